@@ -1,0 +1,43 @@
+// Everything that the `error` event can report.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace weir {
+
+/// The names are stable: logs and handlers use them. docs/events.md explains each.
+enum class Anomaly : uint8_t {
+    none,
+    // Decoding
+    unknown_link,
+    not_ip,
+    truncated_header,
+    bad_ip_header,
+    bad_transport_header,
+    bad_checksum,
+    too_many_layers,
+    // Fragments
+    bad_fragment,
+    fragment_conflict,
+    fragment_timeout,
+    fragment_evicted,
+    // Flows
+    table_full,
+    // TCP
+    gap,
+    overlap_conflict,
+    depth_reached,
+    hold_limit,
+    out_of_window,
+    data_before_start,
+    data_after_fin,
+    // Subscribers
+    match_limit,
+};
+constexpr size_t anomaly_count = static_cast<size_t>(Anomaly::match_limit) + 1;
+
+std::string_view name_of(Anomaly anomaly);
+
+} // namespace weir
