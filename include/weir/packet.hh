@@ -51,7 +51,9 @@ struct FlowKey {
     std::array<uint16_t, 3> vlan; ///< non-zero IDs, outermost first; zeros if not told apart
     uint32_t tunnel;              ///< the innermost tunnel's identifier; zero if not told apart
 
-    bool is_icmp() const { return protocol == (ip_version == 4 ? protocol::icmp : protocol::icmp6); }
+    bool is_icmp() const {
+        return protocol == (ip_version == 4 ? protocol::icmp : protocol::icmp6);
+    }
     bool has_ports() const {
         return protocol == protocol::tcp || protocol == protocol::udp || protocol == protocol::sctp;
     }

@@ -1,0 +1,56 @@
+#ifndef WEIR_EVENTELEMENT_HH
+#define WEIR_EVENTELEMENT_HH
+#include <click/args.hh>
+#include <click/element.hh>
+#include <memory>
+#include "weir/engine.hh"
+CLICK_DECLS
+
+class EventDispatcher;
+
+/// The base of filters and actions: elements without ports that name an event as their first
+/// argument, either `DISPATCHER.KIND` or a filter.
+class EventElement : public Element {
+  public:
+    const char *port_count() const override { return PORTS_0_0; }
+    void *cast(const char *name) override;
+    /// Resolves the event. An override calls this first.
+    int initialize(ErrorHandler *errh) override;
+
+    /// Called once for each engine, after `initialize`. May throw.
+    virtual std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) = 0;
+
+    /// Whether other elements can name this one as their event.
+    virtual bool is_filter() const { return false; }
+    /// Built-in events that the subscriber needs besides the one that it names.
+    virtual weir::EventSet also_needs() const { return {}; }
+    /// Whether to run after its siblings, and so see their verdicts.
+    virtual bool runs_last() const { return false; }
+
+    /// The rest is valid after `initialize`.
+    EventDispatcher *dispatcher() const { return _dispatcher; }
+    /// The filter that this element names, or null if it names a built-in event.
+    EventElement *parent() const { return _parent; }
+    /// The built-in event at the root of its tree.
+    weir::EventSet root_events() const { return _root_events; }
+    weir::EventKind root_kind() const { return _root_kind; }
+
+  protected:
+    /// Reads EVENT and HOOK. Start the `Args` chain with it.
+    Args &read_event(Args &args);
+    /// The event as the config spells it.
+    const String &event_name() const { return _event; }
+
+  private:
+    int resolve_builtin(const EventElement &root, ErrorHandler *errh);
+
+    String _event;
+    String _hook;
+    EventDispatcher *_dispatcher = nullptr;
+    EventElement *_parent = nullptr;
+    weir::EventSet _root_events;
+    weir::EventKind _root_kind = weir::EventKind::packet;
+};
+
+CLICK_ENDDECLS
+#endif

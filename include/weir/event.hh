@@ -1,0 +1,99 @@
+// What a subscriber is told.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "weir/flow.hh"
+
+namespace weir {
+
+enum class EventKind : uint8_t {
+    packet, ///< a packet of a flow; raised on both hooks
+    orphan, ///< a packet that belongs to no flow
+    start,
+    state,  ///< one TCP end changed state: the sender or the receiver, as the hook says
+    rexmit, ///< a segment that overlaps what its receiver already has
+    data,   ///< the next bytes of a TCP stream; never empty
+    close,  ///< a TCP stream that had bytes or gaps is over
+    error,
+    timer,
+    end
+};
+constexpr size_t event_kind_count = static_cast<size_t>(EventKind::end) + 1;
+
+/// A packet is seen twice: once its sender's state is updated, and once its receiver's is.
+enum class Hook : uint8_t { sender, receiver };
+
+/// A set of built-in events, each on one hook or on both.
+class EventSet {
+  public:
+    static constexpr unsigned size = event_kind_count * 2;
+    static constexpr unsigned index(EventKind kind, Hook hook) {
+        return static_cast<unsigned>(kind) * 2 + static_cast<unsigned>(hook);
+    }
+
+    constexpr EventSet() = default;
+    constexpr EventSet(EventKind kind) : _bits(3U << index(kind, Hook::sender)) {}
+    constexpr EventSet(EventKind kind, Hook hook) : _bits(1U << index(kind, hook)) {}
+
+    constexpr bool empty() const { return _bits == 0; }
+    constexpr bool has(unsigned at) const { return (_bits >> at & 1) != 0; }
+    constexpr bool meets(EventSet other) const { return (_bits & other._bits) != 0; }
+    constexpr EventSet operator|(EventSet other) const { return other |= *this; }
+    constexpr EventSet &operator|=(EventSet other) {
+        _bits |= other._bits;
+        return *this;
+    }
+
+  private:
+    uint32_t _bits = 0;
+};
+
+/// A piece of a stream.
+struct Chunk {
+    Bytes bytes;
+    uint64_t offset = 0; ///< of the first byte
+    uint64_t gap = 0;    ///< bytes lost just before `offset`
+};
+
+/// What an alert is about. The filter that raises the alert owns it.
+struct Signature {
+    uint32_t gid = 1;
+    uint32_t id = 0;
+    uint32_t rev = 0;
+    uint32_t severity = 3;
+    std::string message;
+    std::string category;
+};
+
+/// Everything that an event points to is borrowed for the call.
+///
+/// | kind     | chunk                                                              |
+/// |----------|--------------------------------------------------------------------|
+/// | `data`   | the bytes                                                          |
+/// | `rexmit` | the resent bytes and their offset                                  |
+/// | `close`  | no bytes; the stream's length, and the bytes lost at its end       |
+/// | `error`  | for a gap: no bytes; where the stream resumes, and the bytes lost  |
+struct Event {
+    EventKind kind = EventKind::packet; ///< for a filter's event, the built-in one that caused it
+    Hook hook = Hook::receiver;
+    Direction direction = to_server;        ///< of the packet or stream; for `state`, of the packet
+    bool filtered = false;                  ///< raised by a filter
+    Anomaly anomaly = Anomaly::none;        ///< for `error` and `orphan`
+    EndReason reason = EndReason::shutdown; ///< for `end`
+    uint32_t slot = 0;                      ///< the flow's index in a `PerFlow`
+    Time time = 0;
+    const Flow *flow = nullptr; ///< null for `orphan`, and for errors outside any flow
+    const Packet *packet =
+        nullptr; ///< null if no packet caused it; without a flow, read only `frame`
+    Chunk chunk;
+    const Signature *signature = nullptr; ///< for a filter's alert
+    uint64_t match_end = 0;               ///< with `signature`: the offset just past the match
+};
+
+std::string_view name_of(EventKind kind);
+std::string_view name_of(Hook hook);
+
+} // namespace weir

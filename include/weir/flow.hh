@@ -1,0 +1,71 @@
+// A flow as subscribers see it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "weir/packet.hh"
+#include "weir/tcp.hh"
+
+namespace weir {
+
+/// Indexes a flow's per-direction arrays. `to_server` is what the client sends.
+enum Direction : uint8_t { to_server, to_client };
+constexpr Direction opposite(Direction direction) {
+    return direction == to_server ? to_client : to_server;
+}
+
+enum class EndReason : uint8_t {
+    timeout,  ///< idle for too long, or past the active timeout
+    forced,   ///< evicted from a full table
+    shutdown, ///< the input ended
+    tcp_reuse ///< a new connection took its addresses and ports
+};
+
+enum class Phase : uint8_t {
+    fresh,       ///< TCP: the handshake is incomplete. Others: only one end has sent
+    established, ///< includes connections that were picked up mid-stream
+    closed       ///< TCP: a RST, or a FIN from each end
+};
+
+struct IcmpMessage {
+    uint8_t type;
+    uint8_t code;
+};
+
+struct Flow {
+    FlowKey key;
+    Time first_time;
+    Time last_time;
+    uint64_t serial;                 ///< counts from 1 in order of creation; logs use it
+    std::array<uint64_t, 2> packets; ///< frames, by direction
+    std::array<uint64_t, 2> bytes;   ///< on the wire, with link and tunnel headers
+    union {
+        std::array<TcpEnd, 2> tcp{};     ///< if `tracked`: the end that sends in each direction
+        std::array<IcmpMessage, 2> icmp; ///< if `key.is_icmp()`: each direction's first message
+    };
+    uint8_t client; ///< which end of `key` is the client
+    Phase phase;
+    uint8_t paint;
+    bool tracked : 1; ///< TCP, in a chain that follows its state
+    bool alerted : 1;
+    bool blocked : 1;
+    bool ignored : 1;
+    bool painted : 1;
+
+    const Address &source(Direction direction) const { return key.address[client ^ direction]; }
+    const Address &destination(Direction direction) const { return source(opposite(direction)); }
+    uint16_t source_port(Direction direction) const { return key.port[client ^ direction]; }
+    uint16_t destination_port(Direction direction) const {
+        return source_port(opposite(direction));
+    }
+    Direction direction_of(const Packet &packet) const {
+        return static_cast<Direction>(packet.sender ^ client);
+    }
+};
+
+std::string_view name_of(Direction direction);
+std::string_view name_of(EndReason reason);
+
+} // namespace weir

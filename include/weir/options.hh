@@ -1,0 +1,53 @@
+// Every limit and policy of the engine, with its default. docs/limits.md says what happens at each.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "weir/bytes.hh"
+
+namespace weir {
+
+constexpr uint64_t mebibyte = 1 << 20;
+
+struct DecodeOptions {
+    uint32_t tunnel_depth = 4;     ///< tunnels opened per packet; 0 opens none
+    bool key_on_vlan = true;       ///< VLAN IDs tell flows apart
+    bool key_on_tunnel = false;    ///< so do VNIs, GRE keys, ERSPAN sessions and TEIDs
+    bool verify_checksums = false; ///< mark packets with `Anomaly::bad_checksum`
+    Time fragment_timeout = 60 * second;
+    uint64_t fragment_memory = 32 * mebibyte; ///< bytes, bookkeeping included
+};
+
+/// A timeout of 0 never expires.
+struct FlowOptions {
+    uint32_t capacity = 1 << 22;           ///< flows
+    Time idle_timeout = 300 * second;      ///< everything but tracked TCP
+    Time tcp_timeout = 7440 * second;      ///< established; outlasts keep-alives (RFC 5382)
+    Time handshake_timeout = 120 * second; ///< outlasts the longest wait between SYNs
+    Time closed_timeout = 120 * second;    ///< late retransmissions still find their flow
+    Time active_timeout = 0;               ///< from a flow's first packet
+    bool forwarding = false;               ///< inline: receivers get only what passes here
+};
+
+/// Which bytes win where a segment overlaps others that wait behind a hole.
+enum class Overlap : uint8_t { first, last };
+
+struct TcpOptions {
+    bool reassemble = true; ///< false follows states, holes and gaps, but keeps no bytes
+    Overlap overlap = Overlap::first;
+    uint64_t depth = 0;                 ///< bytes delivered per stream; 0 is all
+    uint64_t hold = 32 * mebibyte;      ///< bytes waiting behind holes, per stream
+    uint32_t holes = 1 << 18;           ///< per stream
+    uint64_t memory = 256 * mebibyte;   ///< for all that waits, bookkeeping included
+    Time reorder_wait = second;         ///< for bytes that their receiver has acknowledged
+    Time one_sided_wait = 120 * second; ///< for a hole, when the receiver is never seen
+};
+
+struct Options {
+    DecodeOptions decode;
+    FlowOptions flows;
+    std::optional<TcpOptions> tcp; ///< without it, TCP is a protocol like any other
+};
+
+} // namespace weir

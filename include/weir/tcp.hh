@@ -1,0 +1,96 @@
+// TCP headers, sequence numbers and the state of one end of a connection.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "weir/bytes.hh"
+
+namespace weir {
+
+/// A sequence number. It wraps, so it has distances but no order.
+class Seq {
+  public:
+    Seq() = default;
+    constexpr explicit Seq(uint32_t value) : _value(value) {}
+
+    constexpr uint32_t value() const { return _value; }
+    constexpr Seq operator+(uint64_t count) const {
+        return Seq(_value + static_cast<uint32_t>(count));
+    }
+    constexpr Seq operator-(uint64_t count) const {
+        return Seq(_value - static_cast<uint32_t>(count));
+    }
+    /// How far this is ahead of `other`, the short way round.
+    constexpr int64_t operator-(Seq other) const {
+        return static_cast<int32_t>(_value - other._value);
+    }
+    constexpr bool operator==(Seq other) const { return _value == other._value; }
+    constexpr bool operator!=(Seq other) const { return _value != other._value; }
+
+  private:
+    uint32_t _value;
+};
+
+namespace tcp_flag {
+constexpr uint8_t fin = 0x01;
+constexpr uint8_t syn = 0x02;
+constexpr uint8_t rst = 0x04;
+constexpr uint8_t psh = 0x08;
+constexpr uint8_t ack = 0x10;
+constexpr uint8_t urg = 0x20;
+constexpr uint8_t ece = 0x40;
+constexpr uint8_t cwr = 0x80;
+} // namespace tcp_flag
+
+/// Named fields of `Packet::transport`.
+struct TcpHeader {
+    Bytes bytes;
+
+    Seq seq() const { return Seq(bytes.be32(4)); }
+    Seq ack() const { return Seq(bytes.be32(8)); }
+    uint8_t flags() const { return bytes[13]; }
+    bool has(uint8_t any_of) const { return (flags() & any_of) != 0; }
+    uint16_t window() const { return bytes.be16(14); }
+};
+
+/// The states of RFC 9293, as far as the packets show them.
+enum class TcpState : uint8_t {
+    listen, ///< nothing is known of this end yet
+    syn_sent,
+    syn_received,
+    established,
+    fin_wait_1,
+    fin_wait_2,
+    close_wait,
+    closing,
+    last_ack,
+    time_wait,
+    closed
+};
+
+std::string_view name_of(TcpState state);
+
+/// One end of a connection, and the stream that it sends. Offsets count stream bytes from 0.
+struct TcpEnd {
+    uint64_t offset; ///< everything before this was delivered, or reported as a gap
+    Seq next;        ///< the sequence number of `offset`
+    Seq highest;     ///< just past the last byte known to be sent, without SYN and FIN
+    Seq acked;       ///< the other end's highest acknowledgement; valid if `ack_seen`
+    uint32_t held;   ///< non-zero while something waits behind a hole
+    uint32_t gap;    ///< bytes lost since the last chunk; saturates
+    TcpState state;
+    uint8_t flags;       ///< every flag that this end has sent
+    bool anchored : 1;   ///< `next` and `highest` are valid
+    bool certain : 1;    ///< a handshake or data has fixed where the stream starts
+    bool ack_seen : 1;   ///< see `acked`
+    bool fin_seen : 1;   ///< the stream ends at `highest`
+    bool finished : 1;   ///< `close` was raised
+    bool had_gap : 1;    ///< some bytes were never seen
+    bool past_depth : 1; ///< the rest of the stream is beyond the depth limit
+
+    /// The stream's length so far, gaps and undelivered bytes included.
+    uint64_t length() const { return offset + std::max<int64_t>(highest - next, 0); }
+};
+
+} // namespace weir
