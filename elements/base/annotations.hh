@@ -1,0 +1,40 @@
+#ifndef WEIR_ANNOTATIONS_HH
+#define WEIR_ANNOTATIONS_HH
+// The packet annotation bytes that Weir uses. docs/architecture.md has the map.
+#include <click/packet.hh>
+#include <cstdint>
+#include <optional>
+CLICK_DECLS
+
+namespace weir::anno {
+
+constexpr int link_offset = 32;
+constexpr int flags_offset = 36;
+constexpr int flow_id_offset = 40;
+
+/// Bits of the byte at `flags_offset`, which a classifier writes on every packet.
+enum Flag : uint8_t {
+    in_flow = 0x01, ///< the flow ID and the other bits are valid
+    from_server = 0x02,
+    first = 0x04, ///< this packet started its flow
+    last = 0x08,  ///< this packet closed its connection
+};
+
+// The upper half tells a link type from what another element left in these bytes.
+constexpr uint32_t link_tag = 0x4c6b'0000;
+
+inline void set_link(::Packet &packet, uint16_t link) {
+    packet.set_anno_u32(link_offset, link_tag | link);
+}
+
+inline std::optional<uint16_t> link(const ::Packet &packet) {
+    const uint32_t value = packet.anno_u32(link_offset);
+    if ((value & 0xffff'0000) != link_tag)
+        return std::nullopt;
+    return static_cast<uint16_t>(value);
+}
+
+} // namespace weir::anno
+
+CLICK_ENDDECLS
+#endif
