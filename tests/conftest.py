@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support.captures import pcap
+from support.host import ROOT, Host
+from support.shared import EXPECTED, SHARED
+
+
+@pytest.fixture
+def weir(tmp_path):
+    """Runs graphs on the binary in $WEIR, inside `tmp_path`."""
+    binary = Path(os.environ.get("WEIR") or ROOT / "build" / "weir").resolve()
+    if not binary.exists():
+        pytest.fail(f"{binary} is not built: run scripts/test", pytrace=False)
+    return Host(binary, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder that holds captures/ and rules/."""
+    if not EXPECTED:
+        pytest.skip(f"no public captures in {SHARED}: set WEIR_SHARED")
+    return SHARED
+
+
+@pytest.fixture
+def capture(tmp_path):
+    """Writes frames as a pcap file, or the bytes of a ready file, and returns the path."""
+
+    def write(frames, name="in.pcap", **options):
+        path = tmp_path / name
+        path.write_bytes(frames if isinstance(frames, bytes) else pcap(frames, **options))
+        return path
+
+    return write
