@@ -1,6 +1,8 @@
 // Turns frames into packets: link layers, tunnels, IP, fragments and transport headers.
 #pragma once
 
+#include "decode/defragmenter.hh"
+#include "decode/layer.hh"
 #include "weir/options.hh"
 #include "weir/packet.hh"
 
@@ -12,9 +14,16 @@ enum class Decoded : uint8_t {
     orphan    ///< no flow: only `Packet::frame` and `Packet::anomaly` are valid
 };
 
+/// Layers in front of one IP header: the link's header, tags, a tunnel's header.
+constexpr unsigned max_layers = 32;
+
 class Decoder {
   public:
     explicit Decoder(const DecodeOptions &options);
+
+    /// Holds the built-in layers, and takes more before the first packet. Plain Ethernet with IP
+    /// and TCP or UDP directly behind it does not go through the table.
+    LayerTable &layers() { return _layers; }
 
     /// Decodes `packet.frame` into the rest of `packet`. It keeps no state, so it may run ahead of
     /// the flow table; it stops at a fragment.
@@ -25,17 +34,23 @@ class Decoder {
     Decoded defragment(Packet &packet, Time now);
 
     /// Gives up the datagrams that are overdue at `now`; `never` gives up all.
-    void expire(Time now);
+    void expire(Time now) { _defragmenter.expire(now); }
     /// When `expire` next has work; `never` if nothing is stored.
-    Time next_expiry() const;
+    Time next_expiry() const { return _defragmenter.next_expiry(); }
 
-    struct Losses {
-        uint64_t timed_out = 0; ///< datagrams
-        uint64_t evicted = 0;   ///< datagrams
-    };
+    using Losses = Defragmenter::Losses;
     /// What was given up since the last call.
-    Losses take_losses();
-    uint64_t fragment_memory() const;
+    Losses take_losses() { return _defragmenter.take_losses(); }
+    uint64_t fragment_memory() const { return _defragmenter.memory(); }
+
+  private:
+    bool decode_plain(const Datagram &datagram, Packet &packet) const;
+    Decoded decode_layers(Packet &packet) const;
+
+    DecodeOptions _options;
+    LayerTable _layers;
+    Defragmenter _defragmenter;
+    std::vector<Rebuilt> _rebuilt; ///< by the last `defragment`, outermost first
 };
 
 } // namespace weir

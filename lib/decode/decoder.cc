@@ -1,0 +1,72 @@
+#include "decode/decoder.hh"
+
+#include "decode/layers.hh"
+#include "decode/teredo.hh"
+#include "decode/walk.hh"
+
+namespace weir {
+
+Decoder::Decoder(const DecodeOptions &options) : _options(options), _defragmenter(options) {
+    add_ethernet_layers(_layers);
+    add_host_link_layers(_layers);
+    add_mpls_layers(_layers);
+    add_ppp_layers(_layers);
+    add_ip_tunnel_layers(_layers);
+    add_udp_tunnel_layers(_layers);
+    add_wireless_layers(_layers);
+}
+
+/// Finishes a datagram that holds sound TCP, or sound UDP that cannot be a tunnel.
+[[gnu::always_inline]] inline bool Decoder::decode_plain(const Datagram &datagram,
+                                                         Packet &packet) const {
+    Transport transport;
+    if (__builtin_expect(datagram.protocol == protocol::tcp, true)) {
+        if (read_tcp(datagram, transport) != Anomaly::none)
+            return false;
+    } else if (datagram.protocol != protocol::udp ||
+               read_udp(datagram, transport) != Anomaly::none ||
+               _layers.has_udp_port(transport.source_port) ||
+               _layers.has_udp_port(transport.destination_port) ||
+               is_bare_teredo(transport.payload, transport.payload_length)) {
+        return false;
+    }
+    describe(packet, {datagram, transport, {}, {1, packet.frame.wire_length}, 0});
+    packet.anomaly = Anomaly::none;
+    return true;
+}
+
+[[gnu::noinline]] Decoded Decoder::decode_layers(Packet &packet) const {
+    return Walk(_layers, _options, nullptr).run(packet);
+}
+
+// The common packet takes a straight line through the readers that the walk also uses. Anything
+// else, faults included, starts over on the walk.
+[[gnu::flatten]] Decoded Decoder::decode(Packet &packet) const {
+    const Frame &frame = packet.frame;
+    if (frame.link != link_type::ethernet || _options.verify_checksums ||
+        frame.bytes.size < ethernet_header_size + ipv4_header_size)
+        return decode_layers(packet);
+
+    const uint16_t type = frame.bytes.be16(ether_type_at);
+    const Bytes ip = frame.bytes.after(ethernet_header_size);
+    const uint32_t room = frame.wire_length - ethernet_header_size;
+    Datagram datagram;
+    if (type == ether_type::ipv4) {
+        const bool bare = ip[0] == 0x45 && (ip.be16(6) & ipv4_fragment_bits) == 0;
+        if (bare && read_ipv4_header(ip, room, datagram) == Anomaly::none &&
+            decode_plain(datagram, packet))
+            return Decoded::flow;
+    } else if (type == ether_type::ipv6) {
+        if (read_ipv6_header(ip, room, datagram) == Anomaly::none && decode_plain(datagram, packet))
+            return Decoded::flow;
+    }
+    return decode_layers(packet);
+}
+
+Decoded Decoder::defragment(Packet &packet, Time now) {
+    _rebuilt.clear();
+    const Walk::Store store{_defragmenter, _rebuilt, now};
+    return Walk(_layers, _options, &store).run(packet);
+}
+
+} // namespace weir

@@ -1,0 +1,130 @@
+#include "decode/defragmenter.hh"
+
+#include <utility>
+#include <xxhash.h>
+
+#include "decode/transport.hh"
+
+namespace weir {
+namespace {
+
+constexpr size_t remembered_pieces = 1 << 16;
+/// List and tree nodes, and the allocator's headers.
+constexpr uint64_t partial_overhead = 256;
+
+/// Vectors may be half empty, and each piece may have a range in two queues.
+uint64_t memory_of(const Piece &piece) {
+    return piece.bytes.size() + 2 * sizeof(Piece) + 64;
+}
+
+bool checksum_proves(uint8_t version, const Rebuilt &whole) {
+    Datagram datagram;
+    std::optional<Fragment> fragment;
+    return read_ip(version, whole.view(), whole.length, datagram, fragment) == Anomaly::none &&
+           !fragment && check_transport(datagram) == Checksum::good;
+}
+
+} // namespace
+
+Defragmenter::Defragmenter(const DecodeOptions &options)
+    : _timeout(options.fragment_timeout), _memory_limit(options.fragment_memory) {}
+
+Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment &fragment,
+                                       const Tags &tags, const Carriage &carriage, Time now) {
+    expire(now);
+    const Key key = key_of(datagram, fragment, tags);
+    Piece piece(datagram, fragment, carriage);
+    const uint64_t place = XXH3_64bits_withSeed(&key, sizeof key, piece.offset << 1 | piece.more);
+    piece.digest = XXH3_64bits_withSeed(piece.data().data, piece.data().size, place);
+
+    const Position partial = find_or_start(key, now);
+    store(*partial, std::move(piece));
+
+    if (partial->trusted.whole()) {
+        drop_doubtful(*partial);
+        return finish(partial, rebuild(partial->pieces));
+    }
+    if (partial->all.whole()) {
+        std::optional<Rebuilt> whole = rebuild(partial->pieces);
+        if (partial->only_repeats() ||
+            (whole && !whole->carriage.conflict && checksum_proves(key.version, *whole)))
+            return finish(partial, std::move(whole));
+        drop_doubtful(*partial);
+    }
+    while (_memory > _memory_limit)
+        give_up_oldest(_losses.evicted);
+    return {};
+}
+
+void Defragmenter::expire(Time now) {
+    while (!_partials.empty() && _partials.front().deadline <= now)
+        give_up_oldest(_losses.timed_out);
+}
+
+Defragmenter::Losses Defragmenter::take_losses() {
+    return std::exchange(_losses, {});
+}
+
+Defragmenter::Key Defragmenter::key_of(const Datagram &datagram, const Fragment &fragment,
+                                       const Tags &tags) {
+    // IPv6 takes the protocol from the first piece alone (RFC 8200).
+    const uint8_t protocol = datagram.version == 4 ? datagram.protocol : 0;
+    Key key{{}, {}, fragment.id, tags.tunnel, tags.vlan, datagram.version, protocol};
+    std::copy_n(datagram.source, datagram.address_size(), key.source.begin());
+    std::copy_n(datagram.destination, datagram.address_size(), key.destination.begin());
+    return key;
+}
+
+Defragmenter::Position Defragmenter::find_or_start(const Key &key, Time now) {
+    const auto [entry, is_new] = _index.try_emplace(key);
+    if (is_new) {
+        entry->second = _partials.emplace(_partials.end());
+        Partial &partial = *entry->second;
+        partial.key = key;
+        partial.deadline = _timeout == 0 ? never : now + std::min(_timeout, never - now);
+        partial.memory = sizeof(Partial) + partial_overhead;
+        _memory += partial.memory;
+    }
+    return entry->second;
+}
+
+void Defragmenter::store(Partial &partial, Piece piece) {
+    if (_finished.empty()) // most captures have no fragments, and need not pay for the table
+        _finished.resize(remembered_pieces);
+    if (partial.only_repeats() && remembered(piece.digest) == piece.digest)
+        ++partial.doubtful;
+    else
+        partial.trusted.add(piece);
+    partial.all.add(piece);
+    partial.memory += memory_of(piece);
+    _memory += memory_of(piece);
+    partial.pieces.push_back(std::move(piece));
+}
+
+/// Their memory stays on the books until the datagram goes, as does their room in the vector.
+void Defragmenter::drop_doubtful(Partial &partial) {
+    partial.pieces.erase(partial.pieces.begin(), partial.pieces.begin() + partial.doubtful);
+    partial.doubtful = 0;
+    partial.all = partial.trusted;
+}
+
+Defragmenter::Result Defragmenter::finish(Position partial, std::optional<Rebuilt> whole) {
+    for (const Piece &piece : partial->pieces)
+        remembered(piece.digest) = piece.digest;
+    erase(partial);
+    return {!whole, std::move(whole)};
+}
+
+void Defragmenter::give_up_oldest(uint64_t &losses) {
+    if (!_partials.front().only_repeats()) // those were delivered once
+        ++losses;
+    erase(_partials.begin());
+}
+
+void Defragmenter::erase(Position partial) {
+    _memory -= partial->memory;
+    _index.erase(partial->key);
+    _partials.erase(partial);
+}
+
+} // namespace weir

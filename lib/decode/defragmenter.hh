@@ -1,0 +1,88 @@
+// Holds IPv4 and IPv6 fragments until their datagrams are whole, within a time and a memory limit.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "decode/layer.hh"
+#include "decode/pieces.hh"
+#include "weir/options.hh"
+#include "weir/packet.hh"
+
+namespace weir {
+
+/// A copy of a fragment may arrive after its datagram was finished, and would then be built into
+/// the next datagram with that ID. So the pieces of finished datagrams are remembered, and repeats
+/// of them that open a new datagram are *doubtful*: they are used if they make a whole on their
+/// own, or if the transport checksum proves that they belong.
+class Defragmenter {
+  public:
+    explicit Defragmenter(const DecodeOptions &options);
+    Defragmenter(const Defragmenter &) = delete;
+    Defragmenter &operator=(const Defragmenter &) = delete;
+
+    struct Result {
+        bool oversize = false;
+        std::optional<Rebuilt> whole;
+    };
+    Result add(const Datagram &datagram, const Fragment &fragment, const Tags &tags,
+               const Carriage &carriage, Time now);
+
+    void expire(Time now);
+    Time next_expiry() const { return _partials.empty() ? never : _partials.front().deadline; }
+
+    struct Losses {
+        uint64_t timed_out = 0; ///< datagrams
+        uint64_t evicted = 0;   ///< datagrams
+    };
+    Losses take_losses();
+    uint64_t memory() const { return _memory; }
+
+  private:
+    struct Key {
+        Address source;
+        Address destination;
+        uint32_t id;
+        uint32_t tunnel;
+        std::array<uint16_t, 3> vlan;
+        uint8_t version;
+        uint8_t protocol;
+
+        bool operator<(const Key &other) const {
+            return std::memcmp(this, &other, sizeof(Key)) < 0;
+        }
+    };
+    static_assert(std::has_unique_object_representations_v<Key>);
+
+    struct Partial {
+        Key key;
+        Time deadline;
+        uint64_t memory = 0;
+        std::vector<Piece> pieces; ///< in order of arrival
+        size_t doubtful = 0;       ///< how many of the first pieces are
+        Progress all;
+        Progress trusted;
+
+        bool only_repeats() const { return doubtful == pieces.size(); }
+    };
+    using Position = std::list<Partial>::iterator;
+
+    static Key key_of(const Datagram &datagram, const Fragment &fragment, const Tags &tags);
+    Position find_or_start(const Key &key, Time now);
+    void store(Partial &partial, Piece piece);
+    void drop_doubtful(Partial &partial);
+    Result finish(Position partial, std::optional<Rebuilt> whole);
+    void give_up_oldest(uint64_t &losses);
+    void erase(Position partial);
+    uint64_t &remembered(uint64_t digest) { return _finished[digest % _finished.size()]; }
+
+    Time _timeout;
+    uint64_t _memory_limit;
+    uint64_t _memory = 0;
+    Losses _losses;
+    std::list<Partial> _partials;    ///< oldest first
+    std::map<Key, Position> _index;  ///< a tree, so that no choice of keys makes it slow
+    std::vector<uint64_t> _finished; ///< digests of pieces; a newer one takes an older one's slot
+};
+
+} // namespace weir

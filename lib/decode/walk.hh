@@ -1,0 +1,67 @@
+// The general way through a frame: any layers, tunnels within tunnels, and fragments at any level.
+#pragma once
+
+#include "decode/decoder.hh"
+#include "decode/flow_key.hh"
+
+namespace weir {
+
+/// An IP datagram that decoded, at some depth of tunnels.
+struct Level {
+    Datagram datagram;
+    Transport transport;
+    Tags tags;
+    Carriage carriage;
+    uint8_t tunnels;
+};
+
+/// Fills in all of `packet` but its frame and its anomaly.
+[[gnu::always_inline]] inline void describe(Packet &packet, const Level &level) {
+    packet.sender = write_key(packet.key, level.datagram, level.transport, level.tags);
+    packet.ip = level.datagram.bytes;
+    packet.transport = level.transport.header;
+    packet.payload = level.transport.payload;
+    packet.ip_length = level.datagram.length;
+    packet.payload_length = level.transport.payload_length;
+    packet.frames = level.carriage.frames;
+    packet.frame_bytes = level.carriage.frame_bytes;
+    packet.tunnels = level.tunnels;
+}
+
+/// One frame's walk. It writes to the packet only at the end, so a tunnel that turns out to hold
+/// no datagram leaves no trace.
+class Walk {
+  public:
+    /// Where fragments go, and where the datagrams that they complete are kept.
+    struct Store {
+        Defragmenter &defragmenter;
+        std::vector<Rebuilt> &rebuilt;
+        Time now;
+    };
+
+    /// Without a store, the walk ends at the first fragment.
+    Walk(const LayerTable &layers, const DecodeOptions &options, const Store *store)
+        : _layers(layers), _options(options), _store(store) {}
+
+    Decoded run(Packet &packet) const;
+
+  private:
+    struct Outcome {
+        Decoded decoded;
+        Anomaly anomaly = Anomaly::none;
+    };
+    static Outcome orphan(Anomaly anomaly) { return {Decoded::orphan, anomaly}; }
+
+    std::optional<Outcome> open_tunnel(Level &level) const;
+    std::array<Layer, 3> tunnel_layers(const Level &level) const;
+    Outcome descend(Layer layer, Cursor cursor, Level &level) const;
+    Outcome read_datagram(uint8_t version, const Cursor &cursor, Level &level) const;
+    Outcome join(const Fragment &fragment, Level &level) const;
+    Anomaly judge(const Level &level) const;
+
+    const LayerTable &_layers;
+    const DecodeOptions &_options;
+    const Store *_store;
+};
+
+} // namespace weir
