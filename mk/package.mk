@@ -1,0 +1,61 @@
+# The FastClick package: weir.uo, its element map and its manual pages.
+#
+# It takes FastClick's flags and tools but not its pkg-Makefile, which would search the tree for
+# elements, find the runner's stand-ins for stock ones, and miss changes to headers.
+-include $(clickbuild_prefix)/share/click/config.mk
+-include $(clickbuild_prefix)/share/click/pkg-config.mk
+
+buildtool := $(clickbuild_bindir)/click-buildtool -C $(clickbuild_prefix)
+elem2man := $(clickbuild_bindir)/click-elem2man -P weir -e $(clickbuild_datadir)/elementmap.xml
+package_objects := $(patsubst $(srcdir)/%.cc,package/%.o,$(element_sources)) package/main.o
+
+# `Packet`'s layout follows the installation's options, so -MD tracks its headers too.
+PACKAGE_COMPILE = $(COMPILE) -std=gnu++17 -DCLICK_USERLEVEL $(CLICKDEFS) $(CLICKCPPFLAGS) \
+	$(CLICKCXXFLAGS) $(patsubst -I%,-isystem %,$(CLICKINCLUDES)) -MD -MP -c $< -o $@
+
+all: package/weir.uo package/elementmap-weir.xml
+
+package/%.o: $(srcdir)/%.cc Makefile
+	@mkdir -p $(@D)
+	$(call quiet,CXX,$<) $(PACKAGE_COMPILE)
+
+# findelem silently leaves out a file whose ELEMENT_REQUIRES is unmet, so count what it keeps.
+package/elements.conf: $(element_sources) $(wildcard $(element_sources:.cc=.hh)) \
+		$(call folders,$(element_sources)) Makefile
+	@mkdir -p $(@D)
+	$(call quiet,FINDELEM,$@) printf '%s\n' $(element_sources) | \
+		$(buildtool) findelem -r userlevel -r weir -P > $@
+	@for source in $(element_sources); do grep -qF $$source $@ || { \
+		echo "$$source: exports nothing, or requires what this FastClick lacks" >&2; exit 1; }; done
+
+package/main.cc: package/elements.conf
+	$(call quiet,ELEM2PACKAGE,$@) $(buildtool) elem2package weir < $< > $@
+
+package/main.o: INCLUDES += -I. -w
+package/main.o: package/main.cc
+	$(call quiet,CXX,$<) $(PACKAGE_COMPILE)
+
+# Packages share one namespace with their host: keep the calls between our own functions ours.
+package/weir.uo: LDFLAGS += $(CLICKLDMODULEFLAGS) -Wl,-Bsymbolic-functions
+package/weir.uo: $(package_objects) libweir.a
+	$(call link)
+
+package/elementmap-weir.xml: package/elements.conf
+	$(call quiet,MKELEMMAP,$@) perl -X $(clickbuild_bindir)/click-mkelemmap -r weir -t userlevel \
+		-s "$$PWD" < $< > $@
+
+install: install-package
+install-package: package/weir.uo package/elementmap-weir.xml
+	install -D -m 644 -t '$(DESTDIR)$(libdir)' package/weir.uo
+	install -D -m 644 -t '$(DESTDIR)$(datadir)/click' package/elementmap-weir.xml
+	install -d '$(DESTDIR)$(mandir)'
+	$(elem2man) -m '$(DESTDIR)$(mandir)' package/elementmap-weir.xml
+
+uninstall: uninstall-package
+uninstall-package: package/elementmap-weir.xml
+	$(elem2man) -m '$(DESTDIR)$(mandir)' -u $<
+	rm -f '$(DESTDIR)$(libdir)/weir.uo' '$(DESTDIR)$(datadir)/click/elementmap-weir.xml'
+
+-include $(package_objects:.o=.d)
+
+.PHONY: install-package uninstall-package

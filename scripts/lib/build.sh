@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Configures and builds, when something has changed.
+
+build_packages=(g++ make autoconf pkg-config
+    libpcap-dev libhyperscan-dev libxxhash-dev libfmt-dev rapidjson-dev libssl-dev zlib1g-dev)
+
+# Makes the targets, by default the runner, in build/. It keeps whatever ./configure set there.
+build_weir() {
+    build_in build -- "${@:-weir}"
+}
+
+# build_in DIRECTORY [CONFIGURE_ARGUMENT...] -- TARGET...
+build_in() {
+    exclusively "${root:?}/$1" update_build "$@" || exit
+}
+
+update_build() {
+    cd "$root/$1" || return
+    shift
+    local options=()
+    while [[ $1 != -- ]]; do
+        options+=("$1")
+        shift
+    done
+    shift
+
+    unset MAKEFLAGS MFLAGS
+    local configured=false
+    if [[ -f Makefile && $(cat configure.options 2>/dev/null) == "${options[*]}" ]]; then
+        configured=true
+        make --question "$@" &>/dev/null && return
+    fi
+
+    need_packages "${build_packages[@]}"
+    if ! $configured; then
+        say "configuring ${PWD#"$root"/}"
+        # By a relative path, so that the tree may move or have a space in its name.
+        "$(realpath --relative-to=. "$root")/configure" --quiet "${options[@]}" || return
+        echo "${options[*]}" >configure.options
+    fi
+    make --jobs="$(nproc)" --output-sync --silent --no-print-directory "$@" ||
+        die "could not make $* in ${PWD#"$root"/}"
+}
