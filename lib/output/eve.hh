@@ -1,0 +1,51 @@
+// What all records in Suricata's EVE format share.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "output/line.hh"
+#include "output/log_file.hh"
+#include "weir/subscriber.hh"
+
+namespace weir {
+
+/// The base of logs that write one JSON object a line. A record is `begin`, any number of
+/// `,"name":value` added to `line()`, and `finish`.
+class EveWriter : public Subscriber {
+  public:
+    void flush() override { _log.flush(); }
+
+  protected:
+    explicit EveWriter(Log &log) : _log(log) {}
+
+    /// Starts with the time and type, and names the flow, if any, as it looks in `direction`.
+    void begin(const Event &event, std::string_view type, Direction direction);
+    void finish();
+
+    Line &line() { return _line; }
+    void add_time(Time time);
+    void add_community_id(const Flow &flow, uint16_t seed);
+    /// `word` is one of Weir's own, and needs no escaping.
+    void add_word(std::string_view name, std::string_view word) {
+        _line.format(FMT_COMPILE(R"(,"{}":"{}")"), name, word);
+    }
+    void add_number(std::string_view name, uint64_t number) {
+        _line.format(FMT_COMPILE(R"(,"{}":{})"), name, number);
+    }
+
+  private:
+    void add_vlans(const FlowKey &key);
+    void add_ends(const Flow &flow, Direction direction);
+
+    struct Second {
+        Time number = -1;
+        std::array<char, 19> text; ///< as 2017-04-07T22:24:37
+    };
+
+    Log &_log;
+    Line _line;
+    std::array<Second, 64> _recent_seconds;
+};
+
+} // namespace weir

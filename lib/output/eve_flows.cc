@@ -1,0 +1,94 @@
+#include "output/eve_flows.hh"
+
+namespace weir {
+namespace {
+
+std::string_view flow_state(const Flow &flow) {
+    if (flow.ignored)
+        return "bypassed";
+    if (flow.phase == Phase::fresh)
+        return "new";
+    return flow.phase == Phase::established ? "established" : "closed";
+}
+
+/// Suricata names one state for the whole connection: the latest that either end has reached.
+std::string_view connection_state(const Flow &flow) {
+    const auto either = [&](TcpState state) {
+        return flow.tcp[to_server].state == state || flow.tcp[to_client].state == state;
+    };
+    if (either(TcpState::closed))
+        return "closed";
+    static constexpr std::pair<TcpState, std::string_view> latest_first[] = {
+        {TcpState::last_ack, "last_ack"},     {TcpState::closing, "closing"},
+        {TcpState::time_wait, "time_wait"},   {TcpState::fin_wait_2, "fin_wait2"},
+        {TcpState::fin_wait_1, "fin_wait1"},  {TcpState::close_wait, "close_wait"},
+        {TcpState::syn_received, "syn_recv"}, {TcpState::established, "established"},
+        {TcpState::syn_sent, "syn_sent"}};
+    for (const auto &[state, name] : latest_first)
+        if (either(state))
+            return name;
+    return "none";
+}
+
+} // namespace
+
+void EveFlowWriter::handle(const Event &event, Control & /*control*/) {
+    if (!event.flow)
+        return;
+    const Flow &flow = *event.flow;
+    begin(event, "flow", to_server);
+    if (flow.key.is_icmp() && flow.packets[to_client] != 0) {
+        add_number("response_icmp_type", flow.icmp[to_client].type);
+        add_number("response_icmp_code", flow.icmp[to_client].code);
+    }
+    add_flow(event);
+    add_community_id(flow, _seed);
+    if (flow.tracked)
+        add_tcp(flow);
+    finish();
+}
+
+void EveFlowWriter::add_flow(const Event &event) {
+    const Flow &flow = *event.flow;
+    line().format(FMT_COMPILE(R"(,"flow":{{"pkts_toserver":{},"pkts_toclient":{},)"
+                              R"("bytes_toserver":{},"bytes_toclient":{},"start":)"),
+                  flow.packets[to_server], flow.packets[to_client], flow.bytes[to_server],
+                  flow.bytes[to_client]);
+    add_time(flow.first_time);
+    line().add(R"(,"end":)");
+    add_time(flow.last_time);
+    add_number("age", std::max<Time>(flow.last_time / second - flow.first_time / second, 0));
+    add_word("state", flow_state(flow));
+    if (event.kind == EventKind::end)
+        add_word("reason", name_of(event.reason));
+    line().add(flow.alerted ? R"(,"alerted":true)" : R"(,"alerted":false)");
+    if (flow.blocked)
+        add_word("action", "drop");
+    line().add("}");
+}
+
+void EveFlowWriter::add_tcp(const Flow &flow) {
+    static constexpr std::pair<uint8_t, std::string_view> flag_fields[] = {
+        {tcp_flag::syn, R"(,"syn":true)"}, {tcp_flag::fin, R"(,"fin":true)"},
+        {tcp_flag::rst, R"(,"rst":true)"}, {tcp_flag::psh, R"(,"psh":true)"},
+        {tcp_flag::ack, R"(,"ack":true)"}, {tcp_flag::urg, R"(,"urg":true)"},
+        {tcp_flag::ece, R"(,"ecn":true)"}, {tcp_flag::cwr, R"(,"cwr":true)"}};
+    const TcpEnd &client = flow.tcp[to_server];
+    const TcpEnd &server = flow.tcp[to_client];
+    const uint8_t flags = client.flags | server.flags;
+
+    line().format(FMT_COMPILE(R"(,"tcp":{{"tcp_flags":"{:02x}",)"
+                              R"("tcp_flags_ts":"{:02x}","tcp_flags_tc":"{:02x}")"),
+                  flags, client.flags, server.flags);
+    for (const auto &[flag, field] : flag_fields)
+        if ((flags & flag) != 0)
+            line().add(field);
+    add_word("state", connection_state(flow));
+    if (client.had_gap)
+        line().add(R"(,"ts_gap":true)");
+    if (server.had_gap)
+        line().add(R"(,"tc_gap":true)");
+    line().add("}");
+}
+
+} // namespace weir

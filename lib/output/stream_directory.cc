@@ -1,0 +1,156 @@
+#include "output/stream_directory.hh"
+
+#include <climits>
+#include <filesystem>
+
+#include <fcntl.h>
+#include <fnmatch.h>
+
+#include "output/line.hh"
+
+namespace weir {
+namespace {
+
+int open_directory(const std::string &path) {
+    std::error_code error;
+    std::filesystem::create_directories(path, error);
+    if (error)
+        throw std::system_error(error, "cannot create directory " + path);
+    return open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+std::string end_name(const FlowKey &key, uint8_t end) {
+    const Address &address = key.address[end];
+    if (key.ip_version == 4)
+        return fmt::format(FMT_COMPILE("{:03}.{:03}.{:03}.{:03}.{:05}"), address[0], address[1],
+                           address[2], address[3], key.port[end]);
+    Line text;
+    text.add_address(address, key.ip_version);
+    return fmt::format(FMT_COMPILE("{}.{:05}"), text.text(), key.port[end]);
+}
+
+std::string tuple_name(const FlowKey &key, uint8_t sender) {
+    std::string name = end_name(key, sender) + "-" + end_name(key, !sender);
+    if (key.vlan[0] != 0)
+        name += fmt::format("--{}", key.vlan[0]);
+    return name;
+}
+
+std::string numbered(const std::string &name, uint32_t number) {
+    return number == 0 ? name : fmt::format("{}c{}", name, number);
+}
+
+} // namespace
+
+StreamDirectory::StreamDirectory(std::string path, Counts &counts)
+    : _path(std::move(path)), _directory(open_directory(_path)), _counts(counts) {
+    if (!_directory || faccessat(_directory.get(), ".", W_OK | X_OK, AT_EACCESS) != 0)
+        throw file_error("write to", _path);
+}
+
+bool StreamDirectory::holds_streams() const {
+    const char *pattern = "*.[0-9][0-9][0-9][0-9][0-9]-*.[0-9][0-9][0-9][0-9][0-9]*";
+    std::error_code unreadable;
+    for (const auto &entry : std::filesystem::directory_iterator(_path, unreadable))
+        if (fnmatch(pattern, entry.path().filename().c_str(), 0) == 0)
+            return true;
+    return false;
+}
+
+// The directory itself remembers which numbers are taken. Doubling the step and then halving it
+// finds the end of a run of n in 2 log n looks, and a hint brings a busy tuple down to three.
+uint32_t StreamDirectory::free_number(const FlowKey &key) {
+    const std::string names[] = {tuple_name(key, 0), tuple_name(key, 1)};
+    const auto is_taken = [&](uint32_t number) {
+        return std::any_of(std::begin(names), std::end(names), [&](const std::string &name) {
+            struct stat status;
+            return fstatat(_directory.get(), numbered(name, number).c_str(), &status,
+                           AT_SYMLINK_NOFOLLOW) == 0;
+        });
+    };
+    if (!is_taken(0))
+        return 0;
+
+    const uint64_t hash = std::hash<std::string>()(names[0]);
+    Hint &hint = _hints[hash % _hints.size()];
+    uint32_t taken = hint.tuple_hash == hash ? hint.number : 0;
+    uint32_t step = 1;
+    for (; is_taken(taken + step); step *= 2)
+        taken += step;
+    for (step /= 2; step != 0; step /= 2)
+        if (is_taken(taken + step))
+            taken += step;
+    hint = {hash, taken + 1};
+    return hint.number;
+}
+
+StreamDirectory::File StreamDirectory::create(const FlowKey &key, uint8_t sender,
+                                              std::optional<uint32_t> &number) {
+    const std::lock_guard lock(_mutex);
+    for (;; number.reset()) { // again only if another process took the name meanwhile
+        if (!number)
+            number = free_number(key);
+        std::string name = numbered(tuple_name(key, sender), *number);
+        Descriptor file(
+            openat(_directory.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+        if (file) {
+            ++_counts.files;
+            return {std::move(name), std::move(file)};
+        }
+        if (errno != EEXIST)
+            throw file_error("create", path_of(name));
+    }
+}
+
+// A file that was moved away during a live run is made again, with its offsets still true.
+StreamDirectory::File StreamDirectory::reopen(const FlowKey &key, uint8_t sender,
+                                              uint32_t number) const {
+    std::string name = numbered(tuple_name(key, sender), number);
+    Descriptor file(
+        openat(_directory.get(), name.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+    if (!file)
+        throw file_error("write to", path_of(name));
+    return {std::move(name), std::move(file)};
+}
+
+void StreamDirectory::write(const File &file, uint64_t offset, iovec *pieces, size_t count) {
+    for (iovec *const end = pieces + count; pieces != end;) {
+        ssize_t written = pwritev(file.descriptor.get(), pieces,
+                                  std::min<ptrdiff_t>(end - pieces, IOV_MAX), offset);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written < 0)
+            throw file_error("write to", path_of(file.name));
+        offset += written;
+        {
+            const std::lock_guard lock(_mutex);
+            _counts.bytes += written;
+        }
+        for (; pieces != end && static_cast<size_t>(written) >= pieces->iov_len; ++pieces)
+            written -= pieces->iov_len;
+        if (written != 0)
+            *pieces = {static_cast<char *>(pieces->iov_base) + written, pieces->iov_len - written};
+    }
+}
+
+// The list is appended to, since the files of earlier runs stay too.
+void StreamDirectory::list_hole(const std::string &file_name, uint64_t offset, uint64_t length) {
+    const std::lock_guard lock(_mutex);
+    if (!_holes)
+        _holes.emplace(path_of("holes.jsonl"), /*append=*/true);
+    _holes->add(fmt::format(FMT_COMPILE(R"({{"file":"{}","offset":{},"length":{}}})"
+                                        "\n"),
+                            file_name, offset, length));
+    ++_counts.holes;
+}
+
+void StreamDirectory::flush() {
+    const std::lock_guard lock(_mutex);
+    if (!_holes)
+        return;
+    _holes->flush();
+    if (const std::string fault = _holes->take_fault(); !fault.empty())
+        throw std::runtime_error(fault);
+}
+
+} // namespace weir

@@ -1,0 +1,127 @@
+#include "output/stream_store.hh"
+
+#include <new>
+
+namespace weir {
+
+StreamStore::StreamStore(StreamDirectory &directory, FaultHandler on_fault, uint32_t capacity,
+                         uint32_t buffer_size)
+    : _directory(directory), _on_fault(std::move(on_fault)), _connections(capacity),
+      _buffer(buffer_size), _buffer_size(buffer_size / alignof(Piece) * alignof(Piece)) {}
+
+// Nothing is written after the first fault, so no file has a loss that the list does not show.
+template <typename Step>
+void StreamStore::guarded(Step &&step) {
+    if (_failed)
+        return;
+    try {
+        step();
+    } catch (const std::exception &error) {
+        _failed = true;
+        _on_fault(error.what());
+    }
+}
+
+void StreamStore::handle(const Event &event, Control & /*control*/) {
+    guarded([&] {
+        Connection &connection = _connections[event.slot];
+        const uint8_t sender = event.flow->client ^ event.direction;
+        if (event.kind == EventKind::close)
+            return close(connection, sender, event.chunk.gap);
+        if (!connection.streams[sender].first)
+            connection.key = event.flow->key;
+        store(event.slot, sender, event.chunk);
+    });
+}
+
+void StreamStore::forget(uint32_t slot) {
+    Connection &connection = _connections[slot];
+    if (connection.key.ip_version == 0) // leave untouched memory untouched
+        return;
+    guarded([&] {
+        write(connection, 0);
+        write(connection, 1);
+    });
+    connection = {};
+}
+
+void StreamStore::flush() {
+    guarded([&] { write_all(); });
+    // Even after a fault, the files that were written need their holes listed.
+    try {
+        _directory.flush();
+    } catch (const std::exception &error) {
+        if (!std::exchange(_failed, true))
+            _on_fault(error.what());
+    }
+}
+
+void StreamStore::store(uint32_t slot, uint8_t sender, Chunk chunk) {
+    Stream &stream = _connections[slot].streams[sender];
+    while (!chunk.bytes.empty()) {
+        if (_waiting_streams == 0 || _buffer_size - _used <= sizeof(Piece))
+            write_all();
+        const Bytes part = chunk.bytes.first(_buffer_size - _used - sizeof(Piece));
+        auto *piece = new (static_cast<char *>(_buffer.data()) + _used)
+            Piece{chunk.offset, nullptr, part.size};
+        std::memcpy(static_cast<void *>(piece + 1), part.data, part.size);
+        _used += sizeof(Piece) + (part.size + alignof(Piece) - 1) / alignof(Piece) * alignof(Piece);
+
+        if (stream.first) {
+            stream.last->next = piece;
+        } else {
+            stream.first = piece;
+            ++_waiting_streams;
+            _waiting_slots.push_back(slot);
+        }
+        stream.last = piece;
+        chunk.bytes = chunk.bytes.after(part.size);
+        chunk.offset += part.size;
+    }
+}
+
+void StreamStore::close(Connection &connection, uint8_t sender, uint64_t lost_at_end) {
+    write(connection, sender);
+    const Stream &stream = connection.streams[sender];
+    if (lost_at_end != 0 && stream.file_size != 0)
+        _directory.list_hole(open(connection, sender).name, stream.file_size, lost_at_end);
+}
+
+StreamDirectory::File StreamStore::open(Connection &connection, uint8_t sender) {
+    std::optional<uint32_t> &number = connection.streams[sender].number;
+    if (number)
+        return _directory.reopen(connection.key, sender, *number);
+    number = connection.streams[!sender].number;
+    return _directory.create(connection.key, sender, number);
+}
+
+void StreamStore::write(Connection &connection, uint8_t sender) {
+    Stream &stream = connection.streams[sender];
+    if (!stream.first)
+        return;
+    const StreamDirectory::File file = open(connection, sender);
+    for (Piece *piece = std::exchange(stream.first, nullptr); piece;) {
+        const uint64_t start = piece->offset;
+        if (start > stream.file_size)
+            _directory.list_hole(file.name, stream.file_size, start - stream.file_size);
+        _run.clear();
+        for (stream.file_size = start; piece && piece->offset == stream.file_size;
+             piece = piece->next) {
+            _run.push_back({piece + 1, piece->size});
+            stream.file_size += piece->size;
+        }
+        _directory.write(file, start, _run.data(), _run.size());
+    }
+    --_waiting_streams;
+}
+
+void StreamStore::write_all() {
+    for (const uint32_t slot : _waiting_slots) {
+        write(_connections[slot], 0);
+        write(_connections[slot], 1);
+    }
+    _waiting_slots.clear();
+    _used = 0;
+}
+
+} // namespace weir
