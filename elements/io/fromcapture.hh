@@ -1,0 +1,147 @@
+#ifndef WEIR_FROMCAPTURE_HH
+#define WEIR_FROMCAPTURE_HH
+#include <click/batchelement.hh>
+#include <click/task.hh>
+#include <click/timer.hh>
+#include <atomic>
+#include <optional>
+#include "capture/timeline.hh"
+CLICK_DECLS
+
+/*
+=c
+
+FromCapture(FILENAME [, I<keywords> STOP, BURST, ACTIVE, QUIET])
+
+=s traces
+
+reads packets from pcap and pcapng files
+
+=d
+
+Emits the packets of one or more captures, as fast as they can be read. Reads pcap (micro- or
+nanosecond, either byte order) and pcapng (any mix of sections, interfaces and link types),
+gzipped or not.
+
+FILENAME is a file, a named pipe, C<-> for standard input, a glob or a directory, or several of
+these with spaces between them. A name that exists as typed is that file, whatever characters it
+has. A directory stands for the regular files directly in it, except hidden ones. Files are read
+one after another, in the order of their first packets' times, so rotated files form one timeline
+whatever their names; files that overlap in time are not interleaved. If one of the names is a
+pipe, they are read in the order given.
+
+Each packet has its timestamp, its extra length (the bytes that the snap length cut off) and its
+link type, which FlowClassifier reads. Ethernet frames have their MAC header set. Packets are
+writable and share 128 KiB buffers, so one that is kept, in a Queue say, keeps its buffer too.
+
+A file that is missing, empty or not a capture is a configuration error. If a file turns out to
+be cut short or corrupt, the packets before the fault and all later files are still emitted. Then
+FromCapture names the file and the offset and stops the driver, and the exit status is 1. It is
+also 1 if anything stops the driver before the input has been read.
+
+A packet may have 16 MiB, and a pcapng section 65,536 interfaces.
+
+Keyword arguments are:
+
+=over 8
+
+=item STOP
+
+Boolean. Whether to stop the driver after the last packet. Default is false.
+
+=item BURST
+
+Integer from 1 to 8192. The most packets in one batch. Default is 32.
+
+=item ACTIVE
+
+Boolean. If false, nothing is emitted until the C<active> handler is set. Default is true.
+
+=item QUIET
+
+Boolean. If true, faults are all that is printed. Otherwise a run ends with a count of packets on
+standard error, and one that takes over a second shows its progress there, if that is a terminal.
+Default is false.
+
+=back
+
+=h count read-only
+
+The number of packets emitted.
+
+=h bytes read-only
+
+Their captured lengths, summed.
+
+=h skipped read-only
+
+The number of records that held no packet: pcapng blocks of unknown types, and pcap records that
+are all zeros.
+
+=h progress read-only
+
+The part of the input that has been read, from 0 to 1. Empty while reading a pipe.
+
+=h active read/write
+
+Whether packets are being emitted.
+
+=e
+
+  FromCapture(/var/log/pcap/eth0.pcap*, STOP true) -> FlowClassifier -> Discard;
+
+=a
+
+FlowClassifier, FromDump, ToDump */
+
+class FromCapture : public BatchElement {
+  public:
+    FromCapture();
+
+    const char *class_name() const override { return "FromCapture"; }
+    const char *port_count() const override { return PORTS_0_1; }
+    const char *processing() const override { return PUSH; }
+
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
+    void add_handlers() override;
+    void cleanup(CleanupStage stage) override;
+
+    bool run_task(Task *) override;
+    void selected(int descriptor, int mask) override;
+    void run_timer(Timer *) override;
+
+    /// Whether `path` is one of the input files, by any name. Valid once this is configured.
+    bool reads(const String &path) const;
+    /// Pauses or resumes. Any thread may call it, even while a batch is being pushed.
+    void set_active(bool active);
+
+  private:
+    unsigned push_buffered();
+    Packet *wrap(const weir::Frame &frame);
+    void wait_for_input();
+    void stop_waiting();
+    void finish();
+    void report_faults();
+    void erase_progress();
+    std::string summary() const;
+
+    std::optional<weir::capture::Timeline> _timeline;
+    Task _task{this};
+    Timer _progress_timer{this};
+
+    unsigned _burst = 32;
+    bool _stop = false;
+    bool _quiet = false;
+    std::atomic<bool> _active{true};
+
+    int _awaited = -1; ///< the descriptor that the driver watches for us
+    bool _started = false;
+    bool _finished = false;
+    bool _progress_shown = false;
+    uint64_t _count = 0;
+    uint64_t _bytes = 0;
+};
+
+CLICK_ENDDECLS
+#endif

@@ -1,0 +1,35 @@
+// Turns the names that a user gave into the files to read, in order.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weir::capture {
+
+struct File {
+    std::string path;
+    dev_t device;
+    ino_t inode;
+    std::optional<uint64_t> size; ///< none for a pipe, which can be read only once
+
+    /// Follows links. `-` is standard input.
+    static std::optional<File> find(const std::string &path);
+    bool same_as(const File &other) const { return device == other.device && inode == other.inode; }
+};
+
+/// Whether `name` exists, or is a glob with a match.
+bool names_something(const std::string &name);
+
+/// A name is a file, `-`, a directory or, if nothing has that very name, a glob. Directories give
+/// their visible regular files. Throws if a name gives nothing.
+std::vector<File> expand_names(const std::vector<std::string> &names);
+
+/// Sorts by the time of the first packet, unless there is a pipe to read. Throws if a regular
+/// file is not a capture.
+void check_and_sort(std::vector<File> &files);
+
+} // namespace weir::capture

@@ -1,0 +1,105 @@
+#include "capture/file_reader.hh"
+
+#include <fmt/format.h>
+#include <poll.h>
+
+#include <cerrno>
+#include <utility>
+
+namespace weir::capture {
+
+FileReader::FileReader(const std::string &path, size_t chunk_size)
+    : _name(path == standard_input ? "standard input" : path), _input(path), _buffer(chunk_size) {}
+
+bool FileReader::read_header() {
+    while (_offset == 0) {
+        const Supply supply = refill();
+        if (supply == Supply::ended)
+            return false;
+        pollfd request{_input.descriptor(), POLLIN, 0};
+        if (supply == Supply::waiting && poll(&request, 1, -1) < 0)
+            fail(std::strerror(errno));
+        Frame none;
+        pass(parse(none));
+    }
+    return true;
+}
+
+bool FileReader::next_after(Record record, Frame &frame) {
+    for (; record.kind != Record::packet; record = parse(frame))
+        if (!pass(record))
+            return false;
+    advance(record.size);
+    return true;
+}
+
+// Deals with anything but a packet. False if there is no more to parse for now.
+bool FileReader::pass(Record record) {
+    if (record.kind == Record::partial) {
+        _wanted = record.size;
+        return false;
+    }
+    if (record.kind == Record::corrupt) {
+        fail(fmt::format("corrupt at {}: {}", here(), _format->problem()));
+        return false;
+    }
+    _skipped.blank += record.kind == Record::blank;
+    _skipped.unknown += record.kind == Record::unknown;
+    _to_discard = record.size;
+    discard();
+    return true;
+}
+
+void FileReader::discard() {
+    const size_t count = std::min(_to_discard, _buffer.unread().size);
+    _buffer.consume(count);
+    _discarded += count;
+    _to_discard -= count;
+    _parsing = _to_discard == 0;
+    if (_parsing)
+        _offset += std::exchange(_discarded, 0);
+}
+
+Supply FileReader::refill() {
+    if (!_fault.empty())
+        return Supply::ended;
+    const Supply supply = _input.read(_buffer, _wanted);
+    if (supply == Supply::ended)
+        return end();
+    if (_to_discard != 0)
+        discard();
+    if (!_format && _buffer.unread().size >= magic_size)
+        return identify();
+    return supply;
+}
+
+Supply FileReader::identify() {
+    _format = detect_format(_buffer.unread());
+    _parsing = _format != nullptr;
+    return _format ? Supply::more : fail(describe_foreign(_buffer.unread()));
+}
+
+Supply FileReader::end() {
+    const size_t left = _buffer.unread().size + _discarded;
+    if (!_input.fault().empty())
+        return fail(_input.fault() + (_format ? ", at " + here() : ""));
+    if (!_format)
+        return fail(left == 0 ? "it is empty" : describe_foreign(_buffer.unread()));
+    if (_offset == 0)
+        return fail(fmt::format("cut short at byte {}, inside the file header", left));
+    if (left != 0)
+        return fail(fmt::format("cut short inside the record at {}", here()));
+    return Supply::ended;
+}
+
+Supply FileReader::fail(const std::string &reason) {
+    _fault = fmt::format("{}: {}", _name, reason);
+    _parsing = false;
+    return Supply::ended;
+}
+
+std::string FileReader::here() const {
+    return fmt::format("byte {}{}", _offset, _input.gzipped() ? " of the unpacked data" : "");
+}
+
+} // namespace weir::capture

@@ -1,0 +1,59 @@
+// The bytes of a file, a pipe or standard input, unpacked if they are gzipped.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "capture/buffer.hh"
+
+struct z_stream_s;
+
+namespace weir::capture {
+
+constexpr std::string_view standard_input = "-";
+
+/// What came of asking for more bytes.
+enum class Supply : uint8_t {
+    more,    ///< progress was made
+    waiting, ///< a pipe has nothing yet: ask again when its descriptor is readable
+    ended    ///< at the end of the input, or at a fault
+};
+
+/// Never blocks on a pipe.
+class Input {
+  public:
+    /// If `path` cannot be opened, the first `read` ends with a fault.
+    explicit Input(const std::string &path);
+    ~Input();
+    Input(const Input &) = delete;
+    Input &operator=(const Input &) = delete;
+
+    /// Appends what can be had now to `buffer`, with room for it to grow to `wanted` bytes.
+    Supply read(Buffer &buffer, size_t wanted);
+
+    /// Why the input ended early; empty if it did not.
+    const std::string &fault() const { return _fault; }
+    int descriptor() const { return _descriptor; }
+    bool gzipped() const { return _zlib != nullptr; }
+    /// Bytes taken from the file, before unpacking.
+    uint64_t position() const { return _position; }
+
+  private:
+    Supply read_stored(Buffer &buffer, size_t wanted);
+    Supply read_gzipped(Buffer &buffer, size_t wanted);
+    Supply detect_gzip(Buffer &buffer);
+    Supply fail(std::string fault);
+
+    int _descriptor;
+    std::optional<uint64_t> _size; ///< of a regular file, when it was opened
+    uint64_t _position = 0;
+    std::string _fault;
+
+    bool _detected = false;
+    std::unique_ptr<z_stream_s> _zlib;
+    std::optional<Buffer> _packed;
+    bool _inside_member = false;
+    bool _output_pending = false; ///< zlib may have more to give without new input
+};
+
+} // namespace weir::capture

@@ -1,0 +1,39 @@
+// Reads several captures one after another, with one of them open at a time.
+#pragma once
+
+#include "capture/file_list.hh"
+#include "capture/file_reader.hh"
+
+namespace weir::capture {
+
+/// Used like a FileReader. A fault ends only the file that has it.
+class Timeline {
+  public:
+    /// Takes what `expand_names` takes, and waits for the first file's header. Throws one line
+    /// if a file is missing, unreadable, empty or no capture.
+    explicit Timeline(const std::vector<std::string> &names);
+
+    bool next(Frame &frame) { return _reader->next(frame); }
+    Chunk *lend() { return _reader->lend(); }
+    Supply refill();
+    /// What to wait on after `Supply::waiting`. Any `refill` may close it.
+    int descriptor() const { return _reader->input().descriptor(); }
+
+    /// Whether `path` is one of the files, by any name.
+    bool reads(const std::string &path) const;
+    /// One line for each file that has ended early.
+    const std::vector<std::string> &faults() const { return _faults; }
+    Skipped skipped() const;
+    /// From 0 to 1, by the files' sizes; none while a pipe leaves the total unknown.
+    std::optional<double> progress() const;
+
+  private:
+    std::vector<File> _files;
+    size_t _current = 0;
+    std::optional<FileReader> _reader;
+    bool _ended = false;
+    std::vector<std::string> _faults;
+    Skipped _skipped_before; ///< in the files before the current one
+};
+
+} // namespace weir::capture
