@@ -77,15 +77,18 @@ Defragmenter::Key Defragmenter::key_of(const Datagram &datagram, const Fragment 
 
 Defragmenter::Position Defragmenter::find_or_start(const Key &key, Time now) {
     const auto [entry, is_new] = _index.try_emplace(key);
+    Position &partial = entry->second;
     if (is_new) {
-        entry->second = _partials.emplace(_partials.end());
-        Partial &partial = *entry->second;
-        partial.key = key;
-        partial.deadline = _timeout == 0 ? never : now + std::min(_timeout, never - now);
-        partial.memory = sizeof(Partial) + partial_overhead;
-        _memory += partial.memory;
+        partial = _partials.emplace(_partials.end());
+        partial->key = key;
+        partial->memory = sizeof(Partial) + partial_overhead;
+        _memory += partial->memory;
     }
-    return entry->second;
+    if (partial->only_repeats()) { // or nothing: a datagram's time starts with its own first piece
+        partial->deadline = _timeout == 0 ? never : now + std::min(_timeout, never - now);
+        _partials.splice(_partials.end(), _partials, partial);
+    }
+    return partial;
 }
 
 void Defragmenter::store(Partial &partial, Piece piece) {

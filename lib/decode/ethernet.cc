@@ -12,7 +12,10 @@ Next typed_header(Cursor &cursor) {
     if (header.empty())
         return Next::cut();
     const uint16_t type = header.be16(Size - 2);
-    return Next::ether(type <= 1500 ? ether_type::llc : type);
+    if (type > 1500)
+        return Next::ether(type);
+    cursor.end_at(type);
+    return Next::ether(ether_type::llc);
 }
 
 /// The tags seen so far belong to the network that carries this frame, not to the frame.

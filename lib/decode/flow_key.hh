@@ -18,13 +18,12 @@ inline bool sorts_second(const Datagram &datagram, const Transport &transport) {
         return (uint64_t{source.be32(0)} << 16 | transport.source_port) >
                (uint64_t{destination.be32(0)} << 16 | transport.destination_port);
 
-    bool second = transport.source_port > transport.destination_port;
-    for (const size_t at : {8, 0}) {
+    const auto by_word = [&](size_t at, bool if_equal) -> bool {
         const uint64_t from = __builtin_bswap64(source.load<uint64_t>(at));
         const uint64_t to = __builtin_bswap64(destination.load<uint64_t>(at));
-        second = (from > to) | ((from == to) & second);
-    }
-    return second;
+        return (from > to) | ((from == to) & if_equal);
+    };
+    return by_word(0, by_word(8, transport.source_port > transport.destination_port));
 }
 
 inline void write_address(Address &to, const uint8_t *from, uint8_t version) {

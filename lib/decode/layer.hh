@@ -32,6 +32,14 @@ struct Cursor {
         return header;
     }
     [[nodiscard]] bool skip(size_t size) { return take(size).size == size; }
+
+    /// Drops what lies beyond a length that a header states. Senders that leave it 0 state none.
+    void end_at(uint32_t stated) {
+        if (stated != 0 && stated < length) {
+            length = stated;
+            bytes = bytes.first(stated);
+        }
+    }
 };
 
 /// The registries that number layers. The last two lead into tunnels.

@@ -20,6 +20,8 @@ Next pppoe(Cursor &cursor) {
     const Bytes header = cursor.take(6);
     if (header.empty())
         return Next::cut();
+    // Some senders count Ethernet's padding into the IP length, and only this length is right.
+    cursor.end_at(header.be16(4));
     const bool session_data = header[1] == 0;
     return session_data ? ppp(cursor) : Next::not_ip();
 }
