@@ -1,0 +1,1 @@
+"""Times Weir beside its peers. docs/benchmarks.md has the method."""

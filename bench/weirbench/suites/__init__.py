@@ -1,0 +1,17 @@
+"""A suite is a function from the settings to results. Add a module, and name it here."""
+
+from collections.abc import Callable, Iterator
+
+from ..results import Result
+from ..settings import Settings
+from . import engine, fast, fastclick, small
+
+SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
+    "count": fast.count,
+    "flows": fast.flows,
+    "match": fast.match,
+    "streams": fast.streams,
+    "fastclick": fastclick.run,
+    "engine": engine.run,
+    "small": small.run,
+}
