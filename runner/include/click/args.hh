@@ -98,12 +98,14 @@ class Args : public ArgContext {
     int complete();
 
   private:
-    enum { mandatory = 1, positional = 2, firstmatch = 8 };
+    enum { mandatory = 1, positional = 2 };
     enum class Use : uint8_t { unread, by_position, by_keyword };
     struct Argument {
         String text;
         String keyword; ///< empty unless the text has the form `WORD VALUE`
         Use use;
+
+        String value() const;
     };
     using Parse = std::function<bool(const String &)>;
 
@@ -131,7 +133,7 @@ class Args : public ArgContext {
     void read_each(const char *keyword, const Parse &parse);
 
     std::vector<Argument> _arguments;
-    std::vector<std::string> _keywords; ///< all that were asked for
+    std::vector<String> _keywords; ///< all that were asked for
     std::vector<std::function<void()>> _stores;
     Vector<String> *_bound = nullptr;
     bool _status = true;

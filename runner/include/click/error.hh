@@ -18,7 +18,8 @@ class ErrorHandler {
 
   private:
     friend class runner::Reporter;
-    virtual void print(const std::string &) {}
+    enum class Level : uint8_t { message, warning, error };
+    virtual void print(Level, const String &) {}
 
     int _nerrors = 0;
 };

@@ -115,13 +115,14 @@ class Packet {
     }
 
     static WritablePacket *allocate();
-    static void recycle_buffer(unsigned char *buffer, size_t size, void *);
     void deallocate();
     void release_buffer();
 
     /// Dead packets, linked through `next`, and how many more may join them.
     static Packet *_pool;
     static unsigned _pool_room;
+    /// If set, fills what a new packet may leave uncleared.
+    static void (*_dirty)(Packet &packet);
 
     unsigned char *_data;
     uint32_t _length;

@@ -1,0 +1,151 @@
+#include "command_line.hh"
+#include <getopt.h>
+#include <unistd.h>
+#include "diagnostics.hh"
+#include "language/quoting.hh"
+
+namespace runner {
+namespace {
+
+/// A test keeps this equal to the version in configure.ac.
+constexpr char version[] = "weir 0.1.0\n";
+
+constexpr char usage[] = R"(Usage: weir [OPTION]... [FILE] [NAME=value]...
+Runs a Click configuration that uses Weir's elements.
+
+  NAME=value              set $NAME, overriding any define()
+  -f, --file FILE         read the configuration from FILE (default: standard input)
+  -e, --expression TEXT   use TEXT as the configuration
+  -h, --handler E.H       after the run, print handler H of element E
+  -x, --exit-handler E.H  after the run, exit with the value of that handler
+  -q, --quit              set the elements up, but do not run them
+      --help              print this text
+  -v, --version           print the version
+
+Example:
+  weir conf/flows.click IN=examples/web.pcap
+
+Elements:
+)";
+
+enum : int { help = 256, click_only };
+
+constexpr option options[] = {
+    {"file", required_argument, nullptr, 'f'},
+    {"expression", required_argument, nullptr, 'e'},
+    {"handler", required_argument, nullptr, 'h'},
+    {"exit-handler", required_argument, nullptr, 'x'},
+    {"quit", no_argument, nullptr, 'q'},
+    {"threads", required_argument, nullptr, 'j'},
+    {"version", no_argument, nullptr, 'v'},
+    {"help", no_argument, nullptr, help},
+    {"affinity", optional_argument, nullptr, click_only},
+    {"allow-reconfigure", optional_argument, nullptr, click_only},
+    {"clickpath", optional_argument, nullptr, click_only},
+    {"dpdk", optional_argument, nullptr, click_only},
+    {"no-warnings", optional_argument, nullptr, click_only},
+    {"output", optional_argument, nullptr, click_only},
+    {"port", optional_argument, nullptr, click_only},
+    {"simtime", optional_argument, nullptr, click_only},
+    {"socket", optional_argument, nullptr, click_only},
+    {"time", optional_argument, nullptr, click_only},
+    {"unix-socket", optional_argument, nullptr, click_only},
+    {},
+};
+constexpr std::string_view click_only_letters = "aCopRtuw";
+
+String help_text() {
+    constexpr int width = 80;
+    String text = usage, line = " ";
+    for (const String &name : names_in(compiled_classes())) {
+        if (line.length() + name.length() >= width) {
+            text += line + "\n";
+            line = " ";
+        }
+        line += " " + name;
+    }
+    return text + line + "\n";
+}
+
+void set_source(CommandLine &command, std::optional<String> &source, const String &value) {
+    if (command.file || command.expression)
+        refuse("weir",
+               quoted(value) + " would be a second configuration; write variables as NAME=value");
+    source = value;
+}
+
+void add_operand(CommandLine &command, const String &operand) {
+    const char *equals = skip_word(operand.begin(), operand.end());
+    if (equals != operand.begin() && *equals == '=')
+        command.assignments[String(operand.begin(), equals)] = String(equals + 1, operand.end());
+    else
+        set_source(command, command.file, operand);
+}
+
+[[noreturn]] void refuse_option(const String &word) {
+    const bool is_long = word.starts_with("--");
+    const String name = is_long ? word : "-" + String(static_cast<char>(optopt));
+    if (!is_long && click_only_letters.find(name[1]) != std::string_view::npos)
+        refuse("weir", needs_fastclick("option " + name));
+    std::vector<String> names;
+    for (const option *known = options; known->name; ++known)
+        names.push_back("--" + String(known->name));
+    const String hint = is_long ? suggestion(name, names) : "";
+    refuse("weir", "unknown option " + quoted(name) + (hint ? hint : "; see --help"));
+}
+
+} // namespace
+
+CommandLine parse_command_line(int argc, char **argv) {
+    CommandLine command;
+    while (!command.reply) {
+        const String word = argv[optind];
+        int index = 0;
+        // "-" keeps operands in order, and ":" leaves the messages to us.
+        switch (getopt_long(argc, argv, "-:f:e:h:x:j:qv", options, &index)) {
+        case -1:
+            for (; optind < argc; ++optind)
+                add_operand(command, argv[optind]);
+            if (!command.file && !command.expression && isatty(STDIN_FILENO))
+                refuse("weir", "no configuration given; see --help");
+            return command;
+        case 1:
+            add_operand(command, optarg);
+            break;
+        case 'f':
+            set_source(command, command.file, optarg);
+            break;
+        case 'e':
+            set_source(command, command.expression, optarg);
+            break;
+        case 'h':
+            command.handlers.emplace_back(optarg);
+            break;
+        case 'x':
+            command.exit_handler = optarg;
+            break;
+        case 'q':
+            command.quit = true;
+            break;
+        case 'j':
+            if (String(optarg) != "1")
+                refuse("weir", needs_fastclick("threads (-j " + String(optarg) + ")"));
+            break;
+        case 'v':
+            command.reply = version;
+            break;
+        case help:
+            command.reply = help_text();
+            break;
+        case click_only:
+            refuse("weir", needs_fastclick("option --" + String(options[index].name)));
+        case ':':
+            refuse("weir", "option " + quoted(word) + " needs a value; see --help");
+        default:
+            refuse_option(word);
+        }
+    }
+    return command;
+}
+
+} // namespace runner

@@ -1,0 +1,82 @@
+// The parts of Element and Router that lead to the host.
+#include <click/args.hh>
+#include "diagnostics.hh"
+#include "graph.hh"
+
+using runner::Graph;
+
+namespace {
+
+const void *as_pointer(int number) {
+    return reinterpret_cast<const void *>(intptr_t{number});
+}
+
+} // namespace
+
+void *Element::cast(const char *name) {
+    return strcmp(name, class_name()) == 0 ? this : nullptr;
+}
+
+int Element::configure(Vector<String> &conf, ErrorHandler *errh) {
+    return Args(conf, this, errh).complete();
+}
+
+void Element::push(int port, Packet *packet) {
+    if (Packet *result = simple_action(packet))
+        output(port).push(result);
+}
+
+void Element::push_batch(int port, PacketBatch *batch) {
+    for (Packet *packet = batch->first(), *next = nullptr; packet; packet = next) {
+        next = packet->next();
+        push(port, packet);
+    }
+}
+
+Bitvector Element::get_passing_threads() {
+    return {1, true};
+}
+
+int Element::add_select(int fd, int mask) {
+    Graph::of(this).driver().watch(fd, mask, this);
+    return 0;
+}
+
+int Element::remove_select(int fd, int mask) {
+    Graph::of(this).driver().unwatch(fd, mask);
+    return 0;
+}
+
+void Element::add_read_handler(const String &name, ReadHandlerCallback callback,
+                               const void *user_data) {
+    Graph::of(this).handlers().add(this, name, callback, user_data);
+}
+
+void Element::add_read_handler(const String &name, ReadHandlerCallback callback, int user_data) {
+    add_read_handler(name, callback, as_pointer(user_data));
+}
+
+void Element::add_read_handler(const char *name, ReadHandlerCallback callback, int user_data) {
+    add_read_handler(String(name), callback, user_data);
+}
+
+void Element::add_write_handler(const String &name, WriteHandlerCallback callback,
+                                const void *user_data) {
+    Graph::of(this).handlers().add(this, name, callback, user_data);
+}
+
+void Element::add_write_handler(const String &name, WriteHandlerCallback callback, int user_data) {
+    add_write_handler(name, callback, as_pointer(user_data));
+}
+
+void Element::add_write_handler(const char *name, WriteHandlerCallback callback, int user_data) {
+    add_write_handler(String(name), callback, user_data);
+}
+
+Element *Router::find(const String &name, const Element *context, ErrorHandler *errh) const {
+    const auto &graph = static_cast<const Graph &>(*this);
+    Element *element = graph.lookup(name, context);
+    if (!element && errh)
+        errh->error("%s", graph.no_such_element(name, context).c_str());
+    return element;
+}

@@ -1,0 +1,39 @@
+#pragma once
+#include <set>
+#include "expansion.hh"
+#include "syntax.hh"
+
+namespace runner {
+
+/// The variables of the whole configuration, or of one use of a compound element.
+struct Scope {
+    struct Value {
+        String text;
+        /// From the command line or already expanded, so an unknown `$name` in it is plain text.
+        bool lenient;
+    };
+
+    const Scope *outer = nullptr;
+    int depth = 0;
+    std::map<String, Value> values;
+};
+
+/// Expands variables in arguments, and keeps the total within its limit.
+class Variables {
+  public:
+    String expand(const String &text, const Scope &scope, const String &where);
+    /// Counts bytes towards `limits::expanded_mib`.
+    void charge(size_t bytes, const String &where);
+    /// Warns of an assignment that nothing uses, if its name is close to one that exists.
+    void warn_of_misspellings(const Assignments &command_line, const Compound &config);
+
+  private:
+    String expand(const Scope::Value &value, const Scope &scope, const String &where, int depth);
+    std::optional<String> resolve(const Reference &reference, bool lenient, const Scope &scope,
+                                  const String &where, int depth);
+
+    size_t _bytes = 0;
+    std::set<String> _used;
+};
+
+} // namespace runner

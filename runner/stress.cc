@@ -1,0 +1,102 @@
+#include "stress.hh"
+#include <algorithm>
+#include <random>
+
+namespace runner {
+namespace {
+
+std::mt19937_64 &dice() {
+    static std::mt19937_64 generator;
+    return generator;
+}
+
+void scribble(Packet &packet, int first, int last) {
+    for (int offset = first; offset < last; ++offset)
+        packet.set_anno_u8(offset, dice()());
+}
+
+class Meddler : public Element {
+  public:
+    Meddler(Element &receiver, bool after_source)
+        : _receiver(receiver), _after_source(after_source) {}
+    const char *class_name() const override { return "Meddler"; }
+
+    void push(int port, Packet *packet) override {
+        push_batch(port, PacketBatch::make_from_packet(packet));
+    }
+
+    void push_batch(int port, PacketBatch *batch) override {
+        check(batch);
+        unsigned left = batch->count();
+        for (Packet *head = batch->first(), *rest = nullptr; head; head = rest) {
+            const bool singly = dice()() % 4 == 0;
+            const unsigned count = singly ? 1 : 1 + dice()() % left;
+            Packet *tail = nullptr;
+            rest = head;
+            for (unsigned taken = 0; taken < count; ++taken) {
+                tail = rest;
+                rest = tail->next();
+                dirty(*tail);
+            }
+            left -= count;
+            // A single packet keeps its stale `next`, as it does in FastClick.
+            if (singly)
+                _receiver.push(port, head);
+            else
+                _receiver.push_batch(port, PacketBatch::make_from_simple_list(head, tail, count));
+        }
+    }
+
+  private:
+    /// FastClick trusts a batch's count and tail, so a wrong one must not pass here.
+    static void check(PacketBatch *batch) {
+        unsigned count = 1;
+        Packet *last = batch->first();
+        for (; last->next() && count <= batch->count(); last = last->next())
+            ++count;
+        if (count == batch->count() && last == batch->tail())
+            return;
+        click_chatter("weir: a batch's count or tail disagrees with its list");
+        abort();
+    }
+
+    void dirty(Packet &packet) const {
+        scribble(packet, BATCH_COUNT_ANNO_OFFSET, BATCH_COUNT_ANNO_OFFSET + 2);
+        // Bytes 16 to 35 hold the paint, aggregate, extra length and link type.
+        if (_after_source) {
+            scribble(packet, 0, 16);
+            scribble(packet, 36, Packet::anno_size);
+        }
+    }
+
+    Element &_receiver;
+    bool _after_source;
+};
+
+} // namespace
+
+Stress::Stress(uint64_t seed) {
+    dice().seed(seed);
+    // With no pool, every packet comes from `allocate`, which calls the hook.
+    Packet::_pool_room = 0;
+    Packet::_dirty = dirty;
+}
+
+void Stress::dirty(Packet &packet) {
+    Packet::Notes &notes = packet._notes;
+    scribble(packet, 0, Packet::anno_size);
+    notes.time = Timestamp::make_nsec(static_cast<int64_t>(dice()() >> 4));
+    // Not null, and a fault if followed.
+    notes.next = notes.prev = reinterpret_cast<Packet *>(alignof(Packet));
+    notes.mac = notes.network = notes.transport = reinterpret_cast<unsigned char *>(notes.next);
+}
+
+void Stress::shuffle(std::vector<Element *> &elements) {
+    std::shuffle(elements.begin(), elements.end(), dice());
+}
+
+std::unique_ptr<Element> Stress::interpose(const Element &sender, Element &receiver) {
+    return std::make_unique<Meddler>(receiver, sender.ninputs() == 0);
+}
+
+} // namespace runner
