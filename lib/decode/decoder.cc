@@ -17,8 +17,8 @@ Decoder::Decoder(const DecodeOptions &options) : _options(options), _defragmente
 }
 
 /// Finishes a datagram that holds sound TCP, or sound UDP that cannot be a tunnel.
-[[gnu::always_inline]] inline bool Decoder::decode_plain(const Datagram &datagram,
-                                                         Packet &packet) const {
+inline bool Decoder::decode_transport(const Datagram &datagram, const Tags &tags,
+                                      Packet &packet) const {
     Transport transport;
     if (__builtin_expect(datagram.protocol == protocol::tcp, true)) {
         if (read_tcp(datagram, transport) != Anomaly::none)
@@ -30,37 +30,48 @@ Decoder::Decoder(const DecodeOptions &options) : _options(options), _defragmente
                is_bare_teredo(transport.payload, transport.payload_length)) {
         return false;
     }
-    describe(packet, {datagram, transport, {}, {1, packet.frame.wire_length}, 0});
+    describe(packet, {datagram, transport, tags, {1, packet.frame.wire_length}, 0});
     packet.anomaly = Anomaly::none;
     return true;
+}
+
+/// Finishes a frame whose link header ends in the EtherType of a whole datagram without options.
+inline bool Decoder::decode_ip(size_t link_size, const Tags &tags, Packet &packet) const {
+    const Frame &frame = packet.frame;
+    const uint16_t type = frame.bytes.be16(link_size - 2);
+    const Bytes ip = frame.bytes.after(link_size);
+    const uint32_t room = frame.wire_length - link_size;
+    Datagram datagram;
+    if (type == ether_type::ipv4)
+        return ip[0] == 0x45 && (ip.be16(6) & ipv4_fragment_bits) == 0 &&
+               read_ipv4_header(ip, room, datagram) == Anomaly::none &&
+               decode_transport(datagram, tags, packet);
+    return type == ether_type::ipv6 && read_ipv6_header(ip, room, datagram) == Anomaly::none &&
+           decode_transport(datagram, tags, packet);
+}
+
+[[gnu::noinline, gnu::flatten]] Decoded Decoder::decode_tagged(Packet &packet) const {
+    const uint16_t tag = packet.frame.bytes.be16(ethernet_header_size);
+    const uint16_t id = _options.key_on_vlan ? tag & vlan_id_mask : 0;
+    if (decode_ip(ethernet_header_size + vlan_tag_size, {{id}}, packet))
+        return Decoded::flow;
+    return decode_layers(packet);
 }
 
 [[gnu::noinline]] Decoded Decoder::decode_layers(Packet &packet) const {
     return Walk(_layers, _options, nullptr).run(packet);
 }
 
-// The common packet takes a straight line through the readers that the walk also uses. Anything
+// The common packets take a straight line through the readers that the walk also uses. Anything
 // else, faults included, starts over on the walk.
 [[gnu::flatten]] Decoded Decoder::decode(Packet &packet) const {
     const Frame &frame = packet.frame;
     if (frame.link != link_type::ethernet || _options.verify_checksums ||
-        frame.bytes.size < ethernet_header_size + ipv4_header_size)
+        frame.bytes.size < ethernet_header_size + vlan_tag_size + ipv4_header_size)
         return decode_layers(packet);
-
-    const uint16_t type = frame.bytes.be16(ether_type_at);
-    const Bytes ip = frame.bytes.after(ethernet_header_size);
-    const uint32_t room = frame.wire_length - ethernet_header_size;
-    Datagram datagram;
-    if (type == ether_type::ipv4) {
-        const bool bare = ip[0] == 0x45 && (ip.be16(6) & ipv4_fragment_bits) == 0;
-        if (bare && read_ipv4_header(ip, room, datagram) == Anomaly::none &&
-            decode_plain(datagram, packet))
-            return Decoded::flow;
-    } else if (type == ether_type::ipv6) {
-        if (read_ipv6_header(ip, room, datagram) == Anomaly::none && decode_plain(datagram, packet))
-            return Decoded::flow;
-    }
-    return decode_layers(packet);
+    if (frame.bytes.be16(ether_type_at) == ether_type::vlan)
+        return decode_tagged(packet);
+    return decode_ip(ethernet_header_size, {}, packet) ? Decoded::flow : decode_layers(packet);
 }
 
 Decoded Decoder::defragment(Packet &packet, Time now) {

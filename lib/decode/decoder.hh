@@ -21,8 +21,8 @@ class Decoder {
   public:
     explicit Decoder(const DecodeOptions &options);
 
-    /// Holds the built-in layers, and takes more before the first packet. Plain Ethernet with IP
-    /// and TCP or UDP directly behind it does not go through the table.
+    /// Holds the built-in layers, and takes more before the first packet. Ethernet with at most
+    /// one 802.1Q tag, then IP, then TCP or UDP on a port that has no layer, bypasses the table.
     LayerTable &layers() { return _layers; }
 
     /// Decodes `packet.frame` into the rest of `packet`. It keeps no state, so it may run ahead of
@@ -44,7 +44,9 @@ class Decoder {
     uint64_t fragment_memory() const { return _defragmenter.memory(); }
 
   private:
-    bool decode_plain(const Datagram &datagram, Packet &packet) const;
+    bool decode_transport(const Datagram &datagram, const Tags &tags, Packet &packet) const;
+    bool decode_ip(size_t link_size, const Tags &tags, Packet &packet) const;
+    Decoded decode_tagged(Packet &packet) const;
     Decoded decode_layers(Packet &packet) const;
 
     DecodeOptions _options;

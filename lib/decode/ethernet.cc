@@ -30,8 +30,8 @@ Next vlan(Cursor &cursor) {
     auto &ids = cursor.tags.vlan;
     // ID 0 only carries a priority, and so leaves the slot free.
     if (auto *slot = std::find(ids.begin(), ids.end(), 0); slot != ids.end())
-        *slot = cursor.bytes.be16(0) & 0x0fff;
-    return typed_header<4>(cursor);
+        *slot = cursor.bytes.be16(0) & vlan_id_mask;
+    return typed_header<vlan_tag_size>(cursor);
 }
 
 Next llc_snap(Cursor &cursor) {

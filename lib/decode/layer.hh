@@ -99,7 +99,7 @@ class LayerTable {
             _udp_ports[number] = true;
     }
 
-    /// Null if there is none. A space holds a dozen numbers or so, which a scan finds fastest.
+    /// Null if there is none. Spaces are small, and their common numbers come first.
     Layer find(Space space, uint16_t number) const {
         for (const Entry &entry : _entries[static_cast<size_t>(space)])
             if (entry.number == number)

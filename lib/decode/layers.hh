@@ -16,6 +16,8 @@ void add_udp_tunnel_layers(LayerTable &table);
 
 constexpr size_t ethernet_header_size = 14;
 constexpr size_t ether_type_at = 12;
+constexpr size_t vlan_tag_size = 4;
+constexpr uint16_t vlan_id_mask = 0x0fff;
 
 /// IP with nothing but its own first byte to give the version.
 inline Next raw_ip(Cursor &cursor) {

@@ -109,6 +109,20 @@ Next l2tp(Cursor &cursor) {
     return Next::ether(ether_type::ppp);
 }
 
+Next ayiya(Cursor &cursor) {
+    constexpr uint8_t forward = 1;
+    const Bytes header = cursor.take(8);
+    if (header.empty())
+        return Next::cut();
+    if ((header[2] & 0x0f) != forward || (header[3] != 4 && header[3] != 41))
+        return Next::not_ip();
+    const size_t identity = size_t{1} << (header[0] >> 4);
+    const size_t signature = (header[1] >> 4) * 4;
+    if (!cursor.skip(identity + signature))
+        return Next::cut();
+    return Next::ether(header[3] == 4 ? ether_type::ipv4 : ether_type::ipv6);
+}
+
 /// On a server's port, indications may come before the datagram and trailers behind it.
 Next teredo(Cursor &cursor) {
     constexpr uint16_t origin = 0;
@@ -134,6 +148,7 @@ void add_udp_tunnel_layers(LayerTable &table) {
     table.add(Space::udp_port, 4790, vxlan_gpe);
     table.add(Space::udp_port, 1701, l2tp);
     table.add(Space::udp_port, 3544, teredo);
+    table.add(Space::udp_port, 5072, ayiya);
 }
 
 } // namespace weir

@@ -19,8 +19,8 @@ Decoded Walk::run(Packet &packet) const {
     level.carriage = {1, frame.wire_length};
     level.tunnels = 0;
     const Layer link = _layers.find(Space::link, frame.link);
-    Outcome outcome = link ? descend(link, {frame.bytes, frame.wire_length, {}}, level)
-                           : orphan(Anomaly::unknown_link);
+    Cursor cursor{frame.bytes, frame.wire_length, {}};
+    Outcome outcome = link ? descend(link, cursor, level) : orphan(Anomaly::unknown_link);
 
     const uint32_t depth = std::min<uint32_t>(_options.tunnel_depth, UINT8_MAX);
     while (outcome.decoded == Decoded::flow && level.tunnels < depth) {
@@ -44,7 +44,7 @@ std::optional<Walk::Outcome> Walk::open_tunnel(Level &level) const {
         if (!layer)
             continue;
         // The VLANs around a tunnel are those of its path, which often differs by direction.
-        const Cursor cursor{
+        Cursor cursor{
             level.transport.payload, level.transport.payload_length, {{}, level.tags.tunnel}};
         Level inner;
         inner.carriage = level.carriage;
@@ -71,7 +71,7 @@ std::array<Layer, 3> Walk::tunnel_layers(const Level &level) const {
 }
 
 /// Runs `layer` and those that follow it, down to an IP datagram.
-Walk::Outcome Walk::descend(Layer layer, Cursor cursor, Level &level) const {
+Walk::Outcome Walk::descend(Layer layer, Cursor &cursor, Level &level) const {
     for (unsigned count = 0; count < max_layers; ++count) {
         const Next next = layer(cursor);
         if (next.failure != Anomaly::none)

@@ -54,7 +54,7 @@ class Walk {
 
     std::optional<Outcome> open_tunnel(Level &level) const;
     std::array<Layer, 3> tunnel_layers(const Level &level) const;
-    Outcome descend(Layer layer, Cursor cursor, Level &level) const;
+    Outcome descend(Layer layer, Cursor &cursor, Level &level) const;
     Outcome read_datagram(uint8_t version, const Cursor &cursor, Level &level) const;
     Outcome join(const Fragment &fragment, Level &level) const;
     Anomaly judge(const Level &level) const;

@@ -49,6 +49,9 @@ void add_wireless_layers(LayerTable &table) {
     table.add(Space::link, wifi_link, wifi);
     table.add(Space::link, 127, radiotap);
     table.add(Space::link, 192, ppi);
+    // Aruba's access points send frames to their controller over GRE, with a type for each network.
+    for (uint16_t type = 0x8200; type <= 0x8370; type += 0x10)
+        table.add(Space::ether_type, type, wifi);
 }
 
 } // namespace weir

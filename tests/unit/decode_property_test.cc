@@ -109,8 +109,11 @@ TEST(DecodeProperty, TheStraightPathAgreesWithTheWalk) {
                           p.payload_length, p.sender, p.anomaly, p.frames, p.tunnels);
     };
     for (int round = 0; round < 50'000; ++round) {
-        const Data frame = mutated(random, frames[round % std::size(frames)]);
-        const Data tagged = Data(frame).insert(12, hex("8100 0000")); // forces the walk
+        Data frame = frames[round % std::size(frames)];
+        if (random() % 2)
+            frame.insert(12, hex("8100 e00a"));
+        frame = mutated(random, frame);
+        const Data tagged = Data(frame).insert(12, hex("88a8 0000")); // forces the walk
         const size_t snap = 14 + random() % 150;
         ASSERT_EQ(straight.feed_cut(frame, snap), walked.feed_cut(tagged, snap + 4));
         if (straight.decoded == Decoded::flow) {
@@ -123,7 +126,7 @@ TEST(DecodeProperty, TheStraightPathAgreesWithTheWalk) {
 TEST(DecodeProperty, NoiseOnATunnelsPortStaysUdp) {
     std::mt19937 random(3);
     Bench bench;
-    for (const uint16_t port : {1701, 2152, 3544, 4754, 4789, 4790, 6081, 6635, 8472}) {
+    for (const uint16_t port : {1701, 2152, 3544, 4754, 4789, 4790, 5072, 6081, 6635, 8472}) {
         for (int round = 0; round < 3000; ++round) {
             const Data noise = random_data(random, random() % 300);
             bench.feed(over_udp(port, noise));

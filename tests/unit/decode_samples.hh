@@ -104,6 +104,8 @@ inline std::vector<Sample> tunnel_samples() {
         in("ERSPAN III", over_gre(hex("0000 22eb 2064 0007 00000000 0000 0000") + frame), 7),
         in("ERSPAN III, subheader, IP",
            over_gre(hex("0000 22eb 2064 0007 00000000 0000 0801") + Data(8, 0) + v4), 7),
+        in("Aruba", over_gre(hex("0000 8210 0801") + Data(22, 0) + hex("aaaa03 000000 0800") + v4)),
+        in("AYIYA", over_udp(5072, hex("4152 1129 00000000") + Data(36, 1) + v6), 0, hello6),
         in("GRE in UDP", over_udp(4754, hex("0000 0800") + v4)),
         in("MPLS in UDP", over_udp(6635, hex("00010140") + v4)),
         in("VXLAN", over_udp(4789, hex("08000000 00000700") + frame), 7),

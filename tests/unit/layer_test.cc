@@ -90,8 +90,10 @@ TEST(Layers, TheKeyHoldsTheOutermostThreeVlans) {
     DecodeOptions options;
     options.key_on_vlan = false;
     Bench blind(options);
-    blind.feed(tagged({1, 2}, ethernet(hello())));
-    EXPECT_EQ(blind.packet.key.vlan, Vlans{});
+    for (const Data &frame : {tagged({1}, ethernet(hello())), tagged({1, 2}, ethernet(hello()))}) {
+        blind.feed(frame);
+        EXPECT_EQ(blind.packet.key.vlan, Vlans{});
+    }
 }
 
 TEST(Layers, TheirNumberIsLimited) {
@@ -107,11 +109,11 @@ TEST(Layers, TheTableTakesNewOnes) {
         return cursor.skip(3) ? Next::ether(ether_type::ipv4) : Next::cut();
     };
     Bench bench;
-    for (const uint16_t type : {0x88b5, 0x8100})
+    for (const uint16_t type : {0x88b5, 0x9100})
         bench.decoder.layers().add(Space::ether_type, type, shim);
     bench.decoder.layers().add(Space::udp_port, 9999, shim);
     EXPECT_EQ(bench.feed(ethernet(0x88b5, "abc" + hello())), hello4);
-    EXPECT_EQ(bench.feed(ethernet(0x8100, "abc" + hello())), hello4);
+    EXPECT_EQ(bench.feed(ethernet(0x9100, "abc" + hello())), hello4);
     EXPECT_EQ(bench.feed(over_udp(9999, "abc" + hello())), hello4);
 }
 
