@@ -1,0 +1,61 @@
+"""Each element's manual page says what its source does."""
+
+import re
+
+import pytest
+
+from support.host import ROOT
+
+HEADERS = {path: path.read_text() for path in sorted(ROOT.glob("elements/*/*.hh"))}
+ELEMENTS = {
+    name: source.with_suffix(".hh")
+    for source in sorted(ROOT.glob("elements/*/*.cc"))
+    for name in re.findall(r"^EXPORT_ELEMENT\((\w+)\)", source.read_text(), re.M)
+}
+# Every subscriber takes HOOK; the pages of those that cannot use it may leave it out.
+IMPLIED = {"HOOK"}
+
+pytestmark = pytest.mark.parametrize("name", ELEMENTS)
+
+
+def sections(name):
+    """Each section of the page, as (letter, text)."""
+    page = re.search(r"/\*\s*(=c\b.*?)\*/", HEADERS[ELEMENTS[name]], re.S)
+    assert page, f"{ELEMENTS[name].name} has no manual page"
+    return re.findall(r"^=([a-z])\b(.*?)(?=^=[a-z]\b|\Z)", page[1], re.S | re.M)
+
+
+def source_of(name):
+    """The code of a class and of those of its bases that are ours."""
+    for header, text in HEADERS.items():
+        if declared := re.search(rf"^class {name}\b(?: final)? : public (\w+)", text, re.M):
+            code = header.with_suffix(".cc")
+            return (code.read_text() if code.exists() else "") + source_of(declared[1])
+    return ""
+
+
+def test_the_page_is_whole(name):
+    page = dict(sections(name))
+
+    assert set("csdea") <= set(page)
+    assert re.match(rf"\s*{name}\b", page["c"])
+    assert name in page["e"]
+
+
+def test_keywords(name):
+    page = dict(sections(name))
+    keywords = set(re.findall(r'\.read\w*\(\s*"(\w+)"', source_of(name)))
+    positional = set(re.findall(r'\.read_m?p\(\s*"(\w+)"', source_of(name)))
+    synopsis = set(re.findall(r"\b[A-Z][A-Z_]+\b", page["c"]))
+    explained = set(re.findall(r"^=item ([A-Z][A-Z_]+)$", page["d"], re.M))
+
+    assert (synopsis | explained) - IMPLIED == keywords - IMPLIED
+    assert positional <= synopsis
+    assert keywords - positional - IMPLIED <= explained
+
+
+def test_handlers(name):
+    source = source_of(name)
+    handlers = set(re.findall(r'\badd_(?:counter|\w*handlers?)\(\s*(?:\*this,\s*)?"(\w+)"', source))
+
+    assert {text.split()[0] for letter, text in sections(name) if letter == "h"} == handlers
