@@ -9,9 +9,19 @@ build_weir() {
     build_in build -- "${@:-weir}"
 }
 
+# Installs the package afresh under build/, and lets $CLICK find no other.
+stage_package() {
+    local binary stage=${root:?}/build/fastclick/prefix
+    binary=$(command -v "$CLICK") || die "CLICK=$CLICK is not a program"
+    CLICK=$(realpath "$binary")
+    rm -rf "$stage"
+    build_in build/fastclick --with-click="${CLICK%/*/*}" --prefix="$stage" -- install
+    export CLICK CLICKPATH=$stage
+}
+
 # build_in DIRECTORY [CONFIGURE_ARGUMENT...] -- TARGET...
 build_in() {
-    exclusively "${root:?}/$1" update_build "$@" || exit
+    exclusively "$root/$1" update_build "$@" || exit
 }
 
 update_build() {

@@ -4,6 +4,7 @@
 #   need_packages PACKAGE...   Debian packages                (packages.sh)
 #   need_venv TOOL...          pinned Python tools, on PATH   (venv.sh)
 #   build_weir [TARGET...]     make targets, in build/        (build.sh)
+#   stage_package              the package, for $CLICK        (build.sh)
 #
 # None of them reads stdin or writes to stdout.
 set -euo pipefail

@@ -1,0 +1,154 @@
+"""The set-up scripts and configure, on a toy tree and with stand-ins for the system's tools."""
+
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.host import ROOT
+
+# Prints the file that it is given, then its standard input.
+TOY_RUNNER = """
+#include <cstdio>
+int main(int, char **argv) {
+    for (FILE *file : (FILE *[]){fopen(argv[1], "r"), stdin})
+        for (int c; (c = getc(file)) != EOF;)
+            putchar(c);
+}
+"""
+
+
+def run(*command, cwd, check=True, **options):
+    options.setdefault("input", "")
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False, **options)
+    assert (done.returncode == 0) == check, done.stderr
+    return done
+
+
+def write(path, text, mode=0o644):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(mode)
+
+
+@pytest.fixture
+def tree(tmp_path):
+    top = tmp_path / "my clone"
+    for folder in ("scripts", "mk", "include"):
+        shutil.copytree(ROOT / folder, top / folder)
+    for file in ("configure", "configure.ac", "Makefile", "Makefile.in"):
+        shutil.copy(ROOT / file, top)
+    write(top / "runner/main.cc", TOY_RUNNER)
+    write(top / "conf/toy.click", "graph ")
+    return top
+
+
+def test_run_builds_once_for_concurrent_callers_and_leaves_them_their_streams(tree):
+    def call(stdin):
+        return run("../scripts/run", "toy.click", cwd=tree / "conf", input=stdin)
+
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(call, "abc"))
+
+    assert [result.stdout for result in results] == ["graph a", "graph b", "graph c"]
+    assert sum("CXX runner/main.cc" in result.stderr for result in results) == 1
+    assert call("").stderr == ""
+
+    write(tree / "runner/main.cc", TOY_RUNNER.replace("putchar(c)", "putchar('x')"))
+    assert call("").stdout == "xxxxxx"
+
+    write(tree / "runner/main.cc", "broken")
+    assert run("scripts/run", "conf/toy.click", cwd=tree, check=False).stdout == ""
+
+
+def test_builds_in_and_out_of_the_tree_and_the_scripts_share_one_clone(tree, tmp_path):
+    run("./configure", f"--prefix={tmp_path}/usr", cwd=tree)
+    run("make", cwd=tree)
+    assert run("scripts/run", "conf/toy.click", cwd=tree).stderr == ""
+
+    (tree / "elsewhere").mkdir()
+    run("sh", "-c", "../configure && make", cwd=tree / "elsewhere")
+    assert (tree / "elsewhere/weir").exists()
+
+    run("make", "install", cwd=tree)
+    for file in ("bin/weir", "include/weir/flow.hh", "share/weir/toy.click"):
+        assert (tmp_path / "usr" / file).exists()
+    run("make", "uninstall", cwd=tree)
+    assert [path for path in (tmp_path / "usr").rglob("*") if path.is_file()] == []
+
+
+def test_a_folder_with_a_fragment_is_built_only_if_the_fragment_says_so(tree):
+    write(tree / "elements/extra/extra.cc", "static_assert(FROM_FRAGMENT);")
+    write(tree / "elements/extra/part.mk", "")
+    assert "extra.cc" not in run("scripts/run", "conf/toy.click", cwd=tree).stderr
+
+    write(
+        tree / "elements/extra/part.mk",
+        "element_sources += $(call sources,elements/extra/*.cc)\n"
+        "$(call built_from,elements/extra): INCLUDES += -DFROM_FRAGMENT=1\n",
+    )
+    assert "extra.cc" in run("scripts/run", "conf/toy.click", cwd=tree).stderr
+
+
+@pytest.mark.parametrize("lacking", ["C++17", "batching", "dynamic linking", "pkg-config.mk"])
+def test_configure_refuses_a_fastclick_that_cannot_load_the_package(tree, lacking):
+    files = {
+        "pkg-config.mk": ("share/click/pkg-config.mk", "CLICKCXX = g++"),
+        "C++17": ("bin/click-buildtool", "#!/bin/sh"),
+        "batching": ("include/click/config.h", "#define HAVE_BATCH 1"),
+        "dynamic linking": ("include/click/config-userlevel.h", "#define HAVE_DYNAMIC_LINKING 1"),
+    }
+    del files[lacking]
+    for name, text in files.values():
+        write(tree.parent / "click" / name, text + "\n", 0o755)
+
+    result = run("./configure", "--with-click=../click", cwd=tree, check=False)
+
+    assert lacking in result.stderr.splitlines()[-1]
+
+
+@pytest.fixture
+def need_packages(tmp_path):
+    """Calls it on a machine that has only the given packages; returns what apt-get was asked."""
+    tools = tmp_path / "bin"
+    tools.mkdir()
+    for tool in ("bash", "dirname", "env", "realpath"):
+        (tools / tool).symlink_to(shutil.which(tool))
+    write(tools / "sudo", '#!/bin/sh\nexec "$@"', 0o755)
+
+    def call(wanted, *, installed, apt=True):
+        write(
+            tools / "dpkg-query",
+            f'#!/bin/sh\ncase " {installed} " in *" $3 "*) echo installed;; '
+            "*) echo not-installed;; esac",
+            0o755,
+        )
+        if apt:
+            write(tools / "apt-get", '#!/bin/sh\nread -r stolen; echo "apt-get $*"', 0o755)
+        script = f'source "$0"; need_packages {wanted}; read -r line; echo "$line"'
+        common = ROOT / "scripts/lib/common.sh"
+        options = {"cwd": tmp_path, "env": {"PATH": str(tools)}, "input": "mine\n"}
+        result = run("bash", "-c", script, common, check=apt, **options)
+        assert result.stdout == ("mine\n" if apt else "")
+        return result.stderr.splitlines()
+
+    return call
+
+
+def test_only_missing_packages_are_installed_after_an_update(need_packages):
+    _, update, install = need_packages("make libfmt-dev g++", installed="make")
+
+    assert update.endswith(" update")
+    assert install.endswith(" libfmt-dev g++")
+    assert "make" not in install
+
+
+def test_vectorscan_stands_in_for_hyperscan(need_packages):
+    assert need_packages("libhyperscan-dev", installed="libvectorscan-dev") == []
+
+
+def test_without_apt_the_missing_packages_are_named(need_packages):
+    (message,) = need_packages("make libfmt-dev", installed="make", apt=False)
+
+    assert message.endswith(": libfmt-dev")
