@@ -1,10 +1,12 @@
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from support.captures import pcap
 from support.host import ROOT, Host
+from support.monitor import watch
 from support.shared import EXPECTED, SHARED
 
 
@@ -15,6 +17,12 @@ def weir(tmp_path):
     if not binary.exists():
         pytest.fail(f"{binary} is not built: run scripts/test", pytrace=False)
     return Host(binary, tmp_path)
+
+
+@pytest.fixture
+def monitor(weir):
+    """Runs frames through a chain, and returns all that came out: see `watch`."""
+    return partial(watch, weir)
 
 
 @pytest.fixture(scope="session")

@@ -106,6 +106,12 @@ def capture_r(connection: Connection | None = None) -> list[bytes]:
     return (connection or Connection()).exchange(b"hello", b"world!")
 
 
+def numbered(count: int) -> list[Connection]:
+    """Connections from as many different clients to one server."""
+    first = ip_address("10.1.0.0")
+    return [Connection((str(first + number), CLIENT[1])) for number in range(count)]
+
+
 def stream_name(src: tuple[str, int], dst: tuple[str, int]) -> str:
     """What tcpflow calls the stream from `src` to `dst`."""
 
@@ -115,3 +121,8 @@ def stream_name(src: tuple[str, int], dst: tuple[str, int]) -> str:
         return f"{text}.{port:05}"
 
     return f"{name(*src)}-{name(*dst)}"
+
+
+TO_SERVER = stream_name(CLIENT, SERVER)
+TO_CLIENT = stream_name(SERVER, CLIENT)
+R_STREAMS = {TO_SERVER: b"hello", TO_CLIENT: b"world!"}
