@@ -5,6 +5,8 @@
 #include <click/standard/scheduleinfo.hh>
 #include <unistd.h>
 #include <cstdio>
+#include <iterator>
+#include <sstream>
 #include <utility>
 #include "../base/annotations.hh"
 #include "../base/support.hh"
@@ -21,25 +23,32 @@ constexpr uint32_t first_progress_msec = 1000;
 constexpr uint32_t next_progress_msec = 250;
 constexpr const char *erase_line = "\033[K";
 
-/// Splits FILENAME at spaces, unless it makes more sense whole: `IN="my capture.pcap"` arrives
-/// without its quotes, and `"$IN"` puts quotes around a list.
-std::vector<std::string> split_names(const String &text) {
-    if (names_something(to_std(text)))
-        return {to_std(text)};
+using Names = std::vector<std::string>;
+
+Names split_as_click_does(const String &text) {
     Vector<String> words;
     cp_spacevec(text, words);
-    std::vector<std::string> names;
-    for (const String &word : words) {
-        String name = word;
-        FilenameArg::parse(word, name);
-        names.push_back(to_std(name));
-    }
-    if (std::any_of(names.begin(), names.end(), names_something))
-        return names;
-    const String unquoted = cp_unquote(text);
-    if (unquoted.length() < text.length())
-        return split_names(unquoted);
-    return names.size() > 1 ? std::vector{to_std(text)} : names;
+    Names names;
+    for (const String &word : words)
+        if (String name; FilenameArg::parse(word, name))
+            names.push_back(to_std(name));
+    return names;
+}
+
+Names split_at_spaces(const std::string &text) {
+    std::istringstream words(text);
+    return {std::istream_iterator<std::string>(words), {}};
+}
+
+/// Takes the first reading that names a file. Quotes alone do not tell which is meant: `$IN`
+/// leaves a name with spaces bare, and `"$IN"` quotes a whole list.
+Names parse_names(const String &argument) {
+    const std::string unquoted = to_std(cp_unquote(argument));
+    for (const Names &names :
+         {Names{to_std(argument)}, split_as_click_does(argument), split_at_spaces(unquoted)})
+        if (std::any_of(names.begin(), names.end(), names_something))
+            return names;
+    return unquoted.empty() ? Names{} : Names{unquoted};
 }
 
 void release_chunk(unsigned char *, size_t, void *chunk) {
@@ -72,7 +81,7 @@ int FromCapture::configure(Vector<String> &conf, ErrorHandler *errh) {
             .complete() < 0)
         return -1;
     _active = active;
-    return weir::host::guarded(errh, [&] { _timeline.emplace(split_names(names)); });
+    return weir::host::guarded(errh, [&] { _timeline.emplace(parse_names(names)); });
 }
 
 int FromCapture::initialize(ErrorHandler *errh) {

@@ -30,6 +30,9 @@ one after another, in the order of their first packets' times, so rotated files 
 whatever their names; files that overlap in time are not interleaved. If one of the names is a
 pipe, they are read in the order given.
 
+Put FILENAME in double quotes, as in C<"$IN">, even if it is a list. Without them, a comma in a
+name ends the argument, and a slash followed by a star or by another slash starts a comment.
+
 Each packet has its timestamp, its extra length (the bytes that the snap length cut off) and its
 link type, which FlowClassifier reads. Ethernet frames have their MAC header set. Packets are
 writable and share 128 KiB buffers, so one that is kept, in a Queue say, keeps its buffer too.
@@ -88,7 +91,7 @@ Whether packets are being emitted.
 
 =e
 
-  FromCapture(/var/log/pcap/eth0.pcap*, STOP true) -> FlowClassifier -> Discard;
+  FromCapture("pcap/eth0.pcap*", STOP true) -> FlowClassifier -> Discard;
 
 =a
 
