@@ -23,8 +23,6 @@ enum class Anomaly : uint8_t {
     fragment_conflict,
     fragment_timeout,
     fragment_evicted,
-    // Flows
-    table_full,
     // TCP
     gap,
     overlap_conflict,

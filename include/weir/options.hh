@@ -21,6 +21,8 @@ struct DecodeOptions {
 
 /// A timeout of 0 never expires.
 struct FlowOptions {
+    static constexpr uint32_t max_capacity = 1 << 28;
+
     uint32_t capacity = 1 << 22;           ///< flows
     Time idle_timeout = 300 * second;      ///< everything but tracked TCP
     Time tcp_timeout = 7440 * second;      ///< established; outlasts keep-alives (RFC 5382)
@@ -28,6 +30,8 @@ struct FlowOptions {
     Time closed_timeout = 120 * second;    ///< late retransmissions still find their flow
     Time active_timeout = 0;               ///< from a flow's first packet
     bool forwarding = false;               ///< inline: receivers get only what passes here
+    bool require_checksums = false;        ///< TCP ignores a segment marked `bad_checksum`
+    uint64_t hash_seed = 0; ///< make it secret, or senders can choose flows that collide
 };
 
 /// Which bytes win where a segment overlaps others that wait behind a hole.

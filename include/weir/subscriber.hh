@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <utility>
 
 #include "weir/event.hh"
 
@@ -45,5 +47,16 @@ class Subscriber {
     /// Write out what is buffered. Called about once a second of a live run, and at its end.
     virtual void flush() {}
 };
+
+/// A subscriber that only calls `handler(event, control)`.
+template <typename Handler>
+std::unique_ptr<Subscriber> subscriber_of(Handler handler) {
+    struct Callback final : Subscriber {
+        explicit Callback(Handler callable) : call(std::move(callable)) {}
+        void handle(const Event &event, Control &control) override { call(event, control); }
+        Handler call;
+    };
+    return std::make_unique<Callback>(std::move(handler));
+}
 
 } // namespace weir

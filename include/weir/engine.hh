@@ -1,0 +1,80 @@
+// The engine takes frames and calls subscribers back. It has no I/O, clock or shared state.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include "weir/options.hh"
+#include "weir/plan.hh"
+
+namespace weir {
+
+/// Names a flow without pointing to it, so it is safe to keep after the flow has ended. From the
+/// top: 8 bits that are reserved for a thread, 28 of slot, 28 of generation.
+enum class FlowId : uint64_t {};
+constexpr uint32_t slot_of(FlowId id) {
+    return static_cast<uint64_t>(id) >> 28 & (FlowOptions::max_capacity - 1);
+}
+
+/// What became of one frame.
+struct Outcome {
+    FlowId flow{};
+    uint32_t serial = 0; ///< the low bits of `Flow::serial`
+    Direction direction = to_server;
+    uint8_t paint = 0;
+    bool in_flow = false; ///< if not, only `drop` has a meaning
+    bool first = false;   ///< it started its flow
+    bool last = false;    ///< it closed its connection
+    bool painted = false;
+    bool drop = false;
+};
+
+struct Counters {
+    uint64_t packets = 0;   ///< frames: those of flows, plus `orphans`, plus `fragments`
+    uint64_t orphans = 0;   ///< frames that hold no usable IP datagram
+    uint64_t fragments = 0; ///< frames that were stored until their datagram was whole
+    uint64_t dropped = 0;   ///< frames that a verdict dropped
+    uint64_t flows = 0;
+    uint64_t active = 0;
+    uint64_t evicted = 0;
+    uint64_t stream_bytes = 0;
+    uint64_t gap_bytes = 0;
+    uint64_t retransmissions = 0;
+    uint64_t held_memory = 0;
+    std::array<uint64_t, anomaly_count> anomalies{};
+
+    uint64_t of(Anomaly anomaly) const { return anomalies[static_cast<size_t>(anomaly)]; }
+};
+
+/// One thread uses an engine, and never from inside one of its subscribers.
+class Engine {
+  public:
+    /// Throws if an option is out of range, memory is refused or a subscriber cannot be made.
+    Engine(const Options &options, const Plan &plan);
+    /// Raises nothing: call `finish` first.
+    ~Engine();
+
+    /// Takes frames in order. Results do not depend on how many come at once; speed does.
+    void process(const Frame *frames, Outcome *outcomes, size_t count);
+    /// Lets time pass with no packet.
+    void advance(Time now);
+    /// Asks subscribers to write out what they have buffered.
+    void flush();
+    /// Ends every flow, oldest first, and flushes. More frames may follow.
+    void finish();
+
+    /// Null once the flow has ended. Valid until the next call that is not const.
+    const Flow *find(FlowId id) const;
+    /// Late verdicts. They do nothing once the flow has ended.
+    void block(FlowId id);
+    void ignore(FlowId id);
+
+    const Counters &counters() const;
+
+  private:
+    class Core;
+    std::unique_ptr<Core> _core;
+};
+
+} // namespace weir

@@ -1,0 +1,78 @@
+// The engine's parts. packet_path.cc has the work for each packet, lifetime.cc the start and end of
+// flows, and engine.cc the public face.
+#pragma once
+
+#include "decode/decoder.hh"
+#include "engine/suspects.hh"
+#include "engine/tcp_stage.hh"
+#include "flow/expiry.hh"
+
+namespace weir {
+
+class Engine::Core {
+  public:
+    /// Frames whose cache misses overlap.
+    static constexpr size_t slice_size = 32;
+
+    Core(const Options &options, const Plan &plan);
+
+    void process_slice(const Frame *frames, Outcome *outcomes, size_t count);
+    void advance(Time now) {
+        if (now >= std::min(_next_sweep, _alarms.next()))
+            run_timers(now);
+        _clock = std::max(_clock, now);
+    }
+    void finish();
+    void block(Slot slot);
+    void ignore(Slot slot);
+
+    const FlowTable &flows() const { return _flows; }
+    Dispatcher &events() { return _events; }
+    const Counters &counters() const { return _counters; }
+
+  private:
+    /// What a packet is to its flow.
+    enum class Role : uint8_t {
+        first,
+        segment,      ///< TCP follows it
+        counted,      ///< TCP does not: another protocol, a blocked flow or a bad checksum
+        out_of_window ///< nor this: its numbers do not fit
+    };
+
+    Outcome process(Packet &packet, Decoded decoded, uint32_t hash);
+    Outcome process_orphan(const Packet &packet, Decoded decoded);
+    Outcome process_in_flow(const Packet &packet, uint32_t hash);
+    Outcome follow_unusual(Slot slot, const Packet &packet, const Segment &segment);
+    Outcome follow(Slot slot, const Packet &packet, Role role);
+    void follow_datagram(Visit &visit, bool is_first);
+    Slot promote_suspect(Slot slot);
+    Visit count(Slot slot, const Packet &packet);
+    Outcome conclude_visit(Visit &visit);
+    bool is_corrupt(const Packet &packet) const {
+        return packet.anomaly == Anomaly::bad_checksum && _options.flows.require_checksums;
+    }
+
+    Slot start_flow(const Packet &packet, uint32_t hash);
+    void end_flow(Slot slot, EndReason reason);
+    void announce_end(Slot slot, EndReason reason);
+    void relieve_memory();
+
+    void run_timers(Time now);
+    void sweep(Time now);
+    void ring(Alarms::Alarm alarm);
+    void report_fragment_losses();
+
+    Options _options;
+    Counters _counters;
+    Time _clock = 0; ///< the latest time seen
+    Time _next_sweep = 0;
+    Decoder _decoder;
+    FlowTable _flows;
+    Expiry _expiry;
+    Alarms _alarms;
+    Suspects _suspects;
+    Dispatcher _events;
+    TcpStage _tcp;
+};
+
+} // namespace weir

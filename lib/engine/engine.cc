@@ -1,0 +1,65 @@
+#include <stdexcept>
+
+#include "engine/core.hh"
+
+namespace weir {
+namespace {
+
+const Options &checked(const Options &options) {
+    if (options.flows.capacity == 0 || options.flows.capacity > FlowOptions::max_capacity)
+        throw std::invalid_argument("the flow capacity must be from 1 to 268435456");
+    return options;
+}
+
+} // namespace
+
+Engine::Core::Core(const Options &options, const Plan &plan)
+    : _options(checked(options)), _decoder(options.decode),
+      _flows(options.flows.capacity, options.flows.hash_seed), _expiry(_flows, options.flows),
+      _alarms(_flows), _events(options, plan, _counters),
+      _tcp(options, _clock, _alarms, _events, _counters) {}
+
+Engine::Engine(const Options &options, const Plan &plan)
+    : _core(std::make_unique<Core>(options, plan)) {}
+
+Engine::~Engine() = default;
+
+void Engine::process(const Frame *frames, Outcome *outcomes, size_t count) {
+    for (size_t done = 0; done < count; done += Core::slice_size)
+        _core->process_slice(frames + done, outcomes + done,
+                             std::min(count - done, Core::slice_size));
+}
+
+void Engine::advance(Time now) {
+    _core->advance(now);
+}
+
+void Engine::flush() {
+    _core->events().flush();
+}
+
+void Engine::finish() {
+    _core->finish();
+    flush();
+}
+
+const Flow *Engine::find(FlowId id) const {
+    const Slot slot = _core->flows().find(id);
+    return slot == no_slot ? nullptr : &_core->flows()[slot];
+}
+
+void Engine::block(FlowId id) {
+    if (find(id))
+        _core->block(slot_of(id));
+}
+
+void Engine::ignore(FlowId id) {
+    if (find(id))
+        _core->ignore(slot_of(id));
+}
+
+const Counters &Engine::counters() const {
+    return _core->counters();
+}
+
+} // namespace weir

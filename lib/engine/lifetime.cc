@@ -1,0 +1,118 @@
+#include "engine/core.hh"
+#include "flow/roles.hh"
+
+namespace weir {
+
+Slot Engine::Core::start_flow(const Packet &packet, uint32_t hash) {
+    if (_flows.full()) {
+        ++_counters.evicted;
+        end_flow(_expiry.victim(), EndReason::forced);
+    }
+    const Slot slot = _flows.insert(packet.key, hash);
+    FlowRecord &flow = _flows[slot];
+    flow.first_time = flow.last_time = packet.frame.time;
+    flow.client = client_end(packet);
+    flow.tracked = _options.tcp && packet.key.protocol == protocol::tcp;
+    ++_counters.flows;
+    ++_counters.active;
+
+    _events.admit(flow, packet);
+    for (const NodeId scope : _events.timed_scopes(flow))
+        _alarms.set({slot, {Alarms::Purpose::timer, scope}}, _clock + _events.timer_period(scope));
+    return slot;
+}
+
+void Engine::Core::end_flow(Slot slot, EndReason reason) {
+    _expiry.remove(slot);
+    announce_end(slot, reason);
+    _flows.erase(slot);
+}
+
+/// Leaves only the flow's places in the table and in a wheel.
+void Engine::Core::announce_end(Slot slot, EndReason reason) {
+    FlowRecord &flow = _flows[slot];
+    Visit visit{flow, slot, _clock};
+    if (flow.tracked)
+        _tcp.finish(visit);
+    _events.emit(visit, EventKind::end, Hook::receiver,
+                 [&](Event &event) { event.reason = reason; });
+    _events.dismiss(visit);
+    if (flow.has_alarms)
+        _alarms.cancel_all(slot);
+    if (flow.has_suspect)
+        _suspects.take(flow, slot);
+    --_counters.active;
+}
+
+void Engine::Core::finish() {
+    _decoder.expire(never);
+    report_fragment_losses();
+    for (const Slot slot : _flows.slots())
+        announce_end(slot, EndReason::shutdown);
+    _flows.clear();
+    _expiry.clear();
+}
+
+void Engine::Core::block(Slot slot) {
+    _flows[slot].blocked = true;
+}
+
+void Engine::Core::ignore(Slot slot) {
+    FlowRecord &flow = _flows[slot];
+    _events.ignore(flow, slot);
+    if (flow.tracked)
+        _tcp.discard(flow);
+}
+
+void Engine::Core::relieve_memory() {
+    while (const auto hog = _tcp.hog()) {
+        Visit visit{_flows[hog->slot], hog->slot, _clock};
+        _tcp.squeeze(visit, hog->direction);
+    }
+}
+
+void Engine::Core::run_timers(Time now) {
+    // The clock stops at each alarm, so that a flow which was already due hears none.
+    while (_alarms.next() <= now) {
+        sweep(_alarms.next());
+        if (_alarms.next() <= _clock)
+            ring(_alarms.pop());
+    }
+    sweep(now);
+}
+
+void Engine::Core::sweep(Time now) {
+    _clock = std::max(_clock, now);
+    if (_clock < _next_sweep)
+        return;
+    for (const Slot slot : _expiry.advance(_clock)) {
+        announce_end(slot, EndReason::timeout);
+        _flows.erase(slot);
+    }
+    if (_clock >= _decoder.next_expiry()) {
+        _decoder.expire(_clock);
+        report_fragment_losses();
+    }
+    _next_sweep = _expiry.next_tick();
+}
+
+void Engine::Core::ring(Alarms::Alarm alarm) {
+    Visit visit{_flows[alarm.slot], alarm.slot, _clock};
+    const auto [kind, index] = alarm.purpose;
+    if (kind == Alarms::Purpose::hole)
+        _tcp.on_alarm(visit, static_cast<Direction>(index));
+    else if (_events.emit_timer(visit, index))
+        _alarms.set(alarm, _clock + _events.timer_period(index));
+    if (visit.flow.ignored)
+        ignore(alarm.slot);
+}
+
+void Engine::Core::report_fragment_losses() {
+    const Decoder::Losses losses = _decoder.take_losses();
+    for (uint64_t i = 0; i < losses.timed_out; ++i)
+        _events.emit_stray_error(Anomaly::fragment_timeout, _clock, nullptr);
+    for (uint64_t i = 0; i < losses.evicted; ++i)
+        _events.emit_stray_error(Anomaly::fragment_evicted, _clock, nullptr);
+}
+
+} // namespace weir

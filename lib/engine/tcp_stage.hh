@@ -1,0 +1,91 @@
+// Takes a TCP segment through the contract's steps, and decides how long a hole is waited for.
+#pragma once
+
+#include "event/dispatcher.hh"
+#include "flow/alarms.hh"
+#include "tcp/connection.hh"
+#include "tcp/reassembler.hh"
+
+namespace weir {
+
+class TcpStage {
+  public:
+    TcpStage(const Options &options, const Time &clock, Alarms &alarms, Dispatcher &events,
+             Counters &counters);
+
+    /// Whether this is the common case: an established connection, plain ACK or PSH, the expected
+    /// number, nothing stored, and no event wanted but `data`.
+    bool predicts(const FlowRecord &flow, Direction direction, const Segment &segment) const {
+        const TcpEnd &sender = flow.tcp[direction];
+        const TcpEnd &receiver = flow.tcp[opposite(direction)];
+        return (segment.flags & ~tcp_flag::psh) == tcp_flag::ack && segment.first == sender.next &&
+               sender.highest == sender.next && sender.state == TcpState::established &&
+               receiver.state == TcpState::established && sender.certain && receiver.ack_seen &&
+               receiver.held == 0 && segment.payload.size == segment.length &&
+               _reassembler.passes_through(sender, segment.length) && !flow.ignored &&
+               !_events.wants(flow, EventKind::packet);
+    }
+    /// What `follow` comes to for a segment that `predicts` accepts.
+    void follow_predicted(Visit &visit, const Segment &segment) {
+        TcpEnd &sender = visit.flow.tcp[visit.direction];
+        TcpEnd &receiver = visit.flow.tcp[opposite(visit.direction)];
+        const Chunk chunk{segment.payload, sender.offset};
+        sender.flags |= segment.flags;
+        Reassembler::advance(sender, segment.length);
+        sender.highest = sender.next;
+        if (segment.ack - receiver.acked > 0)
+            receiver.acked = segment.ack;
+        if (_options.reassemble && segment.length != 0)
+            emit_data(visit, visit.direction, chunk);
+    }
+
+    /// `is_first` adds the flow's `start` event.
+    void follow(Visit &visit, const Segment &segment, bool is_first);
+
+    void on_alarm(Visit &visit, Direction direction);
+    /// Delivers all that waits, and closes both streams.
+    void finish(Visit &visit);
+    /// Frees the buffers of a flow that is ignored.
+    void discard(FlowRecord &flow);
+
+    /// If the backlogs take too much memory, the stream that has waited longest.
+    struct Hog {
+        Slot slot;
+        Direction direction;
+    };
+    std::optional<Hog> hog() const {
+        if (_forwarding || !_reassembler.out_of_memory())
+            return std::nullopt;
+        const uint64_t name = _reassembler.backlogs().oldest().owner;
+        return Hog{static_cast<Slot>(name / 2), static_cast<Direction>(name % 2)};
+    }
+    /// Gives up that stream's first hole.
+    void squeeze(Visit &visit, Direction direction);
+
+  private:
+    class Outlet;
+
+    void emit_data(Visit &visit, Direction direction, const Chunk &chunk) {
+        _counters.stream_bytes += chunk.bytes.size;
+        _events.emit(visit, EventKind::data, Hook::receiver, [&](Event &event) {
+            event.direction = direction;
+            event.chunk = chunk;
+        });
+    }
+    void check_retransmission(Visit &visit, const Segment &segment);
+    StreamPiece new_part(Visit &visit, const Segment &segment);
+    void receive(Visit &visit, const StreamPiece &piece);
+    void settle(Visit &visit, Direction direction);
+    void watch_holes(Visit &visit, Direction direction);
+    void close(Visit &visit, Direction direction);
+
+    TcpOptions _options;
+    bool _forwarding;
+    Reassembler _reassembler;
+    const Time &_clock;
+    Alarms &_alarms;
+    Dispatcher &_events;
+    Counters &_counters;
+};
+
+} // namespace weir

@@ -1,0 +1,52 @@
+// Exact one-shot timers, for the few flows that need one.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <tuple>
+
+#include "flow/flow_table.hh"
+
+namespace weir {
+
+class Alarms {
+  public:
+    /// What an alarm is for. A flow has at most one alarm for each purpose.
+    struct Purpose {
+        enum Kind : uint8_t { hole, timer } kind;
+        uint32_t index; ///< the stream's direction, or the timer's node
+
+        bool operator<(const Purpose &other) const {
+            return std::tie(kind, index) < std::tie(other.kind, other.index);
+        }
+    };
+    struct Alarm {
+        Slot slot;
+        Purpose purpose;
+
+        bool operator<(const Alarm &other) const {
+            return std::tie(slot, purpose) < std::tie(other.slot, other.purpose);
+        }
+    };
+
+    explicit Alarms(FlowTable &flows) : _flows(flows) {}
+
+    void set(Alarm alarm, Time time);
+    void cancel_all(Slot slot);
+
+    Time next() const { return _next; }
+    /// Removes the earliest alarm. Equal times come in the order in which they were set.
+    Alarm pop();
+
+  private:
+    using Queue = std::multimap<Time, Alarm>;
+
+    void find_next() { _next = _queue.empty() ? never : _queue.begin()->first; }
+
+    FlowTable &_flows;
+    Queue _queue;
+    std::map<Alarm, Queue::iterator> _by_flow;
+    Time _next = never;
+};
+
+} // namespace weir

@@ -1,0 +1,35 @@
+// A flow with the engine's bookkeeping: three cache lines in the slab.
+#pragma once
+
+#include <cstdint>
+
+#include "weir/engine.hh"
+#include "weir/flow.hh"
+
+namespace weir {
+
+using Slot = uint32_t;
+constexpr Slot no_slot = UINT32_MAX;
+
+struct Links {
+    uint32_t previous;
+    uint32_t next;
+};
+
+/// A free record has serial 0, and `links.next` chains the free list.
+struct alignas(64) FlowRecord : Flow {
+    uint32_t hash;
+    uint32_t touched; ///< the tick of the engine's clock at its last packet
+    Links links;      ///< in a timer wheel
+    uint32_t forest : 24;
+    uint32_t wheel : 2;
+    bool has_alarms : 1;
+    bool has_suspect : 1;
+};
+static_assert(sizeof(FlowRecord) == 192);
+
+inline FlowId id_of(const FlowRecord &flow, Slot slot) {
+    return FlowId{uint64_t{slot} << 28 | (flow.serial & (FlowOptions::max_capacity - 1))};
+}
+
+} // namespace weir

@@ -1,0 +1,62 @@
+#include "flow/flow_table.hh"
+
+#include <algorithm>
+
+namespace weir {
+
+Slot FlowTable::find(FlowId id) const {
+    const Slot slot = slot_of(id);
+    const bool live = slot < _used && _records[slot].serial != 0;
+    return live && id_of(_records[slot], slot) == id ? slot : no_slot;
+}
+
+Slot FlowTable::insert(const FlowKey &key, uint32_t hash) {
+    Slot slot = _free;
+    if (slot == no_slot)
+        slot = _used++;
+    else
+        _free = _records[slot].links.next;
+
+    static constexpr FlowRecord blank{};
+    FlowRecord &flow = _records[slot];
+    flow = blank;
+    flow.key = key;
+    flow.hash = hash;
+    flow.serial = ++_serial;
+    _index.insert(hash, slot);
+    return slot;
+}
+
+void FlowTable::erase(Slot slot) {
+    FlowRecord &flow = _records[slot];
+    _index.erase(flow.hash, slot);
+    flow.serial = 0;
+    flow.links.next = _free;
+    _free = slot;
+}
+
+void FlowTable::clear() {
+    _index = FlowIndex();
+    _used = 0;
+    _free = no_slot;
+}
+
+std::vector<Slot> FlowTable::slots() const {
+    std::vector<Slot> live;
+    live.reserve(_used);
+    bool in_order = true;
+    uint64_t newest = 0;
+    for (Slot slot = 0; slot < _used; ++slot) {
+        if (const uint64_t serial = _records[slot].serial) {
+            in_order = in_order && serial > newest;
+            newest = serial;
+            live.push_back(slot);
+        }
+    }
+    if (!in_order)
+        std::sort(live.begin(), live.end(),
+                  [&](Slot a, Slot b) { return _records[a].serial < _records[b].serial; });
+    return live;
+}
+
+} // namespace weir

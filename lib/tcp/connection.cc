@@ -1,0 +1,195 @@
+#include "tcp/connection.hh"
+
+#include <cstdlib>
+
+#include "tcp/state_machine.hh"
+
+namespace weir {
+namespace {
+
+using namespace tcp_flag;
+
+/// The largest window that TCP can offer.
+constexpr int64_t max_window = 1 << 30;
+/// More than a capture plausibly loses in both directions at once.
+constexpr int64_t wild_jump = 16 << 20;
+/// How far from the known numbers a RST, or data from before the capture began, may lie.
+constexpr int64_t slack = 1 << 20;
+
+Seq start_of(const TcpEnd &end) {
+    return end.next - end.offset;
+}
+
+bool is_empty(const TcpEnd &end) {
+    return end.offset == 0 && end.held == 0;
+}
+
+bool acks_fin(const Segment &segment, const TcpEnd &end) {
+    return end.fin_seen && segment.has(ack) && segment.ack == end.highest + 1;
+}
+
+void anchor(TcpEnd &end, Seq start, bool certain) {
+    end.next = end.highest = start;
+    end.anchored = true;
+    end.certain = certain;
+}
+
+} // namespace
+
+Fit Connection::fit(const Segment &segment) const {
+    if (segment.has(rst))
+        return Fit::belongs;
+    if (segment.has(syn))
+        return fit_of_syn(segment);
+    if (!is_foreign(segment))
+        return Fit::belongs;
+    return _flow.phase == Phase::closed && segment.length != 0 ? Fit::supersedes : Fit::suspect;
+}
+
+Fit Connection::fit_of_syn(const Segment &segment) const {
+    const bool used = !is_empty(_sender) || !is_empty(_receiver) || _sender.fin_seen;
+    // A SYN-ACK that came first, and accepted Fast Open data, put the start inside this segment.
+    const Seq start = _sender.anchored ? start_of(_sender) : _sender.acked;
+    const int64_t inside = start - segment.first;
+    const bool same_start =
+        (_sender.anchored || _sender.ack_seen) && inside >= 0 && inside <= segment.length;
+
+    if (same_start)
+        return _flow.phase == Phase::closed && used && !segment.has(ack) ? Fit::supersedes
+                                                                         : Fit::belongs;
+    if (_flow.phase == Phase::fresh)
+        return segment.has(ack) || !_sender.anchored ? Fit::belongs : Fit::supersedes;
+    // A SYN-ACK captured after the client's next packets.
+    if (segment.has(ack) && !_sender.anchored &&
+        std::abs(segment.ack - start_of(_receiver)) < slack)
+        return Fit::belongs;
+    const bool alive =
+        _flow.phase == Phase::established && _sender.flags != 0 && _receiver.flags != 0;
+    return alive ? Fit::suspect : Fit::supersedes;
+}
+
+bool Connection::is_foreign(const Segment &segment) const {
+    if (!_sender.certain)
+        return false;
+    const int64_t ahead = segment.first - _sender.next;
+    if (std::abs(ahead) > max_window || static_cast<int64_t>(_sender.offset) + ahead < -slack)
+        return true;
+    return ahead > wild_jump && segment.has(ack) && _receiver.certain &&
+           std::abs(segment.ack - _receiver.highest) > wild_jump;
+}
+
+void Connection::locate_streams(const Segment &segment) {
+    if (segment.has(syn)) {
+        if (is_empty(_sender) && !_sender.fin_seen)
+            anchor(_sender, segment.first, true);
+        // With several SYNs, the SYN-ACK says which one counts.
+        if (segment.has(ack) && is_empty(_receiver) && !_receiver.fin_seen)
+            anchor(_receiver, segment.ack, true);
+    } else if (!_sender.anchored) {
+        anchor(_sender, segment.first, segment.length != 0);
+    } else if (!_sender.certain && segment.length != 0) {
+        // The start was taken from a bare ACK. That may have been a keep-alive, which is one short.
+        const int64_t ahead = segment.first - _sender.next;
+        if (_sender.fin_seen && ahead < 0 && ahead > -slack)
+            _sender.next = segment.first;
+        else if (!_sender.fin_seen && (ahead <= 1 || ahead > slack))
+            anchor(_sender, segment.first, true);
+        _sender.certain = true;
+    }
+}
+
+void Connection::extend_stream(const Segment &segment) {
+    const int64_t beyond = segment.end() - _sender.highest;
+    if (_sender.fin_seen) {
+        // Data that goes on past a FIN which nobody acknowledged shows that the FIN was false.
+        const bool fin_acked = _sender.ack_seen && _sender.acked == _sender.highest + 1;
+        if (fin_acked || segment.length == 0 || beyond <= 1)
+            return;
+        _sender.fin_seen = _sender.finished = false;
+        _sender.state = _receiver.fin_seen ? TcpState::close_wait : TcpState::established;
+    }
+    if (beyond > 0 && (segment.length != 0 || segment.has(fin)))
+        _sender.highest = segment.end();
+    if (segment.has(fin) && !segment.has(syn)) {
+        // The bare ACK that was taken for the start came after this FIN.
+        if (!_sender.certain && beyond == -1)
+            anchor(_sender, segment.first, false);
+        _sender.fin_seen = _sender.highest == segment.end();
+    }
+}
+
+bool Connection::update_sender(const Segment &segment) {
+    const TcpState before = _sender.state;
+    _sender.flags |= segment.flags;
+    if (segment.has(rst)) {
+        // A RST that answers a stray segment takes its number from that segment's ACK.
+        _resets = !_sender.certain || std::abs(segment.first - _sender.highest) < slack ||
+                  (_sender.ack_seen && segment.first == _sender.acked);
+        if (_resets)
+            _sender.state = after(before, TcpStep::reset);
+        return _sender.state != before;
+    }
+
+    if (segment.has(syn) || !_sender.certain)
+        locate_streams(segment);
+    extend_stream(segment);
+
+    TcpState state = _sender.state;
+    if (segment.has(syn)) {
+        state = after(state, segment.has(ack) ? TcpStep::sent_syn_ack : TcpStep::sent_syn);
+    } else {
+        state = after(state, TcpStep::sent_other);
+        // Whatever the capture missed, acknowledging a FIN shows that it arrived.
+        if (acks_fin(segment, _receiver))
+            state = after(state, TcpStep::got_fin);
+        if (segment.has(fin) && _sender.fin_seen)
+            state = after(state, TcpStep::sent_fin);
+    }
+    _sender.state = state;
+    return state != before;
+}
+
+bool Connection::update_receiver(const Segment &segment) {
+    const TcpState before = _receiver.state;
+    TcpState state = before;
+    if (segment.has(rst)) {
+        if (_resets)
+            state = after(state, TcpStep::reset);
+    } else {
+        if (segment.has(ack) &&
+            (!_receiver.ack_seen || segment.has(syn) || segment.ack - _receiver.acked > 0)) {
+            _receiver.acked = segment.ack;
+            _receiver.ack_seen = true;
+        }
+        if (!segment.has(syn))
+            state = after(state, TcpStep::got_other);
+        else if (_sender.state <= TcpState::established)
+            state = after(state, segment.has(ack) ? TcpStep::got_syn_ack : TcpStep::got_syn);
+        if (acks_fin(segment, _receiver))
+            state = after(state, TcpStep::got_fin_ack);
+        if (segment.has(fin) && _sender.fin_seen && segment.first - _sender.next <= 0)
+            state = after(state, TcpStep::got_fin);
+    }
+    _receiver.state = state;
+    update_phase();
+    return state != before;
+}
+
+void Connection::update_phase() {
+    const auto [least, most] = std::minmax(_sender.state, _receiver.state);
+    if (most == TcpState::closed || (_sender.fin_seen && _receiver.fin_seen))
+        _flow.phase = Phase::closed;
+    else
+        _flow.phase = least < TcpState::established ? Phase::fresh : Phase::established;
+}
+
+bool confirms(const Segment &suspect, const Segment &later, bool same_sender) {
+    if (later.has(rst) && !later.has(ack))
+        return false;
+    if (same_sender)
+        return !later.has(syn) && later.length != 0 && later.first == suspect.end();
+    return later.has(ack) &&
+           (later.ack == suspect.end() || (suspect.has(syn) && later.ack == suspect.first));
+}
+
+} // namespace weir

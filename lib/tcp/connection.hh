@@ -1,0 +1,46 @@
+// What a segment means for the two ends of a connection: numbers and states, but no bytes.
+#pragma once
+
+#include "tcp/segment.hh"
+#include "weir/flow.hh"
+
+namespace weir {
+
+enum class Fit : uint8_t {
+    belongs,
+    /// It starts another connection between the same ports.
+    supersedes,
+    /// It is not this connection's, which looks alive: a forgery, a stray, or a new connection
+    /// after a close that was not captured. Only what follows can tell.
+    suspect
+};
+
+/// The two ends, as one segment sees them.
+class Connection {
+  public:
+    Connection(Flow &flow, Direction direction)
+        : _flow(flow), _sender(flow.tcp[direction]), _receiver(flow.tcp[opposite(direction)]) {}
+
+    Fit fit(const Segment &segment) const;
+
+    /// Each returns whether that end's state changed.
+    bool update_sender(const Segment &segment);
+    bool update_receiver(const Segment &segment);
+
+  private:
+    Fit fit_of_syn(const Segment &segment) const;
+    bool is_foreign(const Segment &segment) const;
+    void locate_streams(const Segment &segment);
+    void extend_stream(const Segment &segment);
+    void update_phase();
+
+    Flow &_flow;
+    TcpEnd &_sender;
+    TcpEnd &_receiver;
+    bool _resets = false; ///< the segment is a RST that its receiver would honour
+};
+
+/// Whether `later` shows that the suspect segment was real: it continues or acknowledges it.
+bool confirms(const Segment &suspect, const Segment &later, bool same_sender);
+
+} // namespace weir
