@@ -3,6 +3,8 @@
 #include <click/args.hh>
 #include <click/element.hh>
 #include <memory>
+#include <optional>
+#include <string>
 #include "weir/engine.hh"
 CLICK_DECLS
 
@@ -42,10 +44,11 @@ class EventElement : public Element {
     const String &event_name() const { return _event; }
 
   private:
-    int resolve_builtin(const EventElement &root, ErrorHandler *errh);
+    int resolve(int depth, ErrorHandler *errh);
+    int resolve_builtin(EventDispatcher &dispatcher, const std::string &name, ErrorHandler *errh);
 
     String _event;
-    String _hook;
+    std::optional<weir::Hook> _hook;
     EventDispatcher *_dispatcher = nullptr;
     EventElement *_parent = nullptr;
     weir::EventSet _root_events;

@@ -6,7 +6,7 @@
 #include <click/error.hh>
 #include <click/router.hh>
 #include <exception>
-#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,7 +35,7 @@ int guarded(ErrorHandler *errh, Step &&step) {
 }
 
 /// For a fault at run time: prints one line, stops the driver, and makes the process exit with
-/// status 1 once everything has been flushed. Only the first fault of a kind is printed.
+/// status 1 once everything has been flushed. A repeated message is not printed again.
 void fail_run(Element &element, const std::string &message);
 
 /// Adds a read handler that prints a number.
@@ -71,6 +71,10 @@ struct ChoiceArg {
         if (position >= 0)
             choice = static_cast<T>(position);
         return position >= 0;
+    }
+    template <typename T>
+    bool parse(const String &text, std::optional<T> &choice, const ArgContext &context) const {
+        return parse(text, choice.emplace(), context);
     }
     int find(const String &text, const ArgContext &context) const;
 };

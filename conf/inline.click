@@ -1,0 +1,17 @@
+// An inline IDS on a capture. The packet that completes a match is the first one dropped.
+//   scripts/run conf/inline.click IN=x.pcap PATTERNS=p.txt [OUT=alerts.json] [PASSED=passed.pcap]
+// PASSED gets the packets that went through. ToDump labels them as Ethernet; see its ENCAP keyword.
+require(package "weir");
+define($PATTERNS examples/patterns.txt, $OUT -, $PASSED passed.pcap);
+
+FromCapture("$IN", STOP true)
+  -> flows :: FlowClassifier(INLINE true)
+  -> tcp :: TCPReassembler(OVERLAP first)
+  -> all :: EventDispatcher
+  -> ToDump("$PASSED", SNAPLEN 0);
+flows[1] -> dropped :: Counter -> Discard;
+
+hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");
+AlertLog(hit, "$OUT");
+BlockFlow(hit);
+FlowLog(all.end, "$OUT");

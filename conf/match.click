@@ -1,0 +1,14 @@
+// One EVE alert for each match of a pattern in a TCP stream.
+//   scripts/run conf/match.click IN=x.pcap PATTERNS=p.txt [OUT=alerts.json]
+// p.txt has one ID:/regex/flags per line.
+require(package "weir");
+define($PATTERNS examples/patterns.txt, $OUT -);
+
+FromCapture("$IN", STOP true)
+  -> flows :: FlowClassifier(TCP_TIMEOUT 0)     // no pause hides a match
+  -> tcp :: TCPReassembler(OVERLAP first)
+  -> all :: EventDispatcher                     // SCOPE "tcp port 80" would narrow it
+  -> Discard;
+
+hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");
+log :: AlertLog(hit, "$OUT");

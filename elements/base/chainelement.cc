@@ -1,0 +1,83 @@
+#include <click/config.h>
+#include "chainelement.hh"
+#include <algorithm>
+#include <cstring>
+#include "support.hh"
+CLICK_DECLS
+
+namespace {
+
+ChainElement *as_stage(Element *element) {
+    return element->cast("FlowClassifier")
+               ? nullptr
+               : static_cast<ChainElement *>(element->cast("ChainElement"));
+}
+
+/// One entry for each connection into `target`.
+std::vector<Element *> feeders_of(const Element &target) {
+    std::vector<Element *> feeders;
+    for (int i = 0; i < target.router()->nelements(); ++i) {
+        Element *element = target.router()->element(i);
+        for (int port = 0; port < element->noutputs(); ++port)
+            if (element->output_is_push(port) && element->output(port).element() == &target)
+                feeders.push_back(element);
+    }
+    return feeders;
+}
+
+} // namespace
+
+void *ChainElement::cast(const char *name) {
+    return std::strcmp(name, "ChainElement") == 0 ? this : BatchElement::cast(name);
+}
+
+std::vector<ChainElement *> ChainElement::chain() {
+    for (ChainElement *element : weir::host::elements_of<ChainElement>(*this, "ChainElement")) {
+        if (as_stage(element))
+            continue;
+        std::vector<ChainElement *> members{element};
+        const auto holds = [&](const ChainElement *member) {
+            return std::find(members.begin(), members.end(), member) != members.end();
+        };
+        while ((element = as_stage(element->output(0).element())) && !holds(element))
+            members.push_back(element);
+        if (holds(this))
+            return members;
+    }
+    return {};
+}
+
+weir::Options ChainElement::chain_options() {
+    weir::Options options;
+    for (const ChainElement *member : chain())
+        member->adjust(options);
+    return options;
+}
+
+int ChainElement::initialize(ErrorHandler *errh) {
+    if (!as_stage(this))
+        return 0;
+    if (chain().empty())
+        return errh->error("no FlowClassifier reaches this stage directly; write 'FlowClassifier "
+                           "-> %s', and move other elements before or after the chain",
+                           class_name());
+    if (feeders_of(*this).size() > 1)
+        return errh->error("a stage takes packets from its own chain only; merge the inputs before "
+                           "the FlowClassifier");
+    return 0;
+}
+
+void ChainElement::add_engine_counter(const String &name, size_t offset) {
+    const ReadHandlerCallback read = [](Element *element, void *thunk) {
+        const weir::Engine *engine = static_cast<ChainElement *>(element)->_engine;
+        const weir::Counters counters = engine ? engine->counters() : weir::Counters{};
+        const weir::Bytes raw{reinterpret_cast<const uint8_t *>(&counters), sizeof counters};
+        return weir::host::to_click(
+            std::to_string(raw.load<uint64_t>(reinterpret_cast<uintptr_t>(thunk))));
+    };
+    add_read_handler(name, read, static_cast<int>(offset));
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirChainElement)

@@ -1,0 +1,101 @@
+#include <click/config.h>
+#include "eventelement.hh"
+#include <click/confparse.hh>
+#include <cstring>
+#include "../events/eventdispatcher.hh"
+#include "spelling.hh"
+#include "support.hh"
+CLICK_DECLS
+
+using weir::EventKind;
+using weir::Hook;
+
+namespace {
+
+constexpr int max_depth = 64;
+
+std::vector<std::string_view> kind_names() {
+    std::vector<std::string_view> names;
+    for (size_t kind = 0; kind < weir::event_kind_count; ++kind)
+        names.push_back(name_of(static_cast<EventKind>(kind)));
+    return names;
+}
+
+} // namespace
+
+void *EventElement::cast(const char *name) {
+    return std::strcmp(name, "EventElement") == 0 ? this : Element::cast(name);
+}
+
+Args &EventElement::read_event(Args &args) {
+    return args.read_mp("EVENT", WordArg(), _event)
+        .read("HOOK", weir::host::ChoiceArg{{"sender", "receiver"}}, _hook);
+}
+
+int EventElement::initialize(ErrorHandler *errh) {
+    return resolve(0, errh);
+}
+
+// Elements are initialised in no fixed order, so each resolves its ancestors on the way.
+int EventElement::resolve(int depth, ErrorHandler *errh) {
+    if (_dispatcher)
+        return 0;
+    if (depth == max_depth)
+        return errh->error("the event '%s' leads to a cycle of filters, or through more than %d",
+                           _event.c_str(), max_depth);
+
+    const std::string event = weir::host::to_std(_event);
+    const size_t dot = event.find('.');
+    Element *source = cp_element(weir::host::to_click(event.substr(0, dot)), this, errh);
+    if (!source)
+        return -1;
+    if (auto *dispatcher = static_cast<EventDispatcher *>(source->cast("EventDispatcher"))) {
+        if (dot == std::string::npos)
+            return errh->error("name one of the dispatcher's events, such as '%s.end'",
+                               event.c_str());
+        return resolve_builtin(*dispatcher, event.substr(dot + 1), errh);
+    }
+
+    auto *filter = static_cast<EventElement *>(source->cast("EventElement"));
+    if (!filter || !filter->is_filter())
+        return errh->error("'%s' raises no events; name an EventDispatcher's event or a filter",
+                           source->declaration().c_str());
+    if (dot != std::string::npos)
+        return errh->error("a filter is itself an event; write '%s'", event.substr(0, dot).c_str());
+    if (_hook)
+        return errh->error("HOOK belongs on the element that names the dispatcher's event");
+    if (filter->resolve(depth + 1, errh) < 0)
+        return -1;
+    _parent = filter;
+    _dispatcher = filter->_dispatcher;
+    _root_kind = filter->_root_kind;
+    _root_events = filter->_root_events;
+    return 0;
+}
+
+int EventElement::resolve_builtin(EventDispatcher &dispatcher, const std::string &name,
+                                  ErrorHandler *errh) {
+    const std::vector<std::string_view> names = kind_names();
+    const auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end())
+        return errh->error("unknown event '%s'%s", name.c_str(),
+                           weir::suggestion(name, names).c_str());
+    const auto kind = static_cast<EventKind>(found - names.begin());
+
+    const bool has_hooks = kind == EventKind::packet || kind == EventKind::state;
+    if (_hook && !has_hooks)
+        return errh->error("HOOK applies to 'packet' and 'state' events only");
+    if (const char *lack = dispatcher.lacks(kind))
+        return errh->error("'%s' needs %s", _event.c_str(), lack);
+
+    _dispatcher = &dispatcher;
+    _root_kind = kind;
+    _root_events = _hook || kind == EventKind::packet
+                       ? weir::EventSet(kind, _hook.value_or(Hook::sender))
+                       : kind;
+    return 0;
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirEventElement)

@@ -1,0 +1,94 @@
+#include <click/config.h>
+#include "support.hh"
+#include <click/confparse.hh>
+#include <click/timestamp.hh>
+#include <fmt/format.h>
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <set>
+CLICK_DECLS
+
+namespace weir::host {
+namespace {
+
+std::string lower_case(const String &text) {
+    std::string lower = to_std(cp_unquote(text));
+    for (char &c : lower)
+        c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    return lower;
+}
+
+// Click takes its exit status from the command line alone, so a package has only this way.
+void exit_with_failure() {
+    std::fflush(nullptr);
+    std::_Exit(EXIT_FAILURE);
+}
+
+} // namespace
+
+void fail_run(Element &element, const std::string &message) {
+    static std::mutex mutex;
+    static std::set<std::string> printed;
+    const std::lock_guard lock(mutex);
+    if (printed.empty())
+        std::atexit(exit_with_failure);
+    if (printed.insert(message).second)
+        click_chatter("%s: %s", element.name().c_str(), message.c_str());
+    element.router()->please_stop_driver();
+}
+
+void add_counter(Element &element, const char *name, const uint64_t &value) {
+    const ReadHandlerCallback read = [](Element *, void *counter) {
+        return to_click(std::to_string(*static_cast<const uint64_t *>(counter)));
+    };
+    element.add_read_handler(name, read, &value);
+}
+
+bool SizeArg::parse(const String &text, uint64_t &bytes, const ArgContext &context) {
+    const std::string lower = lower_case(text);
+    uint64_t number = 0;
+    const auto [stop, error] = std::from_chars(lower.data(), lower.data() + lower.size(), number);
+    std::string_view unit(stop);
+    unit.remove_prefix(std::min(unit.find_first_not_of(' '), unit.size()));
+
+    const size_t prefix =
+        unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
+    const unsigned shift = prefix == std::string_view::npos ? 0 : 10 * (prefix + 1);
+    unit.remove_prefix(shift != 0);
+    if (error != std::errc{} || number > UINT64_MAX >> shift ||
+        !(unit.empty() || unit == "b" || (shift != 0 && unit == "ib"))) {
+        context.error("expected a size such as 1000, 64K or 32MB");
+        return false;
+    }
+    bytes = number << shift;
+    return true;
+}
+
+bool SpanArg::parse(const String &text, Time &span, const ArgContext &context) {
+    constexpr int64_t max_seconds = 10 * 366 * 86400;
+    Timestamp parsed;
+    if (!cp_time(to_click(lower_case(text)), &parsed) || parsed.sec() > max_seconds) {
+        context.error("expected a time such as 60, 1.5s, 200ms or 2h, up to ten years");
+        return false;
+    }
+    span = parsed.nsecval();
+    return true;
+}
+
+int ChoiceArg::find(const String &text, const ArgContext &context) const {
+    const auto word = std::find(words.begin(), words.end(), lower_case(text));
+    if (word != words.end())
+        return static_cast<int>(word - words.begin());
+    context.error("expected one of: %s", fmt::format("{}", fmt::join(words, ", ")).c_str());
+    return -1;
+}
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirSupport)

@@ -1,0 +1,26 @@
+#include <click/config.h>
+#include "droppacket.hh"
+#include <click/error.hh>
+CLICK_DECLS
+
+int DropPacket::initialize(ErrorHandler *errh) {
+    if (VerdictElement::initialize(errh) < 0)
+        return -1;
+    using weir::EventKind;
+    const weir::EventSet in_time = weir::EventSet(EventKind::packet, weir::Hook::sender) |
+                                   weir::EventSet(EventKind::state, weir::Hook::sender) |
+                                   EventKind::start | EventKind::rexmit | EventKind::orphan;
+    if (!root_events().meets(in_time))
+        return errh->error("'%s' comes too late to drop one packet; use BlockFlow, or an event on "
+                           "the sender's hook",
+                           event_name().c_str());
+    return 0;
+}
+
+void DropPacket::decide(weir::Control &control) const {
+    control.drop_packet();
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(DropPacket)

@@ -1,0 +1,52 @@
+#include <click/config.h>
+#include "eventdispatcher.hh"
+#include "../base/support.hh"
+#include "event/bpf_scope.hh"
+CLICK_DECLS
+
+int EventDispatcher::configure(Vector<String> &conf, ErrorHandler *errh) {
+    String filter;
+    if (Args(conf, this, errh)
+            .read_p("SCOPE", filter)
+            .read("TIMER", weir::host::SpanArg(), _scope.timer)
+            .complete() < 0)
+        return -1;
+    if (_scope.timer != 0 && _scope.timer < weir::millisecond)
+        return errh->error("TIMER must be at least 1ms");
+    if (filter.empty())
+        return 0;
+    return weir::host::guarded(errh, [&] {
+        _scope.accepts = [this, test = weir::BpfScope(weir::host::to_std(filter))](
+                             const weir::Flow &flow, const weir::Packet &first) {
+            const bool accepted = test(flow, first);
+            _accepted += accepted;
+            return accepted;
+        };
+    });
+}
+
+void EventDispatcher::add_handlers() {
+    if (_scope.accepts)
+        weir::host::add_counter(*this, "flows", _accepted);
+    else
+        add_engine_counter("flows", offsetof(weir::Counters, flows));
+}
+
+const char *EventDispatcher::lacks(weir::EventKind kind) {
+    using weir::EventKind;
+    if (chain().empty())
+        return "a FlowClassifier that reaches its dispatcher directly; move other elements before "
+               "or after the chain";
+    const std::optional<weir::TcpOptions> tcp = chain_options().tcp;
+    if (kind == EventKind::data && !(tcp && tcp->reassemble))
+        return "a TCPReassembler in its chain";
+    if ((kind == EventKind::state || kind == EventKind::rexmit || kind == EventKind::close) && !tcp)
+        return "a TCPTracker or a TCPReassembler in its chain";
+    if (kind == EventKind::timer && _scope.timer == 0)
+        return "a TIMER on its dispatcher";
+    return nullptr;
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(EventDispatcher)

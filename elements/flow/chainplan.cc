@@ -1,0 +1,53 @@
+#include <click/config.h>
+#include "chainplan.hh"
+#include <unordered_map>
+#include "../base/eventelement.hh"
+#include "../base/support.hh"
+#include "../events/eventdispatcher.hh"
+CLICK_DECLS
+
+namespace weir::host {
+namespace {
+
+Subscription subscription_of(EventElement *element) {
+    Subscription subscription;
+    subscription.make = [element](const Options &options) {
+        return element->make_subscriber(options);
+    };
+    subscription.events = element->root_events();
+    subscription.also = element->also_needs();
+    subscription.is_filter = element->is_filter();
+    subscription.runs_last = element->runs_last();
+    return subscription;
+}
+
+} // namespace
+
+Plan plan_of(const std::vector<ChainElement *> &chain) {
+    Plan plan;
+    std::unordered_map<const Element *, Plan::NodeId> level;
+    for (ChainElement *stage : chain)
+        if (const auto *dispatcher = static_cast<EventDispatcher *>(stage->cast("EventDispatcher")))
+            level[dispatcher] = plan.add(dispatcher->scope());
+
+    // One level of the trees at a time, so that a parent is there first and siblings keep their order.
+    const std::vector<EventElement *> subscribers =
+        elements_of<EventElement>(*chain.front(), "EventElement");
+    while (!level.empty()) {
+        decltype(level) next_level;
+        for (EventElement *element : subscribers) {
+            const Element *source = element->parent();
+            const auto parent = level.find(source ? source : element->dispatcher());
+            if (parent != level.end())
+                next_level[element] = plan.add(parent->second, subscription_of(element));
+        }
+        level = std::move(next_level);
+    }
+    return plan;
+}
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirChainPlan)

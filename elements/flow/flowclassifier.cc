@@ -1,0 +1,176 @@
+#include <click/config.h>
+#include "flowclassifier.hh"
+#include <click/packet_anno.hh>
+#include <algorithm>
+#include <random>
+#include "../base/annotations.hh"
+#include "../base/packetlist.hh"
+#include "../base/support.hh"
+#include "chainplan.hh"
+#include "engine/summary.hh"
+CLICK_DECLS
+
+using weir::host::ChoiceArg;
+using weir::host::SizeArg;
+using weir::host::SpanArg;
+
+namespace {
+
+constexpr size_t slice_size = 32;
+constexpr uint32_t max_tunnel_depth = 16;
+
+enum class Checksums : uint8_t { ignore, count, require };
+
+} // namespace
+
+int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
+    namespace link = weir::link_type;
+    static constexpr uint16_t links[] = {link::ethernet,  link::ethernet,   link::raw_ip,
+                                         link::linux_sll, link::linux_sll2, link::null};
+    weir::DecodeOptions &decode = _options.decode;
+    weir::FlowOptions &flows = _options.flows;
+    int link_choice = 0;
+    Checksums checksums = Checksums::ignore;
+    if (Args(conf, this, errh)
+            .read("LINK", ChoiceArg{{"auto", "ethernet", "ip", "sll", "sll2", "null"}}, link_choice)
+            .read("CLOCK", ChoiceArg{{"packet", "wall"}}, _clock)
+            .read("INLINE", flows.forwarding)
+            .read("CAPACITY", BoundedIntArg(1U, weir::FlowOptions::max_capacity), flows.capacity)
+            .read("IDLE_TIMEOUT", SpanArg(), flows.idle_timeout)
+            .read("TCP_TIMEOUT", SpanArg(), flows.tcp_timeout)
+            .read("HANDSHAKE_TIMEOUT", SpanArg(), flows.handshake_timeout)
+            .read("CLOSED_TIMEOUT", SpanArg(), flows.closed_timeout)
+            .read("ACTIVE_TIMEOUT", SpanArg(), flows.active_timeout)
+            .read("TUNNEL_DEPTH", BoundedIntArg(0U, max_tunnel_depth), decode.tunnel_depth)
+            .read("TUNNEL_ID", decode.key_on_tunnel)
+            .read("VLAN", decode.key_on_vlan)
+            .read("CHECKSUM", ChoiceArg{{"ignore", "count", "require"}}, checksums)
+            .read("FRAGMENT_TIMEOUT", SpanArg(), decode.fragment_timeout)
+            .read("FRAGMENT_MEMORY", SizeArg(), decode.fragment_memory)
+            .read("PAINT", _paint)
+            .read("AGGREGATE", _aggregate)
+            .read("QUIET", _quiet)
+            .complete() < 0)
+        return -1;
+    if (decode.fragment_timeout == 0)
+        return errh->error("FRAGMENT_TIMEOUT must be above 0, since senders reuse datagram IDs");
+
+    _link = links[link_choice];
+    // Other sources may leave anything in the annotation.
+    _link_from_capture =
+        link_choice == 0 && !weir::host::elements_of<Element>(*this, "FromCapture").empty();
+    decode.verify_checksums = checksums != Checksums::ignore;
+    flows.require_checksums = checksums == Checksums::require;
+    flows.hash_seed = uint64_t{std::random_device()()} << 32 | std::random_device()();
+    return 0;
+}
+
+void FlowClassifier::adjust(weir::Options &options) const {
+    options.decode = _options.decode;
+    options.flows = _options.flows;
+}
+
+int FlowClassifier::initialize(ErrorHandler *errh) {
+    if (get_passing_threads().weight() > 1)
+        return errh->error("several threads feed this chain; give each its own FlowClassifier");
+    _timer.initialize(this);
+    _timer.schedule_now();
+    return weir::host::guarded(errh, [&] {
+        const std::vector<ChainElement *> members = chain();
+        _engine = std::make_unique<weir::Engine>(chain_options(), weir::host::plan_of(members));
+        for (ChainElement *member : members)
+            member->attach(*_engine);
+        _last_stage = members.back();
+    });
+}
+
+void FlowClassifier::cleanup(CleanupStage stage) {
+    if (stage == CLEANUP_ROUTER_INITIALIZED) {
+        _engine->finish();
+        if (!_quiet)
+            click_chatter("%s: %s", name().c_str(), weir::summary_of(_engine->counters()).c_str());
+    }
+    // Its subscribers refer to their elements, which may be destroyed first.
+    _engine.reset();
+}
+
+void FlowClassifier::push(int port, Packet *packet) {
+    push_batch(port, PacketBatch::make_from_packet(packet));
+}
+
+void FlowClassifier::push_batch(int, PacketBatch *batch) {
+    const weir::Time wall_time = _clock == Clock::wall ? Timestamp::now().nsecval() : 0;
+    weir::host::PacketList passed;
+    weir::host::PacketList dropped;
+    Packet *packets[slice_size];
+    weir::Frame frames[slice_size];
+    weir::Outcome outcomes[slice_size];
+
+    for (Packet *next = batch->first(); next;) {
+        size_t count = 0;
+        for (; next && count < slice_size; next = next->next(), ++count) {
+            packets[count] = next;
+            frames[count] = frame_of(*next, wall_time);
+        }
+        _engine->process(frames, outcomes, count);
+        for (size_t i = 0; i < count; ++i) {
+            annotate(*packets[i], outcomes[i]);
+            (outcomes[i].drop ? dropped : passed).append(packets[i]);
+        }
+    }
+    passed.send(*_last_stage, 0);
+    dropped.send(*this, 1);
+}
+
+inline weir::Frame FlowClassifier::frame_of(const Packet &packet, weir::Time wall_time) const {
+    weir::Frame frame;
+    frame.bytes = {packet.data(), packet.length()};
+    frame.time = _clock == Clock::wall ? wall_time
+                                       : std::clamp<weir::Time>(packet.timestamp_anno().nsecval(),
+                                                                0, weir::never - 1);
+    frame.wire_length =
+        std::max<uint32_t>(packet.length() + EXTRA_LENGTH_ANNO(&packet), packet.length());
+    frame.link = _link_from_capture ? weir::anno::link(packet).value_or(_link) : _link;
+    return frame;
+}
+
+inline void FlowClassifier::annotate(Packet &packet, const weir::Outcome &outcome) const {
+    namespace anno = weir::anno;
+    packet.set_anno_u8(anno::flags_offset,
+                       outcome.in_flow * anno::in_flow | outcome.direction * anno::from_server |
+                           outcome.first * anno::first | outcome.last * anno::last);
+    packet.set_anno_u64(anno::flow_id_offset, static_cast<uint64_t>(outcome.flow));
+    if (outcome.painted || _paint)
+        SET_PAINT_ANNO(&packet, outcome.painted ? outcome.paint : uint8_t{outcome.direction});
+    if (_aggregate)
+        SET_AGGREGATE_ANNO(&packet, outcome.serial);
+}
+
+void FlowClassifier::run_timer(Timer *) {
+    if (_clock == Clock::wall)
+        _engine->advance(Timestamp::now().nsecval());
+    _engine->flush();
+    _timer.schedule_after_msec(_clock == Clock::wall ? 250 : 1000);
+}
+
+void FlowClassifier::add_handlers() {
+    using weir::Counters;
+    add_engine_counter("packets", offsetof(Counters, packets));
+    add_engine_counter("flows", offsetof(Counters, flows));
+    add_engine_counter("active", offsetof(Counters, active));
+    add_engine_counter("orphans", offsetof(Counters, orphans));
+    add_engine_counter("fragments", offsetof(Counters, fragments));
+    add_engine_counter("dropped", offsetof(Counters, dropped));
+    add_engine_counter("evicted", offsetof(Counters, evicted));
+    for (size_t i = 1; i < weir::anomaly_count; ++i)
+        add_engine_counter(weir::host::to_click(name_of(static_cast<weir::Anomaly>(i))),
+                           offsetof(Counters, anomalies) + i * sizeof(uint64_t));
+    add_write_handler("flush", [](const String &, Element *element, void *, ErrorHandler *) {
+        static_cast<FlowClassifier *>(element)->engine().finish();
+        return 0;
+    });
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(FlowClassifier)

@@ -1,0 +1,206 @@
+#ifndef WEIR_FLOWCLASSIFIER_HH
+#define WEIR_FLOWCLASSIFIER_HH
+#include <click/timer.hh>
+#include <memory>
+#include <optional>
+#include "../base/chainelement.hh"
+CLICK_DECLS
+
+/*
+=c
+
+FlowClassifier([I<keywords>])
+
+=s flow
+
+sorts packets into flows, and heads a chain
+
+=d
+
+Decodes each packet down to its innermost IP datagram, opening tunnels and joining fragments, and
+finds its flow. Both directions are one flow. Packets are not changed or held back.
+
+A chain is a FlowClassifier and the stages wired directly behind it: TCPTracker or TCPReassembler,
+and any EventDispatchers. Each packet goes through all of them, and through every subscriber, before
+the next one starts, so results never depend on how packets are batched. Other elements go before or
+after the chain. One thread feeds a chain.
+
+Packets leave by the last stage's output. Those that a verdict drops leave by the classifier's
+output 1, or are freed if it has none. Every packet gets a flags annotation (byte 36) and a flow ID
+(bytes 40 to 47).
+
+Keyword arguments are below. A timeout of 0 never expires.
+
+=over 8
+
+=item LINK
+
+What packets start with: C<ethernet>, C<ip>, C<sll>, C<sll2> or C<null>. Default is C<auto>: what
+FromCapture says, and Ethernet for packets from any other source.
+
+=item CLOCK
+
+C<packet> takes time from each packet's timestamp. C<wall> uses the system's clock, so that flows
+also expire on a silent link. Default is C<packet>.
+
+=item INLINE
+
+Boolean. Whether receivers get only what passes here. See TCPReassembler. Default is false.
+
+=item CAPACITY
+
+The most flows at once, up to 268435456. Memory is taken only as flows arrive. A full table evicts
+closed, unanswered and half-open flows first, then other quiet ones, and blocked ones last. Default
+is 4194304.
+
+=item IDLE_TIMEOUT
+
+For every flow but tracked TCP. Default is 300s.
+
+=item TCP_TIMEOUT
+
+For established connections. Default is 7440s, which outlasts TCP's keep-alives.
+
+=item HANDSHAKE_TIMEOUT
+
+For connections that are not yet established. Default is 120s.
+
+=item CLOSED_TIMEOUT
+
+For closed connections, so that late packets still find their flow. Default is 120s.
+
+=item ACTIVE_TIMEOUT
+
+Ends a flow this long after its first packet; the next packet starts another. Default is 0.
+
+=item TUNNEL_DEPTH
+
+How many nested tunnels to open, up to 16. Default is 4.
+
+=item TUNNEL_ID
+
+Boolean. Whether VNIs, GRE keys, ERSPAN sessions and TEIDs tell flows apart. They often differ by
+direction. Default is false.
+
+=item VLAN
+
+Boolean. Whether VLAN IDs tell flows apart. Default is true.
+
+=item CHECKSUM
+
+C<ignore>, C<count> or C<require>. With C<count>, a wrong checksum is a C<bad_checksum> error. With
+C<require>, TCP also ignores that segment. Default is C<ignore>, since a capture taken on a host that
+offloads checksums is full of wrong ones.
+
+=item FRAGMENT_TIMEOUT
+
+How long to wait for the rest of a datagram; not 0. Default is 60s.
+
+=item FRAGMENT_MEMORY
+
+The cap for stored fragments. The oldest datagram gives way first. Default is 32MB.
+
+=item PAINT
+
+Boolean. Sets the paint annotation to 0 for a client's packets and to 1 for a server's, unless a
+PaintFlow has painted the flow. Default is false.
+
+=item AGGREGATE
+
+Boolean. Sets the aggregate annotation to the flow's number, or to 0 outside any flow. Default is
+false.
+
+=item QUIET
+
+Boolean. Leaves out the summary on standard error at the end of a run. Default is false.
+
+=back
+
+=h packets read-only
+
+The number of packets that came in.
+
+=h flows read-only
+
+The number of flows that started.
+
+=h active read-only
+
+The number of flows in the table now.
+
+=h orphans read-only
+
+The number of packets with no usable IP datagram.
+
+=h fragments read-only
+
+The number of packets that were stored until their datagram was whole.
+
+=h dropped read-only
+
+The number of packets that verdicts dropped.
+
+=h evicted read-only
+
+The number of flows that a full table ended.
+
+=h I<error> read-only
+
+One counter for each name of the C<error> event, such as C<gap> or C<bad_checksum>.
+
+=h flush write-only
+
+Ends every flow now, as the end of a run does. Use it before reading the final counters.
+
+=e
+
+  FromCapture(x.pcap, STOP true) -> flows :: FlowClassifier(IDLE_TIMEOUT 60s) -> TCPTracker
+    -> all :: EventDispatcher -> Discard;
+  FlowLog(all.end);
+
+=a
+
+TCPTracker, TCPReassembler, EventDispatcher, FromCapture
+*/
+class FlowClassifier : public ChainElement {
+  public:
+    FlowClassifier() : _timer(this) {}
+
+    const char *class_name() const override { return "FlowClassifier"; }
+    const char *port_count() const override { return PORTS_1_1X2; }
+    /// Late, so that it starts after its subscribers and ends its flows while their logs are open.
+    int configure_phase() const override { return CONFIGURE_PHASE_DEFAULT + 100; }
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
+    void cleanup(CleanupStage stage) override;
+    void add_handlers() override;
+    void adjust(weir::Options &options) const override;
+
+    void push(int port, Packet *packet) override;
+    void push_batch(int port, PacketBatch *batch) override;
+    void run_timer(Timer *timer) override;
+
+    /// For late verdicts. Valid after `initialize`.
+    weir::Engine &engine() { return *_engine; }
+
+  private:
+    enum class Clock : uint8_t { packet, wall };
+
+    weir::Frame frame_of(const Packet &packet, weir::Time wall_time) const;
+    void annotate(Packet &packet, const weir::Outcome &outcome) const;
+
+    weir::Options _options;
+    uint16_t _link = weir::link_type::ethernet;
+    bool _link_from_capture = false;
+    Clock _clock = Clock::packet;
+    bool _paint = false;
+    bool _aggregate = false;
+    bool _quiet = false;
+
+    std::unique_ptr<weir::Engine> _engine;
+    ChainElement *_last_stage = this;
+    Timer _timer;
+};
+
+CLICK_ENDDECLS
+#endif

@@ -1,0 +1,5 @@
+#include <click/config.h>
+#include "tcpreassembler.hh"
+
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(TCPReassembler)

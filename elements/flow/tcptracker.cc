@@ -1,0 +1,5 @@
+#include <click/config.h>
+#include "tcptracker.hh"
+
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(TCPTracker)
