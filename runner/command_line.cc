@@ -76,10 +76,12 @@ void set_source(CommandLine &command, std::optional<String> &source, const Strin
 
 void add_operand(CommandLine &command, const String &operand) {
     const char *equals = skip_word(operand.begin(), operand.end());
-    if (equals != operand.begin() && *equals == '=')
-        command.assignments[String(operand.begin(), equals)] = String(equals + 1, operand.end());
-    else
-        set_source(command, command.file, operand);
+    if (equals == operand.begin() || *equals != '=')
+        return set_source(command, command.file, operand);
+    const String name(operand.begin(), equals), value(equals + 1, operand.end());
+    // Click would keep the first, where most programs keep the last.
+    if (command.assignments.emplace(name, value).first->second != value)
+        refuse("weir", name + "= is given twice, with different values");
 }
 
 [[noreturn]] void refuse_option(const String &word) {

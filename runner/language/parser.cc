@@ -66,8 +66,7 @@ class Parser {
     void element_class() {
         const String name = _lexer.expect_name("a class name");
         Class type = class_reference();
-        if (type.compound)
-            type.name = name;
+        type.name = name;
         _classes[name] = type;
     }
 

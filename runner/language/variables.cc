@@ -34,6 +34,9 @@ String Variables::expand(const Scope::Value &value, const Scope &scope, const St
         return resolve(reference, value.lenient, scope, where, depth);
     };
     String result = runner::expand(value.text, resolver, where);
+    // Click would keep such a text as written, `$` and all.
+    if (value.text && !result && !value.lenient)
+        refuse(where, quoted(value.text) + " expands to nothing; give it a value, or quote it");
     charge(std::max(result.length() - value.text.length(), 0), where);
     return result;
 }

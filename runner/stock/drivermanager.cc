@@ -46,6 +46,8 @@ class DriverManager : public Element {
   private:
     enum class Verb : uint8_t { pause, wait, write, read, print, stop };
     enum class Mode : uint8_t { check, run };
+    /// Stands for a handler's value in `Mode::check`.
+    static constexpr char unread = '$';
     struct Step {
         Verb verb;
         String text = {};
@@ -125,10 +127,12 @@ class DriverManager : public Element {
 
     String read(const String &path, Mode mode) const {
         const Handler &handler = find(path, Handlers::read);
-        return mode == Mode::run ? handler.read() : "";
+        return mode == Mode::run ? handler.read() : String(unread);
     }
 
     const Handler &find(const String &path, Handlers::Access access) const {
+        if (path.find_left(unread) >= 0)
+            refuse(where(), needs_fastclick("computed handler names"));
         Graph &graph = Graph::of(this);
         return graph.handlers().find(cp_unquote(path), access, graph, this, where());
     }
