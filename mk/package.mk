@@ -6,7 +6,8 @@
 -include $(clickbuild_prefix)/share/click/pkg-config.mk
 
 buildtool := $(clickbuild_bindir)/click-buildtool -C $(clickbuild_prefix)
-elem2man := $(clickbuild_bindir)/click-elem2man -P weir -e $(clickbuild_datadir)/elementmap.xml
+elem2man := $(clickbuild_bindir)/click-elem2man --no-gzip -P weir \
+	-e $(clickbuild_datadir)/elementmap.xml
 package_objects := $(patsubst $(srcdir)/%.cc,package/%.o,$(element_sources)) package/main.o
 
 # `Packet`'s layout follows the installation's options, so -MD tracks its headers too.

@@ -184,6 +184,29 @@ def test_each_dispatcher_of_a_chain_has_its_own_scope(weir, capture):
     ]
 
 
+def test_a_graph_may_hold_several_chains(weir, capture):
+    config = """require(package "weir");
+        FromCapture($IN, STOP true)
+          -> FlowClassifier(INLINE true) -> TCPTracker -> web :: EventDispatcher(SCOPE "port 80")
+          -> FlowClassifier -> rest :: EventDispatcher -> Discard;
+        BlockFlow(web.start); EventLog(rest.start);
+    """
+    frames = [*capture_r(), *capture_r(Connection(CLIENT, (SERVER[0], 22)))]
+
+    assert pick(weir(config, IN=capture(frames)).records, "dest_port") == [22]
+
+
+@pytest.mark.parametrize(("classifier", "flows"), [("", 1), ("TUNNEL_ID true", 2)])
+def test_tunnel_identifiers_keep_flows_apart_only_on_request(monitor, classifier, flows):
+    def vxlan(network):
+        inner = bytes([8, 0, 0, 0, 0, 0, network, 0]) + headers.udp_frame(CLIENT, SERVER)
+        return headers.udp_frame(("192.0.2.1", 50000), ("192.0.2.2", 4789), inner)
+
+    seen = monitor([vxlan(1), vxlan(2)], classifier=classifier)
+
+    assert pick(seen.flows, "src_ip") == [CLIENT[0]] * flows
+
+
 def test_time_that_runs_backwards_splits_no_flow(monitor):
     records = [Record(frame, START - n * SECOND) for n, frame in enumerate(capture_r())]
 

@@ -86,8 +86,9 @@ def test_match_finds_what_no_packet_holds(weir):
 
 
 def test_inline_passes_everything_up_to_each_match(weir, tmp_path):
-    alerts = weir("conf/inline.click", IN=WEB, PATTERNS=PATTERNS, PASSED="passed.pcap").records
+    records = weir("conf/inline.click", IN=WEB, PATTERNS=PATTERNS, PASSED="passed.pcap").records
 
+    alerts = [record for record in records if record["event_type"] == "alert"]
     assert pick(alerts, "alert.signature_id", "alert.action") == [
         (1001, "blocked"),
         (1002, "blocked"),
@@ -100,9 +101,9 @@ def test_inline_passes_everything_up_to_each_match(weir, tmp_path):
 
 @pytest.mark.parametrize("graph", ["flows", "streams", "match", "count", "inline"])
 def test_a_capture_is_enough_for_a_first_try_and_the_run_ends_with_a_summary(weir, graph):
-    patterns = {"PATTERNS": PATTERNS} if graph in ("match", "inline") else {}
+    (weir.directory / "examples").symlink_to(WEB.parent)
 
-    result = weir(f"conf/{graph}.click", IN=WEB, **patterns)
+    result = weir(f"conf/{graph}.click", IN=WEB)
 
     assert f"{len(list(frames_of(WEB.read_bytes())))} packets" in result.stderr
     assert "6 flows" in result.stderr

@@ -89,6 +89,56 @@ def test_depth_ends_each_stream_and_says_so(monitor):
     assert pick(seen.flows, "flow.state") == ["closed"]
 
 
+def test_match_memory_evicts_quiet_streams_and_counts_them(monitor):
+    connections = numbered(2000)
+    frames = [c.client.send(b"ev") for c in connections]
+    frames += [connections[-1].client.send(b"il"), connections[0].client.send(b"il, evil")]
+    capped = "capped :: StreamMatch(every.data, PATTERNS patterns.txt, MEMORY 4K);"
+
+    seen = monitor(
+        frames,
+        capped + "EventLog(capped, events.json);",
+        patterns="1:/evil/",
+        events=(),
+        read=["hit.evictions", "capped.evictions"],
+    )
+
+    assert pick(seen.alerts, "stream_offset") == [4, 4, 10]
+    assert pick(seen.events, "stream_offset") == [4, 10]
+    assert seen.counters["hit.evictions"] == 0 < seen.counters["capped.evictions"]
+
+
+@pytest.mark.parametrize(("delay", "stream"), [(3, b"abcd"), (8, b"a\0cd")])
+@pytest.mark.parametrize("wait", ["REORDER_WAIT", "ONE_SIDED_WAIT"])
+def test_a_hole_is_waited_for_as_long_as_the_keyword_says(monitor, wait, delay, stream):
+    c = Connection()
+    frames = [c.client.send(b"a"), c.client.send(b"cd", at=2)]
+    if wait == "REORDER_WAIT":
+        frames.append(c.server.ack())
+    frames.append(Record(c.client.send(b"b", at=1), START + delay * SECOND))
+
+    assert monitor(frames, tcp=f"TCPReassembler({wait} 5s)").streams == {TO_SERVER: stream}
+
+
+@pytest.mark.parametrize(("silence", "reason"), [(9, "shutdown"), (12, "timeout")])
+@pytest.mark.parametrize(
+    ("timeout", "frames"),
+    [
+        ("IDLE_TIMEOUT", [headers.udp_frame(CLIENT, SERVER)]),
+        ("HANDSHAKE_TIMEOUT", capture_r()[:1]),
+        ("TCP_TIMEOUT", capture_r()[:4]),
+        ("CLOSED_TIMEOUT", capture_r()),
+    ],
+    ids=["idle", "handshake", "established", "closed"],
+)
+def test_each_phase_has_its_timeout(monitor, timeout, frames, silence, reason):
+    later = Record(headers.icmp_frame(CLIENT[0], SERVER[0], 8), START + silence * SECOND)
+
+    seen = monitor([*frames, later], classifier=f"{timeout} 10")
+
+    assert pick(seen.flows, "flow.reason") == [reason, "shutdown"]
+
+
 def pieces(ident):
     message = headers.udp(CLIENT, SERVER, bytes(1992))
     datagrams = headers.fragments(CLIENT[0], SERVER[0], headers.UDP, message, 1000, ident)

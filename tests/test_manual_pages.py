@@ -56,6 +56,8 @@ def test_keywords(name):
 
 def test_handlers(name):
     source = source_of(name)
-    handlers = set(re.findall(r'\badd_(?:counter|\w*handlers?)\(\s*(?:\*this,\s*)?"(\w+)"', source))
+    handlers = set(re.findall(r'\badd_\w*(?:counter|handlers?)\(\s*(?:\*this,\s*)?"(\w+)"', source))
+    if "anomaly_count" in source:
+        handlers.add("I<error>")  # stands for one counter per anomaly
 
     assert {text.split()[0] for letter, text in sections(name) if letter == "h"} == handlers

@@ -117,23 +117,32 @@ def test_the_strongest_verdict_wins(monitor, actions):
     assert seen.dropped == capture_r()[3:]
 
 
-def test_paint_steers_a_flow_from_its_match_on(weir, capture, tmp_path):
+@pytest.mark.parametrize(
+    ("classifier", "action", "painted"),
+    [
+        ("", "PaintFlow(hit, COLOR 1);", capture_r()[3:]),
+        ("PAINT true", "", [f for f in capture_r() + bystander() if f[34:36] == b"\0\x50"]),
+    ],
+    ids=["a flow from its match on", "what comes from port 80"],
+)
+def test_paint_steers(weir, capture, tmp_path, classifier, action, painted):
     (tmp_path / "patterns.txt").write_text("1:/hello/\n")
-    config = """
-        FromCapture($IN, STOP true) -> Paint(0) -> FlowClassifier -> TCPReassembler
+    everything = capture_r() + bystander()
+    config = f"""
+        FromCapture($IN, STOP true) -> Paint(0) -> FlowClassifier({classifier}) -> TCPReassembler
           -> every :: EventDispatcher -> switch :: PaintSwitch;
         switch[0] -> ToDump(plain.pcap); switch[1] -> ToDump(painted.pcap);
         hit :: StreamMatch(every.data, PATTERNS patterns.txt);
-        PaintFlow(hit, COLOR 1);
+        {action}
     """
 
-    weir(REQUIRE + config, IN=capture([*capture_r(), *bystander()]))
+    weir(REQUIRE + config, IN=capture(everything))
 
     def frames(name):
         return list(frames_of((tmp_path / name).read_bytes()))
 
-    assert frames("painted.pcap") == capture_r()[3:]
-    assert frames("plain.pcap") == [*capture_r()[:3], *bystander()]
+    assert frames("painted.pcap") == painted
+    assert frames("plain.pcap") == [frame for frame in everything if frame not in painted]
 
 
 def test_inline_waits_for_a_hole_that_the_receiver_has_not_acknowledged(monitor):
