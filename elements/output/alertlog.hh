@@ -1,0 +1,76 @@
+#ifndef WEIR_ALERTLOG_HH
+#define WEIR_ALERTLOG_HH
+#include "logelement.hh"
+CLICK_DECLS
+
+/*
+=c
+
+AlertLog(EVENT [, FILENAME, I<keywords> SEED, APPEND, HOOK])
+
+=s flow
+
+writes an alert for each event
+
+=d
+
+Writes a Suricata EVE C<alert> record each time EVENT is raised, and marks the flow as alerted. The
+addresses are in the direction of the stream or packet. The action is C<blocked> if a verdict has
+dropped the packet or blocked the flow, and C<allowed> otherwise.
+
+A filter such as StreamMatch supplies the signature. For any other event, C<signature_id> is 0 and
+C<signature> is the event's name, followed by its anomaly if it has one.
+
+FILENAME defaults to C<->, standard output. Logs that name the same file share it, with their lines
+in the order of the events. A log runs after the other subscribers of its event, and so sees their
+verdicts. If a write fails, the driver stops and the process exits with status 1.
+
+Keyword arguments are:
+
+=over 8
+
+=item SEED
+
+Integer from 0 to 65535. The seed of the Community ID. Default is 0.
+
+=item APPEND
+
+Boolean. Keep what the file already holds. Default is false.
+
+=item HOOK
+
+C<sender> or C<receiver>: when to see a C<packet> or C<state> event.
+
+=back
+
+=h count read-only
+
+The number of alerts so far.
+
+=h lost read-only
+
+The number of lines that did not reach the file because a write failed.
+
+=e
+
+  hit :: StreamMatch(web.data, PATTERNS patterns.txt);
+  AlertLog(hit, alerts.json);
+  AlertLog(web.error, alerts.json);
+
+=a
+
+StreamMatch, FlowLog, EventLog
+*/
+class AlertLog : public LogElement {
+  public:
+    const char *class_name() const override { return "AlertLog"; }
+
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+
+  private:
+    uint16_t _seed = 0;
+};
+
+CLICK_ENDDECLS
+#endif

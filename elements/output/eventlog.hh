@@ -1,0 +1,65 @@
+#ifndef WEIR_EVENTLOG_HH
+#define WEIR_EVENTLOG_HH
+#include "logelement.hh"
+CLICK_DECLS
+
+/*
+=c
+
+EventLog(EVENT [, FILENAME, I<keywords> APPEND, HOOK])
+
+=s flow
+
+writes each event as a line of JSON
+
+=d
+
+Writes one JSON object each time EVENT is raised, with its time, its flow and the details that its
+kind has: hook, direction, offset, length, gap, anomaly, TCP states, reason or signature. Use it to
+see what a filter or an action would be told. It writes no payload.
+
+FILENAME defaults to C<->, standard output. Logs that name the same file share it, with their lines
+in the order of the events. A log runs after the other subscribers of its event, and so sees their
+verdicts. If a write fails, the driver stops and the process exits with status 1.
+
+Keyword arguments are:
+
+=over 8
+
+=item APPEND
+
+Boolean. Keep what the file already holds. Default is false.
+
+=item HOOK
+
+C<sender> or C<receiver>: when to see a C<packet> or C<state> event.
+
+=back
+
+=h count read-only
+
+The number of events so far.
+
+=h lost read-only
+
+The number of lines that did not reach the file because a write failed.
+
+=e
+
+  EventLog(web.state, HOOK sender);
+  EventLog(web.error);
+
+=a
+
+EventDispatcher, FlowLog, AlertLog
+*/
+class EventLog : public LogElement {
+  public:
+    const char *class_name() const override { return "EventLog"; }
+
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+};
+
+CLICK_ENDDECLS
+#endif

@@ -1,0 +1,81 @@
+#ifndef WEIR_FLOWLOG_HH
+#define WEIR_FLOWLOG_HH
+#include "logelement.hh"
+CLICK_DECLS
+
+/*
+=c
+
+FlowLog(EVENT [, FILENAME, I<keywords> FORMAT, SEED, APPEND, HOOK])
+
+=s flow
+
+writes a record for each flow
+
+=d
+
+Writes one line about the flow each time EVENT is raised. On C<end> that is one record per flow; on
+any other event it describes the flow so far. An event that has no flow writes nothing.
+
+FILENAME defaults to C<->, standard output. Logs that name the same file share it, with their lines
+in the order of the events. A log runs after the other subscribers of its event, and so sees their
+verdicts. If a write fails, the driver stops and the process exits with status 1.
+
+Keyword arguments are:
+
+=over 8
+
+=item FORMAT
+
+C<eve> for Suricata's EVE C<flow> records, C<zeek> for Zeek's conn.log with tabs and its header, or
+C<zeek_json> for conn.log as JSON. Default is C<eve>.
+
+=item SEED
+
+Integer from 0 to 65535. The seed of the Community ID. Default is 0.
+
+=item APPEND
+
+Boolean. Keep what the file already holds. Default is false.
+
+=item HOOK
+
+C<sender> or C<receiver>: when to see a C<packet> or C<state> event.
+
+=back
+
+=h count read-only
+
+The number of records so far.
+
+=h lost read-only
+
+The number of lines that did not reach the file because a write failed.
+
+=e
+
+  FromCapture(web.pcap, STOP true) -> FlowClassifier -> TCPTracker
+    -> all :: EventDispatcher -> Discard;
+  FlowLog(all.end, conn.log, FORMAT zeek);
+
+=a
+
+AlertLog, EventLog, EventDispatcher
+*/
+class FlowLog : public LogElement {
+  public:
+    const char *class_name() const override { return "FlowLog"; }
+
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    weir::EventSet also_needs() const override;
+
+  private:
+    enum class Format : uint8_t { eve, zeek, zeek_json };
+
+    Format _format = Format::eve;
+    uint16_t _seed = 0;
+};
+
+CLICK_ENDDECLS
+#endif

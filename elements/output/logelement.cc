@@ -1,0 +1,37 @@
+#include <click/config.h>
+#include "logelement.hh"
+#include "../base/support.hh"
+#include "../io/fromcapture.hh"
+CLICK_DECLS
+
+namespace {
+
+// One for the process, so that a new router takes over the old one's files in a hot-swap.
+weir::LogFiles log_files;
+
+} // namespace
+
+Args &LogElement::read_log(Args &args) {
+    return read_event(args).read_p("FILENAME", FilenameArg(), _filename).read("APPEND", _append);
+}
+
+int LogElement::initialize(ErrorHandler *errh) {
+    if (EventElement::initialize(errh) < 0)
+        return -1;
+    for (const auto *source : weir::host::elements_of<FromCapture>(*this, "FromCapture"))
+        if (_filename != "-" && source->reads(_filename))
+            return errh->error("%s is an input; give the log another name", _filename.c_str());
+    return weir::host::guarded(errh, [&] {
+        _log.attach(log_files.open(weir::host::to_std(_filename), _append),
+                    [this](const std::string &fault) { weir::host::fail_run(*this, fault); });
+    });
+}
+
+void LogElement::add_handlers() {
+    weir::host::add_counter(*this, "count", _log.records());
+    weir::host::add_counter(*this, "lost", _log.lost());
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirLogElement)

@@ -1,0 +1,27 @@
+#ifndef WEIR_LOGELEMENT_HH
+#define WEIR_LOGELEMENT_HH
+#include "../base/eventelement.hh"
+#include "output/log_file.hh"
+CLICK_DECLS
+
+/// The base of actions that write lines to a file.
+class LogElement : public EventElement {
+  public:
+    int initialize(ErrorHandler *errh) override;
+    void add_handlers() override;
+
+    bool runs_last() const override { return true; }
+
+  protected:
+    /// Reads EVENT, FILENAME and APPEND. Start the `Args` chain with it.
+    Args &read_log(Args &args);
+    weir::Log &log() { return _log; }
+
+  private:
+    String _filename = "-";
+    bool _append = false;
+    weir::Log _log;
+};
+
+CLICK_ENDDECLS
+#endif

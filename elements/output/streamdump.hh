@@ -1,0 +1,71 @@
+#ifndef WEIR_STREAMDUMP_HH
+#define WEIR_STREAMDUMP_HH
+#include "../base/eventelement.hh"
+#include "output/stream_directory.hh"
+CLICK_DECLS
+
+/*
+=c
+
+StreamDump(EVENT, DIRECTORY)
+
+=s flow
+
+saves TCP streams as files
+
+=d
+
+Writes each direction of each TCP connection to a file of its own in DIRECTORY, which is created if
+it is missing. EVENT must be a dispatcher's C<data> event. A direction without bytes gets no file.
+
+Files are named as tcpflow names them, such as C<010.000.000.001.40000-010.000.000.002.00080>. A
+VLAN adds C<--> and its ID. No file is ever overwritten: if either direction's name is taken, both
+get C<c1>, C<c2> and so on.
+
+Bytes that were never seen read as zeros, so offsets stay true. Each such hole is listed in
+C<holes.jsonl> in DIRECTORY. A loss at the end of a stream is listed, but does not lengthen its file.
+
+StreamDump buffers up to 64 MiB for all streams together, and has one stream file open at a time.
+If a write fails, the driver stops and the process exits with status 1.
+
+=h files read-only
+
+The number of stream files created.
+
+=h bytes read-only
+
+The number of bytes written to them, without holes.
+
+=h holes read-only
+
+The number of holes listed.
+
+=e
+
+  FromCapture(web.pcap, STOP true) -> FlowClassifier -> TCPReassembler
+    -> all :: EventDispatcher -> Discard;
+  StreamDump(all.data, streams);
+
+=a
+
+TCPReassembler, EventDispatcher
+*/
+class StreamDump : public EventElement {
+  public:
+    const char *class_name() const override { return "StreamDump"; }
+
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
+    void add_handlers() override;
+
+    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    weir::EventSet also_needs() const override;
+
+  private:
+    String _path;
+    weir::StreamDirectory::Counts _counts;
+    std::unique_ptr<weir::StreamDirectory> _directory;
+};
+
+CLICK_ENDDECLS
+#endif

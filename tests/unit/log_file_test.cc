@@ -1,0 +1,83 @@
+#include "output/log_file.hh"
+
+#include "output_support.hh"
+
+namespace weir::output_test {
+namespace {
+
+using LogFileTest = OutputTest;
+
+TEST_F(LogFileTest, OldLinesLastUntilTheRunFlushes) {
+    write("log", "old\n");
+    open_log("log");
+    EXPECT_EQ(read("log"), "old\n");
+    open_log("log").flush();
+    EXPECT_EQ(read("log"), "");
+}
+
+TEST_F(LogFileTest, OneLogThatAppendsKeepsTheFileForAll) {
+    write("log", "old\n");
+    Log replacing = open_log("log");
+    const Log appending = open_log("log", true);
+    replacing.add_record("new\n");
+    replacing.flush();
+    EXPECT_EQ(read("log"), "old\nnew\n");
+}
+
+TEST_F(LogFileTest, TwoNamesForOneFileKeepLinesInOrder) {
+    Log first = open_log("log");
+    std::filesystem::create_hard_link(path("log"), path("alias"));
+    Log other = open_log("alias");
+    first.add_record("1\n");
+    other.add_record("2\n");
+    first.add_record("3\n");
+    other.flush();
+    first.flush();
+    EXPECT_EQ(read("log"), "1\n2\n3\n");
+    EXPECT_EQ(first.records(), 2U);
+}
+
+TEST_F(LogFileTest, ALogThatTakesOverDoesNotTruncate) {
+    Log log = open_log("log");
+    log.add_record("before\n");
+    log.flush();
+    log = open_log("log");
+    log.add_record("after\n");
+    log.flush();
+    EXPECT_EQ(read("log"), "before\nafter\n");
+}
+
+TEST_F(LogFileTest, WritesOnlyWholeLines) {
+    Log log = open_log("log");
+    const std::string line = std::string(999, 'x') + "\n";
+    for (int i = 0; i < 1000; ++i)
+        log.add_record(line);
+    EXPECT_GT(read("log").size(), 0U);
+    EXPECT_EQ(read("log").size() % line.size(), 0U);
+
+    log.add_record(std::string(1'999'999, 'y') + "\n");
+    log.flush();
+    EXPECT_EQ(read("log").size(), 3'000'000U);
+}
+
+TEST_F(LogFileTest, AFullDiskKeepsTheLinesThatFitted) {
+    Log log = open_log("log");
+    {
+        const FileSizeLimit limit(10);
+        for (const char *line : {"one\n", "two\n", "three\n", "four\n"})
+            log.add_record(line);
+        log.flush();
+    }
+    log.add_record("five\n");
+    log.flush();
+    EXPECT_EQ(read("log"), "one\ntwo\n");
+    EXPECT_EQ(log.lost(), 3U);
+    EXPECT_EQ(faults, std::vector{"cannot write to " + path("log") + ": File too large"});
+}
+
+TEST_F(LogFileTest, AMissingDirectoryIsRefusedAtOnce) {
+    EXPECT_THROW(open_log("missing/log"), std::system_error);
+}
+
+} // namespace
+} // namespace weir::output_test
