@@ -96,7 +96,14 @@ def test_flow_record_shows_what_was_done(weir, capture, action, field, value):
 def test_icmp_fields(weir, capture):
     a, b = CLIENT[0], SERVER[0]
     capture([icmp_frame(b, a, 8), icmp_frame(a, b, 0), icmp_frame(b, a, 3, 1)])
-    names = "src_ip src_port icmp_type icmp_code response_icmp_type response_icmp_code".split()
+    names = [
+        "src_ip",
+        "src_port",
+        "icmp_type",
+        "icmp_code",
+        "response_icmp_type",
+        "response_icmp_code",
+    ]
     assert [pick(record, *names) for record in weir(graph("FlowLog(all.end);")).records] == [
         (b, None, 8, 0, 0, 0),
         (b, None, 3, 1, None, None),
@@ -198,7 +205,8 @@ def test_event_details(weir, capture):
 
 
 @pytest.mark.parametrize(
-    "kind", "packet orphan start state rexmit data close error timer end".split()
+    "kind",
+    ["packet", "orphan", "start", "state", "rexmit", "data", "close", "error", "timer", "end"],
 )
 def test_any_log_takes_any_event(weir, capture, tmp_path, kind):
     c = Connection()
@@ -246,7 +254,7 @@ def test_a_closed_pipe_gives_one_line(weir, capture):
     capture(many_flows(2000))
     reader, writer = os.pipe()
     os.close(reader)
-    with open(writer, "wb") as pipe:
+    with os.fdopen(writer, "wb") as pipe:
         (line,) = weir.fails(graph("FlowLog(all.start);"), stdout=pipe).stderr.splitlines()
     assert line.endswith("cannot write to standard output: Broken pipe")
 
