@@ -27,7 +27,7 @@ std::string play(Flow flow, const std::string &script) {
             next[direction] -= length;
         const uint32_t header[5] = {0, htonl(next[direction]), htonl(next[opposite(direction)]),
                                     htonl(flags << 16 | (letter == 'W' ? 0 : 1000))};
-        next[direction] += length + ((flags & (syn | fin)) != 0);
+        next[direction] += length + __builtin_popcount(flags & (syn | fin));
 
         Packet packet{};
         packet.transport = {reinterpret_cast<const uint8_t *>(header), sizeof header};
@@ -61,7 +61,7 @@ TEST(ConnSummary, StatesAndHistories) {
         {"SS", "S0 SS 0 0"},
         {"ShADTwa", "S1 ShADTaw 10 0"},
         {"QQ", "SH Q 0 0"},
-        {"ShAii", "RSTR ShAi 0 1"},
+        {"ShAii", "RSTR ShAi 0 0"},
     };
     const Flow reversed = flow_between(protocol::tcp, "10.0.0.2", 40000, "10.0.0.1", 80);
     for (const auto &[script, expected] : cases) {
