@@ -36,7 +36,7 @@ class Row {
         else
             next().add("-");
     }
-    void count(uint64_t value) { next().format(FMT_COMPILE("{}"), value); }
+    void count(uint64_t value) { next().add_number(value); }
     void seconds(Time time) {
         next().format(FMT_COMPILE("{}.{:06}"), time / second, time % second / microsecond);
     }
@@ -44,7 +44,7 @@ class Row {
     void word(std::string_view text) {
         if (text.empty())
             return unset();
-        next().format(FMT_COMPILE("{}{}{}"), quote(), text, quote());
+        next().add(quote(), text, quote());
     }
     void address(const Address &address, uint8_t ip_version) {
         next().add(quote());
@@ -57,8 +57,7 @@ class Row {
     std::string_view quote() const { return _json ? "\"" : ""; }
     Line &next() {
         if (_json)
-            _line.format(FMT_COMPILE(R"({}"{}":)"), _column == 0 ? '{' : ',',
-                         columns[_column].name);
+            _line.add(_column == 0 ? "{\"" : ",\"", columns[_column].name, "\":");
         else if (_column != 0)
             _line.add("\t");
         ++_column;

@@ -52,8 +52,7 @@ void EveWriter::add_time(Time time) {
         recent.number = number;
         fmt::format_to_n(recent.text.data(), recent.text.size(), "{:%FT%T}", fmt::gmtime(number));
     }
-    _line.add("\"");
-    _line.add({recent.text.data(), recent.text.size()});
+    _line.add("\"", std::string_view(recent.text.data(), recent.text.size()));
     _line.format(FMT_COMPILE(R"(.{:06}+0000")"),
                  static_cast<uint32_t>(time % second / microsecond));
 }

@@ -27,11 +27,12 @@ class EveWriter : public Subscriber {
     void add_time(Time time);
     void add_community_id(const Flow &flow, uint16_t seed);
     /// `word` is one of Weir's own, and needs no escaping.
-    void add_word(std::string_view name, std::string_view word) {
-        _line.format(FMT_COMPILE(R"(,"{}":"{}")"), name, word);
+    [[gnu::always_inline]] void add_word(std::string_view name, std::string_view word) {
+        _line.add(",\"", name, "\":\"", word, "\"");
     }
-    void add_number(std::string_view name, uint64_t number) {
-        _line.format(FMT_COMPILE(R"(,"{}":{})"), name, number);
+    [[gnu::always_inline]] void add_number(std::string_view name, uint64_t number) {
+        _line.add(",\"", name, "\":");
+        _line.add_number(number);
     }
 
   private:

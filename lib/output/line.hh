@@ -1,6 +1,7 @@
 // One record of a log, while it is being formatted.
 #pragma once
 
+#include <charconv>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -23,9 +24,16 @@ class Line {
     void format(const Format &format, const Values &...values) {
         _size = fmt::format_to(room(format_limit), format, values...) - _text.data();
     }
-    void add(std::string_view text) {
-        std::memcpy(room(text.size()), text.data(), text.size());
-        _size += text.size();
+    /// Inlined, so that a literal is copied without a call.
+    template <typename... Texts>
+    [[gnu::always_inline]] void add(const Texts &...texts) {
+        char *end = room((std::string_view(texts).size() + ...));
+        ((end = copy(texts, end)), ...);
+        _size = end - _text.data();
+    }
+    void add_number(uint64_t number) {
+        char *start = room(format_limit);
+        _size = std::to_chars(start, start + format_limit, number).ptr - _text.data();
     }
     /// Dotted decimal, or the short form of IPv6.
     void add_address(const Address &address, uint8_t ip_version);
@@ -34,6 +42,9 @@ class Line {
     void clear() { _size = 0; }
 
   private:
+    static char *copy(std::string_view text, char *to) {
+        return static_cast<char *>(mempcpy(to, text.data(), text.size()));
+    }
     char *room(size_t size) {
         if (_text.size() - _size < size)
             _text.resize(2 * (_size + size));
