@@ -9,4 +9,4 @@ FromCapture("$IN", STOP true)
 
 // The flush releases what still waits behind holes, so that it is counted.
 DriverManager(pause, write flows.flush,
-  print "{\"packets\":$(flows.packets),\"flows\":$(flows.flows),\"stream_bytes\":$(tcp.stream_bytes)}");
+  print "{\"packets\":$(flows.packets),\"flows\":$(flows.flows),\"stream_bytes\":$(tcp.stream_bytes)}\n");

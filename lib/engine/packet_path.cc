@@ -80,7 +80,7 @@ Outcome Engine::Core::follow_unusual(Slot slot, const Packet &packet, const Segm
         const Packet &suspect = _suspects.of(slot).packet;
         const bool same_sender = suspect.sender == packet.sender;
         if (fit != Fit::belongs && confirms(Segment(suspect), segment, same_sender))
-            return follow(promote_suspect(slot), packet, Role::segment);
+            return follow_unusual(promote_suspect(slot), packet, segment);
         if (fit == Fit::belongs && same_sender && segment.length != 0)
             _suspects.take(flow, slot);
     }

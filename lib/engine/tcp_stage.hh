@@ -20,8 +20,8 @@ class TcpStage {
         const TcpEnd &receiver = flow.tcp[opposite(direction)];
         return (segment.flags & ~tcp_flag::psh) == tcp_flag::ack && segment.first == sender.next &&
                sender.highest == sender.next && sender.state == TcpState::established &&
-               receiver.state == TcpState::established && sender.certain && receiver.ack_seen &&
-               receiver.held == 0 && segment.payload.size == segment.length &&
+               receiver.state == TcpState::established && sender.certain && receiver.held == 0 &&
+               segment.payload.size == segment.length &&
                _reassembler.passes_through(sender, segment.length) && !flow.ignored &&
                !_events.wants(flow, EventKind::packet);
     }
@@ -33,8 +33,7 @@ class TcpStage {
         sender.flags |= segment.flags;
         Reassembler::advance(sender, segment.length);
         sender.highest = sender.next;
-        if (segment.ack - receiver.acked > 0)
-            receiver.acked = segment.ack;
+        acknowledge(receiver, segment.ack);
         if (_options.reassemble && segment.length != 0)
             emit_data(visit, visit.direction, chunk);
     }

@@ -1,7 +1,5 @@
 #include "tcp/connection.hh"
 
-#include <cstdlib>
-
 #include "tcp/state_machine.hh"
 
 namespace weir {
@@ -11,8 +9,7 @@ using namespace tcp_flag;
 
 /// The largest window that TCP can offer.
 constexpr int64_t max_window = 1 << 30;
-/// More than a capture plausibly loses in both directions at once.
-constexpr int64_t wild_jump = 16 << 20;
+
 /// How far from the known numbers a RST, or data from before the capture began, may lie.
 constexpr int64_t slack = 1 << 20;
 
@@ -20,8 +17,9 @@ Seq start_of(const TcpEnd &end) {
     return end.next - end.offset;
 }
 
+/// Whether its start may still be moved.
 bool is_empty(const TcpEnd &end) {
-    return end.offset == 0 && end.held == 0;
+    return end.offset == 0 && end.held == 0 && !end.fin_seen;
 }
 
 bool acks_fin(const Segment &segment, const TcpEnd &end) {
@@ -32,6 +30,7 @@ void anchor(TcpEnd &end, Seq start, bool certain) {
     end.next = end.highest = start;
     end.anchored = true;
     end.certain = certain;
+    end.ack_seen = end.ack_seen && is_near(end.acked, start);
 }
 
 } // namespace
@@ -47,7 +46,7 @@ Fit Connection::fit(const Segment &segment) const {
 }
 
 Fit Connection::fit_of_syn(const Segment &segment) const {
-    const bool used = !is_empty(_sender) || !is_empty(_receiver) || _sender.fin_seen;
+    const bool used = !is_empty(_sender) || !is_empty(_receiver);
     // A SYN-ACK that came first, and accepted Fast Open data, put the start inside this segment.
     const Seq start = _sender.anchored ? start_of(_sender) : _sender.acked;
     const int64_t inside = start - segment.first;
@@ -58,7 +57,8 @@ Fit Connection::fit_of_syn(const Segment &segment) const {
         return _flow.phase == Phase::closed && used && !segment.has(ack) ? Fit::supersedes
                                                                          : Fit::belongs;
     if (_flow.phase == Phase::fresh)
-        return segment.has(ack) || !_sender.anchored ? Fit::belongs : Fit::supersedes;
+        return (segment.has(ack) && is_empty(_sender)) || !_sender.anchored ? Fit::belongs
+                                                                            : Fit::supersedes;
     // A SYN-ACK captured after the client's next packets.
     if (segment.has(ack) && !_sender.anchored &&
         std::abs(segment.ack - start_of(_receiver)) < slack)
@@ -69,32 +69,32 @@ Fit Connection::fit_of_syn(const Segment &segment) const {
 }
 
 bool Connection::is_foreign(const Segment &segment) const {
-    if (!_sender.certain)
+    if (!_sender.certain && !_sender.fin_seen)
         return false;
     const int64_t ahead = segment.first - _sender.next;
     if (std::abs(ahead) > max_window || static_cast<int64_t>(_sender.offset) + ahead < -slack)
         return true;
-    return ahead > wild_jump && segment.has(ack) && _receiver.certain &&
-           std::abs(segment.ack - _receiver.highest) > wild_jump;
+    return !is_near(segment.first, _sender.highest) && ahead > 0 && segment.has(ack) &&
+           _receiver.certain && !is_near(segment.ack, _receiver.highest);
 }
 
 void Connection::locate_streams(const Segment &segment) {
     if (segment.has(syn)) {
-        if (is_empty(_sender) && !_sender.fin_seen)
+        if (is_empty(_sender))
             anchor(_sender, segment.first, true);
         // With several SYNs, the SYN-ACK says which one counts.
-        if (segment.has(ack) && is_empty(_receiver) && !_receiver.fin_seen)
+        if (segment.has(ack) && is_empty(_receiver))
             anchor(_receiver, segment.ack, true);
     } else if (!_sender.anchored) {
         anchor(_sender, segment.first, segment.length != 0);
-    } else if (!_sender.certain && segment.length != 0) {
+    } else if (segment.length != 0 || segment.has(fin)) {
         // The start was taken from a bare ACK. That may have been a keep-alive, which is one short.
         const int64_t ahead = segment.first - _sender.next;
-        if (_sender.fin_seen && ahead < 0 && ahead > -slack)
+        if (_sender.fin_seen && ahead < 0)
             _sender.next = segment.first;
         else if (!_sender.fin_seen && (ahead <= 1 || ahead > slack))
-            anchor(_sender, segment.first, true);
-        _sender.certain = true;
+            anchor(_sender, segment.first, false);
+        _sender.certain = segment.length != 0;
     }
 }
 
@@ -103,19 +103,17 @@ void Connection::extend_stream(const Segment &segment) {
     if (_sender.fin_seen) {
         // Data that goes on past a FIN which nobody acknowledged shows that the FIN was false.
         const bool fin_acked = _sender.ack_seen && _sender.acked == _sender.highest + 1;
-        if (fin_acked || segment.length == 0 || beyond <= 1)
+        const bool maybe_keep_alive = beyond == 1 && !_sender.ack_seen;
+        if (fin_acked || segment.length == 0 || beyond <= 0 || maybe_keep_alive)
             return;
         _sender.fin_seen = _sender.finished = false;
         _sender.state = _receiver.fin_seen ? TcpState::close_wait : TcpState::established;
+        _receiver.state = _receiver.fin_seen ? TcpState::fin_wait_1 : TcpState::established;
     }
     if (beyond > 0 && (segment.length != 0 || segment.has(fin)))
         _sender.highest = segment.end();
-    if (segment.has(fin) && !segment.has(syn)) {
-        // The bare ACK that was taken for the start came after this FIN.
-        if (!_sender.certain && beyond == -1)
-            anchor(_sender, segment.first, false);
+    if (segment.has(fin) && !segment.has(syn))
         _sender.fin_seen = _sender.highest == segment.end();
-    }
 }
 
 bool Connection::update_sender(const Segment &segment) {
@@ -156,11 +154,8 @@ bool Connection::update_receiver(const Segment &segment) {
         if (_resets)
             state = after(state, TcpStep::reset);
     } else {
-        if (segment.has(ack) &&
-            (!_receiver.ack_seen || segment.has(syn) || segment.ack - _receiver.acked > 0)) {
-            _receiver.acked = segment.ack;
-            _receiver.ack_seen = true;
-        }
+        if (segment.has(ack))
+            acknowledge(_receiver, segment.ack);
         if (!segment.has(syn))
             state = after(state, TcpStep::got_other);
         else if (_sender.state <= TcpState::established)

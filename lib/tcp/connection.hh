@@ -1,10 +1,26 @@
 // What a segment means for the two ends of a connection: numbers and states, but no bytes.
 #pragma once
 
+#include <cstdlib>
+
 #include "tcp/segment.hh"
 #include "weir/flow.hh"
 
 namespace weir {
+
+/// Whether two numbers are no further apart than a capture plausibly loses at once.
+inline bool is_near(Seq a, Seq b) {
+    constexpr int64_t wild_jump = 16 << 20;
+    return std::abs(a - b) <= wild_jump;
+}
+
+/// Notes that the other end has acknowledged this end's stream up to `ack`.
+inline void acknowledge(TcpEnd &end, Seq ack) {
+    if ((!end.ack_seen || ack - end.acked > 0) && (!end.anchored || is_near(ack, end.highest))) {
+        end.acked = ack;
+        end.ack_seen = true;
+    }
+}
 
 enum class Fit : uint8_t {
     belongs,

@@ -1,0 +1,119 @@
+// Event trees, scopes, timers and verdicts.
+#include "engine_rig.hh"
+#include "event/bpf_scope.hh"
+#include "event/forests.hh"
+
+namespace weir::rig {
+namespace {
+
+constexpr Talk talk;
+
+/// Subscribers that write their names down, and pass the event on if they are filters.
+struct Tree {
+    Plan::NodeId add(Plan::NodeId parent, const std::string &name, bool is_filter,
+                     EventSet events = EventKind::start, bool runs_last = false) {
+        const auto make = [this, name, is_filter](const Options &) {
+            return subscriber_of([this, name, is_filter](const Event &event, Control &control) {
+                calls += name;
+                if (is_filter)
+                    control.raise(event);
+            });
+        };
+        return plan.add(parent, {make, events, {}, is_filter, runs_last});
+    }
+
+    Plan plan;
+    std::string calls;
+};
+
+TEST(Trees, RunBreadthFirstAndSkipFiltersWithNothingBelow) {
+    Tree tree;
+    const auto scope = tree.plan.add(Scope{});
+    const auto a = tree.add(scope, "A", true);
+    const auto b = tree.add(a, "B", true);
+    tree.add(b, "c", false);
+    tree.add(a, "z", false, EventKind::start, true);
+    tree.add(a, "d", false);
+    tree.add(tree.add(scope, "E", true), "f", false);
+    tree.add(tree.add(scope, "X", true), "Y", true);
+    Rig({}, with_tcp(), tree.plan).send(talk.syn());
+    EXPECT_EQ(tree.calls, "AEBdzfc");
+}
+
+TEST(Trees, AnActionCannotBeAParent) {
+    Tree tree;
+    const auto action = tree.add(tree.plan.add(Scope{}), "a", false);
+    EXPECT_THROW(tree.add(action, "b", false), std::invalid_argument);
+}
+
+TEST(Forests, EqualSetsAreOneForest) {
+    Plan plan;
+    const auto first = plan.add(Scope{BpfScope("tcp")});
+    const auto other = plan.add(Scope{BpfScope("udp")});
+    Forests forests(plan);
+    const ForestId with_first = forests.with_scope(Forests::initial, first);
+    const ForestId with_other = forests.with_scope(Forests::initial, other);
+    EXPECT_NE(with_first, with_other);
+    EXPECT_EQ(forests.with_scope(with_first, other), forests.with_scope(with_other, first));
+}
+
+TEST(Scopes, SeeTheFlowFromItsClientWhicheverEndComesFirst) {
+    Tree tree;
+    tree.add(tree.plan.add(Scope{BpfScope("src host 10.0.0.1 and tcp dst port 80")}), "web ",
+             false);
+    tree.add(tree.plan.add(Scope{BpfScope("src port 80")}), "reversed ", false);
+    tree.add(tree.plan.add(Scope{BpfScope("ip6 and tcp port 80")}), "v6 ", false);
+    Rig rig({}, with_tcp(), tree.plan);
+    rig.send(
+        {talk.server(0, "late"), datagram(40000), frames::ethernet(frames::hello(frames::hosts6))});
+    EXPECT_EQ(tree.calls, "web v6 ");
+}
+
+TEST(Timers, EachScopeHasItsOwnPeriodUntilTheFlowEnds) {
+    Tree tree;
+    tree.add(tree.plan.add(Scope{{}, 110 * second}), "a", false, EventKind::timer);
+    tree.add(tree.plan.add(Scope{{}, 200 * second}), "b", false, EventKind::timer);
+    Rig rig({}, with_tcp(), tree.plan);
+    rig.send(datagram(40000));
+    rig.wait(86400 * second);
+    EXPECT_EQ(tree.calls, "aba");
+}
+
+TEST(Verdicts, ADroppedSegmentNeverReachesTheReceiver) {
+    Plan plan;
+    plan.on({EventKind::packet, Hook::sender}, [](const Event &event, Control &control) {
+        if (event.packet->payload.text() == "evil")
+            control.drop_packet();
+    });
+    Rig rig(EventSet(EventKind::data) | EventKind::rexmit, with_tcp(), plan);
+    rig.send(talk.handshake());
+    EXPECT_TRUE(rig.send(talk.client(0, "evil")).drop);
+    EXPECT_FALSE(rig.send(talk.client(0, "good")).drop);
+    EXPECT_EQ(rig.finish(), Lines{"1 > data 0 good"});
+}
+
+TEST(Verdicts, NeitherAResetNorASynUnblocks) {
+    Rig rig({});
+    rig.send(talk.handshake());
+    rig.engine->block(rig.send(talk.client(0, "a")).flow);
+    EXPECT_TRUE(rig.send(talk.segment(to_server, tcp_flag::rst, 1, 0)).drop);
+    rig.wait(1000 * second);
+    EXPECT_TRUE(rig.send(Talk{40000, {7, 8}}.syn()).drop);
+    EXPECT_TRUE(rig.send(talk.client(1, "b")).drop);
+}
+
+TEST(Verdicts, IgnoringFreesBuffersAndKeepsOnlyTheEnd) {
+    Plan plan;
+    plan.on(EventKind::data, [](const Event &, Control &control) { control.ignore_flow(); });
+    Rig rig(EventKind::end, with_tcp(), plan);
+    rig.send(talk.handshake());
+    rig.send({talk.client(9, "x"), talk.server(9, "y")});
+    EXPECT_GT(rig.engine->counters().held_memory, 0U);
+    rig.send({talk.client(0, "a"), talk.client(5, "b")});
+    EXPECT_EQ(rig.engine->counters().held_memory, 0U);
+    EXPECT_EQ(rig.engine->counters().stream_bytes, 1U);
+    EXPECT_EQ(rig.finish(), Lines{"1 end shutdown 5+2"});
+}
+
+} // namespace
+} // namespace weir::rig
