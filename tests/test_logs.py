@@ -15,9 +15,9 @@ LOGS = ["FlowLog", "AlertLog", "EventLog"]
 ARP = ethernet(bytes(28), ethertype=0x0806)
 
 
-def graph(subscribers, stage="TCPReassembler ->", classifier=""):
+def graph(subscribers, stage="TCPReassembler ->"):
     return f"""require(package "weir");
-        FromCapture(in.pcap, STOP true) -> FlowClassifier(QUIET true, {classifier}) -> {stage}
+        FromCapture(in.pcap, STOP true, QUIET true) -> FlowClassifier(QUIET true) -> {stage}
           all :: EventDispatcher(TIMER 3ms) -> Discard;
         {subscribers}"""
 
@@ -63,14 +63,20 @@ def test_eve_flow_record(weir, capture):
     }
 
 
-def test_tcp_state_after_each_packet_is_suricatas(weir, capture):
-    capture(capture_r())
+@pytest.mark.parametrize(
+    ("closer", "closing"),
+    [
+        ("client", ["close_wait", "close_wait", "last_ack"]),
+        ("server", ["fin_wait1", "fin_wait2", "time_wait"]),
+    ],
+)
+def test_tcp_state_after_each_packet_is_suricatas(weir, capture, closer, closing):
+    c = Connection()
+    end = getattr(c, closer)
+    capture([*c.handshake(), end.fin(), end.peer.ack(), end.peer.fin(), end.ack()])
     records = weir(graph("FlowLog(all.packet, HOOK receiver);")).records
-    assert [record["tcp"]["state"] for record in records] == [
-        *["syn_sent", "syn_recv"],
-        *["established"] * 4,
-        *["fin_wait1", "last_ack", "closed"],
-    ]
+    states = [record["tcp"]["state"] for record in records]
+    assert states == ["syn_sent", "syn_recv", "established", *closing, "closed"]
     assert not any("reason" in record["flow"] for record in records)
 
 
@@ -210,8 +216,8 @@ def test_event_details(weir, capture):
 )
 def test_any_log_takes_any_event(weir, capture, tmp_path, kind):
     c = Connection()
-    data = [c.client.send(b"ab"), c.client.send(b"ab", at=0), c.client.send(b"z", at=9)]
-    capture([ARP, *c.handshake(), *data, ethernet(ip(CLIENT[0], SERVER[0], TCP, b"cut"))])
+    frames = [*c.handshake(), *(c.client.send(b"ab", at=at) for at in (0, 0, 9))]
+    capture([ARP, *frames, ethernet(ip(CLIENT[0], SERVER[0], TCP, b"cut"))])
     logs = "".join(f"{log}(all.{kind}, {log});" for log in LOGS)
     weir(graph(logs + f"FlowLog(all.{kind}, conn, FORMAT zeek_json);"))
     flows, alerts, events, conn = (

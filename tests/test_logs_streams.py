@@ -11,7 +11,7 @@ from support.host import json_lines
 
 def graph(dump="StreamDump(all.data, out)", reassembler=""):
     return f"""require(package "weir");
-        FromCapture(in.pcap, STOP true) -> FlowClassifier(QUIET true)
+        FromCapture(in.pcap, STOP true, QUIET true) -> FlowClassifier(QUIET true)
           -> TCPReassembler({reassembler}) -> all :: EventDispatcher -> Discard;
         dump :: {dump};"""
 
@@ -61,7 +61,10 @@ def test_holes_are_zeros_and_are_listed(weir, capture, tmp_path):
 
 
 def test_a_stream_cut_by_depth_has_no_hole(weir, capture, tmp_path):
-    capture(capture_r())
+    c = Connection()
+    data = [c.client.send(b"hello"), c.server.send(b"wor")]
+    beyond = [c.client.send(b"!", at=9), c.server.send(b"!", at=9)]
+    capture([*Connection().handshake(), *data, *beyond, *c.close()])
     weir(graph(reassembler="DEPTH 3"))
     assert sorted(files(tmp_path / "out").values()) == [b"hel", b"wor"]
 

@@ -11,23 +11,25 @@ std::string_view flow_state(const Flow &flow) {
     return flow.phase == Phase::established ? "established" : "closed";
 }
 
-/// Suricata names one state for the whole connection: the latest that either end has reached.
+/// Suricata names one state for the whole connection, which is mostly the server's.
 std::string_view connection_state(const Flow &flow) {
-    const auto either = [&](TcpState state) {
-        return flow.tcp[to_server].state == state || flow.tcp[to_client].state == state;
-    };
-    if (either(TcpState::closed))
-        return "closed";
-    static constexpr std::pair<TcpState, std::string_view> latest_first[] = {
-        {TcpState::last_ack, "last_ack"},     {TcpState::closing, "closing"},
-        {TcpState::time_wait, "time_wait"},   {TcpState::fin_wait_2, "fin_wait2"},
-        {TcpState::fin_wait_1, "fin_wait1"},  {TcpState::close_wait, "close_wait"},
-        {TcpState::syn_received, "syn_recv"}, {TcpState::established, "established"},
-        {TcpState::syn_sent, "syn_sent"}};
-    for (const auto &[state, name] : latest_first)
-        if (either(state))
-            return name;
-    return "none";
+    const TcpEnd &client = flow.tcp[to_server];
+    const TcpEnd &server = flow.tcp[to_client];
+    const bool by_client = client.state == TcpState::closed || server.state == TcpState::listen;
+    switch (const TcpState state = by_client ? client.state : server.state) {
+    case TcpState::listen:
+        return "none";
+    case TcpState::syn_received:
+        return client.state == TcpState::syn_sent && (server.flags & tcp_flag::syn) == 0
+                   ? "syn_sent"
+                   : "syn_recv";
+    case TcpState::fin_wait_1:
+        return "fin_wait1";
+    case TcpState::fin_wait_2:
+        return "fin_wait2";
+    default:
+        return name_of(state);
+    }
 }
 
 } // namespace

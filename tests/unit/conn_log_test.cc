@@ -60,7 +60,7 @@ TEST(ConnSummary, StatesAndHistories) {
         {"DadA", "OTH DadA 10 10"},
         {"SS", "S0 SS 0 0"},
         {"ShADTwa", "S1 ShADTaw 10 0"},
-        {"QQ", "SH Q 0 0"},
+        {"Q", "SH Q 0 0"},
         {"ShAii", "RSTR ShAi 0 0"},
     };
     const Flow reversed = flow_between(protocol::tcp, "10.0.0.2", 40000, "10.0.0.1", 80);
