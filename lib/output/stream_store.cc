@@ -4,10 +4,12 @@
 
 namespace weir {
 
-StreamStore::StreamStore(StreamDirectory &directory, FaultHandler on_fault, uint32_t capacity,
+StreamStore::StreamStore(StreamDirectory &directory, FaultHandler on_fault, const Options &options,
                          uint32_t buffer_size)
-    : _directory(directory), _on_fault(std::move(on_fault)), _connections(capacity),
-      _buffer(buffer_size), _buffer_size(buffer_size / alignof(Piece) * alignof(Piece)) {}
+    : _directory(directory), _on_fault(std::move(on_fault)),
+      _depth(options.tcp && options.tcp->depth != 0 ? options.tcp->depth : UINT64_MAX),
+      _connections(options.flows.capacity), _buffer(buffer_size),
+      _buffer_size(buffer_size / alignof(Piece) * alignof(Piece)) {}
 
 // Nothing is written after the first fault, so no file has a loss that the list does not show.
 template <typename Step>
@@ -27,7 +29,7 @@ void StreamStore::handle(const Event &event, Control & /*control*/) {
         Connection &connection = _connections[event.slot];
         const uint8_t sender = event.flow->client ^ event.direction;
         if (event.kind == EventKind::close)
-            return close(connection, sender, event.chunk.gap);
+            return close(connection, sender, event.chunk);
         if (!connection.streams[sender].first)
             connection.key = event.flow->key;
         store(event.slot, sender, event.chunk);
@@ -80,11 +82,13 @@ void StreamStore::store(uint32_t slot, uint8_t sender, Chunk chunk) {
     }
 }
 
-void StreamStore::close(Connection &connection, uint8_t sender, uint64_t lost_at_end) {
+void StreamStore::close(Connection &connection, uint8_t sender, const Chunk &end) {
     write(connection, sender);
     const Stream &stream = connection.streams[sender];
-    if (lost_at_end != 0 && stream.file_size != 0)
-        _directory.list_hole(open(connection, sender).name, stream.file_size, lost_at_end);
+    const uint64_t wanted = std::min(end.offset, _depth);
+    if (end.gap != 0 && stream.file_size != 0 && stream.file_size < wanted)
+        _directory.list_hole(open(connection, sender).name, stream.file_size,
+                             wanted - stream.file_size);
 }
 
 StreamDirectory::File StreamStore::open(Connection &connection, uint8_t sender) {

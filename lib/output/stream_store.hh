@@ -21,7 +21,7 @@ class StreamStore final : public Subscriber {
     /// What it must be told besides `data`.
     static constexpr EventSet needs() { return EventKind::close; }
 
-    StreamStore(StreamDirectory &directory, FaultHandler on_fault, uint32_t capacity,
+    StreamStore(StreamDirectory &directory, FaultHandler on_fault, const Options &options,
                 uint32_t buffer_size = default_buffer_size);
 
     void handle(const Event &event, Control &control) override;
@@ -49,13 +49,14 @@ class StreamStore final : public Subscriber {
     template <typename Step>
     void guarded(Step &&step);
     void store(uint32_t slot, uint8_t sender, Chunk chunk);
-    void close(Connection &connection, uint8_t sender, uint64_t lost_at_end);
+    void close(Connection &connection, uint8_t sender, const Chunk &end);
     StreamDirectory::File open(Connection &connection, uint8_t sender);
     void write(Connection &connection, uint8_t sender);
     void write_all();
 
     StreamDirectory &_directory;
     FaultHandler _on_fault;
+    uint64_t _depth;
     bool _failed = false;
     PerFlow<Connection> _connections;
     LazyMemory _buffer;

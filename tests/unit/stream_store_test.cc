@@ -36,7 +36,7 @@ class StreamStoreTest : public OutputTest {
     Flow flow = web_flow();
     StreamDirectory::Counts counts;
     StreamDirectory directory{path(""), counts};
-    StreamStore store{directory, collect_faults(), slots, /*buffer_size=*/1001};
+    StreamStore store{directory, collect_faults(), Options(), /*buffer_size=*/1001};
 };
 
 TEST_F(StreamStoreTest, WritesAStreamWhenItCloses) {
