@@ -6,14 +6,13 @@ examples/make_web_pcap.py > examples/web.pcap
 
 import struct
 import sys
-from ipaddress import ip_address
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from support.captures import MILLISECOND, pcap, timed
 from support.connection import Connection
-from support.headers import icmp_frame, udp_frame
+from support.headers import icmp_frame, packed, udp_frame
 
 LAPTOP, STRANGER, RESOLVER, WEB = "192.0.2.10", "203.0.113.66", "192.0.2.1", "198.51.100.80"
 LAPTOP_V6, WEB_V6 = "2001:db8::10", "2001:db8:1::80"
@@ -32,7 +31,7 @@ def reply(status: str, body: str) -> bytes:
 def look_up() -> list[bytes]:
     name = b"".join(bytes([len(label)]) + label.encode() for label in SITE.split("."))
     question = name + struct.pack("!xHH", 1, 1)
-    answer = struct.pack("!HHHIH", 0xC00C, 1, 1, 300, 4) + ip_address(WEB).packed
+    answer = struct.pack("!HHHIH", 0xC00C, 1, 1, 300, 4) + packed(WEB)
     asker, resolver = (LAPTOP, 53211), (RESOLVER, 53)
     return [
         udp_frame(asker, resolver, struct.pack("!4H4x", 7, 0x0100, 1, 0) + question),

@@ -1,6 +1,7 @@
 """Every graph names what went wrong, exits non-zero, and still writes what it had read."""
 
 import os
+from functools import cache
 
 import pytest
 
@@ -27,6 +28,7 @@ def lines_with(text, result):
     return [line for line in result.stderr.splitlines() if text in line]
 
 
+@cache
 def many_flows():
     """More output than a log buffers, so that writing fails in the middle of the run."""
     return [frame for c in numbered(4000) for frame in capture_r(c)[:4]]

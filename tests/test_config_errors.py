@@ -74,7 +74,11 @@ CASES = {
         ["IDLE_TIMEOUT"],
     ),
     "bad size": ("", CHAIN.replace("Reassembler", "Reassembler(HOLD lots)"), ["HOLD"]),
-    "bad scope": ("", CHAIN.replace("Dispatcher", 'Dispatcher(SCOPE "tcp prot 80")'), ["SCOPE"]),
+    "bad scope": (
+        "",
+        CHAIN.replace("Dispatcher", 'Dispatcher(SCOPE "tcp prot 80")'),
+        ["tcp prot 80"],
+    ),
     "missing event": (CHAIN, "FlowLog;", ["FlowLog", "EVENT"]),
 }
 

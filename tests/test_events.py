@@ -12,7 +12,7 @@ ARP = headers.ethernet(bytes(28), ethertype=0x0806)
 
 
 def trace(monitor, frames, **options):
-    """For each packet, the names of the events that it caused. The last entry is the flush."""
+    """For each packet, the names of the events that it caused. A last entry has `end`."""
     # Declared backwards, so that the order of declaration cannot explain the result.
     logs = "".join(f"EventLog(every.{event}, FILENAME events.json);" for event in HOOKED[::-1])
     kinds = ["end", "error", "close", "data", "rexmit", "start"]
@@ -37,7 +37,7 @@ def test_the_order_for_a_whole_connection(monitor):
 
 def test_rexmit_comes_between_the_hooks(monitor):
     c = Connection()
-    frames = [*c.handshake(), c.client.send(b"abc"), c.client.send(b"bcde", at=1)]
+    frames = [*c.handshake(), c.client.send(b"abc"), c.client.send(b"bcde", at=1), c.server.ack()]
 
     assert trace(monitor, frames)[4] == "packet/sender rexmit packet/receiver data"
 

@@ -175,7 +175,7 @@ def test_dead_flows_do_not_pin_the_reassembly_memory(monitor):
     assert list(seen.counters.values()) == [2000, 20_000, 0, 1]
 
 
-def test_fragments_out_of_order_and_a_reused_id(monitor):
+def test_fragments_out_of_order_and_a_reused_id(weir, monitor, capture):
     """google/gopacket 266"""
     record_route = bytes([7, 7, 4, 0, 0, 0, 0, 0])
 
@@ -190,15 +190,13 @@ def test_fragments_out_of_order_and_a_reused_id(monitor):
     one, two, three = pieces(1111, record_route)
     frames = [three, two, two, one, *pieces(2222, b"")]
 
-    # A first byte of 0x47 is IPv4 with eight bytes of options.
     seen = monitor(frames, events=["packet"])
-    with_option = monitor(frames, dispatcher='SCOPE "ip[0] = 0x47 and ip[20] = 7"')
 
     assert pick(seen.events, "src_port", "length", "timestamp") == [
         (1111, 40, "2023-11-14T22:13:20.003000+0000"),
         (2222, 40, "2023-11-14T22:13:20.006000+0000"),
     ]
-    assert pick(with_option.flows, "src_port") == [1111]
+    assert pick(conn_log(weir, capture(frames)), "orig_ip_bytes") == [20 + 8 + 48, 20 + 48]
 
 
 def test_ipv6_fragments_make_one_udp_flow(monitor):

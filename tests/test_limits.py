@@ -1,6 +1,9 @@
 """Each cap holds, and what it costs is counted."""
 
+import shutil
+import tempfile
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -188,7 +191,16 @@ def test_many_one_byte_segments_in_reverse(monitor):
     assert (seen.streams, seen.anomalies) == ({TO_SERVER: data}, [])
 
 
-def test_100_000_open_flows_need_few_descriptors(weir, capture, tmp_path):
+@pytest.fixture
+def roomy_folder(tmp_path):
+    """In memory if there is room: a disk can take minutes to make and remove 100,000 files."""
+    memory = Path("/dev/shm")
+    fits = memory.is_dir() and shutil.disk_usage(memory).free > 2**30
+    with tempfile.TemporaryDirectory(dir=memory if fits else tmp_path) as folder:
+        yield Path(folder)
+
+
+def test_100_000_open_flows_need_few_descriptors(weir, capture, roomy_folder):
     clients = [c.client for c in numbered(100_000)]
     frames = [client.send(b"%d," % n) for n, client in enumerate(clients)]
     frames += [client.send(b"again") for client in clients[::7]]
@@ -196,10 +208,11 @@ def test_100_000_open_flows_need_few_descriptors(weir, capture, tmp_path):
     weir(
         "conf/streams.click",
         IN=capture(timed(frames, step=MICROSECOND)),
+        OUT=roomy_folder,
         wrapper=["prlimit", "--nofile=1024:1024"],
     )
 
-    assert streams_in(tmp_path / "streams") == {
+    assert streams_in(roomy_folder) == {
         client.stream_name: b"%d," % n + (b"" if n % 7 else b"again")
         for n, client in enumerate(clients)
     }

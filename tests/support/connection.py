@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from ipaddress import ip_address
 
-from support.headers import TCP, ethernet, ip, is_ipv6, tcp
+from support.headers import TCP, ethernet, ip, is_ipv6, packed, tcp
 
 CLIENT = ("10.0.0.1", 40000)
 SERVER = ("10.0.0.2", 80)
@@ -116,9 +116,9 @@ def stream_name(src: tuple[str, int], dst: tuple[str, int]) -> str:
     """What tcpflow calls the stream from `src` to `dst`."""
 
     def name(host: str, port: int) -> str:
-        address = ip_address(host)
-        text = str(address) if is_ipv6(host) else ".".join(f"{b:03}" for b in address.packed)
-        return f"{text}.{port:05}"
+        if is_ipv6(host):
+            return f"{ip_address(host)}.{port:05}"
+        return "{:03}.{:03}.{:03}.{:03}.{:05}".format(*packed(host), port)
 
     return f"{name(*src)}-{name(*dst)}"
 

@@ -1,8 +1,8 @@
 """Protocol headers. Each function wraps a payload and returns bytes, so layers nest as calls."""
 
+import socket
 import struct
 from collections.abc import Sequence
-from ipaddress import ip_address
 
 ICMP, TCP, UDP, IPV6_FRAGMENT, ICMP6 = 1, 6, 17, 44, 58
 TCP_FLAGS = "FSRPAUEC"
@@ -22,8 +22,12 @@ def _with_checksum(message: bytes, at: int, pseudo_header: bytes = b"") -> bytes
     return message[:at] + checksum(pseudo_header + message) + message[at + 2 :]
 
 
+def packed(address: str) -> bytes:
+    return socket.inet_pton(socket.AF_INET6 if is_ipv6(address) else socket.AF_INET, address)
+
+
 def _addresses(src: str, dst: str) -> bytes:
-    return ip_address(src).packed + ip_address(dst).packed
+    return packed(src) + packed(dst)
 
 
 def _pseudo_header(src: str, dst: str, protocol: int, message: bytes) -> bytes:
