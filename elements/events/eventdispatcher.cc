@@ -7,7 +7,7 @@ CLICK_DECLS
 int EventDispatcher::configure(Vector<String> &conf, ErrorHandler *errh) {
     String filter;
     if (Args(conf, this, errh)
-            .read_p("SCOPE", filter)
+            .read("SCOPE", filter)
             .read("TIMER", weir::host::SpanArg(), _scope.timer)
             .complete() < 0)
         return -1;
