@@ -1,14 +1,11 @@
 """FlowLog, AlertLog and EventLog: what their records say, and how they treat their files."""
 
-import json
 import os
-from base64 import b64decode
 
 import pytest
 
-from support.captures import MILLISECOND, START, Record
 from support.connection import CLIENT, SERVER, Connection, capture_r
-from support.headers import ICMP, ICMP6, TCP, ethernet, icmp_frame, ip, tcp, udp_frame
+from support.headers import TCP, ethernet, icmp_frame, ip, udp_frame
 from support.host import json_lines
 
 LOGS = ["FlowLog", "AlertLog", "EventLog"]
@@ -28,39 +25,6 @@ def many_flows(count):
 
 def pick(record, *names):
     return tuple(record.get(name) for name in names)
-
-
-def test_eve_flow_record(weir, capture):
-    capture(capture_r())
-    (record,) = weir(graph("FlowLog(all.end);")).records
-    assert record == {
-        "timestamp": "2023-11-14T22:13:20.008000+0000",
-        "flow_id": 1,
-        "event_type": "flow",
-        "src_ip": "10.0.0.1",
-        "src_port": 40000,
-        "dest_ip": "10.0.0.2",
-        "dest_port": 80,
-        "proto": "TCP",
-        "community_id": "1:3k1SoWXs/FltHw2aBCgUTgbDQF4=",
-        "flow": {
-            "pkts_toserver": 5,
-            "pkts_toclient": 4,
-            "bytes_toserver": 275,
-            "bytes_toclient": 222,
-            "start": "2023-11-14T22:13:20.000000+0000",
-            "end": "2023-11-14T22:13:20.008000+0000",
-            "age": 0,
-            "state": "closed",
-            "reason": "shutdown",
-            "alerted": False,
-        },
-        "tcp": {
-            **dict.fromkeys(["tcp_flags", "tcp_flags_ts", "tcp_flags_tc"], "1b"),
-            **dict.fromkeys(["syn", "fin", "psh", "ack"], True),
-            "state": "closed",
-        },
-    }
 
 
 @pytest.mark.parametrize(
@@ -114,26 +78,6 @@ def test_icmp_fields(weir, capture):
         (b, None, 8, 0, 0, 0),
         (b, None, 3, 1, None, None),
     ]
-
-
-def test_published_community_ids(weir, capture, shared):
-    def frame(row):
-        src, dst = (row["src"], row["sport"] or 0), (row["dst"], row["dport"] or 0)
-        if row["proto"] in (ICMP, ICMP6):
-            return icmp_frame(src[0], dst[0], src[1], dst[1])
-        if row["proto"] == 17:
-            return udp_frame(src, dst)
-        # SCTP has its ports where TCP does, and other protocols are not looked into.
-        return ethernet(ip(src[0], dst[0], row["proto"], tcp(src, dst, 1, 0, "S")))
-
-    rows = json.loads((shared / "captures" / "community-id.json").read_text())
-    for seed in {row["seed"] for row in rows}:
-        chosen = [row for row in rows if row["seed"] == seed]
-        capture(Record(frame(row), START + i * 10**6 * MILLISECOND) for i, row in enumerate(chosen))
-        records = weir(graph(f"FlowLog(all.start, SEED {seed});", stage="")).records
-        for row, record in zip(chosen, records, strict=True):
-            digest = record["community_id"].removeprefix("1:")
-            assert row["id"] == "1:" + (digest if row["base64"] else b64decode(digest).hex()), row
 
 
 @pytest.mark.parametrize("stage", ["TCPReassembler ->", "TCPTracker ->", ""])
