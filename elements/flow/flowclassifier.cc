@@ -43,6 +43,7 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
             .read("ACTIVE_TIMEOUT", SpanArg(), flows.active_timeout)
             .read("TUNNEL_DEPTH", BoundedIntArg(0U, max_tunnel_depth), decode.tunnel_depth)
             .read("TUNNEL_ID", decode.key_on_tunnel)
+            .read("TEREDO_ANY_PORT", decode.teredo_on_any_port)
             .read("VLAN", decode.key_on_vlan)
             .read("CHECKSUM", ChoiceArg{{"ignore", "count", "require"}}, checksums)
             .read("FRAGMENT_TIMEOUT", SpanArg(), decode.fragment_timeout)

@@ -82,6 +82,11 @@ How many nested tunnels to open, up to 16. Default is 4.
 Boolean. Whether VNIs, GRE keys, ERSPAN sessions and TEIDs tell flows apart. They often differ by
 direction. Default is false.
 
+=item TEREDO_ANY_PORT
+
+Boolean. Whether to open Teredo between peers and relays, which is known only by the shape of its
+payload. Default is false: only port 3544 is opened, as in Wireshark and Suricata.
+
 =item VLAN
 
 Boolean. Whether VLAN IDs tell flows apart. Default is true.

@@ -11,10 +11,11 @@ namespace weir {
 constexpr uint64_t mebibyte = 1 << 20;
 
 struct DecodeOptions {
-    uint32_t tunnel_depth = 4;     ///< tunnels opened per packet; 0 opens none
-    bool key_on_vlan = true;       ///< VLAN IDs tell flows apart
-    bool key_on_tunnel = false;    ///< so do VNIs, GRE keys, ERSPAN sessions and TEIDs
-    bool verify_checksums = false; ///< mark packets with `Anomaly::bad_checksum`
+    uint32_t tunnel_depth = 4;       ///< tunnels opened per packet; 0 opens none
+    bool key_on_vlan = true;         ///< VLAN IDs tell flows apart
+    bool key_on_tunnel = false;      ///< so do VNIs, GRE keys, ERSPAN sessions and TEIDs
+    bool teredo_on_any_port = false; ///< go by the payload's shape, not only by port 3544
+    bool verify_checksums = false;   ///< mark packets with `Anomaly::bad_checksum`
     Time fragment_timeout = 60 * second;
     uint64_t fragment_memory = 32 * mebibyte; ///< bytes, bookkeeping included
 };

@@ -27,7 +27,8 @@ inline bool Decoder::decode_transport(const Datagram &datagram, const Tags &tags
                read_udp(datagram, transport) != Anomaly::none ||
                _layers.has_udp_port(transport.source_port) ||
                _layers.has_udp_port(transport.destination_port) ||
-               is_bare_teredo(transport.payload, transport.payload_length)) {
+               (_options.teredo_on_any_port &&
+                is_bare_teredo(transport.payload, transport.payload_length))) {
         return false;
     }
     describe(packet, {datagram, transport, tags, {1, packet.frame.wire_length}, 0});

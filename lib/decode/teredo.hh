@@ -11,8 +11,8 @@ inline bool has_teredo_address(Bytes header) {
     return header.be32(8) == prefix || header.be32(24) == prefix;
 }
 
-/// Whether a UDP payload of `length` bytes on the wire is exactly one Teredo datagram. Every UDP
-/// packet is asked, so the test that nearly all fail comes first.
+/// Whether a UDP payload of `length` bytes on the wire is exactly one Teredo datagram. The test
+/// that nearly all fail comes first.
 inline bool is_bare_teredo(Bytes payload, uint32_t length) {
     return payload.size >= ipv6_header_size && has_teredo_address(payload) &&
            payload[0] >> 4 == 6 && stated_ip_length(payload) == length;

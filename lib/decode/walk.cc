@@ -65,9 +65,9 @@ std::array<Layer, 3> Walk::tunnel_layers(const Level &level) const {
     const Transport &udp = level.transport;
     const Layer to = _layers.find(Space::udp_port, udp.destination_port);
     const Layer from = _layers.find(Space::udp_port, udp.source_port);
-    const Layer teredo = same_as<ether_type::ipv6>;
-    return {to, from == to ? nullptr : from,
-            is_bare_teredo(udp.payload, udp.payload_length) ? teredo : nullptr};
+    const bool is_teredo =
+        _options.teredo_on_any_port && is_bare_teredo(udp.payload, udp.payload_length);
+    return {to, from == to ? nullptr : from, is_teredo ? same_as<ether_type::ipv6> : nullptr};
 }
 
 /// Runs `layer` and those that follow it, down to an IP datagram.

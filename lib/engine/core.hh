@@ -59,7 +59,7 @@ class Engine::Core {
 
     void run_timers(Time now);
     void sweep(Time now);
-    void ring(Alarms::Alarm alarm);
+    void ring(Alarms::Alarm alarm, Time now);
     void report_fragment_losses();
 
     Options _options;

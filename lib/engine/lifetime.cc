@@ -76,7 +76,7 @@ void Engine::Core::run_timers(Time now) {
     while (_alarms.next() <= now) {
         sweep(_alarms.next());
         if (_alarms.next() <= _clock)
-            ring(_alarms.pop());
+            ring(_alarms.pop(), now);
     }
     sweep(now);
 }
@@ -96,13 +96,18 @@ void Engine::Core::sweep(Time now) {
     _next_sweep = _expiry.next_tick();
 }
 
-void Engine::Core::ring(Alarms::Alarm alarm) {
+void Engine::Core::ring(Alarms::Alarm alarm, Time now) {
     Visit visit{_flows[alarm.slot], alarm.slot, _clock};
     const auto [kind, index] = alarm.purpose;
-    if (kind == Alarms::Purpose::hole)
+    if (kind == Alarms::Purpose::hole) {
         _tcp.on_alarm(visit, static_cast<Direction>(index));
-    else if (_events.emit_timer(visit, index))
-        _alarms.set(alarm, _clock + _events.timer_period(index));
+    } else if (_events.emit_timer(visit, index)) {
+        // A timestamp that is years ahead must not stall the engine.
+        constexpr Time max_catch_up = 1000;
+        const Time period = _events.timer_period(index);
+        const Time periods = std::max<Time>((now - _clock) / period - max_catch_up + 1, 1);
+        _alarms.set(alarm, _clock + periods * period);
+    }
     if (visit.flow.ignored)
         ignore(alarm.slot);
 }

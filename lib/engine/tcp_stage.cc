@@ -8,6 +8,13 @@ int64_t offset_of(Seq seq, const TcpEnd &end) {
     return static_cast<int64_t>(end.offset) + (seq - end.next);
 }
 
+/// A keep-alive repeats the last number that was acknowledged, with a byte that means nothing.
+bool is_keep_alive(const Segment &segment, const TcpEnd &end) {
+    const Seq sent = end.highest + end.fin_seen;
+    return segment.length == 1 && !segment.has(tcp_flag::fin) && segment.end() == sent &&
+           end.ack_seen && end.acked == sent;
+}
+
 } // namespace
 
 /// Turns what the reassembler finds in one stream into events.
@@ -84,10 +91,7 @@ void TcpStage::check_retransmission(Visit &visit, const Segment &segment) {
     const Range range{signed_begin + unknown, signed_begin + uint64_t{segment.length}};
     const bool overlaps = range.begin < end.offset ||
                           (end.held != 0 && _reassembler.backlog(end).ranges.meets(range));
-    // A keep-alive repeats the last number with a byte that means nothing.
-    const bool keep_alive = segment.length == 1 && segment.end() == end.highest && end.ack_seen &&
-                            end.acked == end.highest;
-    if (!overlaps || keep_alive)
+    if (!overlaps || is_keep_alive(segment, end))
         return;
     ++_counters.retransmissions;
     _events.emit(visit, EventKind::rexmit, Hook::sender, [&](Event &event) {
@@ -99,10 +103,10 @@ StreamPiece TcpStage::new_part(Visit &visit, const Segment &segment) {
     const TcpEnd &end = visit.flow.tcp[visit.direction];
     const int64_t begin = segment.first - end.next;
     const int64_t stop = std::min(begin + segment.length, end.highest - end.next);
-    // One stray byte at either edge is a keep-alive.
-    if (segment.length > 1 && offset_of(segment.first, end) < 0)
+    const bool is_news = !is_keep_alive(segment, end);
+    if (is_news && offset_of(segment.first, end) < 0)
         _events.emit_error(visit, Anomaly::data_before_start, visit.direction);
-    if (segment.length > 1 && stop < begin + segment.length)
+    if (is_news && stop < begin + segment.length)
         _events.emit_error(visit, Anomaly::data_after_fin, visit.direction);
 
     const int64_t from = std::max<int64_t>(begin, 0);

@@ -111,6 +111,8 @@ Pattern parse_line(std::string_view line) {
         pattern.flags |= flag_of(letter);
     if (brace != std::string_view::npos)
         parse_bounds(flags.substr(brace + 1), pattern);
+    if (pattern.min_offset && (pattern.flags & HS_FLAG_SINGLEMATCH))
+        throw std::invalid_argument("flag H cannot be combined with min_offset");
     return pattern;
 }
 

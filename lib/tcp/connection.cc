@@ -17,7 +17,6 @@ Seq start_of(const TcpEnd &end) {
     return end.next - end.offset;
 }
 
-/// Whether its start may still be moved.
 bool is_empty(const TcpEnd &end) {
     return end.offset == 0 && end.held == 0 && !end.fin_seen;
 }
@@ -26,8 +25,19 @@ bool acks_fin(const Segment &segment, const TcpEnd &end) {
     return end.fin_seen && segment.has(ack) && segment.ack == end.highest + 1;
 }
 
-void anchor(TcpEnd &end, Seq start, bool certain) {
-    end.next = end.highest = start;
+/// Whether `start` is a little before a start that was only guessed.
+bool precedes_guess(Seq start, const TcpEnd &end) {
+    const int64_t behind = end.next - start;
+    return end.anchored && !end.certain && behind >= 0 && behind < slack;
+}
+
+/// Moves the start of a stream, if nothing depends on it yet.
+void place_start(TcpEnd &end, Seq start, bool certain) {
+    if (is_empty(end))
+        end.highest = start;
+    else if (!precedes_guess(start, end))
+        return;
+    end.next = start;
     end.anchored = true;
     end.certain = certain;
     end.ack_seen = end.ack_seen && is_near(end.acked, start);
@@ -53,9 +63,10 @@ Fit Connection::fit_of_syn(const Segment &segment) const {
     const bool same_start =
         (_sender.anchored || _sender.ack_seen) && inside >= 0 && inside <= segment.length;
 
-    if (same_start)
-        return _flow.phase == Phase::closed && used && !segment.has(ack) ? Fit::supersedes
-                                                                         : Fit::belongs;
+    if (same_start || precedes_guess(segment.first, _sender)) {
+        const bool repeated = (_sender.flags & syn) && !segment.has(ack);
+        return repeated && used && _flow.phase == Phase::closed ? Fit::supersedes : Fit::belongs;
+    }
     if (_flow.phase == Phase::fresh)
         return (segment.has(ack) && is_empty(_sender)) || !_sender.anchored ? Fit::belongs
                                                                             : Fit::supersedes;
@@ -80,20 +91,17 @@ bool Connection::is_foreign(const Segment &segment) const {
 
 void Connection::locate_streams(const Segment &segment) {
     if (segment.has(syn)) {
-        if (is_empty(_sender))
-            anchor(_sender, segment.first, true);
+        place_start(_sender, segment.first, true);
         // With several SYNs, the SYN-ACK says which one counts.
-        if (segment.has(ack) && is_empty(_receiver))
-            anchor(_receiver, segment.ack, true);
+        if (segment.has(ack))
+            place_start(_receiver, segment.ack, true);
     } else if (!_sender.anchored) {
-        anchor(_sender, segment.first, segment.length != 0);
+        place_start(_sender, segment.first, segment.length != 0);
     } else if (segment.length != 0 || segment.has(fin)) {
         // The start was taken from a bare ACK. That may have been a keep-alive, which is one short.
         const int64_t ahead = segment.first - _sender.next;
-        if (_sender.fin_seen && ahead < 0)
-            _sender.next = segment.first;
-        else if (!_sender.fin_seen && (ahead <= 1 || ahead > slack))
-            anchor(_sender, segment.first, false);
+        if (ahead <= 1 || ahead > slack)
+            place_start(_sender, segment.first, false);
         _sender.certain = segment.length != 0;
     }
 }

@@ -78,8 +78,6 @@ inline std::vector<Sample> link_samples() {
 
 inline std::vector<Sample> tunnel_samples() {
     const Data v4 = hello(), v6 = hello(hosts6), frame = ethernet(v4);
-    const Data teredo = hello({"2001:0:1::1", "2001:db8::2"});
-    const char *teredo_flow = "6 2001:0:1::1 40000 > 2001:db8::2 80";
     const auto in = [](const char *name, const Data &outer, uint32_t id = 0,
                        const char *flow = hello4) {
         return Sample{name, link_type::ethernet, outer, flow, 1, id};
@@ -124,7 +122,6 @@ inline std::vector<Sample> tunnel_samples() {
                        udp(hex("0001 01 02 aa bbbb 0102030405060708 00 0000 1234 01020304") + v6,
                            3544, 50000))),
            0, hello6),
-        in("Teredo between peers", over_udp(50001, teredo), 0, teredo_flow),
     };
 }
 

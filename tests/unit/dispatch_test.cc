@@ -79,6 +79,17 @@ TEST(Timers, EachScopeHasItsOwnPeriodUntilTheFlowEnds) {
     EXPECT_EQ(tree.calls, "aba");
 }
 
+TEST(Timers, CatchUpOnlySoFarAfterAJumpInTime) {
+    Tree tree;
+    tree.add(tree.plan.add(Scope{{}, millisecond}), "t", false, EventKind::timer);
+    Options options = with_tcp();
+    options.flows.idle_timeout = 0;
+    Rig rig({}, options, tree.plan);
+    rig.send(datagram(40000));
+    rig.wait(365 * 86400 * second);
+    EXPECT_EQ(tree.calls.size(), 1001U);
+}
+
 TEST(Verdicts, ADroppedSegmentNeverReachesTheReceiver) {
     Plan plan;
     plan.on({EventKind::packet, Hook::sender}, [](const Event &event, Control &control) {

@@ -164,10 +164,13 @@ TEST(Tunnels, WithoutADatagramAreTheOuterFlow) {
     }
 }
 
-TEST(Tunnels, TeredoOnAnyPortNeedsItsPrefixAndItsLength) {
-    Bench bench;
+TEST(Tunnels, TeredoOnAnyPortNeedsItsOptionItsPrefixAndItsLength) {
+    DecodeOptions options;
+    options.teredo_on_any_port = true;
+    Bench bench(options);
     const Data teredo = hello({"2001:db8::1", "2001:0:1::1"});
     EXPECT_EQ(bench.feed(over_udp(9, teredo)), "6 2001:db8::1 40000 > 2001:0:1::1 80");
+    EXPECT_EQ(Bench().feed(over_udp(9, teredo)), udp_flow(9));
     EXPECT_EQ(bench.feed(over_udp(9, teredo + "x")), udp_flow(9));
     EXPECT_EQ(bench.feed(over_udp(9, hello(hosts6))), udp_flow(9));
 }

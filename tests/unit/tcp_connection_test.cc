@@ -100,6 +100,13 @@ TEST(Handshake, AnyOrderOfTheFirstPacketsIsOneFlowWithItsBytes) {
     } while (std::next_permutation(opening.begin(), opening.end()));
 }
 
+TEST(Handshake, ASynThatComesAfterTheCloseStillPlacesTheStream) {
+    Rig rig(data_and_end);
+    rig.send({talk.fin(to_client, 4, 0), talk.syn_ack(), talk.server(2, "cd"),
+              talk.fin(to_server, 0, 5), talk.server(0, "ab"), talk.syn()});
+    EXPECT_EQ(rig.finish(), (Lines{"1 < data 0 ab", "1 < data 2 cd", "1 end shutdown 2+4"}));
+}
+
 /// Any flags and numbers near two connections' own, under tight limits.
 std::vector<Data> noise(unsigned seed) {
     std::mt19937 random(seed);

@@ -147,6 +147,12 @@ TEST(PickUp, AKeepAliveDoesNotShiftTheStream) {
     EXPECT_EQ(rig.take(), (Lines{"1 > data 0 abc", "1 > data 3 d"}));
 }
 
+TEST(PickUp, EvenOneEarlierByteIsReported) {
+    Rig rig(stream_events);
+    rig.send({talk.client(100, "b"), talk.client(99, "a")});
+    EXPECT_EQ(rig.take(), (Lines{"1 > data 0 b", "1 > error data_before_start"}));
+}
+
 TEST(PickUp, DataResentBeforeTheFirstFinSeenIsKept) {
     Rig rig(stream_events);
     rig.send({talk.fin(to_server, 103, 0), talk.client(100, "abc")});
