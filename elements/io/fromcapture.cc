@@ -9,6 +9,7 @@
 #include <sstream>
 #include <utility>
 #include "../base/annotations.hh"
+#include "../base/packetlist.hh"
 #include "../base/support.hh"
 CLICK_DECLS
 
@@ -120,21 +121,14 @@ bool FromCapture::run_task(Task *) {
 }
 
 unsigned FromCapture::push_buffered() {
-    Packet *head = nullptr;
-    Packet *tail = nullptr;
+    weir::host::PacketList batch;
     unsigned count = 0;
     for (weir::Frame frame; count < _burst && _timeline->next(frame); ++count) {
-        Packet *packet = wrap(frame);
-        if (tail)
-            tail->set_next(packet);
-        else
-            head = packet;
-        tail = packet;
+        batch.append(wrap(frame));
         _bytes += frame.bytes.size;
     }
     _count += count;
-    if (head)
-        output_push_batch(0, PacketBatch::make_from_simple_list(head, tail, count));
+    batch.send(*this, 0);
     return count;
 }
 
