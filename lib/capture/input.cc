@@ -80,7 +80,7 @@ Supply Input::detect_gzip(Buffer &buffer) {
     if (start.first(gzip_magic.size()).text() != gzip_magic)
         return supply;
 
-    _packed.emplace();
+    _packed = std::make_unique<Buffer>();
     std::memcpy(_packed->make_room(start.size).data, start.data, start.size);
     _packed->commit(start.size);
     buffer.consume(start.size);

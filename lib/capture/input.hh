@@ -51,7 +51,7 @@ class Input {
 
     bool _detected = false;
     std::unique_ptr<z_stream_s> _zlib;
-    std::optional<Buffer> _packed;
+    std::unique_ptr<Buffer> _packed;
     bool _inside_member = false;
     bool _output_pending = false; ///< zlib may have more to give without new input
 };
