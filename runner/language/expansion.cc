@@ -48,6 +48,7 @@ class Expansion {
                 quote = 0;
             else if (!quote && (*at == '"' || *at == '\''))
                 quote = *at;
+            next = skip_plain(next, end);
             out += String(at, next);
             at = next;
         }

@@ -92,7 +92,7 @@ String read_uncommented(const char *&at, const char *end, bool stop_at_comma) {
         if (text && gap != at)
             text += std::all_of(gap, at, is_space) ? String(gap, at) : " ";
         const char *unit = at;
-        at = skip_unit(at, end);
+        at = skip_plain(skip_unit(at, end), end);
         text += String(unit, at);
     }
 }
@@ -126,6 +126,10 @@ const char *skip_blank(const char *at, const char *end) {
 
 const char *skip_word(const char *at, const char *end) {
     return std::find_if_not(at, end, is_word_byte);
+}
+
+const char *skip_plain(const char *at, const char *end) {
+    return std::min(at + strcspn(at, "\"'\\/,$ \t\n\v\f\r"), end);
 }
 
 String escape(const String &text) {

@@ -23,6 +23,8 @@ const char *skip_unit(const char *at, const char *end);
 const char *skip_blank(const char *at, const char *end);
 /// Steps over letters, digits and underscores.
 const char *skip_word(const char *at, const char *end);
+/// Steps over bytes that have no meaning of their own. The text must be part of a `String`.
+const char *skip_plain(const char *at, const char *end);
 
 /// Escapes text so that it stands for itself between double quotes.
 String escape(const String &text);
