@@ -8,7 +8,8 @@ Timeline::Timeline(const std::vector<std::string> &names) : _files(expand_names(
     if (_files.empty())
         throw std::runtime_error("no capture is named");
     check_and_sort(_files);
-    if (!_reader.emplace(_files.front().path).read_header())
+    _reader = std::make_unique<FileReader>(_files.front().path);
+    if (!_reader->read_header())
         throw std::runtime_error(_reader->fault());
 }
 
@@ -23,7 +24,7 @@ Supply Timeline::refill() {
     if (_ended)
         return Supply::ended;
     _skipped_before = skipped();
-    _reader.emplace(_files[++_current].path);
+    _reader = std::make_unique<FileReader>(_files[++_current].path);
     return Supply::more;
 }
 

@@ -30,7 +30,7 @@ class Timeline {
   private:
     std::vector<File> _files;
     size_t _current = 0;
-    std::optional<FileReader> _reader;
+    std::unique_ptr<FileReader> _reader;
     bool _ended = false;
     std::vector<std::string> _faults;
     Skipped _skipped_before; ///< in the files before the current one

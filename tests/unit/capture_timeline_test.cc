@@ -30,7 +30,7 @@ class CaptureTimeline : public WithFiles {
         }
     }
 
-    const Writer w;
+    const Writer w{};
 };
 
 TEST_F(CaptureTimeline, FilesGoByFirstPacketThenByNumber) {
