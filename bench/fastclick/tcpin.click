@@ -3,7 +3,8 @@ require(package "weir");
 
 passed :: Counter -> Discard;
 
-FromCapture($IN, STOP true, QUIET true)
+// Classifier reorders a batch, and TCPIn then drops handshakes; hence single packets.
+FromCapture($IN, BURST 1, STOP true, QUIET true)
   -> Strip(14)
   -> MarkIPHeader
   -> direction :: Classifier(22/0050, -);

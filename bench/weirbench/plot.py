@@ -53,5 +53,6 @@ def _bar(panel: Axes, y: int, row: Comparison) -> None:
         panel.barh(y, row.ratio, height=0.6, color=colour)
     if row.target is not None:
         panel.vlines(row.target, y - 0.4, y + 0.4, color="black")
-    end = max(row.ratio or 0, row.target or 0)
-    panel.annotate(text, (end, y), xytext=(4, 0), textcoords="offset points", va="center")
+    backing = {"color": "white", "pad": 0}
+    end = row.ratio or 0, y
+    panel.annotate(text, end, xytext=(4, 0), textcoords="offset points", va="center", bbox=backing)

@@ -13,6 +13,12 @@ from ..settings import BENCH, Settings
 from ..workloads import PLANS, Plan, Workload
 
 TABLES = ["FlowIPManager", "FlowIPManager_DPDK", "FlowIPManager_CuckooPP"]
+LAUNCHERS = {
+    # It crashes at start-up on an uninitialised index, unless malloc clears what it hands out.
+    "FlowIPManager_CuckooPP": ["env", "MALLOC_PERTURB_=255"],
+    # Its flow tree takes over 100 KB per connection here, which on short would exhaust the machine.
+    "TCPIn": ["prlimit", f"--data={4 << 30}"],
+}
 
 
 def run(settings: Settings) -> Iterator[Result]:
@@ -30,17 +36,25 @@ def run(settings: Settings) -> Iterator[Result]:
 
     def program(name: str, graph: str, counts: Sequence[str]) -> Program:
         text = (BENCH / "fastclick" / graph).read_text().replace("TABLE(", f"{name}(")
-        return Program(name, lambda workload, load: _job(host, text, counts, workload, load))
+        command = [*LAUNCHERS.get(name, []), *host]
+        return Program(name, lambda workload, load: _job(command, text, counts, workload, load))
 
     classifier = program("FlowClassifier", "weir-table.click", ["packets", "flows"])
     pairs = [(classifier, program(n, "table.click", ["packets", "directions"])) for n in TABLES]
     reassembler = program("TCPReassembler", "weir-tcp.click", ["packets", "flows", "stream_bytes"])
     pairs.append((reassembler, program("TCPIn", "tcpin.click", ["packets"])))
     for weir, peer in pairs:
-        if peer.name in classes:
-            yield from compare(weir, peer, dict.fromkeys(PLANS), settings)
-        else:
+        if peer.name not in classes:
             yield Missing(peer.name, "this FastClick was built without it", failed=False)
+        elif peer.name == "TCPIn" and not _provides(click, "flow-dynamic"):
+            yield Missing(peer.name, "this FastClick lacks dynamic flows", failed=False)
+        else:
+            yield from compare(weir, peer, dict.fromkeys(PLANS), settings)
+
+
+def _provides(click: str, feature: str) -> bool:
+    buildtool = Path(click).with_name("click-buildtool")
+    return subprocess.run([buildtool, "provides", feature], check=False).returncode == 0
 
 
 def _dpdk_options(cpu: int) -> list[str]:
