@@ -53,8 +53,9 @@ def run(settings: Settings) -> Iterator[Result]:
 
 
 def _provides(click: str, feature: str) -> bool:
-    buildtool = Path(click).with_name("click-buildtool")
-    return subprocess.run([buildtool, "provides", feature], check=False).returncode == 0
+    # CLICKPATH leads to Weir's package alone, and would hide FastClick's own element map.
+    buildtool = ["env", "--unset=CLICKPATH", str(Path(click).with_name("click-buildtool"))]
+    return subprocess.run([*buildtool, "provides", feature], check=False).returncode == 0
 
 
 def _dpdk_options(cpu: int) -> list[str]:
