@@ -4,31 +4,14 @@
 #include <cstdio>
 #include <cstdlib>
 #include <set>
+#include "spelling.hh"
 
 namespace runner {
 namespace {
 
 constexpr int max_quoted = 200;
-constexpr int max_misspelt = 64;
 
 bool failed = false;
-
-/// Insertions, deletions, replacements and swaps of neighbours.
-int edit_distance(const String &a, const String &b) {
-    int cost[max_misspelt + 1][max_misspelt + 1];
-    for (int i = 0; i <= a.length(); ++i)
-        for (int j = 0; j <= b.length(); ++j) {
-            if (i == 0 || j == 0) {
-                cost[i][j] = i + j;
-                continue;
-            }
-            cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1,
-                                   cost[i - 1][j - 1] + (a[i - 1] != b[j - 1])});
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
-        }
-    return cost[a.length()][b.length()];
-}
 
 } // namespace
 
@@ -78,18 +61,13 @@ String format(const char *format, va_list arguments) {
 }
 
 String nearest(const String &name, const std::vector<String> &candidates) {
-    String best;
-    int best_distance = std::max(1, name.length() / 3) + 1;
-    for (const String &candidate : candidates) {
-        if (std::max(name.length(), candidate.length()) > max_misspelt)
-            continue;
-        const int distance = edit_distance(name.lower(), candidate.lower());
-        if (distance < std::min(best_distance, name.length())) {
-            best = candidate;
-            best_distance = distance;
-        }
-    }
-    return best;
+    std::vector<std::string_view> views;
+    views.reserve(candidates.size());
+    for (const String &candidate : candidates)
+        views.emplace_back(candidate.data(), candidate.length());
+    const std::string_view best =
+        weir::nearest({name.data(), static_cast<size_t>(name.length())}, views);
+    return {best.data(), static_cast<int>(best.size())};
 }
 
 String suggestion(const String &name, const std::vector<String> &candidates) {

@@ -4,6 +4,7 @@
 #include <click/timestamp.hh>
 #include <fmt/format.h>
 #include <algorithm>
+#include <atomic>
 #include <cctype>
 #include <charconv>
 #include <cstdio>
@@ -14,6 +15,8 @@ CLICK_DECLS
 
 namespace weir::host {
 namespace {
+
+std::atomic<bool> failed;
 
 std::string lower_case(const String &text) {
     std::string lower = to_std(cp_unquote(text));
@@ -34,11 +37,15 @@ void fail_run(Element &element, const std::string &message) {
     static std::mutex mutex;
     static std::set<std::string> printed;
     const std::lock_guard lock(mutex);
-    if (printed.empty())
+    if (!failed.exchange(true))
         std::atexit(exit_with_failure);
     if (printed.insert(message).second)
         click_chatter("%s: %s", element.name().c_str(), message.c_str());
     element.router()->please_stop_driver();
+}
+
+bool run_failed() {
+    return failed;
 }
 
 void add_counter(Element &element, const char *name, const uint64_t &value) {

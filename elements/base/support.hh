@@ -38,6 +38,9 @@ int guarded(ErrorHandler *errh, Step &&step) {
 /// status 1 once everything has been flushed. A repeated message is not printed again.
 void fail_run(Element &element, const std::string &message);
 
+/// Whether `fail_run` has been called.
+bool run_failed();
+
 /// Adds a read handler that prints a number.
 void add_counter(Element &element, const char *name, const uint64_t &value);
 

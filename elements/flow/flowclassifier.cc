@@ -16,7 +16,6 @@ using weir::host::SpanArg;
 
 namespace {
 
-constexpr size_t slice_size = 32;
 constexpr uint32_t max_tunnel_depth = 16;
 
 enum class Checksums : uint8_t { ignore, count, require };
@@ -103,17 +102,15 @@ void FlowClassifier::push_batch(int, PacketBatch *batch) {
     const weir::Time wall_time = _clock == Clock::wall ? Timestamp::now().nsecval() : 0;
     weir::host::PacketList passed;
     weir::host::PacketList dropped;
-    Packet *packets[slice_size];
-    weir::Frame frames[slice_size];
-    weir::Outcome outcomes[slice_size];
+    auto &[packets, frames, outcomes] = _slice;
 
     for (Packet *next = batch->first(); next;) {
         size_t count = 0;
-        for (; next && count < slice_size; next = next->next(), ++count) {
+        for (; next && count < Slice::size; next = next->next(), ++count) {
             packets[count] = next;
             frames[count] = frame_of(*next, wall_time);
         }
-        _engine->process(frames, outcomes, count);
+        _engine->process(frames.data(), outcomes.data(), count);
         for (size_t i = 0; i < count; ++i) {
             annotate(*packets[i], outcomes[i]);
             (outcomes[i].drop ? dropped : passed).append(packets[i]);

@@ -1,8 +1,8 @@
 #ifndef WEIR_FLOWCLASSIFIER_HH
 #define WEIR_FLOWCLASSIFIER_HH
 #include <click/timer.hh>
+#include <array>
 #include <memory>
-#include <optional>
 #include "../base/chainelement.hh"
 CLICK_DECLS
 
@@ -191,6 +191,14 @@ class FlowClassifier : public ChainElement {
   private:
     enum class Clock : uint8_t { packet, wall };
 
+    /// The part of a batch that the engine has. It is done with before anything is pushed.
+    struct Slice {
+        static constexpr size_t size = 256;
+        std::array<Packet *, size> packets;
+        std::array<weir::Frame, size> frames;
+        std::array<weir::Outcome, size> outcomes;
+    };
+
     weir::Frame frame_of(const Packet &packet, weir::Time wall_time) const;
     void annotate(Packet &packet, const weir::Outcome &outcome) const;
 
@@ -204,6 +212,7 @@ class FlowClassifier : public ChainElement {
 
     std::unique_ptr<weir::Engine> _engine;
     ChainElement *_last_stage = this;
+    Slice _slice{};
     Timer _timer;
 };
 

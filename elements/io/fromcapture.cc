@@ -203,12 +203,12 @@ void FromCapture::cleanup(CleanupStage) {
         return;
     stop_waiting();
     erase_progress();
-    if (!_finished) {
-        report_faults();
+    report_faults();
+    // If a fault stopped the run, it has said why.
+    if (!_finished && !weir::host::run_failed())
         weir::host::fail_run(*this, "stopped before the end of the input; " + summary());
-    } else if (!_quiet) {
+    else if (!_quiet)
         std::fprintf(stderr, "%s: %s\n", name().c_str(), summary().c_str());
-    }
 }
 
 void FromCapture::add_handlers() {

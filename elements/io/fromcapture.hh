@@ -54,7 +54,7 @@ Boolean. Whether to stop the driver after the last packet. Default is false.
 
 =item BURST
 
-Integer from 1 to 8192. The most packets in one batch. Default is 32.
+Integer from 1 to 8192. The most packets in one batch. Default is 256.
 
 =item ACTIVE
 
@@ -133,7 +133,7 @@ class FromCapture : public BatchElement {
     Task _task{this};
     Timer _progress_timer{this};
 
-    unsigned _burst = 32;
+    unsigned _burst = 256;
     bool _stop = false;
     bool _quiet = false;
     std::atomic<bool> _active{true};

@@ -11,12 +11,9 @@ namespace weir {
 
 class Engine::Core {
   public:
-    /// Frames whose cache misses overlap.
-    static constexpr size_t slice_size = 32;
-
     Core(const Options &options, const Plan &plan);
 
-    void process_slice(const Frame *frames, Outcome *outcomes, size_t count);
+    void process(const Frame *frames, Outcome *outcomes, size_t count);
     void advance(Time now) {
         if (now >= std::min(_next_sweep, _alarms.next()))
             run_timers(now);
@@ -31,6 +28,13 @@ class Engine::Core {
     const Counters &counters() const { return _counters; }
 
   private:
+    static constexpr size_t pipeline_size = 16;
+    struct InFlight {
+        Packet packet;
+        uint32_t hash;
+        Decoded decoded;
+    };
+
     /// What a packet is to its flow.
     enum class Role : uint8_t {
         first,
@@ -39,15 +43,16 @@ class Engine::Core {
         out_of_window ///< nor this: its numbers do not fit
     };
 
-    Outcome process(Packet &packet, Decoded decoded, uint32_t hash);
-    Outcome process_orphan(const Packet &packet, Decoded decoded);
-    Outcome process_in_flow(const Packet &packet, uint32_t hash);
-    Outcome follow_unusual(Slot slot, const Packet &packet, const Segment &segment);
-    Outcome follow(Slot slot, const Packet &packet, Role role);
+    void process(InFlight &next, Outcome &outcome);
+    /// Returns whether to drop it.
+    bool process_orphan(const Packet &packet, Decoded decoded);
+    void process_in_flow(const Packet &packet, uint32_t hash, Outcome &outcome);
+    void follow_unusual(Slot slot, const Packet &packet, const Segment &segment, Outcome &outcome);
+    void follow(Slot slot, const Packet &packet, Role role, Outcome &outcome);
     void follow_datagram(Visit &visit, bool is_first);
     Slot promote_suspect(Slot slot);
     Visit count(Slot slot, const Packet &packet);
-    Outcome conclude_visit(Visit &visit);
+    void conclude_visit(Visit &visit, Outcome &outcome);
     bool is_corrupt(const Packet &packet) const {
         return packet.anomaly == Anomaly::bad_checksum && _options.flows.require_checksums;
     }
@@ -73,6 +78,7 @@ class Engine::Core {
     Suspects _suspects;
     Dispatcher _events;
     TcpStage _tcp;
+    std::array<InFlight, pipeline_size> _pipeline{};
 };
 
 } // namespace weir

@@ -25,9 +25,7 @@ Engine::Engine(const Options &options, const Plan &plan)
 Engine::~Engine() = default;
 
 void Engine::process(const Frame *frames, Outcome *outcomes, size_t count) {
-    for (size_t done = 0; done < count; done += Core::slice_size)
-        _core->process_slice(frames + done, outcomes + done,
-                             std::min(count - done, Core::slice_size));
+    _core->process(frames, outcomes, count);
 }
 
 void Engine::advance(Time now) {

@@ -2,100 +2,105 @@
 
 namespace weir {
 
-void Engine::Core::process_slice(const Frame *frames, Outcome *outcomes, size_t count) {
-    std::array<Packet, slice_size> packets;
-    std::array<Decoded, slice_size> decoded;
-    std::array<uint32_t, slice_size> hashes;
-
-    // These passes change no state: they only start the misses that the last one would wait for.
-    for (size_t i = 0; i < count; ++i) {
-        packets[i].frame = frames[i];
-        decoded[i] = _decoder.decode(packets[i]);
-    }
-    for (size_t i = 0; i < count; ++i) {
-        hashes[i] = decoded[i] == Decoded::flow ? _flows.hash(packets[i].key) : FlowIndex::occupied;
-        _flows.prefetch_bucket(hashes[i]);
-    }
-    for (size_t i = 0; i < count; ++i)
-        _flows.prefetch_flow(hashes[i]);
-
-    for (size_t i = 0; i < count; ++i) {
-        outcomes[i] = process(packets[i], decoded[i], hashes[i]);
-        _counters.dropped += outcomes[i].drop;
+// A pipeline, so that each cache miss overlaps the work on earlier packets. Only its last stage
+// changes state; the others are hints, and need not care about flows that are born in between.
+void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count) {
+    constexpr size_t hash_lag = 1; // lets the key's stores complete before it is read back
+    constexpr size_t flow_lag = 7;
+    constexpr size_t work_lag = pipeline_size - 1;
+    for (size_t step = 0; step < count + work_lag; ++step) {
+        // Indices below zero wrap round, and so fail the same test as those past the end.
+        if (step < count) {
+            InFlight &next = _pipeline[step % pipeline_size];
+            next.packet.frame = frames[step];
+            next.decoded = _decoder.decode(next.packet);
+        }
+        if (const size_t i = step - hash_lag; i < count) {
+            InFlight &next = _pipeline[i % pipeline_size];
+            next.hash = _flows.hash(next.packet.key);
+            _flows.prefetch_bucket(next.hash);
+        }
+        if (const size_t i = step - flow_lag; i < count)
+            _flows.prefetch_flow(_pipeline[i % pipeline_size].hash);
+        if (const size_t i = step - work_lag; i < count)
+            process(_pipeline[i % pipeline_size], outcomes[i]);
     }
 }
 
-inline Outcome Engine::Core::process(Packet &packet, Decoded decoded, uint32_t hash) {
+inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
+    auto &[packet, hash, decoded] = next;
     advance(packet.frame.time);
-    ++_counters.packets;
     if (decoded == Decoded::fragment) {
         decoded = _decoder.defragment(packet, _clock);
         report_fragment_losses();
-        if (decoded == Decoded::flow)
-            hash = _flows.hash(packet.key);
+        hash = _flows.hash(packet.key);
     }
-    return decoded == Decoded::flow ? process_in_flow(packet, hash)
-                                    : process_orphan(packet, decoded);
+    outcome = {};
+    if (decoded == Decoded::flow)
+        process_in_flow(packet, hash, outcome);
+    else
+        outcome.drop = process_orphan(packet, decoded);
+    ++_counters.packets;
+    _counters.dropped += outcome.drop;
 }
 
-Outcome Engine::Core::process_orphan(const Packet &packet, Decoded decoded) {
+bool Engine::Core::process_orphan(const Packet &packet, Decoded decoded) {
     ++(decoded == Decoded::fragment ? _counters.fragments : _counters.orphans);
     // ARP and its like are no fault.
     if (packet.anomaly == Anomaly::not_ip)
         ++_counters.anomalies[static_cast<size_t>(Anomaly::not_ip)];
     else if (packet.anomaly != Anomaly::none)
         _events.emit_stray_error(packet.anomaly, packet.frame.time, &packet);
-    Outcome outcome;
-    outcome.drop = _events.emit_orphan(packet);
-    return outcome;
+    return _events.emit_orphan(packet);
 }
 
-inline Outcome Engine::Core::process_in_flow(const Packet &packet, uint32_t hash) {
+inline void Engine::Core::process_in_flow(const Packet &packet, uint32_t hash, Outcome &outcome) {
     Slot slot = _flows.find(packet.key, hash);
     if (slot != no_slot && packet.frame.time >= _expiry.deadline(_flows[slot])) {
         end_flow(slot, EndReason::timeout);
         slot = no_slot;
     }
     if (slot == no_slot)
-        return follow(start_flow(packet, hash), packet, Role::first);
+        return follow(start_flow(packet, hash), packet, Role::first, outcome);
 
     FlowRecord &flow = _flows[slot];
     if (!flow.tracked || flow.blocked || is_corrupt(packet))
-        return follow(slot, packet, Role::counted);
+        return follow(slot, packet, Role::counted, outcome);
 
     const Segment segment(packet);
     if (!flow.has_suspect && packet.anomaly == Anomaly::none &&
         _tcp.predicts(flow, flow.direction_of(packet), segment)) {
         Visit visit = count(slot, packet);
         _tcp.follow_predicted(visit, segment);
-        return conclude_visit(visit);
+        return conclude_visit(visit, outcome);
     }
-    return follow_unusual(slot, packet, segment);
+    return follow_unusual(slot, packet, segment, outcome);
 }
 
-Outcome Engine::Core::follow_unusual(Slot slot, const Packet &packet, const Segment &segment) {
+void Engine::Core::follow_unusual(Slot slot, const Packet &packet, const Segment &segment,
+                                  Outcome &outcome) {
     FlowRecord &flow = _flows[slot];
     const Fit fit = Connection(flow, flow.direction_of(packet)).fit(segment);
     if (flow.has_suspect) {
         const Packet &suspect = _suspects.of(slot).packet;
         const bool same_sender = suspect.sender == packet.sender;
         if (fit != Fit::belongs && confirms(Segment(suspect), segment, same_sender))
-            return follow_unusual(promote_suspect(slot), packet, segment);
+            return follow_unusual(promote_suspect(slot), packet, segment, outcome);
         if (fit == Fit::belongs && same_sender && segment.length != 0)
             _suspects.take(flow, slot);
     }
     if (fit == Fit::belongs)
-        return follow(slot, packet, Role::segment);
+        return follow(slot, packet, Role::segment, outcome);
 
     const bool may_start = segment.has(tcp_flag::syn) || segment.length != 0;
     if (fit == Fit::suspect && (!may_start || _suspects.has_room(flow))) {
         if (may_start)
             _suspects.keep(flow, slot, packet);
-        return follow(slot, packet, Role::out_of_window);
+        return follow(slot, packet, Role::out_of_window, outcome);
     }
     const uint32_t hash = flow.hash;
     end_flow(slot, EndReason::tcp_reuse);
-    return follow(start_flow(packet, hash), packet, Role::first);
+    return follow(start_flow(packet, hash), packet, Role::first, outcome);
 }
 
 /// Ends a flow as it was before its suspect segment, and starts the next one with that segment.
@@ -111,7 +116,8 @@ Slot Engine::Core::promote_suspect(Slot slot) {
     const uint32_t hash = old.hash;
     end_flow(slot, EndReason::tcp_reuse);
     slot = start_flow(packet, hash);
-    follow(slot, packet, Role::first);
+    Outcome too_late; // the packet has left
+    follow(slot, packet, Role::first, too_late);
     return slot;
 }
 
@@ -125,7 +131,7 @@ inline Visit Engine::Core::count(Slot slot, const Packet &packet) {
     return {flow, slot, packet.frame.time, &packet, direction, flow.blocked};
 }
 
-Outcome Engine::Core::follow(Slot slot, const Packet &packet, Role role) {
+void Engine::Core::follow(Slot slot, const Packet &packet, Role role, Outcome &outcome) {
     Visit visit = count(slot, packet);
     FlowRecord &flow = visit.flow;
     const Phase phase = flow.phase;
@@ -146,13 +152,12 @@ Outcome Engine::Core::follow(Slot slot, const Packet &packet, Role role) {
     if (is_first)
         _expiry.add(slot);
     else if (flow.phase != phase && flow.tracked)
-        _expiry.hasten(slot, phase);
-    Outcome outcome = conclude_visit(visit);
+        _expiry.hasten(slot);
+    conclude_visit(visit, outcome);
     outcome.first = is_first;
     outcome.last = flow.phase == Phase::closed && phase != Phase::closed;
     if (_tcp.hog())
         relieve_memory();
-    return outcome;
 }
 
 void Engine::Core::follow_datagram(Visit &visit, bool is_first) {
@@ -171,11 +176,10 @@ void Engine::Core::follow_datagram(Visit &visit, bool is_first) {
         _events.emit(visit, EventKind::packet, Hook::receiver);
 }
 
-inline Outcome Engine::Core::conclude_visit(Visit &visit) {
+inline void Engine::Core::conclude_visit(Visit &visit, Outcome &outcome) {
     FlowRecord &flow = visit.flow;
     if (flow.ignored && flow.tracked)
         _tcp.discard(flow);
-    Outcome outcome;
     outcome.flow = id_of(flow, visit.slot);
     outcome.serial = static_cast<uint32_t>(flow.serial);
     outcome.direction = visit.direction;
@@ -183,7 +187,6 @@ inline Outcome Engine::Core::conclude_visit(Visit &visit) {
     outcome.in_flow = true;
     outcome.painted = flow.painted;
     outcome.drop = visit.drop;
-    return outcome;
 }
 
 } // namespace weir

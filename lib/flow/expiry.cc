@@ -42,6 +42,7 @@ Tick Expiry::filing_tick(const FlowRecord &flow) const {
 void Expiry::add(Slot slot) {
     FlowRecord &flow = _flows[slot];
     flow.wheel = worth_of(flow);
+    flow.filed_phase = static_cast<uint32_t>(flow.phase);
     _wheels[flow.wheel].insert(slot, filing_tick(flow));
 }
 

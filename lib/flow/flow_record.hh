@@ -23,6 +23,7 @@ struct alignas(64) FlowRecord : Flow {
     Links links;      ///< in a timer wheel
     uint32_t forest : 24;
     uint32_t wheel : 2;
+    uint32_t filed_phase : 2; ///< the `Phase` whose timeout it was filed by
     bool has_alarms : 1;
     bool has_suspect : 1;
 };

@@ -49,6 +49,8 @@ class FlowTable {
         const auto *lines = reinterpret_cast<const char *>(&_records[slot]);
         for (size_t at = 0; at < sizeof(FlowRecord); at += alignof(FlowRecord))
             __builtin_prefetch(lines + at, 1);
+        // GCC takes a function that only prefetches to have no effect, and drops the call.
+        asm volatile("");
     }
 
     FlowIndex _index;

@@ -7,20 +7,14 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
+#include "decode/icmp.hh"
+
 namespace weir {
 namespace {
 
-/// Whether an ICMP type is one of a request and reply pair, by the specification's list.
-bool is_paired(uint8_t ip_version, uint16_t type) {
-    const auto within = [type](int first, int last) { return first <= type && type <= last; };
-    if (ip_version == 4)
-        return type == 0 || within(8, 10) || within(13, 18);
-    return within(128, 131) || within(133, 136) || within(139, 140) || within(144, 145);
-}
-
 /// The direction whose source is hashed first.
 Direction hashed_direction(const Flow &flow) {
-    if (flow.key.is_icmp() && !is_paired(flow.key.ip_version, flow.source_port(to_server)))
+    if (flow.key.is_icmp() && !icmp_counterpart(flow.key.ip_version, flow.source_port(to_server)))
         return to_server;
     const auto source = [&](Direction direction) {
         return std::pair(flow.source(direction), flow.source_port(direction));
