@@ -11,8 +11,10 @@ elem2man := $(clickbuild_bindir)/click-elem2man --no-gzip -P weir \
 package_objects := $(patsubst $(srcdir)/%.cc,package/%.o,$(element_sources)) package/main.o
 
 # `Packet`'s layout follows the installation's options, so -MD tracks its headers too.
+# Click's macro `assume` would rewrite a function of that name in fmt, so fmt is read first.
 PACKAGE_COMPILE = $(COMPILE) -std=gnu++17 -DCLICK_USERLEVEL $(CLICKDEFS) $(CLICKCPPFLAGS) \
-	$(CLICKCXXFLAGS) $(patsubst -I%,-isystem %,$(CLICKINCLUDES)) -MD -MP -c $< -o $@
+	$(CLICKCXXFLAGS) $(patsubst -I%,-isystem %,$(CLICKINCLUDES)) \
+	-include fmt/format.h -MD -MP -c $< -o $@
 
 all: package/weir.uo package/elementmap-weir.xml
 
