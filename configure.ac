@@ -73,5 +73,12 @@ test -z "$missing" || AC_MSG_ERROR([missing libraries: $missing])
 AC_SUBST([DEPS_CFLAGS], [$($PKG_CONFIG --cflags $modules)])
 AC_SUBST([DEPS_LIBS], [$($PKG_CONFIG --libs $modules)])
 
+dnl A FastClick with DPDK includes DPDK's headers from its own, but does not record their flags.
+AS_IF([test -n "$CLICK_PREFIX" &&
+    grep -qs '^#define HAVE_DPDK 1' "$CLICK_PREFIX/include/click/config-userlevel.h"], [
+  CLICK_DPDK_CFLAGS=$($PKG_CONFIG --cflags libdpdk 2>/dev/null) ||
+    AC_MSG_ERROR([this FastClick uses DPDK: install libdpdk-dev, or set PKG_CONFIG_PATH])])
+AC_SUBST([CLICK_DPDK_CFLAGS])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -13,7 +13,7 @@ package_objects := $(patsubst $(srcdir)/%.cc,package/%.o,$(element_sources)) pac
 # `Packet`'s layout follows the installation's options, so -MD tracks its headers too.
 # Click's macro `assume` would rewrite a function of that name in fmt, so fmt is read first.
 PACKAGE_COMPILE = $(COMPILE) -std=gnu++17 -DCLICK_USERLEVEL $(CLICKDEFS) $(CLICKCPPFLAGS) \
-	$(CLICKCXXFLAGS) $(patsubst -I%,-isystem %,$(CLICKINCLUDES)) \
+	$(patsubst -I%,-isystem %,$(CLICK_DPDK_CFLAGS) $(CLICKINCLUDES)) $(CLICKCXXFLAGS) \
 	-include fmt/format.h -MD -MP -c $< -o $@
 
 all: package/weir.uo package/elementmap-weir.xml
