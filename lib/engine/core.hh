@@ -28,10 +28,11 @@ class Engine::Core {
     const Counters &counters() const { return _counters; }
 
   private:
-    static constexpr size_t pipeline_size = 16;
+    static constexpr size_t group_size = 4;
     struct InFlight {
         Packet packet;
         uint32_t hash;
+        Slot guess;
         Decoded decoded;
     };
 
@@ -46,8 +47,8 @@ class Engine::Core {
     void process(InFlight &next, Outcome &outcome);
     /// Returns whether to drop it.
     bool process_orphan(const Packet &packet, Decoded decoded);
-    void process_in_flow(const Packet &packet, uint32_t hash, Outcome &outcome);
-    void follow_unusual(Slot slot, const Packet &packet, const Segment &segment, Outcome &outcome);
+    void process_in_flow(const Packet &packet, uint32_t hash, Slot guess, Outcome &outcome);
+    void follow_unusual(Slot slot, const Packet &packet, Outcome &outcome);
     void follow(Slot slot, const Packet &packet, Role role, Outcome &outcome);
     void follow_datagram(Visit &visit, bool is_first);
     Slot promote_suspect(Slot slot);
@@ -78,7 +79,7 @@ class Engine::Core {
     Suspects _suspects;
     Dispatcher _events;
     TcpStage _tcp;
-    std::array<InFlight, pipeline_size> _pipeline{};
+    std::array<std::array<InFlight, group_size>, 4> _pipeline{};
 };
 
 } // namespace weir

@@ -2,33 +2,34 @@
 
 namespace weir {
 
-// A pipeline, so that each cache miss overlaps the work on earlier packets. Only its last stage
-// changes state; the others are hints, and need not care about flows that are born in between.
-void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count) {
-    constexpr size_t hash_lag = 1; // lets the key's stores complete before it is read back
-    constexpr size_t flow_lag = 7;
-    constexpr size_t work_lag = pipeline_size - 1;
-    for (size_t step = 0; step < count + work_lag; ++step) {
-        // Indices below zero wrap round, and so fail the same test as those past the end.
-        if (step < count) {
-            InFlight &next = _pipeline[step % pipeline_size];
-            next.packet.frame = frames[step];
-            next.decoded = _decoder.decode(next.packet);
-        }
-        if (const size_t i = step - hash_lag; i < count) {
-            InFlight &next = _pipeline[i % pipeline_size];
-            next.hash = _flows.hash(next.packet.key);
-            _flows.prefetch_bucket(next.hash);
-        }
-        if (const size_t i = step - flow_lag; i < count)
-            _flows.prefetch_flow(_pipeline[i % pipeline_size].hash);
-        if (const size_t i = step - work_lag; i < count)
-            process(_pipeline[i % pipeline_size], outcomes[i]);
+// A pipeline of three groups, so that cache misses overlap the work on earlier packets. Prefetches
+// come in tight loops, because one that misses the TLB holds up all but its close neighbours. Only
+// the last stage changes state; the others are hints, and need not care about flows born meanwhile.
+[[gnu::flatten]] void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count) {
+    const auto for_each = [&](size_t first, auto &&stage) {
+        // A group before the first wraps round, and so fails the same test as one past the end.
+        if (first >= count)
+            return;
+        InFlight *group = _pipeline[first / group_size % _pipeline.size()].data();
+        for (size_t i = first, end = std::min(first + group_size, count); i < end; ++i)
+            stage(*group++, i);
+    };
+    for (size_t first = 0; first < count + 2 * group_size; first += group_size) {
+        for_each(first, [&](InFlight &next, size_t i) { next.packet.frame = frames[i]; });
+        for_each(first,
+                 [&](InFlight &next, size_t) { next.decoded = _decoder.decode(next.packet); });
+        for_each(first, [&](InFlight &next, size_t) { next.hash = _flows.hash(next.packet.key); });
+        for_each(first, [&](InFlight &next, size_t) { _flows.prefetch_bucket(next.hash); });
+        for_each(first - group_size,
+                 [&](InFlight &next, size_t) { next.guess = _flows.guess(next.hash); });
+        for_each(first - group_size, [&](InFlight &next, size_t) { _flows.prefetch(next.guess); });
+        for_each(first - 2 * group_size,
+                 [&](InFlight &next, size_t i) { process(next, outcomes[i]); });
     }
 }
 
 inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
-    auto &[packet, hash, decoded] = next;
+    auto &[packet, hash, guess, decoded] = next;
     advance(packet.frame.time);
     if (decoded == Decoded::fragment) {
         decoded = _decoder.defragment(packet, _clock);
@@ -37,14 +38,14 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     }
     outcome = {};
     if (decoded == Decoded::flow)
-        process_in_flow(packet, hash, outcome);
+        process_in_flow(packet, hash, guess, outcome);
     else
         outcome.drop = process_orphan(packet, decoded);
     ++_counters.packets;
     _counters.dropped += outcome.drop;
 }
 
-bool Engine::Core::process_orphan(const Packet &packet, Decoded decoded) {
+[[gnu::noinline]] bool Engine::Core::process_orphan(const Packet &packet, Decoded decoded) {
     ++(decoded == Decoded::fragment ? _counters.fragments : _counters.orphans);
     // ARP and its like are no fault.
     if (packet.anomaly == Anomaly::not_ip)
@@ -54,8 +55,9 @@ bool Engine::Core::process_orphan(const Packet &packet, Decoded decoded) {
     return _events.emit_orphan(packet);
 }
 
-inline void Engine::Core::process_in_flow(const Packet &packet, uint32_t hash, Outcome &outcome) {
-    Slot slot = _flows.find(packet.key, hash);
+inline void Engine::Core::process_in_flow(const Packet &packet, uint32_t hash, Slot guess,
+                                          Outcome &outcome) {
+    Slot slot = _flows.find(packet.key, hash, guess);
     if (slot != no_slot && packet.frame.time >= _expiry.deadline(_flows[slot])) {
         end_flow(slot, EndReason::timeout);
         slot = no_slot;
@@ -74,18 +76,19 @@ inline void Engine::Core::process_in_flow(const Packet &packet, uint32_t hash, O
         _tcp.follow_predicted(visit, segment);
         return conclude_visit(visit, outcome);
     }
-    return follow_unusual(slot, packet, segment, outcome);
+    follow_unusual(slot, packet, outcome);
 }
 
-void Engine::Core::follow_unusual(Slot slot, const Packet &packet, const Segment &segment,
-                                  Outcome &outcome) {
+[[gnu::noinline]] void Engine::Core::follow_unusual(Slot slot, const Packet &packet,
+                                                    Outcome &outcome) {
+    const Segment segment(packet);
     FlowRecord &flow = _flows[slot];
     const Fit fit = Connection(flow, flow.direction_of(packet)).fit(segment);
     if (flow.has_suspect) {
         const Packet &suspect = _suspects.of(slot).packet;
         const bool same_sender = suspect.sender == packet.sender;
         if (fit != Fit::belongs && confirms(Segment(suspect), segment, same_sender))
-            return follow_unusual(promote_suspect(slot), packet, segment, outcome);
+            return follow_unusual(promote_suspect(slot), packet, outcome);
         if (fit == Fit::belongs && same_sender && segment.length != 0)
             _suspects.take(flow, slot);
     }
@@ -131,7 +134,8 @@ inline Visit Engine::Core::count(Slot slot, const Packet &packet) {
     return {flow, slot, packet.frame.time, &packet, direction, flow.blocked};
 }
 
-void Engine::Core::follow(Slot slot, const Packet &packet, Role role, Outcome &outcome) {
+[[gnu::noinline]] void Engine::Core::follow(Slot slot, const Packet &packet, Role role,
+                                            Outcome &outcome) {
     Visit visit = count(slot, packet);
     FlowRecord &flow = visit.flow;
     const Phase phase = flow.phase;

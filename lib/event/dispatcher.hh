@@ -65,16 +65,21 @@ class Dispatcher final : private Control {
         Event event;
     };
 
+    /// Every field is given, since GCC would clear a partial one with a slow string instruction.
     static Event event_of(const Visit &visit, EventKind kind, Hook hook) {
-        Event event;
-        event.kind = kind;
-        event.hook = hook;
-        event.direction = visit.direction;
-        event.slot = visit.slot;
-        event.time = visit.time;
-        event.flow = &visit.flow;
-        event.packet = visit.packet;
-        return event;
+        return {kind,
+                hook,
+                visit.direction,
+                false,
+                Anomaly::none,
+                EndReason::shutdown,
+                visit.slot,
+                visit.time,
+                &visit.flow,
+                visit.packet,
+                {{nullptr, 0}, 0, 0},
+                nullptr,
+                0};
     }
 
     /// Runs the trees under one built-in event: those of `only_scope`, or all.

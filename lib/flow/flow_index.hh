@@ -11,6 +11,12 @@
 
 namespace weir {
 
+inline void prefetch_line(const void *line) {
+    __builtin_prefetch(line);
+    // GCC takes a function that only prefetches to have no effect, and drops calls to it.
+    asm volatile("");
+}
+
 class FlowIndex {
   public:
     /// Every hash has this bit, so that 0 can mark an empty entry.
@@ -34,7 +40,12 @@ class FlowIndex {
         return no_slot;
     }
 
-    void prefetch(uint32_t hash) const { __builtin_prefetch(&bucket_at(hash)); }
+    /// The first slot with this hash, or else 0.
+    Slot guess(uint32_t hash) const {
+        const Slot slot = find(hash, [](Slot) { return true; });
+        return slot == no_slot ? 0 : slot;
+    }
+    void prefetch(uint32_t hash) const { prefetch_line(&bucket_at(hash)); }
     void insert(uint32_t hash, Slot slot);
     void erase(uint32_t hash, Slot slot);
 

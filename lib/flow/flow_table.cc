@@ -4,6 +4,10 @@
 
 namespace weir {
 
+FlowTable::FlowTable(uint32_t capacity, uint64_t seed) : _records(capacity), _capacity(capacity) {
+    XXH3_generateSecret_fromSeed(_secret.data(), seed);
+}
+
 Slot FlowTable::find(FlowId id) const {
     const Slot slot = slot_of(id);
     const bool live = slot < _used && _records[slot].serial != 0;
@@ -17,9 +21,8 @@ Slot FlowTable::insert(const FlowKey &key, uint32_t hash) {
     else
         _free = _records[slot].links.next;
 
-    static constexpr FlowRecord blank{};
     FlowRecord &flow = _records[slot];
-    flow = blank;
+    flow = _blank;
     flow.key = key;
     flow.hash = hash;
     flow.serial = ++_serial;
