@@ -78,7 +78,7 @@ void Reassembler::hold(const Stream &stream, uint64_t offset, Bytes bytes) {
             const bool differs = was_present && std::memcmp(stored, arrived, size) != 0;
             conflict = conflict || differs;
             if (!was_present || (differs && _options.overlap == Overlap::last))
-                std::memcpy(stored, arrived, size);
+                std::copy_n(arrived, size, stored);
         });
     });
     _backlogs.recharge(waiting);
