@@ -51,6 +51,9 @@ AS_IF([test -n "$CLICK_PREFIX"], [
   CLICK_REQUIRE([batching],
     [grep -qs '^#define HAVE_BATCH 1' "$CLICK_PREFIX/include/click/config.h"],
     [with --enable-batch])
+  CLICK_REQUIRE([packets that can wrap any memory],
+    [! grep -qs '^#define CLICK_PACKET_USE_DPDK 1' "$CLICK_PREFIX"/include/click/config*.h],
+    [without --enable-dpdk-packet])
   CLICK_REQUIRE([dynamic linking],
     [grep -qs '^#define HAVE_DYNAMIC_LINKING 1' "$CLICK_PREFIX/include/click/config-userlevel.h"],
     [with --enable-userlevel and --enable-dynamic-linking])])
