@@ -6,12 +6,27 @@
 namespace weir {
 
 std::string_view name_of(Anomaly anomaly) {
-    static constexpr std::string_view names[] = {
-        "none",          "unknown_link",         "not_ip",           "truncated_header",
-        "bad_ip_header", "bad_transport_header", "bad_checksum",     "too_many_layers",
-        "bad_fragment",  "fragment_conflict",    "fragment_timeout", "fragment_evicted",
-        "gap",           "overlap_conflict",     "depth_reached",    "hold_limit",
-        "out_of_window", "data_before_start",    "data_after_fin",   "match_limit"};
+    static constexpr std::string_view names[] = {"none",
+                                                 "unknown_link",
+                                                 "not_ip",
+                                                 "truncated_header",
+                                                 "bad_ip_header",
+                                                 "bad_transport_header",
+                                                 "bad_checksum",
+                                                 "too_many_layers",
+                                                 "bad_fragment",
+                                                 "fragment_conflict",
+                                                 "fragment_timeout",
+                                                 "fragment_evicted",
+                                                 "fragment_blocked",
+                                                 "gap",
+                                                 "overlap_conflict",
+                                                 "depth_reached",
+                                                 "hold_limit",
+                                                 "out_of_window",
+                                                 "data_before_start",
+                                                 "data_after_fin",
+                                                 "match_limit"};
     static_assert(std::size(names) == anomaly_count);
     return names[static_cast<size_t>(anomaly)];
 }

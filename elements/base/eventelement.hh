@@ -29,6 +29,9 @@ class EventElement : public Element {
     /// Whether to run after its siblings, and so see their verdicts.
     virtual bool runs_last() const { return false; }
 
+    /// Whether it reads this file, which a log must then not replace.
+    virtual bool reads(const String & /*path*/) const { return false; }
+
     /// The rest is valid after `initialize`.
     EventDispatcher *dispatcher() const { return _dispatcher; }
     /// The filter that this element names, or null if it names a built-in event.

@@ -41,6 +41,11 @@ its line before any packet is read.
 The cap on Hyperscan's state for all streams. At the cap, a quiet stream loses its state and is
 scanned afresh from its next bytes, as after a hole. Default is 256MB.
 
+=item QUIET
+
+Boolean. Leaves out the line on standard error, at the end of a run, that names the pattern file and
+counts the matches. Default is false.
+
 =back
 
 =h count read-only
@@ -73,13 +78,17 @@ class StreamMatch : public EventElement {
     const char *class_name() const override { return "StreamMatch"; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
+    void cleanup(CleanupStage stage) override;
     void add_handlers() override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    bool reads(const String &path) const override;
     bool is_filter() const override { return true; }
     weir::EventSet also_needs() const override { return weir::StreamMatcher::also_needs; }
 
   private:
+    String _path;
+    bool _quiet = false;
     std::shared_ptr<const weir::PatternSet> _patterns;
     uint64_t _memory = 256 * weir::mebibyte;
     weir::MatchCounters _counters;

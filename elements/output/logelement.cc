@@ -9,6 +9,13 @@ namespace {
 // One for the process, so that a new router takes over the old one's files in a hot-swap.
 weir::LogFiles log_files;
 
+template <typename Reader>
+bool any_reads(const Element &log, const char *class_name, const String &path) {
+    const std::vector<Reader *> readers = weir::host::elements_of<Reader>(log, class_name);
+    return std::any_of(readers.begin(), readers.end(),
+                       [&](const Reader *reader) { return reader->reads(path); });
+}
+
 } // namespace
 
 Args &LogElement::read_log(Args &args) {
@@ -18,9 +25,13 @@ Args &LogElement::read_log(Args &args) {
 int LogElement::initialize(ErrorHandler *errh) {
     if (EventElement::initialize(errh) < 0)
         return -1;
-    for (const auto *source : weir::host::elements_of<FromCapture>(*this, "FromCapture"))
-        if (_filename != "-" && source->reads(_filename))
+    if (_filename != "-") {
+        if (any_reads<FromCapture>(*this, "FromCapture", _filename) ||
+            any_reads<EventElement>(*this, "EventElement", _filename))
             return errh->error("%s is an input; give the log another name", _filename.c_str());
+        if (weir::capture::is_capture(weir::host::to_std(_filename)))
+            return errh->error("%s is a capture; give the log another name", _filename.c_str());
+    }
     return weir::host::guarded(errh, [&] {
         _log.attach(log_files.open(weir::host::to_std(_filename), _append),
                     [this](const std::string &fault) { weir::host::fail_run(*this, fault); });

@@ -23,6 +23,7 @@ enum class Anomaly : uint8_t {
     fragment_conflict,
     fragment_timeout,
     fragment_evicted,
+    fragment_blocked,
     // TCP
     gap,
     overlap_conflict,

@@ -85,6 +85,7 @@ struct TcpEnd {
     bool certain : 1;    ///< a handshake or data has fixed where the stream starts
     bool ack_seen : 1;   ///< see `acked`
     bool fin_seen : 1;   ///< the stream ends at `highest`
+    bool fin_acked : 1;  ///< so nothing can follow
     bool finished : 1;   ///< `close` was raised
     bool had_gap : 1;    ///< some bytes were never seen
     bool past_depth : 1; ///< the rest of the stream is beyond the depth limit

@@ -70,11 +70,13 @@ Paths expand_glob(const std::string &name) {
 }
 
 /// `never` if there is no packet. Faults behind the header are left for the run to report.
-Time first_time(const File &file) {
+Time first_time(const File &file, bool among_others) {
     constexpr size_t one_page = 4096;
     FileReader reader(file.path, one_page);
     if (!reader.read_header())
-        throw std::runtime_error(reader.fault());
+        throw std::runtime_error(
+            reader.fault() +
+            (among_others ? "; a pattern such as 'DIR/*.pcap' leaves it out" : ""));
     Frame frame;
     while (!reader.next(frame))
         if (reader.refill() == Supply::ended)
@@ -99,6 +101,11 @@ bool names_something(const std::string &name) {
     return File::find(name) || !match_glob(name).empty();
 }
 
+bool is_capture(const std::string &path) {
+    const std::optional<File> file = File::find(path);
+    return file && file->size && FileReader(path).read_header();
+}
+
 std::vector<File> expand_names(const std::vector<std::string> &names) {
     std::vector<File> files;
     for (const std::string &name : names)
@@ -116,7 +123,7 @@ void check_and_sort(std::vector<File> &files) {
     std::multimap<Time, File> by_time;
     for (const File &file : files)
         if (file.size)
-            by_time.emplace(first_time(file), file);
+            by_time.emplace(first_time(file, files.size() > 1), file);
     if (by_time.size() == files.size())
         std::transform(by_time.begin(), by_time.end(), files.begin(),
                        [](auto &entry) { return std::move(entry.second); });

@@ -23,6 +23,8 @@ struct File {
 
 /// Whether `name` exists, or is a glob with a match.
 bool names_something(const std::string &name);
+/// Whether a regular file with this name starts as a capture does.
+bool is_capture(const std::string &path);
 
 /// A name is a file, `-`, a directory or, if nothing has that very name, a glob. Directories give
 /// their visible regular files. Throws if a name gives nothing.

@@ -77,6 +77,7 @@ inline bool Decoder::decode_ip(size_t link_size, const Tags &tags, Packet &packe
 
 Decoded Decoder::defragment(Packet &packet, Time now) {
     _rebuilt.clear();
+    _defragmenter.forget_finished();
     const Walk::Store store{_defragmenter, _rebuilt, now};
     return Walk(_layers, _options, &store).run(packet);
 }

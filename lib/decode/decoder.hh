@@ -33,6 +33,9 @@ class Decoder {
     /// decodes it, tunnels and inner fragments too; the views last until the next call.
     Decoded defragment(Packet &packet, Time now);
 
+    /// Makes orphans of further pieces of the datagram that `defragment` has just completed.
+    void block_last_datagram(Time now) { _defragmenter.block_finished(now); }
+
     /// Gives up the datagrams that are overdue at `now`; `never` gives up all.
     void expire(Time now) { _defragmenter.expire(now); }
     /// When `expire` next has work; `never` if nothing is stored.

@@ -38,6 +38,8 @@ Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment 
     piece.digest = XXH3_64bits_withSeed(piece.data().data, piece.data().size, place);
 
     const Position partial = find_or_start(key, now);
+    if (partial->blocked)
+        return {Anomaly::fragment_blocked, {}};
     store(*partial, std::move(piece));
 
     if (partial->trusted.whole()) {
@@ -54,6 +56,13 @@ Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment 
     while (_memory > _memory_limit)
         give_up_oldest(_losses.evicted);
     return {};
+}
+
+void Defragmenter::block_finished(Time now) {
+    for (const Key &key : _just_finished)
+        find_or_start(key, now)->blocked = true;
+    while (_memory > _memory_limit)
+        give_up_oldest(_losses.evicted);
 }
 
 void Defragmenter::expire(Time now) {
@@ -114,8 +123,9 @@ void Defragmenter::drop_doubtful(Partial &partial) {
 Defragmenter::Result Defragmenter::finish(Position partial, std::optional<Rebuilt> whole) {
     for (const Piece &piece : partial->pieces)
         remembered(piece.digest) = piece.digest;
+    _just_finished.push_back(partial->key);
     erase(partial);
-    return {!whole, std::move(whole)};
+    return {whole ? Anomaly::none : Anomaly::bad_fragment, std::move(whole)};
 }
 
 void Defragmenter::give_up_oldest(uint64_t &losses) {

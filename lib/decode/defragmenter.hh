@@ -22,11 +22,15 @@ class Defragmenter {
     Defragmenter &operator=(const Defragmenter &) = delete;
 
     struct Result {
-        bool oversize = false;
+        Anomaly refusal = Anomaly::none;
         std::optional<Rebuilt> whole;
     };
     Result add(const Datagram &datagram, const Fragment &fragment, const Tags &tags,
                const Carriage &carriage, Time now);
+
+    /// Refuses further pieces of the datagrams finished since `forget_finished`, until they time out.
+    void block_finished(Time now);
+    void forget_finished() { _just_finished.clear(); }
 
     void expire(Time now);
     Time next_expiry() const { return _partials.empty() ? never : _partials.front().deadline; }
@@ -62,6 +66,7 @@ class Defragmenter {
         size_t doubtful = 0;       ///< how many of the first pieces are
         Progress all;
         Progress trusted;
+        bool blocked = false;
 
         bool only_repeats() const { return doubtful == pieces.size(); }
     };
@@ -80,6 +85,7 @@ class Defragmenter {
     uint64_t _memory_limit;
     uint64_t _memory = 0;
     Losses _losses;
+    std::vector<Key> _just_finished;
     std::list<Partial> _partials;    ///< oldest first
     std::map<Key, Position> _index;  ///< a tree, so that no choice of keys makes it slow
     std::vector<uint64_t> _finished; ///< digests of pieces; a newer one takes an older one's slot

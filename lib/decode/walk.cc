@@ -117,7 +117,8 @@ Walk::Outcome Walk::join(const Fragment &fragment, Level &level) const {
     Defragmenter::Result result =
         _store->defragmenter.add(datagram, fragment, level.tags, level.carriage, _store->now);
     if (!result.whole)
-        return result.oversize ? orphan(Anomaly::bad_fragment) : Outcome{Decoded::fragment};
+        return result.refusal != Anomaly::none ? orphan(result.refusal)
+                                               : Outcome{Decoded::fragment};
 
     const Rebuilt &whole = _store->rebuilt.emplace_back(std::move(*result.whole));
     level.carriage = whole.carriage;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "decode/decoder.hh"
+#include "engine/clock.hh"
 #include "engine/suspects.hh"
 #include "engine/tcp_stage.hh"
 #include "flow/expiry.hh"
@@ -14,7 +15,8 @@ class Engine::Core {
     Core(const Options &options, const Plan &plan);
 
     void process(const Frame *frames, Outcome *outcomes, size_t count);
-    void advance(Time now) {
+    void advance(Time stamp) {
+        const Time now = _timeline.observe(stamp);
         if (now >= std::min(_next_sweep, _alarms.next()))
             run_timers(now);
         _clock = std::max(_clock, now);
@@ -39,9 +41,10 @@ class Engine::Core {
     /// What a packet is to its flow.
     enum class Role : uint8_t {
         first,
-        segment,      ///< TCP follows it
-        counted,      ///< TCP does not: another protocol, a blocked flow or a bad checksum
-        out_of_window ///< nor this: its numbers do not fit
+        segment,       ///< TCP follows it
+        counted,       ///< TCP does not: another protocol, a blocked flow or a bad checksum
+        out_of_window, ///< nor this: its numbers do not fit
+        refused        ///< the same, and it is dropped
     };
 
     void process(InFlight &next, Outcome &outcome);
@@ -63,6 +66,8 @@ class Engine::Core {
     void announce_end(Slot slot, EndReason reason);
     void relieve_memory();
 
+    /// For events that no packet caused.
+    Time stamp() const { return _timeline.stamp_at(_clock); }
     void run_timers(Time now);
     void sweep(Time now);
     void ring(Alarms::Alarm alarm, Time now);
@@ -70,7 +75,8 @@ class Engine::Core {
 
     Options _options;
     Counters _counters;
-    Time _clock = 0; ///< the latest time seen
+    Clock _timeline;
+    Time _clock = 0; ///< the engine's time; it stops at each alarm on the way
     Time _next_sweep = 0;
     Decoder _decoder;
     FlowTable _flows;

@@ -31,7 +31,8 @@ void Engine::Core::end_flow(Slot slot, EndReason reason) {
 /// Leaves only the flow's places in the table and in a wheel.
 void Engine::Core::announce_end(Slot slot, EndReason reason) {
     FlowRecord &flow = _flows[slot];
-    Visit visit{flow, slot, _clock};
+    Visit visit{flow, slot, stamp()};
+    visit.ending = true;
     if (flow.tracked)
         _tcp.finish(visit);
     _events.emit(visit, EventKind::end, Hook::receiver,
@@ -66,7 +67,7 @@ void Engine::Core::ignore(Slot slot) {
 
 void Engine::Core::relieve_memory() {
     while (const auto hog = _tcp.hog()) {
-        Visit visit{_flows[hog->slot], hog->slot, _clock};
+        Visit visit{_flows[hog->slot], hog->slot, stamp()};
         _tcp.squeeze(visit, hog->direction);
     }
 }
@@ -97,7 +98,7 @@ void Engine::Core::sweep(Time now) {
 }
 
 void Engine::Core::ring(Alarms::Alarm alarm, Time now) {
-    Visit visit{_flows[alarm.slot], alarm.slot, _clock};
+    Visit visit{_flows[alarm.slot], alarm.slot, stamp()};
     const auto [kind, index] = alarm.purpose;
     if (kind == Alarms::Purpose::hole) {
         _tcp.on_alarm(visit, static_cast<Direction>(index));
@@ -115,9 +116,9 @@ void Engine::Core::ring(Alarms::Alarm alarm, Time now) {
 void Engine::Core::report_fragment_losses() {
     const Decoder::Losses losses = _decoder.take_losses();
     for (uint64_t i = 0; i < losses.timed_out; ++i)
-        _events.emit_stray_error(Anomaly::fragment_timeout, _clock, nullptr);
+        _events.emit_stray_error(Anomaly::fragment_timeout, stamp(), nullptr);
     for (uint64_t i = 0; i < losses.evicted; ++i)
-        _events.emit_stray_error(Anomaly::fragment_evicted, _clock, nullptr);
+        _events.emit_stray_error(Anomaly::fragment_evicted, stamp(), nullptr);
 }
 
 } // namespace weir

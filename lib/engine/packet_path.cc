@@ -31,7 +31,8 @@ namespace weir {
 inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     auto &[packet, hash, guess, decoded] = next;
     advance(packet.frame.time);
-    if (decoded == Decoded::fragment) {
+    const bool is_piece = decoded == Decoded::fragment;
+    if (is_piece) {
         decoded = _decoder.defragment(packet, _clock);
         report_fragment_losses();
         hash = _flows.hash(packet.key);
@@ -41,6 +42,9 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
         process_in_flow(packet, hash, guess, outcome);
     else
         outcome.drop = process_orphan(packet, decoded);
+    // The receiver has the other pieces, so this one must not get through on a second try.
+    if (is_piece && outcome.drop && decoded == Decoded::flow && _options.flows.forwarding)
+        _decoder.block_last_datagram(_clock);
     ++_counters.packets;
     _counters.dropped += outcome.drop;
 }
@@ -52,7 +56,7 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
         ++_counters.anomalies[static_cast<size_t>(Anomaly::not_ip)];
     else if (packet.anomaly != Anomaly::none)
         _events.emit_stray_error(packet.anomaly, packet.frame.time, &packet);
-    return _events.emit_orphan(packet);
+    return _events.emit_orphan(packet) || packet.anomaly == Anomaly::fragment_blocked;
 }
 
 inline void Engine::Core::process_in_flow(const Packet &packet, uint32_t hash, Slot guess,
@@ -87,7 +91,8 @@ inline void Engine::Core::process_in_flow(const Packet &packet, uint32_t hash, S
     if (flow.has_suspect) {
         const Packet &suspect = _suspects.of(slot).packet;
         const bool same_sender = suspect.sender == packet.sender;
-        if (fit != Fit::belongs && confirms(Segment(suspect), segment, same_sender))
+        if ((fit != Fit::belongs || segment.has(tcp_flag::rst)) &&
+            confirms(Segment(suspect), segment, same_sender))
             return follow_unusual(promote_suspect(slot), packet, outcome);
         if (fit == Fit::belongs && same_sender && segment.length != 0)
             _suspects.take(flow, slot);
@@ -95,6 +100,9 @@ inline void Engine::Core::process_in_flow(const Packet &packet, uint32_t hash, S
     if (fit == Fit::belongs)
         return follow(slot, packet, Role::segment, outcome);
 
+    // Inline, a new connection's SYN is never missed, and bytes must not pass unread.
+    if (fit == Fit::suspect && segment.length != 0 && _options.flows.forwarding)
+        return follow(slot, packet, Role::refused, outcome);
     const bool may_start = segment.has(tcp_flag::syn) || segment.length != 0;
     if (fit == Fit::suspect && (!may_start || _suspects.has_room(flow))) {
         if (may_start)
@@ -140,7 +148,9 @@ inline Visit Engine::Core::count(Slot slot, const Packet &packet) {
     FlowRecord &flow = visit.flow;
     const Phase phase = flow.phase;
     const bool is_first = role == Role::first;
-    const Anomaly anomaly = role == Role::out_of_window ? Anomaly::out_of_window : packet.anomaly;
+    const bool fits = role != Role::out_of_window && role != Role::refused;
+    const Anomaly anomaly = fits ? packet.anomaly : Anomaly::out_of_window;
+    visit.drop = visit.drop || role == Role::refused;
 
     if (!is_first && anomaly != Anomaly::none)
         _events.emit_error(visit, anomaly, visit.direction);

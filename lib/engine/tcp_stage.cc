@@ -47,7 +47,6 @@ TcpStage::TcpStage(const Options &options, const Time &clock, Alarms &alarms, Di
 
 void TcpStage::follow(Visit &visit, const Segment &segment, bool is_first) {
     Connection connection(visit.flow, visit.direction);
-    const TcpEnd &sender = visit.flow.tcp[visit.direction];
 
     const bool sender_changed = connection.update_sender(segment);
     _events.emit(visit, EventKind::packet, Hook::sender);
@@ -60,12 +59,8 @@ void TcpStage::follow(Visit &visit, const Segment &segment, bool is_first) {
     if (segment.length != 0 && !visit.drop) {
         check_retransmission(visit, segment);
         piece = new_part(visit, segment);
-        if (_forwarding && piece.length != 0 && !visit.flow.ignored &&
-            _reassembler.would_overflow(sender, piece)) {
-            visit.drop = true;
-            _events.emit_error(visit, Anomaly::hold_limit, visit.direction,
-                               {piece.bytes, piece.offset});
-        }
+        if (piece.length != 0 && !visit.flow.ignored)
+            vet(visit, piece);
     }
     if (visit.drop)
         return;
@@ -77,8 +72,7 @@ void TcpStage::follow(Visit &visit, const Segment &segment, bool is_first) {
     if (piece.length != 0)
         receive(visit, piece);
     settle(visit, visit.direction);
-    if (visit.flow.tcp[opposite(visit.direction)].held != 0)
-        watch_holes(visit, opposite(visit.direction));
+    settle(visit, opposite(visit.direction));
 }
 
 void TcpStage::check_retransmission(Visit &visit, const Segment &segment) {
@@ -116,6 +110,19 @@ StreamPiece TcpStage::new_part(Visit &visit, const Segment &segment) {
     return {end.offset + from, segment.payload.after(from - begin).first(length), length};
 }
 
+/// Inline, a segment passes only if the stream can take all of its new bytes as they are.
+void TcpStage::vet(Visit &visit, const StreamPiece &piece) {
+    const TcpEnd &end = visit.flow.tcp[visit.direction];
+    Anomaly anomaly = Anomaly::overlap_conflict;
+    if (!_reassembler.conflicts(end, piece)) {
+        if (!_forwarding || !_reassembler.would_overflow(end, piece))
+            return;
+        anomaly = Anomaly::hold_limit;
+    }
+    visit.drop = _forwarding;
+    _events.emit_error(visit, anomaly, visit.direction, {piece.bytes, piece.offset});
+}
+
 void TcpStage::receive(Visit &visit, const StreamPiece &piece) {
     TcpEnd &end = visit.flow.tcp[visit.direction];
     if (visit.flow.ignored) {
@@ -139,7 +146,7 @@ void TcpStage::settle(Visit &visit, Direction direction) {
     const TcpEnd &end = visit.flow.tcp[direction];
     if (end.held != 0)
         watch_holes(visit, direction);
-    else if (end.fin_seen && end.next == end.highest)
+    else if (end.fin_acked && end.next == end.highest)
         close(visit, direction);
     _counters.held_memory = _reassembler.backlogs().memory();
 }

@@ -73,6 +73,7 @@ class TcpStage {
     }
     void check_retransmission(Visit &visit, const Segment &segment);
     StreamPiece new_part(Visit &visit, const Segment &segment);
+    void vet(Visit &visit, const StreamPiece &piece);
     void receive(Visit &visit, const StreamPiece &piece);
     void settle(Visit &visit, Direction direction);
     void watch_holes(Visit &visit, Direction direction);

@@ -145,10 +145,10 @@ void Dispatcher::drop_packet() {
 }
 
 void Dispatcher::block_flow() {
-    if (_visit)
-        _visit->drop = _visit->flow.blocked = true;
-    else
+    if (!_visit)
         drop_packet();
+    else if (!_visit->ending) // nothing is left to block, and logs must not say otherwise
+        _visit->drop = _visit->flow.blocked = true;
 }
 
 void Dispatcher::ignore_flow() {

@@ -17,6 +17,7 @@ struct Visit {
     const Packet *packet = nullptr;
     Direction direction = to_server;
     bool drop = false; ///< the verdict on `packet`
+    bool ending = false;
 };
 
 class Dispatcher final : private Control {

@@ -10,8 +10,12 @@ using namespace tcp_flag;
 /// The largest window that TCP can offer.
 constexpr int64_t max_window = 1 << 30;
 
-/// How far from the known numbers a RST, or data from before the capture began, may lie.
+/// How far from the known numbers a segment may lie, and still be taken for a neighbour.
 constexpr int64_t slack = 1 << 20;
+
+bool is_within(int64_t distance, int64_t limit) {
+    return distance >= 0 && distance < limit;
+}
 
 Seq start_of(const TcpEnd &end) {
     return end.next - end.offset;
@@ -27,8 +31,7 @@ bool acks_fin(const Segment &segment, const TcpEnd &end) {
 
 /// Whether `start` is a little before a start that was only guessed.
 bool precedes_guess(Seq start, const TcpEnd &end) {
-    const int64_t behind = end.next - start;
-    return end.anchored && !end.certain && behind >= 0 && behind < slack;
+    return end.anchored && !end.certain && is_within(end.next - start, slack);
 }
 
 /// Moves the start of a stream, if nothing depends on it yet.
@@ -67,26 +70,42 @@ Fit Connection::fit_of_syn(const Segment &segment) const {
         const bool repeated = (_sender.flags & syn) && !segment.has(ack);
         return repeated && used && _flow.phase == Phase::closed ? Fit::supersedes : Fit::belongs;
     }
-    if (_flow.phase == Phase::fresh)
-        return (segment.has(ack) && is_empty(_sender)) || !_sender.anchored ? Fit::belongs
-                                                                            : Fit::supersedes;
+    if (_flow.phase == Phase::fresh &&
+        ((segment.has(ack) && is_empty(_sender)) || !_sender.anchored))
+        return Fit::belongs;
     // A SYN-ACK captured after the client's next packets.
     if (segment.has(ack) && !_sender.anchored &&
         std::abs(segment.ack - start_of(_receiver)) < slack)
         return Fit::belongs;
-    const bool alive =
-        _flow.phase == Phase::established && _sender.flags != 0 && _receiver.flags != 0;
-    return alive ? Fit::suspect : Fit::supersedes;
+    // Its receiver may have ignored a RST, but two FINs leave no doubt.
+    const bool over =
+        _flow.phase == Phase::closed && (!used || (_sender.fin_seen && _receiver.fin_seen));
+    return _sender.flags != 0 && _receiver.flags != 0 && !over ? Fit::suspect : Fit::supersedes;
 }
 
 bool Connection::is_foreign(const Segment &segment) const {
+    // What comes back to a SYN acknowledges it, unless it is left over from an earlier connection.
+    if (_receiver.state == TcpState::syn_sent && !_sender.anchored)
+        return !segment.has(ack) || !is_within(segment.ack - start_of(_receiver), slack);
     if (!_sender.certain && !_sender.fin_seen)
         return false;
+    if (_sender.fin_acked && _flow.phase == Phase::closed && segment.length != 0 &&
+        segment.first - _sender.highest > 1)
+        return true;
     const int64_t ahead = segment.first - _sender.next;
     if (std::abs(ahead) > max_window || static_cast<int64_t>(_sender.offset) + ahead < -slack)
         return true;
     return !is_near(segment.first, _sender.highest) && ahead > 0 && segment.has(ack) &&
            _receiver.certain && !is_near(segment.ack, _receiver.highest);
+}
+
+bool Connection::would_honour(const Segment &reset) const {
+    constexpr int64_t unscaled_window = 1 << 16;
+    // A RST that answers a segment takes its number from that segment's ACK.
+    const Seq oldest = _sender.ack_seen ? _sender.acked : _sender.next;
+    const bool in_flight = reset.first - oldest >= 0 && reset.first - _sender.highest <= 0;
+    return !_sender.certain || in_flight ||
+           std::abs(reset.first - _sender.highest) < unscaled_window;
 }
 
 void Connection::locate_streams(const Segment &segment) {
@@ -106,17 +125,24 @@ void Connection::locate_streams(const Segment &segment) {
     }
 }
 
+/// New data from an end shows that its RST, or its FIN that nobody acknowledged, was false.
+void Connection::reopen() {
+    _sender.fin_seen = false;
+    _sender.state = _receiver.fin_seen ? TcpState::close_wait : TcpState::established;
+    _receiver.state = _receiver.fin_seen ? TcpState::fin_wait_1 : TcpState::established;
+}
+
 void Connection::extend_stream(const Segment &segment) {
     const int64_t beyond = segment.end() - _sender.highest;
+    const bool has_more = segment.length != 0 && beyond > 0;
     if (_sender.fin_seen) {
-        // Data that goes on past a FIN which nobody acknowledged shows that the FIN was false.
-        const bool fin_acked = _sender.ack_seen && _sender.acked == _sender.highest + 1;
         const bool maybe_keep_alive = beyond == 1 && !_sender.ack_seen;
-        if (fin_acked || segment.length == 0 || beyond <= 0 || maybe_keep_alive)
+        if (_sender.fin_acked || !has_more || maybe_keep_alive)
             return;
-        _sender.fin_seen = _sender.finished = false;
-        _sender.state = _receiver.fin_seen ? TcpState::close_wait : TcpState::established;
-        _receiver.state = _receiver.fin_seen ? TcpState::fin_wait_1 : TcpState::established;
+        reopen();
+    } else if (has_more && _sender.state == TcpState::closed && (_sender.flags & rst) &&
+               !(_receiver.flags & rst) && !segment.has(syn)) {
+        reopen();
     }
     if (beyond > 0 && (segment.length != 0 || segment.has(fin)))
         _sender.highest = segment.end();
@@ -128,9 +154,7 @@ bool Connection::update_sender(const Segment &segment) {
     const TcpState before = _sender.state;
     _sender.flags |= segment.flags;
     if (segment.has(rst)) {
-        // A RST that answers a stray segment takes its number from that segment's ACK.
-        _resets = !_sender.certain || std::abs(segment.first - _sender.highest) < slack ||
-                  (_sender.ack_seen && segment.first == _sender.acked);
+        _resets = would_honour(segment);
         if (_resets)
             _sender.state = after(before, TcpStep::reset);
         return _sender.state != before;
@@ -138,6 +162,9 @@ bool Connection::update_sender(const Segment &segment) {
 
     if (segment.has(syn) || !_sender.certain)
         locate_streams(segment);
+    // The capture missed the SYN-ACK, but this acknowledges it.
+    if (before == TcpState::syn_sent && !_receiver.anchored && segment.has(ack))
+        place_start(_receiver, segment.ack, false);
     extend_stream(segment);
 
     TcpState state = _sender.state;
@@ -168,8 +195,10 @@ bool Connection::update_receiver(const Segment &segment) {
             state = after(state, TcpStep::got_other);
         else if (_sender.state <= TcpState::established)
             state = after(state, segment.has(ack) ? TcpStep::got_syn_ack : TcpStep::got_syn);
-        if (acks_fin(segment, _receiver))
+        if (acks_fin(segment, _receiver)) {
+            _receiver.fin_acked = true;
             state = after(state, TcpStep::got_fin_ack);
+        }
         if (segment.has(fin) && _sender.fin_seen && segment.first - _sender.next <= 0)
             state = after(state, TcpStep::got_fin);
     }
@@ -187,12 +216,15 @@ void Connection::update_phase() {
 }
 
 bool confirms(const Segment &suspect, const Segment &later, bool same_sender) {
-    if (later.has(rst) && !later.has(ack))
-        return false;
     if (same_sender)
-        return !later.has(syn) && later.length != 0 && later.first == suspect.end();
-    return later.has(ack) &&
-           (later.ack == suspect.end() || (suspect.has(syn) && later.ack == suspect.first));
+        return !later.has(syn) && later.length != 0 &&
+               std::abs(later.first - suspect.end()) < slack &&
+               (later.first != suspect.first || suspect.has(syn));
+    // A RST fits any connection, so only the exact number shows that it refuses this SYN.
+    if (later.has(rst))
+        return later.has(ack) && suspect.has(syn) && later.ack == suspect.first;
+    return later.has(ack) && is_within(later.ack - suspect.first, slack) &&
+           (later.ack != suspect.first || suspect.has(syn));
 }
 
 } // namespace weir

@@ -16,7 +16,8 @@ inline bool is_near(Seq a, Seq b) {
 
 /// Notes that the other end has acknowledged this end's stream up to `ack`.
 inline void acknowledge(TcpEnd &end, Seq ack) {
-    if ((!end.ack_seen || ack - end.acked > 0) && (!end.anchored || is_near(ack, end.highest))) {
+    const bool is_news = !end.fin_acked && (!end.ack_seen || ack - end.acked > 0);
+    if (is_news && (!end.anchored || is_near(ack, end.highest))) {
         end.acked = ack;
         end.ack_seen = true;
     }
@@ -46,6 +47,8 @@ class Connection {
   private:
     Fit fit_of_syn(const Segment &segment) const;
     bool is_foreign(const Segment &segment) const;
+    bool would_honour(const Segment &reset) const;
+    void reopen();
     void locate_streams(const Segment &segment);
     void extend_stream(const Segment &segment);
     void update_phase();

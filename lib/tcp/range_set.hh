@@ -29,6 +29,14 @@ class RangeSet {
         return entry != _begin_by_end.end() && entry->second < range.end;
     }
 
+    /// Calls `visit(piece)` for each piece of `range` that is present, in order.
+    template <typename Visit>
+    void for_each_within(Range range, Visit &&visit) const {
+        for (auto entry = _begin_by_end.upper_bound(range.begin);
+             entry != _begin_by_end.end() && entry->second < range.end; ++entry)
+            visit(Range{std::max(range.begin, entry->second), std::min(range.end, entry->first)});
+    }
+
     void pop_front() {
         _total -= front().size();
         _begin_by_end.erase(_begin_by_end.begin());

@@ -54,6 +54,22 @@ bool Reassembler::would_overflow(const TcpEnd &end, const StreamPiece &piece) co
     return ranges.total() + piece.bytes.size > _options.hold || ranges.count() >= _options.holes;
 }
 
+bool Reassembler::conflicts(const TcpEnd &end, const StreamPiece &piece) {
+    if (end.held == 0)
+        return false;
+    Backlog &waiting = backlog(end);
+    bool differs = false;
+    waiting.ranges.for_each_within(
+        {piece.offset, piece.offset + piece.bytes.size}, [&](Range shared) {
+            waiting.bytes.for_each(readable(shared), [&](uint64_t at, const uint8_t *stored,
+                                                         size_t size) {
+                differs = differs ||
+                          std::memcmp(stored, piece.bytes.data + (at - piece.offset), size) != 0;
+            });
+        });
+    return differs;
+}
+
 bool Reassembler::overflows(const TcpEnd &end) const {
     if (end.held == 0)
         return false;
@@ -71,19 +87,14 @@ void Reassembler::hold(const Stream &stream, uint64_t offset, Bytes bytes) {
         _backlogs.open(stream.end, stream.name);
     Backlog &waiting = backlog(stream.end);
 
-    bool conflict = false;
     waiting.ranges.add({offset, offset + bytes.size}, [&](Range piece, bool was_present) {
+        if (was_present && _options.overlap == Overlap::first)
+            return;
         waiting.bytes.for_each(readable(piece), [&](uint64_t at, uint8_t *stored, size_t size) {
-            const uint8_t *arrived = bytes.data + (at - offset);
-            const bool differs = was_present && std::memcmp(stored, arrived, size) != 0;
-            conflict = conflict || differs;
-            if (!was_present || (differs && _options.overlap == Overlap::last))
-                std::copy_n(arrived, size, stored);
+            std::copy_n(bytes.data + (at - offset), size, stored);
         });
     });
     _backlogs.recharge(waiting);
-    if (conflict)
-        stream.sink.on_anomaly(Anomaly::overlap_conflict, {bytes, offset});
 }
 
 void Reassembler::drain(const Stream &stream) {

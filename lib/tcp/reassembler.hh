@@ -56,6 +56,8 @@ class Reassembler {
 
     /// Whether holding `piece` would exceed a limit.
     bool would_overflow(const TcpEnd &end, const StreamPiece &piece) const;
+    /// Whether `piece` differs from waiting bytes that it overlaps.
+    bool conflicts(const TcpEnd &end, const StreamPiece &piece);
     bool overflows(const TcpEnd &end) const;
     bool out_of_memory() const { return _backlogs.memory() > _options.memory; }
 

@@ -113,6 +113,37 @@ TEST(Verdicts, NeitherAResetNorASynUnblocks) {
     EXPECT_TRUE(rig.send(talk.client(1, "b")).drop);
 }
 
+TEST(Verdicts, TheDroppedPieceOfADatagramStaysDropped) {
+    using namespace frames;
+    Plan plan;
+    plan.on(EventKind::start, [](const Event &, Control &control) { control.block_flow(); });
+    Options options = with_tcp();
+    options.flows.forwarding = true;
+    Rig rig({}, options, plan);
+    const auto piece = [](uint16_t id, size_t offset, const Data &data) {
+        return ethernet(fragment(hosts4, protocol::udp, id, offset, offset == 0, data));
+    };
+    EXPECT_FALSE(rig.send(piece(7, 0, udp("12345678").substr(0, 8))).drop);
+    EXPECT_TRUE(rig.send(piece(7, 8, "12345678")).drop);
+    EXPECT_TRUE(rig.send(piece(7, 8, "1234567X")).drop);
+    EXPECT_FALSE(rig.send(piece(8, 8, "12345678")).drop);
+    rig.wait(61 * second);
+    EXPECT_FALSE(rig.send(piece(7, 8, "12345678")).drop);
+}
+
+TEST(Verdicts, AFlowThatIsEndingIsNotCalledBlocked) {
+    bool dropping = true;
+    Plan plan;
+    plan.on(EventKind::end, [&](const Event &, Control &control) {
+        control.block_flow();
+        dropping = control.dropping();
+    });
+    Rig rig({}, with_tcp(), plan);
+    rig.send(datagram(40000));
+    rig.finish();
+    EXPECT_FALSE(dropping);
+}
+
 TEST(Verdicts, IgnoringFreesBuffersAndKeepsOnlyTheEnd) {
     Plan plan;
     plan.on(EventKind::data, [](const Event &, Control &control) { control.ignore_flow(); });

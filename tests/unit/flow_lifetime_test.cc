@@ -51,6 +51,23 @@ TEST(Timeouts, TimeSteppingBackSplitsNoFlow) {
     EXPECT_EQ(rig.finish(), (Lines{"1 end shutdown 5+0", "2 end shutdown 5+0"}));
 }
 
+TEST(Timeouts, GoOnAfterOneTimestampFromTheFuture) {
+    Time ended = 0;
+    Plan plan;
+    plan.on(EventKind::end, [&](const Event &event, Control &) { ended = event.time; });
+    Rig rig(EventKind::end, with_tcp(), plan);
+    rig.now = epoch + 1000 * 86400 * second;
+    rig.send(datagram(40000));
+    rig.now = epoch;
+    rig.send(datagram(40001));
+    for (int step = 0; step < 310; ++step) {
+        rig.now += second;
+        rig.send(datagram(40002));
+    }
+    EXPECT_EQ(rig.take(), (Lines{"1 end timeout 1+0", "2 end timeout 1+0"}));
+    EXPECT_EQ((ended - epoch) / (10 * second), 30);
+}
+
 TEST(Timeouts, NoFlowEndsEarlyOrMoreThanATickLate) {
     for (const Time idle : {2 * second, 300 * second, 20'000 * second}) {
         Options options = with_tcp();

@@ -87,6 +87,43 @@ TEST(Reuse, AnInjectedSegmentDoesNotSplitALiveConnection) {
     }
 }
 
+TEST(Reuse, AStraySynLosesNoByte) {
+    const Data stray = Talk{40000, {9000, 0}}.syn();
+    const Data reset = talk.segment(to_server, tcp_flag::rst, 500, 0);
+    using Frames = std::vector<Data>;
+    for (const Frames &middle :
+         {Frames{stray, talk.client(0, "ab")}, Frames{talk.client(0, "ab"), reset, stray}}) {
+        Rig rig(EventKind::data);
+        rig.send({talk.syn(), talk.syn_ack()});
+        rig.send(middle);
+        rig.send(talk.client(2, "cd"));
+        EXPECT_EQ(rig.finish(), (Lines{"1 > data 0 ab", "1 > data 2 cd"}));
+    }
+}
+
+TEST(Reuse, NumbersCloseToTheOldOnesInventNoGap) {
+    const Talk next{40000, {800'000, 804'000}};
+    using Frames = std::vector<Data>;
+    for (const Frames &opening : {Frames{next.client(0, "")},
+                                  Frames{next.syn(), talk.fin(to_client, 6, 6), next.syn_ack()}}) {
+        Rig rig(EventKind::data);
+        rig.send(talk.hello_world());
+        rig.take();
+        rig.send(opening);
+        rig.send({next.client(0, "ask"), next.server(0, "say", 3)});
+        EXPECT_EQ(rig.finish(), (Lines{"2 > data 0 ask", "2 < data 0 say"}));
+        EXPECT_EQ(rig.engine->counters().gap_bytes, 0U);
+    }
+}
+
+TEST(Reuse, ARefusedSynAfterAResetIsAFlowOfItsOwn) {
+    Rig rig(EventKind::end);
+    rig.send(talk.handshake());
+    rig.send({talk.client(0, "ab"), talk.segment(to_server, tcp_flag::rst, 2, 0), again.syn(),
+              again.segment(to_client, tcp_flag::rst | tcp_flag::ack, 0, 0)});
+    EXPECT_EQ(rig.finish(), (Lines{"1 end tcp_reuse 4+1", "2 end shutdown 1+1"}));
+}
+
 TEST(Handshake, AnyOrderOfTheFirstPacketsIsOneFlowWithItsBytes) {
     std::vector<Data> opening{talk.syn(), talk.syn_ack(), talk.client(0, ""),
                               talk.client(0, "hello")};

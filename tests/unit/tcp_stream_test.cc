@@ -129,6 +129,33 @@ TEST(Holes, InlineDropsAtTheLimitAndSkipsNothing) {
               (Lines{"1 > error hold_limit", "1 > data 0 ab", "1 > data 2 cd", "1 > data 4 ef"}));
 }
 
+TEST(Inline, DropsWhatTheStreamWouldNotTake) {
+    Options options = with_tcp();
+    options.flows.forwarding = true;
+    Rig rig(EventKind::data, options);
+    rig.send(talk.handshake());
+    rig.send(talk.client(2, "cd"));
+    EXPECT_TRUE(rig.send(talk.client(1, "bXde")).drop);
+    EXPECT_TRUE(rig.send(talk.client(2'000'000'000, "far")).drop);
+    EXPECT_FALSE(rig.send(talk.client(0, "abcd")).drop);
+    EXPECT_EQ(rig.finish(), (Lines{"1 > data 0 ab", "1 > data 2 cd"}));
+}
+
+TEST(PickUp, TheClientsAckStandsInForAMissedSynAck) {
+    Rig rig(stream_events);
+    rig.send({talk.syn(), talk.client(0, ""), talk.server(4, "ef"), talk.server(2, "cd")});
+    EXPECT_EQ(rig.finish(), (Lines{"1 < error gap 0+2", "1 < data 2 cdef", "1 < close 6"}));
+}
+
+TEST(Close, AFalseResetShortensNoTimeout) {
+    Rig rig(EventKind::data);
+    rig.send(talk.handshake());
+    rig.send({talk.segment(to_server, tcp_flag::rst, 500, 0), talk.client(0, "ab")});
+    rig.wait(1000 * second);
+    rig.send(talk.client(2, "cd"));
+    EXPECT_EQ(rig.take(), (Lines{"1 > data 0 ab", "1 > data 2 cd"}));
+}
+
 TEST(Depth, EndsTheBytesButNotTheTracking) {
     TcpOptions tcp;
     tcp.depth = 5;
@@ -159,12 +186,13 @@ TEST(PickUp, DataResentBeforeTheFirstFinSeenIsKept) {
     EXPECT_EQ(rig.finish(), (Lines{"1 > data 0 abc", "1 > close 3"}));
 }
 
-TEST(Close, AFalseFinDoesNotHideWhatFollows) {
-    Rig rig(EventKind::data);
+TEST(Close, AFalseFinDoesNotCloseTheStream) {
+    Rig rig(stream_events);
     rig.send(talk.handshake());
     rig.send({talk.client(0, "ab"), talk.fin(to_server, 2, 0), talk.client(2, "c"),
               talk.client(3, "d")});
-    EXPECT_EQ(rig.finish(), (Lines{"1 > data 0 ab", "1 > data 2 c", "1 > data 3 d"}));
+    EXPECT_EQ(rig.finish(),
+              (Lines{"1 > data 0 ab", "1 > data 2 c", "1 > data 3 d", "1 > close 4"}));
 }
 
 TEST(Close, DataAfterAnAcknowledgedFinIsRefused) {
