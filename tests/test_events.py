@@ -31,7 +31,9 @@ def test_the_order_for_a_whole_connection(monitor):
     assert steps[0] == "packet/sender start state/sender packet/receiver state/receiver"
     assert steps[3] == steps[5] == "packet/sender packet/receiver data"
     assert steps[4] == "packet/sender packet/receiver"
-    assert steps[6] == "packet/sender state/sender packet/receiver state/receiver close"
+    assert steps[6] == "packet/sender state/sender packet/receiver state/receiver"
+    assert steps[7] == steps[8].replace("packet/sender", "packet/sender state/sender")
+    assert steps[8] == "packet/sender packet/receiver state/receiver close"
     assert steps[9:] == ["end"]
 
 
