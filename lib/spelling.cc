@@ -14,7 +14,7 @@ size_t edit_distance(std::string_view a, std::string_view b) {
         return std::tolower(static_cast<unsigned char>(a[i - 1])) ==
                std::tolower(static_cast<unsigned char>(b[j - 1]));
     };
-    size_t cost[max_misspelt + 1][max_misspelt + 1];
+    size_t cost[max_misspelt + 1][max_misspelt + 1] = {};
     for (size_t i = 0; i <= a.size(); ++i)
         for (size_t j = 0; j <= b.size(); ++j) {
             if (i == 0 || j == 0) {

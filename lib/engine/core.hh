@@ -73,13 +73,13 @@ class Engine::Core {
     void ring(Alarms::Alarm alarm, Time now);
     void report_fragment_losses();
 
+    FlowTable _flows;
     Options _options;
     Counters _counters;
     Clock _timeline;
     Time _clock = 0; ///< the engine's time; it stops at each alarm on the way
     Time _next_sweep = 0;
     Decoder _decoder;
-    FlowTable _flows;
     Expiry _expiry;
     Alarms _alarms;
     Suspects _suspects;

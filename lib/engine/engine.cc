@@ -14,10 +14,9 @@ const Options &checked(const Options &options) {
 } // namespace
 
 Engine::Core::Core(const Options &options, const Plan &plan)
-    : _options(checked(options)), _decoder(options.decode),
-      _flows(options.flows.capacity, options.flows.hash_seed), _expiry(_flows, options.flows),
-      _alarms(_flows), _events(options, plan, _counters),
-      _tcp(options, _clock, _alarms, _events, _counters) {}
+    : _flows(checked(options).flows.capacity, options.flows.hash_seed), _options(options),
+      _decoder(options.decode), _expiry(_flows, options.flows), _alarms(_flows),
+      _events(options, plan, _counters), _tcp(options, _clock, _alarms, _events, _counters) {}
 
 Engine::Engine(const Options &options, const Plan &plan)
     : _core(std::make_unique<Core>(options, plan)) {}

@@ -80,7 +80,7 @@ struct Talk {
 inline std::string line_of(const Event &event) {
     const uint64_t serial = event.flow ? event.flow->serial : 0;
     const char arrow = event.direction == to_server ? '>' : '<';
-    const std::string head = fmt::format("{} {} {}", serial, arrow, name_of(event.kind));
+    std::string head = fmt::format("{} {} {}", serial, arrow, name_of(event.kind));
     const Chunk &chunk = event.chunk;
     switch (event.kind) {
     case EventKind::data:
