@@ -62,7 +62,8 @@ TEST_F(CaptureTimeline, EveryFileIsCheckedAtTheStart) {
     const std::string good = write("good", one_packet("a", 1));
     EXPECT_EQ(text_of({good, path("gone")}), path("gone") + ": No such file or directory");
     EXPECT_EQ(text_of({good, path("z*")}), path("z*") + ": no file matches");
-    EXPECT_EQ(text_of({good, write("empty", "")}), path("empty") + ": it is empty");
+    EXPECT_EQ(text_of({good, write("empty", "")}),
+              path("empty") + ": it is empty; a pattern such as 'DIR/*.pcap' leaves it out");
 }
 
 TEST_F(CaptureTimeline, AFaultEndsOnlyItsFile) {
