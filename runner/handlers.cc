@@ -21,6 +21,12 @@ const Handlers::Table &Handlers::table(const Element *element, Access access) co
     return found == _tables[access].end() ? none : found->second;
 }
 
+const Handler *Handlers::of(const Element *element, const String &name, Access access) const {
+    const Table &handlers = table(element, access);
+    const auto found = handlers.find(name);
+    return found == handlers.end() ? nullptr : &found->second;
+}
+
 const Handler &Handlers::find(const String &path, Access access, const Graph &graph,
                               const Element *context, const String &where) const {
     const int dot = path.find_left('.');
@@ -31,13 +37,12 @@ const Handler &Handlers::find(const String &path, Access access, const Graph &gr
     if (!element)
         refuse(where, graph.no_such_element(element_name, context));
 
-    const Table &handlers = table(element, access);
-    if (const auto found = handlers.find(name); found != handlers.end())
-        return found->second;
+    if (const Handler *handler = of(element, name, access))
+        return *handler;
     if (table(element, access == read ? write : read).count(name))
         refuse(where, quoted(path) + " can only be " + (access == read ? "written" : "read"));
     refuse(where, quoted(element_name) + " has no handler " + quoted(name) +
-                      suggestion(name, names_in(handlers)));
+                      suggestion(name, names_in(table(element, access))));
 }
 
 std::vector<const Handler *> Handlers::match(const String &path, const Graph &graph,

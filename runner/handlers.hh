@@ -29,6 +29,8 @@ class Handlers {
     /// Finds `element.handler`, as seen from `context`, which may be null. Throws `Refusal`.
     const Handler &find(const String &path, Access access, const Graph &graph,
                         const Element *context, const String &where) const;
+    /// Null if the element has no such handler.
+    const Handler *of(const Element *element, const String &name, Access access) const;
     /// As `find`, but a class name or a shell pattern may stand for many elements.
     std::vector<const Handler *> match(const String &path, const Graph &graph,
                                        const String &where) const;

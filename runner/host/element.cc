@@ -1,5 +1,6 @@
 // The parts of Element and Router that lead to the host.
 #include <click/args.hh>
+#include <click/handlercall.hh>
 #include "diagnostics.hh"
 #include "graph.hh"
 
@@ -79,4 +80,15 @@ Element *Router::find(const String &name, const Element *context, ErrorHandler *
     if (!element && errh)
         errh->error("%s", graph.no_such_element(name, context).c_str());
     return element;
+}
+
+String HandlerCall::call_read(Element *element, const String &name, ErrorHandler *) {
+    const auto *handler = Graph::of(element).handlers().of(element, name, runner::Handlers::read);
+    return handler ? handler->read() : String();
+}
+
+int HandlerCall::call_write(Element *element, const String &name, const String &value,
+                            ErrorHandler *errh) {
+    const auto *handler = Graph::of(element).handlers().of(element, name, runner::Handlers::write);
+    return handler ? handler->write(value, errh ? errh : ErrorHandler::silent_handler()) : -ENOENT;
 }

@@ -13,6 +13,8 @@ class Router {
     /// Looks in the compound element that holds `context`, and then outwards.
     Element *find(const String &name, const Element *context, ErrorHandler *errh = nullptr) const;
 
+    int home_thread_id(const Element *) const { return 0; }
+
     /// The driver runs while this count is positive, or a DriverManager raises it again.
     int32_t runcount() const { return _runcount; }
     void adjust_runcount(int32_t delta) { _runcount += delta; }
