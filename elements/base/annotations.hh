@@ -16,8 +16,9 @@ constexpr int flow_id_offset = 40;
 enum Flag : uint8_t {
     in_flow = 0x01, ///< the flow ID and the other bits are valid
     from_server = 0x02,
-    first = 0x04, ///< this packet started its flow
-    last = 0x08,  ///< this packet closed its connection
+    first = 0x04,   ///< this packet started its flow
+    last = 0x08,    ///< this packet closed its connection
+    ignored = 0x10, ///< an IgnoreFlow has acted on its flow
 };
 
 // The upper half tells a link type from what another element left in these bytes.

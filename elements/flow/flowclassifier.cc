@@ -99,7 +99,7 @@ void FlowClassifier::push(int port, Packet *packet) {
 }
 
 void FlowClassifier::push_batch(int, PacketBatch *batch) {
-    const weir::Time wall_time = _clock == Clock::wall ? Timestamp::now().nsecval() : 0;
+    const weir::Time now = wall_time();
     weir::host::PacketList passed;
     weir::host::PacketList dropped;
     auto &[packets, frames, outcomes] = _slice;
@@ -108,7 +108,7 @@ void FlowClassifier::push_batch(int, PacketBatch *batch) {
         size_t count = 0;
         for (; next && count < Slice::size; next = next->next(), ++count) {
             packets[count] = next;
-            frames[count] = frame_of(*next, wall_time);
+            frames[count] = frame_of(*next, now);
         }
         _engine->process(frames.data(), outcomes.data(), count);
         for (size_t i = 0; i < count; ++i) {
@@ -120,23 +120,12 @@ void FlowClassifier::push_batch(int, PacketBatch *batch) {
     dropped.send(*this, 1);
 }
 
-inline weir::Frame FlowClassifier::frame_of(const Packet &packet, weir::Time wall_time) const {
-    weir::Frame frame;
-    frame.bytes = {packet.data(), packet.length()};
-    frame.time = _clock == Clock::wall ? wall_time
-                                       : std::clamp<weir::Time>(packet.timestamp_anno().nsecval(),
-                                                                0, weir::never - 1);
-    frame.wire_length =
-        std::max<uint32_t>(packet.length() + EXTRA_LENGTH_ANNO(&packet), packet.length());
-    frame.link = _link_from_capture ? weir::anno::link(packet).value_or(_link) : _link;
-    return frame;
-}
-
 inline void FlowClassifier::annotate(Packet &packet, const weir::Outcome &outcome) const {
     namespace anno = weir::anno;
     packet.set_anno_u8(anno::flags_offset,
                        outcome.in_flow * anno::in_flow | outcome.direction * anno::from_server |
-                           outcome.first * anno::first | outcome.last * anno::last);
+                           outcome.first * anno::first | outcome.last * anno::last |
+                           outcome.ignored * anno::ignored);
     packet.set_anno_u64(anno::flow_id_offset, static_cast<uint64_t>(outcome.flow));
     if (outcome.painted || _paint)
         SET_PAINT_ANNO(&packet, outcome.painted ? outcome.paint : uint8_t{outcome.direction});

@@ -1,8 +1,11 @@
 #ifndef WEIR_FLOWCLASSIFIER_HH
 #define WEIR_FLOWCLASSIFIER_HH
+#include <click/packet_anno.hh>
 #include <click/timer.hh>
+#include <algorithm>
 #include <array>
 #include <memory>
+#include "../base/annotations.hh"
 #include "../base/chainelement.hh"
 CLICK_DECLS
 
@@ -187,6 +190,9 @@ class FlowClassifier : public ChainElement {
 
     /// For late verdicts. Valid after `initialize`.
     weir::Engine &engine() { return *_engine; }
+    /// A packet as the engine sees it. One `wall_time` serves a whole batch.
+    weir::Frame frame_of(const Packet &packet, weir::Time wall_time) const;
+    weir::Time wall_time() const { return _clock == Clock::wall ? Timestamp::now().nsecval() : 0; }
 
   private:
     enum class Clock : uint8_t { packet, wall };
@@ -199,7 +205,6 @@ class FlowClassifier : public ChainElement {
         std::array<weir::Outcome, size> outcomes;
     };
 
-    weir::Frame frame_of(const Packet &packet, weir::Time wall_time) const;
     void annotate(Packet &packet, const weir::Outcome &outcome) const;
 
     weir::Options _options;
@@ -215,6 +220,18 @@ class FlowClassifier : public ChainElement {
     Slice _slice{};
     Timer _timer;
 };
+
+inline weir::Frame FlowClassifier::frame_of(const Packet &packet, weir::Time wall_time) const {
+    weir::Frame frame;
+    frame.bytes = {packet.data(), packet.length()};
+    frame.time = _clock == Clock::wall ? wall_time
+                                       : std::clamp<weir::Time>(packet.timestamp_anno().nsecval(),
+                                                                0, weir::never - 1);
+    frame.wire_length =
+        std::max<uint32_t>(packet.length() + EXTRA_LENGTH_ANNO(&packet), packet.length());
+    frame.link = _link_from_capture ? weir::anno::link(packet).value_or(_link) : _link;
+    return frame;
+}
 
 CLICK_ENDDECLS
 #endif

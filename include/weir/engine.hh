@@ -27,6 +27,7 @@ struct Outcome {
     bool first = false;   ///< it started its flow
     bool last = false;    ///< it closed its connection
     bool painted = false;
+    bool ignored = false;
     bool drop = false;
 };
 

@@ -200,6 +200,7 @@ inline void Engine::Core::conclude_visit(Visit &visit, Outcome &outcome) {
     outcome.paint = flow.paint;
     outcome.in_flow = true;
     outcome.painted = flow.painted;
+    outcome.ignored = flow.ignored;
     outcome.drop = visit.drop;
 }
 
