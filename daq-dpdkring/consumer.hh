@@ -1,0 +1,145 @@
+// What the DAQ 2 and DAQ 3 modules share: finding a graph, waiting for packets, and answering.
+#pragma once
+
+#include <vector>
+
+#include "attachment.hh"
+#include "packet_filter.hh"
+#include "settings.hh"
+
+namespace weir::snort {
+
+/// A packet or flow note that awaits its verdict.
+struct Delivery {
+    Descriptor descriptor;
+    uint8_t *bytes;
+    uint32_t epoch; ///< which attachment it came from
+
+    bool has(uint16_t flags) const { return (descriptor.flags & flags) != 0; }
+    bool is_note() const { return has(flag::flow_start | flag::flow_end); }
+    timeval time() const { return to_timeval(descriptor.time); }
+    /// Snort is told that a flow's client is on interface 0 and its server on interface 1.
+    int ingress() const { return has(flag::from_server) ? 1 : 0; }
+
+    static timeval to_timeval(Time time) { return {time / second, time % second / microsecond}; }
+};
+
+struct ConsumerStats {
+    uint64_t received = 0;
+    uint64_t filtered = 0;
+    uint64_t injected = 0;
+    uint64_t missed = 0; ///< dropped by the graph, because Snort was too slow
+};
+
+/// It touches nothing before `start`, and starts no thread, so Snort may fork. Failures throw.
+class Consumer {
+  public:
+    enum class Status { ready, timeout, interrupted, finished };
+
+    explicit Consumer(Settings settings);
+
+    void set_filter(const char *expression) { _filter = PacketFilter(expression); }
+    /// Attaches if a graph is there, while Snort still has its privileges.
+    void start();
+    void stop();
+
+    /// Returns false if it has nothing at hand; then call `wait`.
+    bool next(Delivery &delivery);
+    /// Polls briefly and then sleeps, until there may be packets.
+    Status wait();
+    /// Makes `wait` return. Safe in a signal handler or another thread.
+    void interrupt();
+    bool take_interrupt() {
+        return _interrupted.load(std::memory_order_relaxed) && _interrupted.exchange(false);
+    }
+
+    /// `length` counts for `replace` only.
+    void judge(const Delivery &delivery, Verdict verdict, uint32_t length);
+    void inject(const Delivery &cause, Bytes frame, bool reverse);
+    /// Sends the verdicts so far.
+    void flush();
+
+    ConsumerStats stats() const;
+    void reset_stats();
+
+  private:
+    bool refill();
+    bool poll_briefly();
+    bool keep_attached();
+    Status sleep(Time deadline);
+    void detach();
+    uint64_t missed() const;
+
+    Settings _settings;
+    sockaddr_un _address;
+    PacketFilter _filter;
+    File _interruption;
+    std::atomic<bool> _interrupted{false};
+
+    std::unique_ptr<Attachment> _attachment;
+    Attachment *_ready = nullptr; ///< the attachment, once it is complete
+    /// Their memory stays mapped while Snort holds packets that lie there.
+    std::vector<std::unique_ptr<Attachment>> _retired;
+    uint32_t _epoch = 0;
+    uint32_t _outstanding = 0;
+    bool _busy = false; ///< packets came since the last sleep
+    bool _finished = false;
+
+    std::array<Descriptor, burst> _burst{};
+    unsigned _burst_at = 0;
+    unsigned _burst_size = 0;
+    ConsumerStats _stats; ///< `missed` lacks the present attachment's
+};
+
+inline bool Consumer::next(Delivery &delivery) {
+    for (;;) {
+        if (_burst_at == _burst_size && !refill())
+            return false;
+        if (_ready->channel().signals().dismissed.load(std::memory_order_relaxed) != 0)
+            return false;
+        const Descriptor &descriptor = _burst[_burst_at++];
+        if (_burst_at < _burst_size)
+            _ready->prefetch(_burst[_burst_at]);
+        delivery = {descriptor, _ready->bytes_at(descriptor.offset, descriptor.length), _epoch};
+        if (delivery.is_note() || _filter.accepts(delivery.bytes, descriptor)) {
+            _stats.received += !delivery.is_note();
+            ++_outstanding;
+            return true;
+        }
+        ++_stats.filtered;
+        _ready->reply({descriptor.ticket, Verdict::pass, 0});
+    }
+}
+
+inline void Consumer::judge(const Delivery &delivery, Verdict verdict, uint32_t length) {
+    --_outstanding;
+    if (delivery.epoch != _epoch)
+        return;
+    // Snort only ever shortens a packet, and never to less than its link header.
+    const uint32_t size = std::min(length, delivery.descriptor.length);
+    _ready->reply({delivery.descriptor.ticket, verdict, size & 0xff'ffff});
+    // Should Snort crash on a later packet, a graph that fails open must not pass this one.
+    if (blocks(verdict))
+        _ready->flush();
+}
+
+/// Both versions of libdaq number these verdicts alike. IGNORE lets a packet through and RETRY,
+/// which the module does not offer, holds it back.
+inline Verdict verdict_from_daq(unsigned verdict) {
+    constexpr std::array<Verdict, 6> verdicts = {Verdict::pass,      Verdict::block,
+                                                 Verdict::replace,   Verdict::whitelist,
+                                                 Verdict::blacklist, Verdict::pass};
+    return verdict < verdicts.size() ? verdicts[verdict] : Verdict::block;
+}
+
+/// Fills the fields that both versions of `DAQ_Stats_t` have, except the verdicts.
+template <typename DaqStats>
+void write_stats(const ConsumerStats &stats, DaqStats &out) {
+    out.hw_packets_received = stats.received + stats.filtered;
+    out.hw_packets_dropped = stats.missed;
+    out.packets_received = stats.received;
+    out.packets_filtered = stats.filtered;
+    out.packets_injected = stats.injected;
+}
+
+} // namespace weir::snort

@@ -1,0 +1,28 @@
+// A delivery, as DAQ 3 presents it.
+#pragma once
+
+#include <daq_common.h>
+
+#include "consumer.hh"
+
+namespace weir::snort {
+
+/// It points into itself, so it stays where it is.
+struct Daq3Message {
+    /// Makes `message` describe `delivery`.
+    void describe();
+
+    Delivery delivery{};
+    DAQ_Msg_t message{};
+
+  private:
+    void describe_packet();
+    void describe_headers();
+    void describe_flow();
+
+    DAQ_PktHdr_t _header{};
+    DAQ_PktDecodeData_t _decoded{};
+    DAQ_FlowStats_t _flow{};
+};
+
+} // namespace weir::snort

@@ -1,0 +1,18 @@
+#include "settings.hh"
+
+#include <filesystem>
+#include <stdexcept>
+
+namespace weir::snort {
+
+void Settings::set(const std::string &key, const char *value) {
+    const bool has_value = value && *value;
+    if (key == "socket" && has_value)
+        socket = std::filesystem::absolute(value); // a daemon changes its directory
+    else if (key == "once" && !has_value)
+        once = true;
+    else
+        throw std::invalid_argument("bad variable '" + key + "': expected socket=PATH or once");
+}
+
+} // namespace weir::snort

@@ -1,0 +1,21 @@
+// The module's `--daq-var` settings.
+#pragma once
+
+#include <string>
+
+#include "snort/protocol.hh"
+
+namespace weir::snort {
+
+struct Settings {
+    std::string socket = default_socket;
+    bool once = false; ///< end with the graph, and do not wait for another
+    bool is_inline = false;
+    bool wants_flow_notes = false;
+    Time timeout = second; ///< 0 waits for ever
+
+    /// `value` is null for a bare key. Throws for what it does not understand.
+    void set(const std::string &key, const char *value);
+};
+
+} // namespace weir::snort
