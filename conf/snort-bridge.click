@@ -1,0 +1,17 @@
+// An inline Snort between two interfaces. Turn their GRO and LRO off first.
+//   scripts/run conf/snort-bridge.click A=eth1 B=eth2 [SOCKET=path] [FAIL=open] [OFFLOAD=true]
+//   snort -Q -c snort.conf --daq-dir build/daq2 --daq dpdkring --daq-var socket=path
+require(package "weir");
+define($SOCKET /run/weir-snort.sock, $SNORTS 1, $METADATA off, $OFFLOAD false, $FAIL closed);
+
+// The paint says which side a packet came from. Snort's resets get theirs from FromSnort.
+flows :: FlowClassifier(CLOCK wall)
+  -> snort :: ToSnort("$SOCKET", SNORTS $SNORTS, METADATA $METADATA, OFFLOAD $OFFLOAD, FAIL $FAIL);
+FromDevice($A, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> Paint(0) -> flows;
+FromDevice($B, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> Paint(1) -> flows;
+
+judged :: FromSnort(snort) -> side :: PaintSwitch;
+judged[1] -> Discard;
+judged[2] -> side;
+side[0] -> ToInterface($B);
+side[1] -> ToInterface($A);

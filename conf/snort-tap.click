@@ -1,0 +1,9 @@
+// Shows what arrives on an interface, such as a mirror port, to one or more passive Snorts.
+//   scripts/run conf/snort-tap.click DEVICE=eth1 [SOCKET=path] [SNORTS=2] [OFFLOAD=true]
+//   snort -c snort.conf --daq-dir build/daq2 --daq dpdkring --daq-var socket=path
+require(package "weir");
+define($SOCKET /run/weir-snort.sock, $SNORTS 1, $METADATA off, $OFFLOAD false);
+
+FromDevice($DEVICE, PROMISC true, SNAPLEN 65535, BURST 32, METHOD PCAP)
+  -> flows :: FlowClassifier(CLOCK wall)
+  -> snort :: ToSnort("$SOCKET", SNORTS $SNORTS, METADATA $METADATA, OFFLOAD $OFFLOAD);

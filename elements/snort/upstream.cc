@@ -1,0 +1,81 @@
+#include <click/config.h>
+#include "upstream.hh"
+#include <click/handlercall.hh>
+#include <set>
+#include <stdexcept>
+#include "../base/support.hh"
+#include "../flow/flowclassifier.hh"
+#include "fromsnort.hh"
+#include "tosnort.hh"
+CLICK_DECLS
+
+namespace weir::host {
+namespace {
+
+/// The elements that push to `element`.
+std::vector<Element *> feeders_of(Element &element) {
+    if (auto *outlet = static_cast<FromSnort *>(element.cast("FromSnort")))
+        return {&outlet->inlet()};
+    std::vector<Element *> feeders;
+    for (int index = 0; index < element.router()->nelements(); ++index) {
+        Element *other = element.router()->element(index);
+        for (int port = 0; port < other->noutputs(); ++port)
+            if (other->output_is_push(port) && other->output(port).element() == &element)
+                feeders.push_back(other);
+    }
+    return feeders;
+}
+
+} // namespace
+
+void Upstream::survey(Element &element) {
+    // An element, and whether a classifier lies between it and `element`.
+    using Step = std::pair<Element *, bool>;
+    std::set<Step> seen;
+    for (std::vector<Step> steps{{&element, false}}; !steps.empty();) {
+        auto [at, classified] = steps.back();
+        steps.pop_back();
+        auto *classifier = static_cast<FlowClassifier *>(at->cast("FlowClassifier"));
+        if (classifier && !std::exchange(classified, true)) {
+            if (_classifier && _classifier != classifier)
+                throw std::runtime_error("two FlowClassifiers feed it; give each its own ToSnort");
+            _classifier = classifier;
+        }
+        if (at->cast("FromCapture") || at->cast("FromDump"))
+            _files.push_back(at);
+
+        const std::vector<Element *> feeders = feeders_of(*at);
+        if (feeders.empty() && !classified)
+            throw std::runtime_error("put a FlowClassifier between '" + to_std(at->declaration()) +
+                                     "' and ToSnort");
+        for (Element *feeder : feeders) {
+            if (feeder == &element)
+                throw std::runtime_error("its FromSnort leads back to it");
+            if (seen.emplace(feeder, classified).second)
+                steps.emplace_back(feeder, classified);
+        }
+    }
+    if (!_classifier)
+        throw std::runtime_error("put a FlowClassifier in front of it");
+}
+
+void Upstream::pause() {
+    for (Element *source : _files) {
+        if (HandlerCall::call_read(source, "active") == "true") {
+            HandlerCall::call_write(source, "active", "false");
+            _paused.push_back(source);
+        }
+    }
+}
+
+void Upstream::resume() {
+    for (Element *source : _paused)
+        HandlerCall::call_write(source, "active", "true");
+    _paused.clear();
+}
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirUpstream)
