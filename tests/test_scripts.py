@@ -91,6 +91,14 @@ def test_a_folder_with_a_fragment_is_built_only_if_the_fragment_says_so(tree):
     assert "extra.cc" in run("scripts/run", "conf/toy.click", cwd=tree).stderr
 
 
+def test_only_a_graph_that_uses_snort_asks_for_the_daq_module(tree):
+    write(tree / "daq-dpdkring/part.mk", "daq2:\n\t@echo 'making the module' >&2\n")
+    write(tree / "conf/chained.click", "FlowClassifier -> ToSnort")
+
+    assert "the module" not in run("scripts/run", "conf/toy.click", cwd=tree).stderr
+    assert "the module" in run("scripts/run", "conf/chained.click", cwd=tree).stderr
+
+
 @pytest.mark.parametrize("lacking", ["C++17", "batching", "dynamic linking", "pkg-config.mk"])
 def test_configure_refuses_a_fastclick_that_cannot_load_the_package(tree, lacking):
     files = {

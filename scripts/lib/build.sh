@@ -3,6 +3,8 @@
 
 build_packages=(g++ make autoconf pkg-config
     libpcap-dev libhyperscan-dev libxxhash-dev libfmt-dev rapidjson-dev libssl-dev zlib1g-dev)
+# shellcheck disable=SC2034
+snort_packages=(libdpdk-dev libdaq-dev)
 
 # Makes the targets, by default the runner, in build/. It keeps whatever ./configure set there.
 build_weir() {

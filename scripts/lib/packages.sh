@@ -11,6 +11,8 @@ is_present() {
     is_installed "$1" && return
     case $1 in
     g++) command -v "${CXX:-g++}" ;;
+    iproute2) command -v ip ;;
+    libdaq-dev) command -v daq-modules-config ;;
     libfmt-dev) pkg-config --exists fmt ;;
     libgtest-dev) pkg-config --exists gtest_main ;;
     libhyperscan-dev) is_installed libvectorscan-dev || pkg-config --exists libhs ;;
