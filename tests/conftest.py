@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 from support.captures import pcap
-from support.host import ROOT, Host
+from support.chain import chain_on
+from support.host import CLICK, ROOT, Host
 from support.monitor import watch
+from support.network import Network, can_make_namespaces
 from support.shared import EXPECTED, SHARED
 
 
@@ -43,3 +45,20 @@ def capture(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(params=["runner", "click"] if CLICK else ["runner"])
+def chain(weir, request):
+    """Runs graphs on each host, beside the DAQ modules and clients that were built with $WEIR."""
+    if not (weir.binary.parent / "daq2-client").exists():
+        pytest.skip("built without DPDK or libdaq: run scripts/test")
+    host = Host(Path(CLICK), weir.directory) if request.param == "click" else weir
+    with chain_on(host, weir.binary.parent) as running:
+        yield running
+
+
+@pytest.fixture
+def network(chain):
+    if not can_make_namespaces():
+        pytest.skip("no privilege to make network namespaces")
+    return Network(chain)

@@ -2,18 +2,16 @@
 
 import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
 from support.captures import frames_of, pcap
 from support.connection import capture_r, numbered
-from support.host import ROOT, Host
+from support.host import CLICK, ROOT, Host
 from support.monitor import REQUIRE, pick, watch
 from support.shared import CAPTURE_NAMES
 
-CLICK = shutil.which(os.environ.get("CLICK", ""))
 pytestmark = pytest.mark.skipif(not CLICK, reason="CLICK does not name a FastClick binary")
 
 GRAPHS = {
@@ -55,7 +53,10 @@ def outputs(host, folder, graph, **parameters):
 
 
 def test_every_graph_is_compared():
-    assert set(GRAPHS) == {path.stem for path in ROOT.glob("conf/*.click")}
+    names = {path.stem for path in ROOT.glob("conf/*.click")}
+
+    # The others need a consumer: see test_snort_elements.py.
+    assert set(GRAPHS) == {name for name in names if not name.startswith("snort-")}
 
 
 @pytest.mark.parametrize("name", CAPTURE_NAMES)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 ROOT = Path(__file__).resolve().parents[2]
+CLICK = shutil.which(os.environ.get("CLICK", ""))
 TIMEOUT_SECONDS = 120
 # Sanitizers exit with 1 by default, which a test would take for a clean refusal.
 SANITIZER_STATUS = 99
