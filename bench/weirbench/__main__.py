@@ -19,7 +19,8 @@ def parse() -> tuple[list[str], Settings, Path]:
     parser = argparse.ArgumentParser(
         prog="bench/run",
         description="Times Weir beside its peers, and prints the results as Markdown.",
-        epilog="CLICK=BINARY names a FastClick for the fastclick suite.",
+        epilog="CLICK=BINARY names a FastClick for the fastclick suite. SNORT and THESIS_SNORT "
+        "name the binaries for the snort suite.",
     )
     add = parser.add_argument
     add("--suites", nargs="+", choices=SUITES, default=list(SUITES), help="default: all")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from .results import Comparison, Figure, Missing, Result, Side
+from .results import Comparison, Figure, Missing, Result, Side, Speedup
 from .settings import ROOT, Settings
 
 
@@ -94,7 +94,12 @@ def _notes(row: Comparison) -> list[str]:
     ]
 
 
-def _figure_row(row: Figure | Missing) -> list[str]:
+def _figure_row(row: Figure | Speedup | Missing) -> list[str]:
+    if isinstance(row, Speedup):
+        ratio = row.rate / row.peer_rate
+        rates = f"{row.rate / 1e6:.3f} against {row.peer_rate / 1e6:.3f} million packets/s"
+        target = _verdict(f"{row.target:g}x", ratio >= row.target)
+        return [row.name, f"{ratio:.2f}x: {rates}; {row.remark}", target]
     if isinstance(row, Missing):
         return [row.name, f"{'failed' if row.failed else 'skipped'}: {row.reason}", ""]
     target = "" if row.limit is None else _verdict(f"{row.limit:g}", row.value <= row.limit)

@@ -66,6 +66,17 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Speedup:
+    """Two rates in packets per second, where the work is not one whole process."""
+
+    name: str
+    rate: float
+    peer_rate: float
+    target: float
+    remark: str
+
+
+@dataclass(frozen=True)
 class Missing:
     """A row that has no number, and why."""
 
@@ -74,4 +85,4 @@ class Missing:
     failed: bool
 
 
-Result = Comparison | Figure | Missing
+Result = Comparison | Figure | Speedup | Missing

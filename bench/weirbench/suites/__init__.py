@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ..results import Result
 from ..settings import Settings
-from . import engine, fast, fastclick, small
+from . import engine, fast, fastclick, link, small, snort
 
 SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "count": fast.count,
@@ -14,4 +14,6 @@ SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "fastclick": fastclick.run,
     "engine": engine.run,
     "small": small.run,
+    "link": link.run,
+    "snort": snort.run,
 }
