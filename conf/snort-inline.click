@@ -1,15 +1,16 @@
 // Runs a capture through an inline Snort, and keeps what it passed, blocked and injected.
 //   scripts/run conf/snort-inline.click IN=x.pcap [SOCKET=path] [PASSED=passed.pcap]
 //   snort -Q -c snort.conf --daq-dir build/daq2 --daq dpdkring --daq-var socket=path --daq-var once
+// If IN is not Ethernet, name its link with ENCAP, as ToDump does.
 require(package "weir");
 define($SOCKET /run/weir-snort.sock, $SNORTS 1, $METADATA off, $OFFLOAD false,
-       $PASSED passed.pcap, $BLOCKED blocked.pcap, $INJECTED injected.pcap);
+       $ENCAP ETHER, $PASSED passed.pcap, $BLOCKED blocked.pcap, $INJECTED injected.pcap);
 
 FromCapture("$IN", STOP true)
   -> flows :: FlowClassifier
   -> snort :: ToSnort("$SOCKET", SNORTS $SNORTS, METADATA $METADATA, OFFLOAD $OFFLOAD);
 
 judged :: FromSnort(snort);
-judged[0] -> ToDump("$PASSED", SNAPLEN 0);
-judged[1] -> ToDump("$BLOCKED", SNAPLEN 0);
+judged[0] -> ToDump("$PASSED", SNAPLEN 0, ENCAP $ENCAP);
+judged[1] -> ToDump("$BLOCKED", SNAPLEN 0, ENCAP $ENCAP);
 judged[2] -> ToDump("$INJECTED", SNAPLEN 0);

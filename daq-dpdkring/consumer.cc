@@ -48,12 +48,27 @@ bool Consumer::refill() {
     return _burst_size != 0;
 }
 
+Time Consumer::idle_deadline(Time since) const {
+    const int factor = _ready && _ready->is_replaying() ? replay_timeout_factor : 1;
+    return _settings.timeout == 0 ? never : since + _settings.timeout * factor;
+}
+
+bool Consumer::has_filtered_for_long() {
+    const Time now = steady_now();
+    if (_filtering_since == 0)
+        _filtering_since = now;
+    return now >= idle_deadline(_filtering_since);
+}
+
 Consumer::Status Consumer::wait() {
+    if (_filtering_since != 0 && has_filtered_for_long()) {
+        _filtering_since = 0;
+        flush();
+        return Status::timeout;
+    }
     if (poll_briefly())
         return Status::ready;
-    const int factor = _ready && _ready->is_replaying() ? replay_timeout_factor : 1;
-    const Time deadline =
-        _settings.timeout == 0 ? never : steady_now() + _settings.timeout * factor;
+    const Time deadline = idle_deadline(steady_now());
     for (;;) {
         if (!keep_attached() && _finished)
             return Status::finished;
@@ -66,8 +81,10 @@ Consumer::Status Consumer::wait() {
                 return Status::ready;
             }
         }
-        if (const Status status = sleep(deadline); status != Status::ready)
+        if (const Status status = sleep(deadline); status != Status::ready) {
+            _filtering_since = 0;
             return status;
+        }
         if (_ready && _ready->channel().signals().dismissed == 0 && refill())
             return Status::ready;
     }
@@ -134,6 +151,7 @@ void Consumer::detach() {
     _attachment.reset();
     _ready = nullptr;
     _burst_at = _burst_size = 0;
+    _earlier_flows += std::exchange(_last_flow, 0);
     ++_epoch;
 }
 

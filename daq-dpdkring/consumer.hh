@@ -64,6 +64,8 @@ class Consumer {
 
   private:
     bool refill();
+    Time idle_deadline(Time since) const;
+    bool has_filtered_for_long();
     bool poll_briefly();
     bool keep_attached();
     Status sleep(Time deadline);
@@ -84,6 +86,12 @@ class Consumer {
     uint32_t _outstanding = 0;
     bool _busy = false; ///< packets came since the last sleep
     bool _finished = false;
+    /// Snort reads its signals only when it is called or `wait` returns, so packets that its filter
+    /// leaves out count as silence.
+    Time _filtering_since = 0;
+    /// Each graph numbers its flows from 1, and Snort may remember those of the one before.
+    uint32_t _earlier_flows = 0;
+    uint32_t _last_flow = 0;
 
     std::array<Descriptor, burst> _burst{};
     unsigned _burst_at = 0;
@@ -102,12 +110,17 @@ inline bool Consumer::next(Delivery &delivery) {
             _ready->prefetch(_burst[_burst_at]);
         delivery = {descriptor, _ready->bytes_at(descriptor.offset, descriptor.length), _epoch};
         if (delivery.is_note() || _filter.accepts(delivery.bytes, descriptor)) {
+            _last_flow = std::max(_last_flow, descriptor.flow);
+            delivery.descriptor.flow += descriptor.flow != 0 ? _earlier_flows : 0;
+            _filtering_since = 0;
             _stats.received += !delivery.is_note();
             ++_outstanding;
             return true;
         }
         ++_stats.filtered;
         _ready->reply({descriptor.ticket, Verdict::pass, 0});
+        if (_burst_at == _burst_size && has_filtered_for_long())
+            return false;
     }
 }
 

@@ -192,7 +192,9 @@ def test_snort_starts_first_and_outlives_two_graphs(chain):
     for _ in range(2):
         assert chain.graph(R).wait().fates == {"passed": 9}
 
-    assert client.stop().frames == R + R
+    result = client.stop()
+    assert result.frames == R + R
+    assert pick(result.packets, "flow") == [1] * 9 + [2] * 9
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")

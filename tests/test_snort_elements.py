@@ -70,10 +70,11 @@ def test_offload_spares_snort_and_keeps_the_order(chain, verdict, output):
     assert client.frames[-3:] == frames[-3:]
 
 
-def test_a_connection_that_was_picked_up_midstream_is_not_offloaded(chain):
-    graph, _ = chain.judge(long_flow()[3:], "-Q", "=whitelist", keywords="OFFLOAD true")
+@pytest.mark.parametrize("missed", [1, 3])
+def test_a_connection_whose_syn_snort_missed_is_not_offloaded(chain, missed):
+    graph, _ = chain.judge(long_flow()[missed:], "-Q", "=whitelist", keywords="OFFLOAD true")
 
-    assert graph.fates == {"passed": 3003}
+    assert graph.fates == {"passed": 3006 - missed}
 
 
 def test_without_offload_snort_sees_everything(chain):

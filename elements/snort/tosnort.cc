@@ -171,8 +171,7 @@ void ToSnort::add_handlers() {
     add_link_handler("injected", offsetof(LinkCounters, injected));
     add_link_handler("refusals", offsetof(LinkCounters, refusals));
     add_read_handler("in_flight", [](Element *element, void *) {
-        return to_click(
-            fmt::to_string(static_cast<ToSnort *>(element)->_link->counters().in_flight()));
+        return to_click(fmt::to_string(static_cast<ToSnort *>(element)->_link->count_in_flight()));
     });
     add_read_handler("attached", [](Element *element, void *) {
         return to_click(fmt::to_string(static_cast<ToSnort *>(element)->_link->attached()));

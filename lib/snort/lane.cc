@@ -61,7 +61,19 @@ uint32_t Lane::buffers_in_use() const {
     return _small.taken() + _large.taken();
 }
 
-[[gnu::flatten]] void Lane::dispatch() {
+[[gnu::flatten]] uint64_t Lane::count_in_flight() {
+    const auto is_packet = [](const Record &record) {
+        return !record.is_note() && record.stage != Stage::gone;
+    };
+    uint64_t count = 0;
+    for (uint32_t ticket = _queue.head(); ticket != _queue.tail(); ++ticket)
+        count += is_packet(_queue[ticket]);
+    for (const Seat &seat : _seats)
+        count += std::count_if(seat.quarantine.begin(), seat.quarantine.end(), is_packet);
+    return count;
+}
+
+void Lane::dispatch() {
     for (; _next != _queue.tail(); ++_next) {
         Record &record = _queue[_next];
         if (record.stage == Stage::waiting && !show(record))
@@ -133,6 +145,9 @@ inline bool Lane::answer_from_cache(Record &record) {
     FlowState *flow = offloadable_flow(record);
     if (!flow)
         return false;
+    if (record.opens)
+        flow->opened_in = _epoch;
+    record.routine = record.routine && (!record.is_tcp || flow->opened_in == _epoch);
     const std::optional<Verdict> verdict = flow->cache.ask(question(record, _next));
     if (!verdict)
         return false;

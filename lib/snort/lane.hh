@@ -53,6 +53,7 @@ class Lane {
     }
     unsigned attached() const { return __builtin_popcount(_present); }
     uint32_t buffers_in_use() const;
+    uint64_t count_in_flight();
 
     bool has_free_seat() const;
     /// Throws if Snort cannot be given its memory.

@@ -87,9 +87,11 @@ void Link::submit(const Offer &offer) {
 
     record->framing = framing;
     if (flow) {
-        if (is_new)
-            flow->midstream = outline && outline->is_midstream();
-        record->routine = outline && outline->is_routine() && !flow->midstream;
+        if (outline) {
+            record->routine = outline->is_routine();
+            record->is_tcp = outline->is_tcp();
+            record->opens = outline->opens_connection();
+        }
         record->number = flow->number;
         record->flags = (offer.direction == to_client ? flag::from_server : 0) |
                         (offer.first ? flag::new_flow : 0);
@@ -109,7 +111,7 @@ inline FlowState *Link::flow_of(const Offer &offer) {
     FlowState &flow = _context->flows[slot_of(offer.flow)];
     if (flow.id != offer.flow || flow.number == 0) {
         _last_number = std::max(_last_number + 1, 1U);
-        flow = {offer.flow, _last_number, 0, false, false, 0, {}};
+        flow = {offer.flow, _last_number, 0, false, 0, 0, {}};
     }
     return &flow;
 }
@@ -121,6 +123,7 @@ void Link::vouch(Record &record, FlowState *flow, bool checked) {
     if (checked)
         record.flags |= flag::checked | (keyed ? flag::keyed : 0);
     record.stray = keyed && !checked;
+    record.routine = record.routine && !record.stray;
     _context->counters.checked += checked;
     _context->counters.strays += record.stray;
 }
@@ -183,6 +186,13 @@ unsigned Link::attached() const {
     unsigned count = 0;
     for (const auto &lane : _lanes)
         count += lane->attached();
+    return count;
+}
+
+uint64_t Link::count_in_flight() const {
+    uint64_t count = 0;
+    for (const auto &lane : _lanes)
+        count += lane->count_in_flight();
     return count;
 }
 

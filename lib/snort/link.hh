@@ -38,6 +38,8 @@ class Link {
     bool is_congested() const;
     const LinkCounters &counters() const;
     unsigned attached() const;
+    /// Looks at every queued packet, so it does not rest on the counters.
+    uint64_t count_in_flight() const;
     /// Holding copies of packets: 0 whenever nothing is in flight.
     uint32_t buffers_in_use() const;
 

@@ -88,10 +88,11 @@ bool is_regular_tcp(Bytes tcp) {
            has_ordinary_options(tcp.first(header_size).after(tcp_size));
 }
 
-/// GTP in its three forms, Teredo, VXLAN, Geneve and MPLS.
+/// Every port on which Snort or the engine opens a tunnel. A test keeps it in step with the engine.
 bool is_tunnel_port(uint16_t port) {
-    return port == 2123 || port == 2152 || port == 3386 || port == 3544 || port == 4789 ||
-           port == 6081 || port == 6635;
+    static constexpr uint16_t ports[] = {1701, 2123, 2152, 3386, 3544, 4754,
+                                         4789, 4790, 5072, 6081, 6635, 8472};
+    return std::binary_search(std::begin(ports), std::end(ports), port);
 }
 
 /// Snort can be told to look for Teredo on every port.
@@ -137,7 +138,7 @@ void Outline::read_ipv4(Bytes ip) {
     _destination = ip.after(16).first(4);
     _protocol = ip[9];
     if (ip[0] == without_options && ip.be16(2) <= ip.size && (ip.be16(6) & ~dont_fragment) == 0 &&
-        is_ordinary_ipv4(_source) && is_ordinary_ipv4(_destination))
+        ip[8] != 0 && is_ordinary_ipv4(_source) && is_ordinary_ipv4(_destination))
         read_transport(ip.first(ip.be16(2)).after(ipv4_size));
 }
 
@@ -145,15 +146,16 @@ void Outline::read_ipv6(Bytes ip) {
     _source = ip.after(8).first(16);
     _destination = ip.after(24).first(16);
     _protocol = ip[6];
-    if (ip[0] >> 4 == 6 && ipv6_size + ip.be16(4) <= ip.size && is_ordinary_ipv6(_source) &&
-        is_ordinary_ipv6(_destination))
+    if (ip[0] >> 4 == 6 && ip[7] != 0 && ipv6_size + ip.be16(4) <= ip.size &&
+        is_ordinary_ipv6(_source) && is_ordinary_ipv6(_destination))
         read_transport(ip.after(ipv6_size).first(ip.be16(4)));
 }
 
 void Outline::read_transport(Bytes segment) {
     const bool well_formed = _protocol == protocol::tcp
                                  ? is_regular_tcp(segment)
-                                 : _protocol == protocol::udp && is_regular_udp(segment);
+                                 : _protocol == protocol::udp && is_regular_udp(segment) &&
+                                       (segment.be16(6) != 0 || !_ipv4_header.empty());
     if (well_formed && segment.be16(0) != 0 && segment.be16(2) != 0 &&
         _source.text() != _destination.text())
         _transport = segment;
@@ -168,8 +170,8 @@ bool Outline::is_routine() const {
                             (_transport[tcp_flags_at] & (TH_SYN | TH_FIN | TH_RST)) == 0);
 }
 
-bool Outline::is_midstream() const {
-    return is_regular() && _protocol == protocol::tcp && (_transport[tcp_flags_at] & TH_SYN) == 0;
+bool Outline::opens_connection() const {
+    return is_regular() && is_tcp() && (_transport[tcp_flags_at] & (TH_SYN | TH_ACK)) == TH_SYN;
 }
 
 bool Outline::passes_all_checks() const {

@@ -19,8 +19,9 @@ class Outline {
     bool is_regular() const { return !_transport.empty(); }
     /// Regular, and neither SYN, FIN nor RST: a cached verdict can stand in for Snort's.
     bool is_routine() const;
-    /// Regular TCP without SYN.
-    bool is_midstream() const;
+    bool is_tcp() const { return _protocol == protocol::tcp; }
+    /// A regular SYN without ACK.
+    bool opens_connection() const;
     /// Regular IPv4 with right checksums.
     bool passes_all_checks() const;
 

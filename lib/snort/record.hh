@@ -16,7 +16,9 @@ struct FlowState {
     uint32_t number; ///< what Snort knows it by; 0 in a slot that was never used
     uint8_t lane;
     bool keyed;
-    bool midstream; ///< Snort may keep no state for it, and so judge each packet afresh
+    /// The lane's epoch when Snort was shown its SYN. Any other Snort may keep no state for the
+    /// connection, and judge each packet afresh.
+    uint32_t opened_in;
     uint64_t bytes;
     VerdictCache cache;
 };
@@ -39,6 +41,8 @@ struct Record {
     Fate fate = Fate::dropped;
     std::optional<Verdict> verdict{}; ///< so far
     bool routine = false;
+    bool is_tcp = false;
+    bool opens = false;
     bool stray = false;
 
     bool is_note() const { return (flags & (flag::flow_start | flag::flow_end)) != 0; }

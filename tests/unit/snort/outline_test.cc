@@ -61,6 +61,8 @@ TEST(SnortOutline, LeavesToSnortWhatItsDecoderWouldRemarkOn) {
         {"this network", tcp_frame(tcp(""), {"0.0.0.0", "10.0.0.1"})},
         {"multicast", tcp_frame(tcp(""), {"10.0.0.1", "224.0.0.1"})},
         {"IPv6 multicast", tcp_frame(tcp(""), {"2001:db8::1", "ff02::1"})},
+        {"TTL 0", patched(tcp_frame(), 22, u8(0))},
+        {"IPv6 UDP without a checksum", ethernet(ip(hosts6, protocol::udp, udp("x")))},
         {"port 0", tcp_frame(tcp("", 0))},
         {"short TCP offset", tcp_frame(patched(tcp(""), 12, u8(0x40)))},
         {"long TCP offset", tcp_frame(patched(tcp(""), 12, u8(0x60)))},
@@ -125,6 +127,18 @@ TEST(SnortOutline, DamagedFramesAreReadWithinTheirBounds) {
         regular += outline.is_regular();
     }
     EXPECT_GT(regular, 1000U);
+}
+
+TEST(Outline, NoPortThatTheEngineOpensIsRegular) {
+    Decoder decoder({});
+    int tunnels = 0;
+    for (uint32_t port = 1; port <= UINT16_MAX; ++port) {
+        if (decoder.layers().has_udp_port(port)) {
+            ++tunnels;
+            EXPECT_FALSE(routine(udp_frame(udp("x", 40000, port)))) << port;
+        }
+    }
+    EXPECT_GT(tunnels, 0);
 }
 
 } // namespace
