@@ -192,6 +192,18 @@ def test_a_log_does_not_overwrite_the_input(weir, capture, tmp_path, log):
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize(("name", "reason"), [("p.txt", "an input"), ("other.pcap", "a capture")])
+def test_a_log_replaces_no_pattern_file_and_no_capture(weir, capture, tmp_path, name, reason):
+    (tmp_path / "other.pcap").write_bytes(capture(capture_r()).read_bytes())
+    (tmp_path / "p.txt").write_text("1:/hello/\n")
+    before = (tmp_path / name).read_bytes()
+
+    result = weir.fails(graph(f"hit :: StreamMatch(all.data, p.txt); AlertLog(hit, {name});"))
+
+    assert f"{name} is {reason}" in result.stderr
+    assert (tmp_path / name).read_bytes() == before
+
+
 @pytest.mark.parametrize("flows", [1, 2000], ids=["in the last flush", "midway"])
 def test_a_full_disk_gives_one_line(weir, capture, flows):
     capture(many_flows(flows))
