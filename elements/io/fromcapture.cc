@@ -11,10 +11,12 @@
 #include "../base/annotations.hh"
 #include "../base/packetlist.hh"
 #include "../base/support.hh"
+#include "engine/summary.hh"
 CLICK_DECLS
 
 namespace {
 
+using weir::counted;
 using weir::capture::names_something;
 using weir::capture::Supply;
 using weir::host::to_click;
@@ -54,10 +56,6 @@ Names parse_names(const String &argument) {
 
 void release_chunk(unsigned char *, size_t, void *chunk) {
     static_cast<weir::capture::Chunk *>(chunk)->release();
-}
-
-std::string counted(uint64_t count, const char *noun) {
-    return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
 }
 
 FromCapture &self(Element *element) {

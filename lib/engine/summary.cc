@@ -6,10 +6,11 @@
 
 namespace weir {
 
+std::string counted(uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string summary_of(const Counters &counters) {
-    const auto counted = [](uint64_t count, std::string_view noun) {
-        return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-    };
     std::string line = counted(counters.packets, "packet") + ", " + counted(counters.flows, "flow");
     if (counters.stream_bytes != 0)
         line += ", " + counted(counters.stream_bytes, "stream byte");

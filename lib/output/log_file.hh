@@ -10,7 +10,8 @@
 
 #include <sys/stat.h>
 
-#include "output/descriptor.hh"
+#include "file.hh"
+#include "output/fault.hh"
 
 namespace weir {
 
@@ -44,7 +45,7 @@ class LogFile {
     void remove_last(size_t size);
 
     std::string _name;
-    Descriptor _file;
+    File _file;
     struct stat _status {};
     bool _stale = false; ///< still holds an earlier run's lines, which must go
     bool _failed = false;

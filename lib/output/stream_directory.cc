@@ -91,7 +91,7 @@ StreamDirectory::File StreamDirectory::create(const FlowKey &key, uint8_t sender
         if (!number)
             number = free_number(key);
         std::string name = numbered(tuple_name(key, sender), *number);
-        Descriptor file(
+        weir::File file(
             openat(_directory.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
         if (file) {
             ++_counts.files;
@@ -106,7 +106,7 @@ StreamDirectory::File StreamDirectory::create(const FlowKey &key, uint8_t sender
 StreamDirectory::File StreamDirectory::reopen(const FlowKey &key, uint8_t sender,
                                               uint32_t number) const {
     std::string name = numbered(tuple_name(key, sender), number);
-    Descriptor file(
+    weir::File file(
         openat(_directory.get(), name.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
     if (!file)
         throw file_error("write to", path_of(name));

@@ -9,7 +9,8 @@
 
 #include <sys/uio.h>
 
-#include "output/descriptor.hh"
+#include "file.hh"
+#include "output/fault.hh"
 #include "output/log_file.hh"
 #include "weir/packet.hh"
 
@@ -27,7 +28,7 @@ class StreamDirectory {
     /// An open stream file.
     struct File {
         std::string name;
-        Descriptor descriptor;
+        weir::File descriptor;
     };
 
     /// Creates the directory, with its parents. `counts` must outlive it.
@@ -56,7 +57,7 @@ class StreamDirectory {
     };
 
     std::string _path;
-    Descriptor _directory;
+    weir::File _directory;
     Counts &_counts;
     std::array<Hint, 256> _hints;
     std::optional<LogFile> _holes;

@@ -36,13 +36,6 @@ Time steady_now() {
     return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-File::~File() {
-    const int error = errno;
-    if (_descriptor >= 0)
-        close(_descriptor);
-    errno = error;
-}
-
 Area::Area(size_t size, size_t alignment) : _reserved_size(size + alignment - 1), _size(size) {
     _reserved = mmap(nullptr, _reserved_size, PROT_NONE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -4,8 +4,8 @@
 #include <sys/un.h>
 
 #include <string>
-#include <utility>
 
+#include "file.hh"
 #include "snort/protocol.hh"
 
 namespace weir::snort {
@@ -14,24 +14,6 @@ namespace weir::snort {
 [[noreturn]] void throw_errno(const std::string &what);
 
 Time steady_now();
-
-class File {
-  public:
-    File() = default;
-    explicit File(int descriptor) : _descriptor(descriptor) {}
-    File(File &&other) noexcept : _descriptor(std::exchange(other._descriptor, -1)) {}
-    File &operator=(File &&other) noexcept {
-        std::swap(_descriptor, other._descriptor);
-        return *this;
-    }
-    ~File();
-
-    int get() const { return _descriptor; }
-    explicit operator bool() const { return _descriptor >= 0; }
-
-  private:
-    int _descriptor = -1;
-};
 
 /// A range of addresses, in which parts of files can be mapped. Failures throw.
 class Area {
