@@ -26,7 +26,10 @@ std::string_view name_of(Anomaly anomaly) {
                                                  "out_of_window",
                                                  "data_before_start",
                                                  "data_after_fin",
-                                                 "match_limit"};
+                                                 "match_limit",
+                                                 "history_limit",
+                                                 "subscription_limit",
+                                                 "cannot_send"};
     static_assert(std::size(names) == anomaly_count);
     return names[static_cast<size_t>(anomaly)];
 }

@@ -29,11 +29,43 @@ void *EventElement::cast(const char *name) {
 
 Args &EventElement::read_event(Args &args) {
     return args.read_mp("EVENT", WordArg(), _event)
-        .read("HOOK", weir::host::ChoiceArg{{"sender", "receiver"}}, _hook);
+        .read("HOOK", weir::host::ChoiceArg{{"sender", "receiver"}}, _hook)
+        .read("SUBSCRIBED", _subscribed);
 }
 
 int EventElement::initialize(ErrorHandler *errh) {
     return resolve(0, errh);
+}
+
+weir::Subscription EventElement::subscription() {
+    weir::Subscription subscription;
+    subscription.make = [this](const weir::Options &options) { return make_subscriber(options); };
+    subscription.events = _root_events;
+    subscription.also = also_needs();
+    subscription.is_filter = is_filter();
+    subscription.runs_last = runs_last();
+    subscription.branch = _branch;
+    subscription.subscribed = _subscribed;
+    declare(subscription);
+    return subscription;
+}
+
+EventElement *EventElement::find_peer(const String &name, ErrorHandler *errh) {
+    Element *element = cp_element(name, this, errh);
+    if (!element)
+        return nullptr;
+    auto *peer = static_cast<EventElement *>(element->cast("EventElement"));
+    if (!peer) {
+        errh->error("'%s' is neither a filter nor an action", element->declaration().c_str());
+        return nullptr;
+    }
+    if (resolve(0, errh) < 0 || peer->resolve(0, errh) < 0)
+        return nullptr;
+    if (peer->_dispatcher->chain() != _dispatcher->chain()) {
+        errh->error("'%s' is in another chain, whose flows are not this one's", name.c_str());
+        return nullptr;
+    }
+    return peer;
 }
 
 // Elements are initialised in no fixed order, so each resolves its ancestors on the way.
@@ -60,8 +92,8 @@ int EventElement::resolve(int depth, ErrorHandler *errh) {
     if (!filter || !filter->is_filter())
         return errh->error("'%s' raises no events; name an EventDispatcher's event or a filter",
                            source->declaration().c_str());
-    if (dot != std::string::npos)
-        return errh->error("a filter is itself an event; write '%s'", event.substr(0, dot).c_str());
+    if (dot != std::string::npos && resolve_branch(*filter, event.substr(dot + 1), errh) < 0)
+        return -1;
     if (_hook)
         return errh->error("HOOK belongs on the element that names the dispatcher's event");
     if (filter->resolve(depth + 1, errh) < 0)
@@ -70,6 +102,19 @@ int EventElement::resolve(int depth, ErrorHandler *errh) {
     _dispatcher = filter->_dispatcher;
     _root_kind = filter->_root_kind;
     _root_events = filter->_root_events;
+    return 0;
+}
+
+int EventElement::resolve_branch(const EventElement &filter, const std::string &name,
+                                 ErrorHandler *errh) {
+    const std::vector<std::string> names = filter.branches();
+    if (names.empty())
+        return errh->error("a filter is itself an event; write '%s'", filter.name().c_str());
+    const auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end())
+        return errh->error("'%s' has no event '%s'%s", filter.name().c_str(), name.c_str(),
+                           weir::suggestion(name, {names.begin(), names.end()}).c_str());
+    _branch = found - names.begin();
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 #include "weir/engine.hh"
 CLICK_DECLS
 
@@ -29,6 +30,16 @@ class EventElement : public Element {
     /// Whether to run after its siblings, and so see their verdicts.
     virtual bool runs_last() const { return false; }
 
+    /// The names of a filter's several events, by branch. `NAME.EVENT` names one, and `NAME` all.
+    virtual std::vector<std::string> branches() const { return {}; }
+    /// Sets what else the subscriber needs: `history`, `sends`, `keeps_state`, `guard`. It is
+    /// called after `initialize`.
+    virtual void declare(weir::Subscription &) const {}
+    /// Whether the subscriber sends packets, which leave by the classifier's output 2.
+    virtual bool injects() const { return false; }
+    /// The names that its subscriber's `describe` may give.
+    virtual std::vector<std::string> fields() const { return {}; }
+
     /// Whether it reads this file, which a log must then not replace.
     virtual bool reads(const String & /*path*/) const { return false; }
 
@@ -39,19 +50,31 @@ class EventElement : public Element {
     /// The built-in event at the root of its tree.
     weir::EventSet root_events() const { return _root_events; }
     weir::EventKind root_kind() const { return _root_kind; }
+    weir::Subscription subscription();
+
+    /// Its number, for `Control::subscribe` and `peer`. Valid from `make_subscriber` on.
+    weir::NodeId node() const { return _node; }
+    void place(weir::NodeId node) { _node = node; }
 
   protected:
-    /// Reads EVENT and HOOK. Start the `Args` chain with it.
+    /// Reads EVENT, HOOK and SUBSCRIBED. Start the `Args` chain with it.
     Args &read_event(Args &args);
     /// The event as the config spells it.
     const String &event_name() const { return _event; }
+    /// The filter or action of this name in the same chain, or null after an error. Call it from
+    /// `initialize`.
+    EventElement *find_peer(const String &name, ErrorHandler *errh);
 
   private:
     int resolve(int depth, ErrorHandler *errh);
+    int resolve_branch(const EventElement &filter, const std::string &name, ErrorHandler *errh);
     int resolve_builtin(EventDispatcher &dispatcher, const std::string &name, ErrorHandler *errh);
 
     String _event;
     std::optional<weir::Hook> _hook;
+    bool _subscribed = true;
+    uint32_t _branch = weir::Subscription::every_branch;
+    weir::NodeId _node = weir::Plan::none;
     EventDispatcher *_dispatcher = nullptr;
     EventElement *_parent = nullptr;
     weir::EventSet _root_events;

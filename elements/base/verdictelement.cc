@@ -13,10 +13,11 @@ void VerdictElement::add_handlers() {
 }
 
 std::unique_ptr<weir::Subscriber> VerdictElement::make_subscriber(const weir::Options &) {
-    return weir::subscriber_of([this](const weir::Event &, weir::Control &control) {
-        ++_count;
-        decide(control);
-    });
+    return weir::subscriber_of(
+        [this, &count = _count.add()](const weir::Event &, weir::Control &control) {
+            ++count;
+            decide(control);
+        });
 }
 
 CLICK_ENDDECLS

@@ -1,6 +1,7 @@
 #ifndef WEIR_VERDICTELEMENT_HH
 #define WEIR_VERDICTELEMENT_HH
 #include "eventelement.hh"
+#include "perengine.hh"
 CLICK_DECLS
 
 /// The base of actions that keep no state, and only tell the engine what to do.
@@ -14,7 +15,7 @@ class VerdictElement : public EventElement {
     virtual void decide(weir::Control &control) const = 0;
 
   private:
-    uint64_t _count = 0;
+    weir::host::PerEngine<uint64_t> _count;
 };
 
 CLICK_ENDDECLS

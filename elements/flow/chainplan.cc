@@ -7,21 +7,6 @@
 CLICK_DECLS
 
 namespace weir::host {
-namespace {
-
-Subscription subscription_of(EventElement *element) {
-    Subscription subscription;
-    subscription.make = [element](const Options &options) {
-        return element->make_subscriber(options);
-    };
-    subscription.events = element->root_events();
-    subscription.also = element->also_needs();
-    subscription.is_filter = element->is_filter();
-    subscription.runs_last = element->runs_last();
-    return subscription;
-}
-
-} // namespace
 
 Plan plan_of(const std::vector<ChainElement *> &chain) {
     Plan plan;
@@ -38,8 +23,10 @@ Plan plan_of(const std::vector<ChainElement *> &chain) {
         for (EventElement *element : subscribers) {
             const Element *source = element->parent();
             const auto parent = level.find(source ? source : element->dispatcher());
-            if (parent != level.end())
-                next_level[element] = plan.add(parent->second, subscription_of(element));
+            if (parent == level.end())
+                continue;
+            element->place(plan.add(parent->second, element->subscription()));
+            next_level[element] = element->node();
         }
         level = std::move(next_level);
     }

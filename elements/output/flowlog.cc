@@ -1,5 +1,7 @@
 #include <click/config.h>
 #include "flowlog.hh"
+#include <click/confparse.hh>
+#include <algorithm>
 #include "../base/support.hh"
 #include "output/conn_log.hh"
 #include "output/eve_flows.hh"
@@ -9,8 +11,28 @@ int FlowLog::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
     return read_log(args)
         .read("FORMAT", weir::host::ChoiceArg{{"eve", "zeek", "zeek_json"}}, _format)
+        .read("WITH", AnyArg(), _with)
         .read("SEED", _seed)
         .complete();
+}
+
+int FlowLog::initialize(ErrorHandler *errh) {
+    Vector<String> names;
+    cp_spacevec(_with, names);
+    if (!names.empty() && _format != Format::eve)
+        return errh->error("WITH needs FORMAT eve: conn.log has fixed columns");
+    for (const String &name : names) {
+        const EventElement *peer = find_peer(name, errh);
+        if (!peer)
+            return -1;
+        if (peer->fields().empty())
+            return errh->error("'%s' has no fields to log", peer->declaration().c_str());
+        if (weir::EveFlowWriter::uses(weir::host::to_std(peer->name())) ||
+            std::count(_additions.begin(), _additions.end(), peer) != 0)
+            return errh->error("a flow record has '%s' already; rename that element", name.c_str());
+        _additions.push_back(peer);
+    }
+    return LogElement::initialize(errh);
 }
 
 weir::EventSet FlowLog::also_needs() const {
@@ -18,8 +40,13 @@ weir::EventSet FlowLog::also_needs() const {
 }
 
 std::unique_ptr<weir::Subscriber> FlowLog::make_subscriber(const weir::Options &options) {
-    if (_format == Format::eve)
-        return std::make_unique<weir::EveFlowWriter>(log(), _seed);
+    if (_format == Format::eve) {
+        std::vector<weir::EveFlowWriter::Addition> additions;
+        additions.reserve(_additions.size());
+        for (const EventElement *peer : _additions)
+            additions.push_back({weir::host::to_std(peer->name()), peer->node()});
+        return std::make_unique<weir::EveFlowWriter>(log(), _seed, std::move(additions));
+    }
     using Syntax = weir::ConnLogWriter::Syntax;
     return std::make_unique<weir::ConnLogWriter>(
         log(), _format == Format::zeek ? Syntax::tsv : Syntax::json,

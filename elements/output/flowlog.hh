@@ -6,7 +6,7 @@ CLICK_DECLS
 /*
 =c
 
-FlowLog(EVENT [, FILENAME, I<keywords> FORMAT, SEED, APPEND, HOOK])
+FlowLog(EVENT [, FILENAME, I<keywords> FORMAT, WITH, SEED, APPEND, HOOK])
 
 =s flow
 
@@ -29,6 +29,11 @@ Keyword arguments are:
 
 C<eve> for Suricata's EVE C<flow> records, C<zeek> for Zeek's conn.log with tabs and its header, or
 C<zeek_json> for conn.log as JSON. Default is C<eve>.
+
+=item WITH
+
+Names of elements, separated by spaces, such as a FlowAccount or a MeasureTCP. Each adds an object,
+under its own name, with what it knows of the flow. For C<eve> only.
 
 =item SEED
 
@@ -67,6 +72,7 @@ class FlowLog : public LogElement {
     const char *class_name() const override { return "FlowLog"; }
 
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     weir::EventSet also_needs() const override;
 
@@ -75,6 +81,8 @@ class FlowLog : public LogElement {
 
     Format _format = Format::eve;
     uint16_t _seed = 0;
+    String _with;
+    std::vector<const EventElement *> _additions;
 };
 
 CLICK_ENDDECLS

@@ -34,8 +34,11 @@ enum class Anomaly : uint8_t {
     data_after_fin,
     // Subscribers
     match_limit,
+    history_limit,
+    subscription_limit,
+    cannot_send,
 };
-constexpr size_t anomaly_count = static_cast<size_t>(Anomaly::match_limit) + 1;
+constexpr size_t anomaly_count = static_cast<size_t>(Anomaly::cannot_send) + 1;
 
 std::string_view name_of(Anomaly anomaly);
 

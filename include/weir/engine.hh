@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "weir/options.hh"
 #include "weir/plan.hh"
@@ -29,6 +30,7 @@ struct Outcome {
     bool painted = false;
     bool ignored = false;
     bool drop = false;
+    bool edited = false; ///< see `Engine::edited`
 };
 
 struct Counters {
@@ -44,6 +46,10 @@ struct Counters {
     uint64_t retransmissions = 0;
     uint64_t held_memory = 0;
     std::array<uint64_t, anomaly_count> anomalies{};
+    uint64_t sent = 0; ///< frames that subscribers made
+    uint64_t history_memory = 0;
+    uint64_t forests = 0; ///< different sets of subscriptions
+    uint64_t forest_memory = 0;
 
     uint64_t of(Anomaly anomaly) const { return anomalies[static_cast<size_t>(anomaly)]; }
 };
@@ -64,6 +70,14 @@ class Engine {
     void flush();
     /// Ends every flow, oldest first, and flushes. More frames may follow.
     void finish();
+
+    /// When `advance` next has a timer to ring; `never` if none is set.
+    Time next_timer() const;
+
+    /// The new bytes of the frames that the last `process` marked as `edited`, in order.
+    const std::vector<Frame> &edited() const;
+    /// What subscribers sent during the last `process`, `advance` or `finish`.
+    const std::vector<Frame> &sent() const;
 
     /// Null once the flow has ended. Valid until the next call that is not const.
     const Flow *find(FlowId id) const;

@@ -68,6 +68,11 @@ struct Signature {
     std::string category;
 };
 
+/// The base of what a filter adds to its events, such as a parsed message.
+struct Detail {
+    virtual ~Detail() = default;
+};
+
 /// Everything that an event points to is borrowed for the call.
 ///
 /// | kind     | chunk                                                              |
@@ -91,6 +96,13 @@ struct Event {
     Chunk chunk;
     const Signature *signature = nullptr; ///< for a filter's alert
     uint64_t match_end = 0;               ///< with `signature`: the offset just past the match
+    const Detail *detail = nullptr;       ///< from the nearest filter above that added one
+
+    /// Null unless the detail is a `T`.
+    template <typename T>
+    const T *detail_as() const {
+        return dynamic_cast<const T *>(detail);
+    }
 };
 
 std::string_view name_of(EventKind kind);

@@ -53,6 +53,8 @@ struct Flow {
     bool blocked : 1;
     bool ignored : 1;
     bool painted : 1;
+    bool reset : 1;    ///< by a subscriber
+    bool labelled : 1; ///< it has an application protocol
 
     const Address &source(Direction direction) const { return key.address[client ^ direction]; }
     const Address &destination(Direction direction) const { return source(opposite(direction)); }

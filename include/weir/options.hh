@@ -41,18 +41,22 @@ enum class Overlap : uint8_t { first, last };
 struct TcpOptions {
     bool reassemble = true; ///< false follows states, holes and gaps, but keeps no bytes
     Overlap overlap = Overlap::first;
-    uint64_t depth = 0;                 ///< bytes delivered per stream; 0 is all
-    uint64_t hold = 32 * mebibyte;      ///< bytes waiting behind holes, per stream
-    uint32_t holes = 1 << 18;           ///< per stream
-    uint64_t memory = 256 * mebibyte;   ///< for all that waits, bookkeeping included
-    Time reorder_wait = second;         ///< for bytes that their receiver has acknowledged
-    Time one_sided_wait = 120 * second; ///< for a hole, when the receiver is never seen
+    uint64_t depth = 0;                       ///< bytes delivered per stream; 0 is all
+    uint64_t hold = 32 * mebibyte;            ///< bytes waiting behind holes, per stream
+    uint32_t holes = 1 << 18;                 ///< per stream
+    uint64_t memory = 256 * mebibyte;         ///< for all that waits, bookkeeping included
+    Time reorder_wait = second;               ///< for bytes that their receiver has acknowledged
+    Time one_sided_wait = 120 * second;       ///< for a hole, when the receiver is never seen
+    uint64_t history_memory = 256 * mebibyte; ///< for all that subscribers may peek back at
 };
 
 struct Options {
     DecodeOptions decode;
     FlowOptions flows;
-    std::optional<TcpOptions> tcp; ///< without it, TCP is a protocol like any other
+    std::optional<TcpOptions> tcp;           ///< without it, TCP is a protocol like any other
+    uint64_t forest_memory = 256 * mebibyte; ///< for the different sets of subscriptions in use
+    uint32_t thread = 0;                     ///< which of its chain's engines this is
+    uint32_t threads = 1;
 };
 
 } // namespace weir

@@ -19,7 +19,17 @@ struct Scope {
     Time timer = 0;
 };
 
+/// A cheap test that an event must pass before a subscriber is called. Siblings that follow each
+/// other and have the same `key` share one lookup, however many they are.
+struct Guard {
+    uint64_t (*key)(const Event &) = nullptr; ///< null passes every event
+    uint64_t low = 0;
+    uint64_t high = 0; ///< inclusive
+};
+
 struct Subscription {
+    static constexpr uint32_t every_branch = UINT32_MAX;
+
     /// Called once for each engine.
     std::function<std::unique_ptr<Subscriber>(const Options &)> make;
     /// The built-in events that it names. Under a filter it gets the filter's events instead.
@@ -30,13 +40,25 @@ struct Subscription {
     bool is_filter = false;
     /// Runs after its siblings, and so sees their verdicts.
     bool runs_last = false;
+    /// Under a filter that raises several events: the one that it names.
+    uint32_t branch = every_branch;
+    /// If false, a flow gets it only through `Control::subscribe`.
+    bool subscribed = true;
+    /// `Subscriber::forget` waits for the flow's end, so that `describe` outlasts the subscription.
+    bool keeps_state = false;
+    /// It calls `send_segment` or `reset_flow`, so its flows remember their link headers.
+    bool sends = false;
+    /// How many delivered bytes of each stream it may `peek` back at. Only its flows pay.
+    uint64_t history = 0;
+    /// It does not apply to the events in `also`, or to the subscriber's own timer.
+    Guard guard;
 };
 
 /// Trees with scopes at the roots, filters inside and actions at the leaves. Siblings run in the
 /// order in which they were added.
 class Plan {
   public:
-    using NodeId = uint32_t;
+    using NodeId = weir::NodeId;
     static constexpr NodeId none = UINT32_MAX;
 
     struct Node {

@@ -1,39 +1,15 @@
-// The interface between the engine and filters or actions.
+// What the engine calls: a filter or an action.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <utility>
 
+#include "weir/control.hh"
 #include "weir/event.hh"
+#include "weir/fields.hh"
 
 namespace weir {
-
-/// What a subscriber may do about the event that it is handling. Calls that need a flow or a
-/// packet do nothing where the event has none.
-class Control {
-  public:
-    /// Raises this filter's own event, once the current event's other subscribers have run.
-    virtual void raise(const Event &event) = 0;
-    /// Raises `error` on this flow, after the current tree.
-    virtual void report(Anomaly anomaly) = 0;
-
-    /// The receiver never sees this packet. It takes effect on sender hooks and `rexmit` only.
-    virtual void drop_packet() = 0;
-    /// Drops this packet and all later ones of its flow.
-    virtual void block_flow() = 0;
-    /// Frees the flow's buffers and ends every subscription that does not include `end`.
-    virtual void ignore_flow() = 0;
-    /// Paints this packet and all later ones of its flow.
-    virtual void paint_flow(uint8_t color) = 0;
-    virtual void mark_alerted() = 0;
-
-    /// Whether the verdicts so far drop this packet or block its flow.
-    virtual bool dropping() const = 0;
-
-  protected:
-    ~Control() = default;
-};
 
 /// Each engine has its own instance of every subscriber, and calls it from one thread.
 class Subscriber {
@@ -46,6 +22,8 @@ class Subscriber {
     virtual void forget(uint32_t /*slot*/) {}
     /// Write out what is buffered. Called about once a second of a live run, and at its end.
     virtual void flush() {}
+    /// Tells what it knows of the flow in `slot`, which may be one that it never saw.
+    virtual void describe(uint32_t /*slot*/, Fields &) const {}
 };
 
 /// A subscriber that only calls `handler(event, control)`.

@@ -89,6 +89,7 @@ struct TcpEnd {
     bool finished : 1;   ///< `close` was raised
     bool had_gap : 1;    ///< some bytes were never seen
     bool past_depth : 1; ///< the rest of the stream is beyond the depth limit
+    bool tuned : 1;      ///< a subscriber has set its `StreamOptions`
 
     /// The stream's length so far, gaps and undelivered bytes included.
     uint64_t length() const { return offset + std::max<int64_t>(highest - next, 0); }

@@ -80,7 +80,8 @@ class Dispatcher final : private Control {
                 visit.packet,
                 {{nullptr, 0}, 0, 0},
                 nullptr,
-                0};
+                0,
+                nullptr};
     }
 
     /// Runs the trees under one built-in event: those of `only_scope`, or all.

@@ -10,7 +10,6 @@
 
 namespace weir {
 
-using NodeId = Plan::NodeId;
 using ForestId = uint32_t;
 
 struct Forest {

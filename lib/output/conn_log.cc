@@ -95,7 +95,7 @@ std::string_view transport_of(const FlowKey &key) {
 
 } // namespace
 
-void ConnLogWriter::handle(const Event &event, Control & /*control*/) {
+void ConnLogWriter::handle(const Event &event, Control &control) {
     if (!event.flow)
         return;
     ConnSummary &summary = _summaries[event.slot];
@@ -108,7 +108,7 @@ void ConnLogWriter::handle(const Event &event, Control & /*control*/) {
             return;
     }
     write_header(event.time);
-    write_record(*event.flow, summary);
+    write_record(*event.flow, summary, control.app_proto());
 }
 
 void ConnLogWriter::flush() {
@@ -132,7 +132,8 @@ void ConnLogWriter::write_header(std::optional<Time> opened) {
     _log.add_header(fmt::format("{}{}\n{}\n", header, names, types));
 }
 
-void ConnLogWriter::write_record(const Flow &flow, const ConnSummary &summary) {
+void ConnLogWriter::write_record(const Flow &flow, const ConnSummary &summary,
+                                 std::string_view service) {
     constexpr Direction both[] = {to_server, to_client};
     Row row(_line, _syntax);
     row.seconds(flow.first_time);
@@ -143,7 +144,7 @@ void ConnLogWriter::write_record(const Flow &flow, const ConnSummary &summary) {
         row.count(flow.source_port(direction));
     }
     row.word(transport_of(flow.key));
-    row.unset(); // service
+    row.word(service);
 
     // Zeek gives no sizes for a flow that took no time.
     const Time duration = summary.duration(flow);

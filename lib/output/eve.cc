@@ -27,7 +27,8 @@ std::string_view protocol_name(uint8_t number) {
 
 } // namespace
 
-void EveWriter::begin(const Event &event, std::string_view type, Direction direction) {
+void EveWriter::begin(const Event &event, const Control &control, std::string_view type,
+                      Direction direction) {
     _line.clear();
     _line.add(R"({"timestamp":)");
     add_time(event.time);
@@ -37,7 +38,34 @@ void EveWriter::begin(const Event &event, std::string_view type, Direction direc
     if (event.flow) {
         add_vlans(event.flow->key);
         add_ends(*event.flow, direction);
+        if (event.flow->labelled)
+            add_word("app_proto", control.app_proto());
     }
+}
+
+void EveWriter::add_fields(std::string_view name, const Subscriber &source, uint32_t slot) {
+    struct Members final : Fields {
+        explicit Members(Line &record) : line(record) {}
+        Line &next(std::string_view member) {
+            line.add(std::exchange(separator, ","), json_string(member), ":");
+            return line;
+        }
+        void number(std::string_view member, uint64_t value) override {
+            next(member).add_number(value);
+        }
+        void flag(std::string_view member, bool value) override {
+            next(member).add(value ? "true" : "false");
+        }
+        void text(std::string_view member, std::string_view value) override {
+            next(member).add(json_string(value));
+        }
+        Line &line;
+        std::string_view separator;
+    } members(_line);
+
+    _line.add(",", json_string(name), ":{");
+    source.describe(slot, members);
+    _line.add("}");
 }
 
 void EveWriter::finish() {

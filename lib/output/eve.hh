@@ -20,11 +20,14 @@ class EveWriter : public Subscriber {
     explicit EveWriter(Log &log) : _log(log) {}
 
     /// Starts with the time and type, and names the flow, if any, as it looks in `direction`.
-    void begin(const Event &event, std::string_view type, Direction direction);
+    void begin(const Event &event, const Control &control, std::string_view type,
+               Direction direction);
     void finish();
 
     Line &line() { return _line; }
     void add_time(Time time);
+    /// An object with what `source` knows of a flow.
+    void add_fields(std::string_view name, const Subscriber &source, uint32_t slot);
     void add_community_id(const Flow &flow, uint16_t seed);
     /// `word` is one of Weir's own, and needs no escaping.
     [[gnu::always_inline]] void add_word(std::string_view name, std::string_view word) {

@@ -32,7 +32,7 @@ EveAlertWriter::EveAlertWriter(Log &log, uint16_t seed, std::string_view event_n
 
 void EveAlertWriter::handle(const Event &event, Control &control) {
     control.mark_alerted();
-    begin(event, "alert", event.direction);
+    begin(event, control, "alert", event.direction);
     if (event.flow)
         add_community_id(*event.flow, _seed);
     line().add(control.dropping() ? R"(,"alert":{"action":"blocked",)"

@@ -2,10 +2,10 @@
 
 namespace weir {
 
-void EveEventWriter::handle(const Event &event, Control & /*control*/) {
+void EveEventWriter::handle(const Event &event, Control &control) {
     const bool directed =
         event.flow && event.kind != EventKind::timer && event.kind != EventKind::end;
-    begin(event, name_of(event.kind), directed ? event.direction : to_server);
+    begin(event, control, name_of(event.kind), directed ? event.direction : to_server);
     line().add(_name_field);
     if (directed)
         add_word("direction", name_of(event.direction));

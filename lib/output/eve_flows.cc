@@ -34,11 +34,32 @@ std::string_view connection_state(const Flow &flow) {
 
 } // namespace
 
-void EveFlowWriter::handle(const Event &event, Control & /*control*/) {
+bool EveFlowWriter::uses(std::string_view name) {
+    static constexpr std::string_view members[] = {"timestamp",
+                                                   "flow_id",
+                                                   "event_type",
+                                                   "vlan",
+                                                   "src_ip",
+                                                   "src_port",
+                                                   "dest_ip",
+                                                   "dest_port",
+                                                   "proto",
+                                                   "icmp_type",
+                                                   "icmp_code",
+                                                   "response_icmp_type",
+                                                   "response_icmp_code",
+                                                   "app_proto",
+                                                   "flow",
+                                                   "community_id",
+                                                   "tcp"};
+    return std::find(std::begin(members), std::end(members), name) != std::end(members);
+}
+
+void EveFlowWriter::handle(const Event &event, Control &control) {
     if (!event.flow)
         return;
     const Flow &flow = *event.flow;
-    begin(event, "flow", to_server);
+    begin(event, control, "flow", to_server);
     if (flow.key.is_icmp() && flow.packets[to_client] != 0) {
         add_number("response_icmp_type", flow.icmp[to_client].type);
         add_number("response_icmp_code", flow.icmp[to_client].code);
@@ -47,6 +68,8 @@ void EveFlowWriter::handle(const Event &event, Control & /*control*/) {
     add_community_id(flow, _seed);
     if (flow.tracked)
         add_tcp(flow);
+    for (const auto &[name, node] : _additions)
+        add_fields(name, *control.peer(node), event.slot);
     finish();
 }
 

@@ -1,0 +1,67 @@
+#ifndef WEIR_PERENGINE_HH
+#define WEIR_PERENGINE_HH
+// What an element's subscribers write while packets flow, and handlers that read it.
+#include <click/element.hh>
+#include <deque>
+#include <string>
+#include "support.hh"
+CLICK_DECLS
+
+namespace weir::host {
+
+/// One `T` for each engine, so that threads share nothing.
+template <typename T>
+class PerEngine {
+  public:
+    /// Call it in `make_subscriber`. The reference lasts as long as this does.
+    T &add() { return _shares.emplace_back().value; }
+
+    /// Only in a handler that `add_counter` or `add_report` made, or in `cleanup`.
+    template <typename Visit>
+    void for_each(Visit &&visit) const {
+        for (const Share &share : _shares)
+            visit(share.value);
+    }
+    /// The same. It sums a member of `T`, or with no `Member`, `T` itself.
+    template <auto Member = nullptr>
+    uint64_t total() const {
+        uint64_t sum = 0;
+        for_each([&](const T &share) {
+            if constexpr (std::is_null_pointer_v<decltype(Member)>)
+                sum += share;
+            else
+                sum += share.*Member;
+        });
+        return sum;
+    }
+
+  private:
+    struct alignas(64) Share {
+        T value{};
+    };
+    std::deque<Share> _shares;
+};
+
+/// Adds a read handler that prints `shares.total<Member>()`.
+template <auto Member = nullptr, typename T>
+void add_counter(Element &element, const char *name, const PerEngine<T> &shares) {
+    const ReadHandlerCallback read = [](Element *, void *thunk) {
+        const auto &summed = *static_cast<const PerEngine<T> *>(thunk);
+        return to_click(std::to_string(summed.template total<Member>()));
+    };
+    element.add_read_handler(name, read, &shares);
+}
+
+/// Adds a read handler that prints the `std::string` from `(element.*Report)()`.
+template <auto Report, typename E>
+void add_report(E &element, const char *name) {
+    const ReadHandlerCallback read = [](Element *self, void *) {
+        return to_click((static_cast<E *>(self)->*Report)());
+    };
+    element.add_read_handler(name, read, 0);
+}
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+#endif

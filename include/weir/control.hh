@@ -1,0 +1,118 @@
+// What a subscriber may ask of the engine.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "weir/event.hh"
+#include "weir/options.hh"
+
+namespace weir {
+
+class Subscriber;
+
+/// A scope or a subscription, as `Plan::add` numbers them.
+using NodeId = uint32_t;
+
+/// Where an edit's offset counts from.
+enum class Anchor : uint8_t { link, ip, transport, payload };
+
+/// How one TCP stream is buffered. It starts with its chain's `TcpOptions`.
+struct StreamOptions {
+    bool reassemble = true;
+    Overlap overlap = Overlap::first;
+    uint64_t depth = 0; ///< bytes delivered; 0 is all
+    uint64_t hold = 0;  ///< bytes waiting behind holes
+};
+
+/// A TCP segment to send. The engine supplies addresses, numbers, window and checksums.
+struct Outgoing {
+    Direction direction = to_server;
+    uint8_t flags = tcp_flag::ack;
+    uint64_t offset = 0; ///< of the payload, in the stream of `direction`
+    Bytes payload;
+};
+
+/// What a subscriber may do about the event that it is handling. Calls that need a flow or a
+/// packet do nothing where the event has none. A test's stand-in overrides only what it needs.
+class Control {
+  public:
+    // Events
+
+    /// Raises this filter's own event, once the current event's other subscribers have run. What
+    /// `event` points to must last until then: keep it until the filter is next called.
+    virtual void raise(const Event &event) = 0;
+    /// The same for one of a filter's several events. `raise` is branch 0.
+    virtual void raise_on(uint32_t /*branch*/, const Event &event) { raise(event); }
+    /// Whether anything is subscribed, for this flow, to that event of this filter.
+    virtual bool wanted(uint32_t /*branch*/) const { return true; }
+    /// Raises `error` on this flow, after the current tree.
+    virtual void report(Anomaly anomaly) = 0;
+
+    // Verdicts
+
+    /// The receiver never sees this packet. It takes effect on sender hooks and `rexmit` only.
+    virtual void drop_packet() = 0;
+    /// Drops this packet and all later ones of its flow.
+    virtual void block_flow() = 0;
+    /// Blocks a TCP flow, and sends each end a RST. It needs `Subscription::sends`.
+    virtual void reset_flow() {}
+    /// Frees the flow's buffers and ends every subscription that does not include `end`.
+    virtual void ignore_flow() = 0;
+    /// No more events about the packets or the stream of one direction, and no buffer for it.
+    virtual void ignore_side(Direction) {}
+    /// Paints this packet and all later ones of its flow.
+    virtual void paint_flow(uint8_t color) = 0;
+    virtual void mark_alerted() = 0;
+    /// Whether the verdicts so far drop this packet or block its flow.
+    virtual bool dropping() const = 0;
+
+    // Subscriptions. A change holds for this flow, from its next built-in event.
+
+    /// The subscription that is being called.
+    virtual NodeId self() const { return 0; }
+    virtual void subscribe(NodeId) {}
+    /// For a filter or a scope, this silences all that is below it.
+    virtual void unsubscribe(NodeId) {}
+    /// This engine's instance of another subscription; null for a scope.
+    virtual Subscriber *peer(NodeId) const { return nullptr; }
+
+    // Timers. A subscriber has one for each flow, and it ends with the subscription.
+
+    /// Calls this subscriber once with a `timer` event, `span` from now but at least 1 us.
+    virtual void set_timer(Time /*span*/) {}
+    virtual void cancel_timer() {}
+
+    // Streams
+
+    /// The first stored bytes at or after `offset`, from the history or from beyond a hole; empty
+    /// if there are none. Ask again from their end for more. Its `gap` is what was skipped.
+    virtual Chunk peek(Direction, uint64_t /*offset*/) const { return {}; }
+    virtual StreamOptions stream_options(Direction) const { return {}; }
+    /// Takes effect at once. A stream that has passed a byte unread is never read again.
+    virtual void set_stream_options(Direction, const StreamOptions &) {}
+
+    // Packets
+
+    /// Overwrites bytes of this packet and repairs its checksums; `Event::packet` then shows the
+    /// result. The engine goes on with the flow and the numbers that the packet came with. Returns
+    /// false where `drop_packet` would be too late, for bytes that were not captured, and for a
+    /// packet that was tunnelled or fragmented.
+    virtual bool edit(Anchor, size_t /*offset*/, Bytes) { return false; }
+    /// Sends a copy of a whole frame. The engine does not look at it.
+    virtual void send(const Frame &) {}
+    /// Sends a segment as one of this flow's ends. It needs `Subscription::sends`.
+    virtual void send_segment(const Outgoing &) {}
+
+    // Labels
+
+    /// The flow's application protocol, for its logs; empty if it is not known.
+    virtual std::string_view app_proto() const { return {}; }
+    /// Keeps 32 bytes, in lower case, with `_` for all but letters, digits and `.+-`.
+    virtual void set_app_proto(std::string_view) {}
+
+  protected:
+    ~Control() = default;
+};
+
+} // namespace weir

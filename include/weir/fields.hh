@@ -1,0 +1,21 @@
+// How a subscriber tells logs and expressions what it knows of a flow.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace weir {
+
+/// Takes named values. A name is a word of letters, digits and underscores.
+class Fields {
+  public:
+    virtual void number(std::string_view name, uint64_t value) = 0;
+    virtual void flag(std::string_view name, bool value) = 0;
+    /// Any bytes: a log escapes them.
+    virtual void text(std::string_view name, std::string_view value) = 0;
+
+  protected:
+    ~Fields() = default;
+};
+
+} // namespace weir
