@@ -5,12 +5,12 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <atomic>
-#include <cctype>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <set>
+#include "text_file.hh"
 CLICK_DECLS
 
 namespace weir::host {
@@ -19,10 +19,7 @@ namespace {
 std::atomic<bool> failed;
 
 std::string lower_case(const String &text) {
-    std::string lower = to_std(cp_unquote(text));
-    for (char &c : lower)
-        c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    return lower;
+    return weir::lower_case(to_std(cp_unquote(text)));
 }
 
 // Click takes its exit status from the command line alone, so a package has only this way.

@@ -3,40 +3,12 @@
 #include <fmt/format.h>
 #include <hs.h>
 
-#include <array>
-#include <charconv>
-#include <cstdio>
-#include <memory>
 #include <stdexcept>
-#include <system_error>
+
+#include "text_file.hh"
 
 namespace weir {
 namespace {
-
-constexpr size_t max_file_size = 64 << 20;
-
-std::string_view trimmed(std::string_view text) {
-    const size_t first = text.find_first_not_of(" \t");
-    if (first == std::string_view::npos)
-        return {};
-    return text.substr(first, text.find_last_not_of(" \t") - first + 1);
-}
-
-bool skip_prefix(std::string_view &text, std::string_view prefix) {
-    const bool found = text.substr(0, prefix.size()) == prefix;
-    if (found)
-        text.remove_prefix(prefix.size());
-    return found;
-}
-
-template <typename Number>
-std::optional<Number> number_in(std::string_view text) {
-    text = trimmed(text);
-    Number value{};
-    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error == std::errc{} && stop == text.data() + text.size() ? std::optional(value)
-                                                                     : std::nullopt;
-}
 
 unsigned flag_of(char letter) {
     switch (letter) {
@@ -83,9 +55,6 @@ void parse_bounds(std::string_view text, Pattern &pattern) {
 }
 
 Pattern parse_line(std::string_view line) {
-    if (line.find('\0') != std::string_view::npos)
-        throw std::invalid_argument(
-            "NUL byte; save the file as UTF-8 text, and write NUL as \\x00");
     const size_t colon = line.find(':');
     const std::string_view body =
         colon == std::string_view::npos ? "" : trimmed(line.substr(colon + 1));
@@ -120,27 +89,12 @@ Pattern parse_line(std::string_view line) {
 
 std::vector<Pattern> parse_patterns(std::string_view text, const std::string &file_name) {
     std::vector<Pattern> patterns;
-    for (size_t number = 1; !text.empty(); ++number) {
-        // Files that were joined have a byte-order mark inside too.
-        skip_prefix(text, "\xef\xbb\xbf");
-        const std::string_view whole = text.substr(0, text.find_first_of("\r\n"));
-        text.remove_prefix(whole.size());
-        skip_prefix(text, "\r");
-        skip_prefix(text, "\n");
-
-        const std::string_view line = trimmed(whole);
-        if (line.empty() || line.front() == '#')
-            continue;
-        try {
-            if (patterns.size() == Pattern::max_count)
-                throw std::invalid_argument(
-                    fmt::format("more than {} patterns", Pattern::max_count));
-            patterns.push_back(parse_line(line));
-            patterns.back().line = number;
-        } catch (const std::invalid_argument &error) {
-            throw std::runtime_error(fmt::format("{}:{}: {}", file_name, number, error.what()));
-        }
-    }
+    for_each_line(text, file_name, [&](std::string_view line, size_t number) {
+        if (patterns.size() == Pattern::max_count)
+            throw std::invalid_argument(fmt::format("more than {} patterns", Pattern::max_count));
+        patterns.push_back(parse_line(line));
+        patterns.back().line = number;
+    });
     if (patterns.empty())
         throw std::runtime_error(
             fmt::format("{}: no patterns; write one ID:/regex/flags per line", file_name));
@@ -148,20 +102,7 @@ std::vector<Pattern> parse_patterns(std::string_view text, const std::string &fi
 }
 
 std::vector<Pattern> read_patterns(const std::string &path) {
-    const std::unique_ptr<FILE, int (*)(FILE *)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-    std::string text;
-    std::array<char, 1 << 16> block;
-    while (file && text.size() <= max_file_size) {
-        const size_t size = std::fread(block.data(), 1, block.size(), file.get());
-        if (size == 0)
-            break;
-        text.append(block.data(), size);
-    }
-    if (!file || std::ferror(file.get()))
-        throw std::system_error(errno, std::generic_category(), path);
-    if (text.size() > max_file_size)
-        throw std::runtime_error(fmt::format("{}: larger than {} MiB", path, max_file_size >> 20));
-    return parse_patterns(text, path);
+    return parse_patterns(read_text_file(path), path);
 }
 
 } // namespace weir

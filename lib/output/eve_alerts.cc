@@ -9,7 +9,7 @@ auto parts(const Signature &signature) {
     return std::tie(signature.rev, signature.severity, signature.message, signature.category);
 }
 
-std::string describe(const Signature &signature) {
+std::string members_of(const Signature &signature) {
     return fmt::format(
         R"("gid":{},"signature_id":{},"rev":{},"signature":{},"category":{},"severity":{})",
         signature.gid, signature.id, signature.rev, json_string(signature.message),
@@ -26,7 +26,7 @@ EveAlertWriter::EveAlertWriter(Log &log, uint16_t seed, std::string_view event_n
         signature.message = event_name;
         if (anomaly != Anomaly::none)
             signature.message += fmt::format(": {}", name_of(anomaly));
-        _unsigned[i] = describe(signature);
+        _unsigned[i] = members_of(signature);
     }
 }
 
@@ -51,7 +51,7 @@ void EveAlertWriter::handle(const Event &event, Control &control) {
 const std::string &EveAlertWriter::fields_of(const Signature &signature) {
     Described &known = _described[uint64_t{signature.gid} << 32 | signature.id];
     if (known.fields.empty() || parts(known.signature) != parts(signature))
-        known = {signature, describe(signature)};
+        known = {signature, members_of(signature)};
     return known.fields;
 }
 

@@ -1,0 +1,39 @@
+// Line-based files, as people save them.
+#pragma once
+
+#include <charconv>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace weir {
+
+constexpr size_t max_text_file_size = 64 << 20;
+
+/// Throws `std::runtime_error`, with the path and the reason.
+std::string read_text_file(const std::string &path);
+
+/// Calls `parse(line, number)` for each line that is neither blank nor a `#` comment, without its
+/// outer spaces, line ending or byte-order mark. If that throws `std::invalid_argument`, or a line
+/// holds a NUL as UTF-16 does, this throws `std::runtime_error` with "file:line: reason".
+void for_each_line(std::string_view text, const std::string &file_name,
+                   const std::function<void(std::string_view, size_t)> &parse);
+
+std::string_view trimmed(std::string_view text);
+/// Returns whether it was there.
+bool skip_prefix(std::string_view &text, std::string_view prefix);
+/// Changes ASCII letters only.
+std::string lower_case(std::string_view text);
+
+/// Empty unless all of `text`, outer spaces apart, is a decimal number that fits.
+template <typename Number>
+std::optional<Number> number_in(std::string_view text) {
+    text = trimmed(text);
+    Number value{};
+    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc{} && stop == text.data() + text.size() ? std::optional(value)
+                                                                     : std::nullopt;
+}
+
+} // namespace weir
