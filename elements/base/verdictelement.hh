@@ -11,6 +11,8 @@ class VerdictElement : public EventElement {
     void add_handlers() override;
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &) override;
 
+    void declare(weir::Subscription &subscription) const override { subscription.stateless = true; }
+
   protected:
     virtual void decide(weir::Control &control) const = 0;
 

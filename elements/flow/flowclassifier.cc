@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <random>
 #include "../base/annotations.hh"
-#include "../base/packetlist.hh"
+#include "../base/eventelement.hh"
 #include "../base/support.hh"
 #include "chainplan.hh"
 #include "engine/summary.hh"
@@ -73,6 +73,11 @@ void FlowClassifier::adjust(weir::Options &options) const {
 int FlowClassifier::initialize(ErrorHandler *errh) {
     if (get_passing_threads().weight() > 1)
         return errh->error("several threads feed this chain; give each its own FlowClassifier");
+    for (EventElement *element : weir::host::elements_of<EventElement>(*this, "EventElement"))
+        if (element->injects() && noutputs() < 3 && element->dispatcher()->chain().front() == this)
+            return errh->error(
+                "'%s' sends packets; connect this classifier's outputs 1 (dropped) and 2 (sent)",
+                element->declaration().c_str());
     _timer.initialize(this);
     _timer.schedule_now();
     return weir::host::guarded(errh, [&] {
@@ -102,6 +107,7 @@ void FlowClassifier::push_batch(int, PacketBatch *batch) {
     const weir::Time now = wall_time();
     weir::host::PacketList passed;
     weir::host::PacketList dropped;
+    weir::host::PacketList sent;
     auto &[packets, frames, outcomes] = _slice;
 
     for (Packet *next = batch->first(); next;) {
@@ -111,13 +117,45 @@ void FlowClassifier::push_batch(int, PacketBatch *batch) {
             frames[count] = frame_of(*next, now);
         }
         _engine->process(frames.data(), outcomes.data(), count);
+        const weir::Frame *edited = _engine->edited().data();
         for (size_t i = 0; i < count; ++i) {
-            annotate(*packets[i], outcomes[i]);
-            (outcomes[i].drop ? dropped : passed).append(packets[i]);
+            Packet *packet = outcomes[i].edited ? with_edit(packets[i], *edited++) : packets[i];
+            if (!packet)
+                continue;
+            annotate(*packet, outcomes[i]);
+            (outcomes[i].drop ? dropped : passed).append(packet);
         }
+        collect_sent(sent);
     }
+    wake_for_timers();
     passed.send(*_last_stage, 0);
     dropped.send(*this, 1);
+    sent.send(*this, 2);
+}
+
+Packet *FlowClassifier::with_edit(Packet *packet, const weir::Frame &edited) {
+    WritablePacket *own = packet->uniqueify();
+    if (own)
+        std::copy(edited.bytes.begin(), edited.bytes.end(), own->data());
+    return own;
+}
+
+void FlowClassifier::collect_sent(weir::host::PacketList &sent) const {
+    for (const auto &[frame, outcome] : _engine->sent()) {
+        Packet *packet = Packet::make(frame.bytes.data, frame.bytes.size);
+        if (!packet)
+            continue;
+        packet->set_timestamp_anno(Timestamp::make_nsec(frame.time));
+        weir::anno::set_link(*packet, frame.link);
+        annotate(*packet, outcome);
+        sent.append(packet);
+    }
+}
+
+void FlowClassifier::send_sent() {
+    weir::host::PacketList sent;
+    collect_sent(sent);
+    sent.send(*this, 2);
 }
 
 inline void FlowClassifier::annotate(Packet &packet, const weir::Outcome &outcome) const {
@@ -134,10 +172,29 @@ inline void FlowClassifier::annotate(Packet &packet, const weir::Outcome &outcom
 }
 
 void FlowClassifier::run_timer(Timer *) {
-    if (_clock == Clock::wall)
-        _engine->advance(Timestamp::now().nsecval());
-    _engine->flush();
-    _timer.schedule_after_msec(_clock == Clock::wall ? 250 : 1000);
+    if (_clock == Clock::packet) {
+        _engine->flush();
+        return _timer.schedule_after_msec(1000);
+    }
+    constexpr weir::Time flush_period = 250 * weir::millisecond;
+    const weir::Time now = wall_time();
+    _engine->advance(now);
+    if (now >= _flush_time || now < _flush_time - flush_period) {
+        _engine->flush();
+        _flush_time = now + flush_period;
+    }
+    _wake_time = weir::never;
+    wake_for_timers();
+    send_sent();
+}
+
+void FlowClassifier::wake_for_timers() {
+    const weir::Time due = std::min(_engine->next_timer(), _flush_time);
+    if (_clock == Clock::packet || due >= _wake_time)
+        return;
+    _wake_time = due;
+    const weir::Time span = std::max<weir::Time>(due - wall_time(), 0);
+    _timer.schedule_after(Timestamp::make_nsec(span));
 }
 
 void FlowClassifier::add_handlers() {
@@ -149,11 +206,15 @@ void FlowClassifier::add_handlers() {
     add_engine_counter("fragments", offsetof(Counters, fragments));
     add_engine_counter("dropped", offsetof(Counters, dropped));
     add_engine_counter("evicted", offsetof(Counters, evicted));
+    add_engine_counter("sent", offsetof(Counters, sent));
+    add_engine_counter("forests", offsetof(Counters, forests));
     for (size_t i = 1; i < weir::anomaly_count; ++i)
         add_engine_counter(weir::host::to_click(name_of(static_cast<weir::Anomaly>(i))),
                            offsetof(Counters, anomalies) + i * sizeof(uint64_t));
     add_write_handler("flush", [](const String &, Element *element, void *, ErrorHandler *) {
-        static_cast<FlowClassifier *>(element)->engine().finish();
+        auto &classifier = *static_cast<FlowClassifier *>(element);
+        classifier._engine->finish();
+        classifier.send_sent();
         return 0;
     });
 }

@@ -7,6 +7,7 @@
 #include <memory>
 #include "../base/annotations.hh"
 #include "../base/chainelement.hh"
+#include "../base/packetlist.hh"
 CLICK_DECLS
 
 /*
@@ -21,7 +22,8 @@ sorts packets into flows, and heads a chain
 =d
 
 Decodes each packet down to its innermost IP datagram, opening tunnels and joining fragments, and
-finds its flow. Both directions are one flow. Packets are not changed or held back.
+finds its flow. Both directions are one flow. Packets are not held back, and only a subscriber
+changes them.
 
 A chain is a FlowClassifier and the stages wired directly behind it: TCPTracker or TCPReassembler,
 and any EventDispatchers. Each packet goes through all of them, and through every subscriber, before
@@ -29,8 +31,9 @@ the next one starts, so results never depend on how packets are batched. Other e
 after the chain. One thread feeds a chain.
 
 Packets leave by the last stage's output. Those that a verdict drops leave by the classifier's
-output 1, or are freed if it has none. Every packet gets a flags annotation (byte 36) and a flow ID
-(bytes 40 to 47).
+output 1, or are freed if it has none. Those that subscribers send leave by output 2, after the batch
+that caused them; a chain with such a subscriber must connect it. Every packet gets a flags annotation
+(byte 36) and a flow ID (bytes 40 to 47).
 
 Keyword arguments are below. A timeout of 0 never expires.
 
@@ -152,6 +155,14 @@ The number of packets that verdicts dropped.
 
 The number of flows that a full table ended.
 
+=h sent read-only
+
+The number of packets that subscribers sent.
+
+=h forests read-only
+
+The number of different sets of subscriptions that are stored.
+
 =h I<error> read-only
 
 One counter for each name of the C<error> event, such as C<gap> or C<bad_checksum>.
@@ -175,7 +186,7 @@ class FlowClassifier : public ChainElement {
     FlowClassifier() : _timer(this) {}
 
     const char *class_name() const override { return "FlowClassifier"; }
-    const char *port_count() const override { return PORTS_1_1X2; }
+    const char *port_count() const override { return "1/1-3"; }
     /// Late, so that it starts after its subscribers and ends its flows while their logs are open.
     int configure_phase() const override { return CONFIGURE_PHASE_DEFAULT + 100; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
@@ -205,6 +216,10 @@ class FlowClassifier : public ChainElement {
         std::array<weir::Outcome, size> outcomes;
     };
 
+    Packet *with_edit(Packet *packet, const weir::Frame &edited);
+    void collect_sent(weir::host::PacketList &sent) const;
+    void send_sent();
+    void wake_for_timers();
     void annotate(Packet &packet, const weir::Outcome &outcome) const;
 
     weir::Options _options;
@@ -219,6 +234,8 @@ class FlowClassifier : public ChainElement {
     ChainElement *_last_stage = this;
     Slice _slice{};
     Timer _timer;
+    weir::Time _wake_time = 0; ///< with the wall clock: when `_timer` runs
+    weir::Time _flush_time = 0;
 };
 
 inline weir::Frame FlowClassifier::frame_of(const Packet &packet, weir::Time wall_time) const {

@@ -14,6 +14,7 @@ int TCPElement::configure(Vector<String> &conf, ErrorHandler *errh) {
         .read("HOLD", SizeArg(), _options.hold)
         .read("HOLES", _options.holes)
         .read("MEMORY", SizeArg(), _options.memory)
+        .read("HISTORY_MEMORY", SizeArg(), _options.history_memory)
         .read("REORDER_WAIT", SpanArg(), _options.reorder_wait)
         .read("ONE_SIDED_WAIT", SpanArg(), _options.one_sided_wait)
         .complete();

@@ -49,6 +49,11 @@ How many holes one stream may have. Default is 262144.
 The cap for all streams, bookkeeping included. The stream that has waited longest gives way first.
 Default is 256MB.
 
+=item HISTORY_MEMORY
+
+The cap for the delivered bytes that subscribers such as FakeRexmit may look back at. Closed streams
+give way first, then the quietest. Default is 256MB.
+
 =item REORDER_WAIT
 
 How long to wait for bytes that their receiver has already acknowledged. Default is 1s.

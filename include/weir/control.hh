@@ -99,7 +99,7 @@ class Control {
     /// false where `drop_packet` would be too late, for bytes that were not captured, and for a
     /// packet that was tunnelled or fragmented.
     virtual bool edit(Anchor, size_t /*offset*/, Bytes) { return false; }
-    /// Sends a copy of a whole frame. The engine does not look at it.
+    /// Sends a copy of a whole frame. It raises no events and changes no state.
     virtual void send(const Frame &) {}
     /// Sends a segment as one of this flow's ends. It needs `Subscription::sends`.
     virtual void send_segment(const Outgoing &) {}

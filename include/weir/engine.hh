@@ -33,6 +33,12 @@ struct Outcome {
     bool edited = false; ///< see `Engine::edited`
 };
 
+/// A frame that a subscriber made, and the flow that it was made for.
+struct Sent {
+    Frame frame;
+    Outcome outcome;
+};
+
 struct Counters {
     uint64_t packets = 0;   ///< frames: those of flows, plus `orphans`, plus `fragments`
     uint64_t orphans = 0;   ///< frames that hold no usable IP datagram
@@ -77,7 +83,7 @@ class Engine {
     /// The new bytes of the frames that the last `process` marked as `edited`, in order.
     const std::vector<Frame> &edited() const;
     /// What subscribers sent during the last `process`, `advance` or `finish`.
-    const std::vector<Frame> &sent() const;
+    const std::vector<Sent> &sent() const;
 
     /// Null once the flow has ended. Valid until the next call that is not const.
     const Flow *find(FlowId id) const;

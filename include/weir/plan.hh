@@ -46,6 +46,10 @@ struct Subscription {
     bool subscribed = true;
     /// `Subscriber::forget` waits for the flow's end, so that `describe` outlasts the subscription.
     bool keeps_state = false;
+    /// It keeps nothing for a flow, so `Subscriber::forget` need not be called.
+    bool stateless = false;
+    /// A filter that has effects of its own, and so runs even with nothing below it.
+    bool acts = false;
     /// It calls `send_segment` or `reset_flow`, so its flows remember their link headers.
     bool sends = false;
     /// How many delivered bytes of each stream it may `peek` back at. Only its flows pay.

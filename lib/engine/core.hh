@@ -26,6 +26,8 @@ class Engine::Core {
     void ignore(Slot slot);
 
     const FlowTable &flows() const { return _flows; }
+    Time next_timer() const;
+    Outbox &outbox() { return _outbox; }
     Dispatcher &events() { return _events; }
     const Counters &counters() const { return _counters; }
 
@@ -50,12 +52,13 @@ class Engine::Core {
     void process(InFlight &next, Outcome &outcome);
     /// Returns whether to drop it.
     bool process_orphan(const Packet &packet, Decoded decoded);
-    void process_in_flow(const Packet &packet, uint32_t hash, Slot guess, Outcome &outcome);
-    void follow_unusual(Slot slot, const Packet &packet, Outcome &outcome);
-    void follow(Slot slot, const Packet &packet, Role role, Outcome &outcome);
+    void process_in_flow(Packet &packet, uint32_t hash, Slot guess, Outcome &outcome);
+    void follow_unusual(Slot slot, Packet &packet, Outcome &outcome);
+    void follow(Slot slot, Packet &packet, Role role, Outcome &outcome);
+    void prepare_to_send(Visit &visit, Role role);
     void follow_datagram(Visit &visit, bool is_first);
     Slot promote_suspect(Slot slot);
-    Visit count(Slot slot, const Packet &packet);
+    Visit count(Slot slot, Packet &packet);
     void conclude_visit(Visit &visit, Outcome &outcome);
     bool is_corrupt(const Packet &packet) const {
         return packet.anomaly == Anomaly::bad_checksum && _options.flows.require_checksums;
@@ -83,6 +86,10 @@ class Engine::Core {
     Expiry _expiry;
     Alarms _alarms;
     Suspects _suspects;
+    Reassembler _reassembler;
+    Histories _histories;
+    Outbox _outbox;
+    Services _parts{_clock, _alarms, _reassembler, _histories, _outbox, _counters};
     Dispatcher _events;
     TcpStage _tcp;
     std::array<std::array<InFlight, group_size>, 4> _pipeline{};

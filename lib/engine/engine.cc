@@ -16,7 +16,11 @@ const Options &checked(const Options &options) {
 Engine::Core::Core(const Options &options, const Plan &plan)
     : _flows(checked(options).flows.capacity, options.flows.hash_seed), _options(options),
       _decoder(options.decode), _expiry(_flows, options.flows), _alarms(_flows),
-      _events(options, plan, _counters), _tcp(options, _clock, _alarms, _events, _counters) {}
+      _reassembler(options.tcp.value_or(TcpOptions{}), options.flows.capacity),
+      _histories(options.flows.capacity, options.tcp.value_or(TcpOptions{}).history_memory,
+                 _counters),
+      _outbox(options.flows.capacity, _decoder, _counters), _events(options, plan, _parts),
+      _tcp(options, _parts, _events) {}
 
 Engine::Engine(const Options &options, const Plan &plan)
     : _core(std::make_unique<Core>(options, plan)) {}
@@ -24,10 +28,12 @@ Engine::Engine(const Options &options, const Plan &plan)
 Engine::~Engine() = default;
 
 void Engine::process(const Frame *frames, Outcome *outcomes, size_t count) {
+    _core->outbox().clear();
     _core->process(frames, outcomes, count);
 }
 
 void Engine::advance(Time now) {
+    _core->outbox().clear();
     _core->advance(now);
 }
 
@@ -36,8 +42,21 @@ void Engine::flush() {
 }
 
 void Engine::finish() {
+    _core->outbox().clear();
     _core->finish();
     flush();
+}
+
+Time Engine::next_timer() const {
+    return _core->next_timer();
+}
+
+const std::vector<Frame> &Engine::edited() const {
+    return _core->outbox().edited();
+}
+
+const std::vector<Sent> &Engine::sent() const {
+    return _core->outbox().sent();
 }
 
 const Flow *Engine::find(FlowId id) const {

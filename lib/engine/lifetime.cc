@@ -16,9 +16,7 @@ Slot Engine::Core::start_flow(const Packet &packet, uint32_t hash) {
     ++_counters.flows;
     ++_counters.active;
 
-    _events.admit(flow, packet);
-    for (const NodeId scope : _events.timed_scopes(flow))
-        _alarms.set({slot, {Alarms::Purpose::timer, scope}}, _clock + _events.timer_period(scope));
+    _events.admit(flow, slot, packet);
     return slot;
 }
 
@@ -39,7 +37,7 @@ void Engine::Core::announce_end(Slot slot, EndReason reason) {
                  [&](Event &event) { event.reason = reason; });
     _events.dismiss(visit);
     if (flow.has_alarms)
-        _alarms.cancel_all(slot);
+        _alarms.cancel_if(slot, [](Alarms::Purpose) { return true; });
     if (flow.has_suspect)
         _suspects.take(flow, slot);
     --_counters.active;
@@ -100,17 +98,16 @@ void Engine::Core::sweep(Time now) {
 void Engine::Core::ring(Alarms::Alarm alarm, Time now) {
     Visit visit{_flows[alarm.slot], alarm.slot, stamp()};
     const auto [kind, index] = alarm.purpose;
-    if (kind == Alarms::Purpose::hole) {
+    if (kind == Alarms::Purpose::hole)
         _tcp.on_alarm(visit, static_cast<Direction>(index));
-    } else if (_events.emit_timer(visit, index)) {
-        // A timestamp that is years ahead must not stall the engine.
-        constexpr Time max_catch_up = 1000;
-        const Time period = _events.timer_period(index);
-        const Time periods = std::max<Time>((now - _clock) / period - max_catch_up + 1, 1);
-        _alarms.set(alarm, _clock + periods * period);
-    }
-    if (visit.flow.ignored)
-        ignore(alarm.slot);
+    else
+        _events.emit_timer(visit, index, now);
+    if (visit.flow.ignored && visit.flow.tracked)
+        _tcp.discard(visit.flow);
+}
+
+Time Engine::Core::next_timer() const {
+    return _alarms.next() >= never ? never : _timeline.stamp_at(_alarms.next());
 }
 
 void Engine::Core::report_fragment_losses() {

@@ -45,6 +45,8 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     // The receiver has the other pieces, so this one must not get through on a second try.
     if (is_piece && outcome.drop && decoded == Decoded::flow && _options.flows.forwarding)
         _decoder.block_last_datagram(_clock);
+    if (outcome.edited)
+        _outbox.keep_edited(packet);
     ++_counters.packets;
     _counters.dropped += outcome.drop;
 }
@@ -59,7 +61,7 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     return _events.emit_orphan(packet) || packet.anomaly == Anomaly::fragment_blocked;
 }
 
-inline void Engine::Core::process_in_flow(const Packet &packet, uint32_t hash, Slot guess,
+inline void Engine::Core::process_in_flow(Packet &packet, uint32_t hash, Slot guess,
                                           Outcome &outcome) {
     Slot slot = _flows.find(packet.key, hash, guess);
     if (slot != no_slot && packet.frame.time >= _expiry.deadline(_flows[slot])) {
@@ -83,8 +85,7 @@ inline void Engine::Core::process_in_flow(const Packet &packet, uint32_t hash, S
     follow_unusual(slot, packet, outcome);
 }
 
-[[gnu::noinline]] void Engine::Core::follow_unusual(Slot slot, const Packet &packet,
-                                                    Outcome &outcome) {
+[[gnu::noinline]] void Engine::Core::follow_unusual(Slot slot, Packet &packet, Outcome &outcome) {
     const Segment segment(packet);
     FlowRecord &flow = _flows[slot];
     const Fit fit = Connection(flow, flow.direction_of(packet)).fit(segment);
@@ -117,8 +118,8 @@ inline void Engine::Core::process_in_flow(const Packet &packet, uint32_t hash, S
 /// Ends a flow as it was before its suspect segment, and starts the next one with that segment.
 Slot Engine::Core::promote_suspect(Slot slot) {
     FlowRecord &old = _flows[slot];
-    const Suspect suspect = _suspects.take(old, slot);
-    const Packet &packet = suspect.packet;
+    Suspect suspect = _suspects.take(old, slot);
+    Packet &packet = suspect.packet;
     old.packets[old.direction_of(packet)] -= packet.frames;
     old.bytes[old.direction_of(packet)] -= packet.frame_bytes;
     if (old.last_time == packet.frame.time)
@@ -132,7 +133,7 @@ Slot Engine::Core::promote_suspect(Slot slot) {
     return slot;
 }
 
-inline Visit Engine::Core::count(Slot slot, const Packet &packet) {
+inline Visit Engine::Core::count(Slot slot, Packet &packet) {
     FlowRecord &flow = _flows[slot];
     const Direction direction = flow.direction_of(packet);
     flow.packets[direction] += packet.frames;
@@ -142,7 +143,7 @@ inline Visit Engine::Core::count(Slot slot, const Packet &packet) {
     return {flow, slot, packet.frame.time, &packet, direction, flow.blocked};
 }
 
-[[gnu::noinline]] void Engine::Core::follow(Slot slot, const Packet &packet, Role role,
+[[gnu::noinline]] void Engine::Core::follow(Slot slot, Packet &packet, Role role,
                                             Outcome &outcome) {
     Visit visit = count(slot, packet);
     FlowRecord &flow = visit.flow;
@@ -151,6 +152,8 @@ inline Visit Engine::Core::count(Slot slot, const Packet &packet) {
     const bool fits = role != Role::out_of_window && role != Role::refused;
     const Anomaly anomaly = fits ? packet.anomaly : Anomaly::out_of_window;
     visit.drop = visit.drop || role == Role::refused;
+    if (flow.tracked && (flow.reset || _events.needs(flow).sends))
+        prepare_to_send(visit, role);
 
     if (!is_first && anomaly != Anomaly::none)
         _events.emit_error(visit, anomaly, visit.direction);
@@ -174,6 +177,14 @@ inline Visit Engine::Core::count(Slot slot, const Packet &packet) {
         relieve_memory();
 }
 
+void Engine::Core::prepare_to_send(Visit &visit, Role role) {
+    if (role == Role::first || role == Role::segment)
+        _outbox.remember(visit);
+    // A RST may be lost, or miss its mark behind a loss that the chain did not see.
+    else if (visit.flow.reset && !_outbox.refuse(visit))
+        _events.emit_error(visit, Anomaly::cannot_send, visit.direction);
+}
+
 void Engine::Core::follow_datagram(Visit &visit, bool is_first) {
     FlowRecord &flow = visit.flow;
     const Packet &packet = *visit.packet;
@@ -194,13 +205,8 @@ inline void Engine::Core::conclude_visit(Visit &visit, Outcome &outcome) {
     FlowRecord &flow = visit.flow;
     if (flow.ignored && flow.tracked)
         _tcp.discard(flow);
-    outcome.flow = id_of(flow, visit.slot);
-    outcome.serial = static_cast<uint32_t>(flow.serial);
-    outcome.direction = visit.direction;
-    outcome.paint = flow.paint;
-    outcome.in_flow = true;
-    outcome.painted = flow.painted;
-    outcome.ignored = flow.ignored;
+    describe_flow(visit, outcome);
+    outcome.edited = visit.edited;
     outcome.drop = visit.drop;
 }
 

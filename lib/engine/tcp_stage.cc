@@ -23,12 +23,13 @@ class TcpStage::Outlet final : private StreamSink {
     Outlet(TcpStage &stage, Visit &visit, Direction direction)
         : _stage(stage), _visit(visit), _direction(direction) {}
 
-    Stream stream() {
-        return {_visit.flow.tcp[_direction], *this, uint64_t{_visit.slot} * 2 + _direction};
-    }
+    Outflow stream() { return {stream_of(_visit, _direction), *this}; }
 
   private:
-    void on_chunk(const Chunk &chunk) override { _stage.emit_data(_visit, _direction, chunk); }
+    void on_chunk(const Chunk &chunk) override {
+        _stage.record(_visit, _direction, chunk);
+        _stage.emit_data(_visit, _direction, chunk);
+    }
     void on_anomaly(Anomaly anomaly, const Chunk &where) override {
         _stage._counters.gap_bytes += where.gap;
         _stage._events.emit_error(_visit, anomaly, _direction, where);
@@ -39,16 +40,20 @@ class TcpStage::Outlet final : private StreamSink {
     Direction _direction;
 };
 
-TcpStage::TcpStage(const Options &options, const Time &clock, Alarms &alarms, Dispatcher &events,
-                   Counters &counters)
+TcpStage::TcpStage(const Options &options, const Services &parts, Dispatcher &events)
     : _options(options.tcp.value_or(TcpOptions{})), _forwarding(options.flows.forwarding),
-      _reassembler(_options), _clock(clock), _alarms(alarms), _events(events), _counters(counters) {
-}
+      _reassembler(parts.reassembler), _histories(parts.histories), _clock(parts.clock),
+      _alarms(parts.alarms), _events(events), _counters(parts.counters) {}
 
-void TcpStage::follow(Visit &visit, const Segment &segment, bool is_first) {
+void TcpStage::follow(Visit &visit, Segment segment, bool is_first) {
     Connection connection(visit.flow, visit.direction);
 
+    const TcpEnd &sender = visit.flow.tcp[visit.direction];
+    if (sender.anchored && !segment.has(tcp_flag::syn))
+        visit.awaited = next_awaited(sender);
     const bool sender_changed = connection.update_sender(segment);
+    if (!visit.awaited && sender.anchored)
+        visit.awaited = sender.next;
     _events.emit(visit, EventKind::packet, Hook::sender);
     if (is_first)
         _events.emit(visit, EventKind::start, Hook::sender);
@@ -57,7 +62,10 @@ void TcpStage::follow(Visit &visit, const Segment &segment, bool is_first) {
 
     StreamPiece piece{};
     if (segment.length != 0 && !visit.drop) {
+        // Any of the sender's hooks may edit the payload.
+        segment.payload = visit.packet->payload;
         check_retransmission(visit, segment);
+        segment.payload = visit.packet->payload;
         piece = new_part(visit, segment);
         if (piece.length != 0 && !visit.flow.ignored)
             vet(visit, piece);
@@ -73,6 +81,12 @@ void TcpStage::follow(Visit &visit, const Segment &segment, bool is_first) {
         receive(visit, piece);
     settle(visit, visit.direction);
     settle(visit, opposite(visit.direction));
+}
+
+void TcpStage::record(Visit &visit, Direction direction, const Chunk &chunk) {
+    const uint64_t depth = _events.needs(visit.flow).history;
+    if (depth != 0 && !_histories.append(stream_name(visit.slot, direction), chunk, depth))
+        _events.emit_error(visit, Anomaly::history_limit, direction);
 }
 
 void TcpStage::check_retransmission(Visit &visit, const Segment &segment) {
@@ -112,10 +126,10 @@ StreamPiece TcpStage::new_part(Visit &visit, const Segment &segment) {
 
 /// Inline, a segment passes only if the stream can take all of its new bytes as they are.
 void TcpStage::vet(Visit &visit, const StreamPiece &piece) {
-    const TcpEnd &end = visit.flow.tcp[visit.direction];
+    const Stream stream = stream_of(visit, visit.direction);
     Anomaly anomaly = Anomaly::overlap_conflict;
-    if (!_reassembler.conflicts(end, piece)) {
-        if (!_forwarding || !_reassembler.would_overflow(end, piece))
+    if (!_reassembler.conflicts(stream, piece)) {
+        if (!_forwarding || !_reassembler.would_overflow(stream, piece))
             return;
         anomaly = Anomaly::hold_limit;
     }
@@ -132,7 +146,7 @@ void TcpStage::receive(Visit &visit, const StreamPiece &piece) {
     }
     Outlet outlet(*this, visit, visit.direction);
     _reassembler.accept(outlet.stream(), piece);
-    while (!_forwarding && _reassembler.overflows(end))
+    while (!_forwarding && _reassembler.overflows(outlet.stream()))
         squeeze(visit, visit.direction);
 }
 
@@ -214,6 +228,8 @@ void TcpStage::close(Visit &visit, Direction direction) {
     if (end.finished || end.offset == 0)
         return;
     end.finished = true;
+    if (_events.needs(visit.flow).history != 0)
+        _histories.retire(stream_name(visit.slot, direction));
     _events.emit(visit, EventKind::close, Hook::receiver, [&](Event &event) {
         event.direction = direction;
         event.chunk = {{}, end.offset, end.gap};

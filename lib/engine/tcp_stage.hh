@@ -10,8 +10,7 @@ namespace weir {
 
 class TcpStage {
   public:
-    TcpStage(const Options &options, const Time &clock, Alarms &alarms, Dispatcher &events,
-             Counters &counters);
+    TcpStage(const Options &options, const Services &parts, Dispatcher &events);
 
     /// Whether this is the common case: an established connection, plain ACK or PSH, the expected
     /// number, nothing stored, and no event wanted but `data`.
@@ -23,7 +22,7 @@ class TcpStage {
                receiver.state == TcpState::established && sender.certain && receiver.held == 0 &&
                segment.payload.size == segment.length &&
                _reassembler.passes_through(sender, segment.length) && !flow.ignored &&
-               !_events.wants(flow, EventKind::packet);
+               !_events.needs(flow).every_packet;
     }
     /// What `follow` comes to for a segment that `predicts` accepts.
     void follow_predicted(Visit &visit, const Segment &segment) {
@@ -34,12 +33,12 @@ class TcpStage {
         Reassembler::advance(sender, segment.length);
         sender.highest = sender.next;
         acknowledge(receiver, segment.ack);
-        if (_options.reassemble && segment.length != 0)
+        if (_reassembler.delivers(sender) && segment.length != 0)
             emit_data(visit, visit.direction, chunk);
     }
 
     /// `is_first` adds the flow's `start` event.
-    void follow(Visit &visit, const Segment &segment, bool is_first);
+    void follow(Visit &visit, Segment segment, bool is_first);
 
     void on_alarm(Visit &visit, Direction direction);
     /// Delivers all that waits, and closes both streams.
@@ -71,6 +70,7 @@ class TcpStage {
             event.chunk = chunk;
         });
     }
+    void record(Visit &visit, Direction direction, const Chunk &chunk);
     void check_retransmission(Visit &visit, const Segment &segment);
     StreamPiece new_part(Visit &visit, const Segment &segment);
     void vet(Visit &visit, const StreamPiece &piece);
@@ -81,7 +81,8 @@ class TcpStage {
 
     TcpOptions _options;
     bool _forwarding;
-    Reassembler _reassembler;
+    Reassembler &_reassembler;
+    Histories &_histories;
     const Time &_clock;
     Alarms &_alarms;
     Dispatcher &_events;

@@ -1,60 +1,60 @@
-// Runs the event trees of a flow, and carries out what subscribers ask for.
+// Runs the event trees of a flow. dispatcher.cc has the trees, subscriptions.cc a flow's way from
+// forest to forest, and control.cc what else subscribers ask for.
 #pragma once
 
 #include <memory>
 #include <vector>
 
 #include "event/forests.hh"
-#include "flow/flow_record.hh"
+#include "event/labels.hh"
+#include "flow/alarms.hh"
+#include "flow/visit.hh"
+#include "tcp/histories.hh"
+#include "tcp/reassembler.hh"
+#include "wire/outbox.hh"
 
 namespace weir {
 
-/// The engine's work on one flow, for a packet or because time has passed.
-struct Visit {
-    FlowRecord &flow;
-    Slot slot;
-    Time time;
-    const Packet *packet = nullptr;
-    Direction direction = to_server;
-    bool drop = false; ///< the verdict on `packet`
-    bool ending = false;
+/// The parts of an engine that subscribers can reach.
+struct Services {
+    const Time &clock;
+    Alarms &alarms;
+    Reassembler &reassembler;
+    Histories &histories;
+    Outbox &outbox;
+    Counters &counters;
 };
 
 class Dispatcher final : private Control {
   public:
-    Dispatcher(const Options &options, const Plan &plan, Counters &counters);
+    Dispatcher(const Options &options, const Plan &plan, const Services &services);
 
     /// Gives a new flow the forest of the scopes that accept it.
-    void admit(FlowRecord &flow, const Packet &first);
+    void admit(FlowRecord &flow, Slot slot, const Packet &first);
     /// Lets the subscribers of a flow that has ended free their state.
     void dismiss(const Visit &visit);
     void ignore(FlowRecord &flow, Slot slot);
     void flush();
 
-    bool wants(const FlowRecord &flow, EventSet events) const {
-        return _forests.wanted(flow.forest).meets(events);
-    }
-    const std::vector<NodeId> &timed_scopes(const FlowRecord &flow) const {
-        return _forests[flow.forest].timed_scopes;
-    }
-    Time timer_period(NodeId scope) const { return _timer_periods[scope]; }
+    const Needs &needs(const FlowRecord &flow) const { return _forests.needs(flow.forest); }
 
     /// Raises a built-in event. `describe(Event &)` adds its details, if anyone wants it.
     template <typename Describe>
     void emit(Visit &visit, EventKind kind, Hook hook, Describe &&describe) {
-        if (!wants(visit.flow, {kind, hook}))
+        if (!needs(visit.flow).events.meets({kind, hook}))
             return;
         Event event = event_of(visit, kind, hook);
         describe(event);
-        run(event, &visit, Plan::none);
+        if (visit.flow.ignored_sides == 0 || !is_of_ignored_side(event, visit.flow))
+            run(event, visit);
     }
     void emit(Visit &visit, EventKind kind, Hook hook) {
         emit(visit, kind, hook, [](Event &) {});
     }
     /// Counts an anomaly and raises `error`.
     void emit_error(Visit &visit, Anomaly anomaly, Direction direction, const Chunk &chunk = {});
-    /// Raises `timer` for one scope's subscribers. Returns whether it has any.
-    bool emit_timer(Visit &visit, NodeId scope);
+    /// Rings a scope's timer or a subscriber's, while the clock is on its way to `now`.
+    void emit_timer(Visit &visit, NodeId node, Time now);
 
     /// Events outside any flow go to every scope. `emit_orphan` returns whether to drop the packet.
     bool emit_orphan(const Packet &packet);
@@ -62,8 +62,16 @@ class Dispatcher final : private Control {
 
   private:
     struct Raised {
-        NodeId filter;
+        const Listeners *children;
         Event event;
+    };
+    struct Change {
+        NodeId node;
+        bool on;
+    };
+    struct TestedScope {
+        NodeId node;
+        Scope scope;
     };
 
     /// Every field is given, since GCC would clear a partial one with a slow string instruction.
@@ -83,41 +91,71 @@ class Dispatcher final : private Control {
                 0,
                 nullptr};
     }
+    static bool is_of_ignored_side(const Event &event, const FlowRecord &flow);
 
-    /// Runs the trees under one built-in event: those of `only_scope`, or all.
-    void run(const Event &event, Visit *visit, NodeId only_scope);
+    /// Runs the trees under one built-in event.
+    void run(const Event &event, Visit &visit);
+    void run_outside_flows(const Event &event);
+    void enter(const Event &event, Visit *visit, ForestId forest);
     void call(NodeId node, const Event &event);
-    void follow_up(const Forest &forest, const Event &cause);
+    void follow_up();
+    void count(Anomaly anomaly) { ++_parts.counters.anomalies[static_cast<size_t>(anomaly)]; }
 
-    void raise(const Event &event) override;
+    ForestId step_or_stay(ForestId from, NodeId scope);
+    void apply_changes(FlowRecord &flow, Slot slot);
+    void move(FlowRecord &flow, Slot slot, ForestId to);
+    void start_timer(Slot slot, NodeId node, Time span);
+
+    void raise(const Event &event) override { raise_on(0, event); }
+    void raise_on(uint32_t branch, const Event &event) override;
+    bool wanted(uint32_t branch) const override;
     void report(Anomaly anomaly) override;
+    NodeId self() const override { return _caller; }
+    void subscribe(NodeId node) override { change(node, true); }
+    void unsubscribe(NodeId node) override { change(node, false); }
+    void change(NodeId node, bool on);
+    Subscriber *peer(NodeId node) const override;
+    void set_timer(Time span) override;
+    void cancel_timer() override;
+
     void drop_packet() override;
     void block_flow() override;
+    void reset_flow() override;
     void ignore_flow() override;
+    void ignore_side(Direction direction) override;
     void paint_flow(uint8_t color) override;
     void mark_alerted() override;
     bool dropping() const override;
+    Chunk peek(Direction direction, uint64_t offset) const override;
+    StreamOptions stream_options(Direction direction) const override;
+    void set_stream_options(Direction direction, const StreamOptions &options) override;
+    bool edit(Anchor anchor, size_t offset, Bytes bytes) override;
+    void send(const Frame &frame) override;
+    void send_segment(const Outgoing &segment) override;
+    std::string_view app_proto() const override;
+    void set_app_proto(std::string_view name) override;
+    bool in_tracked_flow() const { return _visit && _visit->flow.tracked; }
+    bool may_drop() const { return _cause->hook == Hook::sender && _cause->packet; }
 
-    struct TestedScope {
-        NodeId node;
-        Scope scope;
-    };
-
+    Services _parts;
     Forests _forests;
     ForestId _every_scope = Forests::initial;
     std::vector<TestedScope> _tested_scopes;
-    std::vector<Time> _timer_periods;                      ///< by node
     std::vector<std::unique_ptr<Subscriber>> _subscribers; ///< by node; null for a scope
-    Counters &_counters;
+    std::vector<NodeId> _keepers;                          ///< of state, until a flow's end
+    Labels _labels;
+    Time _horizon = 0; ///< where the clock was heading when a timer last rang
 
     // The tree that is running.
+    const Event *_cause = nullptr;
     Visit *_visit = nullptr; ///< null outside any flow
+    const Forest *_forest = nullptr;
     NodeId _caller = Plan::none;
-    bool _may_drop = false;
     bool _drop_orphan = false;
     bool _must_follow_up = false;
     bool _ignore_asked = false;
     std::vector<Raised> _raised;
+    std::vector<Change> _changes;
     std::vector<Anomaly> _reported;
 };
 

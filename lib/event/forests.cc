@@ -1,91 +1,89 @@
 #include "event/forests.hh"
 
-#include <algorithm>
-
 namespace weir {
+namespace {
+/// Half of what a flow's record can name; the rest is for `ignoring`.
+constexpr size_t max_forests = 1 << 23;
+constexpr size_t step_cost = 48;
+} // namespace
 
-Forests::Forests(const Plan &plan) {
+Forests::Forests(const Plan &plan, uint64_t memory_limit, Counters &counters)
+    : _trees(plan), _memory_limit(memory_limit), _counters(counters) {
     Members members;
-    for (const auto &[parent, scope, subscription] : plan.nodes()) {
-        Node node{parent,
-                  static_cast<NodeId>(_nodes.size()),
-                  subscription.events,
-                  subscription.also,
-                  subscription.is_filter,
-                  subscription.runs_last,
-                  scope.timer != 0};
-        if (parent != Plan::none) {
-            node.scope = _nodes[parent].scope;
-            if (parent == node.scope)
-                node.builtin |= subscription.events;
-            else
-                node.root_events = _nodes[parent].root_events;
-        }
-        _nodes.push_back(node);
-        members.push_back(!scope.accepts);
-    }
+    for (const Plan::Node &node : plan.nodes())
+        members.push_back(!node.scope.accepts && node.subscription.subscribed);
     members.push_back(false);
-    intern(members);
+    hold(add(members));
 }
 
-ForestId Forests::step(ForestId from, size_t member) {
-    Entry &entry = *_entries[from];
-    const auto [cached, is_new] = entry.steps.try_emplace(member);
-    if (is_new) {
-        Members members = entry.members;
-        members[member] = true;
-        cached->second = intern(members);
+std::optional<ForestId> Forests::switching(ForestId from, NodeId node, bool on) {
+    return step(from, node, on, !is_full());
+}
+
+ForestId Forests::ignoring(ForestId from) {
+    return step(from, _trees.size(), true, true).value_or(from);
+}
+
+bool Forests::is_full() const {
+    return _counters.forest_memory >= _memory_limit || _ids.size() >= max_forests;
+}
+
+std::optional<ForestId> Forests::step(ForestId from, size_t member, bool on, bool may_grow) {
+    Entry &entry = *_shares[from].entry;
+    if (entry.members[member] == on)
+        return from;
+    if (const auto cached = entry.steps.find(member); cached != entry.steps.end())
+        return cached->second;
+
+    Members members = entry.members;
+    members[member] = on;
+    const auto known = _ids.find(members);
+    if (!may_grow)
+        return known == _ids.end() ? std::nullopt : std::optional(known->second);
+    _counters.forest_memory += step_cost;
+    return entry.steps[member] = known == _ids.end() ? add(members) : known->second;
+}
+
+ForestId Forests::add(const Members &members) {
+    if (_free.empty()) {
+        _free.push_back(_shares.size());
+        _shares.emplace_back();
     }
-    return cached->second;
+    const ForestId id = _free.back();
+    _free.pop_back();
+    Share &share = _shares[id];
+    share.entry = std::make_unique<Entry>(Entry{members, Forest(_trees, members), {}});
+    share.needs = share.entry->forest.needs();
+    _ids.emplace(members, id);
+    _counters.forests = _ids.size();
+    _counters.forest_memory += memory_of(*share.entry);
+    return id;
 }
 
-std::vector<NodeId> Forests::active_nodes(const Members &members) const {
-    const bool ignored = members.back();
-    std::vector<bool> needed(_nodes.size());
-    std::vector<NodeId> active;
-    // A child always comes after its parent, so going backwards reaches leaves first.
-    for (NodeId id = _nodes.size(); id-- > 0;) {
-        const Node &node = _nodes[id];
-        if (node.parent == Plan::none || !members[node.scope])
+void Forests::collect() {
+    // A pass must free a good share, or a full table would be swept for every change.
+    if (_held > _ids.size() - _ids.size() / 8 - 1)
+        return;
+    _counters.forest_memory = 0;
+    for (ForestId id = 0; id < _shares.size(); ++id) {
+        std::unique_ptr<Entry> &entry = _shares[id].entry;
+        if (!entry)
             continue;
-        if (ignored && !node.root_events.meets(EventKind::end))
-            continue;
-        if (node.is_filter ? needed[id] : members[id]) {
-            needed[node.parent] = true;
-            active.push_back(id);
+        if (_shares[id].holders != 0) {
+            entry->steps = {};
+            _counters.forest_memory += memory_of(*entry);
+        } else {
+            _ids.erase(entry->members);
+            entry.reset();
+            _free.push_back(id);
         }
     }
-    std::reverse(active.begin(), active.end());
-    return active;
+    _counters.forests = _ids.size();
 }
 
-ForestId Forests::intern(const Members &members) {
-    const auto [known, is_new] = _ids.try_emplace(members, _entries.size());
-    if (!is_new)
-        return known->second;
-
-    Forest forest;
-    forest.active = active_nodes(members);
-    std::vector<NodeId> in_turn = forest.active;
-    std::stable_partition(in_turn.begin(), in_turn.end(),
-                          [&](NodeId id) { return !_nodes[id].runs_last; });
-    EventSet wanted;
-    for (const NodeId id : in_turn) {
-        const Node &node = _nodes[id];
-        wanted |= node.builtin;
-        for (unsigned event = 0; event < EventSet::size; ++event)
-            if (node.builtin.has(event))
-                forest.listeners[event].push_back(id);
-        if (node.parent != node.scope)
-            forest.children[node.parent].push_back(id);
-        std::vector<NodeId> &timed = forest.timed_scopes;
-        if (node.builtin.meets(EventKind::timer) && _nodes[node.scope].has_timer &&
-            std::find(timed.begin(), timed.end(), node.scope) == timed.end())
-            timed.push_back(node.scope);
-    }
-    _wanted.push_back(wanted);
-    _entries.push_back(std::make_unique<Entry>(Entry{members, std::move(forest), {}}));
-    return known->second;
+size_t Forests::memory_of(const Entry &entry) {
+    constexpr size_t bookkeeping = sizeof(Share) + sizeof(Entry) - sizeof(Forest) + 128;
+    return bookkeeping + entry.members.size() / 4 + entry.forest.memory();
 }
 
 } // namespace weir

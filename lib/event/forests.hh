@@ -1,70 +1,68 @@
-// Immutable, interned sets of subscriptions. A flow holds only the number of its forest.
+// Interns forests, so that a flow holds only the number of its own and a change is a cached step.
 #pragma once
 
-#include <array>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
-#include "weir/plan.hh"
+#include "event/forest.hh"
+#include "weir/engine.hh"
 
 namespace weir {
 
 using ForestId = uint32_t;
 
-struct Forest {
-    /// Who gets each built-in event, by `EventSet::index`, in the order in which they run.
-    std::array<std::vector<NodeId>, EventSet::size> listeners;
-    /// Who gets each filter's events.
-    std::unordered_map<NodeId, std::vector<NodeId>> children;
-    /// Every subscriber that can be called, in ascending order.
-    std::vector<NodeId> active;
-    /// The scopes whose `timer` event someone wants.
-    std::vector<NodeId> timed_scopes;
-};
-
 class Forests {
   public:
-    explicit Forests(const Plan &plan);
-
-    /// Every subscription, and the scopes that accept every flow.
+    /// The subscriptions that start switched on, in the scopes that accept every flow.
     static constexpr ForestId initial = 0;
 
-    ForestId with_scope(ForestId from, NodeId scope) { return step(from, scope); }
-    /// Keeps only the trees under `end`.
-    ForestId ignoring(ForestId from) { return step(from, _nodes.size()); }
+    Forests(const Plan &plan, uint64_t memory_limit, Counters &counters);
 
-    const Forest &operator[](ForestId id) const { return _entries[id]->forest; }
-    EventSet wanted(ForestId id) const { return _wanted[id]; }
-    NodeId scope_of(NodeId node) const { return _nodes[node].scope; }
+    /// Empty if that would be a new forest, and there is no room for one.
+    std::optional<ForestId> switching(ForestId from, NodeId node, bool on);
+    /// Keeps only the trees under `end`. It cannot fail, since it at most doubles the forests.
+    ForestId ignoring(ForestId from);
+    /// At the limit, frees the forests that nobody holds. Call it before a series of steps.
+    void make_room() {
+        if (is_full())
+            collect();
+    }
+
+    void hold(ForestId id) { _held += _shares[id].holders++ == 0; }
+    void release(ForestId id) { _held -= --_shares[id].holders == 0; }
+
+    const Trees &trees() const { return _trees; }
+    const Forest &operator[](ForestId id) const { return _shares[id].entry->forest; }
+    const Needs &needs(ForestId id) const { return _shares[id].needs; }
 
   private:
-    /// One flag for each node, then one for "ignored".
-    using Members = std::vector<bool>;
-
-    struct Node {
-        NodeId parent;
-        NodeId scope;
-        EventSet root_events; ///< what the top of its tree names
-        EventSet builtin;     ///< what it gets from its scope directly
-        bool is_filter;
-        bool runs_last;
-        bool has_timer;
-    };
     struct Entry {
         Members members;
         Forest forest;
+        /// By the member that differs.
         std::unordered_map<size_t, ForestId> steps;
     };
+    struct Share {
+        Needs needs; ///< a copy, since every packet reads it
+        uint32_t holders = 0;
+        std::unique_ptr<Entry> entry; ///< null if the number is free
+    };
 
-    ForestId step(ForestId from, size_t member);
-    ForestId intern(const Members &members);
-    std::vector<NodeId> active_nodes(const Members &members) const;
+    bool is_full() const;
+    std::optional<ForestId> step(ForestId from, size_t member, bool on, bool may_grow);
+    ForestId add(const Members &members);
+    void collect();
+    static size_t memory_of(const Entry &entry);
 
-    std::vector<Node> _nodes;
-    std::vector<std::unique_ptr<Entry>> _entries;
-    std::vector<EventSet> _wanted; ///< apart from the entries, since every packet reads it
+    Trees _trees;
+    std::vector<Share> _shares;
+    std::vector<ForestId> _free;
     std::unordered_map<Members, ForestId> _ids;
+    size_t _held = 0;
+    uint64_t _memory_limit;
+    Counters &_counters;
 };
 
 } // namespace weir

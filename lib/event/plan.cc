@@ -21,6 +21,7 @@ Plan::NodeId Plan::add(NodeId parent, Subscription subscription) {
 void Plan::on(EventSet events, std::function<void(const Event &, Control &)> handler) {
     Subscription subscription;
     subscription.events = events;
+    subscription.stateless = true;
     subscription.make = [handler = std::move(handler)](const Options &) {
         return subscriber_of(handler);
     };

@@ -11,15 +11,6 @@ void Alarms::set(Alarm alarm, Time time) {
     find_next();
 }
 
-void Alarms::cancel_all(Slot slot) {
-    auto entry = _by_flow.lower_bound({slot, {}});
-    while (entry != _by_flow.end() && entry->first.slot == slot) {
-        _queue.erase(entry->second);
-        entry = _by_flow.erase(entry);
-    }
-    find_next();
-}
-
 Alarms::Alarm Alarms::pop() {
     const Alarm alarm = _queue.begin()->second;
     _queue.erase(_queue.begin());

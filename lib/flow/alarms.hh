@@ -32,7 +32,20 @@ class Alarms {
     explicit Alarms(FlowTable &flows) : _flows(flows) {}
 
     void set(Alarm alarm, Time time);
-    void cancel_all(Slot slot);
+    /// Cancels each of a flow's alarms for which `test(Purpose)` holds.
+    template <typename Test>
+    void cancel_if(Slot slot, Test &&test) {
+        auto entry = _by_flow.lower_bound({slot, {}});
+        while (entry != _by_flow.end() && entry->first.slot == slot) {
+            if (test(entry->first.purpose)) {
+                _queue.erase(entry->second);
+                entry = _by_flow.erase(entry);
+            } else {
+                ++entry;
+            }
+        }
+        find_next();
+    }
 
     Time next() const { return _next; }
     /// Removes the earliest alarm. Equal times come in the order in which they were set.

@@ -26,6 +26,7 @@ struct alignas(64) FlowRecord : Flow {
     uint32_t filed_phase : 2; ///< the `Phase` whose timeout it was filed by
     bool has_alarms : 1;
     bool has_suspect : 1;
+    uint32_t ignored_sides : 2; ///< a bit for each `Direction`
 };
 static_assert(sizeof(FlowRecord) == 192);
 

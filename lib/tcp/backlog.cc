@@ -2,10 +2,9 @@
 
 namespace weir {
 namespace {
-/// A tree node with the allocator's header.
-constexpr uint64_t node_cost = 64;
+
 /// Its list node, its handle and its alarm.
-constexpr uint64_t backlog_cost = sizeof(Backlog) + 3 * node_cost;
+constexpr uint64_t backlog_cost = sizeof(Backlog) + 3 * Backlog::node_cost;
 } // namespace
 
 void Backlogs::open(TcpEnd &end, uint64_t owner) {
@@ -28,8 +27,7 @@ void Backlogs::close(TcpEnd &end) {
 
 void Backlogs::recharge(Backlog &backlog) {
     _memory -= backlog.charged;
-    backlog.charged = backlog_cost + backlog.ranges.count() * node_cost +
-                      backlog.bytes.blocks() * (BlockStore::block_size + node_cost);
+    backlog.charged = backlog_cost + backlog.memory();
     _memory += backlog.charged;
 }
 

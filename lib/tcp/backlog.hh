@@ -4,17 +4,16 @@
 #include <list>
 #include <vector>
 
-#include "tcp/block_store.hh"
+#include "tcp/sparse_bytes.hh"
 #include "weir/tcp.hh"
 
 namespace weir {
 
-struct Backlog {
+struct Backlog : SparseBytes {
     enum class Wait : uint8_t { none, one_sided, acknowledged };
 
     uint64_t owner = 0; ///< the caller's name for the stream
-    RangeSet ranges;
-    BlockStore bytes;
+
     uint64_t charged = 0; ///< its share of `Backlogs::memory`
     /// Why an alarm is set, and up to where holes are given up when it rings.
     Wait wait = Wait::none;

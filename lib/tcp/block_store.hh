@@ -27,6 +27,20 @@ class BlockStore {
         }
     }
 
+    void write(Range range, const uint8_t *source) {
+        for_each(range, [&](uint64_t at, uint8_t *stored, size_t size) {
+            std::copy_n(source + (at - range.begin), size, stored);
+        });
+    }
+
+    /// As much of a range that was written as lies in its first block.
+    Bytes start_of(Range range) const {
+        const Block &block = _blocks.find(range.begin / block_size)->second;
+        return Bytes{block.bytes.data(), block_size}
+            .after(range.begin % block_size)
+            .first(range.size());
+    }
+
     /// Frees the blocks that lie wholly before `offset`.
     void free_before(uint64_t offset) {
         _blocks.erase(_blocks.begin(), _blocks.lower_bound(offset / block_size));

@@ -23,6 +23,12 @@ inline void acknowledge(TcpEnd &end, Seq ack) {
     }
 }
 
+/// The number that the receiver of this end's stream expects next.
+inline Seq next_awaited(const TcpEnd &end) {
+    const Seq in_order = end.next + (end.fin_seen && end.next == end.highest);
+    return end.ack_seen && (!end.anchored || end.acked - in_order > 0) ? end.acked : in_order;
+}
+
 enum class Fit : uint8_t {
     belongs,
     /// It starts another connection between the same ports.

@@ -37,6 +37,23 @@ class RangeSet {
             visit(Range{std::max(range.begin, entry->second), std::min(range.end, entry->first)});
     }
 
+    /// The first piece of `range` that is present; empty if there is none.
+    Range first_within(Range range) const {
+        const auto entry = _begin_by_end.upper_bound(range.begin);
+        if (entry == _begin_by_end.end() || entry->second >= range.end || range.size() == 0)
+            return {};
+        return {std::max(range.begin, entry->second), std::min(range.end, entry->first)};
+    }
+
+    void erase_before(uint64_t offset) {
+        while (!empty() && front().end <= offset)
+            pop_front();
+        if (!empty() && front().begin < offset) {
+            _total -= offset - front().begin;
+            _begin_by_end.begin()->second = offset;
+        }
+    }
+
     void pop_front() {
         _total -= front().size();
         _begin_by_end.erase(_begin_by_end.begin());

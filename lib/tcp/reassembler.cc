@@ -4,10 +4,41 @@
 
 namespace weir {
 
-Reassembler::Reassembler(const TcpOptions &options)
-    : _options(options), _depth(options.depth == 0 ? UINT64_MAX : options.depth) {}
+namespace {
 
-void Reassembler::accept(const Stream &stream, const StreamPiece &piece) {
+uint64_t depth_of(const StreamOptions &options) {
+    return options.depth == 0 ? UINT64_MAX : options.depth;
+}
+
+} // namespace
+
+Reassembler::Reassembler(const TcpOptions &options, uint32_t flow_capacity)
+    : _options(options), _defaults{options.reassemble, options.overlap, options.depth,
+                                   options.hold},
+      _depth(depth_of(_defaults)), _tuned(flow_capacity * 2) {}
+
+void Reassembler::tune(Stream stream, const StreamOptions &options) {
+    TcpEnd &end = stream.end;
+    StreamOptions tuned = options;
+    // Bytes that were not kept cannot be delivered after all.
+    const uint64_t known = end.held == 0 ? end.offset : backlog(end).ranges.back().end;
+    if (const uint64_t limit = read_limit(stream); known > limit || end.past_depth) {
+        tuned.reassemble = tuned.reassemble && options_of(stream).reassemble;
+        tuned.depth = depth_of(tuned) < limit ? tuned.depth : options_of(stream).depth;
+    }
+    tuned.reassemble = tuned.reassemble && _defaults.reassemble;
+    _tuned[stream.name] = tuned;
+    end.tuned = true;
+}
+
+Chunk Reassembler::peek(Stream stream, uint64_t offset) const {
+    if (stream.end.held == 0)
+        return {};
+    const Range wanted{std::max(offset, stream.end.offset), UINT64_MAX};
+    return _backlogs.of(stream.end).first_within(readable(stream, wanted));
+}
+
+void Reassembler::accept(const Outflow &stream, const StreamPiece &piece) {
     TcpEnd &end = stream.end;
     const bool cut = piece.bytes.size < piece.length;
     if (piece.offset > end.offset) {
@@ -29,7 +60,7 @@ void Reassembler::accept(const Stream &stream, const StreamPiece &piece) {
         skip_to(stream, piece.offset + piece.length);
 }
 
-void Reassembler::skip_to(const Stream &stream, uint64_t offset) {
+void Reassembler::skip_to(const Outflow &stream, uint64_t offset) {
     TcpEnd &end = stream.end;
     while (end.offset < offset) {
         const uint64_t resume = end.held == 0 ? offset : backlog(end).ranges.front().begin;
@@ -43,26 +74,28 @@ void Reassembler::discard(TcpEnd &end) {
         _backlogs.close(end);
 }
 
-bool Reassembler::would_overflow(const TcpEnd &end, const StreamPiece &piece) const {
+bool Reassembler::would_overflow(Stream stream, const StreamPiece &piece) const {
+    const TcpEnd &end = stream.end;
+    const uint64_t hold = options_of(stream).hold;
     if (piece.offset == end.offset)
         return false;
     if (_backlogs.memory() + piece.bytes.size > _options.memory)
         return true;
     if (end.held == 0)
-        return piece.bytes.size > _options.hold;
+        return piece.bytes.size > hold;
     const RangeSet &ranges = _backlogs.of(end).ranges;
-    return ranges.total() + piece.bytes.size > _options.hold || ranges.count() >= _options.holes;
+    return ranges.total() + piece.bytes.size > hold || ranges.count() >= _options.holes;
 }
 
-bool Reassembler::conflicts(const TcpEnd &end, const StreamPiece &piece) {
-    if (end.held == 0)
+bool Reassembler::conflicts(Stream stream, const StreamPiece &piece) {
+    if (stream.end.held == 0)
         return false;
-    Backlog &waiting = backlog(end);
+    Backlog &waiting = backlog(stream.end);
     bool differs = false;
     waiting.ranges.for_each_within(
         {piece.offset, piece.offset + piece.bytes.size}, [&](Range shared) {
-            waiting.bytes.for_each(readable(shared), [&](uint64_t at, const uint8_t *stored,
-                                                         size_t size) {
+            waiting.bytes.for_each(readable(stream, shared), [&](uint64_t at, const uint8_t *stored,
+                                                                 size_t size) {
                 differs = differs ||
                           std::memcmp(stored, piece.bytes.data + (at - piece.offset), size) != 0;
             });
@@ -70,34 +103,35 @@ bool Reassembler::conflicts(const TcpEnd &end, const StreamPiece &piece) {
     return differs;
 }
 
-bool Reassembler::overflows(const TcpEnd &end) const {
-    if (end.held == 0)
+bool Reassembler::overflows(Stream stream) const {
+    if (stream.end.held == 0)
         return false;
-    const RangeSet &ranges = _backlogs.of(end).ranges;
-    return ranges.total() > _options.hold || ranges.count() > _options.holes;
+    const RangeSet &ranges = _backlogs.of(stream.end).ranges;
+    return ranges.total() > options_of(stream).hold || ranges.count() > _options.holes;
 }
 
-Range Reassembler::readable(Range range) const {
-    const uint64_t limit = _options.reassemble ? _depth : 0;
-    return {range.begin, std::clamp(limit, range.begin, range.end)};
+uint64_t Reassembler::read_limit(Stream stream) const {
+    const StreamOptions &options = options_of(stream);
+    return options.reassemble && !stream.end.past_depth ? depth_of(options) : 0;
 }
 
-void Reassembler::hold(const Stream &stream, uint64_t offset, Bytes bytes) {
+Range Reassembler::readable(Stream stream, Range range) const {
+    return {range.begin, std::clamp(read_limit(stream), range.begin, range.end)};
+}
+
+void Reassembler::hold(const Outflow &stream, uint64_t offset, Bytes bytes) {
     if (stream.end.held == 0)
         _backlogs.open(stream.end, stream.name);
     Backlog &waiting = backlog(stream.end);
 
     waiting.ranges.add({offset, offset + bytes.size}, [&](Range piece, bool was_present) {
-        if (was_present && _options.overlap == Overlap::first)
-            return;
-        waiting.bytes.for_each(readable(piece), [&](uint64_t at, uint8_t *stored, size_t size) {
-            std::copy_n(bytes.data + (at - offset), size, stored);
-        });
+        if (!was_present || options_of(stream).overlap == Overlap::last)
+            waiting.bytes.write(readable(stream, piece), bytes.data + (piece.begin - offset));
     });
     _backlogs.recharge(waiting);
 }
 
-void Reassembler::drain(const Stream &stream) {
+void Reassembler::drain(const Outflow &stream) {
     TcpEnd &end = stream.end;
     if (end.held == 0)
         return;
@@ -106,9 +140,10 @@ void Reassembler::drain(const Stream &stream) {
     if (next.begin != end.offset)
         return;
 
-    waiting.bytes.for_each(readable(next), [&](uint64_t, const uint8_t *stored, size_t size) {
-        deliver(stream, {stored, size});
-    });
+    waiting.bytes.for_each(readable(stream, next),
+                           [&](uint64_t, const uint8_t *stored, size_t size) {
+                               deliver(stream, {stored, size});
+                           });
     pass_unread(stream, next.end - end.offset);
 
     waiting.ranges.pop_front();
@@ -120,9 +155,9 @@ void Reassembler::drain(const Stream &stream) {
     }
 }
 
-void Reassembler::deliver(const Stream &stream, Bytes bytes) {
+void Reassembler::deliver(const Outflow &stream, Bytes bytes) {
     TcpEnd &end = stream.end;
-    const Chunk chunk{bytes.first(readable({end.offset, end.offset + bytes.size}).size()),
+    const Chunk chunk{bytes.first(readable(stream, {end.offset, end.offset + bytes.size}).size()),
                       end.offset, end.gap};
     if (!chunk.bytes.empty()) {
         advance(end, chunk.bytes.size);
@@ -132,20 +167,21 @@ void Reassembler::deliver(const Stream &stream, Bytes bytes) {
     pass_unread(stream, bytes.size - chunk.bytes.size);
 }
 
-void Reassembler::pass_unread(const Stream &stream, uint64_t size) {
+void Reassembler::pass_unread(const Outflow &stream, uint64_t size) {
     TcpEnd &end = stream.end;
     if (size == 0)
         return;
     advance(end, size);
-    if (!_options.reassemble) {
+    if (!_defaults.reassemble) {
         end.gap = 0;
     } else if (!end.past_depth) {
         end.past_depth = true;
-        stream.sink.on_anomaly(Anomaly::depth_reached, {{}, _depth});
+        if (const StreamOptions &options = options_of(stream); options.reassemble)
+            stream.sink.on_anomaly(Anomaly::depth_reached, {{}, options.depth});
     }
 }
 
-void Reassembler::lose(const Stream &stream, uint64_t size) {
+void Reassembler::lose(const Outflow &stream, uint64_t size) {
     TcpEnd &end = stream.end;
     advance(end, size);
     end.gap = std::min<uint64_t>(end.gap + size, UINT32_MAX);

@@ -1,0 +1,104 @@
+#include "event/dispatcher.hh"
+
+namespace weir {
+
+void Dispatcher::drop_packet() {
+    if (may_drop())
+        (_visit ? _visit->drop : _drop_orphan) = true;
+}
+
+void Dispatcher::block_flow() {
+    if (!_visit)
+        drop_packet();
+    else if (!_visit->ending) // nothing is left to block, and logs must not say otherwise
+        _visit->drop = _visit->flow.blocked = true;
+}
+
+void Dispatcher::reset_flow() {
+    block_flow();
+    if (!in_tracked_flow() || _visit->flow.reset)
+        return;
+    _visit->flow.reset = true;
+    if (!_parts.outbox.reset(*_visit))
+        report(Anomaly::cannot_send);
+}
+
+void Dispatcher::ignore_flow() {
+    if (_visit && !_visit->flow.ignored)
+        _ignore_asked = _must_follow_up = true;
+}
+
+void Dispatcher::ignore_side(Direction direction) {
+    if (!_visit)
+        return;
+    _visit->flow.ignored_sides |= 1 << direction;
+    StreamOptions options = stream_options(direction);
+    options.reassemble = false;
+    set_stream_options(direction, options);
+}
+
+void Dispatcher::paint_flow(uint8_t color) {
+    if (_visit) {
+        _visit->flow.painted = true;
+        _visit->flow.paint = color;
+    }
+}
+
+void Dispatcher::mark_alerted() {
+    if (_visit)
+        _visit->flow.alerted = true;
+}
+
+bool Dispatcher::dropping() const {
+    return _visit ? _visit->drop || _visit->flow.blocked : _drop_orphan;
+}
+
+Chunk Dispatcher::peek(Direction direction, uint64_t offset) const {
+    if (!in_tracked_flow())
+        return {};
+    const Stream stream = stream_of(*_visit, direction);
+    Chunk chunk = _parts.histories.peek(stream.name, offset);
+    if (chunk.bytes.empty())
+        chunk = _parts.reassembler.peek(stream, offset);
+    if (!chunk.bytes.empty())
+        chunk.gap = chunk.offset - offset;
+    return chunk;
+}
+
+StreamOptions Dispatcher::stream_options(Direction direction) const {
+    return in_tracked_flow() ? _parts.reassembler.options_of(stream_of(*_visit, direction))
+                             : StreamOptions{};
+}
+
+void Dispatcher::set_stream_options(Direction direction, const StreamOptions &options) {
+    if (in_tracked_flow())
+        _parts.reassembler.tune(stream_of(*_visit, direction), options);
+}
+
+bool Dispatcher::edit(Anchor anchor, size_t offset, Bytes bytes) {
+    return _visit && may_drop() && _parts.outbox.edit(*_visit, anchor, offset, bytes);
+}
+
+void Dispatcher::send(const Frame &frame) {
+    if (!_parts.outbox.send(_visit, _cause->time, frame))
+        report(Anomaly::cannot_send);
+}
+
+void Dispatcher::send_segment(const Outgoing &segment) {
+    if (in_tracked_flow() && !_parts.outbox.send(*_visit, segment))
+        report(Anomaly::cannot_send);
+}
+
+std::string_view Dispatcher::app_proto() const {
+    return _visit && _visit->flow.labelled ? _labels.of(_visit->slot) : std::string_view();
+}
+
+void Dispatcher::set_app_proto(std::string_view name) {
+    if (!_visit)
+        return;
+    _visit->flow.labelled = !name.empty();
+    if (!name.empty())
+        _labels.set(_visit->slot, name);
+}
+
+} // namespace weir

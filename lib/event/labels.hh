@@ -1,0 +1,26 @@
+// The application protocol of each flow, as a number into the names seen so far.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "weir/per_flow.hh"
+
+namespace weir {
+
+class Labels {
+  public:
+    explicit Labels(uint32_t capacity) : _numbers(capacity) {}
+
+    void set(uint32_t slot, std::string_view name);
+    std::string_view of(uint32_t slot) const { return _names[_numbers[slot]]; }
+
+  private:
+    PerFlow<uint16_t> _numbers;
+    std::deque<std::string> _names{"other"}; ///< the first stands for all that find no room
+    std::unordered_map<std::string_view, uint16_t> _known;
+};
+
+} // namespace weir

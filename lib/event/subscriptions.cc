@@ -1,0 +1,105 @@
+#include "event/dispatcher.hh"
+
+namespace weir {
+
+void Dispatcher::admit(FlowRecord &flow, Slot slot, const Packet &first) {
+    ForestId forest = Forests::initial;
+    if (!_tested_scopes.empty())
+        _forests.make_room();
+    for (const auto &[node, scope] : _tested_scopes)
+        if (scope.accepts(flow, first))
+            forest = step_or_stay(forest, node);
+    flow.forest = forest;
+    _forests.hold(forest);
+    for (const NodeId scope : _forests[forest].timed_scopes())
+        start_timer(slot, scope, _forests.trees()[scope].period);
+}
+
+ForestId Dispatcher::step_or_stay(ForestId from, NodeId scope) {
+    const std::optional<ForestId> next = _forests.switching(from, scope, true);
+    if (!next)
+        count(Anomaly::subscription_limit);
+    return next.value_or(from);
+}
+
+void Dispatcher::dismiss(const Visit &visit) {
+    const Forest &forest = _forests[visit.flow.forest];
+    for (const NodeId node : forest.forgetful())
+        _subscribers[node]->forget(visit.slot);
+    for (const NodeId node : _keepers)
+        _subscribers[node]->forget(visit.slot);
+    if (forest.needs().history != 0)
+        _parts.histories.erase(visit.slot);
+    _forests.release(visit.flow.forest);
+}
+
+void Dispatcher::ignore(FlowRecord &flow, Slot slot) {
+    flow.ignored = true;
+    move(flow, slot, _forests.ignoring(flow.forest));
+}
+
+void Dispatcher::change(NodeId node, bool on) {
+    if (!_visit || node >= _subscribers.size())
+        return;
+    _changes.push_back({node, on});
+    _must_follow_up = true;
+}
+
+/// All of one tree's changes or none, so that a swap of two subscribers never leaves neither.
+void Dispatcher::apply_changes(FlowRecord &flow, Slot slot) {
+    _forests.make_room();
+    std::optional<ForestId> forest = ForestId{flow.forest};
+    for (const auto &[node, on] : _changes)
+        if (forest)
+            forest = _forests.switching(*forest, node, on);
+    _changes.clear();
+    if (forest)
+        move(flow, slot, *forest);
+    else
+        report(Anomaly::subscription_limit);
+}
+
+void Dispatcher::move(FlowRecord &flow, Slot slot, ForestId to) {
+    const ForestId from = flow.forest;
+    if (to == from)
+        return;
+    const Forest &before = _forests[from];
+    const Forest &after = _forests[to];
+    flow.forest = to;
+    _forests.hold(to);
+    _forests.release(from);
+
+    for (const NodeId node : before.forgetful())
+        if (!after.is_active(node))
+            _subscribers[node]->forget(slot);
+    if (flow.has_alarms)
+        _parts.alarms.cancel_if(slot, [&](Alarms::Purpose purpose) {
+            return purpose.kind == Alarms::Purpose::timer && !after.is_active(purpose.index);
+        });
+    for (const NodeId scope : after.timed_scopes())
+        if (!before.is_active(scope))
+            start_timer(slot, scope, _forests.trees()[scope].period);
+    if (before.needs().history != 0 && after.needs().history == 0)
+        _parts.histories.erase(slot);
+}
+
+void Dispatcher::start_timer(Slot slot, NodeId node, Time span) {
+    // A timestamp that is years ahead must not stall the engine, so the middle periods are skipped.
+    constexpr Time max_catch_up = 1000;
+    const Time periods = std::max<Time>((_horizon - _parts.clock) / span - max_catch_up + 1, 1);
+    _parts.alarms.set({slot, {Alarms::Purpose::timer, node}}, _parts.clock + periods * span);
+}
+
+void Dispatcher::set_timer(Time span) {
+    if (_visit && !_visit->ending)
+        start_timer(_visit->slot, _caller, std::clamp(span, microsecond, never - 1));
+}
+
+void Dispatcher::cancel_timer() {
+    if (_visit && _visit->flow.has_alarms)
+        _parts.alarms.cancel_if(_visit->slot, [&](Alarms::Purpose purpose) {
+            return purpose.kind == Alarms::Purpose::timer && purpose.index == _caller;
+        });
+}
+
+} // namespace weir

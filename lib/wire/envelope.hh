@@ -1,0 +1,39 @@
+// Builds TCP segments that look as if one of a flow's ends had sent them.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "weir/flow.hh"
+
+namespace weir {
+
+/// What one end's packets look like, beyond the flow's key.
+class Envelope {
+  public:
+    /// Empty for a tunnel, or a link header with lengths or state of its own, such as PPPoE's.
+    static std::optional<Envelope> of(const Packet &packet);
+    /// A guess at the other end's, for as long as that has sent nothing.
+    Envelope reversed() const;
+
+    uint16_t link() const { return _link; }
+
+    struct Segment {
+        Seq seq;
+        Seq ack;
+        uint8_t flags;
+        Bytes payload;
+    };
+    static constexpr size_t max_payload = 65535 - 40;
+    void build(const Flow &flow, Direction direction, const Segment &segment,
+               std::vector<uint8_t> &frame) const;
+
+  private:
+    std::array<uint8_t, 30> _header; ///< Ethernet with four tags
+    uint8_t _header_size;
+    uint16_t _link;
+    uint16_t _window;
+};
+
+} // namespace weir

@@ -1,0 +1,64 @@
+// The frames that subscribers edit or send, until the engine's caller has taken them.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "decode/decoder.hh"
+#include "flow/visit.hh"
+#include "weir/per_flow.hh"
+#include "wire/envelope.hh"
+
+namespace weir {
+
+class Outbox {
+  public:
+    /// For what is sent during one call of the engine.
+    static constexpr size_t max_bytes = 64 * mebibyte;
+
+    Outbox(uint32_t flow_capacity, const Decoder &decoder, Counters &counters)
+        : _routes(flow_capacity), _decoder(decoder), _counters(counters) {}
+
+    void clear();
+    const std::vector<Frame> &edited() const { return _edited; }
+    const std::vector<Sent> &sent() const { return _sent; }
+
+    bool edit(Visit &visit, Anchor anchor, size_t offset, Bytes bytes);
+    /// The packet is done with, and was edited.
+    void keep_edited(const Packet &packet) { _edited.push_back(packet.frame); }
+
+    /// Notes how this TCP packet's sender can be imitated.
+    void remember(const Visit &visit);
+
+    // Each returns false if something could not be sent.
+    bool send(const Visit *visit, Time time, const Frame &frame);
+    bool send(const Visit &visit, const Outgoing &segment);
+    /// Sends each end a RST at the number that it expects.
+    bool reset(const Visit &visit);
+    /// Answers a packet of a flow that was reset, as a host without the connection would.
+    bool refuse(const Visit &visit);
+
+  private:
+    struct Route {
+        uint64_t serial; ///< of the flow that it was noted for
+        std::array<std::optional<Envelope>, 2> envelopes;
+    };
+
+    bool send(const Visit &visit, Direction direction, const Envelope::Segment &segment);
+    bool has_room(size_t size);
+    std::vector<uint8_t> &next_buffer();
+    void post(const std::vector<uint8_t> &bytes, Time time, uint16_t link, const Outcome &outcome);
+
+    PerFlow<Route> _routes;
+    const Decoder &_decoder;
+    Counters &_counters;
+
+    std::deque<std::vector<uint8_t>> _buffers; ///< reused; the first `_used` are taken
+    size_t _used = 0;
+    size_t _sent_bytes = 0;
+    uint8_t *_editing = nullptr; ///< the copy of the latest packet that was edited
+    std::vector<Frame> _edited;
+    std::vector<Sent> _sent;
+};
+
+} // namespace weir
