@@ -27,6 +27,9 @@ A subscriber gets C<packet> on the sender's hook and C<state> on both, unless it
 otherwise. C<data> needs a TCPReassembler in the chain; C<state>, C<rexmit> and C<close> need that or
 a TCPTracker. Orphans, and errors outside any flow, are in every scope.
 
+Every filter and action also takes C<SUBSCRIBED false>, which keeps it off for a flow until a Subscribe
+switches it on.
+
 Keyword arguments are:
 
 =over 8

@@ -42,7 +42,7 @@ The number of events that it acted on.
 
 =e
 
-  // One alert for each flow; after it, the flow is no longer scanned.
+  // A flow is no longer scanned after the first chunk that matches.
   hit :: StreamMatch(all.data, PATTERNS p.txt);
   AlertLog(hit);
   Unsubscribe(hit, hit);

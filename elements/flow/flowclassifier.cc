@@ -6,6 +6,7 @@
 #include "../base/annotations.hh"
 #include "../base/eventelement.hh"
 #include "../base/support.hh"
+#include "../events/eventdispatcher.hh"
 #include "chainplan.hh"
 #include "engine/summary.hh"
 CLICK_DECLS
