@@ -12,8 +12,8 @@ ELEMENTS = {
     for source in sorted(ROOT.glob("elements/*/*.cc"))
     for name in re.findall(r"^EXPORT_ELEMENT\((\w+)\)", source.read_text(), re.M)
 }
-# Every subscriber takes HOOK; the pages of those that cannot use it may leave it out.
-IMPLIED = {"HOOK"}
+# Every subscriber takes these, and EventDispatcher's page explains them.
+IMPLIED = {"HOOK", "SUBSCRIBED"}
 
 pytestmark = pytest.mark.parametrize("name", ELEMENTS)
 
