@@ -12,6 +12,7 @@ is_present() {
     case $1 in
     g++) command -v "${CXX:-g++}" ;;
     iproute2) command -v ip ;;
+    libclang-rt-dev) test -d "$(clang -print-runtime-dir)" ;;
     libdaq-dev) command -v daq-modules-config ;;
     libfmt-dev) pkg-config --exists fmt ;;
     libgtest-dev) pkg-config --exists gtest_main ;;

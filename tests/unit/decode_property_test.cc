@@ -23,41 +23,6 @@ Data mutated(std::mt19937 &random, Data frame) {
     return frame;
 }
 
-/// The samples, and headers that they lack.
-std::vector<Sample> seeds() {
-    std::vector<Sample> samples = all_samples();
-    const Data segment = tcp("hello", 40000, 80, Data(12, 1));
-    for (const Data &datagram :
-         {ipv4(hosts4, 6, segment, hex("01 830704 0a000003")), ip(hosts4, 1, icmp(8, 0, "ping")),
-          ip(hosts6, 0, hex("2b00 c204 00000000 0602 0001 00000000") + Data(16, 1) + segment),
-          ip(hosts6, 60, hex("0602 01020000 c910") + Data(16, 1) + segment),
-          fragment(hosts4, 6, 7, 0, true, segment.substr(0, 16)),
-          fragment(hosts4, 6, 7, 16, false, segment.substr(16)),
-          fragment(hosts6, 6, 7, 0, true, segment.substr(0, 16)),
-          fragment(hosts6, 6, 7, 16, false, segment.substr(16))}) {
-        samples.push_back({"plain", link_type::ethernet, ethernet(datagram), ""});
-        samples.push_back({"in GRE", 1, over_gre(hex("0000 6558") + ethernet(datagram)), ""});
-    }
-    return samples;
-}
-
-/// What the engine relies on.
-void expect_sound(const Packet &packet) {
-    EXPECT_LE(packet.ip.size, packet.ip_length);
-    EXPECT_LE(packet.ip_length, packet.frame_bytes);
-    EXPECT_LE(packet.payload.size, packet.payload_length);
-    EXPECT_LT(packet.payload_length, packet.ip_length);
-    EXPECT_GT(packet.transport.begin(), packet.ip.begin());
-    EXPECT_EQ(packet.transport.end(), packet.payload.begin());
-    EXPECT_LE(packet.payload.end(), packet.ip.end());
-    const FlowKey &key = packet.key;
-    EXPECT_GE(packet.transport.size, key.protocol == protocol::tcp ? 20U : key.is_icmp() ? 2U : 0U);
-    EXPECT_LE(std::tie(key.address[0], key.port[0]), std::tie(key.address[1], key.port[1]));
-    if (packet.frames == 1) {
-        EXPECT_LE(packet.ip.end(), packet.frame.bytes.end());
-    }
-}
-
 TEST(DecodeProperty, ACutGivesTheFlowOnceItsHeaderIsThere) {
     Bench bench;
     for (const Sample &sample : all_samples()) {
@@ -84,7 +49,7 @@ TEST(DecodeProperty, MutatedFramesGiveSoundPackets) {
     DecodeOptions options;
     options.verify_checksums = options.key_on_tunnel = true;
     Bench bench(options);
-    const std::vector<Sample> samples = seeds();
+    const std::vector<Sample> samples = samples_to_mutate();
     for (int round = 0; round < 200'000 && !HasFailure(); ++round) {
         const Sample &sample = samples[random() % samples.size()];
         Data frame = mutated(random, sample.frame);

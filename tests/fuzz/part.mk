@@ -1,0 +1,46 @@
+# The libFuzzer targets, which scripts/fuzz builds and runs: fuzz/NAME from NAME_fuzz.cc.
+#
+# A target's `// Instruments:` lines name the sources that clang compiles for it, with coverage,
+# ASan and UBSan. Anything else that it calls comes from the ordinary build.
+FUZZ_CXX = $(filter %ccache,$(CXX)) clang++
+fuzz_flags := -O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS \
+	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+
+fuzz_sources := $(call sources,tests/fuzz/*_fuzz.cc)
+ifeq ($(have_dpdk),)
+fuzz_sources := $(filter-out %/ring_fuzz.cc,$(fuzz_sources))
+endif
+other_sources += $(fuzz_sources) $(srcdir)/tests/fuzz/support.cc
+fuzzers := $(patsubst $(srcdir)/tests/fuzz/%_fuzz.cc,fuzz/%,$(fuzz_sources))
+
+fuzz_objects = $(patsubst $(srcdir)/%.cc,fuzz/obj/%.o,$(1))
+instrumented = $(1) $(call sources,$(shell sed -n 's|^// Instruments:||p' $(1)))
+
+fuzz/obj/runner/%.o fuzz/obj/tests/fuzz/config_fuzz.o tidy.d/tests/fuzz/config_fuzz.ok: \
+	INCLUDES += $(RUNNER_INCLUDES)
+fuzz/obj/lib/snort/%.o fuzz/obj/daq-dpdkring/%.o: INCLUDES += $(dpdk_flags)
+fuzz/obj/tests/fuzz/ring_fuzz.o tidy.d/tests/fuzz/ring_fuzz.ok: \
+	INCLUDES += $(dpdk_flags) -I$(srcdir)/daq-dpdkring
+fuzz/obj/%.o: $(srcdir)/%.cc Makefile
+	@mkdir -p $(@D)
+	$(call quiet,FUZZ,$<) $(FUZZ_CXX) $(SOURCE_FLAGS) $(fuzz_flags) -MMD -MP -c $< -o $@
+
+fuzz/runner.a: $(call objects,$(filter-out %/main.cc,$(runner_sources)))
+	@mkdir -p $(@D) && rm -f $@
+	$(call quiet,AR,$@) $(AR) rcs $@ $^
+fuzz/config: fuzz/runner.a
+
+$(foreach fuzzer,$(fuzzers),$(eval $(fuzzer): \
+	$(call fuzz_objects,$(call instrumented,$(srcdir)/tests/$(fuzzer)_fuzz.cc))))
+$(fuzzers): obj/tests/fuzz/support.o libweir.a
+	$(call quiet,LINK,$@) $(FUZZ_CXX) $(fuzz_flags) $(LDFLAGS) -Wl,--as-needed -o $@.new \
+		$(filter %.o,$^) $(filter fuzz/%.a,$^) libweir.a $(LIBS) -lgtest && mv $@.new $@
+
+-include $(wildcard fuzz/obj/*/*.d fuzz/obj/*/*/*.d)
+
+# The corpora stay.
+clean: clean-fuzz
+clean-fuzz:
+	rm -rf fuzz/obj fuzz/runner.a $(fuzzers)
+
+.PHONY: clean-fuzz
