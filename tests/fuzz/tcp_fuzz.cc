@@ -187,11 +187,14 @@ Lines replay(const Options &options, const Traffic &traffic, Tape script, size_t
     plan.add(plan.add(Scope{}), meddler);
     Rig rig(all, options, plan);
 
+    // Inline, the last segment that fits by its bytes may not by its blocks.
+    const uint64_t memory_cap =
+        options.tcp.value_or(TcpOptions{}).memory + (options.flows.forwarding ? 5 * 2048 : 0);
     const size_t count = traffic.frames.size();
     std::vector<Outcome> outcomes(count);
     for (size_t at = 0; at < count; at += burst) {
         rig.engine->process(&traffic.frames[at], &outcomes[at], std::min(burst, count - at));
-        EXPECT_LE(rig.engine->counters().held_memory, options.tcp.value_or(TcpOptions{}).memory);
+        EXPECT_LE(rig.engine->counters().held_memory, memory_cap);
     }
     Lines lines = rig.finish();
     auditor.expect_settled(rig.engine->counters());
