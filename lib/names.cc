@@ -49,7 +49,8 @@ std::string_view name_of(TcpState state) {
 }
 
 std::string_view name_of(EndReason reason) {
-    static constexpr std::string_view names[] = {"timeout", "forced", "shutdown", "tcp_reuse"};
+    static constexpr std::string_view names[] = {"timeout", "forced", "shutdown", "tcp_reuse",
+                                                 "reload"};
     return names[static_cast<size_t>(reason)];
 }
 

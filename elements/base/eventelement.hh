@@ -2,6 +2,7 @@
 #define WEIR_EVENTELEMENT_HH
 #include <click/args.hh>
 #include <click/element.hh>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -42,6 +43,11 @@ class EventElement : public Element {
 
     /// Whether it reads this file, which a log must then not replace.
     virtual bool reads(const String & /*path*/) const { return false; }
+
+    /// Reads or opens its files again, on a thread of its own and while packets flow. It returns
+    /// what is left to do while the chain's engines stand still, if anything. A throw from either
+    /// is reported, and must leave the old files in force.
+    virtual std::function<void()> reload() { return {}; }
 
     /// The rest is valid after `initialize`.
     EventDispatcher *dispatcher() const { return _dispatcher; }

@@ -75,7 +75,7 @@ class Engine {
     /// Asks subscribers to write out what they have buffered.
     void flush();
     /// Ends every flow, oldest first, and flushes. More frames may follow.
-    void finish();
+    void finish(EndReason reason = EndReason::shutdown);
 
     /// When `advance` next has a timer to ring; `never` if none is set.
     Time next_timer() const;

@@ -17,10 +17,11 @@ constexpr Direction opposite(Direction direction) {
 }
 
 enum class EndReason : uint8_t {
-    timeout,  ///< idle for too long, or past the active timeout
-    forced,   ///< evicted from a full table
-    shutdown, ///< the input ended
-    tcp_reuse ///< a new connection took its addresses and ports
+    timeout,   ///< idle for too long, or past the active timeout
+    forced,    ///< evicted from a full table
+    shutdown,  ///< the input ended
+    tcp_reuse, ///< a new connection took its addresses and ports
+    reload     ///< a new configuration took over
 };
 
 enum class Phase : uint8_t {

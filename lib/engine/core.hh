@@ -21,7 +21,7 @@ class Engine::Core {
             run_timers(now);
         _clock = std::max(_clock, now);
     }
-    void finish();
+    void finish(EndReason reason);
     void block(Slot slot);
     void ignore(Slot slot);
 

@@ -41,9 +41,9 @@ void Engine::flush() {
     _core->events().flush();
 }
 
-void Engine::finish() {
+void Engine::finish(EndReason reason) {
     _core->outbox().clear();
-    _core->finish();
+    _core->finish(reason);
     flush();
 }
 

@@ -43,11 +43,11 @@ void Engine::Core::announce_end(Slot slot, EndReason reason) {
     --_counters.active;
 }
 
-void Engine::Core::finish() {
+void Engine::Core::finish(EndReason reason) {
     _decoder.expire(never);
     report_fragment_losses();
     for (const Slot slot : _flows.slots())
-        announce_end(slot, EndReason::shutdown);
+        announce_end(slot, reason);
     _flows.clear();
     _expiry.clear();
 }
