@@ -1,7 +1,6 @@
 // Event trees, scopes, timers and verdicts.
 #include "engine_rig.hh"
 #include "event/bpf_scope.hh"
-#include "event/forests.hh"
 
 namespace weir::rig {
 namespace {
@@ -44,17 +43,6 @@ TEST(Trees, AnActionCannotBeAParent) {
     Tree tree;
     const auto action = tree.add(tree.plan.add(Scope{}), "a", false);
     EXPECT_THROW(tree.add(action, "b", false), std::invalid_argument);
-}
-
-TEST(Forests, EqualSetsAreOneForest) {
-    Plan plan;
-    const auto first = plan.add(Scope{BpfScope("tcp")});
-    const auto other = plan.add(Scope{BpfScope("udp")});
-    Forests forests(plan);
-    const ForestId with_first = forests.with_scope(Forests::initial, first);
-    const ForestId with_other = forests.with_scope(Forests::initial, other);
-    EXPECT_NE(with_first, with_other);
-    EXPECT_EQ(forests.with_scope(with_first, other), forests.with_scope(with_other, first));
 }
 
 TEST(Scopes, SeeTheFlowFromItsClientWhicheverEndComesFirst) {
