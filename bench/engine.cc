@@ -19,9 +19,7 @@ bool measure(const char *name, uint32_t flows, int target) {
     std::vector<double> costs(rounds);
     for (double &cost : costs)
         cost = traffic.time(bursts_per_round);
-    fmt::print(R"({{"case":"{}","flows":{},"cycles_per_packet":{:.1f},"target":{}}})"
-               "\n",
-               name, flows, weir::bench::median(costs), target);
+    weir::bench::print(name, weir::bench::median(costs), "cycles per packet", target);
     return delivered == traffic.counters().packets * weir::bench::payload_size &&
            traffic.counters().flows == flows;
 }
@@ -29,7 +27,7 @@ bool measure(const char *name, uint32_t flows, int target) {
 } // namespace
 
 int main() { // NOLINT(bugprone-exception-escape)
-    if (measure("flows in cache", 1000, 150) && measure("a million flows", 1'000'000, 300))
+    if (measure("1,000 flows, in cache", 1000, 150) && measure("a million flows", 1'000'000, 300))
         return 0;
     fmt::print(stderr, "bench-engine: the engine did not deliver every byte\n");
     return 1;

@@ -2,6 +2,7 @@
 // calls, as a network card would leave them.
 #pragma once
 
+#include <fmt/format.h>
 #include <netinet/if_ether.h>
 #include <netinet/ip.h>
 #include <netinet/tcp.h>
@@ -9,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <random>
 #include <vector>
 
@@ -99,6 +101,14 @@ class Traffic {
 inline double median(std::vector<double> values) {
     std::sort(values.begin(), values.end());
     return values[values.size() / 2];
+}
+
+/// One line for the suite to read. Less is better.
+inline void print(std::string_view name, double value, std::string_view unit,
+                  std::optional<double> target) {
+    fmt::print(R"({{"name":"{}","value":{:.2f},"unit":"{}","target":{}}})"
+               "\n",
+               name, value, unit, target ? fmt::to_string(*target) : "null");
 }
 
 } // namespace weir::bench

@@ -1,8 +1,6 @@
 // What subscriptions cost. The plans of a comparison take turns in short rounds.
-#include <fmt/format.h>
 #include <malloc.h>
 
-#include <optional>
 #include <stdexcept>
 
 #include "../traffic.hh"
@@ -10,17 +8,11 @@
 namespace {
 
 using namespace weir;
+using bench::print;
 using bench::Traffic;
 
 constexpr uint32_t flows_in_cache = 1000;
 constexpr EventSet on_sending{EventKind::packet, Hook::sender};
-
-void print(std::string_view name, double value, std::string_view unit,
-           std::optional<double> target) {
-    fmt::print(R"({{"name":"{}","value":{:.2f},"unit":"{}","target":{}}})"
-               "\n",
-               name, value, unit, target ? fmt::to_string(*target) : "null");
-}
 
 template <typename Handler>
 Subscription calling(EventSet events, Handler handler) {

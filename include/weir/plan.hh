@@ -55,7 +55,7 @@ struct Subscription {
     /// How many delivered bytes of each stream it may `peek` back at. Only its flows pay.
     uint64_t history = 0;
     /// It does not apply to the events in `also`, or to the subscriber's own timer.
-    Guard guard;
+    Guard guard = {};
 };
 
 /// Trees with scopes at the roots, filters inside and actions at the leaves. Siblings run in the

@@ -5,25 +5,24 @@
 namespace weir {
 
 Dispatcher::Dispatcher(const Options &options, const Plan &plan, const Services &services)
-    : _parts(services), _forests(plan, options.forest_memory, services.counters),
+    : _parts(services), _forests(options, plan, services.counters),
       _labels(options.flows.capacity) {
-    for (const Plan::Node &node : plan.nodes()) {
-        const NodeId id = _subscribers.size();
+    for (NodeId id = 0; id < plan.nodes().size(); ++id) {
+        const Plan::Node &node = plan.nodes()[id];
         if (node.scope.accepts) {
             _tested_scopes.push_back({id, node.scope});
-            _every_scope = step_or_stay(_every_scope, id);
+            _changes.push_back({id, true});
         }
         if (node.subscription.keeps_state)
             _keepers.push_back(id);
-        _subscribers.push_back(node.parent == Plan::none ? nullptr
-                                                         : node.subscription.make(options));
     }
+    _every_scope = join_scopes();
     _forests.hold(_every_scope);
 }
 
 void Dispatcher::flush() {
-    for (const std::unique_ptr<Subscriber> &subscriber : _subscribers)
-        if (subscriber)
+    for (NodeId node = 0; node < _forests.trees().size(); ++node)
+        if (Subscriber *subscriber = peer(node))
             subscriber->flush();
 }
 
@@ -44,12 +43,12 @@ void Dispatcher::emit_timer(Visit &visit, NodeId node, Time now) {
     enter(event, &visit, visit.flow.forest);
     if (trees[node].is_scope()) {
         start_timer(visit.slot, node, trees[node].period);
-        _forest->listeners(event.kind, event.hook).for_each(event, [&](NodeId listener) {
-            if (trees[listener].scope == node)
+        _forest->listeners(event.kind, event.hook).for_each(event, [&](const Listener &listener) {
+            if (trees[listener.node].scope == node)
                 call(listener, event);
         });
     } else {
-        call(node, event);
+        call(trees.listener(node), event);
     }
     follow_up();
 }
@@ -61,7 +60,7 @@ bool Dispatcher::emit_orphan(const Packet &packet) {
     event.anomaly = packet.anomaly;
     event.time = packet.frame.time;
     event.packet = &packet;
-    run_outside_flows(event);
+    run(event, nullptr, _every_scope);
     return std::exchange(_drop_orphan, false);
 }
 
@@ -72,7 +71,7 @@ void Dispatcher::emit_stray_error(Anomaly anomaly, Time time, const Packet *pack
     event.anomaly = anomaly;
     event.time = time;
     event.packet = packet;
-    run_outside_flows(event);
+    run(event, nullptr, _every_scope);
 }
 
 bool Dispatcher::is_of_ignored_side(const Event &event, const FlowRecord &flow) {
@@ -80,39 +79,11 @@ bool Dispatcher::is_of_ignored_side(const Event &event, const FlowRecord &flow) 
            event.kind != EventKind::end;
 }
 
-inline void Dispatcher::enter(const Event &event, Visit *visit, ForestId forest) {
-    _cause = &event;
-    _visit = visit;
-    _forest = &_forests[forest];
-}
-
-inline void Dispatcher::call(NodeId node, const Event &event) {
-    _caller = node;
-    _subscribers[node]->handle(event, *this);
-}
-
-void Dispatcher::run(const Event &event, Visit &visit) {
-    enter(event, &visit, visit.flow.forest);
-    _forest->listeners(event.kind, event.hook).for_each(event, [&](NodeId node) {
-        call(node, event);
-    });
-    if (_must_follow_up)
-        follow_up();
-}
-
-void Dispatcher::run_outside_flows(const Event &event) {
-    enter(event, nullptr, _every_scope);
-    _forest->listeners(event.kind, event.hook).for_each(event, [&](NodeId node) {
-        call(node, event);
-    });
-    follow_up();
-}
-
 void Dispatcher::follow_up() {
     // Breadth first: the queue grows as filters below filters raise their own events.
     for (size_t next = 0; next < _raised.size(); ++next) {
         const Raised raised = _raised[next];
-        raised.children->for_each(raised.event, [&](NodeId node) { call(node, raised.event); });
+        call(*raised.children, raised.event);
     }
     _raised.clear();
 
@@ -151,7 +122,7 @@ void Dispatcher::report(Anomaly anomaly) {
 }
 
 Subscriber *Dispatcher::peer(NodeId node) const {
-    return node < _subscribers.size() ? _subscribers[node].get() : nullptr;
+    return node < _forests.trees().size() ? _forests.trees()[node].subscriber.get() : nullptr;
 }
 
 } // namespace weir

@@ -46,7 +46,7 @@ class Dispatcher final : private Control {
         Event event = event_of(visit, kind, hook);
         describe(event);
         if (visit.flow.ignored_sides == 0 || !is_of_ignored_side(event, visit.flow))
-            run(event, visit);
+            run(event, &visit, visit.flow.forest);
     }
     void emit(Visit &visit, EventKind kind, Hook hook) {
         emit(visit, kind, hook, [](Event &) {});
@@ -65,10 +65,7 @@ class Dispatcher final : private Control {
         const Listeners *children;
         Event event;
     };
-    struct Change {
-        NodeId node;
-        bool on;
-    };
+
     struct TestedScope {
         NodeId node;
         Scope scope;
@@ -94,14 +91,30 @@ class Dispatcher final : private Control {
     static bool is_of_ignored_side(const Event &event, const FlowRecord &flow);
 
     /// Runs the trees under one built-in event.
-    void run(const Event &event, Visit &visit);
-    void run_outside_flows(const Event &event);
-    void enter(const Event &event, Visit *visit, ForestId forest);
-    void call(NodeId node, const Event &event);
+    void run(const Event &event, Visit *visit, ForestId forest) {
+        enter(event, visit, forest);
+        call(_forest->listeners(event.kind, event.hook), event);
+        if (_must_follow_up)
+            follow_up();
+    }
+    void enter(const Event &event, Visit *visit, ForestId forest) {
+        _cause = &event;
+        _visit = visit;
+        _forest = &_forests[forest];
+    }
+    void call(const Listeners &listeners, const Event &event) {
+        listeners.for_each(event,
+                           [this, &event](const Listener &listener) { call(listener, event); });
+    }
+    void call(const Listener &listener, const Event &event) {
+        _caller = listener.node;
+        listener.subscriber->handle(event, *this);
+    }
     void follow_up();
     void count(Anomaly anomaly) { ++_parts.counters.anomalies[static_cast<size_t>(anomaly)]; }
 
-    ForestId step_or_stay(ForestId from, NodeId scope);
+    ForestId join_scopes();
+    Subscriber &subscriber(NodeId node) const { return *_forests.trees()[node].subscriber; }
     void apply_changes(FlowRecord &flow, Slot slot);
     void move(FlowRecord &flow, Slot slot, ForestId to);
     void start_timer(Slot slot, NodeId node, Time span);
@@ -141,8 +154,8 @@ class Dispatcher final : private Control {
     Forests _forests;
     ForestId _every_scope = Forests::initial;
     std::vector<TestedScope> _tested_scopes;
-    std::vector<std::unique_ptr<Subscriber>> _subscribers; ///< by node; null for a scope
-    std::vector<NodeId> _keepers;                          ///< of state, until a flow's end
+
+    std::vector<NodeId> _keepers; ///< of state, until a flow's end
     Labels _labels;
     Time _horizon = 0; ///< where the clock was heading when a timer last rang
 
@@ -155,7 +168,7 @@ class Dispatcher final : private Control {
     bool _must_follow_up = false;
     bool _ignore_asked = false;
     std::vector<Raised> _raised;
-    std::vector<Change> _changes;
+    std::vector<Forests::Change> _changes;
     std::vector<Anomaly> _reported;
 };
 

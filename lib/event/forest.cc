@@ -12,11 +12,12 @@ EventSet named_builtins(const Trees::Node &node) {
 
 } // namespace
 
-Trees::Trees(const Plan &plan) {
+Trees::Trees(const Options &options, const Plan &plan) {
     for (const auto &[parent, scope, subscription] : plan.nodes()) {
-        Node node{subscription, parent, static_cast<NodeId>(size()), subscription.events,
-                  scope.timer};
+        Node node{subscription,        parent,      static_cast<NodeId>(size()),
+                  subscription.events, scope.timer, nullptr};
         if (!node.is_scope()) {
+            node.subscriber = subscription.make(options);
             node.scope = _nodes[parent].scope;
             if (parent != node.scope)
                 node.root_events = _nodes[parent].root_events;
@@ -78,19 +79,19 @@ void Forest::list_roots(const Trees &trees, const std::vector<NodeId> &in_turn) 
     for (unsigned event = 0; event < EventSet::size; ++event) {
         if (!_needs.events.has(event))
             continue;
-        std::vector<Listeners::Listener> list;
+        std::vector<Listeners::Guarded> list;
         for (const NodeId id : in_turn) {
             if (trees[id].also.has(event))
-                list.push_back({id, {}});
+                list.push_back({trees.listener(id), {}});
             else if (named_builtins(trees[id]).has(event))
-                list.push_back({id, trees[id].guard});
+                list.push_back({trees.listener(id), trees[id].guard});
         }
         _listeners[event] = Listeners(list);
     }
 }
 
 void Forest::list_children(const Trees &trees, const std::vector<NodeId> &in_turn) {
-    std::map<uint64_t, std::vector<Listeners::Listener>> lists;
+    std::map<uint64_t, std::vector<Listeners::Guarded>> lists;
     for (const NodeId id : in_turn)
         if (trees[id].parent != trees[id].scope)
             lists[key_of(trees[id].parent, trees[id].branch)];
@@ -101,7 +102,7 @@ void Forest::list_children(const Trees &trees, const std::vector<NodeId> &in_tur
         const bool on_all = node.branch == Subscription::every_branch;
         for (auto list = lists.lower_bound(key_of(node.parent, on_all ? 0 : node.branch));
              list != lists.end() && list->first <= key_of(node.parent, node.branch); ++list)
-            list->second.push_back({id, node.guard});
+            list->second.push_back({trees.listener(id), node.guard});
     }
     for (const auto &[key, list] : lists)
         _children.emplace(key, list);

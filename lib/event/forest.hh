@@ -9,22 +9,25 @@
 
 namespace weir {
 
-/// A plan's nodes, with what follows from their places in it.
+/// One engine's instances of a plan's nodes, with what follows from their places in it.
 class Trees {
   public:
     struct Node : Subscription {
         NodeId parent;
         NodeId scope;
-        EventSet root_events; ///< what the top of its tree names
-        Time period;          ///< of a scope's timer
+        EventSet root_events;                   ///< what the top of its tree names
+        Time period;                            ///< of a scope's timer
+        std::unique_ptr<Subscriber> subscriber; ///< null for a scope
 
         bool is_scope() const { return parent == Plan::none; }
     };
 
-    explicit Trees(const Plan &plan);
+    Trees(const Options &options, const Plan &plan);
 
     size_t size() const { return _nodes.size(); }
     const Node &operator[](NodeId id) const { return _nodes[id]; }
+
+    Listener listener(NodeId id) const { return {_nodes[id].subscriber.get(), id}; }
 
   private:
     std::vector<Node> _nodes;

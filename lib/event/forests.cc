@@ -7,8 +7,8 @@ constexpr size_t max_forests = 1 << 23;
 constexpr size_t step_cost = 48;
 } // namespace
 
-Forests::Forests(const Plan &plan, uint64_t memory_limit, Counters &counters)
-    : _trees(plan), _memory_limit(memory_limit), _counters(counters) {
+Forests::Forests(const Options &options, const Plan &plan, Counters &counters)
+    : _trees(options, plan), _memory_limit(options.forest_memory), _counters(counters) {
     Members members;
     for (const Plan::Node &node : plan.nodes())
         members.push_back(!node.scope.accepts && node.subscription.subscribed);
@@ -16,8 +16,15 @@ Forests::Forests(const Plan &plan, uint64_t memory_limit, Counters &counters)
     hold(add(members));
 }
 
-std::optional<ForestId> Forests::switching(ForestId from, NodeId node, bool on) {
-    return step(from, node, on, !is_full());
+std::optional<ForestId> Forests::changing(ForestId from, const std::vector<Change> &changes) {
+    const auto walk = [&] {
+        std::optional<ForestId> at = from;
+        for (auto change = changes.begin(); at && change != changes.end(); ++change)
+            at = step(*at, change->node, change->on, !is_full());
+        return at;
+    };
+    const std::optional<ForestId> end = walk();
+    return end || !collect() ? end : walk();
 }
 
 ForestId Forests::ignoring(ForestId from) {
@@ -60,10 +67,10 @@ ForestId Forests::add(const Members &members) {
     return id;
 }
 
-void Forests::collect() {
+bool Forests::collect() {
     // A pass must free a good share, or a full table would be swept for every change.
     if (_held > _ids.size() - _ids.size() / 8 - 1)
-        return;
+        return false;
     _counters.forest_memory = 0;
     for (ForestId id = 0; id < _shares.size(); ++id) {
         std::unique_ptr<Entry> &entry = _shares[id].entry;
@@ -79,6 +86,7 @@ void Forests::collect() {
         }
     }
     _counters.forests = _ids.size();
+    return true;
 }
 
 size_t Forests::memory_of(const Entry &entry) {

@@ -18,17 +18,16 @@ class Forests {
     /// The subscriptions that start switched on, in the scopes that accept every flow.
     static constexpr ForestId initial = 0;
 
-    Forests(const Plan &plan, uint64_t memory_limit, Counters &counters);
+    Forests(const Options &options, const Plan &plan, Counters &counters);
 
-    /// Empty if that would be a new forest, and there is no room for one.
-    std::optional<ForestId> switching(ForestId from, NodeId node, bool on);
+    struct Change {
+        NodeId node;
+        bool on;
+    };
+    /// `from` must be held. Empty if there is no room for a new forest on the way.
+    std::optional<ForestId> changing(ForestId from, const std::vector<Change> &changes);
     /// Keeps only the trees under `end`. It cannot fail, since it at most doubles the forests.
     ForestId ignoring(ForestId from);
-    /// At the limit, frees the forests that nobody holds. Call it before a series of steps.
-    void make_room() {
-        if (is_full())
-            collect();
-    }
 
     void hold(ForestId id) { _held += _shares[id].holders++ == 0; }
     void release(ForestId id) { _held -= --_shares[id].holders == 0; }
@@ -53,7 +52,8 @@ class Forests {
     bool is_full() const;
     std::optional<ForestId> step(ForestId from, size_t member, bool on, bool may_grow);
     ForestId add(const Members &members);
-    void collect();
+    /// Frees the forests that nobody holds, and returns whether that was worth a pass.
+    bool collect();
     static size_t memory_of(const Entry &entry);
 
     Trees _trees;

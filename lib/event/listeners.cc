@@ -2,19 +2,20 @@
 
 namespace weir {
 
-Listeners::Listeners(const std::vector<Listener> &in_turn) {
+Listeners::Listeners(const std::vector<Guarded> &in_turn) {
     for (auto first = in_turn.begin(); first != in_turn.end();) {
         const auto key = first->guard.key;
         if (!key) {
-            _steps.push_back({nullptr, first++->node, {}});
+            _steps.push_back(first++->listener);
             continue;
         }
         const auto last = std::find_if(first, in_turn.end(),
-                                       [&](const Listener &next) { return next.guard.key != key; });
-        if (std::vector<Cluster> clusters = clusters_of(first, last); !clusters.empty())
-            _steps.push_back({key, Plan::none, std::move(clusters)});
+                                       [&](const Guarded &next) { return next.guard.key != key; });
+        _steps.push_back({nullptr, static_cast<NodeId>(_groups.size())});
+        _groups.push_back({key, clusters_of(first, last)});
         first = last;
     }
+    _steps.shrink_to_fit();
 }
 
 std::vector<Listeners::Cluster> Listeners::clusters_of(Position first, Position last) {
@@ -42,11 +43,11 @@ std::vector<Listeners::Cluster> Listeners::clusters_of(Position first, Position 
 }
 
 size_t Listeners::memory() const {
-    size_t bytes = _steps.capacity() * sizeof(Step);
-    for (const Step &step : _steps) {
-        bytes += step.clusters.capacity() * sizeof(Cluster);
-        for (const Cluster &cluster : step.clusters)
-            bytes += cluster.members.capacity() * sizeof(Listener);
+    size_t bytes = _steps.capacity() * sizeof(Listener) + _groups.capacity() * sizeof(Group);
+    for (const Group &group : _groups) {
+        bytes += group.clusters.capacity() * sizeof(Cluster);
+        for (const Cluster &cluster : group.clusters)
+            bytes += cluster.members.capacity() * sizeof(Guarded);
     }
     return bytes;
 }

@@ -8,29 +8,29 @@
 
 namespace weir {
 
+struct Listener {
+    Subscriber *subscriber;
+    NodeId node;
+};
+
 class Listeners {
   public:
-    struct Listener {
-        NodeId node;
+    struct Guarded {
+        Listener listener;
         Guard guard;
     };
 
     Listeners() = default;
-    explicit Listeners(const std::vector<Listener> &in_turn);
+    explicit Listeners(const std::vector<Guarded> &in_turn);
 
-    /// Calls `call(node)` for each one whose guard lets `event` pass.
+    /// Calls `call(Listener)` for each one whose guard lets `event` pass.
     template <typename Call>
     void for_each(const Event &event, Call &&call) const {
-        for (const Step &step : _steps) {
-            if (!step.key) {
-                call(step.node);
-                continue;
-            }
-            const uint64_t value = step.key(event);
-            if (const Cluster *cluster = step.cluster_of(value))
-                for (const auto &[node, guard] : cluster->members)
-                    if (value >= guard.low && value <= guard.high)
-                        call(node);
+        for (const Listener &step : _steps) {
+            if (__builtin_expect(step.subscriber != nullptr, true))
+                call(step);
+            else
+                _groups[step.node].for_each(event, call);
         }
     }
 
@@ -41,28 +41,33 @@ class Listeners {
     struct Cluster {
         uint64_t low;
         uint64_t high;
-        std::vector<Listener> members;
+        std::vector<Guarded> members;
     };
-    /// One listener without a guard, or neighbours whose guards have the same key.
-    struct Step {
+    /// Neighbours whose guards have the same key.
+    struct Group {
         uint64_t (*key)(const Event &);
-        NodeId node;
         std::vector<Cluster> clusters; ///< disjoint and ascending
 
-        const Cluster *cluster_of(uint64_t value) const {
-            if (value < clusters.front().low || value > clusters.back().high)
-                return nullptr;
-            const Cluster &next =
-                *std::partition_point(clusters.begin(), clusters.end(),
-                                      [&](const Cluster &cluster) { return cluster.high < value; });
-            return next.low <= value ? &next : nullptr;
+        template <typename Call>
+        [[gnu::noinline]] void for_each(const Event &event, Call call) const {
+            const uint64_t value = key(event);
+            const auto next =
+                std::partition_point(clusters.begin(), clusters.end(),
+                                     [&](const Cluster &cluster) { return cluster.high < value; });
+            if (next == clusters.end() || next->low > value)
+                return;
+            for (const auto &[listener, guard] : next->members)
+                if (value >= guard.low && value <= guard.high)
+                    call(listener);
         }
     };
 
-    using Position = std::vector<Listener>::const_iterator;
+    using Position = std::vector<Guarded>::const_iterator;
     static std::vector<Cluster> clusters_of(Position first, Position last);
 
-    std::vector<Step> _steps;
+    /// One without a subscriber stands for the group that its `node` numbers.
+    std::vector<Listener> _steps;
+    std::vector<Group> _groups;
 };
 
 } // namespace weir

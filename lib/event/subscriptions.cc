@@ -3,31 +3,31 @@
 namespace weir {
 
 void Dispatcher::admit(FlowRecord &flow, Slot slot, const Packet &first) {
-    ForestId forest = Forests::initial;
-    if (!_tested_scopes.empty())
-        _forests.make_room();
     for (const auto &[node, scope] : _tested_scopes)
         if (scope.accepts(flow, first))
-            forest = step_or_stay(forest, node);
+            _changes.push_back({node, true});
+    const ForestId forest = _changes.empty() ? Forests::initial : join_scopes();
     flow.forest = forest;
     _forests.hold(forest);
     for (const NodeId scope : _forests[forest].timed_scopes())
         start_timer(slot, scope, _forests.trees()[scope].period);
 }
 
-ForestId Dispatcher::step_or_stay(ForestId from, NodeId scope) {
-    const std::optional<ForestId> next = _forests.switching(from, scope, true);
-    if (!next)
+/// The forest of a new flow, whose scopes are in `_changes`.
+ForestId Dispatcher::join_scopes() {
+    const std::optional<ForestId> forest = _forests.changing(Forests::initial, _changes);
+    _changes.clear();
+    if (!forest)
         count(Anomaly::subscription_limit);
-    return next.value_or(from);
+    return forest.value_or(Forests::initial);
 }
 
 void Dispatcher::dismiss(const Visit &visit) {
     const Forest &forest = _forests[visit.flow.forest];
     for (const NodeId node : forest.forgetful())
-        _subscribers[node]->forget(visit.slot);
+        subscriber(node).forget(visit.slot);
     for (const NodeId node : _keepers)
-        _subscribers[node]->forget(visit.slot);
+        subscriber(node).forget(visit.slot);
     if (forest.needs().history != 0)
         _parts.histories.erase(visit.slot);
     _forests.release(visit.flow.forest);
@@ -39,7 +39,7 @@ void Dispatcher::ignore(FlowRecord &flow, Slot slot) {
 }
 
 void Dispatcher::change(NodeId node, bool on) {
-    if (!_visit || node >= _subscribers.size())
+    if (!_visit || node >= _forests.trees().size())
         return;
     _changes.push_back({node, on});
     _must_follow_up = true;
@@ -47,11 +47,7 @@ void Dispatcher::change(NodeId node, bool on) {
 
 /// All of one tree's changes or none, so that a swap of two subscribers never leaves neither.
 void Dispatcher::apply_changes(FlowRecord &flow, Slot slot) {
-    _forests.make_room();
-    std::optional<ForestId> forest = ForestId{flow.forest};
-    for (const auto &[node, on] : _changes)
-        if (forest)
-            forest = _forests.switching(*forest, node, on);
+    const std::optional<ForestId> forest = _forests.changing(flow.forest, _changes);
     _changes.clear();
     if (forest)
         move(flow, slot, *forest);
@@ -71,7 +67,7 @@ void Dispatcher::move(FlowRecord &flow, Slot slot, ForestId to) {
 
     for (const NodeId node : before.forgetful())
         if (!after.is_active(node))
-            _subscribers[node]->forget(slot);
+            subscriber(node).forget(slot);
     if (flow.has_alarms)
         _parts.alarms.cancel_if(slot, [&](Alarms::Purpose purpose) {
             return purpose.kind == Alarms::Purpose::timer && !after.is_active(purpose.index);
