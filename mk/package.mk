@@ -12,9 +12,13 @@ package_objects := $(patsubst $(srcdir)/%.cc,package/%.o,$(element_sources)) pac
 
 # `Packet`'s layout follows the installation's options, so -MD tracks its headers too.
 # Click's macro `assume` would rewrite a function of that name in fmt, so fmt is read first.
-PACKAGE_COMPILE = $(COMPILE) -std=gnu++17 -DCLICK_USERLEVEL $(CLICKDEFS) $(CLICKCPPFLAGS) \
-	$(patsubst -I%,-isystem %,$(CLICK_DPDK_CFLAGS) $(CLICKINCLUDES)) $(CLICKCXXFLAGS) \
-	-include fmt/format.h -MD -MP -c $< -o $@
+click_flags = -DCLICK_USERLEVEL $(CLICKDEFS) $(CLICKCPPFLAGS) \
+	$(patsubst -I%,-isystem %,$(CLICK_DPDK_CFLAGS) $(CLICKINCLUDES)) $(CLICKCXXFLAGS)
+PACKAGE_COMPILE = $(COMPILE) -std=gnu++17 $(click_flags) -include fmt/format.h -MD -MP -c $< -o $@
+# For the same reason, an outside package fits only a FastClick with the same options.
+this_click := fastclick_$(call digest,$(wildcard $(clickbuild_includedir)/click/config*.h))
+
+run_graph = click conf/\1.click
 
 all: package/weir.uo package/elementmap-weir.xml
 
@@ -40,8 +44,8 @@ package/main.o: package/main.cc
 
 # Packages share one namespace with their host: keep the calls between our own functions ours.
 package/weir.uo: LDFLAGS += $(CLICKLDMODULEFLAGS) -Wl,-Bsymbolic-functions
-package/weir.uo: $(package_objects) libweir.a
-	$(call link)
+package/weir.uo: $(package_objects) libweir.a generated/weir/version.hh
+	$(call link,$(call exporting,$(this_click),init_module))
 
 package/elementmap-weir.xml: package/elements.conf
 	$(call quiet,MKELEMMAP,$@) perl -X $(clickbuild_bindir)/click-mkelemmap -r weir -t userlevel \
@@ -53,11 +57,15 @@ install-package: package/weir.uo package/elementmap-weir.xml
 	install -D -m 644 -t '$(DESTDIR)$(datadir)/click' package/elementmap-weir.xml
 	install -d '$(DESTDIR)$(mandir)'
 	$(elem2man) -m '$(DESTDIR)$(mandir)' package/elementmap-weir.xml
+	$(call install_pc,weir-fastclick,Elements for FastClick with Weir,, \
+		$(click_flags) -include click/config.h -DWEIR_HOST=$(this_click), \
+		$(CLICKLDMODULEFLAGS),packagedir=$${libdir})
 
 uninstall: uninstall-package
 uninstall-package: package/elementmap-weir.xml
 	$(elem2man) -m '$(DESTDIR)$(mandir)' -u $<
-	rm -f '$(DESTDIR)$(libdir)/weir.uo' '$(DESTDIR)$(datadir)/click/elementmap-weir.xml'
+	rm -f '$(DESTDIR)$(libdir)/weir.uo' '$(DESTDIR)$(datadir)/click/elementmap-weir.xml' \
+		'$(DESTDIR)$(libdir)/pkgconfig/weir-fastclick.pc'
 
 -include $(package_objects:.o=.d)
 

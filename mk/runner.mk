@@ -1,12 +1,36 @@
 # The default host: the embedded runner.
+#
+#   SYSTEMD_DIR  where `install` puts the units
+SYSTEMD_DIR = $(prefix)/lib/systemd/system
+units := $(notdir $(call sources,systemd/*.service))
+run_graph = weir \1
+
 all: weir
 
-install: install-runner
+install: install-runner install-manual install-units
 install-runner: weir
 	install -D -t '$(DESTDIR)$(bindir)' weir
+	for header in $(runner_headers); do install -D -m 644 $$header \
+		'$(DESTDIR)$(includedir)/weir/runner'/$${header#$(srcdir)/runner/include/} || exit; done
+	$(call install_pc,weir-runner,Elements for the runner of Weir,, \
+		-I"$${includedir}/weir/runner" -DWEIR_HOST=runner,-shared,packagedir=$${libdir}/weir)
+
+install-manual:
+	install -d '$(DESTDIR)$(mandir)/man1' '$(DESTDIR)$(mandir)/man7'
+	sed $(foreach name,shared libdir docdir,-e 's|@$(name)@|$(call replacement,$($(name)))|') \
+		$(srcdir)/man/weir.1 | install -m 644 /dev/stdin '$(DESTDIR)$(mandir)/man1/weir.1'
+	umask 022 && $(srcdir)/scripts/element-reference --man '$(DESTDIR)$(mandir)/man7'
+
+# A unit is written for the Debian package's folders.
+install-units:
+	for unit in $(units); do sed -e 's|/usr/bin/weir|$(call replacement,$(bindir))/weir|' \
+		-e 's|/usr/share/weir|$(call replacement,$(shared))|' $(srcdir)/systemd/$$unit | \
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(SYSTEMD_DIR)'/$$unit || exit; done
 
 uninstall: uninstall-runner
 uninstall-runner:
-	rm -f '$(DESTDIR)$(bindir)/weir'
+	rm -f '$(DESTDIR)$(bindir)/weir' '$(DESTDIR)$(libdir)/pkgconfig/weir-runner.pc' \
+		'$(DESTDIR)$(mandir)/man1/weir.1' '$(DESTDIR)$(mandir)/man7'/*.7weir \
+		$(foreach unit,$(units),'$(DESTDIR)$(SYSTEMD_DIR)/$(unit)')
 
-.PHONY: install-runner uninstall-runner
+.PHONY: install-runner install-manual install-units uninstall-runner

@@ -2,16 +2,15 @@
 #include <getopt.h>
 #include <unistd.h>
 #include "diagnostics.hh"
+#include "installation.hh"
 #include "language/quoting.hh"
+#include "shipped_graphs.hh"
 
 namespace runner {
 namespace {
 
-/// A test keeps this equal to the version in configure.ac.
-constexpr char version[] = "weir 0.1.0\n";
-
-constexpr char usage[] = R"(Usage: weir [OPTION]... [FILE] [NAME=value]...
-Runs a Click configuration that uses Weir's elements.
+constexpr char usage[] = R"(Usage: weir [OPTION]... [FILE | GRAPH] [NAME=value]...
+Runs a Click configuration that uses Weir's elements, or one of the graphs below.
 
   NAME=value              set $NAME, overriding any define()
   -f, --file FILE         read the configuration from FILE (default: standard input)
@@ -19,16 +18,15 @@ Runs a Click configuration that uses Weir's elements.
   -h, --handler E.H       after the run, print handler H of element E
   -x, --exit-handler E.H  after the run, exit with the value of that handler
   -q, --quit              set the elements up, but do not run them
-      --help              print this text
+      --dot               draw the configuration for Graphviz, and run nothing
+      --help              print this text or, after a GRAPH, that graph's usage
   -v, --version           print the version
 
 Example:
-  weir conf/flows.click IN=examples/web.pcap
-
-Elements:
+  weir flows IN=capture.pcap
 )";
 
-enum : int { help = 256, click_only };
+enum : int { help = 256, dot, click_only };
 
 constexpr option options[] = {
     {"file", required_argument, nullptr, 'f'},
@@ -38,6 +36,7 @@ constexpr option options[] = {
     {"quit", no_argument, nullptr, 'q'},
     {"threads", required_argument, nullptr, 'j'},
     {"version", no_argument, nullptr, 'v'},
+    {"dot", no_argument, nullptr, dot},
     {"help", no_argument, nullptr, help},
     {"affinity", optional_argument, nullptr, click_only},
     {"allow-reconfigure", optional_argument, nullptr, click_only},
@@ -54,10 +53,10 @@ constexpr option options[] = {
 };
 constexpr std::string_view click_only_letters = "aCopRtuw";
 
-String help_text() {
+String listing(const String &title, const std::vector<String> &names) {
     constexpr int width = 80;
-    String text = usage, line = " ";
-    for (const String &name : names_in(compiled_classes())) {
+    String text = "\n" + title + ":\n", line = " ";
+    for (const String &name : names) {
         if (line.length() + name.length() >= width) {
             text += line + "\n";
             line = " ";
@@ -65,6 +64,13 @@ String help_text() {
         line += " " + name;
     }
     return text + line + "\n";
+}
+
+String help_text(const CommandLine &command) {
+    if (const String graph_usage = command.file ? usage_of(find_config(*command.file)) : "")
+        return graph_usage;
+    return usage + listing("Graphs", graph_names()) +
+           listing("Elements", names_in(compiled_classes()));
 }
 
 void set_source(CommandLine &command, std::optional<String> &source, const String &value) {
@@ -134,10 +140,13 @@ CommandLine parse_command_line(int argc, char **argv) {
                 refuse("weir", needs_fastclick("threads (-j " + String(optarg) + ")"));
             break;
         case 'v':
-            command.reply = version;
+            command.reply = "weir " + version() + "\n";
+            break;
+        case dot:
+            command.draw = true;
             break;
         case help:
-            command.reply = help_text();
+            command.reply = help_text(command);
             break;
         case click_only:
             refuse("weir", needs_fastclick("option --" + String(options[index].name)));

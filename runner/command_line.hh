@@ -13,6 +13,7 @@ struct CommandLine {
     std::vector<String> handlers;
     std::optional<String> exit_handler;
     bool quit = false;
+    bool draw = false;
 };
 
 /// Throws `Refusal`.

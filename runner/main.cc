@@ -4,9 +4,11 @@
 #include <unistd.h>
 #include "command_line.hh"
 #include "diagnostics.hh"
+#include "drawing.hh"
 #include "graph.hh"
 #include "language/limits.hh"
 #include "output.hh"
+#include "shipped_graphs.hh"
 #include "stress.hh"
 
 namespace runner {
@@ -40,10 +42,11 @@ String read_config(const String &path) {
 }
 
 Netlist load(const CommandLine &command) {
-    const String path = command.file.value_or("-");
+    const String path = command.file ? find_config(*command.file) : "-";
     const String name = command.expression ? "config" : path == "-" ? "<stdin>" : path;
     const auto config = parse(command.expression ? *command.expression : read_config(path), name);
-    Netlist netlist = flatten(*config, command.assignments);
+    Netlist netlist =
+        flatten(*config, command.assignments, command.draw ? Unset::keep : Unset::refuse);
     if (netlist.elements.empty())
         refuse(name, "the configuration has no elements");
     return netlist;
@@ -100,6 +103,8 @@ int exit_status(const Handler &handler) {
 int run(const CommandLine &command) {
     if (command.reply)
         return print(command.reply) ? 0 : 1;
+    if (command.draw)
+        return print(draw(Graph(load(command), nullptr))) ? 0 : 1;
 
     std::optional<Stress> stress = stress_from_environment();
     Graph graph(load(command), stress ? &*stress : nullptr);

@@ -7,18 +7,36 @@ import pytest
 from support.captures import pcap
 from support.chain import chain_on
 from support.host import CLICK, ROOT, Host
+from support.installed import Installation, run
 from support.monitor import watch
 from support.network import Network, can_make_namespaces
 from support.shared import EXPECTED, SHARED
 
 
+@pytest.fixture(scope="session")
+def binary():
+    path = Path(os.environ.get("WEIR") or ROOT / "build" / "weir").resolve()
+    if not path.exists():
+        pytest.fail(f"{path} is not built: run scripts/test", pytrace=False)
+    return path
+
+
 @pytest.fixture
-def weir(tmp_path):
+def weir(binary, tmp_path):
     """Runs graphs on the binary in $WEIR, inside `tmp_path`."""
-    binary = Path(os.environ.get("WEIR") or ROOT / "build" / "weir").resolve()
-    if not binary.exists():
-        pytest.fail(f"{binary} is not built: run scripts/test", pytrace=False)
     return Host(binary, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def installed(binary, tmp_path_factory):
+    """The build that holds $WEIR, installed in a folder of its own."""
+    prefix = tmp_path_factory.mktemp("prefix")
+    # Whatever was configured, this must be the runner, and must write nowhere else.
+    folders = {"prefix": "", "bindir": "bin", "libdir": "lib", "includedir": "include"}
+    folders |= {"datadir": "share", "mandir": "share/man", "docdir": "share/doc/weir"}
+    settings = [f"{name}={prefix / folder}" for name, folder in folders.items()]
+    run("make", "-C", binary.parent, "install", "host=runner", "DESTDIR=", *settings)
+    return Installation(prefix, "weir-runner")
 
 
 @pytest.fixture

@@ -100,7 +100,6 @@ def test_config_errors(weir, graph, message):
         "elementclass C { Idle || $a | Idle }",
         "elementclass C { __REST__ $a | Idle }",
         "require(library other.click)",
-        "require(package other)",
         "DriverManager(goto end)",
         'c :: Idle; DriverManager(print "$($(c.name).class)")',
         "DriverManager(print >file 1)",

@@ -35,12 +35,15 @@ def write(path, text, mode=0o644):
 @pytest.fixture
 def tree(tmp_path):
     top = tmp_path / "my clone"
-    for folder in ("scripts", "mk", "include"):
+    for folder in ("scripts", "mk", "include", "docs", "man"):
         shutil.copytree(ROOT / folder, top / folder)
-    for file in ("configure", "configure.ac", "Makefile", "Makefile.in"):
+    headers_only = shutil.ignore_patterns("*.cc", "*.mk")
+    shutil.copytree(ROOT / "elements", top / "elements", ignore=headers_only)
+    for file in ("configure", "configure.ac", "Makefile", "Makefile.in", "README.md"):
         shutil.copy(ROOT / file, top)
     write(top / "runner/main.cc", TOY_RUNNER)
     write(top / "conf/toy.click", "graph ")
+    write(top / "examples/toy.txt", "")
     return top
 
 

@@ -10,6 +10,8 @@ namespace {
 /// Copies every body into one netlist, then removes the junctions that join bodies to their users.
 class Flattener {
   public:
+    explicit Flattener(Unset unset) : _variables(unset) {}
+
     Netlist run(const Compound &config, const Assignments &command_line) {
         Scope globals;
         for (const auto &[name, value] : config.definitions)
@@ -158,8 +160,8 @@ class Flattener {
 
 } // namespace
 
-Netlist flatten(const Compound &config, const Assignments &command_line) {
-    return Flattener().run(config, command_line);
+Netlist flatten(const Compound &config, const Assignments &command_line, Unset unset) {
+    return Flattener(unset).run(config, command_line);
 }
 
 } // namespace runner

@@ -4,6 +4,7 @@
 #include "diagnostics.hh"
 #include "lexer.hh"
 #include "limits.hh"
+#include "packages.hh"
 #include "quoting.hh"
 #include "syntax.hh"
 
@@ -42,8 +43,10 @@ class Parser {
         const String where = _lexer.landmark();
         for (String rest : argument_list()) {
             const String requirement = rest;
-            if (cp_shift_spacevec(rest) != "package" || cp_unquote(rest) != "weir")
+            String name;
+            if (cp_shift_spacevec(rest) != "package" || !StringArg::parse(rest, name) || !name)
                 refuse(where, needs_fastclick("requirement " + quoted(requirement)));
+            require_package(name, where);
         }
     }
 

@@ -1,6 +1,7 @@
 #pragma once
 // A configuration as written, and as flattened for building.
 #include <click/string.hh>
+#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -12,7 +13,7 @@ struct Compound;
 /// An element's class: a compiled one or a compound.
 struct Class {
     String name;
-    Element *(*make)() = nullptr;
+    std::function<Element *()> make;
     const Compound *compound = nullptr;
 };
 
@@ -61,12 +62,16 @@ struct Compound : Netlist {
 
 using Assignments = std::map<String, String>;
 
+/// What becomes of a variable that has no value.
+enum class Unset : bool { refuse, keep };
+
 /// These throw `Refusal`.
 std::unique_ptr<Compound> parse(const String &text, const String &filename);
 /// Expands variables and compound elements. Elements keep the order that Click gives them.
-Netlist flatten(const Compound &config, const Assignments &command_line);
+Netlist flatten(const Compound &config, const Assignments &command_line,
+                Unset unset = Unset::refuse);
 
-/// The classes that `EXPORT_ELEMENT` has made known.
+/// The classes that `EXPORT_ELEMENT` and packages have made known.
 std::map<String, Class> &compiled_classes();
 
 } // namespace runner

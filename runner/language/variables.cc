@@ -61,7 +61,7 @@ std::optional<String> Variables::resolve(const Reference &reference, bool lenien
     if (has_default)
         return String(name_end + 1, end);
     // `$(name)` may be a handler, which DriverManager reads later.
-    if (!lenient && reference.bracket != '(')
+    if (!lenient && reference.bracket != '(' && _unset == Unset::refuse)
         refuse_undefined(name, scope, where);
     return std::nullopt;
 }

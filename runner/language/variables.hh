@@ -21,6 +21,8 @@ struct Scope {
 /// Expands variables in arguments, and keeps the total within its limit.
 class Variables {
   public:
+    explicit Variables(Unset unset) : _unset(unset) {}
+
     String expand(const String &text, const Scope &scope, const String &where);
     /// Counts bytes towards `limits::expanded_mib`.
     void charge(size_t bytes, const String &where);
@@ -32,6 +34,7 @@ class Variables {
     std::optional<String> resolve(const Reference &reference, bool lenient, const Scope &scope,
                                   const String &where, int depth);
 
+    Unset _unset;
     size_t _bytes = 0;
     std::set<String> _used;
 };

@@ -11,6 +11,7 @@ is_present() {
     is_installed "$1" && return
     case $1 in
     g++) command -v "${CXX:-g++}" ;;
+    graphviz) command -v dot ;;
     iproute2) command -v ip ;;
     libclang-rt-dev) test -d "$(clang -print-runtime-dir)" ;;
     libdaq-dev) command -v daq-modules-config ;;
@@ -18,6 +19,7 @@ is_present() {
     libgtest-dev) pkg-config --exists gtest_main ;;
     libhyperscan-dev) is_installed libvectorscan-dev || pkg-config --exists libhs ;;
     libssl-dev) pkg-config --exists libcrypto ;;
+    man-db) command -v man ;;
     python3-venv) python3 -c 'import ensurepip, venv' ;;
     rapidjson-dev) pkg-config --exists RapidJSON ;;
     zlib1g-dev) pkg-config --exists zlib ;;

@@ -1,0 +1,35 @@
+# What either host installs besides code: the graphs, their data and the manual. Also `dist`.
+shared := $(datadir)/weir
+
+# $(call replacement,TEXT): TEXT for the right-hand side of sed's s|||.
+replacement = $(subst |,\|,$(subst &,\&,$(subst \,\\,$(1))))
+# A graph names its usage and its default files as they are in the source tree.
+relocate = sed -E -e 's|scripts/run conf/([-_a-z0-9]+)\.click|$(run_graph)|' \
+	-e 's|([ ("=])conf/|\1$(call replacement,$(shared))/|g' \
+	-e 's|([ ("=])examples/|\1$(call replacement,$(shared))/examples/|g' \
+	-e 's|build/daq2|$(call replacement,$(DAQ2_DIR))|'
+
+# $(call install_tree,FOLDER,DESTINATION): all but what builds and scripts leave behind.
+install_tree = (cd $(srcdir)/$(1) && find . -type f ! -name '*.uo' ! -name '*.py*' -print0 | \
+	xargs -0 -I{} install -D -m 644 {} '$(call absolute,$(DESTDIR)$(2))/{}')
+absolute = $(if $(filter /%,$(firstword $(1))),,$(CURDIR)/)$(1)
+
+install: install-data
+install-data:
+	$(call install_tree,conf,$(shared))
+	$(call install_tree,examples,$(shared)/examples)
+	for graph in $(notdir $(call sources,conf/*.click)); do \
+		$(relocate) $(srcdir)/conf/$$graph > '$(DESTDIR)$(shared)'/$$graph || exit; done
+	$(call install_tree,docs,$(docdir)/docs)
+	install -m 644 -t '$(DESTDIR)$(docdir)' $(srcdir)/README.md
+
+uninstall: uninstall-data
+uninstall-data:
+	rm -rf '$(DESTDIR)$(shared)' '$(DESTDIR)$(docdir)/docs' '$(DESTDIR)$(docdir)/README.md'
+
+dist:
+	@test -e $(srcdir)/.git || { echo 'make dist needs a git checkout' >&2; exit 1; }
+	@git -C $(srcdir) diff --quiet HEAD || echo 'warning: leaving out uncommitted changes' >&2
+	git -C $(srcdir) archive --format=tar.gz --prefix=weir-$(version)/ HEAD > weir-$(version).tar.gz
+
+.PHONY: install-data uninstall-data dist
