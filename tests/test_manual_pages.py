@@ -56,7 +56,8 @@ def test_keywords(name):
 
 def test_handlers(name):
     source = source_of(name)
-    handlers = set(re.findall(r'\badd_\w*(?:counter|handlers?)\(\s*(?:\*this,\s*)?"(\w+)"', source))
+    call = r"\badd_\w*(?:counter|handlers?|report)(?:<.*?>)?\("
+    handlers = set(re.findall(call + r'\s*(?:\*this,\s*)?"(\w+)"', source))
     if "anomaly_count" in source:
         handlers.add("I<error>")  # stands for one counter per anomaly
 
