@@ -42,7 +42,7 @@ The number of events that it acted on.
 
 =e
 
-  big :: EventFilter(all.packet, "flow.bytes > 1000000");
+  big :: EventFilter(all.packet, "bytes > 1MB");
   trace :: EventLog(all.rexmit, SUBSCRIBED false);
   Subscribe(big, trace);
 

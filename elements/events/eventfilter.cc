@@ -1,0 +1,67 @@
+#include <click/config.h>
+#include "eventfilter.hh"
+#include "eventdispatcher.hh"
+CLICK_DECLS
+
+namespace {
+
+/// Leaves the parser after an error that has been printed.
+struct Reported {};
+
+} // namespace
+
+int EventFilter::configure(Vector<String> &conf, ErrorHandler *errh) {
+    Args args(conf, this, errh);
+    return read_event(args).read_mp("EXPRESSION", _text).complete();
+}
+
+int EventFilter::initialize(ErrorHandler *errh) {
+    if (EventElement::initialize(errh) < 0)
+        return -1;
+    weir::expression::Surroundings surroundings;
+    surroundings.tracks_tcp = dispatcher()->chain_options().tcp.has_value();
+    if (!parent())
+        surroundings.kind = root_kind();
+    surroundings.peer = [&](const std::string &name) {
+        const EventElement *peer = find_peer(weir::host::to_click(name), errh);
+        if (!peer)
+            throw Reported();
+        _peers.push_back(peer);
+        return weir::expression::Surroundings::Peer{_peers.size() - 1, peer->fields()};
+    };
+    try {
+        return weir::host::guarded(errh, [&] {
+            _expression =
+                std::make_shared<const weir::Expression>(weir::host::to_std(_text), surroundings);
+        });
+    } catch (const Reported &) {
+        return -1;
+    }
+}
+
+void EventFilter::add_handlers() {
+    weir::host::add_counter(*this, "count", _count);
+}
+
+void EventFilter::declare(weir::Subscription &subscription) const {
+    subscription.guard = _expression->guard();
+    subscription.stateless = true;
+}
+
+std::unique_ptr<weir::Subscriber> EventFilter::make_subscriber(const weir::Options &) {
+    std::vector<weir::NodeId> peers;
+    peers.reserve(_peers.size());
+    for (const EventElement *peer : _peers)
+        peers.push_back(peer->node());
+    return weir::subscriber_of([expression = _expression, peers, &count = _count.add()](
+                                   const weir::Event &event, weir::Control &control) {
+        if (expression->holds({event, control, peers})) {
+            ++count;
+            control.raise(event);
+        }
+    });
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(EventFilter)

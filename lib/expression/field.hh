@@ -1,0 +1,61 @@
+// The fields that an expression can name.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weir/event.hh"
+
+namespace weir::expression {
+
+enum class Type : uint8_t {
+    number,
+    duration,
+    flag,
+    choice, ///< one of a list of names
+    address,
+    text
+};
+
+/// What `Field::key` gives for an event that lacks the field.
+constexpr uint64_t absent = UINT64_MAX;
+
+/// An address as a number. IPv4 has 32 bits.
+struct HostNumber {
+    __uint128_t bits;
+    uint8_t ip_version;
+
+    HostNumber(const Address &address, uint8_t version);
+    bool operator<(const HostNumber &other) const {
+        return std::pair(ip_version, bits) < std::pair(other.ip_version, other.bits);
+    }
+    /// Keeps the order of addresses: all of IPv4, and the first 62 bits of IPv6.
+    uint64_t key() const {
+        return static_cast<uint64_t>(ip_version == 4 ? bits : bits >> 66 | uint64_t{1} << 62);
+    }
+};
+
+using Names = std::vector<std::pair<std::string_view, uint64_t>>;
+
+struct Field {
+    std::string_view name;
+    Type type;
+    /// The value; for an address, `HostNumber::key`. It is also the key of a `Guard`.
+    uint64_t (*key)(const Event &);
+    uint64_t max = absent - 1;
+    Names names = {};   ///< for some or all of its values
+    EventSet only = {}; ///< the built-in events that can have it; empty for all
+    const Address &(*address)(const Event &) = nullptr;
+};
+
+const std::vector<Field> &all_fields();
+/// Null if there is none.
+const Field *field_named(std::string_view name);
+
+/// "a number", "an address" and so on.
+std::string_view name_of(Type type);
+
+} // namespace weir::expression
