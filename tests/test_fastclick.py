@@ -18,6 +18,8 @@ GRAPHS = {
     "flows": {},
     "streams": {},
     "count": {},
+    "abacus": {"SAMPLED": 0},  # samples differ from run to run
+    "netstat": {"INTERVAL": 0},
     "match": {"PATTERNS": "../patterns.txt"},
     "inline": {"PATTERNS": "../patterns.txt", "PASSED": "passed.pcap"},
 }

@@ -1,12 +1,13 @@
 #ifndef WEIR_EVENTLOG_HH
 #define WEIR_EVENTLOG_HH
 #include "logelement.hh"
+#include "output/flow_choice.hh"
 CLICK_DECLS
 
 /*
 =c
 
-EventLog(EVENT [, FILENAME, I<keywords> APPEND, HOOK])
+EventLog(EVENT [, FILENAME, I<keywords> FLOW, SCOPE, APPEND, HOOK])
 
 =s flow
 
@@ -18,6 +19,9 @@ Writes one JSON object each time EVENT is raised, with its time, its flow and th
 kind has: hook, direction, offset, length, gap, anomaly, TCP states, reason or signature. Use it to
 see what a filter or an action would be told. It writes no payload.
 
+EVENT may also be the bare name of a dispatcher, for all of its events on both hooks. With FLOW or
+SCOPE, that traces one flow.
+
 FILENAME defaults to C<->, standard output. Logs that name the same file share it, with their lines
 in the order of the events. A log runs after the other subscribers of its event, and so sees their
 verdicts. If a write fails, the driver stops and the process exits with status 1.
@@ -25,6 +29,15 @@ verdicts. If a write fails, the driver stops and the process exits with status 1
 Keyword arguments are:
 
 =over 8
+
+=item FLOW
+
+Integer. Write only the events of the flow with this C<flow_id>. A capture gives the same IDs in
+every run of one chain.
+
+=item SCOPE
+
+A pcap filter, as for EventDispatcher. Write only the events of flows that it accepts.
 
 =item APPEND
 
@@ -48,6 +61,7 @@ The number of lines that did not reach the file because a write failed.
 
   EventLog(web.state, HOOK sender);
   EventLog(web.error);
+  EventLog(web, trace.json, SCOPE "host 10.0.0.1 and port 40000");
 
 =a
 
@@ -59,6 +73,11 @@ class EventLog : public LogElement {
 
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    weir::EventSet also_needs() const override;
+
+  private:
+    String _dispatcher_name; ///< if it stands for all of its events
+    weir::FlowChoice _choice;
 };
 
 CLICK_ENDDECLS

@@ -5,9 +5,7 @@
 #include "output/community_id.hh"
 
 namespace weir {
-namespace {
 
-/// As Suricata spells the protocols in use today; empty for the rest.
 std::string_view protocol_name(uint8_t number) {
     static constexpr std::pair<uint8_t, std::string_view> names[] = {
         {6, "TCP"},        {17, "UDP"},        {1, "ICMP"},       {58, "IPv6-ICMP"},
@@ -24,8 +22,6 @@ std::string_view protocol_name(uint8_t number) {
             return name;
     return {};
 }
-
-} // namespace
 
 void EveWriter::begin(const Event &event, const Control &control, std::string_view type,
                       Direction direction) {

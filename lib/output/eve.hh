@@ -10,6 +10,9 @@
 
 namespace weir {
 
+/// As Suricata spells the protocols in use today; empty for the rest.
+std::string_view protocol_name(uint8_t number);
+
 /// The base of logs that write one JSON object a line. A record is `begin`, any number of
 /// `,"name":value` added to `line()`, and `finish`.
 class EveWriter : public Subscriber {

@@ -2,11 +2,21 @@
 
 namespace weir {
 
+EveEventWriter::EveEventWriter(Log &log, std::string_view event_name, bool names_dispatcher)
+    : EveWriter(log) {
+    for (size_t kind = 0; kind < event_kind_count; ++kind) {
+        std::string name(event_name);
+        if (names_dispatcher)
+            name.append(".").append(name_of(static_cast<EventKind>(kind)));
+        _name_fields[kind] = R"(,"event":)" + json_string(name);
+    }
+}
+
 void EveEventWriter::handle(const Event &event, Control &control) {
     const bool directed =
         event.flow && event.kind != EventKind::timer && event.kind != EventKind::end;
     begin(event, control, name_of(event.kind), directed ? event.direction : to_server);
-    line().add(_name_field);
+    line().add(_name_fields[static_cast<size_t>(event.kind)]);
     if (directed)
         add_word("direction", name_of(event.direction));
     add_details(event);

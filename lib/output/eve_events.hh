@@ -10,8 +10,8 @@ namespace weir {
 /// Writes each event with the details that its kind has.
 class EveEventWriter final : public EveWriter {
   public:
-    EveEventWriter(Log &log, std::string_view event_name)
-        : EveWriter(log), _name_field(R"(,"event":)" + json_string(event_name)) {}
+    /// With `names_dispatcher`, each record's `event` is that name, a dot, and its kind.
+    EveEventWriter(Log &log, std::string_view event_name, bool names_dispatcher = false);
 
     void handle(const Event &event, Control &control) override;
 
@@ -19,7 +19,7 @@ class EveEventWriter final : public EveWriter {
     void add_details(const Event &event);
     void add_states(const Flow &flow);
 
-    std::string _name_field;
+    std::array<std::string, event_kind_count> _name_fields;
 };
 
 } // namespace weir

@@ -7,7 +7,6 @@
 #include <rapidjson/writer.h>
 
 namespace weir {
-namespace {
 
 std::string valid_utf8(std::string_view bytes) {
     std::string valid;
@@ -20,8 +19,6 @@ std::string valid_utf8(std::string_view bytes) {
     }
     return valid;
 }
-
-} // namespace
 
 void Line::add_address(const Address &address, uint8_t ip_version) {
     if (ip_version == 4)

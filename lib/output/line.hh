@@ -55,7 +55,9 @@ class Line {
     size_t _size = 0;
 };
 
-/// A JSON string, with its quotes. Each byte that is not part of valid UTF-8 becomes U+FFFD.
+/// Each byte that is not part of valid UTF-8 becomes U+FFFD.
+std::string valid_utf8(std::string_view bytes);
+/// The same as a JSON string, with its quotes.
 std::string json_string(std::string_view bytes);
 
 } // namespace weir
