@@ -130,5 +130,5 @@ def test_resets_leave_by_the_third_output_painted_with_their_direction(monitor, 
         ),
     ],
 )
-def test_what_cannot_work_is_refused(host, config, cause):
-    assert cause in host.fails(REQUIRE + CHAIN + config).stderr
+def test_what_cannot_work_is_refused(weir, config, cause):
+    assert cause in weir.fails(REQUIRE + CHAIN + config).stderr
