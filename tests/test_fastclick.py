@@ -20,6 +20,8 @@ GRAPHS = {
     "count": {},
     "abacus": {"SAMPLED": 0},  # samples differ from run to run
     "netstat": {"INTERVAL": 0},
+    "apps": {},
+    "assets": {},
     "match": {"PATTERNS": "../patterns.txt"},
     "inline": {"PATTERNS": "../patterns.txt", "PASSED": "passed.pcap"},
 }

@@ -2,7 +2,8 @@
 # Configures and builds, when something has changed.
 
 build_packages=(g++ make autoconf pkg-config
-    libpcap-dev libhyperscan-dev libxxhash-dev libfmt-dev rapidjson-dev libssl-dev zlib1g-dev)
+    libpcap-dev libhyperscan-dev libxxhash-dev libfmt-dev rapidjson-dev libssl-dev zlib1g-dev
+    libpcre2-dev)
 # shellcheck disable=SC2034
 snort_packages=(libdpdk-dev libdaq-dev)
 

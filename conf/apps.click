@@ -1,0 +1,14 @@
+// One record for each flow in a capture, with its application protocol as app_proto.
+//   scripts/run conf/apps.click IN=x.pcap [OUT=flows.json]
+// It needs nDPI, which scripts/run installs.
+require(package "weir");
+define($OUT -);
+
+FromCapture("$IN", STOP true)
+  -> flows :: FlowClassifier
+  -> tcp :: TCPReassembler
+  -> all :: EventDispatcher
+  -> Discard;
+
+app :: DetectApp(all.data);
+log :: FlowLog(all.end, "$OUT", WITH app);      // adds the service, such as youtube

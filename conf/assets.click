@@ -1,0 +1,13 @@
+// One EVE record for each host, open port, piece of software and hint of a system in a capture.
+//   scripts/run conf/assets.click IN=x.pcap [OUT=assets.json] [SIGNATURES=my.sig]
+// The built-in signatures are those of assets.sig, beside this file.
+require(package "weir");
+define($OUT -, $SIGNATURES builtin);
+
+FromCapture("$IN", STOP true)
+  -> flows :: FlowClassifier
+  -> tcp :: TCPReassembler
+  -> all :: EventDispatcher
+  -> Discard;
+
+assets :: DetectAssets(all.data, "$OUT", SIGNATURES "$SIGNATURES");

@@ -1,0 +1,41 @@
+#include <click/config.h>
+#include "detectapp.hh"
+#include <algorithm>
+CLICK_DECLS
+
+int DetectApp::configure(Vector<String> &conf, ErrorHandler *errh) {
+    Args args(conf, this, errh);
+    return read_event(args).read("MEMORY", weir::host::SizeArg(), _memory).complete();
+}
+
+int DetectApp::initialize(ErrorHandler *errh) {
+    if (EventElement::initialize(errh) < 0)
+        return -1;
+    if (parent() || root_kind() != weir::EventKind::data)
+        return errh->error("'%s' carries no stream; name a dispatcher's 'data' event",
+                           event_name().c_str());
+    return 0;
+}
+
+void DetectApp::declare(weir::Subscription &subscription) const {
+    // A filter with nothing below it would never run, but logs still want the name.
+    const auto others = weir::host::elements_of<EventElement>(*this, "EventElement");
+    subscription.is_filter = std::any_of(
+        others.begin(), others.end(), [&](const auto *other) { return other->parent() == this; });
+    subscription.keeps_state = true;
+}
+
+void DetectApp::add_handlers() {
+    using weir::AppCounters;
+    weir::host::add_counter<&AppCounters::detected>(*this, "count", _counters);
+    weir::host::add_counter<&AppCounters::unknown>(*this, "unknown", _counters);
+    weir::host::add_counter<&AppCounters::evictions>(*this, "evictions", _counters);
+}
+
+std::unique_ptr<weir::Subscriber> DetectApp::make_subscriber(const weir::Options &options) {
+    return std::make_unique<weir::AppDetector>(options.flows.capacity, _memory, _counters.add());
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(DetectApp)

@@ -1,0 +1,65 @@
+#include <click/config.h>
+#include "detectassets.hh"
+#include <filesystem>
+#include "text_file.hh"
+CLICK_DECLS
+
+namespace assets = weir::assets;
+
+int DetectAssets::configure(Vector<String> &conf, ErrorHandler *errh) {
+    Args args(conf, this, errh);
+    if (read_log(args)
+            .read("SIGNATURES", FilenameArg(), _path)
+            .read("CAPACITY", BoundedIntArg(1U, UINT32_MAX), _limits.capacity)
+            .read("DEPTH", weir::host::SizeArg(), _limits.depth)
+            .read("MEMORY", weir::host::SizeArg(), _limits.memory)
+            .complete() < 0)
+        return -1;
+    if (_limits.depth == 0 || _limits.depth > assets::Limits::max_depth)
+        return errh->error("DEPTH must be from 1 byte to 16MB");
+    return weir::host::guarded(errh, [&] {
+        const std::string name = weir::host::to_std(_path);
+        _signatures = std::make_shared<const assets::Signatures>(
+            _path == builtin ? assets::default_signatures()
+                             : assets::parse_signatures(weir::read_text_file(name), name));
+    });
+}
+
+int DetectAssets::initialize(ErrorHandler *errh) {
+    if (LogElement::initialize(errh) < 0)
+        return -1;
+    if (parent() || root_kind() != weir::EventKind::data)
+        return errh->error("'%s' carries no stream; name a dispatcher's 'data' event",
+                           event_name().c_str());
+    return 0;
+}
+
+bool DetectAssets::reads(const String &path) const {
+    std::error_code missing;
+    return std::filesystem::equivalent(_path.c_str(), path.c_str(), missing);
+}
+
+std::string DetectAssets::table() const {
+    std::map<assets::Asset, assets::Sightings> merged;
+    _findings.for_each([&](const assets::Findings &findings) {
+        findings.inventory.for_each(
+            [&](const auto &asset, const auto &seen) { merged[asset].merge(seen); });
+    });
+    return assets::json_table(merged);
+}
+
+void DetectAssets::add_handlers() {
+    LogElement::add_handlers();
+    weir::host::add_report<&DetectAssets::table>(*this, "table");
+    weir::host::add_counter<&assets::Findings::evictions>(*this, "evictions", _findings);
+    weir::host::add_counter<&assets::Findings::abandoned>(*this, "abandoned", _findings);
+}
+
+std::unique_ptr<weir::Subscriber> DetectAssets::make_subscriber(const weir::Options &options) {
+    return std::make_unique<assets::Detector>(log(), _signatures, _limits, options.flows.capacity,
+                                              _findings.add());
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(DetectAssets)

@@ -1,0 +1,36 @@
+// A library that is loaded when an element needs it, so that other graphs start without it.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace weir {
+
+/// It stays loaded until the process ends. Each call throws `std::runtime_error` if it fails.
+class SharedLibrary {
+  public:
+    explicit SharedLibrary(const std::string &name)
+        : _handle(checked(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL))) {}
+
+    template <typename Function>
+    Function *find(const char *name) const {
+        return reinterpret_cast<Function *>(checked(dlsym(_handle, name)));
+    }
+
+  private:
+    static void *checked(void *result) {
+        if (!result)
+            throw std::runtime_error(dlerror()); // NOLINT(concurrency-mt-unsafe): it is, in glibc
+        return result;
+    }
+
+    void *_handle;
+};
+
+/// Declares a member of a `SharedLibrary` with the name and type that the library's header gives.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declarator
+#define WEIR_IMPORT(name) decltype(&::name) name = find<decltype(::name)>(#name)
+
+} // namespace weir
