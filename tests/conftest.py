@@ -9,7 +9,7 @@ from support.chain import chain_on
 from support.host import CLICK, ROOT, Host
 from support.installed import Installation, run
 from support.monitor import watch
-from support.network import Network, can_make_namespaces
+from support.network import Network, can_make_namespaces, system_tool
 from support.shared import EXPECTED, SHARED
 
 
@@ -80,3 +80,21 @@ def network(chain):
     if not can_make_namespaces():
         pytest.skip("no privilege to make network namespaces")
     return Network(chain)
+
+
+@pytest.fixture(params=["runner", "click"] if CLICK else ["runner"])
+def each_host(weir, request):
+    return Host(Path(CLICK), weir.directory) if request.param == "click" else weir
+
+
+@pytest.fixture
+def lab(each_host):
+    """A network for graphs on each host, with nftables."""
+    if not can_make_namespaces():
+        pytest.skip("no privilege to make network namespaces")
+    if not system_tool("nft"):
+        pytest.skip("nftables is not installed")
+    with chain_on(each_host, each_host.binary.parent) as running:
+        made = Network(running)
+        yield made
+        made.close_sockets()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ..results import Result
 from ..settings import Settings
-from . import engine, fast, fastclick, link, small, snort
+from . import engine, fast, fastclick, halfback, link, small, snort
 
 SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "count": fast.count,
@@ -17,4 +17,5 @@ SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "small": small.run,
     "link": link.run,
     "snort": snort.run,
+    "halfback": halfback.run,
 }

@@ -1,0 +1,24 @@
+// A stateful firewall for IPv4 and IPv6, as a bridge. Turn the interfaces' GRO and LRO off first.
+//   scripts/run conf/firewall.click INSIDE=eth1 OUTSIDE=eth0 NETWORKS='192.168.1.0/24 !192.168.1.1'
+//       RULES=examples/firewall.rules [OUT=flows.json] [MIDSTREAM=true]
+// NETWORKS are the addresses on the inside. Add -h wall.rules for each rule's counts at the end.
+require(package "weir");
+define($OUT -, $MIDSTREAM false, $CAPACITY 4194304);
+
+check :: CheckSide("$NETWORKS");
+FromDevice($INSIDE, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> [0]check;
+FromDevice($OUTSIDE, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> [1]check;
+
+check -> JoinFragments
+  -> flows :: FlowClassifier(CLOCK wall, INLINE true, TUNNEL_DEPTH 0, CAPACITY $CAPACITY)
+  -> TCPTracker
+  -> all :: EventDispatcher
+  -> SplitFragments
+  -> sides :: SideSwitch;
+flows[1] -> [1]sides;
+flows[2] -> [2]sides;
+sides[0] -> ToInterface($INSIDE);
+sides[1] -> ToInterface($OUTSIDE);
+
+wall :: Firewall(all.packet, RULES "$RULES", MIDSTREAM $MIDSTREAM);
+FlowLog(all.end, "$OUT", WITH wall);

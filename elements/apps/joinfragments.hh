@@ -1,0 +1,73 @@
+#ifndef WEIR_JOINFRAGMENTS_HH
+#define WEIR_JOINFRAGMENTS_HH
+#include <memory>
+#include <mutex>
+#include "middlebox/fragments.hh"
+#include "relayelement.hh"
+CLICK_DECLS
+
+/*
+=c
+
+JoinFragments([I<keywords>])
+
+=s flow
+
+holds IP fragments back until their datagram is whole
+
+=d
+
+Takes Ethernet frames, and passes each fragmented IPv4 or IPv6 datagram on as one frame. A chain
+behind it can then drop or edit the whole datagram, which it cannot do with pieces. Other frames pass
+at once. A datagram whose pieces disagree is dropped.
+
+It notes the number of pieces in annotation bytes 38 and 39 of every packet, for SplitFragments.
+
+Keyword arguments are:
+
+=over 8
+
+=item TIMEOUT
+
+How long to wait for the rest of a datagram, by the system's clock. Default is 30s.
+
+=item MEMORY
+
+The cap for stored fragments. The oldest datagram gives way first. Default is 32MB.
+
+=back
+
+=h joined read-only
+
+The number of datagrams that were put together.
+
+=h lost read-only
+
+The number that were malformed, disagreed, timed out or gave way, as of the last fragment.
+
+=e
+
+  ... -> JoinFragments -> FlowClassifier -> ... -> SplitFragments -> ...
+
+=a
+
+SplitFragments, Firewall, NAT
+*/
+class JoinFragments : public RelayElement {
+  public:
+    const char *class_name() const override { return "JoinFragments"; }
+    const char *port_count() const override { return PORTS_1_1; }
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    void add_handlers() override;
+
+  private:
+    void relay(int port, Packet *packet, Outputs &outputs) override;
+
+    std::mutex _mutex; ///< only fragments take it
+    std::unique_ptr<weir::middlebox::Joiner> _joiner;
+    Tally _joined{0};
+    Tally _lost{0};
+};
+
+CLICK_ENDDECLS
+#endif

@@ -1,0 +1,46 @@
+#include <click/config.h>
+#include "nat.hh"
+CLICK_DECLS
+
+namespace middlebox = weir::middlebox;
+using middlebox::NatCounters;
+
+int NAT::configure(Vector<String> &conf, ErrorHandler *errh) {
+    String networks;
+    String gateway;
+    String public_address;
+    String ports = "1024-65535";
+    Args args(conf, this, errh);
+    if (read_event(args)
+            .read_mp("NETWORKS", networks)
+            .read_mp("GATEWAY", gateway)
+            .read_mp("PUBLIC", public_address)
+            .read("PORTS", ports)
+            .complete() < 0)
+        return -1;
+    using weir::host::to_std;
+    return weir::host::guarded(errh, [&] {
+        _settings = middlebox::parse_nat_options(to_std(networks), to_std(gateway),
+                                                 to_std(public_address), to_std(ports));
+    });
+}
+
+std::unique_ptr<weir::Subscriber> NAT::make_subscriber(const weir::Options &options) {
+    return std::make_unique<middlebox::Translator>(_settings, options, _counters.add());
+}
+
+void NAT::add_handlers() {
+    using weir::host::add_counter;
+    add_counter<&NatCounters::outbound>(*this, "outbound", _counters);
+    add_counter<&NatCounters::inbound>(*this, "inbound", _counters);
+    add_counter<&NatCounters::unsolicited>(*this, "unsolicited", _counters);
+    add_counter<&NatCounters::exhausted>(*this, "exhausted", _counters);
+    add_counter<&NatCounters::expired>(*this, "expired", _counters);
+    add_counter<&NatCounters::untranslatable>(*this, "untranslatable", _counters);
+    add_counter<&NatCounters::mappings>(*this, "mappings", _counters);
+    add_counter<&NatCounters::sessions>(*this, "sessions", _counters);
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(NAT)
