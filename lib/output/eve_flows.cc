@@ -15,6 +15,8 @@ std::string_view flow_state(const Flow &flow) {
 std::string_view connection_state(const Flow &flow) {
     const TcpEnd &client = flow.tcp[to_server];
     const TcpEnd &server = flow.tcp[to_client];
+    if (client.state == TcpState::time_wait && server.state == TcpState::time_wait)
+        return "closed"; // their FINs crossed
     const bool by_client = client.state == TcpState::closed || server.state == TcpState::listen;
     switch (const TcpState state = by_client ? client.state : server.state) {
     case TcpState::listen:

@@ -175,8 +175,11 @@ bool Connection::update_sender(const Segment &segment) {
         // Whatever the capture missed, acknowledging a FIN shows that it arrived.
         if (acks_fin(segment, _receiver))
             state = after(state, TcpStep::got_fin);
-        if (segment.has(fin) && _sender.fin_seen)
+        if (segment.has(fin) && _sender.fin_seen) {
+            if (!_receiver.fin_acked && !acks_fin(segment, _receiver))
+                state = after(state, TcpStep::sent_crossing_fin);
             state = after(state, TcpStep::sent_fin);
+        }
     }
     _sender.state = state;
     return state != before;

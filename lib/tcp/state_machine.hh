@@ -11,6 +11,7 @@ enum class TcpStep : uint8_t {
     sent_syn_ack,
     sent_other,
     sent_fin,
+    sent_crossing_fin, ///< it does not acknowledge the other end's, which is still on its way
     got_syn,
     got_syn_ack,
     got_other,
@@ -39,6 +40,8 @@ constexpr TcpState after(TcpState state, TcpStep step) {
         return state == State::established  ? State::fin_wait_1
                : state == State::close_wait ? State::last_ack
                                             : state;
+    case TcpStep::sent_crossing_fin:
+        return state == State::close_wait ? State::closing : state;
     case TcpStep::got_fin:
         return state == State::established  ? State::close_wait
                : state == State::fin_wait_1 ? State::closing
