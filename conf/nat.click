@@ -10,7 +10,7 @@ FromDevice($INSIDE, SNAPLEN 9216, BURST 32, METHOD PCAP) -> [0]check;
 FromDevice($OUTSIDE, SNAPLEN 9216, BURST 32, METHOD PCAP) -> [1]check;
 
 all :: EventDispatcher;
-nat :: NAT(all.packet, "$NETWORKS", GATEWAY $GATEWAY, PUBLIC $PUBLIC, PORTS $PORTS);
+nat :: FlowNAT(all.packet, "$NETWORKS", GATEWAY $GATEWAY, PUBLIC $PUBLIC, PORTS $PORTS);
 FlowLog(all.end, "$OUT", WITH nat);
 
 check -> JoinFragments

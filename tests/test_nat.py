@@ -22,7 +22,7 @@ def nat(each_host):
     """With one public port, unless told otherwise, so that tests know it beforehand."""
 
     def run(frames, ports="5000", **parts):
-        element = f"NAT(all.packet, 10.0.0.0/24, {GATEWAY}, {PUBLIC}, PORTS {ports})"
+        element = f"FlowNAT(all.packet, 10.0.0.0/24, {GATEWAY}, {PUBLIC}, PORTS {ports})"
         return through(each_host, element, frames, COUNTERS + SIZES, **parts)
 
     return run
@@ -287,6 +287,8 @@ def test_it_shows_as_a_hop_and_answers_pings(nat):
 )
 def test_bad_settings(weir, capture, settings, message):
     capture([])
-    graph = GRAPH.format(element=f"NAT(all.packet, {settings})", classifier="", stages="", more="")
+    graph = GRAPH.format(
+        element=f"FlowNAT(all.packet, {settings})", classifier="", stages="", more=""
+    )
 
     assert message in weir.fails(graph).stderr

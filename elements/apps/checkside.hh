@@ -37,7 +37,7 @@ The number of packets that came from the wrong side.
 
 =a
 
-SideSwitch, Firewall, NAT
+SideSwitch, Firewall, FlowNAT
 */
 class CheckSide : public RelayElement {
   public:

@@ -51,7 +51,7 @@ The number that were malformed, disagreed, timed out or gave way, as of the last
 
 =a
 
-SplitFragments, Firewall, NAT
+SplitFragments, Firewall, FlowNAT
 */
 class JoinFragments : public RelayElement {
   public:

@@ -17,9 +17,9 @@ int NATGateway::configure(Vector<String> &conf, ErrorHandler *errh) {
             .read_mp("ROUTER", router)
             .complete() < 0)
         return -1;
-    _nat = static_cast<const NAT *>(nat->cast("NAT"));
+    _nat = static_cast<const FlowNAT *>(nat->cast("FlowNAT"));
     if (!_nat)
-        return errh->error("'%s' is not a NAT", nat->declaration().c_str());
+        return errh->error("'%s' is not a FlowNAT", nat->declaration().c_str());
     return weir::host::guarded(errh, [&] {
         _router = middlebox::parse_ipv4_host(weir::host::to_std(router));
         for (const Side side : {inside, outside})

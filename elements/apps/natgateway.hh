@@ -2,7 +2,7 @@
 #define WEIR_NATGATEWAY_HH
 #include <click/timer.hh>
 #include "middlebox/arp.hh"
-#include "nat.hh"
+#include "flownat.hh"
 #include "relayelement.hh"
 CLICK_DECLS
 
@@ -30,7 +30,7 @@ Keyword arguments are:
 
 =item NAT
 
-The name of a NAT element.
+The name of a FlowNAT.
 
 =item INSIDE
 
@@ -58,7 +58,7 @@ The number of packets that were dropped because ROUTER had not answered yet.
 
 =a
 
-NAT, CheckSide, ToInterface
+FlowNAT, CheckSide, ToInterface
 */
 class NATGateway : public RelayElement {
   public:
@@ -78,7 +78,7 @@ class NATGateway : public RelayElement {
     void hear(const weir::middlebox::Arp &arp, Side side, Outputs &outputs);
     static void say(const weir::middlebox::Arp &arp, Side side, Outputs &outputs);
 
-    const NAT *_nat = nullptr;
+    const FlowNAT *_nat = nullptr;
     std::array<weir::middlebox::Station, 2> _self{}; ///< by side
     uint32_t _router = 0;
     std::atomic<uint64_t> _router_mac{0}; ///< 0 until it is known

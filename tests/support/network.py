@@ -123,7 +123,8 @@ class Network:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             numbers = [str(int(number)) for number in (family, kind, protocol)]
-            subprocess.run([*where, *PYTHON, LEND_SOCKET, *numbers], stdin=theirs, check=True)
+            command = [*where, *PYTHON, LEND_SOCKET, *numbers]
+            subprocess.run(command, stdin=theirs.fileno(), check=True)
             made = socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
         made.settimeout(60)
         self._sockets.append(made)

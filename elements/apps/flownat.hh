@@ -1,5 +1,5 @@
-#ifndef WEIR_NAT_HH
-#define WEIR_NAT_HH
+#ifndef WEIR_FLOWNAT_HH
+#define WEIR_FLOWNAT_HH
 #include "../base/perengine.hh"
 #include "gateelement.hh"
 #include "middlebox/translator.hh"
@@ -8,7 +8,7 @@ CLICK_DECLS
 /*
 =c
 
-NAT(EVENT, NETWORKS, GATEWAY, PUBLIC [, I<keywords>])
+FlowNAT(EVENT, NETWORKS, GATEWAY, PUBLIC [, I<keywords>])
 
 =s flow
 
@@ -84,15 +84,15 @@ The number of sessions, as of the last packet.
 
 =e
 
-  nat :: NAT(all.packet, 192.168.1.0/24, GATEWAY 192.168.1.1, PUBLIC 203.0.113.2);
+  nat :: FlowNAT(all.packet, 192.168.1.0/24, GATEWAY 192.168.1.1, PUBLIC 203.0.113.2);
 
 =a
 
 NATGateway, CheckSide, JoinFragments
 */
-class NAT : public GateElement {
+class FlowNAT : public GateElement {
   public:
-    const char *class_name() const override { return "NAT"; }
+    const char *class_name() const override { return "FlowNAT"; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     void add_handlers() override;
 

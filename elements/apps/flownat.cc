@@ -1,11 +1,11 @@
 #include <click/config.h>
-#include "nat.hh"
+#include "flownat.hh"
 CLICK_DECLS
 
 namespace middlebox = weir::middlebox;
 using middlebox::NatCounters;
 
-int NAT::configure(Vector<String> &conf, ErrorHandler *errh) {
+int FlowNAT::configure(Vector<String> &conf, ErrorHandler *errh) {
     String networks;
     String gateway;
     String public_address;
@@ -25,11 +25,11 @@ int NAT::configure(Vector<String> &conf, ErrorHandler *errh) {
     });
 }
 
-std::unique_ptr<weir::Subscriber> NAT::make_subscriber(const weir::Options &options) {
+std::unique_ptr<weir::Subscriber> FlowNAT::make_subscriber(const weir::Options &options) {
     return std::make_unique<middlebox::Translator>(_settings, options, _counters.add());
 }
 
-void NAT::add_handlers() {
+void FlowNAT::add_handlers() {
     using weir::host::add_counter;
     add_counter<&NatCounters::outbound>(*this, "outbound", _counters);
     add_counter<&NatCounters::inbound>(*this, "inbound", _counters);
@@ -43,4 +43,4 @@ void NAT::add_handlers() {
 
 CLICK_ENDDECLS
 ELEMENT_REQUIRES(userlevel)
-EXPORT_ELEMENT(NAT)
+EXPORT_ELEMENT(FlowNAT)
