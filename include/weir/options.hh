@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "weir/bytes.hh"
@@ -50,6 +51,8 @@ struct TcpOptions {
     uint64_t history_memory = 256 * mebibyte; ///< for all that subscribers may peek back at
 };
 
+class MemoryGauge;
+
 struct Options {
     DecodeOptions decode;
     FlowOptions flows;
@@ -57,6 +60,8 @@ struct Options {
     uint64_t forest_memory = 256 * mebibyte; ///< for the different sets of subscriptions in use
     uint32_t thread = 0;                     ///< which of its chain's engines this is
     uint32_t threads = 1;
+    uint64_t memory_cap = 0; ///< for the whole process, as `gauge` reads it; 0 is none
+    std::shared_ptr<MemoryGauge> gauge = nullptr;
 };
 
 } // namespace weir

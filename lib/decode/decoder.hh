@@ -44,6 +44,7 @@ class Decoder {
     using Losses = Defragmenter::Losses;
     /// What was given up since the last call.
     Losses take_losses() { return _defragmenter.take_losses(); }
+    void shrink_fragments(uint64_t memory) { _defragmenter.shrink_to(memory); }
     uint64_t fragment_memory() const { return _defragmenter.memory(); }
 
   private:

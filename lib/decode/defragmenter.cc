@@ -53,15 +53,18 @@ Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment 
             return finish(partial, std::move(whole));
         drop_doubtful(*partial);
     }
-    while (_memory > _memory_limit)
-        give_up_oldest(_losses.evicted);
+    shrink_to(_memory_limit);
     return {};
 }
 
 void Defragmenter::block_finished(Time now) {
     for (const Key &key : _just_finished)
         find_or_start(key, now)->blocked = true;
-    while (_memory > _memory_limit)
+    shrink_to(_memory_limit);
+}
+
+void Defragmenter::shrink_to(uint64_t memory) {
+    while (_memory > memory)
         give_up_oldest(_losses.evicted);
 }
 

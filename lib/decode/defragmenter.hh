@@ -32,6 +32,8 @@ class Defragmenter {
     void block_finished(Time now);
     void forget_finished() { _just_finished.clear(); }
 
+    /// Gives up the oldest datagrams until the rest take no more than this.
+    void shrink_to(uint64_t memory);
     void expire(Time now);
     Time next_expiry() const { return _partials.empty() ? never : _partials.front().deadline; }
 

@@ -1,16 +1,17 @@
 // The engine's parts. packet_path.cc has the work for each packet, lifetime.cc the start and end of
-// flows, and engine.cc the public face.
+// flows, eviction.cc what gives way to limits, and engine.cc the public face.
 #pragma once
 
 #include "decode/decoder.hh"
 #include "engine/clock.hh"
+#include "engine/memory_cap.hh"
 #include "engine/suspects.hh"
 #include "engine/tcp_stage.hh"
 #include "flow/expiry.hh"
 
 namespace weir {
 
-class Engine::Core {
+class Engine::Core final : private Shrinkable {
   public:
     Core(const Options &options, const Plan &plan);
 
@@ -26,6 +27,7 @@ class Engine::Core {
     void ignore(Slot slot);
 
     const FlowTable &flows() const { return _flows; }
+    std::optional<MemoryCap> &memory_cap() { return _memory_cap; }
     Time next_timer() const;
     Outbox &outbox() { return _outbox; }
     Dispatcher &events() { return _events; }
@@ -67,7 +69,14 @@ class Engine::Core {
     Slot start_flow(const Packet &packet, uint32_t hash);
     void end_flow(Slot slot, EndReason reason);
     void announce_end(Slot slot, EndReason reason);
+
+    uint64_t buffered() const override;
+    void shed(uint64_t bytes, uint64_t reserve) override;
+    void relax() override;
     void relieve_memory();
+    void evict(double share_of_flows) override;
+    void evict_one();
+    void freeze_table(bool frozen, uint64_t least) override;
 
     /// For events that no packet caused.
     Time stamp() const { return _timeline.stamp_at(_clock); }
@@ -92,6 +101,7 @@ class Engine::Core {
     Services _parts{_clock, _alarms, _reassembler, _histories, _outbox, _counters};
     Dispatcher _events;
     TcpStage _tcp;
+    std::optional<MemoryCap> _memory_cap;
     std::array<std::array<InFlight, group_size>, 4> _pipeline{};
 };
 

@@ -20,7 +20,11 @@ Engine::Core::Core(const Options &options, const Plan &plan)
       _histories(options.flows.capacity, options.tcp.value_or(TcpOptions{}).history_memory,
                  _counters),
       _outbox(options.flows.capacity, _decoder, _counters), _events(options, plan, _parts),
-      _tcp(options, _parts, _events) {}
+      _tcp(options, _parts, _events) {
+    // An index that doubled in a full process would take it over the cap.
+    if (options.memory_cap != 0)
+        _flows.reserve(_memory_cap.emplace(options, static_cast<Shrinkable &>(*this)).most_flows());
+}
 
 Engine::Engine(const Options &options, const Plan &plan)
     : _core(std::make_unique<Core>(options, plan)) {}
@@ -30,11 +34,15 @@ Engine::~Engine() = default;
 void Engine::process(const Frame *frames, Outcome *outcomes, size_t count) {
     _core->outbox().clear();
     _core->process(frames, outcomes, count);
+    if (auto &cap = _core->memory_cap())
+        cap->check(counters().packets);
 }
 
 void Engine::advance(Time now) {
     _core->outbox().clear();
     _core->advance(now);
+    if (auto &cap = _core->memory_cap())
+        cap->check(counters().packets);
 }
 
 void Engine::flush() {

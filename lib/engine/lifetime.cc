@@ -4,10 +4,8 @@
 namespace weir {
 
 Slot Engine::Core::start_flow(const Packet &packet, uint32_t hash) {
-    if (_flows.full()) {
-        ++_counters.evicted;
-        end_flow(_expiry.victim(), EndReason::forced);
-    }
+    if (_flows.full())
+        evict_one();
     const Slot slot = _flows.insert(packet.key, hash);
     FlowRecord &flow = _flows[slot];
     flow.first_time = flow.last_time = packet.frame.time;
@@ -61,13 +59,6 @@ void Engine::Core::ignore(Slot slot) {
     _events.ignore(flow, slot);
     if (flow.tracked)
         _tcp.discard(flow);
-}
-
-void Engine::Core::relieve_memory() {
-    while (const auto hog = _tcp.hog()) {
-        Visit visit{_flows[hog->slot], hog->slot, stamp()};
-        _tcp.squeeze(visit, hog->direction);
-    }
 }
 
 void Engine::Core::run_timers(Time now) {

@@ -12,14 +12,16 @@ namespace weir {
 class Suspect {
   public:
     Suspect(const Packet &original, Time flow_time)
-        : previous_time(flow_time), packet(original), _ip(original.ip.begin(), original.ip.end()) {
+        : previous_time(flow_time), packet(original),
+          _frame(original.frame.bytes.begin(), original.frame.bytes.end()),
+          _ip(original.ip.begin(), original.ip.end()) {
         const auto copy_of = [&](Bytes view) {
             return Bytes{_ip.data() + (view.empty() ? 0 : view.data - original.ip.data), view.size};
         };
-        packet.ip = packet.frame.bytes = copy_of(original.ip);
+        packet.frame.bytes = {_frame.data(), _frame.size()};
+        packet.ip = copy_of(original.ip);
         packet.transport = copy_of(original.transport);
         packet.payload = copy_of(original.payload);
-        packet.frame.link = link_type::raw_ip;
     }
     Suspect(Suspect &&) = default;
     Suspect &operator=(Suspect &&) = default;
@@ -28,7 +30,8 @@ class Suspect {
     Packet packet;
 
   private:
-    std::vector<uint8_t> _ip;
+    std::vector<uint8_t> _frame;
+    std::vector<uint8_t> _ip; ///< apart, since it may have come in fragments
 };
 
 /// One suspect for each of a few flows.

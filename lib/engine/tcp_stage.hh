@@ -46,7 +46,7 @@ class TcpStage {
     /// Frees the buffers of a flow that is ignored.
     void discard(FlowRecord &flow);
 
-    /// If the backlogs take too much memory, the stream that has waited longest.
+    /// If the backlogs take too much memory, the stream that must give way.
     struct Hog {
         Slot slot;
         Direction direction;
@@ -54,7 +54,7 @@ class TcpStage {
     std::optional<Hog> hog() const {
         if (_forwarding || !_reassembler.out_of_memory())
             return std::nullopt;
-        const uint64_t name = _reassembler.backlogs().oldest().owner;
+        const uint64_t name = _reassembler.backlogs().victim().owner;
         return Hog{static_cast<Slot>(name / 2), static_cast<Direction>(name % 2)};
     }
     /// Gives up that stream's first hole.

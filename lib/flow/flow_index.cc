@@ -4,9 +4,18 @@
 
 namespace weir {
 
+FlowIndex::FlowIndex(uint32_t expected)
+    : _mask(buckets_for(expected) - 1), _memory(sizeof(Bucket) * (_mask + 1)) {}
+
+uint32_t FlowIndex::buckets_for(uint32_t expected) {
+    uint32_t buckets = initial_buckets;
+    while (room_in(buckets) < expected)
+        buckets *= 2;
+    return buckets;
+}
+
 void FlowIndex::insert(uint32_t hash, Slot slot) {
-    // At 4.5 entries a bucket, one bucket in twelve spills.
-    if (uint64_t{_size} * 2 >= uint64_t{_mask + 1} * 9)
+    if (_size >= room_in(_mask + 1))
         grow();
     place(hash, slot);
 }
@@ -39,7 +48,7 @@ void FlowIndex::erase(uint32_t hash, Slot slot) {
 }
 
 void FlowIndex::grow() {
-    FlowIndex larger((_mask + 1) * 2);
+    FlowIndex larger(_size + 1);
     for (uint32_t position = 0; position <= _mask; ++position) {
         const Bucket &bucket = bucket_at(position);
         for (unsigned i = 0; i < entries; ++i)

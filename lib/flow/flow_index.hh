@@ -22,7 +22,8 @@ class FlowIndex {
     /// Every hash has this bit, so that 0 can mark an empty entry.
     static constexpr uint32_t occupied = 1U << 31;
 
-    FlowIndex() : FlowIndex(initial_buckets) {}
+    /// It holds `expected` entries before it first grows.
+    explicit FlowIndex(uint32_t expected = 0);
 
     /// The first slot with this hash that `is_match` accepts, or `no_slot`.
     template <typename Match>
@@ -75,7 +76,11 @@ class FlowIndex {
         }
     };
 
-    explicit FlowIndex(uint32_t buckets) : _memory(sizeof(Bucket) * buckets), _mask(buckets - 1) {}
+    /// At 4.5 entries a bucket, one bucket in twelve spills.
+    static uint64_t room_in(uint64_t buckets) {
+        return buckets * 9 / 2;
+    }
+    static uint32_t buckets_for(uint32_t expected);
 
     Bucket &bucket_at(uint32_t position) const {
         return static_cast<Bucket *>(_memory.data())[position & _mask];
@@ -83,8 +88,8 @@ class FlowIndex {
     void place(uint32_t hash, Slot slot);
     void grow();
 
-    LazyMemory _memory;
     uint32_t _mask;
+    LazyMemory _memory;
     uint32_t _size = 0;
 };
 

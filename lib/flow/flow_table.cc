@@ -8,6 +8,11 @@ FlowTable::FlowTable(uint32_t capacity, uint64_t seed) : _records(capacity), _ca
     XXH3_generateSecret_fromSeed(_secret.data(), seed);
 }
 
+void FlowTable::reserve(uint64_t flows) {
+    _reserved = std::min<uint64_t>(flows, _capacity);
+    clear();
+}
+
 Slot FlowTable::find(FlowId id) const {
     const Slot slot = slot_of(id);
     const bool live = slot < _used && _records[slot].serial != 0;
@@ -39,7 +44,7 @@ void FlowTable::erase(Slot slot) {
 }
 
 void FlowTable::clear() {
-    _index = FlowIndex();
+    _index = FlowIndex(_reserved);
     _used = 0;
     _free = no_slot;
 }

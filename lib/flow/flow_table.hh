@@ -38,7 +38,15 @@ class FlowTable {
     Slot find(FlowId id) const;
 
     bool full() const {
-        return _free == no_slot && _used == _capacity;
+        return _free == no_slot && _used >= _limit;
+    }
+    /// Sizes the index of an empty table for this many flows.
+    void reserve(uint64_t flows);
+    uint32_t slots_used() const {
+        return _used;
+    }
+    void limit_slots(uint64_t slots) {
+        _limit = std::min<uint64_t>(slots, _capacity);
     }
     /// Adds a zeroed record with this key and the next serial number. The table must not be full.
     Slot insert(const FlowKey &key, uint32_t hash);
@@ -60,6 +68,8 @@ class FlowTable {
     FlowIndex _index;
     PerFlow<FlowRecord> _records;
     uint32_t _capacity;
+    uint32_t _limit = _capacity;
+    uint32_t _reserved = 0;
     uint32_t _used = 0; ///< slots from here on hold nothing, not even a free-list link
     Slot _free = no_slot;
     uint64_t _serial = 0;

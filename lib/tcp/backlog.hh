@@ -18,6 +18,7 @@ struct Backlog : SparseBytes {
     /// Why an alarm is set, and up to where holes are given up when it rings.
     Wait wait = Wait::none;
     uint64_t overdue_at = 0;
+    uint8_t kind = 0;
 };
 
 /// `TcpEnd::held` is a handle into this.
@@ -32,11 +33,18 @@ class Backlogs {
     void recharge(Backlog &backlog);
 
     uint64_t memory() const { return _memory; }
-    /// The one that has waited longest. There must be one.
-    const Backlog &oldest() const { return _oldest_first.front(); }
+    /// The one that has waited longest, of the kind that takes most memory, so that a flood of one
+    /// kind leaves the others alone. There must be one.
+    const Backlog &victim() const;
 
   private:
-    std::list<Backlog> _oldest_first;
+    struct Kind {
+        std::list<Backlog> oldest_first;
+        uint64_t memory = 0;
+    };
+
+    /// Streams that nobody has acknowledged, those with no bytes yet, and those under way.
+    std::array<Kind, 3> _kinds;
     std::vector<std::list<Backlog>::iterator> _by_handle;
     std::vector<uint32_t> _free_handles;
     uint64_t _memory = 0;

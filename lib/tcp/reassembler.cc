@@ -79,7 +79,7 @@ bool Reassembler::would_overflow(Stream stream, const StreamPiece &piece) const 
     const uint64_t hold = options_of(stream).hold;
     if (piece.offset == end.offset)
         return false;
-    if (_backlogs.memory() + piece.bytes.size > _options.memory)
+    if (_backlogs.memory() + piece.bytes.size > _memory_limit)
         return true;
     if (end.held == 0)
         return piece.bytes.size > hold;

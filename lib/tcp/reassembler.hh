@@ -66,7 +66,10 @@ class Reassembler {
     /// Whether `piece` differs from waiting bytes that it overlaps.
     bool conflicts(Stream stream, const StreamPiece &piece);
     bool overflows(Stream stream) const;
-    bool out_of_memory() const { return _backlogs.memory() > _options.memory; }
+    bool out_of_memory() const { return _backlogs.memory() > _memory_limit; }
+    uint64_t memory_limit() const { return _memory_limit; }
+    /// It never goes above `TcpOptions::memory`.
+    void limit_memory(uint64_t bytes) { _memory_limit = std::min(bytes, _options.memory); }
 
     Backlog &backlog(const TcpEnd &end) { return _backlogs.of(end); }
     const Backlogs &backlogs() const { return _backlogs; }
@@ -82,6 +85,7 @@ class Reassembler {
     uint64_t read_limit(Stream stream) const;
 
     TcpOptions _options;
+    uint64_t _memory_limit = _options.memory;
     StreamOptions _defaults;
     uint64_t _depth;               ///< of a stream that is not tuned
     PerFlow<StreamOptions> _tuned; ///< by stream

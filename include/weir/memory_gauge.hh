@@ -1,0 +1,26 @@
+// How an engine learns how much memory its process takes.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+namespace weir {
+
+/// The engines of a process share one, and call it from their own threads.
+class MemoryGauge {
+  public:
+    virtual ~MemoryGauge() = default;
+
+    virtual uint64_t resident() = 0;
+    /// Gives freed memory back to the system.
+    virtual void trim() = 0;
+
+    /// What all of those engines could free without ending a flow.
+    std::atomic<uint64_t> buffered = 0;
+};
+
+/// This process's resident set. It opens what it needs at once, and throws if it cannot.
+std::shared_ptr<MemoryGauge> process_gauge();
+
+} // namespace weir

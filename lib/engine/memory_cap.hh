@@ -1,0 +1,63 @@
+// Decides what must give way so that the process stays within its memory cap.
+//
+// It goes by the resident set, since that alone counts what subscribers and their libraries take.
+// Memory that was freed may stay resident, so it acts only when the process has grown.
+#pragma once
+
+#include "weir/memory_gauge.hh"
+#include "weir/options.hh"
+
+namespace weir {
+
+/// The parts of an engine that can shrink.
+class Shrinkable {
+  public:
+    /// Bytes of history, fragments and data behind holes.
+    virtual uint64_t buffered() const = 0;
+    /// Frees about this many of them. `reserve` is what each kind keeps until the others are spent.
+    virtual void shed(uint64_t bytes, uint64_t reserve) = 0;
+    /// Lifts the limits that `shed` has left behind.
+    virtual void relax() = 0;
+    virtual void evict(double share_of_flows) = 0;
+    /// While it is frozen above `least` slots, a new flow takes the place of an old one.
+    virtual void freeze_table(bool frozen, uint64_t least) = 0;
+
+  protected:
+    ~Shrinkable() = default;
+};
+
+class MemoryCap {
+  public:
+    /// Throws if the process leaves too little of the cap for traffic.
+    MemoryCap(const Options &options, Shrinkable &engine);
+    MemoryCap(const MemoryCap &) = delete;
+    MemoryCap &operator=(const MemoryCap &) = delete;
+    ~MemoryCap() { publish(0); }
+
+    /// The most flows that this engine's share of the cap could hold.
+    uint64_t most_flows() const;
+    /// Call between batches, with the number of packets so far. It is cheap unless a look is due.
+    void check(uint64_t packets) {
+        if (packets >= _next_packets || _engine.buffered() >= _next_buffered)
+            look(packets);
+    }
+    void look(uint64_t packets);
+
+  private:
+    uint64_t percent(uint64_t share) const { return _cap / 100 * share; }
+    void publish(uint64_t buffered);
+    uint64_t trimmed();
+    uint64_t relieve(uint64_t resident);
+
+    uint64_t _cap;
+    uint32_t _threads;
+    std::shared_ptr<MemoryGauge> _gauge;
+    Shrinkable &_engine;
+    uint64_t _published = 0;
+    uint64_t _most_buffered = 0; ///< since the last trim
+    uint64_t _after_relief = 0;  ///< the resident set then
+    uint64_t _next_packets = 0;
+    uint64_t _next_buffered = 0;
+};
+
+} // namespace weir
