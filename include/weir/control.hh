@@ -57,6 +57,8 @@ class Control {
     virtual void block_flow() = 0;
     /// Blocks a TCP flow, and sends each end a RST. It needs `Subscription::sends`.
     virtual void reset_flow() {}
+    /// Ends the flow, as `forced`, before the next packet. A later packet starts a new one.
+    virtual void end_flow() {}
     /// Frees the flow's buffers and ends every subscription that does not include `end`.
     virtual void ignore_flow() = 0;
     /// No more events about the packets or the stream of one direction, and no buffer for it.

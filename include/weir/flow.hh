@@ -18,7 +18,7 @@ constexpr Direction opposite(Direction direction) {
 
 enum class EndReason : uint8_t {
     timeout,   ///< idle for too long, or past the active timeout
-    forced,    ///< evicted from a full table
+    forced,    ///< evicted, or ended by a subscriber
     shutdown,  ///< the input ended
     tcp_reuse, ///< a new connection took its addresses and ports
     reload     ///< a new configuration took over

@@ -87,8 +87,10 @@ void Engine::Core::sweep(Time now) {
 }
 
 void Engine::Core::ring(Alarms::Alarm alarm, Time now) {
-    Visit visit{_flows[alarm.slot], alarm.slot, stamp()};
     const auto [kind, index] = alarm.purpose;
+    if (kind == Alarms::Purpose::end)
+        return end_flow(alarm.slot, EndReason::forced);
+    Visit visit{_flows[alarm.slot], alarm.slot, stamp()};
     if (kind == Alarms::Purpose::hole)
         _tcp.on_alarm(visit, static_cast<Direction>(index));
     else

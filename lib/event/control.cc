@@ -23,6 +23,12 @@ void Dispatcher::reset_flow() {
         report(Anomaly::cannot_send);
 }
 
+// By an alarm, so that the packet which is under way keeps its flow.
+void Dispatcher::end_flow() {
+    if (_visit && !_visit->ending)
+        _parts.alarms.set({_visit->slot, {Alarms::Purpose::end, 0}}, _parts.clock);
+}
+
 void Dispatcher::ignore_flow() {
     if (_visit && !_visit->flow.ignored)
         _ignore_asked = _must_follow_up = true;

@@ -134,6 +134,7 @@ class Dispatcher final : private Control {
     void drop_packet() override;
     void block_flow() override;
     void reset_flow() override;
+    void end_flow() override;
     void ignore_flow() override;
     void ignore_side(Direction direction) override;
     void paint_flow(uint8_t color) override;

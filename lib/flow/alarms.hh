@@ -13,7 +13,7 @@ class Alarms {
   public:
     /// What an alarm is for. A flow has at most one alarm for each purpose.
     struct Purpose {
-        enum Kind : uint8_t { hole, timer } kind;
+        enum Kind : uint8_t { hole, timer, end } kind;
         uint32_t index; ///< the stream's direction, or the timer's node
 
         bool operator<(const Purpose &other) const {

@@ -187,6 +187,14 @@ TEST_F(Switches, AtTheLimitAChangeIsRefusedWholeAndCounted) {
     EXPECT_EQ(rig.engine->counters().of(Anomaly::subscription_limit), refused);
 }
 
+TEST_F(Subscriptions, AFlowThatAHandlerEndsHasOneEndBeforeTheNextPacket) {
+    add(EventSet(EventKind::data) | EventKind::end,
+        [](const Event &, Control &control) { control.end_flow(); });
+    Rig rig(EventSet(EventKind::data) | EventKind::end, with_tcp(), plan);
+    rig.send({talk.client(0, "a"), talk.client(1, "b")});
+    EXPECT_EQ(rig.take(), (Lines{"1 > data 0 a", "1 end forced 1+0", "2 > data 0 b"}));
+}
+
 using Timers = Subscriptions;
 
 TEST_F(Timers, RingOnceForTheirSubscriberAndCanBeSetFromATimer) {
@@ -339,6 +347,8 @@ TEST_F(Subscriptions, AnyHandlerIsSafeAndEveryFlowEndsOnce) {
             return control.set_timer(random() % (5 * millisecond));
         case 12:
             return control.cancel_timer();
+        case 18:
+            return control.end_flow();
         case 13:
             return control.report(Anomaly::match_limit);
         case 14:
