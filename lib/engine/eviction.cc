@@ -10,7 +10,8 @@ uint64_t Engine::Core::buffered() const {
 
 void Engine::Core::shed(uint64_t bytes, uint64_t reserve) {
     const uint64_t goal = buffered() - std::min(bytes, buffered());
-    for (const uint64_t kept : {reserve, uint64_t{0}}) {
+    // Each limit twice, since the bytes from behind a hole may become history.
+    for (const uint64_t kept : {reserve, reserve, uint64_t{0}, uint64_t{0}}) {
         const auto limit_for = [&](uint64_t memory) {
             const uint64_t excess = buffered() - std::min(goal, buffered());
             return std::max(memory - std::min(excess, memory), kept);
