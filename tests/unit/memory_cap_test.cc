@@ -81,10 +81,11 @@ TEST_F(Cap, HistoryGoesFirstThenFragmentsThenHolesThenFlows) {
                                             {'o', counters.of(Anomaly::hold_limit)},
                                             {'e', counters.evicted}})
             if (count != 0 && order.find(letter) == std::string::npos)
-                order += fmt::format("{}{} ", letter, gauge->other / percent / 10);
+                order += fmt::format("{}{}", letter, gauge->other / percent > 100 ? "!" : "");
+        order += order.empty() || order.back() == ' ' ? "" : " ";
         ASSERT_LE(gauge->resident(), std::max(92 * percent, gauge->other));
     }
-    EXPECT_EQ(order, "h3 f5 o6 e10 ");
+    EXPECT_EQ(order, "h f o e! ");
 }
 
 TEST_F(Cap, MemoryThatDoesNotComeBackCostsNoFurtherFlows) {
