@@ -68,6 +68,8 @@ class AlertLog : public LogElement {
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
 
+    void declare(weir::Subscription &subscription) const override { subscription.stateless = true; }
+
   private:
     uint16_t _seed = 0;
 };

@@ -76,6 +76,10 @@ class FlowLog : public LogElement {
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     weir::EventSet also_needs() const override;
 
+    void declare(weir::Subscription &subscription) const override {
+        subscription.stateless = _format == Format::eve;
+    }
+
   private:
     enum class Format : uint8_t { eve, zeek, zeek_json };
 

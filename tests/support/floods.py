@@ -19,7 +19,9 @@ SENDER = "254.253.252.251"
 ROUNDS = 40
 COUNTERS = ("packets", "orphans", "fragments", "flows", "evicted", "hold_limit", "fragment_evicted")
 
-GRAPH = REQUIRE + """
+GRAPH = (
+    REQUIRE
+    + """
 FromCapture(-, STOP true)
   -> flows :: FlowClassifier(MEMORY $MEMORY, CAPACITY 100000000, FRAGMENT_MEMORY 64GB, QUIET true)
   -> TCPReassembler(MEMORY 64GB)
@@ -29,6 +31,7 @@ FromCapture(-, STOP true)
 StreamDump(honest.data, streams);
 seen :: PaintFlow(every.packet, 0);
 """
+)
 
 
 def _attack(kind: str) -> list[bytes]:
@@ -43,7 +46,7 @@ def _attack(kind: str) -> list[bytes]:
     return [headers.ethernet(first)]
 
 
-def _records(frames: list[bytes], second: int) -> bytes:
+def records(frames: list[bytes], second: int) -> bytes:
     return b"".join(RECORD.pack(second, 0, len(frame), len(frame)) + frame for frame in frames)
 
 
@@ -90,10 +93,10 @@ class Flood:
 
     def _framed(self, frames: list[bytes], second: int) -> bytes:
         self._sent += len(frames)
-        return _records(frames, START + second)
+        return records(frames, START + second)
 
     def _wave(self, turn: int) -> Iterator[bytes]:
-        around = _records(self._attack, START + turn).split(headers.packed(SENDER))
+        around = records(self._attack, START + turn).split(headers.packed(SENDER))
         first = (11 << 24) + turn * self._senders_per_round
         senders = range(first, first + self._senders_per_round)
         self._sent += len(senders) * len(self._attack)
@@ -106,7 +109,10 @@ class Flood:
         # GNU time, because a child of this process would inherit its peak RSS.
         command = ["time", "--output=peak", "--format=%M", str(binary), "-e", GRAPH + script]
         with subprocess.Popen(
-            [*command, f"MEMORY={cap}"], cwd=directory, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [*command, f"MEMORY={cap}"],
+            cwd=directory,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
         ) as process:
             assert process.stdin
             process.stdin.writelines(self._pieces())

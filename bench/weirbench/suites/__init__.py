@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ..results import Result
 from ..settings import Settings
-from . import engine, fast, fastclick, halfback, link, small, snort
+from . import engine, fast, fastclick, filters, halfback, link, overload, small, snort
 
 SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "count": fast.count,
@@ -14,6 +14,9 @@ SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "fastclick": fastclick.run,
     "engine": engine.packets,
     "events": engine.events,
+    "filters": filters.run,
+    "floods": overload.run_floods,
+    "soak": overload.run_soak,
     "small": small.run,
     "link": link.run,
     "snort": snort.run,
