@@ -14,8 +14,8 @@ def _job(filters: int, workload: Workload) -> Job:
     graph = WORK / f"filters-{filters}.click"
     text = (ROOT / "conf/count.click").read_text()
     trees = (
-        f'f{port} :: EventFilter(all.packet, "server_port == {port} and psh"); BlockFlow(f{port});\n'
-        for port in range(1, 2 * filters, 2)
+        f'f{n} :: EventFilter(all.packet, "server_port == {n} and psh"); BlockFlow(f{n});\n'
+        for n in range(1, 2 * filters, 2)
     )
     graph.write_text(
         text.replace("-> Discard", "-> all :: EventDispatcher -> Discard") + "".join(trees)
