@@ -27,10 +27,12 @@ MemoryCap::MemoryCap(const Options &options, Shrinkable &engine)
     : _cap(options.memory_cap), _threads(options.threads), _gauge(options.gauge), _engine(engine) {
     if (!_gauge)
         throw std::invalid_argument("a memory cap needs a gauge");
-    if (const uint64_t resident = _gauge->resident(); resident > _cap / 2)
+    if (_gauge->baseline == 0)
+        _gauge->baseline = _gauge->resident();
+    if (_gauge->baseline > _cap / 2)
         throw std::invalid_argument(fmt::format(
             "the process takes {} MB before its first packet; the memory cap must be twice that",
-            resident / mebibyte + 1));
+            _gauge->baseline / mebibyte + 1));
 }
 
 uint64_t MemoryCap::most_flows() const {

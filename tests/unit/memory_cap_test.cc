@@ -42,6 +42,13 @@ TEST_F(Cap, OneThatTheProcessHalfFillsIsRefused) {
     EXPECT_THROW(Engine(options, plan), std::invalid_argument);
 }
 
+TEST_F(Cap, AnEngineMayTakeOverFromOneThatHasFilledIt) {
+    gauge->other = percent;
+    const Engine old(options, plan);
+    gauge->other = 90 * percent;
+    EXPECT_NO_THROW(Engine(options, plan));
+}
+
 TEST_F(Cap, TheTableStopsGrowingAndGoesOnWhenThereIsRoom) {
     Rig rig({}, options, plan);
     const Counters &counters = rig.engine->counters();
