@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <hs.h>
 
+#include <map>
 #include <stdexcept>
 
 namespace weir {
@@ -73,6 +74,23 @@ size_t PatternSet::stream_size() const {
     size_t size = 0;
     hs_stream_size(database(), &size);
     return size;
+}
+
+Succession::Succession(const PatternSet &old_set, const std::vector<Pattern> &new_set)
+    : inherited(new_set.size()) {
+    std::multimap<std::pair<uint32_t, std::string_view>, uint32_t> unclaimed;
+    for (const Pattern &pattern : new_set)
+        unclaimed.emplace(std::pair<uint32_t, std::string_view>(pattern.id, pattern.text),
+                          unclaimed.size());
+    for (const PatternSet::Entry &entry : old_set.entries()) {
+        const auto twin = unclaimed.extract({entry.signature.id, entry.signature.message});
+        new_number.push_back(twin ? twin.mapped() : removed);
+        if (twin)
+            inherited[twin.mapped()] = true;
+        else
+            ++dropped;
+    }
+    added = unclaimed.size();
 }
 
 } // namespace weir

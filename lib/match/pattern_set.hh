@@ -35,4 +35,17 @@ class PatternSet {
     std::vector<Entry> _entries;
 };
 
+/// Which patterns of a set are also in the next one, with the same ID, regex and flags.
+struct Succession {
+    static constexpr uint32_t removed = UINT32_MAX;
+
+    Succession(const PatternSet &old_set, const std::vector<Pattern> &new_set);
+    bool changes_nothing() const { return added == 0 && dropped == 0; }
+
+    std::vector<uint32_t> new_number; ///< by old number
+    std::vector<bool> inherited;      ///< by new number
+    size_t added = 0;
+    size_t dropped = 0;
+};
+
 } // namespace weir
