@@ -44,6 +44,7 @@ class ToInterface : public BatchElement {
     const char *class_name() const override { return "ToInterface"; }
     const char *port_count() const override { return PORTS_1_0; }
     const char *processing() const override { return PUSH; }
+    int configure_phase() const override { return CONFIGURE_PHASE_PRIVILEGED; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
     void cleanup(CleanupStage stage) override;

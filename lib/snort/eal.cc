@@ -5,10 +5,11 @@
 #include <rte_errno.h>
 #include <rte_lcore.h>
 
-#include <csignal>
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "process/threads.hh"
 
 namespace weir::snort {
 
@@ -33,15 +34,8 @@ void ensure_eal() {
 
     cpu_set_t cores;
     pthread_getaffinity_np(pthread_self(), sizeof cores, &cores);
-    // The EAL's own thread inherits this mask, and so leaves signals to the host.
-    sigset_t all;
-    sigset_t signals;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &signals);
-
+    const SignalShield shield; // for the EAL's own thread
     const int result = rte_eal_init(static_cast<int>(arguments.size()), arguments.data());
-
-    pthread_sigmask(SIG_SETMASK, &signals, nullptr);
     pthread_setaffinity_np(pthread_self(), sizeof cores, &cores);
     if (result < 0)
         throw std::runtime_error(std::string("cannot start DPDK: ") + rte_strerror(rte_errno));

@@ -1,41 +1,18 @@
 #include "snort/listener.hh"
 
-#include <grp.h>
-#include <pwd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <charconv>
 #include <stdexcept>
+
+#include "process/accounts.hh"
 
 namespace weir::snort {
 namespace {
 
 constexpr id_t unchanged = -1;
-
-id_t numeric_id(const std::string &text, const std::string &kind) {
-    id_t id = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-    if (error != std::errc() || end != text.data() + text.size())
-        throw std::invalid_argument("no such " + kind + ": '" + text + "'");
-    return id;
-}
-
-uid_t user_id(const std::string &name) {
-    if (name.empty())
-        return unchanged;
-    const passwd *entry = getpwnam(name.c_str());
-    return entry ? entry->pw_uid : numeric_id(name, "user");
-}
-
-gid_t group_id(const std::string &name) {
-    if (name.empty())
-        return unchanged;
-    const group *entry = getgrnam(name.c_str());
-    return entry ? entry->gr_gid : numeric_id(name, "group");
-}
 
 /// After a hot swap the listener is this process's old graph, which is about to go.
 bool is_own(const File &socket) {
@@ -61,8 +38,8 @@ void remove_stale_socket(const std::string &path) {
 
 Listener::Listener(const std::string &path, const Access &access) : _path(path) {
     const sockaddr_un address = socket_address(path);
-    const uid_t user = user_id(access.user);
-    const gid_t group = group_id(access.group);
+    const uid_t user = access.user.empty() ? unchanged : user_id(access.user);
+    const gid_t group = access.group.empty() ? unchanged : group_id(access.group);
     remove_stale_socket(path);
 
     // On Linux the file takes its mode from the socket and the umask.

@@ -1,0 +1,70 @@
+#ifndef WEIR_DROPPRIVILEGES_HH
+#define WEIR_DROPPRIVILEGES_HH
+#include <click/element.hh>
+#include <optional>
+#include "process/accounts.hh"
+CLICK_DECLS
+
+/*
+=c
+
+DropPrivileges([USER, I<keywords>])
+
+=s control
+
+gives up root once the devices are open
+
+=d
+
+Changes the process's user and groups, and takes every capability from every thread, after devices
+have been opened and before any packet is read. No program that the process might run can gain
+privileges either. If any of that fails, the run does not start.
+
+Logs, stream directories and sockets are made afterwards. So they belong to the new user, and one
+that could not be made again after a rotation stops the run at its start.
+
+Keyword arguments are:
+
+=over 8
+
+=item USER
+
+A name or a number. The process gets that user's groups, as at a login. Without it, root stays as it
+is, and any other user loses the capabilities that it was started with.
+
+=item GROUP
+
+A name or a number. Default is the user's own group.
+
+=item KEEP
+
+A capability to keep: C<net_raw>, C<net_admin> or C<net_bind_service>. Give it once for each. It is
+for a hot-swap that opens further devices, or an interface that is removed and made again.
+
+=back
+
+=e
+
+  FromDevice(eth0, SNAPLEN 65535) -> FlowClassifier(CLOCK wall) -> all :: EventDispatcher -> Discard;
+  FlowLog(all.end, /var/log/weir/flows.json);
+  DropPrivileges(weir);
+
+=a
+
+FlowClassifier, ToInterface
+*/
+class DropPrivileges : public Element {
+  public:
+    const char *class_name() const override { return "DropPrivileges"; }
+    const char *port_count() const override { return PORTS_0_0; }
+    int configure_phase() const override { return CONFIGURE_PHASE_DEFAULT - 1; }
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
+
+  private:
+    std::optional<weir::Identity> _identity;
+    uint64_t _kept = 0;
+};
+
+CLICK_ENDDECLS
+#endif
