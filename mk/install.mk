@@ -5,8 +5,8 @@ shared := $(datadir)/weir
 replacement = $(subst |,\|,$(subst &,\&,$(subst \,\\,$(1))))
 # A graph names its usage and its default files as they are in the source tree.
 relocate = sed -E -e 's|scripts/run conf/([-_a-z0-9]+)\.click|$(run_graph)|' \
-	-e 's|([ ("=])conf/|\1$(call replacement,$(shared))/|g' \
-	-e 's|([ ("=])examples/|\1$(call replacement,$(shared))/examples/|g' \
+	-e 's|([- ("=])conf/|\1$(call replacement,$(shared))/|g' \
+	-e 's|([- ("=])examples/|\1$(call replacement,$(shared))/examples/|g' \
 	-e 's|build/daq2|$(call replacement,$(DAQ2_DIR))|'
 
 # $(call install_tree,FOLDER,DESTINATION): all but what builds and scripts leave behind.

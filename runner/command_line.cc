@@ -67,7 +67,7 @@ String listing(const String &title, const std::vector<String> &names) {
 }
 
 String help_text(const CommandLine &command) {
-    if (const String graph_usage = command.file ? usage_of(find_config(*command.file)) : "")
+    if (String graph_usage = command.file ? usage_of(find_config(*command.file)) : "")
         return graph_usage;
     return usage + listing("Graphs", graph_names()) +
            listing("Elements", names_in(compiled_classes()));

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 #include <rapidjson/encodings.h>
 #include <rapidjson/memorystream.h>
+#include <set>
+#include <utility>
 #include "base/eventelement.hh"
 #include "diagnostics.hh"
+#include "language/quoting.hh"
 
 namespace runner {
 namespace {
@@ -92,6 +95,8 @@ class Drawing {
             if (!add_as_edges(element, arguments, position) && arguments[position])
                 shown.push_back(arguments[position]);
         add_node(element, shown);
+        if (element->cast("EventFilter"))
+            add_operands(element, shown);
     }
 
     /// Returns whether the argument names other elements.
@@ -131,6 +136,20 @@ class Drawing {
         for (const String &name : names)
             add_edge(element, find(cp_unquote(name), element), look, label);
         return true;
+    }
+
+    /// An expression reads another element's field as `NAME.field`.
+    void add_operands(Element *element, const Vector<String> &arguments) {
+        std::set<String> names;
+        for (const String &argument : arguments)
+            for (const char *at = argument.begin(); at < argument.end(); ++at) {
+                const char *word = std::exchange(at, skip_word(at, argument.end()));
+                if (at < argument.end() && *at == '.')
+                    names.emplace(word, at);
+            }
+        for (const String &name : names)
+            if (Element *peer = _graph.lookup(name, element); peer && as_subscriber(peer))
+                add_edge(element, peer, look::with, "reads");
     }
 
     const Element *find(const String &name, const Element *context) const {

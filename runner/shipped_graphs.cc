@@ -3,6 +3,7 @@
 #include <fstream>
 #include "diagnostics.hh"
 #include "installation.hh"
+#include "text_file.hh"
 
 namespace runner {
 
@@ -40,8 +41,14 @@ String find_config(const String &word) {
 String usage_of(const String &path) {
     std::ifstream file(path.c_str());
     String usage;
-    for (std::string line; std::getline(file, line) && line.rfind("//", 0) == 0;)
-        usage += to_string(line).substring(line[2] == ' ' ? 3 : 2) + "\n";
+    for (std::string line; std::getline(file, line);) {
+        std::string_view text = line;
+        weir::skip_prefix(text, "\uFEFF");
+        if (!weir::skip_prefix(text, "//"))
+            break;
+        weir::skip_prefix(text, " ");
+        usage += to_string(text).trim_space() + "\n";
+    }
     return usage;
 }
 

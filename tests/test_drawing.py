@@ -40,6 +40,7 @@ def test_packets_events_and_references_are_distinct_edges(weir):
         Subscribe(web.start, alert);
         Unsubscribe(hit, alert block);
         log :: FlowLog(web.end, WITH hit);
+        big :: EventFilter(web.end, "hit.a > 1.5 and hit.b > tcp.c");
     """
 
     boxes, edges = picture(weir, CHAIN + graph)
@@ -60,6 +61,8 @@ def test_packets_events_and_references_are_distinct_edges(weir):
         ("Unsubscribe", "alert", "unsubscribe", "unsubscribes"),
         ("Unsubscribe", "block", "unsubscribe", "unsubscribes"),
         ("log", "hit", "with", "with"),
+        ("web", "big", "event", "end"),
+        ("big", "hit", "with", "reads"),
     }
     assert boxes["alert"] == ["alert ::", "AlertLog", "log", "SUBSCRIBED false"]
 

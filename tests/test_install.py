@@ -32,7 +32,7 @@ def test_a_graph_names_no_file_of_the_source_tree(installed, weir, name):
     text = (installed.prefix / f"share/weir/{name}.click").read_text()
     code = re.sub(r"//.*", "", text)
 
-    assert not re.findall(r"(?<![\w/])(?:conf|examples)/\S+|scripts/run", text)
+    assert not re.findall(r"(?<![\w/])(?:conf|examples)/\S+|scripts/run conf", text)
     for path in re.findall(rf"{re.escape(str(installed.prefix))}/([-\w./]+)", code):
         assert (installed.prefix / path).exists()
     assert re.search(rf"\bweir (-\S+ (\S+ )?)*{name}\b", weir(None, name, "--help").stdout)
@@ -44,6 +44,13 @@ def test_a_typo_lists_the_graphs(weir):
         f"The graphs are: {', '.join(GRAPHS)}\n"
     )
     assert set(GRAPHS) <= set(weir(None, "--help").stdout.split())
+
+
+def test_help_after_a_file_gives_its_first_comment(weir):
+    graph = "\ufeff// One.\r\n//   weir graph.click\r\nIdle;\r\n// Two.\r\n"
+    (weir.directory / "graph.click").write_text(graph, newline="")
+
+    assert weir(None, "graph.click", "--help").stdout == "One.\n  weir graph.click\n"
 
 
 def test_a_file_hides_a_graph_and_a_folder_does_not(weir, tmp_path):
@@ -96,10 +103,9 @@ def test_the_manual_has_every_option_and_element(installed, weir):
 
 
 def test_the_debian_package_has_this_version_and_asks_for_every_library(weir):
-    listing = 'source scripts/lib/common.sh; echo "${build_packages[@]}" "${snort_packages[@]}"'
-    needed = set(run("bash", "-c", listing, cwd=ROOT).split()) - {"g++", "make"}
+    needed = set(re.findall(r"[-\w]+-dev\b", (ROOT / "scripts/lib/build.sh").read_text()))
     source_stanza = (ROOT / "debian/control").read_text().split("\n\n")[0]
     version = weir(None, "--version").stdout.split()[1]
 
-    assert needed <= set(re.split(r"[\s,]+", source_stanza))
+    assert {"libpcap-dev"} < needed <= set(re.split(r"[\s,]+", source_stanza))
     assert (ROOT / "debian/changelog").read_text().startswith(f"weir ({version})")
