@@ -26,6 +26,7 @@ install-units:
 	for unit in $(units); do sed -e 's|/usr/bin/weir|$(call replacement,$(bindir))/weir|' \
 		-e 's|/usr/share/weir|$(call replacement,$(shared))|' $(srcdir)/systemd/$$unit | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(SYSTEMD_DIR)'/$$unit || exit; done
+	$(if $(units),install -D -m 644 -t '$(DESTDIR)$(shared)' $(srcdir)/systemd/weir.logrotate)
 
 uninstall: uninstall-runner
 uninstall-runner:

@@ -102,6 +102,12 @@ def test_the_manual_has_every_option_and_element(installed, weir):
     )
 
 
+def test_the_unit_starts_the_installed_runner(installed):
+    unit = (installed.prefix / "lib/systemd/system/weir@.service").read_text()
+
+    assert f"\nExecStart={installed.prefix}/bin/weir " in unit
+
+
 def test_the_debian_package_has_this_version_and_asks_for_every_library(weir):
     needed = set(re.findall(r"[-\w]+-dev\b", (ROOT / "scripts/lib/build.sh").read_text()))
     source_stanza = (ROOT / "debian/control").read_text().split("\n\n")[0]
