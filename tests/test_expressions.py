@@ -77,7 +77,7 @@ def test_flow_fields(weir, capture):
         "app_proto == '' and app_proto not in {http, 'tls'} and flow_id == 1": [1],
         "app_proto contains ht": [],
         "reason == shutdown and flow_id == 2 or flow_id == 3": [2, 3],
-        "reason == timeout and (flow_id == 2 or flow_id == 3)": [],
+        "reason in {timeout, reload} and (flow_id == 2 or flow_id == 3)": [],
         "bill.bytes == 371 and bill.bytes_toserver > bill.bytes_toclient": [1],
         "health.rtt_us >= 2ms": [1, 2],
         "health.rtt_us > 2ms": [],

@@ -22,6 +22,7 @@ GRAPHS = {
     "netstat": {"INTERVAL": 0},
     "apps": {},
     "assets": {},
+    "report": {"OUT": "report.html"},
     "match": {"PATTERNS": "../patterns.txt"},
     "inline": {"PATTERNS": "../patterns.txt", "PASSED": "passed.pcap"},
 }

@@ -10,11 +10,13 @@ int MeasureTCP::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int MeasureTCP::initialize(ErrorHandler *errh) {
-    if (EventElement::initialize(errh) < 0)
-        return -1;
-    if (parent() || !root_events().meets({weir::EventKind::packet, weir::Hook::sender}))
+    return EventElement::initialize(errh) < 0 ? -1 : check_event(*this, errh);
+}
+
+int MeasureTCP::check_event(const EventElement &meter, ErrorHandler *errh) {
+    if (meter.parent() || !meter.root_events().meets({weir::EventKind::packet, weir::Hook::sender}))
         return errh->error("name a dispatcher's 'packet' event, on the sender's hook");
-    if (const char *lack = dispatcher()->lacks(weir::EventKind::rexmit))
+    if (const char *lack = meter.dispatcher()->lacks(weir::EventKind::rexmit))
         return errh->error("measuring needs %s", lack);
     return 0;
 }

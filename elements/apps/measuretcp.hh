@@ -44,6 +44,9 @@ class MeasureTCP : public EventElement {
     weir::EventSet also_needs() const override { return weir::FlowMeter::also_needs; }
     void declare(weir::Subscription &subscription) const override;
     std::vector<std::string> fields() const override { return weir::FlowMeter::fields(); }
+
+    /// Refuses an event that a `FlowMeter` cannot work with.
+    static int check_event(const EventElement &meter, ErrorHandler *errh);
 };
 
 CLICK_ENDDECLS

@@ -22,16 +22,20 @@ Args &LogElement::read_log(Args &args) {
     return read_event(args).read_p("FILENAME", FilenameArg(), _filename).read("APPEND", _append);
 }
 
+int LogElement::check_output(const Element &writer, const String &path, ErrorHandler *errh) {
+    if (path == "-")
+        return 0;
+    if (any_reads<FromCapture>(writer, "FromCapture", path) ||
+        any_reads<EventElement>(writer, "EventElement", path))
+        return errh->error("%s is an input; give the log another name", path.c_str());
+    if (weir::capture::is_capture(weir::host::to_std(path)))
+        return errh->error("%s is a capture; give the log another name", path.c_str());
+    return 0;
+}
+
 int LogElement::initialize(ErrorHandler *errh) {
-    if (EventElement::initialize(errh) < 0)
+    if (EventElement::initialize(errh) < 0 || check_output(*this, _filename, errh) < 0)
         return -1;
-    if (_filename != "-") {
-        if (any_reads<FromCapture>(*this, "FromCapture", _filename) ||
-            any_reads<EventElement>(*this, "EventElement", _filename))
-            return errh->error("%s is an input; give the log another name", _filename.c_str());
-        if (weir::capture::is_capture(weir::host::to_std(_filename)))
-            return errh->error("%s is a capture; give the log another name", _filename.c_str());
-    }
     return weir::host::guarded(errh, [&] {
         _log.attach(log_files.open(weir::host::to_std(_filename), _append),
                     [this](const std::string &fault) { weir::host::fail_run(*this, fault); });

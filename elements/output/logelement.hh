@@ -12,6 +12,9 @@ class LogElement : public EventElement {
 
     bool runs_last() const override { return true; }
 
+    /// Refuses a file that the graph reads, or that holds a capture.
+    static int check_output(const Element &writer, const String &path, ErrorHandler *errh);
+
   protected:
     /// Reads EVENT, FILENAME and APPEND. Start the `Args` chain with it.
     Args &read_log(Args &args);

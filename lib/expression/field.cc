@@ -167,7 +167,7 @@ std::vector<Field> make_fields() {
         choice(
             "reason",
             [](E e) { return e.kind == Kind::end ? of_event<&Event::reason>(e) : absent; },
-            EndReason::tcp_reuse, Kind::end),
+            EndReason::reload, Kind::end),
         {"signature_id", Type::number, [](E e) { return e.signature ? e.signature->id : absent; },
          UINT32_MAX},
         chunk_field("offset", [](E e) { return has_chunk(e) ? e.chunk.offset : absent; }),
