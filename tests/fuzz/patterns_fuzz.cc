@@ -1,7 +1,5 @@
 // Pattern files. The regular expressions in them are Hyperscan's to parse.
 // Instruments: lib/match/pattern_file.cc lib/text_file.cc
-#include <algorithm>
-
 #include "match/pattern_file.hh"
 #include "support.hh"
 
@@ -21,18 +19,10 @@ std::vector<std::string> seeds() {
             "7:/x/i{min_offset=4, max_offset=18446744073709551615}\r8:/y/8"};
 }
 
-/// A refusal is one line that names the file, and an alert's text gives its pattern back.
+/// An alert's text gives its pattern back.
 void run(std::string_view input) {
-    std::vector<Pattern> patterns;
-    try {
-        patterns = parse_patterns(input, "file");
-    } catch (const std::runtime_error &error) {
-        const std::string_view message = error.what();
-        EXPECT_EQ(message.substr(0, 5), "file:");
-        EXPECT_TRUE(
-            std::none_of(message.begin(), message.end(), [](uint8_t c) { return c < ' '; }));
-    }
-    for (const Pattern &pattern : patterns) {
+    for (const Pattern &pattern :
+         unless_refused(parse_patterns, input).value_or(std::vector<Pattern>())) {
         const auto again = parse_patterns(std::to_string(pattern.id) + ":" + pattern.text, "again");
         ASSERT_EQ(again.size(), 1U);
         EXPECT_EQ(meaning_of(again[0]), meaning_of(pattern));

@@ -3,9 +3,13 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "weir/event.hh"
 
 namespace weir::fuzz {
 
@@ -13,6 +17,29 @@ namespace weir::fuzz {
 std::vector<std::string> seeds();
 /// Tries one input. A failed `EXPECT` or an escaping exception is a finding.
 void run(std::string_view input);
+
+/// What `parse(input, "file")` returns, or nothing if it refuses. A refusal must be one line that
+/// names the file.
+template <typename Parse>
+auto unless_refused(Parse parse, std::string_view input)
+    -> std::optional<decltype(parse(input, ""))> {
+    try {
+        return parse(input, "file");
+    } catch (const std::runtime_error &error) {
+        const std::string_view message = error.what();
+        EXPECT_EQ(message.substr(0, 5), "file:");
+        EXPECT_TRUE(std::none_of(message.begin(), message.end(), [](uint8_t c) { return c < ' '; }))
+            << message;
+        return std::nullopt;
+    }
+}
+
+constexpr EventSet every_event() {
+    EventSet all;
+    for (size_t kind = 0; kind < event_kind_count; ++kind)
+        all |= static_cast<EventKind>(kind);
+    return all;
+}
 
 /// Reads fields from the front of an input. Past its end they are zero.
 class Tape {

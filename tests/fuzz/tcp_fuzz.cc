@@ -170,9 +170,7 @@ void interfere(uint8_t choice, const Event &event, Control &control) {
 
 /// Returns the events and the verdicts. `script` says what the subscriber does at each event.
 Lines replay(const Options &options, const Traffic &traffic, Tape script, size_t burst) {
-    EventSet all;
-    for (size_t kind = 0; kind < event_kind_count; ++kind)
-        all |= static_cast<EventKind>(kind);
+    const EventSet all = every_event();
     Auditor auditor;
     Plan plan;
     plan.on(all, [&](const Event &event, Control &) { auditor.see(event); });
