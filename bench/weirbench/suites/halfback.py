@@ -15,8 +15,8 @@ from support.network import Network, can_make_namespaces, system_tool
 from ..results import Figure, Missing, Result
 from ..settings import BUILD, Settings
 
-FLOWS = 2000
-AT_ONCE = 20
+FLOWS = 4000
+AT_ONCE = 40
 SIZE = 100_000
 LOSS_PERCENT = 5
 TARGET_PERCENT = 80
