@@ -1,10 +1,10 @@
 // One record for each flow in a capture, with its application protocol as app_proto.
-//   scripts/run conf/apps.click IN=x.pcap [OUT=flows.json]
+//   scripts/run conf/apps.click IN=x.pcap|eth0 [OUT=flows.json] [THREADS=n]
 // It needs nDPI, which scripts/run installs.
 require(package "weir");
-define($OUT -);
+define($OUT -, $THREADS 1);
 
-FromCapture("$IN", STOP true)
+FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier
   -> tcp :: TCPReassembler
   -> all :: EventDispatcher

@@ -1,8 +1,9 @@
 // Reassembles every TCP stream, stores nothing, and prints the totals as one JSON line.
-//   scripts/run conf/count.click IN=x.pcap
+//   scripts/run conf/count.click IN=x.pcap|eth0 [THREADS=n]
 require(package "weir");
+define($THREADS 1);
 
-FromCapture("$IN", STOP true)
+FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier
   -> tcp :: TCPReassembler
   -> Discard;

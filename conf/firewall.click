@@ -1,13 +1,13 @@
-// A stateful firewall for IPv4 and IPv6, as a bridge. Turn the interfaces' GRO and LRO off first.
+// A stateful firewall for IPv4 and IPv6, as a bridge.
 //   scripts/run conf/firewall.click INSIDE=eth1 OUTSIDE=eth0 NETWORKS='192.168.1.0/24 !192.168.1.1'
-//       RULES=examples/firewall.rules [OUT=flows.json] [MIDSTREAM=true]
+//       RULES=examples/firewall.rules [OUT=flows.json] [MIDSTREAM=true] [THREADS=n]
 // NETWORKS are the addresses on the inside. Add -h wall.rules for each rule's counts at the end.
 require(package "weir");
-define($OUT -, $MIDSTREAM false, $CAPACITY 4194304);
+define($OUT -, $MIDSTREAM false, $CAPACITY 4194304, $THREADS 1);
 
 check :: CheckSide("$NETWORKS");
-FromDevice($INSIDE, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> [0]check;
-FromDevice($OUTSIDE, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> [1]check;
+FromInterface($INSIDE, THREADS $THREADS) -> [0]check;
+FromInterface($OUTSIDE, THREADS $THREADS) -> [1]check;
 
 check -> JoinFragments
   -> flows :: FlowClassifier(CLOCK wall, INLINE true, TUNNEL_DEPTH 0, CAPACITY $CAPACITY)

@@ -1,16 +1,16 @@
 // A bridge that resends the segments of short TCP flows before they are missed. Place it between
-// the senders and a lossy path, and turn the interfaces' GRO and LRO off first.
+// the senders and a lossy path.
 //   scripts/run conf/halfback.click A=eth1 B=eth2 [SCOPE='tcp port 443'] [THRESHOLD=141KB]
-//       [WAIT=1ms] [MEMORY=64MB]
+//       [WAIT=1ms] [MEMORY=64MB] [THREADS=n]
 require(package "weir");
-define($SCOPE tcp, $THRESHOLD 141KB, $WAIT 1ms, $MEMORY 64MB);
+define($SCOPE tcp, $THRESHOLD 141KB, $WAIT 1ms, $MEMORY 64MB, $THREADS 1);
 
 flows :: FlowClassifier(CLOCK wall, TUNNEL_DEPTH 0)
   -> TCPTracker
   -> helped :: EventDispatcher(SCOPE "$SCOPE")
   -> sides :: SideSwitch;
-FromDevice($A, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> Paint(0) -> flows;
-FromDevice($B, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> Paint(1) -> flows;
+FromInterface($A, THREADS $THREADS) -> Paint(0) -> flows;
+FromInterface($B, THREADS $THREADS) -> Paint(1) -> flows;
 flows[1] -> [1]sides;
 flows[2] -> [2]sides;
 sides[0] -> ToInterface($A);

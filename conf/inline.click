@@ -1,10 +1,11 @@
 // An inline IDS on a capture. The packet that completes a match is the first one dropped.
-//   scripts/run conf/inline.click IN=x.pcap PATTERNS=p.txt [OUT=alerts.json] [PASSED=passed.pcap]
+//   scripts/run conf/inline.click IN=x.pcap|eth0 PATTERNS=p.txt [OUT=alerts.json] [PASSED=passed.pcap]
+//     [THREADS=n]
 // PASSED gets the packets that went through. ToDump labels them as Ethernet; see its ENCAP keyword.
 require(package "weir");
-define($PATTERNS examples/patterns.txt, $OUT -, $PASSED passed.pcap);
+define($PATTERNS examples/patterns.txt, $OUT -, $PASSED passed.pcap, $THREADS 1);
 
-FromCapture("$IN", STOP true)
+FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier(INLINE true)
   -> tcp :: TCPReassembler(OVERLAP first)
   -> all :: EventDispatcher

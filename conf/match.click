@@ -1,10 +1,10 @@
 // One EVE alert for each match of a pattern in a TCP stream.
-//   scripts/run conf/match.click IN=x.pcap PATTERNS=p.txt [OUT=alerts.json]
+//   scripts/run conf/match.click IN=x.pcap|eth0 PATTERNS=p.txt [OUT=alerts.json] [THREADS=n]
 // p.txt has one ID:/regex/flags per line.
 require(package "weir");
-define($PATTERNS examples/patterns.txt, $OUT -);
+define($PATTERNS examples/patterns.txt, $OUT -, $THREADS 1);
 
-FromCapture("$IN", STOP true)
+FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier(TCP_TIMEOUT 0)     // no pause hides a match
   -> tcp :: TCPReassembler(OVERLAP first)
   -> all :: EventDispatcher                     // SCOPE "tcp port 80" would narrow it

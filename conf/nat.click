@@ -1,13 +1,15 @@
-// An IPv4 NAT router. Its two interfaces must be up, with no address and with GRO and LRO off.
+// An IPv4 NAT router. Its two interfaces must be up, with no address.
 //   scripts/run conf/nat.click INSIDE=eth1 NETWORKS=192.168.1.0/24 GATEWAY=192.168.1.1
 //       OUTSIDE=eth0 PUBLIC=203.0.113.2 ROUTER=203.0.113.1 [PORTS=1024-65535] [OUT=flows.json]
+//       [THREADS=n]
 // Inside hosts route through GATEWAY, and appear outside as PUBLIC. ROUTER is the next hop.
 require(package "weir");
-define($PORTS 1024-65535, $OUT -);
+define($PORTS 1024-65535, $OUT -, $THREADS 1);
 
 check :: CheckSide("$NETWORKS");
-FromDevice($INSIDE, SNAPLEN 9216, BURST 32, METHOD PCAP) -> [0]check;
-FromDevice($OUTSIDE, SNAPLEN 9216, BURST 32, METHOD PCAP) -> [1]check;
+// Both directions go to the thread of the remote host, whose address is never rewritten.
+FromInterface($INSIDE, PROMISC false, THREADS $THREADS, STEER destination) -> [0]check;
+FromInterface($OUTSIDE, PROMISC false, THREADS $THREADS, STEER source) -> [1]check;
 
 all :: EventDispatcher;
 nat :: FlowNAT(all.packet, "$NETWORKS", GATEWAY $GATEWAY, PUBLIC $PUBLIC, PORTS $PORTS);

@@ -1,9 +1,10 @@
 // A live table of flows and their states. At the end of the input, it lists those that are left.
-//   scripts/run conf/netstat.click IN=x.pcap [SCOPE="tcp port 443"] [ROWS=100] [INTERVAL=1s]
+//   scripts/run conf/netstat.click IN=x.pcap|eth0 [SCOPE="tcp port 443"] [ROWS=100] [INTERVAL=1s]
+//     [THREADS=n]
 require(package "weir");
-define($ROWS 100, $INTERVAL 1s);
+define($ROWS 100, $INTERVAL 1s, $THREADS 1);
 
-FromCapture("$IN", STOP true)
+FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier
   -> tcp :: TCPTracker
   -> all :: EventDispatcher(SCOPE "${SCOPE-}")

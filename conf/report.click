@@ -1,10 +1,11 @@
 // One web page about a capture: traffic over time, top talkers and applications, TCP health, alerts.
-//   scripts/run conf/report.click IN=x.pcap [OUT=report.html] [TITLE="Uplink, Monday"]
+//   scripts/run conf/report.click IN=x.pcap|eth0 [OUT=report.html] [TITLE="Uplink, Monday"]
+//       [THREADS=n]
 // It needs nDPI for the applications, which scripts/run installs. Without it, remove DetectApp.
 require(package "weir");
-define($OUT -);
+define($OUT -, $THREADS 1);
 
-FromCapture("$IN", STOP true)
+FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier
   -> tcp :: TCPReassembler
   -> all :: EventDispatcher

@@ -4,6 +4,6 @@
 require(package "weir");
 define($SOCKET /run/weir-snort.sock, $SNORTS 1, $METADATA off, $OFFLOAD false);
 
-FromDevice($DEVICE, PROMISC true, SNAPLEN 65535, BURST 32, METHOD PCAP)
-  -> flows :: FlowClassifier(CLOCK wall)
+FromInterface($DEVICE, OUTBOUND false, SPLIT true)
+  -> flows :: FlowClassifier
   -> snort :: ToSnort("$SOCKET", SNORTS $SNORTS, METADATA $METADATA, OFFLOAD $OFFLOAD);

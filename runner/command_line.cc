@@ -1,4 +1,6 @@
 #include "command_line.hh"
+#include <click/args.hh>
+#include <click/glue.hh>
 #include <getopt.h>
 #include <unistd.h>
 #include "diagnostics.hh"
@@ -136,8 +138,9 @@ CommandLine parse_command_line(int argc, char **argv) {
             command.quit = true;
             break;
         case 'j':
-            if (String(optarg) != "1")
-                refuse("weir", needs_fastclick("threads (-j " + String(optarg) + ")"));
+            // The graph says how many threads it needs, so the number is only checked.
+            if (unsigned count = 0; !BoundedIntArg(1U, click_max_cpu_ids()).parse(optarg, count))
+                refuse("weir", "-j takes a number of threads from 1 to 256, not " + quoted(optarg));
             break;
         case 'v':
             command.reply = "weir " + version() + "\n";

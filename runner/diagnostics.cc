@@ -1,8 +1,10 @@
 #include "diagnostics.hh"
 #include <click/glue.hh>
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <set>
 #include "spelling.hh"
 
@@ -11,7 +13,7 @@ namespace {
 
 constexpr int max_quoted = 200;
 
-bool failed = false;
+std::atomic<bool> failed;
 
 } // namespace
 
@@ -36,7 +38,9 @@ void print_line(const String &line) {
 }
 
 void fail(const String &line) {
+    static std::mutex mutex;
     static std::set<String> printed;
+    const std::lock_guard lock(mutex);
     if (printed.insert(line).second)
         print_line(line);
     failed = true;

@@ -1,43 +1,41 @@
 #pragma once
 #include <click/router.hh>
 #include <functional>
-#include <map>
+#include <memory>
+#include <thread>
+#include "worker.hh"
 
 namespace runner {
 
-/// The one thread's loop over tasks, timers and file descriptors.
-class Driver {
+/// Runs the threads until the graph is done. The script and the signals belong to the first.
+class Driver : public Master {
   public:
+    Driver();
+    ~Driver();
+
     /// From now on SIGINT and SIGTERM ask the driver to finish. A second one kills the process.
     static void catch_signals();
 
     void run(Router &router);
-    /// Ends the run. A script still goes on to its end, but no longer waits.
-    void finish() { _finishing = true; }
+    /// Ends the run, from any thread. A script still goes on to its end, but no longer waits.
+    void finish();
 
     /// Set by DriverManager. It is called for each request to stop, and returns whether to go on.
     std::function<bool()> script;
 
-    void watch(int fd, int mask, Element *element);
-    void unwatch(int fd, int mask);
+    /// The first use of a number must come before `run`.
+    Worker &worker(int id) const;
 
   private:
-    friend class ::Task;
-    friend class ::Timer;
-    struct Watch {
-        int mask = 0;
-        Element *element = nullptr;
-    };
-
     bool must_stop(Router &router);
-    bool run_tasks(const Router &router);
-    void run_timers();
-    void poll_descriptors(bool may_sleep);
+    void start_threads();
+    void run_thread(int id);
+    void stop_threads();
 
-    std::vector<Task *> _tasks;
-    std::vector<Timer *> _timers;
-    std::map<int, Watch> _watches;
-    bool _finishing = false;
+    mutable std::map<int, std::unique_ptr<Worker>> _workers;
+    std::vector<std::thread> _threads;
+    std::atomic<bool> _finishing{false};
+    std::atomic<bool> _threads_stop{false};
 };
 
 } // namespace runner

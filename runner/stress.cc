@@ -6,7 +6,7 @@ namespace runner {
 namespace {
 
 std::mt19937_64 &dice() {
-    static std::mt19937_64 generator;
+    thread_local std::mt19937_64 generator;
     return generator;
 }
 
@@ -62,10 +62,11 @@ class Meddler : public Element {
 
     void dirty(Packet &packet) const {
         scribble(packet, BATCH_COUNT_ANNO_OFFSET, BATCH_COUNT_ANNO_OFFSET + 2);
-        // Bytes 16 to 35 hold the paint, aggregate, extra length and link type.
+        // The others hold the paint, aggregate, extra length, link type and position.
         if (_after_source) {
             scribble(packet, 0, 16);
-            scribble(packet, 36, Packet::anno_size);
+            scribble(packet, 36, 37);
+            scribble(packet, 40, Packet::anno_size);
         }
     }
 
@@ -77,8 +78,6 @@ class Meddler : public Element {
 
 Stress::Stress(uint64_t seed) {
     dice().seed(seed);
-    // With no pool, every packet comes from `allocate`, which calls the hook.
-    Packet::_pool_room = 0;
     Packet::_dirty = dirty;
 }
 

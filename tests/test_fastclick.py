@@ -60,8 +60,8 @@ def outputs(host, folder, graph, **parameters):
 def test_every_graph_is_compared():
     names = {path.stem for path in ROOT.glob("conf/*.click")}
 
-    # These need interfaces: see test_middleboxes_live.py.
-    names -= {"firewall", "nat", "halfback", "reset"}
+    # These need interfaces: see test_live.py and test_middleboxes_live.py.
+    names -= {"bridge", "firewall", "nat", "halfback", "reset"}
     # The others need a consumer: see test_snort_elements.py.
     assert set(GRAPHS) == {name for name in names if not name.startswith("snort-")}
 

@@ -113,7 +113,7 @@ def test_what_only_fastclick_has_is_refused_by_name(weir, graph):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["-j", "2"], "no threads (-j 2); use FastClick"),
+        (["-j", "0"], "-j takes a number of threads from 1 to 256"),
         (["--dpdk", "-l", "0", "--"], "no option --dpdk; use FastClick"),
         (["-R"], "no option -R; use FastClick"),
         (["--hnadler", "a.b"], "did you mean '--handler'?"),

@@ -1,4 +1,4 @@
-"""Runs whole processes on one core, and checks what each run wrote."""
+"""Runs whole processes on cores of their own, and checks what each run wrote."""
 
 import os
 import re
@@ -27,6 +27,7 @@ class Job:
     command: Sequence[str | Path]
     check: Callable[[Path], str | None]
     """Given that directory, raises Failure, or returns any remark that the reader should see."""
+    cores: int = 1
 
 
 def measure(jobs: Sequence[Job], settings: Settings) -> list[Measurement]:
@@ -41,15 +42,20 @@ def measure(jobs: Sequence[Job], settings: Settings) -> list[Measurement]:
     return results
 
 
-def pinned(command: Sequence[str | Path], cpu: int) -> list[str | Path]:
-    return ["taskset", "--cpu-list", str(cpu), *command]
+def pinned(command: Sequence[str | Path], *cpus: int) -> list[str | Path]:
+    return ["taskset", "--cpu-list", ",".join(map(str, cpus)), *command]
+
+
+def cores_from(cpu: int, count: int) -> list[int]:
+    """`cpu`, and then the last of the others."""
+    return [cpu, *sorted(os.sched_getaffinity(0) - {cpu}, reverse=True)][:count]
 
 
 def _sample(job: Job, cpu: int, result: Measurement) -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="run-", dir=WORK) as name:
         try:
-            run = _run(job.command, cpu, Path(name))
+            run = _run(job.command, cores_from(cpu, job.cores), Path(name))
             result.remark = job.check(Path(name)) or ""
             result.runs.append(run)
         except Failure as failure:
@@ -58,9 +64,9 @@ def _sample(job: Job, cpu: int, result: Measurement) -> None:
             result.failure = f"unreadable output ({type(error).__name__}: {error})"
 
 
-def _run(command: Sequence[str | Path], cpu: int, directory: Path) -> Run:
+def _run(command: Sequence[str | Path], cpus: list[int], directory: Path) -> Run:
     # GNU time, because a child of this process would inherit its peak RSS.
-    timed = pinned(["time", "--output=usage", "--format=%U %S %M", *command], cpu)
+    timed = pinned(["time", "--output=usage", "--format=%U %S %M", *command], *cpus)
     with (directory / "stdout").open("wb") as out, (directory / "stderr").open("wb") as err:
         start = time.perf_counter()
         process = subprocess.Popen(

@@ -38,8 +38,8 @@ A dispatcher's C<data> event. It takes UDP from the same dispatcher.
 
 =item MEMORY
 
-The cap on what is kept for undecided flows, for each thread. At the cap, the quietest one is given
-up and gets no name. Default is 256MB.
+The cap on what is kept for undecided flows. At the cap, the quietest one is given up
+and gets no name. Default is 256MB.
 
 =back
 

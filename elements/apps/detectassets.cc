@@ -56,8 +56,11 @@ void DetectAssets::add_handlers() {
 }
 
 std::unique_ptr<weir::Subscriber> DetectAssets::make_subscriber(const weir::Options &options) {
-    return std::make_unique<assets::Detector>(log(), _signatures, _limits, options.flows.capacity,
-                                              _findings.add());
+    assets::Limits share = _limits;
+    share.capacity = std::max(share.capacity / options.threads, 1U);
+    share.memory /= options.threads;
+    return std::make_unique<assets::Detector>(log(options), _signatures, share,
+                                              options.flows.capacity, _findings.add());
 }
 
 CLICK_ENDDECLS

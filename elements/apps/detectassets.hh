@@ -22,8 +22,8 @@ fingerprints of its SYNs, its open TCP ports, and the server and client software
 find in reassembled streams and in UDP datagrams. The result is the same however the bytes were cut,
 reordered or resent.
 
-FILENAME defaults to C<->, standard output. Each thread has its own table and limits, so each may
-log the same asset once.
+FILENAME defaults to C<->, standard output. Each thread has its own table, with an equal share of the
+limits, so each may log the same asset once.
 
 Keyword arguments are:
 

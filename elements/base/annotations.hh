@@ -35,6 +35,15 @@ inline std::optional<uint16_t> link(const ::Packet &packet) {
     return static_cast<uint16_t>(value);
 }
 
+/// Where a packet lies in its block, from a FromCapture with several threads. It overwrites the flags.
+inline void set_position(::Packet &packet, uint32_t position) {
+    packet.set_anno_u32(flags_offset, position << 8);
+}
+
+inline uint32_t position(const ::Packet &packet) {
+    return packet.anno_u32(flags_offset) >> 8;
+}
+
 } // namespace weir::anno
 
 CLICK_ENDDECLS

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include "support.hh"
+#include "threads/share.hh"
 CLICK_DECLS
 
 namespace {
@@ -11,18 +12,6 @@ ChainElement *as_stage(Element *element) {
     return element->cast("FlowClassifier")
                ? nullptr
                : static_cast<ChainElement *>(element->cast("ChainElement"));
-}
-
-/// One entry for each connection into `target`.
-std::vector<Element *> feeders_of(const Element &target) {
-    std::vector<Element *> feeders;
-    for (int i = 0; i < target.router()->nelements(); ++i) {
-        Element *element = target.router()->element(i);
-        for (int port = 0; port < element->noutputs(); ++port)
-            if (element->output_is_push(port) && element->output(port).element() == &target)
-                feeders.push_back(element);
-    }
-    return feeders;
 }
 
 } // namespace
@@ -61,16 +50,24 @@ int ChainElement::initialize(ErrorHandler *errh) {
         return errh->error("no FlowClassifier reaches this stage directly; write 'FlowClassifier "
                            "-> %s', and move other elements before or after the chain",
                            class_name());
-    if (feeders_of(*this).size() > 1)
+    if (weir::host::feeders_of(*this).size() > 1)
         return errh->error("a stage takes packets from its own chain only; merge the inputs before "
                            "the FlowClassifier");
     return 0;
 }
 
+weir::Counters ChainElement::counters() const {
+    weir::Counters total;
+    weir::host::with_engines_still([&] {
+        for (const weir::Engine *engine : _engines)
+            total += engine->counters();
+    });
+    return total;
+}
+
 void ChainElement::add_engine_counter(const String &name, size_t offset) {
     const ReadHandlerCallback read = [](Element *element, void *thunk) {
-        const weir::Engine *engine = static_cast<ChainElement *>(element)->_engine;
-        const weir::Counters counters = engine ? engine->counters() : weir::Counters{};
+        const weir::Counters counters = static_cast<ChainElement *>(element)->counters();
         const weir::Bytes raw{reinterpret_cast<const uint8_t *>(&counters), sizeof counters};
         return weir::host::to_click(
             std::to_string(raw.load<uint64_t>(reinterpret_cast<uintptr_t>(thunk))));

@@ -19,7 +19,9 @@ class ChainElement : public BatchElement {
 
     /// Adds this element's settings to those of its chain.
     virtual void adjust(weir::Options &) const {}
-    void attach(const weir::Engine &engine) { _engine = &engine; }
+    void attach(std::vector<const weir::Engine *> engines) { _engines = std::move(engines); }
+    /// Those of the chain's engines, summed at one instant. Any thread may call it.
+    weir::Counters counters() const;
 
     /// The classifier, then its stages; empty if this is in no chain. Valid from `initialize` on.
     std::vector<ChainElement *> chain();
@@ -30,7 +32,7 @@ class ChainElement : public BatchElement {
     void add_engine_counter(const String &name, size_t offset);
 
   private:
-    const weir::Engine *_engine = nullptr;
+    std::vector<const weir::Engine *> _engines;
 };
 
 CLICK_ENDDECLS

@@ -16,7 +16,8 @@ class PerEngine {
     /// Call it in `make_subscriber`. The reference lasts as long as this does.
     T &add() { return _shares.emplace_back().value; }
 
-    /// Only in a handler that `add_counter` or `add_report` made, or in `cleanup`.
+    /// Only in a handler that `add_counter` or `add_report` made, in `with_engines_still`, or
+    /// in `cleanup`.
     template <typename Visit>
     void for_each(Visit &&visit) const {
         for (const Share &share : _shares)
@@ -47,16 +48,21 @@ template <auto Member = nullptr, typename T>
 void add_counter(Element &element, const char *name, const PerEngine<T> &shares) {
     const ReadHandlerCallback read = [](Element *, void *thunk) {
         const auto &summed = *static_cast<const PerEngine<T> *>(thunk);
-        return to_click(std::to_string(summed.template total<Member>()));
+        uint64_t sum = 0;
+        with_engines_still([&] { sum = summed.template total<Member>(); });
+        return to_click(std::to_string(sum));
     };
     element.add_read_handler(name, read, &shares);
 }
 
-/// Adds a read handler that prints the `std::string` from `(element.*Report)()`.
+/// Adds a read handler that prints the `std::string` from `(element.*Report)()`, which is called
+/// while the engines stand still.
 template <auto Report, typename E>
 void add_report(E &element, const char *name) {
     const ReadHandlerCallback read = [](Element *self, void *) {
-        return to_click((static_cast<E *>(self)->*Report)());
+        std::string text;
+        with_engines_still([&] { text = (static_cast<E *>(self)->*Report)(); });
+        return to_click(text);
     };
     element.add_read_handler(name, read, 0);
 }

@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "support.hh"
+#include <click/bitvector.hh>
 #include <click/confparse.hh>
 #include <click/timestamp.hh>
 #include <fmt/format.h>
@@ -10,6 +11,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <set>
+#include "perthread.hh"
 #include "text_file.hh"
 CLICK_DECLS
 
@@ -20,6 +22,12 @@ std::atomic<bool> failed;
 
 std::string lower_case(const String &text) {
     return weir::lower_case(to_std(cp_unquote(text)));
+}
+
+// One for the process, so that it also covers both routers of a hot-swap.
+Gate &gate() {
+    static Gate gate(click_max_cpu_ids());
+    return gate;
 }
 
 // Click takes its exit status from the command line alone, so a package has only this way.
@@ -45,11 +53,59 @@ bool run_failed() {
     return failed;
 }
 
+void with_engines_still(const std::function<void()> &job) {
+    gate().close_for(job);
+}
+
+Gate::Turn take_turn() {
+    return {gate(), click_current_cpu_id()};
+}
+
 void add_counter(Element &element, const char *name, const uint64_t &value) {
     const ReadHandlerCallback read = [](Element *, void *counter) {
-        return to_click(std::to_string(*static_cast<const uint64_t *>(counter)));
+        uint64_t copy = 0;
+        with_engines_still([&] { copy = *static_cast<const uint64_t *>(counter); });
+        return to_click(std::to_string(copy));
     };
     element.add_read_handler(name, read, &value);
+}
+
+std::vector<int> threads_of(Element &element) {
+    const Bitvector passing = element.get_passing_threads();
+    std::vector<int> threads;
+    for (int thread = 0; thread < passing.size(); ++thread)
+        if (passing[thread])
+            threads.push_back(thread);
+    if (threads.empty())
+        threads.push_back(element.router()->home_thread_id(&element));
+    return threads;
+}
+
+std::vector<Element *> feeders_of(const Element &target) {
+    std::vector<Element *> feeders;
+    for (int i = 0; i < target.router()->nelements(); ++i) {
+        Element *element = target.router()->element(i);
+        for (int port = 0; port < element->noutputs(); ++port)
+            if (element->output_is_push(port) && element->output(port).element() == &target)
+                feeders.push_back(element);
+    }
+    return feeders;
+}
+
+std::vector<Element *> sources_of(const Element &target) {
+    std::vector<Element *> sources;
+    std::set<Element *> seen;
+    for (std::vector<Element *> pending = feeders_of(target); !pending.empty();) {
+        Element *element = pending.back();
+        pending.pop_back();
+        if (!seen.insert(element).second || element->cast("Idle"))
+            continue;
+        const std::vector<Element *> feeders = feeders_of(*element);
+        if (feeders.empty())
+            sources.push_back(element);
+        pending.insert(pending.end(), feeders.begin(), feeders.end());
+    }
+    return sources;
 }
 
 bool SizeArg::parse(const String &text, uint64_t &bytes, const ArgContext &context) {

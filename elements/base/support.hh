@@ -6,6 +6,7 @@
 #include <click/error.hh>
 #include <click/router.hh>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,8 +42,21 @@ void fail_run(Element &element, const std::string &message);
 /// Whether `fail_run` has been called.
 bool run_failed();
 
-/// Adds a read handler that prints a number.
+/// Runs `job` while every engine stands still between two batches, so that it may read and change
+/// what subscribers use. Any thread may call it, and so may a job, but a subscriber must not.
+void with_engines_still(const std::function<void()> &job);
+
+/// Adds a read handler that prints a number, which is read while the engines stand still.
 void add_counter(Element &element, const char *name, const uint64_t &value);
+void add_counter(Element &element, const char *name, const uint64_t &&value) = delete;
+
+/// The host's threads that push to `element`, in order, or else its own. From `initialize` on.
+std::vector<int> threads_of(Element &element);
+
+/// One entry for each push connection into `target`.
+std::vector<Element *> feeders_of(const Element &target);
+/// The elements upstream of `target` that nothing pushes to, apart from any Idle.
+std::vector<Element *> sources_of(const Element &target);
 
 /// Every element of the graph that `cast`s to `name`, in declaration order.
 template <typename T>

@@ -1,6 +1,6 @@
 #include <click/config.h>
 #include "eventdispatcher.hh"
-#include "../base/support.hh"
+#include "../base/perengine.hh"
 #include "event/bpf_scope.hh"
 CLICK_DECLS
 
@@ -19,15 +19,25 @@ int EventDispatcher::configure(Vector<String> &conf, ErrorHandler *errh) {
         _scope.accepts = [this, test = weir::BpfScope(weir::host::to_std(filter))](
                              const weir::Flow &flow, const weir::Packet &first) {
             const bool accepted = test(flow, first);
-            _accepted += accepted;
+            _accepted.own().flows += accepted;
             return accepted;
         };
     });
 }
 
+int EventDispatcher::initialize(ErrorHandler *errh) {
+    for (const int thread : weir::host::threads_of(*this))
+        _accepted.add(thread, std::make_unique<Accepted>());
+    return ChainElement::initialize(errh);
+}
+
+std::string EventDispatcher::accepted() const {
+    return std::to_string(_accepted.total(&Accepted::flows));
+}
+
 void EventDispatcher::add_handlers() {
     if (_scope.accepts)
-        weir::host::add_counter(*this, "flows", _accepted);
+        weir::host::add_report<&EventDispatcher::accepted>(*this, "flows");
     else
         add_engine_counter("flows", offsetof(weir::Counters, flows));
 }

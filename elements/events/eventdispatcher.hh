@@ -1,6 +1,7 @@
 #ifndef WEIR_EVENTDISPATCHER_HH
 #define WEIR_EVENTDISPATCHER_HH
 #include "../base/chainelement.hh"
+#include "../base/perthread.hh"
 CLICK_DECLS
 
 /*
@@ -64,6 +65,7 @@ class EventDispatcher : public ChainElement {
   public:
     const char *class_name() const override { return "EventDispatcher"; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
     void add_handlers() override;
 
     const weir::Scope &scope() const { return _scope; }
@@ -71,8 +73,13 @@ class EventDispatcher : public ChainElement {
     const char *lacks(weir::EventKind kind);
 
   private:
+    struct alignas(64) Accepted {
+        uint64_t flows = 0;
+    };
+    std::string accepted() const;
+
     weir::Scope _scope;
-    uint64_t _accepted = 0;
+    weir::host::PerThread<Accepted> _accepted;
 };
 
 CLICK_ENDDECLS

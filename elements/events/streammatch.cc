@@ -4,6 +4,8 @@
 #include "../base/support.hh"
 CLICK_DECLS
 
+using weir::MatchCounters;
+
 int StreamMatch::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
     if (read_event(args)
@@ -33,22 +35,23 @@ bool StreamMatch::reads(const String &path) const {
 }
 
 void StreamMatch::cleanup(CleanupStage stage) {
+    const uint64_t matches = _counters.total<&MatchCounters::matches>();
     if (stage == CLEANUP_ROUTER_INITIALIZED && !_quiet && !weir::host::run_failed())
         click_chatter("%s: %s %s of the patterns in %s", name().c_str(),
-                      std::to_string(_counters.matches).c_str(),
-                      _counters.matches == 1 ? "match" : "matches", _path.c_str());
+                      std::to_string(matches).c_str(), matches == 1 ? "match" : "matches",
+                      _path.c_str());
 }
 
 void StreamMatch::add_handlers() {
-    weir::host::add_counter(*this, "count", _counters.matches);
-    weir::host::add_counter(*this, "bytes", _counters.bytes);
-    weir::host::add_counter(*this, "evictions", _counters.evictions);
-    weir::host::add_counter(*this, "limited", _counters.limited);
+    weir::host::add_counter<&MatchCounters::matches>(*this, "count", _counters);
+    weir::host::add_counter<&MatchCounters::bytes>(*this, "bytes", _counters);
+    weir::host::add_counter<&MatchCounters::evictions>(*this, "evictions", _counters);
+    weir::host::add_counter<&MatchCounters::limited>(*this, "limited", _counters);
 }
 
 std::unique_ptr<weir::Subscriber> StreamMatch::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::StreamMatcher>(_patterns, options.flows.capacity, _memory,
-                                                 _counters);
+    return std::make_unique<weir::StreamMatcher>(_patterns, options.flows.capacity,
+                                                 _memory / options.threads, _counters.add());
 }
 
 CLICK_ENDDECLS

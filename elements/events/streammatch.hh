@@ -1,6 +1,7 @@
 #ifndef WEIR_STREAMMATCH_HH
 #define WEIR_STREAMMATCH_HH
 #include "../base/eventelement.hh"
+#include "../base/perengine.hh"
 #include "match/stream_matcher.hh"
 CLICK_DECLS
 
@@ -91,7 +92,7 @@ class StreamMatch : public EventElement {
     bool _quiet = false;
     std::shared_ptr<const weir::PatternSet> _patterns;
     uint64_t _memory = 256 * weir::mebibyte;
-    weir::MatchCounters _counters;
+    weir::host::PerEngine<weir::MatchCounters> _counters;
 };
 
 CLICK_ENDDECLS

@@ -1,16 +1,21 @@
 #include <click/config.h>
 #include "flowclassifier.hh"
-#include <click/packet_anno.hh>
-#include <algorithm>
+#include <click/bitvector.hh>
+#include <click/handlercall.hh>
+#include <click/master.hh>
+#include <future>
 #include <random>
-#include "../base/annotations.hh"
 #include "../base/eventelement.hh"
 #include "../base/support.hh"
 #include "../events/eventdispatcher.hh"
 #include "chainplan.hh"
+#include "dpdk/symmetric_rss.hh"
 #include "engine/summary.hh"
+#include "threads/address_hash.hh"
+#include "threads/share.hh"
 CLICK_DECLS
 
+using weir::host::ChainThread;
 using weir::host::ChoiceArg;
 using weir::host::SizeArg;
 using weir::host::SpanArg;
@@ -20,6 +25,17 @@ namespace {
 constexpr uint32_t max_tunnel_depth = 16;
 
 enum class Checksums : uint8_t { ignore, count, require };
+
+// FastClick leaves the driver's key, which sends a flow's two directions to different queues.
+void steer_dpdk_port(Element &source, ErrorHandler *errh) {
+    uint16_t port = 0;
+    if (!IntArg().parse(HandlerCall::call_read(&source, "device"), port))
+        return;
+    if (const std::string reason = weir::make_rss_symmetric(port); !reason.empty())
+        errh->warning("cannot set symmetric RSS on DPDK port %u: %s; unless the device keeps each "
+                      "flow in one queue by itself, use MAXTHREADS 1",
+                      port, reason.c_str());
+}
 
 } // namespace
 
@@ -33,7 +49,7 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
     Checksums checksums = Checksums::ignore;
     if (Args(conf, this, errh)
             .read("LINK", ChoiceArg{{"auto", "ethernet", "ip", "sll", "sll2", "null"}}, link_choice)
-            .read("CLOCK", ChoiceArg{{"packet", "wall"}}, _clock)
+            .read("CLOCK", ChoiceArg{{"packet", "wall"}}, _settings.wall_clock)
             .read("INLINE", flows.forwarding)
             .read("CAPACITY", BoundedIntArg(1U, weir::FlowOptions::max_capacity), flows.capacity)
             .read("IDLE_TIMEOUT", SpanArg(), flows.idle_timeout)
@@ -48,18 +64,18 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
             .read("CHECKSUM", ChoiceArg{{"ignore", "count", "require"}}, checksums)
             .read("FRAGMENT_TIMEOUT", SpanArg(), decode.fragment_timeout)
             .read("FRAGMENT_MEMORY", SizeArg(), decode.fragment_memory)
-            .read("PAINT", _paint)
-            .read("AGGREGATE", _aggregate)
+            .read("PAINT", _settings.paint)
+            .read("AGGREGATE", _settings.aggregate)
             .read("QUIET", _quiet)
             .complete() < 0)
         return -1;
     if (decode.fragment_timeout == 0)
         return errh->error("FRAGMENT_TIMEOUT must be above 0, since senders reuse datagram IDs");
 
-    _link = links[link_choice];
+    _settings.link = links[link_choice];
     // Other sources may leave anything in the annotation.
-    _link_from_capture =
-        link_choice == 0 && !weir::host::elements_of<Element>(*this, "FromCapture").empty();
+    _settings.link_from_source =
+        link_choice == 0 && !weir::host::elements_of<Element>(*this, "SourceElement").empty();
     decode.verify_checksums = checksums != Checksums::ignore;
     flows.require_checksums = checksums == Checksums::require;
     flows.hash_seed = uint64_t{std::random_device()()} << 32 | std::random_device()();
@@ -72,32 +88,102 @@ void FlowClassifier::adjust(weir::Options &options) const {
 }
 
 int FlowClassifier::initialize(ErrorHandler *errh) {
-    if (get_passing_threads().weight() > 1)
-        return errh->error("several threads feed this chain; give each its own FlowClassifier");
+    const std::vector<int> threads = weir::host::threads_of(*this);
+    if (threads.size() > std::min(weir::max_threads, _options.flows.capacity))
+        return errh->error(
+            "a chain takes at most 256 threads, and needs a CAPACITY of one for each");
+    if (check_outputs(errh) < 0 || survey_sources(threads.size(), errh) < 0)
+        return -1;
+    return weir::host::guarded(errh, [&] { make_engines(threads); });
+}
+
+int FlowClassifier::check_outputs(ErrorHandler *errh) {
     for (EventElement *element : weir::host::elements_of<EventElement>(*this, "EventElement"))
         if (element->injects() && noutputs() < 3 && element->dispatcher()->chain().front() == this)
             return errh->error(
                 "'%s' sends packets; connect this classifier's outputs 1 (dropped) and 2 (sent)",
                 element->declaration().c_str());
-    _timer.initialize(this);
-    _timer.schedule_now();
-    return weir::host::guarded(errh, [&] {
-        const std::vector<ChainElement *> members = chain();
-        _engine = std::make_unique<weir::Engine>(chain_options(), weir::host::plan_of(members));
-        for (ChainElement *member : members)
-            member->attach(*_engine);
-        _last_stage = members.back();
-    });
+    return 0;
+}
+
+int FlowClassifier::survey_sources(size_t threads, ErrorHandler *errh) {
+    const std::vector<Element *> sources = weir::host::sources_of(*this);
+    for (Element *element : sources) {
+        Bitvector used(master()->nthreads(), false);
+        element->get_spawning_threads(used, true, 0);
+        if (threads > 1 && static_cast<size_t>(used.weight()) != threads)
+            return errh->error("several threads feed this chain, but '%s' does not use them all; "
+                               "give each source the same THREADS, or its own FlowClassifier",
+                               element->declaration().c_str());
+        if (threads > 1 && element->cast("FromDPDKDevice"))
+            steer_dpdk_port(*element, errh);
+        const auto *source = static_cast<SourceElement *>(element->cast("SourceElement"));
+        if (!source || _settings.wall_clock)
+            continue;
+        if (source->is_live())
+            _settings.live_sources.push_back(source);
+        else
+            _shares_capture = threads > 1 && sources.size() == 1;
+    }
+    return 0;
+}
+
+void FlowClassifier::make_engines(const std::vector<int> &threads) {
+    const std::vector<ChainElement *> members = chain();
+    _settings.classifier = this;
+    _settings.last_stage = members.back();
+    const weir::Options totals = chain_options();
+    const weir::Plan plan = weir::host::plan_of(members);
+    if (_shares_capture)
+        _lockstep = std::make_unique<weir::Lockstep>(
+            threads.size(), share_of(totals, 0, threads.size()).flows.capacity);
+
+    std::vector<const weir::Engine *> engines;
+    for (uint32_t i = 0; i < threads.size(); ++i) {
+        weir::Options options = share_of(totals, i, threads.size());
+        options.follower = _lockstep ? &_lockstep->follower(i) : nullptr;
+        auto thread = std::make_unique<ChainThread>(_settings, options, plan, threads[i]);
+        engines.push_back(&_threads.add(threads[i], std::move(thread)).engine());
+    }
+    for (ChainElement *member : members)
+        member->attach(engines);
 }
 
 void FlowClassifier::cleanup(CleanupStage stage) {
     if (stage == CLEANUP_ROUTER_INITIALIZED) {
-        _engine->finish();
+        weir::host::with_engines_still([this] { finish(); });
         if (!_quiet)
-            click_chatter("%s: %s", name().c_str(), weir::summary_of(_engine->counters()).c_str());
+            click_chatter("%s: %s", name().c_str(), weir::summary_of(counters()).c_str());
     }
-    // Its subscribers refer to their elements, which may be destroyed first.
-    _engine.reset();
+    // Their subscribers refer to their elements, which may be destroyed first.
+    if (!_threads.all().empty())
+        weir::host::with_engines_still([this] {
+            for (ChainElement *member : chain())
+                member->attach({});
+            _threads.clear();
+        });
+}
+
+// Ending a capture's flows can take as long as reading it, so the engines do it side by side.
+void FlowClassifier::finish() {
+    if (_lockstep)
+        _lockstep->settle();
+    std::vector<std::future<void>> others;
+    for (size_t i = 1; i < _threads.all().size(); ++i)
+        others.push_back(std::async([this, i] { _threads.all()[i]->engine().finish(); }));
+    _threads.all().front()->engine().finish();
+    for (std::future<void> &other : others)
+        other.get();
+}
+
+void FlowClassifier::flush() {
+    weir::host::PacketList sent;
+    weir::host::with_engines_still([&] {
+        finish();
+        for (const auto &thread : _threads.all())
+            thread->collect_sent(sent);
+    });
+    sent.send(*this, 2);
 }
 
 void FlowClassifier::push(int port, Packet *packet) {
@@ -105,97 +191,21 @@ void FlowClassifier::push(int port, Packet *packet) {
 }
 
 void FlowClassifier::push_batch(int, PacketBatch *batch) {
-    const weir::Time now = wall_time();
-    weir::host::PacketList passed;
-    weir::host::PacketList dropped;
-    weir::host::PacketList sent;
-    auto &[packets, frames, outcomes] = _slice;
-
-    for (Packet *next = batch->first(); next;) {
-        size_t count = 0;
-        for (; next && count < Slice::size; next = next->next(), ++count) {
-            packets[count] = next;
-            frames[count] = frame_of(*next, now);
-        }
-        _engine->process(frames.data(), outcomes.data(), count);
-        const weir::Frame *edited = _engine->edited().data();
-        for (size_t i = 0; i < count; ++i) {
-            Packet *packet = outcomes[i].edited ? with_edit(packets[i], *edited++) : packets[i];
-            if (!packet)
-                continue;
-            annotate(*packet, outcomes[i]);
-            (outcomes[i].drop ? dropped : passed).append(packet);
-        }
-        collect_sent(sent);
-    }
-    wake_for_timers();
-    passed.send(*_last_stage, 0);
-    dropped.send(*this, 1);
-    sent.send(*this, 2);
-}
-
-Packet *FlowClassifier::with_edit(Packet *packet, const weir::Frame &edited) {
-    WritablePacket *own = packet->uniqueify();
-    if (own)
-        std::copy(edited.bytes.begin(), edited.bytes.end(), own->data());
-    return own;
-}
-
-void FlowClassifier::collect_sent(weir::host::PacketList &sent) const {
-    for (const auto &[frame, outcome] : _engine->sent()) {
-        Packet *packet = Packet::make(frame.bytes.data, frame.bytes.size);
-        if (!packet)
-            continue;
-        packet->set_timestamp_anno(Timestamp::make_nsec(frame.time));
-        weir::anno::set_link(*packet, frame.link);
-        annotate(*packet, outcome);
-        sent.append(packet);
-    }
-}
-
-void FlowClassifier::send_sent() {
-    weir::host::PacketList sent;
-    collect_sent(sent);
-    sent.send(*this, 2);
-}
-
-inline void FlowClassifier::annotate(Packet &packet, const weir::Outcome &outcome) const {
-    namespace anno = weir::anno;
-    packet.set_anno_u8(anno::flags_offset,
-                       outcome.in_flow * anno::in_flow | outcome.direction * anno::from_server |
-                           outcome.first * anno::first | outcome.last * anno::last |
-                           outcome.ignored * anno::ignored);
-    packet.set_anno_u64(anno::flow_id_offset, static_cast<uint64_t>(outcome.flow));
-    if (outcome.painted || _paint)
-        SET_PAINT_ANNO(&packet, outcome.painted ? outcome.paint : uint8_t{outcome.direction});
-    if (_aggregate)
-        SET_AGGREGATE_ANNO(&packet, outcome.serial);
+    _threads.own().push(batch);
 }
 
 void FlowClassifier::run_timer(Timer *) {
-    if (_clock == Clock::packet) {
-        _engine->flush();
-        return _timer.schedule_after_msec(1000);
-    }
-    constexpr weir::Time flush_period = 250 * weir::millisecond;
-    const weir::Time now = wall_time();
-    _engine->advance(now);
-    if (now >= _flush_time || now < _flush_time - flush_period) {
-        _engine->flush();
-        _flush_time = now + flush_period;
-    }
-    _wake_time = weir::never;
-    wake_for_timers();
-    send_sent();
+    _threads.own().run_timer();
 }
 
-void FlowClassifier::wake_for_timers() {
-    const weir::Time due = std::min(_engine->next_timer(), _flush_time);
-    if (_clock == Clock::packet || due >= _wake_time)
-        return;
-    _wake_time = due;
-    const weir::Time span = std::max<weir::Time>(due - wall_time(), 0);
-    _timer.schedule_after(Timestamp::make_nsec(span));
+void FlowClassifier::begin_block(const std::vector<weir::Time> &stamps) {
+    if (_lockstep)
+        _threads.own().begin_block(stamps);
+}
+
+void FlowClassifier::end_block() {
+    if (_lockstep)
+        _threads.own().end_block();
 }
 
 void FlowClassifier::add_handlers() {
@@ -213,9 +223,7 @@ void FlowClassifier::add_handlers() {
         add_engine_counter(weir::host::to_click(name_of(static_cast<weir::Anomaly>(i))),
                            offsetof(Counters, anomalies) + i * sizeof(uint64_t));
     add_write_handler("flush", [](const String &, Element *element, void *, ErrorHandler *) {
-        auto &classifier = *static_cast<FlowClassifier *>(element);
-        classifier._engine->finish();
-        classifier.send_sent();
+        static_cast<FlowClassifier *>(element)->flush();
         return 0;
     });
 }
@@ -223,3 +231,4 @@ void FlowClassifier::add_handlers() {
 CLICK_ENDDECLS
 ELEMENT_REQUIRES(userlevel)
 EXPORT_ELEMENT(FlowClassifier)
+ELEMENT_MT_SAFE(FlowClassifier)

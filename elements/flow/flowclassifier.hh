@@ -1,13 +1,10 @@
 #ifndef WEIR_FLOWCLASSIFIER_HH
 #define WEIR_FLOWCLASSIFIER_HH
-#include <click/packet_anno.hh>
-#include <click/timer.hh>
-#include <algorithm>
-#include <array>
 #include <memory>
-#include "../base/annotations.hh"
 #include "../base/chainelement.hh"
-#include "../base/packetlist.hh"
+#include "../base/perthread.hh"
+#include "chainthread.hh"
+#include "threads/lockstep.hh"
 CLICK_DECLS
 
 /*
@@ -28,7 +25,12 @@ changes them.
 A chain is a FlowClassifier and the stages wired directly behind it: TCPTracker or TCPReassembler,
 and any EventDispatchers. Each packet goes through all of them, and through every subscriber, before
 the next one starts, so results never depend on how packets are batched. Other elements go before or
-after the chain. One thread feeds a chain.
+after the chain.
+
+A chain has one engine for each thread that feeds it. Each of its sources must use all of those
+threads, and keep a flow on one; the port of a FromDPDKDevice is set to symmetric RSS for that.
+ Caps and handlers are totals, and each engine has an equal share of
+a cap.
 
 Packets leave by the last stage's output. Those that a verdict drops leave by the classifier's
 output 1, or are freed if it has none. Those that subscribers send leave by output 2, after the batch
@@ -42,12 +44,12 @@ Keyword arguments are below. A timeout of 0 never expires.
 =item LINK
 
 What packets start with: C<ethernet>, C<ip>, C<sll>, C<sll2> or C<null>. Default is C<auto>: what
-FromCapture says, and Ethernet for packets from any other source.
+FromCapture or FromInterface says, and Ethernet for packets from any other source.
 
 =item CLOCK
 
-C<packet> takes time from each packet's timestamp. C<wall> uses the system's clock, so that flows
-also expire on a silent link. Default is C<packet>.
+C<packet> takes time from each packet's timestamp and, behind FromInterface, from the system's clock
+while the link is silent. C<wall> always uses the system's clock, which suits other live sources. Default is C<packet>.
 
 =item INLINE
 
@@ -183,8 +185,6 @@ TCPTracker, TCPReassembler, EventDispatcher, FromCapture
 */
 class FlowClassifier : public ChainElement {
   public:
-    FlowClassifier() : _timer(this) {}
-
     const char *class_name() const override { return "FlowClassifier"; }
     const char *port_count() const override { return "1/1-3"; }
     /// Late, so that it starts after its subscribers and ends its flows while their logs are open.
@@ -199,56 +199,33 @@ class FlowClassifier : public ChainElement {
     void push_batch(int port, PacketBatch *batch) override;
     void run_timer(Timer *timer) override;
 
-    /// For late verdicts. Valid after `initialize`.
-    weir::Engine &engine() { return *_engine; }
+    /// A FromCapture with several threads calls these around each block, on each thread.
+    void begin_block(const std::vector<weir::Time> &stamps);
+    void end_block();
+
+    /// For late verdicts, in a chain with one thread. Valid after `initialize`.
+    weir::Engine &engine() { return _threads.own().engine(); }
     /// A packet as the engine sees it. One `wall_time` serves a whole batch.
-    weir::Frame frame_of(const Packet &packet, weir::Time wall_time) const;
-    weir::Time wall_time() const { return _clock == Clock::wall ? Timestamp::now().nsecval() : 0; }
+    weir::Frame frame_of(const Packet &packet, weir::Time wall_time) const {
+        return _settings.frame_of(packet, wall_time);
+    }
+    weir::Time wall_time() const { return _settings.wall_time(); }
 
   private:
-    enum class Clock : uint8_t { packet, wall };
-
-    /// The part of a batch that the engine has. It is done with before anything is pushed.
-    struct Slice {
-        static constexpr size_t size = 256;
-        std::array<Packet *, size> packets;
-        std::array<weir::Frame, size> frames;
-        std::array<weir::Outcome, size> outcomes;
-    };
-
-    Packet *with_edit(Packet *packet, const weir::Frame &edited);
-    void collect_sent(weir::host::PacketList &sent) const;
-    void send_sent();
-    void wake_for_timers();
-    void annotate(Packet &packet, const weir::Outcome &outcome) const;
+    int check_outputs(ErrorHandler *errh);
+    int survey_sources(size_t threads, ErrorHandler *errh);
+    void make_engines(const std::vector<int> &threads);
+    void finish();
+    void flush();
 
     weir::Options _options;
-    uint16_t _link = weir::link_type::ethernet;
-    bool _link_from_capture = false;
-    Clock _clock = Clock::packet;
-    bool _paint = false;
-    bool _aggregate = false;
+    weir::host::ChainSettings _settings;
     bool _quiet = false;
+    bool _shares_capture = false;
 
-    std::unique_ptr<weir::Engine> _engine;
-    ChainElement *_last_stage = this;
-    Slice _slice{};
-    Timer _timer;
-    weir::Time _wake_time = 0; ///< with the wall clock: when `_timer` runs
-    weir::Time _flush_time = 0;
+    std::unique_ptr<weir::Lockstep> _lockstep;
+    weir::host::PerThread<weir::host::ChainThread> _threads;
 };
-
-inline weir::Frame FlowClassifier::frame_of(const Packet &packet, weir::Time wall_time) const {
-    weir::Frame frame;
-    frame.bytes = {packet.data(), packet.length()};
-    frame.time = _clock == Clock::wall ? wall_time
-                                       : std::clamp<weir::Time>(packet.timestamp_anno().nsecval(),
-                                                                0, weir::never - 1);
-    frame.wire_length =
-        std::max<uint32_t>(packet.length() + EXTRA_LENGTH_ANNO(&packet), packet.length());
-    frame.link = _link_from_capture ? weir::anno::link(packet).value_or(_link) : _link;
-    return frame;
-}
 
 CLICK_ENDDECLS
 #endif

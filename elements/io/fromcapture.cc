@@ -1,17 +1,17 @@
 #include <click/config.h>
 #include "fromcapture.hh"
 #include <click/confparse.hh>
-#include <click/packet_anno.hh>
-#include <click/standard/scheduleinfo.hh>
 #include <unistd.h>
 #include <cstdio>
 #include <iterator>
 #include <sstream>
 #include <utility>
-#include "../base/annotations.hh"
 #include "../base/packetlist.hh"
-#include "../base/support.hh"
+#include "../base/perengine.hh"
+#include "../base/perthread.hh"
 #include "engine/summary.hh"
+#include "livefeed.hh"
+#include "sharedfeed.hh"
 CLICK_DECLS
 
 namespace {
@@ -19,7 +19,8 @@ namespace {
 using weir::counted;
 using weir::capture::names_something;
 using weir::capture::Supply;
-using weir::host::to_click;
+using weir::host::add_report;
+using weir::host::LiveFeed;
 using weir::host::to_std;
 
 constexpr uint32_t first_progress_msec = 1000;
@@ -54,6 +55,11 @@ Names parse_names(const String &argument) {
     return unquoted.empty() ? Names{} : Names{unquoted};
 }
 
+bool names_an_interface(const Names &names) {
+    return names.size() == 1 && !names_something(names.front()) &&
+           weir::live::Interface::find(names.front());
+}
+
 void release_chunk(unsigned char *, size_t, void *chunk) {
     static_cast<weir::capture::Chunk *>(chunk)->release();
 }
@@ -64,31 +70,37 @@ FromCapture &self(Element *element) {
 
 } // namespace
 
-FromCapture::FromCapture() {
-    in_batch_mode = BATCH_MODE_YES;
-}
+FromCapture::FromCapture() = default;
+FromCapture::~FromCapture() = default;
 
 int FromCapture::configure(Vector<String> &conf, ErrorHandler *errh) {
-    String names;
+    String argument;
     bool active = true;
-    if (Args(conf, this, errh)
-            .read_mp("FILENAME", AnyArg(), names)
-            .read("STOP", _stop)
-            .read("BURST", BoundedIntArg(1, MAX_BATCH_SIZE), _burst)
-            .read("ACTIVE", active)
-            .read("QUIET", _quiet)
-            .complete() < 0)
+    Args args(conf, this, errh);
+    args.read_mp("FILENAME", AnyArg(), argument).read("STOP", _stop).read("ACTIVE", active);
+    if (complete(args, errh) < 0)
         return -1;
     _active = active;
-    return weir::host::guarded(errh, [&] { _timeline.emplace(parse_names(names)); });
+    return weir::host::guarded(errh, [&] {
+        const Names names = parse_names(argument);
+        if (names_an_interface(names))
+            _interface = names.front();
+        else
+            _timeline.emplace(names);
+    });
 }
 
 int FromCapture::initialize(ErrorHandler *errh) {
-    ScheduleInfo::initialize_task(this, &_task, _active, errh);
+    initialize_tasks(_active, errh);
     _progress_timer.initialize(this);
-    if (!_quiet && isatty(STDERR_FILENO))
+    if (_timeline && !quiet() && isatty(STDERR_FILENO))
         _progress_timer.schedule_after_msec(first_progress_msec);
-    return 0;
+    return weir::host::guarded(errh, [&] {
+        if (!_timeline)
+            _live = std::make_unique<LiveFeed>(*this, _interface, LiveFeed::defaults_for(*this));
+        else if (lanes() > 1)
+            _shared = std::make_unique<weir::host::SharedFeed>(*this, *_timeline);
+    });
 }
 
 bool FromCapture::reads(const String &path) const {
@@ -97,64 +109,77 @@ bool FromCapture::reads(const String &path) const {
 
 void FromCapture::set_active(bool active) {
     _active = active;
-    if (active && _task.initialized())
-        _task.reschedule();
+    if (active)
+        wake_all();
+}
+
+bool FromCapture::is_behind() const {
+    return _live && _live->is_behind();
 }
 
 bool FromCapture::run_task(Task *) {
+    if (_live)
+        return _active ? _live->run_task() : _live->pause();
     if (!_active || _finished)
         return false;
-    _started = true;
-    stop_waiting();
-    // Refilling only after the push lets the buffer be reused, and holds no packet back.
-    const unsigned pushed = push_buffered();
-    const Supply supply = pushed == _burst ? Supply::more : _timeline->refill();
-    if (supply == Supply::more)
-        _task.fast_reschedule();
-    else if (supply == Supply::waiting)
+    if (lane() == 0) {
+        _started.store(true, std::memory_order_relaxed);
+        stop_waiting();
+    }
+    const Supply supply = _shared ? _shared->run() : run_alone();
+    if (supply == Supply::waiting)
         wait_for_input();
-    else
+    else if (supply == Supply::ended)
         finish();
-    return pushed > 0 || supply == Supply::more;
+    return supply == Supply::more;
 }
 
-unsigned FromCapture::push_buffered() {
+Supply FromCapture::run_alone() {
     weir::host::PacketList batch;
     unsigned count = 0;
-    for (weir::Frame frame; count < _burst && _timeline->next(frame); ++count) {
-        batch.append(wrap(frame));
-        _bytes += frame.bytes.size;
+    {
+        const weir::Gate::Turn turn = weir::host::take_turn();
+        for (weir::Frame frame; count < burst() && _timeline->next(frame); ++count) {
+            batch.append(wrap(frame));
+            _bytes += frame.bytes.size;
+        }
+        _count += count;
     }
-    _count += count;
     batch.send(*this, 0);
-    return count;
+
+    // Refilling only after the push lets the buffer be reused, and holds no packet back.
+    Supply supply = Supply::more;
+    if (count < burst()) {
+        const weir::Gate::Turn turn = weir::host::take_turn();
+        supply = _timeline->refill();
+    }
+    if (supply == Supply::more)
+        task(0).fast_reschedule();
+    return supply;
 }
 
 inline Packet *FromCapture::wrap(const weir::Frame &frame) {
     auto *data = const_cast<uint8_t *>(frame.bytes.data);
     // This form of `make` allocates with `new`, so it never returns null.
     Packet *packet = Packet::make(data, frame.bytes.size, release_chunk, _timeline->lend());
-    packet->set_timestamp_anno(Timestamp::make_nsec(frame.time));
-    SET_EXTRA_LENGTH_ANNO(packet, frame.wire_length - frame.bytes.size);
-    weir::anno::set_link(*packet, frame.link);
-    if (frame.link == weir::link_type::ethernet)
-        packet->set_mac_header(data);
+    describe(*packet, frame);
     return packet;
 }
 
 void FromCapture::wait_for_input() {
     _awaited = _timeline->descriptor();
-    add_select(_awaited, SELECT_READ);
+    watch(0, _awaited);
 }
 
 void FromCapture::stop_waiting() {
     if (_awaited >= 0)
-        remove_select(std::exchange(_awaited, -1), SELECT_READ);
+        unwatch(0, std::exchange(_awaited, -1));
 }
 
 void FromCapture::selected(int, int) {
-    stop_waiting();
-    _task.reschedule();
+    if (!_live)
+        stop_waiting();
+    task(lane()).reschedule();
 }
 
 void FromCapture::finish() {
@@ -171,24 +196,48 @@ void FromCapture::report_faults() {
 }
 
 void FromCapture::run_timer(Timer *) {
+    if (_live)
+        _live->run_timer();
+    else
+        weir::host::with_engines_still([this] { show_progress(); });
+}
+
+void FromCapture::show_progress() {
     const std::optional<double> progress = _timeline->progress();
     const std::string part = progress ? ", " + std::to_string(int(*progress * 100)) + "%" : "";
     // The cursor goes back to the margin, so that other output overwrites this line.
-    std::fprintf(stderr, "%s%s, %.0f MB%s\r", erase_line, counted(_count, "packet").c_str(),
-                 double(_bytes) / 1e6, part.c_str());
+    std::fprintf(stderr, "%s%s, %.0f MB%s\r", erase_line, counted(packets(), "packet").c_str(),
+                 double(bytes()) / 1e6, part.c_str());
     _progress_shown = true;
     _progress_timer.schedule_after_msec(next_progress_msec);
 }
 
 void FromCapture::erase_progress() {
     _progress_timer.unschedule();
-    if (std::exchange(_progress_shown, false))
+    if (_progress_shown.exchange(false))
         std::fputs(erase_line, stderr);
+}
+
+uint64_t FromCapture::packets() const {
+    return _live ? _live->totals().packets : _shared ? _shared->packets() : _count;
+}
+
+uint64_t FromCapture::bytes() const {
+    return _live ? _live->totals().bytes : _shared ? _shared->bytes() : _bytes;
+}
+
+uint64_t FromCapture::drops() const {
+    return _live ? _live->totals().drops : 0;
+}
+
+std::string FromCapture::progress() const {
+    const std::optional<double> part = _timeline ? _timeline->progress() : std::nullopt;
+    return part ? std::to_string(*part) : "";
 }
 
 std::string FromCapture::summary() const {
     const auto [blank, unknown] = _timeline->skipped();
-    std::string text = "read " + counted(_count, "packet");
+    std::string text = "read " + counted(packets(), "packet");
     if (blank != 0)
         text += "; skipped " + counted(blank, "all-zero record");
     if (unknown != 0)
@@ -196,7 +245,9 @@ std::string FromCapture::summary() const {
     return text;
 }
 
-void FromCapture::cleanup(CleanupStage) {
+void FromCapture::cleanup(CleanupStage stage) {
+    if (_live)
+        _live->close(stage == CLEANUP_ROUTER_INITIALIZED);
     if (!_started)
         return;
     stop_waiting();
@@ -205,20 +256,16 @@ void FromCapture::cleanup(CleanupStage) {
     // If a fault stopped the run, it has said why.
     if (!_finished && !weir::host::run_failed())
         weir::host::fail_run(*this, "stopped before the end of the input; " + summary());
-    else if (!_quiet)
+    else if (!quiet())
         std::fprintf(stderr, "%s: %s\n", name().c_str(), summary().c_str());
 }
 
 void FromCapture::add_handlers() {
-    weir::host::add_counter(*this, "count", _count);
-    weir::host::add_counter(*this, "bytes", _bytes);
-    add_read_handler("skipped", [](Element *element, void *) {
-        return to_click(std::to_string(self(element)._timeline->skipped().total()));
-    });
-    add_read_handler("progress", [](Element *element, void *) {
-        const std::optional<double> progress = self(element)._timeline->progress();
-        return to_click(progress ? std::to_string(*progress) : "");
-    });
+    add_report<&FromCapture::print<&FromCapture::packets>>(*this, "count");
+    add_report<&FromCapture::print<&FromCapture::bytes>>(*this, "bytes");
+    add_report<&FromCapture::print<&FromCapture::drops>>(*this, "drops");
+    add_report<&FromCapture::print<&FromCapture::skipped>>(*this, "skipped");
+    add_report<&FromCapture::progress>(*this, "progress");
     add_read_handler("active", [](Element *element, void *) {
         return String(self(element)._active ? "true" : "false");
     });
@@ -235,3 +282,4 @@ void FromCapture::add_handlers() {
 CLICK_ENDDECLS
 ELEMENT_REQUIRES(userlevel)
 EXPORT_ELEMENT(FromCapture)
+ELEMENT_MT_SAFE(FromCapture)

@@ -1,21 +1,25 @@
 #ifndef WEIR_FROMCAPTURE_HH
 #define WEIR_FROMCAPTURE_HH
-#include <click/batchelement.hh>
-#include <click/task.hh>
 #include <click/timer.hh>
 #include <atomic>
 #include <optional>
 #include "capture/timeline.hh"
+#include "sourceelement.hh"
 CLICK_DECLS
+
+namespace weir::host {
+class LiveFeed;
+class SharedFeed;
+} // namespace weir::host
 
 /*
 =c
 
-FromCapture(FILENAME [, I<keywords> STOP, BURST, ACTIVE, QUIET])
+FromCapture(FILENAME [, I<keywords> STOP, THREADS, BURST, ACTIVE, QUIET])
 
 =s traces
 
-reads packets from pcap and pcapng files
+reads packets from pcap and pcapng files, or from an interface
 
 =d
 
@@ -29,6 +33,9 @@ has. A directory stands for the regular files directly in it, except hidden ones
 one after another, in the order of their first packets' times, so rotated files form one timeline
 whatever their names; files that overlap in time are not interleaved. If one of the names is a
 pipe, they are read in the order given.
+
+If FILENAME names no file but a network interface, it captures from that, as FromInterface does with
+its defaults, until the driver is stopped.
 
 Put FILENAME in double quotes, as in C<"$IN">, even if it is a list. Without them, a comma in a
 name ends the argument, and a slash followed by a star or by another slash starts a comment.
@@ -51,6 +58,12 @@ Keyword arguments are:
 =item STOP
 
 Boolean. Whether to stop the driver after the last packet. Default is false.
+
+=item THREADS
+
+How many threads share the packets, up to 256. A packet's innermost addresses choose its thread, and
+a chain behind it logs what one thread would; see docs/threads.md. FastClick needs a C<-j> at least
+as large. Default is 1.
 
 =item BURST
 
@@ -76,6 +89,10 @@ The number of packets emitted.
 
 Their captured lengths, summed.
 
+=h drops read-only
+
+On an interface, the number of packets that the kernel dropped.
+
 =h skipped read-only
 
 The number of records that held no packet: pcapng blocks of unknown types, and pcap records that
@@ -83,7 +100,7 @@ are all zeros.
 
 =h progress read-only
 
-The part of the input that has been read, from 0 to 1. Empty while reading a pipe.
+The part of the input that has been read, from 0 to 1. Empty for a pipe or an interface.
 
 =h active read/write
 
@@ -95,16 +112,16 @@ Whether packets are being emitted.
 
 =a
 
-FlowClassifier, FromDump, ToDump */
+FlowClassifier, FromInterface, FromDump, ToDump */
 
-class FromCapture : public BatchElement {
+class FromCapture : public SourceElement {
   public:
     FromCapture();
+    ~FromCapture() override;
 
     const char *class_name() const override { return "FromCapture"; }
-    const char *port_count() const override { return PORTS_0_1; }
-    const char *processing() const override { return PUSH; }
-
+    /// Without the privilege to capture, it fails before any log is opened.
+    int configure_phase() const override { return CONFIGURE_PHASE_PRIVILEGED; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
     void add_handlers() override;
@@ -113,6 +130,8 @@ class FromCapture : public BatchElement {
     bool run_task(Task *) override;
     void selected(int descriptor, int mask) override;
     void run_timer(Timer *) override;
+    bool is_live() const override { return !_interface.empty(); }
+    bool is_behind() const override;
 
     /// Whether `path` is one of the input files, by any name. Valid once this is configured.
     bool reads(const String &path) const;
@@ -120,29 +139,41 @@ class FromCapture : public BatchElement {
     void set_active(bool active);
 
   private:
-    unsigned push_buffered();
+    weir::capture::Supply run_alone();
     Packet *wrap(const weir::Frame &frame);
     void wait_for_input();
     void stop_waiting();
     void finish();
     void report_faults();
+    void show_progress();
     void erase_progress();
+
+    /// These are called while the engines stand still.
+    uint64_t packets() const;
+    uint64_t bytes() const;
+    uint64_t drops() const;
+    uint64_t skipped() const { return _timeline ? _timeline->skipped().total() : 0; }
+    template <auto Count>
+    std::string print() const {
+        return std::to_string((this->*Count)());
+    }
+    std::string progress() const;
     std::string summary() const;
 
     std::optional<weir::capture::Timeline> _timeline;
-    Task _task{this};
+    std::unique_ptr<weir::host::SharedFeed> _shared; ///< reads the timeline, if there are threads
+    std::string _interface;
+    std::unique_ptr<weir::host::LiveFeed> _live;
     Timer _progress_timer{this};
 
-    unsigned _burst = 256;
     bool _stop = false;
-    bool _quiet = false;
     std::atomic<bool> _active{true};
 
     int _awaited = -1; ///< the descriptor that the driver watches for us
-    bool _started = false;
-    bool _finished = false;
-    bool _progress_shown = false;
-    uint64_t _count = 0;
+    std::atomic<bool> _started{false};
+    std::atomic<bool> _finished{false};
+    std::atomic<bool> _progress_shown{false};
+    uint64_t _count = 0; ///< of a timeline that one thread reads
     uint64_t _bytes = 0;
 };
 

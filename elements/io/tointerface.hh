@@ -1,8 +1,9 @@
 #ifndef WEIR_TOINTERFACE_HH
 #define WEIR_TOINTERFACE_HH
 #include <click/batchelement.hh>
-#include <sys/socket.h>
-#include <set>
+#include <atomic>
+#include "../base/perthread.hh"
+#include "live/sender.hh"
 CLICK_DECLS
 
 /*
@@ -17,11 +18,12 @@ sends packets to a network interface, without a Queue
 =d
 
 Sends each packet, which must start with its link header, out of the Linux interface DEVNAME, a
-batch in one system call. Unlike ToDevice it has a push input. It needs root or CAP_NET_RAW.
+batch in one system call. Unlike ToDevice it has a push input. Each thread has a socket of its own.
+It needs root or CAP_NET_RAW.
 
 A packet that the kernel does not take is dropped and counted, and each reason is printed once.
-Frames above the interface's MTU are among them, so turn off GRO and LRO on the interfaces that
-the packets come from.
+Sending resumes when an interface that was down or removed is back. A frame above the MTU is
+dropped: FromInterface cuts merged segments up, but with FromDevice turn off GRO and LRO.
 
 =h count read-only
 
@@ -33,11 +35,11 @@ The number of packets that could not be sent.
 
 =e
 
-  FromDevice(eth0, PROMISC true) -> ToInterface(eth1);
+  FromInterface(eth0) -> ToInterface(eth1);
 
 =a
 
-FromDevice, ToDevice, FromSnort
+FromInterface, ToDevice, FromSnort
 */
 class ToInterface : public BatchElement {
   public:
@@ -47,20 +49,21 @@ class ToInterface : public BatchElement {
     int configure_phase() const override { return CONFIGURE_PHASE_PRIVILEGED; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
-    void cleanup(CleanupStage stage) override;
     void add_handlers() override;
 
     void push(int port, Packet *packet) override;
     void push_batch(int port, PacketBatch *batch) override;
 
   private:
-    void send(mmsghdr *messages, unsigned count);
+    void report(int error);
+    template <auto Count>
+    std::string total() const {
+        return std::to_string(_senders.total(Count));
+    }
 
     String _device;
-    int _socket = -1;
-    uint64_t _count = 0;
-    uint64_t _drops = 0;
-    std::set<int> _reported; ///< values of errno
+    weir::host::PerThread<weir::live::Sender> _senders;
+    std::array<std::atomic<bool>, 256> _reported{}; ///< by `errno`
 };
 
 CLICK_ENDDECLS

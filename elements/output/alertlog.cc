@@ -9,8 +9,9 @@ int AlertLog::configure(Vector<String> &conf, ErrorHandler *errh) {
     return read_log(args).read("SEED", _seed).complete();
 }
 
-std::unique_ptr<weir::Subscriber> AlertLog::make_subscriber(const weir::Options & /*options*/) {
-    return std::make_unique<weir::EveAlertWriter>(log(), _seed, weir::host::to_std(event_name()));
+std::unique_ptr<weir::Subscriber> AlertLog::make_subscriber(const weir::Options &options) {
+    return std::make_unique<weir::EveAlertWriter>(log(options), _seed,
+                                                  weir::host::to_std(event_name()));
 }
 
 CLICK_ENDDECLS

@@ -40,9 +40,13 @@ weir::EventSet EventLog::also_needs() const {
 }
 
 std::unique_ptr<weir::Subscriber> EventLog::make_subscriber(const weir::Options &options) {
+    if (_choice.serial != 0 && options.follower)
+        throw std::runtime_error(weir::host::to_std(name()) +
+                                 ": with THREADS, flows get their numbers too late for FLOW; use "
+                                 "SCOPE, or one thread");
     const bool logs_all = !_dispatcher_name.empty();
     auto writer = std::make_unique<weir::EveEventWriter>(
-        log(), weir::host::to_std(logs_all ? _dispatcher_name : event_name()), logs_all);
+        log(options), weir::host::to_std(logs_all ? _dispatcher_name : event_name()), logs_all);
     if (_choice.is_every_flow())
         return writer;
     const weir::EventSet named = parent() ? weir::EventSet() : root_events();

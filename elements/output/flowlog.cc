@@ -45,11 +45,11 @@ std::unique_ptr<weir::Subscriber> FlowLog::make_subscriber(const weir::Options &
         additions.reserve(_additions.size());
         for (const EventElement *peer : _additions)
             additions.push_back({weir::host::to_std(peer->name()), peer->node()});
-        return std::make_unique<weir::EveFlowWriter>(log(), _seed, std::move(additions));
+        return std::make_unique<weir::EveFlowWriter>(log(options), _seed, std::move(additions));
     }
     using Syntax = weir::ConnLogWriter::Syntax;
     return std::make_unique<weir::ConnLogWriter>(
-        log(), _format == Format::zeek ? Syntax::tsv : Syntax::json,
+        log(options), _format == Format::zeek ? Syntax::tsv : Syntax::json,
         parent() ? weir::EventSet() : root_events(), options.flows.capacity);
 }
 

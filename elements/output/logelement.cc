@@ -1,6 +1,6 @@
 #include <click/config.h>
 #include "logelement.hh"
-#include "../base/support.hh"
+#include "../events/eventdispatcher.hh"
 #include "../io/fromcapture.hh"
 CLICK_DECLS
 
@@ -42,9 +42,20 @@ int LogElement::initialize(ErrorHandler *errh) {
     });
 }
 
+weir::Log &LogElement::log(const weir::Options &options) {
+    const int thread = weir::host::threads_of(*dispatcher())[options.thread];
+    return _shares.add() = _log.for_engine(thread, options.follower);
+}
+
+std::string LogElement::count() const {
+    uint64_t records = 0;
+    _shares.for_each([&](const weir::Log &share) { records += share.records(); });
+    return std::to_string(records);
+}
+
 void LogElement::add_handlers() {
-    weir::host::add_counter(*this, "count", _log.records());
-    weir::host::add_counter(*this, "lost", _log.lost());
+    weir::host::add_report<&LogElement::count>(*this, "count");
+    weir::host::add_report<&LogElement::lost>(*this, "lost");
 }
 
 CLICK_ENDDECLS

@@ -1,6 +1,7 @@
 #ifndef WEIR_LOGELEMENT_HH
 #define WEIR_LOGELEMENT_HH
 #include "../base/eventelement.hh"
+#include "../base/perengine.hh"
 #include "output/log_file.hh"
 CLICK_DECLS
 
@@ -18,12 +19,17 @@ class LogElement : public EventElement {
   protected:
     /// Reads EVENT, FILENAME and APPEND. Start the `Args` chain with it.
     Args &read_log(Args &args);
-    weir::Log &log() { return _log; }
+    /// The log of the engine that `make_subscriber` is called for. Call it once.
+    weir::Log &log(const weir::Options &options);
 
   private:
+    std::string count() const;
+    std::string lost() const { return std::to_string(_log.lost()); }
+
     String _filename = "-";
     bool _append = false;
     weir::Log _log;
+    weir::host::PerEngine<weir::Log> _shares;
 };
 
 CLICK_ENDDECLS

@@ -32,7 +32,7 @@ weir::EventSet StreamDump::also_needs() const {
 std::unique_ptr<weir::Subscriber> StreamDump::make_subscriber(const weir::Options &options) {
     return std::make_unique<weir::StreamStore>(
         *_directory, [this](const std::string &fault) { weir::host::fail_run(*this, fault); },
-        options);
+        options, weir::StreamStore::default_buffer_size / options.threads);
 }
 
 void StreamDump::add_handlers() {

@@ -51,7 +51,10 @@ int ToSnort::check_place(ErrorHandler *errh) {
         if (other->eindex() < eindex() && other->_options.socket == _options.socket)
             return errh->error("'%s' has this SOCKET already", other->name().c_str());
     const Bitvector threads = get_passing_threads();
-    if (threads.weight() > 1 || (threads.weight() == 1 && !threads[router()->home_thread_id(this)]))
+    if (threads.weight() > 1)
+        return errh->error(
+            "one thread must feed it; set THREADS to 1, and share the load by SNORTS");
+    if (threads.weight() == 1 && !threads[router()->home_thread_id(this)])
         return errh->error("one thread must feed it, and StaticThreadSched must put it there");
     return weir::host::guarded(errh, [&] { _upstream.survey(*this); });
 }

@@ -13,17 +13,10 @@ namespace weir::host {
 namespace {
 
 /// The elements that push to `element`.
-std::vector<Element *> feeders_of(Element &element) {
+std::vector<Element *> upstream_of(Element &element) {
     if (auto *outlet = static_cast<FromSnort *>(element.cast("FromSnort")))
         return {&outlet->inlet()};
-    std::vector<Element *> feeders;
-    for (int index = 0; index < element.router()->nelements(); ++index) {
-        Element *other = element.router()->element(index);
-        for (int port = 0; port < other->noutputs(); ++port)
-            if (other->output_is_push(port) && other->output(port).element() == &element)
-                feeders.push_back(other);
-    }
-    return feeders;
+    return feeders_of(element);
 }
 
 } // namespace
@@ -44,7 +37,7 @@ void Upstream::survey(Element &element) {
         if (at->cast("FromCapture") || at->cast("FromDump"))
             _files.push_back(at);
 
-        const std::vector<Element *> feeders = feeders_of(*at);
+        const std::vector<Element *> feeders = upstream_of(*at);
         if (feeders.empty() && !classified)
             throw std::runtime_error("put a FlowClassifier between '" + to_std(at->declaration()) +
                                      "' and ToSnort");

@@ -12,7 +12,7 @@
 namespace weir {
 
 /// Names a flow without pointing to it, so it is safe to keep after the flow has ended. From the
-/// top: 8 bits that are reserved for a thread, 28 of slot, 28 of generation.
+/// top: 8 bits in which a chain names the engine, 28 of slot, 28 of generation.
 enum class FlowId : uint64_t {};
 constexpr uint32_t slot_of(FlowId id) {
     return static_cast<uint64_t>(id) >> 28 & (FlowOptions::max_capacity - 1);

@@ -39,7 +39,7 @@ struct Flow {
     FlowKey key;
     Time first_time;
     Time last_time;
-    uint64_t serial;                 ///< counts from 1 in order of creation; logs use it
+    uint64_t serial; ///< counts from 1 in order of creation; n engines each take every nth
     std::array<uint64_t, 2> packets; ///< frames, by direction
     std::array<uint64_t, 2> bytes;   ///< on the wire, with link and tunnel headers
     union {

@@ -8,6 +8,8 @@
 
 namespace weir {
 
+class Follower;
+
 constexpr uint64_t mebibyte = 1 << 20;
 
 struct DecodeOptions {
@@ -57,6 +59,7 @@ struct Options {
     uint64_t forest_memory = 256 * mebibyte; ///< for the different sets of subscriptions in use
     uint32_t thread = 0;                     ///< which of its chain's engines this is
     uint32_t threads = 1;
+    Follower *follower = nullptr; ///< set by a chain whose engines share one capture
 };
 
 } // namespace weir

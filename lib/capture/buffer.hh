@@ -58,6 +58,10 @@ class Buffer {
     /// Appends the first `count` bytes of that space.
     void commit(size_t count) { _unread.size += count; }
 
+    /// Appends all that `other` has unread, and leaves that empty. If what is unread here fits in
+    /// the `headroom` before those bytes, only that is copied, and the two swap their memory.
+    void append(Buffer &other, size_t headroom);
+
     /// Keeps the bytes consumed since the last `make_room` in place until the chunk is released.
     Chunk *lend() {
         --_claims;

@@ -73,6 +73,15 @@ Supply FileReader::refill() {
     return supply;
 }
 
+void FileReader::append(Extent &extent) {
+    _input.append(_buffer, extent);
+    if (_to_discard != 0)
+        discard();
+    // Behind a fault, nothing is parsed.
+    if (!_fault.empty())
+        _buffer.consume(_buffer.unread().size);
+}
+
 Supply FileReader::identify() {
     _format = detect_format(_buffer.unread());
     _parsing = _format != nullptr;

@@ -34,6 +34,9 @@ class FileReader {
     /// Keeps the last packet's bytes until the chunk is released.
     Chunk *lend() { return _buffer.lend(); }
     Supply refill();
+    /// A `refill` in steps, for several threads. See `Input`.
+    bool reserve(Extent &extent) { return _format && _fault.empty() && _input.reserve(extent); }
+    void append(Extent &extent);
 
     /// One line that names the file and says why it ended early; empty if it did not.
     const std::string &fault() const { return _fault; }

@@ -30,11 +30,18 @@ bool readable(int descriptor) {
 
 } // namespace
 
-Input::Input(const std::string &path) : _descriptor(open_descriptor(path)) {
+void Extent::load() {
+    uint8_t *start = _bytes.make_room(headroom + size).data + headroom;
+    const ssize_t count = pread(_descriptor, start, size, static_cast<off_t>(_offset));
+    _bytes.commit(headroom + std::max<ssize_t>(count, 0));
+    _bytes.consume(headroom);
+}
+
+Input::Input(const std::string &path) : _file(open_descriptor(path)) {
     struct stat status {};
-    if (_descriptor < 0 || fstat(_descriptor, &status) != 0)
+    if (descriptor() < 0 || fstat(descriptor(), &status) != 0)
         fail(std::strerror(errno));
-    else if (isatty(_descriptor))
+    else if (isatty(descriptor()))
         fail("it is a terminal, not a capture");
     else if (S_ISREG(status.st_mode))
         _size = status.st_size;
@@ -43,11 +50,34 @@ Input::Input(const std::string &path) : _descriptor(open_descriptor(path)) {
 Input::~Input() {
     if (_zlib)
         inflateEnd(_zlib.get());
-    if (_descriptor >= 0)
-        close(_descriptor);
+}
+
+bool Input::reserve(Extent &extent) {
+    if (!_size || !_detected || gzipped() || !_fault.empty())
+        return false;
+    if (_next_part == 0)
+        _next_part = _due_part = lseek(descriptor(), 0, SEEK_CUR);
+    if (_next_part + Extent::size > *_size)
+        return false;
+    extent._descriptor = descriptor();
+    extent._offset = std::exchange(_next_part, _next_part + Extent::size);
+    return true;
+}
+
+void Input::append(Buffer &buffer, Extent &extent) {
+    const size_t count = extent._bytes.unread().size;
+    if (extent._offset != _due_part)
+        return extent._bytes.consume(count);
+    buffer.append(extent._bytes, Extent::headroom);
+    _due_part += count;
+    _position += count;
+    if (count < Extent::size)
+        _next_part = *_size; // so that `read` comes next
 }
 
 Supply Input::read(Buffer &buffer, size_t wanted) {
+    if (std::exchange(_next_part, 0) != 0)
+        lseek(descriptor(), static_cast<off_t>(_due_part), SEEK_SET);
     if (!_fault.empty())
         return Supply::ended;
     if (!_detected)
@@ -56,15 +86,15 @@ Supply Input::read(Buffer &buffer, size_t wanted) {
 }
 
 Supply Input::read_stored(Buffer &buffer, size_t wanted) {
-    if (!_size && !readable(_descriptor))
+    if (!_size && !readable(descriptor()))
         return Supply::waiting;
     const Buffer::Room room = buffer.make_room(wanted);
-    const ssize_t count = ::read(_descriptor, room.data, room.size);
+    const ssize_t count = ::read(descriptor(), room.data, room.size);
     if (count < 0)
         return errno == EAGAIN || errno == EINTR ? Supply::waiting : fail(std::strerror(errno));
     if (count == 0) {
         const bool shrank =
-            _size && static_cast<uint64_t>(lseek(_descriptor, 0, SEEK_END)) < *_size;
+            _size && static_cast<uint64_t>(lseek(descriptor(), 0, SEEK_END)) < *_size;
         return shrank ? fail("the file shrank while it was being read") : Supply::ended;
     }
     buffer.commit(count);

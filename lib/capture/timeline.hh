@@ -16,6 +16,8 @@ class Timeline {
     bool next(Frame &frame) { return _reader->next(frame); }
     Chunk *lend() { return _reader->lend(); }
     Supply refill();
+    bool reserve(Extent &extent) { return _reader->reserve(extent); }
+    void append(Extent &extent) { _reader->append(extent); }
     /// What to wait on after `Supply::waiting`. Any `refill` may close it.
     int descriptor() const { return _reader->input().descriptor(); }
 

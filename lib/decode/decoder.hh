@@ -14,6 +14,15 @@ enum class Decoded : uint8_t {
     orphan    ///< no flow: only `Packet::frame` and `Packet::anomaly` are valid
 };
 
+/// What a frame with a fragment shows by itself.
+struct Glimpse {
+    struct {
+        Datagram piece;
+        Fragment fragment;
+    } outermost{};
+    Datagram innermost{}; ///< the last piece that was reached
+};
+
 /// Layers in front of one IP header: the link's header, tags, a tunnel's header.
 constexpr unsigned max_layers = 32;
 
@@ -32,6 +41,10 @@ class Decoder {
     /// Stores a frame for which `decode` returned `fragment`. If that completes its datagram,
     /// decodes it, tunnels and inner fragments too; the views last until the next call.
     Decoded defragment(Packet &packet, Time now);
+
+    /// Looks at such a frame without storing it. A first piece is decoded further, as a datagram
+    /// that was cut short.
+    Decoded glimpse(Packet &packet, Glimpse &glimpse) const;
 
     /// Makes orphans of further pieces of the datagram that `defragment` has just completed.
     void block_last_datagram(Time now) { _defragmenter.block_finished(now); }

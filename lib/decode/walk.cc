@@ -111,7 +111,7 @@ Walk::Outcome Walk::join(const Fragment &fragment, Level &level) const {
         !fits_length_field(datagram.version, fragment.repeated_size + fragment.offset + size))
         return orphan(Anomaly::bad_fragment);
     if (!_store)
-        return {Decoded::fragment};
+        return _glimpse ? peek(fragment, datagram) : Outcome{Decoded::fragment};
 
     level.carriage.bad_checksum |= _options.verify_checksums && has_bad_ipv4_checksum(datagram);
     Defragmenter::Result result =
@@ -127,6 +127,16 @@ Walk::Outcome Walk::join(const Fragment &fragment, Level &level) const {
     if (anomaly != Anomaly::none)
         return orphan(anomaly);
     return nested ? orphan(Anomaly::bad_fragment) : Outcome{Decoded::flow};
+}
+
+Walk::Outcome Walk::peek(const Fragment &fragment, Datagram &piece) const {
+    if (_glimpse->innermost.bytes.empty())
+        _glimpse->outermost = {piece, fragment};
+    _glimpse->innermost = piece;
+    if (fragment.offset != 0)
+        return {Decoded::fragment};
+    piece.length = piece.stated_length = UINT16_MAX;
+    return {Decoded::flow};
 }
 
 /// A bad checksum outranks a conflict, since the engine may refuse the packet for it.

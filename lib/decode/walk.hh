@@ -39,9 +39,10 @@ class Walk {
         Time now;
     };
 
-    /// Without a store, the walk ends at the first fragment.
-    Walk(const LayerTable &layers, const DecodeOptions &options, const Store *store)
-        : _layers(layers), _options(options), _store(store) {}
+    /// Without a store or a glimpse, the walk ends at the first fragment.
+    Walk(const LayerTable &layers, const DecodeOptions &options, const Store *store,
+         Glimpse *glimpse = nullptr)
+        : _layers(layers), _options(options), _store(store), _glimpse(glimpse) {}
 
     Decoded run(Packet &packet) const;
 
@@ -57,11 +58,13 @@ class Walk {
     Outcome descend(Layer layer, Cursor &cursor, Level &level) const;
     Outcome read_datagram(uint8_t version, const Cursor &cursor, Level &level) const;
     Outcome join(const Fragment &fragment, Level &level) const;
+    Outcome peek(const Fragment &fragment, Datagram &piece) const;
     Anomaly judge(const Level &level) const;
 
     const LayerTable &_layers;
     const DecodeOptions &_options;
     const Store *_store;
+    Glimpse *_glimpse;
 };
 
 } // namespace weir

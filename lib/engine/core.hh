@@ -72,7 +72,8 @@ class Engine::Core {
     /// For events that no packet caused.
     Time stamp() const { return _timeline.stamp_at(_clock); }
     void run_timers(Time now);
-    void sweep(Time now);
+    void catch_up();
+    void sweep(Time until, Time now);
     void ring(Alarms::Alarm alarm, Time now);
     void report_fragment_losses();
 

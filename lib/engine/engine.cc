@@ -14,8 +14,9 @@ const Options &checked(const Options &options) {
 } // namespace
 
 Engine::Core::Core(const Options &options, const Plan &plan)
-    : _flows(checked(options).flows.capacity, options.flows.hash_seed), _options(options),
-      _decoder(options.decode), _expiry(_flows, options.flows), _alarms(_flows),
+    : _flows(checked(options).flows.capacity, options.flows.hash_seed, options.thread + 1,
+             options.threads),
+      _options(options), _decoder(options.decode), _expiry(_flows, options.flows), _alarms(_flows),
       _reassembler(options.tcp.value_or(TcpOptions{}), options.flows.capacity),
       _histories(options.flows.capacity, options.tcp.value_or(TcpOptions{}).history_memory,
                  _counters),

@@ -1,5 +1,6 @@
 #include "engine/core.hh"
 #include "flow/roles.hh"
+#include "threads/lockstep.hh"
 
 namespace weir {
 
@@ -15,6 +16,8 @@ Slot Engine::Core::start_flow(const Packet &packet, uint32_t hash) {
     flow.tracked = _options.tcp && packet.key.protocol == protocol::tcp;
     ++_counters.flows;
     ++_counters.active;
+    if (_options.follower)
+        _options.follower->note_birth(flow, slot);
 
     _events.admit(flow, slot, packet);
     return slot;
@@ -70,21 +73,27 @@ void Engine::Core::relieve_memory() {
     }
 }
 
+void Engine::Core::catch_up() {
+    _options.follower->catch_up([this](Time stamp) { advance(stamp); });
+}
+
 void Engine::Core::run_timers(Time now) {
     // The clock stops at each alarm, so that a flow which was already due hears none.
     while (_alarms.next() <= now) {
-        sweep(_alarms.next());
+        sweep(_alarms.next(), now);
         if (_alarms.next() <= _clock)
             ring(_alarms.pop(), now);
     }
-    sweep(now);
+    sweep(now, now);
 }
 
-void Engine::Core::sweep(Time now) {
-    _clock = std::max(_clock, now);
-    if (_clock < _next_sweep)
+// What expires is stamped `now`, so that no record depends on another flow's alarms.
+void Engine::Core::sweep(Time until, Time now) {
+    _clock = until = std::max(_clock, until);
+    if (until < _next_sweep)
         return;
-    for (const Slot slot : _expiry.advance(_clock)) {
+    _clock = std::max(until, now);
+    for (const Slot slot : _expiry.advance(until)) {
         announce_end(slot, EndReason::timeout);
         _flows.erase(slot);
     }
@@ -92,6 +101,7 @@ void Engine::Core::sweep(Time now) {
         _decoder.expire(_clock);
         report_fragment_losses();
     }
+    _clock = until;
     _next_sweep = _expiry.next_tick();
 }
 

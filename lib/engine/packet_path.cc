@@ -30,6 +30,8 @@ namespace weir {
 
 inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     auto &[packet, hash, guess, decoded] = next;
+    if (_options.follower)
+        catch_up();
     advance(packet.frame.time);
     const bool is_piece = decoded == Decoded::fragment;
     if (is_piece) {

@@ -24,6 +24,8 @@ struct Surroundings {
     std::optional<EventKind> kind;
     /// Whether the chain follows TCP states.
     bool tracks_tcp = true;
+    /// Whether the chain has several engines.
+    bool threaded = false;
 };
 
 struct Tree {

@@ -4,7 +4,8 @@
 
 namespace weir {
 
-FlowTable::FlowTable(uint32_t capacity, uint64_t seed) : _records(capacity), _capacity(capacity) {
+FlowTable::FlowTable(uint32_t capacity, uint64_t seed, uint32_t first, uint32_t step)
+    : _records(capacity), _capacity(capacity), _next_serial(first), _serial_step(step) {
     XXH3_generateSecret_fromSeed(_secret.data(), seed);
 }
 
@@ -25,7 +26,8 @@ Slot FlowTable::insert(const FlowKey &key, uint32_t hash) {
     flow = _blank;
     flow.key = key;
     flow.hash = hash;
-    flow.serial = ++_serial;
+    flow.serial = _next_serial;
+    _next_serial += _serial_step;
     _index.insert(hash, slot);
     return slot;
 }

@@ -12,7 +12,8 @@ namespace weir {
 
 class FlowTable {
   public:
-    FlowTable(uint32_t capacity, uint64_t seed);
+    /// Its serial numbers are `first`, and every `step`th after it.
+    FlowTable(uint32_t capacity, uint64_t seed, uint32_t first = 1, uint32_t step = 1);
 
     uint32_t hash(const FlowKey &key) const {
         const uint64_t wide =
@@ -62,7 +63,8 @@ class FlowTable {
     uint32_t _capacity;
     uint32_t _used = 0; ///< slots from here on hold nothing, not even a free-list link
     Slot _free = no_slot;
-    uint64_t _serial = 0;
+    uint64_t _next_serial;
+    uint32_t _serial_step;
     std::array<uint8_t, XXH3_SECRET_DEFAULT_SIZE> _secret;
 };
 

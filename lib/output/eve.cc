@@ -28,8 +28,9 @@ void EveWriter::begin(const Event &event, const Control &control, std::string_vi
     _line.clear();
     _line.add(R"({"timestamp":)");
     add_time(event.time);
+    _unnumbered = 0;
     if (event.flow)
-        add_number("flow_id", event.flow->serial);
+        add_flow_id(*event.flow, event.slot);
     add_word("event_type", type);
     if (event.flow) {
         add_vlans(event.flow->key);
@@ -66,7 +67,19 @@ void EveWriter::add_fields(std::string_view name, const Subscriber &source, uint
 
 void EveWriter::finish() {
     _line.add("}\n");
-    _log.add_record(_line.text());
+    if (_unnumbered == 0)
+        return _log.add_record(_line.text());
+    _log.add_draft(_line.text(), _unnumbered, [at = _number_at](std::string &line, uint64_t id) {
+        line.insert(at, fmt::to_string(id));
+    });
+}
+
+void EveWriter::add_flow_id(const Flow &flow, uint32_t slot) {
+    _line.add(R"(,"flow_id":)");
+    if (const std::optional<uint64_t> number = _log.number_of(flow, slot))
+        return _line.add_number(*number);
+    _unnumbered = flow.serial;
+    _number_at = _line.text().size();
 }
 
 void EveWriter::add_time(Time time) {

@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "threads/lockstep.hh"
+
 namespace weir {
 namespace {
 
@@ -20,41 +22,84 @@ int open_log(const std::string &path) {
 
 } // namespace
 
+bool LogBuffer::add(std::string_view lines) {
+    if (_drafts.empty())
+        return append(lines);
+    hold(lines).done = true;
+    return false;
+}
+
+bool LogBuffer::append(std::string_view lines) {
+    const bool full = _lines.size() + lines.size() > buffer_size;
+    if (full)
+        flush();
+    _lines += lines;
+    return full;
+}
+
+void LogBuffer::release(Draft &draft) {
+    draft.done = true;
+    for (; !_drafts.empty() && _drafts.front().done; _drafts.pop_front())
+        append(_drafts.front().line);
+}
+
+void LogBuffer::flush() {
+    _file.write(_lines);
+    _lines.clear();
+}
+
 LogFile::LogFile(const std::string &path, bool append)
     : _name(path == "-" ? "standard output" : path), _file(open_log(path)) {
     if (!_file || fstat(_file.get(), &_status) != 0)
         throw file_error("write to", _name);
     _stale = !append && path != "-" && S_ISREG(_status.st_mode);
-    _buffer.reserve(buffer_size);
 }
 
 bool LogFile::is_same_file(const LogFile &other) const {
     return _status.st_dev == other._status.st_dev && _status.st_ino == other._status.st_ino;
 }
 
-void LogFile::add(std::string_view lines) {
-    if (_buffer.size() + lines.size() > buffer_size)
-        flush();
-    _buffer += lines;
+LogBuffer &LogFile::buffer(unsigned thread) {
+    const std::lock_guard lock(_mutex);
+    return _buffers.try_emplace(thread, *this).first->second;
 }
 
-void LogFile::flush() {
+void LogFile::keep_contents() {
+    const std::lock_guard lock(_mutex);
+    _stale = false;
+}
+
+bool LogFile::failed() const {
+    const std::lock_guard lock(_mutex);
+    return _failed;
+}
+
+std::string LogFile::take_fault() {
+    const std::lock_guard lock(_mutex);
+    return std::exchange(_fault, {});
+}
+
+uint64_t LogFile::lost() const {
+    const std::lock_guard lock(_mutex);
+    return _lost;
+}
+
+void LogFile::write(std::string_view lines) {
+    const std::lock_guard lock(_mutex);
     if (std::exchange(_stale, false) && ftruncate(_file.get(), 0) != 0)
         fail();
-    const size_t written = write_buffer();
-    if (written < _buffer.size()) {
-        const size_t whole = std::string_view(_buffer.data(), written).rfind('\n') + 1;
+    const size_t written = write_some(lines);
+    if (written < lines.size()) {
+        const size_t whole = lines.substr(0, written).rfind('\n') + 1;
         remove_last(written - whole);
-        _lost += std::count(_buffer.begin() + whole, _buffer.end(), '\n');
+        _lost += std::count(lines.begin() + whole, lines.end(), '\n');
     }
-    _buffer.clear();
 }
 
-size_t LogFile::write_buffer() {
+size_t LogFile::write_some(std::string_view lines) {
     size_t written = 0;
-    while (written < _buffer.size() && !_failed) {
-        const ssize_t count =
-            write(_file.get(), _buffer.data() + written, _buffer.size() - written);
+    while (written < lines.size() && !_failed) {
+        const ssize_t count = ::write(_file.get(), lines.data() + written, lines.size() - written);
         if (count >= 0) {
             written += count;
         } else if (errno == EAGAIN) { // a parent may leave standard output non-blocking
@@ -90,7 +135,6 @@ std::shared_ptr<LogFile> LogFiles::open(const std::string &path, bool append) {
         auto other = entry.lock();
         if (!other || !other->is_same_file(*file))
             continue;
-        const std::lock_guard lock(other->mutex());
         if (append)
             other->keep_contents();
         return other;
@@ -101,33 +145,53 @@ std::shared_ptr<LogFile> LogFiles::open(const std::string &path, bool append) {
 
 void Log::attach(std::shared_ptr<LogFile> file, FaultHandler on_fault) {
     _file = std::move(file);
+    _header = std::make_shared<std::once_flag>();
+    _buffer = &_file->buffer();
     _on_fault = std::move(on_fault);
 }
 
-template <typename Step>
-void Log::use_file(Step &&step) {
-    const std::lock_guard lock(_file->mutex());
-    step();
-    if (!_file->failed())
-        return;
-    _lost = _file->lost();
+Log Log::for_engine(unsigned thread, Follower *follower) const {
+    Log log = *this;
+    log._buffer = &_file->buffer(thread);
+    log._follower = follower;
+    return log;
+}
+
+void Log::report_fault() {
     if (const std::string fault = _file->take_fault(); !fault.empty())
         _on_fault(fault);
 }
 
 void Log::add_record(std::string_view line) {
-    use_file([&] {
-        ++_records;
-        _file->add(line);
+    ++_records;
+    if (_buffer->add(line))
+        report_fault();
+}
+
+std::optional<uint64_t> Log::number_of(const Flow &flow, uint32_t slot) const {
+    return _follower ? _follower->number_of(flow, slot) : flow.serial;
+}
+
+void Log::add_draft(std::string_view line, uint64_t serial,
+                    std::function<void(std::string &, uint64_t)> complete) {
+    ++_records;
+    _follower->when_numbered(serial, [&buffer = *_buffer, &draft = _buffer->hold(line),
+                                      complete = std::move(complete)](uint64_t number) {
+        complete(draft.line, number);
+        buffer.release(draft);
     });
 }
 
 void Log::add_header(std::string_view lines) {
-    use_file([&] { _file->add(lines); });
+    std::call_once(*_header, [&] {
+        _buffer->flush();
+        _file->write(lines);
+    });
 }
 
 void Log::flush() {
-    use_file([&] { _file->flush(); });
+    _buffer->flush();
+    report_fault();
 }
 
 } // namespace weir

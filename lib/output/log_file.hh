@@ -2,8 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,35 +16,69 @@
 
 #include "file.hh"
 #include "output/fault.hh"
+#include "weir/flow.hh"
 
 namespace weir {
 
-/// A buffered file of lines. Its old contents last until the first `flush`, so a run that never
-/// starts destroys nothing. After a failed write it takes no more, and ends on a whole line.
+class Follower;
+class LogFile;
+
+/// The lines that one thread has for a file. It takes the file's lock only to write them out.
+class alignas(64) LogBuffer {
+  public:
+    explicit LogBuffer(LogFile &file) : _file(file) {}
+
+    /// `lines` ends with a newline. Returns whether the file was written to.
+    bool add(std::string_view lines);
+    void flush();
+
+    /// A line that is not complete yet. Those that follow it wait for it.
+    struct Draft {
+        std::string line;
+        bool done;
+    };
+    Draft &hold(std::string_view line) {
+        return _drafts.emplace_back(Draft{std::string(line), false});
+    }
+    void release(Draft &draft);
+
+  private:
+    bool append(std::string_view lines);
+
+    LogFile &_file;
+    std::string _lines;
+    std::deque<Draft> _drafts;
+};
+
+/// A file of lines, which any thread may call. Its old contents last until the first `write`, so a
+/// run that never starts destroys nothing. After a failed write it takes no more, and ends on a
+/// whole line.
 class LogFile {
   public:
     /// `-` is standard output. Throws `std::system_error`.
     LogFile(const std::string &path, bool append);
 
-    /// `lines` ends with a newline.
-    void add(std::string_view lines);
-    void flush();
+    /// The buffer of one of the host's threads, which all logs to this file share.
+    LogBuffer &buffer(unsigned thread = 0);
+    /// `lines` is empty, or ends with a newline.
+    void write(std::string_view lines);
+
+    /// For an owner that shares the file with no log.
+    void add(std::string_view lines) { buffer().add(lines); }
+    void flush() { buffer().flush(); }
 
     /// Gives up emptying the file.
-    void keep_contents() { _stale = false; }
+    void keep_contents();
     bool is_same_file(const LogFile &other) const;
 
-    bool failed() const { return _failed; }
-    /// Why it failed, for the first to ask; empty afterwards.
-    std::string take_fault() { return std::exchange(_fault, {}); }
+    bool failed() const;
+    /// Why it failed, for the first to ask; otherwise empty.
+    std::string take_fault();
     /// Lines that did not reach the file.
-    uint64_t lost() const { return _lost; }
-
-    /// Held by whoever calls the rest, if the file is shared.
-    std::mutex &mutex() { return _mutex; }
+    uint64_t lost() const;
 
   private:
-    size_t write_buffer();
+    size_t write_some(std::string_view lines);
     void fail();
     void remove_last(size_t size);
 
@@ -49,10 +87,10 @@ class LogFile {
     struct stat _status {};
     bool _stale = false; ///< still holds an earlier run's lines, which must go
     bool _failed = false;
-    std::string _buffer;
     std::string _fault;
     uint64_t _lost = 0;
-    std::mutex _mutex;
+    std::map<unsigned, LogBuffer> _buffers;
+    mutable std::mutex _mutex;
 };
 
 /// Gives logs that name the same file the same `LogFile`, so that their lines stay in order.
@@ -65,28 +103,37 @@ class LogFiles {
     std::vector<std::weak_ptr<LogFile>> _open;
 };
 
-/// One log's use of a file. Any thread may call it.
+/// One log's use of a file, by one engine.
 class Log {
   public:
     void attach(std::shared_ptr<LogFile> file, FaultHandler on_fault);
+    /// The same log for an engine on the host's `thread`. `follower` is from its options.
+    Log for_engine(unsigned thread, Follower *follower) const;
 
     void add_record(std::string_view line);
-    /// Lines that are not counted as records.
+    /// Lines that are no records, and that come before those of every engine. The first call wins.
     void add_header(std::string_view lines);
     void flush();
 
-    const uint64_t &records() const { return _records; }
+    /// The flow's number in records. If it is not known yet, use `add_draft`.
+    std::optional<uint64_t> number_of(const Flow &flow, uint32_t slot) const;
+    /// Adds a record, once `complete` has put the number of the flow with this serial into it.
+    void add_draft(std::string_view line, uint64_t serial,
+                   std::function<void(std::string &line, uint64_t number)> complete);
+
+    uint64_t records() const { return _records; }
     /// Lines that the file has lost, whichever log added them.
-    const uint64_t &lost() const { return _lost; }
+    uint64_t lost() const { return _file ? _file->lost() : 0; }
 
   private:
-    template <typename Step>
-    void use_file(Step &&step);
+    void report_fault();
 
     std::shared_ptr<LogFile> _file;
+    std::shared_ptr<std::once_flag> _header;
+    LogBuffer *_buffer = nullptr;
+    Follower *_follower = nullptr;
     FaultHandler _on_fault;
     uint64_t _records = 0;
-    uint64_t _lost = 0;
 };
 
 } // namespace weir

@@ -1,5 +1,6 @@
 // The parts of Element and Router that lead to the host.
 #include <click/args.hh>
+#include <click/bitvector.hh>
 #include <click/handlercall.hh>
 #include "diagnostics.hh"
 #include "graph.hh"
@@ -34,18 +35,39 @@ void Element::push_batch(int port, PacketBatch *batch) {
     }
 }
 
+Master *Element::master() const {
+    return &Graph::of(this).driver();
+}
+
+bool Element::get_spawning_threads(Bitvector &threads, bool, int) {
+    if (ninputs() == 0)
+        threads[0] = true;
+    return true;
+}
+
 Bitvector Element::get_passing_threads() {
-    return {1, true};
+    std::multimap<const Element *, Element *> feeders;
+    for (int index = 0; index < router()->nelements(); ++index)
+        for (const Port &port : router()->element(index)->_outputs)
+            feeders.emplace(port.element(), router()->element(index));
+
+    Bitvector threads(master()->nthreads(), false);
+    for (std::vector<Element *> pending{this}; !pending.empty();) {
+        Element *element = pending.back();
+        pending.pop_back();
+        if (element->get_spawning_threads(threads, true, 0))
+            while (const auto feeder = feeders.extract(element))
+                pending.push_back(feeder.mapped());
+    }
+    return threads;
 }
 
 int Element::add_select(int fd, int mask) {
-    Graph::of(this).driver().watch(fd, mask, this);
-    return 0;
+    return master()->thread(0)->select_set().add_select(fd, this, mask);
 }
 
 int Element::remove_select(int fd, int mask) {
-    Graph::of(this).driver().unwatch(fd, mask);
-    return 0;
+    return master()->thread(0)->select_set().remove_select(fd, this, mask);
 }
 
 void Element::add_read_handler(const String &name, ReadHandlerCallback callback,
@@ -80,6 +102,11 @@ Element *Router::find(const String &name, const Element *context, ErrorHandler *
     if (!element && errh)
         errh->error("%s", graph.no_such_element(name, context).c_str());
     return element;
+}
+
+void Router::adjust_runcount(int32_t delta) {
+    if ((_runcount += delta) <= 0)
+        static_cast<Graph *>(this)->driver().worker(0).wake();
 }
 
 String HandlerCall::call_read(Element *element, const String &name, ErrorHandler *) {

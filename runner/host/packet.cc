@@ -17,8 +17,8 @@ namespace {
 constexpr unsigned pool_size = RUNNER_POOL_SIZE;
 constexpr size_t pooled_buffer_size = 2048;
 
-unsigned char *spare_buffers[pool_size + 1];
-unsigned spare_count = 0;
+thread_local unsigned char *spare_buffers[pool_size + 1];
+thread_local unsigned spare_count = 0;
 
 void recycle_buffer(unsigned char *buffer, size_t, void *) {
     if (spare_count == pool_size)
@@ -29,14 +29,16 @@ void recycle_buffer(unsigned char *buffer, size_t, void *) {
 
 } // namespace
 
-Packet *Packet::_pool = nullptr;
-unsigned Packet::_pool_room = pool_size;
+__thread Packet *Packet::_pool = nullptr;
+__thread unsigned Packet::_pool_room = pool_size;
 void (*Packet::_dirty)(Packet &) = nullptr;
 
 WritablePacket *Packet::allocate() {
     auto *packet = new WritablePacket();
-    if (_dirty)
+    if (_dirty) {
+        _pool_room = 0; // so that every packet comes from here
         _dirty(*packet);
+    }
     return packet;
 }
 

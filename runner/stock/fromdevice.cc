@@ -54,6 +54,7 @@ class FromDevice : public StockElement {
         _batch = {};
         const int count =
             pcap_dispatch(_pcap.get(), _burst, receive, reinterpret_cast<u_char *>(this));
+        _count += std::max(count, 0);
         _batch.push(*this, 0);
         if (count > 0) {
             _task.fast_reschedule();
@@ -104,7 +105,6 @@ class FromDevice : public StockElement {
         packet->set_mac_header(packet->data());
         SET_EXTRA_LENGTH_ANNO(packet, header->len - header->caplen);
         self->_batch.add(packet);
-        ++self->_count;
     }
 
     String _device;
@@ -118,7 +118,7 @@ class FromDevice : public StockElement {
     bool _nano = false;
     Task _task{this};
     BatchBuilder _batch;
-    uint64_t _count = 0;
+    Count _count{0};
 };
 
 EXPORT_ELEMENT(FromDevice)

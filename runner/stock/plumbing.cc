@@ -24,7 +24,7 @@ class Discard : public StockElement {
     }
 
   private:
-    uint64_t _count = 0;
+    Count _count{0};
 };
 
 class Counter : public StockElement {
@@ -43,15 +43,17 @@ class Counter : public StockElement {
     }
 
     PacketBatch *simple_action_batch(PacketBatch *batch) override {
-        _count += batch->count();
+        uint64_t bytes = 0;
         for (const Packet *packet = batch->first(); packet; packet = packet->next())
-            _byte_count += packet->length();
+            bytes += packet->length();
+        _count += batch->count();
+        _byte_count += bytes;
         return batch;
     }
 
   private:
-    uint64_t _count = 0;
-    uint64_t _byte_count = 0;
+    Count _count{0};
+    Count _byte_count{0};
 };
 
 class Tee : public StockElement {
@@ -103,25 +105,23 @@ class PaintSwitch : public StockElement {
     const char *class_name() const override { return "PaintSwitch"; }
     const char *port_count() const override { return "1/-"; }
 
-    int initialize(ErrorHandler *) override {
-        _sorted.resize(noutputs() + 1);
-        return 0;
-    }
-
     /// As in FastClick, a batch leaves output by output, so colours overtake each other.
     void push_batch(int, PacketBatch *batch) override {
+        std::vector<BatchBuilder> &sorted = _sorted[click_current_cpu_id()];
+        sorted.resize(noutputs() + 1);
         for (Packet *packet = batch->first(), *next = nullptr; packet; packet = next) {
             next = packet->next();
-            _sorted[std::min<int>(PAINT_ANNO(packet), noutputs())].add(packet);
+            sorted[std::min<int>(PAINT_ANNO(packet), noutputs())].add(packet);
         }
         for (int port = 0; port <= noutputs(); ++port) {
-            _sorted[port].push(*this, port);
-            _sorted[port] = {};
+            sorted[port].push(*this, port);
+            sorted[port] = {};
         }
     }
 
   private:
-    std::vector<BatchBuilder> _sorted; ///< the last is for colours with no output
+    /// By thread and output. The last is for colours with no output.
+    std::vector<std::vector<BatchBuilder>> _sorted{click_max_cpu_ids()};
 };
 
 EXPORT_ELEMENT(Idle)

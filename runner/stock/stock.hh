@@ -3,6 +3,7 @@
 #include <click/args.hh>
 #include <click/batchelement.hh>
 #include <click/error.hh>
+#include <atomic>
 
 namespace runner {
 
@@ -14,9 +15,12 @@ class StockElement : public BatchElement {
     }
 
   protected:
-    void add_counter(const String &name, const uint64_t &value) {
+    /// Several threads may add to it, once for each batch.
+    using Count = std::atomic<uint64_t>;
+
+    void add_counter(const String &name, const Count &value) {
         const auto read = [](Element *, void *data) {
-            return String(*static_cast<uint64_t *>(data));
+            return String(static_cast<Count *>(data)->load());
         };
         add_read_handler(name, read, &value);
     }

@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include <fcntl.h>
+#include <mutex>
 #include <sys/stat.h>
 #include <unistd.h>
 #include "diagnostics.hh"
@@ -69,6 +70,7 @@ class ToDump : public StockElement {
     }
 
     void push_batch(int, PacketBatch *batch) override {
+        std::unique_lock lock(_mutex);
         for (const Packet *packet = batch->first(); packet && !_failed; packet = packet->next()) {
             Timestamp time = packet->timestamp_anno();
             if (!time && !_force_ts)
@@ -81,6 +83,7 @@ class ToDump : public StockElement {
             if (_unbuffered || _buffer.size() >= buffer_size)
                 flush();
         }
+        lock.unlock();
         checked_output_push_batch(0, batch);
     }
 
@@ -142,7 +145,8 @@ class ToDump : public StockElement {
     std::string _buffer;
     bool _holds_old_data = false;
     bool _failed = false;
-    uint64_t _count = 0;
+    Count _count{0};
+    std::mutex _mutex;
 };
 
 EXPORT_ELEMENT(ToDump)

@@ -17,6 +17,7 @@ SANITIZER_STATUS = 99
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}",
     "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:print_stacktrace=1",
+    "TSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:halt_on_error=1",
 }
 
 
@@ -40,6 +41,11 @@ class Result:
 class Host:
     binary: Path
     directory: Path  # where it runs, so relative paths land there
+
+    def inside(self, name: str) -> "Host":
+        """The same host in a new folder."""
+        (self.directory / name).mkdir()
+        return Host(self.binary, self.directory / name)
 
     def command(self, graph: Path | str | None, *arguments: str, **parameters: object) -> list[str]:
         """`graph` is a path, a name such as "conf/flows.click", config text, or None for none."""

@@ -9,13 +9,14 @@ from itertools import pairwise
 from pathlib import Path
 
 from support.chain import Chain, Process, until
+from support.host import ROOT
 
 CLIENT, SERVER = "10.9.0.1", "10.9.0.2"
 CLIENT6, SERVER6 = "fd00:9::1", "fd00:9::2"
 CURL_REFUSED, CURL_TIMED_OUT, CURL_RESET = 7, 28, 56
 UNSHARE = ["unshare", "--map-root-user", "--net"]
 PYTHON = [sys.executable, "-I", "-S", "-c"]
-# A veth pair leaves checksums and segmentation undone, which a bridge in user space must not see.
+# A veth pair leaves checksums and segmentation undone, which FromDevice passes on as it is.
 NO_OFFLOAD = """
 import array, fcntl, socket, struct
 SIOCETHTOOL, ETHTOOL_STXCSUM = 0x8946, 0x17
@@ -85,7 +86,7 @@ class Network:
     """`client`, any `hops`, `middle` and `server` stand in a row. The ends have an `eth0`, and the
     others a `left` and a `right`."""
 
-    def __init__(self, chain: Chain, hops: int = 0) -> None:
+    def __init__(self, chain: Chain, hops: int = 0, offload: bool = False) -> None:
         self.chain = chain
         self._sockets: list[socket.socket] = []
         self.middle = Namespace(chain, UNSHARE)
@@ -104,7 +105,8 @@ class Network:
             right.ip(f"link set {theirs} addrgenmode none", f"link set {theirs} up")
         for end, ipv4, ipv6 in ((self.client, CLIENT, CLIENT6), (self.server, SERVER, SERVER6)):
             end.ip(f"address add {ipv4}/24 dev eth0", f"address add {ipv6}/64 dev eth0 nodad")
-            subprocess.run([*end, *PYTHON, NO_OFFLOAD], check=True)
+            if not offload:
+                subprocess.run([*end, *PYTHON, NO_OFFLOAD], check=True)
 
     def run(
         self, graph: str, *arguments: str, where: Namespace | None = None, **parameters: object
@@ -115,6 +117,8 @@ class Network:
         process = self.chain.start([*box, *command])
         until(lambda: len(box.table("packet")) >= 4 or process.popen.poll() is not None, graph)
         assert process.popen.poll() is None, process.stderr
+        text = (ROOT / graph).read_text() if graph.endswith(".click") else graph
+        process.says("listening on", text.count("FromInterface"))
         return process
 
     def open_socket(

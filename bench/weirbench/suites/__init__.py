@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator
 
 from ..results import Result
 from ..settings import Settings
-from . import engine, fast, fastclick, halfback, link, small, snort
+from . import engine, fast, fastclick, halfback, link, live, small, snort, threads
 
 SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "count": fast.count,
     "flows": fast.flows,
     "match": fast.match,
     "streams": fast.streams,
+    "threads": threads.run,
+    "live": live.run,
     "fastclick": fastclick.run,
     "engine": engine.packets,
     "events": engine.events,

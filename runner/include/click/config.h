@@ -11,10 +11,10 @@ class Element;
 
 namespace runner {
 
-class Driver;
 class Graph;
 class Reporter;
 class Stress;
+class Worker;
 
 /// Makes an element class known by name before `main` starts.
 struct Export {

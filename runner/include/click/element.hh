@@ -5,6 +5,7 @@
 
 class Bitvector;
 class ErrorHandler;
+class Master;
 class Router;
 class Task;
 class Timer;
@@ -88,6 +89,7 @@ class Element {
     /// `file:line`. FastClick deprecates it in favour of `Router::elandmark`.
     [[deprecated]] String landmark() const { return _landmark; }
     Router *router() const { return _router; }
+    Master *master() const;
     int eindex() const { return _eindex; }
 
     int ninputs() const { return _ninputs; }
@@ -101,7 +103,10 @@ class Element {
     void checked_output_push(int port, Packet *packet) const {
         output_is_push(port) ? output(port).push(packet) : packet->kill();
     }
+    /// The threads on which packets arrive here.
     Bitvector get_passing_threads();
+    /// Adds the threads on which it starts packets. False hides the threads of its inputs.
+    virtual bool get_spawning_threads(Bitvector &threads, bool is_output, int port);
 
     int add_select(int fd, int mask);
     int remove_select(int fd, int mask);

@@ -5,6 +5,7 @@
 class WritablePacket;
 
 /// A view of a buffer, with annotations. Clones share the buffer, and the last to die frees it.
+/// A packet and its clones stay on one thread.
 class Packet {
   public:
     enum { default_headroom = 64, anno_size = 48 };
@@ -118,9 +119,9 @@ class Packet {
     void deallocate();
     void release_buffer();
 
-    /// Dead packets, linked through `next`, and how many more may join them.
-    static Packet *_pool;
-    static unsigned _pool_room;
+    /// This thread's dead packets, linked through `next`, and how many more may join them.
+    [[gnu::tls_model("initial-exec")]] static __thread Packet *_pool;
+    [[gnu::tls_model("initial-exec")]] static __thread unsigned _pool_room;
     /// If set, fills what a new packet may leave uncleared.
     static void (*_dirty)(Packet &packet);
 

@@ -17,7 +17,7 @@ class Router {
 
     /// The driver runs while this count is positive, or a DriverManager raises it again.
     int32_t runcount() const { return _runcount; }
-    void adjust_runcount(int32_t delta) { _runcount += delta; }
+    void adjust_runcount(int32_t delta);
     void please_stop_driver() { adjust_runcount(-1); }
 
   private:
@@ -25,5 +25,5 @@ class Router {
     Router() = default;
 
     Vector<Element *> _elements;
-    int32_t _runcount = 1;
+    std::atomic<int32_t> _runcount{1};
 };

@@ -1,0 +1,163 @@
+#include <click/config.h>
+#include "chainthread.hh"
+#include "../base/perthread.hh"
+#include "threads/lockstep.hh"
+CLICK_DECLS
+
+namespace weir::host {
+namespace {
+
+constexpr Time flush_period = 250 * millisecond;
+/// How long a packet that has its timestamp may take to show up in a ring.
+constexpr Time ring_delay = 20 * millisecond;
+
+::Packet *with_edit(::Packet *packet, const Frame &edited) {
+    WritablePacket *own = packet->uniqueify();
+    if (own)
+        std::copy(edited.bytes.begin(), edited.bytes.end(), own->data());
+    return own;
+}
+
+} // namespace
+
+ChainThread::ChainThread(const ChainSettings &settings, const Options &options, const Plan &plan,
+                         int thread)
+    : _settings(settings), _follower(options.follower), _id_bits(uint64_t{options.thread} << 56),
+      _engine(options, plan), _timer(settings.classifier) {
+    _timer.initialize(settings.classifier);
+    _timer.move_thread(thread);
+    _timer.schedule_now();
+}
+
+void ChainThread::push(PacketBatch *batch) {
+    PacketList passed;
+    PacketList dropped;
+    PacketList sent;
+    process(batch, passed, dropped, sent);
+    passed.send(*_settings.last_stage, 0);
+    dropped.send(*_settings.classifier, 1);
+    sent.send(*_settings.classifier, 2);
+}
+
+inline void ChainThread::process(PacketBatch *batch, PacketList &passed, PacketList &dropped,
+                                 PacketList &sent) {
+    const Gate::Turn turn = take_turn();
+    const Time now = _settings.wall_time();
+    auto &[packets, frames, outcomes, positions] = _slice;
+    for (::Packet *next = batch->first(); next;) {
+        size_t count = 0;
+        for (; next && count < Slice::size; next = next->next(), ++count) {
+            packets[count] = next;
+            frames[count] = _settings.frame_of(*next, now);
+        }
+        if (_follower) {
+            for (size_t i = 0; i < count; ++i)
+                positions[i] = anno::position(*packets[i]);
+            _follower->expect(positions.data());
+        }
+        _engine.process(frames.data(), outcomes.data(), count);
+        const Frame *edited = _engine.edited().data();
+        for (size_t i = 0; i < count; ++i) {
+            ::Packet *packet = outcomes[i].edited ? with_edit(packets[i], *edited++) : packets[i];
+            if (!packet)
+                continue;
+            annotate(*packet, outcomes[i]);
+            (outcomes[i].drop ? dropped : passed).append(packet);
+        }
+        collect_sent(sent);
+    }
+    if (follows_real_time())
+        wake_for_timers(0);
+}
+
+void ChainThread::collect_sent(PacketList &sent) const {
+    for (const auto &[frame, outcome] : _engine.sent()) {
+        ::Packet *packet = ::Packet::make(frame.bytes.data, frame.bytes.size);
+        if (!packet)
+            continue;
+        packet->set_timestamp_anno(Timestamp::make_nsec(frame.time));
+        anno::set_link(*packet, frame.link);
+        annotate(*packet, outcome);
+        sent.append(packet);
+    }
+}
+
+inline void ChainThread::annotate(::Packet &packet, const Outcome &outcome) const {
+    packet.set_anno_u8(anno::flags_offset,
+                       outcome.in_flow * anno::in_flow | outcome.direction * anno::from_server |
+                           outcome.first * anno::first | outcome.last * anno::last |
+                           outcome.ignored * anno::ignored);
+    packet.set_anno_u64(anno::flow_id_offset, static_cast<uint64_t>(outcome.flow) | _id_bits);
+    if (outcome.painted || _settings.paint)
+        SET_PAINT_ANNO(&packet, outcome.painted ? outcome.paint : uint8_t{outcome.direction});
+    if (_settings.aggregate)
+        SET_AGGREGATE_ANNO(&packet, outcome.serial);
+}
+
+void ChainThread::begin_block(const std::vector<Time> &stamps) {
+    _follower->begin_block(stamps);
+}
+
+void ChainThread::end_block() {
+    PacketList sent;
+    {
+        const Gate::Turn turn = take_turn();
+        _follower->run_out([&](Time stamp) {
+            _engine.advance(stamp);
+            collect_sent(sent);
+        });
+        _follower->end_block();
+    }
+    sent.send(*_settings.classifier, 2);
+}
+
+void ChainThread::run_timer() {
+    PacketList sent;
+    if (const Gate::Turn turn = take_turn(); follows_real_time()) {
+        keep_time(sent);
+    } else {
+        if (_follower)
+            _follower->collect();
+        _engine.flush();
+        _timer.schedule_after_msec(1000);
+    }
+    sent.send(*_settings.classifier, 2);
+}
+
+Time ChainThread::lag() const {
+    return _settings.wall_clock ? 0 : ring_delay;
+}
+
+// Packets that wait in a ring are older than now, so the clock is left to them.
+void ChainThread::keep_time(PacketList &sent) {
+    const Time now = Timestamp::now().nsecval();
+    const auto &sources = _settings.live_sources;
+    const bool behind =
+        std::any_of(sources.begin(), sources.end(),
+                    [](const SourceElement *source) { return source->is_behind(); });
+    if (!behind) {
+        _engine.advance(now - lag());
+        collect_sent(sent);
+    }
+    if (now >= _flush_time || now < _flush_time - flush_period) {
+        _engine.flush();
+        _flush_time = now + flush_period;
+    }
+    _wake_time = never;
+    wake_for_timers(behind ? ring_delay : 0);
+}
+
+void ChainThread::wake_for_timers(Time least_span) {
+    const Time due = std::min(_engine.next_timer() + lag(), _flush_time);
+    if (due >= _wake_time)
+        return;
+    _wake_time = due;
+    _timer.schedule_after(
+        Timestamp::make_nsec(std::max<Time>(due - Timestamp::now().nsecval(), least_span)));
+}
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirChainThread)

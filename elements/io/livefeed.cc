@@ -1,0 +1,172 @@
+#include <click/config.h>
+#include "livefeed.hh"
+#include <system_error>
+#include "../base/packetlist.hh"
+#include "../base/perthread.hh"
+#include "../base/support.hh"
+#include "engine/summary.hh"
+CLICK_DECLS
+
+namespace weir::host {
+namespace {
+
+constexpr uint32_t watch_msec = 100;
+
+} // namespace
+
+live::RingOptions LiveFeed::defaults_for(const SourceElement &source) {
+    bool sends = false;
+    for (const char *sink : {"ToInterface", "ToDevice", "ToDPDKDevice"})
+        sends = sends || !elements_of<Element>(source, sink).empty();
+    live::RingOptions options;
+    options.outbound = !sends;
+    options.split_tcp = sends;
+    return options;
+}
+
+LiveFeed::LiveFeed(SourceElement &source, std::string interface, live::RingOptions options)
+    : _source(source), _name(std::move(interface)), _options(options), _lanes(source.lanes()),
+      _timer(&source) {
+    _options.threads = source.lanes();
+    const std::optional<live::Interface> found = live::Interface::find(_name);
+    if (!found)
+        throw std::runtime_error(_name + ": no such interface");
+    open(*found);
+    if (!source.quiet())
+        click_chatter("%s: listening on %s", source.name().c_str(), _name.c_str());
+    report(found->up);
+    _timer.initialize(&source);
+    _timer.schedule_after_msec(watch_msec);
+}
+
+void LiveFeed::open(const live::Interface &interface) {
+    try {
+        auto rings = live::Ring::open(interface, _options);
+        with_engines_still([&] {
+            for (size_t lane = 0; lane < rings.size(); ++lane)
+                _lanes[lane].successor = std::move(rings[lane]);
+        });
+    } catch (const std::system_error &error) {
+        // It has gone again, or is down, and so older kernels refuse a fan-out group.
+        if (error.code() == std::errc::no_such_device ||
+            (error.code() == std::errc::invalid_argument && !interface.up))
+            return;
+        throw std::runtime_error(_name + ": " + error.what());
+    }
+    _index = interface.index;
+    _source.wake_all();
+}
+
+// A ring outlasts its interface going down and up, but not its being removed.
+void LiveFeed::run_timer() {
+    const std::optional<live::Interface> found = live::Interface::find(_name);
+    try {
+        if (found && found->index != _index)
+            open(*found);
+    } catch (const std::exception &error) {
+        return fail_run(_source, error.what());
+    }
+    report(found && found->up && found->index == _index);
+    // The kernel's counters have 32 bits.
+    if (Timestamp::now_steady().msecval() % 60'000 < watch_msec)
+        with_engines_still([&] { totals(); });
+    _timer.schedule_after_msec(watch_msec);
+}
+
+void LiveFeed::report(bool up) {
+    if (_up.exchange(up) != up)
+        click_chatter("%s: %s is %s", _source.name().c_str(), _name.c_str(),
+                      up ? "up" : "down; waiting for it");
+}
+
+bool LiveFeed::run_task() {
+    const unsigned index = _source.lane();
+    Lane &lane = _lanes[index];
+    PacketList batch;
+    unsigned count = 0;
+    {
+        const Gate::Turn turn = take_turn();
+        // A copy, since a packet that the graph kept would otherwise stop the whole ring.
+        for (Frame frame; count < _source.burst() && lane.ring && lane.ring->next(frame); ++count) {
+            ::Packet *packet = ::Packet::make(frame.bytes.data, frame.bytes.size);
+            if (!packet) {
+                ++lane.totals.drops;
+                continue;
+            }
+            SourceElement::describe(*packet, frame);
+            batch.append(packet);
+            ++lane.totals.packets;
+            lane.totals.bytes += frame.bytes.size;
+        }
+        if (count == _source.burst())
+            _source.task(index).fast_reschedule();
+        else if (lane.successor)
+            change_rings(index);
+        else if (count == 0 && lane.ring)
+            lane.ring->clear_error();
+        set_watched(index, true);
+    }
+    batch.send(_source, 0);
+    return count != 0;
+}
+
+bool LiveFeed::pause() {
+    set_watched(_source.lane(), false);
+    return false;
+}
+
+void LiveFeed::change_rings(unsigned index) {
+    Lane &lane = _lanes[index];
+    set_watched(index, false);
+    if (lane.ring)
+        lane.totals.drops += lane.ring->drops() + lane.ring->unread();
+    lane.ring = std::move(lane.successor);
+}
+
+void LiveFeed::set_watched(unsigned index, bool watched) {
+    Lane &lane = _lanes[index];
+    if (!lane.ring || std::exchange(lane.watched, watched) == watched)
+        return;
+    if (watched)
+        _source.watch(index, lane.ring->descriptor());
+    else
+        _source.unwatch(index, lane.ring->descriptor());
+}
+
+bool LiveFeed::is_behind() const {
+    const Lane &lane = _lanes[_source.lane()];
+    return lane.ring && lane.ring->has_more();
+}
+
+LiveFeed::Totals LiveFeed::totals() {
+    Totals sum;
+    for (const Lane &lane : _lanes) {
+        sum.packets += lane.totals.packets;
+        sum.bytes += lane.totals.bytes;
+        sum.drops += lane.totals.drops + (lane.ring ? lane.ring->drops() : 0);
+    }
+    return sum;
+}
+
+void LiveFeed::close(bool has_run) {
+    const Totals sum = totals();
+    uint64_t unread = 0;
+    for (unsigned lane = 0; lane < _lanes.size(); ++lane) {
+        set_watched(lane, false);
+        if (const std::unique_ptr<live::Ring> ring = std::move(_lanes[lane].ring))
+            unread += ring->unread();
+    }
+    if (!has_run || _source.quiet())
+        return;
+    std::string text = "read " + counted(sum.packets, "packet") + " from " + _name +
+                       "; the kernel dropped " + std::to_string(sum.drops);
+    if (unread != 0)
+        text += ", and " + std::to_string(unread) + " came too late to be read";
+    click_chatter("%s: %s", _source.name().c_str(), text.c_str());
+}
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirLiveFeed)

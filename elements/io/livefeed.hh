@@ -1,0 +1,62 @@
+#ifndef WEIR_LIVEFEED_HH
+#define WEIR_LIVEFEED_HH
+#include <click/timer.hh>
+#include <atomic>
+#include "live/ring.hh"
+#include "sourceelement.hh"
+CLICK_DECLS
+
+namespace weir::host {
+
+/// A source's packets from a network interface. The source hands its callbacks on to this.
+class LiveFeed {
+  public:
+    /// The options that suit the graph around `source`.
+    static live::RingOptions defaults_for(const SourceElement &source);
+
+    /// Throws one line if the interface is missing, or cannot be opened.
+    LiveFeed(SourceElement &source, std::string interface, live::RingOptions options);
+    /// Call it from `cleanup`.
+    void close(bool has_run);
+
+    bool run_task();
+    /// In place of `run_task`: stops waking the calling thread until the next. Returns false.
+    bool pause();
+    void run_timer();
+    bool is_behind() const;
+
+    struct Totals {
+        uint64_t packets = 0;
+        uint64_t bytes = 0;
+        uint64_t drops = 0;
+    };
+    /// The engines must stand still.
+    Totals totals();
+    bool is_up() const { return _up; }
+
+  private:
+    struct alignas(64) Lane {
+        std::unique_ptr<live::Ring> ring;
+        std::unique_ptr<live::Ring> successor; ///< on a new interface of the same name
+        bool watched = false;
+        Totals totals; ///< with the drops of earlier rings
+    };
+
+    void open(const live::Interface &interface);
+    void change_rings(unsigned index);
+    void set_watched(unsigned index, bool watched);
+    void report(bool up);
+
+    SourceElement &_source;
+    std::string _name;
+    live::RingOptions _options;
+    std::vector<Lane> _lanes;
+    int _index = 0; ///< of the interface that the newest rings are on
+    std::atomic<bool> _up{true};
+    Timer _timer;
+};
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+#endif

@@ -1,0 +1,148 @@
+#include <click/config.h>
+#include "sharedfeed.hh"
+#include <thread>
+#include "../base/support.hh"
+#include "../flow/flowclassifier.hh"
+CLICK_DECLS
+
+namespace weir::host {
+namespace {
+
+using capture::Dealer;
+using capture::Supply;
+
+/// About as long as a sleep and a wake-up would take.
+constexpr unsigned rounds_before_sleep = 200;
+
+/// One thread's packets of a block. They count here, so that threads write to no common line.
+struct Loan {
+    std::shared_ptr<capture::Chunk> memory;
+    std::atomic<size_t> packets;
+
+    static void release(unsigned char *, size_t, void *self) {
+        if (--static_cast<Loan *>(self)->packets == 0)
+            delete static_cast<Loan *>(self);
+    }
+};
+
+std::vector<FlowClassifier *> chains_behind(const Element &source) {
+    std::vector<FlowClassifier *> chains;
+    for (FlowClassifier *chain : elements_of<FlowClassifier>(source, "FlowClassifier"))
+        for (const Element *feeder : sources_of(*chain))
+            if (feeder == &source)
+                chains.push_back(chain);
+    return chains;
+}
+
+DecodeOptions decoding_of(const std::vector<FlowClassifier *> &chains) {
+    if (chains.empty())
+        return {};
+    DecodeOptions first = chains.front()->chain_options().decode;
+    for (FlowClassifier *chain : chains) {
+        const DecodeOptions other = chain->chain_options().decode;
+        if (other.tunnel_depth != first.tunnel_depth ||
+            other.teredo_on_any_port != first.teredo_on_any_port)
+            throw std::runtime_error("with THREADS, the chains behind a capture must open the same "
+                                     "tunnels; give them one TUNNEL_DEPTH and TEREDO_ANY_PORT");
+    }
+    return first;
+}
+
+} // namespace
+
+SharedFeed::SharedFeed(SourceElement &source, capture::Timeline &timeline)
+    : _source(source), _chains(chains_behind(source)),
+      _dealer(timeline, source.lanes(), decoding_of(_chains)), _lanes(source.lanes()) {}
+
+Supply SharedFeed::run() {
+    const unsigned lane = _source.lane();
+    if (const capture::Block *block = _dealer.next(lane)) {
+        push(*block, lane);
+        if (_dealer.release(lane))
+            wake_others();
+    } else if (lane == 0 && _dealer.finished()) {
+        return Supply::ended;
+    } else {
+        const Dealer::Step step = read(lane);
+        if (step == Dealer::Step::waiting)
+            return Supply::waiting;
+        if (step == Dealer::Step::held_up) {
+            idle(lane);
+            return Supply::more;
+        }
+        wake_others();
+    }
+    _lanes[lane].idle_rounds = 0;
+    _source.task(lane).fast_reschedule();
+    return Supply::more;
+}
+
+Dealer::Step SharedFeed::read(unsigned lane) {
+    const Gate::Turn turn = take_turn();
+    return _dealer.read(lane);
+}
+
+void SharedFeed::push(const capture::Block &block, unsigned lane) {
+    const std::vector<capture::Block::Card> &hand = block.hands[lane];
+    Loan *loan = hand.empty() ? nullptr : new Loan{block.memory, {hand.size()}};
+    for (FlowClassifier *chain : _chains)
+        chain->begin_block(block.stamps);
+
+    for (size_t first = 0; first < hand.size(); first += _source.burst()) {
+        PacketList batch;
+        {
+            const Gate::Turn turn = take_turn();
+            for (size_t i = first; i < std::min(first + _source.burst(), hand.size()); ++i) {
+                const auto &[frame, position] = hand[i];
+                // Another core may have read it.
+                __builtin_prefetch(frame.bytes.data);
+                ::Packet *packet = ::Packet::make(const_cast<uint8_t *>(frame.bytes.data),
+                                                  frame.bytes.size, Loan::release, loan);
+                SourceElement::describe(*packet, frame);
+                anno::set_position(*packet, position);
+                batch.append(packet);
+                ++_lanes[lane].packets;
+                _lanes[lane].bytes += frame.bytes.size;
+            }
+        }
+        batch.send(_source, 0);
+    }
+    for (FlowClassifier *chain : _chains)
+        chain->end_block();
+}
+
+void SharedFeed::wake_others() {
+    for (unsigned lane = 0; lane < _lanes.size(); ++lane)
+        if (_lanes[lane].dozing && _lanes[lane].dozing.exchange(false))
+            _source.task(lane).reschedule();
+}
+
+// A lane says that it dozes, and then looks once more, so it cannot miss the last progress.
+void SharedFeed::idle(unsigned lane) {
+    Lane &own = _lanes[lane];
+    if (++own.idle_rounds < rounds_before_sleep)
+        std::this_thread::yield();
+    else if (own.dozing.exchange(true))
+        return;
+    _source.task(lane).fast_reschedule();
+}
+
+uint64_t SharedFeed::packets() const {
+    uint64_t sum = 0;
+    for (const Lane &lane : _lanes)
+        sum += lane.packets;
+    return sum;
+}
+
+uint64_t SharedFeed::bytes() const {
+    uint64_t sum = 0;
+    for (const Lane &lane : _lanes)
+        sum += lane.bytes;
+    return sum;
+}
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirSharedFeed)

@@ -1,0 +1,47 @@
+#ifndef WEIR_SHAREDFEED_HH
+#define WEIR_SHAREDFEED_HH
+#include "capture/dealer.hh"
+#include "sourceelement.hh"
+CLICK_DECLS
+
+class FlowClassifier;
+
+namespace weir::host {
+
+/// A capture's packets, for a source with several lanes.
+class SharedFeed {
+  public:
+    /// Throws one line if the chains behind `source` need different packets together.
+    SharedFeed(SourceElement &source, capture::Timeline &timeline);
+
+    /// Pushes one block of the calling thread's packets, or else reads one. It schedules the tasks.
+    /// Only lane 0 gets `waiting` and, once every lane is done, `ended`.
+    capture::Supply run();
+
+    /// The engines must stand still.
+    uint64_t packets() const;
+    uint64_t bytes() const;
+
+  private:
+    struct alignas(64) Lane {
+        uint64_t packets = 0;
+        uint64_t bytes = 0;
+        unsigned idle_rounds = 0;
+        alignas(64) std::atomic<bool> dozing{false};
+    };
+
+    capture::Dealer::Step read(unsigned lane);
+    void push(const capture::Block &block, unsigned lane);
+    void wake_others();
+    void idle(unsigned lane);
+
+    SourceElement &_source;
+    std::vector<FlowClassifier *> _chains;
+    capture::Dealer _dealer;
+    std::vector<Lane> _lanes;
+};
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+#endif

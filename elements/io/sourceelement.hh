@@ -1,0 +1,65 @@
+#ifndef WEIR_SOURCEELEMENT_HH
+#define WEIR_SOURCEELEMENT_HH
+#include <click/args.hh>
+#include <click/batchelement.hh>
+#include <click/packet_anno.hh>
+#include <click/task.hh>
+#include <deque>
+#include "../base/annotations.hh"
+#include "weir/packet.hh"
+CLICK_DECLS
+
+/// The base of sources that can push from several threads, and keep each flow on one of them. A
+/// *lane* is one of those threads, counted from 0.
+class SourceElement : public BatchElement {
+  public:
+    SourceElement() { in_batch_mode = BATCH_MODE_YES; }
+
+    const char *port_count() const override { return PORTS_0_1; }
+    const char *processing() const override { return PUSH; }
+    void *cast(const char *name) override;
+    bool get_spawning_threads(Bitvector &threads, bool is_output, int port) override;
+
+    /// Whether its timestamps are the present time.
+    virtual bool is_live() const = 0;
+    /// Whether a live source has packets waiting for the calling thread, which is taking its turn.
+    virtual bool is_behind() const = 0;
+
+    unsigned lanes() const { return _lanes; }
+    unsigned burst() const { return _burst; }
+    bool quiet() const { return _quiet; }
+    /// The calling thread's.
+    unsigned lane() const { return _lanes == 1 ? 0 : click_current_cpu_id(); }
+    Task &task(unsigned lane) { return _tasks[lane]; }
+    void wake_all();
+    /// Has `selected` called on a lane's thread while a descriptor is readable.
+    void watch(unsigned lane, int descriptor);
+    void unwatch(unsigned lane, int descriptor);
+
+    /// Gives a new packet its frame's time, link type and length on the wire.
+    static void describe(Packet &packet, const weir::Frame &frame);
+
+  protected:
+    /// Reads THREADS, BURST and QUIET, and completes the `Args` chain.
+    int complete(Args &args, ErrorHandler *errh);
+    void initialize_tasks(bool schedule, ErrorHandler *errh);
+
+  private:
+    int thread_of(unsigned lane) const;
+
+    unsigned _lanes = 1;
+    unsigned _burst = 256;
+    bool _quiet = false;
+    std::deque<Task> _tasks;
+};
+
+inline void SourceElement::describe(Packet &packet, const weir::Frame &frame) {
+    packet.set_timestamp_anno(Timestamp::make_nsec(frame.time));
+    SET_EXTRA_LENGTH_ANNO(&packet, frame.wire_length - frame.bytes.size);
+    weir::anno::set_link(packet, frame.link);
+    if (frame.link == weir::link_type::ethernet)
+        packet.set_mac_header(packet.data());
+}
+
+CLICK_ENDDECLS
+#endif

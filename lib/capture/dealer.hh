@@ -1,0 +1,79 @@
+// Deals one capture out to several threads, which also share the reading of it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "capture/timeline.hh"
+#include "threads/lockstep.hh"
+#include "threads/steering.hh"
+
+namespace weir::capture {
+
+/// A piece of the capture, as one read gave it.
+struct Block {
+    struct Card {
+        Frame frame;
+        uint32_t position; ///< in the block
+    };
+    std::vector<std::vector<Card>> hands; ///< by thread
+    std::vector<Time> stamps;             ///< of every frame
+    std::shared_ptr<Chunk> memory;        ///< keeps the frames' bytes
+};
+
+/// A thread that has no block to work on reads the next, so the least busy one does the reading.
+/// Several read from a plain file at once; only finding and steering the frames is done in turn.
+class Dealer {
+  public:
+    Dealer(Timeline &timeline, unsigned threads, const DecodeOptions &decoding);
+
+    /// The block that `thread` has to work on; null if there is none yet.
+    const Block *next(unsigned thread) const {
+        const uint64_t number = _cursors[thread].number;
+        return number < _dealt ? &_slots[number % _slots.size()].block : nullptr;
+    }
+    /// Lets go of that block. Returns whether all threads now have.
+    bool release(unsigned thread);
+
+    enum class Step : uint8_t {
+        more,    ///< progress was made
+        held_up, ///< by another thread, or by the end of the input
+        waiting  ///< see `Supply::waiting`
+    };
+    /// Only thread 0 reads pipes and gzipped files, so only it is ever `waiting`.
+    Step read(unsigned thread);
+    /// Whether the input has ended, and every thread has had all of it.
+    bool finished() const { return _ended && _released == _dealt; }
+
+  private:
+    struct alignas(64) Slot {
+        Block block;
+        Extent extent;
+        bool loaded = false;
+        std::atomic<unsigned> holders{0};
+    };
+    struct alignas(64) Cursor {
+        uint64_t number = 0;
+    };
+
+    std::unique_lock<std::mutex> lock();
+    Step read_in_turn();
+    void parse();
+    void deal();
+
+    Timeline &_timeline;
+    std::vector<Cursor> _cursors;
+    std::array<Slot, max_open_blocks> _slots;
+    alignas(64) std::atomic<uint64_t> _dealt{0};
+    std::atomic<uint64_t> _released{0};
+    std::atomic<bool> _ended{false};
+
+    alignas(64) std::mutex _mutex; ///< for the timeline, and for all that follows
+    uint64_t _claimed = 0;
+    Steering _steering;
+    std::vector<Frame> _frames;
+    std::vector<uint8_t> _threads;
+};
+
+} // namespace weir::capture

@@ -1,0 +1,49 @@
+// Lets any thread have the packet threads stand still, without a lock on their path.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+namespace weir {
+
+/// A packet thread raises its own flag and then reads the gate's; `close_for` does the reverse. So
+/// one of them sees the other, and a packet thread writes nothing that is shared.
+class Gate {
+    struct alignas(64) Seat {
+        std::atomic<bool> busy{false};
+    };
+
+  public:
+    explicit Gate(unsigned threads) : _seats(threads) {}
+
+    /// While it lasts, its thread may change what `close_for` reads. Turns do not nest.
+    class Turn {
+      public:
+        Turn(Gate &gate, unsigned thread) : _seat(gate._seats[thread]) {
+            _seat.busy = true;
+            if (gate._closed)
+                gate.wait_at(_seat);
+        }
+        ~Turn() { _seat.busy.store(false, std::memory_order_release); }
+        Turn(const Turn &) = delete;
+        Turn &operator=(const Turn &) = delete;
+
+      private:
+        Seat &_seat;
+    };
+
+    /// Runs `job` once every turn has ended, and starts none meanwhile. It may be called from a
+    /// job, but not during a turn.
+    void close_for(const std::function<void()> &job);
+
+  private:
+    void wait_at(Seat &seat);
+
+    std::vector<Seat> _seats;
+    std::atomic<bool> _closed{false};
+    std::recursive_mutex _mutex; ///< held for as long as it is closed
+};
+
+} // namespace weir

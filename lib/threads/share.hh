@@ -1,0 +1,13 @@
+// How a chain's limits and counters relate to those of its engines.
+#pragma once
+
+#include "weir/engine.hh"
+
+namespace weir {
+
+/// One engine's options: each limit that is a total is divided among `threads`.
+Options share_of(Options chain, uint32_t thread, uint32_t threads);
+
+Counters &operator+=(Counters &total, const Counters &more);
+
+} // namespace weir
