@@ -46,7 +46,8 @@ How many holes one stream may have. Default is 262144.
 
 =item MEMORY
 
-The cap for all streams, bookkeeping included. The stream that has waited longest gives way first.
+The cap for all streams, bookkeeping included. Of the kind of stream that takes most, the one that
+has waited longest gives way first.
 Default is 256MB.
 
 =item HISTORY_MEMORY

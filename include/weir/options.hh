@@ -9,6 +9,8 @@
 
 namespace weir {
 
+class Follower;
+
 constexpr uint64_t mebibyte = 1 << 20;
 
 struct DecodeOptions {
@@ -60,7 +62,8 @@ struct Options {
     uint64_t forest_memory = 256 * mebibyte; ///< for the different sets of subscriptions in use
     uint32_t thread = 0;                     ///< which of its chain's engines this is
     uint32_t threads = 1;
-    uint64_t memory_cap = 0; ///< for the whole process, as `gauge` reads it; 0 is none
+    Follower *follower = nullptr; ///< set by a chain whose engines share one capture
+    uint64_t memory_cap = 0;      ///< for the whole process, as `gauge` reads it; 0 is none
     std::shared_ptr<MemoryGauge> gauge = nullptr;
 };
 
