@@ -167,3 +167,21 @@ def test_halfback(web):
     assert counts["resent"] >= 3
     names, values = Path(f"/proc/{web.server.pid}/net/netstat").read_text().splitlines()[:2]
     assert values.split()[names.split().index("TCPSynRetrans")] == "0"
+
+
+def test_nat_on_two_threads(web):
+    """A reply that reached the other thread would find no session there."""
+    servers = [f"10.9.0.{n}" for n in range(10, 26)]
+    web.server.ip(*(f"address add {server}/24 dev eth0" for server in servers))
+    behind_nat(web)
+    handlers = asking(["nat.unsolicited", "links.unresolved"])
+    graph = web.run("conf/nat.click", "-j", "2", *handlers, PORTS="7000-7099", THREADS=2, **NAT)
+
+    ports = {server: int(web.curl("peer", host=server).stdout.split()[1]) for server in servers}
+    halves = {port < 7050: server for server, port in ports.items()}
+    assert len(halves) == 2
+    for server in halves.values():
+        assert web.curl("file", host=server).stdout == CONTENT
+        check_udp(web, socket.AF_INET, server, PUBLIC)
+
+    assert handlers_in(graph.stop().stdout)["unsolicited"] == 0
