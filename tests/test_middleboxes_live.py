@@ -155,7 +155,7 @@ def test_halfback(web):
         A="left",
         B="right",
     )
-    # Every other SYN-ACK is lost, so each connection depends on the copy of its own.
+    # Every other SYN-ACK is lost, so only a copy spares the client a second SYN.
     web.client.drop("tcp flags & syn == syn numgen inc mod 2 == 0")
 
     for host in HOSTS:
@@ -165,7 +165,7 @@ def test_halfback(web):
     counts = handlers_in(graph.stop().stdout)
     assert counts["long_flows"] == 1
     assert counts["resent"] >= 3
-    names, values = Path(f"/proc/{web.server.pid}/net/netstat").read_text().splitlines()[:2]
+    names, values = Path(f"/proc/{web.client.pid}/net/netstat").read_text().splitlines()[:2]
     assert values.split()[names.split().index("TCPSynRetrans")] == "0"
 
 
