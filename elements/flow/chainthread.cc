@@ -111,7 +111,7 @@ void ChainThread::end_block() {
     sent.send(*_settings.classifier, 2);
 }
 
-void ChainThread::run_timer() {
+void ChainThread::tick() {
     PacketList sent;
     if (const Gate::Turn turn = take_turn(); follows_real_time()) {
         keep_time(sent);

@@ -36,7 +36,7 @@ class alignas(64) ChainThread {
                 int thread);
 
     void push(PacketBatch *batch);
-    void run_timer();
+    void tick();
     /// Around the packets of each block of a shared capture.
     void begin_block(const std::vector<Time> &stamps);
     void end_block();

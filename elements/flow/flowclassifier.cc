@@ -200,7 +200,7 @@ void FlowClassifier::push_batch(int, PacketBatch *batch) {
 }
 
 void FlowClassifier::run_timer(Timer *) {
-    _threads.own().run_timer();
+    _threads.own().tick();
 }
 
 void FlowClassifier::begin_block(const std::vector<weir::Time> &stamps) {

@@ -119,7 +119,7 @@ bool FromCapture::is_behind() const {
 
 bool FromCapture::run_task(Task *) {
     if (_live)
-        return _active ? _live->run_task() : _live->pause();
+        return _active ? _live->push_some() : _live->pause();
     if (!_active || _finished)
         return false;
     if (lane() == 0) {
@@ -197,7 +197,7 @@ void FromCapture::report_faults() {
 
 void FromCapture::run_timer(Timer *) {
     if (_live)
-        _live->run_timer();
+        _live->watch_interface();
     else
         weir::host::with_engines_still([this] { show_progress(); });
 }

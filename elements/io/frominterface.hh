@@ -102,9 +102,9 @@ class FromInterface : public SourceElement {
     void cleanup(CleanupStage stage) override;
     void add_handlers() override;
 
-    bool run_task(Task *) override { return _feed->run_task(); }
+    bool run_task(Task *) override { return _feed->push_some(); }
     void selected(int, int) override { task(lane()).reschedule(); }
-    void run_timer(Timer *) override { _feed->run_timer(); }
+    void run_timer(Timer *) override { _feed->watch_interface(); }
     bool is_live() const override { return true; }
     bool is_behind() const override { return _feed->is_behind(); }
 

@@ -58,7 +58,7 @@ void LiveFeed::open(const live::Interface &interface) {
 }
 
 // A ring outlasts its interface going down and up, but not its being removed.
-void LiveFeed::run_timer() {
+void LiveFeed::watch_interface() {
     const std::optional<live::Interface> found = live::Interface::find(_name);
     try {
         if (found && found->index != _index)
@@ -79,7 +79,7 @@ void LiveFeed::report(bool up) {
                       up ? "up" : "down; waiting for it");
 }
 
-bool LiveFeed::run_task() {
+bool LiveFeed::push_some() {
     const unsigned index = _source.lane();
     Lane &lane = _lanes[index];
     PacketList batch;

@@ -19,10 +19,11 @@ class LiveFeed {
     /// Call it from `cleanup`.
     void close(bool has_run);
 
-    bool run_task();
-    /// In place of `run_task`: stops waking the calling thread until the next. Returns false.
+    /// For the source's tasks, and for its timer.
+    bool push_some();
+    /// In place of `push_some`: stops waking the calling thread until the next. Returns false.
     bool pause();
-    void run_timer();
+    void watch_interface();
     bool is_behind() const;
 
     struct Totals {

@@ -49,6 +49,8 @@ def faults(path: Path) -> Iterator[str]:
             yield f"#{condition}: both hosts must compile the same code"
     if found(r"^\s*using namespace weir", text):
         yield "`using namespace weir` collides with FastClick's global names"
+    if path.suffix == ".hh" and found(r"\brun_(?:task|timer) *\( *\)", text):
+        yield "FastClick's tools refuse any run_task or run_timer without an argument"
     if path.suffix == ".cc":
         yield from source_faults(path, text)
 
