@@ -15,8 +15,8 @@ from support.network import Network, can_make_namespaces, system_tool
 from ..results import Figure, Missing, Result
 from ..settings import BUILD, Settings
 
-FLOWS = 4000
-AT_ONCE = 40
+FLOWS = 3200
+AT_ONCE = 16  # more would queue for a small machine's processors, and time that instead
 SIZE = 100_000
 LOSS_PERCENT = 5
 TARGET_PERCENT = 80
