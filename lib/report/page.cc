@@ -33,7 +33,9 @@ Html note(std::string_view text) {
 
 /// `bdi` keeps right-to-left marks from turning their neighbours round.
 Html text_cell(std::string_view text) {
-    return Html::format(R"(<td class="text"><bdi>{}</bdi></td>)", text);
+    constexpr size_t longest_endpoint = 47; // which must not be broken across lines
+    return Html::format(R"(<td class="{}"><bdi>{}</bdi></td>)",
+                        text.size() > longest_endpoint ? "long" : "short", text);
 }
 
 /// What the columns of a ranking hold.

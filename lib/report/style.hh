@@ -31,9 +31,10 @@ table { width: 100%; border-collapse: collapse }
 th { font-weight: 400; text-align: left }
 th, td { padding: 4px 14px 4px 0; vertical-align: middle }
 td { border-top: 1px solid var(--rule); white-space: nowrap }
-td.text { min-width: 9em; white-space: normal; overflow-wrap: anywhere; overflow: hidden }
+.short, .long { overflow: hidden }
+.long { min-width: 12em; white-space: normal; overflow-wrap: anywhere }
 .n { width: 1%; text-align: right; white-space: nowrap }
-.bar { width: 22% }
+.bar { width: 22%; min-width: 40px }
 .bar:last-child { padding-right: 0 }
 .bar i { display: block; height: 8px; border-radius: 2px }
 .keys { display: flex; flex-wrap: wrap; gap: 2px 18px; margin: 0 0 16px }
