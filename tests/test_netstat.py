@@ -39,8 +39,11 @@ def rows(table):
     return ["|".join(re.split(r"  +", line)) for line in table.strip().splitlines()]
 
 
-def test_the_table(weir, capture):
-    assert rows(weir("conf/netstat.click", IN=capture(mixed()), INTERVAL=0).stdout) == [
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_table(weir, capture, threads):
+    result = weir("conf/netstat.click", "-j", "3", IN=capture(mixed()), INTERVAL=0, THREADS=threads)
+
+    assert rows(result.stdout) == [
         "flows: 4, closed: 1, established: 1, new: 2",
         "PROTO|CLIENT|SERVER|STATE|PACKETS|SENT|RECEIVED|AGE|IDLE|APP",
         "TCP|[2001:db8::1]:50000|[2001:db8::2]:443|fin_wait_2/close_wait|5|222 B|148 B|6 ms|2 ms|-",

@@ -9,7 +9,7 @@ from ipaddress import ip_address
 import pytest
 
 from support.captures import SECOND, START, Record, pcap
-from support.connection import Connection, capture_r
+from support.connection import Connection, capture_r, numbered
 from support.headers import udp_frame
 from support.host import ROOT, TIMEOUT_SECONDS
 from support.monitor import REQUIRE
@@ -206,3 +206,9 @@ def test_an_earlier_page_outlasts_a_failed_run(weir, capture, tmp_path):
 )
 def test_faults(weir, capture, old, new, message):
     assert message in weir.fails(GRAPH.replace(old, new), IN=capture(capture_r())).stderr
+
+
+def test_threads_give_the_same_page(shipped, capture):
+    path = capture([frame for c in numbered(200) for frame in capture_r(c)])
+
+    assert shipped(path, THREADS=3) == shipped(path)
