@@ -203,3 +203,11 @@ def test_a_service_drives_actions(monitor):
     video = "video :: EventFilter(app, \"app.service == 'youtube'\"); AlertLog(video, alerts.json);"
 
     assert pick(monitor(frames, DETECT + video).alerts, "src_ip") == ["10.1.0.1"]
+
+
+def test_flows_are_named_while_nothing_below_is_subscribed(monitor):
+    frames = spoken(Connection(), DIALOGUES["http"][1])
+
+    seen = monitor(frames, DETECT + "AlertLog(app, alerts.json, SUBSCRIBED false);")
+
+    assert pick(seen.flows, "app_proto") == ["http"]

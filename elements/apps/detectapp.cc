@@ -1,6 +1,5 @@
 #include <click/config.h>
 #include "detectapp.hh"
-#include <algorithm>
 CLICK_DECLS
 
 int DetectApp::configure(Vector<String> &conf, ErrorHandler *errh) {
@@ -18,10 +17,7 @@ int DetectApp::initialize(ErrorHandler *errh) {
 }
 
 void DetectApp::declare(weir::Subscription &subscription) const {
-    // A filter with nothing below it would never run, but logs still want the name.
-    const auto others = weir::host::elements_of<EventElement>(*this, "EventElement");
-    subscription.is_filter = std::any_of(
-        others.begin(), others.end(), [&](const auto *other) { return other->parent() == this; });
+    subscription.acts = true; // logs want the name, whatever is subscribed below
     subscription.keeps_state = true;
 }
 
