@@ -84,6 +84,20 @@ def test_a_flow_can_have_its_own_buffer_settings(monitor, settings, stream):
     assert seen.streams == {TO_SERVER: stream}
 
 
+@pytest.mark.parametrize("cut", [4, 6, 9, 12])
+def test_a_match_lifts_the_depth_wherever_its_segment_ends(monitor, cut):
+    stream = b"evil, and more"
+
+    seen = monitor(
+        talk(CLIENT[1], stream[:cut], stream[cut:]),
+        "TuneFlow(hit, DEPTH 0);",
+        tcp="TCPReassembler(DEPTH 6)",
+        patterns="1:/evil/",
+    )
+
+    assert (seen.streams, seen.anomalies) == ({TO_SERVER: stream}, [])
+
+
 @pytest.mark.parametrize("burst", [1, 32])
 def test_resets_leave_by_the_third_output_painted_with_their_direction(monitor, tmp_path, burst):
     frames = talk(1, b"an ev", b"il plan")

@@ -157,14 +157,15 @@ void Reassembler::drain(const Outflow &stream) {
 
 void Reassembler::deliver(const Outflow &stream, Bytes bytes) {
     TcpEnd &end = stream.end;
-    const Chunk chunk{bytes.first(readable(stream, {end.offset, end.offset + bytes.size}).size()),
-                      end.offset, end.gap};
-    if (!chunk.bytes.empty()) {
-        advance(end, chunk.bytes.size);
+    // The sink may raise the depth, and so want the rest after all.
+    while (const size_t size = readable(stream, {end.offset, end.offset + bytes.size}).size()) {
+        const Chunk chunk{bytes.first(size), end.offset, end.gap};
+        advance(end, size);
         end.gap = 0;
         stream.sink.on_chunk(chunk);
+        bytes = bytes.after(size);
     }
-    pass_unread(stream, bytes.size - chunk.bytes.size);
+    pass_unread(stream, bytes.size);
 }
 
 void Reassembler::pass_unread(const Outflow &stream, uint64_t size) {
