@@ -14,7 +14,7 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
 
 // A flow pays for its new bytes, until it forges a retransmission. Then it pays for every packet.
 goodput :: FlowAccount(cell.data);
-penalty :: FlowAccount(cell.packet, SUBSCRIBED false);
+penalty :: FlowAccount(cell.packet, SUBSCRIBED false, ARREARS true);
 fake :: FakeRexmit(cell.rexmit, HISTORY $HISTORY, SAMPLED $SAMPLED);
 alert :: AlertLog(fake, "$OUT");
 Subscribe(fake, penalty);

@@ -207,6 +207,46 @@ def test_offsets_older_than_the_history(weir, capture):
     assert len(abacus(weir, path)[0]) == 1
 
 
+@pytest.mark.parametrize(("size", "free"), [(MSS, 20), (200, 100)])
+def test_samples_vouch_for_twice_the_stream_and_no_more(weir, capture, size, free):
+    """Otherwise bytes that lie between samples could be resent, with other data, without end."""
+    stream = random.Random(5).randbytes(10 * MSS)
+    c = Connection()
+    frames = [*sent(c.client, stream), *(c.client.send(stream[:size], at=0) for _ in range(120))]
+
+    (flow,) = abacus(weir, capture(frames), **BY_SAMPLING)[1]
+
+    assert flow["fake"]["unchecked"] == 120 - free
+
+
+def test_a_retransmission_that_meets_no_sample_is_unchecked(weir, capture):
+    c = Connection()
+    frames = [c.client.send(b"a" * MSS), *(c.client.send(b"b", at=at) for at in range(64))]
+
+    (flow,) = abacus(weir, capture(frames), **BY_SAMPLING)[1]
+
+    assert flow["fake"]["unchecked"] == 63
+
+
+@pytest.mark.parametrize("filled", [False, True])
+def test_bytes_behind_a_hole_are_billed_after_the_flow_is_caught(weir, capture, filled):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(b"a"), c.client.send(b"x" * 3000, at=2)]
+    frames += [c.client.send(b"b", at=0)]
+    later = [c.client.send(b"-", at=1), c.client.send(b"y", at=3003)] if filled else []
+
+    (flow,) = abacus(weir, capture(frames + later))[1]
+
+    assert pick([flow], "goodput.bytes", "penalty.bytes") == [(1, 3000 + 41 * len(later))]
+
+
+def test_the_new_bytes_of_a_forgery_are_billed(weir, capture):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(b"ab"), c.client.send(b"AB" + b"x" * 900, at=0)]
+
+    assert pick(abacus(weir, capture(frames))[1], "goodput.bytes", "penalty.bytes") == [(2, 900)]
+
+
 def test_payload_outside_the_stream_is_billed(weir, capture):
     c = Connection()
     frames = [*c.handshake(), c.client.send(b"hello"), c.client.send(b"x" * 60, at=-500)]
@@ -243,6 +283,8 @@ def test_the_reach_and_the_memory_of_samples(weir, capture, keywords, expected):
         ("TCPReassembler", "FakeRexmit(all.data)", "name a dispatcher's 'rexmit' event"),
         ("TCPReassembler", "FakeRexmit(all.rexmit, HISTORY 2GB)", "at most 1GB"),
         ("TCPReassembler", "FakeRexmit(all.rexmit, STRIDE 0)", "STRIDE"),
+        ("TCPReassembler", "FlowAccount(all.data, ARREARS true)", "a dispatcher's 'packet' event"),
+        ("TCPTracker", "FlowAccount(all.packet, ARREARS true)", "needs a TCPReassembler"),
     ],
 )
 def test_refusals(weir, tcp, element, message):

@@ -21,9 +21,10 @@ already has. Such a segment carries data past an operator who bills only new byt
 that keeps another copy than the receiver does.
 
 Bytes that wait behind a hole and the last HISTORY bytes are compared in full. Further back, as far
-as SAMPLED, one secret byte of every STRIDE is. A retransmission of anything else raises nothing, and
-is counted as unchecked. So is one whose difference may be honest: a keep-alive, or with the
-classifier's C<CHECKSUM count>, bytes of which a copy had a bad checksum.
+as SAMPLED, one secret byte of every STRIDE is, which vouches for at most twice the stream's length.
+A retransmission of anything else raises nothing, and is counted as unchecked. So is one whose
+difference may be honest: a keep-alive, or with the classifier's C<CHECKSUM count>, bytes of which a
+copy had a bad checksum.
 
 FlowLog's WITH and an EventFilter read each flow's C<forged>, C<unchecked> and C<unchecked_bytes>.
 docs/monitors.md has the odds of sampling, and what to do about unchecked bytes.

@@ -1,10 +1,27 @@
 #include <click/config.h>
 #include "flowaccount.hh"
+#include "../events/eventdispatcher.hh"
+#include "abacus/arrears.hh"
 CLICK_DECLS
 
 int FlowAccount::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
-    return read_event(args).complete();
+    return read_event(args).read("ARREARS", _arrears).complete();
+}
+
+int FlowAccount::initialize(ErrorHandler *errh) {
+    if (EventElement::initialize(errh) < 0)
+        return -1;
+    if (!_arrears)
+        return 0;
+    if (parent() || !root_events().meets({weir::EventKind::packet, weir::Hook::sender}))
+        return errh->error("ARREARS needs a dispatcher's 'packet' event, on the sender's hook");
+    const char *lack = dispatcher()->lacks(weir::EventKind::data);
+    return lack ? errh->error("ARREARS needs %s", lack) : 0;
+}
+
+weir::EventSet FlowAccount::also_needs() const {
+    return _arrears ? weir::EventKind::data : weir::EventSet();
 }
 
 void FlowAccount::add_handlers() {
@@ -18,6 +35,8 @@ void FlowAccount::declare(weir::Subscription &subscription) const {
 }
 
 std::unique_ptr<weir::Subscriber> FlowAccount::make_subscriber(const weir::Options &options) {
+    if (_arrears)
+        return std::make_unique<weir::AccountWithArrears>(options, _totals.add());
     return std::make_unique<weir::Account>(options, _totals.add());
 }
 

@@ -8,7 +8,7 @@ CLICK_DECLS
 /*
 =c
 
-FlowAccount(EVENT [, I<keywords> HOOK])
+FlowAccount(EVENT [, I<keywords> HOOK, ARREARS])
 
 =s flow
 
@@ -30,6 +30,12 @@ Keyword arguments are:
 =item HOOK
 
 C<sender> or C<receiver>: when to see a C<packet> or C<state> event.
+
+=item ARREARS
+
+Boolean. For an account under C<packet> that takes over from one under C<data>. If true, it also bills
+the stream bytes that were sent before it was subscribed and are delivered after, such as those behind
+a hole. Neither account would have them otherwise. Default is false.
 
 =back
 
@@ -54,13 +60,16 @@ class FlowAccount : public EventElement {
   public:
     const char *class_name() const override { return "FlowAccount"; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
     void add_handlers() override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    weir::EventSet also_needs() const override;
     void declare(weir::Subscription &subscription) const override;
     std::vector<std::string> fields() const override { return weir::Account::fields(); }
 
   private:
+    bool _arrears = false;
     weir::host::PerEngine<weir::Account::Totals> _totals;
 };
 

@@ -10,7 +10,7 @@
 namespace weir {
 
 /// Bills the chunk of a `data` or `rexmit` event, and the IP datagram of any other.
-class Account final : public Subscriber {
+class Account : public Subscriber {
   public:
     struct Bill {
         uint64_t events;
@@ -34,15 +34,14 @@ class Account final : public Subscriber {
         const bool by_chunk = event.kind == EventKind::data || event.kind == EventKind::rexmit;
         const uint64_t datagram = event.packet ? event.packet->ip_length : 0;
         const uint64_t bytes = by_chunk ? event.chunk.bytes.size : datagram;
-        Bill &bill = _bills[event.slot];
-        ++bill.events;
+        ++_bills[event.slot].events;
         ++_totals.events;
-        bill.bytes[event.direction] += bytes;
-        _totals.bytes += bytes;
+        charge(event, bytes);
     }
 
     void forget(uint32_t slot) override {
-        if (_bills[slot].events != 0) // or the page need never be touched
+        const auto &[events, bytes] = _bills[slot];
+        if ((events | bytes[to_server] | bytes[to_client]) != 0) // or the page need not be touched
             _bills[slot] = {};
     }
 
@@ -52,6 +51,12 @@ class Account final : public Subscriber {
         fields.number("bytes", bytes[to_server] + bytes[to_client]);
         fields.number("bytes_toserver", bytes[to_server]);
         fields.number("bytes_toclient", bytes[to_client]);
+    }
+
+  protected:
+    void charge(const Event &event, uint64_t bytes) {
+        _bills[event.slot].bytes[event.direction] += bytes;
+        _totals.bytes += bytes;
     }
 
   private:

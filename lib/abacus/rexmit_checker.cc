@@ -12,8 +12,7 @@ constexpr size_t max_damaged_ranges = 16;
 /// The stream offsets of the event's segment, without any that lie before the stream's start.
 Range range_of(const Event &event) {
     const Segment segment(*event.packet);
-    const TcpEnd &end = event.flow->tcp[event.direction];
-    const int64_t begin = static_cast<int64_t>(end.offset) + (segment.first - end.next);
+    const int64_t begin = offset_of(segment.first, event.flow->tcp[event.direction]);
     return {static_cast<uint64_t>(std::max<int64_t>(begin, 0)),
             static_cast<uint64_t>(std::max<int64_t>(begin + segment.length, 0))};
 }
@@ -95,10 +94,10 @@ void RexmitChecker::check(const Event &event, Control &control) {
     }
 }
 
-RexmitChecker::Finding RexmitChecker::compare(const Event &event, const Control &control) const {
-    static const StreamSamples none;
-    const auto *both = _samples.find(event.slot);
-    const StreamSamples &samples = both ? (*both)[event.direction] : none;
+RexmitChecker::Finding RexmitChecker::compare(const Event &event, const Control &control) {
+    StreamSamples none;
+    auto *both = _samples.find(event.slot);
+    StreamSamples &samples = both ? (*both)[event.direction] : none;
     // From here on, a byte that is not stored is new.
     const uint64_t delivered = event.flow->tcp[event.direction].offset;
     const Chunk &resent = event.chunk;

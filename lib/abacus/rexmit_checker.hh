@@ -56,7 +56,7 @@ class RexmitChecker final : public Subscriber {
     void sample(const Event &event);
     void note_damage(const Event &event);
     void check(const Event &event, Control &control);
-    Finding compare(const Event &event, const Control &control) const;
+    Finding compare(const Event &event, const Control &control);
     bool is_excused(const Event &event, uint64_t difference) const;
     StreamSamples::Scheme scheme_of(const Event &event) const;
 

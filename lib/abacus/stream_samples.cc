@@ -54,8 +54,9 @@ void StreamSamples::add(const Scheme &scheme, const Chunk &chunk) {
         entry(_next) = place.is_in(chunk) ? place.code(chunk) : 0;
 }
 
-StreamSamples::Finding StreamSamples::check(const Scheme &scheme, const Chunk &chunk) const {
+StreamSamples::Finding StreamSamples::check(const Scheme &scheme, const Chunk &chunk) {
     Finding finding;
+    bool compared = false;
     const uint64_t end = chunk.offset + chunk.bytes.size;
     for (uint64_t at = chunk.offset; at < end && !finding.difference;) {
         const uint64_t stride = at / scheme.stride;
@@ -63,12 +64,23 @@ StreamSamples::Finding StreamSamples::check(const Scheme &scheme, const Chunk &c
         const bool is_kept = stride < _next && _next - stride <= _ring.size();
         const uint8_t code = is_kept ? _ring[stride & (_ring.size() - 1)] : 0;
         const bool is_to_come = stride == _next && stop <= _end && !_ring.empty();
-        if (const Place place(scheme, stride); code == 0 && !is_to_come)
+        if (const Place place(scheme, stride); code == 0 && !is_to_come) {
             finding.unknown += stop - at;
-        else if (code != 0 && place.is_in(chunk) && place.code(chunk) != code)
-            finding.difference = place.offset;
+        } else if (code != 0 && place.is_in(chunk)) {
+            compared = true;
+            if (place.code(chunk) != code)
+                finding.difference = place.offset;
+        }
         at = stop;
     }
+
+    // The samples never move, so bytes between them that passed once could be forged for ever.
+    constexpr uint64_t max_copies = 2;
+    const uint64_t passed = chunk.bytes.size - finding.unknown;
+    if (compared && _vouched + passed <= max_copies * _seen)
+        _vouched += passed;
+    else
+        finding.unknown = chunk.bytes.size;
     return finding;
 }
 

@@ -27,10 +27,10 @@ class StreamSamples {
 
     struct Finding {
         std::optional<uint64_t> difference; ///< the offset of the first byte that differs
-        uint64_t unknown = 0; ///< bytes in strides whose sample was never or is no longer kept
+        uint64_t unknown = 0;               ///< bytes that the samples do not vouch for
     };
     /// `chunk` lies before the end of the last one added, or in a gap behind it.
-    Finding check(const Scheme &scheme, const Chunk &chunk) const;
+    Finding check(const Scheme &scheme, const Chunk &chunk);
 
   private:
     uint8_t &entry(uint64_t stride) { return _ring[stride & (_ring.size() - 1)]; }
@@ -39,6 +39,7 @@ class StreamSamples {
     uint64_t _next = 0;         ///< the first stride that has no entry yet
     uint64_t _end = 0;          ///< of the last chunk
     uint64_t _seen = 0;         ///< bytes added; a gap must not make the ring grow
+    uint64_t _vouched = 0;      ///< resent bytes that have passed
 };
 
 } // namespace weir

@@ -3,11 +3,6 @@
 namespace weir {
 namespace {
 
-/// The stream offset of a sequence number; negative before the stream's start.
-int64_t offset_of(Seq seq, const TcpEnd &end) {
-    return static_cast<int64_t>(end.offset) + (seq - end.next);
-}
-
 /// A keep-alive repeats the last number that was acknowledged, with a byte that means nothing.
 bool is_keep_alive(const Segment &segment, const TcpEnd &end) {
     const Seq sent = end.highest + end.fin_seen;

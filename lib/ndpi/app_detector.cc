@@ -1,5 +1,7 @@
 #include "ndpi/app_detector.hh"
 
+#include "tcp/segment.hh"
+
 namespace weir {
 namespace {
 
@@ -7,7 +9,7 @@ namespace {
 uint64_t acknowledged(const TcpEnd &end) {
     if (!end.anchored || !end.ack_seen)
         return 0;
-    return std::max<int64_t>(static_cast<int64_t>(end.offset) + (end.acked - end.next), 0);
+    return std::max<int64_t>(offset_of(end.acked, end), 0);
 }
 
 bool has_payload(const Event &event) {

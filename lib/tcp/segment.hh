@@ -26,4 +26,9 @@ struct Segment {
     Seq end() const { return first + length; }
 };
 
+/// The stream offset of a sequence number; negative before the stream's start.
+inline int64_t offset_of(Seq seq, const TcpEnd &end) {
+    return static_cast<int64_t>(end.offset) + (seq - end.next);
+}
+
 } // namespace weir
