@@ -39,7 +39,8 @@ void Dispatcher::emit_error(Visit &visit, Anomaly anomaly, Direction direction,
 void Dispatcher::emit_timer(Visit &visit, NodeId node, Time now) {
     const Event event = event_of(visit, EventKind::timer, Hook::receiver);
     const Trees &trees = _forests.trees();
-    _horizon = now;
+    if (std::exchange(_horizon, now) != now)
+        _series.clear();
     enter(event, &visit, visit.flow.forest);
     if (trees[node].is_scope()) {
         start_timer(visit.slot, node, trees[node].period);

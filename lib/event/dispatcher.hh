@@ -2,6 +2,7 @@
 // forest to forest, and control.cc what else subscribers ask for.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -117,6 +118,7 @@ class Dispatcher final : private Control {
     Subscriber &subscriber(NodeId node) const { return *_forests.trees()[node].subscriber; }
     void apply_changes(FlowRecord &flow, Slot slot);
     void move(FlowRecord &flow, Slot slot, ForestId to);
+    Time skipping(Time span, Time rings) const;
     void start_timer(Slot slot, NodeId node, Time span);
 
     void raise(const Event &event) override { raise_on(0, event); }
@@ -159,6 +161,8 @@ class Dispatcher final : private Control {
     std::vector<NodeId> _keepers; ///< of state, until a flow's end
     Labels _labels;
     Time _horizon = 0; ///< where the clock was heading when a timer last rang
+    /// How often a subscriber has set its timer again, far short of that horizon.
+    std::map<Alarms::Alarm, Time> _series;
 
     // The tree that is running.
     const Event *_cause = nullptr;

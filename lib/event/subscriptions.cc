@@ -1,6 +1,11 @@
 #include "event/dispatcher.hh"
 
 namespace weir {
+namespace {
+/// A timestamp that is years ahead must not stall the engine, so a timer's middle periods are
+/// skipped.
+constexpr Time max_catch_up = 1000;
+} // namespace
 
 void Dispatcher::admit(FlowRecord &flow, Slot slot, const Packet &first) {
     for (const auto &[node, scope] : _tested_scopes)
@@ -79,16 +84,27 @@ void Dispatcher::move(FlowRecord &flow, Slot slot, ForestId to) {
         _parts.histories.erase(slot);
 }
 
+/// The whole number of spans after which only `rings` are left before the horizon; at least one.
+Time Dispatcher::skipping(Time span, Time rings) const {
+    return std::max<Time>((_horizon - _parts.clock) / span - rings + 1, 1) * span;
+}
+
 void Dispatcher::start_timer(Slot slot, NodeId node, Time span) {
-    // A timestamp that is years ahead must not stall the engine, so the middle periods are skipped.
-    constexpr Time max_catch_up = 1000;
-    const Time periods = std::max<Time>((_horizon - _parts.clock) / span - max_catch_up + 1, 1);
-    _parts.alarms.set({slot, {Alarms::Purpose::timer, node}}, _parts.clock + periods * span);
+    _parts.alarms.set({slot, {Alarms::Purpose::timer, node}},
+                      _parts.clock + skipping(span, max_catch_up));
 }
 
 void Dispatcher::set_timer(Time span) {
-    if (_visit && !_visit->ending)
-        start_timer(_visit->slot, _caller, std::clamp(span, microsecond, never - 1));
+    if (!_visit || _visit->ending)
+        return;
+    // This one may be the last of its series, so only a long series is taken for a periodic timer.
+    constexpr Time always_exact = 100;
+    const Alarms::Alarm alarm{_visit->slot, {Alarms::Purpose::timer, _caller}};
+    span = std::clamp(span, microsecond, never - 1);
+    if (const Time late = skipping(span, max_catch_up - always_exact);
+        late != span && ++_series[alarm] > always_exact)
+        span = late;
+    _parts.alarms.set(alarm, _parts.clock + span);
 }
 
 void Dispatcher::cancel_timer() {

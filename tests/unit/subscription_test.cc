@@ -234,6 +234,19 @@ TEST_F(Timers, EndWithTheirSubscriptionOrFlowOrOnRequest) {
     EXPECT_EQ(calls, "5");
 }
 
+TEST_F(Timers, OneThatIsSetFromATimerIsOnTimeInALongSilence) {
+    int sets = 0;
+    add(EventKind::start, [&](const Event &event, Control &control) {
+        calls += fmt::format("{} ", (event.time - epoch) / millisecond);
+        if (++sets <= 3)
+            control.set_timer(millisecond);
+    });
+    Rig rig({}, with_tcp(), plan);
+    rig.send(datagram(1));
+    rig.wait(100 * second);
+    EXPECT_EQ(calls, "1 2 3 4 ");
+}
+
 TEST_F(Timers, OneThatSetsItselfWithNoSpanCannotStallTheEngine) {
     uint64_t rung = 0;
     add(EventKind::start, [&](const Event &, Control &control) {
