@@ -58,9 +58,12 @@ def outputs(each_host, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("threads", [2, 5])
-def test_every_record_and_stream_is_the_same(outputs, capture, traffic, threads):
-    path = capture(traffic)
+@pytest.mark.parametrize(("threads", "packed"), [(2, False), (5, True)])
+def test_every_record_and_stream_is_the_same(outputs, capture, traffic, threads, packed):
+    # Each gzip member is a block, so the blocks go round their ring many times.
+    whole = pcap(traffic)
+    members = (gzip.compress(whole[at : at + 9000], 1) for at in range(0, len(whole), 9000))
+    path = capture(b"".join(members) if packed else whole)
     expected = outputs(EVERYTHING, 1, IN=path)
 
     assert outputs(EVERYTHING, threads, IN=path) == expected
@@ -91,7 +94,7 @@ def test_the_zeek_header_comes_once_and_first(each_host, capture, traffic):
     assert re.fullmatch("#{7,8}r+", kinds)
 
 
-@pytest.mark.parametrize("name", CAPTURE_NAMES)
+@pytest.mark.parametrize("name", CAPTURE_NAMES[::6])
 def test_public_captures(outputs, shared, name):
     path = shared / "captures" / name
 

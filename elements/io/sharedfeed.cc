@@ -1,8 +1,9 @@
 #include <click/config.h>
 #include "sharedfeed.hh"
-#include <thread>
 #include "../base/support.hh"
 #include "../flow/flowclassifier.hh"
+#include "flow/flow_index.hh"
+#include "threads/spin.hh"
 CLICK_DECLS
 
 namespace weir::host {
@@ -11,12 +12,9 @@ namespace {
 using capture::Dealer;
 using capture::Supply;
 
-/// About as long as a sleep and a wake-up would take.
-constexpr unsigned rounds_before_sleep = 200;
-
 /// One thread's packets of a block. They count here, so that threads write to no common line.
 struct Loan {
-    std::shared_ptr<capture::Chunk> memory;
+    std::shared_ptr<const void> memory;
     std::atomic<size_t> packets;
 
     static void release(unsigned char *, size_t, void *self) {
@@ -24,6 +22,13 @@ struct Loan {
             delete static_cast<Loan *>(self);
     }
 };
+
+/// What another core wrote comes far sooner if it is all asked for at once.
+template <typename T>
+void prefetch(const std::vector<T> &items) {
+    for (size_t at = 0; at < items.size(); at += 64 / sizeof(T))
+        prefetch_line(&items[at]);
+}
 
 std::vector<FlowClassifier *> chains_behind(const Element &source) {
     std::vector<FlowClassifier *> chains;
@@ -56,6 +61,7 @@ SharedFeed::SharedFeed(SourceElement &source, capture::Timeline &timeline)
 
 Supply SharedFeed::run() {
     const unsigned lane = _source.lane();
+    const uint64_t progress = _dealer.progress();
     if (const capture::Block *block = _dealer.next(lane)) {
         push(*block, lane);
         if (_dealer.release(lane))
@@ -67,12 +73,11 @@ Supply SharedFeed::run() {
         if (step == Dealer::Step::waiting)
             return Supply::waiting;
         if (step == Dealer::Step::held_up) {
-            idle(lane);
+            idle(lane, progress);
             return Supply::more;
         }
         wake_others();
     }
-    _lanes[lane].idle_rounds = 0;
     _source.task(lane).fast_reschedule();
     return Supply::more;
 }
@@ -84,6 +89,8 @@ Dealer::Step SharedFeed::read(unsigned lane) {
 
 void SharedFeed::push(const capture::Block &block, unsigned lane) {
     const std::vector<capture::Block::Card> &hand = block.hands[lane];
+    prefetch(hand);
+    prefetch(block.stamps);
     Loan *loan = hand.empty() ? nullptr : new Loan{block.memory, {hand.size()}};
     for (FlowClassifier *chain : _chains)
         chain->begin_block(block.stamps);
@@ -93,13 +100,14 @@ void SharedFeed::push(const capture::Block &block, unsigned lane) {
         {
             const Gate::Turn turn = take_turn();
             for (size_t i = first; i < std::min(first + _source.burst(), hand.size()); ++i) {
-                const auto &[frame, position] = hand[i];
+                const Frame frame = block.frame_of(hand[i]);
                 // Another core may have read it.
-                __builtin_prefetch(frame.bytes.data);
+                prefetch_line(frame.bytes.data);
+                prefetch_line(frame.bytes.data + 63);
                 ::Packet *packet = ::Packet::make(const_cast<uint8_t *>(frame.bytes.data),
                                                   frame.bytes.size, Loan::release, loan);
                 SourceElement::describe(*packet, frame);
-                anno::set_position(*packet, position);
+                anno::set_position(*packet, hand[i].position);
                 batch.append(packet);
                 ++_lanes[lane].packets;
                 _lanes[lane].bytes += frame.bytes.size;
@@ -118,13 +126,12 @@ void SharedFeed::wake_others() {
 }
 
 // A lane says that it dozes, and then looks once more, so it cannot miss the last progress.
-void SharedFeed::idle(unsigned lane) {
-    Lane &own = _lanes[lane];
-    if (++own.idle_rounds < rounds_before_sleep)
-        std::this_thread::yield();
-    else if (own.dozing.exchange(true))
-        return;
-    _source.task(lane).fast_reschedule();
+void SharedFeed::idle(unsigned lane, uint64_t progress) {
+    const auto has_moved = [&] { return _dealer.progress() != progress; };
+    if (!spin_until(has_moved))
+        _lanes[lane].dozing = true;
+    if (has_moved())
+        _source.task(lane).fast_reschedule();
 }
 
 uint64_t SharedFeed::packets() const {

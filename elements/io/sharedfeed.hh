@@ -26,14 +26,13 @@ class SharedFeed {
     struct alignas(64) Lane {
         uint64_t packets = 0;
         uint64_t bytes = 0;
-        unsigned idle_rounds = 0;
         alignas(64) std::atomic<bool> dozing{false};
     };
 
     capture::Dealer::Step read(unsigned lane);
     void push(const capture::Block &block, unsigned lane);
     void wake_others();
-    void idle(unsigned lane);
+    void idle(unsigned lane, uint64_t progress);
 
     SourceElement &_source;
     std::vector<FlowClassifier *> _chains;

@@ -20,22 +20,18 @@ Buffer::Room Buffer::make_room(size_t wanted) {
     return room();
 }
 
-void Buffer::append(Buffer &other, size_t headroom) {
-    const Bytes more = other._unread;
-    if (_unread.size <= headroom) {
-        uint8_t *start = const_cast<uint8_t *>(more.data) - _unread.size;
-        std::memcpy(start, _unread.data, _unread.size);
-        other._unread = std::exchange(_unread, {start, _unread.size + more.size});
-        std::swap(_chunk, other._chunk);
-        std::swap(_claims, other._claims);
-    } else {
-        // Doubling keeps a large record from being moved for each of its parts.
-        const size_t wanted = _unread.size + more.size;
-        std::memcpy(make_room(room().size < more.size ? 2 * wanted : wanted).data, more.data,
-                    more.size);
-        commit(more.size);
-    }
-    other.consume(other._unread.size);
+void Buffer::extend_over(Bytes more) {
+    if (!_home)
+        _home = _unread.end();
+    _unread = {more.data - _unread.size, _unread.size + more.size};
+}
+
+void Buffer::come_home() {
+    if (!_home)
+        return;
+    const Bytes rest = std::exchange(_unread, {std::exchange(_home, nullptr), 0});
+    std::memcpy(make_room(rest.size).data, rest.data, rest.size);
+    commit(rest.size);
 }
 
 Buffer::Room Buffer::room() const {

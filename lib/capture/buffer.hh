@@ -58,9 +58,11 @@ class Buffer {
     /// Appends the first `count` bytes of that space.
     void commit(size_t count) { _unread.size += count; }
 
-    /// Appends all that `other` has unread, and leaves that empty. If what is unread here fits in
-    /// the `headroom` before those bytes, only that is copied, and the two swap their memory.
-    void append(Buffer &other, size_t headroom);
+    /// Appends bytes that lie elsewhere, right behind a copy of the unread ones. Until `come_home`,
+    /// call neither `make_room` nor `lend`.
+    void extend_over(Bytes more);
+    /// Copies what is unread back, if it lies elsewhere.
+    void come_home();
 
     /// Keeps the bytes consumed since the last `make_room` in place until the chunk is released.
     Chunk *lend() {
@@ -76,6 +78,7 @@ class Buffer {
     Chunk *_chunk;
     uint64_t _claims = Chunk::all_claims; ///< those on `_chunk` that were not lent
     Bytes _unread;
+    const uint8_t *_home = nullptr; ///< the end of the bytes in `_chunk`, while they are left
 };
 
 } // namespace weir::capture

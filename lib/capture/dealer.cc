@@ -1,6 +1,6 @@
 #include "capture/dealer.hh"
 
-#include <thread>
+#include "threads/spin.hh"
 
 namespace weir::capture {
 
@@ -9,9 +9,8 @@ Dealer::Dealer(Timeline &timeline, unsigned threads, const DecodeOptions &decodi
     for (Slot &slot : _slots)
         slot.block.hands.resize(threads);
     // What came with the file's header.
-    parse();
     ++_claimed;
-    deal();
+    deal(_cursors[0]);
 }
 
 bool Dealer::release(unsigned thread) {
@@ -23,14 +22,10 @@ bool Dealer::release(unsigned thread) {
     return true;
 }
 
-// It is held for a few microseconds, and a sleep costs more than that.
+// It is held for some microseconds, and a sleep costs more than that.
 std::unique_lock<std::mutex> Dealer::lock() {
-    constexpr int tries = 100;
-    for (int i = 0; i < tries; ++i) {
-        if (_mutex.try_lock())
-            return {_mutex, std::adopt_lock};
-        std::this_thread::yield();
-    }
+    if (spin_until([this] { return _mutex.try_lock(); }))
+        return {_mutex, std::adopt_lock};
     return std::unique_lock(_mutex);
 }
 
@@ -39,19 +34,19 @@ Dealer::Step Dealer::read(unsigned thread) {
     if (_ended || _claimed - _released == _slots.size())
         return Step::held_up;
     Slot &slot = _slots[_claimed % _slots.size()];
-    if (!_timeline.reserve(slot.extent))
+    slot.part = _timeline.reserve();
+    if (slot.part.empty())
         return thread == 0 && _claimed == _dealt ? read_in_turn() : Step::held_up;
     ++_claimed;
 
     turn.unlock();
-    slot.extent.load();
+    Mapping::load(slot.part);
     turn = lock();
 
     slot.loaded = true;
     while (std::exchange(_slots[_dealt % _slots.size()].loaded, false)) {
-        _timeline.append(_slots[_dealt % _slots.size()].extent);
-        parse();
-        deal();
+        _timeline.append(_slots[_dealt % _slots.size()].part);
+        deal(_cursors[thread]);
     }
     return Step::more;
 }
@@ -60,34 +55,37 @@ Dealer::Step Dealer::read_in_turn() {
     const Supply supply = _timeline.refill();
     if (supply == Supply::waiting)
         return Step::waiting;
-    _ended = supply == Supply::ended;
-    parse();
-    if (!_frames.empty()) {
+    if (supply == Supply::ended) {
+        _ended = true;
+    } else {
         ++_claimed;
-        deal();
+        deal(_cursors[0]);
     }
     return Step::more;
 }
 
-void Dealer::parse() {
-    _frames.clear();
-    while (_timeline.next(_frames.emplace_back())) {
+void Dealer::deal(Cursor &own) {
+    auto &[_, frames, threads] = own;
+    frames.clear();
+    while (_timeline.next(frames.emplace_back())) {
     }
-    _frames.pop_back();
-}
+    frames.pop_back();
+    _steering.steer(frames, threads);
 
-void Dealer::deal() {
     Slot &slot = _slots[_dealt % _slots.size()];
     Block &block = slot.block;
-    _steering.steer(_frames, _threads);
     for (std::vector<Block::Card> &hand : block.hands)
         hand.clear();
-    block.stamps.resize(_frames.size());
-    for (uint32_t position = 0; position < _frames.size(); ++position) {
-        block.hands[_threads[position]].push_back({_frames[position], position});
-        block.stamps[position] = _frames[position].time;
+    block.stamps.resize(frames.size());
+    block.base = frames.empty() ? nullptr : frames.front().bytes.data;
+    for (uint32_t position = 0; position < frames.size(); ++position) {
+        const Frame &frame = frames[position];
+        block.hands[threads[position]].push_back(
+            {static_cast<uint32_t>(frame.bytes.data - block.base), frame.wire_length,
+             frame.bytes.size, position, frame.link});
+        block.stamps[position] = frame.time;
     }
-    block.memory.reset(_timeline.lend(), [](Chunk *chunk) { chunk->release(); });
+    block.memory = _timeline.share();
     slot.holders = _cursors.size();
     ++_dealt;
 }

@@ -13,17 +13,31 @@ namespace weir::capture {
 
 /// A piece of the capture, as one read gave it.
 struct Block {
+    /// A frame in few bytes, since it crosses from one core to another.
     struct Card {
-        Frame frame;
-        uint32_t position; ///< in the block
+        uint32_t offset; ///< from `base`
+        uint32_t wire_length;
+        uint64_t size : 25;
+        uint64_t position : 23; ///< in the block
+        uint64_t link : 16;
     };
+    static_assert(max_record < 1 << 25);
+
+    Frame frame_of(const Card &card) const {
+        return {{base + card.offset, card.size},
+                stamps[card.position],
+                card.wire_length,
+                static_cast<uint16_t>(card.link)};
+    }
+
+    const uint8_t *base = nullptr;
     std::vector<std::vector<Card>> hands; ///< by thread
     std::vector<Time> stamps;             ///< of every frame
-    std::shared_ptr<Chunk> memory;        ///< keeps the frames' bytes
+    std::shared_ptr<const void> memory;   ///< keeps the frames' bytes
 };
 
 /// A thread that has no block to work on reads the next, so the least busy one does the reading.
-/// Several read from a plain file at once; only finding and steering the frames is done in turn.
+/// Several load parts of a plain file at once; only finding and steering the frames is done in turn.
 class Dealer {
   public:
     Dealer(Timeline &timeline, unsigned threads, const DecodeOptions &decoding);
@@ -43,24 +57,28 @@ class Dealer {
     };
     /// Only thread 0 reads pipes and gzipped files, so only it is ever `waiting`.
     Step read(unsigned thread);
+    /// Changes whenever a thread that was held up may be so no longer.
+    uint64_t progress() const { return _dealt + _released + _ended; }
     /// Whether the input has ended, and every thread has had all of it.
     bool finished() const { return _ended && _released == _dealt; }
 
   private:
     struct alignas(64) Slot {
         Block block;
-        Extent extent;
+        Bytes part;
         bool loaded = false;
         std::atomic<unsigned> holders{0};
     };
     struct alignas(64) Cursor {
         uint64_t number = 0;
+        /// Scratch space, which stays in its own thread's cache.
+        std::vector<Frame> frames;
+        std::vector<uint8_t> threads;
     };
 
     std::unique_lock<std::mutex> lock();
     Step read_in_turn();
-    void parse();
-    void deal();
+    void deal(Cursor &own);
 
     Timeline &_timeline;
     std::vector<Cursor> _cursors;
@@ -72,8 +90,6 @@ class Dealer {
     alignas(64) std::mutex _mutex; ///< for the timeline, and for all that follows
     uint64_t _claimed = 0;
     Steering _steering;
-    std::vector<Frame> _frames;
-    std::vector<uint8_t> _threads;
 };
 
 } // namespace weir::capture

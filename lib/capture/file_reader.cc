@@ -73,13 +73,16 @@ Supply FileReader::refill() {
     return supply;
 }
 
-void FileReader::append(Extent &extent) {
-    _input.append(_buffer, extent);
+void FileReader::append(Bytes part) {
+    _input.append(_buffer, part);
     if (_to_discard != 0)
         discard();
-    // Behind a fault, nothing is parsed.
-    if (!_fault.empty())
-        _buffer.consume(_buffer.unread().size);
+}
+
+std::shared_ptr<const void> FileReader::share() {
+    if (_input.window())
+        return _input.window();
+    return std::shared_ptr<Chunk>(lend(), [](Chunk *chunk) { chunk->release(); });
 }
 
 Supply FileReader::identify() {

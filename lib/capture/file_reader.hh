@@ -35,8 +35,10 @@ class FileReader {
     Chunk *lend() { return _buffer.lend(); }
     Supply refill();
     /// A `refill` in steps, for several threads. See `Input`.
-    bool reserve(Extent &extent) { return _format && _fault.empty() && _input.reserve(extent); }
-    void append(Extent &extent);
+    Bytes reserve() { return _format && _fault.empty() ? _input.reserve() : Bytes{}; }
+    void append(Bytes part);
+    /// Keeps the bytes of every packet since the last `refill` or `append`.
+    std::shared_ptr<const void> share();
 
     /// One line that names the file and says why it ended early; empty if it did not.
     const std::string &fault() const { return _fault; }

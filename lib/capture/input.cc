@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::string_view gzip_magic = "\x1f\x8b";
 constexpr int gzip_window_bits = MAX_WBITS + 16;
+constexpr size_t part_size = 512 << 10;
+constexpr ptrdiff_t window_size = 16 << 20;
 
 int open_descriptor(const std::string &path) {
     if (path == standard_input)
@@ -29,13 +31,6 @@ bool readable(int descriptor) {
 }
 
 } // namespace
-
-void Extent::load() {
-    uint8_t *start = _bytes.make_room(headroom + size).data + headroom;
-    const ssize_t count = pread(_descriptor, start, size, static_cast<off_t>(_offset));
-    _bytes.commit(headroom + std::max<ssize_t>(count, 0));
-    _bytes.consume(headroom);
-}
 
 Input::Input(const std::string &path) : _file(open_descriptor(path)) {
     struct stat status {};
@@ -52,32 +47,36 @@ Input::~Input() {
         inflateEnd(_zlib.get());
 }
 
-bool Input::reserve(Extent &extent) {
-    if (!_size || !_detected || gzipped() || !_fault.empty())
-        return false;
-    if (_next_part == 0)
-        _next_part = _due_part = lseek(descriptor(), 0, SEEK_CUR);
-    if (_next_part + Extent::size > *_size)
-        return false;
-    extent._descriptor = descriptor();
-    extent._offset = std::exchange(_next_part, _next_part + Extent::size);
-    return true;
+Bytes Input::reserve() {
+    if (!_size || !_detected || gzipped())
+        return {};
+    if (_next_part == 0) {
+        _next_part = lseek(descriptor(), 0, SEEK_CUR);
+        if (_next_part + part_size <= *_size)
+            _mapping = Mapping::of(descriptor(), *_size);
+    }
+    if (!_mapping || _mapping->damaged() || _next_part + part_size > *_size)
+        return {};
+    return {_mapping->data() + std::exchange(_next_part, _next_part + part_size), part_size};
 }
 
-void Input::append(Buffer &buffer, Extent &extent) {
-    const size_t count = extent._bytes.unread().size;
-    if (extent._offset != _due_part)
-        return extent._bytes.consume(count);
-    buffer.append(extent._bytes, Extent::headroom);
-    _due_part += count;
-    _position += count;
-    if (count < Extent::size)
-        _next_part = *_size; // so that `read` comes next
+void Input::append(Buffer &buffer, Bytes part) {
+    buffer.extend_over(part);
+    _position += part.size;
+    const uint8_t *start = buffer.unread().data;
+    if (_window)
+        _window->end = start;
+    if (!_window || start - _window->begin >= window_size)
+        _window = std::make_shared<Window>(_mapping, start);
 }
 
 Supply Input::read(Buffer &buffer, size_t wanted) {
-    if (std::exchange(_next_part, 0) != 0)
-        lseek(descriptor(), static_cast<off_t>(_due_part), SEEK_SET);
+    if (std::exchange(_window, nullptr)) {
+        buffer.come_home();
+        lseek(descriptor(), static_cast<off_t>(_next_part), SEEK_SET);
+    }
+    if (_mapping && _mapping->damaged())
+        fail("the file shrank while it was being read, or its disk failed");
     if (!_fault.empty())
         return Supply::ended;
     if (!_detected)

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "capture/buffer.hh"
+#include "capture/mapping.hh"
 #include "file.hh"
 
 struct z_stream_s;
@@ -20,23 +21,6 @@ enum class Supply : uint8_t {
     ended    ///< at the end of the input, or at a fault
 };
 
-/// A part of a plain file, which one thread reads while others read the parts around it.
-class Extent {
-  public:
-    static constexpr size_t size = Buffer::default_chunk_size;
-    /// After `Input::reserve`, and without a lock. A fault is left for `Input::read` to find.
-    void load();
-
-  private:
-    friend class Input;
-    /// For the start of a record that the part before has.
-    static constexpr size_t headroom = size_t{64} << 10;
-
-    int _descriptor = -1;
-    uint64_t _offset = 0;
-    Buffer _bytes{headroom + size};
-};
-
 /// Never blocks on a pipe.
 class Input {
   public:
@@ -49,11 +33,14 @@ class Input {
     /// Appends what can be had now to `buffer`, with room for it to grow to `wanted` bytes.
     Supply read(Buffer &buffer, size_t wanted);
 
-    /// Sets the next part aside; false for a pipe, for gzip, and near the end. Call `read` only
+    /// In place of `read`, for several threads: sets the next part of a plain file aside, for
+    /// `Mapping::load`. It is empty for a pipe, for gzip, and near the end. Call `read` again only
     /// when every part has been appended.
-    bool reserve(Extent &extent);
-    /// Takes the parts in the order of `reserve`. It leaves out those behind a short one.
-    void append(Buffer &buffer, Extent &extent);
+    Bytes reserve();
+    /// Takes the parts in the order of `reserve`.
+    void append(Buffer &buffer, Bytes part);
+    /// Keeps the bytes of the part that was appended last; null if `read` came after it.
+    const std::shared_ptr<Window> &window() const { return _window; }
 
     /// Why the input ended early; empty if it did not.
     const std::string &fault() const { return _fault; }
@@ -71,8 +58,9 @@ class Input {
     weir::File _file;
     std::optional<uint64_t> _size; ///< of a regular file, when it was opened
     uint64_t _position = 0;
-    uint64_t _next_part = 0; ///< the offset of the next to reserve; 0 if `read` came last
-    uint64_t _due_part = 0;  ///< and of the next to append
+    std::shared_ptr<Mapping> _mapping;
+    std::shared_ptr<Window> _window;
+    uint64_t _next_part = 0; ///< the offset of the next to reserve; 0 until the first
     std::string _fault;
 
     bool _detected = false;

@@ -16,8 +16,9 @@ class Timeline {
     bool next(Frame &frame) { return _reader->next(frame); }
     Chunk *lend() { return _reader->lend(); }
     Supply refill();
-    bool reserve(Extent &extent) { return _reader->reserve(extent); }
-    void append(Extent &extent) { _reader->append(extent); }
+    Bytes reserve() { return _reader->reserve(); }
+    void append(Bytes part) { _reader->append(part); }
+    std::shared_ptr<const void> share() { return _reader->share(); }
     /// What to wait on after `Supply::waiting`. Any `refill` may close it.
     int descriptor() const { return _reader->input().descriptor(); }
 

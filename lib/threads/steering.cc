@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "decode/layers.hh"
 #include "threads/address_hash.hh"
 
 namespace weir {
@@ -23,6 +24,15 @@ uint32_t fold_pair(const Datagram &datagram) {
            fold(Bytes{datagram.destination, datagram.address_size()});
 }
 
+/// Both addresses of TCP in IPv4 without options in Ethernet, whole or in pieces; otherwise empty.
+Bytes plain_tcp_addresses(const Frame &frame) {
+    const Bytes ip = frame.bytes.after(ethernet_header_size);
+    const bool plain = frame.link == link_type::ethernet && ip.size >= ipv4_header_size &&
+                       frame.bytes.be16(ether_type_at) == ether_type::ipv4 && ip[0] == 0x45 &&
+                       ip[9] == protocol::tcp;
+    return plain ? Bytes{ip.data + 12, 8} : Bytes{};
+}
+
 uint64_t digest_of(const Datagram &piece, const Fragment &fragment) {
     const uint64_t source = XXH3_64bits_withSeed(piece.source, piece.address_size(), fragment.id);
     return XXH3_64bits_withSeed(piece.destination, piece.address_size(), source);
@@ -38,6 +48,10 @@ void Steering::steer(const std::vector<Frame> &frames, std::vector<uint8_t> &thr
     threads.assign(frames.size(), 0);
     Packet packet;
     for (size_t position = 0; position < frames.size(); ++position) {
+        if (const Bytes pair = plain_tcp_addresses(frames[position]); !pair.empty()) {
+            threads[position] = thread_of(fold(pair), _threads);
+            continue;
+        }
         packet.frame = frames[position];
         const Decoded decoded = _decoder.decode(packet);
         if (decoded == Decoded::flow)
