@@ -21,6 +21,9 @@ void *ChainElement::cast(const char *name) {
 }
 
 std::vector<ChainElement *> ChainElement::chain() {
+    // Every subscriber asks, and a search visits every element.
+    if (!_chain.empty())
+        return _chain;
     for (ChainElement *element : weir::host::elements_of<ChainElement>(*this, "ChainElement")) {
         if (as_stage(element))
             continue;
@@ -31,7 +34,7 @@ std::vector<ChainElement *> ChainElement::chain() {
         while ((element = as_stage(element->output(0).element())) && !holds(element))
             members.push_back(element);
         if (holds(this))
-            return members;
+            return _chain = members;
     }
     return {};
 }

@@ -32,6 +32,7 @@ class ChainElement : public BatchElement {
     void add_engine_counter(const String &name, size_t offset);
 
   private:
+    std::vector<ChainElement *> _chain;
     std::vector<const weir::Engine *> _engines;
 };
 
