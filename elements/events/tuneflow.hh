@@ -30,9 +30,17 @@ A dispatcher's event, or a filter.
 
 C<to_server> or C<to_client>. Default is both.
 
-=item OVERLAP, DEPTH, HOLD
+=item OVERLAP
 
-As for TCPReassembler.
+C<first> or C<last>: which bytes win behind a hole.
+
+=item DEPTH
+
+The most bytes to deliver; 0 is all.
+
+=item HOLD
+
+The most bytes that may wait behind holes.
 
 =item REASSEMBLE
 

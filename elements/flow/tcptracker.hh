@@ -34,6 +34,10 @@ These concern bytes, and have no effect here.
 
 =item MEMORY
 
+=item HISTORY_MEMORY
+
+Has no effect here, since no bytes are kept.
+
 =item REORDER_WAIT
 
 =item ONE_SIDED_WAIT
