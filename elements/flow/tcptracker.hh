@@ -26,6 +26,8 @@ It takes all of TCPReassembler's keywords, so that either can replace the other.
 
 =item DEPTH
 
+=item HISTORY_MEMORY
+
 These concern bytes, and have no effect here.
 
 =item HOLD
@@ -33,10 +35,6 @@ These concern bytes, and have no effect here.
 =item HOLES
 
 =item MEMORY
-
-=item HISTORY_MEMORY
-
-Has no effect here, since no bytes are kept.
 
 =item REORDER_WAIT
 
