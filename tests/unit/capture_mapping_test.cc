@@ -35,7 +35,7 @@ TEST_F(MappingTest, AFileThatShrinksReadsAsZeros) {
 TEST_F(MappingTest, AWindowGivesUpOnlyItsOwnPages) {
     auto *bytes = const_cast<uint8_t *>(mapping->data());
     std::fill_n(bytes, size, 'y');
-    Window(mapping, bytes + 10).end = bytes + size - 10;
+    std::make_unique<Window>(mapping, bytes + 10)->end = bytes + size - 10;
     EXPECT_EQ(bytes[9], 'y');
     EXPECT_EQ(bytes[size / 2], 'x');
     EXPECT_EQ(bytes[size - 10], 'y');

@@ -16,8 +16,8 @@ from support.network import Network, can_make_namespaces
 from .. import graphs, peers
 from ..checks import Failure
 from ..measure import Job, cores_from, pinned
-from ..results import Missing, Result, Speedup
-from ..settings import BUILD, WORK, Settings
+from ..results import Figure, Missing, Result, Speedup
+from ..settings import BENCH, BUILD, WORK, Settings
 from ..workloads import PLANS, Workload, load, scaled
 
 PATTERNS = 50
@@ -27,19 +27,6 @@ AS_FAST_AS_IT_CAN = 1e9
 PRECISION = 1.1
 MAX_TRIALS = 8
 DRAIN_SECONDS = 2  # for what is still in the ring
-# One worker, and a ring as large as Weir's: 64 MB in blocks of 256 KB.
-AF_PACKET = {
-    "interface": INTERFACE,
-    "threads": 1,
-    "cluster-id": 1,
-    "cluster-type": "cluster_flow",
-    "defrag": "no",
-    "use-mmap": "yes",
-    "tpacket-v3": "yes",
-    "block-size": 262144,
-    "ring-size": 41600,
-    "checksum-checks": "no",
-}
 
 
 @dataclass(frozen=True)
@@ -47,6 +34,14 @@ class Receiver:
     job: Job
     ready: str  # what it says when it listens
     totals: str  # a pattern for what it says at the end, with the groups `read` and `drops`
+
+
+@dataclass(frozen=True)
+class Trial:
+    asked: float
+    rate: float  # that was sent
+    whole: bool  # whether every packet was read
+    cpu_seconds: float  # the receiver's, without start-up
 
 
 def run(settings: Settings) -> Iterator[Result]:
@@ -61,13 +56,18 @@ def run(settings: Settings) -> Iterator[Result]:
         workload = load(scaled(PLANS[name], size), settings)
         title = f"match.click on a veth pair against Suricata, {name}"
         try:
-            ours, is_top = _highest_rate(_weir(workload), workload, settings)
-            theirs, _ = _highest_rate(_suricata(workload), workload, settings)
+            ours = _best_trial(_weir(workload), workload, settings)
+            theirs = _best_trial(_suricata(workload), workload, settings)
         except Failure as failure:
             yield Missing(title, str(failure), failed=True)
             continue
-        remark = f"Weir's is {'all that the sender can do' if is_top else 'its limit'}"
-        yield Speedup(title, ours, theirs, TARGET, remark)
+        sides = {"Weir": ours, "Suricata": theirs}
+        unmet = [side for side, trial in sides.items() if trial.asked == AS_FAST_AS_IT_CAN]
+        remark = f"held back by the sender: {' and '.join(unmet) or 'neither'}"
+        yield Speedup(title, ours.rate, theirs.rate, TARGET, remark)
+        for side, trial in sides.items():
+            cost = trial.cpu_seconds * 1e9 / workload.totals["packets"]
+            yield Figure(f"{side}'s own time for a packet at that rate, {name}", cost, "ns")
 
 
 def _weir(workload: Workload) -> Receiver:
@@ -80,7 +80,7 @@ def _weir(workload: Workload) -> Receiver:
 def _suricata(workload: Workload) -> Receiver:
     job = peers.suricata_match(workload, workload.plan, PATTERNS)
     command = [word for word in job.command if word not in ("-r", workload.capture)]
-    command += [f"--set=af-packet.0.{name}={value}" for name, value in AF_PACKET.items()]
+    command += ["--include", BENCH / "peers" / "suricata-live.yaml"]
     command += ["--set=logging.default-log-level=notice", "--runmode=workers", "--af-packet"]
     totals = r"packets: (?P<read>\d+), drops: (?P<drops>\d+)"
     # It writes its notices to standard output.
@@ -88,26 +88,31 @@ def _suricata(workload: Workload) -> Receiver:
     return Receiver(replace(job, command=merged), "Engine started", totals)
 
 
-def _highest_rate(receiver: Receiver, workload: Workload, settings: Settings) -> tuple[float, bool]:
-    """The rate, and whether that is all that the sender can do."""
-    lossy, whole = _trial(receiver, workload, AS_FAST_AS_IT_CAN, settings)
-    if whole:
-        return lossy, True
-    best = 0.0
+def _best_trial(receiver: Receiver, workload: Workload, settings: Settings) -> Trial:
+    trial = _trial(receiver, workload, AS_FAST_AS_IT_CAN, settings)
+    if trial.whole:
+        return trial
+    best, low, high = None, 0.0, trial.rate
     for _ in range(MAX_TRIALS):
-        rate, whole = _trial(receiver, workload, (best + lossy) / 2, settings)
-        best, lossy = (rate, lossy) if whole else (best, rate)
-        if lossy < best * PRECISION:
+        trial = _trial(receiver, workload, (low + high) / 2, settings)
+        if trial.whole:
+            best, low = trial, trial.rate
+        else:
+            high = trial.rate
+        if high < low * PRECISION:
             break
     if not best:
-        raise Failure(f"packets were lost at every rate down to {lossy:.0f} a second")
-    return best, False
+        raise Failure(f"packets were lost at every rate down to {high:.0f} a second")
+    return best
 
 
-def _trial(
-    receiver: Receiver, workload: Workload, rate: float, settings: Settings
-) -> tuple[float, bool]:
-    """The rate that was sent, and whether every packet was read. If so, the alerts are checked."""
+def _cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def _trial(receiver: Receiver, workload: Workload, rate: float, settings: Settings) -> Trial:
+    """If every packet was read, the alerts are checked."""
     own_core, other_core = cores_from(settings.cpu, 2)
     with (
         tempfile.TemporaryDirectory(prefix="run-", dir=WORK) as directory,
@@ -116,13 +121,15 @@ def _trial(
         network = Network(chain)
         process = chain.start([*network.middle, *pinned(receiver.job.command, own_core)])
         process.says(receiver.ready)
+        start_up = _cpu_seconds(process.popen.pid)
         sender = pinned([BUILD / "bench-replay", workload.capture, "eth0", str(rate)], other_core)
         reached = float(subprocess.check_output([*network.client, *sender]))
         time.sleep(DRAIN_SECONDS)
+        used = _cpu_seconds(process.popen.pid) - start_up
         totals = re.search(receiver.totals, process.stop().stderr)
         if not totals:
             raise Failure(f"no count of packets in: {process.stderr}")
         whole = totals["drops"] == "0" and int(totals["read"]) >= workload.totals["packets"]
         if whole:
             receiver.job.check(Path(directory))
-        return reached, whole
+        return Trial(rate, reached, whole, used)
