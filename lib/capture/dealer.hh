@@ -38,6 +38,7 @@ struct Block {
 
 /// A thread that has no block to work on reads the next, so the least busy one does the reading.
 /// Several load parts of a plain file at once; only finding and steering the frames is done in turn.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads off one cache line
 class Dealer {
   public:
     Dealer(Timeline &timeline, unsigned threads, const DecodeOptions &decoding);

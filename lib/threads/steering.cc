@@ -40,8 +40,8 @@ uint64_t digest_of(const Datagram &piece, const Fragment &fragment) {
 
 } // namespace
 
-Steering::Steering(DecodeOptions options, unsigned threads)
-    : _decoder(without_checksums(std::move(options))), _threads(threads) {}
+Steering::Steering(const DecodeOptions &options, unsigned threads)
+    : _decoder(without_checksums(options)), _threads(threads) {}
 
 void Steering::steer(const std::vector<Frame> &frames, std::vector<uint8_t> &threads) {
     ++_call;

@@ -13,7 +13,7 @@ namespace weir {
 class Steering {
   public:
     /// Tunnels must be opened here as the engines open them.
-    Steering(DecodeOptions options, unsigned threads);
+    Steering(const DecodeOptions &options, unsigned threads);
 
     /// Chooses a thread for each of the next frames.
     void steer(const std::vector<Frame> &frames, std::vector<uint8_t> &threads);
