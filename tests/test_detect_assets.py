@@ -43,7 +43,8 @@ def handlers(weir, capture, tmp_path):
         prints = ", ".join(f"print assets.{name}" for name in names)
         graph = f"""FromCapture({capture(frames)}, STOP true) -> FlowClassifier -> TCPReassembler
             -> all :: EventDispatcher -> Discard;
-            assets :: DetectAssets(all.data, log.json, {keywords}); DriverManager(pause, {prints});"""
+            assets :: DetectAssets(all.data, log.json, {keywords});
+            DriverManager(pause, {prints});"""
         return json_lines(weir(REQUIRE + graph).stdout)
 
     return run
@@ -249,7 +250,8 @@ def test_a_search_that_explodes_is_given_up(handlers, tmp_path):
 
 def test_a_file_as_people_save_it(assets):
     text = (
-        '\ufeff# mine\r\n\r\n  SERVER\tTCP Product = "My server" VERSION=$1 /^V/([0-9]+)/I # a/b \r\n'
+        "\ufeff# mine\r\n\r\n"
+        '  SERVER\tTCP Product = "My server" VERSION=$1 /^V/([0-9]+)/I # a/b \r\n'
         "MAC 00-50-56 vendor=x # note"
     )
     frames = spoken(Connection(), [("server", b"v/12\n")])

@@ -20,7 +20,7 @@ def _job(filters: int, workload: Workload) -> Job:
     graph.write_text(
         text.replace("-> Discard", "-> all :: EventDispatcher -> Discard") + "".join(trees)
     )
-    command = [BUILD / "weir", graph, f"IN={workload.capture}"]
+    command = [str(BUILD / "weir"), str(graph), f"IN={workload.capture}"]
     return Job(command, lambda out: checks.counts(out / "stdout", workload.totals))
 
 

@@ -79,7 +79,7 @@ def run_soak(settings: Settings) -> Iterator[Result]:
     frames = _block()
     block = floods.records(frames, SECOND)
     blocks = max(-(-settings.scaled(SOAK_PACKETS) // len(frames)), 4)
-    command = [BUILD / "weir", "-e", SOAK_GRAPH, f"PATTERNS={ROOT}/examples/patterns.txt"]
+    command = [str(BUILD / "weir"), "-e", SOAK_GRAPH, f"PATTERNS={ROOT}/examples/patterns.txt"]
     sizes = []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdin
