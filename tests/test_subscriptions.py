@@ -6,7 +6,7 @@ import pytest
 
 from support.captures import frames_of
 from support.connection import CLIENT, TO_SERVER, Connection, capture_r
-from support.monitor import REQUIRE, pick
+from support.monitor import REQUIRE, pick, streams_in
 
 CHAIN = "Idle -> flows :: FlowClassifier -> TCPReassembler -> all :: EventDispatcher -> Discard;\n"
 
@@ -52,6 +52,17 @@ def test_a_matcher_that_is_switched_off_and_on_joins_nothing_across_the_pause(mo
     )
 
     assert seen.matches == [(1, "to_server", 13)]
+
+
+def test_a_dump_that_is_switched_off_and_on_goes_on_in_its_file(monitor, tmp_path):
+    monitor(
+        talk(CLIENT[1], b"a", b"off", b"back", b"z"),
+        f"""dump :: StreamDump(every.data, "{tmp_path}/paused");
+            off :: EventFilter(every.data, "length == 3"); Unsubscribe(off, dump);
+            on :: EventFilter(every.data, "length == 4"); Subscribe(on, dump);""",
+    )
+
+    assert streams_in(tmp_path / "paused") == {TO_SERVER: b"aoff\0\0\0\0z"}
 
 
 def test_an_action_that_unsubscribes_itself_acts_once_for_each_flow(monitor):

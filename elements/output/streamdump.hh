@@ -59,6 +59,10 @@ class StreamDump : public EventElement {
     void add_handlers() override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    /// A flow that is subscribed again goes on in its files.
+    void declare(weir::Subscription &subscription) const override {
+        subscription.keeps_state = true;
+    }
     weir::EventSet also_needs() const override;
 
   private:
