@@ -95,6 +95,18 @@ def test_a_flow_can_have_its_own_buffer_settings(monitor, settings, stream):
     assert seen.streams == {TO_SERVER: stream}
 
 
+@pytest.mark.parametrize(("chain", "flow", "holes"), [(0, 2, []), (2, 0, [(4, 6)])])
+def test_a_lost_end_is_a_hole_within_the_flows_own_depth(monitor, chain, flow, holes):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(b"abcd"), c.client.send(at=10, flags="FA")]
+
+    seen = monitor(
+        frames, f"TuneFlow(every.start, DEPTH {flow});", tcp=f"TCPReassembler(DEPTH {chain})"
+    )
+
+    assert pick(seen.holes, "offset", "length") == holes
+
+
 @pytest.mark.parametrize("cut", [4, 6, 9, 12])
 def test_a_match_lifts_the_depth_wherever_its_segment_ends(monitor, cut):
     stream = b"evil, and more"

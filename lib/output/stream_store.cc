@@ -6,10 +6,8 @@ namespace weir {
 
 StreamStore::StreamStore(StreamDirectory &directory, FaultHandler on_fault, const Options &options,
                          uint32_t buffer_size)
-    : _directory(directory), _on_fault(std::move(on_fault)),
-      _depth(options.tcp && options.tcp->depth != 0 ? options.tcp->depth : UINT64_MAX),
-      _connections(options.flows.capacity), _buffer(buffer_size),
-      _buffer_size(buffer_size / alignof(Piece) * alignof(Piece)) {}
+    : _directory(directory), _on_fault(std::move(on_fault)), _connections(options.flows.capacity),
+      _buffer(buffer_size), _buffer_size(buffer_size / alignof(Piece) * alignof(Piece)) {}
 
 // Nothing is written after the first fault, so no file has a loss that the list does not show.
 template <typename Step>
@@ -24,12 +22,12 @@ void StreamStore::guarded(Step &&step) {
     }
 }
 
-void StreamStore::handle(const Event &event, Control & /*control*/) {
+void StreamStore::handle(const Event &event, Control &control) {
     guarded([&] {
         Connection &connection = _connections[event.slot];
         const uint8_t sender = event.flow->client ^ event.direction;
         if (event.kind == EventKind::close)
-            return close(connection, sender, event.chunk);
+            return close(connection, sender, event.chunk, control.stream_options(event.direction));
         if (!connection.streams[sender].first)
             connection.key = event.flow->key;
         store(event.slot, sender, event.chunk);
@@ -82,11 +80,12 @@ void StreamStore::store(uint32_t slot, uint8_t sender, Chunk chunk) {
     }
 }
 
-void StreamStore::close(Connection &connection, uint8_t sender, const Chunk &end) {
+void StreamStore::close(Connection &connection, uint8_t sender, const Chunk &end,
+                        const StreamOptions &options) {
     write(connection, sender);
     const Stream &stream = connection.streams[sender];
-    const uint64_t wanted = std::min(end.offset, _depth);
-    if (end.gap != 0 && stream.file_size != 0 && stream.file_size < wanted)
+    const uint64_t wanted = options.depth == 0 ? end.offset : std::min(end.offset, options.depth);
+    if (options.reassemble && end.gap != 0 && stream.file_size != 0 && stream.file_size < wanted)
         _directory.list_hole(open(connection, sender).name, stream.file_size,
                              wanted - stream.file_size);
 }

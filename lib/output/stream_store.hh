@@ -49,14 +49,14 @@ class StreamStore final : public Subscriber {
     template <typename Step>
     void guarded(Step &&step);
     void store(uint32_t slot, uint8_t sender, Chunk chunk);
-    void close(Connection &connection, uint8_t sender, const Chunk &end);
+    void close(Connection &connection, uint8_t sender, const Chunk &end,
+               const StreamOptions &options);
     StreamDirectory::File open(Connection &connection, uint8_t sender);
     void write(Connection &connection, uint8_t sender);
     void write_all();
 
     StreamDirectory &_directory;
     FaultHandler _on_fault;
-    uint64_t _depth;
     bool _failed = false;
     PerFlow<Connection> _connections;
     LazyMemory _buffer;
