@@ -98,3 +98,10 @@ def lab(each_host):
         made = Network(running)
         yield made
         made.close_sockets()
+
+
+@pytest.fixture
+def processes(each_host, weir):
+    """Starts programs beside a graph, and kills those that are left."""
+    with chain_on(each_host, weir.binary.parent) as running:
+        yield running

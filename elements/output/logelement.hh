@@ -19,6 +19,7 @@ class LogElement : public EventElement {
   protected:
     /// Reads EVENT, FILENAME and APPEND. Start the `Args` chain with it.
     Args &read_log(Args &args);
+    const String &filename() const { return _filename; }
     /// The log of the engine that `make_subscriber` is called for. Call it once.
     weir::Log &log(const weir::Options &options);
 

@@ -1,0 +1,106 @@
+#include <click/config.h>
+#include "servemetrics.hh"
+#include <click/handlercall.hh>
+#include "../events/eventdispatcher.hh"
+#include "../output/logelement.hh"
+#include "text_file.hh"
+CLICK_DECLS
+
+using weir::host::to_std;
+
+namespace {
+
+constexpr uint16_t default_port = 9347;
+
+/// Where packets are lost before a chain.
+constexpr struct {
+    std::string_view element;
+    const char *handler;
+    const char *reason;
+} losses[] = {{"FromCapture", "drops", "kernel"},
+              {"FromInterface", "drops", "kernel"},
+              {"FromDevice", "kernel_drops", "kernel"},
+              {"FromDPDKDevice", "hw_dropped", "nic"},
+              {"RemoveDuplicates", "count", "duplicate"}};
+
+/// 0 if the element does not know, as FastClick's FromDevice may not.
+uint64_t number_from(Element *element, const char *handler) {
+    return weir::number_in<uint64_t>(to_std(HandlerCall::call_read(element, handler))).value_or(0);
+}
+
+} // namespace
+
+int ServeMetrics::configure(Vector<String> &conf, ErrorHandler *errh) {
+    String listen = "127.0.0.1";
+    Args args(conf, this, errh);
+    if (read_event(args).read_p("LISTEN", WordArg(), listen).complete() < 0)
+        return -1;
+    if (weir::lower_case(to_std(listen)) == "none")
+        return 0;
+    return weir::host::guarded(errh, [&] { _endpoint.emplace(to_std(listen), default_port); });
+}
+
+int ServeMetrics::initialize(ErrorHandler *errh) {
+    if (EventElement::initialize(errh) < 0)
+        return -1;
+    if (parent() || root_kind() != weir::EventKind::end)
+        return errh->error("name a dispatcher's 'end' event");
+    if (!_endpoint)
+        return 0;
+    // Only the same element of the graph that this one replaces may share its server.
+    for (const auto *other : weir::host::elements_of<EventElement>(*this, "EventElement"))
+        if (const auto *rival = dynamic_cast<const ServeMetrics *>(other);
+            rival && rival->_server && rival->_endpoint->name == _endpoint->name)
+            return errh->error("'%s' listens on %s already", rival->name().c_str(),
+                               _endpoint->name.c_str());
+    _timer.initialize(this);
+    _timer.schedule_now();
+    return weir::host::guarded(errh, [&] { _server = weir::PageServer::at(*_endpoint); });
+}
+
+void ServeMetrics::cleanup(CleanupStage) {
+    _server.reset();
+}
+
+void ServeMetrics::run_timer(Timer *) {
+    _server->publish(text());
+    _timer.schedule_after_msec(1000);
+}
+
+std::string ServeMetrics::text() const {
+    weir::Metrics metrics;
+    for (int i = 0; i < router()->nelements(); ++i) {
+        Element *element = router()->element(i);
+        for (const auto &loss : losses)
+            if (loss.element == element->class_name())
+                metrics.missed[loss.reason] += number_from(element, loss.handler);
+        if (dynamic_cast<LogElement *>(element)) {
+            metrics.lost_records[to_std(element->name())] = number_from(element, "lost");
+            metrics.records[to_std(element->name())] = number_from(element, "count");
+        }
+    }
+    weir::host::with_engines_still([&] {
+        metrics.chain = dispatcher()->counters();
+        _endings.for_each([&](const weir::Endings &endings) {
+            for (size_t reason = 0; reason < endings.size(); ++reason)
+                metrics.endings[reason] += endings[reason];
+        });
+    });
+    return metrics.text();
+}
+
+void ServeMetrics::add_handlers() {
+    weir::host::add_report<&ServeMetrics::text>(*this, "text");
+    weir::host::add_report<&ServeMetrics::port>(*this, "port");
+}
+
+std::unique_ptr<weir::Subscriber> ServeMetrics::make_subscriber(const weir::Options &) {
+    return weir::subscriber_of(
+        [&endings = _endings.add()](const weir::Event &event, weir::Control &) {
+            ++endings[static_cast<size_t>(event.reason)];
+        });
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(ServeMetrics)

@@ -1,0 +1,23 @@
+// An address and a port, as users write them.
+#pragma once
+
+#include <sys/socket.h>
+
+#include <string>
+
+namespace weir {
+
+struct Endpoint {
+    /// Takes `host:port`, `[v6]:port`, a port on 127.0.0.1, or a host with `usual_port`. A name is
+    /// resolved now. Throws `std::runtime_error`.
+    Endpoint(const std::string &text, uint16_t usual_port);
+
+    const sockaddr *get() const { return reinterpret_cast<const sockaddr *>(&address); }
+
+    sockaddr_storage address{};
+    socklen_t size = 0;
+    std::string name; ///< with the port
+    uint16_t port;
+};
+
+} // namespace weir
