@@ -1,8 +1,8 @@
 // One record for each flow in a capture, with its application protocol as app_proto.
-//   scripts/run conf/apps.click IN=x.pcap|eth0 [OUT=flows.json] [THREADS=n]
+//   scripts/run conf/apps.click IN=x.pcap|eth0 [OUT=flows.json] [THREADS=n] [USER=name]
 // It needs nDPI, which scripts/run installs.
 require(package "weir");
-define($OUT -, $THREADS 1);
+define($OUT -, $THREADS 1, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier
@@ -12,3 +12,5 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
 
 app :: DetectApp(all.data);
 log :: FlowLog(all.end, "$OUT", WITH app);      // adds the service, such as youtube
+
+DropPrivileges($USER);

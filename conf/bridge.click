@@ -1,7 +1,8 @@
 // An inline IDS between two interfaces. The packet that completes a match is the first one dropped.
 //   scripts/run conf/bridge.click A=eth1 B=eth2 PATTERNS=p.txt [OUT=alerts.json] [THREADS=n]
+//       [USER=name]
 require(package "weir");
-define($PATTERNS examples/patterns.txt, $OUT -, $THREADS 1);
+define($PATTERNS examples/patterns.txt, $OUT -, $THREADS 1, $USER "");
 
 flows :: FlowClassifier(INLINE true)
   -> tcp :: TCPReassembler(OVERLAP first)
@@ -18,3 +19,5 @@ hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");
 AlertLog(hit, "$OUT");
 BlockFlow(hit);
 FlowLog(all.end, "$OUT");
+
+DropPrivileges($USER);

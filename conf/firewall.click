@@ -1,9 +1,9 @@
 // A stateful firewall for IPv4 and IPv6, as a bridge.
 //   scripts/run conf/firewall.click INSIDE=eth1 OUTSIDE=eth0 NETWORKS='192.168.1.0/24 !192.168.1.1'
-//       RULES=examples/firewall.rules [OUT=flows.json] [MIDSTREAM=true] [THREADS=n]
+//       RULES=examples/firewall.rules [OUT=flows.json] [MIDSTREAM=true] [THREADS=n] [USER=name]
 // NETWORKS are the addresses on the inside. Add -h wall.rules for each rule's counts at the end.
 require(package "weir");
-define($OUT -, $MIDSTREAM false, $CAPACITY 4194304, $THREADS 1);
+define($OUT -, $MIDSTREAM false, $CAPACITY 4194304, $THREADS 1, $USER "");
 
 check :: CheckSide("$NETWORKS");
 FromInterface($INSIDE, THREADS $THREADS) -> [0]check;
@@ -22,3 +22,5 @@ sides[1] -> ToInterface($OUTSIDE);
 
 wall :: Firewall(all.packet, RULES "$RULES", MIDSTREAM $MIDSTREAM);
 FlowLog(all.end, "$OUT", WITH wall);
+
+DropPrivileges($USER);

@@ -1,8 +1,8 @@
 // One record for each flow in a capture, or on an interface.
 //   scripts/run conf/flows.click IN=x.pcap|eth0 [OUT=flows.json] [FORMAT=eve|zeek|zeek_json]
-//     [THREADS=n]
+//     [THREADS=n] [USER=name]
 require(package "weir");
-define($OUT -, $FORMAT eve, $THREADS 1);
+define($OUT -, $FORMAT eve, $THREADS 1, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier
@@ -11,3 +11,5 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
   -> Discard;
 
 log :: FlowLog(all.end, "$OUT", FORMAT $FORMAT);
+
+DropPrivileges($USER);

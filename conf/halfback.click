@@ -1,9 +1,9 @@
 // A bridge that resends the segments of short TCP flows before they are missed. Place it between
 // the senders and a lossy path.
 //   scripts/run conf/halfback.click A=eth1 B=eth2 [SCOPE='tcp port 443'] [THRESHOLD=141KB]
-//       [WAIT=1ms] [MEMORY=64MB] [THREADS=n]
+//       [WAIT=1ms] [MEMORY=64MB] [THREADS=n] [USER=name]
 require(package "weir");
-define($SCOPE tcp, $THRESHOLD 141KB, $WAIT 1ms, $MEMORY 64MB, $THREADS 1);
+define($SCOPE tcp, $THRESHOLD 141KB, $WAIT 1ms, $MEMORY 64MB, $THREADS 1, $USER "");
 
 flows :: FlowClassifier(CLOCK wall, TUNNEL_DEPTH 0)
   -> TCPTracker
@@ -17,3 +17,5 @@ sides[0] -> ToInterface($A);
 sides[1] -> ToInterface($B);
 
 halfback :: Halfback(helped.packet, THRESHOLD $THRESHOLD, WAIT $WAIT, MEMORY $MEMORY);
+
+DropPrivileges($USER);

@@ -1,9 +1,9 @@
 // An inline IDS on a capture. The packet that completes a match is the first one dropped.
 //   scripts/run conf/inline.click IN=x.pcap|eth0 PATTERNS=p.txt [OUT=alerts.json] [PASSED=passed.pcap]
-//     [THREADS=n]
+//     [THREADS=n] [USER=name]
 // PASSED gets the packets that went through. ToDump labels them as Ethernet; see its ENCAP keyword.
 require(package "weir");
-define($PATTERNS examples/patterns.txt, $OUT -, $PASSED passed.pcap, $THREADS 1);
+define($PATTERNS examples/patterns.txt, $OUT -, $PASSED passed.pcap, $THREADS 1, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier(INLINE true)
@@ -16,3 +16,5 @@ hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");
 AlertLog(hit, "$OUT");
 BlockFlow(hit);
 FlowLog(all.end, "$OUT");
+
+DropPrivileges($USER);

@@ -1,8 +1,9 @@
 // One EVE alert for each match of a pattern in a TCP stream.
 //   scripts/run conf/match.click IN=x.pcap|eth0 PATTERNS=p.txt [OUT=alerts.json] [THREADS=n]
+//       [USER=name]
 // p.txt has one ID:/regex/flags per line.
 require(package "weir");
-define($PATTERNS examples/patterns.txt, $OUT -, $THREADS 1);
+define($PATTERNS examples/patterns.txt, $OUT -, $THREADS 1, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier(TCP_TIMEOUT 0)     // no pause hides a match
@@ -12,3 +13,5 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
 
 hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");
 log :: AlertLog(hit, "$OUT");
+
+DropPrivileges($USER);

@@ -1,8 +1,9 @@
 // A monitor for a mirror port: flows to EVE and to an IPFIX collector, and metrics for Prometheus.
 //   scripts/run conf/monitor.click IN=eth0|x.pcap [OUT=flows.json] [COLLECTOR=127.0.0.1:4739]
-//     [METRICS=127.0.0.1:9347] [INTERIM=300s] [THREADS=n]
+//     [METRICS=127.0.0.1:9347] [INTERIM=300s] [THREADS=n] [USER=name]
 require(package "weir");
-define($OUT -, $COLLECTOR 127.0.0.1:4739, $METRICS 127.0.0.1:9347, $INTERIM 300s, $THREADS 1);
+define($OUT -, $COLLECTOR 127.0.0.1:4739, $METRICS 127.0.0.1:9347, $INTERIM 300s, $THREADS 1,
+       $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier            // put RemoveDuplicates before it if packets come twice
@@ -15,3 +16,5 @@ long :: LongFlow(all.start, $INTERIM);
 interim :: FlowLog(long, "$OUT", APPEND true);
 ipfix :: ExportIPFIX(all.end, COLLECTOR $COLLECTOR, ACTIVE_TIMEOUT $INTERIM);
 metrics :: ServeMetrics(all.end, $METRICS);
+
+DropPrivileges($USER);

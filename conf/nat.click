@@ -1,10 +1,10 @@
 // An IPv4 NAT router. Its two interfaces must be up, with no address.
 //   scripts/run conf/nat.click INSIDE=eth1 NETWORKS=192.168.1.0/24 GATEWAY=192.168.1.1
 //       OUTSIDE=eth0 PUBLIC=203.0.113.2 ROUTER=203.0.113.1 [PORTS=1024-65535] [OUT=flows.json]
-//       [THREADS=n]
+//       [THREADS=n] [USER=name]
 // Inside hosts route through GATEWAY, and appear outside as PUBLIC. ROUTER is the next hop.
 require(package "weir");
-define($PORTS 1024-65535, $OUT -, $THREADS 1);
+define($PORTS 1024-65535, $OUT -, $THREADS 1, $USER "");
 
 check :: CheckSide("$NETWORKS");
 // Both directions go to the thread of the remote host, whose address is never rewritten.
@@ -24,3 +24,5 @@ flows[1] -> Discard;
 flows[2] -> links;
 links[0] -> ToInterface($INSIDE);
 links[1] -> ToInterface($OUTSIDE);
+
+DropPrivileges($USER);

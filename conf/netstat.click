@@ -1,8 +1,8 @@
 // A live table of flows and their states. At the end of the input, it lists those that are left.
 //   scripts/run conf/netstat.click IN=x.pcap|eth0 [SCOPE="tcp port 443"] [ROWS=100] [INTERVAL=1s]
-//     [THREADS=n]
+//     [THREADS=n] [USER=name]
 require(package "weir");
-define($ROWS 100, $INTERVAL 1s, $THREADS 1);
+define($ROWS 100, $INTERVAL 1s, $THREADS 1, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier
@@ -12,3 +12,5 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
 
 netstat :: NetStat(all.packet, ROWS $ROWS, INTERVAL $INTERVAL);
 DriverManager(pause, print netstat.table);
+
+DropPrivileges($USER);

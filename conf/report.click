@@ -1,9 +1,9 @@
 // One web page about a capture: traffic over time, top talkers and applications, TCP health, alerts.
 //   scripts/run conf/report.click IN=x.pcap|eth0 [OUT=report.html] [TITLE="Uplink, Monday"]
-//       [THREADS=n]
+//       [THREADS=n] [USER=name]
 // It needs nDPI for the applications, which scripts/run installs. Without it, remove DetectApp.
 require(package "weir");
-define($OUT -, $THREADS 1);
+define($OUT -, $THREADS 1, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier
@@ -21,3 +21,5 @@ impossible_flags :: EventFilter(all.packet,
 conflicting_overlap :: EventFilter(all.error, "anomaly in {overlap_conflict, fragment_conflict}");
 ReportAlert(impossible_flags, report);
 ReportAlert(conflicting_overlap, report);
+
+DropPrivileges("$USER");

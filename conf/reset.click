@@ -1,8 +1,9 @@
 // A bridge that resets every TCP connection that matches a pattern. The packet that completes the
 // match is not delivered.
 //   scripts/run conf/reset.click A=eth1 B=eth2 PATTERNS=p.txt [OUT=alerts.json] [THREADS=n]
+//       [USER=name]
 require(package "weir");
-define($OUT -, $THREADS 1);
+define($OUT -, $THREADS 1, $USER "");
 
 flows :: FlowClassifier(CLOCK wall, INLINE true)
   -> TCPReassembler(OVERLAP first)
@@ -18,3 +19,5 @@ sides[1] -> ToInterface($B);
 hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");
 AlertLog(hit, "$OUT");
 ResetFlow(hit);
+
+DropPrivileges($USER);

@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "detectassets.hh"
 #include <filesystem>
-#include "text_file.hh"
+#include "process/files.hh"
 CLICK_DECLS
 
 namespace assets = weir::assets;
@@ -19,9 +19,11 @@ int DetectAssets::configure(Vector<String> &conf, ErrorHandler *errh) {
         return errh->error("DEPTH must be from 1 byte to 16MB");
     return weir::host::guarded(errh, [&] {
         const std::string name = weir::host::to_std(_path);
+        if (_path != builtin)
+            _text = weir::read_text_file(name);
         _signatures = std::make_shared<const assets::Signatures>(
             _path == builtin ? assets::default_signatures()
-                             : assets::parse_signatures(weir::read_text_file(name), name));
+                             : assets::parse_signatures(_text, name));
     });
 }
 
@@ -59,8 +61,27 @@ std::unique_ptr<weir::Subscriber> DetectAssets::make_subscriber(const weir::Opti
     assets::Limits share = _limits;
     share.capacity = std::max(share.capacity / options.threads, 1U);
     share.memory /= options.threads;
-    return std::make_unique<assets::Detector>(log(options), _signatures, share,
-                                              options.flows.capacity, _findings.add());
+    auto detector = std::make_unique<assets::Detector>(log(options), _signatures, share,
+                                                       options.flows.capacity, _findings.add());
+    _detectors.push_back(detector.get());
+    return detector;
+}
+
+std::function<void()> DetectAssets::reload() {
+    LogElement::reload();
+    std::optional<std::string> text =
+        _path == builtin ? std::nullopt : weir::read_if_changed(_path.c_str(), _text);
+    if (!text)
+        return {};
+    auto signatures =
+        std::make_shared<const assets::Signatures>(assets::parse_signatures(*text, _path.c_str()));
+    _text = std::move(*text);
+    return [this, signatures] {
+        _signatures = signatures;
+        for (assets::Detector *detector : _detectors)
+            detector->adopt(signatures);
+        click_chatter("%s: reloaded %s", name().c_str(), _path.c_str());
+    };
 }
 
 CLICK_ENDDECLS

@@ -54,7 +54,7 @@ The cap on the streams that are being searched. At the cap, the quietest flow is
 
 =item APPEND
 
-Boolean. Keep what the file already holds. Default is false.
+Boolean. Keep what the file already holds. Default is true on a live link, and otherwise false.
 
 =back
 
@@ -95,6 +95,7 @@ class DetectAssets : public LogElement {
     void add_handlers() override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    std::function<void()> reload() override;
     bool reads(const String &path) const override;
     weir::EventSet also_needs() const override { return weir::assets::Detector::also_needs; }
 
@@ -104,6 +105,8 @@ class DetectAssets : public LogElement {
     static constexpr const char *builtin = "builtin";
 
     String _path = builtin;
+    std::string _text;
+    std::vector<weir::assets::Detector *> _detectors;
     std::shared_ptr<const weir::assets::Signatures> _signatures;
     weir::assets::Limits _limits;
     weir::host::PerEngine<weir::assets::Findings> _findings;

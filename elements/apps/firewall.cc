@@ -2,6 +2,7 @@
 #include "firewall.hh"
 #include <fmt/format.h>
 #include <filesystem>
+#include "process/files.hh"
 CLICK_DECLS
 
 using weir::middlebox::FirewallState;
@@ -14,8 +15,24 @@ int Firewall::configure(Vector<String> &conf, ErrorHandler *errh) {
             .read("NON_IP", _settings.non_ip)
             .complete() < 0)
         return -1;
-    return weir::host::guarded(
-        errh, [&] { _rules = weir::middlebox::load_rules(weir::host::to_std(_path)); });
+    return weir::host::guarded(errh, [&] {
+        _text = weir::read_text_file(_path.c_str());
+        _rules = weir::middlebox::compile_rules(_text, _path.c_str());
+    });
+}
+
+std::function<void()> Firewall::reload() {
+    std::optional<std::string> text = weir::read_if_changed(_path.c_str(), _text);
+    if (!text)
+        return {};
+    auto rules = weir::middlebox::compile_rules(*text, _path.c_str());
+    _text = std::move(*text);
+    return [this, rules] {
+        _rules = rules;
+        for (FirewallState *state : _engines)
+            state->adopt(rules);
+        click_chatter("%s: reloaded %s", name().c_str(), _path.c_str());
+    };
 }
 
 bool Firewall::reads(const String &path) const {
@@ -26,6 +43,7 @@ bool Firewall::reads(const String &path) const {
 std::unique_ptr<weir::Subscriber> Firewall::make_subscriber(const weir::Options &options) {
     FirewallState &state = _states.add();
     state.adopt(_rules);
+    _engines.push_back(&state);
     return std::make_unique<weir::middlebox::FlowGuard>(_settings, options, state);
 }
 

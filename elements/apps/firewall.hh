@@ -93,6 +93,7 @@ class Firewall : public GateElement {
     void add_handlers() override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    std::function<void()> reload() override;
     bool reads(const String &path) const override;
     std::vector<std::string> fields() const override { return {"action", "line"}; }
 
@@ -100,9 +101,11 @@ class Firewall : public GateElement {
     std::string rule_report() const;
 
     String _path;
+    std::string _text;
     weir::middlebox::FirewallOptions _settings;
     std::shared_ptr<const weir::middlebox::RuleSet> _rules;
     weir::host::PerEngine<weir::middlebox::FirewallState> _states;
+    std::vector<weir::middlebox::FirewallState *> _engines; ///< the same, for `reload` to change
 };
 
 CLICK_ENDDECLS

@@ -2,6 +2,7 @@
 #include "streammatch.hh"
 #include <filesystem>
 #include "../base/support.hh"
+#include "process/files.hh"
 CLICK_DECLS
 
 using weir::MatchCounters;
@@ -50,8 +51,28 @@ void StreamMatch::add_handlers() {
 }
 
 std::unique_ptr<weir::Subscriber> StreamMatch::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::StreamMatcher>(_patterns, options.flows.capacity,
-                                                 _memory / options.threads, _counters.add());
+    auto matcher = std::make_unique<weir::StreamMatcher>(
+        _patterns, options.flows.capacity, _memory / options.threads, _counters.add());
+    _matchers.push_back(matcher.get());
+    return matcher;
+}
+
+std::function<void()> StreamMatch::reload() {
+    const std::string path = _path.c_str();
+    if (weir::is_stream(path))
+        return {};
+    const std::vector<weir::Pattern> patterns = weir::read_patterns(path);
+    auto succession = std::make_shared<const weir::Succession>(*_patterns, patterns);
+    if (succession->changes_nothing())
+        return {};
+    auto compiled = std::make_shared<const weir::PatternSet>(patterns, path);
+    return [this, compiled, succession] {
+        for (weir::StreamMatcher *matcher : _matchers)
+            matcher->replace(compiled, succession);
+        _patterns = compiled;
+        click_chatter("%s: reloaded %s: %d added, %d removed", name().c_str(), _path.c_str(),
+                      static_cast<int>(succession->added), static_cast<int>(succession->dropped));
+    };
 }
 
 CLICK_ENDDECLS

@@ -35,7 +35,7 @@ A dispatcher's C<data> event.
 =item PATTERNS
 
 A file with one C<ID:/regex/flags> per line, and C<#> for comments. A bad pattern is reported with
-its line before any packet is read.
+its line before any packet is read. The file is read again at SIGHUP: see FlowClassifier.
 
 =item MEMORY
 
@@ -83,6 +83,7 @@ class StreamMatch : public EventElement {
     void add_handlers() override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    std::function<void()> reload() override;
     bool reads(const String &path) const override;
     bool is_filter() const override { return true; }
     weir::EventSet also_needs() const override { return weir::StreamMatcher::also_needs; }
@@ -92,6 +93,7 @@ class StreamMatch : public EventElement {
     bool _quiet = false;
     std::shared_ptr<const weir::PatternSet> _patterns;
     uint64_t _memory = 256 * weir::mebibyte;
+    std::vector<weir::StreamMatcher *> _matchers;
     weir::host::PerEngine<weir::MatchCounters> _counters;
 };
 

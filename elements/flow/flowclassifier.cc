@@ -8,6 +8,7 @@
 #include "../base/eventelement.hh"
 #include "../base/support.hh"
 #include "../events/eventdispatcher.hh"
+#include "../operation/hotswap.hh"
 #include "chainplan.hh"
 #include "dpdk/symmetric_rss.hh"
 #include "engine/summary.hh"
@@ -97,7 +98,21 @@ int FlowClassifier::initialize(ErrorHandler *errh) {
             "a chain takes at most 256 threads, and needs a CAPACITY of one for each");
     if (check_outputs(errh) < 0 || survey_sources(threads.size(), errh) < 0)
         return -1;
-    return weir::host::guarded(errh, [&] { make_engines(threads); });
+    return weir::host::guarded(errh, [&] {
+        make_engines(threads);
+        start_reloader();
+        weir::host::enroll_chain(*this);
+    });
+}
+
+void FlowClassifier::start_reloader() {
+    std::vector<EventElement *> own;
+    for (EventElement *element : weir::host::elements_of<EventElement>(*this, "EventElement"))
+        if (element->dispatcher()->chain().front() == this)
+            own.push_back(element);
+    _reloader.attach(std::move(own));
+    _reload_timer.initialize(this);
+    _reload_timer.schedule_now();
 }
 
 int FlowClassifier::check_outputs(ErrorHandler *errh) {
@@ -155,11 +170,15 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
 }
 
 void FlowClassifier::cleanup(CleanupStage stage) {
+    weir::host::withdraw_chain(*this);
     if (stage == CLEANUP_ROUTER_INITIALIZED) {
-        weir::host::with_engines_still([this] { finish(); });
+        const auto reason =
+            weir::host::is_swapping(*this) ? weir::EndReason::reload : weir::EndReason::shutdown;
+        weir::host::with_engines_still([&] { finish(reason); });
         if (!_quiet)
             click_chatter("%s: %s", name().c_str(), weir::summary_of(counters()).c_str());
     }
+    _reloader.stop();
     // Their subscribers refer to their elements, which may be destroyed first.
     if (!_threads.all().empty())
         weir::host::with_engines_still([this] {
@@ -170,13 +189,14 @@ void FlowClassifier::cleanup(CleanupStage stage) {
 }
 
 // Ending a capture's flows can take as long as reading it, so the engines do it side by side.
-void FlowClassifier::finish() {
+void FlowClassifier::finish(weir::EndReason reason) {
     if (_lockstep)
         _lockstep->settle();
     std::vector<std::future<void>> others;
     for (size_t i = 1; i < _threads.all().size(); ++i)
-        others.push_back(std::async([this, i] { _threads.all()[i]->engine().finish(); }));
-    _threads.all().front()->engine().finish();
+        others.push_back(
+            std::async([this, i, reason] { _threads.all()[i]->engine().finish(reason); }));
+    _threads.all().front()->engine().finish(reason);
     for (std::future<void> &other : others)
         other.get();
 }
@@ -184,7 +204,7 @@ void FlowClassifier::finish() {
 void FlowClassifier::flush() {
     weir::host::PacketList sent;
     weir::host::with_engines_still([&] {
-        finish();
+        finish(weir::EndReason::shutdown);
         for (const auto &thread : _threads.all())
             thread->collect_sent(sent);
     });
@@ -199,8 +219,11 @@ void FlowClassifier::push_batch(int, PacketBatch *batch) {
     _threads.own().push(batch);
 }
 
-void FlowClassifier::run_timer(Timer *) {
-    _threads.own().tick();
+void FlowClassifier::run_timer(Timer *timer) {
+    if (timer != &_reload_timer)
+        return _threads.own().tick();
+    _reloader.poll();
+    _reload_timer.schedule_after_msec(weir::host::Reloader::poll_msec);
 }
 
 void FlowClassifier::begin_block(const std::vector<weir::Time> &stamps) {
@@ -227,6 +250,16 @@ void FlowClassifier::add_handlers() {
     for (size_t i = 1; i < weir::anomaly_count; ++i)
         add_engine_counter(weir::host::to_click(name_of(static_cast<weir::Anomaly>(i))),
                            offsetof(Counters, anomalies) + i * sizeof(uint64_t));
+    add_read_handler("reloads", [](Element *element, void *) {
+        return String(static_cast<FlowClassifier *>(element)->_reloader.reloads());
+    });
+    add_read_handler("reload_failures", [](Element *element, void *) {
+        return String(static_cast<FlowClassifier *>(element)->_reloader.failures());
+    });
+    add_write_handler("reload", [](const String &, Element *element, void *, ErrorHandler *) {
+        static_cast<FlowClassifier *>(element)->_reloader.request();
+        return 0;
+    });
     add_write_handler("flush", [](const String &, Element *element, void *, ErrorHandler *) {
         static_cast<FlowClassifier *>(element)->flush();
         return 0;

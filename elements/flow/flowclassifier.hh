@@ -3,6 +3,7 @@
 #include <memory>
 #include "../base/chainelement.hh"
 #include "../base/perthread.hh"
+#include "../operation/reloader.hh"
 #include "chainthread.hh"
 #include "threads/lockstep.hh"
 CLICK_DECLS
@@ -178,6 +179,20 @@ One counter for each name of the C<error> event, such as C<gap> or C<bad_checksu
 
 Ends every flow now, as the end of a run does. Use it before reading the final counters.
 
+=h reload write-only
+
+Does for this chain what SIGHUP does for all: reopens its logs, and reads its pattern, rule and
+signature files again. It returns at once, and the work is done beside the packets. A file that is
+bad gets a message, and the old one stays in force.
+
+=h reloads read-only
+
+The number of reloads that have finished.
+
+=h reload_failures read-only
+
+The number of files that those could not use.
+
 =e
 
   FromCapture(x.pcap, STOP true) -> flows :: FlowClassifier(IDLE_TIMEOUT 60s) -> TCPTracker
@@ -220,7 +235,8 @@ class FlowClassifier : public ChainElement {
     int check_outputs(ErrorHandler *errh);
     int survey_sources(size_t threads, ErrorHandler *errh);
     void make_engines(const std::vector<int> &threads);
-    void finish();
+    void start_reloader();
+    void finish(weir::EndReason reason);
     void flush();
 
     weir::Options _options;
@@ -228,6 +244,8 @@ class FlowClassifier : public ChainElement {
     bool _quiet = false;
     bool _shares_capture = false;
 
+    weir::host::Reloader _reloader;
+    Timer _reload_timer{this};
     std::unique_ptr<weir::Lockstep> _lockstep;
     weir::host::PerThread<weir::host::ChainThread> _threads;
 };

@@ -1,9 +1,11 @@
 #include <click/config.h>
 #include "livefeed.hh"
+#include <fmt/format.h>
 #include <system_error>
 #include "../base/packetlist.hh"
 #include "../base/perthread.hh"
 #include "../base/support.hh"
+#include "../operation/hotswap.hh"
 #include "engine/summary.hh"
 CLICK_DECLS
 
@@ -11,6 +13,19 @@ namespace weir::host {
 namespace {
 
 constexpr uint32_t watch_msec = 100;
+
+using Rings = std::vector<std::unique_ptr<live::Ring>>;
+
+/// After a hot-swap a source reads on in its namesake's rings, so no packet is lost or seen twice.
+std::shared_ptr<Rings> rings_for(const SourceElement &source, const live::Interface &interface,
+                                 const live::RingOptions &options) {
+    static Survivors<Rings> survivors;
+    const auto &[size, threads, steer, promiscuous, outbound, split_tcp] = options;
+    return survivors.get(fmt::format("{} {} {} {} {} {} {} {}", source.name().c_str(),
+                                     interface.index, size, threads, static_cast<int>(steer),
+                                     promiscuous, outbound, split_tcp),
+                         [&] { return live::Ring::open(interface, options); });
+}
 
 } // namespace
 
@@ -41,10 +56,10 @@ LiveFeed::LiveFeed(SourceElement &source, std::string interface, live::RingOptio
 
 void LiveFeed::open(const live::Interface &interface) {
     try {
-        auto rings = live::Ring::open(interface, _options);
+        const auto rings = rings_for(_source, interface, _options);
         with_engines_still([&] {
-            for (size_t lane = 0; lane < rings.size(); ++lane)
-                _lanes[lane].successor = std::move(rings[lane]);
+            for (size_t lane = 0; lane < rings->size(); ++lane)
+                _lanes[lane].successor = {rings, (*rings)[lane].get()};
         });
     } catch (const std::system_error &error) {
         // It has gone again, or is down, and so older kernels refuse a fan-out group.
@@ -153,14 +168,14 @@ void LiveFeed::close(bool has_run) {
     uint64_t unread = 0;
     for (unsigned lane = 0; lane < _lanes.size(); ++lane) {
         set_watched(lane, false);
-        if (const std::unique_ptr<live::Ring> ring = std::move(_lanes[lane].ring))
+        if (const std::shared_ptr<live::Ring> ring = std::move(_lanes[lane].ring))
             unread += ring->unread();
     }
     if (!has_run || _source.quiet())
         return;
     std::string text = "read " + counted(sum.packets, "packet") + " from " + _name +
                        "; the kernel dropped " + std::to_string(sum.drops);
-    if (unread != 0)
+    if (unread != 0 && !is_swapping(_source))
         text += ", and " + std::to_string(unread) + " came too late to be read";
     click_chatter("%s: %s", _source.name().c_str(), text.c_str());
 }

@@ -37,8 +37,8 @@ class LiveFeed {
 
   private:
     struct alignas(64) Lane {
-        std::unique_ptr<live::Ring> ring;
-        std::unique_ptr<live::Ring> successor; ///< on a new interface of the same name
+        std::shared_ptr<live::Ring> ring;
+        std::shared_ptr<live::Ring> successor; ///< on a new interface of the same name
         bool watched = false;
         Totals totals; ///< with the drops of earlier rings
     };

@@ -35,7 +35,7 @@ Integer from 0 to 65535. The seed of the Community ID. Default is 0.
 
 =item APPEND
 
-Boolean. Keep what the file already holds. Default is false.
+Boolean. Keep what the file already holds. Default is true on a live link, and otherwise false.
 
 =item HOOK
 

@@ -41,7 +41,7 @@ A pcap filter, as for EventDispatcher. Write only the events of flows that it ac
 
 =item APPEND
 
-Boolean. Keep what the file already holds. Default is false.
+Boolean. Keep what the file already holds. Default is true on a live link, and otherwise false.
 
 =item HOOK
 

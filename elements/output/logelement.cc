@@ -2,6 +2,7 @@
 #include "logelement.hh"
 #include "../events/eventdispatcher.hh"
 #include "../io/fromcapture.hh"
+#include "../operation/hotswap.hh"
 CLICK_DECLS
 
 namespace {
@@ -16,10 +17,22 @@ bool any_reads(const Element &log, const char *class_name, const String &path) {
                        [&](const Reader *reader) { return reader->reads(path); });
 }
 
+/// Whether the graph reads a link, whose packets a second run will not see again.
+bool is_live(const Element &log) {
+    using weir::host::elements_of;
+    const auto sources = elements_of<SourceElement>(log, "SourceElement");
+    return std::any_of(sources.begin(), sources.end(), std::mem_fn(&SourceElement::is_live)) ||
+           !elements_of<Element>(log, "FromDevice").empty() ||
+           !elements_of<Element>(log, "FromDPDKDevice").empty();
+}
+
 } // namespace
 
 Args &LogElement::read_log(Args &args) {
-    return read_event(args).read_p("FILENAME", FilenameArg(), _filename).read("APPEND", _append);
+    return read_event(args)
+        .read_p("FILENAME", FilenameArg(), _filename)
+        .read("APPEND", _append)
+        .read_status(_append_given);
 }
 
 int LogElement::check_output(const Element &writer, const String &path, ErrorHandler *errh) {
@@ -36,10 +49,17 @@ int LogElement::check_output(const Element &writer, const String &path, ErrorHan
 int LogElement::initialize(ErrorHandler *errh) {
     if (EventElement::initialize(errh) < 0 || check_output(*this, _filename, errh) < 0)
         return -1;
+    const bool append =
+        (_append_given ? _append : is_live(*this)) || weir::host::is_swapping(*this);
     return weir::host::guarded(errh, [&] {
-        _log.attach(log_files.open(weir::host::to_std(_filename), _append),
+        _log.attach(log_files.open(weir::host::to_std(_filename), append),
                     [this](const std::string &fault) { weir::host::fail_run(*this, fault); });
     });
+}
+
+std::function<void()> LogElement::reload() {
+    _log.reopen();
+    return {};
 }
 
 weir::Log &LogElement::log(const weir::Options &options) {

@@ -11,6 +11,8 @@ class LogElement : public EventElement {
     int initialize(ErrorHandler *errh) override;
     void add_handlers() override;
 
+    /// Reopens the file. An override calls this first.
+    std::function<void()> reload() override;
     bool runs_last() const override { return true; }
 
     /// Refuses a file that the graph reads, or that holds a capture.
@@ -29,6 +31,7 @@ class LogElement : public EventElement {
 
     String _filename = "-";
     bool _append = false;
+    bool _append_given = false;
     weir::Log _log;
     weir::host::PerEngine<weir::Log> _shares;
 };

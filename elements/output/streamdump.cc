@@ -35,6 +35,11 @@ std::unique_ptr<weir::Subscriber> StreamDump::make_subscriber(const weir::Option
         options, weir::StreamStore::default_buffer_size / options.threads);
 }
 
+std::function<void()> StreamDump::reload() {
+    _directory->reopen_hole_list();
+    return {};
+}
+
 void StreamDump::add_handlers() {
     weir::host::add_counter(*this, "files", _counts.files);
     weir::host::add_counter(*this, "bytes", _counts.bytes);

@@ -63,6 +63,7 @@ class StreamDump : public EventElement {
     void declare(weir::Subscription &subscription) const override {
         subscription.keeps_state = true;
     }
+    std::function<void()> reload() override;
     weir::EventSet also_needs() const override;
 
   private:

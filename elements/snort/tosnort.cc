@@ -5,6 +5,7 @@
 #include "../base/annotations.hh"
 #include "../base/support.hh"
 #include "../flow/flowclassifier.hh"
+#include "../operation/hotswap.hh"
 CLICK_DECLS
 
 using weir::host::ChoiceArg;
@@ -12,6 +13,18 @@ using weir::host::to_click;
 using weir::host::to_std;
 using weir::snort::LinkCounters;
 using weir::snort::LinkOptions;
+
+namespace {
+
+/// A hot-swap that fails must not take the running graph's socket away.
+std::shared_ptr<weir::snort::Listener> listener_for(const LinkOptions &options) {
+    static weir::host::Survivors<weir::snort::Listener> listeners;
+    const weir::snort::Access &access = options.access;
+    return listeners.get(fmt::format("{}:{}:{}", access.user, access.group, options.socket),
+                         [&] { return weir::snort::Listener(options.socket, access); });
+}
+
+} // namespace
 
 int ToSnort::configure(Vector<String> &conf, ErrorHandler *errh) {
     String socket = weir::snort::default_socket;
@@ -66,7 +79,8 @@ int ToSnort::initialize(ErrorHandler *errh) {
     if (_options.wait && !_upstream.has_files())
         return errh->error("WAIT needs a FromCapture or FromDump upstream");
     _options.flow_slots = _upstream.classifier().chain_options().flows.capacity;
-    if (weir::host::guarded(errh, [&] { _link.emplace(_options, _sink); }) < 0)
+    if (weir::host::guarded(errh, [&] { _link.emplace(_options, _sink, listener_for(_options)); }) <
+        0)
         return -1;
 
     ScheduleInfo::initialize_task(this, &_task, false, errh);
@@ -81,7 +95,7 @@ void ToSnort::cleanup(CleanupStage stage) {
     if (!_link)
         return;
     remove_select(_link->descriptor(), SELECT_READ);
-    _link->close();
+    _link->close(/*may_return=*/weir::host::is_swapping(*this));
     const LinkCounters &n = _link->counters();
     if (stage == CLEANUP_ROUTER_INITIALIZED)
         _sink.report(

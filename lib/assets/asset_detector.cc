@@ -105,9 +105,11 @@ void Detector::on_stream(const Event &event, Control &control) {
     const Signatures::Software &signatures = _signatures->tcp[event.direction];
     const Chunk &chunk = event.chunk;
     Search &search = _searches.obtain(event.slot)[event.direction];
-    if (search.bytes.empty())
+    if (std::exchange(search.edition, _edition) != _edition) {
+        search.candidates.clear();
         for (uint32_t number = 0; number < signatures.size(); ++number)
             search.candidates.push_back({number, 0});
+    }
 
     // Searching across a hole would invent versions.
     const bool broken = chunk.gap != 0 || chunk.offset != search.bytes.size();

@@ -33,6 +33,12 @@ class Detector final : public EveWriter {
     Detector(Log &log, std::shared_ptr<const Signatures> signatures, const Limits &limits,
              uint32_t flow_capacity, Findings &findings);
 
+    /// A stream that is still being searched is searched afresh, from its start.
+    void adopt(std::shared_ptr<const Signatures> signatures) {
+        _signatures = std::move(signatures);
+        ++_edition;
+    }
+
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override;
 
@@ -52,7 +58,8 @@ class Detector final : public EveWriter {
     struct Search {
         std::string bytes;
         std::vector<Candidate> candidates;
-        uint64_t work = 0; ///< the sum of its lengths at each attempt
+        uint32_t edition = 0; ///< of the signatures that `candidates` numbers
+        uint64_t work = 0;    ///< the sum of its lengths at each attempt
     };
     struct Searches : std::array<Search, 2> {
         size_t memory() const;
@@ -68,6 +75,7 @@ class Detector final : public EveWriter {
     void note(const Asset &asset, const Event &event, Control &control);
 
     std::shared_ptr<const Signatures> _signatures;
+    uint32_t _edition = 1;
     Limits _limits;
     Matcher _matcher;
     PerFlow<std::array<Progress, 2>> _progress;

@@ -4,9 +4,23 @@
 #include <poll.h>
 
 #include <cerrno>
+#include <csignal>
 #include <utility>
 
 namespace weir::capture {
+
+namespace {
+
+/// A signal to stop ends the wait, but SIGHUP does not.
+bool wait_for(int descriptor) {
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    sigaddset(&blocked, SIGHUP);
+    pollfd request{descriptor, POLLIN, 0};
+    return ppoll(&request, 1, nullptr, &blocked) >= 0;
+}
+
+} // namespace
 
 FileReader::FileReader(const std::string &path, size_t chunk_size)
     : _name(path == standard_input ? "standard input" : path), _input(path), _buffer(chunk_size) {}
@@ -16,8 +30,7 @@ bool FileReader::read_header() {
         const Supply supply = refill();
         if (supply == Supply::ended)
             return false;
-        pollfd request{_input.descriptor(), POLLIN, 0};
-        if (supply == Supply::waiting && poll(&request, 1, -1) < 0)
+        if (supply == Supply::waiting && !wait_for(_input.descriptor()))
             fail(std::strerror(errno));
         Frame none;
         pass(parse(none));

@@ -3,12 +3,12 @@
 #include <microhttpd.h>
 #include <netinet/in.h>
 
-#include <csignal>
 #include <map>
 #include <utility>
 
 #include "file.hh"
 #include "output/fault.hh"
+#include "process/threads.hh"
 #include "shared_library.hh"
 
 namespace weir {
@@ -87,16 +87,11 @@ PageServer::PageServer(const Endpoint &endpoint) {
     File socket = listen_at(endpoint);
     _port = port_of(socket);
 
-    // The new thread inherits this mask, which leaves signals to the host's threads.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const SignalShield shield; // for the new thread
     _daemon = library.MHD_start_daemon(
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr, answer, this,
         MHD_OPTION_LISTEN_SOCKET, dup(socket.get()), MHD_OPTION_CONNECTION_LIMIT, max_connections,
         MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds, MHD_OPTION_END);
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (!_daemon)
         throw file_error("serve on", endpoint.name);
 }

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "text_file.hh"
-
 namespace weir::middlebox {
 namespace {
 
@@ -120,8 +118,8 @@ uint32_t RuleSet::first_match(const Opening &opening, uint64_t &tried) const {
     return best;
 }
 
-std::shared_ptr<const RuleSet> load_rules(const std::string &path) {
-    return std::make_shared<const RuleSet>(parse_rules(read_text_file(path), path));
+std::shared_ptr<const RuleSet> compile_rules(std::string_view text, const std::string &file_name) {
+    return std::make_shared<const RuleSet>(parse_rules(text, file_name));
 }
 
 } // namespace weir::middlebox

@@ -32,6 +32,6 @@ class RuleSet {
 };
 
 /// Throws `std::runtime_error`, with the file and the line.
-std::shared_ptr<const RuleSet> load_rules(const std::string &path);
+std::shared_ptr<const RuleSet> compile_rules(std::string_view text, const std::string &file_name);
 
 } // namespace weir::middlebox

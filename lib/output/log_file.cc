@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "output/torn_line.hh"
 #include "threads/lockstep.hh"
 
 namespace weir {
@@ -14,10 +15,10 @@ namespace {
 // Large enough to make system calls rare, and small enough to stay in the cache.
 constexpr size_t buffer_size = 128 << 10;
 
-int open_log(const std::string &path) {
+int open_log(const std::string &path, int flags = 0) {
     if (path == "-")
         return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    return open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    return open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0666);
 }
 
 } // namespace
@@ -52,11 +53,37 @@ LogFile::LogFile(const std::string &path, bool append)
     : _name(path == "-" ? "standard output" : path), _file(open_log(path)) {
     if (!_file || fstat(_file.get(), &_status) != 0)
         throw file_error("write to", _name);
-    _stale = !append && path != "-" && S_ISREG(_status.st_mode);
+    _is_regular = path != "-" && S_ISREG(_status.st_mode);
+    _stale = !append && _is_regular;
+    if (_is_regular)
+        announce_writer(_file);
+}
+
+void LogFile::reopen() {
+    struct stat status {};
+    if (!_is_regular || (stat(_name.c_str(), &status) == 0 && is_file(status)))
+        return;
+    // A FIFO in its place must not make this wait for a reader.
+    File file(open_log(_name, O_NONBLOCK));
+    if (!file || fstat(file.get(), &status) != 0)
+        throw file_error("reopen", _name);
+    announce_writer(file);
+
+    const std::lock_guard lock(_mutex);
+    _file = std::move(file);
+    _status = status;
+    _stale = _written = false;
+    if (status.st_size == 0)
+        write_locked(_header);
+}
+
+bool LogFile::is_file(const struct stat &status) const {
+    const std::lock_guard lock(_mutex);
+    return _status.st_dev == status.st_dev && _status.st_ino == status.st_ino;
 }
 
 bool LogFile::is_same_file(const LogFile &other) const {
-    return _status.st_dev == other._status.st_dev && _status.st_ino == other._status.st_ino;
+    return is_file(other._status);
 }
 
 LogBuffer &LogFile::buffer(unsigned thread) {
@@ -86,6 +113,18 @@ uint64_t LogFile::lost() const {
 
 void LogFile::write(std::string_view lines) {
     const std::lock_guard lock(_mutex);
+    write_locked(lines);
+}
+
+void LogFile::write_header(std::string_view lines) {
+    const std::lock_guard lock(_mutex);
+    _header = lines;
+    write_locked(lines);
+}
+
+void LogFile::write_locked(std::string_view lines) {
+    if (!std::exchange(_written, true) && _is_regular && !_stale)
+        end_on_whole_line(_file);
     if (std::exchange(_stale, false) && ftruncate(_file.get(), 0) != 0)
         fail();
     const size_t written = write_some(lines);
@@ -185,7 +224,7 @@ void Log::add_draft(std::string_view line, uint64_t serial,
 void Log::add_header(std::string_view lines) {
     std::call_once(*_header, [&] {
         _buffer->flush();
-        _file->write(lines);
+        _file->write_header(lines);
     });
 }
 

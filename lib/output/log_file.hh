@@ -67,8 +67,16 @@ class LogFile {
     void add(std::string_view lines) { buffer().add(lines); }
     void flush() { buffer().flush(); }
 
+    /// The same, but each file that `reopen` finds empty gets them too.
+    void write_header(std::string_view lines);
+
+    /// Goes on in the file that now has its name, if that is another. Only a regular file is ever
+    /// given up. Throws `std::system_error`, and then keeps the old one.
+    void reopen();
+
     /// Gives up emptying the file.
     void keep_contents();
+    /// No other thread may have `other` yet.
     bool is_same_file(const LogFile &other) const;
 
     bool failed() const;
@@ -78,15 +86,20 @@ class LogFile {
     uint64_t lost() const;
 
   private:
+    bool is_file(const struct stat &status) const;
+    void write_locked(std::string_view lines);
     size_t write_some(std::string_view lines);
     void fail();
     void remove_last(size_t size);
 
     std::string _name;
+    bool _is_regular; ///< and opened by name
     File _file;
     struct stat _status {};
     bool _stale = false; ///< still holds an earlier run's lines, which must go
+    bool _written = false;
     bool _failed = false;
+    std::string _header;
     std::string _fault;
     uint64_t _lost = 0;
     std::map<unsigned, LogBuffer> _buffers;
@@ -114,6 +127,8 @@ class Log {
     /// Lines that are no records, and that come before those of every engine. The first call wins.
     void add_header(std::string_view lines);
     void flush();
+    /// Any thread may call it. See `LogFile::reopen`.
+    void reopen() { _file->reopen(); }
 
     /// The flow's number in records. If it is not known yet, use `add_draft`.
     std::optional<uint64_t> number_of(const Flow &flow, uint32_t slot) const;

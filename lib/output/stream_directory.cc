@@ -144,6 +144,12 @@ void StreamDirectory::list_hole(const std::string &file_name, uint64_t offset, u
     ++_counts.holes;
 }
 
+void StreamDirectory::reopen_hole_list() {
+    const std::lock_guard lock(_mutex);
+    if (_holes)
+        _holes->reopen();
+}
+
 void StreamDirectory::flush() {
     const std::lock_guard lock(_mutex);
     if (!_holes)

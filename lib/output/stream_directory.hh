@@ -45,6 +45,8 @@ class StreamDirectory {
 
     void list_hole(const std::string &file_name, uint64_t offset, uint64_t length);
     void flush();
+    /// See `LogFile::reopen`.
+    void reopen_hole_list();
 
   private:
     uint32_t free_number(const FlowKey &key);

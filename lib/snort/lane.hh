@@ -44,7 +44,7 @@ class Lane {
     void tick();
     static constexpr unsigned ticks_per_timeout = 4;
     /// Drops every packet in flight.
-    void close();
+    void close(bool may_return);
 
     bool is_empty() const { return _queue.size() == 0; }
     /// Whether a source that can wait should.

@@ -115,8 +115,8 @@ void Lane::empty_seat(unsigned seat) {
     _seats[seat] = {};
 }
 
-void Lane::close() {
-    for_each(_present, [](Session &session, unsigned) { session.dismiss(false); });
+void Lane::close(bool may_return) {
+    for_each(_present, [&](Session &session, unsigned) { session.dismiss(may_return); });
     _present = 0;
     for (; !is_empty(); _queue.pop()) {
         Record &record = _queue[_queue.head()];

@@ -41,14 +41,16 @@ uint32_t address_hash(const FlowNote &note) {
 
 } // namespace
 
-Link::Link(const LinkOptions &options, Sink &sink)
+Link::Link(const LinkOptions &options, Sink &sink, std::shared_ptr<Listener> listener)
     : _context(new LinkContext{options, sink, PerFlow<FlowState>(options.flow_slots), {}, {}}),
-      _listener(options.socket, options.access), _events(epoll_create1(EPOLL_CLOEXEC)),
+      _listener(listener ? std::move(listener)
+                         : std::make_shared<Listener>(options.socket, options.access)),
+      _events(epoll_create1(EPOLL_CLOEXEC)),
       _ticks(start_ticks(options.wait ? 0 : options.timeout / Lane::ticks_per_timeout)) {
     const unsigned seats = options.share == Share::copy ? options.snorts : 1;
     for (unsigned first = 0; first < options.snorts; first += seats)
         _lanes.push_back(std::make_unique<Lane>(*_context, seats, first));
-    watch(_listener.descriptor());
+    watch(_listener->descriptor());
     watch(_ticks.get());
 }
 
@@ -168,9 +170,9 @@ bool Link::poll() {
     return !asleep;
 }
 
-void Link::close() {
+void Link::close(bool may_return) {
     for (const auto &lane : _lanes)
-        lane->close();
+        lane->close(may_return);
 }
 
 bool Link::is_congested() const {

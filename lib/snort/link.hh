@@ -18,8 +18,8 @@ struct Record;
 /// long as that returns true; it calls `serve` when `descriptor` is readable.
 class Link {
   public:
-    /// Starts DPDK if nobody has, and opens the socket. Throws on failure.
-    Link(const LinkOptions &options, Sink &sink);
+    /// Starts DPDK if nobody has, and opens the socket unless it is given. Throws on failure.
+    Link(const LinkOptions &options, Sink &sink, std::shared_ptr<Listener> listener = {});
     ~Link();
 
     void submit(const Offer &offer);
@@ -31,8 +31,8 @@ class Link {
     int descriptor() const { return _events.get(); }
     /// Lets Snorts come and go.
     void serve();
-    /// Sends the Snorts away and drops what is in flight.
-    void close();
+    /// Sends the Snorts away and drops what is in flight. They may return to a successor.
+    void close(bool may_return = false);
 
     /// Whether a source that can wait should.
     bool is_congested() const;
@@ -54,7 +54,7 @@ class Link {
 
     std::unique_ptr<LinkContext> _context;
     std::vector<std::unique_ptr<Lane>> _lanes;
-    Listener _listener;
+    std::shared_ptr<Listener> _listener;
     File _events;
     File _ticks;
     std::deque<File> _callers; ///< connected, but yet to say hello

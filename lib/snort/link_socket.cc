@@ -31,7 +31,7 @@ void Link::serve() {
             lane->tick();
 
     try {
-        if (File caller = _listener.accept()) {
+        if (File caller = _listener->accept()) {
             watch(caller.get());
             if (_callers.size() == max_callers)
                 _callers.pop_front();

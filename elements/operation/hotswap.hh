@@ -1,0 +1,45 @@
+#ifndef WEIR_HOTSWAP_HH
+#define WEIR_HOTSWAP_HH
+// In a hot-swap, FastClick starts the new graph while the old one runs, and then cleans that up.
+// Nothing passes from element to element: forests and per-flow slots belong to one graph.
+#include <click/element.hh>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+CLICK_DECLS
+
+namespace weir::host {
+
+/// Each classifier calls these from `initialize` and `cleanup`.
+void enroll_chain(const Element &classifier);
+void withdraw_chain(const Element &classifier);
+
+/// Whether the process has a chain in another graph. In `initialize` that is the graph that this
+/// one will replace, and in `cleanup` the one that has taken over.
+bool is_swapping(const Element &element);
+
+/// Lets a new graph share what the old one has open, such as a listening socket. Make it static.
+template <typename T>
+class Survivors {
+  public:
+    /// The `T` that some element holds under this key, or else the one that `make` returns.
+    template <typename Make>
+    std::shared_ptr<T> get(const std::string &key, Make make) {
+        const std::lock_guard lock(_mutex);
+        std::weak_ptr<T> &known = _known[key];
+        std::shared_ptr<T> shared = known.lock();
+        if (!shared)
+            known = shared = std::shared_ptr<T>(new T(make()));
+        return shared;
+    }
+
+  private:
+    std::mutex _mutex;
+    std::map<std::string, std::weak_ptr<T>> _known;
+};
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+#endif
