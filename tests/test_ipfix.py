@@ -206,6 +206,36 @@ def test_each_thread_has_its_own_domain_and_sequence(weir, capture, tmp_path):
     assert len(set(pick(records, "src"))) == len(records) == 3000
 
 
+def test_a_second_run_appends_whole_messages(weir, capture, tmp_path):
+    weir(graph("out.ipfix, APPEND true"), IN=capture(capture_r()))
+    once = (tmp_path / "out.ipfix").read_bytes()
+
+    weir(graph("out.ipfix, APPEND true"), IN=capture(capture_r()))
+
+    assert (tmp_path / "out.ipfix").read_bytes() == once * 2
+
+
+def test_a_restart_cuts_off_a_message_that_a_kill_tore(weir, capture, tmp_path):
+    path = tmp_path / "out.ipfix"
+    weir(graph("out.ipfix"), IN=capture(capture_r()))
+    message = path.read_bytes()
+    page = os.sysconf("SC_PAGE_SIZE")
+    path.write_bytes((message * page)[:page])
+
+    weir(graph("out.ipfix, APPEND true"), IN=capture(capture_r()))
+
+    assert path.read_bytes() == message * (page // len(message) + 1)
+
+
+def test_a_full_disk_leaves_whole_messages(weir, capture, tmp_path):
+    limit = ["prlimit", "--fsize=50000"]
+
+    result = weir.fails(graph("out.ipfix"), IN=capture(many(3000)), wrapper=limit)
+
+    assert "File too large" in result.stderr
+    assert len(list(messages_in((tmp_path / "out.ipfix").read_bytes()))) == 1
+
+
 def test_udp_fits_the_path_and_repeats_its_templates(weir, capture, collector):
     result = weir(graph(f"COLLECTOR {port_of(collector)}"), IN=capture(many(600)))
 

@@ -51,7 +51,7 @@ Default is 1.
 
 =item APPEND
 
-Boolean. Keep what the file already holds. Default is false.
+Boolean. Keep what the file already holds. Default is true on a live link, and otherwise false.
 
 =back
 

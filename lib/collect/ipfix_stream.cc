@@ -1,6 +1,57 @@
 #include "collect/ipfix_stream.hh"
 
+#include <tuple>
+
 namespace weir::ipfix {
+namespace {
+
+/// A message starts with its version and its length.
+constexpr size_t prefix_size = 4;
+
+/// 0 if these are not the first bytes of a message.
+size_t length_of(const void *prefix) {
+    constexpr uint16_t version = 10;
+    const Bytes bytes{static_cast<const uint8_t *>(prefix), prefix_size};
+    return bytes.be16(0) == version ? bytes.be16(2) : 0;
+}
+
+size_t whole_messages(std::string_view bytes) {
+    size_t whole = 0;
+    while (bytes.size() - whole >= prefix_size) {
+        const size_t length = length_of(&bytes[whole]);
+        if (length == 0 || length > bytes.size() - whole)
+            break;
+        whole += length;
+    }
+    return whole;
+}
+
+// Messages can be found only from the file's start, so it is read only if a kill may have torn it.
+void cut_torn_message(const File &log, const File &contents, off_t size) {
+    if (size % getpagesize() != 0)
+        return;
+    off_t whole = 0;
+    for (char prefix[prefix_size]; size - whole >= off_t{prefix_size};) {
+        if (pread(contents.get(), prefix, prefix_size, whole) != prefix_size)
+            return;
+        const auto length = static_cast<off_t>(length_of(prefix));
+        if (length == 0) // not ours to cut
+            return;
+        if (length > size - whole)
+            break;
+        whole += length;
+    }
+    std::ignore = ftruncate(log.get(), whole);
+}
+
+constexpr Framing message_framing{whole_messages, cut_torn_message};
+
+} // namespace
+
+Stream::Stream(Log &file, uint32_t domain, Counters &counters)
+    : _file(&file), _domain(domain), _counters(&counters) {
+    file.set_framing(message_framing);
+}
 
 Stream::Stream(const Endpoint &collector, uint32_t domain, Counters &counters)
     : _socket(socket(collector.address.ss_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),

@@ -25,8 +25,7 @@ class Stream {
     /// Over UDP, without ever waiting. Throws `std::system_error`.
     Stream(const Endpoint &collector, uint32_t domain, Counters &counters);
     /// Every message in a file has its own templates, since the file may be rotated.
-    Stream(Log &file, uint32_t domain, Counters &counters)
-        : _file(&file), _domain(domain), _counters(&counters) {}
+    Stream(Log &file, uint32_t domain, Counters &counters);
 
     void add(const Record &record, Time now);
     void flush();

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <poll.h>
 
-#include "output/torn_line.hh"
 #include "threads/lockstep.hh"
 
 namespace weir {
@@ -91,6 +90,11 @@ LogBuffer &LogFile::buffer(unsigned thread) {
     return _buffers.try_emplace(thread, *this).first->second;
 }
 
+void LogFile::set_framing(const Framing &framing) {
+    const std::lock_guard lock(_mutex);
+    _framing = &framing;
+}
+
 void LogFile::keep_contents() {
     const std::lock_guard lock(_mutex);
     _stale = false;
@@ -124,12 +128,12 @@ void LogFile::write_header(std::string_view lines) {
 
 void LogFile::write_locked(std::string_view lines) {
     if (!std::exchange(_written, true) && _is_regular && !_stale)
-        end_on_whole_line(_file);
+        end_on_whole_record(_file, *_framing);
     if (std::exchange(_stale, false) && ftruncate(_file.get(), 0) != 0)
         fail();
     const size_t written = write_some(lines);
     if (written < lines.size()) {
-        const size_t whole = lines.substr(0, written).rfind('\n') + 1;
+        const size_t whole = _framing->whole_part(lines.substr(0, written));
         remove_last(written - whole);
         _lost += std::count(lines.begin() + whole, lines.end(), '\n');
     }

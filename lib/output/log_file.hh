@@ -16,6 +16,7 @@
 
 #include "file.hh"
 #include "output/fault.hh"
+#include "output/torn_line.hh"
 #include "weir/flow.hh"
 
 namespace weir {
@@ -74,6 +75,8 @@ class LogFile {
     /// given up. Throws `std::system_error`, and then keeps the old one.
     void reopen();
 
+    /// For records that are not lines. Call it before the first `write`.
+    void set_framing(const Framing &framing);
     /// Gives up emptying the file.
     void keep_contents();
     /// No other thread may have `other` yet.
@@ -96,6 +99,7 @@ class LogFile {
     bool _is_regular; ///< and opened by name
     File _file;
     struct stat _status {};
+    const Framing *_framing = &line_framing;
     bool _stale = false; ///< still holds an earlier run's lines, which must go
     bool _written = false;
     bool _failed = false;
@@ -129,6 +133,7 @@ class Log {
     void flush();
     /// Any thread may call it. See `LogFile::reopen`.
     void reopen() { _file->reopen(); }
+    void set_framing(const Framing &framing) { _file->set_framing(framing); }
 
     /// The flow's number in records. If it is not known yet, use `add_draft`.
     std::optional<uint64_t> number_of(const Flow &flow, uint32_t slot) const;

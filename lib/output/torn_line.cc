@@ -25,26 +25,31 @@ off_t end_of_last_line(const File &file, off_t size) {
     return 0;
 }
 
-void mend(const File &log) {
-    const off_t size = lseek(log.get(), 0, SEEK_END);
-    // The same file, whatever has become of its name.
-    const std::string path = "/proc/self/fd/" + std::to_string(log.get());
-    const off_t whole = end_of_last_line(File(open(path.c_str(), O_RDONLY | O_CLOEXEC)), size);
-    if (size <= 0 || whole == size)
-        return;
-    if (size % getpagesize() != 0 || ftruncate(log.get(), whole) != 0)
+size_t whole_lines(std::string_view bytes) {
+    return bytes.rfind('\n') + 1;
+}
+
+void mend_lines(const File &log, const File &contents, off_t size) {
+    const off_t whole = end_of_last_line(contents, size);
+    if (whole != size && (size % getpagesize() != 0 || ftruncate(log.get(), whole) != 0))
         std::ignore = write(log.get(), "\n", 1);
 }
 
 } // namespace
 
+const Framing line_framing{whole_lines, mend_lines};
+
 void announce_writer(const File &log) {
     flock(log.get(), LOCK_SH | LOCK_NB);
 }
 
-void end_on_whole_line(const File &log) {
-    if (flock(log.get(), LOCK_EX | LOCK_NB) == 0)
-        mend(log);
+void end_on_whole_record(const File &log, const Framing &framing) {
+    if (flock(log.get(), LOCK_EX | LOCK_NB) == 0) {
+        // The same file, whatever has become of its name.
+        const std::string path = "/proc/self/fd/" + std::to_string(log.get());
+        if (const off_t size = lseek(log.get(), 0, SEEK_END); size > 0)
+            framing.mend(log, File(open(path.c_str(), O_RDONLY | O_CLOEXEC)), size);
+    }
     announce_writer(log);
 }
 

@@ -1,15 +1,27 @@
 // Linux looks for SIGKILL before each page of a write, so a killed run may leave half a line.
 #pragma once
 
+#include <string_view>
+
 #include "file.hh"
 
 namespace weir {
 
+/// How a file's bytes divide into records.
+struct Framing {
+    /// The size of the whole records that `bytes` starts with.
+    size_t (*whole_part)(std::string_view bytes);
+    /// Makes a file of this size, which is open to read in `contents`, end with a whole record.
+    void (*mend)(const File &log, const File &contents, off_t size);
+};
+
+/// Half a line that ends with a page is cut off; any other is somebody's own, and is closed.
+extern const Framing line_framing;
+
 /// Tells other runs, for as long as `log` is open, that its last line may still be growing.
 void announce_writer(const File &log);
 
-/// Makes a log that nobody else writes to end with a newline. Half a line that ends with a page is
-/// cut off; any other is somebody's own, and is closed. `log` must be announced and append.
-void end_on_whole_line(const File &log);
+/// Mends a log that nobody else writes to. `log` must be announced and append.
+void end_on_whole_record(const File &log, const Framing &framing);
 
 } // namespace weir
