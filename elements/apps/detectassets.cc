@@ -59,6 +59,9 @@ void DetectAssets::add_handlers() {
 
 std::unique_ptr<weir::Subscriber> DetectAssets::make_subscriber(const weir::Options &options) {
     assets::Limits share = _limits;
+    if (options.memory_cap != 0)
+        share.capacity =
+            std::min<uint64_t>(share.capacity, assets::capacity_under(options.memory_cap));
     share.capacity = std::max(share.capacity / options.threads, 1U);
     share.memory /= options.threads;
     auto detector = std::make_unique<assets::Detector>(log(options), _signatures, share,

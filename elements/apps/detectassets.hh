@@ -41,7 +41,7 @@ C<builtin>, which stands for the C<assets.sig> that Weir was built with.
 =item CAPACITY
 
 The most entries in the table. When it is full, the one unseen for longest goes, and is logged again
-if it returns. Default is 262144.
+if it returns. Default is 262144. Under a FlowClassifier's MEMORY, it is at most 204 for each MB.
 
 =item DEPTH
 

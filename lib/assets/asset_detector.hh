@@ -18,6 +18,13 @@ struct Limits {
     uint64_t memory = 256 * mebibyte; ///< for the streams that are being searched
 };
 
+/// The most assets under a cap on the whole process. Evicting flows frees none of them, so they
+/// get about a tenth of it.
+constexpr uint64_t capacity_under(uint64_t memory_cap) {
+    constexpr uint64_t usual_entry = 512;
+    return memory_cap / 10 / usual_entry;
+}
+
 struct Findings {
     Inventory inventory;
     uint64_t evictions = 0; ///< from the inventory
