@@ -1,13 +1,13 @@
 // Accounting that catches data hidden in forged retransmissions, as mOS's Abacus does. It writes an
 // EVE alert for each such flow, and a record with the bills of every flow.
 //   scripts/run conf/abacus.click IN=x.pcap|eth0 [OUT=log.json] [SCOPE="net 10.0.0.0/8"]
-//     [THREADS=n] [USER=name]
+//     [THREADS=n] [MEMORY=2GB] [USER=name]
 // HISTORY=0 compares samples alone, and SAMPLED=0 the history alone. docs/monitors.md has the odds.
 require(package "weir");
-define($OUT -, $HISTORY 64KB, $SAMPLED 16MB, $UNCHECKED 64KB, $THREADS 1, $USER "");
+define($OUT -, $HISTORY 64KB, $SAMPLED 16MB, $UNCHECKED 64KB, $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier(CHECKSUM count)    // a damaged copy is no forgery
+  -> flows :: FlowClassifier(CHECKSUM count, MEMORY $MEMORY)  // a damaged copy is no forgery
   -> tcp :: TCPReassembler
   -> cell :: EventDispatcher(SCOPE "${SCOPE-}")
   -> Discard;

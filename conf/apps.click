@@ -1,11 +1,12 @@
 // One record for each flow in a capture, with its application protocol as app_proto.
-//   scripts/run conf/apps.click IN=x.pcap|eth0 [OUT=flows.json] [THREADS=n] [USER=name]
+//   scripts/run conf/apps.click IN=x.pcap|eth0 [OUT=flows.json] [THREADS=n] [MEMORY=2GB]
+//       [USER=name]
 // It needs nDPI, which scripts/run installs.
 require(package "weir");
-define($OUT -, $THREADS 1, $USER "");
+define($OUT -, $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier
+  -> flows :: FlowClassifier(MEMORY $MEMORY)
   -> tcp :: TCPReassembler
   -> all :: EventDispatcher
   -> Discard;

@@ -1,10 +1,10 @@
 // An inline IDS between two interfaces. The packet that completes a match is the first one dropped.
 //   scripts/run conf/bridge.click A=eth1 B=eth2 PATTERNS=p.txt [OUT=alerts.json] [THREADS=n]
-//       [USER=name]
+//       [MEMORY=2GB] [USER=name]
 require(package "weir");
-define($PATTERNS examples/patterns.txt, $OUT -, $THREADS 1, $USER "");
+define($PATTERNS examples/patterns.txt, $OUT -, $THREADS 1, $MEMORY 0, $USER "");
 
-flows :: FlowClassifier(INLINE true)
+flows :: FlowClassifier(INLINE true, MEMORY $MEMORY)
   -> tcp :: TCPReassembler(OVERLAP first)
   -> all :: EventDispatcher
   -> side :: PaintSwitch;

@@ -1,10 +1,10 @@
 // Reassembles every TCP stream, stores nothing, and prints the totals as one JSON line.
-//   scripts/run conf/count.click IN=x.pcap|eth0 [THREADS=n] [USER=name]
+//   scripts/run conf/count.click IN=x.pcap|eth0 [THREADS=n] [MEMORY=2GB] [USER=name]
 require(package "weir");
-define($THREADS 1, $USER "");
+define($THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier
+  -> flows :: FlowClassifier(MEMORY $MEMORY)
   -> tcp :: TCPReassembler
   -> Discard;
 

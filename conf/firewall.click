@@ -1,16 +1,18 @@
 // A stateful firewall for IPv4 and IPv6, as a bridge.
 //   scripts/run conf/firewall.click INSIDE=eth1 OUTSIDE=eth0 NETWORKS='192.168.1.0/24 !192.168.1.1'
-//       RULES=examples/firewall.rules [OUT=flows.json] [MIDSTREAM=true] [THREADS=n] [USER=name]
+//       RULES=examples/firewall.rules [OUT=flows.json] [MIDSTREAM=true] [THREADS=n] [MEMORY=2GB]
+//       [USER=name]
 // NETWORKS are the addresses on the inside. Add -h wall.rules for each rule's counts at the end.
 require(package "weir");
-define($OUT -, $MIDSTREAM false, $CAPACITY 4194304, $THREADS 1, $USER "");
+define($OUT -, $MIDSTREAM false, $CAPACITY 4194304, $THREADS 1, $MEMORY 0, $USER "");
 
 check :: CheckSide("$NETWORKS");
 FromInterface($INSIDE, THREADS $THREADS) -> [0]check;
 FromInterface($OUTSIDE, THREADS $THREADS) -> [1]check;
 
 check -> JoinFragments
-  -> flows :: FlowClassifier(CLOCK wall, INLINE true, TUNNEL_DEPTH 0, CAPACITY $CAPACITY)
+  -> flows :: FlowClassifier(CLOCK wall, INLINE true, TUNNEL_DEPTH 0, CAPACITY $CAPACITY,
+                             MEMORY $MEMORY)
   -> TCPTracker
   -> all :: EventDispatcher
   -> SplitFragments

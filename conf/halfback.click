@@ -1,11 +1,12 @@
 // A bridge that resends the segments of short TCP flows before they are missed. Place it between
 // the senders and a lossy path.
 //   scripts/run conf/halfback.click A=eth1 B=eth2 [SCOPE='tcp port 443'] [THRESHOLD=141KB]
-//       [WAIT=1ms] [MEMORY=64MB] [THREADS=n] [USER=name]
+//       [WAIT=1ms] [COPIES=64MB] [THREADS=n] [MEMORY=2GB] [USER=name]
+// COPIES caps the segments that it keeps to resend.
 require(package "weir");
-define($SCOPE tcp, $THRESHOLD 141KB, $WAIT 1ms, $MEMORY 64MB, $THREADS 1, $USER "");
+define($SCOPE tcp, $THRESHOLD 141KB, $WAIT 1ms, $COPIES 64MB, $THREADS 1, $MEMORY 0, $USER "");
 
-flows :: FlowClassifier(CLOCK wall, TUNNEL_DEPTH 0)
+flows :: FlowClassifier(CLOCK wall, TUNNEL_DEPTH 0, MEMORY $MEMORY)
   -> TCPTracker
   -> helped :: EventDispatcher(SCOPE "$SCOPE")
   -> sides :: SideSwitch;
@@ -16,6 +17,6 @@ flows[2] -> [2]sides;
 sides[0] -> ToInterface($A);
 sides[1] -> ToInterface($B);
 
-halfback :: Halfback(helped.packet, THRESHOLD $THRESHOLD, WAIT $WAIT, MEMORY $MEMORY);
+halfback :: Halfback(helped.packet, THRESHOLD $THRESHOLD, WAIT $WAIT, MEMORY $COPIES);
 
 DropPrivileges($USER);

@@ -1,12 +1,13 @@
 // An inline IDS on a capture. The packet that completes a match is the first one dropped.
 //   scripts/run conf/inline.click IN=x.pcap|eth0 PATTERNS=p.txt [OUT=alerts.json] [PASSED=passed.pcap]
-//     [THREADS=n] [USER=name]
+//     [THREADS=n] [MEMORY=2GB] [USER=name]
 // PASSED gets the packets that went through. ToDump labels them as Ethernet; see its ENCAP keyword.
 require(package "weir");
-define($PATTERNS examples/patterns.txt, $OUT -, $PASSED passed.pcap, $THREADS 1, $USER "");
+define($PATTERNS examples/patterns.txt, $OUT -, $PASSED passed.pcap,
+       $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier(INLINE true)
+  -> flows :: FlowClassifier(INLINE true, MEMORY $MEMORY)
   -> tcp :: TCPReassembler(OVERLAP first)
   -> all :: EventDispatcher
   -> ToDump("$PASSED", SNAPLEN 0);

@@ -1,14 +1,14 @@
 // One EVE alert for each match of a pattern in a TCP stream.
 //   scripts/run conf/match.click IN=x.pcap|eth0 PATTERNS=p.txt [OUT=alerts.json] [THREADS=n]
-//       [USER=name]
+//       [MEMORY=2GB] [USER=name]
 // p.txt has one ID:/regex/flags per line.
 require(package "weir");
-define($PATTERNS examples/patterns.txt, $OUT -, $THREADS 1, $USER "");
+define($PATTERNS examples/patterns.txt, $OUT -, $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier(TCP_TIMEOUT 0)     // no pause hides a match
+  -> flows :: FlowClassifier(TCP_TIMEOUT 0, MEMORY $MEMORY)  // no pause hides a match
   -> tcp :: TCPReassembler(OVERLAP first)
-  -> all :: EventDispatcher                     // SCOPE "tcp port 80" would narrow it
+  -> all :: EventDispatcher                                  // SCOPE "tcp port 80" would narrow it
   -> Discard;
 
 hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");

@@ -1,10 +1,10 @@
 // An IPv4 NAT router. Its two interfaces must be up, with no address.
 //   scripts/run conf/nat.click INSIDE=eth1 NETWORKS=192.168.1.0/24 GATEWAY=192.168.1.1
 //       OUTSIDE=eth0 PUBLIC=203.0.113.2 ROUTER=203.0.113.1 [PORTS=1024-65535] [OUT=flows.json]
-//       [THREADS=n] [USER=name]
+//       [THREADS=n] [MEMORY=2GB] [USER=name]
 // Inside hosts route through GATEWAY, and appear outside as PUBLIC. ROUTER is the next hop.
 require(package "weir");
-define($PORTS 1024-65535, $OUT -, $THREADS 1, $USER "");
+define($PORTS 1024-65535, $OUT -, $THREADS 1, $MEMORY 0, $USER "");
 
 check :: CheckSide("$NETWORKS");
 // Both directions go to the thread of the remote host, whose address is never rewritten.
@@ -16,7 +16,7 @@ nat :: FlowNAT(all.packet, "$NETWORKS", GATEWAY $GATEWAY, PUBLIC $PUBLIC, PORTS 
 FlowLog(all.end, "$OUT", WITH nat);
 
 check -> JoinFragments
-  -> flows :: FlowClassifier(CLOCK wall, TUNNEL_DEPTH 0)
+  -> flows :: FlowClassifier(CLOCK wall, TUNNEL_DEPTH 0, MEMORY $MEMORY)
   -> all
   -> SplitFragments
   -> links :: NATGateway(nat, $INSIDE, $OUTSIDE, ROUTER $ROUTER);

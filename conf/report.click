@@ -1,12 +1,12 @@
 // One web page about a capture: traffic over time, top talkers and applications, TCP health, alerts.
 //   scripts/run conf/report.click IN=x.pcap|eth0 [OUT=report.html] [TITLE="Uplink, Monday"]
-//       [THREADS=n] [USER=name]
+//       [THREADS=n] [MEMORY=2GB] [USER=name]
 // It needs nDPI for the applications, which scripts/run installs. Without it, remove DetectApp.
 require(package "weir");
-define($OUT -, $THREADS 1, $USER "");
+define($OUT -, $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier
+  -> flows :: FlowClassifier(MEMORY $MEMORY)
   -> tcp :: TCPReassembler
   -> all :: EventDispatcher
   -> Discard;
@@ -22,4 +22,4 @@ conflicting_overlap :: EventFilter(all.error, "anomaly in {overlap_conflict, fra
 ReportAlert(impossible_flags, report);
 ReportAlert(conflicting_overlap, report);
 
-DropPrivileges("$USER");
+DropPrivileges($USER);

@@ -1,11 +1,11 @@
 // A bridge that resets every TCP connection that matches a pattern. The packet that completes the
 // match is not delivered.
 //   scripts/run conf/reset.click A=eth1 B=eth2 PATTERNS=p.txt [OUT=alerts.json] [THREADS=n]
-//       [USER=name]
+//       [MEMORY=2GB] [USER=name]
 require(package "weir");
-define($OUT -, $THREADS 1, $USER "");
+define($OUT -, $THREADS 1, $MEMORY 0, $USER "");
 
-flows :: FlowClassifier(CLOCK wall, INLINE true)
+flows :: FlowClassifier(CLOCK wall, INLINE true, MEMORY $MEMORY)
   -> TCPReassembler(OVERLAP first)
   -> all :: EventDispatcher
   -> sides :: SideSwitch;

@@ -1,12 +1,13 @@
 // One file for each direction of each TCP connection, named as tcpflow names them.
-//   scripts/run conf/streams.click IN=x.pcap|eth0 [OUT=streams] [THREADS=n] [USER=name]
+//   scripts/run conf/streams.click IN=x.pcap|eth0 [OUT=streams] [THREADS=n] [MEMORY=2GB]
+//       [USER=name]
 require(package "weir");
-define($OUT streams, $THREADS 1, $USER "");
+define($OUT streams, $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier(TCP_TIMEOUT 0)     // no pause splits a connection's files
+  -> flows :: FlowClassifier(TCP_TIMEOUT 0, MEMORY $MEMORY)  // no pause splits a connection's files
   -> tcp :: TCPReassembler(OVERLAP first)
-  -> all :: EventDispatcher                     // SCOPE "tcp port 80" would narrow it
+  -> all :: EventDispatcher                                  // SCOPE "tcp port 80" would narrow it
   -> Discard;
 
 dump :: StreamDump(all.data, "$OUT");

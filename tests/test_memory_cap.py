@@ -1,11 +1,22 @@
 """The whole process under floods. `bench/run --suites floods` has them at full size."""
 
+import re
+import socket
+
 import pytest
 
 from support.floods import Flood
+from support.host import ROOT
 from support.monitor import REQUIRE
 
 CAP = 64 << 20
+
+
+@pytest.fixture
+def plain(weir):
+    if b"__asan_init" in weir.binary.read_bytes():
+        pytest.skip("a sanitizer keeps freed memory")
+    return weir
 
 
 @pytest.mark.parametrize(
@@ -16,16 +27,42 @@ CAP = 64 << 20
         ("fragments", 100_000, "fragment_evicted"),
     ],
 )
-def test_a_flood_stays_within_the_cap_and_spares_honest_streams(weir, kind, senders, relief):
-    if b"__asan_init" in weir.binary.read_bytes():
-        pytest.skip("a sanitizer keeps freed memory")
-
-    outcome = Flood(kind, senders).run(weir.binary, weir.directory, CAP)
+def test_a_flood_stays_within_the_cap_and_spares_honest_streams(plain, kind, senders, relief):
+    outcome = Flood(kind, senders).run(plain.binary, plain.directory, CAP)
 
     assert 0.7 * CAP < outcome.peak_bytes <= 1.05 * CAP
     assert outcome.counters[relief] > 0
     assert outcome.exact
     assert outcome.sent == outcome.counters["packets"] == outcome.accounted
+
+
+@pytest.mark.parametrize(
+    ("graph", "kind", "senders"),
+    [("monitor", "syn", 240_000), ("apps", "datagrams", 60_000), ("assets", "syn", 160_000)],
+)
+def test_shipped_graphs_stay_within_the_cap(plain, graph, kind, senders):
+    if graph == "apps" and b"DetectApp" not in plain.binary.read_bytes():
+        pytest.skip("built without nDPI 4.2")
+    with socket.socket(type=socket.SOCK_DGRAM) as collector:
+        collector.bind(("127.0.0.1", 0))
+        ports = {"COLLECTOR": collector.getsockname()[1], "METRICS": 0}
+        command = plain.command(f"conf/{graph}.click", IN="-", OUT="/dev/null", MEMORY=CAP, **ports)
+
+        peak, _ = Flood(kind, senders).feed(command, plain.directory)
+
+    assert 0.7 * CAP < peak <= 1.05 * CAP
+
+
+def test_every_graph_with_threads_also_takes_a_cap_and_a_user():
+    texts = {path.name: path.read_text() for path in (ROOT / "conf").glob("*.click")}
+    long_running = {name for name, text in texts.items() if "THREADS $THREADS" in text}
+
+    def having(pattern):
+        return {name for name in long_running if re.search(pattern, texts[name])}
+
+    assert "flows.click" in long_running
+    assert having(r"FlowClassifier\([^)]*MEMORY \$MEMORY") == long_running
+    assert having(r"DropPrivileges\(\$USER\)") == long_running
 
 
 def test_a_cap_that_leaves_no_room_is_refused(weir):

@@ -180,6 +180,24 @@ def test_a_port_alone_means_loopback(served):
     assert f"0100007F:{served[0]:04X}" in listening
 
 
+def test_the_server_lets_a_new_graph_drop_privileges(processes):
+    """After a hot-swap, DropPrivileges finds the server's thread, and reaches it by a signal."""
+    pipe = processes.directory / "in.fifo"
+    os.mkfifo(pipe)
+    config = graph("DriverManager(read metrics.port, pause);", listen=0)
+    process = processes.start(processes.host.command(config, IN=pipe))
+    with pipe.open("r+b", buffering=0) as feed:
+        feed.write(pcap([]))
+        until(lambda: PORT.search(process.stderr), "the port")
+        get(int(PORT.search(process.stderr)[1]))  # a thread starts with every signal blocked
+        files = Path(f"/proc/{process.popen.pid}/task").glob("*/status")
+        masks = [int(re.search(r"SigBlk:\t(.*)", file.read_text())[1], 16) for file in files]
+    process.wait()
+
+    shielded = [mask for mask in masks if mask >> (signal.SIGHUP - 1) & 1]
+    assert any(not mask >> (signal.SIGRTMAX - 2) & 1 for mask in shielded)
+
+
 def test_a_port_in_use_is_refused(weir, capture):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -201,9 +219,9 @@ def test_the_monitor_graph(weir, capture, tmp_path):
         collector.bind(("127.0.0.1", 0))
         collector.settimeout(30)
         ports = {"COLLECTOR": collector.getsockname()[1], "METRICS": 0}
-        for _ in range(2):
+        for _ in range(2):  # a run on a capture replaces the log, as in every graph
             weir("conf/monitor.click", IN=capture(capture_r()), OUT="flows.json", **ports)
         exported = records_of(collector.recv(65536))
 
-    assert pick(records_in(tmp_path / "flows.json"), "flow.bytes_toserver") == [275, 275]
+    assert pick(records_in(tmp_path / "flows.json"), "flow.bytes_toserver") == [275]
     assert pick(exported, "octets", "reverse_octets") == [(205, 166)]

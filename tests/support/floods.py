@@ -3,7 +3,7 @@
 import random
 import struct
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +41,8 @@ def _attack(kind: str) -> list[bytes]:
         return [c.client.send(flags="S")]
     if kind == "holes":
         return [*c.handshake(), *(c.client.send(b"x", at=4096 * n) for n in range(1, 6))]
+    if kind == "datagrams":  # of no protocol, so that a detector waits for more
+        return [headers.udp_frame((SENDER, 40000), SERVER, b"\x81abcdefgh" * 5)]
     datagram = headers.udp((SENDER, 40000), SERVER, bytes(2000))
     first = headers.fragments(SENDER, SERVER[0], headers.UDP, datagram, 1000)[0]
     return [headers.ethernet(first)]
@@ -65,7 +67,7 @@ class Outcome:
 
 
 class Flood:
-    """`kind` is syn, holes or fragments. Each honest client has a hole open all the while."""
+    """`kind` is syn, holes, datagrams or fragments. Each honest client always has a hole open."""
 
     def __init__(self, kind: str, senders: int) -> None:
         self._attack = _attack(kind)
@@ -103,13 +105,11 @@ class Flood:
         for at in range(0, len(senders), 4096):
             yield b"".join(n.to_bytes(4, "big").join(around) for n in senders[at : at + 4096])
 
-    def run(self, binary: Path, directory: Path, cap: int) -> Outcome:
-        prints = ", ".join(f"print flows.{name}" for name in COUNTERS)
-        script = f"DriverManager(pause, write flows.flush, print seen.count, {prints});"
+    def feed(self, command: Sequence[str], directory: Path) -> tuple[int, bytes]:
+        """Pipes the flood to a command. Returns its peak RSS in bytes, and what it printed."""
         # GNU time, because a child of this process would inherit its peak RSS.
-        command = ["time", "--output=peak", "--format=%M", str(binary), "-e", GRAPH + script]
         with subprocess.Popen(
-            [*command, f"MEMORY={cap}"],
+            ["time", "--output=peak", "--format=%M", *command],
             cwd=directory,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -118,10 +118,16 @@ class Flood:
             process.stdin.writelines(self._pieces())
             printed, _ = process.communicate()
         if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, binary)
+            raise subprocess.CalledProcessError(process.returncode, command)
+        return int((directory / "peak").read_text()) * 1024, printed
+
+    def run(self, binary: Path, directory: Path, cap: int) -> Outcome:
+        prints = ", ".join(f"print flows.{name}" for name in COUNTERS)
+        script = f"DriverManager(pause, write flows.flush, print seen.count, {prints});"
+        peak, printed = self.feed([str(binary), "-e", GRAPH + script, f"MEMORY={cap}"], directory)
         of_flows, *counters = map(int, printed.split())
         return Outcome(
-            peak_bytes=int((directory / "peak").read_text()) * 1024,
+            peak_bytes=peak,
             sent=self._sent,
             counters=dict(zip(COUNTERS, counters, strict=True)),
             packets_of_flows=of_flows,
