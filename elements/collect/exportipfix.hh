@@ -82,7 +82,7 @@ class ExportIPFIX : public LogElement {
     weir::EventSet also_needs() const override { return weir::ipfix::Meter::also_needs; }
 
   private:
-    std::optional<weir::Endpoint> _collector;
+    std::optional<weir::SocketAddress> _collector;
     weir::ipfix::Timeouts _timeouts;
     uint32_t _domain = 1;
     weir::host::PerEngine<weir::ipfix::Counters> _counters;

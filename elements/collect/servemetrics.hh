@@ -71,7 +71,7 @@ class ServeMetrics : public EventElement {
     std::string text() const;
     std::string port() const { return std::to_string(_server ? _server->port() : 0); }
 
-    std::optional<weir::Endpoint> _endpoint;
+    std::optional<weir::SocketAddress> _endpoint;
     std::shared_ptr<weir::PageServer> _server;
     Timer _timer{this};
     weir::host::PerEngine<weir::Endings> _endings;

@@ -53,7 +53,7 @@ Stream::Stream(Log &file, uint32_t domain, Counters &counters)
     file.set_framing(message_framing);
 }
 
-Stream::Stream(const Endpoint &collector, uint32_t domain, Counters &counters)
+Stream::Stream(const SocketAddress &collector, uint32_t domain, Counters &counters)
     : _socket(socket(collector.address.ss_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
       _domain(domain), _counters(&counters) {
     // Only a connected socket is told that nothing listens.

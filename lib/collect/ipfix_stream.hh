@@ -1,7 +1,7 @@
 // One engine's IPFIX messages, on their way to a collector or a file.
 #pragma once
 
-#include "collect/endpoint.hh"
+#include "collect/socket_address.hh"
 #include "collect/ipfix_message.hh"
 #include "file.hh"
 #include "output/log_file.hh"
@@ -23,7 +23,7 @@ class Stream {
     static constexpr Time template_period = 10 * second;
 
     /// Over UDP, without ever waiting. Throws `std::system_error`.
-    Stream(const Endpoint &collector, uint32_t domain, Counters &counters);
+    Stream(const SocketAddress &collector, uint32_t domain, Counters &counters);
     /// Every message in a file has its own templates, since the file may be rotated.
     Stream(Log &file, uint32_t domain, Counters &counters);
 

@@ -54,7 +54,7 @@ MHD_Result answer(void *server, MHD_Connection *connection, const char *path, co
     return reply(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "The graph is starting.\n");
 }
 
-File listen_at(const Endpoint &endpoint) {
+File listen_at(const SocketAddress &endpoint) {
     File socket(
         ::socket(endpoint.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     const int on = 1;
@@ -74,7 +74,7 @@ uint16_t port_of(const File &socket) {
 
 } // namespace
 
-std::shared_ptr<PageServer> PageServer::at(const Endpoint &endpoint) {
+std::shared_ptr<PageServer> PageServer::at(const SocketAddress &endpoint) {
     static std::map<std::string, std::weak_ptr<PageServer>> running;
     std::shared_ptr<PageServer> server = running[endpoint.name].lock();
     if (!server)
@@ -82,7 +82,7 @@ std::shared_ptr<PageServer> PageServer::at(const Endpoint &endpoint) {
     return server;
 }
 
-PageServer::PageServer(const Endpoint &endpoint) {
+PageServer::PageServer(const SocketAddress &endpoint) {
     const Library &library = mhd();
     File socket = listen_at(endpoint);
     _port = port_of(socket);

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "collect/endpoint.hh"
+#include "collect/socket_address.hh"
 
 struct MHD_Daemon;
 
@@ -19,9 +19,9 @@ class PageServer {
 
     /// Gives a server that is already listening there, as during a hot-swap, or else loads
     /// libmicrohttpd and starts one. Throws `std::runtime_error`.
-    static std::shared_ptr<PageServer> at(const Endpoint &endpoint);
+    static std::shared_ptr<PageServer> at(const SocketAddress &endpoint);
 
-    explicit PageServer(const Endpoint &endpoint);
+    explicit PageServer(const SocketAddress &endpoint);
     PageServer(const PageServer &) = delete;
     PageServer &operator=(const PageServer &) = delete;
     ~PageServer();

@@ -1,4 +1,4 @@
-#include "collect/endpoint.hh"
+#include "collect/socket_address.hh"
 
 #include <fmt/format.h>
 #include <netdb.h>
@@ -10,7 +10,7 @@
 
 namespace weir {
 
-Endpoint::Endpoint(const std::string &text, uint16_t usual_port) : port(usual_port) {
+SocketAddress::SocketAddress(const std::string &text, uint16_t usual_port) : port(usual_port) {
     std::string_view host = text;
     std::optional<std::string_view> port_text;
     const size_t colon = host.rfind(':');

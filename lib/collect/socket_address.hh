@@ -7,10 +7,10 @@
 
 namespace weir {
 
-struct Endpoint {
+struct SocketAddress {
     /// Takes `host:port`, `[v6]:port`, a port on 127.0.0.1, or a host with `usual_port`. A name is
     /// resolved now. Throws `std::runtime_error`.
-    Endpoint(const std::string &text, uint16_t usual_port);
+    SocketAddress(const std::string &text, uint16_t usual_port);
 
     const sockaddr *get() const { return reinterpret_cast<const sockaddr *>(&address); }
 
