@@ -252,6 +252,33 @@ def test_a_user_that_will_not_do_stops_the_start(daemons, user, message):
 
 
 @needs_root
+@pytest.mark.parametrize("keep", [False, True])
+def test_an_interface_that_is_made_again_needs_a_kept_capability(daemons, tmp_path, keep):
+    def link(words):
+        subprocess.run([*daemons.enter, "ip", "link", *words.split()], check=True)
+
+    def make():
+        for words in ["add v0 type veth peer name v1", "set v0 up", "set v1 up"]:
+            link(words)
+
+    tmp_path.chmod(0o777)
+    make()
+    graph = GRAPH.replace("(lo,", "(v0,") + f"DropPrivileges(nobody{', KEEP net_raw' * keep});"
+    process = daemons.start(graph, wrapper=NO_LEAK_CHECK)
+    link("delete v0")
+    until(lambda: process.stderr.endswith("is down; waiting for it\n"), "the removal")
+    ups = process.stderr.count("is up")
+
+    make()
+
+    if keep:
+        process.says("is up", times=ups + 1)
+        process.stop()
+    else:
+        assert "restart, or give DropPrivileges KEEP net_raw" in process.wait(1).stderr
+
+
+@needs_root
 def test_the_units_one_capability_is_enough_and_is_given_up(daemons, tmp_path):
     unit = configparser.ConfigParser(interpolation=None)
     unit.read(UNIT)

@@ -66,7 +66,12 @@ void LiveFeed::open(const live::Interface &interface) {
         if (error.code() == std::errc::no_such_device ||
             (error.code() == std::errc::invalid_argument && !interface.up))
             return;
-        throw std::runtime_error(_name + ": " + error.what());
+        const bool was_allowed = _index != 0 && error.code() == std::errc::operation_not_permitted;
+        throw std::runtime_error(
+            _name + ": " +
+            (was_allowed ? "it was made again after privileges were dropped; restart, or give "
+                           "DropPrivileges KEEP net_raw"
+                         : error.what()));
     }
     _index = interface.index;
     _source.wake_all();
