@@ -7,7 +7,7 @@ import pytest
 from support.connection import CLIENT, SERVER, Connection, capture_r, numbered
 from support.dialogues import client_hello, dns_query, http_request, http_response, spoken
 from support.headers import icmp_frame, udp_frame
-from support.monitor import pick
+from support.monitor import REQUIRE, pick
 
 DETECT = "app :: DetectApp(every.data);"
 QUERY = dns_query("www.wikipedia.org")
@@ -176,7 +176,7 @@ def test_other_graphs_do_not_load_ndpi(weir, capture):
 def test_it_needs_a_stream(weir):
     graph = "Idle -> FlowClassifier -> every :: EventDispatcher -> Discard; DetectApp(every.end);"
 
-    assert "name a dispatcher's 'data' event" in weir.fails(graph).stderr
+    assert "name a dispatcher's 'data' event" in weir.fails(REQUIRE + graph).stderr
 
 
 @pytest.mark.parametrize(
