@@ -26,6 +26,8 @@ std::string_view name_of(Anomaly anomaly) {
                                                  "out_of_window",
                                                  "data_before_start",
                                                  "data_after_fin",
+                                                 "bad_message",
+                                                 "message_limit",
                                                  "match_limit",
                                                  "history_limit",
                                                  "subscription_limit",

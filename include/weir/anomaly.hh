@@ -32,6 +32,9 @@ enum class Anomaly : uint8_t {
     out_of_window,
     data_before_start,
     data_after_fin,
+    // Application protocols
+    bad_message,
+    message_limit,
     // Subscribers
     match_limit,
     history_limit,
