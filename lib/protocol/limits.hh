@@ -1,0 +1,31 @@
+// The limits of the protocol parsers, and their counters. docs/protocols.md explains each.
+#pragma once
+
+#include <cstdint>
+
+#include "weir/options.hh"
+
+namespace weir {
+
+struct ParserLimits {
+    uint64_t memory = 256 * mebibyte;         ///< for all unfinished messages of one parser
+    uint64_t head_size = 64 * uint64_t{1024}; ///< an HTTP start line and its headers
+    uint64_t inflate_size = 64 * mebibyte;    ///< what one HTTP body may decompress to
+    uint32_t inflate_ratio = 100;             ///< bytes out for each byte in, beyond the first MB
+};
+
+struct ParserCounters {
+    uint64_t flows = 0; ///< recognised as this protocol
+    uint64_t messages = 0;
+    uint64_t malformed = 0; ///< each is a `bad_message`
+    uint64_t resumed = 0;   ///< messages found by searching, after a gap or a fault
+    uint64_t undecoded = 0; ///< HTTP bodies passed on in a coding that is not understood
+    // Each of these is a `message_limit`.
+    uint64_t oversized = 0;
+    uint64_t inflate_limited = 0;
+    uint64_t pipeline_limited = 0;
+    uint64_t pointer_limited = 0;
+    uint64_t evictions = 0;
+};
+
+} // namespace weir
