@@ -47,7 +47,7 @@ class HttpMessage {
     std::string_view raw_cookies() const;
     /// The stock snort.conf does not decode cookies, so this is `raw_cookies`.
     std::string_view cookies() const { return raw_cookies(); }
-    /// The value of the first header of this name, given in lower case. It searches the head.
+    /// The value of the first header of this name, in any letter case. It searches the head.
     std::string_view header(std::string_view name) const;
 
     size_t footprint() const;
@@ -61,6 +61,8 @@ class HttpMessage {
         uint32_t size = 0;
     };
     std::string_view part(Span span) const { return {head().data() + span.begin, span.size}; }
+    /// Empties it, and keeps its buffers.
+    void reset(Direction sender, uint64_t offset);
 
     Gathered _head;
     Span _method, _uri, _version, _status_code, _status_message;

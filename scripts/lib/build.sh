@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Configures and builds, when something has changed.
 
-build_packages=(g++ make autoconf pkg-config
+build_packages=(g++ make autoconf pkg-config libhttp-parser-dev
     libpcap-dev libhyperscan-dev libxxhash-dev libfmt-dev rapidjson-dev libssl-dev zlib1g-dev)
 # shellcheck disable=SC2034
 snort_packages=(libdpdk-dev libdaq-dev)

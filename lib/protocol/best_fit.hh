@@ -1,0 +1,13 @@
+// The ASCII characters that Windows servers read in place of others.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace weir {
+
+/// For the accented Latin letters, the full-width forms, and the signs that can spell a path or
+/// break out of a quotation.
+std::optional<uint8_t> best_fit(unsigned code_point);
+
+} // namespace weir

@@ -1,0 +1,64 @@
+// Reads the head of one HTTP message, line by line.
+#pragma once
+
+#include <optional>
+
+#include "protocol/http_message.hh"
+
+namespace weir {
+
+enum class Coding : uint8_t { identity, gzip, deflate, unknown };
+
+/// What a head says of the bytes that follow it.
+struct HttpFraming {
+    std::optional<uint64_t> length;
+    Coding coding = Coding::identity;
+    bool chunked = false;
+    bool upgrade = false;
+    bool malformed = false; ///< a length is not a number, or two differ
+};
+
+/// One header, with any lines that continue it.
+struct HttpField {
+    explicit HttpField(std::string_view lines);
+    std::string_view name, value;
+};
+
+class HttpHeadReader {
+  public:
+    enum class Progress : uint8_t { more, start_line, done, oversized };
+
+    void start(Direction direction, uint64_t offset);
+    /// Consumes input up to the end of the start line, which the caller must then `accept` or give
+    /// up, and on later calls up to the end of the head.
+    Progress read(std::string_view &input, size_t limit);
+    /// Parses what was read as a start line, without its first `skipped` bytes.
+    bool accept(size_t skipped = 0);
+    /// Ends an accepted head where it stands.
+    void truncate();
+    /// Call it before the input goes away.
+    void keep() { _message._head.keep(); }
+
+    bool accepted() const { return _line_begin != 0; }
+    /// An HTTP/0.9 request, which is over with its first line.
+    bool simple() const { return _simple; }
+    HttpMessage &message() { return _message; }
+    const HttpMessage &message() const { return _message; }
+    const HttpFraming &framing() const { return _framing; }
+
+  private:
+    bool accept_request(std::string_view line);
+    bool accept_status(std::string_view line);
+    void end_field(size_t end);
+    void add_length(std::string_view value);
+    void add_codings(std::string_view list, bool of_transfer);
+    HttpMessage::Span span_of(std::string_view part) const;
+
+    HttpMessage _message;
+    HttpFraming _framing;
+    size_t _line_begin = 0;
+    size_t _field_begin = 0;
+    bool _simple = false;
+};
+
+} // namespace weir

@@ -1,0 +1,69 @@
+#include "protocol/http_message.hh"
+
+#include "protocol/ascii.hh"
+#include "protocol/http_head.hh"
+#include "protocol/http_uri.hh"
+
+namespace weir {
+
+std::string_view HttpMessage::uri() const {
+    return _normal_uri.empty() ? normalize_uri(raw_uri(), _normal_uri) : _normal_uri;
+}
+
+std::string_view HttpMessage::headers() const {
+    if (_cookies.empty())
+        return raw_headers();
+    if (_cookieless_headers.empty()) {
+        size_t from = _headers_begin;
+        for (const Span cookie : _cookies) {
+            _cookieless_headers += head().substr(from, cookie.begin - from);
+            from = cookie.begin + cookie.size;
+        }
+        _cookieless_headers += head().substr(from);
+    }
+    return _cookieless_headers;
+}
+
+std::string_view HttpMessage::raw_cookies() const {
+    if (_cookies.size() == 1)
+        return part(_cookies.front());
+    if (_joined_cookies.empty())
+        for (const Span cookie : _cookies)
+            _joined_cookies += part(cookie);
+    return _joined_cookies;
+}
+
+std::string_view HttpMessage::header(std::string_view name) const {
+    for (std::string_view rest = ascii::trim_front(raw_headers()); !rest.empty();) {
+        const char *begin = rest.data();
+        do
+            ascii::take_until(rest, '\n');
+        while (!rest.empty() && (rest.front() == ' ' || rest.front() == '\t'));
+        const std::string_view lines(begin, rest.data() - begin);
+        if (!ascii::starts_with(lines, name))
+            continue;
+        if (const HttpField field(lines); field.name.size() == name.size())
+            return field.value;
+    }
+    return {};
+}
+
+size_t HttpMessage::footprint() const {
+    return _head.footprint() + _cookies.capacity() * sizeof(Span) + _normal_uri.capacity() +
+           _cookieless_headers.capacity() + _joined_cookies.capacity();
+}
+
+void HttpMessage::reset(Direction sender, uint64_t offset) {
+    direction = sender;
+    begin = offset;
+    transaction = status = _headers_begin = 0;
+    truncated = false;
+    _method = _uri = _version = _status_code = _status_message = {};
+    _head.clear();
+    _cookies.clear();
+    _normal_uri.clear();
+    _cookieless_headers.clear();
+    _joined_cookies.clear();
+}
+
+} // namespace weir

@@ -1,0 +1,30 @@
+// Tells the first line of an HTTP message from other text.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "weir/flow.hh"
+
+namespace weir {
+
+/// Each part lies within the line, even when it is empty.
+struct RequestLine {
+    std::string_view method, uri, version;
+};
+struct StatusLine {
+    std::string_view version, code, message;
+};
+
+/// Takes any method before an HTTP version, and a well-known method before a path.
+std::optional<RequestLine> parse_request_line(std::string_view line);
+std::optional<StatusLine> parse_status_line(std::string_view line);
+
+/// False if no line that begins so can be parsed.
+bool may_start_message(Direction direction, std::string_view prefix);
+
+/// Where a start line begins within a line that may begin with the end of a body; `npos` if there
+/// is none. It is stricter than the parsers, since it is shown arbitrary bytes.
+size_t find_start_line(Direction direction, std::string_view line);
+
+} // namespace weir
