@@ -18,7 +18,7 @@ constexpr Direction opposite(Direction direction) {
 
 enum class EndReason : uint8_t {
     timeout,   ///< idle for too long, or past the active timeout
-    forced,    ///< evicted from a full table
+    forced,    ///< evicted, or ended by a subscriber
     shutdown,  ///< the input ended
     tcp_reuse, ///< a new connection took its addresses and ports
     reload     ///< a new configuration took over
@@ -39,7 +39,7 @@ struct Flow {
     FlowKey key;
     Time first_time;
     Time last_time;
-    uint64_t serial;                 ///< counts from 1 in order of creation; logs use it
+    uint64_t serial; ///< counts from 1 in order of creation; n engines each take every nth
     std::array<uint64_t, 2> packets; ///< frames, by direction
     std::array<uint64_t, 2> bytes;   ///< on the wire, with link and tunnel headers
     union {

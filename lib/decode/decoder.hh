@@ -14,6 +14,15 @@ enum class Decoded : uint8_t {
     orphan    ///< no flow: only `Packet::frame` and `Packet::anomaly` are valid
 };
 
+/// What a frame with a fragment shows by itself.
+struct Glimpse {
+    struct {
+        Datagram piece;
+        Fragment fragment;
+    } outermost{};
+    Datagram innermost{}; ///< the last piece that was reached
+};
+
 /// Layers in front of one IP header: the link's header, tags, a tunnel's header.
 constexpr unsigned max_layers = 32;
 
@@ -33,6 +42,10 @@ class Decoder {
     /// decodes it, tunnels and inner fragments too; the views last until the next call.
     Decoded defragment(Packet &packet, Time now);
 
+    /// Looks at such a frame without storing it. A first piece is decoded further, as a datagram
+    /// that was cut short.
+    Decoded glimpse(Packet &packet, Glimpse &glimpse) const;
+
     /// Makes orphans of further pieces of the datagram that `defragment` has just completed.
     void block_last_datagram(Time now) { _defragmenter.block_finished(now); }
 
@@ -44,6 +57,7 @@ class Decoder {
     using Losses = Defragmenter::Losses;
     /// What was given up since the last call.
     Losses take_losses() { return _defragmenter.take_losses(); }
+    void shrink_fragments(uint64_t memory) { _defragmenter.shrink_to(memory); }
     uint64_t fragment_memory() const { return _defragmenter.memory(); }
 
   private:

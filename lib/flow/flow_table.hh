@@ -12,7 +12,8 @@ namespace weir {
 
 class FlowTable {
   public:
-    FlowTable(uint32_t capacity, uint64_t seed);
+    /// Its serial numbers are `first`, and every `step`th after it.
+    FlowTable(uint32_t capacity, uint64_t seed, uint32_t first = 1, uint32_t step = 1);
 
     uint32_t hash(const FlowKey &key) const {
         const uint64_t wide =
@@ -38,7 +39,15 @@ class FlowTable {
     Slot find(FlowId id) const;
 
     bool full() const {
-        return _free == no_slot && _used == _capacity;
+        return _free == no_slot && _used >= _limit;
+    }
+    /// Sizes the index of an empty table for this many flows.
+    void reserve(uint64_t flows);
+    uint32_t slots_used() const {
+        return _used;
+    }
+    void limit_slots(uint64_t slots) {
+        _limit = std::min<uint64_t>(slots, _capacity);
     }
     /// Adds a zeroed record with this key and the next serial number. The table must not be full.
     Slot insert(const FlowKey &key, uint32_t hash);
@@ -60,9 +69,12 @@ class FlowTable {
     FlowIndex _index;
     PerFlow<FlowRecord> _records;
     uint32_t _capacity;
+    uint32_t _limit = _capacity;
+    uint32_t _reserved = 0;
     uint32_t _used = 0; ///< slots from here on hold nothing, not even a free-list link
     Slot _free = no_slot;
-    uint64_t _serial = 0;
+    uint64_t _next_serial;
+    uint32_t _serial_step;
     std::array<uint8_t, XXH3_SECRET_DEFAULT_SIZE> _secret;
 };
 

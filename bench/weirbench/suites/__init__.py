@@ -4,17 +4,35 @@ from collections.abc import Callable, Iterator
 
 from ..results import Result
 from ..settings import Settings
-from . import engine, fast, fastclick, link, small, snort
+from . import (
+    engine,
+    fast,
+    fastclick,
+    filters,
+    halfback,
+    link,
+    live,
+    overload,
+    small,
+    snort,
+    threads,
+)
 
 SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "count": fast.count,
     "flows": fast.flows,
     "match": fast.match,
     "streams": fast.streams,
+    "threads": threads.run,
+    "live": live.run,
     "fastclick": fastclick.run,
     "engine": engine.packets,
     "events": engine.events,
+    "filters": filters.run,
+    "floods": overload.run_floods,
+    "soak": overload.run_soak,
     "small": small.run,
     "link": link.run,
     "snort": snort.run,
+    "halfback": halfback.run,
 }

@@ -1,0 +1,20 @@
+// A bridge that resets every TCP connection that matches a pattern. The packet that completes the
+// match is not delivered.
+//   scripts/run conf/reset.click A=eth1 B=eth2 PATTERNS=p.txt [OUT=alerts.json] [THREADS=n]
+require(package "weir");
+define($OUT -, $THREADS 1);
+
+flows :: FlowClassifier(CLOCK wall, INLINE true)
+  -> TCPReassembler(OVERLAP first)
+  -> all :: EventDispatcher
+  -> sides :: SideSwitch;
+FromInterface($A, THREADS $THREADS) -> Paint(0) -> flows;
+FromInterface($B, THREADS $THREADS) -> Paint(1) -> flows;
+flows[1] -> [1]sides;
+flows[2] -> [2]sides;
+sides[0] -> ToInterface($A);
+sides[1] -> ToInterface($B);
+
+hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");
+AlertLog(hit, "$OUT");
+ResetFlow(hit);
