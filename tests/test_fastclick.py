@@ -23,6 +23,7 @@ GRAPHS = {
     "apps": {},
     "assets": {},
     "report": {"OUT": "report.html"},
+    "protocols": {},
     "match": {"PATTERNS": "../patterns.txt"},
     "inline": {"PATTERNS": "../patterns.txt", "PASSED": "passed.pcap"},
 }

@@ -13,7 +13,8 @@ bool is_compressed(Coding coding) {
 
 } // namespace
 
-void HttpBodyReader::start(const HttpFraming &framing) {
+void HttpBodyReader::start(const HttpFraming &framing, const HttpMessage &message) {
+    _text.start(message.is_request() ? std::string_view() : message.content_type());
     _framing = framing;
     _inflater.reset(); // of a message that was released half read
     _size = _decoded = _gap = 0;
@@ -38,10 +39,12 @@ HttpBodyReader::Progress HttpBodyReader::read(std::string_view &input, const Sin
     return _dechunker.state() == Dechunker::State::finished ? Progress::done : Progress::corrupt;
 }
 
-bool HttpBodyReader::skip(uint64_t count) {
+bool HttpBodyReader::skip(uint64_t count, const Sink &sink) {
+    deliver(_text.settle(), sink.input_end, sink);
     if (_framing.chunked ? !_dechunker.skip(count)
                          : _framing.length && count > *_framing.length - _size)
         return false;
+    _text.skip(count);
     _size += count;
     _decoded += count;
     _gap += count;
@@ -49,14 +52,16 @@ bool HttpBodyReader::skip(uint64_t count) {
     return true;
 }
 
-void HttpBodyReader::finish(HttpBodyTools &tools) {
-    if (_inflater && tools.spare_inflaters.size() < most_spare_inflaters)
-        tools.spare_inflaters.push_back(std::move(_inflater));
+void HttpBodyReader::finish(const Sink &sink) {
+    deliver(_text.settle(), sink.input_end, sink);
+    if (_inflater && sink.tools.spare_inflaters.size() < most_spare_inflaters)
+        sink.tools.spare_inflaters.push_back(std::move(_inflater));
     _inflater.reset();
 }
 
 void HttpBodyReader::decode(std::string_view piece, uint64_t stream_end, const Sink &sink) {
     _size += piece.size();
+    _readable = _readable && sink.handler.wants_bodies();
     if (piece.empty() || !_readable)
         return;
     if (_framing.coding != Coding::identity && !_inflater)
@@ -64,7 +69,7 @@ void HttpBodyReader::decode(std::string_view piece, uint64_t stream_end, const S
     if (_inflater)
         inflate(piece, stream_end, sink);
     else
-        deliver(ascii::bytes_of(piece), stream_end, sink);
+        narrow(piece, stream_end, sink);
 }
 
 void HttpBodyReader::choose_decoding(uint8_t first_byte, const Sink &sink) {
@@ -88,8 +93,7 @@ void HttpBodyReader::inflate(std::string_view piece, uint64_t stream_end, const 
     std::vector<uint8_t> &output = sink.tools.inflated;
     for (size_t size = output.size(); size == output.size();) {
         size = _inflater->inflate(piece, output.data(), output.size());
-        if (size != 0)
-            deliver({output.data(), size}, stream_end - piece.size(), sink);
+        narrow(Bytes{output.data(), size}.text(), stream_end - piece.size(), sink);
     }
     _readable = _inflater->state() == Inflater::State::running;
     if (_inflater->state() == Inflater::State::corrupt) {
@@ -101,9 +105,15 @@ void HttpBodyReader::inflate(std::string_view piece, uint64_t stream_end, const 
     }
 }
 
-void HttpBodyReader::deliver(Bytes bytes, uint64_t stream_end, const Sink &sink) {
-    sink.handler.on_body(sink.message, {{bytes, _decoded, _gap}, stream_end});
-    _decoded += bytes.size;
+void HttpBodyReader::narrow(std::string_view piece, uint64_t stream_end, const Sink &sink) {
+    deliver(_text.narrow(piece, sink.tools.narrowed), stream_end, sink);
+}
+
+void HttpBodyReader::deliver(std::string_view piece, uint64_t stream_end, const Sink &sink) {
+    if (piece.empty())
+        return;
+    sink.handler.on_body(sink.message, {{ascii::bytes_of(piece), _decoded, _gap}, stream_end});
+    _decoded += piece.size();
     _gap = 0;
 }
 

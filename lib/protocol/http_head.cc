@@ -43,11 +43,12 @@ HttpHeadReader::Progress HttpHeadReader::read(std::string_view &input, size_t li
     return Progress::more;
 }
 
-bool HttpHeadReader::accept(size_t skipped) {
+bool HttpHeadReader::accept(bool as_request, size_t skipped) {
+    _message._is_request = as_request;
     _message._head.drop_front(skipped);
     _message.begin += skipped;
     const std::string_view line = _message.head();
-    if (!(_message.is_request() ? accept_request(line) : accept_status(line)))
+    if (!(as_request ? accept_request(line) : accept_status(line)))
         return false;
     _line_begin = _field_begin = line.size();
     return true;
@@ -78,6 +79,11 @@ bool HttpHeadReader::accept_status(std::string_view line) {
     return true;
 }
 
+void HttpHeadReader::omit() {
+    start(_message.direction, _message.begin);
+    _message._is_request = false;
+}
+
 void HttpHeadReader::truncate() {
     const std::string_view line = _message.head().substr(_line_begin);
     if (!line.empty() && line.front() != ' ' && line.front() != '\t')
@@ -102,6 +108,8 @@ void HttpHeadReader::end_field(size_t end) {
         add_codings(field.value, true);
     else if (same(field.name, "content-encoding"))
         add_codings(field.value, false);
+    else if (same(field.name, "content-type"))
+        _message._content_type = span_of(field.value);
     else if (same(field.name, "upgrade"))
         _framing.upgrade = true;
     else if (same(field.name, _message.is_request() ? "cookie" : "set-cookie"))

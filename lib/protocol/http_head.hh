@@ -33,11 +33,11 @@ class HttpHeadReader {
     /// up, and on later calls up to the end of the head.
     Progress read(std::string_view &input, size_t limit);
     /// Parses what was read as a start line, without its first `skipped` bytes.
-    bool accept(size_t skipped = 0);
+    bool accept(bool as_request, size_t skipped = 0);
+    /// Makes it the empty head of an HTTP/0.9 response.
+    void omit();
     /// Ends an accepted head where it stands.
     void truncate();
-    /// Call it before the input goes away.
-    void keep() { _message._head.keep(); }
 
     bool accepted() const { return _line_begin != 0; }
     /// An HTTP/0.9 request, which is over with its first line.

@@ -1,8 +1,11 @@
 #include "protocol/http_message.hh"
 
+#include <http_parser.h>
+
 #include "protocol/ascii.hh"
 #include "protocol/http_head.hh"
 #include "protocol/http_uri.hh"
+#include "text_file.hh"
 
 namespace weir {
 
@@ -58,12 +61,38 @@ void HttpMessage::reset(Direction sender, uint64_t offset) {
     begin = offset;
     transaction = status = _headers_begin = 0;
     truncated = false;
-    _method = _uri = _version = _status_code = _status_message = {};
+    _method = _uri = _version = _status_code = _status_message = _content_type = {};
     _head.clear();
     _cookies.clear();
     _normal_uri.clear();
     _cookieless_headers.clear();
     _joined_cookies.clear();
+}
+
+HttpHost host_of(const HttpMessage &request) {
+    const std::string_view uri = request.raw_uri();
+    http_parser_url url{};
+    // The library's offsets have 16 bits, and the path is of no interest.
+    const size_t scheme_end = uri.substr(0, 8).find("://");
+    const bool connect = ascii::same(request.method(), "CONNECT");
+    if (scheme_end != std::string_view::npos || connect) {
+        const size_t size =
+            std::min({uri.find('/', scheme_end + 3), uri.size(), size_t{UINT16_MAX}});
+        if (http_parser_parse_url(uri.data(), size, connect, &url) == 0)
+            return {
+                lower_case(uri.substr(url.field_data[UF_HOST].off, url.field_data[UF_HOST].len)),
+                url.port};
+    }
+
+    std::string_view name = request.header("host");
+    const size_t colon = name.rfind(':');
+    const auto port = colon == std::string_view::npos ? std::nullopt
+                                                      : number_in<uint16_t>(name.substr(colon + 1));
+    if (port)
+        name = name.substr(0, colon);
+    if (name.size() > 2 && name.front() == '[' && name.back() == ']')
+        name = name.substr(1, name.size() - 2);
+    return {lower_case(name), port.value_or(0)};
 }
 
 } // namespace weir

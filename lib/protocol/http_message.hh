@@ -14,13 +14,14 @@ namespace weir {
 /// its stock snort.conf. Those that differ from the bytes on the wire are made when first asked for.
 class HttpMessage {
   public:
-    Direction direction = to_server; ///< `to_server` for a request
+    Direction direction = to_server; ///< of its stream
     uint32_t transaction = 0;        ///< from 0; a response has the number of its request
     uint64_t begin = 0;              ///< the stream offset of the start line
     unsigned status = 0;             ///< of a response; 0 if it is not a number
     bool truncated = false;          ///< a gap, the stream's end or the size limit cut the head
 
-    bool is_request() const { return direction == to_server; }
+    /// Requests go `to_server`, unless a flow was picked up with its ends mistaken.
+    bool is_request() const { return _is_request; }
     /// `100 Continue` and the like: another response to the same request follows.
     bool is_interim() const { return status / 100 == 1 && status != 101; }
     /// The start line, the headers and the blank line, as they were sent.
@@ -47,9 +48,12 @@ class HttpMessage {
     std::string_view raw_cookies() const;
     /// The stock snort.conf does not decode cookies, so this is `raw_cookies`.
     std::string_view cookies() const { return raw_cookies(); }
+    std::string_view content_type() const { return part(_content_type); }
     /// The value of the first header of this name, in any letter case. It searches the head.
     std::string_view header(std::string_view name) const;
 
+    /// Makes it, or a copy of it, independent of the bytes that it was read from.
+    void keep() { _head.keep(); }
     size_t footprint() const;
 
   private:
@@ -65,11 +69,20 @@ class HttpMessage {
     void reset(Direction sender, uint64_t offset);
 
     Gathered _head;
-    Span _method, _uri, _version, _status_code, _status_message;
+    Span _method, _uri, _version, _status_code, _status_message, _content_type;
     uint32_t _headers_begin = 0;
+    bool _is_request = true;
     std::vector<Span> _cookies;
     // Each is empty until it is needed.
     mutable std::string _normal_uri, _cookieless_headers, _joined_cookies;
 };
+
+struct HttpHost {
+    std::string name;  ///< in lower case
+    uint16_t port = 0; ///< 0 if none is given
+};
+
+/// From an absolute URI or the target of CONNECT, as servers have it, and otherwise from `Host`.
+HttpHost host_of(const HttpMessage &request);
 
 } // namespace weir

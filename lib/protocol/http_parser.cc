@@ -51,7 +51,7 @@ class HttpParser::Stream {
                 read_head();
         }
         if (_reader) {
-            _reader->head.keep();
+            message().keep();
             _shared.readers.keep(_side.reader);
         }
     }
@@ -71,8 +71,11 @@ class HttpParser::Stream {
 
     uint64_t offset() const { return _input_end - _input.size(); }
     HttpMessage &message() { return _reader->head.message(); }
-    bool awaited() const { return _direction == to_client && _side.messages < _other.messages; }
+    bool sends_requests() const { return (_direction == to_server) != _flow._reversed; }
+    bool awaited() const { return !sends_requests() && _side.messages < _other.messages; }
     bool may_lack_head() const { return _flow._simple && awaited(); }
+
+    HttpBodyReader::Sink sink(uint64_t end) { return {_shared.tools, _handler, message(), end}; }
 
     void report(uint64_t &counter, Anomaly anomaly) {
         ++counter;
@@ -87,7 +90,7 @@ class HttpParser::Stream {
 
     void skip(uint64_t gap) {
         if (_side.mode == Mode::body) {
-            if (!_reader->body.skip(gap))
+            if (!_reader->body.skip(gap, sink(offset() - gap)))
                 end_message(false, offset() - gap);
             else if (_reader->body.done())
                 end_message(true, offset());
@@ -137,22 +140,26 @@ class HttpParser::Stream {
         if (_side.mode == Mode::hunting)
             return hunted_enough();
         return (_side.mode == Mode::fresh || may_lack_head()) &&
-               !may_start_message(_direction, message().head());
+               !may_start_message(sends_requests(), message().head());
     }
 
     bool accept_line() {
-        if (_side.mode != Mode::hunting && _reader->head.accept())
+        if (_side.mode != Mode::hunting && _reader->head.accept(sends_requests()))
             return true;
         if (_side.mode == Mode::fresh || hunted_enough())
             return false;
-        const size_t start = find_start_line(_direction, message().head());
-        if (start == std::string_view::npos || !_reader->head.accept(start))
+        size_t start = find_start_line(sends_requests(), message().head());
+        if (start == std::string_view::npos && _flow._picked_up && !_flow._recognised) {
+            start = find_start_line(!sends_requests(), message().head());
+            _flow._reversed ^= start != std::string_view::npos;
+        }
+        if (start == std::string_view::npos || !_reader->head.accept(sends_requests(), start))
             return false;
         if (_side.mode == Mode::between)
             report(_counters.malformed, Anomaly::bad_message);
         _counters.resumed += message().begin != 0;
         // Responses whose requests were lost have taken some numbers.
-        if (_direction == to_server && _side.messages < _other.messages) {
+        if (sends_requests() && _side.messages < _other.messages) {
             _side.messages = _other.messages;
             _flow._heads = _flow._connects = 0;
         }
@@ -172,16 +179,16 @@ class HttpParser::Stream {
     /// What was taken for a start line is the first of an HTTP/0.9 body.
     void begin_headless_response() {
         const std::string taken(message().head());
-        _reader->head.start(_direction, message().begin);
+        _reader->head.omit();
         begin_message();
         std::string_view input = taken;
-        _reader->body.read(input, {_shared.tools, _handler, message(), offset()});
+        _reader->body.read(input, sink(offset()));
     }
 
     /// Passes on as much of a head as there is. False if it does not even begin like one.
     bool cut_head() {
         HttpHeadReader &head = _reader->head;
-        if (!head.accepted() && (_side.mode == Mode::hunting || !head.accept()))
+        if (!head.accepted() && (_side.mode == Mode::hunting || !head.accept(sends_requests())))
             return false;
         head.truncate();
         begin_message();
@@ -190,18 +197,18 @@ class HttpParser::Stream {
 
     void begin_message() {
         HttpFraming framing = _reader->head.framing();
-        if (_direction == to_server)
+        if (sends_requests())
             place_request(framing);
         else
             place_response(framing);
         _counters.flows += !_flow._recognised;
         ++_counters.messages;
         _flow._recognised = true;
-        if (_other.mode == Mode::foreign && !(_direction == to_client && _reader->opens_tunnel))
+        if (_other.mode == Mode::foreign && (sends_requests() || !_reader->opens_tunnel))
             _other.mode = Mode::hunting;
 
         _side.mode = Mode::body;
-        _reader->body.start(framing);
+        _reader->body.start(framing, message());
         _handler.on_head(message());
         if (message().truncated)
             return end_message(false, message().head_end());
@@ -239,8 +246,7 @@ class HttpParser::Stream {
     }
 
     void read_body() {
-        const auto progress =
-            _reader->body.read(_input, {_shared.tools, _handler, message(), _input_end});
+        const auto progress = _reader->body.read(_input, sink(_input_end));
         if (progress == HttpBodyReader::Progress::corrupt)
             report(_counters.malformed, Anomaly::bad_message);
         if (progress != HttpBodyReader::Progress::more)
@@ -248,11 +254,11 @@ class HttpParser::Stream {
     }
 
     void end_message(bool complete, uint64_t stream_end) {
-        _reader->body.finish(_shared.tools);
+        _reader->body.finish(sink(stream_end));
         _handler.on_end(message(), {stream_end, _reader->body.size(), complete});
         if (!complete)
             return move_on(Mode::hunting);
-        if (_reader->opens_tunnel && _direction == to_client) {
+        if (_reader->opens_tunnel && !sends_requests()) {
             _handler.on_tunnel(message());
             if (_other.mode == Mode::between)
                 _other.mode = Mode::fresh;
@@ -288,6 +294,7 @@ void HttpParser::feed(HttpFlow &flow, Direction direction, const Chunk &chunk, H
                       bool picked_up) {
     if (flow.foreign(direction))
         return;
+    flow._picked_up = picked_up;
     if (picked_up && chunk.offset == 0)
         flow._sides[direction].mode = HttpFlow::Mode::hunting;
     Stream(*_shared, flow, direction, chunk, handler).read();

@@ -10,7 +10,8 @@
 
 namespace weir {
 
-/// A piece of a body, without its chunk framing. A response's is also decompressed. Where the
+/// A piece of a body, without its chunk framing. A response's is also decompressed and, if it is
+/// UTF-16 or UTF-32 text, narrowed to the low byte of each unit. Where the
 /// pieces are cut depends on the packets; what they add up to does not.
 struct HttpBody {
     /// Never empty. `offset` counts within the decoded body, and `gap` is what was lost of it.
@@ -36,6 +37,9 @@ class HttpHandler {
     virtual void on_tunnel(const HttpMessage &) {}
     /// `bad_message` or `message_limit`.
     virtual void on_anomaly(Anomaly) {}
+
+    /// If not, bodies are only measured, which saves decompressing them.
+    virtual bool wants_bodies() const { return true; }
 
   protected:
     ~HttpHandler() = default;
@@ -71,7 +75,9 @@ class HttpFlow {
     /// Bit n is about the nth latest request: the answers to HEAD and CONNECT have no body.
     uint64_t _heads, _connects;
     bool _recognised;
-    bool _simple; ///< the latest request was HTTP/0.9, whose answer has no head
+    bool _picked_up;
+    bool _reversed; ///< it was picked up, and the end that seemed to be the server sends requests
+    bool _simple;   ///< the latest request was HTTP/0.9, whose answer has no head
 };
 
 /// One for each engine. It allocates only while its stock of buffers grows, and copies only a head

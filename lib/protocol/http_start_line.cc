@@ -1,7 +1,5 @@
 #include "protocol/http_start_line.hh"
 
-#include <cstring>
-
 #include <http_parser.h>
 
 #include "protocol/ascii.hh"
@@ -102,8 +100,8 @@ std::optional<StatusLine> parse_status_line(std::string_view line) {
     return StatusLine{version, code, rest};
 }
 
-bool may_start_message(Direction direction, std::string_view prefix) {
-    if (direction == to_client)
+bool may_start_message(bool request, std::string_view prefix) {
+    if (!request)
         return starts_with(version_prefix, prefix.substr(0, version_prefix.size()));
     for (size_t at = 0; at < prefix.size() && !is_space(prefix[at]); ++at)
         if (at == longest_method || !may_be_method(prefix.substr(at, 1)))
@@ -111,8 +109,8 @@ bool may_start_message(Direction direction, std::string_view prefix) {
     return true;
 }
 
-size_t find_start_line(Direction direction, std::string_view line) {
-    return direction == to_server ? find_request_line(line) : find_status_line(line);
+size_t find_start_line(bool request, std::string_view line) {
+    return request ? find_request_line(line) : find_status_line(line);
 }
 
 } // namespace weir

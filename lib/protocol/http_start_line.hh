@@ -4,8 +4,6 @@
 #include <optional>
 #include <string_view>
 
-#include "weir/flow.hh"
-
 namespace weir {
 
 /// Each part lies within the line, even when it is empty.
@@ -21,10 +19,10 @@ std::optional<RequestLine> parse_request_line(std::string_view line);
 std::optional<StatusLine> parse_status_line(std::string_view line);
 
 /// False if no line that begins so can be parsed.
-bool may_start_message(Direction direction, std::string_view prefix);
+bool may_start_message(bool request, std::string_view prefix);
 
 /// Where a start line begins within a line that may begin with the end of a body; `npos` if there
 /// is none. It is stricter than the parsers, since it is shown arbitrary bytes.
-size_t find_start_line(Direction direction, std::string_view line);
+size_t find_start_line(bool request, std::string_view line);
 
 } // namespace weir

@@ -9,7 +9,7 @@ namespace weir {
 
 struct ParserLimits {
     uint64_t memory = 256 * mebibyte;         ///< for all unfinished messages of one parser
-    uint64_t head_size = 64 * uint64_t{1024}; ///< an HTTP start line and its headers
+    uint64_t head_size = 64 * uint64_t{1024}; ///< an HTTP head, or a TLS handshake message
     uint64_t inflate_size = 64 * mebibyte;    ///< what one HTTP body may decompress to
     uint32_t inflate_ratio = 100;             ///< bytes out for each byte in, beyond the first MB
 };

@@ -1,9 +1,8 @@
 // The HTTP parser, on conversations that are cut in many ways.
-#include <random>
-
 #include <gtest/gtest.h>
 #include <zlib.h>
 
+#include "any_cut.hh"
 #include "http_transcript.hh"
 #include "protocol/http_uri.hh"
 
@@ -12,12 +11,6 @@ namespace {
 
 using namespace std::string_literals;
 
-Turn client(std::string bytes, uint64_t gap = 0) {
-    return {to_server, std::move(bytes), gap};
-}
-Turn server(std::string bytes, uint64_t gap = 0) {
-    return {to_client, std::move(bytes), gap};
-}
 Turn get(std::string_view uri = "/") {
     return client(fmt::format("GET {} HTTP/1.1\r\n\r\n", uri));
 }
@@ -25,7 +18,6 @@ std::string ok(std::string_view body, std::string_view headers = "") {
     return fmt::format("HTTP/1.1 200 OK\r\n{}Content-Length: {}\r\n\r\n{}", headers, body.size(),
                        body);
 }
-constexpr auto whole = [] { return SIZE_MAX; };
 constexpr int gzip = 31, zlib = 15, raw_deflate = -15;
 constexpr const char *gzipped = "Content-Encoding: gzip\r\n";
 constexpr const char *chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
@@ -44,20 +36,9 @@ std::string compressed(std::string text, int format) {
     return result;
 }
 
-/// Also checks that pieces of other sizes give the same.
 std::string parsed(const std::vector<Turn> &turns, const ParserLimits &limits = {},
                    bool picked_up = false) {
-    HttpTranscript uncut(limits);
-    uncut.run(turns, whole, picked_up);
-    std::mt19937 random(turns.size());
-    for (const size_t largest : {1, 3, 20, 1500}) {
-        HttpTranscript cut(limits);
-        cut.run(
-            turns, [&] { return 1 + random() % largest; }, picked_up);
-        EXPECT_TRUE(cut.text == uncut.text) << largest << ": " << cut.text.substr(0, 200);
-        EXPECT_TRUE(cut.details == uncut.details) << largest << ": " << cut.details.substr(0, 200);
-    }
-    return uncut.text;
+    return in_any_cut<HttpTranscript>(turns, limits, picked_up);
 }
 
 TEST(Http, GivesSnortsBuffersAndOffsets) {
@@ -158,6 +139,23 @@ TEST(Http, ABodyThatDoesNotDecompressLosesNoLaterMessage) {
               "<0 200>plain$<1 200>(bad)$<2 200>brotli$");
 }
 
+TEST(Http, NarrowsWideText) {
+    const std::tuple<const char *, std::string, std::string> cases[] = {
+        {"text/html; charset=UTF-16LE", "a\0b\0"s, "ab"},
+        {"text/html; charset=utf-32be", "\0\0\0a"s, "a"},
+        {"text/html", "\xfe\xff\0a\0b"s, "ab"},
+        {"text/html", "\xff\xfe\0\0a\0\0\0"s, "a"},
+        {"text/html", "a\0b\0c\0"s, "abc"},
+        {"text/html", "a\0bcd"s, "a\0bcd"s},
+        {"text/html", "a\0"s, "a\0"s},
+        {"text/html; charset=utf-8", "a\0b\0"s, "a\0b\0"s},
+        {"image/png", "a\0b\0"s, "a\0b\0"s},
+    };
+    for (const auto &[type, body, expected] : cases)
+        EXPECT_EQ(parsed({server(ok(body, fmt::format("Content-Type: {}\r\n", type)))}),
+                  "<0 200>" + expected + "$");
+}
+
 TEST(Http, LimitsDecompression) {
     ParserLimits limits;
     limits.inflate_size = 4;
@@ -241,6 +239,11 @@ TEST(Http, PicksUpMidStreamButNotForever) {
     const Turn download = server(std::string(70'000, 'x'));
     EXPECT_EQ(parsed({download, server(ok("A"))}, {}, true), "");
     EXPECT_EQ(parsed({download, get(), server(ok("A"))}, {}, true), "<0 GET />$<0 200>A$");
+}
+
+TEST(Http, FindsOutWhichEndOfAPickedUpFlowIsTheClient) {
+    EXPECT_EQ(parsed({server("HEAD / HTTP/1.1\r\n\r\n"), client(ok("") + ok("A"))}, {}, true),
+              "<0 HEAD />$<0 200>$<1 200>A$");
 }
 
 TEST(Http, ReportsJunkBetweenMessagesOnce) {

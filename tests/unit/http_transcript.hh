@@ -1,40 +1,12 @@
 // Runs conversations through the HTTP parser, and writes down what it finds.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include <fmt/format.h>
 
-#include "protocol/ascii.hh"
+#include "conversation.hh"
 #include "protocol/http_parser.hh"
 
 namespace weir::test {
-
-/// What one end sends before the other speaks, after losing `gap` bytes.
-struct Turn {
-    Direction direction;
-    std::string bytes;
-    uint64_t gap = 0;
-};
-
-/// Calls `feed(direction, chunk)` for pieces of `size()` bytes, each in memory of its own that is
-/// freed after the call. Returns the streams' lengths.
-template <typename Size, typename Feed>
-std::array<uint64_t, 2> play(const std::vector<Turn> &turns, Size &&size, Feed &&feed) {
-    std::array<uint64_t, 2> offsets{};
-    for (const Turn &turn : turns) {
-        uint64_t gap = turn.gap;
-        for (std::string_view rest = turn.bytes; !rest.empty(); gap = 0) {
-            const std::string_view piece = ascii::take(rest, size());
-            const std::vector<uint8_t> copy(piece.begin(), piece.end());
-            uint64_t &offset = offsets[turn.direction];
-            feed(turn.direction, Chunk{{copy.data(), copy.size()}, offset + gap, gap});
-            offset += gap + copy.size();
-        }
-    }
-    return offsets;
-}
 
 /// A head is `<...>`, a body follows as it is, and `$` or `!` ends a whole or a cut message.
 class HttpTranscript final : public HttpHandler {
@@ -57,7 +29,7 @@ class HttpTranscript final : public HttpHandler {
                     : fmt::format("<{} {}>", head.transaction, head.status_code());
         details +=
             fmt::format("{}-{} [{}] [{}] [{}] [{}];", head.begin, head.head_end(),
-                        head.status_message(), head.headers(), head.cookies(), head.header("host"));
+                        head.status_message(), head.headers(), head.cookies(), host_of(head).name);
     }
     void on_body(const HttpMessage &, const HttpBody &body) override {
         if (body.chunk.gap != 0)
@@ -70,9 +42,7 @@ class HttpTranscript final : public HttpHandler {
             fmt::format("{} ends at {} with {};", head.version(), end.stream_end, end.body_size);
     }
     void on_tunnel(const HttpMessage &) override { text += "(tunnel)"; }
-    void on_anomaly(Anomaly anomaly) override {
-        text += anomaly == Anomaly::bad_message ? "(bad)" : "(limit)";
-    }
+    void on_anomaly(Anomaly anomaly) override { text += mark_of(anomaly); }
 
     ParserCounters counters;
     HttpParser parser;

@@ -1,0 +1,90 @@
+#ifndef WEIR_PARSEDNS_HH
+#define WEIR_PARSEDNS_HH
+#include "parserelement.hh"
+CLICK_DECLS
+
+/*
+=c
+
+ParseDNS(EVENT [, I<keywords> MEMORY, HOOK])
+
+=s flow
+
+raises events for DNS messages
+
+=d
+
+A filter that recognises DNS by its content, on any port, sets the flow's C<app_proto> to C<dns>, and
+stops looking at other flows. Under a dispatcher's C<data> event it reads both TCP and UDP. Under
+C<packet> it reads UDP only, needs no TCPReassembler, and can have a DropPacket below it.
+
+Its events are C<query> and C<response>. Its fields are C<queries> and C<responses>, which count;
+C<rrname> and C<rrtype> of the latest question; and the latest C<rcode>.
+
+Keyword arguments are:
+
+=over 8
+
+=item MEMORY
+
+Size. The cap on what the parser keeps: half for unfinished messages, and half for what is
+remembered of flows. What has waited longest is dropped first. Default is 256MB.
+
+=item HOOK
+
+C<sender> or C<receiver>: when to see a C<packet> event.
+
+=back
+
+=h count read-only
+
+The number of queries and responses so far.
+
+=h flows read-only
+
+The number of flows that were recognised as DNS.
+
+=h malformed read-only
+
+The number of C<bad_message> errors.
+
+=h resumed read-only
+
+How often the parser found its place again, after a gap or a fault.
+
+=h evictions read-only
+
+How often something that was kept for a flow was dropped at the MEMORY cap.
+
+=h pointer_limited read-only
+
+The number of messages that were cut at a name with more than 64 compression pointers.
+
+=e
+
+  dns :: ParseDNS(all.data);
+  ProtocolLog(dns.query, eve.json);
+
+=a
+
+ParseHTTP, ParseTLS, ProtocolLog
+*/
+class ParseDNS : public ParserElement {
+  public:
+    const char *class_name() const override { return "ParseDNS"; }
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    void add_handlers() override;
+
+    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    weir::EventSet also_needs() const override;
+    std::vector<std::string> branches() const override;
+    std::vector<std::string> fields() const override;
+    uint32_t logged_branch() const override;
+
+  private:
+    bool reads_datagrams() const override { return true; }
+    bool reads_tcp() const { return root_kind() == weir::EventKind::data; }
+};
+
+CLICK_ENDDECLS
+#endif

@@ -1,0 +1,130 @@
+#ifndef WEIR_PARSEHTTP_HH
+#define WEIR_PARSEHTTP_HH
+#include "parserelement.hh"
+CLICK_DECLS
+
+/*
+=c
+
+ParseHTTP(EVENT [, I<keywords> HEAD_SIZE, INFLATE_SIZE, INFLATE_RATIO, MEMORY])
+
+=s flow
+
+raises events for HTTP/1 messages
+
+=d
+
+A filter under a dispatcher's C<data> event. It recognises HTTP/1 by its content, on any port, sets
+the flow's C<app_proto> to C<http>, and stops looking at other flows. It follows pipelining,
+chunking, gzip and deflate, and finds the next message after a gap. Its events are:
+
+=over 8
+
+=item request, response
+
+A head is whole, or was cut short. C<100 Continue> is a response too.
+
+=item body
+
+A piece of a body, without its chunk framing. A response's is decompressed, and UTF-16 or UTF-32
+text is narrowed to one byte for each unit.
+
+=item transaction
+
+A final response has ended, or a request is known to get none.
+
+=item tunnel
+
+A response has accepted a CONNECT or an upgrade.
+
+=back
+
+Its fields are C<requests> and C<responses>, which count; C<method>, C<hostname>, C<url> (as sent),
+C<uri> (normalised) and C<user_agent> of the latest request; and the latest C<status>.
+
+Keyword arguments are:
+
+=over 8
+
+=item HEAD_SIZE
+
+Size, from 64 bytes to 16MB. A longer head is cut there, and the parser looks for the next message.
+Default is 64KB.
+
+=item INFLATE_SIZE
+
+Size. The most that one body is decompressed to. Default is 64MB.
+
+=item INFLATE_RATIO
+
+Integer. The most decompressed bytes for each compressed one, beyond a body's first megabyte. Default
+is 100.
+
+=item MEMORY
+
+Size. The cap on what the parser keeps: half for unfinished messages, and half for what is
+remembered of flows. What has waited longest is dropped first. Default is 256MB.
+
+=back
+
+=h count read-only
+
+The number of requests and responses so far.
+
+=h flows read-only
+
+The number of flows that were recognised as HTTP.
+
+=h malformed read-only
+
+The number of C<bad_message> errors.
+
+=h resumed read-only
+
+How often the parser found its place again, after a gap or a fault.
+
+=h evictions read-only
+
+How often something that was kept for a flow was dropped at the MEMORY cap.
+
+=h oversized read-only
+
+The number of heads that were cut at HEAD_SIZE.
+
+=h inflate_limited read-only
+
+The number of bodies that were cut at INFLATE_SIZE or INFLATE_RATIO.
+
+=h pipeline_limited read-only
+
+How often more than 64 requests of a flow awaited their responses.
+
+=h undecoded read-only
+
+The number of bodies that were passed on as they came, because of a coding such as Brotli.
+
+=e
+
+  http :: ParseHTTP(all.data);
+  ProtocolLog(http, eve.json);
+  IgnoreFlow(http.tunnel);
+
+=a
+
+ParseTLS, ParseDNS, ProtocolLog
+*/
+class ParseHTTP : public ParserElement {
+  public:
+    const char *class_name() const override { return "ParseHTTP"; }
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    void add_handlers() override;
+
+    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    weir::EventSet also_needs() const override;
+    std::vector<std::string> branches() const override;
+    std::vector<std::string> fields() const override;
+    uint32_t logged_branch() const override;
+};
+
+CLICK_ENDDECLS
+#endif

@@ -1,0 +1,49 @@
+#include <click/config.h>
+#include "parserelement.hh"
+#include <cstring>
+CLICK_DECLS
+
+using weir::ParserCounters;
+using weir::host::add_counter;
+
+void *ParserElement::cast(const char *name) {
+    return std::strcmp(name, "ParserElement") == 0 ? this : EventElement::cast(name);
+}
+
+Args &ParserElement::read_parser(Args &args) {
+    return read_event(args).read("MEMORY", weir::host::SizeArg(), _limits.memory);
+}
+
+weir::ParserLimits ParserElement::limits(const weir::Options &options) const {
+    weir::ParserLimits share = _limits;
+    share.memory /= options.threads;
+    return share;
+}
+
+int ParserElement::initialize(ErrorHandler *errh) {
+    if (EventElement::initialize(errh) < 0)
+        return -1;
+    const bool readable = root_kind() == weir::EventKind::data ||
+                          (reads_datagrams() && root_kind() == weir::EventKind::packet);
+    if (parent() || !readable)
+        return errh->error("'%s' carries no stream; name a dispatcher's 'data' event",
+                           event_name().c_str());
+    return 0;
+}
+
+void ParserElement::add_handlers() {
+    add_counter<&ParserCounters::messages>(*this, "count", _counters);
+    add_counter<&ParserCounters::flows>(*this, "flows", _counters);
+    add_counter<&ParserCounters::malformed>(*this, "malformed", _counters);
+    add_counter<&ParserCounters::resumed>(*this, "resumed", _counters);
+    add_counter<&ParserCounters::evictions>(*this, "evictions", _counters);
+}
+
+void ParserElement::declare(weir::Subscription &subscription) const {
+    subscription.keeps_state = true;
+    subscription.acts = true; // it labels flows, and a log may want its fields
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirParserElement)

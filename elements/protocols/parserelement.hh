@@ -1,0 +1,33 @@
+#ifndef WEIR_PARSERELEMENT_HH
+#define WEIR_PARSERELEMENT_HH
+#include "../base/eventelement.hh"
+#include "../base/perengine.hh"
+#include "protocol/limits.hh"
+CLICK_DECLS
+
+/// The base of filters that parse an application protocol.
+class ParserElement : public EventElement {
+  public:
+    void *cast(const char *name) override;
+    int initialize(ErrorHandler *errh) override;
+    void add_handlers() override;
+
+    bool is_filter() const override { return true; }
+    void declare(weir::Subscription &subscription) const override;
+    /// The branch that ProtocolLog writes when it names the parser as a whole.
+    virtual uint32_t logged_branch() const = 0;
+
+  protected:
+    /// Reads EVENT and MEMORY. Start the `Args` chain with it.
+    Args &read_parser(Args &args);
+    /// One engine's share.
+    weir::ParserLimits limits(const weir::Options &options) const;
+    /// Whether it can also work from `packet` events.
+    virtual bool reads_datagrams() const { return false; }
+
+    weir::ParserLimits _limits;
+    weir::host::PerEngine<weir::ParserCounters> _counters;
+};
+
+CLICK_ENDDECLS
+#endif

@@ -1,0 +1,65 @@
+#ifndef WEIR_PROTOCOLLOG_HH
+#define WEIR_PROTOCOLLOG_HH
+#include "../output/logelement.hh"
+CLICK_DECLS
+
+/*
+=c
+
+ProtocolLog(EVENT [, FILENAME, I<keywords> APPEND])
+
+=s flow
+
+writes HTTP, TLS and DNS records
+
+=d
+
+Writes a Suricata EVE C<http>, C<tls> or C<dns> record each time EVENT is raised. EVENT is a
+ParseHTTP, ParseTLS or ParseDNS, one of its events, or a filter below it. A parser's bare name
+stands for its C<transaction>, its C<handshake>, or both DNS events, which gives the records that
+Suricata writes.
+
+FILENAME defaults to C<->, standard output. Logs that name the same file share it, with their lines
+in the order of the events. If a write fails, the driver stops and the process exits with status 1.
+
+Keyword arguments are:
+
+=over 8
+
+=item APPEND
+
+Boolean. Keep what the file already holds. Default is false.
+
+=back
+
+=h count read-only
+
+The number of records so far.
+
+=h lost read-only
+
+The number of lines that did not reach the file because a write failed.
+
+=e
+
+  http :: ParseHTTP(all.data);
+  dns :: ParseDNS(all.data);
+  ProtocolLog(http, eve.json);
+  ProtocolLog(dns.query, eve.json);
+
+=a
+
+ParseHTTP, ParseTLS, ParseDNS, FlowLog
+*/
+class ProtocolLog : public LogElement {
+  public:
+    const char *class_name() const override { return "ProtocolLog"; }
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
+
+    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    void declare(weir::Subscription &subscription) const override;
+};
+
+CLICK_ENDDECLS
+#endif

@@ -1,0 +1,87 @@
+// Builds TLS records, and writes down what the parser finds in them.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "conversation.hh"
+#include "protocol/tls_parser.hh"
+
+namespace weir::test {
+
+inline std::string tls_record(uint8_t type, const std::string &body) {
+    return number(1, type) + number(2, 0x0303) + counted(2, body);
+}
+inline std::string tls_message(uint8_t type, const std::string &body) {
+    return number(1, type) + counted(3, body);
+}
+inline std::string tls_extension(uint16_t type, const std::string &data = "") {
+    return number(2, type) + counted(2, data);
+}
+inline std::string tls_list(std::initializer_list<uint16_t> values) {
+    std::string list;
+    for (const uint16_t value : values)
+        list += number(2, value);
+    return list;
+}
+
+/// Has the ciphers and extensions of the example in JA4's specification, and some GREASE.
+inline std::string client_hello() {
+    std::string extensions =
+        tls_extension(0x1A1A) +
+        tls_extension(0, counted(2, number(1, 0) + counted(2, "example.org"))) +
+        tls_extension(16, counted(2, counted(1, "h2") + counted(1, "http/1.1"))) +
+        tls_extension(10, counted(2, tls_list({0x2A2A, 29, 23}))) +
+        tls_extension(11, counted(1, number(1, 0))) +
+        tls_extension(13, counted(2, tls_list({0x0403, 0x0804, 0x0401, 0x0503, 0x0805, 0x0501,
+                                               0x0806, 0x0601}))) +
+        tls_extension(43, counted(1, tls_list({0xFAFA, 0x0304, 0x0303})));
+    for (const uint16_t type : {5, 18, 21, 23, 27, 35, 45, 51, 0x4469, 0xFF01})
+        extensions += tls_extension(type);
+    const std::string ciphers =
+        tls_list({0x0A0A, 0x1301, 0x1302, 0x1303, 0xC02B, 0xC02F, 0xC02C, 0xC030, 0xCCA9, 0xCCA8,
+                  0xC013, 0xC014, 0x009C, 0x009D, 0x002F, 0x0035});
+    return tls_message(1, number(2, 0x0303) + std::string(32, 'r') + counted(1, "") +
+                              counted(2, ciphers) + counted(1, number(1, 0)) +
+                              counted(2, extensions));
+}
+
+inline std::string server_hello(uint16_t version,
+                                const std::string &random = std::string(32, 'r')) {
+    return tls_message(2, number(2, 0x0303) + random + counted(1, "") + number(3, 0x130100) +
+                              counted(2, tls_extension(43, number(2, version))));
+}
+
+inline std::string certificates(const std::string &first) {
+    return tls_message(11, counted(3, counted(3, first) + counted(3, "issuer")));
+}
+
+class TlsTranscript final : public TlsHandler {
+  public:
+    explicit TlsTranscript(const ParserLimits &limits = {}) : parser(limits, counters) {}
+
+    template <typename Size>
+    const std::string &run(const std::vector<Turn> &turns, Size &&size, bool picked_up = false) {
+        play(turns, size, [&](Direction direction, const Chunk &chunk) {
+            parser.feed(flow, direction, chunk, *this, picked_up);
+        });
+        return text;
+    }
+
+    void on_hello(const TlsHello &hello) override {
+        text += fmt::format("<{}{}>", hello.server_name,
+                            hello.of_client ? "" : tls_version_name(hello.version()));
+        details += fmt::format("{} {} {};", hello.ja3_text(), hello.of_client ? hello.ja4() : "-",
+                               fmt::join(hello.alpns(), ","));
+    }
+    void on_certificate(Bytes der) override { text += fmt::format("[{}]", der.text()); }
+    void on_encrypted() override { text += "$"; }
+    void on_anomaly(Anomaly anomaly) override { text += mark_of(anomaly); }
+
+    ParserCounters counters;
+    TlsParser parser;
+    TlsFlow flow{};
+    std::string text;
+    std::string details;
+};
+
+} // namespace weir::test
