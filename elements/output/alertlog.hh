@@ -6,7 +6,7 @@ CLICK_DECLS
 /*
 =c
 
-AlertLog(EVENT [, FILENAME, I<keywords> SEED, APPEND, HOOK])
+AlertLog(EVENT [, FILENAME, I<keywords> FORMAT, SEED, APPEND, HOOK])
 
 =s flow
 
@@ -18,7 +18,7 @@ Writes a Suricata EVE C<alert> record each time EVENT is raised, and marks the f
 addresses are in the direction of the stream or packet. The action is C<blocked> if a verdict has
 dropped the packet or blocked the flow, and C<allowed> otherwise.
 
-A filter such as StreamMatch supplies the signature. For any other event, C<signature_id> is 0 and
+A filter such as SnortRules supplies the signature. For any other event, C<signature_id> is 0 and
 C<signature> is the event's name, followed by its anomaly if it has one.
 
 FILENAME defaults to C<->, standard output. Logs that name the same file share it, with their lines
@@ -28,6 +28,10 @@ verdicts. If a write fails, the driver stops and the process exits with status 1
 Keyword arguments are:
 
 =over 8
+
+=item FORMAT
+
+C<eve>, or C<fast> for the lines of Snort's C<alert_fast>, with times in UTC. Default is C<eve>.
 
 =item SEED
 
@@ -59,7 +63,7 @@ The number of lines that did not reach the file because a write failed.
 
 =a
 
-StreamMatch, FlowLog, EventLog
+SnortRules, StreamMatch, FlowLog, EventLog
 */
 class AlertLog : public LogElement {
   public:
@@ -71,6 +75,9 @@ class AlertLog : public LogElement {
     void declare(weir::Subscription &subscription) const override { subscription.stateless = true; }
 
   private:
+    enum class Format : uint8_t { eve, fast };
+
+    Format _format = Format::eve;
     uint16_t _seed = 0;
 };
 

@@ -34,6 +34,11 @@ Decoded Walk::run(Packet &packet) const {
     if (outcome.decoded == Decoded::flow) {
         describe(packet, level);
         packet.anomaly = judge(level);
+    } else if (outcome.decoded == Decoded::fragment && _store) {
+        // Rules test the IP header of a piece that waits for the others.
+        level.transport.split(level.datagram, 0);
+        level.transport.source_port = level.transport.destination_port = 0;
+        describe(packet, level);
     }
     return outcome.decoded;
 }
@@ -50,7 +55,7 @@ std::optional<Walk::Outcome> Walk::open_tunnel(Level &level) const {
         inner.carriage = level.carriage;
         inner.tunnels = level.tunnels + 1;
         const Outcome outcome = descend(layer, cursor, inner);
-        if (outcome.decoded == Decoded::flow)
+        if (outcome.decoded != Decoded::orphan)
             level = inner;
         if (outcome.decoded != Decoded::orphan || outcome.anomaly == Anomaly::bad_fragment)
             return outcome;

@@ -94,6 +94,22 @@ void EveWriter::add_time(Time time) {
                  static_cast<uint32_t>(time % second / microsecond));
 }
 
+void EveWriter::add_hosts(const Packet &packet) {
+    _line.add(R"(,"src_ip":")");
+    _line.add_address(packet.key.address[packet.sender], packet.key.ip_version);
+    _line.add(R"(","dest_ip":")");
+    _line.add_address(packet.key.address[packet.sender ^ 1], packet.key.ip_version);
+    _line.add("\"");
+    add_protocol(packet.key.protocol);
+}
+
+void EveWriter::add_protocol(uint8_t number) {
+    if (const std::string_view name = protocol_name(number); !name.empty())
+        add_word("proto", name);
+    else
+        _line.format(FMT_COMPILE(R"(,"proto":"{}")"), number);
+}
+
 void EveWriter::add_community_id(const Flow &flow, uint16_t seed) {
     add_word("community_id", CommunityId(flow, seed).text());
 }
@@ -118,10 +134,7 @@ void EveWriter::add_ends(const Flow &flow, Direction direction) {
     if (key.has_ports())
         add_number("dest_port", flow.destination_port(direction));
 
-    if (const std::string_view name = protocol_name(key.protocol); !name.empty())
-        add_word("proto", name);
-    else
-        _line.format(FMT_COMPILE(R"(,"proto":"{}")"), key.protocol);
+    add_protocol(key.protocol);
 
     if (key.is_icmp()) {
         // The port is the type, even of a request that only its reply gave away.

@@ -31,6 +31,8 @@ class EveWriter : public Subscriber {
     void add_time(Time time);
     /// An object with what `source` knows of a flow.
     void add_fields(std::string_view name, const Subscriber &source, uint32_t slot);
+    /// For a packet that is in no flow.
+    void add_hosts(const Packet &packet);
     void add_community_id(const Flow &flow, uint16_t seed);
     /// `word` is one of Weir's own, and needs no escaping.
     [[gnu::always_inline]] void add_word(std::string_view name, std::string_view word) {
@@ -43,6 +45,7 @@ class EveWriter : public Subscriber {
 
   private:
     void add_flow_id(const Flow &flow, uint32_t slot);
+    void add_protocol(uint8_t number);
     void add_vlans(const FlowKey &key);
     void add_ends(const Flow &flow, Direction direction);
 

@@ -18,16 +18,18 @@ std::string members_of(const Signature &signature) {
 
 } // namespace
 
+Signature signature_for(std::string_view event_name, Anomaly anomaly) {
+    Signature signature;
+    signature.message = event_name;
+    if (anomaly != Anomaly::none)
+        signature.message += fmt::format(": {}", name_of(anomaly));
+    return signature;
+}
+
 EveAlertWriter::EveAlertWriter(Log &log, uint16_t seed, std::string_view event_name)
     : EveWriter(log), _seed(seed) {
-    for (size_t i = 0; i < anomaly_count; ++i) {
-        const auto anomaly = static_cast<Anomaly>(i);
-        Signature signature;
-        signature.message = event_name;
-        if (anomaly != Anomaly::none)
-            signature.message += fmt::format(": {}", name_of(anomaly));
-        _unsigned[i] = members_of(signature);
-    }
+    for (size_t i = 0; i < anomaly_count; ++i)
+        _unsigned[i] = members_of(signature_for(event_name, static_cast<Anomaly>(i)));
 }
 
 void EveAlertWriter::handle(const Event &event, Control &control) {
@@ -35,6 +37,8 @@ void EveAlertWriter::handle(const Event &event, Control &control) {
     begin(event, control, "alert", event.direction);
     if (event.flow)
         add_community_id(*event.flow, _seed);
+    else if (event.signature && event.packet) // a rule about fragments
+        add_hosts(*event.packet);
     line().add(control.dropping() ? R"(,"alert":{"action":"blocked",)"
                                   : R"(,"alert":{"action":"allowed",)");
     line().add(event.signature ? fields_of(*event.signature)

@@ -8,6 +8,9 @@
 
 namespace weir {
 
+/// What an alert says of an event that has no signature.
+Signature signature_for(std::string_view event_name, Anomaly anomaly);
+
 /// Writes an alert for each event, and marks its flow.
 class EveAlertWriter final : public EveWriter {
   public:

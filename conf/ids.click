@@ -1,0 +1,16 @@
+// One alert for each of Snort's rules that matches.
+//   scripts/run conf/ids.click IN=x.pcap RULES=snort.rules [OUT=alerts.json] [FORMAT=fast]
+// RULES may be a whole snort.conf. STRICT=true refuses to start without every rule, and LOGGED names
+// a file for what `log` rules match.
+require(package "weir");
+define($RULES examples/web.rules, $OUT -, $FORMAT eve, $STRICT false, $LOGGED /dev/null);
+
+FromCapture("$IN", STOP true)
+  -> flows :: FlowClassifier
+  -> tcp :: TCPReassembler(OVERLAP first)
+  -> all :: EventDispatcher
+  -> Discard;
+
+ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT);
+log :: AlertLog(ids.alert, "$OUT", FORMAT $FORMAT);
+AlertLog(ids.log, "$LOGGED", FORMAT $FORMAT);

@@ -1,0 +1,16 @@
+// Snort's rules inline, on a capture. The packet that completes a `drop` match is the first one dropped.
+//   scripts/run conf/ips.click IN=x.pcap RULES=snort.rules [OUT=alerts.json] [PASSED=passed.pcap]
+// PASSED gets the packets that went through, and the resets that `reject` rules send.
+require(package "weir");
+define($RULES examples/web.rules, $OUT -, $FORMAT eve, $STRICT false, $PASSED passed.pcap);
+
+FromCapture("$IN", STOP true)
+  -> flows :: FlowClassifier(INLINE true)
+  -> tcp :: TCPReassembler(OVERLAP first)
+  -> all :: EventDispatcher
+  -> passed :: ToDump("$PASSED", SNAPLEN 0);
+flows[1] -> dropped :: Counter -> Discard;
+flows[2] -> passed;
+
+ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT);
+log :: AlertLog(ids.alert, "$OUT", FORMAT $FORMAT);

@@ -1,0 +1,127 @@
+#include <click/config.h>
+#include "snortrules.hh"
+#include "../events/eventdispatcher.hh"
+CLICK_DECLS
+
+using weir::host::to_std;
+using weir::rules::RuleIndex;
+
+int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
+    _cache = weir::host::to_click(weir::rules::usual_cache_folder());
+    Args args(conf, this, errh);
+    if (read_event(args)
+            .read_mp("RULES", FilenameArg(), _path)
+            .read("STRICT", _strict)
+            .read("CACHE", StringArg(), _cache)
+            .read("MATCH_LIMIT", _limits.match_limit)
+            .read("MEMORY", weir::host::SizeArg(), _limits.memory)
+            .read("QUIET", _quiet)
+            .complete() < 0)
+        return -1;
+    if (_limits.match_limit == 0)
+        return errh->error("MATCH_LIMIT 0 would let no rule match");
+    return weir::host::guarded(errh, [&] {
+        _index = load();
+        _rates = std::make_shared<weir::rules::Rates>();
+    });
+}
+
+std::shared_ptr<const RuleIndex> SnortRules::load() const {
+    weir::rules::RuleSet set = weir::rules::read_rules(
+        to_std(_path), _index ? _index->set().bit_numbers : weir::rules::BitNumbers{});
+    if (!_quiet || _strict)
+        for (const weir::rules::Refusal &refusal : set.refused)
+            click_chatter("%s", refusal.text().c_str());
+    if (_strict && !set.refused.empty())
+        throw std::runtime_error("STRICT needs every rule, but " + set.summary());
+
+    auto index = std::make_shared<const RuleIndex>(std::move(set), to_std(_cache));
+    if (!_quiet)
+        click_chatter("%s: %s", name().c_str(), index->set().summary().c_str());
+    if (const std::string &warning = index->databases().warning; !warning.empty())
+        click_chatter("%s: %s", name().c_str(), warning.c_str());
+    return index;
+}
+
+int SnortRules::initialize(ErrorHandler *errh) {
+    if (EventElement::initialize(errh) < 0)
+        return -1;
+    if (parent() || root_kind() != weir::EventKind::data)
+        return errh->error("'%s' carries no stream; name a dispatcher's 'data' event",
+                           event_name().c_str());
+    _inline = dispatcher()->chain_options().flows.forwarding;
+    _resets = _inline && dispatcher()->chain().front()->noutputs() > 2;
+    return 0;
+}
+
+std::unique_ptr<weir::Subscriber> SnortRules::make_subscriber(const weir::Options &options) {
+    weir::rules::RuleLimits share = _limits;
+    share.memory /= options.threads;
+    auto engine = std::make_unique<weir::rules::RuleEngine>(_index, _rates, options, share,
+                                                            _counters.add());
+    _engines.push_back(engine.get());
+    return engine;
+}
+
+std::function<void()> SnortRules::reload() {
+    const std::shared_ptr<const RuleIndex> index = load();
+    if (_inline && !_resets && index->set().rejects())
+        throw std::runtime_error("'reject' needs the classifier's output 2");
+    std::vector<weir::rules::Scanner> scanners;
+    while (scanners.size() < _engines.size())
+        scanners.emplace_back(*index);
+    // The old rules are freed with this, once the engines run again.
+    return [this, index, scanners, old = _index] {
+        for (size_t at = 0; at < _engines.size(); ++at)
+            _engines[at]->adopt(index, scanners[at]);
+        _index = index;
+    };
+}
+
+bool SnortRules::reads(const String &path) const {
+    return _index->set().came_from(to_std(path));
+}
+
+uint64_t SnortRules::limit_count() const {
+    uint64_t sum = 0;
+    _counters.for_each([&](const Counters &share) {
+        sum += share.limited + share.http.oversized + share.http.inflate_limited +
+               share.http.pipeline_limited;
+    });
+    return sum;
+}
+
+std::string SnortRules::evictions() {
+    uint64_t sum = 0;
+    _counters.for_each(
+        [&](const Counters &share) { sum += share.evictions + share.http.evictions; });
+    return std::to_string(sum);
+}
+
+void SnortRules::cleanup(CleanupStage stage) {
+    if (stage != CLEANUP_ROUTER_INITIALIZED || _quiet || weir::host::run_failed())
+        return;
+    const uint64_t alerts = _counters.total<&Counters::alerts>();
+    std::string text = std::to_string(alerts) + (alerts == 1 ? " alert" : " alerts");
+    if (limit_count() != 0)
+        text += "; limits reached: " + limited();
+    if (evictions() != "0")
+        text += "; evictions: " + evictions();
+    click_chatter("%s: %s", name().c_str(), text.c_str());
+}
+
+void SnortRules::add_handlers() {
+    using weir::host::add_counter;
+    add_counter<&Counters::alerts>(*this, "count", _counters);
+    add_counter<&Counters::blocked>(*this, "blocked", _counters);
+    add_counter<&Counters::filtered>(*this, "filtered", _counters);
+    add_counter<&Counters::bytes>(*this, "bytes", _counters);
+    add_counter<&Counters::candidates>(*this, "candidates", _counters);
+    weir::host::add_report<&SnortRules::limited>(*this, "limited");
+    weir::host::add_report<&SnortRules::evictions>(*this, "evictions");
+    weir::host::add_report<&SnortRules::coverage>(*this, "coverage");
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(SnortRules)

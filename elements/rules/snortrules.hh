@@ -1,0 +1,151 @@
+#ifndef WEIR_SNORTRULES_HH
+#define WEIR_SNORTRULES_HH
+#include "../base/eventelement.hh"
+#include "../base/perengine.hh"
+#include "rules/rule_engine.hh"
+CLICK_DECLS
+
+/*
+=c
+
+SnortRules(EVENT, RULES [, I<keywords>])
+
+=s flow
+
+raises an event for each Snort rule that matches
+
+=d
+
+A filter that applies rules in the language of Snort 2.9 to the packets, streams and HTTP messages
+of a dispatcher's flows. C<NAME.alert> is raised by C<alert>, C<drop> and C<reject> rules, and
+C<NAME.log> by C<log> rules. The alerts are the same however a stream was cut, reordered or resent.
+
+In a chain with INLINE, C<drop>, C<sdrop> and C<reject> block the flow, beginning with the packet
+that completes the match. C<reject> also resets a TCP connection, and so needs the classifier's
+output 2. In any other chain they only alert.
+
+A rule that cannot be honoured in full is not applied, and is listed on standard error with its file,
+line and option. docs/rules.md has the language, the limits and the differences from Snort.
+
+Keyword arguments are:
+
+=over 8
+
+=item EVENT
+
+A dispatcher's C<data> event. The filter gets that dispatcher's packets too.
+
+=item RULES
+
+A file of rules, or a F<snort.conf> that includes them. A variable that is not defined has the
+value that Snort ships.
+
+=item STRICT
+
+Boolean. Refuse to start if any rule or filter cannot be honoured. Default is false.
+
+=item CACHE
+
+The folder for compiled patterns, or C<""> for none. Default is F<$XDG_CACHE_HOME/weir>, or
+F<~/.cache/weir>.
+
+=item MATCH_LIMIT
+
+The most work that one rule may take on one message, in units of about a nanosecond. Default is
+1000000.
+
+=item MEMORY
+
+The cap on open messages. At the cap, the one that has waited longest is dropped,
+and its stream is read afresh from its next bytes. Default is 256MB.
+
+=item QUIET
+
+Boolean. Leaves out the list of refused rules, and the lines that count rules and alerts. Default is
+false.
+
+=back
+
+=h count read-only
+
+The number of alerts.
+
+=h coverage read-only
+
+A line for each refused rule and for each line that is meant for another part of Snort, and then
+their counts.
+
+=h blocked read-only
+
+How often a rule dropped a packet or blocked a flow.
+
+=h filtered read-only
+
+The number of matches that a C<pass> rule, a threshold or a suppression held back.
+
+=h bytes read-only
+
+The number of payload bytes inspected.
+
+=h candidates read-only
+
+How often a rule was evaluated.
+
+=h limited read-only
+
+How often an evaluation ran out of work, or an HTTP message reached a limit. Each raises an C<error>.
+
+=h evictions read-only
+
+How often a message was dropped at the MEMORY cap, or a threshold lost its count.
+
+=e
+
+  ids :: SnortRules(all.data, RULES snort.conf);
+  AlertLog(ids.alert, alerts.json);
+
+=a
+
+AlertLog, SnortPrefilter, StreamMatch, ToSnort
+*/
+class SnortRules : public EventElement {
+  public:
+    const char *class_name() const override { return "SnortRules"; }
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
+    void cleanup(CleanupStage stage) override;
+    void add_handlers() override;
+
+    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    std::function<void()> reload() override;
+    bool reads(const String &path) const override;
+    bool is_filter() const override { return true; }
+    std::vector<std::string> branches() const override { return {"alert", "log"}; }
+    weir::EventSet also_needs() const override { return weir::rules::RuleEngine::also_needs; }
+    void declare(weir::Subscription &subscription) const override { subscription.sends = _resets; }
+    bool injects() const override { return _inline && _index->set().rejects(); }
+
+  private:
+    using Counters = weir::rules::RuleEngine::Counters;
+
+    std::shared_ptr<const weir::rules::RuleIndex> load() const;
+    std::string coverage() { return _index->set().coverage(); }
+    std::string limited() { return std::to_string(limit_count()); }
+    std::string evictions();
+    uint64_t limit_count() const;
+
+    String _path;
+    String _cache;
+    bool _strict = false;
+    bool _quiet = false;
+    bool _inline = false;
+    bool _resets = false;
+    weir::rules::RuleLimits _limits;
+    std::shared_ptr<const weir::rules::RuleIndex> _index;
+    std::shared_ptr<weir::rules::Rates> _rates;
+    std::vector<weir::rules::RuleEngine *> _engines;
+    weir::host::PerEngine<Counters> _counters;
+};
+
+CLICK_ENDDECLS
+#endif

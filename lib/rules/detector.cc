@@ -1,0 +1,314 @@
+#include "rules/detector.hh"
+
+#include "rules/packet_fields.hh"
+
+namespace weir::rules {
+namespace {
+
+using Outcome = Match::Outcome;
+using State = Candidate::State;
+
+// Traffic pays for its own evaluation, in the matcher's units. What it leaves goes to a reserve,
+// from which the rare costly message borrows. So hostile flows cannot take the share of others.
+constexpr int64_t work_per_byte = 4;
+constexpr int64_t work_per_byte_and_unfiltered_rule = 1;
+constexpr int64_t work_per_packet = 200;
+constexpr int64_t full_reserve = 200'000'000;
+/// Enough to confirm a few contents, and given even when all else is spent.
+constexpr int64_t least_work = 160;
+/// Work that ends at the limit has bought nothing, so the reserve pays for much less of it.
+constexpr int64_t waste_penalty = 10;
+
+bool is_established(const Flow &flow) {
+    if (!flow.tracked)
+        return flow.phase != Phase::fresh;
+    const uint8_t client = flow.tcp[to_server].flags;
+    const uint8_t server = flow.tcp[to_client].flags;
+    return (client & server & tcp_flag::ack) != 0;
+}
+
+Ends ends_of(const Occasion &occasion) {
+    if (const Flow *flow = occasion.event.flow)
+        return {flow->key, static_cast<unsigned>(flow->client ^ occasion.direction)};
+    return {occasion.packet->key, occasion.packet->sender};
+}
+
+} // namespace
+
+struct Detector::Round {
+    Inquiry &inquiry;
+    const Views &views;
+    const Views *earlier;
+    Trust trust;
+    const Occasion &occasion;
+    bool waiting = false;
+    bool limited = false;
+};
+
+Detector::Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
+                   const Options &options, const RuleLimits &limits, RuleCounters &counters)
+    : _index(std::move(index)), _rates(std::move(rates)), _scanner(*_index),
+      _bits(options.flows.capacity), _inline(options.flows.forwarding),
+      _match_limit(limits.match_limit), _reserve(full_reserve), _counters(counters),
+      _listed(_index->set().rules.size()) {}
+
+void Detector::adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner) {
+    _listed.resize(index->set().rules.size());
+    _index = std::move(index);
+    _scanner = std::move(scanner);
+    ++_edition;
+}
+
+void Detector::renew(Inquiry &inquiry, const RuleGroup &group) const {
+    std::vector<Candidate> fired;
+    for (const Candidate &old : inquiry.candidates)
+        if (const std::optional<RuleId> rule = index().find(old.sid);
+            rule && old.state == State::fired)
+            fired.push_back({*rule, old.sid, State::fired, false, {}});
+    inquiry.candidates = std::move(fired);
+    inquiry.group = &group;
+    inquiry.edition = _edition;
+}
+
+bool Detector::admits(const Rule &rule, const Occasion &occasion) const {
+    const Header &header = rule.header;
+    const Flow *flow = occasion.event.flow;
+    const FlowKey &key = flow ? flow->key : occasion.packet->key;
+    if (!header.protocols[key.protocol] ||
+        (occasion.packet && !passes(rule.fields, *occasion.packet)))
+        return false;
+    if (header.direction && flow && *header.direction != occasion.direction)
+        return false;
+    if (header.established && *header.established != (flow && is_established(*flow)))
+        return false;
+    return header.covers(ends_of(occasion));
+}
+
+void Detector::begin(Inquiry &inquiry, const Occasion &occasion) const {
+    const size_t known = inquiry.candidates.size();
+    const auto is_new = [&](RuleId rule) {
+        return std::none_of(inquiry.candidates.begin(), inquiry.candidates.begin() + known,
+                            [&](const Candidate &candidate) { return candidate.rule == rule; });
+    };
+    inquiry.last_cost = 0;
+    for (const RuleId rule : inquiry.group->unfiltered)
+        if (admits(index()[rule], occasion) && is_new(rule))
+            inquiry.candidates.push_back(
+                {rule, index()[rule].signature.id, State::pending, false, {}});
+    inquiry.active = !inquiry.candidates.empty();
+}
+
+void Detector::earn(Inquiry &inquiry, size_t bytes) {
+    const auto unfiltered = static_cast<int64_t>(inquiry.group->unfiltered.size());
+    inquiry.credit +=
+        work_per_packet + static_cast<int64_t>(bytes) *
+                              (work_per_byte + unfiltered * work_per_byte_and_unfiltered_rule);
+}
+
+void Detector::settle(Inquiry &inquiry) {
+    _reserve = std::min(_reserve + std::exchange(inquiry.credit, 0), full_reserve);
+}
+
+void Detector::collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
+                       uint64_t old) {
+    const std::vector<Scanner::Hit> &hits = _scanner.scan(*inquiry.group, buffer, view.bytes);
+    if (hits.empty())
+        return;
+
+    ++_collection;
+    for (const Candidate &candidate : inquiry.candidates)
+        _listed[candidate.rule] = _collection;
+    for (const Scanner::Hit &hit : hits)
+        for (const LiteralSet::User &user : *hit.users) {
+            if (std::exchange(_listed[user.rule], _collection) == _collection ||
+                !admits(index()[user.rule], occasion))
+                continue;
+            const uint64_t end = std::max(view.at + hit.end, old + 1);
+            const Lead lead{view.source, end - std::min<uint64_t>(end, user.reach)};
+            inquiry.candidates.push_back(
+                {user.rule, index()[user.rule].signature.id, State::pending, false, lead});
+            inquiry.active = true;
+        }
+}
+
+bool Detector::may_block(const Inquiry &inquiry) const {
+    return _inline && std::any_of(inquiry.candidates.begin(), inquiry.candidates.end(),
+                                  [&](const Candidate &candidate) {
+                                      return candidate.state == State::pending &&
+                                             index()[candidate.rule].blocks();
+                                  });
+}
+
+bool Detector::decide(Inquiry &inquiry, const Views &views, const Views *earlier, Trust trust,
+                      const Occasion &occasion) {
+    Round round{inquiry, views, earlier, trust, occasion};
+    inquiry.last_cost = 0;
+    for (Candidate &candidate : inquiry.candidates)
+        if (candidate.state == State::pending && index()[candidate.rule].changes_bits)
+            evaluate(candidate, round);
+    const bool bits_may_change = !_queue.empty();
+    for (Candidate &candidate : inquiry.candidates) {
+        const Rule &rule = index()[candidate.rule];
+        if (candidate.state != State::pending || rule.changes_bits)
+            continue;
+        candidate.may_carry = false;
+        if (bits_may_change || bits_allow(rule, occasion.event))
+            evaluate(candidate, round);
+    }
+
+    while (!_queue.empty()) {
+        std::pop_heap(_queue.begin(), _queue.end(),
+                      [&](const Queued &a, const Queued &b) { return comes_later(a, b); });
+        const Queued next = _queue.back();
+        _queue.pop_back();
+        take_effect(next, round);
+    }
+    if (inquiry.passed)
+        _counters.filtered += _fired.size();
+    else
+        for (const Queued &fired : _fired)
+            act(index()[fired.candidate->rule], fired.match.end, occasion);
+    _fired.clear();
+
+    if (round.limited)
+        occasion.control.report(Anomaly::match_limit);
+    inquiry.active = std::any_of(inquiry.candidates.begin(), inquiry.candidates.end(),
+                                 [](const Candidate &one) { return one.state == State::pending; });
+    return round.waiting;
+}
+
+void Detector::evaluate(Candidate &candidate, Round &round) {
+    const Rule &rule = index()[candidate.rule];
+    Match match = metered_match(candidate, round.views, round.inquiry);
+    const bool began_earlier = rule.fast && candidate.lead.source == Source::wire &&
+                               candidate.lead.from < round.views[Buffer::raw].at;
+    if (round.earlier && began_earlier && match.outcome < Outcome::provisional)
+        if (const Match longer = metered_match(candidate, *round.earlier, round.inquiry);
+            longer.outcome > match.outcome)
+            match = longer;
+
+    const bool is_trusted =
+        round.trust == Trust::all || (round.trust == Trust::blockers && rule.blocks());
+    candidate.may_carry = match.outcome == Outcome::not_yet && rule.monotone && rule.fast;
+    if (match.outcome == Outcome::yes || (match.outcome == Outcome::provisional && is_trusted)) {
+        _queue.push_back({match, &candidate});
+        std::push_heap(_queue.begin(), _queue.end(),
+                       [&](const Queued &a, const Queued &b) { return comes_later(a, b); });
+    } else if (match.outcome == Outcome::provisional) {
+        round.waiting = true;
+    } else if (match.outcome != Outcome::not_yet) {
+        candidate.state = State::failed;
+    }
+    if (match.outcome == Outcome::over_limit) {
+        ++_counters.limited;
+        round.limited = true;
+        // Or else making a rule costly would be a way past it.
+        if (rule.blocks() && !round.inquiry.passed && bits_allow(rule, round.occasion.event))
+            block(rule, round.occasion);
+    }
+}
+
+Match Detector::metered_match(const Candidate &candidate, const Views &views, Inquiry &inquiry) {
+    ++_counters.candidates;
+    const int64_t allowed = std::min(_match_limit, least_work + inquiry.credit + _reserve);
+    int64_t work = allowed;
+    const Match match = _matcher.match(index()[candidate.rule], views, candidate.lead, work);
+    const int64_t cost = allowed - work;
+    const int64_t own = std::min(cost, inquiry.credit);
+    const int64_t borrowed = (cost - own) * (work < 0 ? waste_penalty : 1);
+    inquiry.last_cost += cost;
+    inquiry.credit -= own;
+    _reserve = std::max<int64_t>(_reserve - borrowed, 0);
+    return match;
+}
+
+/// Where two matches are settled by the same byte, one that changes bits goes first.
+bool Detector::comes_later(const Queued &a, const Queued &b) const {
+    const auto rank = [&](const Queued &queued) {
+        const RuleId rule = queued.candidate->rule;
+        return std::tuple(queued.match.settled, !index()[rule].changes_bits, rule);
+    };
+    return rank(a) > rank(b);
+}
+
+bool Detector::bits_allow(const Rule &rule, const Event &event) const {
+    if (rule.flowbits.empty())
+        return true;
+    const BitSet *bits = event.flow ? _bits.find(event.slot) : nullptr;
+    return bits ? bits->satisfies(rule) : BitSet().satisfies(rule);
+}
+
+void Detector::take_effect(const Queued &queued, Round &round) {
+    Candidate &candidate = *queued.candidate;
+    const Rule &rule = index()[candidate.rule];
+    const Event &event = round.occasion.event;
+    if (!bits_allow(rule, event)) {
+        // A later occurrence may come after the bits have changed.
+        const Lead &next = queued.match.next;
+        if (rule.fast && next.source == candidate.lead.source && next.from > candidate.lead.from) {
+            candidate.lead = next;
+            evaluate(candidate, round);
+        } else {
+            candidate.state = State::failed;
+        }
+        return;
+    }
+
+    candidate.state = State::fired;
+    if (!admit(rule, rule.detection_filter, round.occasion))
+        return;
+    if (rule.changes_bits && event.flow)
+        _bits[event.slot].apply(rule);
+    if (rule.action == Action::pass)
+        round.inquiry.passed |= !rule.silent;
+    else if (!rule.silent)
+        _fired.push_back(queued);
+}
+
+bool Detector::admit(const Rule &rule, const std::optional<Rate> &rate, const Occasion &occasion) {
+    const bool admitted = !rate || _rates->admit(rule.signature, *rate, ends_of(occasion),
+                                                 occasion.event.time, _counters.evictions);
+    _counters.filtered += !admitted;
+    return admitted;
+}
+
+// As in Snort, thresholds and suppressions hold back the alert, but not the verdict.
+void Detector::act(const Rule &rule, uint64_t end, const Occasion &occasion) {
+    if (rule.blocks())
+        block(rule, occasion);
+    if (rule.action == Action::silent_drop)
+        return;
+    for (const Suppression &suppression : rule.suppressions) {
+        const Ends ends = ends_of(occasion);
+        if (suppression.hosts->has(suppression.by_source ? ends.source : ends.destination)) {
+            ++_counters.filtered;
+            return;
+        }
+    }
+    if (!admit(rule, rule.event_filter, occasion))
+        return;
+
+    Event alert = occasion.event;
+    alert.direction = occasion.direction;
+    alert.signature = &rule.signature;
+    alert.match_end = end;
+    _counters.alerts += rule.action != Action::log;
+    occasion.control.raise_on(rule.action == Action::log ? log_branch : alert_branch, alert);
+}
+
+void Detector::block(const Rule &rule, const Occasion &occasion) {
+    if (!_inline)
+        return;
+    ++_counters.blocked;
+    const Flow *flow = occasion.event.flow;
+    const bool is_tcp = flow && flow->key.protocol == protocol::tcp;
+    if (is_tcp && rule.action == Action::reject)
+        occasion.control.reset_flow();
+    // Snort keeps sessions only for TCP and UDP.
+    if (is_tcp || (flow && flow->key.protocol == protocol::udp))
+        occasion.control.block_flow();
+    else
+        occasion.control.drop_packet();
+}
+
+} // namespace weir::rules

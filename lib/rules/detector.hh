@@ -1,0 +1,130 @@
+// From bytes to alerts: finds the rules that may match, confirms them, and carries them out.
+#pragma once
+
+#include "rules/flowbits.hh"
+#include "rules/matcher.hh"
+#include "rules/rates.hh"
+#include "rules/scanner.hh"
+#include "weir/monitor.hh"
+
+namespace weir::rules {
+
+struct RuleLimits {
+    uint64_t memory = 256 * mebibyte; ///< for open messages, and as much again for HTTP's parser
+    uint32_t match_limit = 1'000'000; ///< units of work for one rule on one message
+};
+
+struct RuleCounters {
+    uint64_t alerts = 0;
+    uint64_t blocked = 0;    ///< times that a rule dropped a packet or blocked a flow
+    uint64_t filtered = 0;   ///< matches that a pass rule, a rate or a suppression silenced
+    uint64_t bytes = 0;      ///< of payload
+    uint64_t candidates = 0; ///< evaluations of a rule
+    uint64_t limited = 0;    ///< evaluations that ran out of work
+    uint64_t evictions = 0;  ///< of open messages, and of running counts
+};
+
+/// The events of the filter.
+enum Branch : uint32_t { alert_branch, log_branch };
+
+/// A rule that may match a packet or a message.
+struct Candidate {
+    enum class State : uint8_t { pending, failed, fired };
+    RuleId rule;
+    uint32_t sid; ///< which outlasts a change of rules
+    State state = State::pending;
+    bool may_carry = false; ///< it only lacks bytes, which a later turn may bring
+    Lead lead;
+};
+
+/// The search of one packet or message.
+struct Inquiry {
+    const RuleGroup *group = nullptr;
+    uint32_t edition = 0; ///< of the rules that `group` and `candidates` refer to
+    std::vector<Candidate> candidates;
+    int64_t credit = 0;    ///< work that its bytes have earned
+    int64_t last_cost = 0; ///< of the latest round of evaluations
+    bool active = false;   ///< some candidate is pending
+    bool passed = false;   ///< a pass rule has matched
+};
+
+/// What is being inspected, and how to act on it.
+struct Occasion {
+    const Event &event;
+    Control &control;
+    Direction direction;
+    const Packet *packet; ///< whose headers the rules test; null for a stream
+};
+
+/// One for each engine.
+class Detector {
+  public:
+    /// Which provisional matches count.
+    enum class Trust : uint8_t { none, blockers, all };
+
+    Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
+             const Options &options, const RuleLimits &limits, RuleCounters &counters);
+
+    const RuleIndex &index() const { return *_index; }
+    uint32_t edition() const { return _edition; }
+    void adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner);
+    /// Moves an inquiry to the present rules. It keeps only which of them have fired.
+    void renew(Inquiry &inquiry, const RuleGroup &group) const;
+
+    /// Whether the rule's header, `flow` and header tests hold.
+    bool admits(const Rule &rule, const Occasion &occasion) const;
+
+    /// Adds the group's rules that have no fast pattern.
+    void begin(Inquiry &inquiry, const Occasion &occasion) const;
+    /// Pays for one packet with so many bytes.
+    void earn(Inquiry &inquiry, size_t bytes);
+    /// Adds the rules whose fast patterns for `buffer` are in `view`. One that ends at or before
+    /// the position `old` has had its chance.
+    void collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
+                 uint64_t old = 0);
+    /// Evaluates the pending candidates, and acts on matches in the order of the stream. `earlier`
+    /// also has the turns before. Returns whether a provisional match was left waiting.
+    bool decide(Inquiry &inquiry, const Views &views, const Views *earlier, Trust trust,
+                const Occasion &occasion);
+    /// Hands what is left of its credit to the reserve.
+    void settle(Inquiry &inquiry);
+    /// Whether a pending candidate would stop this packet.
+    bool may_block(const Inquiry &inquiry) const;
+
+    void forget(uint32_t slot) { _bits.erase(slot); }
+
+  private:
+    struct Round;
+    struct Queued {
+        Match match;
+        Candidate *candidate;
+    };
+
+    void evaluate(Candidate &candidate, Round &round);
+    Match metered_match(const Candidate &candidate, const Views &views, Inquiry &inquiry);
+    bool comes_later(const Queued &a, const Queued &b) const;
+    bool bits_allow(const Rule &rule, const Event &event) const;
+    void take_effect(const Queued &queued, Round &round);
+    bool admit(const Rule &rule, const std::optional<Rate> &rate, const Occasion &occasion);
+    void act(const Rule &rule, uint64_t end, const Occasion &occasion);
+    void block(const Rule &rule, const Occasion &occasion);
+
+    std::shared_ptr<const RuleIndex> _index;
+    std::shared_ptr<Rates> _rates;
+    uint32_t _edition = 0;
+    Scanner _scanner;
+    Matcher _matcher;
+    Contexts<BitSet> _bits;
+    const bool _inline;
+    const int64_t _match_limit;
+    int64_t _reserve;
+    RuleCounters &_counters;
+
+    /// For each rule, the latest `collect` in which it was a candidate.
+    std::vector<uint64_t> _listed;
+    uint64_t _collection = 0;
+    std::vector<Queued> _queue; ///< a heap
+    std::vector<Queued> _fired;
+};
+
+} // namespace weir::rules

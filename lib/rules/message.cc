@@ -1,0 +1,71 @@
+#include "rules/message.hh"
+
+namespace weir::rules {
+namespace {
+
+constexpr auto first_part = static_cast<size_t>(Buffer::uri);
+
+} // namespace
+
+void Head::assign(const HttpMessage &message) {
+    // In the order of `Buffer`.
+    const std::array<std::string_view, buffer_count - first_part> parts{
+        message.uri(),         message.raw_uri(),     message.headers(),
+        message.raw_headers(), message.cookies(),     message.raw_cookies(),
+        message.method(),      message.status_code(), message.status_message()};
+    const std::string_view text = message.head();
+    _copy.assign(text.begin(), text.end());
+
+    // Most parts lie within the text. The others are put behind it.
+    std::array<size_t, buffer_count - first_part> places{};
+    for (size_t at = 0; at < parts.size(); ++at) {
+        const std::string_view part = parts[at];
+        if (part.empty())
+            continue;
+        const std::less<> before;
+        const bool within = !before(part.data(), text.data()) && before(part.data(), text.end());
+        places[at] = within ? part.data() - text.data() : _copy.size();
+        if (!within)
+            _copy.insert(_copy.end(), part.begin(), part.end());
+    }
+    for (size_t at = 0; at < parts.size(); ++at)
+        _parts[first_part + at] = {_copy.data() + places[at], parts[at].size()};
+    _end = message.head_end();
+    _is_request = message.is_request();
+}
+
+void Head::show(Views &views) const {
+    for (size_t part = first_part; part < buffer_count; ++part)
+        views.buffers[part] = {_parts[part], 0, 0, Edge::closed, Source::head};
+    views.head_end = _end;
+}
+
+void Message::show(Views &views, uint64_t start, Edge wire_edge, Edge body_edge,
+                   bool http_possible) const {
+    const View raw = wire.view(start, wire_edge);
+    const View absent{{}, 0, 0, Edge::closed};
+    const View awaited{{}, 0, 0, wire_edge};
+    const View content = body == Body::on_wire   ? wire.view(body_origin, wire_edge)
+                         : body == Body::decoded ? decoded.view(body_origin, body_edge)
+                                                 : awaited;
+    views[Buffer::raw] = raw;
+    if (head.present()) {
+        head.show(views);
+        views[Buffer::client_body] = head.is_request() ? content : absent;
+        views[Buffer::file] = head.is_request() ? raw : content;
+        return;
+    }
+    std::fill(views.buffers.begin() + first_part, views.buffers.end(),
+              http_possible ? awaited : absent);
+    views[Buffer::client_body] = http_possible ? awaited : absent;
+    // Where there is no file, Snort reads the payload. That must wait while it may be a head.
+    const bool may_be_head = http_possible && wire_edge == Edge::open;
+    views[Buffer::file] = body == Body::decoded ? content : may_be_head ? awaited : raw;
+}
+
+size_t Message::footprint() const {
+    return wire.footprint() + decoded.footprint() + head.footprint() +
+           inquiry.candidates.capacity() * sizeof(Candidate);
+}
+
+} // namespace weir::rules

@@ -1,0 +1,53 @@
+// What rules read at once on a TCP stream: an HTTP message or, failing that, one side's turn.
+#pragma once
+
+#include "protocol/http_message.hh"
+#include "rules/attachments.hh"
+#include "rules/detector.hh"
+#include "rules/window.hh"
+
+namespace weir::rules {
+
+/// A copy of the parts of an HTTP head.
+class Head {
+  public:
+    void assign(const HttpMessage &message);
+    void clear() { _end = 0; }
+    void show(Views &views) const;
+
+    Bytes operator[](Buffer buffer) const { return _parts[static_cast<size_t>(buffer)]; }
+    bool present() const { return _end != 0; }
+    bool is_request() const { return _is_request; }
+    size_t footprint() const { return _copy.capacity(); }
+
+  private:
+    std::array<Bytes, buffer_count> _parts;
+    std::vector<uint8_t> _copy;
+    uint64_t _end = 0;
+    bool _is_request = false;
+};
+
+struct Message {
+    /// Where a body or an attachment is to be found.
+    enum class Body : uint8_t { none, on_wire, decoded };
+
+    Inquiry inquiry;
+    Window wire{Source::wire};
+    Window decoded{Source::decoded};
+    uint64_t origin = 0;         ///< where it starts in `wire`
+    uint64_t earlier_origin = 0; ///< where the turns that it may continue start
+    uint64_t body_origin = 0;    ///< where the body starts in its window
+    Body body = Body::none;
+    bool open = false;  ///< if not, only the end of the last turn is kept
+    bool waits = false; ///< for its end, since a pass rule may yet match
+    bool has_mail = false;
+    Head head;
+    AttachmentReader attachments;
+
+    /// `start` is `origin` or `earlier_origin`. Where HTTP is `possible`, a head may yet come.
+    void show(Views &views, uint64_t start, Edge wire_edge, Edge body_edge,
+              bool http_possible) const;
+    size_t footprint() const;
+};
+
+} // namespace weir::rules

@@ -1,0 +1,37 @@
+// A filter that raises an event for each of Snort's rules that matches.
+#pragma once
+
+#include "rules/stream_inspector.hh"
+
+namespace weir::rules {
+
+class RuleEngine final : public Subscriber {
+  public:
+    /// What it needs besides `data`.
+    static constexpr EventSet also_needs =
+        EventSet(EventKind::packet, Hook::sender) | EventKind::orphan | EventKind::close;
+
+    struct Counters : RuleCounters {
+        ParserCounters http;
+    };
+
+    RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
+               const Options &options, const RuleLimits &limits, Counters &counters);
+
+    void handle(const Event &event, Control &control) override;
+    void forget(uint32_t slot) override;
+    /// Goes on with other rules, between two events. Flowbits, counts and open messages stay.
+    void adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner);
+
+  private:
+    void inspect_packet(const Event &event, Control &control);
+    void inspect(const RuleGroup &group, const Event &event, Control &control);
+
+    Detector _detector;
+    StreamInspector _streams;
+    Inquiry _inquiry;
+    Views _views;
+    Counters &_counters;
+};
+
+} // namespace weir::rules

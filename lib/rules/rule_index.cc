@@ -1,0 +1,164 @@
+#include "rules/rule_index.hh"
+
+#include <set>
+
+#include "rules/port_classes.hh"
+
+namespace weir::rules {
+namespace {
+
+using Traffic = RuleIndex::Traffic;
+
+// For each protocol and direction. The ports that are left over share one group, which is slower
+// to run and keeps a large set quick to compile.
+constexpr size_t max_groups = 512;
+constexpr size_t max_memberships = 250'000;
+
+// Most ports differ from many others by a few rules of their own. Those get a second, small
+// database, so that the large one is compiled once. Only busy ports are worth a single scan.
+constexpr size_t few_ports = 16;
+bool is_busy(const PortClass &ports) {
+    return ports.ports.size() >= few_ports || ports.ports.has(53) || ports.ports.has(80) ||
+           ports.ports.has(443);
+}
+
+bool applies(const Rule &rule, Traffic traffic) {
+    const std::bitset<256> &protocols = rule.header.protocols;
+    const bool has_icmp = protocols[protocol::icmp] || protocols[protocol::icmp6];
+    switch (traffic) {
+    case Traffic::tcp_stream:
+        return protocols[protocol::tcp] && !rule.per_packet;
+    case Traffic::tcp_segment:
+        return protocols[protocol::tcp] && rule.per_packet;
+    case Traffic::udp:
+        return protocols[protocol::udp];
+    case Traffic::icmp:
+        return has_icmp;
+    case Traffic::fragment:
+        return rule.tests_fragments();
+    default:
+        return protocols.count() > size_t{protocols[protocol::tcp]} + protocols[protocol::udp] +
+                                       protocols[protocol::icmp] + protocols[protocol::icmp6];
+    }
+}
+
+std::bitset<256> accepted_flags(const Rule &rule) {
+    std::bitset<256> accepted;
+    accepted.set();
+    for (const FieldTest &test : rule.fields)
+        if (test.name == FieldTest::Name::tcp_flags)
+            for (uint32_t flags = 0; flags < accepted.size(); ++flags)
+                accepted[flags] = accepted[flags] && test.accepts(flags);
+    return accepted;
+}
+
+} // namespace
+
+RuleIndex::RuleIndex(RuleSet set, const std::string &cache_folder) : _set(std::move(set)) {
+    for (size_t traffic = 0; traffic < _tables.size(); ++traffic)
+        for (const Direction direction : {to_server, to_client})
+            index(static_cast<Traffic>(traffic), direction);
+    for (RuleId rule = 0; rule < _set.rules.size(); ++rule)
+        _by_sid.emplace(_set.rules[rule].signature.id, rule);
+    _databases = compile_literals(_lists, cache_folder);
+    for (size_t at = 0; at < _literal_sets.size(); ++at)
+        _literal_sets[at].database = _databases.compiled[at].get();
+    _known_groups.clear();
+    _known_literals.clear();
+    _lists.clear();
+}
+
+std::optional<RuleId> RuleIndex::find(uint32_t sid) const {
+    const auto found = _by_sid.find(sid);
+    return found == _by_sid.end() ? std::nullopt : std::optional(found->second);
+}
+
+void RuleIndex::index(Traffic traffic, Direction direction) {
+    std::vector<uint16_t> &table = _tables[static_cast<size_t>(traffic)][direction];
+    std::vector<RuleId> rules;
+    for (RuleId rule = 0; rule < _set.rules.size(); ++rule)
+        if (applies(_set.rules[rule], traffic))
+            rules.push_back(rule);
+    if (traffic > Traffic::udp) {
+        table = {group_of(rules)};
+        return;
+    }
+
+    std::vector<Claim> claims;
+    for (const RuleId rule : rules)
+        add_claims(rule, _set.rules[rule].header, direction, claims);
+    std::vector<PortClass> classes = classify_ports(claims);
+    std::stable_partition(classes.begin(), classes.end(), is_busy);
+    std::vector<bool> is_local(_set.rules.size());
+    for (const Claim &claim : claims)
+        is_local[claim.rule] = claim.ports->size() < few_ports;
+    size_t own = 0;
+    for (size_t sum = 0; own < std::min(classes.size(), max_groups) && sum < max_memberships; ++own)
+        sum += classes[own].rules.size();
+    std::set<RuleId> rest;
+    for (size_t at = own; at < classes.size(); ++at)
+        rest.insert(classes[at].rules.begin(), classes[at].rules.end());
+
+    table.assign(port_count, group_of({rest.begin(), rest.end()}));
+    for (size_t at = 0; at < own; ++at) {
+        const uint16_t group = is_busy(classes[at]) ? group_of(classes[at].rules)
+                                                    : group_of(classes[at].rules, is_local);
+        for (const PortSet::Span &span : classes[at].ports.spans)
+            std::fill(&table[span.first], &table[span.last] + 1, group);
+    }
+}
+
+/// The rules that are marked in `apart` get databases of their own.
+uint16_t RuleIndex::group_of(const std::vector<RuleId> &rules, const std::vector<bool> &apart) {
+    const auto [known, is_new] = _known_groups.try_emplace(rules, _groups.size());
+    if (!is_new)
+        return known->second;
+
+    RuleGroup &group = _groups.emplace_back();
+    std::map<std::pair<Buffer, bool>, std::vector<RuleId>> lists;
+    for (const RuleId id : rules) {
+        const Rule &rule = _set.rules[id];
+        if (rule.fast) {
+            const Buffer buffer = rule.steps[rule.fast->step].buffer;
+            lists[{is_in_head(buffer) ? buffer : Buffer::raw, !apart.empty() && apart[id]}]
+                .push_back(id);
+        } else {
+            group.unfiltered.push_back(id);
+        }
+        if (rule.action == Action::pass)
+            group.passes.push_back(id);
+        group.tcp_flags |= accepted_flags(rule);
+        for (const Step &step : rule.steps)
+            group.reads_files |= step.buffer == Buffer::file;
+    }
+    for (const auto &[kind, list] : lists)
+        group.literals[static_cast<size_t>(kind.first)].push_back(literals_of(list));
+    group.empty = rules.empty();
+    return known->second;
+}
+
+const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules) {
+    const LiteralSet *&known = _known_literals[rules];
+    if (known)
+        return known;
+
+    LiteralSet &set = _literal_sets.emplace_back();
+    std::vector<Literal> &list = _lists.emplace_back();
+    std::map<std::pair<std::string_view, bool>, size_t> numbers;
+    for (const RuleId id : rules) {
+        const Rule &rule = _set.rules[id];
+        const FastPattern fast = rule.fast.value_or(FastPattern{});
+        const Content &content = *rule.steps[fast.step].content();
+        const std::string_view bytes =
+            std::string_view(content.bytes).substr(fast.offset, fast.size);
+        const auto [number, is_new] = numbers.try_emplace({bytes, content.nocase}, list.size());
+        if (is_new) {
+            list.push_back({bytes, content.nocase});
+            set.users.emplace_back();
+        }
+        set.users[number->second].push_back({id, static_cast<uint32_t>(fast.offset + fast.size)});
+    }
+    return known = &set;
+}
+
+} // namespace weir::rules

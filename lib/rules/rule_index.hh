@@ -1,0 +1,73 @@
+// A rule set, grouped by what each rule can apply to. It is immutable, so engines share it.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "rules/databases.hh"
+#include "rules/rule_set.hh"
+
+namespace weir::rules {
+
+/// The fast patterns that one scan looks for.
+struct LiteralSet {
+    struct User {
+        RuleId rule;
+        uint32_t reach; ///< from the start of its content to the end of the literal
+    };
+    const hs_database *database = nullptr;
+    std::vector<std::vector<User>> users; ///< by literal
+};
+
+struct RuleGroup {
+    /// By buffer. Those of `raw` serve bodies too, since most are a part of the raw bytes.
+    std::array<std::vector<const LiteralSet *>, buffer_count> literals;
+    std::vector<RuleId> unfiltered; ///< with no fast pattern
+    std::vector<RuleId> passes;
+    std::bitset<256> tcp_flags; ///< those that some rule accepts
+    bool reads_files = false;
+    bool empty = true;
+
+    const std::vector<const LiteralSet *> &in(Buffer buffer) const {
+        return literals[static_cast<size_t>(buffer)];
+    }
+};
+
+class RuleIndex {
+  public:
+    enum class Traffic : uint8_t { tcp_stream, tcp_segment, udp, icmp, other, fragment };
+
+    /// Throws `std::runtime_error`.
+    RuleIndex(RuleSet set, const std::string &cache_folder);
+    RuleIndex(const RuleIndex &) = delete;
+
+    const RuleSet &set() const { return _set; }
+    const Rule &operator[](RuleId rule) const { return _set.rules[rule]; }
+    std::optional<RuleId> find(uint32_t sid) const;
+    const Databases &databases() const { return _databases; }
+
+    /// Holds every rule that can apply, and perhaps more.
+    const RuleGroup &group(Traffic traffic, Direction direction, uint16_t server_port) const {
+        const std::vector<uint16_t> &table = _tables[static_cast<size_t>(traffic)][direction];
+        return _groups[table[traffic <= Traffic::udp ? server_port : 0]];
+    }
+
+  private:
+    void index(Traffic traffic, Direction direction);
+    uint16_t group_of(const std::vector<RuleId> &rules, const std::vector<bool> &apart = {});
+    const LiteralSet *literals_of(const std::vector<RuleId> &rules);
+
+    RuleSet _set;
+    std::map<uint32_t, RuleId> _by_sid;
+    std::array<std::array<std::vector<uint16_t>, 2>, 6> _tables;
+    std::vector<RuleGroup> _groups;
+    std::deque<LiteralSet> _literal_sets;
+    Databases _databases;
+
+    // Only while it is being built.
+    std::map<std::vector<RuleId>, uint16_t> _known_groups;
+    std::map<std::vector<RuleId>, const LiteralSet *> _known_literals;
+    std::vector<std::vector<Literal>> _lists;
+};
+
+} // namespace weir::rules

@@ -1,0 +1,87 @@
+// When the candidates of a message are evaluated.
+#include "rules/stream_side.hh"
+
+namespace weir::rules {
+
+void StreamInspector::Side::scan() {
+    for (Window *window : {&_message->wire, &_message->decoded})
+        if (const View fresh = window->take_unscanned(); !fresh.bytes.empty())
+            _detector.collect(_message->inquiry, Buffer::raw, fresh, _occasion, _message->origin);
+}
+
+void StreamInspector::Side::scan_head() {
+    Message &message = *_message;
+    for (auto part = static_cast<size_t>(Buffer::uri); part < buffer_count; ++part)
+        if (const auto buffer = static_cast<Buffer>(part); !_group.in(buffer).empty())
+            _detector.collect(message.inquiry, buffer,
+                              {message.head[buffer], 0, 0, Edge::closed, Source::head}, _occasion);
+}
+
+/// Makes candidates of the rules that need no fast pattern.
+void StreamInspector::Side::enlist() {
+    _message->waits = std::any_of(_group.passes.begin(), _group.passes.end(), [&](RuleId rule) {
+        return _detector.admits(_detector.index()[rule], _occasion);
+    });
+    _detector.begin(_message->inquiry, _occasion);
+}
+
+void StreamInspector::Side::decide(Edge wire_edge, Edge body_edge, Detector::Trust trust) {
+    Message &message = *_message;
+    if (!message.inquiry.active)
+        return;
+    const bool http_possible = !_state.http.foreign(_occasion.direction) && !message.has_mail;
+    const bool continues = message.earlier_origin != message.origin;
+    message.show(_owner._views, message.origin, wire_edge, body_edge, http_possible);
+    if (continues)
+        message.show(_owner._earlier_views, message.earlier_origin, wire_edge, body_edge,
+                     http_possible);
+    if (_detector.decide(message.inquiry, _owner._views,
+                         continues ? &_owner._earlier_views : nullptr, trust, _occasion))
+        _occasion.control.set_timer(patience);
+}
+
+// Each round starts over, so tiny segments would make the cost quadratic. A round waits until the
+// bytes have paid for it, which changes when an alert comes but not whether.
+void StreamInspector::Side::decide_so_far() {
+    scan();
+    const Inquiry &inquiry = _message->inquiry;
+    if (!inquiry.active)
+        return;
+    // HTTP says where a message ends. Elsewhere this segment may be its last, and cannot wait.
+    if (_detector.may_block(inquiry))
+        decide(Edge::open, Edge::open,
+               speaks_http() ? Detector::Trust::none : Detector::Trust::blockers);
+    else if (!_message->waits && inquiry.credit >= 2 * inquiry.last_cost)
+        decide(Edge::open, Edge::open);
+    else
+        _occasion.control.set_timer(patience);
+}
+
+/// Drops all but the last bytes of a window, and the candidates that it gave.
+void StreamInspector::Side::move_on(Window &window, size_t kept) {
+    Inquiry &inquiry = _message->inquiry;
+    std::vector<Candidate> &candidates = inquiry.candidates;
+    const auto stale = std::remove_if(candidates.begin(), candidates.end(), [&](const auto &one) {
+        return one.state != Candidate::State::fired && one.lead.source == window.source() &&
+               _detector.index()[one.rule].fast;
+    });
+    window.keep_last(kept);
+    // Each literal was reported once, and may have occurred again since.
+    if (stale != candidates.end()) {
+        _message->wire.scan_again();
+        _message->decoded.scan_again();
+    }
+    candidates.erase(stale, candidates.end());
+    _detector.settle(inquiry);
+}
+
+/// A buffer has changed under the candidates, so those that had failed may match after all.
+void StreamInspector::Side::revive_candidates() {
+    for (Candidate &candidate : _message->inquiry.candidates)
+        if (candidate.state == Candidate::State::failed) {
+            candidate.state = Candidate::State::pending;
+            _message->inquiry.active = true;
+        }
+}
+
+} // namespace weir::rules

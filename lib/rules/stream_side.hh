@@ -1,0 +1,62 @@
+// One direction of one connection, for the length of an event.
+#pragma once
+
+#include "rules/stream_inspector.hh"
+
+namespace weir::rules {
+
+class StreamInspector::Side final : private HttpHandler {
+  public:
+    Side(StreamInspector &owner, const Event &event, Control &control, Direction direction);
+
+    /// Takes a `data` event of this direction.
+    void receive();
+    /// The stream is over.
+    void close();
+    /// The other side has begun to send.
+    void yield();
+    /// Nothing has come for a while, so what has come is taken to be all.
+    void lose_patience();
+
+  private:
+    void on_head(const HttpMessage &head) override;
+    void on_body(const HttpMessage &head, const HttpBody &body) override;
+    void on_end(const HttpMessage &head, const HttpEnd &end) override;
+    void on_anomaly(Anomaly anomaly) override { _occasion.control.report(anomaly); }
+
+    void take(uint64_t until);
+    void take_mail(uint64_t until);
+    void add(Window &window, Bytes bytes);
+    void open();
+    void enlist();
+    void finish(Edge edge);
+    void skip_gap(Window &window, uint64_t position);
+
+    // stream_rounds.cc
+    void scan();
+    void scan_head();
+    void decide(Edge wire_edge, Edge body_edge, Detector::Trust trust = Detector::Trust::none);
+    void decide_so_far();
+    void move_on(Window &window, size_t kept);
+    void revive_candidates();
+
+    bool is_open() const { return _message && _message->open; }
+    bool speaks_http() const {
+        return _state.http.recognised() && !_state.http.foreign(_occasion.direction);
+    }
+    const RuleGroup &group_for(Direction direction) const {
+        return _detector.index().group(RuleIndex::Traffic::tcp_stream, direction,
+                                       _occasion.event.flow->destination_port(to_server));
+    }
+    Ticket &ticket() { return _state.messages[_occasion.direction]; }
+
+    StreamInspector &_owner;
+    Detector &_detector;
+    const Occasion _occasion;
+    FlowState &_state;
+    Message *_message;
+    const RuleGroup &_group;
+    Chunk _rest; ///< of the event's bytes, not yet in a window
+};
+
+} // namespace weir::rules

@@ -1,0 +1,72 @@
+// The latest bytes of a stream or of a decoded body, in one piece.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "rules/fast_pattern.hh"
+#include "rules/view.hh"
+
+namespace weir::rules {
+
+/// It moves on at fixed positions, so what it shows does not depend on the packets.
+class Window {
+  public:
+    static constexpr size_t capacity = 20 << 10;
+    /// What stays when it moves on. A match that spans no more is always in view as a whole.
+    static constexpr size_t overlap = 4 << 10;
+
+    explicit Window(Source source) : _source(source) {}
+
+    uint64_t begin() const { return _begin; }
+    uint64_t end() const { return _begin + _bytes.size(); }
+    size_t room() const { return capacity - _bytes.size(); }
+    bool ends_line() const { return _bytes.empty() || _bytes.back() == '\n'; }
+    Source source() const { return _source; }
+    size_t footprint() const { return _bytes.capacity(); }
+
+    void restart(uint64_t position) {
+        keep_last(0);
+        _begin = _scanned = position;
+    }
+    /// They must fit.
+    void append(Bytes bytes) {
+        const size_t size = _bytes.size() + bytes.size;
+        if (size > _bytes.capacity())
+            _bytes.reserve(size <= small ? small : capacity);
+        _bytes.insert(_bytes.end(), bytes.begin(), bytes.end());
+    }
+    void keep_last(size_t count) {
+        count = std::min(count, _bytes.size());
+        _begin = end() - count;
+        if (count < small && _bytes.capacity() > small)
+            _bytes = std::vector<uint8_t>(_bytes.end() - count, _bytes.end());
+        else
+            _bytes.erase(_bytes.begin(), _bytes.end() - count);
+    }
+
+    /// The buffer that starts at the position `origin`.
+    View view(uint64_t origin, Edge edge) const {
+        const uint64_t at = std::max(origin, _begin);
+        const Bytes all{_bytes.data(), _bytes.size()};
+        return {all.after(at - _begin), at, at - origin, edge, _source};
+    }
+    /// What has not been scanned, with the bytes that a literal may have before it.
+    View take_unscanned() {
+        const uint64_t scanned = std::exchange(_scanned, end());
+        if (scanned == end())
+            return {};
+        return view(scanned - std::min<uint64_t>(scanned, max_literal_size - 1), Edge::open);
+    }
+    void scan_again() { _scanned = _begin; }
+
+  private:
+    static constexpr size_t small = 2 << 10;
+
+    std::vector<uint8_t> _bytes;
+    uint64_t _begin = 0;
+    uint64_t _scanned = 0;
+    Source _source;
+};
+
+} // namespace weir::rules

@@ -1,0 +1,106 @@
+"""Runs rules on frames: in Weir, in a real Snort 2.9 and in Suricata."""
+
+import csv
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Any
+
+from support.captures import Record, frames_of, pcap
+from support.host import ROOT, Host, json_lines
+from support.monitor import REQUIRE, pick
+from support.snort import Snort, configure
+
+SURICATA = shutil.which("suricata")
+COUNTERS = ("count", "blocked", "filtered", "candidates", "limited", "evictions")
+
+# The two hosts of a flow with their ports, in order, and a sid.
+Hit = tuple[tuple[tuple[str, int], ...], int]
+
+
+@dataclass(frozen=True)
+class Inspected:
+    alerts: list[Any]
+    passed: list[bytes]
+    sent: list[bytes]
+    counters: dict[str, int]
+    stderr: str
+
+    @property
+    def sids(self) -> list[int]:
+        return pick(self.alerts, "alert.signature_id")
+
+
+def inspect(
+    host: Host,
+    rules: str,
+    frames: Iterable[bytes | Record],
+    keywords: str = "",
+    *,
+    classifier: str = "",
+) -> Inspected:
+    """`keywords` are those of SnortRules."""
+    (host.directory / "test.rules").write_text(rules, encoding="latin-1", newline="")
+    (host.directory / "in.pcap").write_bytes(pcap(frames))
+    prints = ", ".join(f"print ids.{name}" for name in COUNTERS)
+    result = host(
+        f"""{REQUIRE}
+        FromCapture(in.pcap, STOP true) -> flows :: FlowClassifier({classifier}) -> TCPReassembler
+          -> every :: EventDispatcher -> ToDump(passed.pcap, SNAPLEN 0);
+        flows[1] -> Discard;
+        flows[2] -> ToDump(sent.pcap, SNAPLEN 0);
+        ids :: SnortRules(every.data, RULES test.rules, {keywords});
+        AlertLog(ids.alert, alerts.json);
+        DriverManager(pause, write flows.flush, {prints});"""
+    )
+    return Inspected(
+        json_lines((host.directory / "alerts.json").read_text()),
+        list(frames_of((host.directory / "passed.pcap").read_bytes())),
+        list(frames_of((host.directory / "sent.pcap").read_bytes())),
+        dict(zip(COUNTERS, map(int, result.stdout.split()), strict=True)),
+        result.stderr,
+    )
+
+
+def unlimited_snort(binary: str, directory: Path, rules: str) -> Snort:
+    """As shipped, but it logs every rule that matches a packet, and takes any checksum."""
+    snort = configure(binary, directory, rules)
+    text = snort.config.read_text().replace("checksum_mode: all", "checksum_mode: none")
+    text = re.sub(r"max_queue \d+ log \d+", "max_queue 100 log 100", text)
+    snort.config.write_text(text.replace("config detection:", "config detection: max_queue_events 100"))
+    return snort
+
+
+def suricata_command(rules: Path, capture: Path) -> list[str | Path]:
+    """It writes eve.json where it runs."""
+    configuration = ROOT / "tests" / "support" / "suricata.yaml"
+    return ["suricata", "-c", configuration, "-l", ".", "-S", rules, "-r", capture]
+
+
+def run_snort(snort: Snort, capture: Path, logs: Path) -> set[Hit]:
+    subprocess.run(snort.command(logs, "-q", "-r", capture), capture_output=True, check=True)
+    return snort_hits(logs / "alerts.csv")
+
+
+def eve_hits(alerts: Iterable[Any]) -> set[Hit]:
+    fields = ("src_ip", "src_port", "dest_ip", "dest_port", "alert.signature_id")
+    return {_hit(*row) for row in pick(alerts, *fields)}
+
+
+def snort_hits(log: Path) -> set[Hit]:
+    """Those of text rules, from the fields that `configure` asks for."""
+    rows = csv.reader(log.read_text().splitlines())
+    return {_hit(row[3], row[4], row[5], row[6], row[1]) for row in rows if row[0] == "1"}
+
+
+def agreement(ours: set[Hit], theirs: set[Hit]) -> float:
+    return len(ours & theirs) / len(ours | theirs)
+
+
+def _hit(source: str, source_port: Any, target: str, target_port: Any, sid: Any) -> Hit:
+    ends = ((source, source_port), (target, target_port))
+    return tuple(sorted((str(ip_address(host)), int(port or 0)) for host, port in ends)), int(sid)

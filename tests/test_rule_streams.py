@@ -1,0 +1,242 @@
+"""What a rule sees of a stream, flowbits, rates, actions and limits."""
+
+import gzip
+import random
+import re
+
+import pytest
+
+from support.captures import SECOND, START, Record, timed
+from support.connection import CLIENT, SERVER, Connection, numbered
+from support.headers import icmp_frame, udp_frame
+from support.ids import inspect
+from support.monitor import pick
+
+WINDOW, OVERLAP = 20 * 1024, 4 * 1024
+INLINE = "INLINE true"
+
+
+def rules(*options, action="alert", protocol="tcp"):
+    lines = (f"{action} {protocol} any any -> any any ({o} sid:{n};)\n" for n, o in enumerate(options, 1))
+    return "".join(lines)
+
+
+def talk(*turns, size=1400, c=None):
+    """A whole connection in which the client and the server speak in turn."""
+    c = c or Connection()
+    frames = c.handshake()
+    for number, data in enumerate(turns):
+        end = c.server if number % 2 else c.client
+        frames += [end.send(data[at : at + size]) for at in range(0, len(data), size)]
+    return frames + c.close()
+
+
+@pytest.fixture(params=[1400, 7, 1])
+def fire(weir, request):
+    """The sids that some turns fire, with segments of each size."""
+    return lambda text, *turns: inspect(weir, text, talk(*turns, size=request.param)).sids
+
+
+def test_depth_counts_from_the_start_of_each_turn(fire):
+    text = rules('content:"PASS"; depth:4;')
+    assert fire(text, b"USER a\r\n", b"ok\r\n", b"PASS b\r\n", b"no\r\n", b"PASS c\r\n") == [1, 1]
+    assert fire(text, b"USER PASS\r\n") == []
+
+
+def test_depth_counts_from_the_start_of_each_http_message(fire):
+    pipeline = b"GET /a HTTP/1.1\r\n\r\nHEAD /b HTTP/1.1\r\n\r\nGET /b HTTP/1.1\r\n\r\n"
+    text = rules('content:"HEAD"; depth:4;', 'content:"GET"; content:"/b"; http_uri;')
+    assert fire(text, pipeline) == [1, 2]
+
+
+def test_a_match_spans_turns_only_if_a_line_was_left_open(fire):
+    text = rules('content:"root"; content:"shell"; distance:0;', 'content:"su root"; depth:7;')
+    assert fire(text, b"su r", b"r", b"oo", b"oo", b"t sh", b"?", b"ell", b"!", b"more") == [2, 1]
+    assert fire(text, b"root\n", b"ok\n", b"shell\n") == []
+
+
+def test_no_match_spans_a_gap(weir):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(b"..ab"), c.client.send(b"cd wxyz", at=9), *c.close()]
+    assert inspect(weir, rules('content:"abcd";', 'content:"wxyz";'), frames).sids == [2]
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_match_is_found_once_wherever_the_window_moves(weir, zipped):
+    text = rules('file_data; content:"first"; content:"last"; distance:0;', 'file_data; content:"."; depth:1;')
+    pattern = b"first".ljust(OVERLAP - 4, b".") + b"last"
+    places = [*range(WINDOW - OVERLAP - 60, WINDOW + 60, 997), 5 * WINDOW]
+    frames = []
+    for c, place in zip(numbered(len(places)), places, strict=True):
+        body = b"first".rjust(place, b"-") + pattern + b"." * WINDOW
+        head = b"HTTP/1.1 200 OK\r\n" + b"Content-Encoding: gzip\r\n" * zipped + b"\r\n"
+        frames += talk(b"GET / HTTP/1.1\r\n\r\n", head + (gzip.compress(body) if zipped else body), c=c)
+    assert inspect(weir, text, frames).sids == [1] * len(places)
+
+
+def test_an_undecided_match_waits_five_seconds_at_most(weir):
+    c = Connection()
+    later = Record(udp_frame(CLIENT, SERVER), START + 60 * SECOND)
+    frames = [*c.handshake(), c.client.send(b"USER"), later]
+    seen = inspect(weir, rules('content:"USER"; content:!"guest";'), frames)
+    assert pick(seen.alerts, "timestamp") == ["2023-11-14T22:13:25.003000+0000"]
+
+
+def test_established_needs_both_ends(weir):
+    text = rules('flow:established; content:"x";', 'flow:stateless; content:"x";')
+    assert inspect(weir, text, [Connection().client.send(b"x")]).sids == [2]
+    assert inspect(weir, text, talk(b"x")).sids == [1, 2]
+
+
+def test_flowbits_take_effect_in_the_order_of_the_stream(fire):
+    text = rules(
+        'flowbits:isset,in; content:"attack";',
+        'content:"login"; flowbits:set,in; flowbits:noalert;',
+        'content:"logout"; flowbits:unset,in; flowbits:noalert;',
+        'flowbits:isnotset,in; content:"peek";',
+    )
+    assert fire(text, b"login attack peek") == [1]
+    assert fire(text, b"attack peek login") == [4]
+    assert fire(text, b"attack login attack") == [1]
+    assert fire(text, b"login\n", b"attack\n", b"logout attack peek\n") == [1, 4]
+
+
+def test_flowbits_in_sets_and_groups(weir):
+    text = rules(
+        'content:"A"; flowbits:set,a&b,g; flowbits:noalert;',
+        'content:"X"; flowbits:setx,c,g; flowbits:noalert;',
+        'content:"T"; flowbits:toggle,a; flowbits:noalert;',
+        'content:"R"; flowbits:reset; flowbits:noalert;',
+        'content:"?"; flowbits:isset,a&b;',
+        'content:"?"; flowbits:isset,a|c;',
+        'content:"?"; flowbits:isnotset,any,g;',
+        protocol="udp",
+    )
+    frames = [udp_frame(CLIENT, SERVER, bytes([letter])) for letter in b"A?T?X?R?"]
+    assert inspect(weir, text, frames).sids == [5, 6, 6, 7]
+
+
+@pytest.mark.parametrize(
+    ("option", "line", "alerted"),
+    [
+        ("detection_filter:track by_src, count 3, seconds 10;", "", [3, 4, 5, 6]),
+        ("threshold:type limit, track by_dst, count 2, seconds 5;", "", [0, 1, 5, 6]),
+        ("threshold:type threshold, track by_src, count 3, seconds 60;", "", [2, 5]),
+        ("", "event_filter gen_id 1, sig_id 1, type both, track by_src, count 2, seconds 60", [1]),
+        ("", "event_filter gen_id 0, sig_id 0, type limit, track by_src, count 1, seconds 4", [0, 4]),
+        ("", "suppress gen_id 1, sig_id 1", []),
+        ("", "suppress gen_id 1, sig_id 1, track by_dst, ip [10.0.0.1, 10.9.0.0/16]", range(7)),
+        ("", "suppress gen_id 1, sig_id 1, track by_src, ip 10.0.0.0/31", []),
+    ],
+)
+def test_rates_count_across_flows(weir, option, line, alerted):
+    frames = [udp_frame((CLIENT[0], 40000 + second), SERVER) for second in range(7)]
+    seen = inspect(weir, rules(option, protocol="udp") + line, timed(frames, step=SECOND))
+    assert pick(seen.alerts, "src_port") == [40000 + second for second in alerted]
+    assert seen.counters["filtered"] == 7 - len(alerted)
+
+
+def test_a_pass_rule_silences_its_whole_message(fire):
+    text = rules('content:"attack";') + 'pass tcp any any -> any any (content:"drill"; sid:9;)'
+    assert fire(text, b"attack, a drill\n", b"ok\n", b"attack\n") == [1]
+    assert fire(rules('content:"attack";') + "pass ip 10.0.0.1 any -> any any (sid:9;)", b"attack") == []
+
+
+@pytest.mark.parametrize(
+    ("options", "data", "passes"),
+    [
+        ('content:"evil";', b"an evil deed", b"an evi"),
+        ('pcre:"/e[a-z]+l/";', b"an evil deed", b"an evi"),
+        ('content:"USER"; content:!"guest";', b"USER x", b"USE"),
+        ('content:"/evil"; http_uri;', b"GET /%65vil HTTP/1.1\r\n\r\n", b"GET /%65vil HTTP/1.1\r\n\r"),
+    ],
+)
+def test_the_packet_that_completes_a_drop_never_leaves(weir, options, data, passes):
+    frames = talk(data, b"reply", size=1)
+    seen = inspect(weir, rules(options, action="drop"), frames, classifier=INLINE)
+    assert seen.passed == frames[: 3 + len(passes)]
+    assert pick(seen.alerts, "alert.action") == ["blocked"]
+
+
+def test_a_passive_chain_only_alerts(weir):
+    frames = talk(b"evil")
+    seen = inspect(weir, rules('content:"evil";', action="reject"), frames)
+    assert (seen.passed, seen.sent) == (frames, [])
+    assert pick(seen.alerts, "alert.action") == ["allowed"]
+
+
+def test_reject_resets_both_ends_and_sdrop_says_nothing(weir):
+    frames = talk(b"evil")
+    seen = inspect(weir, rules('content:"evil";', action="reject"), frames, classifier=INLINE)
+    assert seen.passed == frames[:3]
+    assert {(frame[33], frame[47] & 4) for frame in seen.sent} == {(1, 4), (2, 4)}
+    seen = inspect(weir, rules('content:"evil";', action="sdrop"), frames, classifier=INLINE)
+    assert (seen.passed, seen.alerts, seen.counters["blocked"]) == (frames[:3], [], 1)
+
+
+def test_drop_spares_later_icmp_but_not_later_udp(weir):
+    pings = [icmp_frame(CLIENT[0], SERVER[0], 8, body=bytes(4) + text) for text in (b"evil", b"good")]
+    datagrams = [udp_frame(CLIENT, SERVER, text) for text in (b"evil", b"good")]
+    text = rules('content:"evil";', action="drop", protocol="ip")
+    assert inspect(weir, text, pings + datagrams, classifier=INLINE).passed == pings[1:]
+
+
+def test_a_pathological_pcre_is_cut_short_and_hides_nothing_else(weir):
+    text = rules('pcre:"/(a+)+[bc]/";', 'content:"evil"; pcre:"/e.il\\d/";')
+    frames = [frame for c in numbered(200) for frame in talk(b"a" * 1000 + b"\n", c=c)]
+    seen = inspect(weir, text, frames + talk(b"evil1\n"))
+    assert seen.sids == [2]
+    assert seen.counters["limited"] == 200
+    assert "limits reached: 200" in seen.stderr
+
+
+def test_inline_a_drop_rule_that_runs_out_of_work_blocks(weir):
+    frames = talk(b"a" * 1000)
+    seen = inspect(weir, rules('pcre:"/(a+)+[bc]/";', action="drop"), frames, classifier=INLINE)
+    assert (seen.passed, seen.counters["limited"]) == (frames[:3], 1)
+
+
+def test_tiny_segments_do_not_multiply_the_work(weir):
+    text = rules('content:"start"; pcre:"/[a-z]+\\d/";')
+    seen = inspect(weir, text, talk(b"start " + b"word " * 3000 + b"end1", size=1))
+    assert (seen.sids, seen.counters["limited"]) == ([1], 0)
+    assert seen.counters["candidates"] < 1000
+
+
+def test_at_the_memory_cap_the_oldest_message_goes(weir):
+    connections = numbered(100)
+    frames = [frame for c in connections for frame in [*c.handshake(), c.client.send(b"... ev")]]
+    frames += [c.client.send(b"il") for c in (connections[0], connections[-1])]
+    seen = inspect(weir, rules('content:"evil";'), frames, "MEMORY 64KB")
+    assert pick(seen.alerts, "src_ip") == ["10.1.0.99"]
+    assert seen.counters["evictions"] > 50
+
+
+def test_random_rules_agree_with_a_regular_expression_however_the_bytes_are_cut(weir):
+    choose = random.Random(6)
+
+    def word():
+        return "".join(choose.choices("abc", k=choose.randint(1, 4)))
+
+    options, expressions = [], []
+    for _ in range(60):
+        first, second, offset, distance, slack = word(), word(), *choose.choices(range(5), k=3)
+        negated = choose.random() < 0.3
+        options.append(
+            f'flow:to_server; content:"{first}"; offset:{offset}; isdataat:{distance},relative; '
+            f'content:{"!" * negated}"{second}"; distance:{distance}; within:{len(second) + slack};'
+        )
+        rest = f"(?{'!' if negated else '='}.{{0,{slack}}}{second})"
+        expressions.append(re.compile(f".{{{offset},}}{first}.{{{distance}}}(?=.){rest}"))
+    payloads = ["".join(choose.choices("abc", k=choose.randint(1, 30))) for _ in range(60)]
+    expected = {
+        (f"10.1.0.{number}", sid)
+        for number, payload in enumerate(payloads)
+        for sid, expression in enumerate(expressions, 1)
+        if expression.match(payload)
+    }
+    for size in (1, 4, 100):
+        pairs = zip(numbered(len(payloads)), payloads, strict=True)
+        frames = [frame for c, text in pairs for frame in talk(text.encode(), size=size, c=c)]
+        alerts = inspect(weir, rules(*options), frames).alerts
+        assert sorted(pick(alerts, "src_ip", "alert.signature_id")) == sorted(expected)
