@@ -1,11 +1,13 @@
 // One alert for each of Snort's rules that matches.
-//   scripts/run conf/ids.click IN=x.pcap RULES=snort.rules [OUT=alerts.json] [FORMAT=fast]
+//   scripts/run conf/ids.click IN=x.pcap|eth0 RULES=snort.rules [OUT=alerts.json] [FORMAT=fast]
+//     [THREADS=n]
 // RULES may be a whole snort.conf. STRICT=true refuses to start without every rule, and LOGGED names
 // a file for what `log` rules match.
 require(package "weir");
-define($RULES examples/web.rules, $OUT -, $FORMAT eve, $STRICT false, $LOGGED /dev/null);
+define($RULES examples/web.rules, $OUT -, $FORMAT eve, $STRICT false, $THREADS 1,
+       $LOGGED /dev/null);
 
-FromCapture("$IN", STOP true)
+FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier
   -> tcp :: TCPReassembler(OVERLAP first)
   -> all :: EventDispatcher

@@ -1,10 +1,12 @@
 // Snort's rules inline, on a capture. The packet that completes a `drop` match is the first one dropped.
 //   scripts/run conf/ips.click IN=x.pcap RULES=snort.rules [OUT=alerts.json] [PASSED=passed.pcap]
+//     [THREADS=n]
 // PASSED gets the packets that went through, and the resets that `reject` rules send.
 require(package "weir");
-define($RULES examples/web.rules, $OUT -, $FORMAT eve, $STRICT false, $PASSED passed.pcap);
+define($RULES examples/web.rules, $OUT -, $FORMAT eve, $STRICT false, $THREADS 1,
+       $PASSED passed.pcap);
 
-FromCapture("$IN", STOP true)
+FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier(INLINE true)
   -> tcp :: TCPReassembler(OVERLAP first)
   -> all :: EventDispatcher

@@ -25,6 +25,8 @@ GRAPHS = {
     "report": {"OUT": "report.html"},
     "protocols": {},
     "match": {"PATTERNS": "../patterns.txt"},
+    "ids": {"RULES": ROOT / "examples" / "web.rules"},
+    "ips": {"RULES": ROOT / "examples" / "web.rules"},
     "inline": {"PATTERNS": "../patterns.txt", "PASSED": "passed.pcap"},
 }
 PATTERNS = "1:/HTTP\\/1\\.[01] 200/\n2:/\\x17\\x03[\\x01-\\x03]/\n3:/^SSH-/\n4:/\\n$/\n"

@@ -42,7 +42,7 @@ include ../snort.conf
 
 def check(weir, text, **parameters):
     (weir.directory / "x.rules").write_bytes(text.encode() if isinstance(text, str) else text)
-    return weir("conf/check-rules.click", RULES="x.rules", check=False, **parameters)
+    return weir("conf/snort-check.click", RULES="x.rules", check=False, **parameters)
 
 
 def test_the_example(weir):
@@ -72,7 +72,7 @@ def test_a_whole_configuration(weir, capture, tmp_path):
         ("10.0.0.3", 1, 'in; "bound"', "Quite Odd", 2),
         ("2001::1", 7, "", "Quite Odd", 9),
     ]
-    assert weir("conf/check-rules.click", RULES="etc/snort.conf").stdout.splitlines() == [
+    assert weir("conf/snort-check.click", RULES="etc/snort.conf").stdout.splitlines() == [
         "etc/snort.conf:5: passed over: config detection",
         "etc/snort.conf:6: passed over: preprocessor stream5_global",
         "etc/snort.conf:8: passed over: output unified2",

@@ -240,3 +240,11 @@ def test_random_rules_agree_with_a_regular_expression_however_the_bytes_are_cut(
         frames = [frame for c, text in pairs for frame in talk(text.encode(), size=size, c=c)]
         alerts = inspect(weir, rules(*options), frames).alerts
         assert sorted(pick(alerts, "src_ip", "alert.signature_id")) == sorted(expected)
+
+
+def test_threads_share_the_count_of_a_rate(weir, capture, tmp_path):
+    limit = "threshold:type limit, track by_dst, count 5, seconds 600;"
+    (tmp_path / "x.rules").write_text(rules(f'content:"evil"; {limit}', 'content:"evil";'))
+    path = capture(frame for c in numbered(200) for frame in talk(b"evil", c=c))
+    alerts = weir("conf/ids.click", "-j", "4", IN=path, RULES="x.rules", THREADS=4).records
+    assert sorted(pick(alerts, "alert.signature_id")) == [1] * 5 + [2] * 200

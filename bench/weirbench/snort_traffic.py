@@ -1,7 +1,7 @@
 """Workloads for a real Snort, made with the tests' builders."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from support import provoke
 from support.captures import MICROSECOND, pcap, timed
@@ -18,11 +18,15 @@ def one_udp_flow(packets: int, frame_size: int) -> bytes:
     return pcap(timed([frame] * packets, step=MICROSECOND))
 
 
+def vocabulary(choose: random.Random) -> list[str]:
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    return ["".join(choose.choices(letters, k=choose.randint(2, 9))) for _ in range(5000)]
+
+
 def tls_mix(pairs: int, seed: int) -> bytes:
     """Interleaved downloads, over TLS and over HTTP."""
     choose = random.Random(seed)
-    letters = "abcdefghijklmnopqrstuvwxyz"
-    words = ["".join(choose.choices(letters, k=choose.randint(2, 9))) for _ in range(5000)]
+    words = vocabulary(choose)
 
     def connections() -> Iterator[Iterator[bytes]]:
         for number in range(pairs):
@@ -32,7 +36,12 @@ def tls_mix(pairs: int, seed: int) -> bytes:
             page = " ".join(choose.choices(words, k=HTTP_BYTES // 4)).encode()[:HTTP_BYTES]
             yield iter(_http(Connection((client, 40001), ("10.2.0.2", 80)), page))
 
-    waiting = connections()
+    return interleaved(connections(), choose)
+
+
+def interleaved(connections: Iterable[Iterable[bytes]], choose: random.Random) -> bytes:
+    """A capture in which so many of the connections are open at once."""
+    waiting = map(iter, connections)
     frames: list[bytes] = []
     running: list[Iterator[bytes]] = []
     while True:

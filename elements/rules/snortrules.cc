@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "snortrules.hh"
+#include <filesystem>
 #include "../events/eventdispatcher.hh"
 CLICK_DECLS
 
@@ -64,6 +65,8 @@ std::unique_ptr<weir::Subscriber> SnortRules::make_subscriber(const weir::Option
 }
 
 std::function<void()> SnortRules::reload() {
+    if (std::error_code gone; std::filesystem::is_other(_path.c_str(), gone)) // a pipe is read once
+        return {};
     const std::shared_ptr<const RuleIndex> index = load();
     if (_inline && !_resets && index->set().rejects())
         throw std::runtime_error("'reject' needs the classifier's output 2");
@@ -75,6 +78,7 @@ std::function<void()> SnortRules::reload() {
         for (size_t at = 0; at < _engines.size(); ++at)
             _engines[at]->adopt(index, scanners[at]);
         _index = index;
+        click_chatter("%s: reloaded %s", name().c_str(), _path.c_str());
     };
 }
 

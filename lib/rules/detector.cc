@@ -48,7 +48,7 @@ struct Detector::Round {
 Detector::Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
                    const Options &options, const RuleLimits &limits, RuleCounters &counters)
     : _index(std::move(index)), _rates(std::move(rates)), _scanner(*_index),
-      _bits(options.flows.capacity), _inline(options.flows.forwarding),
+      _bits(options.flows.capacity), _inline(options.flows.forwarding), _thread(options.thread),
       _match_limit(limits.match_limit), _reserve(full_reserve), _counters(counters),
       _listed(_index->set().rules.size()) {}
 
@@ -267,7 +267,7 @@ void Detector::take_effect(const Queued &queued, Round &round) {
 
 bool Detector::admit(const Rule &rule, const std::optional<Rate> &rate, const Occasion &occasion) {
     const bool admitted = !rate || _rates->admit(rule.signature, *rate, ends_of(occasion),
-                                                 occasion.event.time, _counters.evictions);
+                                                 occasion.event.time, _thread, _counters.evictions);
     _counters.filtered += !admitted;
     return admitted;
 }

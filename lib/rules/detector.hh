@@ -116,6 +116,7 @@ class Detector {
     Matcher _matcher;
     Contexts<BitSet> _bits;
     const bool _inline;
+    const uint32_t _thread;
     const int64_t _match_limit;
     int64_t _reserve;
     RuleCounters &_counters;

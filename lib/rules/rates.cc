@@ -29,7 +29,7 @@ Rates::Tally &Rates::find(uint64_t key, int64_t now, uint64_t &evictions) {
 }
 
 bool Rates::admit(const Signature &signature, const Rate &rate, const Ends &ends, Time time,
-                  uint64_t &evictions) {
+                  uint32_t thread, uint64_t &evictions) {
     if (rate.count < 0)
         return true;
     const bool is_detection = rate.kind == Rate::Kind::detection;
@@ -40,7 +40,10 @@ bool Rates::admit(const Signature &signature, const Rate &rate, const Ends &ends
     const int64_t now = time / second;
 
     const std::lock_guard lock(_mutex);
-    Tally &tally = find(key, now, evictions);
+    Tally &shared = find(key, now, evictions);
+    // On a capture, threads may be far apart in time. One that lags by a whole period counts alone.
+    const bool lags = now < shared.start - rate.seconds;
+    Tally &tally = lags ? find(key + 2 * (uint64_t{thread} + 1), now, evictions) : shared;
     if (now - tally.start >= rate.seconds) {
         tally.previous = now - tally.last > rate.seconds ? 0 : tally.count;
         tally.start = now;

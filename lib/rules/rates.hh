@@ -15,10 +15,10 @@ class Rates {
 
     Rates();
 
-    /// Counts a match, and says whether it gets through. If a count that is still running has to
-    /// make room, `evictions` goes up.
-    bool admit(const Signature &signature, const Rate &rate, const Ends &ends, Time now,
-               uint64_t &evictions);
+    /// Counts a match on a thread, and says whether it gets through. If a count that is still
+    /// running has to make room, `evictions` goes up.
+    bool admit(const Signature &signature, const Rate &rate, const Ends &ends, Time time,
+               uint32_t thread, uint64_t &evictions);
 
   private:
     /// Times are whole seconds, as in Snort.

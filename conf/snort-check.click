@@ -1,5 +1,5 @@
 // Reads no traffic, and prints how much of a rule set Weir honours.
-//   scripts/run conf/check-rules.click RULES=snort.conf [STRICT=true]
+//   scripts/run conf/snort-check.click RULES=snort.conf [STRICT=true]
 // With STRICT, the exit status says whether that is all of it.
 require(package "weir");
 define($RULES examples/web.rules, $STRICT false);

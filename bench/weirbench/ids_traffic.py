@@ -1,0 +1,91 @@
+"""Workloads for rule engines, beyond the generator's."""
+
+import gzip
+import random
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from support import provoke
+from support.captures import frames_of
+from support.connection import Connection
+from support.headers import udp_frame
+from support.rule_text import HTTP_PORT, Rule
+
+from .settings import WORK, Settings
+from .snort_traffic import interleaved, vocabulary
+
+STREAM_SIZE = 256 * 1024
+REQUEST = b"GET /%s HTTP/1.1\r\nHost: example.com\r\nUser-Agent: curl/8.5.0\r\n\r\n"
+
+
+def words(choose: random.Random) -> bytes:
+    return " ".join(choose.choices(vocabulary(choose), k=STREAM_SIZE // 4)).encode()[:STREAM_SIZE]
+
+
+def lures(rules: list[Rule], port: int, choose: random.Random) -> bytes:
+    """Nothing but the fast patterns of those rules on a port that ask for more than that."""
+    patterns = []
+    for rule in rules:
+        contents = [o for o in rule.options if o.name == "content" and not o.negated]
+        on_port = rule.source_port == port if port == HTTP_PORT else rule.destination_port == port
+        if on_port and contents and (len(contents) > 1 or rule.value("pcre")):
+            best = max(contents, key=lambda o: ("fast_pattern" in o.modifiers, len(o.content)))
+            patterns.append(best.content)
+    return b" ".join(choose.choices(patterns, k=STREAM_SIZE // 2))[:STREAM_SIZE]
+
+
+def transfers(port: int, data: bytes, count: int) -> bytes:
+    """Connections that each carry `data`: as a download on HTTP's port, or else to the server."""
+
+    def frames(number: int) -> list[bytes]:
+        c = Connection((_client(number), 40000), ("10.2.0.1", port))
+        opening = c.handshake()
+        if port == HTTP_PORT:
+            return [*opening, *_get(c, b"page", data), *c.close()]
+        sent = [c.client.send(data[at : at + 1448]) for at in range(0, len(data), 1448)]
+        return [*opening, *sent, c.server.ack(), *c.close()]
+
+    return interleaved(map(frames, range(count)), random.Random(1))
+
+
+def mixed(planted: list[str], settings: Settings) -> tuple[Path, int]:
+    """Visits: a DNS look-up, four pages on one connection, half of them gzipped, and a TLS download."""
+    choose = random.Random(settings.seed)
+    text, names = words(choose), vocabulary(choose)
+
+    def connections() -> Iterator[list[bytes]]:
+        for number in range(settings.scaled(4000)):
+            client, name = _client(number), choose.choice(names).encode()
+            asker, resolver = (client, 50000), ("10.2.0.53", 53)
+            question = bytes([len(name)]) + name + b"\7example\0\0\1\0\1"
+            yield [
+                udp_frame(asker, resolver, struct.pack("!3H6x", 1, 0x0100, 1) + question),
+                udp_frame(resolver, asker, struct.pack("!3H6x", 1, 0x8183, 1) + question),
+            ]
+            web = Connection((client, 40001), ("10.2.0.2", HTTP_PORT))
+            frames = web.handshake()
+            for page in range(4):
+                start, size = choose.randrange(STREAM_SIZE // 2), choose.randint(200, 12_000)
+                body = text[start : start + size] + choose.choice(planted).encode() * (page == 1)
+                frames += _get(web, name, body, zipped=(number + page) % 2 == 0)
+            yield frames + web.close()
+            secure = Connection((client, 40002), ("10.2.0.1", 443))
+            yield provoke.tls(secure, choose.randint(2000, 100_000), choose)
+
+    path = WORK / "workloads" / f"mixed-{settings.seed}-{settings.scale}.pcap"
+    if not path.exists():
+        path.with_suffix(".partial").write_bytes(interleaved(connections(), choose))
+        path.with_suffix(".partial").rename(path)
+    return path, sum(1 for _ in frames_of(path.read_bytes()))
+
+
+def _client(number: int) -> str:
+    return f"10.1.{number // 250}.{number % 250 + 1}"
+
+
+def _get(c: Connection, name: bytes, body: bytes, *, zipped: bool = False) -> list[bytes]:
+    coding = b"Content-Encoding: gzip\r\n" * zipped
+    body = gzip.compress(body, mtime=0) if zipped else body
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n%sContent-Length: %d\r\n\r\n"
+    return [c.client.send(REQUEST % name), *provoke.download(c, head % (coding, len(body)) + body)]
