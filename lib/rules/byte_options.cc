@@ -63,10 +63,10 @@ PayloadOptions::Number PayloadOptions::number(std::string_view size, std::string
     if (const auto mask = number.take("bitmask"))
         field.mask = integer(*mask, 1, UINT32_MAX);
     if (const auto base = number.take("string")) {
-        field.base = number.take("hex") || base == "hex"   ? 16
-                     : number.take("oct") || base == "oct" ? 8
-                                                           : 10;
-        number.take("dec");
+        const auto says = [&](const std::string &name) {
+            return number.take(name) || base == name;
+        };
+        field.base = says("hex") ? 16 : says("dec") ? 10 : says("oct") ? 8 : 0;
     }
     field.size = decimal(size, 0, field.base ? 10 : 4);
     field.offset = operand(offset, -max_offset, max_offset);

@@ -75,7 +75,7 @@ std::optional<Matcher::Reading> Matcher::read(const Field &field, const Step &st
     reach(view, reading.end, path);
 
     const Bytes bytes = view.bytes.after(begin).first(field.size);
-    if (field.base == 0) {
+    if (!field.base) {
         for (size_t i = 0; i < bytes.size; ++i)
             reading.value =
                 reading.value << 8 | bytes[field.little_endian ? bytes.size - 1 - i : i];
@@ -83,7 +83,7 @@ std::optional<Matcher::Reading> Matcher::read(const Field &field, const Step &st
         std::array<char, 16> digits{};
         std::copy(bytes.begin(), bytes.end(), digits.begin());
         char *stop = nullptr;
-        const int64_t number = std::strtoll(digits.data(), &stop, field.base);
+        const int64_t number = std::strtoll(digits.data(), &stop, *field.base);
         if (stop == digits.data() || number < 0 || number > UINT32_MAX)
             return std::nullopt;
         reading = {static_cast<uint32_t>(number), begin + (stop - digits.data())};

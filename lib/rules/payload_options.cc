@@ -38,17 +38,13 @@ bool moves_cursor(const Step &step) {
     return std::holds_alternative<ByteJump>(step.test) || std::holds_alternative<Rewind>(step.test);
 }
 
-/// Whether a step after `at` may fare better with another cursor. A content that may lie anywhere
-/// behind the cursor does not, and as in Snort that goes for a negated one too.
+/// As in Snort, only the very next step can ask for another occurrence, and a content that may lie
+/// anywhere behind the cursor never does, even a negated one.
 bool needs_retries(const std::vector<Step> &steps, size_t at) {
-    while (++at < steps.size()) {
-        const Step &step = steps[at];
-        if (step.relative)
-            return !step.content() || step.content()->span;
-        if (moves_cursor(step))
-            break;
-    }
-    return false;
+    const auto next = std::find_if(steps.begin() + at + 1, steps.end(), [](const Step &step) {
+        return !step.content() || !step.content()->only;
+    });
+    return next != steps.end() && next->relative && (!next->content() || next->content()->span);
 }
 
 } // namespace

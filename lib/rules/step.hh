@@ -68,7 +68,7 @@ struct Field {
     uint8_t size = 0;
     Operand offset;
     bool little_endian = false;
-    uint8_t base = 0; ///< of its digits; 0 if it is binary
+    std::optional<uint8_t> base; ///< if it is text; with 0, its prefix says, as in C
     uint32_t mask = 0;
 };
 
