@@ -62,7 +62,8 @@ def test_it_says_what_forces_each_port(show):
         "tcp 901: inspected for sid 2 (x.conf:4), which has no raw content",
         "tcp 903: inspected for sid 4 (x.conf:6), which is not understood",
         "tcp 900: prefiltered",
-        "tcp 902: prefiltered; some flows are inspected for sid 3 (x.conf:5), which has no raw content",
+        "tcp 902: prefiltered; some flows are inspected for sid 3 (x.conf:5), "
+        "which has no raw content",
         "tcp 0:24,26:464,466:586,588:690,692:899,904:2524,2526:65535: skipped",
         "udp 900: prefiltered",
         "udp 0:899,901:65535: skipped",
@@ -98,7 +99,9 @@ def test_a_doubtful_flow_is_shown_whole_and_in_order(show, why):
     assert show(SHOWN[why])[0] == SHOWN[why]
 
 
-@pytest.mark.parametrize("line", ["preprocessor new_kind: on", "attribute_table filename x", "nonsense"])
+@pytest.mark.parametrize(
+    "line", ["preprocessor new_kind: on", "attribute_table filename x", "nonsense"]
+)
 def test_what_is_not_understood_means_inspect(show, line):
     frames = to(904).exchange(b"a", b"b")
     assert show(frames, CONFIG + line)[0] == frames
@@ -109,7 +112,9 @@ def test_what_is_not_understood_means_inspect(show, line):
 def test_snort_raises_the_same_alerts(show, shared, tmp_path, segment_size):
     rules = parse(all_switched_on(shared / "rules" / "community.rules"))
     # Without these, and without dcerpc2, there are ports left to save on.
-    rules = [r for r in rules if r.protocol != "icmp" and not re.search("dce_|_filter|PORTS", r.line)]
+    rules = [
+        r for r in rules if r.protocol != "icmp" and not re.search("dce_|_filter|PORTS", r.line)
+    ]
     rules = [r for r in rules if r.destination_port or 'content:"' in r.line]
     snort = unlimited_snort(SNORT, tmp_path / "etc", "\n".join(rule.line for rule in rules))
     text = re.sub(r"^preprocessor dcerpc2(.*\\\n)*.*", "", snort.config.read_text(), flags=re.M)

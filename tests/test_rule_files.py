@@ -60,9 +60,15 @@ def test_the_example(weir):
 def test_a_whole_configuration(weir, capture, tmp_path):
     (tmp_path / "etc" / "rules").mkdir(parents=True)
     (tmp_path / "etc" / "snort.conf").write_text(CONFIG)
-    (tmp_path / "etc" / "classification.config").write_text("config classification: odd,Quite Odd, 2")
+    (tmp_path / "etc" / "classification.config").write_text(
+        "config classification: odd,Quite Odd, 2"
+    )
     (tmp_path / "etc" / "rules" / "local.rules").write_text(LOCAL)
-    flows = [("10.0.0.3", "10.0.0.2", 8001), ("10.0.0.1", "10.0.0.2", 80), ("10.9.0.1", "10.0.0.3", 80)]
+    flows = [
+        ("10.0.0.3", "10.0.0.2", 8001),
+        ("10.0.0.1", "10.0.0.2", 80),
+        ("10.9.0.1", "10.0.0.3", 80),
+    ]
     flows += [("10.9.0.1", "10.0.0.2", 81), ("2001::1", "2001:db8::1", 53)]
     path = capture(udp_frame((client, 40000), (server, port)) for client, server, port in flows)
 
@@ -133,8 +139,14 @@ def test_strict_refuses_to_start(weir, capture, tmp_path):
 
 
 def test_a_rule_that_hangs_on_a_refused_one_goes_with_it(weir):
-    options = ["asn1:print; flowbits:set,a", "flowbits:isnotset,a; flowbits:set,b", "flowbits:isset,b"]
-    text = "".join(f"alert udp any any -> any any ({o}; sid:{n};)\n" for n, o in enumerate(options, 1))
+    options = [
+        "asn1:print; flowbits:set,a",
+        "flowbits:isnotset,a; flowbits:set,b",
+        "flowbits:isset,b",
+    ]
+    text = "".join(
+        f"alert udp any any -> any any ({o}; sid:{n};)\n" for n, o in enumerate(options, 1)
+    )
     assert check(weir, text).stdout.splitlines()[1:3] == [
         "x.rules:2: sid 2: flowbits: 'a' depends on sid 1, which is not loaded",
         "x.rules:3: sid 3: flowbits: 'b' depends on sid 2, which is not loaded",

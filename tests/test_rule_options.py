@@ -44,7 +44,11 @@ PAYLOADS = [
     ('content:"a"; isdataat:!1,relative;', b"a.", b"a.."),
     ('content:"a"; dsize:2<>3;', b"a..", b"a", b"a..."),
     ("dsize:>3;", b"....", b"..."),
-    ('content:"k "; base64_decode:relative; base64_data; content:"hi"; depth:2;', b"k aGk=", b"k hi"),
+    (
+        'content:"k "; base64_decode:relative; base64_data; content:"hi"; depth:2;',
+        b"k aGk=",
+        b"k hi",
+    ),
 ]
 GET = b"GET %s HTTP/1.1\r\nHost: h\r\n%s\r\n"
 POST = b"POST /%s HTTP/1.1\r\nContent-Length: 8\r\n\r\n%s"
@@ -58,7 +62,11 @@ REQUESTS = [
     ('content:"X: y"; http_header;', GET % (b"/", b"X: y\r\n"), POST % (b"", b"..X: y..")),
     ('content:"GET"; content:!"X:"; http_header;', GET % (b"/", b""), GET % (b"/", b"X: y\r\n")),
     ('content:"i=1"; http_cookie;', GET % (b"/", b"Cookie: i=1\r\n"), GET % (b"/i=1", b"")),
-    ('content:"k=v"; depth:3; http_client_body;', POST % (b"", b"k=v&a=bc"), POST % (b"k=v", b".k=v&a=b")),
+    (
+        'content:"k=v"; depth:3; http_client_body;',
+        POST % (b"", b"k=v&a=bc"),
+        POST % (b"k=v", b".k=v&a=b"),
+    ),
 ]
 
 
@@ -153,7 +161,9 @@ def test_snort_reads_these_options_in_the_same_way(weir, tmp_path):
 
 
 def segment(flags="S", seq=1, ack=0, window=512, **ip):
-    return ethernet(ipv4(CLIENT[0], SERVER[0], 6, tcp(CLIENT, SERVER, seq, ack, flags, window=window), **ip))
+    return ethernet(
+        ipv4(CLIENT[0], SERVER[0], 6, tcp(CLIENT, SERVER, seq, ack, flags, window=window), **ip)
+    )
 
 
 def with_byte(frame, at, value):
@@ -192,7 +202,9 @@ HEADERS = [
 ]
 
 
-@pytest.mark.parametrize(("protocol", "options", "hit", "miss"), HEADERS, ids=[h[1] for h in HEADERS])
+@pytest.mark.parametrize(
+    ("protocol", "options", "hit", "miss"), HEADERS, ids=[h[1] for h in HEADERS]
+)
 def test_a_header_option_matches_its_packet_alone(weir, protocol, options, hit, miss):
     (alert,) = inspect(weir, rule(options, protocol), [hit]).alerts
     assert alert["dest_ip"] == SERVER[0]
@@ -202,7 +214,10 @@ def test_a_header_option_matches_its_packet_alone(weir, protocol, options, hit, 
 @pytest.mark.parametrize("send", [whole, in_bytes])
 @pytest.mark.parametrize(
     ("coding", "encoded"),
-    [(b"base64", base64.encodebytes(b"MZ" + bytes(90) + b"evil")), (b"Quoted-Printable", b"=4DZ e=\r\nvil\r\n")],
+    [
+        (b"base64", base64.encodebytes(b"MZ" + bytes(90) + b"evil")),
+        (b"Quoted-Printable", b"=4DZ e=\r\nvil\r\n"),
+    ],
 )
 def test_file_data_is_a_decoded_attachment_in_mail(weir, send, coding, encoded):
     part = b"--b\r\nContent-Transfer-Encoding: %s\r\n\r\n%s"

@@ -17,7 +17,9 @@ INLINE = "INLINE true"
 
 
 def rules(*options, action="alert", protocol="tcp"):
-    lines = (f"{action} {protocol} any any -> any any ({o} sid:{n};)\n" for n, o in enumerate(options, 1))
+    lines = (
+        f"{action} {protocol} any any -> any any ({o} sid:{n};)\n" for n, o in enumerate(options, 1)
+    )
     return "".join(lines)
 
 
@@ -63,18 +65,23 @@ def test_no_match_spans_a_gap(weir):
 
 @pytest.mark.parametrize("zipped", [False, True])
 def test_a_match_is_found_once_wherever_the_window_moves(weir, zipped):
-    text = rules('file_data; content:"first"; content:"last"; distance:0;', 'file_data; content:"."; depth:1;')
+    text = rules(
+        'file_data; content:"first"; content:"last"; distance:0;',
+        'file_data; content:"."; depth:1;',
+    )
     pattern = b"first".ljust(OVERLAP - 4, b".") + b"last"
     places = [*range(WINDOW - OVERLAP - 60, WINDOW + 60, 997), 5 * WINDOW]
     frames = []
     for c, place in zip(numbered(len(places)), places, strict=True):
         body = b"first".rjust(place, b"-") + pattern + b"." * WINDOW
         head = b"HTTP/1.1 200 OK\r\n" + b"Content-Encoding: gzip\r\n" * zipped + b"\r\n"
-        frames += talk(b"GET / HTTP/1.1\r\n\r\n", head + (gzip.compress(body) if zipped else body), c=c)
+        frames += talk(
+            b"GET / HTTP/1.1\r\n\r\n", head + (gzip.compress(body) if zipped else body), c=c
+        )
     assert inspect(weir, text, frames).sids == [1] * len(places)
 
 
-def test_an_undecided_match_waits_five_seconds_at_most(weir):
+def test_an_undecided_match_waits_for_five_quiet_seconds_at_most(weir):
     c = Connection()
     later = Record(udp_frame(CLIENT, SERVER), START + 60 * SECOND)
     frames = [*c.handshake(), c.client.send(b"USER"), later]
@@ -86,6 +93,16 @@ def test_established_needs_both_ends(weir):
     text = rules('flow:established; content:"x";', 'flow:stateless; content:"x";')
     assert inspect(weir, text, [Connection().client.send(b"x")]).sids == [2]
     assert inspect(weir, text, talk(b"x")).sids == [1, 2]
+
+
+def test_a_connection_that_was_picked_up_is_established_by_an_answer(weir):
+    assert inspect(weir, rules('flow:established; content:"x";'), talk(b"x", b"ok")[3:]).sids == [1]
+
+
+def test_the_first_sender_of_datagrams_is_the_client(weir):
+    text = rules("flow:to_server;", "flow:to_client,established;", protocol="udp")
+    frames = [udp_frame((SERVER[0], 53), CLIENT), udp_frame(CLIENT, (SERVER[0], 53))]
+    assert inspect(weir, text, frames).sids == [1, 2]
 
 
 def test_flowbits_take_effect_in_the_order_of_the_stream(fire):
@@ -123,7 +140,11 @@ def test_flowbits_in_sets_and_groups(weir):
         ("threshold:type limit, track by_dst, count 2, seconds 5;", "", [0, 1, 5, 6]),
         ("threshold:type threshold, track by_src, count 3, seconds 60;", "", [2, 5]),
         ("", "event_filter gen_id 1, sig_id 1, type both, track by_src, count 2, seconds 60", [1]),
-        ("", "event_filter gen_id 0, sig_id 0, type limit, track by_src, count 1, seconds 4", [0, 4]),
+        (
+            "",
+            "event_filter gen_id 0, sig_id 0, type limit, track by_src, count 1, seconds 4",
+            [0, 4],
+        ),
         ("", "suppress gen_id 1, sig_id 1", []),
         ("", "suppress gen_id 1, sig_id 1, track by_dst, ip [10.0.0.1, 10.9.0.0/16]", range(7)),
         ("", "suppress gen_id 1, sig_id 1, track by_src, ip 10.0.0.0/31", []),
@@ -139,7 +160,10 @@ def test_rates_count_across_flows(weir, option, line, alerted):
 def test_a_pass_rule_silences_its_whole_message(fire):
     text = rules('content:"attack";') + 'pass tcp any any -> any any (content:"drill"; sid:9;)'
     assert fire(text, b"attack, a drill\n", b"ok\n", b"attack\n") == [1]
-    assert fire(rules('content:"attack";') + "pass ip 10.0.0.1 any -> any any (sid:9;)", b"attack") == []
+    assert (
+        fire(rules('content:"attack";') + "pass ip 10.0.0.1 any -> any any (sid:9;)", b"attack")
+        == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -148,7 +172,11 @@ def test_a_pass_rule_silences_its_whole_message(fire):
         ('content:"evil";', b"an evil deed", b"an evi"),
         ('pcre:"/e[a-z]+l/";', b"an evil deed", b"an evi"),
         ('content:"USER"; content:!"guest";', b"USER x", b"USE"),
-        ('content:"/evil"; http_uri;', b"GET /%65vil HTTP/1.1\r\n\r\n", b"GET /%65vil HTTP/1.1\r\n\r"),
+        (
+            'content:"/evil"; http_uri;',
+            b"GET /%65vil HTTP/1.1\r\n\r\n",
+            b"GET /%65vil HTTP/1.1\r\n\r",
+        ),
     ],
 )
 def test_the_packet_that_completes_a_drop_never_leaves(weir, options, data, passes):
@@ -175,7 +203,9 @@ def test_reject_resets_both_ends_and_sdrop_says_nothing(weir):
 
 
 def test_drop_spares_later_icmp_but_not_later_udp(weir):
-    pings = [icmp_frame(CLIENT[0], SERVER[0], 8, body=bytes(4) + text) for text in (b"evil", b"good")]
+    pings = [
+        icmp_frame(CLIENT[0], SERVER[0], 8, body=bytes(4) + text) for text in (b"evil", b"good")
+    ]
     datagrams = [udp_frame(CLIENT, SERVER, text) for text in (b"evil", b"good")]
     text = rules('content:"evil";', action="drop", protocol="ip")
     assert inspect(weir, text, pings + datagrams, classifier=INLINE).passed == pings[1:]

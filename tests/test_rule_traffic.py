@@ -8,15 +8,25 @@ import pytest
 
 from support.captures import pcap
 from support.host import Host, json_lines
-from support.ids import SURICATA, agreement, eve_hits, run_snort, suricata_command, unlimited_snort
+from support.ids import (
+    SURICATA,
+    agreement,
+    eve_hits,
+    run_snort,
+    snort_hits,
+    suricata_command,
+    unlimited_snort,
+)
 from support.rule_text import all_switched_on, parse
 from support.rule_traffic import Disguise, cases_for, fired, frames_for
 from support.shared import EXPECTED
 from support.snort import SNORT
 
 needs_snort = pytest.mark.skipif(not SNORT, reason="SNORT does not name a Snort 2.9 binary")
-# What a rule may have without being about single packets, or about a message's form on the wire.
-ABOUT_PACKETS = re.compile(r"[( ](flags|fragbits|ttl|id|seq|ack|detection_filter):|no_stream|dsize:0")
+UNOPENED_TUNNELS = "geneve|erspanIII"  # by Snort 2.9
+ABOUT_PACKETS = re.compile(
+    r"[( ](flags|fragbits|ttl|id|seq|ack|detection_filter):|no_stream|dsize:0"
+)
 
 
 @pytest.fixture(scope="module")
@@ -58,11 +68,15 @@ def plain(ids, cases, place):
 
 @pytest.fixture(scope="module")
 def snort(place):
-    return unlimited_snort(SNORT, place / "etc", (place / "all.rules").read_text(encoding="latin-1"))
+    return unlimited_snort(
+        SNORT, place / "etc", (place / "all.rules").read_text(encoding="latin-1")
+    )
 
 
 def test_nearly_all_rules_load(weir, place, rules):
-    *refusals, summary = weir("conf/snort-check.click", RULES=place / "all.rules").stdout.splitlines()
+    *refusals, summary = weir(
+        "conf/snort-check.click", RULES=place / "all.rules"
+    ).stdout.splitlines()
     assert summary.startswith(f"loaded {len(rules) - len(refusals)} of {len(rules)} rules")
     assert len(refusals) < 0.03 * len(rules)
 
@@ -105,7 +119,11 @@ def reads_only_decoded_bytes(rule):
         (Disguise(segment_size=40, reorder=True, resend=True), 5, is_about_streams),
         (Disguise(fragment=True), 5, is_about_streams),
         (Disguise(chunk=True, escape=True), 1, reads_only_decoded_bytes),
-        (Disguise(segment_size=9, reorder=True, chunk=True, compress=True), 5, reads_only_decoded_bytes),
+        (
+            Disguise(segment_size=9, reorder=True, chunk=True, compress=True),
+            5,
+            reads_only_decoded_bytes,
+        ),
     ],
     ids=["bytes", "reordered-resent", "fragmented", "chunked-escaped", "gzipped-and-all"],
 )
@@ -120,7 +138,27 @@ def test_a_disguise_changes_no_alert(ids, plain, rules, cases, disguise, every, 
 
 @needs_snort
 def test_snort_agrees_on_the_traffic_of_the_rules(plain, snort, place):
-    assert agreement(eve_hits(plain), run_snort(snort, place / "plain.pcap", place / "logs")) >= 0.99
+    assert (
+        agreement(eve_hits(plain), run_snort(snort, place / "plain.pcap", place / "logs")) >= 0.99
+    )
+
+
+@needs_snort
+def test_snort_agrees_on_the_public_captures(ids, snort, shared, tmp_path):
+    paths = [
+        shared / "captures" / name
+        for name, about in EXPECTED.items()
+        if [tag for tag in about["tags"] if tag.startswith("link-")] == ["link-ethernet"]
+        and not re.search(UNOPENED_TUNNELS, name)
+    ]
+    (tmp_path / "list").write_text("".join(f"{path}\n" for path in paths))
+    reading = [f"--pcap-file={tmp_path / 'list'}", "--pcap-reset"]
+    subprocess.run(
+        snort.command(tmp_path / "logs", "-q", *reading), capture_output=True, check=True
+    )
+    theirs = snort_hits(tmp_path / "logs" / "alerts.csv")
+    assert len(theirs) > 30
+    assert eve_hits(alert for path in paths for alert in ids(path)) == theirs
 
 
 @pytest.mark.skipif(not SURICATA, reason="Suricata is not on PATH")

@@ -50,7 +50,7 @@ def transfers(port: int, data: bytes, count: int) -> bytes:
 
 
 def mixed(planted: list[str], settings: Settings) -> tuple[Path, int]:
-    """Visits: a DNS look-up, four pages on one connection, half of them gzipped, and a TLS download."""
+    """Visits: a DNS look-up, four pages on one connection, two of them gzipped, and TLS."""
     choose = random.Random(settings.seed)
     text, names = words(choose), vocabulary(choose)
 

@@ -27,6 +27,10 @@ bool is_established(const Flow &flow) {
     return (client & server & tcp_flag::ack) != 0;
 }
 
+bool has_state(const Header &header, const Flow *flow) {
+    return !header.established || *header.established == (flow && is_established(*flow));
+}
+
 Ends ends_of(const Occasion &occasion) {
     if (const Flow *flow = occasion.event.flow)
         return {flow->key, static_cast<unsigned>(flow->client ^ occasion.direction)};
@@ -77,9 +81,9 @@ bool Detector::admits(const Rule &rule, const Occasion &occasion) const {
     if (!header.protocols[key.protocol] ||
         (occasion.packet && !passes(rule.fields, *occasion.packet)))
         return false;
-    if (header.direction && flow && *header.direction != occasion.direction)
+    if (header.direction && flow && *header.direction != occasion.role)
         return false;
-    if (header.established && *header.established != (flow && is_established(*flow)))
+    if (!has_state(header, flow) && (occasion.packet || header.established == false))
         return false;
     return header.covers(ends_of(occasion));
 }
@@ -179,6 +183,9 @@ bool Detector::decide(Inquiry &inquiry, const Views &views, const Views *earlier
 
 void Detector::evaluate(Candidate &candidate, Round &round) {
     const Rule &rule = index()[candidate.rule];
+    // A connection that was picked up is established once its other end answers.
+    if (rule.header.established == true && !has_state(rule.header, round.occasion.event.flow))
+        return;
     Match match = metered_match(candidate, round.views, round.inquiry);
     const bool began_earlier = rule.fast && candidate.lead.source == Source::wire &&
                                candidate.lead.from < round.views[Buffer::raw].at;

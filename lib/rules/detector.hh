@@ -53,6 +53,7 @@ struct Occasion {
     const Event &event;
     Control &control;
     Direction direction;
+    Direction role;       ///< the direction as `flow` options see it
     const Packet *packet; ///< whose headers the rules test; null for a stream
 };
 
@@ -71,7 +72,7 @@ class Detector {
     /// Moves an inquiry to the present rules. It keeps only which of them have fired.
     void renew(Inquiry &inquiry, const RuleGroup &group) const;
 
-    /// Whether the rule's header, `flow` and header tests hold.
+    /// Whether the rule's header, `flow` and header tests hold, or on a stream may yet.
     bool admits(const Rule &rule, const Occasion &occasion) const;
 
     /// Adds the group's rules that have no fast pattern.

@@ -9,7 +9,8 @@ using Traffic = RuleIndex::Traffic;
 RuleEngine::RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
                        const Options &options, const RuleLimits &limits, Counters &counters)
     : _detector(std::move(index), std::move(rates), options, limits, counters),
-      _streams(_detector, options, limits, counters, counters.http), _counters(counters) {}
+      _streams(_detector, options, limits, counters, counters.http),
+      _first_directions(options.flows.capacity), _counters(counters) {}
 
 void RuleEngine::handle(const Event &event, Control &control) {
     if (event.kind == EventKind::packet)
@@ -17,7 +18,8 @@ void RuleEngine::handle(const Event &event, Control &control) {
     else if (event.flow)
         _streams.handle(event, control);
     else if (event.anomaly == Anomaly::none) // a fragment
-        inspect(_detector.index().group(Traffic::fragment, to_server, 0), event, control);
+        inspect(_detector.index().group(Traffic::fragment, to_server, 0), to_server, event,
+                control);
 }
 
 void RuleEngine::adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner) {
@@ -37,20 +39,32 @@ void RuleEngine::inspect_packet(const Event &event, Control &control) {
                             : key.protocol == protocol::udp ? Traffic::udp
                             : key.is_icmp()                 ? Traffic::icmp
                                                             : Traffic::other;
-    const RuleGroup &group =
-        _detector.index().group(traffic, event.direction, flow.destination_port(to_server));
+    const Direction role = is_tcp ? event.direction : role_of(event);
+    const uint16_t server_port =
+        flow.destination_port(role == event.direction ? to_server : to_client);
+    const RuleGroup &group = _detector.index().group(traffic, role, server_port);
     if (group.empty || flow.blocked ||
         (is_tcp && !group.tcp_flags[TcpHeader{event.packet->transport}.flags()]))
         return;
-    inspect(group, event, control);
+    inspect(group, role, event, control);
     if (!is_tcp)
         _counters.bytes += event.packet->payload.size;
     else if (_inquiry.passed && !event.packet->payload.empty())
         _streams.pass(event.slot, event.direction);
 }
 
-void RuleEngine::inspect(const RuleGroup &group, const Event &event, Control &control) {
-    const Occasion occasion{event, control, event.direction, event.packet};
+/// Snort takes the first sender for the client, where the flow table also goes by the ports.
+Direction RuleEngine::role_of(const Event &event) {
+    const Flow &flow = *event.flow;
+    Direction &first = _first_directions[event.slot];
+    if (flow.packets[opposite(event.direction)] == 0)
+        first = event.direction;
+    return event.direction == first ? to_server : to_client;
+}
+
+void RuleEngine::inspect(const RuleGroup &group, Direction role, const Event &event,
+                         Control &control) {
+    const Occasion occasion{event, control, event.direction, role, event.packet};
     const View payload{payload_of(*event.packet)};
     _inquiry.group = &group;
     _inquiry.candidates.clear();

@@ -25,10 +25,12 @@ class RuleEngine final : public Subscriber {
 
   private:
     void inspect_packet(const Event &event, Control &control);
-    void inspect(const RuleGroup &group, const Event &event, Control &control);
+    Direction role_of(const Event &event);
+    void inspect(const RuleGroup &group, Direction role, const Event &event, Control &control);
 
     Detector _detector;
     StreamInspector _streams;
+    PerFlow<Direction> _first_directions; ///< of flows that are not TCP
     Inquiry _inquiry;
     Views _views;
     Counters &_counters;

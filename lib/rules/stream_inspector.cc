@@ -37,7 +37,8 @@ void StreamInspector::forget(uint32_t slot) {
 
 StreamInspector::Side::Side(StreamInspector &owner, const Event &event, Control &control,
                             Direction direction)
-    : _owner(owner), _detector(owner._detector), _occasion{event, control, direction, nullptr},
+    : _owner(owner),
+      _detector(owner._detector), _occasion{event, control, direction, direction, nullptr},
       _state(owner._flows[event.slot]), _message(owner._messages.find(ticket())),
       _group(group_for(direction)) {
     if (!_message || _message->inquiry.edition == _detector.edition())

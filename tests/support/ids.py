@@ -71,7 +71,9 @@ def unlimited_snort(binary: str, directory: Path, rules: str) -> Snort:
     snort = configure(binary, directory, rules)
     text = snort.config.read_text().replace("checksum_mode: all", "checksum_mode: none")
     text = re.sub(r"max_queue \d+ log \d+", "max_queue 100 log 100", text)
-    snort.config.write_text(text.replace("config detection:", "config detection: max_queue_events 100"))
+    snort.config.write_text(
+        text.replace("config detection:", "config detection: max_queue_events 100")
+    )
     return snort
 
 

@@ -1,4 +1,4 @@
-"""Reads as much of Snort's rules as it takes to make traffic for them. It shares nothing with Weir."""
+"""Reads enough of Snort's rules to make traffic for them. It shares nothing with Weir."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,7 +6,14 @@ from pathlib import Path
 
 HTTP_PORT = 80
 # One port for each variable of a stock snort.conf.
-PORTS = {"HTTP": HTTP_PORT, "FILE_DATA": HTTP_PORT, "ORACLE": 1521, "SSH": 22, "FTP": 21, "SIP": 5060}
+PORTS = {
+    "HTTP": HTTP_PORT,
+    "FILE_DATA": HTTP_PORT,
+    "ORACLE": 1521,
+    "SSH": 22,
+    "FTP": 21,
+    "SIP": 5060,
+}
 MODIFIERS = re.compile(r"nocase|rawbytes|offset|depth|distance|within|fast_pattern|http_\w+")
 RULE = re.compile(r"alert (\w+) (\S+) (\S+) (->|<>) (\S+) (\S+) \((.*)\)\s*$")
 

@@ -53,7 +53,7 @@ def cases_for(rules: list[Rule]) -> list[Case]:
     return cases
 
 
-def frames_for(cases: Iterable[Case], disguise: Disguise = Disguise()) -> list[bytes]:  # noqa: B008
+def frames_for(cases: Iterable[Case], disguise: Disguise = Disguise()) -> list[bytes]:
     choose = random.Random(1)
     frames = [frame for case in cases for frame in _flow(case, disguise, choose)]
     if not disguise.fragment:
@@ -83,7 +83,12 @@ def _flow(case: Case, disguise: Disguise, choose: random.Random) -> Iterator[byt
     if rule.protocol == "icmp":
         kind, code, ident, seq = (
             satisfying(rule.value(name, default))
-            for name, default in (("itype", "8"), ("icode", "0"), ("icmp_id", "1"), ("icmp_seq", "1"))
+            for name, default in (
+                ("itype", "8"),
+                ("icode", "0"),
+                ("icmp_id", "1"),
+                ("icmp_seq", "1"),
+            )
         )
         payload += bytes(12 * (kind in (13, 14, 17, 18)))  # timestamps, or a mask
         yield icmp_frame(case.client, SERVER, kind, code, struct.pack("!HH", ident, seq) + payload)

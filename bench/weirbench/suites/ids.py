@@ -154,7 +154,11 @@ def _figures(name: str, start: Measurement) -> Iterator[Result]:
 
 
 def _compare(
-    name: str, programs: list[Program], starts: list[Measurement], idle: Workload, settings: Settings
+    name: str,
+    programs: list[Program],
+    starts: list[Measurement],
+    idle: Workload,
+    settings: Settings,
 ) -> Iterator[Result]:
     """Rates leave out the start, which would favour Weir."""
     if name == "mixed":
