@@ -16,12 +16,12 @@ from support.snort import SNORT
 CONFIG = """\
 preprocessor stream5_tcp: ports both all
 preprocessor smtp: ports { 2525 }
-alert tcp any any -> any 900:903 (content:"x"; content:"Secret word"; flowbits:noalert; sid:1;)
-alert tcp any any -> any 901 (pcre:"/a/"; content:!"b"; sid:2;)
-alert tcp any any -> 10.9.9.9 902 (flags:S; sid:3;)
-alert tcp any any -> any 903 (content:"a"; asn1:print; sid:4;)
+alert tcp any any -> any 900:903 (flow:to_server; content:"x"; content:"Secret word"; sid:1;)
+alert tcp any any -> any 901 (flow:to_server; pcre:"/a/"; content:!"b"; sid:2;)
+alert tcp any any -> 10.9.9.9 902 (flow:to_server; flags:S; sid:3;)
+alert tcp any any -> any 903 (flow:to_server; content:"a"; asn1:print; sid:4;)
 alert tcp any any -> any any (content:"/"; http_uri; sid:5;)
-alert udp any any -> any 900 (flow:to_server; content:"secret"; sid:6;)
+alert udp any any -> any 900 (content:"secret"; sid:6;)
 """
 GRAPH = f"""{REQUIRE}
     FromCapture(in.pcap, STOP true) -> flows :: FlowClassifier -> all :: EventDispatcher -> Discard;
@@ -65,8 +65,7 @@ def test_it_says_what_forces_each_port(show):
         "tcp 902: prefiltered; some flows are inspected for sid 3 (x.conf:5), "
         "which has no raw content",
         "tcp 0:24,26:464,466:586,588:690,692:899,904:2524,2526:65535: skipped",
-        "udp 900: prefiltered",
-        "udp 0:899,901:65535: skipped",
+        "udp 0:65535: prefiltered",  # its client may have port 900
     ]
 
 

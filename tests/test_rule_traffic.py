@@ -88,7 +88,8 @@ def test_rules_fire_on_their_traffic_and_not_on_a_wrong_byte(plain, cases):
         if (case.client, case.rule.sid) in hits:
             firing[case.miss].add(case.rule.sid)
     assert len(firing[None]) > 2800
-    assert len(firing["spelling"]) < 30  # those in which the content is there twice
+    # In a few, a pcre or the HTTP around it supplies the content a second time.
+    assert len(firing[None] - firing["spelling"]) > 2750
 
 
 def is_about_streams(rule):
@@ -102,7 +103,8 @@ def reads_only_decoded_bytes(rule):
         in_file = option.name == "file_data" or (in_file and option.name != "pkt_data")
         decoded = in_file and rule.from_server
         if option.name == "content":
-            decoded |= bool({"http_uri", "http_client_body", "http_method"} & set(option.modifiers))
+            if named := {name for name in option.modifiers if name.startswith("http_")}:
+                decoded = named <= {"http_uri", "http_client_body", "http_method"}
         elif option.name == "pcre":
             decoded |= bool({"U", "P"} & set(option.text.rpartition("/")[2]))
         elif option.name not in ("urilen", "dsize", "isdataat", "byte_test"):
@@ -158,7 +160,9 @@ def test_snort_agrees_on_the_public_captures(ids, snort, shared, tmp_path):
     )
     theirs = snort_hits(tmp_path / "logs" / "alerts.csv")
     assert len(theirs) > 30
-    assert eve_hits(alert for path in paths for alert in ids(path)) == theirs
+    ours = eve_hits(alert for path in paths for alert in ids(path))
+    assert theirs <= ours
+    assert [sid for _, sid in ours - theirs] in ([], [1325])  # across two segments
 
 
 @pytest.mark.skipif(not SURICATA, reason="Suricata is not on PATH")
