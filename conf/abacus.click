@@ -1,10 +1,10 @@
 // Accounting that catches data hidden in forged retransmissions, as mOS's Abacus does. It writes an
 // EVE alert for each such flow, and a record with the bills of every flow.
 //   scripts/run conf/abacus.click IN=x.pcap|eth0 [OUT=log.json] [SCOPE="net 10.0.0.0/8"]
-//     [THREADS=n]
+//     [THREADS=n] [USER=name]
 // HISTORY=0 compares samples alone, and SAMPLED=0 the history alone. docs/monitors.md has the odds.
 require(package "weir");
-define($OUT -, $HISTORY 64KB, $SAMPLED 16MB, $UNCHECKED 64KB, $THREADS 1);
+define($OUT -, $HISTORY 64KB, $SAMPLED 16MB, $UNCHECKED 64KB, $THREADS 1, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier(CHECKSUM count)    // a damaged copy is no forgery
@@ -14,7 +14,7 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
 
 // A flow pays for its new bytes, until it forges a retransmission. Then it pays for every packet.
 goodput :: FlowAccount(cell.data);
-penalty :: FlowAccount(cell.packet, SUBSCRIBED false);
+penalty :: FlowAccount(cell.packet, SUBSCRIBED false, ARREARS true);
 fake :: FakeRexmit(cell.rexmit, HISTORY $HISTORY, SAMPLED $SAMPLED);
 alert :: AlertLog(fake, "$OUT");
 Subscribe(fake, penalty);
@@ -31,3 +31,5 @@ outside :: EventFilter(cell.error,
 stray :: FlowAccount(outside);
 
 log :: FlowLog(cell.end, "$OUT", WITH goodput penalty stray fake);
+
+DropPrivileges($USER);

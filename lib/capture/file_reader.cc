@@ -4,9 +4,23 @@
 #include <poll.h>
 
 #include <cerrno>
+#include <csignal>
 #include <utility>
 
 namespace weir::capture {
+
+namespace {
+
+/// A signal to stop ends the wait, but SIGHUP does not.
+bool wait_for(int descriptor) {
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    sigaddset(&blocked, SIGHUP);
+    pollfd request{descriptor, POLLIN, 0};
+    return ppoll(&request, 1, nullptr, &blocked) >= 0;
+}
+
+} // namespace
 
 FileReader::FileReader(const std::string &path, size_t chunk_size)
     : _name(path == standard_input ? "standard input" : path), _input(path), _buffer(chunk_size) {}
@@ -16,8 +30,7 @@ bool FileReader::read_header() {
         const Supply supply = refill();
         if (supply == Supply::ended)
             return false;
-        pollfd request{_input.descriptor(), POLLIN, 0};
-        if (supply == Supply::waiting && poll(&request, 1, -1) < 0)
+        if (supply == Supply::waiting && !wait_for(_input.descriptor()))
             fail(std::strerror(errno));
         Frame none;
         pass(parse(none));
@@ -73,13 +86,16 @@ Supply FileReader::refill() {
     return supply;
 }
 
-void FileReader::append(Extent &extent) {
-    _input.append(_buffer, extent);
+void FileReader::append(Bytes part) {
+    _input.append(_buffer, part);
     if (_to_discard != 0)
         discard();
-    // Behind a fault, nothing is parsed.
-    if (!_fault.empty())
-        _buffer.consume(_buffer.unread().size);
+}
+
+std::shared_ptr<const void> FileReader::share() {
+    if (_input.window())
+        return _input.window();
+    return std::shared_ptr<Chunk>(lend(), [](Chunk *chunk) { chunk->release(); });
 }
 
 Supply FileReader::identify() {
