@@ -6,7 +6,7 @@ import pytest
 
 from support.captures import frames_of
 from support.connection import CLIENT, TO_SERVER, Connection, capture_r
-from support.monitor import REQUIRE, pick
+from support.monitor import REQUIRE, pick, streams_in
 
 CHAIN = "Idle -> flows :: FlowClassifier -> TCPReassembler -> all :: EventDispatcher -> Discard;\n"
 
@@ -54,6 +54,17 @@ def test_a_matcher_that_is_switched_off_and_on_joins_nothing_across_the_pause(mo
     assert seen.matches == [(1, "to_server", 13)]
 
 
+def test_a_dump_that_is_switched_off_and_on_goes_on_in_its_file(monitor, tmp_path):
+    monitor(
+        talk(CLIENT[1], b"a", b"off", b"back", b"z"),
+        f"""dump :: StreamDump(every.data, "{tmp_path}/paused");
+            off :: EventFilter(every.data, "length == 3"); Unsubscribe(off, dump);
+            on :: EventFilter(every.data, "length == 4"); Subscribe(on, dump);""",
+    )
+
+    assert streams_in(tmp_path / "paused") == {TO_SERVER: b"aoff\0\0\0\0z"}
+
+
 def test_an_action_that_unsubscribes_itself_acts_once_for_each_flow(monitor):
     seen = monitor(
         [*talk(1, b"a", b"b"), *talk(2, b"c", b"d")],
@@ -82,6 +93,32 @@ def test_a_flow_can_have_its_own_buffer_settings(monitor, settings, stream):
     seen = monitor([*frames, c.client.send(b"-", at=0)], f"TuneFlow(every.start, {settings});")
 
     assert seen.streams == {TO_SERVER: stream}
+
+
+@pytest.mark.parametrize(("chain", "flow", "holes"), [(0, 2, []), (2, 0, [(4, 6)])])
+def test_a_lost_end_is_a_hole_within_the_flows_own_depth(monitor, chain, flow, holes):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(b"abcd"), c.client.send(at=10, flags="FA")]
+
+    seen = monitor(
+        frames, f"TuneFlow(every.start, DEPTH {flow});", tcp=f"TCPReassembler(DEPTH {chain})"
+    )
+
+    assert pick(seen.holes, "offset", "length") == holes
+
+
+@pytest.mark.parametrize("cut", [4, 6, 9, 12])
+def test_a_match_lifts_the_depth_wherever_its_segment_ends(monitor, cut):
+    stream = b"evil, and more"
+
+    seen = monitor(
+        talk(CLIENT[1], stream[:cut], stream[cut:]),
+        "TuneFlow(hit, DEPTH 0);",
+        tcp="TCPReassembler(DEPTH 6)",
+        patterns="1:/evil/",
+    )
+
+    assert (seen.streams, seen.anomalies) == ({TO_SERVER: stream}, [])
 
 
 @pytest.mark.parametrize("burst", [1, 32])
