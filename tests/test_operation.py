@@ -114,6 +114,29 @@ def test_sighup_reloads_patterns_unless_they_are_bad(daemons, tmp_path, count):
     assert alerts == [(2, 4), (1, 19), (3, 28)]
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_sighup_reloads_snort_rules_and_keeps_what_flows_know(daemons, tmp_path, count):
+    def write(*options):
+        lines = (f"alert tcp any any -> any any ({text})\n" for text in options)
+        (tmp_path / "x.rules").write_text("".join(lines))
+
+    kept = ['content:"one"; flowbits:set,seen; sid:1;', 'content:"kept whole"; sid:2;']
+    write(*kept, 'content:"gone"; sid:3;')
+    process = daemons.start("conf/ids.click", *threads(count), RULES="x.rules")
+    connection = Connection()
+    daemons.send([*connection.handshake(), connection.client.send(b"one kept")])
+    daemons.records(count=1)
+
+    write('flowbits:isnotset,other; flowbits:isset,seen; content:"new"; sid:4;', *kept)
+    hang_up(process)
+    process.says("reloaded x.rules")
+    daemons.send([connection.client.send(b" whole gone new")])
+    daemons.records(count=3)
+
+    process.stop()
+    assert pick(daemons.records(), "alert.signature_id") == [1, 2, 4]
+
+
 def test_the_reload_handler_and_its_counters(daemons, tmp_path):
     (tmp_path / "p.txt").write_text("1:/a/\n")
     graph = f"""{GRAPH}

@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "snortrules.hh"
-#include <filesystem>
 #include "../events/eventdispatcher.hh"
+#include "process/files.hh"
 CLICK_DECLS
 
 using weir::host::to_std;
@@ -65,7 +65,7 @@ std::unique_ptr<weir::Subscriber> SnortRules::make_subscriber(const weir::Option
 }
 
 std::function<void()> SnortRules::reload() {
-    if (std::error_code gone; std::filesystem::is_other(_path.c_str(), gone)) // a pipe is read once
+    if (weir::is_stream(to_std(_path)))
         return {};
     const std::shared_ptr<const RuleIndex> index = load();
     if (_inline && !_resets && index->set().rejects())
