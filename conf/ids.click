@@ -1,0 +1,19 @@
+// One alert for each of Snort's rules that matches.
+//   scripts/run conf/ids.click IN=x.pcap|eth0 RULES=snort.rules [OUT=alerts.json] [FORMAT=fast]
+//     [THREADS=n] [MEMORY=2GB] [USER=name]
+// RULES may be a whole snort.conf. STRICT=true refuses to start without every rule, and LOGGED names
+// a file for what `log` rules match.
+require(package "weir");
+define($RULES examples/web.rules, $OUT -, $FORMAT eve, $STRICT false, $THREADS 1,
+       $LOGGED /dev/null, $MEMORY 0, $USER "");
+
+FromCapture("$IN", STOP true, THREADS $THREADS)
+  -> flows :: FlowClassifier(MEMORY $MEMORY)
+  -> tcp :: TCPReassembler(OVERLAP first)
+  -> all :: EventDispatcher
+  -> Discard;
+
+ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT);
+log :: AlertLog(ids.alert, "$OUT", FORMAT $FORMAT);
+AlertLog(ids.log, "$LOGGED", FORMAT $FORMAT);
+DropPrivileges($USER);

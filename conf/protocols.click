@@ -1,0 +1,19 @@
+// One EVE record for each HTTP transaction, TLS handshake and DNS message, on any port.
+//   scripts/run conf/protocols.click IN=x.pcap|eth0 [OUT=eve.json] [THREADS=n] [MEMORY=2GB] [USER=name]
+require(package "weir");
+define($OUT -, $THREADS 1, $MEMORY 0, $USER "");
+
+FromCapture("$IN", STOP true, THREADS $THREADS)
+  -> flows :: FlowClassifier(MEMORY $MEMORY)
+  -> tcp :: TCPReassembler
+  -> all :: EventDispatcher
+  -> Discard;
+
+http :: ParseHTTP(all.data);
+tls :: ParseTLS(all.data);
+dns :: ParseDNS(all.data);                      // UDP too
+
+ProtocolLog(http, "$OUT");
+ProtocolLog(tls, "$OUT");
+ProtocolLog(dns, "$OUT");
+DropPrivileges($USER);

@@ -1,0 +1,54 @@
+// Runs conversations through the HTTP parser, and writes down what it finds.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "conversation.hh"
+#include "protocol/http_parser.hh"
+
+namespace weir::test {
+
+/// A head is `<...>`, a body follows as it is, and `$` or `!` ends a whole or a cut message.
+class HttpTranscript final : public HttpHandler {
+  public:
+    explicit HttpTranscript(const ParserLimits &limits = {}) : parser(limits, counters) {}
+
+    template <typename Size>
+    const std::string &run(const std::vector<Turn> &turns, Size &&size, bool picked_up = false) {
+        const auto lengths = play(turns, size, [&](Direction direction, const Chunk &chunk) {
+            parser.feed(flow, direction, chunk, *this, picked_up);
+        });
+        for (const Direction direction : {to_server, to_client})
+            parser.close(flow, direction, {{}, lengths[direction], 0}, *this);
+        return text;
+    }
+
+    void on_head(const HttpMessage &head) override {
+        text += head.is_request()
+                    ? fmt::format("<{} {} {}>", head.transaction, head.method(), head.uri())
+                    : fmt::format("<{} {}>", head.transaction, head.status_code());
+        details +=
+            fmt::format("{}-{} [{}] [{}] [{}] [{}];", head.begin, head.head_end(),
+                        head.status_message(), head.headers(), head.cookies(), host_of(head).name);
+    }
+    void on_body(const HttpMessage &, const HttpBody &body) override {
+        if (body.chunk.gap != 0)
+            text += fmt::format("(lost {})", body.chunk.gap);
+        text += body.chunk.bytes.text();
+    }
+    void on_end(const HttpMessage &head, const HttpEnd &end) override {
+        text += end.complete ? "$" : "!";
+        details +=
+            fmt::format("{} ends at {} with {};", head.version(), end.stream_end, end.body_size);
+    }
+    void on_tunnel(const HttpMessage &) override { text += "(tunnel)"; }
+    void on_anomaly(Anomaly anomaly) override { text += mark_of(anomaly); }
+
+    ParserCounters counters;
+    HttpParser parser;
+    HttpFlow flow{};
+    std::string text;
+    std::string details;
+};
+
+} // namespace weir::test
