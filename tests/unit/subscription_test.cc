@@ -195,9 +195,9 @@ TEST_F(Subscriptions, AFlowThatAHandlerEndsHasOneEndBeforeTheNextPacket) {
     EXPECT_EQ(rig.take(), (Lines{"1 > data 0 a", "1 end forced 1+0", "2 > data 0 b"}));
 }
 
-using Timers = Subscriptions;
+using OwnTimers = Subscriptions;
 
-TEST_F(Timers, RingOnceForTheirSubscriberAndCanBeSetFromATimer) {
+TEST_F(OwnTimers, RingOnceForTheirSubscriberAndCanBeSetFromATimer) {
     add(EventKind::start, [&](const Event &event, Control &control) {
         calls += fmt::format("{}@{} ", name_of(event.kind), (event.time - epoch) / millisecond);
         if (event.time < epoch + 25 * millisecond)
@@ -212,7 +212,7 @@ TEST_F(Timers, RingOnceForTheirSubscriberAndCanBeSetFromATimer) {
     EXPECT_EQ(rig.engine->next_timer(), never);
 }
 
-TEST_F(Timers, EndWithTheirSubscriptionOrFlowOrOnRequest) {
+TEST_F(OwnTimers, EndWithTheirSubscriptionOrFlowOrOnRequest) {
     add(EventKind::start, [&](const Event &event, Control &control) {
         const uint64_t serial = event.flow->serial;
         if (event.kind == EventKind::timer) {
@@ -234,7 +234,7 @@ TEST_F(Timers, EndWithTheirSubscriptionOrFlowOrOnRequest) {
     EXPECT_EQ(calls, "5");
 }
 
-TEST_F(Timers, OneThatIsSetFromATimerIsOnTimeInALongSilence) {
+TEST_F(OwnTimers, OneThatIsSetFromATimerIsOnTimeInALongSilence) {
     int sets = 0;
     add(EventKind::start, [&](const Event &event, Control &control) {
         calls += fmt::format("{} ", (event.time - epoch) / millisecond);
@@ -247,7 +247,7 @@ TEST_F(Timers, OneThatIsSetFromATimerIsOnTimeInALongSilence) {
     EXPECT_EQ(calls, "1 2 3 4 ");
 }
 
-TEST_F(Timers, OneThatSetsItselfWithNoSpanCannotStallTheEngine) {
+TEST_F(OwnTimers, OneThatSetsItselfWithNoSpanCannotStallTheEngine) {
     uint64_t rung = 0;
     add(EventKind::start, [&](const Event &, Control &control) {
         ++rung;
