@@ -10,8 +10,8 @@ using State = Candidate::State;
 
 // Traffic pays for its own evaluation, in the matcher's units. What it leaves goes to a reserve,
 // from which the rare costly message borrows. So hostile flows cannot take the share of others.
-constexpr int64_t work_per_byte = 4;
-constexpr int64_t work_per_byte_and_unfiltered_rule = 1;
+constexpr int64_t work_per_byte = 2;
+constexpr int64_t work_per_byte_and_roaming_rule = 1;
 constexpr int64_t work_per_packet = 200;
 constexpr int64_t full_reserve = 200'000'000;
 /// Enough to confirm a few contents, and given even when all else is spent.
@@ -103,10 +103,9 @@ void Detector::begin(Inquiry &inquiry, const Occasion &occasion) const {
 }
 
 void Detector::earn(Inquiry &inquiry, size_t bytes) {
-    const auto unfiltered = static_cast<int64_t>(inquiry.group->unfiltered.size());
-    inquiry.credit +=
-        work_per_packet + static_cast<int64_t>(bytes) *
-                              (work_per_byte + unfiltered * work_per_byte_and_unfiltered_rule);
+    inquiry.credit += work_per_packet +
+                      static_cast<int64_t>(bytes) *
+                          (work_per_byte + inquiry.group->roaming * work_per_byte_and_roaming_rule);
 }
 
 void Detector::settle(Inquiry &inquiry) {

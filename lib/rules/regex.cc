@@ -12,8 +12,8 @@ namespace {
 
 constexpr size_t max_stack = 1 << 20;
 // In units of work, which are about a nanosecond.
-constexpr int64_t call_cost = 40;
-constexpr int64_t item_cost = 5;
+constexpr int64_t call_cost = 200;
+constexpr int64_t item_cost = 8;
 constexpr int64_t bytes_skipped_per_unit = 8;
 
 uint32_t options_of(std::string_view flags) {
@@ -124,7 +124,9 @@ RegexRunner::Result RegexRunner::run(const Regex &regex, const Subject &subject,
     const uint32_t options = (subject.has_start ? 0 : PCRE2_NOTBOL) |
                              (subject.has_end ? 0 : PCRE2_NOTEOL) |
                              (partial ? PCRE2_PARTIAL_HARD : 0);
-    _state->work = work - call_cost;
+    if ((work -= call_cost) < 0)
+        return {Outcome::over_limit};
+    _state->work = work;
     _state->attempt = -1;
     const int found =
         pcre2_match(regex.machine_code(partial), subject.bytes.data, subject.bytes.size,

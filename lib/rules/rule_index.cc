@@ -3,6 +3,7 @@
 #include <set>
 
 #include "rules/port_classes.hh"
+#include "rules/regex.hh"
 
 namespace weir::rules {
 namespace {
@@ -40,6 +41,14 @@ bool applies(const Rule &rule, Traffic traffic) {
         return protocols.count() > size_t{protocols[protocol::tcp]} + protocols[protocol::udp] +
                                        protocols[protocol::icmp] + protocols[protocol::icmp6];
     }
+}
+
+bool roams(const Rule &rule) {
+    const auto first = std::find_if(rule.steps.begin(), rule.steps.end(), [](const Step &step) {
+        return step.content() || std::holds_alternative<Pcre>(step.test);
+    });
+    return first != rule.steps.end() && !first->content() &&
+           !std::get<Pcre>(first->test).regex->anchored();
 }
 
 std::bitset<256> accepted_flags(const Rule &rule) {
@@ -124,6 +133,7 @@ uint16_t RuleIndex::group_of(const std::vector<RuleId> &rules, const std::vector
                 .push_back(id);
         } else {
             group.unfiltered.push_back(id);
+            group.roaming += roams(rule);
         }
         if (rule.action == Action::pass)
             group.passes.push_back(id);

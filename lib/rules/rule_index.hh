@@ -23,6 +23,7 @@ struct RuleGroup {
     /// By buffer. Those of `raw` serve bodies too, since most are a part of the raw bytes.
     std::array<std::vector<const LiteralSet *>, buffer_count> literals;
     std::vector<RuleId> unfiltered; ///< with no fast pattern
+    int64_t roaming = 0;            ///< how many of those search every byte with a `pcre`
     std::vector<RuleId> passes;
     std::bitset<256> tcp_flags; ///< those that some rule accepts
     bool reads_files = false;

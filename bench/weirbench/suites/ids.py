@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from support import rule_text
 from support.host import json_lines
@@ -21,6 +22,8 @@ from ..settings import BUILD, ROOT, WORK, Settings
 from ..workloads import ONE_CONNECTION, PLANS, Workload, load, scaled
 
 COMMUNITY = SHARED / "rules" / "community.rules"
+# Suricata alone finds it in one of the generator's user agents, and would log far more alerts.
+DISPUTED = r"(?m)^.*sid:2570;.*$"
 PLANTED = 50
 PLANTED_RULE = (
     "alert tcp any $HTTP_PORTS -> any any "
@@ -64,7 +67,7 @@ def run(settings: Settings) -> Iterator[Result]:
     if not SNORT:
         yield Missing("ids.click against Snort", "SNORT is not set", failed=False)
     idle = load(ONE_CONNECTION, settings)
-    text = rule_text.all_switched_on(COMMUNITY) + "".join(
+    text = re.sub(DISPUTED, "", rule_text.all_switched_on(COMMUNITY)) + "".join(
         PLANTED_RULE.format(idle.contents[n], FIRST_PLANTED_SID + n) for n in range(1, PLANTED + 1)
     )
     with tempfile.TemporaryDirectory(prefix="ids-", dir=WORK) as name:
@@ -105,8 +108,18 @@ def hostile(settings: Settings) -> Iterator[Result]:
             if failure := bad.failure or usual.failure or start.failure:
                 yield Missing(kind, failure, failed=True)
                 continue
-            cost = (bad.seconds - start.seconds) / (usual.seconds - start.seconds)
+            cost = _net(bad, start) / _net(usual, start)
             yield Figure(f"Cost of {kind} ({bad.remark})", cost, "times the usual", 10)
+
+
+def _cpu_seconds(measurement: Measurement) -> float:
+    """Not wall time, since Suricata sleeps as it starts and stops."""
+    return median(run.cpu_seconds for run in measurement.runs)
+
+
+def _net(loaded: Measurement, start: Measurement) -> float:
+    """Without the start, which would favour Weir. Processor time comes in ticks of 10 ms."""
+    return max(_cpu_seconds(loaded) - _cpu_seconds(start), 0.01)
 
 
 def _limits_reached(out: Path) -> str:
@@ -149,7 +162,7 @@ def _figures(name: str, start: Measurement) -> Iterator[Result]:
     if start.failure:
         yield Missing(name, start.failure, failed=True)
     else:
-        yield Figure(name, start.seconds * 1000, "ms")
+        yield Figure(name, _cpu_seconds(start) * 1000, "ms")
         yield Figure(f"{name}, memory", start.peak_bytes / 1e6, "MB")
 
 
@@ -160,7 +173,6 @@ def _compare(
     idle: Workload,
     settings: Settings,
 ) -> Iterator[Result]:
-    """Rates leave out the start, which would favour Weir."""
     if name == "mixed":
         capture, packets = ids_traffic.mixed(list(idle.contents.values())[:PLANTED], settings)
     elif name in settings.workloads:
@@ -178,8 +190,8 @@ def _compare(
         memory = f"{runs[0].peak_bytes / 1e6:,.0f} against {loaded.peak_bytes / 1e6:,.0f} MB"
         yield Speedup(
             title,
-            packets / (runs[0].seconds - starts[0].seconds),
-            packets / (loaded.seconds - start.seconds),
+            packets / _net(runs[0], starts[0]),
+            packets / _net(loaded, start),
             program.target,
             f"{loaded.remark}; {memory}",
         )
