@@ -230,6 +230,31 @@ def test_fields_reach_a_flow_log_with_no_other_subscriber(run):
     assert pick([lookup], "app_proto", "dns.rrname", "dns.queries") == [("dns", "example.org", 1)]
 
 
+@pytest.mark.parametrize("size", [60_000, 1])
+@pytest.mark.parametrize(
+    ("event", "expression"),
+    [
+        ("http.request", "http.uri == '/aA'"),
+        ("http.response", "http.status == 200"),
+        ("http.transaction", "http.uri == '/aA' and http.status == 200"),
+        ("dns.query", "dns.rrname == 'example.org'"),
+    ],
+)
+def test_a_filter_sees_each_of_the_messages_in_a_segment(run, event, expression, size):
+    queries = (QUERY, QUERY.replace(b"org", b"net"))
+    frames = [
+        *talk(GET + b"GET /b HTTP/1.1\r\n\r\n", ok(b"") + b"HTTP/1.1 204 \r\n\r\n", size=size),
+        *talk(
+            b"".join(struct.pack("!H", len(query)) + query for query in queries),
+            size=size,
+            connection=Connection(server=RESOLVER),
+        ),
+    ]
+    body = f"""http :: ParseHTTP(all.data); dns :: ParseDNS(all.data);
+        first :: EventFilter({event}, "{expression}"); EventLog(first);"""
+    assert len(run(frames, body).records) == 1
+
+
 def test_a_query_can_be_dropped_without_a_reassembler(run):
     frames = [udp_frame(CLIENT, RESOLVER, payload) for payload in (QUERY, answer())]
     body = """dns :: ParseDNS(all.packet); DropPacket(dns.query);

@@ -1,5 +1,6 @@
 #include "expression/test.hh"
 
+#include "described_detail.hh"
 #include "text_file.hh"
 
 namespace weir::expression {
@@ -9,8 +10,13 @@ namespace {
 class Picker final : Fields {
   public:
     Picker(const Operand &operand, const Subject &subject) : _name(operand.name) {
-        if (subject.event.flow)
-            subject.control.peer(subject.peers[operand.peer])->describe(subject.event.slot, *this);
+        if (!subject.event.flow)
+            return;
+        const Subscriber *peer = subject.control.peer(subject.peers[operand.peer]);
+        peer->describe(subject.event.slot, *this);
+        const auto *detail = dynamic_cast<const DescribedDetail *>(subject.event.detail);
+        if (detail && detail->source == peer)
+            detail->describe(*this);
     }
 
     uint64_t picked_number = absent;

@@ -4,6 +4,15 @@
 
 namespace weir {
 
+void DnsDetail::describe(Fields &fields) const {
+    if (const auto questions = message.section(DnsMessage::questions); !questions.empty()) {
+        fields.text("rrname", message.name(*questions.begin()));
+        fields.text("rrtype", dns_type_name(questions.begin()->type));
+    }
+    if (message.is_response())
+        fields.text("rcode", dns_rcode_name(message.rcode()));
+}
+
 std::vector<std::string> DnsFilter::fields() {
     return {"queries", "responses", "rrname", "rrtype", "rcode"};
 }
@@ -55,6 +64,7 @@ void DnsFilter::on_message(const DnsMessage &message) {
 
     if (const Branch branch = message.is_response() ? response : query; wanted(branch)) {
         DnsDetail &detail = _details.next();
+        detail.source = this;
         detail.message = message;
         detail.message.move_to(ascii::bytes_of(detail.wire.assign(message.wire().text())));
         detail.number = number;

@@ -1,15 +1,18 @@
 // The DNS parser as a filter.
 #pragma once
 
+#include "described_detail.hh"
 #include "protocol/dns_parser.hh"
 #include "protocol/parser_filter.hh"
 
 namespace weir {
 
-struct DnsDetail final : Detail {
+struct DnsDetail final : DescribedDetail {
     DnsMessage message;
     uint64_t number = 0; ///< of the message in its flow, from 0
     std::string wire;    ///< what `message` borrows
+
+    void describe(Fields &fields) const override;
 };
 
 struct DnsSummary {

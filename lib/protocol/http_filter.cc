@@ -3,6 +3,24 @@
 #include "protocol/ascii.hh"
 
 namespace weir {
+namespace {
+
+void describe_request(const HttpMessage &request, Fields &fields) {
+    fields.text("method", request.method());
+    fields.text("hostname", host_of(request).name);
+    fields.text("url", request.raw_uri());
+    fields.text("uri", request.uri());
+    fields.text("user_agent", request.header("user-agent"));
+}
+
+} // namespace
+
+void HttpDetail::describe(Fields &fields) const {
+    if (request)
+        describe_request(*request, fields);
+    if (response && !response->is_interim())
+        fields.number("status", response->status);
+}
 
 void HttpSummary::add(const HttpMessage &request) {
     std::rotate(requests.begin(), requests.begin() + (kept - unanswered), requests.begin() + kept);
@@ -53,14 +71,8 @@ void HttpFilter::describe(uint32_t slot, Fields &fields) const {
         return;
     fields.number("requests", known->request_count);
     fields.number("responses", known->response_count);
-    if (known->kept > 0) {
-        const HttpMessage &latest = known->requests[known->kept - 1];
-        fields.text("method", latest.method());
-        fields.text("hostname", host_of(latest).name);
-        fields.text("url", latest.raw_uri());
-        fields.text("uri", latest.uri());
-        fields.text("user_agent", latest.header("user-agent"));
-    }
+    if (known->kept > 0)
+        describe_request(known->requests[known->kept - 1], fields);
     if (known->response_count > 0)
         fields.number("status", known->status);
 }
@@ -129,6 +141,7 @@ const HttpMessage *HttpFilter::copy_of(const HttpMessage &message) {
 
 HttpDetail &HttpFilter::detail_of(const HttpMessage &message) {
     HttpDetail &detail = _details.next() = {};
+    detail.source = this;
     (message.is_request() ? detail.request : detail.response) = copy_of(message);
     return detail;
 }

@@ -1,6 +1,7 @@
 // The HTTP parser as a filter.
 #pragma once
 
+#include "described_detail.hh"
 #include "protocol/http_parser.hh"
 #include "protocol/parser_filter.hh"
 
@@ -8,10 +9,12 @@ namespace weir {
 
 /// A `transaction` has whichever of the two messages were seen. Other events have the one that
 /// they are about.
-struct HttpDetail final : Detail {
+struct HttpDetail final : DescribedDetail {
     const HttpMessage *request = nullptr;
     const HttpMessage *response = nullptr;
     HttpEnd end; ///< of a transaction's response
+
+    void describe(Fields &fields) const override;
 };
 
 /// The latest request of a flow, and those before it that await their responses.
