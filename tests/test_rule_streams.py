@@ -118,6 +118,32 @@ def test_flowbits_take_effect_in_the_order_of_the_stream(fire):
     assert fire(text, b"login\n", b"attack\n", b"logout attack peek\n") == [1, 4]
 
 
+def test_a_match_in_a_part_of_a_head_comes_first_however_the_head_is_cut(fire):
+    text = rules(
+        'content:"login"; flowbits:set,in; flowbits:noalert;',
+        'content:"attack"; http_header; flowbits:isset,in;',
+        'content:"/admin"; http_uri; flowbits:set,admin; flowbits:noalert;',
+        'content:"GET"; flowbits:isnotset,admin;',
+    )
+    request = b"GET /admin/login HTTP/1.1\r\nA: attack\r\n\r\n"
+    assert fire(text, request) == []
+    assert fire(text, request * 2) == [2]
+
+
+def test_an_answer_sees_the_flowbits_of_an_unfinished_head(fire):
+    text = rules(
+        'content:"login"; flowbits:set,in; flowbits:noalert;', 'content:"400"; flowbits:isset,in;'
+    )
+    requests = b"HEAD / HTTP/1.1\r\n\r\nGET /login HTTP/1.1\r\n"
+    assert fire(text, requests, b"HTTP/1.1 400 Bad\r\n\r\n") == [2]
+
+
+def test_flowbits_are_set_by_bytes_between_http_messages(fire):
+    text = rules('content:"login"; flowbits:set,in;')
+    request = b"GET / HTTP/1.1\r\n\r\n"
+    assert fire(text, request + b"<login>\r\n" + request) == [1]
+
+
 def test_flowbits_in_sets_and_groups(weir):
     text = rules(
         'content:"A"; flowbits:set,a&b,g; flowbits:noalert;',

@@ -85,9 +85,14 @@ void StreamInspector::Side::close() {
 }
 
 void StreamInspector::Side::yield() {
-    if (!is_open() || speaks_http())
+    if (!is_open())
         return;
     Message &message = *_message;
+    if (speaks_http()) {
+        if (!message.waits && bits_await_head()) // the answer may test them
+            decide(Edge::open, Edge::open);
+        return;
+    }
     if (message.wire.ends_line())
         return finish(Edge::closed);
 
@@ -119,8 +124,11 @@ void StreamInspector::Side::on_head(const HttpMessage &head) {
         finish(Edge::closed);
     open();
     Message &message = *_message;
-    if (message.origin != head.begin)
+    if (message.origin != head.begin) {
+        if (!message.waits && bits_await_head()) // the bytes before the head now go out of view
+            decide(Edge::open, Edge::open);
         revive_candidates();
+    }
     message.origin = message.earlier_origin = head.begin;
     message.body_origin = head.head_end();
     message.body = Message::Body::none;

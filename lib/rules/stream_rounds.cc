@@ -51,10 +51,21 @@ void StreamInspector::Side::decide_so_far() {
     if (_detector.may_block(inquiry))
         decide(Edge::open, Edge::open,
                speaks_http() ? Detector::Trust::none : Detector::Trust::blockers);
-    else if (!_message->waits && inquiry.credit >= 2 * inquiry.last_cost)
+    else if (!_message->waits && inquiry.credit >= 2 * inquiry.last_cost && !bits_await_head())
         decide(Edge::open, Edge::open);
     else
         _occasion.control.set_timer(patience);
+}
+
+/// Matches in the parts of a head come first, so no flowbit is used while one may be arriving.
+bool StreamInspector::Side::bits_await_head() const {
+    if (_message->head.present() || _state.http.foreign(_occasion.direction))
+        return false;
+    const std::vector<Candidate> &candidates = _message->inquiry.candidates;
+    return std::any_of(candidates.begin(), candidates.end(), [&](const Candidate &candidate) {
+        return candidate.state == Candidate::State::pending &&
+               !_detector.index()[candidate.rule].flowbits.empty();
+    });
 }
 
 /// Drops all but the last bytes of a window, and the candidates that it gave.

@@ -37,6 +37,7 @@ class StreamInspector::Side final : private HttpHandler {
     void scan_head();
     void decide(Edge wire_edge, Edge body_edge, Detector::Trust trust = Detector::Trust::none);
     void decide_so_far();
+    bool bits_await_head() const;
     void move_on(Window &window, size_t kept);
     void revive_candidates();
 
