@@ -95,6 +95,7 @@ def test_a_whole_configuration(weir, capture, tmp_path):
         GOOD.replace(" ", " \t "),
         GOOD.replace("alert udp", "ALERT UDP").replace("content", "Content"),
         GOOD.replace("; ", "; \\\r\n"),
+        GOOD.replace("ping", "pi\\\n    ng"),
         GOOD.replace(")\n", ") # a remark (short)"),
     ],
 )
@@ -114,6 +115,10 @@ def test_a_file_as_people_save_it(weir, saved):
         ('(pcre:"/(/"; sid:2;)', "pcre: missing closing parenthesis"),
         ("(metadata:engine shared, soid 3|2; sid:2;)", "metadata: the rule stands for code"),
         ('(ttl:64; content:"p"; http_uri; sid:2;)', "rule: it tests single packets and also"),
+        ("(base64_decode; base64_decode; sid:2;)", "rule: it has more than one base64_decode"),
+        ('(content:"p"; http_uri; rawbytes; sid:2;)', "rawbytes: a pattern cannot be sought in"),
+        ('(pcre:"/p/UB"; sid:2;)', "pcre: a pattern cannot be sought in two buffers"),
+        ("(flow:to_client,to_server; sid:2;)", "flow: it contradicts itself"),
         ("(sid:2;", "rule: its options do not end with ')'"),
         ("(\x1b[2J:1; sid:2;)", "?[2j: this option is not supported"),
         ("$NOWHERE any (sid:2;)", "header: the variable 'NOWHERE' is not defined"),
@@ -128,6 +133,13 @@ def test_a_rule_that_cannot_be_honoured_is_listed_and_not_applied(weir, rule, re
     assert seen.sids == [1]
     assert f"test.rules:2: sid 2: {reason}" in seen.stderr
     assert "loaded 1 of 2 rules (50.0%)" in seen.stderr
+
+
+def test_a_refused_variable_does_not_fall_back_on_its_usual_value(weir):
+    text = f"ipvar HOME_NET $eth0_ADDRESS\n{GOOD}alert udp any any -> $DNS_SERVERS any (sid:2;)"
+    seen = inspect(weir, text, PING)
+    assert seen.sids == [1]
+    assert "test.rules:3: sid 2: header: '$HOME_NET' is not an address" in seen.stderr
 
 
 def test_strict_refuses_to_start(weir, capture, tmp_path):

@@ -190,6 +190,7 @@ HEADERS = [
     ("ip", "tos:4;", with_byte(segment(), 15, 4), segment()),
     ("ip", "id:9;", segment(ident=9), segment(ident=8)),
     ("ip", "ipopts:rr;", segment(options=b"\1\7\3\4"), segment(options=b"\1\1\1\0")),
+    ("ip", "ipopts:lsrre;", segment(options=b"\x84\3\4\0"), segment(options=b"\x44\4\5\0")),
     ("ip", "fragbits:D;", with_byte(segment(), 20, 0x40), segment()),
     ("ip", "fragbits:M+; ip_proto:2;", PIECES[0], segment()),
     ("ip", "fragoffset:>0;", PIECES[1], PIECES[0]),

@@ -48,7 +48,7 @@ class ConfigReader {
                 place.line = number;
             joined += line;
             if (line.back() == '\\')
-                joined.back() = ' ';
+                joined.pop_back(); // with no blank in its place, since it may be inside a string
             else
                 read_line(std::exchange(joined, {}), place);
         });

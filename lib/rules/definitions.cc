@@ -69,11 +69,17 @@ Definitions::Definitions()
 void Definitions::define(std::string_view name, std::string_view value) {
     if (name.empty() || value.empty())
         reject("a variable needs a name and a value");
-    std::string expanded = expand(value);
-    spend(expanded.size());
-    _variables[std::string(name)] = std::move(expanded);
     _host_sets.clear();
     _port_sets.clear();
+    try {
+        std::string expanded = expand(value);
+        spend(expanded.size());
+        _variables[std::string(name)] = std::move(expanded);
+    } catch (const std::invalid_argument &) {
+        // No list accepts this, so its rules do not fall back on an earlier or the usual value.
+        _variables[std::string(name)] = "$" + std::string(name);
+        throw;
+    }
 }
 
 // A default is expanded when it is used, so that the servers follow the user's HOME_NET.

@@ -1,5 +1,6 @@
 #include "rules/field_options.hh"
 
+#include "rules/packet_fields.hh"
 #include "rules/syntax.hh"
 
 namespace weir::rules {
@@ -23,11 +24,6 @@ constexpr std::pair<std::string_view, Numeric> numeric_options[] = {
     {"icode", {Name::icmp_code, UINT8_MAX}},
     {"icmp_id", {Name::icmp_id, UINT16_MAX}},
     {"icmp_seq", {Name::icmp_seq, UINT16_MAX}}};
-
-/// The low five bits of each option's type.
-constexpr std::pair<std::string_view, unsigned> ip_options[] = {
-    {"eol", 0},  {"nop", 1}, {"sec", 2},   {"lsrr", 3}, {"lsrre", 4},
-    {"ts", 4},   {"esec", 5}, {"rr", 7},   {"satid", 8}, {"ssrr", 9}};
 
 /// `letters` names the bits from the lowest up. `+` allows more, `*` asks for any and `!` for none.
 FieldTest parse_bits(Name name, std::string_view text, std::string_view letters) {
@@ -57,8 +53,8 @@ FieldTest parse_bits(Name name, std::string_view text, std::string_view letters)
 
 FieldTest parse_ip_option(std::string_view text) {
     FieldTest test{Name::ip_options, {0, 0}, true};
-    if (const unsigned *number = look_up(ip_options, lower_case(text)))
-        test.mask = 1U << *number;
+    if (const uint8_t *type = look_up(ip_options, lower_case(text)))
+        test.mask = ip_option_bit(*type);
     else if (text != "any")
         reject("{} is not an IP option", quote(text));
     return test;
@@ -69,7 +65,8 @@ FieldTest parse_ip_option(std::string_view text) {
 Interval parse_interval(std::string_view text, int64_t highest, bool inclusive) {
     const auto number = [&](std::string_view word) {
         word = trimmed(word);
-        return word.find_first_of("xX") == 1 ? integer(word, 0, highest) : decimal(word, 0, highest);
+        return word.find_first_of("xX") == 1 ? integer(word, 0, highest)
+                                             : decimal(word, 0, highest);
     };
     if (const size_t at = text.find("<>"); at != std::string_view::npos)
         return {number(text.substr(0, at)) + !inclusive, number(text.substr(at + 2)) - !inclusive};

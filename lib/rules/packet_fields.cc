@@ -12,7 +12,7 @@ uint32_t option_bits(Bytes ip) {
     uint32_t bits = 0;
     for (Bytes rest = ip.first((ip[0] & 0x0f) * 4).after(ipv4_header_size); !rest.empty();) {
         const uint8_t type = rest[0];
-        bits |= 1U << (type & 31);
+        bits |= ip_option_bit(type);
         if (type == 0 || (type != 1 && (rest.size < 2 || rest[1] < 2)))
             break;
         rest = rest.after(type == 1 ? 1 : rest[1]);
@@ -83,6 +83,12 @@ std::optional<uint32_t> field_of(Name name, const Packet &packet) {
 }
 
 } // namespace
+
+uint32_t ip_option_bit(uint8_t type) {
+    const auto *found = std::find_if(std::begin(ip_options), std::end(ip_options),
+                                     [&](const auto &option) { return option.second == type; });
+    return 1U << (found - std::begin(ip_options));
+}
 
 bool passes(const std::vector<FieldTest> &tests, const Packet &packet) {
     return std::all_of(tests.begin(), tests.end(), [&](const FieldTest &test) {

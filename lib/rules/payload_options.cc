@@ -1,5 +1,7 @@
 #include "rules/payload_options.hh"
 
+#include <utility>
+
 #include "rules/fast_pattern.hh"
 #include "rules/field_options.hh"
 #include "rules/regex.hh"
@@ -27,6 +29,12 @@ constexpr std::string_view buffer_flags = "BUIHDCKMPSY";
 
 constexpr std::pair<std::string_view, Buffer> sticky_buffers[] = {
     {"pkt_data", Buffer::raw}, {"file_data", Buffer::file}, {"base64_data", Buffer::base64}};
+
+void name_buffer(Step &step, Buffer buffer) {
+    if (is_http(step.buffer) && step.buffer != buffer)
+        reject("a pattern cannot be sought in two buffers");
+    step.buffer = buffer;
+}
 
 bool moves_cursor(const Step &step) {
     if (const Content *content = step.content())
@@ -74,7 +82,7 @@ bool PayloadOptions::read(std::string_view name, std::string_view value) {
     } else if (const Buffer *buffer = look_up(content_buffers, name)) {
         if (!value.empty())
             reject("takes no value");
-        last_content().buffer = *buffer;
+        name_buffer(last_content(), *buffer);
     } else if (const Buffer *sticky = look_up(sticky_buffers, name)) {
         if (!value.empty() && value != "mime")
             reject("takes no value");
@@ -99,7 +107,9 @@ void PayloadOptions::finish() {
             cursor = step.buffer;
         if (step.buffer == Buffer::base64 && !decoded)
             reject("base64_data needs a base64_decode before it");
-        decoded |= std::holds_alternative<Base64Decode>(step.test);
+        // A second would overwrite the bytes that an earlier step is still searching.
+        if (std::holds_alternative<Base64Decode>(step.test) && std::exchange(decoded, true))
+            reject("it has more than one base64_decode");
         step.retries = moves_cursor(step) && !step.negated && needs_retries(steps, at);
         if (step.negated || std::holds_alternative<Length>(step.test))
             _rule.monotone = false;
@@ -212,7 +222,7 @@ void PayloadOptions::pcre(std::string_view value) {
     step.negated = negated;
     for (const char flag : flags) {
         if (const size_t at = buffer_flags.find(flag); at != std::string_view::npos)
-            step.buffer = content_buffers[at].second;
+            name_buffer(step, content_buffers[at].second);
         else if (std::string_view("ismxAEGRO").find(flag) == std::string_view::npos)
             reject("{} is not a flag", quote({&flag, 1}));
     }

@@ -33,6 +33,13 @@ size_t find_options(std::string_view text) {
     return std::min(at, text.size());
 }
 
+template <typename T>
+void settle(std::optional<T> &setting, T value) {
+    if (setting.value_or(value) != value)
+        reject("it contradicts itself");
+    setting = value;
+}
+
 class RuleParser {
   public:
     RuleParser(ParsedRule &parsed, Definitions &definitions)
@@ -142,11 +149,11 @@ class RuleParser {
     void read_flow(std::string_view word) {
         Header &header = _rule.header;
         if (word == "to_server" || word == "from_client")
-            header.direction = to_server;
+            settle(header.direction, to_server);
         else if (word == "to_client" || word == "from_server")
-            header.direction = to_client;
+            settle(header.direction, to_client);
         else if (word == "established" || word == "not_established")
-            header.established = word == "established";
+            settle(header.established, word == "established");
         else if (word == "stateless")
             header.established.reset();
         else if (word == "no_stream")
