@@ -371,7 +371,7 @@ class TestHotSwap:
         process = self.start(daemons, graph)
         inode = chain.socket.stat().st_ino
         assert not daemons.hot_swap(graph + "EventDispatcher -> FlowClassifier;")
-        client = chain.client()
+        client = chain.client("--print")
         process.says("attached")
 
         assert daemons.hot_swap(graph)
