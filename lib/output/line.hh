@@ -1,8 +1,8 @@
 // One record of a log, while it is being formatted.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,7 +43,7 @@ class Line {
 
   private:
     static char *copy(std::string_view text, char *to) {
-        return static_cast<char *>(mempcpy(to, text.data(), text.size()));
+        return std::copy(text.begin(), text.end(), to);
     }
     char *room(size_t size) {
         if (_text.size() - _size < size)
