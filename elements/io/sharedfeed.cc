@@ -115,6 +115,7 @@ void SharedFeed::push(const capture::Block &block, unsigned lane) {
         }
         batch.send(_source, 0);
     }
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): its last packet frees the loan
     for (FlowClassifier *chain : _chains)
         chain->end_block();
 }
