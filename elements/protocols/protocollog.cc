@@ -18,6 +18,7 @@ int ProtocolLog::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int ProtocolLog::initialize(ErrorHandler *errh) {
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call): the log's own follows the check
     if (EventElement::initialize(errh) < 0)
         return -1;
     // Before the file is opened, which empties it.

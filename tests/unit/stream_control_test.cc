@@ -126,7 +126,7 @@ TEST_F(Tuning, ASmallerBufferGivesUpItsHoleSooner) {
 }
 
 TEST_F(Tuning, DepthCanGrowUntilAByteHasPassedUnread) {
-    tune(EventKind::data, [](StreamOptions &options) { options.depth += 2; });
+    tune(EventKind::data, [](StreamOptions &options) { options.depth = 4; });
     tune(EventKind::rexmit, [](StreamOptions &options) { options.depth = 0; });
     TcpOptions tcp;
     tcp.depth = 2;
