@@ -52,6 +52,6 @@ def _has(members: Any, byte: int) -> bool:
             return bool(matches) != ("NOT" in value.name)
         return bool(value[0] <= byte <= value[1] if kind == "RANGE" else value == byte)
 
-    return any(holds(kind.name, value) for kind, value in members) != (
+    return any(holds(kind.name, value) for kind, value in members) != bool(
         members[0][0].name == "NEGATE"
     )

@@ -112,8 +112,9 @@ TEST(Dns, PassesOnWhatPrecedesAFault) {
     const std::string first = "<1 a.b>";
     EXPECT_EQ(datagrams({query(1), dns_answer(2, dns_pointer(29))}),
               first + "(limit)<2 example.org>");
-    for (const std::string &owner : {dns_pointer(999), counted(1, std::string(64, 'x')) + '\0',
-                                     label + label + label + label + '\0'})
+    const std::string too_long = label + label + label + label + '\0';
+    for (const std::string &owner :
+         {dns_pointer(999), counted(1, std::string(64, 'x')) + '\0', too_long})
         EXPECT_EQ(datagrams({query(1), dns_answer(2, owner)}), first + "(bad)<2 example.org>");
     EXPECT_EQ(datagrams({query(1), "short"}), first + "(bad)");
 }
