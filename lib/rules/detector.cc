@@ -12,7 +12,8 @@ using State = Candidate::State;
 // from which the rare costly message borrows. So hostile flows cannot take the share of others.
 constexpr int64_t work_per_byte = 2;
 constexpr int64_t work_per_byte_and_roaming_rule = 1;
-constexpr int64_t work_per_packet = 200;
+/// A few regular expressions, so that a short message needs no reserve.
+constexpr int64_t work_per_packet = 1000;
 constexpr int64_t full_reserve = 200'000'000;
 /// Enough to confirm a few contents, and given even when all else is spent.
 constexpr int64_t least_work = 160;
