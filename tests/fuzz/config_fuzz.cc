@@ -45,6 +45,7 @@ EXPORT_ELEMENT(Probe)
 
 namespace weir::fuzz {
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long seeds span lines
 std::vector<std::string> seeds() {
     return {
         "require(package \"weir\");\r\nIdle -> c :: Counter -> t :: Tee(2) -> Discard; t[1] -> "
@@ -61,6 +62,7 @@ std::vector<std::string> seeds() {
         "stop);",
     };
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 void run(std::string_view input) {
     try {
