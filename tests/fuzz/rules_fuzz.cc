@@ -42,6 +42,7 @@ void check_prefixes(const rules::Rule &rule, std::string_view text) {
 
 } // namespace
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long seeds span lines
 std::vector<std::string> seeds() {
     const std::string header = "alert tcp $HOME_NET any -> [10.0.0.0/8,!::1] [80,1024:] (sid:1; ";
     return {
@@ -61,6 +62,7 @@ std::vector<std::string> seeds() {
         "event_filter gen_id 1, sig_id 3, type both, track by_dst, count 1, seconds 1\n"
         "suppress gen_id 1, sig_id 3, track by_src, ip [$A,::/0]\ninclude x"};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 void run(std::string_view input) {
     rules::RuleSet set;

@@ -203,6 +203,7 @@ Lines replay(const Options &options, const Traffic &traffic, Tape script, size_t
 
 } // namespace
 
+// NOLINTBEGIN(performance-inefficient-string-concatenation): they are made once
 std::vector<std::string> seeds() {
     using namespace tcp_flag;
     const Data handshake = step(0, syn, -1, 0) + step(1, syn | ack, -1, 0) + step(0, ack, 0, 0);
@@ -221,6 +222,7 @@ std::vector<std::string> seeds() {
                 Data(settings_size, setting).append(u8(32)).append(32, 0).append(steps));
     return inputs;
 }
+// NOLINTEND(performance-inefficient-string-concatenation)
 
 /// The input is the settings, the subscriber's script behind its length, and the steps.
 void run(std::string_view input) {
