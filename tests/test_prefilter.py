@@ -106,6 +106,12 @@ def test_what_is_not_understood_means_inspect(show, line):
     assert show(frames, CONFIG + line)[0] == frames
 
 
+def remove_dcerpc2(config):
+    """As shipped, it has every port inspected."""
+    text = re.sub(r"^preprocessor dcerpc2(.*\\\n)*.*", "", config.read_text(), flags=re.M)
+    config.write_text(text)
+
+
 @needs_snort
 @pytest.mark.parametrize("segment_size", [1448, 11])
 def test_snort_raises_the_same_alerts(show, shared, tmp_path, segment_size):
@@ -116,8 +122,7 @@ def test_snort_raises_the_same_alerts(show, shared, tmp_path, segment_size):
     ]
     rules = [r for r in rules if r.destination_port or 'content:"' in r.line]
     snort = unlimited_snort(SNORT, tmp_path / "etc", "\n".join(rule.line for rule in rules))
-    text = re.sub(r"^preprocessor dcerpc2(.*\\\n)*.*", "", snort.config.read_text(), flags=re.M)
-    snort.config.write_text(text)
+    remove_dcerpc2(snort.config)
 
     frames = frames_for(cases_for(rules), Disguise(segment_size))
     shown, _ = show(frames, rules=snort.config, buffer="64KB")
@@ -130,6 +135,7 @@ def test_snort_raises_the_same_alerts(show, shared, tmp_path, segment_size):
 @needs_snort
 def test_the_graph_feeds_a_real_snort(chain, tmp_path):
     snort = unlimited_snort(SNORT, tmp_path / "etc", CONFIG.splitlines()[-1])
+    remove_dcerpc2(snort.config)
     datagrams = [(900, b"a"), (901, b"secret"), (900, b"secret")]
     frames = [udp_frame(CLIENT, (SERVER[0], port), text) for port, text in datagrams]
     (tmp_path / "in.pcap").write_bytes(pcap(frames))
