@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <stdexcept>
 #include <system_error>
@@ -26,6 +27,11 @@ std::string read_text_file(const std::string &path) {
         throw std::runtime_error(
             fmt::format("{}: larger than {} MiB", path, max_text_file_size >> 20));
     return text;
+}
+
+bool is_same_file(const std::string &path, const std::string &other) {
+    std::error_code missing;
+    return std::filesystem::equivalent(path, other, missing);
 }
 
 void for_each_line(std::string_view text, const std::string &file_name,

@@ -14,6 +14,9 @@ constexpr size_t max_text_file_size = 64 << 20;
 /// Throws `std::runtime_error`, with the path and the reason.
 std::string read_text_file(const std::string &path);
 
+/// Whether both exist and are one file, by whatever names.
+bool is_same_file(const std::string &path, const std::string &other);
+
 /// Calls `parse(line, number)` for each line that is neither blank nor a `#` comment, without its
 /// outer spaces, line ending or byte-order mark. If that throws `std::invalid_argument`, or a line
 /// holds a NUL as UTF-16 does, this throws `std::runtime_error` with "file:line: reason".

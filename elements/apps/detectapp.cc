@@ -8,12 +8,7 @@ int DetectApp::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int DetectApp::initialize(ErrorHandler *errh) {
-    if (EventElement::initialize(errh) < 0)
-        return -1;
-    if (parent() || root_kind() != weir::EventKind::data)
-        return errh->error("'%s' carries no stream; name a dispatcher's 'data' event",
-                           event_name().c_str());
-    return 0;
+    return EventElement::initialize(errh) < 0 ? -1 : require_stream(errh);
 }
 
 void DetectApp::declare(weir::Subscription &subscription) const {

@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "detectassets.hh"
-#include <filesystem>
 #include "process/files.hh"
+#include "text_file.hh"
 CLICK_DECLS
 
 namespace assets = weir::assets;
@@ -28,17 +28,11 @@ int DetectAssets::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int DetectAssets::initialize(ErrorHandler *errh) {
-    if (LogElement::initialize(errh) < 0)
-        return -1;
-    if (parent() || root_kind() != weir::EventKind::data)
-        return errh->error("'%s' carries no stream; name a dispatcher's 'data' event",
-                           event_name().c_str());
-    return 0;
+    return LogElement::initialize(errh) < 0 ? -1 : require_stream(errh);
 }
 
 bool DetectAssets::reads(const String &path) const {
-    std::error_code missing;
-    return std::filesystem::equivalent(_path.c_str(), path.c_str(), missing);
+    return weir::is_same_file(_path.c_str(), path.c_str());
 }
 
 std::string DetectAssets::table() const {

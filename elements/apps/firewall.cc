@@ -1,8 +1,8 @@
 #include <click/config.h>
 #include "firewall.hh"
 #include <fmt/format.h>
-#include <filesystem>
 #include "process/files.hh"
+#include "text_file.hh"
 CLICK_DECLS
 
 using weir::middlebox::FirewallState;
@@ -36,8 +36,7 @@ std::function<void()> Firewall::reload() {
 }
 
 bool Firewall::reads(const String &path) const {
-    std::error_code missing;
-    return std::filesystem::equivalent(_path.c_str(), path.c_str(), missing);
+    return weir::is_same_file(_path.c_str(), path.c_str());
 }
 
 std::unique_ptr<weir::Subscriber> Firewall::make_subscriber(const weir::Options &options) {

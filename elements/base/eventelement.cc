@@ -50,6 +50,13 @@ weir::Subscription EventElement::subscription() {
     return subscription;
 }
 
+int EventElement::require_stream(ErrorHandler *errh) const {
+    if (_parent || _root_kind != EventKind::data)
+        return errh->error("'%s' carries no stream; name a dispatcher's 'data' event",
+                           _event.c_str());
+    return 0;
+}
+
 EventElement *EventElement::find_peer(const String &name, ErrorHandler *errh) {
     Element *element = cp_element(name, this, errh);
     if (!element)

@@ -67,6 +67,8 @@ class EventElement : public Element {
     Args &read_event(Args &args);
     /// The event as the config spells it.
     const String &event_name() const { return _event; }
+    /// Refuses any event but a dispatcher's `data`. Call it from `initialize`.
+    int require_stream(ErrorHandler *errh) const;
     /// The filter or action of this name in the same chain, or null after an error. Call it from
     /// `initialize`.
     EventElement *find_peer(const String &name, ErrorHandler *errh);

@@ -1,8 +1,8 @@
 #include <click/config.h>
 #include "streammatch.hh"
-#include <filesystem>
 #include "../base/support.hh"
 #include "process/files.hh"
+#include "text_file.hh"
 CLICK_DECLS
 
 using weir::MatchCounters;
@@ -22,17 +22,11 @@ int StreamMatch::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int StreamMatch::initialize(ErrorHandler *errh) {
-    if (EventElement::initialize(errh) < 0)
-        return -1;
-    if (parent() || root_kind() != weir::EventKind::data)
-        return errh->error("'%s' carries no stream; name a dispatcher's 'data' event",
-                           event_name().c_str());
-    return 0;
+    return EventElement::initialize(errh) < 0 ? -1 : require_stream(errh);
 }
 
 bool StreamMatch::reads(const String &path) const {
-    std::error_code missing;
-    return std::filesystem::equivalent(_path.c_str(), path.c_str(), missing);
+    return weir::is_same_file(_path.c_str(), path.c_str());
 }
 
 void StreamMatch::cleanup(CleanupStage stage) {

@@ -23,12 +23,8 @@ weir::ParserLimits ParserElement::limits(const weir::Options &options) const {
 int ParserElement::initialize(ErrorHandler *errh) {
     if (EventElement::initialize(errh) < 0)
         return -1;
-    const bool readable = root_kind() == weir::EventKind::data ||
-                          (reads_datagrams() && root_kind() == weir::EventKind::packet);
-    if (parent() || !readable)
-        return errh->error("'%s' carries no stream; name a dispatcher's 'data' event",
-                           event_name().c_str());
-    return 0;
+    const bool on_packets = !parent() && root_kind() == weir::EventKind::packet;
+    return on_packets && reads_datagrams() ? 0 : require_stream(errh);
 }
 
 void ParserElement::add_handlers() {

@@ -2,6 +2,7 @@
 #include "snortrules.hh"
 #include "../events/eventdispatcher.hh"
 #include "process/files.hh"
+#include "engine/summary.hh"
 CLICK_DECLS
 
 using weir::host::to_std;
@@ -45,11 +46,8 @@ std::shared_ptr<const RuleIndex> SnortRules::load() const {
 }
 
 int SnortRules::initialize(ErrorHandler *errh) {
-    if (EventElement::initialize(errh) < 0)
+    if (EventElement::initialize(errh) < 0 || require_stream(errh) < 0)
         return -1;
-    if (parent() || root_kind() != weir::EventKind::data)
-        return errh->error("'%s' carries no stream; name a dispatcher's 'data' event",
-                           event_name().c_str());
     _inline = dispatcher()->chain_options().flows.forwarding;
     _resets = _inline && dispatcher()->chain().front()->noutputs() > 2;
     return 0;
@@ -105,8 +103,7 @@ std::string SnortRules::evictions() {
 void SnortRules::cleanup(CleanupStage stage) {
     if (stage != CLEANUP_ROUTER_INITIALIZED || _quiet || weir::host::run_failed())
         return;
-    const uint64_t alerts = _counters.total<&Counters::alerts>();
-    std::string text = std::to_string(alerts) + (alerts == 1 ? " alert" : " alerts");
+    std::string text = weir::counted(_counters.total<&Counters::alerts>(), "alert");
     if (limit_count() != 0)
         text += "; limits reached: " + limited();
     if (evictions() != "0")

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "decode/layer.hh"
+
 namespace weir::assets {
 namespace {
 
@@ -30,7 +32,7 @@ Bytes arp_of(const Frame &frame) {
         const uint16_t type = frame.bytes.be16(type_at);
         if (type == 0x0806)
             return frame.bytes.after(payload_at);
-        if (type != 0x8100 && type != 0x88a8 && type != 0x9100)
+        if (!ether_type::is_vlan_tag(type))
             break;
     }
     return {};

@@ -57,6 +57,10 @@ constexpr uint16_t mpls = 0x8847;
 constexpr uint16_t ppp = 0x880b;
 constexpr uint16_t pppoe = 0x8864;
 constexpr uint16_t bridged = 0x6558; ///< an Ethernet frame inside another
+
+constexpr bool is_vlan_tag(uint16_t type) {
+    return type == vlan || type == provider_vlan || type == old_provider_vlan;
+}
 } // namespace ether_type
 
 /// A layer's answer: the number of what follows its header, or why nothing does.

@@ -2,31 +2,9 @@
 
 #include "decode/checksum.hh"
 #include "decode/transport.hh"
+#include "wire/envelope.hh"
 
 namespace weir::middlebox {
-namespace {
-
-constexpr uint8_t hop_limit = 64;
-
-void append_ip_header(Buffer &frame, Bytes source, Bytes destination, uint8_t protocol,
-                      size_t body_size) {
-    const size_t at = frame.size();
-    const bool is_ipv4 = source.size == 4;
-    if (is_ipv4)
-        frame.insert(frame.end(), {0x45, 0, 0, 0, 0, 0, 0x40, 0, hop_limit, protocol, 0, 0});
-    else
-        frame.insert(frame.end(), {0x60, 0, 0, 0, 0, 0, protocol, hop_limit});
-    append(frame, source);
-    append(frame, destination);
-    if (is_ipv4) {
-        put16(&frame[at + ipv4_at::length], ipv4_header_size + body_size);
-        seal_ipv4(&frame[at]);
-    } else {
-        put16(&frame[at + 4], body_size);
-    }
-}
-
-} // namespace
 
 void Responder::refuse(const Packet &packet, Control &control) {
     if (packet.key.protocol == protocol::tcp)

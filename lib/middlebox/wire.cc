@@ -27,8 +27,7 @@ Link read_link(Bytes frame) {
         if (const uint16_t id = tags == 0 ? 0 : frame.be16(link.size - tag_size) & 0x0fff)
             link.tags.vlan[ids++] = id;
         link.type = frame.be16(link.size - 2);
-        if (link.type != ether_type::vlan && link.type != ether_type::provider_vlan &&
-            link.type != ether_type::old_provider_vlan)
+        if (!ether_type::is_vlan_tag(link.type))
             return link;
     }
     return {};

@@ -1,7 +1,7 @@
-#include <filesystem>
 
 #include "rules/rule_set.hh"
 #include "rules/syntax.hh"
+#include "text_file.hh"
 
 namespace weir::rules {
 
@@ -16,10 +16,8 @@ bool RuleSet::rejects() const {
 }
 
 bool RuleSet::came_from(const std::string &path) const {
-    std::error_code missing;
-    return std::any_of(files.begin(), files.end(), [&](const std::string &file) {
-        return std::filesystem::equivalent(file, path, missing);
-    });
+    return std::any_of(files.begin(), files.end(),
+                       [&](const std::string &file) { return is_same_file(file, path); });
 }
 
 std::string RuleSet::summary() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "decode/checksum.hh"
+#include "decode/layer.hh"
 #include "decode/transport.hh"
 
 namespace weir {
@@ -22,9 +23,9 @@ std::optional<size_t> plain_header_size(const Frame &frame) {
     case link_type::ethernet:
         for (size_t at = 2 * mac_size; at + 2 <= frame.bytes.size; at += 4) {
             const uint16_t type = frame.bytes.be16(at);
-            if (type == 0x0800 || type == 0x86dd)
+            if (type == ether_type::ipv4 || type == ether_type::ipv6)
                 return at + 2;
-            if (type != 0x8100 && type != 0x88a8 && type != 0x9100)
+            if (!ether_type::is_vlan_tag(type))
                 break;
         }
         [[fallthrough]];
@@ -58,6 +59,21 @@ class Writer {
 
 } // namespace
 
+void append_ip_header(std::vector<uint8_t> &frame, Bytes source, Bytes destination,
+                      uint8_t protocol, size_t body_size) {
+    Writer out(frame);
+    const size_t at = out.size();
+    if (source.size == 4) {
+        constexpr uint16_t dont_fragment = 0x4000;
+        out.u16(0x4500).u16(ipv4_header_size + body_size).u16(0).u16(dont_fragment);
+        out.u8(hop_limit).u8(protocol).u16(0).bytes(source).bytes(destination);
+        out.patch(at + 10, internet_checksum(out.since(at)));
+    } else {
+        out.u32(0x6000'0000).u16(body_size).u8(protocol).u8(hop_limit);
+        out.bytes(source).bytes(destination);
+    }
+}
+
 std::optional<Envelope> Envelope::of(const Packet &packet) {
     const std::optional<size_t> size = plain_header_size(packet.frame);
     Envelope envelope{};
@@ -87,16 +103,8 @@ void Envelope::build(const Flow &flow, Direction direction, const Segment &segme
     const size_t length = tcp_header_size + segment.payload.size;
 
     Writer out(frame);
-    const size_t ip = out.bytes({_header.data(), _header_size}).size();
-    if (is_ipv4) {
-        constexpr uint16_t dont_fragment = 0x4000;
-        out.u16(0x4500).u16(ipv4_header_size + length).u16(0).u16(dont_fragment);
-        out.u8(hop_limit).u8(protocol::tcp).u16(0).bytes(source).bytes(destination);
-        out.patch(ip + 10, internet_checksum(out.since(ip)));
-    } else {
-        out.u32(0x6000'0000).u16(length).u8(protocol::tcp).u8(hop_limit);
-        out.bytes(source).bytes(destination);
-    }
+    out.bytes({_header.data(), _header_size});
+    append_ip_header(frame, source, destination, protocol::tcp, length);
 
     const size_t tcp = out.size();
     out.u16(flow.source_port(direction)).u16(flow.destination_port(direction));

@@ -9,6 +9,10 @@
 
 namespace weir {
 
+/// Of the version that the addresses' size implies, with no options.
+void append_ip_header(std::vector<uint8_t> &frame, Bytes source, Bytes destination,
+                      uint8_t protocol, size_t body_size);
+
 /// What one end's packets look like, beyond the flow's key.
 class Envelope {
   public:
