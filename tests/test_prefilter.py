@@ -106,8 +106,15 @@ def test_what_is_not_understood_means_inspect(show, line):
     assert show(frames, CONFIG + line)[0] == frames
 
 
+def test_a_share_is_no_variable(show):
+    frames = to(904).exchange(b"a", b"b")
+    line = CONFIG + "preprocessor dcerpc2_server: default, "
+    assert show(frames, line + 'smb_invalid_shares ["C$"]')[0] == []
+    assert show(frames, line + "detect [tcp $PORTS]")[0] == frames
+
+
 def remove_dcerpc2(config):
-    """As shipped, it has every port inspected."""
+    """As shipped, it has every port from 1025 inspected."""
     text = re.sub(r"^preprocessor dcerpc2(.*\\\n)*.*", "", config.read_text(), flags=re.M)
     config.write_text(text)
 
@@ -135,7 +142,6 @@ def test_snort_raises_the_same_alerts(show, shared, tmp_path, segment_size):
 @needs_snort
 def test_the_graph_feeds_a_real_snort(chain, tmp_path):
     snort = unlimited_snort(SNORT, tmp_path / "etc", CONFIG.splitlines()[-1])
-    remove_dcerpc2(snort.config)
     datagrams = [(900, b"a"), (901, b"secret"), (900, b"secret")]
     frames = [udp_frame(CLIENT, (SERVER[0], port), text) for port, text in datagrams]
     (tmp_path / "in.pcap").write_bytes(pcap(frames))

@@ -62,6 +62,12 @@ void add_lists(std::string_view text, std::string_view keyword, std::string &lis
     }
 }
 
+/// The `$` that ends the name of a share, as in `"C$"`, starts none.
+bool has_variable(std::string_view text) {
+    const auto starts_one = [](char mark, char next) { return mark == '$' && next != '"'; };
+    return std::adjacent_find(text.begin(), text.end(), starts_one) != text.end();
+}
+
 Normaliser everywhere(std::string name) {
     return {std::move(name), true, true, parse_ports("any"), {}};
 }
@@ -69,7 +75,7 @@ Normaliser everywhere(std::string name) {
 /// It errs towards more ports: the usual ones always count, as do those of autodetection.
 Normaliser normaliser(const std::string &name, std::string_view type, std::string_view arguments) {
     const Kind *kind = look_up(kinds, type);
-    if (!kind || arguments.find('$') != std::string_view::npos)
+    if (!kind || has_variable(arguments))
         return everywhere(name + ", which is not understood");
     const bool is_dce = type.substr(0, 7) == "dcerpc2";
     std::string ports = Definitions().expand(kind->usual_ports);
