@@ -8,7 +8,7 @@
 
 namespace weir {
 
-/// It stays loaded until the process ends. Each call throws `std::runtime_error` if it fails.
+/// It stays loaded until `close`, if ever. Each call throws `std::runtime_error` if it fails.
 class SharedLibrary {
   public:
     explicit SharedLibrary(const std::string &name)
@@ -18,6 +18,12 @@ class SharedLibrary {
     Function *find(const char *name) const {
         return reinterpret_cast<Function *>(checked(dlsym(_handle, name)));
     }
+    /// Null if there is no such name.
+    template <typename T>
+    T *find_if_there(const char *name) const {
+        return reinterpret_cast<T *>(dlsym(_handle, name));
+    }
+    void close() { dlclose(_handle); }
 
   private:
     static void *checked(void *result) {

@@ -19,6 +19,11 @@ generated/weir/version.hh: $(public_headers) Makefile
 	@printf '%s\n' '#pragma once' '#define WEIR_VERSION "$(version)"' \
 		'/// A digest of the public headers.' '#define WEIR_INTERFACE "$(interface)"' > $@
 
+# The loader of modules compares their stamp with its own.
+loader := obj/lib/module/module.o tidy.d/lib/module/module.ok
+$(loader): generated/weir/version.hh
+$(loader): INCLUDES += -Igenerated
+
 # The examples see only what is installed.
 example_stamps := $(patsubst $(srcdir)/%.cc,tidy.d/%.ok,$(call sources,examples/*/*.cc))
 $(example_stamps): generated/weir/version.hh
