@@ -9,28 +9,11 @@ import pytest
 from support.captures import SECOND, START, Record, timed
 from support.connection import CLIENT, SERVER, Connection, numbered
 from support.headers import icmp_frame, udp_frame
-from support.ids import inspect
+from support.ids import inspect, rules, talk
 from support.monitor import pick
 
 WINDOW, OVERLAP = 20 * 1024, 4 * 1024
 INLINE = "INLINE true"
-
-
-def rules(*options, action="alert", protocol="tcp"):
-    lines = (
-        f"{action} {protocol} any any -> any any ({o} sid:{n};)\n" for n, o in enumerate(options, 1)
-    )
-    return "".join(lines)
-
-
-def talk(*turns, size=1400, c=None):
-    """A whole connection in which the client and the server speak in turn."""
-    c = c or Connection()
-    frames = c.handshake()
-    for number, data in enumerate(turns):
-        end = c.server if number % 2 else c.client
-        frames += [end.send(data[at : at + size]) for at in range(0, len(data), size)]
-    return frames + c.close()
 
 
 @pytest.fixture(params=[1400, 7, 1])

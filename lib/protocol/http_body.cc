@@ -112,7 +112,9 @@ void HttpBodyReader::narrow(std::string_view piece, uint64_t stream_end, const S
 void HttpBodyReader::deliver(std::string_view piece, uint64_t stream_end, const Sink &sink) {
     if (piece.empty())
         return;
-    sink.handler.on_body(sink.message, {{ascii::bytes_of(piece), _decoded, _gap}, stream_end});
+    const bool verbatim = !_framing.chunked && !_inflater && !_text.is_wide();
+    sink.handler.on_body(sink.message,
+                         {{ascii::bytes_of(piece), _decoded, _gap}, stream_end, verbatim});
     _decoded += piece.size();
     _gap = 0;
 }

@@ -74,6 +74,10 @@ class HttpParser::Stream {
     bool sends_requests() const { return (_direction == to_server) != _flow._reversed; }
     bool awaited() const { return !sends_requests() && _side.messages < _other.messages; }
     bool may_lack_head() const { return _flow._simple && awaited(); }
+    /// Whether a line that does not begin as a start line is something else, whatever it holds.
+    bool must_start_here() const {
+        return _side.mode == Mode::fresh || (_side.mode == Mode::between && may_lack_head());
+    }
 
     HttpBodyReader::Sink sink(uint64_t end) { return {_shared.tools, _handler, message(), end}; }
 
@@ -139,14 +143,13 @@ class HttpParser::Stream {
     bool hopeless() {
         if (_side.mode == Mode::hunting)
             return hunted_enough();
-        return (_side.mode == Mode::fresh || may_lack_head()) &&
-               !may_start_message(sends_requests(), message().head());
+        return must_start_here() && !may_start_message(sends_requests(), message().head());
     }
 
     bool accept_line() {
         if (_side.mode != Mode::hunting && _reader->head.accept(sends_requests()))
             return true;
-        if (_side.mode == Mode::fresh || hunted_enough())
+        if (must_start_here() || hunted_enough())
             return false;
         size_t start = find_start_line(sends_requests(), message().head());
         if (start == std::string_view::npos && _flow._picked_up && !_flow._recognised) {
@@ -234,7 +237,9 @@ class HttpParser::Stream {
     void place_response(HttpFraming &framing) {
         const unsigned status = message().status;
         const uint32_t age = _other.messages - _side.messages - 1;
-        const uint64_t request = age < pipeline_limit ? uint64_t{1} << age : 0;
+        // One without a head is all body, whatever was asked.
+        const bool is_paired = age < pipeline_limit && !message().head().empty();
+        const uint64_t request = is_paired ? uint64_t{1} << age : 0;
         message().transaction = _side.messages;
         _side.messages += !message().is_interim();
         _reader->opens_tunnel = status == 101 || (status / 100 == 2 && (_flow._connects & request));

@@ -17,6 +17,7 @@ struct HttpBody {
     /// Never empty. `offset` counts within the decoded body, and `gap` is what was lost of it.
     Chunk chunk;
     uint64_t stream_end = 0; ///< the stream offset just past the bytes that it came from
+    bool verbatim = false;   ///< the whole body is as it stands in the stream
 };
 
 struct HttpEnd {

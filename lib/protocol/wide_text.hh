@@ -17,6 +17,7 @@ class WideText {
     std::string_view settle();
     /// Passes over lost bytes, after `settle`.
     void skip(uint64_t count) { _position += count; }
+    bool is_wide() const { return _width != 1; }
 
   private:
     void set_form(uint8_t width, bool big_endian);

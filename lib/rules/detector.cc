@@ -42,8 +42,7 @@ Ends ends_of(const Occasion &occasion) {
 
 struct Detector::Round {
     Inquiry &inquiry;
-    const Views &views;
-    const Views *earlier;
+    const Readings &readings;
     Trust trust;
     const Occasion &occasion;
     bool waiting = false;
@@ -143,14 +142,17 @@ bool Detector::may_block(const Inquiry &inquiry) const {
                                   });
 }
 
-bool Detector::decide(Inquiry &inquiry, const Views &views, const Views *earlier, Trust trust,
+bool Detector::decide(Inquiry &inquiry, const Readings &readings, Trust trust,
                       const Occasion &occasion) {
-    Round round{inquiry, views, earlier, trust, occasion};
+    Round round{inquiry, readings, trust, occasion};
     inquiry.last_cost = 0;
     for (Candidate &candidate : inquiry.candidates)
         if (candidate.state == State::pending && index()[candidate.rule].changes_bits)
             evaluate(candidate, round);
-    const bool bits_may_change = !_queue.empty();
+    // If the other side changes them, that must not bring back what has gone by here.
+    const bool is_interrupted = occasion.event.direction != occasion.direction &&
+                                readings.own[Buffer::raw].edge == Edge::open;
+    const bool bits_may_change = !_queue.empty() || is_interrupted;
     for (Candidate &candidate : inquiry.candidates) {
         const Rule &rule = index()[candidate.rule];
         if (candidate.state != State::pending || rule.changes_bits)
@@ -186,14 +188,7 @@ void Detector::evaluate(Candidate &candidate, Round &round) {
     // A connection that was picked up is established once its other end answers.
     if (rule.header.established == true && !has_state(rule.header, round.occasion.event.flow))
         return;
-    Match match = metered_match(candidate, round.views, round.inquiry);
-    const bool began_earlier = rule.fast && candidate.lead.source == Source::wire &&
-                               candidate.lead.from < round.views[Buffer::raw].at;
-    if (round.earlier && began_earlier && match.outcome < Outcome::provisional)
-        if (const Match longer = metered_match(candidate, *round.earlier, round.inquiry);
-            longer.outcome > match.outcome)
-            match = longer;
-
+    const Match match = best_match(candidate, round);
     const bool is_trusted =
         round.trust == Trust::all || (round.trust == Trust::blockers && rule.blocks());
     candidate.may_carry = match.outcome == Outcome::not_yet && rule.monotone && rule.fast;
@@ -213,6 +208,23 @@ void Detector::evaluate(Candidate &candidate, Round &round) {
         if (rule.blocks() && !round.inquiry.passed && bits_allow(rule, round.occasion.event))
             block(rule, round.occasion);
     }
+}
+
+/// The surest match and, of those, the first to be settled: the one that any cut would have found.
+Match Detector::best_match(const Candidate &candidate, const Round &round) {
+    const auto &[own, turn, earlier] = round.readings;
+    Match best = metered_match(candidate, own, round.inquiry);
+    const auto consider = [&](const Views &views) {
+        const Match match = metered_match(candidate, views, round.inquiry);
+        if (std::tie(match.outcome, best.settled) > std::tie(best.outcome, match.settled))
+            best = match;
+    };
+    if (turn)
+        consider(*turn);
+    if (earlier && index()[candidate.rule].fast && candidate.lead.source == Source::wire &&
+        candidate.lead.from < (turn ? *turn : own)[Buffer::raw].at)
+        consider(*earlier);
+    return best;
 }
 
 Match Detector::metered_match(const Candidate &candidate, const Views &views, Inquiry &inquiry) {

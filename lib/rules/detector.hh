@@ -83,10 +83,9 @@ class Detector {
     /// the position `old` has had its chance.
     void collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
                  uint64_t old = 0);
-    /// Evaluates the pending candidates, and acts on matches in the order of the stream. `earlier`
-    /// also has the turns before. Returns whether a provisional match was left waiting.
-    bool decide(Inquiry &inquiry, const Views &views, const Views *earlier, Trust trust,
-                const Occasion &occasion);
+    /// Evaluates the pending candidates, and acts on matches in the order of the stream. Returns
+    /// whether a provisional match was left waiting.
+    bool decide(Inquiry &inquiry, const Readings &readings, Trust trust, const Occasion &occasion);
     /// Hands what is left of its credit to the reserve.
     void settle(Inquiry &inquiry);
     /// Whether a pending candidate would stop this packet.
@@ -102,6 +101,7 @@ class Detector {
     };
 
     void evaluate(Candidate &candidate, Round &round);
+    Match best_match(const Candidate &candidate, const Round &round);
     Match metered_match(const Candidate &candidate, const Views &views, Inquiry &inquiry);
     bool comes_later(const Queued &a, const Queued &b) const;
     bool bits_allow(const Rule &rule, const Event &event) const;

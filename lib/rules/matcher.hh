@@ -17,11 +17,11 @@ struct Lead {
 
 struct Match {
     enum class Outcome : uint8_t {
-        no,          ///< whatever bytes follow
-        not_yet,     ///< more bytes may make it match
+        no,      ///< whatever bytes follow
+        not_yet, ///< more bytes may make it match
+        over_limit,
         provisional, ///< it matches if no more bytes follow
-        yes,         ///< whatever bytes follow
-        over_limit
+        yes          ///< whatever bytes follow
     };
     Outcome outcome;
     uint64_t end = 0;     ///< the stream offset just past the last byte that it needed

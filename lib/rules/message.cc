@@ -30,7 +30,9 @@ void Head::assign(const HttpMessage &message) {
     }
     for (size_t at = 0; at < parts.size(); ++at)
         _parts[first_part + at] = {_copy.data() + places[at], parts[at].size()};
+    _begin = message.begin;
     _end = message.head_end();
+    _present = true;
     _is_request = message.is_request();
 }
 
@@ -40,13 +42,13 @@ void Head::show(Views &views) const {
     views.head_end = _end;
 }
 
-void Message::show(Views &views, uint64_t start, Edge wire_edge, Edge body_edge,
-                   bool http_possible) const {
-    const View raw = wire.view(start, wire_edge);
+void Message::show(Views &views, uint64_t start, const Horizon &horizon, bool http_possible) const {
+    View raw = wire.view(start, horizon.wire);
+    raw.bytes = raw.bytes.first(horizon.end - std::min(horizon.end, raw.at));
     const View absent{{}, 0, 0, Edge::closed};
-    const View awaited{{}, 0, 0, wire_edge};
-    const View content = body == Body::on_wire   ? wire.view(body_origin, wire_edge)
-                         : body == Body::decoded ? decoded.view(body_origin, body_edge)
+    const View awaited{{}, 0, 0, horizon.wire};
+    const View content = body == Body::on_wire   ? wire.view(body_origin, horizon.wire)
+                         : body == Body::decoded ? decoded.view(body_origin, horizon.body)
                                                  : awaited;
     views[Buffer::raw] = raw;
     if (head.present()) {
@@ -59,7 +61,7 @@ void Message::show(Views &views, uint64_t start, Edge wire_edge, Edge body_edge,
               http_possible ? awaited : absent);
     views[Buffer::client_body] = http_possible ? awaited : absent;
     // Where there is no file, Snort reads the payload. That must wait while it may be a head.
-    const bool may_be_head = http_possible && wire_edge == Edge::open;
+    const bool may_be_head = http_possible && horizon.wire == Edge::open;
     views[Buffer::file] = body == Body::decoded ? content : may_be_head ? awaited : raw;
 }
 

@@ -12,19 +12,29 @@ namespace weir::rules {
 class Head {
   public:
     void assign(const HttpMessage &message);
-    void clear() { _end = 0; }
+    void clear() { _present = false; }
     void show(Views &views) const;
 
     Bytes operator[](Buffer buffer) const { return _parts[static_cast<size_t>(buffer)]; }
-    bool present() const { return _end != 0; }
+    bool present() const { return _present; }
+    uint64_t begin() const { return _begin; }
     bool is_request() const { return _is_request; }
     size_t footprint() const { return _copy.capacity(); }
 
   private:
     std::array<Bytes, buffer_count> _parts;
     std::vector<uint8_t> _copy;
+    uint64_t _begin = 0;
     uint64_t _end = 0;
+    bool _present = false;
     bool _is_request = false;
+};
+
+/// How far a message is read, and what follows.
+struct Horizon {
+    Edge wire;
+    Edge body;
+    uint64_t end = UINT64_MAX; ///< a position in `wire`
 };
 
 struct Message {
@@ -34,7 +44,7 @@ struct Message {
     Inquiry inquiry;
     Window wire{Source::wire};
     Window decoded{Source::decoded};
-    uint64_t origin = 0;         ///< where it starts in `wire`
+    uint64_t origin = 0;         ///< where it starts in `wire`, with stray bytes before a head
     uint64_t earlier_origin = 0; ///< where the turns that it may continue start
     uint64_t body_origin = 0;    ///< where the body starts in its window
     Body body = Body::none;
@@ -44,9 +54,8 @@ struct Message {
     Head head;
     AttachmentReader attachments;
 
-    /// `start` is `origin` or `earlier_origin`. Where HTTP is `possible`, a head may yet come.
-    void show(Views &views, uint64_t start, Edge wire_edge, Edge body_edge,
-              bool http_possible) const;
+    /// Shows `wire` from the position `start`. Where HTTP is `possible`, a head may yet come.
+    void show(Views &views, uint64_t start, const Horizon &horizon, bool http_possible) const;
     size_t footprint() const;
 };
 

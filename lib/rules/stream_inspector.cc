@@ -19,6 +19,8 @@ void StreamInspector::handle(const Event &event, Control &control) {
             side(opposite(event.direction)).yield();
         side(event.direction).receive();
     } else if (event.kind == EventKind::close) {
+        if (state.messages[opposite(event.direction)])
+            side(opposite(event.direction)).settle_bits();
         side(event.direction).close();
     } else {
         for (const Direction direction : {to_server, to_client})
@@ -88,17 +90,14 @@ void StreamInspector::Side::yield() {
     if (!is_open())
         return;
     Message &message = *_message;
-    if (speaks_http()) {
-        if (!message.waits && bits_await_head()) // the answer may test them
-            decide(Edge::open, Edge::open);
-        return;
-    }
+    if (speaks_http())
+        return settle_bits();
     if (message.wire.ends_line())
         return finish(Edge::closed);
 
     // A sender must not be able to hide a pattern by pausing in the middle for an answer.
     scan();
-    decide(Edge::paused, Edge::paused);
+    decide({Edge::paused, Edge::paused});
     message.wire.keep_last(carry);
     message.decoded.restart(0);
     std::vector<Candidate> &candidates = message.inquiry.candidates;
@@ -113,23 +112,33 @@ void StreamInspector::Side::yield() {
     _owner._messages.keep(ticket());
 }
 
+void StreamInspector::Side::settle_bits() {
+    if (is_open() && !_message->waits && uses_bits())
+        decide({Edge::open, Edge::open});
+}
+
 void StreamInspector::Side::lose_patience() {
     if (is_open())
-        decide(Edge::open, Edge::open, Detector::Trust::all);
+        decide({Edge::open, Edge::open}, Detector::Trust::all);
 }
 
 void StreamInspector::Side::on_head(const HttpMessage &head) {
-    take(head.begin);
-    if (_message && (_message->wire.end() == head.begin || _message->head.present()))
+    if (_message && _message->head.present()) { // the parser has evicted it
+        take(head.begin);
         finish(Edge::closed);
+    }
+    // Its bytes go in first, as they do when it comes in pieces.
+    take(head.head_end());
     open();
     Message &message = *_message;
+    if (message.origin == message.wire.end()) { // none of them is in view
+        message.earlier_origin = std::min(message.earlier_origin, head.begin);
+        message.origin = head.begin;
+    }
     if (message.origin != head.begin) {
-        if (!message.waits && bits_await_head()) // the bytes before the head now go out of view
-            decide(Edge::open, Edge::open);
+        decide_stray_bytes(head.begin);
         revive_candidates();
     }
-    message.origin = message.earlier_origin = head.begin;
     message.body_origin = head.head_end();
     message.body = Message::Body::none;
     message.has_mail = false;
@@ -144,10 +153,7 @@ void StreamInspector::Side::on_body(const HttpMessage &head, const HttpBody &bod
     const Bytes bytes = body.chunk.bytes;
     const uint64_t position = message.body_origin + body.chunk.offset;
     if (message.body == Message::Body::none) {
-        const Chunk &chunk = _occasion.event.chunk;
-        const bool is_plain = position >= chunk.offset &&
-                              bytes.data == chunk.bytes.after(position - chunk.offset).data;
-        message.body = is_plain ? Message::Body::on_wire : Message::Body::decoded;
+        message.body = body.verbatim ? Message::Body::on_wire : Message::Body::decoded;
         message.decoded.restart(position);
     }
     if (message.body == Message::Body::on_wire)
@@ -189,7 +195,7 @@ void StreamInspector::Side::take_mail(uint64_t until) {
         if (message.attachments.in_part() == (message.body == Message::Body::decoded))
             continue;
         scan();
-        decide(Edge::open, Edge::closed);
+        decide({Edge::open, Edge::closed});
         move_on(message.decoded, 0);
         revive_candidates();
         message.decoded.restart(_rest.offset);
@@ -204,7 +210,7 @@ void StreamInspector::Side::add(Window &window, Bytes bytes) {
         if (window.room() == 0) {
             scan();
             const bool is_wire = window.source() == Source::wire;
-            decide(is_wire ? Edge::cut : Edge::open, is_wire ? Edge::open : Edge::cut);
+            decide({is_wire ? Edge::cut : Edge::open, is_wire ? Edge::open : Edge::cut});
             move_on(window, Window::overlap);
         }
         const Bytes part = bytes.first(window.room());
@@ -215,7 +221,7 @@ void StreamInspector::Side::add(Window &window, Bytes bytes) {
 
 void StreamInspector::Side::skip_gap(Window &window, uint64_t position) {
     scan();
-    decide(Edge::cut, Edge::cut);
+    decide({Edge::cut, Edge::cut});
     move_on(window, 0);
     window.restart(position);
 }
@@ -251,7 +257,7 @@ void StreamInspector::Side::finish(Edge edge) {
         return;
     if (_message->open) {
         scan();
-        decide(edge, edge);
+        decide({edge, edge});
     }
     _detector.settle(_message->inquiry);
     _message->wire.restart(0);

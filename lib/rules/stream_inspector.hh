@@ -36,6 +36,7 @@ class StreamInspector {
     Shelf<Message> _messages;
     PerFlow<FlowState> _flows;
     Views _views;
+    Views _turn_views;
     Views _earlier_views;
     std::vector<uint8_t> _attachment;
     RuleCounters &_counters;

@@ -25,19 +25,33 @@ void StreamInspector::Side::enlist() {
     _detector.begin(_message->inquiry, _occasion);
 }
 
-void StreamInspector::Side::decide(Edge wire_edge, Edge body_edge, Detector::Trust trust) {
+void StreamInspector::Side::decide(const Horizon &horizon, Detector::Trust trust) {
     Message &message = *_message;
     if (!message.inquiry.active)
         return;
-    const bool http_possible = !_state.http.foreign(_occasion.direction) && !message.has_mail;
-    const bool continues = message.earlier_origin != message.origin;
-    message.show(_owner._views, message.origin, wire_edge, body_edge, http_possible);
-    if (continues)
-        message.show(_owner._earlier_views, message.earlier_origin, wire_edge, body_edge,
-                     http_possible);
-    if (_detector.decide(message.inquiry, _owner._views,
-                         continues ? &_owner._earlier_views : nullptr, trust, _occasion))
+    const auto shown = [&](Views &views, uint64_t start) {
+        message.show(views, start, horizon, !_state.http.foreign(_occasion.direction));
+        return &views;
+    };
+    // Until a head is whole, rules read from the origin and may fire. So they go on reading from
+    // there too, or else alerts would depend on whether the head came in one segment.
+    const uint64_t start = message.head.present() ? message.head.begin() : message.origin;
+    Readings readings{*shown(_owner._views, start)};
+    if (message.origin != start)
+        readings.turn = shown(_owner._turn_views, message.origin);
+    if (message.earlier_origin != message.origin)
+        readings.earlier = shown(_owner._earlier_views, message.earlier_origin);
+    if (_detector.decide(message.inquiry, readings, trust, _occasion))
         _occasion.control.set_timer(patience);
+}
+
+/// What precedes a head is first read alone, as if the message ended there.
+void StreamInspector::Side::decide_stray_bytes(uint64_t end) {
+    if (end <= std::max(_message->origin, _message->wire.begin()))
+        return;
+    scan();
+    revive_candidates();
+    decide({Edge::closed, Edge::closed, end});
 }
 
 // Each round starts over, so tiny segments would make the cost quadratic. A round waits until the
@@ -49,18 +63,20 @@ void StreamInspector::Side::decide_so_far() {
         return;
     // HTTP says where a message ends. Elsewhere this segment may be its last, and cannot wait.
     if (_detector.may_block(inquiry))
-        decide(Edge::open, Edge::open,
+        decide({Edge::open, Edge::open},
                speaks_http() ? Detector::Trust::none : Detector::Trust::blockers);
     else if (!_message->waits && inquiry.credit >= 2 * inquiry.last_cost && !bits_await_head())
-        decide(Edge::open, Edge::open);
+        decide({Edge::open, Edge::open});
     else
         _occasion.control.set_timer(patience);
 }
 
 /// Matches in the parts of a head come first, so no flowbit is used while one may be arriving.
 bool StreamInspector::Side::bits_await_head() const {
-    if (_message->head.present() || _state.http.foreign(_occasion.direction))
-        return false;
+    return !_message->head.present() && !_state.http.foreign(_occasion.direction) && uses_bits();
+}
+
+bool StreamInspector::Side::uses_bits() const {
     const std::vector<Candidate> &candidates = _message->inquiry.candidates;
     return std::any_of(candidates.begin(), candidates.end(), [&](const Candidate &candidate) {
         return candidate.state == Candidate::State::pending &&

@@ -15,6 +15,8 @@ class StreamInspector::Side final : private HttpHandler {
     void close();
     /// The other side has begun to send.
     void yield();
+    /// The other side is about to test or change flowbits, while this message goes on.
+    void settle_bits();
     /// Nothing has come for a while, so what has come is taken to be all.
     void lose_patience();
 
@@ -35,9 +37,11 @@ class StreamInspector::Side final : private HttpHandler {
     // stream_rounds.cc
     void scan();
     void scan_head();
-    void decide(Edge wire_edge, Edge body_edge, Detector::Trust trust = Detector::Trust::none);
+    void decide(const Horizon &horizon, Detector::Trust trust = Detector::Trust::none);
     void decide_so_far();
+    void decide_stray_bytes(uint64_t end);
     bool bits_await_head() const;
+    bool uses_bits() const;
     void move_on(Window &window, size_t kept);
     void revive_candidates();
 

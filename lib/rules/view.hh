@@ -36,4 +36,11 @@ struct Views {
     const View &operator[](Buffer buffer) const { return buffers[static_cast<size_t>(buffer)]; }
 };
 
+/// One message, from each place that may count as its start. A rule needs to match in only one.
+struct Readings {
+    const Views &own;
+    const Views *turn = nullptr;    ///< from where its bytes began, if its head begins elsewhere
+    const Views *earlier = nullptr; ///< with the turns that it may continue
+};
+
 } // namespace weir::rules

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from support.captures import Record, frames_of, pcap
+from support.connection import Connection
 from support.host import ROOT, Host, json_lines
 from support.monitor import REQUIRE, pick
 from support.snort import Snort, configure
@@ -33,6 +34,24 @@ class Inspected:
     @property
     def sids(self) -> list[int]:
         return pick(self.alerts, "alert.signature_id")
+
+
+def rules(*options: str, action: str = "alert", protocol: str = "tcp") -> str:
+    """A rule for each, with sids from 1."""
+    lines = (
+        f"{action} {protocol} any any -> any any ({o} sid:{n};)\n" for n, o in enumerate(options, 1)
+    )
+    return "".join(lines)
+
+
+def talk(*turns: bytes, size: int = 1400, c: Connection | None = None) -> list[bytes]:
+    """A whole connection in which the client and the server speak in turn."""
+    c = c or Connection()
+    frames = c.handshake()
+    for number, data in enumerate(turns):
+        end = c.server if number % 2 else c.client
+        frames += [end.send(data[at : at + size]) for at in range(0, len(data), size)]
+    return frames + c.close()
 
 
 def inspect(

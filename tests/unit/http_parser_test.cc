@@ -94,6 +94,10 @@ TEST(Http, VersionZeroNineHasNoResponseHead) {
     EXPECT_EQ(parsed({client("GET /a\r\n"), server("Hello\nthere")}),
               "<0 GET /a>$<0 >Hello\nthere$");
     EXPECT_EQ(parsed({client("GET /a\r\n"), server(ok("A"))}), "<0 GET /a>$<0 200>A$");
+    EXPECT_EQ(parsed({client("HEAD / HTTP/1.1\n\nGET /a\n"), server("Hello")}),
+              "<0 HEAD />$<1 GET /a>$<0 >Hello$");
+    EXPECT_EQ(parsed({get(), client("GET /a\n"), server(ok("A") + "See HTTP/1.1 200 OK\n\n")}),
+              "<0 GET />$<1 GET /a>$<0 200>A$<1 >See HTTP/1.1 200 OK\n\n$");
 }
 
 TEST(Http, OtherProtocolsAreForeignAndNoFault) {
