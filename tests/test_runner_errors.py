@@ -42,6 +42,8 @@ def refusal(weir, *arguments, **keywords):
         ("define($A 1, $A 2)", "$A is defined twice"),
         ("f :: FromCapture($IN) -> Discard", "f :: FromCapture: $IN is not set; pass IN=..."),
         ('define($A $IN); Idle("$A")', "$IN is not set"),
+        ('define($A "$A $A"); Idle($A)', "$A is defined in terms of itself"),
+        ("define($A x$B, $B ${A}y); Idle($B)", "$B is defined in terms of itself"),
         ("define($A); Idle($A)", "'$A' expands to nothing"),
         ("Idle(${A[1]})", "expected ${NAME} or ${NAME-default}"),
         ("c :: Counter -> Discard", "c :: Counter: input 0 is not connected"),
@@ -157,6 +159,9 @@ def test_a_file_that_is_not_text(weir, content):
     assert "not a configuration in UTF-8 text" in refusal(weir, None, stdin=content)
 
 
+FIFTY_FOLD = "".join(f"define($V{n} {f'$V{n + 1}' * 50});" for n in range(5))
+
+
 def doubling(first, body):
     classes = (f"elementclass C{n + 1} {{ {body.replace('C', f'C{n}')} }}" for n in range(40))
     return f"elementclass C0 {{ {first} }}" + "".join(classes)
@@ -169,7 +174,7 @@ def doubling(first, body):
         pytest.param("Idle;" * 10_001, "more than 10000 elements", id="elements"),
         pytest.param(doubling("Idle", "C; C") + "C40", "more than 10000 elements", id="doubled"),
         pytest.param(doubling("$a |", "$a | C($a$a)") + "C40(x)", "16 MiB", id="arguments"),
-        pytest.param("define($A " + "$A" * 50 + "); Idle($A)", "16 MiB", id="variables"),
+        pytest.param(FIFTY_FOLD + "define($V5 x); Idle($V0)", "16 MiB", id="variables"),
         pytest.param("{" * 100_000, "nested more than 64 deep", id="braces"),
         pytest.param("elementclass C {}" + "elementclass C { C }" * 64 + "C", "64 deep", id="uses"),
         pytest.param("Idle(" + "$(" * 999 + ")" * 1000, "nested more than 64", id="references"),

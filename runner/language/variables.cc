@@ -41,6 +41,17 @@ String Variables::expand(const Scope::Value &value, const Scope &scope, const St
     return result;
 }
 
+String Variables::expand_variable(const String &name, const Scope::Value &value, const Scope &scope,
+                                  const String &where, int depth) {
+    if (value.lenient)
+        return expand(value, scope, where, depth);
+    if (!_open.insert(&value).second)
+        refuse(where, "$" + name + " is defined in terms of itself");
+    String result = expand(value, scope, where, depth);
+    _open.erase(&value);
+    return result;
+}
+
 std::optional<String> Variables::resolve(const Reference &reference, bool lenient,
                                          const Scope &scope, const String &where, int depth) {
     const char *end = reference.name.end();
@@ -57,7 +68,7 @@ std::optional<String> Variables::resolve(const Reference &reference, bool lenien
     _used.insert(name);
     for (const Scope *visible = &scope; visible; visible = visible->outer)
         if (const auto found = visible->values.find(name); found != visible->values.end())
-            return expand(found->second, scope, where, depth + 1);
+            return expand_variable(name, found->second, scope, where, depth + 1);
     if (has_default)
         return String(name_end + 1, end);
     // `$(name)` may be a handler, which DriverManager reads later.

@@ -31,12 +31,15 @@ class Variables {
 
   private:
     String expand(const Scope::Value &value, const Scope &scope, const String &where, int depth);
+    String expand_variable(const String &name, const Scope::Value &value, const Scope &scope,
+                           const String &where, int depth);
     std::optional<String> resolve(const Reference &reference, bool lenient, const Scope &scope,
                                   const String &where, int depth);
 
     Unset _unset;
     size_t _bytes = 0;
     std::set<String> _used;
+    std::set<const Scope::Value *> _open; ///< definitions that are being expanded
 };
 
 } // namespace runner
