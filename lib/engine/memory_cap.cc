@@ -72,8 +72,19 @@ void MemoryCap::look(uint64_t packets) {
     _next_buffered = _published + allowance;
 }
 
+// An engine that took all of the excess on itself, or one that the flood has passed by, would give
+// up honest streams while others still held the flood's.
+uint64_t MemoryCap::own_part(uint64_t excess) const {
+    const uint64_t all = _gauge->buffered;
+    if (_published >= all)
+        return excess;
+    return _published < all / _threads / 2 ? 0 : __uint128_t{excess} * _published / all;
+}
+
 uint64_t MemoryCap::relieve(uint64_t resident) {
-    _engine.shed(resident - percent(buffer_limit - 1), percent(reserve_of_each_kind) / _threads);
+    const uint64_t excess = resident - percent(buffer_limit - 1);
+    _engine.shed(resident > _cap ? excess : own_part(excess),
+                 percent(reserve_of_each_kind) / _threads);
     resident = trimmed();
     if (resident <= _cap)
         return resident;

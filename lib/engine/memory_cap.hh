@@ -47,6 +47,7 @@ class MemoryCap {
     uint64_t percent(uint64_t share) const { return _cap / 100 * share; }
     void publish(uint64_t buffered);
     uint64_t trimmed();
+    uint64_t own_part(uint64_t excess) const;
     uint64_t relieve(uint64_t resident);
 
     uint64_t _cap;

@@ -95,6 +95,22 @@ TEST_F(Cap, HistoryGoesFirstThenFragmentsThenHolesThenFlows) {
     EXPECT_EQ(order, "h f o e! ");
 }
 
+TEST_F(Cap, EnginesGiveWayByWhatEachHolds) {
+    options.threads = 2;
+    Rig flooded({}, options, plan);
+    Rig calm({}, options, plan);
+    send_holes(flooded, 100, 200);
+    send_holes(calm, 100, 2);
+    linger(flooded);
+    linger(calm);
+
+    gauge->other = 94 * percent - gauge->buffered;
+    linger(calm);
+    linger(flooded);
+    EXPECT_EQ(calm.engine->counters().of(Anomaly::hold_limit), 0U);
+    EXPECT_LE(gauge->resident(), 92 * percent);
+}
+
 TEST_F(Cap, MemoryThatDoesNotComeBackCostsNoFurtherFlows) {
     Rig rig({}, options, plan);
     for (uint16_t port = 1; port <= 200; ++port)
