@@ -18,11 +18,20 @@ constexpr Time ring_delay = 20 * millisecond;
     return own;
 }
 
+bool reads_payloads(const Options &options, const Plan &plan) {
+    const auto takes_data = [](const Plan::Node &node) {
+        return (node.subscription.events | node.subscription.also).meets(EventKind::data);
+    };
+    return options.decode.verify_checksums ||
+           std::any_of(plan.nodes().begin(), plan.nodes().end(), takes_data);
+}
+
 } // namespace
 
 ChainThread::ChainThread(const ChainSettings &settings, const Options &options, const Plan &plan,
                          int thread)
-    : _settings(settings), _follower(options.follower), _id_bits(uint64_t{options.thread} << 56),
+    : _settings(settings), _follower(options.follower),
+      _reads_payloads(reads_payloads(options, plan)), _id_bits(uint64_t{options.thread} << 56),
       _engine(options, plan), _timer(settings.classifier) {
     _timer.initialize(settings.classifier);
     _timer.move_thread(thread);
@@ -54,6 +63,8 @@ inline void ChainThread::process(PacketBatch *batch, PacketList &passed, PacketL
             for (size_t i = 0; i < count; ++i)
                 positions[i] = anno::position(*packets[i]);
             _follower->expect(positions.data());
+            if (_reads_payloads)
+                _follower->fetch_ahead(frames.data(), count);
         }
         _engine.process(frames.data(), outcomes.data(), count);
         const Frame *edited = _engine.edited().data();

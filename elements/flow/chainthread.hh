@@ -66,6 +66,7 @@ class alignas(64) ChainThread {
 
     const ChainSettings _settings;
     Follower *_follower;
+    bool _reads_payloads;
     uint64_t _id_bits; ///< that name this engine in a flow ID
     Engine _engine;
     Slice _slice{};

@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "sharedfeed.hh"
+#include <tuple>
 #include "../base/support.hh"
 #include "../flow/flowclassifier.hh"
 #include "flow/flow_index.hh"
@@ -30,6 +31,15 @@ void prefetch(const std::vector<T> &items) {
         prefetch_line(&items[at]);
 }
 
+/// Another core may have read them. Prefetches would be dropped, since most miss the TLB.
+void load_headers(Bytes frame) {
+    if (frame.empty())
+        return;
+    const volatile uint8_t *bytes = frame.data;
+    std::ignore = +bytes[0];
+    std::ignore = +bytes[std::min<size_t>(frame.size, 54) - 1];
+}
+
 std::vector<FlowClassifier *> chains_behind(const Element &source) {
     std::vector<FlowClassifier *> chains;
     for (FlowClassifier *chain : elements_of<FlowClassifier>(source, "FlowClassifier"))
@@ -53,16 +63,28 @@ DecodeOptions decoding_of(const std::vector<FlowClassifier *> &chains) {
     return first;
 }
 
+/// The lowest in the graph, since each is for the whole process; 0 if there is none.
+uint64_t memory_cap_around(const Element &source) {
+    uint64_t lowest = 0;
+    for (FlowClassifier *chain : elements_of<FlowClassifier>(source, "FlowClassifier"))
+        if (const uint64_t cap = chain->chain_options().memory_cap; cap != 0)
+            lowest = lowest == 0 ? cap : std::min(lowest, cap);
+    return lowest;
+}
+
 } // namespace
 
 SharedFeed::SharedFeed(SourceElement &source, capture::Timeline &timeline)
     : _source(source), _chains(chains_behind(source)),
-      _dealer(timeline, source.lanes(), decoding_of(_chains)), _lanes(source.lanes()) {}
+      _dealer(timeline, source.lanes(), decoding_of(_chains), memory_cap_around(source)),
+      _lanes(source.lanes()) {}
 
 Supply SharedFeed::run() {
     const unsigned lane = _source.lane();
     const uint64_t progress = _dealer.progress();
-    if (const capture::Block *block = _dealer.next(lane)) {
+    if (_dealer.runs_low(lane) && read_ahead(lane)) {
+        wake_others();
+    } else if (const capture::Block *block = _dealer.next(lane)) {
         push(*block, lane);
         if (_dealer.release(lane))
             wake_others();
@@ -87,6 +109,11 @@ Dealer::Step SharedFeed::read(unsigned lane) {
     return _dealer.read(lane);
 }
 
+bool SharedFeed::read_ahead(unsigned lane) {
+    const Gate::Turn turn = take_turn();
+    return _dealer.read_ahead(lane);
+}
+
 void SharedFeed::push(const capture::Block &block, unsigned lane) {
     const std::vector<capture::Block::Card> &hand = block.hands[lane];
     prefetch(hand);
@@ -96,14 +123,14 @@ void SharedFeed::push(const capture::Block &block, unsigned lane) {
         chain->begin_block(block.stamps);
 
     for (size_t first = 0; first < hand.size(); first += _source.burst()) {
+        const size_t end = std::min(first + _source.burst(), hand.size());
+        for (size_t i = first; i < end; ++i)
+            load_headers(block.frame_of(hand[i]).bytes);
         PacketList batch;
         {
             const Gate::Turn turn = take_turn();
-            for (size_t i = first; i < std::min(first + _source.burst(), hand.size()); ++i) {
+            for (size_t i = first; i < end; ++i) {
                 const Frame frame = block.frame_of(hand[i]);
-                // Another core may have read it.
-                prefetch_line(frame.bytes.data);
-                prefetch_line(frame.bytes.data + 63);
                 ::Packet *packet = ::Packet::make(const_cast<uint8_t *>(frame.bytes.data),
                                                   frame.bytes.size, Loan::release, loan);
                 SourceElement::describe(*packet, frame);

@@ -30,6 +30,7 @@ class SharedFeed {
     };
 
     capture::Dealer::Step read(unsigned lane);
+    bool read_ahead(unsigned lane);
     void push(const capture::Block &block, unsigned lane);
     void wake_others();
     void idle(unsigned lane, uint64_t progress);

@@ -17,17 +17,14 @@ struct Block {
     struct Card {
         uint32_t offset; ///< from `base`
         uint32_t wire_length;
-        uint64_t size : 25;
-        uint64_t position : 23; ///< in the block
-        uint64_t link : 16;
+        uint32_t size;
+        uint32_t position; ///< in the block
+        uint16_t link;
     };
-    static_assert(max_record < 1 << 25);
 
     Frame frame_of(const Card &card) const {
-        return {{base + card.offset, card.size},
-                stamps[card.position],
-                card.wire_length,
-                static_cast<uint16_t>(card.link)};
+        return {
+            {base + card.offset, card.size}, stamps[card.position], card.wire_length, card.link};
     }
 
     const uint8_t *base = nullptr;
@@ -37,11 +34,13 @@ struct Block {
 };
 
 /// A thread that has no block to work on reads the next, so the least busy one does the reading.
-/// Several load parts of a plain file at once; only finding and steering the frames is done in turn.
+/// Several skim parts of a plain file at once; only finding and steering the frames is done in turn.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads off one cache line
 class Dealer {
   public:
-    Dealer(Timeline &timeline, unsigned threads, const DecodeOptions &decoding);
+    /// `memory_cap` is the process's, or 0. What is read ahead takes about 3% of it at most.
+    Dealer(Timeline &timeline, unsigned threads, const DecodeOptions &decoding,
+           uint64_t memory_cap);
 
     /// The block that `thread` has to work on; null if there is none yet.
     const Block *next(unsigned thread) const {
@@ -58,16 +57,26 @@ class Dealer {
     };
     /// Only thread 0 reads pipes and gzipped files, so only it is ever `waiting`.
     Step read(unsigned thread);
+    /// Whether `thread` should `read_ahead` before its next block. Threads that all ran out at once
+    /// would wait for each other to deal.
+    bool runs_low(unsigned thread) const {
+        const uint64_t dealt = _dealt;
+        return _is_mapped && _claimed == dealt && dealt - _cursors[thread].number <= low_water;
+    }
+    /// Like `read`, but only from a mapping. Returns whether it did.
+    bool read_ahead(unsigned thread);
     /// Changes whenever a thread that was held up may be so no longer.
     uint64_t progress() const { return _dealt + _released + _ended; }
     /// Whether the input has ended, and every thread has had all of it.
     bool finished() const { return _ended && _released == _dealt; }
 
   private:
+    static constexpr uint64_t low_water = 2; ///< blocks
+
     struct alignas(64) Slot {
         Block block;
         Bytes part;
-        bool loaded = false;
+        bool skimmed = false;
         std::atomic<unsigned> holders{0};
     };
     struct alignas(64) Cursor {
@@ -75,21 +84,27 @@ class Dealer {
         /// Scratch space, which stays in its own thread's cache.
         std::vector<Frame> frames;
         std::vector<uint8_t> threads;
+        Block draft;
     };
 
     std::unique_lock<std::mutex> lock();
+    bool has_room() const { return !_ended && _claimed - _released < _lead; }
+    bool read_part(unsigned thread, std::unique_lock<std::mutex> &turn);
     Step read_in_turn();
     void deal(Cursor &own);
 
     Timeline &_timeline;
+    bool _may_map;
+    uint64_t _lead; ///< in blocks: how far the fastest thread may get ahead
     std::vector<Cursor> _cursors;
     std::array<Slot, max_open_blocks> _slots;
     alignas(64) std::atomic<uint64_t> _dealt{0};
     std::atomic<uint64_t> _released{0};
+    std::atomic<uint64_t> _claimed{0};
     std::atomic<bool> _ended{false};
+    std::atomic<bool> _is_mapped{false}; ///< the last block was
 
     alignas(64) std::mutex _mutex; ///< for the timeline, and for all that follows
-    uint64_t _claimed = 0;
     Steering _steering;
 };
 

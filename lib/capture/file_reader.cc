@@ -93,8 +93,8 @@ void FileReader::append(Bytes part) {
 }
 
 std::shared_ptr<const void> FileReader::share() {
-    if (_input.window())
-        return _input.window();
+    if (!_input.windows().empty())
+        return std::make_shared<Input::Windows>(_input.windows());
     return std::shared_ptr<Chunk>(lend(), [](Chunk *chunk) { chunk->release(); });
 }
 

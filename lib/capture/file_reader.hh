@@ -36,6 +36,8 @@ class FileReader {
     Supply refill();
     /// A `refill` in steps, for several threads. See `Input`.
     Bytes reserve() { return _format && _fault.empty() ? _input.reserve() : Bytes{}; }
+    /// Only after the header has been read.
+    Outline outline() const { return _format->outline(); }
     void append(Bytes part);
     /// Keeps the bytes of every packet since the last `refill` or `append`.
     std::shared_ptr<const void> share();

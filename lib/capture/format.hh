@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "capture/skim.hh"
 #include "weir/packet.hh"
 
 namespace weir::capture {
@@ -32,6 +33,7 @@ class Format {
 
     /// Reads one record, the file's header included. `frame` is valid only after `packet`.
     virtual Record parse(Bytes bytes, Frame &frame) = 0;
+    virtual Outline outline() const = 0;
     const std::string &problem() const { return _problem; }
 
   protected:

@@ -15,8 +15,6 @@ namespace {
 
 constexpr std::string_view gzip_magic = "\x1f\x8b";
 constexpr int gzip_window_bits = MAX_WBITS + 16;
-constexpr size_t part_size = 512 << 10;
-constexpr ptrdiff_t window_size = 16 << 20;
 
 int open_descriptor(const std::string &path) {
     if (path == standard_input)
@@ -57,22 +55,25 @@ Bytes Input::reserve() {
     }
     if (!_mapping || _mapping->damaged() || _next_part + part_size > *_size)
         return {};
-    return {_mapping->data() + std::exchange(_next_part, _next_part + part_size), part_size};
+    return {_mapping->bytes().data + std::exchange(_next_part, _next_part + part_size), part_size};
 }
 
 void Input::append(Buffer &buffer, Bytes part) {
     buffer.extend_over(part);
     _position += part.size;
     const uint8_t *start = buffer.unread().data;
-    if (_window)
-        _window->end = start;
-    if (!_window || start - _window->begin >= window_size)
-        _window = std::make_shared<Window>(_mapping, start);
+    if (_windows.empty())
+        _windows.push_back(std::make_shared<Window>(_mapping, start));
+    while (_windows.back()->end() < part.end())
+        _windows.push_back(std::make_shared<Window>(_mapping, _windows.back()->end()));
+    while (_windows.front()->end() <= start)
+        _windows.erase(_windows.begin());
 }
 
 Supply Input::read(Buffer &buffer, size_t wanted) {
-    if (std::exchange(_window, nullptr)) {
+    if (!_windows.empty()) {
         buffer.come_home();
+        _windows.clear();
         lseek(descriptor(), static_cast<off_t>(_next_part), SEEK_SET);
     }
     if (_mapping && _mapping->damaged())

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "capture/buffer.hh"
 #include "capture/mapping.hh"
@@ -24,6 +25,9 @@ enum class Supply : uint8_t {
 /// Never blocks on a pipe.
 class Input {
   public:
+    static constexpr size_t part_size = 512 << 10;
+    using Windows = std::vector<std::shared_ptr<Window>>;
+
     /// If `path` cannot be opened, the first `read` ends with a fault.
     explicit Input(const std::string &path);
     ~Input();
@@ -34,13 +38,13 @@ class Input {
     Supply read(Buffer &buffer, size_t wanted);
 
     /// In place of `read`, for several threads: sets the next part of a plain file aside, for
-    /// `Mapping::load`. It is empty for a pipe, for gzip, and near the end. Call `read` again only
+    /// `skim`. It is empty for a pipe, for gzip, and near the end. Call `read` again only
     /// when every part has been appended.
     Bytes reserve();
     /// Takes the parts in the order of `reserve`.
     void append(Buffer &buffer, Bytes part);
-    /// Keeps the bytes of the part that was appended last; null if `read` came after it.
-    const std::shared_ptr<Window> &window() const { return _window; }
+    /// They keep what was unread after the last `append`. There are none if `read` came after it.
+    const Windows &windows() const { return _windows; }
 
     /// Why the input ended early; empty if it did not.
     const std::string &fault() const { return _fault; }
@@ -59,7 +63,7 @@ class Input {
     std::optional<uint64_t> _size; ///< of a regular file, when it was opened
     uint64_t _position = 0;
     std::shared_ptr<Mapping> _mapping;
-    std::shared_ptr<Window> _window;
+    Windows _windows;
     uint64_t _next_part = 0; ///< the offset of the next to reserve; 0 until the first
     std::string _fault;
 

@@ -7,7 +7,6 @@
 #include <atomic>
 #include <csignal>
 #include <mutex>
-#include <tuple>
 
 namespace weir::capture {
 
@@ -78,27 +77,22 @@ Mapping::~Mapping() {
     _region.size = 0;
 }
 
-const uint8_t *Mapping::data() const {
-    return _region.start;
+Bytes Mapping::bytes() const {
+    return {_region.start, _region.size};
 }
 
 bool Mapping::damaged() const {
     return _region.damaged;
 }
 
-void Mapping::load(Bytes part) {
-    constexpr size_t line_size = 64;
-    // Prefetches would be dropped where a page is not mapped yet.
-    const volatile uint8_t *bytes = part.data;
-    for (size_t at = 0; at < part.size; at += line_size)
-        std::ignore = +bytes[at];
+Window::Window(std::shared_ptr<Mapping> mapping, const uint8_t *inside)
+    : _mapping(std::move(mapping)) {
+    const Bytes whole = _mapping->bytes();
+    _bytes = whole.after((inside - whole.data) / size * size).first(size);
 }
 
-// Its neighbours may still use the pages at its ends.
 Window::~Window() {
-    uint8_t *first = page_of(begin + page_size - 1);
-    if (first < page_of(end))
-        madvise(first, page_of(end) - first, MADV_DONTNEED);
+    madvise(const_cast<uint8_t *>(_bytes.data), _bytes.size, MADV_DONTNEED);
 }
 
 } // namespace weir::capture

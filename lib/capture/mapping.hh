@@ -21,27 +21,33 @@ class Mapping {
     Mapping(const Mapping &) = delete;
     Mapping &operator=(const Mapping &) = delete;
 
-    const uint8_t *data() const;
+    Bytes bytes() const;
     /// Whether any page has been replaced by zeros.
     bool damaged() const;
-    /// Brings a part into the calling core's cache.
-    static void load(Bytes part);
 
   private:
     Region &_region;
 };
 
 /// A stretch of a mapping, whose pages leave the process when nothing points into it any more.
-struct Window {
-    Window(std::shared_ptr<Mapping> whole, const uint8_t *start)
-        : mapping(std::move(whole)), begin(start), end(start) {}
+class Window {
+  public:
+    /// The most that one fault maps.
+    static constexpr size_t huge_page = 2 << 20;
+    /// Whole huge pages, or part would come back with a neighbour. Giving one up stops every core.
+    static constexpr size_t size = 4 * huge_page;
+
+    /// The one that holds the byte at `inside`.
+    Window(std::shared_ptr<Mapping> mapping, const uint8_t *inside);
     ~Window();
     Window(const Window &) = delete;
     Window &operator=(const Window &) = delete;
 
-    std::shared_ptr<Mapping> mapping;
-    const uint8_t *begin;
-    const uint8_t *end;
+    const uint8_t *end() const { return _bytes.end(); }
+
+  private:
+    std::shared_ptr<Mapping> _mapping;
+    Bytes _bytes;
 };
 
 } // namespace weir::capture

@@ -72,10 +72,20 @@ Record Pcap::parse(Bytes bytes, Frame &frame) {
         return {Record::partial, size};
 
     frame.bytes = {bytes.data + _record_header, captured};
-    frame.time = u32(bytes, 0) * second + u32(bytes, 4) * _tick;
+    _last_second = u32(bytes, 0);
+    frame.time = _last_second * second + u32(bytes, 4) * _tick;
     frame.wire_length = std::max(wire, captured);
     frame.link = _link;
     return {Record::packet, size};
+}
+
+// The upper half of the seconds changes once in 18 hours.
+Outline Pcap::outline() const {
+    const auto high = static_cast<char>(_last_second >> 24);
+    const auto low = static_cast<char>(_last_second >> 16);
+    const auto header = static_cast<uint8_t>(_record_header);
+    return big_endian() ? Outline{{high, low}, 0, 8, header, true}
+                        : Outline{{low, high}, 2, 8, header, false};
 }
 
 } // namespace weir::capture

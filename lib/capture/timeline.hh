@@ -17,6 +17,7 @@ class Timeline {
     Chunk *lend() { return _reader->lend(); }
     Supply refill();
     Bytes reserve() { return _reader->reserve(); }
+    Outline outline() const { return _reader->outline(); }
     void append(Bytes part) { _reader->append(part); }
     std::shared_ptr<const void> share() { return _reader->share(); }
     /// What to wait on after `Supply::waiting`. Any `refill` may close it.

@@ -3,11 +3,19 @@
 #include <algorithm>
 #include <utility>
 
+#include "flow/flow_index.hh"
+
 namespace weir {
 
 void Follower::begin_block(const std::vector<Time> &stamps) {
     _stamps = stamps.data();
     _size = stamps.size();
+}
+
+// The processor's own prefetcher takes over after a few lines.
+void Follower::fetch(Bytes bytes) {
+    for (size_t at = 64; at < std::min<size_t>(bytes.size, 384); at += 64)
+        prefetch_line(bytes.data + at);
 }
 
 void Follower::end_block() {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "weir/flow.hh"
+#include "weir/packet.hh"
 #include "weir/per_flow.hh"
 
 namespace weir {
@@ -31,9 +32,16 @@ class alignas(64) Follower {
     void begin_block(const std::vector<Time> &stamps);
     /// Where in the block the frames lie that the engine is about to get.
     void expect(const uint32_t *positions) { _expected = positions; }
+    /// Has each of those frames fetched from memory during the work on the one before it.
+    void fetch_ahead(const Frame *frames, size_t count) {
+        _unfetched = frames + 1;
+        _frames_end = frames + count;
+    }
     /// Calls `observe` with the times of the other engines' frames before the next expected one.
     template <typename Observe>
     void catch_up(Observe &&observe) {
+        if (_unfetched < _frames_end)
+            fetch(_unfetched++->bytes);
         pass_to(*_expected++, observe);
         _position += _position < _size;
     }
@@ -78,11 +86,14 @@ class alignas(64) Follower {
         for (position = std::min(position, _size); _position < position; ++_position)
             observe(_stamps[_position]);
     }
+    static void fetch(Bytes bytes);
     void collect(std::vector<Birth> &births);
 
     Lockstep &_lockstep;
     const Time *_stamps = nullptr;
     const uint32_t *_expected = nullptr;
+    const Frame *_unfetched = nullptr;
+    const Frame *_frames_end = nullptr;
     uint32_t _size = 0;
     uint32_t _position = 0;
     uint64_t _block = 0;     ///< the present one, or else the next

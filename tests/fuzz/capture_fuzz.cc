@@ -11,7 +11,7 @@ namespace {
 
 using namespace capture::test;
 
-capture::test::Outcome read(const File &file, size_t chunk_size) {
+capture::test::Outcome read(const File &file, Bytes input, size_t chunk_size) {
     capture::FileReader reader("/proc/self/fd/" + std::to_string(file.get()), chunk_size);
     capture::test::Outcome outcome;
     if (!reader.read_header()) { // the guess at what the file is instead may vary
@@ -20,6 +20,7 @@ capture::test::Outcome read(const File &file, size_t chunk_size) {
     }
     EXPECT_EQ(drain(reader, outcome.frames), capture::Supply::ended);
     outcome.fault = reader.fault();
+    EXPECT_LE(capture::skim(input, reader.outline()), input.size);
     return outcome;
 }
 
@@ -48,8 +49,9 @@ void run(std::string_view input) {
     ASSERT_EQ(pwrite(file.get(), input.data(), input.size(), 0), ssize_t(input.size()));
     ASSERT_EQ(ftruncate(file.get(), input.size()), 0);
 
-    const auto whole = read(file, 8192);
-    const auto pieces = read(file, 64 + input.size() % 64);
+    const Bytes bytes{reinterpret_cast<const uint8_t *>(input.data()), input.size()};
+    const auto whole = read(file, bytes, 8192);
+    const auto pieces = read(file, bytes, 64 + input.size() % 64);
     EXPECT_EQ(whole.frames, pieces.frames);
     EXPECT_EQ(whole.fault, pieces.fault);
     for (const Copy &frame : whole.frames) {

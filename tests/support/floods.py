@@ -22,7 +22,7 @@ COUNTERS = ("packets", "orphans", "fragments", "flows", "evicted", "hold_limit",
 GRAPH = (
     REQUIRE
     + """
-FromCapture(-, STOP true)
+FromCapture($IN, STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier(MEMORY $MEMORY, CAPACITY 100000000, FRAGMENT_MEMORY 64GB, QUIET true)
   -> TCPReassembler(MEMORY 64GB)
   -> every :: EventDispatcher
@@ -105,7 +105,7 @@ class Flood:
         for at in range(0, len(senders), 4096):
             yield b"".join(n.to_bytes(4, "big").join(around) for n in senders[at : at + 4096])
 
-    def feed(self, command: Sequence[str], directory: Path) -> tuple[int, bytes]:
+    def feed(self, command: Sequence[str], directory: Path, pipe: bool = True) -> tuple[int, bytes]:
         """Pipes the flood to a command. Returns its peak RSS in bytes, and what it printed."""
         # GNU time, because a child of this process would inherit its peak RSS.
         with subprocess.Popen(
@@ -115,16 +115,24 @@ class Flood:
             stdout=subprocess.PIPE,
         ) as process:
             assert process.stdin
-            process.stdin.writelines(self._pieces())
+            process.stdin.writelines(self._pieces() if pipe else [])
             printed, _ = process.communicate()
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         return int((directory / "peak").read_text()) * 1024, printed
 
-    def run(self, binary: Path, directory: Path, cap: int) -> Outcome:
+    def run(self, binary: Path, directory: Path, cap: int, threads: int = 1) -> Outcome:
+        """Several threads get a file, which they can read further ahead than a pipe."""
+        source = "-" if threads == 1 else "flood.pcap"
+        if threads > 1:
+            with (directory / source).open("wb") as file:
+                file.writelines(self._pieces())
         prints = ", ".join(f"print flows.{name}" for name in COUNTERS)
         script = f"DriverManager(pause, write flows.flush, print seen.count, {prints});"
-        peak, printed = self.feed([str(binary), "-e", GRAPH + script, f"MEMORY={cap}"], directory)
+        values = [f"IN={source}", f"THREADS={threads}", f"MEMORY={cap}"]
+        command = [str(binary), "-e", GRAPH + script, *values]
+        peak, printed = self.feed(command, directory, pipe=threads == 1)
+        (directory / "flood.pcap").unlink(missing_ok=True)
         of_flows, *counters = map(int, printed.split())
         return Outcome(
             peak_bytes=peak,

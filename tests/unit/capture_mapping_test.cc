@@ -11,7 +11,7 @@ namespace {
 
 class MappingTest : public testing::Test {
   protected:
-    static constexpr size_t size = 1 << 20;
+    static constexpr size_t size = 2 * Window::size + 10;
 
     void SetUp() override {
         ASSERT_EQ(write(file.get(), std::string(size, 'x').data(), size), size);
@@ -26,19 +26,20 @@ class MappingTest : public testing::Test {
 TEST_F(MappingTest, AFileThatShrinksReadsAsZeros) {
     EXPECT_FALSE(mapping->damaged());
     ASSERT_EQ(ftruncate(file.get(), size / 2), 0);
-    Mapping::load({mapping->data(), size});
+    EXPECT_EQ(mapping->bytes()[0], 'x');
+    EXPECT_EQ(mapping->bytes()[size - 1], 0);
     EXPECT_TRUE(mapping->damaged());
-    EXPECT_EQ(mapping->data()[0], 'x');
-    EXPECT_EQ(mapping->data()[size - 1], 0);
 }
 
 TEST_F(MappingTest, AWindowGivesUpOnlyItsOwnPages) {
-    auto *bytes = const_cast<uint8_t *>(mapping->data());
+    auto *bytes = const_cast<uint8_t *>(mapping->bytes().data);
     std::fill_n(bytes, size, 'y');
-    std::make_unique<Window>(mapping, bytes + 10)->end = bytes + size - 10;
-    EXPECT_EQ(bytes[9], 'y');
-    EXPECT_EQ(bytes[size / 2], 'x');
-    EXPECT_EQ(bytes[size - 10], 'y');
+    EXPECT_EQ(Window(mapping, bytes + Window::size + 10).end(), bytes + 2 * Window::size);
+    EXPECT_EQ(bytes[Window::size - 1], 'y');
+    EXPECT_EQ(bytes[Window::size], 'x');
+    EXPECT_EQ(bytes[2 * Window::size - 1], 'x');
+    EXPECT_EQ(bytes[2 * Window::size], 'y');
+    EXPECT_EQ(Window(mapping, bytes + size - 1).end(), bytes + size);
 }
 
 } // namespace

@@ -1,0 +1,22 @@
+// Brings the headers of a capture's records into the cache, and leaves their payloads where they are.
+#pragma once
+
+#include <array>
+
+#include "weir/bytes.hh"
+
+namespace weir::capture {
+
+/// What a format's next records will probably look like. A wrong guess costs only time.
+struct Outline {
+    std::array<char, 2> mark; ///< bytes that each has in its header
+    uint8_t mark_at;
+    uint8_t length_at; ///< of 32 bits
+    uint8_t uncounted; ///< bytes of a record that its length leaves out
+    bool big_endian;
+};
+
+/// `part` may start and end anywhere. Returns how many records it took itself to find.
+size_t skim(Bytes part, const Outline &outline);
+
+} // namespace weir::capture
