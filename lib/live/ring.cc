@@ -103,6 +103,8 @@ Ring::Ring(const Interface &interface, const RingOptions &options)
     void *memory = mmap(nullptr, _block_count * RingOptions::block_size, PROT_READ | PROT_WRITE,
                         MAP_SHARED, socket, 0);
     check(memory != MAP_FAILED, "map a ring");
+    // In a child, such as the logs' mender, it would keep the socket open.
+    madvise(memory, _block_count * RingOptions::block_size, MADV_DONTFORK);
     _memory = static_cast<uint8_t *>(memory);
 }
 

@@ -54,8 +54,15 @@ LogFile::LogFile(const std::string &path, bool append)
         throw file_error("write to", _name);
     _is_regular = path != "-" && S_ISREG(_status.st_mode);
     _stale = !append && _is_regular;
-    if (_is_regular)
-        announce_writer(_file);
+    if (!_is_regular)
+        return;
+    _mender = Mender::of(line_framing);
+    announce_writer(_file);
+}
+
+LogFile::~LogFile() {
+    if (_mender)
+        _mender->forget(_file);
 }
 
 void LogFile::reopen() {
@@ -69,6 +76,7 @@ void LogFile::reopen() {
     announce_writer(file);
 
     const std::lock_guard lock(_mutex);
+    _mender->forget(_file);
     _file = std::move(file);
     _status = status;
     _stale = _written = false;
@@ -93,6 +101,8 @@ LogBuffer &LogFile::buffer(unsigned thread) {
 void LogFile::set_framing(const Framing &framing) {
     const std::lock_guard lock(_mutex);
     _framing = &framing;
+    if (_mender)
+        _mender = Mender::of(framing);
 }
 
 void LogFile::keep_contents() {
@@ -126,11 +136,19 @@ void LogFile::write_header(std::string_view lines) {
     write_locked(lines);
 }
 
-void LogFile::write_locked(std::string_view lines) {
-    if (!std::exchange(_written, true) && _is_regular && !_stale)
-        end_on_whole_record(_file, *_framing);
-    if (std::exchange(_stale, false) && ftruncate(_file.get(), 0) != 0)
+void LogFile::begin_writing() {
+    if (!std::exchange(_stale, false)) {
+        mend_if_alone(_file, *_framing);
+        announce_writer(_file);
+    } else if (ftruncate(_file.get(), 0) != 0) {
         fail();
+    }
+    _mender->watch(_file);
+}
+
+void LogFile::write_locked(std::string_view lines) {
+    if (!std::exchange(_written, true) && _is_regular)
+        begin_writing();
     const size_t written = write_some(lines);
     if (written < lines.size()) {
         const size_t whole = _framing->whole_part(lines.substr(0, written));

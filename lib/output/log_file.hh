@@ -16,7 +16,7 @@
 
 #include "file.hh"
 #include "output/fault.hh"
-#include "output/torn_line.hh"
+#include "output/mender.hh"
 #include "weir/flow.hh"
 
 namespace weir {
@@ -53,11 +53,12 @@ class alignas(64) LogBuffer {
 
 /// A file of lines, which any thread may call. Its old contents last until the first `write`, so a
 /// run that never starts destroys nothing. After a failed write it takes no more, and ends on a
-/// whole line.
+/// whole line, as it does after a kill.
 class LogFile {
   public:
     /// `-` is standard output. Throws `std::system_error`.
     LogFile(const std::string &path, bool append);
+    ~LogFile();
 
     /// The buffer of one of the host's threads, which all logs to this file share.
     LogBuffer &buffer(unsigned thread = 0);
@@ -91,6 +92,7 @@ class LogFile {
   private:
     bool is_file(const struct stat &status) const;
     void write_locked(std::string_view lines);
+    void begin_writing();
     size_t write_some(std::string_view lines);
     void fail();
     void remove_last(size_t size);
@@ -100,7 +102,8 @@ class LogFile {
     File _file;
     struct stat _status {};
     const Framing *_framing = &line_framing;
-    bool _stale = false; ///< still holds an earlier run's lines, which must go
+    std::shared_ptr<Mender> _mender; ///< of a regular file
+    bool _stale = false;             ///< still holds an earlier run's lines, which must go
     bool _written = false;
     bool _failed = false;
     std::string _header;

@@ -62,6 +62,7 @@ class StreamDirectory {
     weir::File _directory;
     Counts &_counts;
     std::array<Hint, 256> _hints;
+    std::shared_ptr<Mender> _mender = Mender::of(line_framing); ///< while the process is small
     std::optional<LogFile> _holes;
     std::mutex _mutex;
 };

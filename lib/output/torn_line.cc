@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <string>
+#include <thread>
 #include <tuple>
 
 namespace weir {
@@ -39,18 +40,27 @@ void mend_lines(const File &log, const File &contents, off_t size) {
 
 const Framing line_framing{whole_lines, mend_lines};
 
+// It waits for a mending in hand, but not for ever on somebody else's lock.
 void announce_writer(const File &log) {
-    flock(log.get(), LOCK_SH | LOCK_NB);
+    persist([&] { return flock(log.get(), LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK; });
 }
 
-void end_on_whole_record(const File &log, const Framing &framing) {
-    if (flock(log.get(), LOCK_EX | LOCK_NB) == 0) {
-        // The same file, whatever has become of its name.
-        const std::string path = "/proc/self/fd/" + std::to_string(log.get());
-        if (const off_t size = lseek(log.get(), 0, SEEK_END); size > 0)
-            framing.mend(log, File(open(path.c_str(), O_RDONLY | O_CLOEXEC)), size);
-    }
-    announce_writer(log);
+bool mend_if_alone(const File &log, const Framing &framing) {
+    if (flock(log.get(), LOCK_EX | LOCK_NB) != 0)
+        return false;
+    if (const off_t size = lseek(log.get(), 0, SEEK_END); size > 0)
+        framing.mend(log, open_again(log, O_RDONLY), size);
+    return true;
+}
+
+File open_again(const File &log, int flags) {
+    return File(open(("/proc/self/fd/" + std::to_string(log.get())).c_str(), flags | O_CLOEXEC));
+}
+
+void persist(const std::function<bool()> &attempt) {
+    using namespace std::chrono_literals;
+    for (auto pause = 100us; !attempt() && pause < 500ms; pause *= 2)
+        std::this_thread::sleep_for(pause);
 }
 
 } // namespace weir

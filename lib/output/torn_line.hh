@@ -1,6 +1,7 @@
 // Linux looks for SIGKILL before each page of a write, so a killed run may leave half a line.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "file.hh"
@@ -21,7 +22,14 @@ extern const Framing line_framing;
 /// Tells other runs, for as long as `log` is open, that its last line may still be growing.
 void announce_writer(const File &log);
 
-/// Mends a log that nobody else writes to. `log` must be announced and append.
-void end_on_whole_record(const File &log, const Framing &framing);
+/// Mends a log that appends, unless another writer is announced. Returns whether none was. Until
+/// `log` is closed or announced, it keeps new writers waiting.
+bool mend_if_alone(const File &log, const Framing &framing);
+
+/// The same file, whatever has become of its name.
+File open_again(const File &log, int flags);
+
+/// Tries until it works, for about a second.
+void persist(const std::function<bool()> &attempt);
 
 } // namespace weir

@@ -1,5 +1,11 @@
 #include "output/log_file.hh"
 
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <thread>
+
 #include "output_support.hh"
 
 namespace weir::output_test {
@@ -58,6 +64,44 @@ TEST_F(LogFileTest, WritesOnlyWholeLines) {
     log.add_record(std::string(1'999'999, 'y') + "\n");
     log.flush();
     EXPECT_EQ(read("log").size(), 3'000'000U);
+}
+
+/// Kills the group of a process that does nothing but write, and waits for its mender to end.
+void kill_a_writer(const std::string &path, std::chrono::microseconds delay) {
+    int ready[2];
+    ASSERT_EQ(pipe(ready), 0);
+    const File started(ready[0]);
+    const pid_t writer = fork();
+    if (writer == 0) {
+        setpgid(0, 0);
+        LogFile file(path, false);
+        std::string lines;
+        for (int i = 0; i < 1000; ++i)
+            lines += std::string(998, 'x') + "\n";
+        file.write(lines);
+        close(ready[1]); // the mender closes its own once it has left the group
+        for (int i = 0; i < 20; ++i)
+            file.write(lines);
+        pause();
+    }
+    close(ready[1]);
+    char none = 0;
+    EXPECT_EQ(read(started.get(), &none, 1), 0);
+    std::this_thread::sleep_for(delay);
+    kill(-writer, SIGKILL);
+    while (wait(nullptr) > 0) {
+    }
+}
+
+TEST_F(LogFileTest, AKillLeavesWholeLines) {
+    ASSERT_EQ(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+    for (int round = 0; round < 50; ++round) {
+        kill_a_writer(path("log"), std::chrono::microseconds(20 * round));
+        const uintmax_t size = std::filesystem::file_size(path("log"));
+        ASSERT_GE(size, 999'000U);
+        ASSERT_EQ(size % 999, 0U) << "in round " << round;
+        std::filesystem::remove(path("log"));
+    }
 }
 
 TEST_F(LogFileTest, AFullDiskKeepsTheLinesThatFitted) {
