@@ -1,11 +1,13 @@
 // An inline Snort between two interfaces. Turn their GRO and LRO off first.
 //   scripts/run conf/snort-bridge.click A=eth1 B=eth2 [SOCKET=path] [FAIL=open] [OFFLOAD=true]
+//       [MEMORY=2GB] [USER=name]
 //   snort -Q -c snort.conf --daq-dir build/daq2 --daq dpdkring --daq-var socket=path
 require(package "weir");
-define($SOCKET /run/weir-snort.sock, $SNORTS 1, $METADATA off, $OFFLOAD false, $FAIL closed);
+define($SOCKET /run/weir-snort.sock, $SNORTS 1, $METADATA off, $OFFLOAD false, $FAIL closed,
+       $MEMORY 0, $USER "");
 
 // The paint says which side a packet came from. Snort's resets get theirs from FromSnort.
-flows :: FlowClassifier(CLOCK wall)
+flows :: FlowClassifier(CLOCK wall, MEMORY $MEMORY)
   -> snort :: ToSnort("$SOCKET", SNORTS $SNORTS, METADATA $METADATA, OFFLOAD $OFFLOAD, FAIL $FAIL);
 FromDevice($A, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> Paint(0) -> flows;
 FromDevice($B, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> Paint(1) -> flows;
@@ -15,3 +17,5 @@ judged[1] -> Discard;
 judged[2] -> side;
 side[0] -> ToInterface($B);
 side[1] -> ToInterface($A);
+
+DropPrivileges($USER);

@@ -27,8 +27,11 @@ def plain(weir):
         ("fragments", 100_000, "fragment_evicted"),
     ],
 )
-def test_a_flood_stays_within_the_cap_and_spares_honest_streams(plain, kind, senders, relief):
-    outcome = Flood(kind, senders).run(plain.binary, plain.directory, CAP)
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_flood_stays_within_the_cap_and_spares_honest_streams(
+    plain, kind, senders, relief, threads
+):
+    outcome = Flood(kind, senders).run(plain.binary, plain.directory, CAP, threads)
 
     assert 0.7 * CAP < outcome.peak_bytes <= 1.05 * CAP
     assert outcome.counters[relief] > 0
@@ -53,9 +56,9 @@ def test_shipped_graphs_stay_within_the_cap(plain, graph, kind, senders):
     assert 0.7 * CAP < peak <= 1.05 * CAP
 
 
-def test_every_graph_with_threads_also_takes_a_cap_and_a_user():
+def test_every_graph_with_threads_or_snort_takes_a_cap_and_a_user():
     texts = {path.name: path.read_text() for path in (ROOT / "conf").glob("*.click")}
-    long_running = {name for name, text in texts.items() if "THREADS $THREADS" in text}
+    long_running = {n for n, text in texts.items() if re.search(r"THREADS \$|ToSnort\(", text)}
 
     def having(pattern):
         return {name for name in long_running if re.search(pattern, texts[name])}

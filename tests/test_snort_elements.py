@@ -6,6 +6,7 @@ import pytest
 
 from support.captures import frames_of
 from support.connection import Connection, capture_r, numbered
+from support.daemon import IS_ROOT
 from support.headers import UDP, ethernet, fragments, udp
 from support.host import ROOT
 from support.monitor import REQUIRE, pick
@@ -211,6 +212,21 @@ def test_the_tap(chain, network):
     network.curl("", seconds=0.1)
 
     assert bytes(map(int, CLIENT.split("."))) in client.wait().frames[0]
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="only root can change its user")
+def test_a_graph_gives_up_root_and_takes_a_cap(chain, capture):
+    chain.socket.parent.chmod(0o777)
+    # LeakSanitizer traces its own process, which a change of user forbids.
+    wrapper = ["env", "ASAN_OPTIONS=detect_leaks=0"]
+    settings = {"IN": capture(R), "USER": "nobody", "MEMORY": "2GB"}
+    graph = chain.run("conf/snort-passive.click", wrapper, **settings)
+    graph.says("waiting for Snort")
+    assert chain.socket.owner() == "nobody"
+
+    chain.client().wait()
+
+    assert graph.wait().fates == {"passed": len(R)}
 
 
 def test_tointerface_counts_what_the_kernel_refuses(chain, network, capture):
