@@ -229,6 +229,16 @@ def test_a_pathological_pcre_is_cut_short_and_hides_nothing_else(weir):
     assert "limits reached: 200" in seen.stderr
 
 
+def test_a_flood_of_fast_patterns_is_counted_and_hides_no_plain_content(weir):
+    lures = [f"lure{number:03}" for number in range(300)]
+    text = rules('content:"evil";', *(f'content:"{one}"; pcre:"/(\\w+) *[=:]/";' for one in lures))
+    flood = " ".join(lures * 20).encode()
+    frames = [frame for c in numbered(20) for frame in talk(flood + b"evil" + flood, c=c)]
+    seen = inspect(weir, text, frames)
+    assert seen.sids == [1] * 20
+    assert seen.counters["limited"] > 20 * len(lures)
+
+
 def test_inline_a_drop_rule_that_runs_out_of_work_blocks(weir):
     frames = talk(b"a" * 1000)
     seen = inspect(weir, rules('pcre:"/(a+)+[bc]/";', action="drop"), frames, classifier=INLINE)

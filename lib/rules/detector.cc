@@ -17,8 +17,14 @@ constexpr int64_t work_per_packet = 1000;
 constexpr int64_t full_reserve = 200'000'000;
 /// Enough to confirm a few contents, and given even when all else is spent.
 constexpr int64_t least_work = 160;
+/// Finding a candidate and taking it up. It leaves a message at least `work_per_packet`.
+constexpr int64_t candidate_cost = 150;
 /// Work that ends at the limit has bought nothing, so the reserve pays for much less of it.
 constexpr int64_t waste_penalty = 10;
+
+bool is_pending(const Candidate &candidate) {
+    return candidate.state == State::pending;
+}
 
 bool is_established(const Flow &flow) {
     if (!flow.tracked)
@@ -145,7 +151,10 @@ bool Detector::may_block(const Inquiry &inquiry) const {
 bool Detector::decide(Inquiry &inquiry, const Readings &readings, Trust trust,
                       const Occasion &occasion) {
     Round round{inquiry, readings, trust, occasion};
-    inquiry.last_cost = 0;
+    inquiry.last_cost = candidate_cost * std::count_if(inquiry.candidates.begin(),
+                                                       inquiry.candidates.end(), is_pending);
+    inquiry.credit -=
+        std::min(inquiry.last_cost, std::max<int64_t>(inquiry.credit - work_per_packet, 0));
     for (Candidate &candidate : inquiry.candidates)
         if (candidate.state == State::pending && index()[candidate.rule].changes_bits)
             evaluate(candidate, round);
@@ -178,8 +187,7 @@ bool Detector::decide(Inquiry &inquiry, const Readings &readings, Trust trust,
 
     if (round.limited)
         occasion.control.report(Anomaly::match_limit);
-    inquiry.active = std::any_of(inquiry.candidates.begin(), inquiry.candidates.end(),
-                                 [](const Candidate &one) { return one.state == State::pending; });
+    inquiry.active = std::any_of(inquiry.candidates.begin(), inquiry.candidates.end(), is_pending);
     return round.waiting;
 }
 
@@ -230,8 +238,12 @@ Match Detector::best_match(const Candidate &candidate, const Round &round) {
 Match Detector::metered_match(const Candidate &candidate, const Views &views, Inquiry &inquiry) {
     ++_counters.candidates;
     const int64_t allowed = std::min(_match_limit, least_work + inquiry.credit + _reserve);
+    const Rule &rule = index()[candidate.rule];
+    // It could not match. Only a rule that would block needs to know whether it fails sooner.
+    if (rule.has_regex && allowed < RegexRunner::call_cost && !(_inline && rule.blocks()))
+        return {Outcome::over_limit, 0, 0, {}};
     int64_t work = allowed;
-    const Match match = _matcher.match(index()[candidate.rule], views, candidate.lead, work);
+    const Match match = _matcher.match(rule, views, candidate.lead, work);
     const int64_t cost = allowed - work;
     const int64_t own = std::min(cost, inquiry.credit);
     const int64_t borrowed = (cost - own) * (work < 0 ? waste_penalty : 1);

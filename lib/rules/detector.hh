@@ -67,6 +67,7 @@ class Detector {
              const Options &options, const RuleLimits &limits, RuleCounters &counters);
 
     const RuleIndex &index() const { return *_index; }
+    bool is_inline() const { return _inline; }
     uint32_t edition() const { return _edition; }
     void adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner);
     /// Moves an inquiry to the present rules. It keeps only which of them have fired.

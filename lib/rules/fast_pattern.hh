@@ -12,4 +12,8 @@ constexpr size_t max_literal_size = 24;
 std::optional<FastPattern> choose_fast_pattern(const std::vector<Step> &steps,
                                                std::optional<FastPattern> asked);
 
+/// Moves the fast patterns within their contents, so that few of them end alike. Hyperscan sifts
+/// by the last bytes, and then tries every literal that has them.
+void spread_fast_patterns(std::vector<Rule> &rules);
+
 } // namespace weir::rules

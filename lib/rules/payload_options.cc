@@ -218,6 +218,7 @@ void PayloadOptions::pcre(std::string_view value) {
         reject("{} is not /regex/flags", quote(value));
 
     const std::string_view flags = text.substr(end + 1);
+    _rule.has_regex = true;
     Step &step = add(Pcre{std::make_shared<Regex>(text.substr(1, end - 1), flags)});
     step.negated = negated;
     for (const char flag : flags) {

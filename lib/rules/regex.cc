@@ -12,8 +12,7 @@ namespace {
 
 constexpr size_t max_stack = 1 << 20;
 // In units of work, which are about a nanosecond.
-constexpr int64_t call_cost = 200;
-constexpr int64_t item_cost = 8;
+constexpr int64_t least_item_cost = 8;
 constexpr int64_t bytes_skipped_per_unit = 8;
 
 uint32_t options_of(std::string_view flags) {
@@ -69,6 +68,9 @@ Regex::Regex(std::string_view pattern, std::string_view flags) {
     pcre2_pattern_info(_code.get(), PCRE2_INFO_ALLOPTIONS, &options);
     // PCRE2 counts a leading `.*` too, but that can match in any window of a stream.
     _anchored = (options & PCRE2_ANCHORED) != 0 && pattern.substr(0, 2) != ".*";
+    uint32_t groups = 0;
+    pcre2_pattern_info(_code.get(), PCRE2_INFO_CAPTURECOUNT, &groups);
+    _item_cost = least_item_cost + groups; // PCRE2 copies each group for each callout
 }
 
 void Regex::Free::operator()(pcre2_code *code) const {
@@ -90,6 +92,7 @@ struct RegexRunner::State {
     pcre2_match_context *context = pcre2_match_context_create(nullptr);
     pcre2_jit_stack *stack = pcre2_jit_stack_create(32 << 10, max_stack, nullptr);
     int64_t work = 0;
+    int64_t item_cost = 0;
     int64_t attempt = 0;  ///< where the present attempt started
     int64_t position = 0; ///< at the latest callout
 
@@ -99,7 +102,7 @@ struct RegexRunner::State {
         const auto position = static_cast<int64_t>(block->current_position);
         if (start != state.attempt)
             state.attempt = state.position = start;
-        state.work -= item_cost + std::max<int64_t>(position - state.position, 0);
+        state.work -= state.item_cost + std::max<int64_t>(position - state.position, 0);
         state.position = position;
         return state.work < 0 ? PCRE2_ERROR_CALLOUT : 0;
     }
@@ -127,6 +130,7 @@ RegexRunner::Result RegexRunner::run(const Regex &regex, const Subject &subject,
     if ((work -= call_cost) < 0)
         return {Outcome::over_limit};
     _state->work = work;
+    _state->item_cost = regex._item_cost;
     _state->attempt = -1;
     const int found =
         pcre2_match(regex.machine_code(partial), subject.bytes.data, subject.bytes.size,

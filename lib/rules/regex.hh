@@ -33,6 +33,7 @@ class Regex {
 
     Code _code;
     bool _anchored = false;
+    int64_t _item_cost = 0;
     mutable std::array<std::once_flag, 2> _once;
     mutable std::array<Code, 2> _compiled;
 };
@@ -51,6 +52,8 @@ class RegexRunner {
         Outcome outcome;
         size_t end = 0;
     };
+    /// The least work that a run takes.
+    static constexpr int64_t call_cost = 200;
 
     RegexRunner();
     ~RegexRunner();

@@ -128,6 +128,7 @@ struct Rule {
     bool per_packet = false; ///< on TCP, it reads segments and not the stream
     bool monotone = true;    ///< more bytes never undo a match
     bool changes_bits = false;
+    bool has_regex = false;
     std::optional<FastPattern> fast;
     std::vector<FieldTest> fields;
     std::vector<Step> steps;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "rules/fast_pattern.hh"
 #include "rules/port_classes.hh"
 #include "rules/regex.hh"
 
@@ -64,6 +65,7 @@ std::bitset<256> accepted_flags(const Rule &rule) {
 } // namespace
 
 RuleIndex::RuleIndex(RuleSet set, const std::string &cache_folder) : _set(std::move(set)) {
+    spread_fast_patterns(_set.rules);
     for (size_t traffic = 0; traffic < _tables.size(); ++traffic)
         for (const Direction direction : {to_server, to_client})
             index(static_cast<Traffic>(traffic), direction);

@@ -113,13 +113,18 @@ void StreamInspector::Side::yield() {
 }
 
 void StreamInspector::Side::settle_bits() {
-    if (is_open() && !_message->waits && uses_bits())
+    if (!is_open() || _message->waits)
+        return;
+    scan();
+    if (uses_bits())
         decide({Edge::open, Edge::open});
 }
 
 void StreamInspector::Side::lose_patience() {
-    if (is_open())
-        decide({Edge::open, Edge::open}, Detector::Trust::all);
+    if (!is_open())
+        return;
+    scan();
+    decide({Edge::open, Edge::open}, Detector::Trust::all);
 }
 
 void StreamInspector::Side::on_head(const HttpMessage &head) {

@@ -57,15 +57,18 @@ void StreamInspector::Side::decide_stray_bytes(uint64_t end) {
 // Each round starts over, so tiny segments would make the cost quadratic. A round waits until the
 // bytes have paid for it, which changes when an alert comes but not whether.
 void StreamInspector::Side::decide_so_far() {
-    scan();
     const Inquiry &inquiry = _message->inquiry;
+    const bool is_paid = inquiry.credit >= 2 * inquiry.last_cost;
+    // One scan of many segments reports each literal once, which matters where they abound.
+    if (is_paid || !inquiry.active || _detector.is_inline())
+        scan();
     if (!inquiry.active)
         return;
     // HTTP says where a message ends. Elsewhere this segment may be its last, and cannot wait.
     if (_detector.may_block(inquiry))
         decide({Edge::open, Edge::open},
                speaks_http() ? Detector::Trust::none : Detector::Trust::blockers);
-    else if (!_message->waits && inquiry.credit >= 2 * inquiry.last_cost && !bits_await_head())
+    else if (!_message->waits && is_paid && !bits_await_head())
         decide({Edge::open, Edge::open});
     else
         _occasion.control.set_timer(patience);
