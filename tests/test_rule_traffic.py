@@ -6,14 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from support.captures import pcap
+from support.captures import frames_of, pcap
 from support.host import Host, json_lines
 from support.ids import (
     SURICATA,
     agreement,
     eve_hits,
     run_snort,
-    snort_hits,
     suricata_command,
     unlimited_snort,
 )
@@ -23,7 +22,8 @@ from support.shared import EXPECTED
 from support.snort import SNORT
 
 needs_snort = pytest.mark.skipif(not SNORT, reason="SNORT does not name a Snort 2.9 binary")
-UNOPENED_TUNNELS = "geneve|erspanIII"  # by Snort 2.9
+# The tunnels that Snort 2.9 has no way to open, and the size of what precedes their inner frames.
+OUTER_SIZES = {"geneve": lambda frame: 50 + 4 * (frame[42] & 63), "erspanIII": lambda _: 54}
 ABOUT_PACKETS = re.compile(
     r"[( ](flags|fragbits|ttl|id|seq|ack|detection_filter):|no_stream|dsize:0"
 )
@@ -140,29 +140,29 @@ def test_a_disguise_changes_no_alert(ids, plain, rules, cases, disguise, every, 
 
 @needs_snort
 def test_snort_agrees_on_the_traffic_of_the_rules(plain, snort, place):
-    assert (
-        agreement(eve_hits(plain), run_snort(snort, place / "plain.pcap", place / "logs")) >= 0.99
-    )
+    ours, theirs = eve_hits(plain), run_snort(snort, place / "plain.pcap", place / "logs")
+    assert agreement(ours, theirs) >= 0.99
+
+
+def opened_for_snort(path, directory):
+    for name, outer_size in OUTER_SIZES.items():
+        if name in path.name:
+            inner = (frame[outer_size(frame) :] for frame in frames_of(path.read_bytes()))
+            (directory / path.name).write_bytes(pcap(inner))
+            return directory / path.name
+    return path
 
 
 @needs_snort
 def test_snort_agrees_on_the_public_captures(ids, snort, shared, tmp_path):
-    paths = [
-        shared / "captures" / name
-        for name, about in EXPECTED.items()
-        if [tag for tag in about["tags"] if tag.startswith("link-")] == ["link-ethernet"]
-        and not re.search(UNOPENED_TUNNELS, name)
-    ]
-    (tmp_path / "list").write_text("".join(f"{path}\n" for path in paths))
-    reading = [f"--pcap-file={tmp_path / 'list'}", "--pcap-reset"]
-    subprocess.run(
-        snort.command(tmp_path / "logs", "-q", *reading), capture_output=True, check=True
-    )
-    theirs = snort_hits(tmp_path / "logs" / "alerts.csv")
-    assert len(theirs) > 30
-    ours = eve_hits(alert for path in paths for alert in ids(path))
-    assert theirs <= ours
-    assert [sid for _, sid in ours - theirs] in ([], [1325])  # across two segments
+    ours, theirs = set(), set()
+    for name, about in EXPECTED.items():
+        if [tag for tag in about["tags"] if tag.startswith("link-")] == ["link-ethernet"]:
+            path = shared / "captures" / name
+            ours |= eve_hits(ids(path))
+            theirs |= run_snort(snort, opened_for_snort(path, tmp_path), tmp_path / path.stem)
+    assert len(theirs) > 40
+    assert [sid for _, sid in ours ^ theirs] == [1325]  # across two turns; Snort flushes between
 
 
 @pytest.mark.skipif(not SURICATA, reason="Suricata is not on PATH")

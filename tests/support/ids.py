@@ -86,9 +86,10 @@ def inspect(
 
 
 def unlimited_snort(binary: str, directory: Path, rules: str) -> Snort:
-    """As shipped, but it logs every rule that matches a packet, and takes any checksum."""
+    """As shipped, but it logs every match of a packet, takes any checksum and opens GTP."""
     snort = configure(binary, directory, rules)
     text = snort.config.read_text().replace("checksum_mode: all", "checksum_mode: none")
+    text = text.replace("# config enable_gtp", "config enable_gtp")
     text = re.sub(r"max_queue \d+ log \d+", "max_queue 100 log 100", text)
     snort.config.write_text(
         text.replace("config detection:", "config detection: max_queue_events 100")
