@@ -174,6 +174,34 @@ def test_the_alerts_on_other_links(chain, snort, baseline, link):
     assert (alerts - expected, expected - alerts) == ({}, {})
 
 
+@pytest.mark.parametrize("skip", [False, True])
+def test_encrypted_tls_bypasses_snort(chain, tmp_path, skip):
+    rules = """
+    alert tcp any any -> any any (flow:to_server; content:"|16 03 03|"; depth:3; sid:9000001;)
+    alert tcp any any -> any any (flow:to_client; content:"secret"; sid:9000002;)
+    """
+    snort = configure(SNORT, tmp_path / "etc", rules)
+    # Snort's own bypass goes by the port, and does not know this one.
+    secure, plain = (Connection((f"10.0.1.{n}", 40000), ("10.0.0.2", 4433)) for n in (1, 2))
+    frames = provoke.tls(secure, 100_000, random.Random(1), ending=b"secret")
+    frames += [*plain.handshake(), plain.server.send(b"secret"), *plain.close()]
+    parts = {
+        "stages": "TCPReassembler -> every :: EventDispatcher ->",
+        "more": "tls :: ParseTLS(every.data); IgnoreFlow(tls.encrypted);",
+    }
+
+    graph = chain.graph(frames, f"SKIP_IGNORED {str(skip).lower()}", **parts)
+    start(chain, snort, "logs", "-q").wait()
+
+    counters = graph.wait().counters
+    alerts = [alert.split(",") for alert in alerts_in(chain.directory / "logs")]
+    fired = {(sid, target) for _, sid, _, _, _, target, _ in alerts}
+    hidden = set() if skip else {("9000002", "10.0.1.1")}
+    assert fired == {("9000001", "10.0.0.2"), ("9000002", "10.0.1.2"), *hidden}
+    assert counters["skipped"] > 0.8 * len(frames) if skip else counters["skipped"] == 0
+    assert chain.output("passed") == frames
+
+
 def test_the_module_is_listed():
     command = [SNORT, f"--daq-list={ROOT / 'build' / 'daq2'}"]
     listed = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -57,8 +57,13 @@ def against_the_decoder() -> list[bytes]:
     return frames
 
 
-def tls(connection: Connection, size: int, choose: random.Random) -> list[bytes]:
-    """A TLS 1.2 handshake, then `size` bytes from the server. Snort's `ssl` whitelists it."""
+def tls(
+    connection: Connection, size: int, choose: random.Random, ending: bytes = b""
+) -> list[bytes]:
+    """A TLS 1.2 handshake, then `size` bytes from the server. Snort's `ssl` whitelists it.
+
+    `ending` replaces the last of those bytes.
+    """
 
     def record(kind: int, body: bytes) -> bytes:
         return struct.pack("!BHH", kind, 0x0303, len(body)) + body
@@ -80,6 +85,7 @@ def tls(connection: Connection, size: int, choose: random.Random) -> list[bytes]
     ]
     sizes = (min(16384, size - at) for at in range(0, size, 16384))
     data = b"".join(record(23, choose.randbytes(part)) for part in sizes)
+    data = data[: len(data) - len(ending)] + ending
     return [*frames, *download(connection, data), *connection.close()]
 
 
