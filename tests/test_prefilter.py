@@ -1,11 +1,14 @@
 """SnortPrefilter: what it lets Snort see, and that Snort's alerts stay the same."""
 
+import os
 import re
 
 import pytest
 
 from support.captures import frames_of, pcap
+from support.chain import Feed, until
 from support.connection import CLIENT, SERVER, Connection
+from support.daemon import hang_up
 from support.headers import ethernet, fragments, icmp_frame, udp, udp_frame
 from support.ids import run_snort, snort_hits, unlimited_snort
 from support.monitor import REQUIRE
@@ -104,6 +107,40 @@ def test_a_doubtful_flow_is_shown_whole_and_in_order(show, why):
 def test_what_is_not_understood_means_inspect(show, line):
     frames = to(904).exchange(b"a", b"b")
     assert show(frames, CONFIG + line)[0] == frames
+
+
+def test_a_file_without_rules_gets_a_warning(show):
+    assert "warning: x.conf has no rules" in show([], "")[1]
+
+
+def test_a_reload_judges_open_flows_again(chain):
+    rule = """preprocessor stream5_tcp: ports both all
+        alert tcp any any -> any {} (flow:to_server; content:"{}"; sid:{};)"""
+    (chain.directory / "x.conf").write_text(rule.format(900, "old", 1))
+    os.mkfifo(chain.directory / "in.pcap")
+    flows = [Connection((CLIENT[0], 40000 + n), (SERVER[0], 900 + n // 2)) for n in range(5)]
+    texts = [(b"n", b"ew"), (b"n", b"o"), (b"a",), (b"a",), (b"a",)]
+    before = [
+        [*c.handshake(), *map(c.client.send, text)] for c, text in zip(flows, texts, strict=True)
+    ]
+    after = [c.client.send(b"old") for c in flows]
+    ping = icmp_frame(CLIENT[0], SERVER[0], 8)
+    shown = chain.directory / "shown.pcap"
+
+    with (chain.directory / "in.pcap").open("r+b", buffering=0) as pipe:
+        pipe.write(pcap([]))
+        text = GRAPH.replace("SNAPLEN 0", "SNAPLEN 0, UNBUFFERED true")
+        graph = chain.start(chain.host.command(text, RULES="x.conf", BUFFER="2KB"))
+        Feed(pipe).send([*(frame for frames in before for frame in frames), ping])
+        until(lambda: shown.exists() and ping in shown.read_bytes())
+        (chain.directory / "x.conf").write_text(rule.format("900:901", "new", 2))
+        hang_up(graph)
+        graph.says("reloaded x.conf")
+        Feed(pipe).send(after)
+    graph.wait()
+
+    # The first has the new content, the second neither, and the last still has no rule.
+    assert chain.output("shown") == [ping, *before[0], after[0], after[2], after[3]]
 
 
 def test_a_share_is_no_variable(show):

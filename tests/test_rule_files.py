@@ -57,6 +57,24 @@ def test_the_example(weir):
     assert "loaded 4 of 4 rules (100.0%)" in result.stderr
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("rev", "sids"), [(1, [1]), (3, [])])
+def test_a_refused_revision_displaces_a_lower_one(weir, order, rev, sids):
+    lines = [
+        GOOD.replace("sid", "rev:2; sid"),
+        GOOD.replace("sid", f"asn1:print; rev:{rev}; sid"),
+    ]
+    seen = inspect(weir, "".join(lines[::order]), PING)
+    assert seen.sids == sids
+    assert "sid 1: asn1: this option is not supported" in seen.stderr
+    assert "sid 1, which x.rules" in check(weir, "".join(lines[::order])).stdout
+
+
+@pytest.mark.parametrize("text", ["", "\r\n", "# " + GOOD, "var A 1\n"])
+def test_a_file_without_rules_gets_a_warning(weir, text):
+    assert "warning: test.rules has no rules" in inspect(weir, text, PING, "QUIET true").stderr
+
+
 def test_a_whole_configuration(weir, capture, tmp_path):
     (tmp_path / "etc" / "rules").mkdir(parents=True)
     (tmp_path / "etc" / "snort.conf").write_text(CONFIG)

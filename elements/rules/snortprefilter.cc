@@ -1,28 +1,34 @@
 #include <click/config.h>
 #include "snortprefilter.hh"
+#include "process/files.hh"
 #include <sstream>
 CLICK_DECLS
 
 using weir::host::to_std;
+using weir::prefilter::Policy;
 
 int SnortPrefilter::configure(Vector<String> &conf, ErrorHandler *errh) {
-    String path;
-    String cache = weir::host::to_click(weir::rules::usual_cache_folder());
+    _cache = weir::host::to_click(weir::rules::usual_cache_folder());
     Args args(conf, this, errh);
     if (read_event(args)
-            .read_mp("RULES", FilenameArg(), path)
+            .read_mp("RULES", FilenameArg(), _path)
             .read("BUFFER", weir::host::SizeArg(), _limits.buffer)
             .read("MEMORY", weir::host::SizeArg(), _limits.memory)
-            .read("CACHE", StringArg(), cache)
+            .read("CACHE", StringArg(), _cache)
             .read("QUIET", _quiet)
             .complete() < 0)
         return -1;
     if (_limits.buffer > weir::prefilter::Limits::largest_buffer)
         return errh->error("BUFFER is at most 1MB");
-    return weir::host::guarded(errh, [&] {
-        _set = weir::rules::read_rules(to_std(path));
-        _policy = std::make_shared<const weir::prefilter::Policy>(_set, to_std(cache));
-    });
+    return weir::host::guarded(errh, [&] { _policy = load(); });
+}
+
+std::shared_ptr<const Policy> SnortPrefilter::load() const {
+    const weir::rules::RuleSet set = weir::rules::read_rules(to_std(_path));
+    if (set.empty())
+        click_chatter("%s: warning: %s has no rules, so Snort will see little", name().c_str(),
+                      _path.c_str());
+    return std::make_shared<const Policy>(set, to_std(_cache));
 }
 
 int SnortPrefilter::initialize(ErrorHandler *errh) {
@@ -39,11 +45,30 @@ int SnortPrefilter::initialize(ErrorHandler *errh) {
 std::unique_ptr<weir::Subscriber> SnortPrefilter::make_subscriber(const weir::Options &options) {
     weir::prefilter::Limits share = _limits;
     share.memory /= options.threads;
-    return std::make_unique<weir::prefilter::Prefilter>(_policy, options, share, _counters.add());
+    auto engine =
+        std::make_unique<weir::prefilter::Prefilter>(_policy, options, share, _counters.add());
+    _engines.push_back(engine.get());
+    return engine;
+}
+
+std::function<void()> SnortPrefilter::reload() {
+    if (weir::is_stream(to_std(_path)))
+        return {};
+    const std::shared_ptr<const Policy> policy = load();
+    std::vector<weir::rules::Scanner> scanners;
+    while (scanners.size() < _engines.size())
+        scanners.emplace_back(policy->index());
+    // The old policy is freed with this, once the engines run again.
+    return [this, policy, scanners, old = _policy] {
+        for (size_t at = 0; at < _engines.size(); ++at)
+            _engines[at]->adopt(policy, scanners[at]);
+        _policy = policy;
+        click_chatter("%s: reloaded %s", name().c_str(), _path.c_str());
+    };
 }
 
 bool SnortPrefilter::reads(const String &path) const {
-    return _set.came_from(to_std(path));
+    return _policy->index().set().came_from(to_std(path));
 }
 
 void SnortPrefilter::cleanup(CleanupStage stage) {

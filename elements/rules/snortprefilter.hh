@@ -38,7 +38,7 @@ A dispatcher's C<packet> event, on the sender's hook.
 =item RULES
 
 The F<snort.conf> that Snort uses. A bare file of rules is taken to come with the preprocessors that
-Snort ships.
+Snort ships. SIGHUP reads it again.
 
 =item BUFFER
 
@@ -90,6 +90,7 @@ class SnortPrefilter : public EventElement {
     void add_handlers() override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    std::function<void()> reload() override;
     bool reads(const String &path) const override;
     weir::EventSet also_needs() const override { return weir::EventKind::orphan; }
     bool injects() const override { return true; }
@@ -97,12 +98,15 @@ class SnortPrefilter : public EventElement {
   private:
     using Counters = weir::prefilter::Counters;
 
+    std::shared_ptr<const weir::prefilter::Policy> load() const;
     std::string ports() { return _policy->report(); }
 
+    String _path;
+    String _cache;
     bool _quiet = false;
     weir::prefilter::Limits _limits;
-    weir::rules::RuleSet _set;
     std::shared_ptr<const weir::prefilter::Policy> _policy;
+    std::vector<weir::prefilter::Prefilter *> _engines;
     weir::host::PerEngine<Counters> _counters;
 };
 

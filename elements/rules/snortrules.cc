@@ -34,6 +34,9 @@ std::shared_ptr<const RuleIndex> SnortRules::load() const {
     if (!_quiet || _strict)
         for (const weir::rules::Refusal &refusal : set.refused)
             click_chatter("%s", refusal.text().c_str());
+    if (set.empty())
+        click_chatter("%s: warning: %s has no rules, so nothing will alert", name().c_str(),
+                      _path.c_str());
     if (_strict && !set.refused.empty())
         throw std::runtime_error("STRICT needs every rule, but " + set.summary());
 

@@ -35,6 +35,7 @@ void add_outline(RuleSet &outlines, const Header &header, const Place &place, ui
 
 RuleSet outlines_of(const RuleSet &set) {
     RuleSet outlines;
+    outlines.files = set.files;
     for (const Rule &rule : set.rules) {
         const Content *longest = nullptr;
         bool needs_http = false;

@@ -31,7 +31,7 @@ bool is_next(const Packet &packet, std::optional<Seq> &next) {
 
 Prefilter::Prefilter(std::shared_ptr<const Policy> policy, const Options &options,
                      const Limits &limits, Counters &counters)
-    : _policy(std::move(policy)), _scanner(_policy->index()), _treatments(options.flows.capacity),
+    : _policy(std::move(policy)), _scanner(_policy->index()), _judgements(options.flows.capacity),
       _held(options.flows.capacity), _limits(limits), _counters(counters) {}
 
 void Prefilter::handle(const Event &event, Control &control) {
@@ -39,11 +39,14 @@ void Prefilter::handle(const Event &event, Control &control) {
     if (!event.flow)
         return send(packet.frame, control);
 
-    Treatment &treatment = _treatments[event.slot];
+    auto &[treatment, edition] = _judgements[event.slot];
     if (!is_plain(packet))
         treatment = Treatment::inspect;
     else if (treatment == Treatment::undecided)
         treatment = _policy->treatment_of(*event.flow);
+    else if (edition != _edition)
+        treatment = judge_again(event, treatment);
+    edition = _edition;
 
     if (treatment == Treatment::skip) {
         ++_counters.skipped;
@@ -51,7 +54,7 @@ void Prefilter::handle(const Event &event, Control &control) {
     }
     if (treatment == Treatment::watch) {
         Held &held = _held[event.slot];
-        if (is_harmless(event, held) && hold(packet.frame, held))
+        if (is_harmless(event, held) && hold(event, held))
             return;
         treatment = Treatment::inspect;
     }
@@ -61,31 +64,56 @@ void Prefilter::handle(const Event &event, Control &control) {
 
 void Prefilter::forget(uint32_t slot) {
     release(slot, nullptr);
-    _treatments[slot] = Treatment::undecided;
+    _judgements[slot] = {};
+}
+
+void Prefilter::adopt(std::shared_ptr<const Policy> policy, rules::Scanner scanner) {
+    _policy = std::move(policy);
+    _scanner = std::move(scanner);
+    ++_edition;
+}
+
+Treatment Prefilter::judge_again(const Event &event, Treatment old) {
+    const Treatment fresh = _policy->treatment_of(*event.flow);
+    // What was skipped is gone, so nothing says that the rest is harmless.
+    if (old != Treatment::watch || fresh == Treatment::inspect)
+        return fresh == old ? old : Treatment::inspect;
+
+    Held &held = _held[event.slot];
+    held.tails = {};
+    Bytes rest{held.bytes.data(), held.bytes.size()};
+    for (const HeldFrame &frame : held.frames) {
+        const Bytes payload = rest.after(frame.payload_offset).first(frame.payload_size);
+        if (adds_content(*event.flow, frame.direction, payload, held))
+            return Treatment::inspect;
+        rest = rest.after(frame.size);
+    }
+    return Treatment::watch;
 }
 
 bool Prefilter::is_harmless(const Event &event, Held &held) {
     const Packet &packet = *event.packet;
-    if (packet.key.protocol != protocol::tcp)
-        return !has_content(event, packet.payload);
-    if (!is_next(packet, held.next[event.direction]))
-        return false;
-    if (packet.payload.empty())
-        return true;
-
-    constexpr size_t reach = rules::max_literal_size - 1;
-    std::string &tail = held.tails[event.direction];
-    tail += packet.payload.text();
-    const bool found = has_content(event, {reinterpret_cast<uint8_t *>(tail.data()), tail.size()});
-    tail = std::string(tail, tail.size() - std::min(tail.size(), reach));
-    return !found;
+    return (packet.key.protocol != protocol::tcp || is_next(packet, held.next[event.direction])) &&
+           !adds_content(*event.flow, event.direction, packet.payload, held);
 }
 
-bool Prefilter::has_content(const Event &event, Bytes bytes) {
-    const Flow &flow = *event.flow;
+bool Prefilter::adds_content(const Flow &flow, Direction direction, Bytes payload, Held &held) {
+    if (flow.key.protocol != protocol::tcp || payload.empty())
+        return has_content(flow, direction, payload);
+
+    constexpr size_t reach = rules::max_literal_size - 1;
+    std::string &tail = held.tails[direction];
+    tail += payload.text();
+    const bool found =
+        has_content(flow, direction, {reinterpret_cast<uint8_t *>(tail.data()), tail.size()});
+    tail = std::string(tail, tail.size() - std::min(tail.size(), reach));
+    return found;
+}
+
+bool Prefilter::has_content(const Flow &flow, Direction direction, Bytes bytes) {
     const rules::RuleGroup &group =
-        _policy->group(flow.key.protocol, event.direction, flow.destination_port(to_server));
-    const rules::Ends ends(flow.key, flow.client ^ event.direction);
+        _policy->group(flow.key.protocol, direction, flow.destination_port(to_server));
+    const rules::Ends ends(flow.key, flow.client ^ direction);
     for (const rules::Scanner::Hit &hit : _scanner.scan(group, rules::Buffer::raw, bytes))
         for (const rules::LiteralSet::User &user : *hit.users)
             if (_policy->index()[user.rule].header.covers(ends))
@@ -93,7 +121,8 @@ bool Prefilter::has_content(const Event &event, Bytes bytes) {
     return false;
 }
 
-bool Prefilter::hold(const Frame &frame, Held &held) {
+bool Prefilter::hold(const Event &event, Held &held) {
+    const Frame &frame = event.packet->frame;
     if (held.bytes.size() + frame.bytes.size > _limits.buffer)
         return false;
     held.bytes.insert(held.bytes.end(), frame.bytes.begin(), frame.bytes.end());
@@ -102,7 +131,10 @@ bool Prefilter::hold(const Frame &frame, Held &held) {
     _used += weight - std::exchange(held.weight, weight);
     if (_used > _limits.memory)
         return false;
-    held.frames.emplace_back(frame.bytes.size, frame.link);
+    const Bytes payload = event.packet->payload;
+    const ptrdiff_t offset = payload.empty() ? 0 : payload.data - frame.bytes.data;
+    held.frames.push_back({static_cast<uint32_t>(frame.bytes.size), static_cast<uint32_t>(offset),
+                           static_cast<uint32_t>(payload.size), frame.link, event.direction});
     return true;
 }
 
@@ -119,9 +151,9 @@ void Prefilter::release(uint32_t slot, Control *control) {
         return;
     if (control) {
         Bytes rest{held->bytes.data(), held->bytes.size()};
-        for (const auto &[size, link] : held->frames) {
-            send({rest.first(size), 0, size, link}, *control);
-            rest = rest.after(size);
+        for (const HeldFrame &frame : held->frames) {
+            send({rest.first(frame.size), 0, frame.size, frame.link}, *control);
+            rest = rest.after(frame.size);
         }
     } else {
         _counters.skipped += held->frames.size();

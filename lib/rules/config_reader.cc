@@ -59,8 +59,10 @@ class ConfigReader {
     RuleSet finish(BitNumbers bit_numbers) {
         if (!_understood && !_set.refused.empty())
             throw std::runtime_error(_set.refused.front().text());
-        for (Rule &rule : _set.rules)
-            apply_filters(rule);
+        _set.rules.reserve(_rules.size());
+        for (ParsedRule &parsed : _rules)
+            if (parsed.refusal.empty())
+                apply_filters(_set.rules.emplace_back(std::move(parsed.rule)));
         _set.bit_numbers = std::move(bit_numbers);
         link_flowbits(_set, std::move(_lost_changes));
         return std::move(_set);
@@ -180,30 +182,33 @@ class ConfigReader {
             _set.passed_over.push_back({place, "a decoder's or preprocessor's alert", {}});
             return;
         }
-        if (_set.rules.size() + _set.refused.size() >= max_rules)
+        if (++_count > max_rules)
             throw std::runtime_error(fmt::format("{}: more than {} rules", place.file, max_rules));
 
         ParsedRule parsed = parse_rule(action, text, _definitions);
         Rule &rule = parsed.rule;
         rule.place = place;
-        if (parsed.refusal.empty())
-            return add(std::move(rule));
-        _set.refused.push_back({place, rule.signature.id, std::move(parsed.refusal), true,
-                                parsed.has_header ? std::optional(rule.header) : std::nullopt});
-        note_changes(rule, _lost_changes);
+        if (!parsed.refusal.empty()) {
+            _set.refused.push_back({place, rule.signature.id, parsed.refusal, true,
+                                    parsed.has_header ? std::optional(rule.header) : std::nullopt});
+            note_changes(rule, _lost_changes);
+        }
+        add(std::move(parsed));
     }
 
-    /// Of two rules with one identity, Snort keeps the higher revision, or else the later.
-    void add(Rule rule) {
+    /// Of two rules with one identity, Snort keeps the higher revision, or else the later. So one
+    /// that is refused still displaces the other.
+    void add(ParsedRule parsed) {
+        const Rule &rule = parsed.rule;
         const auto [known, is_new] =
-            _numbers.try_emplace({rule.signature.gid, rule.signature.id}, _set.rules.size());
+            _numbers.try_emplace({rule.signature.gid, rule.signature.id}, _rules.size());
         if (is_new) {
-            _set.rules.push_back(std::move(rule));
+            _rules.push_back(std::move(parsed));
             return;
         }
-        Rule &kept = _set.rules[known->second];
+        const Rule &kept = _rules[known->second].rule;
         if (rule.signature.rev >= kept.signature.rev)
-            std::swap(rule, kept);
+            std::swap(parsed, _rules[known->second]);
         _set.passed_over.push_back({rule.place,
                                     fmt::format("sid {}, which {}:{} replaces", rule.signature.id,
                                                 kept.place.file, kept.place.line),
@@ -214,7 +219,9 @@ class ConfigReader {
     Definitions _definitions;
     std::vector<fs::path> _open;
     std::set<fs::path> _seen;
-    std::map<Identity, size_t> _numbers;
+    std::vector<ParsedRule> _rules;
+    std::map<Identity, size_t> _numbers; ///< places in `_rules`
+    size_t _count = 0;                   ///< of all rules that were read
     std::map<Identity, Rate> _event_filters;
     std::multimap<Identity, Suppression> _suppressions;
     ChangedBits _lost_changes;

@@ -36,6 +36,8 @@ struct RuleSet {
     std::vector<std::string> files;
     BitNumbers bit_numbers;
 
+    /// Whether it has no rule at all, not even a refused one.
+    bool empty() const { return rules.empty() && refused.empty(); }
     bool rejects() const;
     bool came_from(const std::string &path) const;
     /// One line with the counts.
