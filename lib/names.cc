@@ -37,8 +37,9 @@ std::string_view name_of(Anomaly anomaly) {
 }
 
 std::string_view name_of(EventKind kind) {
-    static constexpr std::string_view names[] = {"packet", "orphan", "start", "state", "rexmit",
-                                                 "data",   "close",  "error", "timer", "end"};
+    static constexpr std::string_view names[] = {"packet", "orphan", "start", "state",
+                                                 "rexmit", "data",   "close", "error",
+                                                 "timer",  "end",    "layer"};
     static_assert(std::size(names) == event_kind_count);
     return names[static_cast<size_t>(kind)];
 }

@@ -1,6 +1,7 @@
 #include <click/config.h>
 #include "droppacket.hh"
 #include <click/error.hh>
+#include "../layers/layerevents.hh"
 CLICK_DECLS
 
 int DropPacket::initialize(ErrorHandler *errh) {
@@ -10,7 +11,11 @@ int DropPacket::initialize(ErrorHandler *errh) {
     const weir::EventSet in_time = weir::EventSet(EventKind::packet, weir::Hook::sender) |
                                    weir::EventSet(EventKind::state, weir::Hook::sender) |
                                    EventKind::start | EventKind::rexmit | EventKind::orphan;
-    if (!root_events().meets(in_time))
+    EventElement *top = this;
+    while (top->parent())
+        top = top->parent();
+    const auto *layer = static_cast<LayerEvents *>(top->cast("LayerEvents"));
+    if (layer ? !layer->comes_before_streams() : !root_events().meets(in_time))
         return errh->error("'%s' comes too late to drop one packet; use BlockFlow, or an event on "
                            "the sender's hook",
                            event_name().c_str());

@@ -52,6 +52,8 @@ const char *EventDispatcher::lacks(weir::EventKind kind) {
         return "a TCPReassembler in its chain";
     if ((kind == EventKind::state || kind == EventKind::rexmit || kind == EventKind::close) && !tcp)
         return "a TCPTracker or a TCPReassembler in its chain";
+    if (kind == EventKind::layer && !chain_options().stack)
+        return "a LayerStack in its chain";
     if (kind == EventKind::timer && _scope.timer == 0)
         return "a TIMER on its dispatcher";
     return nullptr;

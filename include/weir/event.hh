@@ -15,13 +15,14 @@ enum class EventKind : uint8_t {
     start,
     state,  ///< one TCP end changed state: the sender or the receiver, as the hook says
     rexmit, ///< a segment that overlaps what its receiver already has
-    data,   ///< the next bytes of a TCP stream; never empty
-    close,  ///< a TCP stream that had bytes or gaps is over
+    data,   ///< the next bytes of a stream; never empty
+    close,  ///< a stream that had bytes or gaps is over
     error,
     timer,
-    end
+    end,
+    layer ///< any event of a generated layer
 };
-constexpr size_t event_kind_count = static_cast<size_t>(EventKind::end) + 1;
+constexpr size_t event_kind_count = static_cast<size_t>(EventKind::layer) + 1;
 
 /// A packet is seen twice: once its sender's state is updated, and once its receiver's is.
 enum class Hook : uint8_t { sender, receiver };

@@ -54,8 +54,12 @@ struct Flow {
     bool blocked : 1;
     bool ignored : 1;
     bool painted : 1;
-    bool reset : 1;    ///< by a subscriber
-    bool labelled : 1; ///< it has an application protocol
+    bool reset : 1;     ///< by a subscriber
+    bool labelled : 1;  ///< it has an application protocol
+    bool generated : 1; ///< a generated layer follows it
+
+    /// Whether `tcp` holds the numbers of two streams.
+    bool has_streams() const { return tracked || generated; }
 
     const Address &source(Direction direction) const { return key.address[client ^ direction]; }
     const Address &destination(Direction direction) const { return source(opposite(direction)); }

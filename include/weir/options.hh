@@ -10,6 +10,10 @@
 namespace weir {
 
 class Follower;
+namespace layers {
+struct Stack;
+class FlowData;
+} // namespace layers
 
 constexpr uint64_t mebibyte = 1 << 20;
 
@@ -65,6 +69,8 @@ struct Options {
     Follower *follower = nullptr; ///< set by a chain whose engines share one capture
     uint64_t memory_cap = 0;      ///< for the whole process, as `gauge` reads it; 0 is none
     std::shared_ptr<MemoryGauge> gauge = nullptr;
+    std::shared_ptr<const layers::Stack> stack = nullptr; ///< generated layers
+    const layers::FlowData *layer_data = nullptr; ///< set by the engine, for its subscribers
 };
 
 } // namespace weir

@@ -5,15 +5,18 @@
 #include "decode/decoder.hh"
 #include "engine/clock.hh"
 #include "engine/memory_cap.hh"
+#include "engine/pipeline.hh"
 #include "engine/suspects.hh"
 #include "engine/tcp_stage.hh"
 #include "flow/expiry.hh"
+#include "layers/flow_data.hh"
 
 namespace weir {
 
 class Engine::Core final : private Shrinkable {
   public:
     Core(const Options &options, const Plan &plan);
+    ~Core();
 
     void process(const Frame *frames, Outcome *outcomes, size_t count);
     void advance(Time stamp) {
@@ -34,7 +37,9 @@ class Engine::Core final : private Shrinkable {
     const Counters &counters() const { return _counters; }
 
   private:
-    static constexpr size_t group_size = 4;
+    /// Runs a generated stack; see layers/runtime.hh.
+    class Layers;
+
     struct InFlight {
         Packet packet;
         uint32_t hash;
@@ -51,22 +56,54 @@ class Engine::Core final : private Shrinkable {
         refused        ///< the same, and it is dropped
     };
 
+    void process_decoded(const Frame *frames, Outcome *outcomes, size_t count);
     void process(InFlight &next, Outcome &outcome);
+    void take_turn(Time stamp) {
+        if (_options.follower)
+            catch_up();
+        advance(stamp);
+    }
+    /// One that a generated stack has left.
+    void process_frame(const Frame &frame, Outcome &outcome);
+    void tally(const Outcome &outcome) {
+        ++_counters.packets;
+        _counters.dropped += outcome.drop;
+    }
     /// Returns whether to drop it.
     bool process_orphan(const Packet &packet, Decoded decoded);
+    /// The same for one in which a generated stack found no flow.
+    bool process_unclaimed(Packet &packet, bool is_stored);
     void process_in_flow(Packet &packet, uint32_t hash, Slot guess, Outcome &outcome);
+    /// The same, out of line.
+    void process_inner(Packet &packet, Outcome &outcome);
+    /// Ends the flow if the packet comes too late for it.
+    Slot unless_overdue(Slot slot, Time time) {
+        if (slot == no_slot || time < _expiry.deadline(_flows[slot]))
+            return slot;
+        end_flow(slot, EndReason::timeout);
+        return no_slot;
+    }
     void follow_unusual(Slot slot, Packet &packet, Outcome &outcome);
     void follow(Slot slot, Packet &packet, Role role, Outcome &outcome);
     void prepare_to_send(Visit &visit, Role role);
     void follow_datagram(Visit &visit, bool is_first);
     Slot promote_suspect(Slot slot);
-    Visit count(Slot slot, Packet &packet);
+    Visit count(Slot slot, Packet &packet) {
+        FlowRecord &flow = _flows[slot];
+        const Direction direction = flow.direction_of(packet);
+        flow.packets[direction] += packet.frames;
+        flow.bytes[direction] += packet.frame_bytes;
+        flow.last_time = std::max(flow.last_time, packet.frame.time);
+        _expiry.touch(flow);
+        return {flow, slot, packet.frame.time, &packet, direction, flow.blocked};
+    }
     void conclude_visit(Visit &visit, Outcome &outcome);
     bool is_corrupt(const Packet &packet) const {
         return packet.anomaly == Anomaly::bad_checksum && _options.flows.require_checksums;
     }
 
     Slot start_flow(const Packet &packet, uint32_t hash);
+    Slot add_flow(const Packet &packet, uint32_t hash, uint8_t client);
     void end_flow(Slot slot, EndReason reason);
     void announce_end(Slot slot, EndReason reason);
 
@@ -84,9 +121,11 @@ class Engine::Core final : private Shrinkable {
     void catch_up();
     void sweep(Time until, Time now);
     void ring(Alarms::Alarm alarm, Time now);
-    void report_fragment_losses();
+    void report_fragment_losses() { report(_decoder.take_losses()); }
+    void report(Decoder::Losses losses);
 
     FlowTable _flows;
+    std::unique_ptr<layers::FlowData> _layer_data;
     Options _options;
     Counters _counters;
     Clock _timeline;
@@ -103,7 +142,8 @@ class Engine::Core final : private Shrinkable {
     Dispatcher _events;
     TcpStage _tcp;
     std::optional<MemoryCap> _memory_cap;
-    std::array<std::array<InFlight, group_size>, 4> _pipeline{};
+    Pipeline<InFlight> _pipeline;
+    std::unique_ptr<Layers> _layers;
 };
 
 } // namespace weir

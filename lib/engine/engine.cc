@@ -1,6 +1,6 @@
 #include <stdexcept>
 
-#include "engine/core.hh"
+#include "layers/runtime.hh"
 
 namespace weir {
 namespace {
@@ -11,21 +11,37 @@ const Options &checked(const Options &options) {
     return options;
 }
 
+std::unique_ptr<layers::FlowData> layer_data_for(const Options &options) {
+    if (!options.stack)
+        return nullptr;
+    return std::make_unique<layers::FlowData>(options.stack->flow_size, options.flows.capacity);
+}
+
+Options with(Options options, const layers::FlowData *layer_data) {
+    options.layer_data = layer_data;
+    return options;
+}
+
 } // namespace
 
 Engine::Core::Core(const Options &options, const Plan &plan)
     : _flows(checked(options).flows.capacity, options.flows.hash_seed, options.thread + 1,
              options.threads),
-      _options(options), _decoder(options.decode), _expiry(_flows, options.flows), _alarms(_flows),
+      _layer_data(layer_data_for(options)), _options(with(options, _layer_data.get())),
+      _decoder(options.decode), _expiry(_flows, options.flows), _alarms(_flows),
       _reassembler(options.tcp.value_or(TcpOptions{}), options.flows.capacity),
       _histories(options.flows.capacity, options.tcp.value_or(TcpOptions{}).history_memory,
                  _counters),
-      _outbox(options.flows.capacity, _decoder, _counters), _events(options, plan, _parts),
+      _outbox(options.flows.capacity, _decoder, _counters), _events(_options, plan, _parts),
       _tcp(options, _parts, _events) {
     // An index that doubled in a full process would take it over the cap.
     if (options.memory_cap != 0)
         _flows.reserve(_memory_cap.emplace(options, static_cast<Shrinkable &>(*this)).most_flows());
+    if (options.stack)
+        _layers = std::make_unique<Layers>(*this, plan);
 }
+
+Engine::Core::~Core() = default;
 
 Engine::Engine(const Options &options, const Plan &plan)
     : _core(std::make_unique<Core>(options, plan)) {}

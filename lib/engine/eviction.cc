@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "engine/core.hh"
+#include "layers/runtime.hh"
 
 namespace weir {
 
@@ -30,6 +30,8 @@ void Engine::Core::shed(uint64_t bytes, uint64_t reserve) {
             return;
         }
         relieve_memory();
+        if (_layers)
+            _layers->settle();
         relax();
     }
 }

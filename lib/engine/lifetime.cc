@@ -1,23 +1,27 @@
-#include "engine/core.hh"
 #include "flow/roles.hh"
+#include "layers/runtime.hh"
 #include "threads/lockstep.hh"
 
 namespace weir {
 
 Slot Engine::Core::start_flow(const Packet &packet, uint32_t hash) {
+    const Slot slot = add_flow(packet, hash, client_end(packet));
+    _flows[slot].tracked = _options.tcp && packet.key.protocol == protocol::tcp;
+    _events.admit(_flows[slot], slot, packet);
+    return slot;
+}
+
+Slot Engine::Core::add_flow(const Packet &packet, uint32_t hash, uint8_t client) {
     if (_flows.full())
         evict_one();
     const Slot slot = _flows.insert(packet.key, hash);
     FlowRecord &flow = _flows[slot];
     flow.first_time = flow.last_time = packet.frame.time;
-    flow.client = client_end(packet);
-    flow.tracked = _options.tcp && packet.key.protocol == protocol::tcp;
+    flow.client = client;
     ++_counters.flows;
     ++_counters.active;
     if (_options.follower)
         _options.follower->note_birth(flow, slot);
-
-    _events.admit(flow, slot, packet);
     return slot;
 }
 
@@ -32,11 +36,15 @@ void Engine::Core::announce_end(Slot slot, EndReason reason) {
     FlowRecord &flow = _flows[slot];
     Visit visit{flow, slot, stamp()};
     visit.ending = true;
-    if (flow.tracked)
+    if (_layers)
+        _layers->finish_streams(visit);
+    else if (flow.tracked)
         _tcp.finish(visit);
     _events.emit(visit, EventKind::end, Hook::receiver,
                  [&](Event &event) { event.reason = reason; });
     _events.dismiss(visit);
+    if (_layers)
+        _layers->forget(visit);
     if (flow.has_alarms)
         _alarms.cancel_if(slot, [](Alarms::Purpose) { return true; });
     if (flow.has_suspect)
@@ -45,6 +53,8 @@ void Engine::Core::announce_end(Slot slot, EndReason reason) {
 }
 
 void Engine::Core::finish(EndReason reason) {
+    if (_layers)
+        _layers->finish();
     _decoder.expire(never);
     report_fragment_losses();
     for (const Slot slot : _flows.slots())
@@ -60,7 +70,7 @@ void Engine::Core::block(Slot slot) {
 void Engine::Core::ignore(Slot slot) {
     FlowRecord &flow = _flows[slot];
     _events.ignore(flow, slot);
-    if (flow.tracked)
+    if (flow.has_streams())
         _tcp.discard(flow);
 }
 
@@ -92,6 +102,8 @@ void Engine::Core::sweep(Time until, Time now) {
         _decoder.expire(_clock);
         report_fragment_losses();
     }
+    if (_layers)
+        _layers->expire(_clock);
     _clock = until;
     _next_sweep = _expiry.next_tick();
 }
@@ -105,16 +117,17 @@ void Engine::Core::ring(Alarms::Alarm alarm, Time now) {
         _tcp.on_alarm(visit, static_cast<Direction>(index));
     else
         _events.emit_timer(visit, index, now);
-    if (visit.flow.ignored && visit.flow.tracked)
+    if (visit.flow.ignored && visit.flow.has_streams())
         _tcp.discard(visit.flow);
+    if (_layers)
+        _layers->settle();
 }
 
 Time Engine::Core::next_timer() const {
     return _alarms.next() >= never ? never : _timeline.stamp_at(_alarms.next());
 }
 
-void Engine::Core::report_fragment_losses() {
-    const Decoder::Losses losses = _decoder.take_losses();
+void Engine::Core::report(Decoder::Losses losses) {
     for (uint64_t i = 0; i < losses.timed_out; ++i)
         _events.emit_stray_error(Anomaly::fragment_timeout, stamp(), nullptr);
     for (uint64_t i = 0; i < losses.evicted; ++i)

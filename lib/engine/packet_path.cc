@@ -1,38 +1,34 @@
-#include "engine/core.hh"
+#include "layers/runtime.hh"
 
 namespace weir {
 
-// A pipeline of three groups, so that cache misses overlap the work on earlier packets. Prefetches
-// come in tight loops, because one that misses the TLB holds up all but its close neighbours. Only
-// the last stage changes state; the others are hints, and need not care about flows born meanwhile.
-[[gnu::flatten]] void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count) {
-    const auto for_each = [&](size_t first, auto &&stage) {
-        // A group before the first wraps round, and so fails the same test as one past the end.
-        if (first >= count)
-            return;
-        InFlight *group = _pipeline[first / group_size % _pipeline.size()].data();
-        for (size_t i = first, end = std::min(first + group_size, count); i < end; ++i)
-            stage(*group++, i);
-    };
-    for (size_t first = 0; first < count + 2 * group_size; first += group_size) {
-        for_each(first, [&](InFlight &next, size_t i) { next.packet.frame = frames[i]; });
-        for_each(first,
-                 [&](InFlight &next, size_t) { next.decoded = _decoder.decode(next.packet); });
-        for_each(first, [&](InFlight &next, size_t) { next.hash = _flows.hash(next.packet.key); });
-        for_each(first, [&](InFlight &next, size_t) { _flows.prefetch_bucket(next.hash); });
-        for_each(first - group_size,
-                 [&](InFlight &next, size_t) { next.guess = _flows.guess(next.hash); });
-        for_each(first - group_size, [&](InFlight &next, size_t) { _flows.prefetch(next.guess); });
-        for_each(first - 2 * group_size,
-                 [&](InFlight &next, size_t i) { process(next, outcomes[i]); });
-    }
+void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count) {
+    if (_layers && _options.stack->look_ahead)
+        return _layers->process(frames, outcomes, count);
+    process_decoded(frames, outcomes, count);
+}
+
+// Only the last stage changes state; the others are hints, and need not care about flows born
+// meanwhile.
+[[gnu::flatten]] void Engine::Core::process_decoded(const Frame *frames, Outcome *outcomes,
+                                                    size_t count) {
+    _pipeline.run(count, [&](const auto &newest, const auto &middle, const auto &oldest) {
+        newest([&](InFlight &next, size_t i) { next.packet.frame = frames[i]; });
+        newest([&](InFlight &next, size_t) { next.decoded = _decoder.decode(next.packet); });
+        newest([&](InFlight &next, size_t) { next.hash = _flows.hash(next.packet.key); });
+        newest([&](InFlight &next, size_t) { _flows.prefetch_bucket(next.hash); });
+        middle([&](InFlight &next, size_t) { next.guess = _flows.guess(next.hash); });
+        middle([&](InFlight &next, size_t) { _flows.prefetch(next.guess); });
+        oldest([&](InFlight &next, size_t i) {
+            take_turn(next.packet.frame.time);
+            process(next, outcomes[i]);
+            tally(outcomes[i]);
+        });
+    });
 }
 
 inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     auto &[packet, hash, guess, decoded] = next;
-    if (_options.follower)
-        catch_up();
-    advance(packet.frame.time);
     const bool is_piece = decoded == Decoded::fragment;
     if (is_piece) {
         decoded = _decoder.defragment(packet, _clock);
@@ -40,17 +36,29 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
         hash = _flows.hash(packet.key);
     }
     outcome = {};
-    if (decoded == Decoded::flow)
-        process_in_flow(packet, hash, guess, outcome);
-    else
+    if (decoded != Decoded::flow)
         outcome.drop = process_orphan(packet, decoded);
+    else if (_layers)
+        _layers->process_datagram(packet, outcome);
+    else
+        process_in_flow(packet, hash, guess, outcome);
     // The receiver has the other pieces, so this one must not get through on a second try.
     if (is_piece && outcome.drop && decoded == Decoded::flow && _options.flows.forwarding)
         _decoder.block_last_datagram(_clock);
     if (outcome.edited)
         _outbox.keep_edited(packet);
-    ++_counters.packets;
-    _counters.dropped += outcome.drop;
+}
+
+void Engine::Core::process_frame(const Frame &frame, Outcome &outcome) {
+    InFlight next{};
+    next.packet.frame = frame;
+    next.decoded = _decoder.decode(next.packet);
+    process(next, outcome);
+}
+
+void Engine::Core::process_inner(Packet &packet, Outcome &outcome) {
+    const uint32_t hash = _flows.hash(packet.key);
+    process_in_flow(packet, hash, _flows.guess(hash), outcome);
 }
 
 [[gnu::noinline]] bool Engine::Core::process_orphan(const Packet &packet, Decoded decoded) {
@@ -63,13 +71,16 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     return _events.emit_orphan(packet) || packet.anomaly == Anomaly::fragment_blocked;
 }
 
+bool Engine::Core::process_unclaimed(Packet &packet, bool is_stored) {
+    ++(is_stored ? _counters.fragments : _counters.orphans);
+    // Subscribers may read the addresses of a piece that waits, and these are not known.
+    packet.anomaly = Anomaly::not_ip;
+    return _events.emit_orphan(packet);
+}
+
 inline void Engine::Core::process_in_flow(Packet &packet, uint32_t hash, Slot guess,
                                           Outcome &outcome) {
-    Slot slot = _flows.find(packet.key, hash, guess);
-    if (slot != no_slot && packet.frame.time >= _expiry.deadline(_flows[slot])) {
-        end_flow(slot, EndReason::timeout);
-        slot = no_slot;
-    }
+    const Slot slot = unless_overdue(_flows.find(packet.key, hash, guess), packet.frame.time);
     if (slot == no_slot)
         return follow(start_flow(packet, hash), packet, Role::first, outcome);
 
@@ -135,16 +146,6 @@ Slot Engine::Core::promote_suspect(Slot slot) {
     return slot;
 }
 
-inline Visit Engine::Core::count(Slot slot, Packet &packet) {
-    FlowRecord &flow = _flows[slot];
-    const Direction direction = flow.direction_of(packet);
-    flow.packets[direction] += packet.frames;
-    flow.bytes[direction] += packet.frame_bytes;
-    flow.last_time = std::max(flow.last_time, packet.frame.time);
-    _expiry.touch(flow);
-    return {flow, slot, packet.frame.time, &packet, direction, flow.blocked};
-}
-
 [[gnu::noinline]] void Engine::Core::follow(Slot slot, Packet &packet, Role role,
                                             Outcome &outcome) {
     Visit visit = count(slot, packet);
@@ -196,9 +197,7 @@ void Engine::Core::follow_datagram(Visit &visit, bool is_first) {
         if (!is_first)
             flow.phase = Phase::established;
     }
-    _events.emit(visit, EventKind::packet, Hook::sender);
-    if (is_first)
-        _events.emit(visit, EventKind::start, Hook::sender);
+    _events.emit_arrival(visit, is_first);
     if (!visit.drop)
         _events.emit(visit, EventKind::packet, Hook::receiver);
 }

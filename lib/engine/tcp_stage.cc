@@ -49,9 +49,7 @@ void TcpStage::follow(Visit &visit, Segment segment, bool is_first) {
     const bool sender_changed = connection.update_sender(segment);
     if (!visit.awaited && sender.anchored)
         visit.awaited = sender.next;
-    _events.emit(visit, EventKind::packet, Hook::sender);
-    if (is_first)
-        _events.emit(visit, EventKind::start, Hook::sender);
+    _events.emit_arrival(visit, is_first);
     if (sender_changed)
         _events.emit(visit, EventKind::state, Hook::sender);
 
@@ -74,6 +72,20 @@ void TcpStage::follow(Visit &visit, Segment segment, bool is_first) {
         _events.emit(visit, EventKind::state, Hook::receiver);
     if (piece.length != 0)
         receive(visit, piece);
+    settle(visit, visit.direction);
+    settle(visit, opposite(visit.direction));
+}
+
+void TcpStage::follow_block(Visit &visit, const Segment &segment) {
+    Connection(visit.flow, visit.direction).update_numbers(segment);
+    if (segment.length != 0) {
+        check_retransmission(visit, segment);
+        const StreamPiece piece = new_part(visit, segment);
+        if (piece.length != 0 && !visit.flow.ignored)
+            vet(visit, piece);
+        if (piece.length != 0 && !visit.drop)
+            receive(visit, piece);
+    }
     settle(visit, visit.direction);
     settle(visit, opposite(visit.direction));
 }
@@ -195,6 +207,12 @@ void TcpStage::on_alarm(Visit &visit, Direction direction) {
     while (end.held != 0 && _reassembler.backlog(end).ranges.front().begin <= overdue_at)
         _reassembler.skip_hole(outlet.stream());
     settle(visit, direction);
+}
+
+void TcpStage::release(Visit &visit) {
+    for (const Direction direction : {to_server, to_client})
+        while (visit.flow.tcp[direction].held != 0)
+            _reassembler.skip_hole(Outlet(*this, visit, direction).stream());
 }
 
 void TcpStage::finish(Visit &visit) {

@@ -8,6 +8,16 @@
 
 namespace weir {
 
+/// Sees the bytes of every stream before subscribers do.
+class StreamTap {
+  public:
+    /// Returns whether subscribers get them too.
+    virtual bool on_chunk(Visit &visit, Direction direction, const Chunk &chunk) = 0;
+
+  protected:
+    ~StreamTap() = default;
+};
+
 class TcpStage {
   public:
     TcpStage(const Options &options, const Services &parts, Dispatcher &events);
@@ -15,11 +25,16 @@ class TcpStage {
     /// Whether this is the common case: an established connection, plain ACK or PSH, the expected
     /// number, nothing stored, and no event wanted but `data`.
     bool predicts(const FlowRecord &flow, Direction direction, const Segment &segment) const {
+        return flow.tcp[direction].state == TcpState::established &&
+               flow.tcp[opposite(direction)].state == TcpState::established &&
+               is_next(flow, direction, segment);
+    }
+    /// The same, apart from the states.
+    bool is_next(const FlowRecord &flow, Direction direction, const Segment &segment) const {
         const TcpEnd &sender = flow.tcp[direction];
         const TcpEnd &receiver = flow.tcp[opposite(direction)];
         return (segment.flags & ~tcp_flag::psh) == tcp_flag::ack && segment.first == sender.next &&
-               sender.highest == sender.next && sender.state == TcpState::established &&
-               receiver.state == TcpState::established && sender.certain && receiver.held == 0 &&
+               sender.highest == sender.next && sender.certain && receiver.held == 0 &&
                segment.payload.size == segment.length &&
                _reassembler.passes_through(sender, segment.length) && !flow.ignored &&
                !_events.needs(flow).every_packet;
@@ -40,7 +55,15 @@ class TcpStage {
     /// `is_first` adds the flow's `start` event.
     void follow(Visit &visit, Segment segment, bool is_first);
 
+    /// The same for a generated layer's block: numbers and bytes, but no states.
+    void follow_block(Visit &visit, const Segment &segment);
+    /// Watches a stream's holes, or closes it, after its numbers have changed.
+    void settle(Visit &visit, Direction direction);
+    void tap(StreamTap &tap) { _tap = &tap; }
+
     void on_alarm(Visit &visit, Direction direction);
+    /// Gives up every hole.
+    void release(Visit &visit);
     /// Delivers all that waits, and closes both streams.
     void finish(Visit &visit);
     /// Frees the buffers of a flow that is ignored.
@@ -64,6 +87,8 @@ class TcpStage {
     class Outlet;
 
     void emit_data(Visit &visit, Direction direction, const Chunk &chunk) {
+        if (_tap && !_tap->on_chunk(visit, direction, chunk))
+            return;
         _counters.stream_bytes += chunk.bytes.size;
         _events.emit(visit, EventKind::data, Hook::receiver, [&](Event &event) {
             event.direction = direction;
@@ -75,7 +100,6 @@ class TcpStage {
     StreamPiece new_part(Visit &visit, const Segment &segment);
     void vet(Visit &visit, const StreamPiece &piece);
     void receive(Visit &visit, const StreamPiece &piece);
-    void settle(Visit &visit, Direction direction);
     void watch_holes(Visit &visit, Direction direction);
     void close(Visit &visit, Direction direction);
 
@@ -87,6 +111,7 @@ class TcpStage {
     Alarms &_alarms;
     Dispatcher &_events;
     Counters &_counters;
+    StreamTap *_tap = nullptr;
 };
 
 } // namespace weir

@@ -60,7 +60,7 @@ bool Dispatcher::dropping() const {
 }
 
 Chunk Dispatcher::peek(Direction direction, uint64_t offset) const {
-    if (!in_tracked_flow())
+    if (!has_streams())
         return {};
     const Stream stream = stream_of(*_visit, direction);
     Chunk chunk = _parts.histories.peek(stream.name, offset);
@@ -72,17 +72,19 @@ Chunk Dispatcher::peek(Direction direction, uint64_t offset) const {
 }
 
 StreamOptions Dispatcher::stream_options(Direction direction) const {
-    return in_tracked_flow() ? _parts.reassembler.options_of(stream_of(*_visit, direction))
-                             : StreamOptions{};
+    return has_streams() ? _parts.reassembler.options_of(stream_of(*_visit, direction))
+                         : StreamOptions{};
 }
 
 void Dispatcher::set_stream_options(Direction direction, const StreamOptions &options) {
-    if (in_tracked_flow())
+    if (has_streams())
         _parts.reassembler.tune(stream_of(*_visit, direction), options);
 }
 
 bool Dispatcher::edit(Anchor anchor, size_t offset, Bytes bytes) {
-    return _visit && may_drop() && _parts.outbox.edit(*_visit, anchor, offset, bytes);
+    // Generated layers hold views of the bytes that they have read.
+    return _visit && !_visit->flow.generated && may_drop() &&
+           _parts.outbox.edit(*_visit, anchor, offset, bytes);
 }
 
 void Dispatcher::send(const Frame &frame) {
@@ -100,11 +102,14 @@ std::string_view Dispatcher::app_proto() const {
 }
 
 void Dispatcher::set_app_proto(std::string_view name) {
-    if (!_visit)
-        return;
-    _visit->flow.labelled = !name.empty();
-    if (!name.empty())
-        _labels.set(_visit->slot, name);
+    if (_visit)
+        label(_visit->flow, _visit->slot, name);
+}
+
+void Dispatcher::label(FlowRecord &flow, Slot slot, std::string_view app_proto) {
+    flow.labelled = !app_proto.empty();
+    if (flow.labelled)
+        _labels.set(slot, app_proto);
 }
 
 } // namespace weir

@@ -36,6 +36,39 @@ void Dispatcher::emit_error(Visit &visit, Anomaly anomaly, Direction direction,
     });
 }
 
+void Dispatcher::emit(Visit &visit, const Notice &notice) {
+    const bool is_error = notice.anomaly != Anomaly::none;
+    if (is_error)
+        count(notice.anomaly);
+    emit(visit, is_error ? EventKind::error : EventKind::layer, notice.hook, [&](Event &event) {
+        event.anomaly = notice.anomaly;
+        event.detail = notice.detail;
+    });
+}
+
+void Dispatcher::emit_postponed(Visit &visit) {
+    for (const Notice &notice : _postponed)
+        emit(visit, notice);
+    _postponed.clear();
+}
+
+bool Dispatcher::emit_strays(const Packet &packet) {
+    for (const auto &[detail, hook, anomaly] : _postponed) {
+        Event event;
+        event.kind = anomaly == Anomaly::none ? EventKind::layer : EventKind::error;
+        event.hook = hook;
+        event.anomaly = anomaly;
+        event.time = packet.frame.time;
+        event.packet = &packet;
+        event.detail = detail;
+        if (anomaly != Anomaly::none)
+            count(anomaly);
+        run(event, nullptr, _every_scope);
+    }
+    _postponed.clear();
+    return std::exchange(_drop_orphan, false);
+}
+
 void Dispatcher::emit_timer(Visit &visit, NodeId node, Time now) {
     const Event event = event_of(visit, EventKind::timer, Hook::receiver);
     const Trees &trees = _forests.trees();

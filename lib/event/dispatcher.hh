@@ -52,10 +52,33 @@ class Dispatcher final : private Control {
     void emit(Visit &visit, EventKind kind, Hook hook) {
         emit(visit, kind, hook, [](Event &) {});
     }
+    /// What comes first on the sender's hook: `packet`, `start`, and what was put off.
+    void emit_arrival(Visit &visit, bool is_first) {
+        emit(visit, EventKind::packet, Hook::sender);
+        if (is_first)
+            emit(visit, EventKind::start, Hook::sender);
+        if (!_postponed.empty())
+            emit_postponed(visit);
+    }
+
+    /// An event of a generated layer or, with an anomaly, its `error`.
+    struct Notice {
+        const Detail *detail;
+        Hook hook;
+        Anomaly anomaly;
+    };
+    void emit(Visit &visit, const Notice &notice);
+    /// Keeps it for the flow that the packet turns out to belong to.
+    void postpone(const Notice &notice) { _postponed.push_back(notice); }
+    void emit_postponed(Visit &visit);
+    /// For a packet that had none. Returns whether to drop it.
+    bool emit_postponed(const Packet &packet) { return !_postponed.empty() && emit_strays(packet); }
+
     /// Counts an anomaly and raises `error`.
     void emit_error(Visit &visit, Anomaly anomaly, Direction direction, const Chunk &chunk = {});
     /// Rings a scope's timer or a subscriber's, while the clock is on its way to `now`.
     void emit_timer(Visit &visit, NodeId node, Time now);
+    void label(FlowRecord &flow, Slot slot, std::string_view app_proto);
 
     /// Events outside any flow go to every scope. `emit_orphan` returns whether to drop the packet.
     bool emit_orphan(const Packet &packet);
@@ -112,6 +135,7 @@ class Dispatcher final : private Control {
         listener.subscriber->handle(event, *this);
     }
     void follow_up();
+    bool emit_strays(const Packet &packet);
     void count(Anomaly anomaly) { ++_parts.counters.anomalies[static_cast<size_t>(anomaly)]; }
 
     ForestId join_scopes();
@@ -151,6 +175,7 @@ class Dispatcher final : private Control {
     std::string_view app_proto() const override;
     void set_app_proto(std::string_view name) override;
     bool in_tracked_flow() const { return _visit && _visit->flow.tracked; }
+    bool has_streams() const { return _visit && _visit->flow.has_streams(); }
     bool may_drop() const { return _cause->hook == Hook::sender && _cause->packet; }
 
     Services _parts;
@@ -158,6 +183,7 @@ class Dispatcher final : private Control {
     ForestId _every_scope = Forests::initial;
     std::vector<TestedScope> _tested_scopes;
 
+    std::vector<Notice> _postponed;
     std::vector<NodeId> _keepers; ///< of state, until a flow's end
     Labels _labels;
     Time _horizon = 0; ///< where the clock was heading when a timer last rang

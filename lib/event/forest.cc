@@ -64,8 +64,8 @@ void Forest::note_needs(const Trees &trees, NodeId id) {
     _needs.events |= builtins;
     _needs.sends = _needs.sends || node.sends;
     _needs.history = std::max(_needs.history, node.history);
-    _needs.every_packet =
-        _needs.events.meets(EventKind::packet) || _needs.sends || _needs.history != 0;
+    _needs.every_packet = _needs.events.meets(EventSet(EventKind::packet) | EventKind::layer) ||
+                          _needs.sends || _needs.history != 0;
 
     if (!node.stateless && !node.keeps_state)
         _forgetful.push_back(id);

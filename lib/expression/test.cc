@@ -10,10 +10,9 @@ namespace {
 class Picker final : Fields {
   public:
     Picker(const Operand &operand, const Subject &subject) : _name(operand.name) {
-        if (!subject.event.flow)
-            return;
         const Subscriber *peer = subject.control.peer(subject.peers[operand.peer]);
-        peer->describe(subject.event.slot, *this);
+        if (subject.event.flow)
+            peer->describe(subject.event.slot, *this);
         const auto *detail = dynamic_cast<const DescribedDetail *>(subject.event.detail);
         if (detail && detail->source == peer)
             detail->describe(*this);

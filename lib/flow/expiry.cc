@@ -17,7 +17,8 @@ Time span_of(Time timeout) {
 Expiry::Expiry(FlowTable &flows, const FlowOptions &options)
     : _flows(flows), _wheels{TimerWheel(flows), TimerWheel(flows), TimerWheel(flows)},
       _active(span_of(options.active_timeout)) {
-    _idle[false].fill(span_of(options.idle_timeout));
+    _idle[false] = {span_of(options.idle_timeout), span_of(options.idle_timeout),
+                    span_of(options.closed_timeout)};
     _idle[true] = {span_of(options.handshake_timeout), span_of(options.tcp_timeout),
                    span_of(options.closed_timeout)};
 }

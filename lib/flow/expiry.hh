@@ -27,7 +27,7 @@ class Expiry {
     void touch(FlowRecord &flow) const { flow.touched = static_cast<uint32_t>(_now); }
     /// Files a new flow, after `touch`.
     void add(Slot slot);
-    /// Call when a tracked flow has changed its phase.
+    /// Call when a flow with streams has changed its phase.
     void hasten(Slot slot) {
         const FlowRecord &flow = _flows[slot];
         if (idle_limit(flow, flow.phase) < idle_limit(flow, static_cast<Phase>(flow.filed_phase)))

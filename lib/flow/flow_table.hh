@@ -32,7 +32,9 @@ class FlowTable {
             prefetch_line(lines + at);
     }
     Slot find(const FlowKey &key, uint32_t hash, Slot guess) const {
-        if (guess < _used && _records[guess].serial != 0 && _records[guess].key == key)
+        // Generated layers have flows with the same key, under hashes of their own.
+        if (guess < _used && _records[guess].serial != 0 && _records[guess].hash == hash &&
+            _records[guess].key == key)
             return guess;
         return _index.find(hash, [&](Slot slot) { return _records[slot].key == key; });
     }

@@ -5,6 +5,40 @@
 #include "output/community_id.hh"
 
 namespace weir {
+namespace {
+
+class Members final : Fields {
+  public:
+    template <typename Describe>
+    static void add(Line &line, std::string_view name, Describe &&describe) {
+        Members members(line);
+        line.add(",", json_string(name), ":{");
+        describe(static_cast<Fields &>(members));
+        line.add("}");
+    }
+
+  private:
+    explicit Members(Line &line) : _line(line) {}
+
+    Line &next(std::string_view member) {
+        _line.add(std::exchange(_separator, ","), json_string(member), ":");
+        return _line;
+    }
+    void number(std::string_view member, uint64_t value) override {
+        next(member).add_number(value);
+    }
+    void flag(std::string_view member, bool value) override {
+        next(member).add(value ? "true" : "false");
+    }
+    void text(std::string_view member, std::string_view value) override {
+        next(member).add(json_string(value));
+    }
+
+    Line &_line;
+    std::string_view _separator;
+};
+
+} // namespace
 
 std::string_view protocol_name(uint8_t number) {
     static constexpr std::pair<uint8_t, std::string_view> names[] = {
@@ -41,28 +75,11 @@ void EveWriter::begin(const Event &event, const Control &control, std::string_vi
 }
 
 void EveWriter::add_fields(std::string_view name, const Subscriber &source, uint32_t slot) {
-    struct Members final : Fields {
-        explicit Members(Line &record) : line(record) {}
-        Line &next(std::string_view member) {
-            line.add(std::exchange(separator, ","), json_string(member), ":");
-            return line;
-        }
-        void number(std::string_view member, uint64_t value) override {
-            next(member).add_number(value);
-        }
-        void flag(std::string_view member, bool value) override {
-            next(member).add(value ? "true" : "false");
-        }
-        void text(std::string_view member, std::string_view value) override {
-            next(member).add(json_string(value));
-        }
-        Line &line;
-        std::string_view separator;
-    } members(_line);
+    Members::add(_line, name, [&](Fields &fields) { source.describe(slot, fields); });
+}
 
-    _line.add(",", json_string(name), ":{");
-    source.describe(slot, members);
-    _line.add("}");
+void EveWriter::add_fields(std::string_view name, const DescribedDetail &detail) {
+    Members::add(_line, name, [&](Fields &fields) { detail.describe(fields); });
 }
 
 void EveWriter::finish() {

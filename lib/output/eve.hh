@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "described_detail.hh"
 #include "output/line.hh"
 #include "output/log_file.hh"
 #include "weir/subscriber.hh"
@@ -31,6 +32,7 @@ class EveWriter : public Subscriber {
     void add_time(Time time);
     /// An object with what `source` knows of a flow.
     void add_fields(std::string_view name, const Subscriber &source, uint32_t slot);
+    void add_fields(std::string_view name, const DescribedDetail &detail);
     /// For a packet that is in no flow.
     void add_hosts(const Packet &packet);
     void add_community_id(const Flow &flow, uint16_t seed);

@@ -1,5 +1,7 @@
 #include "output/eve_events.hh"
 
+#include "layers/layer_detail.hh"
+
 namespace weir {
 
 EveEventWriter::EveEventWriter(Log &log, std::string_view event_name, bool names_dispatcher)
@@ -20,6 +22,8 @@ void EveEventWriter::handle(const Event &event, Control &control) {
     if (directed)
         add_word("direction", name_of(event.direction));
     add_details(event);
+    if (event.detail)
+        add_layer(event);
     if (event.signature) {
         add_number("signature_id", event.signature->id);
         add_number("stream_offset", event.match_end);
@@ -65,7 +69,20 @@ void EveEventWriter::add_details(const Event &event) {
     case EventKind::timer:
         add_states(*event.flow);
         break;
+    case EventKind::layer:
+        break;
     }
+}
+
+void EveEventWriter::add_layer(const Event &event) {
+    const auto *detail = event.detail_as<layers::LayerDetail>();
+    if (!detail)
+        return;
+    line().add(R"(,"layer":)", json_string(detail->layer->name));
+    if (!detail->event)
+        return;
+    line().add(R"(,"name":)", json_string(detail->event->name));
+    add_fields("fields", *detail);
 }
 
 void EveEventWriter::add_states(const Flow &flow) {

@@ -17,6 +17,7 @@ class EveEventWriter final : public EveWriter {
 
   private:
     void add_details(const Event &event);
+    void add_layer(const Event &event);
     void add_states(const Flow &flow);
 
     std::array<std::string, event_kind_count> _name_fields;

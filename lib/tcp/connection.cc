@@ -150,6 +150,24 @@ void Connection::extend_stream(const Segment &segment) {
         _sender.fin_seen = _sender.highest == segment.end();
 }
 
+void Connection::number_sender(const Segment &segment, bool awaits_syn_ack) {
+    if (segment.has(syn) || !_sender.certain)
+        locate_streams(segment);
+    // The capture missed the SYN-ACK, but this acknowledges it.
+    if (awaits_syn_ack && !_receiver.anchored && segment.has(ack))
+        place_start(_receiver, segment.ack, false);
+    extend_stream(segment);
+}
+
+void Connection::update_numbers(const Segment &segment) {
+    _sender.flags |= segment.flags;
+    number_sender(segment, (_sender.flags & syn) != 0);
+    if (segment.has(ack))
+        acknowledge(_receiver, segment.ack);
+    if (acks_fin(segment, _receiver))
+        _receiver.fin_acked = true;
+}
+
 bool Connection::update_sender(const Segment &segment) {
     const TcpState before = _sender.state;
     _sender.flags |= segment.flags;
@@ -160,12 +178,7 @@ bool Connection::update_sender(const Segment &segment) {
         return _sender.state != before;
     }
 
-    if (segment.has(syn) || !_sender.certain)
-        locate_streams(segment);
-    // The capture missed the SYN-ACK, but this acknowledges it.
-    if (before == TcpState::syn_sent && !_receiver.anchored && segment.has(ack))
-        place_start(_receiver, segment.ack, false);
-    extend_stream(segment);
+    number_sender(segment, before == TcpState::syn_sent);
 
     TcpState state = _sender.state;
     if (segment.has(syn)) {

@@ -49,6 +49,8 @@ class Connection {
     /// Each returns whether that end's state changed.
     bool update_sender(const Segment &segment);
     bool update_receiver(const Segment &segment);
+    /// The numbers alone, for a generated layer, which has states of its own.
+    void update_numbers(const Segment &segment);
 
   private:
     Fit fit_of_syn(const Segment &segment) const;
@@ -56,6 +58,7 @@ class Connection {
     bool would_honour(const Segment &reset) const;
     void reopen();
     void locate_streams(const Segment &segment);
+    void number_sender(const Segment &segment, bool awaits_syn_ack);
     void extend_stream(const Segment &segment);
     void update_phase();
 

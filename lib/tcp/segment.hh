@@ -13,6 +13,7 @@ struct Segment {
     uint8_t flags;
     Bytes payload;
 
+    Segment() = default;
     explicit Segment(const Packet &packet) {
         const TcpHeader header{packet.transport};
         flags = header.flags();

@@ -1,0 +1,53 @@
+#include <click/config.h>
+#include "layerstack.hh"
+#include "../base/perengine.hh"
+#include "layers/layer_detail.hh"
+#include "layers/stack_module.hh"
+CLICK_DECLS
+
+int LayerStack::configure(Vector<String> &conf, ErrorHandler *errh) {
+    String module;
+    if (Args(conf, this, errh).read_mp("MODULE", FilenameArg(), module).complete() < 0)
+        return -1;
+    return weir::host::guarded(
+        errh, [&] { _stack = weir::layers::load_stack(weir::host::to_std(module)); });
+}
+
+int LayerStack::initialize(ErrorHandler *errh) {
+    if (ChainElement::initialize(errh) < 0)
+        return -1;
+    for (ChainElement *other : chain())
+        if (other != this && other->cast("LayerStack"))
+            return errh->error("the chain already has '%s'; describe all its layers in one stack",
+                               other->declaration().c_str());
+    return 0;
+}
+
+void LayerStack::adjust(weir::Options &options) const {
+    options.stack = _stack;
+    if (!options.tcp)
+        options.tcp.emplace();
+}
+
+std::string LayerStack::layers() const {
+    std::string text;
+    for (const weir::layers::LayerInfo &layer : _stack->layers) {
+        text.append(layer.name).append(": events");
+        for (const weir::layers::EventInfo &event : layer.events)
+            text.append(" ").append(event.name);
+        text.append("; fields");
+        for (const std::string &field : weir::layers::field_names(layer))
+            text.append(" ").append(field);
+        text.append("\n");
+    }
+    return text;
+}
+
+void LayerStack::add_handlers() {
+    add_engine_counter("stream_bytes", offsetof(weir::Counters, stream_bytes));
+    weir::host::add_report<&LayerStack::layers>(*this, "layers");
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(LayerStack)

@@ -1,0 +1,241 @@
+// What a generated protocol stack and the engine know of each other. docs/layers.md has the
+// language; nobody writes against this by hand, except for a layer's native functions.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "weir/flow.hh"
+
+namespace weir::layers {
+
+/// A layer's place in its stack.
+using LayerId = uint8_t;
+constexpr LayerId no_layer = UINT8_MAX;
+
+/// Bytes of which a capture may have only the first part.
+struct Span {
+    Bytes bytes;
+    uint64_t length = 0; ///< on the wire; at least `bytes.size`
+
+    static Span of(Bytes whole) { return {whole, whole.size}; }
+    Span first(uint64_t count) const { return {bytes.first(count), std::min(count, length)}; }
+    Span after(uint64_t count) const {
+        return {bytes.after(count), length - std::min(count, length)};
+    }
+};
+
+/// Where a packet is going, as far as the layers so far have said.
+struct Route {
+    Span network; ///< from the header with the addresses on
+    Bytes transport;
+    Span payload;
+    const uint8_t *source;
+    const uint8_t *destination;
+    uint32_t frames;
+    uint32_t frame_bytes;
+    uint32_t tunnel_id; ///< from the built-in layers
+    uint16_t source_port;
+    uint16_t destination_port;
+    std::array<uint16_t, 3> vlan;       ///< in front of `network`
+    std::array<uint16_t, 3> later_vlan; ///< behind it
+    uint8_t ip_version;                 ///< 0 before any addresses
+    uint8_t protocol;
+    uint8_t tunnels;
+    uint8_t depth; ///< layers so far
+
+    Span address(const uint8_t *end) const { return Span::of({end, ip_version == 6 ? 16U : 4U}); }
+};
+
+/// One packet's way through a stack, or that of one message of a stream.
+struct Trip {
+    static constexpr size_t carried_size = 512;
+
+    Packet packet; ///< a stack reads only its frame
+    Route route;
+    Span input;     ///< for the layer at which `look_ahead` stopped
+    LayerId resume; ///< that layer; `restart` or `no_layer` if there is none
+    bool keyed;     ///< its flow is the one that `route` names
+    bool after_gap;
+    uint32_t hash;
+    uint32_t guess;
+    /// Fields that higher layers read.
+    alignas(8) std::array<uint8_t, carried_size> carried;
+
+    static constexpr LayerId restart = no_layer - 1;
+};
+
+/// Layers in one packet, tunnels included.
+constexpr unsigned max_depth = 64;
+
+/// How a layer's reading of one unit ended.
+struct Step {
+    enum Status : uint8_t {
+        done,    ///< `size` bytes were the unit
+        cut,     ///< it needs `size` bytes
+        bad,     ///< it breaks its own description
+        unwanted ///< no layer reads this stream
+    };
+    uint64_t size;
+    Status status;
+    LayerId layer = no_layer; ///< which one read a stream
+};
+
+inline Anomaly fault_of(const Step &step, const Span &in) {
+    return step.status == Step::cut && step.size <= in.length ? Anomaly::truncated_header
+                                                              : Anomaly::bad_message;
+}
+
+/// The values of a selector, as bytes.
+struct Key {
+    static constexpr size_t capacity = 126;
+
+    uint8_t size = 0;
+    bool overflowed = false;
+    std::array<uint8_t, capacity> bytes;
+};
+
+/// A flow, or an instance of a connectionless layer, for as long as one packet takes.
+struct Instance {
+    void *data;           ///< what the layers keep for it; zeros at first
+    const TcpEnd *stream; ///< of a flow: its sender's sequence
+    uint64_t identity;    ///< of a flow: no other live one has it
+    Direction direction;
+    bool is_new;
+    bool stopped; ///< the packet was dropped, or the flow has ended
+};
+
+/// A sequence's numbers count bytes, from the first seen or from 0, or whole messages. Without
+/// numbers, blocks follow each other as they come.
+enum class Numbering : uint8_t { wrapping, zero_based, messages, none };
+
+/// What becomes of a sequence's bytes, besides the `data` event.
+enum class Use : uint8_t { nothing, stream, assembly };
+
+struct Block {
+    Span data;
+    uint64_t meta;
+    uint64_t ack;
+    Numbering numbering;
+    Use use;
+    uint8_t bits; ///< at which numbers wrap; at most 32
+    bool starts;
+    bool ends;
+    bool acks;
+};
+
+/// The bits of what `Host::insert` returns.
+namespace inserted {
+constexpr uint64_t repeated = 1; ///< the block overlaps earlier ones
+constexpr uint64_t no_hole = 2;  ///< the sequence lacks nothing
+} // namespace inserted
+
+enum class Format : uint8_t { number, flag, text, hex, address };
+
+struct Field {
+    std::string_view name;
+    Format format;
+};
+
+struct Value {
+    uint64_t number;
+    Bytes bytes;
+};
+
+/// A constant array.
+template <typename T>
+struct List {
+    const T *items = nullptr;
+    size_t size = 0;
+
+    const T *begin() const { return items; }
+    const T *end() const { return items + size; }
+    const T &operator[](size_t at) const { return items[at]; }
+};
+
+struct EventInfo {
+    std::string_view name;
+    List<Field> fields;
+};
+
+struct LayerInfo {
+    static constexpr size_t max_fields = 64;
+
+    std::string_view name;
+    List<EventInfo> events;
+    List<Field> fields; ///< of a flow
+    /// Writes one value for each field. Returns false if the layer never saw this flow.
+    bool (*describe)(const void *data, Value *values);
+    bool sets_phase;     ///< its flows have a state machine
+    bool has_sequence;   ///< of its own
+    bool assembles;      ///< a flow's sequence
+    bool before_streams; ///< its events come in time to drop their packet
+};
+
+/// The engine's side. No call throws; an instance that is `stopped` is left alone.
+class Host {
+  public:
+    // Flows. Each is null if there is none, or no room for one.
+
+    virtual Instance *find(Trip &, LayerId) = 0; ///< by the route's addresses and ports
+    /// With `stem`, by the longest name that the key starts with and that is longer than that.
+    virtual Instance *find(Trip &, const Key &, size_t stem) = 0;
+    /// `from_server` is 0, 1, or `guess_role`. A flow that is not `by_route` needs a name.
+    virtual Instance *create(Trip &, LayerId, bool by_route, uint64_t from_server) = 0;
+    static constexpr uint64_t guess_role = 2;
+    /// Ends it to make way for a new one, and returns null. One that is blocked stays.
+    virtual Instance *retire(Instance &) = 0;
+    /// Packets with this key belong to the flow and go in this direction. Returns whether that is
+    /// news.
+    virtual bool name(Instance &, const Key &, Direction) = 0;
+    /// Counts the packet, and raises `packet` and `start`. Returns whether to go on.
+    virtual bool enter(Trip &, Instance &) = 0;
+    virtual uint64_t insert(Trip &, Instance &, LayerId, const Block &) = 0;
+    virtual Span assemble(Instance &) = 0;
+    virtual void change_state(Instance &, Phase) = 0;
+    virtual void label(Instance &, std::string_view app_proto) = 0;
+
+    // Instances of connectionless layers.
+
+    virtual Instance *find_instance(const Key &) = 0;
+    virtual Instance *create_instance(const Key &) = 0;
+    virtual uint64_t store(Trip &, Instance &, Instance *flow, LayerId, const Block &) = 0;
+    virtual Span assemble(Trip &, Instance &) = 0;
+    virtual void destroy(Instance &) = 0;
+
+    // Without a flow, these wait for the one that the packet turns out to belong to.
+
+    virtual void raise(Instance *flow, LayerId, size_t event, const Value *values) = 0;
+    virtual void report(Instance *flow, LayerId, Anomaly) = 0;
+
+    /// Has the built-in layers read on, from a header of this link type.
+    virtual void hand_over(Trip &, uint16_t link, Span) = 0;
+    /// Memory that lasts as long as the packet.
+    virtual uint8_t *scratch(size_t size) = 0;
+
+    bool listening = false; ///< something is subscribed to the layers' events
+
+  protected:
+    ~Host() = default;
+};
+
+struct Stack {
+    List<LayerInfo> layers;
+    size_t flow_size;
+    size_t instance_size;
+    bool alone; ///< the built-in layers do not get the packets that it leaves
+    /// Null if it reads no frames. It changes nothing but the trip, so it runs ahead of its turn.
+    void (*look_ahead)(Trip &, bool listening);
+    void (*read_frame)(Trip &, Host &); ///< from `Trip::resume` on
+    /// What the built-in layers have decoded. Null if it reads none.
+    void (*read_datagram)(Trip &, Host &);
+    /// One message of the sequence of this layer, or with `no_layer`, of the built-in TCP's.
+    Step (*read_stream)(Trip &, Host &, Instance *flow, LayerId, Span);
+    bool reads_builtin_tcp;
+};
+
+/// The name of a module's `Stack`.
+constexpr const char *stack_symbol = "weir_stack";
+
+} // namespace weir::layers

@@ -1,0 +1,252 @@
+// The small operations of generated stacks. None reads past what it is given, except `bits_at`,
+// which follows a `has`.
+#pragma once
+
+#include <new>
+
+#include "weir/module.hh"
+#include "weir/stack.hh"
+
+namespace weir::layers {
+
+// Reading
+
+inline bool has(const Span &in, uint64_t at, uint64_t size) {
+    return at <= in.bytes.size && size <= in.bytes.size - at;
+}
+
+/// `Count` bits, from the `Skip`th after byte `at`, most significant first.
+template <unsigned Skip, unsigned Count>
+uint64_t bits_at(const Span &in, uint64_t at) {
+    constexpr unsigned size = (Skip + Count + 7) / 8;
+    static_assert(Skip < 8 && size <= 8);
+    uint64_t word = 0;
+    if constexpr (size == 1) {
+        word = in.bytes[at];
+    } else if constexpr (size == 2) {
+        word = in.bytes.be16(at);
+    } else if constexpr (size == 4) {
+        word = in.bytes.be32(at);
+    } else {
+        for (unsigned i = 0; i < size; ++i)
+            word = word << 8 | in.bytes[at + i];
+    }
+    return word >> (size * 8 - Skip - Count) & UINT64_MAX >> (64 - Count);
+}
+
+template <unsigned Count>
+uint64_t little_at(const Span &in, uint64_t at) {
+    return __builtin_bswap64(bits_at<0, Count>(in, at)) >> (64 - Count);
+}
+
+inline uint64_t byte_at(const Span &in, uint64_t at) {
+    return at < in.bytes.size ? in.bytes[at] : 0;
+}
+
+/// QUIC's integers say in their first two bits how long they are.
+inline uint64_t varint_size(const Span &in, uint64_t at) {
+    return uint64_t{1} << (byte_at(in, at) >> 6);
+}
+
+inline uint64_t varint_at(const Span &in, uint64_t at) {
+    uint64_t value = byte_at(in, at) & 0x3f;
+    for (uint64_t i = 1; i < varint_size(in, at); ++i)
+        value = value << 8 | byte_at(in, at + i);
+    return value;
+}
+
+inline Span text(std::string_view words) {
+    return Span::of({reinterpret_cast<const uint8_t *>(words.data()), words.size()});
+}
+
+inline bool same(const Span &a, const Span &b) {
+    return a.length == b.length && a.bytes.text() == b.bytes.text();
+}
+
+/// Up to the first zero.
+inline Span c_string(const Span &in) {
+    return in.first(std::min<uint64_t>(in.bytes.text().find('\0'), in.length));
+}
+
+// Arithmetic that is defined for all operands
+
+inline uint64_t divide(uint64_t a, uint64_t b) {
+    return b == 0 ? 0 : a / b;
+}
+inline uint64_t modulo(uint64_t a, uint64_t b) {
+    return b == 0 ? 0 : a % b;
+}
+inline uint64_t shift_left(uint64_t a, uint64_t count) {
+    return count < 64 ? a << count : 0;
+}
+inline uint64_t shift_right(uint64_t a, uint64_t count) {
+    return count < 64 ? a >> count : 0;
+}
+
+// The end of a unit
+
+inline Step done(uint64_t size) {
+    return {size, Step::done};
+}
+inline Step bad() {
+    return {0, Step::bad};
+}
+/// More bytes may follow, in a stream.
+inline Step cut(uint64_t at, uint64_t size) {
+    return {at + std::min(size, UINT64_MAX - at), Step::cut};
+}
+/// None can, since the unit has stated its length.
+inline Step overrun(const Span &unit, uint64_t at, uint64_t size) {
+    return cut(at, size).size > unit.length ? bad() : cut(at, size);
+}
+
+// What layers keep
+
+template <size_t Capacity>
+struct Stored {
+    uint16_t size;
+    std::array<uint8_t, Capacity> bytes;
+
+    Stored &operator=(const Span &value) {
+        size = std::min(value.bytes.size, Capacity);
+        if (size != 0)
+            std::memmove(bytes.data(), value.bytes.data, size);
+        return *this;
+    }
+    Span span() const { return Span::of({bytes.data(), size}); }
+};
+
+template <typename Carried>
+Carried &carried_by(Trip &trip) {
+    static_assert(sizeof(Carried) <= Trip::carried_size);
+    return *std::launder(reinterpret_cast<Carried *>(trip.carried.data()));
+}
+
+// Selectors
+
+inline void append(Key &key, Bytes bytes) {
+    const Bytes fitting = bytes.first(Key::capacity - key.size);
+    std::copy(fitting.begin(), fitting.end(), key.bytes.begin() + key.size);
+    key.size += fitting.size;
+    key.overflowed = key.overflowed || fitting.size < bytes.size;
+}
+inline void add_part(Key &key, uint64_t number) {
+    append(key, {reinterpret_cast<const uint8_t *>(&number), sizeof number});
+}
+inline void add_part(Key &key, const Span &part) {
+    const auto size = static_cast<uint8_t>(part.bytes.size);
+    append(key, {&size, 1});
+    append(key, part.bytes);
+}
+
+/// `space` keeps different selectors apart.
+template <typename... Parts>
+Key key_of(const Trip &trip, uint16_t space, const Parts &...parts) {
+    Key key;
+    const auto &vlan = trip.route.vlan;
+    add_part(key,
+             uint64_t{vlan[0]} << 48 | uint64_t{vlan[1]} << 32 | uint64_t{vlan[2]} << 16 | space);
+    (add_part(key, parts), ...);
+    return key;
+}
+
+/// A name's last bytes come without their length, so that a prefix of them can be looked up.
+inline Key ending_in(Key key, const Span &last) {
+    append(key, last.bytes);
+    return key;
+}
+
+inline Instance *find_by_name(Host &host, Trip &trip, const Key &stem, const Span &last,
+                              bool by_prefix) {
+    return host.find(trip, ending_in(stem, last), by_prefix ? stem.size : 0);
+}
+
+inline void name_both_ways(Host &host, Instance &flow, const Key &forth, const Key &back) {
+    if (host.name(flow, forth, flow.direction))
+        host.name(flow, back, opposite(flow.direction));
+}
+
+// The route
+
+inline void add_vlan(Route &route, uint64_t id) {
+    for (uint16_t &place : route.later_vlan) {
+        if (place == 0) {
+            place = id;
+            return;
+        }
+    }
+}
+
+inline void set_addresses(Route &route, const Span &unit, const Span &source,
+                          const Span &destination) {
+    route.tunnels += route.ip_version != 0;
+    route.ip_version = source.bytes.size == 4 ? 4 : 6;
+    route.network = unit;
+    route.transport = {};
+    route.source = source.bytes.data;
+    route.destination = destination.bytes.data;
+    route.source_port = route.destination_port = 0;
+    route.vlan = route.later_vlan;
+    route.later_vlan = {};
+}
+
+inline void set_ports(Route &route, const Span &unit, uint64_t header_size, uint64_t source,
+                      uint64_t destination) {
+    route.transport = unit.bytes.first(header_size);
+    route.payload = unit.after(header_size);
+    route.source_port = source;
+    route.destination_port = destination;
+}
+
+/// For a flow with no transport header below it.
+inline void offer_payload(Route &route, const Span &unit) {
+    if (route.transport.empty()) {
+        route.transport = unit.bytes.first(0);
+        route.payload = unit;
+    }
+}
+
+// From layer to layer
+
+using Reader = Step(Trip &, Host &, Instance *flow, Span in);
+
+/// Returns the unit's size, or 0 after an error.
+template <Reader Read>
+uint64_t pass(Trip &trip, Host &host, Instance *flow, LayerId layer, const Span &in) {
+    if (++trip.route.depth > max_depth) {
+        host.report(flow, layer, Anomaly::too_many_layers);
+        return 0;
+    }
+    const Step step = Read(trip, host, flow, in);
+    if (step.status == Step::done)
+        return step.size;
+    host.report(flow, layer, fault_of(step, in));
+    return 0;
+}
+
+template <Reader Read>
+void pass_each(Trip &trip, Host &host, Instance *flow, LayerId layer, Span in) {
+    const Route outer = trip.route;
+    while (in.length != 0 && !(flow && flow->stopped)) {
+        const uint64_t size = pass<Read>(trip, host, flow, layer, in);
+        trip.route = outer;
+        if (size == 0)
+            return;
+        in = in.after(size);
+    }
+}
+
+template <Reader Read>
+Step pass_message(Trip &trip, Host &host, Instance *flow, LayerId layer, const Span &in) {
+    Step step = ++trip.route.depth > max_depth ? bad() : Read(trip, host, flow, in);
+    step.layer = layer;
+    return step;
+}
+
+/// Ends `look_ahead`.
+inline void defer(Trip &trip, LayerId layer, const Span &in) {
+    trip.resume = layer;
+    trip.input = in;
+}
+
+} // namespace weir::layers

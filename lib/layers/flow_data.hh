@@ -1,0 +1,40 @@
+// What generated layers keep for each flow, behind what the engine keeps about them.
+#pragma once
+
+#include "flow/flow_index.hh"
+#include "weir/stack.hh"
+
+namespace weir::layers {
+
+/// All zeros for a flow that no layer has seen.
+struct alignas(8) FlowHeader {
+    uint32_t newest_name;
+    uint32_t entry; ///< during a packet: its place among the open instances, plus one
+    LayerId sequence_layer;
+    Numbering numbering;
+    Use use;
+    bool touched : 1;
+    bool sets_phase : 1;
+    /// A bit for each direction.
+    uint8_t spooled : 2, abandoned : 2, after_gap : 2;
+};
+
+class FlowData {
+  public:
+    FlowData(size_t size, uint32_t capacity)
+        : _stride(sizeof(FlowHeader) + (size + 7) / 8 * 8), _memory(_stride * capacity) {}
+
+    FlowHeader &header(Slot slot) const {
+        return *reinterpret_cast<FlowHeader *>(static_cast<char *>(_memory.data()) +
+                                               _stride * slot);
+    }
+    void *of(Slot slot) const { return &header(slot) + 1; }
+    void prefetch(Slot slot) const { prefetch_line(&header(slot)); }
+    void clear(Slot slot) { std::memset(&header(slot), 0, _stride); }
+
+  private:
+    size_t _stride;
+    LazyMemory _memory;
+};
+
+} // namespace weir::layers

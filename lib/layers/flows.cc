@@ -1,0 +1,232 @@
+#include "flow/roles.hh"
+#include "layers/runtime.hh"
+#include "layers/seal.hh"
+
+namespace weir {
+
+using namespace layers;
+
+Packet &Engine::Core::Layers::seal(Trip &trip, Entry &entry) {
+    if (trip.keyed)
+        return *(entry.packet = &trip.packet);
+    Route route = trip.route;
+    if (entry.visit) {
+        // Whatever path the packet took, it goes by the addresses that its flow started with.
+        const Flow &flow = entry.visit->flow;
+        readdress(route, flow.key, flow.client ^ entry.direction);
+    }
+    if (route.protocol != trip.route.protocol || !is_datagram(route)) {
+        rebuild(route, _scratch);
+        _untidy = true;
+    }
+    Packet &packet = *(entry.packet = &entry.own_packet);
+    packet.frame = trip.packet.frame;
+    layers::seal(route, _core._options.decode.key_on_vlan, packet);
+    return packet;
+}
+
+Engine::Core::Layers::Entry *Engine::Core::Layers::opened(Slot slot) {
+    const uint32_t place = _data.header(slot).entry;
+    return place == 0 ? nullptr : _entries[place - 1].get();
+}
+
+/// `entry` is the newest, and gives way if the flow has one already.
+Engine::Core::Layers::Entry &Engine::Core::Layers::open(Entry &entry, Slot slot,
+                                                        Direction direction, Time time) {
+    FlowRecord &flow = _core._flows[slot];
+    Entry *known = opened(slot);
+    if (known) {
+        --_open;
+    } else {
+        known = &entry;
+        _data.header(slot).entry = _open;
+        entry.visit.emplace(Visit{flow, slot, time, nullptr, direction, flow.blocked});
+        entry.data = _data.of(slot);
+        entry.identity = static_cast<uint64_t>(flow.first_time) << 28 | slot;
+    }
+    known->direction = known->visit->direction = direction;
+    known->stream = &flow.tcp[direction];
+    known->is_new = known->is_new && known == &entry;
+    return *known;
+}
+
+void Engine::Core::Layers::close_entries(size_t kept) {
+    while (_open > kept) {
+        Entry &entry = *_entries[--_open];
+        if (!entry.visit)
+            continue;
+        Visit &visit = *entry.visit;
+        _drop |= visit.drop && visit.packet;
+        _data.header(visit.slot).entry = 0;
+        if (visit.flow.ignored && visit.flow.has_streams())
+            _core._tcp.discard(visit.flow);
+    }
+}
+
+[[gnu::flatten]] Instance *Engine::Core::Layers::find(Trip &trip, LayerId layer) {
+    if (_closing)
+        return nullptr;
+    Entry &entry = new_entry();
+    const Packet &packet = seal(trip, entry);
+    const uint32_t hash = trip.keyed ? trip.hash : hash_of(packet.key, layer);
+    const Slot slot = _core.unless_overdue(
+        _core._flows.find(packet.key, hash, trip.keyed ? trip.guess : 0), packet.frame.time);
+    if (slot == no_slot) {
+        --_open;
+        return nullptr;
+    }
+    return &open(entry, slot, _core._flows[slot].direction_of(packet), packet.frame.time);
+}
+
+Instance *Engine::Core::Layers::find(Trip &trip, const Key &key, size_t stem) {
+    const Names::Target *found = stem == 0 ? _names.find(key) : _names.find_prefix(key, stem);
+    if (!found || _closing)
+        return nullptr;
+    const auto [owner, direction] = *found;
+    const Time time = trip.packet.frame.time;
+    if (_core.unless_overdue(owner, time) == no_slot)
+        return nullptr;
+    return &open(new_entry(), owner, direction, time);
+}
+
+Instance *Engine::Core::Layers::create(Trip &trip, LayerId layer, bool by_route,
+                                       uint64_t from_server) {
+    if (_closing)
+        return nullptr;
+    Entry &entry = new_entry();
+    const Packet &packet = seal(trip, entry);
+    // Any number of named flows may have one key, so each takes a hash of its own.
+    constexpr uint32_t golden_ratio = 0x9e3779b1;
+    const uint32_t hash = trip.keyed ? trip.hash : hash_of(packet.key, layer);
+    const uint32_t scatter = by_route ? 0 : ++_named_flows * golden_ratio & ~FlowIndex::occupied;
+    const uint8_t client =
+        from_server == guess_role ? client_end(packet) : packet.sender ^ from_server;
+
+    const Slot slot = _core.add_flow(packet, hash ^ scatter, client);
+    FlowRecord &flow = _core._flows[slot];
+    const LayerInfo &info = _stack.layers[layer];
+    flow.generated = true;
+    flow.tracked = by_route && info.has_sequence && packet.key.protocol == protocol::tcp;
+    FlowHeader &header = _data.header(slot);
+    header.touched = true;
+    header.sets_phase = info.sets_phase;
+    _core._events.admit(flow, slot, packet);
+    _core._expiry.touch(flow);
+    _core._expiry.add(slot);
+    entry.is_new = true;
+    return &open(entry, slot, flow.direction_of(packet), packet.frame.time);
+}
+
+Instance *Engine::Core::Layers::retire(Instance &flow) {
+    const Visit &visit = *entry_of(flow).visit;
+    if (visit.flow.blocked)
+        return &flow;
+    _core.end_flow(visit.slot, EndReason::tcp_reuse);
+    return nullptr;
+}
+
+bool Engine::Core::Layers::name(Instance &flow, const Key &key, Direction direction) {
+    if (!entry_of(flow).visit)
+        return false;
+    Visit &visit = *entry_of(flow).visit;
+    if (const Names::Target *known = _names.find(key)) {
+        if (known->owner == visit.slot)
+            return false;
+        _names.remove(key, _data.header(known->owner).newest_name);
+    }
+    _names.add(key, {visit.slot, direction}, _data.header(visit.slot).newest_name);
+    if (key.overflowed)
+        _core._events.emit_error(visit, Anomaly::message_limit, visit.direction);
+    return true;
+}
+
+[[gnu::flatten]] bool Engine::Core::Layers::enter(Trip &trip, Instance &instance) {
+    Entry &entry = entry_of(instance);
+    Visit &visit = *entry.visit;
+    FlowRecord &flow = visit.flow;
+    if (!entry.packet)
+        seal(trip, entry);
+    trip.keyed = false;
+    entry.depth = trip.route.depth;
+    _innermost = &entry;
+    if (std::exchange(entry.counted, true)) {
+        _core._events.emit_postponed(visit);
+        return !(entry.stopped = visit.drop);
+    }
+
+    entry.packet->sender = flow.client ^ entry.direction;
+    _core.count(visit.slot, *entry.packet);
+    // Bytes that a timer released have no packet of their own.
+    visit.packet = trip.route.frames != 0 || entry.is_new ? entry.packet : nullptr;
+    if (flow.tracked)
+        meet_tcp(visit, *entry.packet);
+    if (flow.phase == Phase::fresh && !_data.header(visit.slot).sets_phase &&
+        flow.packets[opposite(entry.direction)] != 0)
+        set_phase(entry, Phase::established);
+
+    if (visit.packet) {
+        _core._events.emit_arrival(visit, entry.is_new);
+        if (!visit.drop)
+            _core._events.emit(visit, EventKind::packet, Hook::receiver);
+    }
+    return !(entry.stopped = visit.drop);
+}
+
+/// What logs and resets need to know of a TCP segment, whoever follows its connection.
+inline void Engine::Core::Layers::meet_tcp(Visit &visit, const Packet &packet) {
+    TcpEnd &sender = visit.flow.tcp[visit.direction];
+    sender.flags |= TcpHeader{packet.transport}.flags();
+    if (!visit.packet || (!visit.flow.reset && !_core._events.needs(visit.flow).sends))
+        return;
+    const Segment segment(packet);
+    visit.awaited =
+        sender.anchored && !segment.has(tcp_flag::syn) ? next_awaited(sender) : segment.first;
+    _core.prepare_to_send(visit, visit.flow.blocked ? Role::counted : Role::segment);
+}
+
+void Engine::Core::Layers::set_phase(Entry &entry, Phase phase) {
+    FlowRecord &flow = entry.visit->flow;
+    entry.closed = entry.closed || (phase == Phase::closed && flow.phase != phase);
+    flow.phase = phase;
+    if (flow.tracked) {
+        static constexpr TcpState states[][2] = {{TcpState::syn_sent, TcpState::listen},
+                                                 {TcpState::established, TcpState::established},
+                                                 {TcpState::closed, TcpState::closed}};
+        for (const Direction direction : {to_server, to_client})
+            flow.tcp[direction].state = states[static_cast<size_t>(phase)][direction];
+    }
+    if (!_closing) // or it is in no wheel
+        _core._expiry.hasten(entry.visit->slot);
+}
+
+void Engine::Core::Layers::change_state(Instance &flow, Phase phase) {
+    Entry &entry = entry_of(flow);
+    if (!entry.visit)
+        return;
+    set_phase(entry, phase);
+    _core._events.emit(*entry.visit, EventKind::state, Hook::receiver);
+    entry.stopped = entry.visit->drop;
+}
+
+void Engine::Core::Layers::label(Instance &flow, std::string_view app_proto) {
+    if (const std::optional<Visit> &visit = entry_of(flow).visit; visit && !visit->flow.labelled)
+        _core._events.label(visit->flow, visit->slot, app_proto);
+}
+
+void Engine::Core::Layers::forget(const Visit &visit) {
+    FlowHeader &header = _data.header(visit.slot);
+    if (Entry *entry = opened(visit.slot)) {
+        _drop |= entry->visit->drop && entry->visit->packet;
+        entry->visit.reset();
+        entry->stopped = true;
+    } else if (!header.touched) {
+        return;
+    }
+    _names.remove_all(header.newest_name);
+    for (const Direction direction : {to_server, to_client})
+        if (header.use != Use::nothing)
+            _spools.erase(stream_name(visit.slot, direction));
+    _data.clear(visit.slot);
+}
+
+} // namespace weir

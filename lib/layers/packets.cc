@@ -1,0 +1,219 @@
+#include "layers/runtime.hh"
+#include "layers/seal.hh"
+
+namespace weir {
+
+using namespace layers;
+
+namespace {
+
+bool wants_layer_events(const Plan &plan) {
+    return std::any_of(plan.nodes().begin(), plan.nodes().end(), [](const Plan::Node &node) {
+        return (node.subscription.events | node.subscription.also).meets(EventKind::layer);
+    });
+}
+
+} // namespace
+
+Engine::Core::Layers::Layers(Core &core, const Plan &plan)
+    : _core(core), _stack(*core._options.stack), _data(*core._layer_data),
+      _names(core._options.flows.hash_seed), _assemblies(core._options, _stack.instance_size),
+      _spools(core._options.tcp.value_or(TcpOptions{}).memory) {
+    listening = wants_layer_events(plan);
+    _taps =
+        _stack.read_stream || std::any_of(_stack.layers.begin(), _stack.layers.end(),
+                                          [](const LayerInfo &layer) { return layer.assembles; });
+    if (_taps)
+        core._tcp.tap(*this);
+}
+
+[[gnu::flatten]] void Engine::Core::Layers::process(const Frame *frames, Outcome *outcomes,
+                                                    size_t count) {
+    const FlowTable &flows = _core._flows;
+    _pipeline.run(count, [&](const auto &newest, const auto &middle, const auto &oldest) {
+        newest([&](Trip &trip, size_t i) {
+            trip.packet.frame = frames[i];
+            start_route(trip.route, frames[i]);
+        });
+        newest([&](Trip &trip, size_t) { look_ahead(trip); });
+        newest([&](Trip &trip, size_t) { trip.hash = hash_of(trip.packet.key, trip.resume); });
+        newest([&](Trip &trip, size_t) { flows.prefetch_bucket(trip.hash); });
+        middle([&](Trip &trip, size_t) { trip.guess = flows.guess(trip.hash); });
+        middle([&](Trip &trip, size_t) {
+            flows.prefetch(trip.guess);
+            _data.prefetch(trip.guess);
+        });
+        oldest([&](Trip &trip, size_t i) {
+            _core.take_turn(trip.packet.frame.time);
+            process(trip, outcomes[i]);
+            _core.tally(outcomes[i]);
+        });
+    });
+}
+
+inline void Engine::Core::Layers::look_ahead(Trip &trip) const {
+    trip.resume = no_layer;
+    trip.keyed = trip.after_gap = false;
+    _stack.look_ahead(trip, listening);
+    trip.keyed = trip.keyed && is_datagram(trip.route);
+    if (trip.keyed)
+        layers::seal(trip.route, _core._options.decode.key_on_vlan, trip.packet);
+}
+
+inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
+    if (trip.resume == Trip::restart)
+        start_route(trip.route, trip.packet.frame);
+    _stack.read_frame(trip, *this);
+
+    outcome = {};
+    if (!_innermost && !_handed_over) {
+        if (_stored || _stack.alone)
+            _drop |= _core.process_unclaimed(trip.packet, _stored);
+        else
+            _core.process_frame(trip.packet.frame, outcome);
+    }
+    conclude(trip.packet, outcome);
+}
+
+[[gnu::noinline]] void Engine::Core::Layers::process_datagram(Packet &packet, Outcome &outcome) {
+    if (_stack.read_datagram) {
+        Trip trip;
+        trip.packet = packet;
+        trip.route = route_of(packet);
+        trip.keyed = trip.after_gap = false;
+        _stack.read_datagram(trip, *this);
+    }
+    if (!_innermost && !_handed_over) {
+        if (_stored || _stack.alone)
+            _drop |= _core.process_unclaimed(packet, _stored);
+        else
+            _core.process_inner(packet, outcome);
+    }
+    conclude(packet, outcome);
+}
+
+inline void Engine::Core::Layers::conclude(const Packet &packet, Outcome &outcome) {
+    if (_core._tcp.hog())
+        _core.relieve_memory();
+    if (!_ready.empty())
+        read_streams(0);
+    // A flow inside a built-in TCP stream does not take the packet from that.
+    if (_handed_over && !outcome.in_flow) {
+        outcome = *_handed_over;
+    } else if (_innermost && _innermost->visit && !outcome.in_flow) {
+        describe_flow(*_innermost->visit, outcome);
+        outcome.first = _innermost->is_new;
+        outcome.last = _innermost->closed;
+    }
+    close_entries(0);
+    _innermost = nullptr;
+    if (_untidy)
+        tidy_up(packet);
+    outcome.drop |= std::exchange(_drop, false);
+}
+
+[[gnu::noinline]] void Engine::Core::Layers::tidy_up(const Packet &packet) {
+    _drop |= _core._events.emit_postponed(packet);
+    _postponed.clear();
+    _scratch.clear();
+    _handed_over.reset();
+    _stored = _untidy = false;
+    if (_assemblies.is_over_limit())
+        _core.report(_assemblies.trim(_core._clock));
+}
+
+void Engine::Core::Layers::settle() {
+    Packet none{};
+    none.frame.time = _core.stamp();
+    Outcome unused;
+    conclude(none, unused);
+}
+
+void Engine::Core::Layers::expire(Time now) {
+    _core.report(_assemblies.trim(now));
+    if (_inner_decoder) {
+        _inner_decoder->expire(now);
+        _core.report(_inner_decoder->take_losses());
+    }
+}
+
+void Engine::Core::Layers::raise(Instance *flow, LayerId layer, size_t event, const Value *values) {
+    LayerDetail detail;
+    detail.layer = &_stack.layers[layer];
+    detail.event = &detail.layer->events[event];
+    detail.values = values;
+    notify(flow, detail, Anomaly::none);
+}
+
+void Engine::Core::Layers::report(Instance *flow, LayerId layer, Anomaly anomaly) {
+    LayerDetail detail;
+    detail.layer = &_stack.layers[layer];
+    notify(flow, detail, anomaly);
+}
+
+void Engine::Core::Layers::notify(Instance *flow, const LayerDetail &detail, Anomaly anomaly) {
+    const Hook hook = detail.event && detail.layer->before_streams ? Hook::sender : Hook::receiver;
+    if (flow && entry_of(*flow).visit) {
+        Visit &visit = *entry_of(*flow).visit;
+        _core._events.emit(visit, {&detail, hook, anomaly});
+        flow->stopped = visit.drop;
+        return;
+    }
+    // The values may point into an instance that is gone by then.
+    Notice &notice = _postponed.emplace_back(Notice{detail, {}});
+    for (size_t i = 0; detail.event && i < detail.event->fields.size; ++i)
+        notice.values.push_back(
+            {detail.values[i].number, _scratch.copy(Span::of(detail.values[i].bytes)).bytes});
+    notice.detail.values = notice.values.data();
+    _core._events.postpone({&notice.detail, hook, anomaly});
+    _untidy = true;
+}
+
+Decoder &Engine::Core::Layers::inner_decoder() {
+    if (!_inner_decoder)
+        _inner_decoder = std::make_unique<Decoder>(_core._options.decode);
+    return *_inner_decoder;
+}
+
+void Engine::Core::Layers::hand_over(Trip &trip, uint16_t link, Span in) {
+    if (_closing)
+        return;
+    _untidy = true;
+    const Frame &outer = trip.packet.frame;
+    Packet packet{};
+    packet.frame = {in.bytes, outer.time, static_cast<uint32_t>(in.length), link};
+    Decoder &decoder = inner_decoder();
+    Decoded decoded = decoder.decode(packet);
+    const bool is_piece = decoded == Decoded::fragment;
+    if (is_piece) {
+        decoded = decoder.defragment(packet, _core._clock);
+        _core.report(decoder.take_losses());
+    }
+    if (decoded != Decoded::flow) {
+        _stored = _stored || decoded == Decoded::fragment;
+        _drop = _drop || packet.anomaly == Anomaly::fragment_blocked;
+        if (packet.anomaly != Anomaly::none && packet.anomaly != Anomaly::not_ip)
+            _core._events.emit_stray_error(packet.anomaly, outer.time, &packet);
+        return;
+    }
+
+    if (is_piece) {
+        // The next piece in this packet would free the datagram, which streams may yet point to.
+        Route whole = route_of(packet);
+        rebuild(whole, _scratch);
+        packet.ip = whole.network.bytes;
+        packet.transport = whole.transport;
+        packet.payload = whole.payload.bytes;
+    } else {
+        packet.frames = trip.route.frames;
+        packet.frame_bytes = trip.route.frame_bytes;
+    }
+    packet.frame = outer;
+    packet.tunnels = std::min(packet.tunnels + trip.route.tunnels + 1, int{UINT8_MAX});
+    _core.process_inner(packet, _handed_over.emplace());
+    _drop = _drop || _handed_over->drop;
+    if (is_piece && _handed_over->drop && _core._options.flows.forwarding)
+        decoder.block_last_datagram(_core._clock);
+}
+
+} // namespace weir

@@ -1,0 +1,161 @@
+// Runs a generated stack on the engine's own tables, timers and reassembler. packets.cc has a
+// packet's way in and out, flows.cc the flows that it enters, sequences.cc their blocks,
+// messages.cc what higher layers read from those, and instances.cc the connectionless layers.
+//
+// A layer's call may end another flow that the packet is in, since the table may be full. So layers
+// hold an `Entry`, which outlives its flow, and streams are read only once the stack has returned.
+#pragma once
+
+#include <deque>
+
+#include "engine/core.hh"
+#include "layers/assemblies.hh"
+#include "layers/layer_detail.hh"
+
+namespace weir {
+
+class Engine::Core::Layers final : layers::Host, StreamTap {
+  public:
+    Layers(Core &core, const Plan &plan);
+
+    /// For a stack that reads frames.
+    void process(const Frame *frames, Outcome *outcomes, size_t count);
+    /// Offers it to the stack, and then to the built-in flows.
+    void process_datagram(Packet &packet, Outcome &outcome);
+    /// Lets layers read what has been released with no packet.
+    void settle();
+    void expire(Time now);
+
+    /// Before a flow's `end`, and after it.
+    void finish_streams(Visit &visit);
+    void forget(const Visit &visit);
+    /// Before every flow ends.
+    void finish();
+
+  private:
+    using Block = layers::Block;
+    using Instance = layers::Instance;
+    using Key = layers::Key;
+    using LayerId = layers::LayerId;
+    using Span = layers::Span;
+    using Trip = layers::Trip;
+
+    struct Entry : Instance {
+        std::optional<Visit> visit; ///< of a flow that has not ended
+        layers::Assembly *assembly;
+        std::optional<Span> sole_block; ///< this packet's, if the assembly holds no other
+        Packet *packet;                 ///< null until there is one that subscribers may read
+        uint8_t depth;
+        bool counted;
+        bool closed; ///< by this packet
+        Packet own_packet;
+    };
+    static Entry &entry_of(Instance &instance) { return static_cast<Entry &>(instance); }
+
+    /// Bytes of a stream, or one message, for the layer above.
+    struct Ready {
+        Entry *entry;
+        Span bytes;
+        Direction direction;
+        bool after_gap;
+    };
+
+    struct Notice {
+        layers::LayerDetail detail;
+        std::vector<layers::Value> values;
+    };
+
+    Instance *find(Trip &trip, LayerId layer) override;
+    Instance *find(Trip &trip, const Key &key, size_t stem) override;
+    Instance *create(Trip &trip, LayerId layer, bool by_route, uint64_t from_server) override;
+    Instance *retire(Instance &flow) override;
+    bool name(Instance &flow, const Key &key, Direction direction) override;
+    bool enter(Trip &trip, Instance &flow) override;
+    uint64_t insert(Trip &trip, Instance &flow, LayerId layer, const Block &block) override;
+    Span assemble(Instance &flow) override;
+    void change_state(Instance &flow, Phase phase) override;
+    void label(Instance &flow, std::string_view app_proto) override;
+    Instance *find_instance(const Key &key) override;
+    Instance *create_instance(const Key &key) override;
+    uint64_t store(Trip &trip, Instance &instance, Instance *flow, LayerId layer,
+                   const Block &block) override;
+    Span assemble(Trip &trip, Instance &instance) override;
+    void destroy(Instance &instance) override;
+    void raise(Instance *flow, LayerId layer, size_t event, const layers::Value *values) override;
+    void report(Instance *flow, LayerId layer, Anomaly anomaly) override;
+    void hand_over(Trip &trip, uint16_t link, Span in) override;
+    uint8_t *scratch(size_t size) override { return _scratch.make(size); }
+
+    // packets.cc
+    void look_ahead(Trip &trip) const;
+    void process(Trip &trip, Outcome &outcome);
+    void conclude(const Packet &packet, Outcome &outcome);
+    void tidy_up(const Packet &packet);
+    void notify(Instance *flow, const layers::LayerDetail &detail, Anomaly anomaly);
+    Decoder &inner_decoder();
+
+    // flows.cc
+    uint32_t hash_of(const FlowKey &key, LayerId layer) const {
+        return _core._flows.hash(key) ^ (layer + 1U);
+    }
+    Entry &new_entry() {
+        if (_open == _entries.size())
+            _entries.push_back(std::make_unique<Entry>());
+        Entry &entry = *_entries[_open++];
+        entry.visit.reset();
+        entry.packet = nullptr;
+        entry.depth = 0;
+        entry.is_new = entry.stopped = entry.counted = entry.closed = false;
+        return entry;
+    }
+    Packet &seal(Trip &trip, Entry &entry);
+    Entry &open(Entry &entry, Slot slot, Direction direction, Time time);
+    Entry *opened(Slot slot);
+    void close_entries(size_t kept);
+    void set_phase(Entry &entry, Phase phase);
+    void meet_tcp(Visit &visit, const Packet &packet);
+
+    // sequences.cc
+    uint64_t insert_unusual(Entry &entry, LayerId layer, const Block &block, Segment segment);
+    bool renumber(Entry &entry, LayerId layer, const Block &block, Segment &segment);
+    void spool(Entry &entry, Direction direction, const Span &bytes, bool anew);
+    bool on_chunk(Visit &visit, Direction direction, const Chunk &chunk) override;
+    Entry &entry_for(const Visit &visit);
+
+    // instances.cc
+    Instance *open(layers::Assembly *assembly);
+
+    // messages.cc
+    void read_streams(size_t first);
+    void read_stream(const Ready &ready);
+    layers::Step read_message(Entry &entry, Direction direction, const Span &bytes);
+    void await(const Ready &ready, const Span &start, layers::Step step, uint64_t reread);
+    void abandon(const Ready &ready, LayerId layer, Anomaly anomaly);
+
+    Core &_core;
+    const layers::Stack &_stack;
+    layers::FlowData &_data;
+    layers::Names _names;
+    layers::Assemblies _assemblies;
+    layers::Spools _spools;
+    std::unique_ptr<Decoder> _inner_decoder; ///< apart, since it would free the outer's datagram
+    Pipeline<Trip> _pipeline;
+    uint32_t _named_flows = 0;
+    bool _taps;            ///< some layer reads or assembles a flow's sequence
+    bool _closing = false; ///< a flow is ending, so no other may be touched
+
+    // The packet that is under way.
+    std::vector<std::unique_ptr<Entry>> _entries;
+    size_t _open = 0;
+    std::vector<Ready> _ready;
+    std::deque<Notice> _postponed;
+    layers::Scratch _scratch;
+    Span _block; ///< the message that is being inserted
+    Entry *_innermost = nullptr;
+    std::optional<Outcome> _handed_over;
+    bool _stored = false; ///< it waits in an assembly
+    bool _drop = false;
+    bool _untidy = false; ///< more than entries is left to clear
+};
+
+} // namespace weir
