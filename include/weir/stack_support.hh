@@ -83,6 +83,10 @@ inline uint64_t shift_right(uint64_t a, uint64_t count) {
     return count < 64 ? a >> count : 0;
 }
 
+inline uint64_t distance(uint64_t a, uint64_t b, uint64_t mask) {
+    return std::min((a - b) & mask, (b - a) & mask);
+}
+
 // The end of a unit
 
 inline Step done(uint64_t size) {
@@ -179,6 +183,8 @@ inline void add_vlan(Route &route, uint64_t id) {
 
 inline void set_addresses(Route &route, const Span &unit, const Span &source,
                           const Span &destination) {
+    if (source.bytes.empty() || destination.bytes.empty()) // in a part that was not there
+        return;
     route.tunnels += route.ip_version != 0;
     route.ip_version = source.bytes.size == 4 ? 4 : 6;
     route.network = unit;
@@ -198,6 +204,15 @@ inline void set_ports(Route &route, const Span &unit, uint64_t header_size, uint
     route.destination_port = destination;
 }
 
+inline Span frame_of(const Trip &trip) {
+    return {trip.packet.frame.bytes, trip.packet.frame.wire_length};
+}
+
+/// What follows the IP header of a datagram that the built-in layers have decoded.
+inline Span body_of(const Route &route) {
+    return route.network.after(route.transport.data - route.network.bytes.data);
+}
+
 /// For a flow with no transport header below it.
 inline void offer_payload(Route &route, const Span &unit) {
     if (route.transport.empty()) {
@@ -213,6 +228,8 @@ using Reader = Step(Trip &, Host &, Instance *flow, Span in);
 /// Returns the unit's size, or 0 after an error.
 template <Reader Read>
 uint64_t pass(Trip &trip, Host &host, Instance *flow, LayerId layer, const Span &in) {
+    if (flow && flow->stopped)
+        return 0;
     if (++trip.route.depth > max_depth) {
         host.report(flow, layer, Anomaly::too_many_layers);
         return 0;
@@ -227,7 +244,7 @@ uint64_t pass(Trip &trip, Host &host, Instance *flow, LayerId layer, const Span 
 template <Reader Read>
 void pass_each(Trip &trip, Host &host, Instance *flow, LayerId layer, Span in) {
     const Route outer = trip.route;
-    while (in.length != 0 && !(flow && flow->stopped)) {
+    while (in.length != 0) {
         const uint64_t size = pass<Read>(trip, host, flow, layer, in);
         trip.route = outer;
         if (size == 0)
@@ -243,10 +260,30 @@ Step pass_message(Trip &trip, Host &host, Instance *flow, LayerId layer, const S
     return step;
 }
 
+inline void hand_over(Trip &trip, Host &host, Instance *flow, uint16_t link, const Span &in) {
+    if (!flow || !flow->stopped)
+        host.hand_over(trip, link, in);
+}
+
+inline void announce(Host &host, Instance *flow, LayerId layer, size_t event,
+                     std::initializer_list<Value> values) {
+    host.raise(flow, layer, event, values.begin());
+}
+
 /// Ends `look_ahead`.
 inline void defer(Trip &trip, LayerId layer, const Span &in) {
+    // The layer counts itself again when it goes on.
+    trip.route.depth -= trip.route.depth != 0 && trip.route.depth < max_depth;
     trip.resume = layer;
     trip.input = in;
+}
+
+template <void Ahead(Trip &, bool listening, Span in)>
+void pass_ahead(Trip &trip, bool listening, LayerId layer, const Span &in) {
+    if (trip.route.depth >= max_depth)
+        return defer(trip, layer, in);
+    ++trip.route.depth;
+    Ahead(trip, listening, in);
 }
 
 } // namespace weir::layers

@@ -223,8 +223,8 @@ void Engine::Core::Layers::forget(const Visit &visit) {
         return;
     }
     _names.remove_all(header.newest_name);
-    for (const Direction direction : {to_server, to_client})
-        if (header.use != Use::nothing)
+    if (_taps)
+        for (const Direction direction : {to_server, to_client})
             _spools.erase(stream_name(visit.slot, direction));
     _data.clear(visit.slot);
 }

@@ -105,6 +105,8 @@ bool Engine::Core::Layers::renumber(Entry &entry, LayerId layer, const Block &bl
     segment.first = Seq(0) + offset;
     if (block.numbering == Numbering::none && block.use == Use::assembly)
         spool(entry, visit.direction, block.data, block.starts);
+    else if (block.numbering == Numbering::none && block.use == Use::nothing && block.starts)
+        _spools.take(stream_name(visit.slot, visit.direction));
     if (std::max(offset, end.offset) - std::min(offset, end.offset) >= max_distance) {
         report(&entry, layer, Anomaly::out_of_window);
         return false;

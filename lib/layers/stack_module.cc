@@ -27,7 +27,8 @@ fs::path shipped(const std::string &name) {
     // In a build, beside an installed package, and from an installed runner.
     for (const char *place : {"layers", "weir/layers", WEIR_LIBDIR "/weir/layers"}) {
         std::error_code missing;
-        for (const fs::path file : fs::directory_iterator(own_folder() / place, missing)) {
+        for (const auto &entry : fs::directory_iterator(own_folder() / place, missing)) {
+            const fs::path &file = entry.path();
             if (file.extension() != ".so")
                 continue;
             if (file.stem() == name)

@@ -1,0 +1,1 @@
+"""Layers for any stack. Each function makes a new one, to which more events may be added."""

@@ -1,0 +1,1 @@
+"""The stacks that come with Weir. LayerStack knows each by its name."""
