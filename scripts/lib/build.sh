@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Configures and builds, when something has changed.
 
-build_packages=(g++ make autoconf pkg-config
+build_packages=(g++ make autoconf pkg-config python3
     libpcap-dev libhyperscan-dev libxxhash-dev libfmt-dev rapidjson-dev libssl-dev zlib1g-dev
     libpcre2-dev libmicrohttpd-dev libhttp-parser-dev)
 # shellcheck disable=SC2034

@@ -8,9 +8,9 @@ from . import ethernet as ether
 from .ethernet import Ether
 from .ipv4 import IP_IN_IP, IPV6_IN_IP, ipv4
 from .ipv6 import FRAGMENT, OPTIONS, ipv6, ipv6_fragment, ipv6_options
-from .loopback import cooked, loopback
+from .loopback import COOKED, COOKED_2, cooked, loopback
 
-NULL, ETHERNET, LOOP, COOKED = 0, 1, 108, 113
+NULL, ETHERNET, LOOP = 0, 1, 108
 RAW = (12, 101, 228, 229)
 
 
@@ -42,7 +42,7 @@ def add_internet(st: Stack, transports: Mapping[int, Layer]) -> None:
     st.loopback, st.raw = loopback(), Connectionless()
     ip = add_ip(st, transports)
     st += (builtin.frame >> st.ethernet) + Pred(packet.link == ETHERNET)
-    st += (builtin.frame >> st.cooked) + Pred(packet.link == COOKED)
+    st += (builtin.frame >> st.cooked) + Pred(packet.link.among(COOKED, COOKED_2))
     st += (builtin.frame >> st.loopback) + Pred(packet.link.among(NULL, LOOP))
     st += (builtin.frame >> st.raw) + Pred(packet.link.among(*RAW))
     for layer in (st.ethernet, st.vlan, st.cooked):

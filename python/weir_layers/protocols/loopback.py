@@ -1,8 +1,10 @@
 """The link headers of a host's own captures: BSD's loopback, and Linux's "any" interface."""
 
-from weir_layers import Bit, Connectionless, Layer, Layout, Octets
+from weir_layers import Bit, Connectionless, Else, If, Layer, Layout, Octets, packet
 
 from .ethernet import Ether
+
+COOKED, COOKED_2 = 113, 276
 
 
 class Loopback(Layout):
@@ -16,6 +18,15 @@ class Cooked(Layout):
     address = Octets(8)
 
 
+class Cooked2(Layout):
+    reserved = Bit(16)
+    interface = Bit(32)
+    hardware = Bit(16)
+    packet_type = Bit(8)
+    address_size = Bit(8)
+    address = Octets(8)
+
+
 def loopback() -> Layer:
     layer = Connectionless()
     layer.header = Loopback
@@ -24,5 +35,5 @@ def loopback() -> Layer:
 
 def cooked() -> Layer:
     layer = Connectionless()
-    layer.header = Cooked + Ether
+    layer.header = If(packet.link == COOKED) >> Cooked + Ether >> Else() >> Ether + Cooked2
     return layer
