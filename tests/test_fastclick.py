@@ -24,6 +24,8 @@ GRAPHS = {
     "assets": {},
     "report": {"OUT": "report.html"},
     "protocols": {},
+    "layers-tcpip": {},
+    "layers": {},
     "match": {"PATTERNS": "../patterns.txt"},
     "ids": {"RULES": ROOT / "examples" / "web.rules"},
     "ips": {"RULES": ROOT / "examples" / "web.rules"},
