@@ -9,10 +9,17 @@ relocate = sed -E -e 's|scripts/run conf/([-_a-z0-9]+)\.click|$(run_graph)|' \
 	-e 's|([- ("=])examples/|\1$(call replacement,$(shared))/examples/|g' \
 	-e 's|build/daq2|$(call replacement,$(DAQ2_DIR))|'
 
-# $(call install_tree,FOLDER,DESTINATION): all but what builds and scripts leave behind.
-install_tree = (cd $(srcdir)/$(1) && find . -type f ! -name '*.uo' ! -name '*.py*' -print0 | \
+# $(call install_tree,FOLDER,DESTINATION): all but what builds leave behind, and the scripts that
+# make captures, which need the tests.
+install_tree = (cd $(srcdir)/$(1) && \
+	find . -type f ! -name '*.[su]o' ! -name '*.pyc' ! -name 'make_*.py' -print0 | \
 	xargs -0 -I{} install -D -m 644 {} '$(call absolute,$(DESTDIR)$(2))/{}')
 absolute = $(if $(filter /%,$(firstword $(1))),,$(CURDIR)/)$(1)
+
+# $(call install_page,COMMAND)
+install_page = sed $(foreach name,shared libdir docdir, \
+	-e 's|@$(name)@|$(call replacement,$($(name)))|') $(srcdir)/man/$(1).1 | \
+	install -D -m 644 /dev/stdin '$(DESTDIR)$(mandir)/man1/$(1).1'
 
 install: install-data
 install-data:

@@ -16,9 +16,8 @@ install-runner: weir
 		-I"$${includedir}/weir/runner" -DWEIR_HOST=runner,-shared,packagedir=$${libdir}/weir)
 
 install-manual:
-	install -d '$(DESTDIR)$(mandir)/man1' '$(DESTDIR)$(mandir)/man7'
-	sed $(foreach name,shared libdir docdir,-e 's|@$(name)@|$(call replacement,$($(name)))|') \
-		$(srcdir)/man/weir.1 | install -m 644 /dev/stdin '$(DESTDIR)$(mandir)/man1/weir.1'
+	$(call install_page,weir)
+	install -d '$(DESTDIR)$(mandir)/man7'
 	umask 022 && $(srcdir)/scripts/element-reference --man '$(DESTDIR)$(mandir)/man7'
 
 # A unit is written for the Debian package's folders.

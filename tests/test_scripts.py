@@ -39,6 +39,7 @@ def tree(tmp_path):
         shutil.copytree(ROOT / folder, top / folder)
     headers_only = shutil.ignore_patterns("*.cc", "*.mk")
     shutil.copytree(ROOT / "elements", top / "elements", ignore=headers_only)
+    shutil.copytree(ROOT / "python", top / "python", ignore=shutil.ignore_patterns("stacks"))
     for file in ("configure", "configure.ac", "Makefile", "Makefile.in", "README.md"):
         shutil.copy(ROOT / file, top)
     write(top / "runner/main.cc", TOY_RUNNER)
@@ -75,7 +76,7 @@ def test_builds_in_and_out_of_the_tree_and_the_scripts_share_one_clone(tree, tmp
     assert (tree / "elsewhere/weir").exists()
 
     run("make", "install", cwd=tree)
-    for file in ("bin/weir", "include/weir/flow.hh", "share/weir/toy.click"):
+    for file in ("bin/weir", "include/weir/flow.hh", "share/weir/toy.click", "bin/weir-layers"):
         assert (tmp_path / "usr" / file).exists()
     run("make", "uninstall", cwd=tree)
     assert [path for path in (tmp_path / "usr").rglob("*") if path.is_file()] == []

@@ -30,6 +30,17 @@ fuzz/runner.a: $(call objects,$(filter-out %/main.cc,$(runner_sources)))
 	$(call quiet,AR,$@) $(AR) rcs $@ $^
 fuzz/config: fuzz/runner.a
 
+# Every generated stack is in one target, each under its own name.
+fuzzed_stacks := $(call sources,python/weir_layers/stacks/[a-z]*.py examples/tftp/tftp.py \
+	tests/fuzz/mixed.py)
+fuzz/stacks: $(patsubst %.py,fuzz/obj/stacks/%.o,$(notdir $(fuzzed_stacks)))
+fuzz/obj/stacks/%.o: $(fuzzed_stacks) $(call sources,python/*/*.py python/*/*/*.py python/*/*/*.hh) \
+		generated/weir/version.hh
+	@mkdir -p $(@D) && $(weir_layers) emit $(filter %/$*.py,$(fuzzed_stacks)) > $(@:.o=.cc)
+	$(call quiet,FUZZ,$(@:.o=.cc)) $(FUZZ_CXX) $(SOURCE_FLAGS) $(fuzz_flags) -Igenerated \
+		-I$(srcdir)/python/weir_layers/protocols -Wno-unused -Wno-unused-parameter \
+		-Dweir_stack=$*_stack -Dweir_module_built_for=$*_built_for -c $(@:.o=.cc) -o $@
+
 $(foreach fuzzer,$(fuzzers),$(eval $(fuzzer): \
 	$(call fuzz_objects,$(call instrumented,$(srcdir)/tests/$(fuzzer)_fuzz.cc))))
 $(fuzzers): obj/tests/fuzz/support.o libweir.a
