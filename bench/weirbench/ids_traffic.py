@@ -16,6 +16,7 @@ from .settings import WORK, Settings
 from .snort_traffic import interleaved, vocabulary
 
 STREAM_SIZE = 256 * 1024
+SEGMENT_SIZE = 1448
 REQUEST = b"GET /%s HTTP/1.1\r\nHost: example.com\r\nUser-Agent: curl/8.5.0\r\n\r\n"
 
 
@@ -35,15 +36,22 @@ def lures(rules: list[Rule], port: int, choose: random.Random) -> bytes:
     return b" ".join(choose.choices(patterns, k=STREAM_SIZE // 2))[:STREAM_SIZE]
 
 
-def transfers(port: int, data: bytes, count: int) -> bytes:
-    """Connections that each carry `data`: as a download on HTTP's port, or else to the server."""
+def transfers(port: int, data: bytes, count: int, turn: int) -> bytes:
+    """Connections that each carry `data`: as a download on HTTP's port, or else to the server.
+
+    The server then answers after each `turn` bytes, a whole number of segments.
+    """
 
     def frames(number: int) -> list[bytes]:
         c = Connection((_client(number), 40000), ("10.2.0.1", port))
         opening = c.handshake()
         if port == HTTP_PORT:
             return [*opening, *_get(c, b"page", data), *c.close()]
-        sent = [c.client.send(data[at : at + 1448]) for at in range(0, len(data), 1448)]
+        sent = []
+        for at in range(0, len(data), SEGMENT_SIZE):
+            if at and at % turn == 0:
+                sent.append(c.server.send(b"ok\n"))
+            sent.append(c.client.send(data[at : at + SEGMENT_SIZE]))
         return [*opening, *sent, c.server.ack(), *c.close()]
 
     return interleaved(map(frames, range(count)), random.Random(1))

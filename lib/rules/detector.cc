@@ -49,7 +49,7 @@ Ends ends_of(const Occasion &occasion) {
 struct Detector::Round {
     Inquiry &inquiry;
     const Readings &readings;
-    Trust trust;
+    Purpose purpose;
     const Occasion &occasion;
     bool waiting = false;
     bool limited = false;
@@ -148,9 +148,9 @@ bool Detector::may_block(const Inquiry &inquiry) const {
                                   });
 }
 
-bool Detector::decide(Inquiry &inquiry, const Readings &readings, Trust trust,
+bool Detector::decide(Inquiry &inquiry, const Readings &readings, Purpose purpose,
                       const Occasion &occasion) {
-    Round round{inquiry, readings, trust, occasion};
+    Round round{inquiry, readings, purpose, occasion};
     inquiry.last_cost = candidate_cost * std::count_if(inquiry.candidates.begin(),
                                                        inquiry.candidates.end(), is_pending);
     inquiry.credit -=
@@ -159,12 +159,12 @@ bool Detector::decide(Inquiry &inquiry, const Readings &readings, Trust trust,
         if (candidate.state == State::pending && index()[candidate.rule].changes_bits)
             evaluate(candidate, round);
     // If the other side changes them, that must not bring back what has gone by here.
-    const bool is_interrupted = occasion.event.direction != occasion.direction &&
-                                readings.own[Buffer::raw].edge == Edge::open;
-    const bool bits_may_change = !_queue.empty() || is_interrupted;
+    const bool only_bits = purpose == Purpose::flowbits;
+    const bool bits_may_change = !_queue.empty() || only_bits;
     for (Candidate &candidate : inquiry.candidates) {
         const Rule &rule = index()[candidate.rule];
-        if (candidate.state != State::pending || rule.changes_bits)
+        if (candidate.state != State::pending || rule.changes_bits ||
+            (only_bits && rule.flowbits.empty()))
             continue;
         candidate.may_carry = false;
         if (bits_may_change || bits_allow(rule, occasion.event))
@@ -198,7 +198,7 @@ void Detector::evaluate(Candidate &candidate, Round &round) {
         return;
     const Match match = best_match(candidate, round);
     const bool is_trusted =
-        round.trust == Trust::all || (round.trust == Trust::blockers && rule.blocks());
+        round.purpose == Purpose::all || (round.purpose == Purpose::blockers && rule.blocks());
     candidate.may_carry = match.outcome == Outcome::not_yet && rule.monotone && rule.fast;
     if (match.outcome == Outcome::yes || (match.outcome == Outcome::provisional && is_trusted)) {
         _queue.push_back({match, &candidate});

@@ -60,8 +60,13 @@ struct Occasion {
 /// One for each engine.
 class Detector {
   public:
-    /// Which provisional matches count.
-    enum class Trust : uint8_t { none, blockers, all };
+    /// What a round of evaluations is for.
+    enum class Purpose : uint8_t {
+        certain,  ///< matches that no later byte can undo
+        blockers, ///< those, and provisional matches that would block
+        all,      ///< those, and every provisional match
+        flowbits  ///< only rules with flowbits, which the other side is about to use
+    };
 
     Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
              const Options &options, const RuleLimits &limits, RuleCounters &counters);
@@ -86,7 +91,8 @@ class Detector {
                  uint64_t old = 0);
     /// Evaluates the pending candidates, and acts on matches in the order of the stream. Returns
     /// whether a provisional match was left waiting.
-    bool decide(Inquiry &inquiry, const Readings &readings, Trust trust, const Occasion &occasion);
+    bool decide(Inquiry &inquiry, const Readings &readings, Purpose purpose,
+                const Occasion &occasion);
     /// Hands what is left of its credit to the reserve.
     void settle(Inquiry &inquiry);
     /// Whether a pending candidate would stop this packet.

@@ -74,7 +74,7 @@ void RuleEngine::inspect(const RuleGroup &group, Direction role, const Event &ev
     _detector.collect(_inquiry, Buffer::raw, payload, occasion);
     if (_inquiry.active) {
         _views[Buffer::raw] = _views[Buffer::file] = payload;
-        _detector.decide(_inquiry, {_views}, Detector::Trust::none, occasion);
+        _detector.decide(_inquiry, {_views}, Detector::Purpose::certain, occasion);
     }
     _detector.settle(_inquiry);
 }

@@ -117,14 +117,14 @@ void StreamInspector::Side::settle_bits() {
         return;
     scan();
     if (uses_bits())
-        decide({Edge::open, Edge::open});
+        decide({Edge::open, Edge::open}, Detector::Purpose::flowbits);
 }
 
 void StreamInspector::Side::lose_patience() {
     if (!is_open())
         return;
     scan();
-    decide({Edge::open, Edge::open}, Detector::Trust::all);
+    decide({Edge::open, Edge::open}, Detector::Purpose::all);
 }
 
 void StreamInspector::Side::on_head(const HttpMessage &head) {

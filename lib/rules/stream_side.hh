@@ -37,7 +37,7 @@ class StreamInspector::Side final : private HttpHandler {
     // stream_rounds.cc
     void scan();
     void scan_head();
-    void decide(const Horizon &horizon, Detector::Trust trust = Detector::Trust::none);
+    void decide(const Horizon &horizon, Detector::Purpose purpose = Detector::Purpose::certain);
     void decide_so_far();
     void decide_stray_bytes(uint64_t end);
     bool bits_await_head() const;

@@ -89,20 +89,23 @@ def hostile(settings: Settings) -> Iterator[Result]:
     text = rule_text.all_switched_on(COMMUNITY)
     rules = rule_text.parse(text)
     choose = random.Random(settings.seed)
+    web, oracle = (ids_traffic.lures(rules, port, choose) for port in (80, 1521))
+    whole, segment = ids_traffic.STREAM_SIZE, ids_traffic.SEGMENT_SIZE
     kinds = {
-        "fast patterns in downloads": (80, ids_traffic.lures(rules, 80, choose)),
-        "fast patterns of 290 rules with pcre": (1521, ids_traffic.lures(rules, 1521, choose)),
-        "a pathological pcre": (80, b"a" * ids_traffic.STREAM_SIZE),
+        "fast patterns in downloads": (80, web, whole),
+        "fast patterns of 290 rules with pcre": (1521, oracle, whole),
+        "a pathological pcre": (80, b"a" * whole, whole),
+        "fast patterns of 290 rules, in turns of one segment": (1521, oracle, segment),
     }
     with tempfile.TemporaryDirectory(prefix="ids-", dir=WORK) as name:
         folder = Path(name)
         weir = _programs(folder, text + PATHOLOGICAL)[0]
         idle = load(ONE_CONNECTION, settings).capture
         measure([weir.job(idle)], Settings([], 1, 1, 0, settings.cpu))  # fills the cache
-        for kind, (port, content) in kinds.items():
+        for kind, (port, content, turn) in kinds.items():
             captures = [folder / "hostile.pcap", folder / "usual.pcap", idle]
             for path, data in zip(captures, (content, ids_traffic.words(choose)), strict=False):
-                path.write_bytes(ids_traffic.transfers(port, data, settings.scaled(1000)))
+                path.write_bytes(ids_traffic.transfers(port, data, settings.scaled(1000), turn))
             jobs = [Job(weir.command(capture), _limits_reached) for capture in captures]
             bad, usual, start = measure(jobs, settings)
             if failure := bad.failure or usual.failure or start.failure:
