@@ -64,6 +64,21 @@ def test_a_match_is_found_once_wherever_the_window_moves(weir, zipped):
     assert inspect(weir, text, frames).sids == [1] * len(places)
 
 
+@pytest.mark.parametrize("size", [1400, 13])
+def test_a_literal_that_failed_before_is_tried_again_in_the_overlap(weir, size):
+    text = rules('content:"opening"; fast_pattern; content:"!"; distance:0; within:4095;')
+    kept = WINDOW - OVERLAP
+    places = [kept - 1, kept, kept + 1, WINDOW - 7, WINDOW - 3, 2 * kept, 2 * kept + 1]
+    frames = []
+    for c, place in zip(numbered(len(places)), places, strict=True):
+        data = b"opening".ljust(place, b".") + b"opening".ljust(OVERLAP + 2, b".") + b"!"
+        frames += talk(data, size=size, c=c)
+    # Only from the first place does the match begin before the window in which it ends.
+    assert pick(inspect(weir, text, frames).alerts, "src_ip") == [
+        f"10.1.0.{n}" for n in range(1, 7)
+    ]
+
+
 def test_an_undecided_match_waits_for_five_quiet_seconds_at_most(weir):
     c = Connection()
     later = Record(udp_frame(CLIENT, SERVER), START + 60 * SECOND)

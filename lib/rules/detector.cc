@@ -18,7 +18,7 @@ constexpr int64_t full_reserve = 200'000'000;
 /// Enough to confirm a few contents, and given even when all else is spent.
 constexpr int64_t least_work = 160;
 /// Finding a candidate and taking it up. It leaves a message at least `work_per_packet`.
-constexpr int64_t candidate_cost = 150;
+constexpr int64_t candidate_cost = 300;
 /// Work that ends at the limit has bought nothing, so the reserve pays for much less of it.
 constexpr int64_t waste_penalty = 10;
 
@@ -119,24 +119,31 @@ void Detector::settle(Inquiry &inquiry) {
 }
 
 void Detector::collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
-                       uint64_t old) {
+                       uint64_t old, bool stays) {
     const std::vector<Scanner::Hit> &hits = _scanner.scan(*inquiry.group, buffer, view.bytes);
     if (hits.empty())
         return;
 
+    std::vector<Candidate> &candidates = inquiry.candidates;
     ++_collection;
-    for (const Candidate &candidate : inquiry.candidates)
-        _listed[candidate.rule] = _collection;
+    for (size_t place = 0; place < candidates.size(); ++place)
+        _listed[candidates[place].rule] = {_collection, place};
     for (const Scanner::Hit &hit : hits)
         for (const LiteralSet::User &user : *hit.users) {
-            if (std::exchange(_listed[user.rule], _collection) == _collection ||
-                !admits(index()[user.rule], occasion))
-                continue;
             const uint64_t end = std::max(view.at + hit.end, old + 1);
             const Lead lead{view.source, end - std::min<uint64_t>(end, user.reach)};
-            inquiry.candidates.push_back(
-                {user.rule, index()[user.rule].signature.id, State::pending, false, lead});
-            inquiry.active = true;
+            Listing &listing = _listed[user.rule];
+            if (listing.collection != _collection) {
+                const Rule &rule = index()[user.rule];
+                if (!admits(rule, occasion))
+                    continue;
+                listing = {_collection, candidates.size()};
+                candidates.push_back({user.rule, rule.signature.id, State::pending, false, lead});
+                inquiry.active = true;
+            }
+            if (Candidate &candidate = candidates[listing.place];
+                stays && !candidate.next_lead && candidate.lead.source == lead.source)
+                candidate.next_lead = lead.from;
         }
 }
 

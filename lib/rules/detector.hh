@@ -35,6 +35,8 @@ struct Candidate {
     State state = State::pending;
     bool may_carry = false; ///< it only lacks bytes, which a later turn may bring
     Lead lead;
+    /// Where the lead will be when its window has moved on, if the literal is then still in view.
+    std::optional<uint64_t> next_lead{};
 };
 
 /// The search of one packet or message.
@@ -86,9 +88,9 @@ class Detector {
     /// Pays for one packet with so many bytes.
     void earn(Inquiry &inquiry, size_t bytes);
     /// Adds the rules whose fast patterns for `buffer` are in `view`. One that ends at or before
-    /// the position `old` has had its chance.
+    /// the position `old` has had its chance. `stays` says that the view outlasts its window's move.
     void collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
-                 uint64_t old = 0);
+                 uint64_t old = 0, bool stays = false);
     /// Evaluates the pending candidates, and acts on matches in the order of the stream. Returns
     /// whether a provisional match was left waiting.
     bool decide(Inquiry &inquiry, const Readings &readings, Purpose purpose,
@@ -129,8 +131,12 @@ class Detector {
     int64_t _reserve;
     RuleCounters &_counters;
 
-    /// For each rule, the latest `collect` in which it was a candidate.
-    std::vector<uint64_t> _listed;
+    /// For each rule, the latest `collect` that met it, and its place among the candidates then.
+    struct Listing {
+        uint64_t collection;
+        size_t place;
+    };
+    std::vector<Listing> _listed;
     uint64_t _collection = 0;
     std::vector<Queued> _queue; ///< a heap
     std::vector<Queued> _fired;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t max_stack = 1 << 20;
 // In units of work, which are about a nanosecond.
-constexpr int64_t least_item_cost = 8;
+constexpr int64_t least_item_cost = 12;
 constexpr int64_t bytes_skipped_per_unit = 8;
 
 uint32_t options_of(std::string_view flags) {

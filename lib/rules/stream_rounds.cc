@@ -4,9 +4,27 @@
 namespace weir::rules {
 
 void StreamInspector::Side::scan() {
-    for (Window *window : {&_message->wire, &_message->decoded})
-        if (const View fresh = window->take_unscanned(); !fresh.bytes.empty())
-            _detector.collect(_message->inquiry, Buffer::raw, fresh, _occasion, _message->origin);
+    scan(_message->wire);
+    scan(_message->decoded);
+}
+
+// A scan reports each literal once, so what will stay when the window moves on is scanned apart.
+void StreamInspector::Side::scan(Window &window) {
+    const View fresh = window.take_unscanned();
+    if (fresh.bytes.empty())
+        return;
+    Inquiry &inquiry = _message->inquiry;
+    const size_t leaving = window.next_begin() - std::min(window.next_begin(), fresh.at);
+    View part = fresh;
+    if (leaving != 0) {
+        part.bytes = fresh.bytes.first(leaving + max_literal_size - 1);
+        _detector.collect(inquiry, Buffer::raw, part, _occasion, _message->origin);
+    }
+    if (leaving < fresh.bytes.size) {
+        part.bytes = fresh.bytes.after(leaving);
+        part.at += leaving;
+        _detector.collect(inquiry, Buffer::raw, part, _occasion, _message->origin, true);
+    }
 }
 
 void StreamInspector::Side::scan_head() {
@@ -87,21 +105,28 @@ bool StreamInspector::Side::uses_bits() const {
     });
 }
 
-/// Drops all but the last bytes of a window, and the candidates that it gave.
+/// Drops all of a window, or all but its overlap, and the candidates that only those bytes gave.
 void StreamInspector::Side::move_on(Window &window, size_t kept) {
     Inquiry &inquiry = _message->inquiry;
     std::vector<Candidate> &candidates = inquiry.candidates;
-    const auto stale = std::remove_if(candidates.begin(), candidates.end(), [&](const auto &one) {
-        return one.state != Candidate::State::fired && one.lead.source == window.source() &&
-               _detector.index()[one.rule].fast;
-    });
-    window.keep_last(kept);
-    // Each literal was reported once, and may have occurred again since.
-    if (stale != candidates.end()) {
-        _message->wire.scan_again();
-        _message->decoded.scan_again();
+    size_t count = 0;
+    for (Candidate &candidate : candidates) {
+        if (candidate.state != Candidate::State::fired &&
+            candidate.lead.source == window.source() && _detector.index()[candidate.rule].fast) {
+            const std::optional<uint64_t> next_lead = std::exchange(candidate.next_lead, {});
+            if (kept == 0 || !next_lead)
+                continue;
+            candidate.lead.from = *next_lead;
+            candidate.state = Candidate::State::pending;
+            inquiry.active = true;
+        }
+        candidates[count++] = candidate;
     }
-    candidates.erase(stale, candidates.end());
+    // A rule is a candidate once, so its literal may have gone unnoted in the other window.
+    if (count != candidates.size())
+        (window.source() == Source::wire ? _message->decoded : _message->wire).scan_again();
+    candidates.resize(count);
+    window.keep_last(kept);
     _detector.settle(inquiry);
 }
 

@@ -36,6 +36,7 @@ class StreamInspector::Side final : private HttpHandler {
 
     // stream_rounds.cc
     void scan();
+    void scan(Window &window);
     void scan_head();
     void decide(const Horizon &horizon, Detector::Purpose purpose = Detector::Purpose::certain);
     void decide_so_far();

@@ -20,6 +20,8 @@ class Window {
 
     uint64_t begin() const { return _begin; }
     uint64_t end() const { return _begin + _bytes.size(); }
+    /// Where it will begin once it has filled up and moved on.
+    uint64_t next_begin() const { return _begin + capacity - overlap; }
     size_t room() const { return capacity - _bytes.size(); }
     bool ends_line() const { return _bytes.empty() || _bytes.back() == '\n'; }
     Source source() const { return _source; }
