@@ -8,6 +8,7 @@ from support.captures import pcap
 from support.chain import chain_on
 from support.host import CLICK, ROOT, Host
 from support.installed import Installation, run
+from support.layers import Modules
 from support.monitor import watch
 from support.network import Network, can_make_namespaces, system_tool
 from support.shared import EXPECTED, SHARED
@@ -37,6 +38,11 @@ def installed(binary, tmp_path_factory):
     settings = [f"{name}={prefix / folder}" for name, folder in folders.items()]
     run("make", "-C", binary.parent, "install", "host=runner", "DESTDIR=", *settings)
     return Installation(prefix, "weir-runner")
+
+
+@pytest.fixture(scope="session")
+def modules(binary, tmp_path_factory):
+    return Modules(binary.parent, tmp_path_factory.mktemp("modules"))
 
 
 @pytest.fixture

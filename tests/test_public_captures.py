@@ -1,35 +1,20 @@
 """Results on other people's captures, against what independent tools found in them."""
 
-import hashlib
 import json
-import re
 from collections import Counter
 
 import pytest
 
 from support import headers
-from support.connection import stream_name
-from support.monitor import REQUIRE, pick, streams_in
-from support.shared import CAPTURE_NAMES, EXPECTED
-
-
-def name_of(stream):
-    return stream_name((stream["src"], stream["sport"]), (stream["dst"], stream["dport"]))
+from support.monitor import REQUIRE, pick
+from support.shared import CAPTURE_NAMES, EXPECTED, exact_streams, streams_found
 
 
 @pytest.mark.parametrize("name", CAPTURE_NAMES)
 def test_streams_are_exact_and_there_are_no_others(weir, shared, tmp_path, name):
     weir("conf/streams.click", IN=shared / "captures" / name, OUT="out")
 
-    disputed = {name_of(stream) for stream in EXPECTED[name]["disputed"]}
-    found = Counter()
-    for file, data in streams_in(tmp_path / "out").items():
-        direction = re.sub(r"(\.\d{5})(--\d+)*(c\d+)?$", r"\1", file)
-        found[direction, len(data), hashlib.sha256(data).hexdigest()] += 1
-    expected = Counter((name_of(s), s["length"], s["sha256"]) for s in EXPECTED[name]["streams"])
-
-    assert not expected - found
-    assert [stream for stream in found - expected if stream[0] not in disputed] == []
+    assert streams_found(name, tmp_path / "out") == exact_streams(name)
 
 
 @pytest.mark.parametrize("name", CAPTURE_NAMES)

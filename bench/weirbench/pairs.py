@@ -21,15 +21,17 @@ def compare(
 ) -> Iterator[Comparison]:
     """One comparison for each chosen workload that `targets` names."""
     for name in settings.workloads:
-        if name not in targets:
-            continue
-        plan = scaled(PLANS[name], settings)
-        inputs = [load(plan, settings), load(ONE_CONNECTION, settings)]
-        jobs = [program.job(workload, plan) for workload in inputs for program in (weir, peer)]
-        ours, theirs, our_start, their_start = measure(jobs, settings)
-        yield Comparison(
-            name,
-            Side(weir.name, ours, our_start),
-            Side(peer.name, theirs, their_start),
-            targets[name],
-        )
+        if name in targets:
+            plan = scaled(PLANS[name], settings)
+            yield compare_on(name, plan, weir, peer, targets[name], settings)
+
+
+def compare_on(
+    name: str, plan: Plan, weir: Program, peer: Program, target: float | None, settings: Settings
+) -> Comparison:
+    inputs = [load(plan, settings), load(ONE_CONNECTION, settings)]
+    jobs = [program.job(workload, plan) for workload in inputs for program in (weir, peer)]
+    ours, theirs, our_start, their_start = measure(jobs, settings)
+    return Comparison(
+        name, Side(weir.name, ours, our_start), Side(peer.name, theirs, their_start), target
+    )

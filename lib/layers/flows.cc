@@ -186,6 +186,9 @@ inline void Engine::Core::Layers::meet_tcp(Visit &visit, const Packet &packet) {
 
 void Engine::Core::Layers::set_phase(Entry &entry, Phase phase) {
     FlowRecord &flow = entry.visit->flow;
+    // A hole may keep a layer from ever seeing that both ends have finished.
+    if (flow.tcp[to_server].fin_seen && flow.tcp[to_client].fin_seen)
+        phase = Phase::closed;
     entry.closed = entry.closed || (phase == Phase::closed && flow.phase != phase);
     flow.phase = phase;
     if (flow.tracked) {

@@ -70,10 +70,8 @@ bool contains(Bytes outer, Bytes inner) {
     }
     const uint64_t before = _core._counters.retransmissions;
     _core._tcp.follow_block(visit, segment);
-    // A hole may keep a layer from ever seeing that both ends have finished.
-    if (block.ends && visit.flow.tcp[to_server].fin_seen && visit.flow.tcp[to_client].fin_seen &&
-        visit.flow.phase != Phase::closed)
-        set_phase(entry, Phase::closed);
+    if (block.ends)
+        set_phase(entry, visit.flow.phase);
     return _core._counters.retransmissions != before ? inserted::repeated : 0;
 }
 
