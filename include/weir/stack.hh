@@ -14,13 +14,32 @@ namespace weir::layers {
 using LayerId = uint8_t;
 constexpr LayerId no_layer = UINT8_MAX;
 
+/// Member by member. A compiler would copy the two at once, and a load that spans two fresh stores
+/// stalls until both have reached the cache.
+inline void assign(Bytes &to, const Bytes &from) {
+    to.data = from.data;
+    to.size = from.size;
+}
+
 /// Bytes of which a capture may have only the first part.
 struct Span {
     Bytes bytes;
     uint64_t length = 0; ///< on the wire; at least `bytes.size`
 
+    Span() = default;
+    Span(const Bytes &captured, uint64_t on_wire) : length(on_wire) { assign(bytes, captured); }
+    Span(const Span &other) : Span(other.bytes, other.length) {}
+    // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it owns nothing
+    Span &operator=(const Span &other) {
+        assign(bytes, other.bytes);
+        length = other.length;
+        return *this;
+    }
+
     static Span of(Bytes whole) { return {whole, whole.size}; }
-    Span first(uint64_t count) const { return {bytes.first(count), std::min(count, length)}; }
+    Span first(uint64_t count) const {
+        return {bytes.first(count), count < length ? count : length};
+    }
     Span after(uint64_t count) const {
         return {bytes.after(count), length - std::min(count, length)};
     }
@@ -38,15 +57,17 @@ struct Route {
     uint32_t tunnel_id; ///< from the built-in layers
     uint16_t source_port;
     uint16_t destination_port;
-    std::array<uint16_t, 3> vlan;       ///< in front of `network`
-    std::array<uint16_t, 3> later_vlan; ///< behind it
-    uint8_t ip_version;                 ///< 0 before any addresses
+    uint64_t vlan;       ///< up to three IDs in front of `network`, from the low 16 bits up
+    uint64_t later_vlan; ///< those behind it
+    uint8_t ip_version;  ///< 0 before any addresses
     uint8_t protocol;
     uint8_t tunnels;
     uint8_t depth; ///< layers so far
 
     Span address(const uint8_t *end) const { return Span::of({end, ip_version == 6 ? 16U : 4U}); }
 };
+
+struct Instance;
 
 /// One packet's way through a stack, or that of one message of a stream.
 struct Trip {
@@ -58,6 +79,7 @@ struct Trip {
     LayerId resume; ///< that layer; `restart` or `no_layer` if there is none
     bool keyed;     ///< its flow is the one that `route` names
     bool after_gap;
+    Instance *entered; ///< that flow, if the engine has found and entered it already
     uint32_t hash;
     uint32_t guess;
     /// Fields that higher layers read.
@@ -185,7 +207,7 @@ class Host {
     virtual Instance *create(Trip &, LayerId, bool by_route, uint64_t from_server) = 0;
     static constexpr uint64_t guess_role = 2;
     /// Ends it to make way for a new one, and returns null. One that is blocked stays.
-    virtual Instance *retire(Instance &) = 0;
+    virtual Instance *retire(Trip &, Instance &) = 0;
     /// Packets with this key belong to the flow and go in this direction. Returns whether that is
     /// news.
     virtual bool name(Instance &, const Key &, Direction) = 0;
@@ -231,7 +253,7 @@ struct Stack {
     /// What the built-in layers have decoded. Null if it reads none.
     void (*read_datagram)(Trip &, Host &);
     /// One message of the sequence of this layer, or with `no_layer`, of the built-in TCP's.
-    Step (*read_stream)(Trip &, Host &, Instance *flow, LayerId, Span);
+    Step (*read_stream)(Trip &, Host &, Instance *flow, LayerId, const Span &);
     bool reads_builtin_tcp;
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <new>
+#include <utility>
 
 #include "weir/module.hh"
 #include "weir/stack.hh"
@@ -126,6 +127,16 @@ Carried &carried_by(Trip &trip) {
     return *std::launder(reinterpret_cast<Carried *>(trip.carried.data()));
 }
 
+// Flows
+
+inline Instance *find_by_route(Host &host, Trip &trip, LayerId layer) {
+    return trip.entered ? trip.entered : host.find(trip, layer);
+}
+
+inline bool enter(Host &host, Trip &trip, Instance &flow) {
+    return std::exchange(trip.entered, nullptr) == &flow || host.enter(trip, flow);
+}
+
 // Selectors
 
 inline void append(Key &key, Bytes bytes) {
@@ -147,9 +158,7 @@ inline void add_part(Key &key, const Span &part) {
 template <typename... Parts>
 Key key_of(const Trip &trip, uint16_t space, const Parts &...parts) {
     Key key;
-    const auto &vlan = trip.route.vlan;
-    add_part(key,
-             uint64_t{vlan[0]} << 48 | uint64_t{vlan[1]} << 32 | uint64_t{vlan[2]} << 16 | space);
+    add_part(key, trip.route.vlan << 16 | space);
     (add_part(key, parts), ...);
     return key;
 }
@@ -173,9 +182,9 @@ inline void name_both_ways(Host &host, Instance &flow, const Key &forth, const K
 // The route
 
 inline void add_vlan(Route &route, uint64_t id) {
-    for (uint16_t &place : route.later_vlan) {
-        if (place == 0) {
-            place = id;
+    for (unsigned shift = 0; shift < 48; shift += 16) {
+        if (route.later_vlan >> shift == 0) {
+            route.later_vlan |= (id & UINT16_MAX) << shift;
             return;
         }
     }
@@ -188,17 +197,17 @@ inline void set_addresses(Route &route, const Span &unit, const Span &source,
     route.tunnels += route.ip_version != 0;
     route.ip_version = source.bytes.size == 4 ? 4 : 6;
     route.network = unit;
-    route.transport = {};
+    route.transport.size = 0;
     route.source = source.bytes.data;
     route.destination = destination.bytes.data;
     route.source_port = route.destination_port = 0;
     route.vlan = route.later_vlan;
-    route.later_vlan = {};
+    route.later_vlan = 0;
 }
 
-inline void set_ports(Route &route, const Span &unit, uint64_t header_size, uint64_t source,
-                      uint64_t destination) {
-    route.transport = unit.bytes.first(header_size);
+[[gnu::always_inline]] inline void set_ports(Route &route, const Span &unit, uint64_t header_size,
+                                             uint64_t source, uint64_t destination) {
+    assign(route.transport, unit.bytes.first(header_size));
     route.payload = unit.after(header_size);
     route.source_port = source;
     route.destination_port = destination;
@@ -216,14 +225,14 @@ inline Span body_of(const Route &route) {
 /// For a flow with no transport header below it.
 inline void offer_payload(Route &route, const Span &unit) {
     if (route.transport.empty()) {
-        route.transport = unit.bytes.first(0);
+        route.transport.data = unit.bytes.data;
         route.payload = unit;
     }
 }
 
 // From layer to layer
 
-using Reader = Step(Trip &, Host &, Instance *flow, Span in);
+using Reader = Step(Trip &, Host &, Instance *flow, const Span &in);
 
 /// Returns the unit's size, or 0 after an error.
 template <Reader Read>
@@ -272,18 +281,13 @@ inline void announce(Host &host, Instance *flow, LayerId layer, size_t event,
 
 /// Ends `look_ahead`.
 inline void defer(Trip &trip, LayerId layer, const Span &in) {
-    // The layer counts itself again when it goes on.
-    trip.route.depth -= trip.route.depth != 0 && trip.route.depth < max_depth;
     trip.resume = layer;
     trip.input = in;
 }
 
-template <void Ahead(Trip &, bool listening, Span in)>
-void pass_ahead(Trip &trip, bool listening, LayerId layer, const Span &in) {
-    if (trip.route.depth >= max_depth)
-        return defer(trip, layer, in);
-    ++trip.route.depth;
-    Ahead(trip, listening, in);
+/// Counts the layer that `look_ahead` has been through. Returns false if no other may follow.
+inline bool go_deeper(Trip &trip) {
+    return ++trip.route.depth < max_depth;
 }
 
 } // namespace weir::layers

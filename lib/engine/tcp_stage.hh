@@ -43,7 +43,7 @@ class TcpStage {
     void follow_predicted(Visit &visit, const Segment &segment) {
         TcpEnd &sender = visit.flow.tcp[visit.direction];
         TcpEnd &receiver = visit.flow.tcp[opposite(visit.direction)];
-        const Chunk chunk{segment.payload, sender.offset};
+        const Chunk chunk{{segment.payload.data, segment.payload.size}, sender.offset};
         sender.flags |= segment.flags;
         Reassembler::advance(sender, segment.length);
         sender.highest = sender.next;
@@ -87,7 +87,10 @@ class TcpStage {
     class Outlet;
 
     void emit_data(Visit &visit, Direction direction, const Chunk &chunk) {
-        if (_tap && !_tap->on_chunk(visit, direction, chunk))
+        // A copy, so that `chunk` can stay in registers.
+        if (_tap &&
+            !_tap->on_chunk(visit, direction,
+                            {{chunk.bytes.data, chunk.bytes.size}, chunk.offset, chunk.gap}))
             return;
         _counters.stream_bytes += chunk.bytes.size;
         _events.emit(visit, EventKind::data, Hook::receiver, [&](Event &event) {

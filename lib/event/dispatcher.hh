@@ -50,7 +50,9 @@ class Dispatcher final : private Control {
             run(event, &visit, visit.flow.forest);
     }
     void emit(Visit &visit, EventKind kind, Hook hook) {
-        emit(visit, kind, hook, [](Event &) {});
+        // Tested here too, since the compiler leaves the rest out of line.
+        if (needs(visit.flow).events.meets({kind, hook}))
+            emit(visit, kind, hook, [](Event &) {});
     }
     /// What comes first on the sender's hook: `packet`, `start`, and what was put off.
     void emit_arrival(Visit &visit, bool is_first) {

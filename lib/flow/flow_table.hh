@@ -31,10 +31,13 @@ class FlowTable {
         for (size_t at = 0; at < sizeof(FlowRecord); at += alignof(FlowRecord))
             prefetch_line(lines + at);
     }
+    /// Generated layers have flows with the same key, under hashes of their own.
+    bool holds(Slot slot, const FlowKey &key, uint32_t hash) const {
+        const FlowRecord &flow = _records[slot];
+        return slot < _used && flow.serial != 0 && flow.hash == hash && flow.key == key;
+    }
     Slot find(const FlowKey &key, uint32_t hash, Slot guess) const {
-        // Generated layers have flows with the same key, under hashes of their own.
-        if (guess < _used && _records[guess].serial != 0 && _records[guess].hash == hash &&
-            _records[guess].key == key)
+        if (holds(guess, key, hash))
             return guess;
         return _index.find(hash, [&](Slot slot) { return _records[slot].key == key; });
     }

@@ -22,17 +22,28 @@ struct alignas(8) FlowHeader {
 class FlowData {
   public:
     FlowData(size_t size, uint32_t capacity)
-        : _stride(sizeof(FlowHeader) + (size + 7) / 8 * 8), _memory(_stride * capacity) {}
+        : _stride(stride_for(sizeof(FlowHeader) + size)), _memory(_stride * capacity) {}
 
     FlowHeader &header(Slot slot) const {
         return *reinterpret_cast<FlowHeader *>(static_cast<char *>(_memory.data()) +
                                                _stride * slot);
     }
     void *of(Slot slot) const { return &header(slot) + 1; }
-    void prefetch(Slot slot) const { prefetch_line(&header(slot)); }
+    void prefetch(Slot slot) const {
+        prefetch_line(&header(slot));
+        if (_stride > line_size)
+            prefetch_line(reinterpret_cast<const char *>(&header(slot)) + line_size);
+    }
     void clear(Slot slot) { std::memset(&header(slot), 0, _stride); }
 
   private:
+    static constexpr size_t line_size = 64;
+    /// No flow's data reaches into a cache line that it could do without.
+    static size_t stride_for(size_t size) {
+        return size <= line_size / 2 ? line_size / 2
+                                     : (size + line_size - 1) / line_size * line_size;
+    }
+
     size_t _stride;
     LazyMemory _memory;
 };

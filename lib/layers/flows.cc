@@ -33,34 +33,13 @@ Engine::Core::Layers::Entry *Engine::Core::Layers::opened(Slot slot) {
 /// `entry` is the newest, and gives way if the flow has one already.
 Engine::Core::Layers::Entry &Engine::Core::Layers::open(Entry &entry, Slot slot,
                                                         Direction direction, Time time) {
-    FlowRecord &flow = _core._flows[slot];
     Entry *known = opened(slot);
-    if (known) {
-        --_open;
-    } else {
-        known = &entry;
-        _data.header(slot).entry = _open;
-        entry.visit.emplace(Visit{flow, slot, time, nullptr, direction, flow.blocked});
-        entry.data = _data.of(slot);
-        entry.identity = static_cast<uint64_t>(flow.first_time) << 28 | slot;
-    }
-    known->direction = known->visit->direction = direction;
-    known->stream = &flow.tcp[direction];
-    known->is_new = known->is_new && known == &entry;
+    if (!known)
+        return bind(entry, slot, direction, time);
+    --_open;
+    known->turn(direction);
+    known->is_new = false;
     return *known;
-}
-
-void Engine::Core::Layers::close_entries(size_t kept) {
-    while (_open > kept) {
-        Entry &entry = *_entries[--_open];
-        if (!entry.visit)
-            continue;
-        Visit &visit = *entry.visit;
-        _drop |= visit.drop && visit.packet;
-        _data.header(visit.slot).entry = 0;
-        if (visit.flow.ignored && visit.flow.has_streams())
-            _core._tcp.discard(visit.flow);
-    }
 }
 
 [[gnu::flatten]] Instance *Engine::Core::Layers::find(Trip &trip, LayerId layer) {
@@ -117,10 +96,18 @@ Instance *Engine::Core::Layers::create(Trip &trip, LayerId layer, bool by_route,
     return &open(entry, slot, flow.direction_of(packet), packet.frame.time);
 }
 
-Instance *Engine::Core::Layers::retire(Instance &flow) {
-    const Visit &visit = *entry_of(flow).visit;
+Instance *Engine::Core::Layers::retire(Trip &trip, Instance &flow) {
+    const Entry &entry = entry_of(flow);
+    const Visit &visit = *entry.visit;
     if (visit.flow.blocked)
         return &flow;
+    if (trip.entered) { // too soon: the packet is the next flow's
+        visit.flow.packets[visit.direction] -= entry.packet->frames;
+        visit.flow.bytes[visit.direction] -= entry.packet->frame_bytes;
+        visit.flow.last_time = entry.time_before;
+        visit.flow.tcp[visit.direction].flags = entry.flags_before;
+        trip.entered = _innermost = nullptr;
+    }
     _core.end_flow(visit.slot, EndReason::tcp_reuse);
     return nullptr;
 }
@@ -189,8 +176,9 @@ void Engine::Core::Layers::set_phase(Entry &entry, Phase phase) {
     // A hole may keep a layer from ever seeing that both ends have finished.
     if (flow.tcp[to_server].fin_seen && flow.tcp[to_client].fin_seen)
         phase = Phase::closed;
-    entry.closed = entry.closed || (phase == Phase::closed && flow.phase != phase);
-    flow.phase = phase;
+    if (std::exchange(flow.phase, phase) == phase && flow.tcp[to_server].state != TcpState::listen)
+        return;
+    entry.closed = entry.closed || phase == Phase::closed;
     if (flow.tracked) {
         static constexpr TcpState states[][2] = {{TcpState::syn_sent, TcpState::listen},
                                                  {TcpState::established, TcpState::established},
@@ -212,7 +200,7 @@ void Engine::Core::Layers::change_state(Instance &flow, Phase phase) {
 }
 
 void Engine::Core::Layers::label(Instance &flow, std::string_view app_proto) {
-    if (const std::optional<Visit> &visit = entry_of(flow).visit; visit && !visit->flow.labelled)
+    if (Visit *visit = entry_of(flow).visit; visit && !visit->flow.labelled)
         _core._events.label(visit->flow, visit->slot, app_proto);
 }
 
@@ -220,7 +208,7 @@ void Engine::Core::Layers::forget(const Visit &visit) {
     FlowHeader &header = _data.header(visit.slot);
     if (Entry *entry = opened(visit.slot)) {
         _drop |= entry->visit->drop && entry->visit->packet;
-        entry->visit.reset();
+        entry->visit = nullptr;
         entry->stopped = true;
     } else if (!header.touched) {
         return;

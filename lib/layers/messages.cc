@@ -17,7 +17,7 @@ void Engine::Core::Layers::read_streams(size_t first) {
         bool refused = _handed_over && _handed_over->drop;
         for (size_t i = outer_entries; i < _open; ++i)
             refused = refused || (_entries[i]->visit && _entries[i]->visit->drop);
-        if (std::optional<Visit> &visit = ready.entry->visit; refused && visit && !visit->ending)
+        if (Visit *visit = ready.entry->visit; refused && visit && !visit->ending)
             visit->drop = visit->flow.blocked = true;
     }
     _ready.resize(first);
@@ -87,9 +87,9 @@ Step Engine::Core::Layers::read_message(Entry &entry, Direction direction, const
     readdress(trip.route, visit.flow.key, visit.flow.client ^ direction);
     trip.route.depth = entry.depth;
     trip.keyed = false;
+    trip.entered = nullptr;
     trip.after_gap = header.after_gap >> direction & 1;
-    entry.direction = visit.direction = direction;
-    entry.stream = &visit.flow.tcp[direction];
+    entry.turn(direction);
     entry.stopped = false;
 
     const Step step = _stack.read_stream(trip, *this, &entry, header.sequence_layer, bytes);

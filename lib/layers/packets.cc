@@ -36,6 +36,11 @@ Engine::Core::Layers::Layers(Core &core, const Plan &plan)
             start_route(trip.route, frames[i]);
         });
         newest([&](Trip &trip, size_t) { look_ahead(trip); });
+        newest([&](Trip &trip, size_t) {
+            trip.keyed = trip.keyed && is_datagram(trip.route);
+            if (trip.keyed)
+                layers::seal(trip.route, _core._options.decode.key_on_vlan, trip.packet);
+        });
         newest([&](Trip &trip, size_t) { trip.hash = hash_of(trip.packet.key, trip.resume); });
         newest([&](Trip &trip, size_t) { flows.prefetch_bucket(trip.hash); });
         middle([&](Trip &trip, size_t) { trip.guess = flows.guess(trip.hash); });
@@ -55,14 +60,38 @@ inline void Engine::Core::Layers::look_ahead(Trip &trip) const {
     trip.resume = no_layer;
     trip.keyed = trip.after_gap = false;
     _stack.look_ahead(trip, listening);
-    trip.keyed = trip.keyed && is_datagram(trip.route);
-    if (trip.keyed)
-        layers::seal(trip.route, _core._options.decode.key_on_vlan, trip.packet);
+}
+
+/// What `find` and `enter` come to for a packet of a known flow that no subscriber wants to see.
+inline Instance *Engine::Core::Layers::enter_quietly(Trip &trip) {
+    Packet &packet = trip.packet;
+    const Slot slot = trip.guess;
+    FlowRecord &flow = _core._flows[slot];
+    if (!_core._flows.holds(slot, packet.key, trip.hash) || flow.blocked ||
+        packet.frame.time >= _core._expiry.deadline(flow) ||
+        _core._events.needs(flow).every_packet ||
+        (flow.phase == Phase::fresh && !_data.header(slot).sets_phase))
+        return nullptr;
+
+    const Direction direction = flow.direction_of(packet);
+    Entry &entry = new_entry();
+    entry.time_before = flow.last_time;
+    bind(entry, slot, direction, packet.frame.time);
+    entry.visit->packet = entry.packet = &packet;
+    entry.depth = trip.route.depth;
+    entry.counted = true;
+    _core.count(slot, packet);
+    entry.flags_before = flow.tcp[direction].flags;
+    if (flow.tracked)
+        flow.tcp[direction].flags |= TcpHeader{packet.transport}.flags();
+    trip.keyed = false;
+    return _innermost = &entry;
 }
 
 inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
     if (trip.resume == Trip::restart)
         start_route(trip.route, trip.packet.frame);
+    trip.entered = trip.keyed ? enter_quietly(trip) : nullptr;
     _stack.read_frame(trip, *this);
 
     outcome = {};
@@ -81,6 +110,7 @@ inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
         trip.packet = packet;
         trip.route = route_of(packet);
         trip.keyed = trip.after_gap = false;
+        trip.entered = nullptr;
         _stack.read_datagram(trip, *this);
     }
     if (!_innermost && !_handed_over) {

@@ -41,14 +41,22 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     using Trip = layers::Trip;
 
     struct Entry : Instance {
-        std::optional<Visit> visit; ///< of a flow that has not ended
+        Visit *visit; ///< of a flow that has not ended
+        std::aligned_storage_t<sizeof(Visit), alignof(Visit)> visit_storage;
         layers::Assembly *assembly;
         std::optional<Span> sole_block; ///< this packet's, if the assembly holds no other
         Packet *packet;                 ///< null until there is one that subscribers may read
         uint8_t depth;
         bool counted;
-        bool closed; ///< by this packet
+        bool closed;          ///< by this packet
+        uint8_t flags_before; ///< what `enter_quietly` has overwritten
+        Time time_before;
         Packet own_packet;
+
+        void turn(Direction to) {
+            direction = visit->direction = to;
+            stream = &visit->flow.tcp[to];
+        }
     };
     static Entry &entry_of(Instance &instance) { return static_cast<Entry &>(instance); }
 
@@ -68,7 +76,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     Instance *find(Trip &trip, LayerId layer) override;
     Instance *find(Trip &trip, const Key &key, size_t stem) override;
     Instance *create(Trip &trip, LayerId layer, bool by_route, uint64_t from_server) override;
-    Instance *retire(Instance &flow) override;
+    Instance *retire(Trip &trip, Instance &flow) override;
     bool name(Instance &flow, const Key &key, Direction direction) override;
     bool enter(Trip &trip, Instance &flow) override;
     uint64_t insert(Trip &trip, Instance &flow, LayerId layer, const Block &block) override;
@@ -88,6 +96,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
 
     // packets.cc
     void look_ahead(Trip &trip) const;
+    Instance *enter_quietly(Trip &trip);
     void process(Trip &trip, Outcome &outcome);
     void conclude(const Packet &packet, Outcome &outcome);
     void tidy_up(const Packet &packet);
@@ -102,7 +111,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
         if (_open == _entries.size())
             _entries.push_back(std::make_unique<Entry>());
         Entry &entry = *_entries[_open++];
-        entry.visit.reset();
+        entry.visit = nullptr;
         entry.packet = nullptr;
         entry.depth = 0;
         entry.is_new = entry.stopped = entry.counted = entry.closed = false;
@@ -111,12 +120,34 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     Packet &seal(Trip &trip, Entry &entry);
     Entry &open(Entry &entry, Slot slot, Direction direction, Time time);
     Entry *opened(Slot slot);
-    void close_entries(size_t kept);
+    /// `entry` is the newest.
+    Entry &bind(Entry &entry, Slot slot, Direction direction, Time time) {
+        FlowRecord &flow = _core._flows[slot];
+        _data.header(slot).entry = _open;
+        entry.visit =
+            new (&entry.visit_storage) Visit{flow, slot, time, nullptr, direction, flow.blocked};
+        entry.data = _data.of(slot);
+        entry.identity = static_cast<uint64_t>(flow.first_time) << 28 | slot;
+        entry.direction = direction;
+        entry.stream = &flow.tcp[direction];
+        return entry;
+    }
+    void close_entries(size_t kept) {
+        while (_open > kept) {
+            const Visit *visit = _entries[--_open]->visit;
+            if (!visit)
+                continue;
+            _drop |= visit->drop && visit->packet;
+            _data.header(visit->slot).entry = 0;
+            if (visit->flow.ignored && visit->flow.has_streams())
+                _core._tcp.discard(visit->flow);
+        }
+    }
     void set_phase(Entry &entry, Phase phase);
     void meet_tcp(Visit &visit, const Packet &packet);
 
     // sequences.cc
-    uint64_t insert_unusual(Entry &entry, LayerId layer, const Block &block, Segment segment);
+    uint64_t insert_unusual(Entry &entry, LayerId layer, const Block &block);
     bool renumber(Entry &entry, LayerId layer, const Block &block, Segment &segment);
     void spool(Entry &entry, Direction direction, const Span &bytes, bool anew);
     bool on_chunk(Visit &visit, Direction direction, const Chunk &chunk) override;

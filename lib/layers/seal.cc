@@ -21,7 +21,7 @@ void readdress(Route &route, const FlowKey &key, uint8_t sender) {
     route.destination = key.address[sender ^ 1].data();
     route.source_port = key.port[sender];
     route.destination_port = key.port[sender ^ 1];
-    route.vlan = key.vlan;
+    route.vlan = key.vlan[0] | uint64_t{key.vlan[1]} << 16 | uint64_t{key.vlan[2]} << 32;
     route.tunnel_id = key.tunnel;
     route.ip_version = key.ip_version;
     route.protocol = key.protocol;

@@ -11,14 +11,13 @@ namespace weir::layers {
 inline void start_route(Route &route, const Frame &frame) {
     static constexpr Address nowhere{};
     constexpr uint8_t reserved_protocol = 255;
-    route.network = route.payload = {};
-    route.transport = {};
+    route.network.bytes.size = route.transport.size = 0;
     route.source = route.destination = nowhere.data();
     route.frames = 1;
     route.tunnel_id = 0;
     route.frame_bytes = frame.wire_length;
     route.source_port = route.destination_port = 0;
-    route.vlan = route.later_vlan = {};
+    route.vlan = route.later_vlan = 0;
     route.ip_version = route.tunnels = route.depth = 0;
     route.protocol = reserved_protocol;
 }
@@ -62,8 +61,13 @@ inline void seal(const Route &route, bool key_on_vlan, Packet &packet) {
     Transport transport;
     transport.source_port = route.source_port;
     transport.destination_port = route.destination_port;
-    packet.sender = write_key(packet.key, datagram, transport,
-                              Tags{key_on_vlan ? route.vlan : Tags{}.vlan, route.tunnel_id});
+    const uint64_t vlan = key_on_vlan ? route.vlan : 0;
+    const auto id = [&](unsigned place) { return static_cast<uint16_t>(vlan >> 16 * place); };
+    packet.sender = write_key(packet.key, datagram, transport, {});
+    if (vlan != 0 || route.tunnel_id != 0) {
+        packet.key.vlan = {id(0), id(1), id(2)};
+        packet.key.tunnel = route.tunnel_id;
+    }
     packet.ip = route.network.bytes;
     packet.transport = route.transport;
     packet.payload = route.payload.bytes;

@@ -16,6 +16,17 @@ Seq widen(uint64_t number, unsigned bits, Seq near) {
     return near + static_cast<uint64_t>(static_cast<int32_t>(distance) >> spare);
 }
 
+inline Segment segment_of(const Block &block, const Visit &visit) {
+    Segment segment;
+    segment.first = widen(block.meta, block.bits, visit.flow.tcp[visit.direction].next);
+    segment.ack = widen(block.ack, block.bits, visit.flow.tcp[opposite(visit.direction)].next);
+    segment.length = block.data.length;
+    assign(segment.payload, block.data.bytes);
+    segment.flags =
+        block.starts * tcp_flag::syn | block.ends * tcp_flag::fin | block.acks * tcp_flag::ack;
+    return segment;
+}
+
 bool contains(Bytes outer, Bytes inner) {
     return std::greater_equal()(inner.begin(), outer.begin()) &&
            std::less_equal()(inner.end(), outer.end());
@@ -32,13 +43,6 @@ bool contains(Bytes outer, Bytes inner) {
     const TcpEnd &end = visit.flow.tcp[visit.direction];
     const TcpEnd &other = visit.flow.tcp[opposite(visit.direction)];
 
-    Segment segment;
-    segment.first = widen(block.meta, block.bits, end.next);
-    segment.ack = widen(block.ack, block.bits, other.next);
-    segment.length = block.data.length;
-    segment.payload = block.data.bytes;
-    segment.flags =
-        block.starts * tcp_flag::syn | block.ends * tcp_flag::fin | block.acks * tcp_flag::ack;
     if (_taps) {
         FlowHeader &header = _data.header(visit.slot);
         header.sequence_layer = layer;
@@ -46,33 +50,37 @@ bool contains(Bytes outer, Bytes inner) {
         header.use = block.use;
     }
 
-    uint64_t flags = 0;
-    if (block.numbering == Numbering::wrapping && !other.fin_seen && !end.fin_seen &&
-        _core._tcp.is_next(visit.flow, visit.direction, segment)) {
-        _core._tcp.follow_predicted(visit, segment);
-    } else {
-        flags = insert_unusual(entry, layer, block, segment);
-        _block = {};
-    }
+    const bool is_plain = block.numbering == Numbering::wrapping && block.acks && !block.starts &&
+                          !block.ends && !other.fin_seen && !end.fin_seen;
+    if (!is_plain)
+        return insert_unusual(entry, layer, block);
+    Segment segment = segment_of(block, visit);
+    segment.flags = tcp_flag::ack;
+    if (!_core._tcp.is_next(visit.flow, visit.direction, segment))
+        return insert_unusual(entry, layer, block);
+    _core._tcp.follow_predicted(visit, segment);
     entry.stopped = visit.drop;
-    return flags | (end.held == 0 && end.next == end.highest ? inserted::no_hole : 0);
+    return inserted::no_hole;
 }
 
 [[gnu::noinline]] uint64_t Engine::Core::Layers::insert_unusual(Entry &entry, LayerId layer,
-                                                                const Block &block,
-                                                                Segment segment) {
+                                                                const Block &block) {
     Visit &visit = *entry.visit;
-    if (block.numbering != Numbering::wrapping && !renumber(entry, layer, block, segment)) {
-        if (block.acks)
-            acknowledge(visit.flow.tcp[opposite(visit.direction)], segment.ack);
+    Segment segment = segment_of(block, visit);
+    const uint64_t repeats_before = _core._counters.retransmissions;
+    if (block.numbering == Numbering::wrapping || renumber(entry, layer, block, segment)) {
+        _core._tcp.follow_block(visit, segment);
+    } else if (block.acks) {
+        acknowledge(visit.flow.tcp[opposite(visit.direction)], segment.ack);
         _core._tcp.settle(visit, opposite(visit.direction));
-        return 0;
     }
-    const uint64_t before = _core._counters.retransmissions;
-    _core._tcp.follow_block(visit, segment);
-    if (block.ends)
+    const TcpEnd &end = visit.flow.tcp[visit.direction];
+    if (block.ends && visit.flow.tcp[opposite(visit.direction)].fin_seen)
         set_phase(entry, visit.flow.phase);
-    return _core._counters.retransmissions != before ? inserted::repeated : 0;
+    _block = {};
+    entry.stopped = visit.drop;
+    return (_core._counters.retransmissions != repeats_before ? inserted::repeated : 0) |
+           (end.held == 0 && end.next == end.highest ? inserted::no_hole : 0);
 }
 
 /// Turns the block's numbers into those of a TCP stream. Returns false if it has none to follow.
@@ -125,7 +133,7 @@ void Engine::Core::Layers::spool(Entry &entry, Direction direction, const Span &
 }
 
 Span Engine::Core::Layers::assemble(Instance &flow) {
-    const std::optional<Visit> &visit = entry_of(flow).visit;
+    Visit *visit = entry_of(flow).visit;
     _untidy = true;
     return visit ? _scratch.keep(_spools.take(stream_name(visit->slot, visit->direction))) : Span{};
 }

@@ -14,6 +14,7 @@ from .ir import (
     Call,
     Const,
     Expr,
+    Jump,
     Life,
     Loop,
     Op,
@@ -145,6 +146,8 @@ class _Body:
             yield "}"
         elif isinstance(stmt, Break):
             yield "break;"
+        elif isinstance(stmt, Jump):
+            yield f"goto {stmt.label};"
         else:
             yield "return;" if stmt.value is None else f"return {expression(stmt.value)};"
 

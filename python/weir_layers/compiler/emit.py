@@ -16,8 +16,8 @@ from .cpp import INDENT, expression, function
 from .graph import Graph, assembles, has_instances, states_of
 from .ir import (
     Block,
-    Call,
     Expr,
+    Jump,
     Life,
     Op,
     Return,
@@ -26,8 +26,8 @@ from .ir import (
     apply,
     code,
     first_of,
-    ops,
     reads,
+    walk,
 )
 from .look_ahead import look_ahead
 from .lower import Lowered, field_value, follow, logged_fields, lower_stack
@@ -36,8 +36,7 @@ from .optimise import optimise
 from .scope import Scope, Stage
 from .storage import IN, LISTENING, Member, Storage
 
-_READ = "inline Step read_{}(Trip &trip, Host &host, Instance *flow, Span in)"
-_AHEAD = "inline void ahead_{}(Trip &trip, bool listening, Span in)"
+_READ = "inline Step read_{}(Trip &trip, Host &host, Instance *flow, const Span &in)"
 _UDP = 17
 
 
@@ -162,12 +161,11 @@ class _Emitter:
         first = prune(look_ahead(start, None, layers))
         ahead: dict[str, Block] = {}
         for block in (queue := [first]):
-            for call in ops(block, "ahead"):
-                name = call.args[-1]
-                if isinstance(name, Call) and name.op not in ahead:
-                    layer = layers[name.op]
-                    ahead[name.op] = prune(look_ahead(self.blocks[layer], layer, layers))
-                    queue.append(ahead[name.op])
+            for jump in (stmt for stmt in walk(block) if isinstance(stmt, Jump)):
+                if jump.label not in ahead:
+                    layer = layers[jump.label.removeprefix("ahead_")]
+                    ahead[jump.label] = prune(look_ahead(self.blocks[layer], layer, layers))
+                    queue.append(ahead[jump.label])
 
         def resumed(layer: Layer) -> tuple[Expr, Block]:
             way = "pass_each" if layer.repeats else "pass"
@@ -178,19 +176,16 @@ class _Emitter:
         stops = sorted(
             self.graph.layers, key=lambda layer: not isinstance(layer, ConnectionOriented)
         )
-        frame = (_clear_carried(), Op("frame", "const Span in = frame_of(trip)"))
+        frame = (_clear_carried(), Op("frame", "Span in = frame_of(trip)"))
         restart = (*frame, Op("flow", "Instance *const flow = nullptr"), *start)
         arms = [*map(resumed, stops), (code("trip.resume == Trip::restart", Type.FLAG), restart)]
+        entry = function("void look_ahead(Trip &trip, bool listening)", (*frame, *first, Return()))
         return [
-            *(f"{_AHEAD.format(name)};" for name in ahead),
-            "",
-            *(
-                line
-                for name, block in ahead.items()
-                for line in function(_AHEAD.format(name), block)
-            ),
-            *function("void look_ahead(Trip &trip, bool listening)", frame + first),
-            *function("void read_frame(Trip &trip, Host &host)", first_of(arms)),
+            "// One function, so that what is passed from layer to layer stays in registers.",
+            *entry[:-2],
+            *(line for label, block in ahead.items() for line in function(f"{label}:", block)[:-1]),
+            *entry[-2:],
+            *function(" void read_frame(Trip &trip, Host &host)", first_of(arms)),
         ]
 
     def _datagrams(self) -> list[str]:
@@ -212,7 +207,7 @@ class _Emitter:
             own = layer_id(source) if isinstance(source, Layer) else "no_layer"
             test = Scope(self.graph, self.storage, source, Stage.EDGE)(edge.test, edge.place)
             call = f"pass_message<read_{target.name}>(trip, host, flow, {layer_id(target)}, in)"
-            is_own = code(f"from == {own}", Type.FLAG)
+            is_own = code(f"of == {own}", Type.FLAG)
             arms.append((apply("&&", is_own, test), (Return(code(call, Type.OTHER)),)))
         if not arms:
             return []
@@ -222,7 +217,8 @@ class _Emitter:
             Return(code("{{0, Step::unwanted}}", Type.OTHER)),
         )
         return function(
-            "Step read_stream(Trip &trip, Host &host, Instance *flow, LayerId from, Span in)", block
+            "Step read_stream(Trip &trip, Host &host, Instance *flow, LayerId of, const Span &in)",
+            block,
         )
 
     def _described(self, layer: Layer) -> dict[str, tuple[str, Expr]]:

@@ -93,12 +93,17 @@ class Break:
 
 
 @dataclass(frozen=True)
+class Jump:
+    label: str
+
+
+@dataclass(frozen=True)
 class Return:
     value: Expr | None = None
     is_fault: bool = False
 
 
-Stmt: TypeAlias = Set | Op | Branch | Loop | Break | Return
+Stmt: TypeAlias = Set | Op | Branch | Loop | Break | Jump | Return
 Block: TypeAlias = tuple[Stmt, ...]
 
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
@@ -192,7 +197,7 @@ def operands(stmt: Stmt) -> tuple[Expr, ...]:
         return stmt.args
     if isinstance(stmt, Branch | Loop):
         return (stmt.test,)
-    return () if isinstance(stmt, Break) or stmt.value is None else (stmt.value,)
+    return () if isinstance(stmt, Break | Jump) or stmt.value is None else (stmt.value,)
 
 
 def reads(block: Block) -> list[Var]:
@@ -217,7 +222,7 @@ def ends(block: Block) -> bool:
     last = block[-1] if block else None
     if isinstance(last, Branch):
         return ends(last.then) and ends(last.otherwise)
-    return isinstance(last, Return | Break)
+    return isinstance(last, Return | Break | Jump)
 
 
 def rewrite(block: Block, change: Callable[[Stmt], Block]) -> Block:
@@ -239,7 +244,7 @@ def with_operands(stmt: Stmt, change: Callable[[Expr], Expr]) -> Stmt:
         return replace(stmt, args=tuple(map(change, stmt.args)))
     if isinstance(stmt, Branch | Loop):
         return replace(stmt, test=change(stmt.test))
-    if isinstance(stmt, Break) or stmt.value is None:
+    if isinstance(stmt, Break | Jump) or stmt.value is None:
         return stmt
     return replace(stmt, value=change(stmt.value))
 

@@ -6,7 +6,9 @@ from __future__ import annotations
 from ..layer import Layer
 from .ir import (
     Block,
+    Branch,
     Call,
+    Jump,
     Life,
     Op,
     Return,
@@ -14,6 +16,8 @@ from .ir import (
     Stmt,
     Type,
     Var,
+    apply,
+    code,
     is_volatile,
     operands,
     ops,
@@ -26,13 +30,15 @@ from .lower_header import layer_id
 from .storage import IN
 
 _PURE = ("route", "tag", "saved")
+_RESTART: Block = (Op("defer", "trip.resume = Trip::restart"), Return())
 
 
 def look_ahead(block: Block, layer: Layer | None, layers: dict[str, Layer]) -> Block:
     """`layer` is None at the start of the stack."""
     can_repeat = layer is not None and _can_repeat(block)
-    resume = layer_id(layer) if layer and can_repeat else "Trip::restart"
-    stop: Block = (Op("defer", f"defer(trip, {resume}, {{}})", (IN,)), Return())
+    stop = _RESTART
+    if layer and can_repeat:
+        stop = (Op("defer", f"defer(trip, {layer_id(layer)}, {{}})", (IN,)), Return())
 
     def early(stmt: Stmt) -> Block:
         if isinstance(stmt, Return):
@@ -48,10 +54,13 @@ def look_ahead(block: Block, layer: Layer | None, layers: dict[str, Layer]) -> B
         _, passed, name = stmt.args
         assert isinstance(name, Call)
         target = layers[name.op]
-        if target.repeats:
-            return (Op("defer", f"defer(trip, {layer_id(target)}, {{}})", (passed,)), Return())
-        call = f"pass_ahead<ahead_{target.name}>(trip, listening, {layer_id(target)}, {{}})"
-        return (Op("ahead", call, (passed, name)), Return())
+        later: Block = (Op("defer", f"defer(trip, {layer_id(target)}, {{}})", (passed,)), Return())
+        goes_on: Block = (
+            later if target.repeats else (Set(IN, passed), Jump(f"ahead_{target.name}"))
+        )
+        if layer is None:
+            return goes_on
+        return (Branch(apply("!", code("go_deeper(trip)", Type.FLAG)), _RESTART), *goes_on)
 
     return rewrite(block, early)
 

@@ -71,7 +71,9 @@ class FlowFinder:
         role = self._saved(block, "role", self._role())
         naming: list[Stmt] = []
         if self.by_route:
-            block.append(Op("find_by_route", f"host.find(trip, {layer_id(layer)})", (), FLOW))
+            block.append(
+                Op("find_by_route", f"find_by_route(host, trip, {layer_id(layer)})", (), FLOW)
+            )
         else:
             lookups: list[Stmt] = [Set(FLOW, NOTHING)]
             for selector in self.selectors:
@@ -88,7 +90,7 @@ class FlowFinder:
             *block,
             when(
                 apply("&&", apply("!", is_null(FLOW)), restarts),
-                Op("retire", "host.retire(*{})", (FLOW,), FLOW),
+                Op("retire", "host.retire(trip, *{})", (FLOW,), FLOW),
             ),
             when(
                 is_null(FLOW),
@@ -96,7 +98,7 @@ class FlowFinder:
                 when(is_null(FLOW), leave),
                 Set(FINDER, Const(0)),
             ),
-            Op("enter", "host.enter(trip, *{})", (FLOW,), ENTERED),
+            Op("enter", "enter(host, trip, *{})", (FLOW,), ENTERED),
             *naming,
             when(apply("!", ENTERED), leave),
         )
