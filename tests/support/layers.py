@@ -13,6 +13,16 @@ from support.host import ROOT, Host
 from support.monitor import STREAM_EVENTS, Seen, watch
 
 
+def _weir_layers(*arguments: str, **env: str) -> str:
+    command = [sys.executable, "-B", "-m", "weir_layers", *arguments]
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "python"), **env}
+    return subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def emitted(*arguments: str) -> str:
+    return _weir_layers("emit", *arguments)
+
+
 @dataclass(frozen=True)
 class Modules:
     """Each is built once, against the headers of the build that is being tested."""
@@ -26,14 +36,12 @@ class Modules:
         if module.exists():
             return module
         own = ROOT / "tests" / "stacks" / f"{name}.py"
-        command = [sys.executable, "-B", "-m", "weir_layers", "build", "-o", str(module)]
-        command += [str(own) if own.exists() else name, *(() if optimised else ["--no-optimise"])]
-        env = {
-            "PYTHONPATH": str(ROOT / "python"),
-            "CXXFLAGS": "-O0 -Wall -Werror",
-            "WEIR_CFLAGS": f"-I'{ROOT / 'include'}' -I'{self.build / 'generated'}'",
-        }
-        subprocess.run(command, env={**os.environ, **env}, check=True)
+        _weir_layers(
+            *("build", str(own) if own.exists() else name, "-o", str(module)),
+            *(() if optimised else ["--no-optimise"]),
+            CXXFLAGS="-O0 -Wall -Werror",
+            WEIR_CFLAGS=f"-I'{ROOT / 'include'}' -I'{self.build / 'generated'}'",
+        )
         return module
 
 

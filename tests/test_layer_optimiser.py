@@ -1,0 +1,65 @@
+"""The optimiser removes work, and changes no result."""
+
+import random
+import re
+
+import pytest
+
+from support.layers import emitted, through
+from support.stack_traffic import sessions
+
+
+def damaged(frames, rng):
+    """Lost, repeated, late, cut and corrupted frames, and IPv4 ones that claim to be fragments."""
+    result = []
+    for frame in frames:
+        at = rng.randrange(14, min(len(frame), 110))
+        faults = [
+            [],
+            [frame, frame],
+            [frame[:at]],
+            [frame[:at] + rng.randbytes(1) + frame[at + 1 :]],
+            [frame[:20] + bytes([rng.choice([0, 0x20]), rng.randrange(2)]) + frame[22:]],
+        ]
+        result += rng.choice(faults) if rng.random() < 0.15 else [frame]
+        if rng.random() < 0.1:
+            result[-3:] = reversed(result[-3:])
+    return result
+
+
+@pytest.mark.parametrize("stack", ["tcpip", "gtp", "pptp", "quic", "sctp"])
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "events", [("layer", "packet", "state", "error", "data"), ("error", "data")]
+)
+def test_equal_output_on_and_off(weir, modules, stack, seed, events):
+    rng = random.Random(seed)
+    frames = damaged(sessions(stack, rng, 12, 6000), rng)
+    on, off = (
+        through(weir, module, frames, events=events, patterns="1:/[a-c]{2}/")
+        for module in (stack, modules(stack, optimised=False))
+    )
+
+    assert on.of("data")
+    assert on.of("error")
+    assert on == off
+
+
+def function(code, name):
+    return re.search(rf"^inline Step {name}\(.*\{{$(?s:.*?)^\}}", code, re.MULTILINE)[0]
+
+
+def test_a_whole_datagram_needs_no_lookup_instance_or_buffer():
+    fast_path = function(emitted("tcpip"), "read_ipv4").split("return done(")[0]
+
+    assert "pass<read_tcp>" in fast_path
+    assert "host." not in fast_path.replace("host.listening", "")
+    assert (
+        "host.store"
+        in function(emitted("tcpip", "--no-optimise"), "read_ipv4").split("return done(")[0]
+    )
+
+
+def test_a_whole_sctp_message_needs_no_buffer():
+    assert "Use::nothing" in function(emitted("sctp"), "read_sctp_stream")
+    assert "Use::nothing" not in function(emitted("sctp", "--no-optimise"), "read_sctp_stream")
