@@ -63,3 +63,9 @@ def test_a_whole_datagram_needs_no_lookup_instance_or_buffer():
 def test_a_whole_sctp_message_needs_no_buffer():
     assert "Use::nothing" in function(emitted("sctp"), "read_sctp_stream")
     assert "Use::nothing" not in function(emitted("sctp", "--no-optimise"), "read_sctp_stream")
+
+
+def test_an_established_tcp_connection_is_steady():
+    assert emitted("tcpip").count("/*is_steady=*/true") == 1
+    assert "/*is_steady=*/true" not in emitted("tcpip", "--no-optimise")
+    assert "/*is_steady=*/true" not in emitted("pptp")  # there, a layer reads TCP's stream

@@ -78,7 +78,10 @@ struct Trip {
     Span input;     ///< for the layer at which `look_ahead` stopped
     LayerId resume; ///< that layer; `restart` or `no_layer` if there is none
     bool keyed;     ///< its flow is the one that `route` names
+    bool plain;     ///< in its flow's steady state, it would only add its payload at `meta`
     bool after_gap;
+    uint32_t meta;
+    uint32_t ack;
     Instance *entered; ///< that flow, if the engine has found and entered it already
     uint32_t hash;
     uint32_t guess;
@@ -215,7 +218,7 @@ class Host {
     virtual bool enter(Trip &, Instance &) = 0;
     virtual uint64_t insert(Trip &, Instance &, LayerId, const Block &) = 0;
     virtual Span assemble(Instance &) = 0;
-    virtual void change_state(Instance &, Phase) = 0;
+    virtual void change_state(Instance &, Phase, bool is_steady) = 0;
     virtual void label(Instance &, std::string_view app_proto) = 0;
 
     // Instances of connectionless layers.

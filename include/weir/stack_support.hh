@@ -285,6 +285,12 @@ inline void defer(Trip &trip, LayerId layer, const Span &in) {
     trip.input = in;
 }
 
+inline void predict(Trip &trip, bool is_plain, uint64_t meta, uint64_t ack) {
+    trip.plain = is_plain;
+    trip.meta = meta;
+    trip.ack = ack;
+}
+
 /// Counts the layer that `look_ahead` has been through. Returns false if no other may follow.
 inline bool go_deeper(Trip &trip) {
     return ++trip.route.depth < max_depth;

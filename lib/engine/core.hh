@@ -97,7 +97,14 @@ class Engine::Core final : private Shrinkable {
         _expiry.touch(flow);
         return {flow, slot, packet.frame.time, &packet, direction, flow.blocked};
     }
-    void conclude_visit(Visit &visit, Outcome &outcome);
+    void conclude_visit(Visit &visit, Outcome &outcome) {
+        FlowRecord &flow = visit.flow;
+        if (flow.ignored && flow.tracked)
+            _tcp.discard(flow);
+        describe_flow(visit, outcome);
+        outcome.edited = visit.edited;
+        outcome.drop = visit.drop;
+    }
     bool is_corrupt(const Packet &packet) const {
         return packet.anomaly == Anomaly::bad_checksum && _options.flows.require_checksums;
     }

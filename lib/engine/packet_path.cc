@@ -202,13 +202,4 @@ void Engine::Core::follow_datagram(Visit &visit, bool is_first) {
         _events.emit(visit, EventKind::packet, Hook::receiver);
 }
 
-inline void Engine::Core::conclude_visit(Visit &visit, Outcome &outcome) {
-    FlowRecord &flow = visit.flow;
-    if (flow.ignored && flow.tracked)
-        _tcp.discard(flow);
-    describe_flow(visit, outcome);
-    outcome.edited = visit.edited;
-    outcome.drop = visit.drop;
-}
-
 } // namespace weir

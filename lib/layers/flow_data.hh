@@ -15,6 +15,7 @@ struct alignas(8) FlowHeader {
     Use use;
     bool touched : 1;
     bool sets_phase : 1;
+    bool is_steady : 1; ///< see `Trip::plain`
     /// A bit for each direction.
     uint8_t spooled : 2, abandoned : 2, after_gap : 2;
 };

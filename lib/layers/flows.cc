@@ -176,9 +176,7 @@ void Engine::Core::Layers::set_phase(Entry &entry, Phase phase) {
     // A hole may keep a layer from ever seeing that both ends have finished.
     if (flow.tcp[to_server].fin_seen && flow.tcp[to_client].fin_seen)
         phase = Phase::closed;
-    if (std::exchange(flow.phase, phase) == phase && flow.tcp[to_server].state != TcpState::listen)
-        return;
-    entry.closed = entry.closed || phase == Phase::closed;
+    const bool changes = std::exchange(flow.phase, phase) != phase;
     if (flow.tracked) {
         static constexpr TcpState states[][2] = {{TcpState::syn_sent, TcpState::listen},
                                                  {TcpState::established, TcpState::established},
@@ -186,14 +184,16 @@ void Engine::Core::Layers::set_phase(Entry &entry, Phase phase) {
         for (const Direction direction : {to_server, to_client})
             flow.tcp[direction].state = states[static_cast<size_t>(phase)][direction];
     }
-    if (!_closing) // or it is in no wheel
+    entry.closed = entry.closed || (changes && phase == Phase::closed);
+    if (changes && !_closing) // or it is in no wheel
         _core._expiry.hasten(entry.visit->slot);
 }
 
-void Engine::Core::Layers::change_state(Instance &flow, Phase phase) {
+void Engine::Core::Layers::change_state(Instance &flow, Phase phase, bool is_steady) {
     Entry &entry = entry_of(flow);
     if (!entry.visit)
         return;
+    _data.header(entry.visit->slot).is_steady = is_steady;
     set_phase(entry, phase);
     _core._events.emit(*entry.visit, EventKind::state, Hook::receiver);
     entry.stopped = entry.visit->drop;

@@ -58,21 +58,45 @@ Engine::Core::Layers::Layers(Core &core, const Plan &plan)
 
 inline void Engine::Core::Layers::look_ahead(Trip &trip) const {
     trip.resume = no_layer;
-    trip.keyed = trip.after_gap = false;
+    trip.keyed = trip.plain = trip.after_gap = false;
     _stack.look_ahead(trip, listening);
 }
 
-/// What `find` and `enter` come to for a packet of a known flow that no subscriber wants to see.
+/// Whether it belongs to the flow that was guessed, and no subscriber wants to see it as a packet.
+inline bool Engine::Core::Layers::is_quiet(const Trip &trip) const {
+    const FlowRecord &flow = _core._flows[trip.guess];
+    return trip.keyed && _core._flows.holds(trip.guess, trip.packet.key, trip.hash) &&
+           !flow.blocked && trip.packet.frame.time < _core._expiry.deadline(flow) &&
+           !_core._events.needs(flow).every_packet &&
+           (flow.phase != Phase::fresh || _data.header(trip.guess).sets_phase);
+}
+
+/// The built-in TCP's predicted path, where the compiler has shown that the layer would do no more.
+inline bool Engine::Core::Layers::follow_steady(Trip &trip, Outcome &outcome) {
+    Packet &packet = trip.packet;
+    FlowRecord &flow = _core._flows[trip.guess];
+    Segment segment;
+    segment.first = Seq(trip.meta);
+    segment.ack = Seq(trip.ack);
+    segment.length = packet.payload_length;
+    segment.flags = tcp_flag::ack;
+    assign(segment.payload, packet.payload);
+    if (!trip.plain || !_data.header(trip.guess).is_steady || !flow.tracked ||
+        flow.tcp[to_server].fin_seen || flow.tcp[to_client].fin_seen ||
+        !_core._tcp.is_next(flow, flow.direction_of(packet), segment))
+        return false;
+    Visit visit = _core.count(trip.guess, packet);
+    segment.flags = TcpHeader{packet.transport}.flags();
+    _core._tcp.follow_predicted(visit, segment);
+    _core.conclude_visit(visit, outcome);
+    return true;
+}
+
+/// What `find` and `enter` come to for a quiet packet.
 inline Instance *Engine::Core::Layers::enter_quietly(Trip &trip) {
     Packet &packet = trip.packet;
     const Slot slot = trip.guess;
     FlowRecord &flow = _core._flows[slot];
-    if (!_core._flows.holds(slot, packet.key, trip.hash) || flow.blocked ||
-        packet.frame.time >= _core._expiry.deadline(flow) ||
-        _core._events.needs(flow).every_packet ||
-        (flow.phase == Phase::fresh && !_data.header(slot).sets_phase))
-        return nullptr;
-
     const Direction direction = flow.direction_of(packet);
     Entry &entry = new_entry();
     entry.time_before = flow.last_time;
@@ -89,12 +113,17 @@ inline Instance *Engine::Core::Layers::enter_quietly(Trip &trip) {
 }
 
 inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
-    if (trip.resume == Trip::restart)
+    outcome = {};
+    trip.entered = nullptr;
+    if (is_quiet(trip)) {
+        if (follow_steady(trip, outcome))
+            return;
+        trip.entered = enter_quietly(trip);
+    } else if (trip.resume == Trip::restart) {
         start_route(trip.route, trip.packet.frame);
-    trip.entered = trip.keyed ? enter_quietly(trip) : nullptr;
+    }
     _stack.read_frame(trip, *this);
 
-    outcome = {};
     if (!_innermost && !_handed_over) {
         if (_stored || _stack.alone)
             _drop |= _core.process_unclaimed(trip.packet, _stored);

@@ -81,7 +81,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     bool enter(Trip &trip, Instance &flow) override;
     uint64_t insert(Trip &trip, Instance &flow, LayerId layer, const Block &block) override;
     Span assemble(Instance &flow) override;
-    void change_state(Instance &flow, Phase phase) override;
+    void change_state(Instance &flow, Phase phase, bool is_steady) override;
     void label(Instance &flow, std::string_view app_proto) override;
     Instance *find_instance(const Key &key) override;
     Instance *create_instance(const Key &key) override;
@@ -96,6 +96,8 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
 
     // packets.cc
     void look_ahead(Trip &trip) const;
+    bool is_quiet(const Trip &trip) const;
+    bool follow_steady(Trip &trip, Outcome &outcome);
     Instance *enter_quietly(Trip &trip);
     void process(Trip &trip, Outcome &outcome);
     void conclude(const Packet &packet, Outcome &outcome);

@@ -13,27 +13,33 @@ from ..tree import Node, builtin
 from ..values import Kind, Value, packet
 from .constants import propagate, prune
 from .cpp import INDENT, expression, function
-from .graph import Graph, assembles, has_instances, states_of
+from .graph import MAX_STATES, Graph, assembles, has_instances, states_of
 from .ir import (
     Block,
+    Const,
     Expr,
     Jump,
     Life,
     Op,
     Return,
+    Stmt,
     Type,
     Var,
     apply,
     code,
     first_of,
     reads,
+    rewrite,
+    substitute,
     walk,
+    with_operands,
 )
 from .look_ahead import look_ahead
-from .lower import Lowered, field_value, follow, logged_fields, lower_stack
+from .lower import STEADY_STATE, Lowered, field_value, follow, logged_fields, lower_stack
 from .lower_header import layer_id
 from .optimise import optimise
 from .scope import Scope, Stage
+from .steady import find_steady
 from .storage import IN, LISTENING, Member, Storage
 
 _READ = "inline Step read_{}(Trip &trip, Host &host, Instance *flow, const Span &in)"
@@ -70,13 +76,16 @@ class _Emitter:
         self.graph, self.storage = graph, Storage()
         self.lowered = lower_stack(graph, self.storage)
         self.blocks: dict[Layer, Block] = {}
+        self.predictions: dict[Layer, Op] = {}
         for each in self.lowered:
-            body = optimise(each.body) if optimised else each.body
+            steady = find_steady(each, graph, self.storage) if optimised else None
+            if steady:
+                self.predictions[each.layer] = steady.prediction
+            body = _with_steady_state(each.body, steady.state if steady else MAX_STATES)
+            body = optimise(body) if optimised else body
             # The header's offsets are always worked out; that is no more than a struct would give.
             header, facts = propagate(each.header, {})
-            self.blocks[each.layer] = prune(
-                header + (propagate(body, facts)[0] if optimised else body)
-            )
+            self.blocks[each.layer] = header + (propagate(body, facts)[0] if optimised else body)
 
     def source(self) -> Source:
         # The parts that may ask for more storage come first.
@@ -138,7 +147,7 @@ class _Emitter:
         ]
 
     def _reader(self, layer: Layer) -> list[str]:
-        block = self.blocks[layer]
+        block = prune(self.blocks[layer])
         lines = function(_READ.format(layer.name), block)
         if LISTENING in reads(block):
             lines.insert(1, f"{INDENT}const bool listening = host.listening;")
@@ -153,6 +162,11 @@ class _Emitter:
             for edge in self.graph.edges_from(start)
         ]
 
+    def _ahead(self, layer: Layer, layers: dict[str, Layer]) -> Block:
+        prediction = self.predictions.get(layer)
+        kept = prune(_predicting(self.blocks[layer], prediction))
+        return prune(look_ahead(kept, layer, layers))
+
     def _frames(self) -> list[str]:
         start = prune(first_of(self._from(builtin.frame, IN)))
         if not start:
@@ -164,7 +178,7 @@ class _Emitter:
             for jump in (stmt for stmt in walk(block) if isinstance(stmt, Jump)):
                 if jump.label not in ahead:
                     layer = layers[jump.label.removeprefix("ahead_")]
-                    ahead[jump.label] = prune(look_ahead(self.blocks[layer], layer, layers))
+                    ahead[jump.label] = self._ahead(layer, layers)
                     queue.append(ahead[jump.label])
 
         def resumed(layer: Layer) -> tuple[Expr, Block]:
@@ -317,6 +331,19 @@ class _Emitter:
             *(f"{INDENT}{each}," for each in values),
             "};",
         ]
+
+
+def _with_steady_state(body: Block, number: int) -> Block:
+    known: dict[Expr, Expr] = {STEADY_STATE: Const(number)}
+    return rewrite(body, lambda stmt: (with_operands(stmt, lambda expr: substitute(expr, known)),))
+
+
+def _predicting(block: Block, prediction: Op | None) -> Block:
+    def before_lookup(stmt: Stmt) -> Block:
+        is_lookup = isinstance(stmt, Op) and stmt.kind == "find_by_route"
+        return (prediction, stmt) if prediction and is_lookup else (stmt,)
+
+    return rewrite(block, before_lookup)
 
 
 def _clear_carried() -> Op:

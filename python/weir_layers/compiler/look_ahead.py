@@ -29,7 +29,7 @@ from .ir import (
 from .lower_header import layer_id
 from .storage import IN
 
-_PURE = ("route", "tag", "saved")
+_PURE = ("route", "tag", "saved", "predict")
 _RESTART: Block = (Op("defer", "trip.resume = Trip::restart"), Return())
 
 

@@ -24,11 +24,13 @@ from .ir import (
     Branch,
     Const,
     Expr,
+    Life,
     Op,
     Return,
     Set,
     Stmt,
     Type,
+    Var,
     apply,
     code,
     first_of,
@@ -41,8 +43,11 @@ from .scope import Scope, Stage, has_bit, literal, packet_layouts
 from .storage import AT, FLOW, INSTANCE, UNIT, Storage
 
 #: The arguments of an `insert` or `store`, behind its instance.
-DATA, META, STARTS, USE = 1, 2, 4, 7
+DATA, META, ACK, STARTS, ENDS_SEQUENCE, ACKS, USE = range(1, 8)
 UNUSED = code("Use::nothing", Type.OTHER)
+STOPPED = code("{}->stopped", Type.FLAG, FLOW, volatile=True)
+#: Stands for the number of the steady state, until `find_steady` has told.
+STEADY_STATE = Var("steady_state", Type.NUMBER, Life.GIVEN)
 
 
 @dataclass
@@ -215,10 +220,9 @@ class LayerLowering:
             insertion = [Op("store", call, (INSTANCE, *args, FLOW), slots.INSERTED)]
         else:
             call = f"host.insert(trip, *{{0}}, {layer_id(layer)}, {block})"
-            stopped = code("{}->stopped", Type.FLAG, FLOW, volatile=True)
             insertion = [
                 Op("insert", call, (FLOW, *args), slots.INSERTED),
-                when(stopped, self.leave),
+                when(STOPPED, self.leave),
             ]
         for number, test in enumerate(layer.orderings):
             insertion += self._ordering(number, of(test))
@@ -233,7 +237,8 @@ class LayerLowering:
         if seq.numbering == "zero_based":
             return self.scope(seq.meta - first < size, seq.place)
         inside = (seq.meta - first) & (2**seq.bits - 1) < size
-        return self.scope(~self.layer.is_anchored | inside, seq.place)
+        is_next = (seq.meta - self.layer.expected) & (2**seq.bits - 1) == 0
+        return self.scope(~self.layer.is_anchored | inside | is_next, seq.place)
 
     def _ordering(self, number: int, test: Expr) -> Block:
         awaited = self.storage.number(self.layer, f"awaited{number}", 1, per_end=True).var()
@@ -265,7 +270,9 @@ class LayerLowering:
         if not has_instances(layer) and self.graph.sets_phase(layer):
             is_new = target.start or target.opening
             phase = "closed" if target.accept else "fresh" if is_new else "established"
-            change.append(Op("state", f"host.change_state(*{{}}, Phase::{phase})", (FLOW,)))
+            is_steady = apply("==", STEADY_STATE, Const(states_of(layer).index(target)))
+            call = f"host.change_state(*{{}}, Phase::{phase}, /*is_steady=*/{{}})"
+            change.append(Op("state", call, (FLOW, is_steady)))
         if target in transition.sources or not transition.sources:
             change = [when(apply("!", self._is_in([target])), *change)]
         return test, (
