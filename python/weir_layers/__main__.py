@@ -28,8 +28,8 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main() -> int:
-    arguments = _parser().parse_args()
+def main(words: list[str] | None = None) -> int:
+    arguments = _parser().parse_args(words)
     try:
         source = generate(load(arguments.description), optimised=not arguments.no_optimise)
         if arguments.command == "emit":

@@ -47,7 +47,12 @@ def Callback(*layouts: LayoutType, **fields: Operand) -> Steps:
     for layout in layouts:
         if not isinstance(layout, LayoutType):
             raise DescriptionError("give each value of a Callback() a name: name=value")
-        named |= {field.name: field for field in fields_of(layout) if field.is_logged}
+        own = {field.name: field for field in fields_of(layout) if field.is_logged}
+        if twice := sorted(own.keys() & named.keys() - fields.keys()):
+            raise DescriptionError(
+                f"two fields are called '{twice[0]}'; choose one with {twice[0]}=..."
+            )
+        named |= own
     named |= {checked_name(name, "a field"): value(given) for name, given in fields.items()}
     if len(named) > MAX_FIELDS:
         raise DescriptionError(f"an event has at most {MAX_FIELDS} fields")

@@ -3,9 +3,10 @@
 import runpy
 import sys
 import traceback
+from contextlib import redirect_stdout
 from pathlib import Path
 
-from .errors import DescriptionError, Place, is_own_file
+from .errors import DescriptionError, Place, place_among, suggestion
 from .stack import Stack
 
 _SHIPPED = Path(__file__).parent / "stacks"
@@ -21,21 +22,17 @@ def load(name: str) -> Stack:
     if not file.is_file():
         raise FileNotFoundError(f"{name} is neither a file nor one of: {', '.join(shipped())}")
     # As for a script, so that it may import its neighbours.
-    sys.path.append(str(file.parent))
+    folder = str(file.parent.absolute())
+    sys.path.append(folder)
     try:
-        names = runpy.run_path(str(file), run_name="description")
+        with redirect_stdout(sys.stderr):  # `emit` prints nothing but C++
+            names = runpy.run_path(str(file), run_name="description")
     except DescriptionError:
         raise
-    except SyntaxError as error:
-        raise DescriptionError(
-            error.msg, Place(error.filename or name, error.lineno or 1)
-        ) from error
-    except Exception as error:
-        raise DescriptionError(
-            f"{type(error).__name__}: {error}", _place_of(error, name)
-        ) from error
+    except (Exception, SystemExit) as error:
+        raise _explained(error, name) from error
     finally:
-        sys.path.pop()
+        sys.path.remove(folder)
 
     stacks = list(dict.fromkeys(each for each in names.values() if isinstance(each, Stack)))
     if not stacks:
@@ -45,7 +42,15 @@ def load(name: str) -> Stack:
     return stacks[0]
 
 
-def _place_of(error: Exception, name: str) -> Place:
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [f for f in frames if not is_own_file(f.filename) and not f.filename.startswith("<")]
-    return Place(theirs[-1].filename, theirs[-1].lineno or 1) if theirs else Place(name, 1)
+def _explained(error: BaseException, name: str) -> DescriptionError:
+    if isinstance(error, SyntaxError) and error.filename:
+        return DescriptionError(error.msg, Place(error.filename, error.lineno or 1))
+    frames = list(traceback.walk_tb(error.__traceback__))[::-1]
+    message = f"{type(error).__name__}: {error}"
+    if isinstance(error, NameError) and error.name:
+        message += suggestion(error.name, frames[0][0].f_globals)
+    elif isinstance(error, AttributeError) and error.name:
+        message += suggestion(error.name, dir(error.obj))
+    elif "null bytes" in message:
+        message = "this is not Python in UTF-8: it has null bytes"
+    return DescriptionError(message, place_among(frames) or Place(name, 1))

@@ -32,6 +32,7 @@ class Named(Generic[T]):
         if name in self._members:
             raise DescriptionError(f"the layer already has the {self._what} '{name}'")
         self._members[checked_name(name, f"the {self._what}")] = self._check(member)
+        self._layer.places.setdefault(self._what, here())
 
     def __getattr__(self, name: str) -> Value:
         if name not in self._members:
@@ -133,6 +134,8 @@ class Layer(Node):
         )
 
     def __setattr__(self, name: str, given: object) -> None:
+        if name in ("psm", "event"):
+            raise DescriptionError(f"each needs a name: write layer.{name}.NAME = ...")
         if name not in self._settings:
             raise UnknownNameError(f"{type(self).__name__} has no setting", name, self._settings)
         vars(self)[name] = self._settings[name](given)

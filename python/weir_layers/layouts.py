@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
@@ -36,6 +37,8 @@ class Bit(Field):
     def __init__(self, width: int, *, const: int | None = None, little: bool = False) -> None:
         if not isinstance(width, int) or not 1 <= width <= 64:
             raise DescriptionError("Bit() takes from 1 to 64; for more, or a length, use Octets()")
+        if not isinstance(const, int | None):
+            raise DescriptionError("const is a number; compare bytes in the layer's `requires`")
         if const is not None and not 0 <= const < 2**width:
             raise DescriptionError(f"{const} does not fit in {width} bits")
         if little and width % 8:
@@ -55,6 +58,8 @@ class Octets(Field):
     """So many bytes. In what a layer keeps: at most so many."""
 
     def __init__(self, count: Operand, format: Format = Format.HEX) -> None:
+        if not isinstance(format, Format):
+            raise DescriptionError("Octets() takes a count; for text, use Text()")
         super().__init__(Kind.BYTES, format)
         self.count = number(count)
         self.padded = False
@@ -84,20 +89,45 @@ class Rest(Field):
         super().__init__(Kind.BYTES)
 
 
+class _Members(dict[str, object]):
+    """A layout's body, which refuses a line as it runs if that would lose a field."""
+
+    def __setitem__(self, name: str, member: object) -> None:
+        if isinstance(self.get(name), Field):
+            raise DescriptionError(f"the layout already has a field '{name}'")
+        if isinstance(member, type) and issubclass(member, Field):
+            raise DescriptionError(f"'{name}' needs parentheses: {member.__name__}(...)")
+        if isinstance(member, tuple) and member and isinstance(member[0], Field):
+            raise DescriptionError(f"remove the comma: it makes '{name}' a tuple")
+        if isinstance(member, Part):
+            raise DescriptionError("a layout holds only fields; join layouts with '+'")
+        if isinstance(member, Field):
+            checked_name(name, "a field")
+            if hasattr(member, "name") or any(member is other for other in self.values()):
+                raise DescriptionError(f"the field of '{name}' has a name already; make a new one")
+        super().__setitem__(name, member)
+
+
 class LayoutType(type, Part):
+    @classmethod
+    def __prepare__(cls, *_: object, **__: object) -> _Members:
+        return _Members()
+
     def __init__(cls, name: str, bases: tuple[type, ...], members: dict[str, object]) -> None:
         super().__init__(name, bases, members)
         checked_name(name, "a layout")
         if any(isinstance(base, LayoutType) and fields_of(base) for base in bases):
             raise DescriptionError("a layout does not inherit fields; join layouts with '+'")
+        for field_name, hint in inspect.get_annotations(cls).items():
+            if field_name not in members:
+                place = hint.place if isinstance(hint, Field) else None
+                raise DescriptionError(f"write {field_name} = ..., with no colon", place)
         for field_name, member in members.items():
-            if isinstance(member, type) and issubclass(member, Field):
-                raise DescriptionError(f"'{field_name}' needs parentheses: {member.__name__}(...)")
-            if not isinstance(member, Field):
-                continue
-            if hasattr(member, "name"):
-                raise DescriptionError(f"'{field_name}' is {member} already; make a new field")
-            member.name, member.layout = checked_name(field_name, "a field"), cls
+            if isinstance(member, Field):
+                member.name, member.layout = checked_name(field_name, "a field"), cls
+
+    def __call__(cls, *_: object, **__: object) -> NoReturn:
+        raise DescriptionError(f"name the layout without parentheses: {cls.__name__}")
 
     def as_steps(cls) -> tuple[Step, ...]:
         return (Read(cls),)

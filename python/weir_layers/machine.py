@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import NoReturn
 
 from .errors import DescriptionError, Place, checked_name, here
 from .steps import Part, Step, steps_of
@@ -13,6 +14,9 @@ class Pred:
     def __init__(self, test: Operand) -> None:
         self.test = condition(test)
 
+    def __rshift__(self, _: object) -> NoReturn:
+        raise DescriptionError("a Pred() is for a transition or an edge; here, write If(...)")
+
 
 class States:
     """`A | B`: where a transition may start."""
@@ -21,6 +25,8 @@ class States:
         self.members = members
 
     def __or__(self, other: States) -> States:
+        if not isinstance(other, States):
+            raise DescriptionError("put the states in parentheses: ((A | B) >> C) + Pred(...)")
         return States(*self.members, *other.members)
 
     def __rshift__(self, target: PSMState) -> Transition:

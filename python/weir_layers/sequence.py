@@ -34,8 +34,10 @@ class Sequence:
             raise DescriptionError("numbers wrap at 8 to 32 bits; wider ones must be zero_based")
         if zero_based and messages:
             raise DescriptionError("a sequence of messages is not zero_based; give it `starts`")
-        if meta is None and (zero_based or messages or ack is not None or window):
+        if meta is None and (zero_based or messages or ack is not None or window is not None):
             raise DescriptionError("zero_based, messages, ack and window each need a meta")
+        if window is not None and (not isinstance(window, tuple | list) or len(window) != 2):
+            raise DescriptionError("a window is a pair: (first number, size)")
         if zero_based and starts is not False:
             raise DescriptionError("a zero_based sequence starts at 0, so it takes no `starts`")
         self.numbering = (

@@ -24,6 +24,8 @@ class Stack:
         if not isinstance(layer, Layer):
             hint = "; call it" if callable(layer) else ""
             raise DescriptionError(f"a stack holds layers, not {type(layer).__name__}{hint}")
+        if type(layer) is Layer:
+            raise DescriptionError("make a layer with Connectionless() or ConnectionOriented()")
         if name in self._layers:
             raise DescriptionError(f"the stack already has a layer '{name}'")
         if layer.name:

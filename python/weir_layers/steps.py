@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from types import FunctionType
 
 from .errors import DescriptionError, Place, here
 from .values import Operand, Value, condition
+
+_CHOICE = "write If(a) >> x >> Elif(b) >> y >> Else() >> z"
 
 
 @dataclass(eq=False)
@@ -41,7 +44,7 @@ class Steps(Part):
     def __rshift__(self, arm: Elif | Else) -> If:
         choice = self._steps[0] if len(self._steps) == 1 else None
         if not isinstance(choice, Choice) or not isinstance(arm, Elif | Else):
-            raise DescriptionError("write If(a) >> x >> Elif(b) >> y >> Else() >> z")
+            raise DescriptionError(_CHOICE)
         if choice.arms[-1][0] is None:
             raise DescriptionError("nothing can follow Else()")
         following = If(True)
@@ -49,7 +52,15 @@ class Steps(Part):
         return following
 
 
-class If:
+class _Test:
+    def __add__(self, _: object) -> Steps:
+        return Steps(*steps_of(self))  # which refuses it
+
+    def __rshift__(self, part: Part) -> Steps:
+        raise DescriptionError(_CHOICE)
+
+
+class If(_Test):
     def __init__(self, test: Operand) -> None:
         self.test: Value | None = condition(test)
         self.earlier = Choice(())
@@ -58,12 +69,12 @@ class If:
         return Steps(Choice((*self.earlier.arms, (self.test, steps_of(part)))))
 
 
-class Elif:
+class Elif(_Test):
     def __init__(self, test: Operand) -> None:
         self.test = condition(test)
 
 
-class Else:
+class Else(_Test):
     test = None
 
 
@@ -73,9 +84,18 @@ def steps_of(part: object) -> tuple[Step, ...]:
             "an If() needs '>>' and what it leads to; beside a '+', put both in parentheses"
         )
     if not isinstance(part, Part):
-        raise DescriptionError(f"expected a layout or an action, not {type(part).__name__}")
+        raise DescriptionError(f"expected a layout or an action, not {_instead(part)}")
     # A layout is a class, whose own attributes are its fields.
     return type(part).as_steps(part)
+
+
+def _instead(given: object) -> str:
+    if isinstance(given, type):
+        return f"a plain class; write class {given.__name__}(Layout)"
+    if isinstance(given, FunctionType):
+        return f"a function; write {given.__name__}(...)"
+    hint = "; join them with '+'" if isinstance(given, list | tuple) else ""
+    return type(given).__name__ + hint
 
 
 def walk(steps: tuple[Step, ...]) -> Iterator[Step]:

@@ -50,6 +50,9 @@ class Edge:
     test: Value = field(default_factory=lambda: value(True))
     place: Place = field(default_factory=here)
 
+    def __rshift__(self, _: object) -> Edge:
+        raise DescriptionError("an edge joins two layers; add each edge on a line of its own")
+
     def __add__(self, pred: Pred) -> Edge:
         if not isinstance(pred, Pred):
             raise DescriptionError("only a Pred(...) can be added to an edge")

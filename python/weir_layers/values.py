@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import operator
 import re
+import sys
 from collections.abc import Iterator
 from enum import Enum
+from functools import reduce
 from pathlib import Path
 from typing import NoReturn, TypeAlias
 
 from .errors import DescriptionError, here
+
+MAX_DEPTH, MAX_PARTS = 200, 10_000
 
 
 class Kind(Enum):
@@ -42,6 +47,13 @@ class Value:
         self.datum = datum
         self.format = format
         self.place = here()
+        self.depth: int = 1 + max((arg.depth for arg in args), default=0)
+        self.parts: int = 1 + sum(arg.parts for arg in args)
+        if self.depth > MAX_DEPTH or self.parts > MAX_PARTS:
+            raise DescriptionError(
+                f"an expression has at most {MAX_PARTS} parts, nested {MAX_DEPTH} deep; use "
+                "among(), or assign a part of it to a field of temp"
+            )
 
     def walk(self) -> Iterator[Value]:
         yield self
@@ -58,6 +70,12 @@ class Value:
 
     def __iter__(self) -> NoReturn:
         raise DescriptionError("a value is not a list; write [value] for a list of one")
+
+    def __len__(self) -> NoReturn:
+        raise DescriptionError("in place of len(), write .size")
+
+    def __truediv__(self, _: Operand) -> NoReturn:
+        raise DescriptionError("numbers are whole: write //")
 
     def __add__(self, other: Operand) -> Value:
         return _arithmetic("+", self, other)
@@ -80,8 +98,14 @@ class Value:
     def __floordiv__(self, other: Operand) -> Value:
         return _arithmetic("/", self, other)
 
+    def __rfloordiv__(self, other: Operand) -> Value:
+        return _arithmetic("/", other, self)
+
     def __mod__(self, other: Operand) -> Value:
         return _arithmetic("%", self, other)
+
+    def __rmod__(self, other: Operand) -> Value:
+        return _arithmetic("%", other, self)
 
     def __lshift__(self, other: Operand) -> Value:
         return _arithmetic("<<", self, other)
@@ -92,8 +116,14 @@ class Value:
     def __rshift__(self, other: Operand) -> Value:
         return _arithmetic(">>", self, other)
 
+    def __rrshift__(self, other: Operand) -> Value:
+        return _arithmetic(">>", other, self)
+
     def __xor__(self, other: Operand) -> Value:
         return _arithmetic("^", self, other)
+
+    def __rxor__(self, other: Operand) -> Value:
+        return _arithmetic("^", other, self)
 
     def __and__(self, other: Operand) -> Value:
         return _bitwise("&", self, other)
@@ -131,10 +161,7 @@ class Value:
         return ~(self < other)
 
     def among(self, first: Operand, *others: Operand) -> Value:
-        test = self == first
-        for other in others:
-            test |= self == other
-        return test
+        return _any([self == option for option in (first, *others)])
 
     @property
     def size(self) -> Value:
@@ -217,6 +244,14 @@ def _bitwise(op: str, left: Operand, right: Operand) -> Value:
     return _arithmetic(op, a, b)
 
 
+def _any(tests: list[Value]) -> Value:
+    """Long lists are halved, to keep the expression shallow."""
+    if len(tests) <= 16:
+        return reduce(operator.or_, tests)
+    half = len(tests) // 2
+    return _any(tests[:half]) | _any(tests[half:])
+
+
 def Choose(test: Operand, then: Operand, otherwise: Operand) -> Value:
     a, b = value(then), value(otherwise)
     if a.kind is not b.kind:
@@ -250,7 +285,12 @@ class Native:
         if not re.fullmatch(r"\w+(::\w+)*", name, re.ASCII):
             raise DescriptionError(f"'{name}' is not the name of a C++ function")
         self.name = name
-        self.header = (Path(here().file).parent / header).resolve()
+        if gives not in (int, bool, bytes):
+            raise DescriptionError("a native function gives int, bool or bytes")
+        if isinstance(libraries, str):
+            raise DescriptionError("the libraries are a list of names, even of one")
+        caller = Path(sys._getframe(1).f_code.co_filename)
+        self.header = (caller.parent / header).resolve()
         if not self.header.is_file():
             raise DescriptionError(f"there is no file {self.header}")
         self.kind = {int: Kind.NUMBER, bool: Kind.FLAG, bytes: Kind.BYTES}[gives]

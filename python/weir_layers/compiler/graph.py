@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from ..actions import Assembly
 from ..errors import DescriptionError
 from ..layer import Connectionless, ConnectionOriented, Layer, members_of
+from ..layouts import layouts_in
 from ..machine import PSMState
 from ..selectors import Within
 from ..stack import Stack
@@ -41,6 +42,11 @@ def states_of(layer: Layer) -> list[PSMState]:
         raise DescriptionError(
             "the transitions need exactly one state with start=True", transitions[0].place
         )
+    named = {state.name: state for state in reversed(states)}
+    for transition in transitions:
+        for state in (*transition.sources, transition.target):
+            if named[state.name] is not state:
+                raise DescriptionError(f"two states are called '{state.name}'", transition.place)
     if len(states) > MAX_STATES:
         raise DescriptionError(f"a layer has at most {MAX_STATES} states", transitions[-1].place)
     return sorted(states, key=lambda state: not state.start)
@@ -144,6 +150,11 @@ class Graph:
 
         if all(isinstance(node, Layer) for node in self.below(layer)):
             raise fail("", f"no edge leads from a builtin layer to '{layer.name}'")
+        roles = dict.fromkeys(layouts_in(steps_of(layer.header)), "header")
+        for setting in (name for name in layer.places if name in ("temp", "perm", "each_end")):
+            layout = getattr(layer, setting)
+            if (role := roles.setdefault(layout, setting)) != setting:
+                raise fail(setting, f"{layout.__name__} is in this layer's {role} already")
         if assembles(layer) and not layer.seq:
             step = next(step for step in actions_of(layer) if isinstance(step, Assembly))
             raise DescriptionError("Assemble() needs the layer to have a seq", step.place)
@@ -164,7 +175,7 @@ class Graph:
         kept = [name for name in ("perm", "each_end", "seq", "app_proto") if getattr(layer, name)]
         if (kept or members_of(layer.psm)) and not self.is_in_flow(layer):
             raise fail(
-                kept[0] if kept else "",
+                kept[0] if kept else "transition",
                 f"'{layer.name}' keeps state, but is not always in a flow; give it a selector, or "
                 "make it ConnectionOriented",
             )

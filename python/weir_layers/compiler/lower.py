@@ -234,6 +234,8 @@ class LayerLowering:
         if not seq.window:
             return TRUE
         first, size = seq.window
+        for part in seq.window:  # so that a mistake in one is reported at the sequence's line
+            self.scope(part, seq.place)
         if seq.numbering == "zero_based":
             return self.scope(seq.meta - first < size, seq.place)
         inside = (seq.meta - first) & (2**seq.bits - 1) < size
