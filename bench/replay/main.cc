@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "capture/timeline.hh"
-#include "live/sender.hh"
+#include "xdp_sender.hh"
 
 namespace {
 
@@ -25,9 +25,7 @@ std::vector<std::vector<uint8_t>> load(const char *path) {
 
 double replay(const char *path, const char *interface, double rate) {
     const std::vector<std::vector<uint8_t>> frames = load(path);
-    weir::live::Sender sender(interface, [](int error) {
-        throw std::system_error(error, std::generic_category(), "cannot send");
-    });
+    weir::XdpSender sender(interface);
     const Clock::time_point start = Clock::now();
     const auto seconds = [&] {
         return std::chrono::duration<double>(Clock::now() - start).count();
