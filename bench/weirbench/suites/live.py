@@ -1,5 +1,6 @@
 """The highest rate without loss on a veth pair, for match.click and for Suricata's af-packet."""
 
+import math
 import os
 import re
 import subprocess
@@ -25,6 +26,8 @@ INTERFACE = "left"
 TARGET = 2
 AS_FAST_AS_IT_CAN = 1e9
 PRECISION = 1.1
+# One core cannot send as fast as another receives. So both also run beside busy loops.
+RIVALS = 4
 MAX_TRIALS = 8
 DRAIN_SECONDS = 2  # for what is still in the ring
 
@@ -34,12 +37,14 @@ class Receiver:
     job: Job
     ready: str  # what it says when it listens
     totals: str  # a pattern for what it says at the end, with the groups `read` and `drops`
+    rivals: int = 0  # busy loops that share its core
 
 
 @dataclass(frozen=True)
 class Trial:
     asked: float
     rate: float  # that was sent
+    drops: int
     whole: bool  # whether every packet was read
     cpu_seconds: float  # the receiver's, without start-up
 
@@ -54,20 +59,27 @@ def run(settings: Settings) -> Iterator[Result]:
         # Several times what a ring holds.
         size = replace(settings, scale=settings.scale * (4 if name == "bulk" else 1))
         workload = load(scaled(PLANS[name], size), settings)
-        title = f"match.click on a veth pair against Suricata, {name}"
-        try:
-            ours = _best_trial(_weir(workload), workload, settings)
-            theirs = _best_trial(_suricata(workload), workload, settings)
-        except Failure as failure:
-            yield Missing(title, str(failure), failed=True)
-            continue
-        sides = {"Weir": ours, "Suricata": theirs}
-        unmet = [side for side, trial in sides.items() if trial.asked == AS_FAST_AS_IT_CAN]
-        remark = f"held back by the sender: {' and '.join(unmet) or 'neither'}"
-        yield Speedup(title, ours.rate, theirs.rate, TARGET, remark)
-        for side, trial in sides.items():
-            cost = trial.cpu_seconds * 1e9 / workload.totals["packets"]
-            yield Figure(f"{side}'s own time for a packet at that rate, {name}", cost, "ns")
+        yield from _compare(name, workload, 0, settings)
+        yield from _compare(f"{name}, on 1/{RIVALS + 1} of a core", workload, RIVALS, settings)
+
+
+def _compare(name: str, workload: Workload, rivals: int, settings: Settings) -> Iterator[Result]:
+    title = f"match.click on a veth pair against Suricata, {name}"
+    try:
+        ours, theirs = (
+            _best_trial(replace(receiver(workload), rivals=rivals), workload, settings)
+            for receiver in (_weir, _suricata)
+        )
+    except Failure as failure:
+        yield Missing(title, str(failure), failed=True)
+        return
+    sides = {"Weir": ours, "Suricata": theirs}
+    unmet = [side for side, trial in sides.items() if trial.asked == AS_FAST_AS_IT_CAN]
+    remark = f"held back by the sender: {' and '.join(unmet) or 'neither'}"
+    yield Speedup(title, ours.rate, theirs.rate, TARGET, remark)
+    for side, trial in sides.items():
+        cost = trial.cpu_seconds * 1e9 / workload.totals["packets"]
+        yield Figure(f"{side}'s own time for a packet at that rate, {name}", cost, "ns")
 
 
 def _weir(workload: Workload) -> Receiver:
@@ -92,15 +104,18 @@ def _best_trial(receiver: Receiver, workload: Workload, settings: Settings) -> T
     trial = _trial(receiver, workload, AS_FAST_AS_IT_CAN, settings)
     if trial.whole:
         return trial
-    best, low, high = None, 0.0, trial.rate
+    best, high = None, trial.rate
+    # What it took while it was overrun is a first guess.
+    rate = high * min(1 - trial.drops / workload.totals["packets"], 1 / PRECISION)
     for _ in range(MAX_TRIALS):
-        trial = _trial(receiver, workload, (low + high) / 2, settings)
+        trial = _trial(receiver, workload, rate, settings)
         if trial.whole:
-            best, low = trial, trial.rate
+            best = trial
         else:
             high = trial.rate
-        if high < low * PRECISION:
+        if best and high <= best.asked * PRECISION:
             break
+        rate = math.sqrt(best.asked * high) if best else high * 0.7
     if not best:
         raise Failure(f"packets were lost at every rate down to {high:.0f} a second")
     return best
@@ -123,7 +138,11 @@ def _trial(receiver: Receiver, workload: Workload, rate: float, settings: Settin
         process.says(receiver.ready)
         start_up = _cpu_seconds(process.popen.pid)
         sender = pinned([BUILD / "bench-replay", workload.capture, "eth0", str(rate)], other_core)
+        busy = pinned(["sh", "-c", "while :; do :; done"], own_core)
+        rivals = [chain.start(busy) for _ in range(receiver.rivals)]
         reached = float(subprocess.check_output([*network.client, *sender]))
+        for rival in rivals:
+            rival.popen.kill()
         time.sleep(DRAIN_SECONDS)
         used = _cpu_seconds(process.popen.pid) - start_up
         totals = re.search(receiver.totals, process.stop().stderr)
@@ -132,4 +151,4 @@ def _trial(receiver: Receiver, workload: Workload, rate: float, settings: Settin
         whole = totals["drops"] == "0" and int(totals["read"]) >= workload.totals["packets"]
         if whole:
             receiver.job.check(Path(directory))
-        return Trial(rate, reached, whole, used)
+        return Trial(rate, reached, int(totals["drops"]), whole, used)
