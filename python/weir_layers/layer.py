@@ -150,6 +150,11 @@ class Layer(Node):
         return self._own("available", Kind.NUMBER)
 
     @property
+    def offered(self) -> Value:
+        """Those bytes. Unlike `unit`, they are known in the header."""
+        return self._own("offered", Kind.BYTES)
+
+    @property
     def unit(self) -> Value:
         """The header and the payload."""
         return self._own("unit", Kind.BYTES)

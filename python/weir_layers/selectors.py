@@ -31,7 +31,10 @@ class Selector:
 
 
 class Ends(Selector):
-    """What names the sender and the receiver. A reply has the two the other way round."""
+    """What names the sender and the receiver. A reply has the two the other way round.
+
+    Unless `finds` holds, a packet is not looked up by these names, but its flow still takes them.
+    """
 
     def __init__(
         self,
@@ -39,13 +42,15 @@ class Ends(Selector):
         receiver: list[Operand] | None = None,
         *,
         when: Operand = True,
+        finds: Operand = True,
     ) -> None:
         usual = [packet.source, packet.source_port], [packet.destination, packet.destination_port]
         super().__init__([*usual[0]] if sender is None else sender, when)
         self.receiver = parts_of(usual[1] if receiver is None else receiver)
         _require_alike(self.parts, self.receiver)
+        self.finds = condition(finds)
         given = [*map(id, self.parts + self.receiver)]
-        self.is_route = when is True and given == [*map(id, usual[0] + usual[1])]
+        self.is_route = when is True and finds is True and given == [*map(id, usual[0] + usual[1])]
 
 
 class Receiver(Selector):
@@ -65,7 +70,14 @@ class Receiver(Selector):
 
     def names_sender(self, parts: list[Operand]) -> Steps:
         """An action: packets with these values go to the end that sent this one."""
-        naming = Naming(self, parts_of(parts))
+        return self._naming(parts, to_sender=True)
+
+    def names_receiver(self, parts: list[Operand]) -> Steps:
+        """An action: packets with these values go where this one goes."""
+        return self._naming(parts, to_sender=False)
+
+    def _naming(self, parts: list[Operand], *, to_sender: bool) -> Steps:
+        naming = Naming(self, parts_of(parts), to_sender)
         _require_alike(self.parts, naming.parts)
         return Steps(naming)
 
@@ -81,3 +93,4 @@ class Within(Selector):
 class Naming(Step):
     selector: Receiver
     parts: tuple[Value, ...]
+    to_sender: bool

@@ -50,7 +50,8 @@ def name_sender(scope: Scope, step: Naming) -> Op:
         raise scope.fail("this Receiver() must be in the selector of exactly one layer")
     scope.require_instance(owners[0], "names_sender()")
     key = FlowFinder(scope, owners[0]).name(step.selector, step.parts)
-    return Op("name", "host.name(*{0}, {1}, opposite({0}->direction))", (FLOW, key))
+    direction = "opposite({0}->direction)" if step.to_sender else "{0}->direction"
+    return Op("name", f"host.name(*{{0}}, {{1}}, {direction})", (FLOW, key))
 
 
 class FlowFinder:
@@ -160,6 +161,8 @@ class FlowFinder:
             )
             find = Op("find", "host.find(trip, {}, 0)", (forth,), FLOW)
             learn = Op("name", "name_both_ways(host, *{}, {}, {})", (FLOW, forth, back))
+        if isinstance(selector, Ends):
+            applies = apply("&&", applies, self._saved(block, "finds", scope(selector.finds)))
         number = Const(self.selectors.index(selector) + 1)
         found = when(apply("!", is_null(FLOW)), Set(FINDER, number))
         lookups.append(when(apply("&&", is_null(FLOW), applies), find, found))

@@ -201,10 +201,10 @@ class Scope:
         return self._of_unit(op, layer, about)
 
     def _of_unit(self, op: str, layer: Layer, about: object) -> Expr:
-        if op == "available":
+        if op in ("available", "offered"):
             if self.graph.reads_stream(layer):
                 raise self.fail("in a stream, what is available depends on how it was cut")
-            return code("{}.length", Type.NUMBER, IN)
+            return IN if op == "offered" else code("{}.length", Type.NUMBER, IN)
         if op == "header_size":
             return AT
         if isinstance(about, LayoutType):

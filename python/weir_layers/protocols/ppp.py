@@ -1,16 +1,6 @@
 """PPP (RFC 1661), with or without its two kinds of header compression."""
 
-from weir_layers import (
-    Assign,
-    Bit,
-    Callback,
-    Connectionless,
-    Else,
-    If,
-    Layer,
-    Layout,
-    peek,
-)
+from weir_layers import Assign, Bit, Callback, Choose, Connectionless, Else, If, Layer, Layout, peek
 
 IPV4, IPV6 = 0x21, 0x57
 #: Protocols from here on negotiate: LCP, IPCP, CHAP and their like.
@@ -47,6 +37,8 @@ def ppp() -> Layer:
         + (If(peek() % 2 == 1) >> ShortProtocol >> Else() >> LongProtocol)
         + (If(LongProtocol.number >= CONTROL) >> Negotiation)
     )
+    stated = layer.header_size - 4 + Negotiation.length  # which counts its own header
+    layer.length = Choose(layer.has(Negotiation), stated, layer.available)
     layer.temp = Ppp
     layer.prep = Assign(Ppp.protocol, ShortProtocol.number | LongProtocol.number)
     layer.event.control = If(layer.has(Negotiation)) >> Callback(Ppp, Negotiation)

@@ -76,17 +76,12 @@ def pptp() -> Layer:
     layer = Connectionless()
     is_start = Pptp.type.among(START, START_REPLY)
     is_reply = Pptp.type.among(CALL_OUT_REPLY, CALL_IN_REPLY)
-    layer.header = Pptp + (
-        If(is_start)
-        >> Start
-        >> Elif(Pptp.type == CALL_OUT)
-        >> Call + OutgoingCall
-        >> Elif(is_reply)
-        >> Call + CallReply
-        >> Elif(Pptp.type == DISCONNECT)
-        >> Call + Disconnect
-        >> Elif(Pptp.type >= CALL_IN)
-        >> Call
+    is_call, is_disconnect = Pptp.type.among(CALL_OUT, CALL_IN), Pptp.type == DISCONNECT
+    layer.header = (
+        Pptp
+        + (If(is_start) >> Start >> Elif(is_call | is_reply | is_disconnect) >> Call)
+        + (If(Pptp.type == CALL_OUT) >> OutgoingCall)
+        + (If(is_reply) >> CallReply >> Elif(is_disconnect) >> Disconnect)
     )
     layer.length = Pptp.length
     layer.app_proto = "pptp"
@@ -94,7 +89,7 @@ def pptp() -> Layer:
     layer.prep = (
         If(is_start)
         >> Assign(Peer.host, Start.host) + Assign(Peer.vendor, Start.vendor)
-        >> Elif(is_reply | Pptp.type.among(CALL_OUT, CALL_IN))
+        >> Elif(is_call | is_reply)
         >> Assign(Peer.call_id, Call.call_id)
     )
 
@@ -102,14 +97,14 @@ def pptp() -> Layer:
     ready, in_call = PSMState("ready"), PSMState("in_call")
     layer.psm.start = (idle >> starting) + Pred(Pptp.type == START)
     layer.psm.ready = (ANY_STATE >> ready) + Pred(
-        ((Pptp.type == START_REPLY) & (Start.result == SUCCESS)) | (Pptp.type == DISCONNECT)
+        ((Pptp.type == START_REPLY) & (Start.result == SUCCESS)) | is_disconnect
     )
     layer.psm.call = (ANY_STATE >> in_call) + Pred(is_reply & (CallReply.result == SUCCESS))
     layer.psm.stop = (ANY_STATE >> idle) + Pred(Pptp.type.among(STOP, STOP_REPLY))
 
     layer.event.message = Callback(Pptp)
     layer.event.start = If(is_start) >> Callback(Start)
-    layer.event.call = If(Pptp.type == CALL_OUT) >> Callback(Call, OutgoingCall)
+    layer.event.call = If(is_call) >> Callback(Call, OutgoingCall)
     layer.event.call_reply = If(is_reply) >> Callback(Call, CallReply)
-    layer.event.disconnect = If(Pptp.type == DISCONNECT) >> Callback(Call, Disconnect)
+    layer.event.disconnect = If(is_disconnect) >> Callback(Call, Disconnect)
     return layer

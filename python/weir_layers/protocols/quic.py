@@ -29,6 +29,7 @@ from weir_layers import (
     VarInt,
     packet,
     peek,
+    peer,
 )
 
 from .tls import tls_hello
@@ -36,7 +37,7 @@ from .tls import tls_hello
 VERSION_1, VERSION_2, NEGOTIATION = 1, 0x6B3343CF, 0
 INITIAL, ZERO_RTT, HANDSHAKE, RETRY = range(4)
 PADDING, PING, ACK, ACK_WITH_ECN, CRYPTO, CLOSE = 0, 1, 2, 3, 6, 0x1C
-MAX_ID = 20
+MIN_FIRST_ID, MAX_ID = 8, 20
 
 open_initial = Native("weir::quic::open_initial", "quic_initial.hh", bytes, ("crypto",))
 
@@ -73,10 +74,12 @@ class Connection(Layout):
 
 class Endpoint(Layout):
     scid = Octets(MAX_ID)
+    _dcid = Octets(MAX_ID)
+    _number = Bit(32)  # of its last Initial
 
 
 class Opened(Layout):
-    frames = Rest()
+    plain = Rest()  # four bytes of packet number, and the frames
 
 
 class Frame(Layout):
@@ -125,7 +128,7 @@ class Counted(Layout):
 def add_quic(st: Stack) -> Layer:
     """Adds the layers quic, quic_frame and tls, and returns the first."""
     st.quic, st.quic_frame, st.tls = _packet(), _frame(), tls_hello()
-    st += (st.quic >> st.quic_frame) + Pred(Opened.frames.size != 0)
+    st += (st.quic >> st.quic_frame) + Pred(Opened.plain.size != 0)
     st += st.quic_frame.stream >> st.tls
     return st.quic
 
@@ -133,71 +136,59 @@ def add_quic(st: Stack) -> Layer:
 def _packet() -> Layer:
     layer = ConnectionOriented()
     kind = (First.type + Choose(Long.version == VERSION_2, 3, 0)) % 4
-    is_known = First.is_long & Long.version.among(VERSION_1, VERSION_2)
-    is_initial, is_retry = is_known & (kind == INITIAL), is_known & (kind == RETRY)
+    is_short, is_known = ~First.is_long, Long.version.among(VERSION_1, VERSION_2)
+    is_initial, is_open = is_known & (kind == INITIAL), Opened.plain.size != 0
+    stated = layer.header_size + Protected.length
+    sealed = layer.offered[:stated], layer.header_size, Long.version
     layer.header = (
         First
         + (If(First.is_long) >> Long)
         + (If(is_initial) >> Token)
-        + (If(is_known & ~is_retry) >> Protected)
+        + (If(is_known & (kind != RETRY)) >> Protected)
+        # Only a client's first flight opens with the keys of the ID that it carries.
+        + (If(is_initial) >> Assign(Opened.plain, open_initial(*sealed, Long.dcid, True, 0)))
     )
+    layer.requires = ~is_known | ((Long.dcid.size <= MAX_ID) & (Long.scid.size <= MAX_ID))
     # A datagram holds several packets, if all but the last state their length.
-    stated = layer.header_size + Protected.length
     layer.length = Choose(layer.has(Protected), stated, layer.available)
     layer.repeats = True
 
-    # A short header does not say how long its ID is, and later IDs are issued in secret.
-    dcid = Choose(First.is_long, Long.dcid, layer.payload[:MAX_ID])
-    by_id = Receiver(
-        [packet.destination, packet.destination_port, dcid],
-        when=dcid.size != 0,
-        prefix=~First.is_long,
-    )
-    may_start = is_initial & (Long.dcid.size >= 8) & (layer.available >= 1200)
-    layer.selector = [by_id, Ends(when=~may_start | (Token.length != 0))]
-    layer.opens = is_known
+    # A short header does not say how long its ID is.
+    dcid = Choose(is_short, layer.payload[:MAX_ID], Long.dcid)
+    receiver = [packet.destination, packet.destination_port]
+    by_id = Receiver([*receiver, dcid], when=dcid.size != 0, prefix=is_short)
+    layer.selector = [by_id, Ends(finds=~is_open | (dcid.size < MIN_FIRST_ID))]
+    layer.opens = is_known | First.fixed
     layer.app_proto = "quic"
-
     layer.perm, layer.each_end, layer.temp = Connection, Endpoint, Opened
-    layer.prep = (
-        (
-            If(is_known)
-            >> Assign(Connection.version, Long.version) + Assign(Endpoint.scid, Long.scid)
-        )
-        + (
-            If(First.is_long & (Long.scid.size != 0))
-            >> by_id.names_sender([packet.source, packet.source_port, Long.scid])
-        )
-        + (
-            If(is_initial & layer.to_server & (Connection.original_dcid.size == 0))
-            >> Assign(Connection.original_dcid, Long.dcid)
-            + Assign(Connection._keying_id, Long.dcid)
-            >> Elif(is_retry & ~layer.to_server)
-            >> Assign(Connection._keying_id, Long.scid)
-        )
-        + (
-            If(is_initial)
-            >> Assign(
-                Opened.frames,
-                open_initial(
-                    layer.unit,
-                    layer.header_size,
-                    Long.version,
-                    Connection._keying_id,
-                    layer.to_server,
-                ),
-            )
-        )
+
+    keep_keys = Assign(Connection._keying_id, Long.dcid) + (
+        If(Connection.original_dcid.size == 0) >> Assign(Connection.original_dcid, Long.dcid)
     )
-    layer.passes = Opened.frames
+    with_keys = open_initial(*sealed, Connection._keying_id, layer.to_server, Endpoint._number)
+    number = Opened.plain[0] << 24 | Opened.plain[1] << 16 | Opened.plain[2] << 8 | Opened.plain[3]
+    keep_id = Assign(Connection.version, Long.version) + Assign(Endpoint.scid, Long.scid)
+    keep_id += If(Long.scid.size != 0) >> by_id.names_sender(
+        [packet.source, packet.source_port, Long.scid]
+    )
+    # Later IDs are issued in secret, but tend to be as long as the first.
+    later_id = layer.payload[: peer(Endpoint.scid).size]
+    follow_id = Assign(Endpoint._dcid, later_id) + by_id.names_receiver([*receiver, later_id])
+    layer.prep = (
+        (If(is_open) >> keep_keys >> Elif(is_initial) >> Assign(Opened.plain, with_keys))
+        + (If(is_open) >> Assign(Endpoint._number, number))
+        + (If(Long.version != NEGOTIATION) >> keep_id)
+        + (If(is_short & First.fixed & (later_id != Endpoint._dcid)) >> follow_id)
+    )
+    layer.passes = Opened.plain[4:]
 
     initial, handshake = PSMState("initial", start=True), PSMState("handshake", opening=True)
     established = PSMState("established")
     layer.psm.handshake = (initial >> handshake) + Pred(is_known & (kind == HANDSHAKE))
-    layer.psm.established = (handshake >> established) + Pred(~First.is_long)
+    layer.psm.established = ((initial | handshake) >> established) + Pred(is_short & First.fixed)
 
     layer.event.long_header = If(First.is_long) >> Callback(Long, type=kind)
-    layer.event.unreadable = If(is_initial & (Opened.frames.size == 0)) >> Callback(Long)
+    layer.event.unreadable = If(is_initial & ~is_open) >> Callback(Long)
     return layer
 
 

@@ -48,10 +48,19 @@ struct Keys {
     }
 };
 
-/// The packet's frames; empty if it is cut short or these are not its keys.
+/// The packet number that ends in these `size` bytes and is nearest to the one after `last`.
+inline uint32_t whole_number(uint32_t low_bytes, size_t size, uint32_t last) {
+    const size_t spare = 32 - 8 * size;
+    const int64_t next = int64_t{last} + 1;
+    const auto step = static_cast<int32_t>(static_cast<uint32_t>(low_bytes - next) << spare);
+    const int64_t nearest = next + (step >> spare);
+    return nearest < 0 ? low_bytes : static_cast<uint32_t>(nearest);
+}
+
+/// Four bytes of packet number and the frames; empty if it is cut short or these are not its keys.
 inline layers::Span open_initial(layers::Host &host, const layers::Span &packet, uint64_t number_at,
                                  uint64_t version, const layers::Span &connection_id,
-                                 bool from_client) {
+                                 bool from_client, uint64_t last_number) {
     constexpr int block_size = 16, longest_number = 4, nonce_size = 12;
     const size_t size = packet.bytes.size;
     if (size != packet.length || size < number_at + longest_number + block_size)
@@ -69,11 +78,17 @@ inline layers::Span open_initial(layers::Host &host, const layers::Span &packet,
         !EVP_EncryptUpdate(cipher, mask, &written, copy + number_at + longest_number, block_size))
         return {};
     copy[0] ^= mask[0] & 0x0f;
-    // The number is taken to be whole, as it is until the peer has acknowledged a packet.
     const size_t number_size = (copy[0] & 3) + 1;
-    Secret nonce = keys.iv;
+    uint32_t number = 0;
     for (size_t i = 0; i < number_size; ++i)
-        nonce[nonce_size - number_size + i] ^= copy[number_at + i] ^= mask[1 + i];
+        number = number << 8 | (copy[number_at + i] ^= mask[1 + i]);
+    number = whole_number(number, number_size, static_cast<uint32_t>(last_number));
+    uint8_t number_bytes[longest_number];
+    Secret nonce = keys.iv;
+    for (int i = 0; i < longest_number; ++i) {
+        number_bytes[i] = static_cast<uint8_t>(number >> 8 * (longest_number - 1 - i));
+        nonce[nonce_size - longest_number + i] ^= number_bytes[i];
+    }
 
     uint8_t *const frames = copy + number_at + number_size;
     uint8_t *const tag = copy + size - block_size;
@@ -83,8 +98,11 @@ inline layers::Span open_initial(layers::Host &host, const layers::Span &packet,
         EVP_DecryptUpdate(cipher, frames, &written, frames, static_cast<int>(tag - frames)) &&
         EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_SET_TAG, block_size, tag) &&
         EVP_DecryptFinal(cipher, tag, &written);
-    return is_authentic ? layers::Span::of({frames, static_cast<size_t>(tag - frames)})
-                        : layers::Span{};
+    if (!is_authentic)
+        return {};
+    uint8_t *const plain = frames - longest_number;
+    std::copy_n(number_bytes, longest_number, plain);
+    return layers::Span::of({plain, static_cast<size_t>(tag - plain)});
 }
 
 } // namespace weir::quic

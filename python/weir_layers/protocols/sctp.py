@@ -24,6 +24,7 @@ from weir_layers import (
     Within,
     distance,
     packet,
+    peer,
 )
 
 from .ipv4 import SCTP
@@ -87,6 +88,12 @@ class Data(Layout):
 
 class Endpoint(Layout):
     tag = Bit(32)  # that its packets carry
+    _agrees = Bit(1)  # its last packet had that tag
+
+
+class Offer(Layout):
+    _tag = Bit(32)
+    _tsn = Bit(32)
 
 
 class Stream(Layout):
@@ -104,7 +111,7 @@ def add_sctp(st: Stack) -> Layer:
     by_tag = Receiver([Common.source, Common.destination, Common.tag], when=Common.tag != 0)
     st.sctp, st.sctp_chunk = _association(by_tag), _chunk(by_tag)
     st.sctp_parameter, st.sctp_stream = _parameter(), _stream()
-    st += st.sctp >> st.sctp_chunk
+    st += (st.sctp >> st.sctp_chunk) + Pred(Endpoint._agrees)
     st += (st.sctp_chunk >> st.sctp_parameter) + Pred(Chunk.type.among(INIT, INIT_ACK))
     st += st.sctp_chunk.stream >> st.sctp_stream
     return st.sctp
@@ -115,41 +122,58 @@ def _association(by_tag: Receiver) -> Layer:
     layer.header = Common
     layer.ports = (Common.source, Common.destination)
     layer.protocol = SCTP  # also inside UDP
-    layer.selector = [by_tag, Ends()]
+    layer.requires = layer.payload.size != 0
+
+    # Each INIT begins an association of its own, so a forged one does no harm to another.
+    first = layer.payload[0]
+    by_init = Receiver([Common.source, Common.destination, layer.payload[4:8]], when=first == INIT)
+    layer.selector = [by_tag, by_init, Ends(finds=first != INIT)]
+
     layer.each_end = Endpoint
-    # Only an answer shows that an INIT was real, and it comes with a tag that is not the old one.
-    is_answer = (layer.payload[0] == INIT_ACK) & (Endpoint.tag != 0)
-    layer.restarts = is_answer & (Common.tag != Endpoint.tag)
-    layer.prep = If(Endpoint.tag == 0) >> Assign(Endpoint.tag, Common.tag)
+    is_reflected = first.among(ABORT, SHUTDOWN_COMPLETE) & (Common.tag == peer(Endpoint.tag))
+    agrees = Endpoint.tag.among(0, Common.tag) | is_reflected | (first == INIT)
+    layer.restarts = ~agrees & ~peer(Endpoint._agrees)  # its handshake was missed
+    layer.prep = Assign(Endpoint._agrees, agrees) + (
+        If(Endpoint.tag == 0) >> Assign(Endpoint.tag, Common.tag)
+    )
+    layer.event.wrong_tag = If(~Endpoint._agrees) >> Callback(tag=Common.tag)
     return layer
 
 
 def _chunk(by_tag: Receiver) -> Layer:
     layer = Connectionless()
     is_init, acks = Chunk.type.among(INIT, INIT_ACK), Chunk.type.among(SACK, SHUTDOWN)
-    layer.header = Chunk + (If(is_init) >> Init + Tsn >> Elif((Chunk.type == DATA) | acks) >> Tsn)
+    layer.header = (
+        Chunk + (If(is_init) >> Init) + (If(is_init | acks | (Chunk.type == DATA)) >> Tsn)
+    )
     layer.length, layer.align, layer.repeats = Chunk.length, 4, True
 
     unknown = PSMState("unknown", start=True)
     cookie_wait = PSMState("cookie_wait", opening=True)
     established, shutting_down = PSMState("established"), PSMState("shutting_down")
     closed = PSMState("closed", accept=True)
-    opening = unknown | cookie_wait
-    opens = is_init & (layer.at(unknown) | layer.at(cookie_wait))
-    layer.prep = If(opens) >> by_tag.names_sender([Common.destination, Common.source, Init.tag])
-    layer.seq = Sequence(
-        meta=Tsn.tsn,
-        data=Choose(Chunk.type == DATA, layer.unit, b""),
-        messages=True,
-        starts=opens,
-        ack=Tsn.tsn + 1,
-        acks=acks,
-    )
-
+    opening, is_opening = unknown | cookie_wait, layer.at(unknown) | layer.at(cookie_wait)
     layer.psm.init = (unknown >> cookie_wait) + Pred(is_init)
     layer.psm.open = (opening >> established) + Pred(Chunk.type.among(COOKIE_ACK, DATA, SACK))
     layer.psm.shutdown = ((opening | established) >> shutting_down) + Pred(Chunk.type == SHUTDOWN)
     layer.psm.close = (ANY_STATE >> closed) + Pred(Chunk.type.among(ABORT, SHUTDOWN_COMPLETE))
+
+    # A server answers each copy of an INIT with other numbers. The client's tag shows which hold.
+    layer.each_end = Offer
+    layer.prep = If(is_init & is_opening) >> (
+        by_tag.names_sender([Common.destination, Common.source, Init.tag])
+        + Assign(Offer._tag, Init.tag)
+        + Assign(Offer._tsn, Tsn.tsn)
+    )
+    is_taken = (Chunk.type == COOKIE_ACK) & (Offer._tag == peer(Endpoint.tag)) & (Offer._tag != 0)
+    layer.seq = Sequence(
+        meta=Choose(is_taken, Offer._tsn, Tsn.tsn),
+        data=Choose(Chunk.type == DATA, layer.unit, b""),
+        messages=True,
+        starts=is_opening & ((Chunk.type == INIT) | is_taken),
+        ack=Tsn.tsn + 1,
+        acks=acks,
+    )
 
     layer.event.chunk = Callback(Chunk, Tsn, source=packet.source, destination=packet.destination)
     layer.event.init = If(is_init) >> Callback(Init, Tsn)
@@ -158,16 +182,11 @@ def _chunk(by_tag: Receiver) -> Layer:
 
 def _parameter() -> Layer:
     layer = Connectionless()
-    layer.header = Parameter + (
-        If(Parameter.type == IPV4_ADDRESS)
-        >> OverIpv4
-        >> Elif(Parameter.type == IPV6_ADDRESS)
-        >> OverIpv6
-    )
+    is_ipv4, is_ipv6 = Parameter.type == IPV4_ADDRESS, Parameter.type == IPV6_ADDRESS
+    layer.header = Parameter + (If(is_ipv4) >> OverIpv4 >> Elif(is_ipv6) >> OverIpv6)
     layer.length, layer.align, layer.repeats = Parameter.length, 4, True
-    layer.event.address = If(layer.has(OverIpv4) | layer.has(OverIpv6)) >> Callback(
-        address=Choose(layer.has(OverIpv4), OverIpv4.address, OverIpv6.address)
-    )
+    address = Choose(is_ipv4, OverIpv4.address, OverIpv6.address)
+    layer.event.address = If(is_ipv4 | is_ipv6) >> Callback(address=address)
     return layer
 
 
