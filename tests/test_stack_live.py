@@ -5,7 +5,6 @@ import shutil
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -13,7 +12,7 @@ from support.captures import pcap
 from support.chain import chain_on, until
 from support.headers import udp_frame
 from support.monitor import pick
-from support.network import CLIENT, SERVER, Network, can_make_namespaces, system_tool
+from support.network import CLIENT, PYTHON, SERVER, Network, can_make_namespaces, system_tool
 from support.stack_peer import findings
 from support.stacks import packet_counts, raised, sctp_messages
 from support.tunnels import ppp
@@ -89,13 +88,15 @@ def test_ngtcp2_with_a_retry_and_a_change_of_port(wire, tmp_path):
     subprocess.run(openssl, cwd=tmp_path, check=True, capture_output=True)
     (tmp_path / "body").write_bytes(BODY)
     wire.listen("udp", 4433, server, "--quiet", "--validate-addr", SERVER, 4433, "key", "cert")
-    options = ["--quiet", "--exit-on-all-streams-close", "--sni=quic.test"]
+    options = ["--quiet", "--exit-on-all-streams-close"]
     moving = ["--change-local-addr=50ms", "--nat-rebinding", "--delay-stream=300ms"]
 
-    wire.start(wire.client, client, *options, *moving, SERVER, 4433, "https://quic.test/body").wait()
+    wire.start(
+        wire.client, client, *options, *moving, SERVER, 4433, "https://localhost/body"
+    ).wait()
 
     seen = wire.agreed("quic")
-    assert pick(raised(seen, "tls.hello"), "server_name", "alpn") == [("quic.test", "h3")]
+    assert pick(raised(seen, "tls.hello"), "server_name", "alpn") == [("localhost", "h3")]
     assert 3 in pick(raised(seen, "quic.long_header"), "type")
     assert raised(seen, "quic.unreadable") == []
     assert len(packet_counts(seen, "quic")) == 1
@@ -138,7 +139,7 @@ def test_osmocom_with_a_download(wire, tmp_path):
     (tmp_path / "body").write_bytes(BODY)
     wire.server.ip("link set lo up")  # its console listens there
     wire.listen("udp", 2152, ggsn, "-c", "ggsn.cfg")
-    wire.start(wire.client, sgsn, "-l", CLIENT, "-r", SERVER, "--createif", "--net=10.8.0.0/24")
+    wire.start(wire.client, sgsn, "-l", CLIENT, "-r", SERVER, "--createif", "--net=10.8.0.2/24")
     until(lambda: any(row[1] == "0000080A" for row in wire.client.table("route")), "a bearer")
     listener = wire.open_socket(wire.server, socket.AF_INET)
     listener.bind(("10.8.0.1", 7000))
@@ -164,6 +165,15 @@ for _ in range(600):
 """
 
 
+ON_TERMINAL = """
+import os, subprocess, sys, time, tty
+terminal = os.openpty()[1]
+tty.setraw(terminal)
+subprocess.Popen(sys.argv[1:], stdin=terminal)
+time.sleep(60)
+"""
+
+
 def hdlc(frame):
     """RFC 1662's framing."""
     crc = 0xFFFF
@@ -172,22 +182,22 @@ def hdlc(frame):
         for _ in range(8):
             crc = crc >> 1 ^ 0x8408 * (crc & 1)
     checked = frame + (crc ^ 0xFFFF).to_bytes(2, "little")
-    return b"~" + b"".join(bytes([0x7D, x ^ 0x20] if x < 32 or x in b"}~" else [x]) for x in checked) + b"~"
+    escaped = (bytes([0x7D, x ^ 0x20] if x < 32 or x in b"}~" else [x]) for x in checked)
+    return b"~" + b"".join(escaped) + b"~"
 
 
 def test_pptp_linux_calls_poptop(wire, tmp_path):
     client, server = program("pptp", "pptp-linux"), program("pptpd", "pptpd")
     datagram = udp_frame(("10.8.0.1", 40000), ("10.8.0.2", 7000))[14:]
-    pppd = Path(tmp_path, "pppd")
+    pppd = tmp_path / "pppd"
     pppd.write_text(PPPD.format(python=sys.executable, frame=hdlc(ppp(datagram))))
     pppd.chmod(0o755)
     (tmp_path / "pptpd.conf").write_text("localip 10.8.0.1\nremoteip 10.8.0.2\n")
     wire.listen("tcp", 1723, server, "--fg", "-c", "pptpd.conf", "-p", "pid", "-e", pppd)
     # The client keeps a socket under /run, and reads its frames from a terminal.
     call = [client, SERVER, "--nolaunchpppd", "--nohostroute", "--phone", "555"]
-    on_terminal = f"import os, time; os.dup2(os.openpty()[1], 0); __import__('tty').setraw(0); __import__('subprocess').Popen({call}); time.sleep(60)"
     private = 'mount -t tmpfs none /run && exec "$@"'
-    wire.start(wire.client, "--mount", "sh", "-c", private, "sh", sys.executable, "-c", on_terminal)
+    wire.start(wire.client, "--mount", "sh", "-c", private, "sh", *PYTHON, ON_TERMINAL, *call)
 
     until(lambda: any(datagram in frame for frame in wire.heard()), "a datagram in the call")
 

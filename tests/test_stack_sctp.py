@@ -176,7 +176,9 @@ def test_chunks_with_a_wrong_tag_are_not_read(run):
 @pytest.mark.parametrize("reflected", [0, 1])
 def test_an_abort_closes_with_either_tag(run, reflected):
     a = Association()
-    abort = a.server.send(chunk(sctp.ABORT, flags=reflected), tag=a.server.tag if reflected else None)
+    abort = a.server.send(
+        chunk(sctp.ABORT, flags=reflected), tag=a.server.tag if reflected else None
+    )
 
     assert pick(run([*a.handshake(), abort]).flows, "flow.state") == ["closed"]
 
@@ -215,7 +217,12 @@ def test_a_match_spans_fragments_but_not_streams_and_blocks_the_association(each
 
 def test_filters_and_logs_have_the_fields(run):
     a = Association()
-    frames = [*a.handshake(), *a.client.say(b"x", 1), *a.client.say(b"y", 2), *a.client.say(b"z", 2)]
+    frames = [
+        *a.handshake(),
+        *a.client.say(b"x", 1),
+        *a.client.say(b"y", 2),
+        *a.client.say(b"z", 2),
+    ]
     extra = """
         sctp_stream :: LayerEvents(every.layer);
         second :: EventFilter(every.end, "sctp_stream.id == 2");

@@ -108,7 +108,9 @@ def control(messages, size=1000, port=40000):
     for from_client, message in messages:
         end = c.client if from_client else c.server
         segments = [end.send(message[at : at + size]) for at in range(0, len(message), size)]
-        frames += [each for at in range(0, len(segments), 2) for each in segments[at : at + 2][::-1]]
+        frames += [
+            each for at in range(0, len(segments), 2) for each in segments[at : at + 2][::-1]
+        ]
     return frames + c.close()
 
 
@@ -130,7 +132,9 @@ def test_control_messages_are_the_same_however_they_are_cut(weir):
     assert faults(seen) == []
 
 
-@pytest.mark.parametrize(("count", "state"), [(1, "starting"), (2, "ready"), (5, "in_call"), (7, "ready"), (9, "idle")])
+@pytest.mark.parametrize(
+    ("count", "state"), [(1, "starting"), (2, "ready"), (5, "in_call"), (7, "ready"), (9, "idle")]
+)
 def test_the_log_says_how_far_a_control_connection_came(weir, count, state):
     extra = "pptp :: LayerEvents(every.layer); FlowLog(every.end, events.json, WITH pptp);"
 

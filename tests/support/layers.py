@@ -31,13 +31,13 @@ class Modules:
     folder: Path
 
     def __call__(self, name: str, *, optimised: bool = True) -> Path:
-        """`name` is that of a shipped stack, or of a file in tests/stacks."""
+        """`name` is that of a shipped stack, of an example, or of a file in tests/stacks."""
         module = self.folder / f"{name}{'' if optimised else '-plain'}.so"
         if module.exists():
             return module
-        own = ROOT / "tests" / "stacks" / f"{name}.py"
+        own = [*ROOT.glob(f"tests/stacks/{name}.py"), *ROOT.glob(f"examples/*/{name}.py")]
         _weir_layers(
-            *("build", str(own) if own.exists() else name, "-o", str(module)),
+            *("build", str(own[0]) if own else name, "-o", str(module)),
             *(() if optimised else ["--no-optimise"]),
             CXXFLAGS="-O0 -Wall -Werror",
             WEIR_CFLAGS=f"-I'{ROOT / 'include'}' -I'{self.build / 'generated'}'",

@@ -1,11 +1,11 @@
 """What tshark and a shipped stack each find in a capture: fields, flows and payloads."""
 
+import json
 import subprocess
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 from support.host import Host
 from support.monitor import Seen, pick
@@ -58,19 +58,33 @@ FIELDS = {
 }
 TEXTS = ("host", "vendor", "phone", "address", "scid", "server_name")
 IN_HEX = ("tcp.payload", "data.data", "quic.scid", "quic.crypto.crypto_data")
-FILTERS = {"gtp": "gtp", "pptp": "gre || tcp || udp", "sctp": "sctp", "quic": "quic"}
+FILTERS = {
+    "gtp": "gtp && udp.port == 2152",
+    "pptp": "gre || tcp || udp",
+    "sctp": "sctp",
+    "quic": "quic",
+}
 OPTIONS = ["-osctp.reassembly:TRUE", "-osctp.tsn_analysis:TRUE"]
+
+
+def _fields(tree: tuple[tuple[str, Any], ...]) -> Iterator[tuple[str, str]]:
+    for name, value in tree:
+        if isinstance(value, tuple):
+            yield from _fields(value)
+        elif isinstance(value, str) and name not in IN_HEX:
+            yield name, value
+        elif isinstance(value, list) and name.removesuffix("_raw") in IN_HEX:
+            yield name.removesuffix("_raw"), value[0]
 
 
 def _dissect(stack: str, capture: Path) -> list[Packet]:
     wanted = f"({FILTERS[stack]}) && !(icmp.type == 3) && !(icmpv6.type == 1)"
-    command = ["tshark", "-nr", str(capture), *OPTIONS, "-Tpdml", "-Y", wanted]
+    command = ["tshark", "-nr", str(capture), *OPTIONS, "-xTjson", "-Y", wanted]
     packets: list[Packet] = []
-    for packet in ElementTree.fromstring(subprocess.check_output(command)):
+    # Its objects repeat their keys.
+    for tree in json.loads(subprocess.check_output(command), object_pairs_hook=tuple):
         packets.append({})
-        for field in packet.iter("field"):
-            name = field.get("name", "")
-            value = field.get("value" if name in IN_HEX else "show", "")
+        for name, value in _fields(tree):
             packets[-1].setdefault(name, []).append(value)
     return packets
 

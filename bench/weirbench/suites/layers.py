@@ -6,9 +6,8 @@ import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from support.stack_traffic import sessions
-
 from support.captures import MICROSECOND, SECOND, START, pcap, timed
+from support.stack_traffic import sessions
 
 from .. import checks, graphs, peers
 from ..measure import Job, measure

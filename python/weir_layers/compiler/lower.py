@@ -228,7 +228,10 @@ class LayerLowering:
             insertion += self._ordering(number, of(test))
 
         refusal = (Set(slots.OUT_OF_WINDOW, TRUE), report(layer, "out_of_window"))
-        return (when(of(seq.when), Branch(self._fits(seq), tuple(insertion), refusal)),)
+        return (
+            *(Set(self.scope.reached(number), FALSE) for number in range(len(layer.orderings))),
+            when(of(seq.when), Branch(self._fits(seq), tuple(insertion), refusal)),
+        )
 
     def _fits(self, seq: Sequence) -> Expr:
         if not seq.window:

@@ -1,5 +1,5 @@
 """Finds a connection's steady state: one in which a plain packet does nothing but add its block to
-the sequence. The engine takes such a packet, if its block is the next, without calling the layer."""
+the sequence. If that block is the next, the engine takes the packet without calling the layer."""
 
 from __future__ import annotations
 
