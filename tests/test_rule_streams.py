@@ -260,6 +260,25 @@ def test_inline_a_drop_rule_that_runs_out_of_work_blocks(weir):
     assert (seen.passed, seen.counters["limited"]) == (frames[:3], 1)
 
 
+def scripts(rule_count, action):
+    """Rules whose fast pattern abounds in some honest downloads, and those downloads."""
+    option = 'content:"function"; pcre:"/function\\s+\\w+\\s*\\(evil{}/";'
+    script = b"function update(node) { return node.parent ? update(node.parent) : 1234567890; }\n"
+    download = (script + b" " * 300) * 1000
+    frames = [frame for c in numbered(60) for frame in talk(download, c=c)]
+    return rules(*map(option.format, range(rule_count)), action=action), frames
+
+
+def test_inline_reading_a_window_again_blocks_no_honest_flow(weir):
+    seen = inspect(weir, *scripts(4, "drop"), classifier=INLINE)
+    assert (seen.counters["limited"], seen.counters["blocked"]) == (0, 0)
+
+
+def test_more_work_lets_costly_rules_finish(weir):
+    usual, more = (inspect(weir, *scripts(40, "alert"), f"WORK {units}") for units in (2, 50))
+    assert usual.counters["limited"] > more.counters["limited"] == 0
+
+
 def test_tiny_segments_do_not_multiply_the_work(weir):
     text = rules('content:"start"; pcre:"/[a-z]+\\d/";')
     seen = inspect(weir, text, talk(b"start " + b"word " * 3000 + b"end1", size=1))

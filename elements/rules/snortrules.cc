@@ -16,6 +16,7 @@ int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
             .read("STRICT", _strict)
             .read("CACHE", StringArg(), _cache)
             .read("MATCH_LIMIT", _limits.match_limit)
+            .read("WORK", BoundedIntArg(1U, 1000U), _limits.work_per_byte)
             .read("MEMORY", weir::host::SizeArg(), _limits.memory)
             .read("QUIET", _quiet)
             .complete() < 0)

@@ -54,6 +54,12 @@ F<~/.cache/weir>.
 The most work that one rule may take on one message, in units of about a nanosecond. Default is
 1000000.
 
+=item WORK
+
+The units of work that each byte of a message earns for all its rules together, from 1 to 1000.
+Raise it if C<limited> counts on honest traffic; hostile traffic may then cost as much more.
+Default is 2.
+
 =item MEMORY
 
 The cap on open messages. At the cap, the one that has waited longest is dropped,

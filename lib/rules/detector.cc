@@ -9,9 +9,10 @@ using Outcome = Match::Outcome;
 using State = Candidate::State;
 
 // Traffic pays for its own evaluation, in the matcher's units. What it leaves goes to a reserve,
-// from which the rare costly message borrows. So hostile flows cannot take the share of others.
-constexpr int64_t work_per_byte = 2;
+// from which the rare costly message borrows.
 constexpr int64_t work_per_byte_and_roaming_rule = 1;
+/// Inline, a window is read again at each segment: about eight times, with full-sized ones.
+constexpr int64_t inline_readings = 8;
 /// A few regular expressions, so that a short message needs no reserve.
 constexpr int64_t work_per_packet = 1000;
 constexpr int64_t full_reserve = 200'000'000;
@@ -59,8 +60,8 @@ Detector::Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates
                    const Options &options, const RuleLimits &limits, RuleCounters &counters)
     : _index(std::move(index)), _rates(std::move(rates)), _scanner(*_index),
       _bits(options.flows.capacity), _inline(options.flows.forwarding), _thread(options.thread),
-      _match_limit(limits.match_limit), _reserve(full_reserve), _counters(counters),
-      _listed(_index->set().rules.size()) {}
+      _match_limit(limits.match_limit), _work_per_byte(limits.work_per_byte),
+      _reserve(full_reserve), _counters(counters), _listed(_index->set().rules.size()) {}
 
 void Detector::adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner) {
     _listed.resize(index->set().rules.size());
@@ -109,13 +110,15 @@ void Detector::begin(Inquiry &inquiry, const Occasion &occasion) const {
 }
 
 void Detector::earn(Inquiry &inquiry, size_t bytes) {
-    inquiry.credit += work_per_packet +
-                      static_cast<int64_t>(bytes) *
-                          (work_per_byte + inquiry.group->roaming * work_per_byte_and_roaming_rule);
+    const int64_t work = static_cast<int64_t>(bytes) *
+                         (_work_per_byte + inquiry.group->roaming * work_per_byte_and_roaming_rule);
+    inquiry.credit += work_per_packet + work;
+    inquiry.rereading += _inline ? work * inline_readings : 0;
 }
 
 void Detector::settle(Inquiry &inquiry) {
     _reserve = std::min(_reserve + std::exchange(inquiry.credit, 0), full_reserve);
+    inquiry.rereading = 0;
 }
 
 void Detector::collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
@@ -244,17 +247,20 @@ Match Detector::best_match(const Candidate &candidate, const Round &round) {
 
 Match Detector::metered_match(const Candidate &candidate, const Views &views, Inquiry &inquiry) {
     ++_counters.candidates;
-    const int64_t allowed = std::min(_match_limit, least_work + inquiry.credit + _reserve);
     const Rule &rule = index()[candidate.rule];
+    const int64_t allowed =
+        std::min(_match_limit, least_work + inquiry.rereading + inquiry.credit + _reserve);
     // It could not match. Only a rule that would block needs to know whether it fails sooner.
     if (rule.has_regex && allowed < RegexRunner::call_cost && !(_inline && rule.blocks()))
         return {Outcome::over_limit, 0, 0, {}};
     int64_t work = allowed;
     const Match match = _matcher.match(rule, views, candidate.lead, work);
     const int64_t cost = allowed - work;
-    const int64_t own = std::min(cost, inquiry.credit);
-    const int64_t borrowed = (cost - own) * (work < 0 ? waste_penalty : 1);
+    const int64_t granted = std::min(cost, inquiry.rereading);
+    const int64_t own = std::min(cost - granted, inquiry.credit);
+    const int64_t borrowed = (cost - granted - own) * (work < 0 ? waste_penalty : 1);
     inquiry.last_cost += cost;
+    inquiry.rereading -= granted;
     inquiry.credit -= own;
     _reserve = std::max<int64_t>(_reserve - borrowed, 0);
     return match;

@@ -12,6 +12,7 @@ namespace weir::rules {
 struct RuleLimits {
     uint64_t memory = 256 * mebibyte; ///< for open messages, and as much again for HTTP's parser
     uint32_t match_limit = 1'000'000; ///< units of work for one rule on one message
+    uint32_t work_per_byte = 2;       ///< what a message earns for all its rules
 };
 
 struct RuleCounters {
@@ -44,7 +45,9 @@ struct Inquiry {
     const RuleGroup *group = nullptr;
     uint32_t edition = 0; ///< of the rules that `group` and `candidates` refer to
     std::vector<Candidate> candidates;
-    int64_t credit = 0;    ///< work that its bytes have earned
+    int64_t credit = 0; ///< work that its bytes have earned
+    int64_t rereading =
+        0; ///< more of it, for a round at each segment; it never goes to the reserve
     int64_t last_cost = 0; ///< of the latest round of evaluations
     bool active = false;   ///< some candidate is pending
     bool passed = false;   ///< a pass rule has matched
@@ -128,6 +131,7 @@ class Detector {
     const bool _inline;
     const uint32_t _thread;
     const int64_t _match_limit;
+    const int64_t _work_per_byte;
     int64_t _reserve;
     RuleCounters &_counters;
 
