@@ -26,9 +26,9 @@ class Contexts {
                 _pool.emplace_back();
                 _free.push_back(_pool.size());
             }
+            _pool[_free.back() - 1].emplace(); // first, since it may throw
             handle = _free.back();
             _free.pop_back();
-            _pool[handle - 1].emplace();
         }
         return *find(slot);
     }

@@ -21,6 +21,16 @@ struct Subscriptions : testing::Test, OneScope {
     std::string calls;
 };
 
+TEST(Contexts, HoldNothingForAFlowWhoseContextCouldNotBeMade) {
+    struct Unmakeable {
+        Unmakeable() { throw std::bad_alloc(); }
+    };
+    Contexts<Unmakeable> contexts(4);
+    EXPECT_THROW(contexts[1], std::bad_alloc);
+    EXPECT_EQ(contexts.find(1), nullptr);
+    EXPECT_EQ(contexts.size(), 0U);
+}
+
 TEST_F(Subscriptions, ChangeAtTheNextBuiltInEventOfThatFlowOnly) {
     NodeId early = 0;
     NodeId late = 0;
