@@ -244,6 +244,11 @@ STACKS = [
     ("st += builtin.udp >> builtin.ip", "put a layer between"),
     ("st += builtin.tcp >> plain", "write builtin.tcp.stream"),
     ("st += plain.stream >> flow", "'plain' has no stream"),
+    (
+        "flow.perm = Kept; st += flow >> builtin.ip\n"
+        "st += (builtin.ip >> plain) + Pred(Kept.count == 1)",
+        "Kept.count is neither in 'builtin.ip'",
+    ),
     ("st += (builtin.ip >> plain) + Pred(H.flag)", "H.flag is neither in 'builtin.ip'"),
     (SEQUENCE + "flow.prep = Assemble(); st += flow.stream >> plain", "leave out '.stream'"),
     (
@@ -318,3 +323,14 @@ def test_a_mistake_in_a_neighbour_is_reported_there(complaint, tmp_path, name, t
 
     assert re.match(rf"(\S*/)?{name}.py:2: ", said)
     assert words in said
+
+
+def test_a_machine_may_have_all_the_states_that_the_limit_allows(tmp_path):
+    chain = """
+        states = [a, *(PSMState(f"s{n}") for n in range(254))]
+        for n in range(254):
+            setattr(flow.psm, f"t{n}", (states[n] >> states[n + 1]) + Pred(More.code == n))
+    """
+    (tmp_path / "long.py").write_text(START + textwrap.dedent(chain))
+
+    assert main(["check", str(tmp_path / "long.py")]) == 0

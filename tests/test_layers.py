@@ -328,6 +328,10 @@ def test_a_flow_without_ip(each_host, modules):
             "needs a LayerStack",
         ),
         (
+            "Idle -> FlowClassifier(CHECKSUM require) -> LayerStack(gtp) -> Discard",
+            "CHECKSUM would do nothing",
+        ),
+        (
             "Idle -> FlowClassifier -> LayerStack(gtp) -> LayerStack(quic) -> Discard",
             "in one stack",
         ),

@@ -14,6 +14,7 @@ from support.captures import pcap
 from support.chain import chain_on, until
 from support.connection import TO_SERVER, Connection, capture_r, numbered
 from support.daemon import IS_ROOT, Daemons, can_unshare, hang_up
+from support.functions import build_function, put
 from support.host import CLICK, ROOT
 from support.monitor import REQUIRE, pick, streams_in
 
@@ -379,6 +380,22 @@ class TestHotSwap:
         ends = pick(daemons.records(), "flow.reason", "flow.pkts_toserver")
         assert ends == [("reload", 3), ("shutdown", 1)]
         assert len(daemons.records("data.json.1")) == len(daemons.records("other.json")) == 2
+
+    def test_functions_are_loaded_again(self, daemons, tmp_path):
+        source, build = ROOT / "tests/functions/puppet.cc", daemons.chain.build
+        put(tmp_path / "functions", puppet=build_function(source, build, tmp_path / "built.so"))
+        graph = GRAPH + "run :: RunFunctions(all.data, functions); AlertLog(run, spoken.json);"
+        process = self.start(daemons, graph)
+        connection = Connection()
+        daemons.send([*connection.handshake(), connection.client.send(b"A:speak")])
+        daemons.records("spoken.json", 1)
+
+        assert daemons.hot_swap(graph)
+        daemons.send([connection.client.send(b"A:speak")])
+        daemons.records("spoken.json", 2)
+        process.stop()
+
+        assert pick(daemons.records("spoken.json"), "alert.signature") == ["A spoke"] * 2
 
     def test_snort_returns_to_the_same_socket(self, daemons):
         chain = daemons.chain

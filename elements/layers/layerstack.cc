@@ -20,6 +20,9 @@ int LayerStack::initialize(ErrorHandler *errh) {
         if (other != this && other->cast("LayerStack"))
             return errh->error("the chain already has '%s'; describe all its layers in one stack",
                                other->declaration().c_str());
+    if (_stack->look_ahead && chain_options().decode.verify_checksums)
+        return errh->error("this stack reads frames itself, so the classifier's CHECKSUM would do "
+                           "nothing; start the stack at builtin.ip or builtin.udp");
     return 0;
 }
 

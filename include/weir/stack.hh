@@ -114,7 +114,7 @@ inline Anomaly fault_of(const Step &step, const Span &in) {
 
 /// The values of a selector, as bytes.
 struct Key {
-    static constexpr size_t capacity = 126;
+    static constexpr size_t capacity = 130;
 
     uint8_t size = 0;
     bool overflowed = false;
@@ -240,6 +240,7 @@ class Host {
     virtual uint8_t *scratch(size_t size) = 0;
 
     bool listening = false; ///< something is subscribed to the layers' events
+    bool keys_on_vlan = true;
 
   protected:
     ~Host() = default;

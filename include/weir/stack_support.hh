@@ -121,6 +121,13 @@ struct Stored {
     Span span() const { return Span::of({bytes.data(), size}); }
 };
 
+/// It lasts as long as the packet.
+inline Span copy_of(Host &host, const Span &span) {
+    uint8_t *const copy = host.scratch(span.bytes.size);
+    std::copy(span.bytes.begin(), span.bytes.end(), copy);
+    return {{copy, span.bytes.size}, span.length};
+}
+
 template <typename Carried>
 Carried &carried_by(Trip &trip) {
     static_assert(sizeof(Carried) <= Trip::carried_size);
@@ -156,9 +163,11 @@ inline void add_part(Key &key, const Span &part) {
 
 /// `space` keeps different selectors apart.
 template <typename... Parts>
-Key key_of(const Trip &trip, uint16_t space, const Parts &...parts) {
+Key key_of(const Trip &trip, const Host &host, uint16_t space, const Parts &...parts) {
     Key key;
-    add_part(key, trip.route.vlan << 16 | space);
+    add_part(key, (host.keys_on_vlan ? trip.route.vlan << 16 : 0) | space);
+    const uint32_t &tunnel = trip.route.tunnel_id;
+    append(key, {reinterpret_cast<const uint8_t *>(&tunnel), sizeof tunnel});
     (add_part(key, parts), ...);
     return key;
 }

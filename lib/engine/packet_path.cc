@@ -143,6 +143,8 @@ Slot Engine::Core::promote_suspect(Slot slot) {
     slot = start_flow(packet, hash);
     Outcome too_late; // the packet has left
     follow(slot, packet, Role::first, too_late);
+    if (_layers)
+        _layers->keep(std::move(suspect));
     return slot;
 }
 

@@ -22,6 +22,8 @@ struct Assembly {
     uint64_t charged = 0;
     uint32_t name = 0;
     uint32_t number = 0;
+    uint64_t turn = 0;    ///< of the latest packet that waits here
+    bool blocked = false; ///< its last piece was dropped, and the receiver has the others
 };
 
 class Assemblies {

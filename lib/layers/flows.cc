@@ -15,14 +15,28 @@ Packet &Engine::Core::Layers::seal(Trip &trip, Entry &entry) {
         const Flow &flow = entry.visit->flow;
         readdress(route, flow.key, flow.client ^ entry.direction);
     }
-    if (route.protocol != trip.route.protocol || !is_datagram(route)) {
-        rebuild(route, _scratch);
-        _untidy = true;
-    }
+    if (route.protocol != trip.route.protocol || !is_datagram(route))
+        rebuild_once(route);
     Packet &packet = *(entry.packet = &entry.own_packet);
     packet.frame = trip.packet.frame;
     layers::seal(route, _core._options.decode.key_on_vlan, packet);
     return packet;
+}
+
+/// The units of one datagram share its copy, or else their copies would be quadratic.
+[[gnu::noinline]] void Engine::Core::Layers::rebuild_once(Route &route) {
+    const auto [known, is_new] =
+        _rebuilt.try_emplace({route.transport.data, route.transport.size, route.payload.bytes.data,
+                              route.payload.length, route.ip_version, route.protocol},
+                             route);
+    Route &whole = known->second;
+    if (is_new)
+        rebuild(whole, _scratch);
+    route.network = whole.network;
+    route.transport = whole.transport;
+    route.payload = whole.payload;
+    route.ip_version = whole.ip_version;
+    _untidy = true;
 }
 
 Engine::Core::Layers::Entry *Engine::Core::Layers::opened(Slot slot) {

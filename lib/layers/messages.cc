@@ -7,20 +7,25 @@ using namespace layers;
 
 /// Those from `first` on, and whatever they lead to.
 void Engine::Core::Layers::read_streams(size_t first) {
+    Entry *const outer = _reading;
     for (size_t next = first; next < _ready.size(); ++next) {
         const Ready ready = _ready[next];
-        const size_t outer_entries = _open;
+        _reading = ready.entry;
         if (ready.entry->visit)
             read_stream(ready);
-
-        // The stream has the bytes, so a retransmission of them would pass unread.
-        bool refused = _handed_over && _handed_over->drop;
-        for (size_t i = outer_entries; i < _open; ++i)
-            refused = refused || (_entries[i]->visit && _entries[i]->visit->drop);
-        if (Visit *visit = ready.entry->visit; refused && visit && !visit->ending)
-            visit->drop = visit->flow.blocked = true;
     }
+    _reading = outer;
     _ready.resize(first);
+    for (size_t i = 0; i < _open && !_closing; ++i)
+        if (const Entry &entry = *_entries[i]; entry.visit && entry.visit->drop)
+            refuse(entry.carrier);
+}
+
+/// These streams have the bytes, so a retransmission of them would pass unread.
+void Engine::Core::Layers::refuse(Entry *carrier) {
+    for (; carrier; carrier = carrier->carrier)
+        if (Visit *visit = carrier->visit; visit && !visit->ending)
+            visit->drop = visit->flow.blocked = true;
 }
 
 void Engine::Core::Layers::read_stream(const Ready &ready) {

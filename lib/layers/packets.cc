@@ -20,6 +20,7 @@ Engine::Core::Layers::Layers(Core &core, const Plan &plan)
       _names(core._options.flows.hash_seed), _assemblies(core._options, _stack.instance_size),
       _spools(core._options.tcp.value_or(TcpOptions{}).memory) {
     listening = wants_layer_events(plan);
+    keys_on_vlan = core._options.decode.key_on_vlan;
     _taps =
         _stack.read_stream || std::any_of(_stack.layers.begin(), _stack.layers.end(),
                                           [](const LayerInfo &layer) { return layer.assembles; });
@@ -125,8 +126,8 @@ inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
     _stack.read_frame(trip, *this);
 
     if (!_innermost && !_handed_over) {
-        if (_stored || _stack.alone)
-            _drop |= _core.process_unclaimed(trip.packet, _stored);
+        if (_stored != 0 || _stack.alone)
+            _drop |= _core.process_unclaimed(trip.packet, _stored != 0);
         else
             _core.process_frame(trip.packet.frame, outcome);
     }
@@ -134,7 +135,7 @@ inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
 }
 
 [[gnu::noinline]] void Engine::Core::Layers::process_datagram(Packet &packet, Outcome &outcome) {
-    if (_stack.read_datagram) {
+    if (_stack.read_datagram && !_core.is_corrupt(packet)) {
         Trip trip;
         trip.packet = packet;
         trip.route = route_of(packet);
@@ -143,8 +144,8 @@ inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
         _stack.read_datagram(trip, *this);
     }
     if (!_innermost && !_handed_over) {
-        if (_stored || _stack.alone)
-            _drop |= _core.process_unclaimed(packet, _stored);
+        if (_stored != 0 || _stack.alone)
+            _drop |= _core.process_unclaimed(packet, _stored != 0);
         else
             _core.process_inner(packet, outcome);
     }
@@ -167,16 +168,23 @@ inline void Engine::Core::Layers::conclude(const Packet &packet, Outcome &outcom
     close_entries(0);
     _innermost = nullptr;
     if (_untidy)
-        tidy_up(packet);
+        tidy_up(packet, outcome.drop);
     outcome.drop |= std::exchange(_drop, false);
 }
 
-[[gnu::noinline]] void Engine::Core::Layers::tidy_up(const Packet &packet) {
+[[gnu::noinline]] void Engine::Core::Layers::tidy_up(const Packet &packet, bool is_dropped) {
     _drop |= _core._events.emit_postponed(packet);
+    if (is_dropped || _drop)
+        block_joined();
+    _joined.clear();
+    _rebuilt.clear();
     _postponed.clear();
     _scratch.clear();
+    _promoted.clear();
     _handed_over.reset();
-    _stored = _untidy = false;
+    ++_turn;
+    _stored = 0;
+    _untidy = false;
     if (_assemblies.is_over_limit())
         _core.report(_assemblies.trim(_core._clock));
 }
@@ -207,6 +215,10 @@ void Engine::Core::Layers::raise(Instance *flow, LayerId layer, size_t event, co
 void Engine::Core::Layers::report(Instance *flow, LayerId layer, Anomaly anomaly) {
     LayerDetail detail;
     detail.layer = &_stack.layers[layer];
+    // Inline, bytes must not pass unread.
+    if (Visit *visit = flow ? entry_of(*flow).visit : nullptr;
+        visit && anomaly == Anomaly::out_of_window && _core._options.flows.forwarding)
+        visit->drop = true;
     notify(flow, detail, anomaly);
 }
 
@@ -249,8 +261,11 @@ void Engine::Core::Layers::hand_over(Trip &trip, uint16_t link, Span in) {
         _core.report(decoder.take_losses());
     }
     if (decoded != Decoded::flow) {
-        _stored = _stored || decoded == Decoded::fragment;
-        _drop = _drop || packet.anomaly == Anomaly::fragment_blocked;
+        _stored += decoded == Decoded::fragment;
+        if (packet.anomaly == Anomaly::fragment_blocked) {
+            _drop = true;
+            refuse(_reading);
+        }
         if (packet.anomaly != Anomaly::none && packet.anomaly != Anomaly::not_ip)
             _core._events.emit_stray_error(packet.anomaly, outer.time, &packet);
         return;
@@ -271,6 +286,8 @@ void Engine::Core::Layers::hand_over(Trip &trip, uint16_t link, Span in) {
     packet.tunnels = std::min(packet.tunnels + trip.route.tunnels + 1, int{UINT8_MAX});
     _core.process_inner(packet, _handed_over.emplace());
     _drop = _drop || _handed_over->drop;
+    if (_handed_over->drop)
+        refuse(_reading);
     if (is_piece && _handed_over->drop && _core._options.flows.forwarding)
         decoder.block_last_datagram(_core._clock);
 }

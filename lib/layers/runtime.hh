@@ -7,8 +7,11 @@
 #pragma once
 
 #include <deque>
+#include <map>
+#include <tuple>
 
 #include "engine/core.hh"
+#include "engine/suspects.hh"
 #include "layers/assemblies.hh"
 #include "layers/layer_detail.hh"
 
@@ -31,6 +34,11 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     void forget(const Visit &visit);
     /// Before every flow ends.
     void finish();
+    /// Keeps it until the packet's end, since streams are read only then.
+    void keep(Suspect suspect) {
+        _promoted.push_back(std::move(suspect));
+        _untidy = true;
+    }
 
   private:
     using Block = layers::Block;
@@ -43,7 +51,9 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     struct Entry : Instance {
         Visit *visit; ///< of a flow that has not ended
         std::aligned_storage_t<sizeof(Visit), alignof(Visit)> visit_storage;
+        Entry *carrier; ///< the older one in whose stream it was met
         layers::Assembly *assembly;
+        Key key;                        ///< the assembly's
         std::optional<Span> sole_block; ///< this packet's, if the assembly holds no other
         Packet *packet;                 ///< null until there is one that subscribers may read
         uint8_t depth;
@@ -92,7 +102,10 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     void raise(Instance *flow, LayerId layer, size_t event, const layers::Value *values) override;
     void report(Instance *flow, LayerId layer, Anomaly anomaly) override;
     void hand_over(Trip &trip, uint16_t link, Span in) override;
-    uint8_t *scratch(size_t size) override { return _scratch.make(size); }
+    uint8_t *scratch(size_t size) override {
+        _untidy = true;
+        return _scratch.make(size);
+    }
 
     // packets.cc
     void look_ahead(Trip &trip) const;
@@ -101,7 +114,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     Instance *enter_quietly(Trip &trip);
     void process(Trip &trip, Outcome &outcome);
     void conclude(const Packet &packet, Outcome &outcome);
-    void tidy_up(const Packet &packet);
+    void tidy_up(const Packet &packet, bool is_dropped);
     void notify(Instance *flow, const layers::LayerDetail &detail, Anomaly anomaly);
     Decoder &inner_decoder();
 
@@ -115,11 +128,13 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
         Entry &entry = *_entries[_open++];
         entry.visit = nullptr;
         entry.packet = nullptr;
+        entry.carrier = _reading;
         entry.depth = 0;
         entry.is_new = entry.stopped = entry.counted = entry.closed = false;
         return entry;
     }
     Packet &seal(Trip &trip, Entry &entry);
+    void rebuild_once(layers::Route &route);
     Entry &open(Entry &entry, Slot slot, Direction direction, Time time);
     Entry *opened(Slot slot);
     /// `entry` is the newest.
@@ -151,15 +166,19 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     // sequences.cc
     uint64_t insert_unusual(Entry &entry, LayerId layer, const Block &block);
     bool renumber(Entry &entry, LayerId layer, const Block &block, Segment &segment);
+    Anomaly keep_message(const Visit &visit, uint64_t ahead, const Span &message);
     void spool(Entry &entry, Direction direction, const Span &bytes, bool anew);
     bool on_chunk(Visit &visit, Direction direction, const Chunk &chunk) override;
     Entry &entry_for(const Visit &visit);
 
     // instances.cc
-    Instance *open(layers::Assembly *assembly);
+    Instance *open(layers::Assembly *assembly, const Key &key);
+    void release(layers::Assembly &assembly);
+    void block_joined();
 
     // messages.cc
     void read_streams(size_t first);
+    static void refuse(Entry *carrier);
     void read_stream(const Ready &ready);
     layers::Step read_message(Entry &entry, Direction direction, const Span &bytes);
     void await(const Ready &ready, const Span &start, layers::Step step, uint64_t reread);
@@ -183,10 +202,18 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     std::vector<Ready> _ready;
     std::deque<Notice> _postponed;
     layers::Scratch _scratch;
-    Span _block; ///< the message that is being inserted
+    std::vector<Suspect> _promoted;
+    Entry *_reading = nullptr; ///< whose stream a layer is reading
+    Span _block;               ///< the message that is being inserted
     Entry *_innermost = nullptr;
     std::optional<Outcome> _handed_over;
-    bool _stored = false; ///< it waits in an assembly
+    /// By transport header, payload, IP version and protocol.
+    std::map<std::tuple<const uint8_t *, size_t, const uint8_t *, uint64_t, uint8_t, uint8_t>,
+             layers::Route>
+        _rebuilt;
+    std::vector<Key> _joined; ///< inline, the assemblies whose last piece it is
+    uint64_t _turn = 1;       ///< differs for each packet that stores something
+    uint32_t _stored = 0;     ///< the assemblies that it waits in
     bool _drop = false;
     bool _untidy = false; ///< more than entries is left to clear
 };

@@ -94,15 +94,17 @@ bool Engine::Core::Layers::renumber(Entry &entry, LayerId layer, const Block &bl
         static constexpr uint8_t token = 0;
         segment.length = block.data.length != 0;
         segment.payload = {&token, segment.length};
+        if (segment.length == 0)
+            return block.starts || block.ends;
         const int64_t ahead = end.certain ? segment.first - end.next : 0;
-        if (segment.length != 0 && ahead > 0 && _core._reassembler.delivers(end) &&
-            !_spools.keep_early(stream_name(visit.slot, visit.direction), end.offset + ahead,
-                                block.data)) {
-            report(&entry, layer, Anomaly::message_limit);
-            visit.drop = visit.drop || _core._options.flows.forwarding;
-            return false;
-        }
-        return segment.length != 0 || block.starts || block.ends;
+        if (ahead < 0 || !_core._reassembler.delivers(end))
+            return true;
+        const Anomaly anomaly = keep_message(visit, ahead, block.data);
+        if (anomaly == Anomaly::none)
+            return true;
+        visit.drop = visit.drop || _core._options.flows.forwarding;
+        report(&entry, layer, anomaly);
+        return false;
     }
 
     end.anchored = end.certain = true;
@@ -118,6 +120,21 @@ bool Engine::Core::Layers::renumber(Entry &entry, LayerId layer, const Block &bl
         return false;
     }
     return segment.length != 0 || block.ends;
+}
+
+/// Keeps one that lies `ahead` of the next, until its turn.
+Anomaly Engine::Core::Layers::keep_message(const Visit &visit, uint64_t ahead,
+                                           const Span &message) {
+    const TcpEnd &end = visit.flow.tcp[visit.direction];
+    const StreamName stream = stream_name(visit.slot, visit.direction);
+    const uint64_t number = end.offset + ahead;
+    // A copy whose packet was dropped never reached the receiver.
+    if (end.held == 0 || !_core._reassembler.backlog(end).ranges.meets({number, number + 1}))
+        _spools.take_early(stream, number);
+    if (_spools.differs_from_early(stream, number, message))
+        return Anomaly::overlap_conflict;
+    const bool fits = ahead == 0 || _spools.keep_early(stream, number, message);
+    return fits ? Anomaly::none : Anomaly::message_limit;
 }
 
 void Engine::Core::Layers::spool(Entry &entry, Direction direction, const Span &bytes, bool anew) {

@@ -40,6 +40,12 @@ class Spools {
     bool keep_early(StreamName stream, uint64_t number, const Span &message) {
         return _spools.count({stream, number}) != 0 || append({stream, number}, message);
     }
+    bool differs_from_early(StreamName stream, uint64_t number, const Span &message) const {
+        const auto first = _spools.find({stream, number});
+        return first != _spools.end() &&
+               !std::equal(message.bytes.begin(), message.bytes.end(), first->second.bytes.begin(),
+                           first->second.bytes.end());
+    }
     Spool take_early(StreamName stream, uint64_t number) { return take({stream, number}); }
 
     /// Makes it longer than its bytes, so that it takes no more of them.

@@ -142,7 +142,9 @@ def _prune_once(block: Block) -> Block:
         if target and target.life is Life.LOCAL and target not in read:
             if isinstance(stmt, Op):
                 return (replace(stmt, result=None),)
-            return (Op("native", "(void){}", operands(stmt)),) if has_effect else ()
+            return (Op("native", "(void)({})", operands(stmt)),) if has_effect else ()
+        if isinstance(stmt, Set) and stmt.value == target:
+            return ()
         if not isinstance(stmt, Branch):
             return (stmt,)
         if isinstance(stmt.test, Const):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +55,8 @@ class Source:
 
 
 def generate(stack: Stack, *, optimised: bool = True) -> Source:
+    # Each transition, edge and Elif nests one branch deeper.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
     return _Emitter(Graph(stack), optimised).source()
 
 

@@ -62,12 +62,20 @@ class Lowered:
 def lower_stack(graph: Graph, storage: Storage) -> list[Lowered]:
     lowered = [LayerLowering(graph, storage, layer).lower() for layer in graph.layers]
     # Only now is it known what higher layers read.
-    return [_with_exports(each, storage) for each in lowered]
+    return [_with_exports(each, graph, storage) for each in lowered]
 
 
-def _with_exports(lowered: Lowered, storage: Storage) -> Lowered:
+def _with_exports(lowered: Lowered, graph: Graph, storage: Storage) -> Lowered:
     own = [field for layout in packet_layouts(lowered.layer) for field in fields_of(layout)]
     exports = tuple(Set(storage.carried[x], storage.local(x)) for x in own if x in storage.carried)
+    if lowered.layer.repeats:  # what the layers above found in the unit before is not this one's
+        lower = [x for x in (lowered.layer, *graph.below(lowered.layer)) if isinstance(x, Layer)]
+        standing = [layout for x in lower for layout in packet_layouts(x)]
+        exports += tuple(
+            Set(var, code("Span()", var.type) if var.type is Type.BYTES else Const(0, var.type))
+            for x, var in storage.carried.items()
+            if x.layout not in standing
+        )
     members = [m for (layer, _), m in storage.members.items() if layer is lowered.layer]
     zeroes = tuple(member.var() for member in members if member.type is not Type.BYTES)
 
@@ -243,7 +251,7 @@ class LayerLowering:
             return self.scope(seq.meta - first < size, seq.place)
         inside = (seq.meta - first) & (2**seq.bits - 1) < size
         is_next = (seq.meta - self.layer.expected) & (2**seq.bits - 1) == 0
-        return self.scope(~self.layer.is_anchored | inside | is_next, seq.place)
+        return self.scope(~self.layer.is_anchored | inside | (is_next & ~seq.starts), seq.place)
 
     def _ordering(self, number: int, test: Expr) -> Block:
         awaited = self.storage.number(self.layer, f"awaited{number}", 1, per_end=True).var()

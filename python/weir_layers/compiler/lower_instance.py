@@ -25,7 +25,7 @@ def is_null(instance: Var) -> Expr:
 
 def _key(scope: Scope, layer: Layer, choice: int, parts: list[Expr]) -> Expr:
     space = scope.graph.layers.index(layer) * MAX_SELECTORS + choice
-    return code(f"key_of(trip, {space}{', {}' * len(parts)})", Type.OTHER, *parts)
+    return code(f"key_of(trip, host, {space}{', {}' * len(parts)})", Type.OTHER, *parts)
 
 
 def find_instance(scope: Scope, layer: Connectionless) -> Block:

@@ -7,14 +7,14 @@ from enum import IntEnum
 from ..actions import Assignment
 from ..errors import DescriptionError, Place
 from ..layer import ConnectionOriented, Layer, members_of
-from ..layouts import Bit, Field, LayoutType, layouts_in
+from ..layouts import Bit, Field, LayoutType, Octets, layouts_in
 from ..machine import PSMState
 from ..steps import steps_of
 from ..tree import Node
 from ..values import Native, Value, value
 from . import storage as slots
 from .graph import Graph, has_instances, states_of
-from .ir import OPERATORS, Const, Expr, Life, Set, Type, Var, apply, code
+from .ir import OPERATORS, Const, Expr, Life, Set, Type, Var, apply, code, parts
 from .storage import AT, FLOW, IN, TYPES, UNIT, Member, Storage
 
 
@@ -34,7 +34,6 @@ _FUNCTIONS = {
     "byte": "byte_at({}, {})",
     "first": "{}.first({})",
     "after": "{}.after({})",
-    "as": "{}",
 }
 _OF_PACKET = {
     "source": "trip.route.address(trip.route.source)",
@@ -90,6 +89,11 @@ class Scope:
         if isinstance(field, Bit) and 1 < field.width < 64:
             source = apply("&", source, Const(2**field.width - 1))
         if self._is_temp(field) and step.target is field:
+            if isinstance(field, Octets) and field.width:
+                source = code("{}.first({})", Type.BYTES, source, Const(field.width // 8))
+            if source.type is Type.BYTES and any(map(_is_kept_bytes, parts(source))):
+                # A later Assign() may overwrite those.
+                source = code("copy_of(host, {})", Type.BYTES, source, volatile=True)
             return Set(self.storage.local(field), source)
         member = self._member(field, of_peer=step.target is not field)
         if not member:
@@ -108,6 +112,8 @@ class Scope:
         if op == "constant":
             assert isinstance(datum, int | bytes)
             return Const(datum, type) if isinstance(datum, int) else literal(datum)
+        if op == "as":
+            return args[0]
         if op in OPERATORS:
             return apply(op, *args)
         if op in _FUNCTIONS:
@@ -155,6 +161,8 @@ class Scope:
         raise self.fail(f"{field} is neither in '{self.node.name}' nor in a layer below it")
 
     def _member(self, field: Field, *, of_peer: bool) -> Member | None:
+        if not isinstance(self.node, Layer):
+            return None
         for layer in (self.node, *self.graph.below(self.node)):
             if not isinstance(layer, Layer):
                 continue
@@ -190,7 +198,9 @@ class Scope:
             if has_instances(layer):
                 raise self.fail(f"only a flow has '{op}'; use ConnectionOriented")
             self.require_instance(layer, f"'{op}'")
-            return code(_OF_FLOW[op], type, FLOW, volatile=True)
+            found = code(_OF_FLOW[op], type, FLOW, volatile=True)
+            bits = layer.seq.bits if op == "expected" and layer.seq else 32
+            return apply("&", found, Const(2**bits - 1)) if bits < 32 else found
         if isinstance(about, PSMState):
             if about not in states_of(layer):
                 raise self.fail(f"no transition of '{layer.name}' has the state '{about.name}'")
@@ -236,6 +246,11 @@ class Scope:
 
     def reached(self, ordering: int) -> Var:
         return self.storage.flag(("reached", ordering), "reached")
+
+
+def _is_kept_bytes(expr: Expr) -> bool:
+    is_kept = isinstance(expr, Var) and expr.life in (Life.FLOW, Life.INSTANCE)
+    return is_kept and expr.type is Type.BYTES
 
 
 def has_bit(flags: Expr, bit: int) -> Expr:

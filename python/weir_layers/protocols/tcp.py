@@ -110,12 +110,12 @@ def tcp() -> Layer:
     layer.seq = Sequence(
         meta=Tcp.seq + Tcp.syn,
         data=layer.payload,
-        when=~Tcp.rst & ~is_suspect,
+        when=~Tcp.rst & (~is_suspect | (layer.payload.size != 0)),
         starts=Tcp.syn,
         ends=Tcp.fin,
         ack=Tcp.ack_number,
         acks=Tcp.ack,
-        window=(layer.expected - MAX_WINDOW, 2 * MAX_WINDOW),
+        window=(layer.expected - MAX_WINDOW, Choose(is_suspect, 0, 2 * MAX_WINDOW)),
     )
 
     fin = layer.ordered(Tcp.fin)
