@@ -6,7 +6,7 @@
 
 namespace weir::fuzz {
 
-using namespace samples;
+using namespace frames;
 using live::Offload;
 
 std::vector<std::string> seeds() {
