@@ -260,6 +260,12 @@ def test_inline_a_drop_rule_that_runs_out_of_work_blocks(weir):
     assert (seen.passed, seen.counters["limited"]) == (frames[:3], 1)
 
 
+def test_contents_of_one_byte(fire):
+    text = rules('content:" ";', 'content:"|00|";', 'content:"q"; nocase;', 'content:"Z";')
+    assert sorted(fire(text, b"a Q\0z")) == [1, 2, 3]
+    assert fire(rules('content:"!";'), b"hello!") == [1]
+
+
 def scripts(rule_count, action):
     """Rules whose fast pattern abounds in some honest downloads, and those downloads."""
     option = 'content:"function"; pcre:"/function\\s+\\w+\\s*\\(evil{}/";'

@@ -72,8 +72,10 @@ RuleIndex::RuleIndex(RuleSet set, const std::string &cache_folder) : _set(std::m
     for (RuleId rule = 0; rule < _set.rules.size(); ++rule)
         _by_sid.emplace(_set.rules[rule].signature.id, rule);
     _databases = compile_literals(_lists, cache_folder);
-    for (size_t at = 0; at < _literal_sets.size(); ++at)
-        _literal_sets[at].database = _databases.compiled[at].get();
+    auto compiled = _databases.compiled.begin();
+    for (LiteralSet &literals : _literal_sets)
+        if (!literals.users.empty())
+            literals.database = compiled++->get();
     _known_groups.clear();
     _known_literals.clear();
     _lists.clear();
@@ -155,7 +157,8 @@ const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules) {
         return known;
 
     LiteralSet &set = _literal_sets.emplace_back();
-    std::vector<Literal> &list = _lists.emplace_back();
+    std::vector<Literal> list;
+    std::map<uint8_t, std::vector<LiteralSet::User>> single_bytes;
     std::map<std::pair<std::string_view, bool>, size_t> numbers;
     for (const RuleId id : rules) {
         const Rule &rule = _set.rules[id];
@@ -163,13 +166,22 @@ const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules) {
         const Content &content = *rule.steps[fast.step].content();
         const std::string_view bytes =
             std::string_view(content.bytes).substr(fast.offset, fast.size);
+        const LiteralSet::User user{id, static_cast<uint32_t>(fast.offset + fast.size)};
+        const auto first = static_cast<uint8_t>(bytes.front());
+        if (bytes.size() == 1 && !(content.nocase && std::isalpha(first))) {
+            single_bytes[first].push_back(user);
+            continue;
+        }
         const auto [number, is_new] = numbers.try_emplace({bytes, content.nocase}, list.size());
         if (is_new) {
             list.push_back({bytes, content.nocase});
             set.users.emplace_back();
         }
-        set.users[number->second].push_back({id, static_cast<uint32_t>(fast.offset + fast.size)});
+        set.users[number->second].push_back(user);
     }
+    set.single_bytes.assign(single_bytes.begin(), single_bytes.end());
+    if (!list.empty())
+        _lists.push_back(std::move(list));
     return known = &set;
 }
 

@@ -15,8 +15,10 @@ struct LiteralSet {
         RuleId rule;
         uint32_t reach; ///< from the start of its content to the end of the literal
     };
-    const hs_database *database = nullptr;
-    std::vector<std::vector<User>> users; ///< by literal
+    const hs_database *database = nullptr; ///< unless `users` is empty
+    std::vector<std::vector<User>> users;  ///< by literal
+    /// Literals of one byte. Hyperscan would confirm each occurrence, and a space is everywhere.
+    std::vector<std::pair<uint8_t, std::vector<User>>> single_bytes;
 };
 
 struct RuleGroup {

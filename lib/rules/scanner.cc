@@ -23,8 +23,14 @@ const std::vector<Scanner::Hit> &Scanner::scan(const RuleGroup &group, Buffer bu
     if (bytes.empty())
         return _hits;
     for (const LiteralSet *literals : group.in(buffer)) {
+        for (const auto &[byte, users] : literals->single_bytes)
+            if (const size_t at = bytes.text().find(static_cast<char>(byte));
+                at != std::string_view::npos)
+                _hits.push_back({&users, static_cast<uint32_t>(at + 1)});
         _literals = literals;
-        hs_scan(literals->database, bytes.text().data(), bytes.size, 0, _scratch.get(), note, this);
+        if (literals->database)
+            hs_scan(literals->database, bytes.text().data(), bytes.size, 0, _scratch.get(), note,
+                    this);
     }
     return _hits;
 }

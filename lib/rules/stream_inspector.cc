@@ -241,7 +241,7 @@ void StreamInspector::Side::open() {
         _message->inquiry.group = &_group;
         _message->inquiry.edition = _detector.edition();
         _message->inquiry.candidates.clear();
-        _message->inquiry.credit = 0;
+        _message->inquiry.credit = _message->inquiry.rereading = 0;
     }
     Message &message = *_message;
     message.open = true;
