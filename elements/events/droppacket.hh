@@ -18,8 +18,8 @@ Drops the packet before its receiver's state sees it. The packet leaves by the F
 output 1, if that is connected.
 
 EVENT must come before the receiver's update: C<packet> or C<state> on the sender's hook, C<start>,
-C<rexmit>, C<orphan>, or an event of a generated layer that no sequence precedes. Under C<data> the bytes are already consumed, so their retransmission would
-pass unscanned; use BlockFlow there.
+C<rexmit>, C<orphan>, or an event of a generated layer that no sequence precedes. Under C<data> the
+bytes are already consumed, so their retransmission would pass unscanned; use BlockFlow there.
 
 Keyword arguments are:
 
