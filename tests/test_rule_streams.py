@@ -40,6 +40,33 @@ def test_a_match_spans_turns_only_if_a_line_was_left_open(fire):
     assert fire(text, b"root\n", b"ok\n", b"shell\n") == []
 
 
+def test_an_earlier_literal_does_not_hide_a_match_that_spans_turns(fire):
+    text = rules('content:"opening"; fast_pattern; content:"!"; distance:0; within:5;')
+    decoy = b"\0opening" + b"." * 2000
+    assert fire(text, decoy + b"opening", b"ok\n", b"!\n") == [1]
+    assert fire(text, decoy + b"opening", b"ok\n", b"..", b"ok\n", b"!", b"ok\n", b"!\n") == [1]
+    assert fire(text, decoy, b"ok\n", b"!\n") == []
+
+
+@pytest.mark.parametrize(("stray", "padding"), [(2, 4500), (16_000, 4500), (0, 30_000)])
+def test_the_start_of_a_long_head_is_read_with_its_parts(fire, stray, padding):
+    text = rules(
+        'content:"GET /evil"; depth:9;',
+        'content:"/evil"; http_uri; fast_pattern; content:"GET";',
+        'content:"GET"; fast_pattern; content:"/evil"; http_uri;',
+    )
+    head = b"GET /evil HTTP/1.1\r\n" + b"X: 1234567890\r\n".rjust(500, b"X") * (padding // 500)
+    assert sorted(fire(text, b"\r\n" * (stray // 2) + head + b"\r\n")) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("header", [b"", b"X: needle\r\n"])
+def test_a_rule_that_failed_in_one_window_of_a_body_is_tried_in_the_next(fire, header):
+    body = gzip.compress(b"needle veto" + b"." * 50_000 + b"needle")
+    head = b"HTTP/1.1 200 OK\r\n" + header + b"Content-Encoding: gzip\r\n\r\n"
+    text = rules('file_data; content:"needle"; content:!"veto";')
+    assert fire(text, b"GET / HTTP/1.1\r\n\r\n", head + body) == [1]
+
+
 def test_no_match_spans_a_gap(weir):
     c = Connection()
     frames = [*c.handshake(), c.client.send(b"..ab"), c.client.send(b"cd wxyz", at=9), *c.close()]
@@ -266,17 +293,18 @@ def test_contents_of_one_byte(fire):
     assert fire(rules('content:"!";'), b"hello!") == [1]
 
 
-def scripts(rule_count, action):
+def scripts(rule_count, action, size=1400):
     """Rules whose fast pattern abounds in some honest downloads, and those downloads."""
     option = 'content:"function"; pcre:"/function\\s+\\w+\\s*\\(evil{}/";'
     script = b"function update(node) { return node.parent ? update(node.parent) : 1234567890; }\n"
     download = (script + b" " * 300) * 1000
-    frames = [frame for c in numbered(60) for frame in talk(download, c=c)]
+    frames = [frame for c in numbered(60) for frame in talk(download, size=size, c=c)]
     return rules(*map(option.format, range(rule_count)), action=action), frames
 
 
-def test_inline_reading_a_window_again_blocks_no_honest_flow(weir):
-    seen = inspect(weir, *scripts(4, "drop"), classifier=INLINE)
+@pytest.mark.parametrize(("rule_count", "size"), [(4, 1400), (3, 536)])
+def test_inline_reading_a_window_again_blocks_no_honest_flow(weir, rule_count, size):
+    seen = inspect(weir, *scripts(rule_count, "drop", size), classifier=INLINE)
     assert (seen.counters["limited"], seen.counters["blocked"]) == (0, 0)
 
 

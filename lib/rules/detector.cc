@@ -11,8 +11,10 @@ using State = Candidate::State;
 // Traffic pays for its own evaluation, in the matcher's units. What it leaves goes to a reserve,
 // from which the rare costly message borrows.
 constexpr int64_t work_per_byte_and_roaming_rule = 1;
-/// Inline, a window is read again at each segment: about eight times, with full-sized ones.
-constexpr int64_t inline_readings = 8;
+/// Inline, a window is read again at each segment. In multiples of that segment's size, the most
+/// pays for a full window at TCP's default of 536 bytes.
+constexpr size_t least_rereading = 8;
+constexpr size_t most_rereading = 40;
 /// A few regular expressions, so that a short message needs no reserve.
 constexpr int64_t work_per_packet = 1000;
 constexpr int64_t full_reserve = 200'000'000;
@@ -109,11 +111,11 @@ void Detector::begin(Inquiry &inquiry, const Occasion &occasion) const {
     inquiry.active = !inquiry.candidates.empty();
 }
 
-void Detector::earn(Inquiry &inquiry, size_t bytes) {
-    const int64_t work = static_cast<int64_t>(bytes) *
-                         (_work_per_byte + inquiry.group->roaming * work_per_byte_and_roaming_rule);
-    inquiry.credit += work_per_packet + work;
-    inquiry.rereading += _inline ? work * inline_readings : 0;
+void Detector::earn(Inquiry &inquiry, size_t bytes, size_t in_view) {
+    const int64_t rate = _work_per_byte + inquiry.group->roaming * work_per_byte_and_roaming_rule;
+    const size_t reread = std::clamp(in_view, bytes * least_rereading, bytes * most_rereading);
+    inquiry.credit += work_per_packet + rate * static_cast<int64_t>(bytes);
+    inquiry.rereading += _inline ? rate * static_cast<int64_t>(reread) : 0;
 }
 
 void Detector::settle(Inquiry &inquiry) {

@@ -45,9 +45,8 @@ struct Inquiry {
     const RuleGroup *group = nullptr;
     uint32_t edition = 0; ///< of the rules that `group` and `candidates` refer to
     std::vector<Candidate> candidates;
-    int64_t credit = 0; ///< work that its bytes have earned
-    int64_t rereading =
-        0; ///< more of it, for a round at each segment; it never goes to the reserve
+    int64_t credit = 0;    ///< work that its bytes have earned
+    int64_t rereading = 0; ///< more, for a round at each segment; never goes to the reserve
     int64_t last_cost = 0; ///< of the latest round of evaluations
     bool active = false;   ///< some candidate is pending
     bool passed = false;   ///< a pass rule has matched
@@ -88,8 +87,8 @@ class Detector {
 
     /// Adds the group's rules that have no fast pattern.
     void begin(Inquiry &inquiry, const Occasion &occasion) const;
-    /// Pays for one packet with so many bytes.
-    void earn(Inquiry &inquiry, size_t bytes);
+    /// Pays for one packet with so many bytes, which follow others that are still `in_view`.
+    void earn(Inquiry &inquiry, size_t bytes, size_t in_view = 0);
     /// Adds the rules whose fast patterns for `buffer` are in `view`. One that ends at or before
     /// the position `old` has had its chance. `stays` says that the view outlasts its window's move.
     void collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,

@@ -1,5 +1,6 @@
 #include "rules/stream_inspector.hh"
 
+#include "protocol/ascii.hh"
 #include "rules/stream_side.hh"
 
 namespace weir::rules {
@@ -100,13 +101,7 @@ void StreamInspector::Side::yield() {
     decide({Edge::paused, Edge::paused});
     message.wire.keep_last(carry);
     message.decoded.restart(0);
-    std::vector<Candidate> &candidates = message.inquiry.candidates;
-    const auto is_over = [&](const Candidate &candidate) {
-        return !candidate.may_carry || candidate.lead.source != Source::wire ||
-               candidate.lead.from < message.wire.begin();
-    };
-    candidates.erase(std::remove_if(candidates.begin(), candidates.end(), is_over),
-                     candidates.end());
+    carry_candidates();
     message.open = false;
     _detector.settle(message.inquiry);
     _owner._messages.keep(ticket());
@@ -149,6 +144,12 @@ void StreamInspector::Side::on_head(const HttpMessage &head) {
     message.has_mail = false;
     message.head.assign(head);
     scan_head();
+    // The window has left the head's start behind, before rules could know what it was.
+    if (head.begin < message.wire.begin() && message.wire.end() == head.head_end()) {
+        move_on(message.wire, 0);
+        message.wire.restart(head.begin);
+        add(message.wire, ascii::bytes_of(head.head()));
+    }
 }
 
 void StreamInspector::Side::on_body(const HttpMessage &head, const HttpBody &body) {
@@ -210,7 +211,7 @@ void StreamInspector::Side::take_mail(uint64_t until) {
 }
 
 void StreamInspector::Side::add(Window &window, Bytes bytes) {
-    _detector.earn(_message->inquiry, bytes.size);
+    _detector.earn(_message->inquiry, bytes.size, window.end() - window.begin());
     while (!bytes.empty()) {
         if (window.room() == 0) {
             scan();

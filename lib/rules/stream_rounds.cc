@@ -2,6 +2,19 @@
 #include "rules/stream_side.hh"
 
 namespace weir::rules {
+namespace {
+
+/// Whether the content that is the rule's fast pattern reads this window.
+bool seeks_in(const Rule &rule, const Window &window) {
+    if (!rule.fast)
+        return false;
+    const Buffer buffer = rule.steps[rule.fast->step].buffer;
+    return window.source() == Source::wire
+               ? buffer == Buffer::raw
+               : buffer == Buffer::file || buffer == Buffer::client_body;
+}
+
+} // namespace
 
 void StreamInspector::Side::scan() {
     scan(_message->wire);
@@ -111,12 +124,17 @@ void StreamInspector::Side::move_on(Window &window, size_t kept) {
     std::vector<Candidate> &candidates = inquiry.candidates;
     size_t count = 0;
     for (Candidate &candidate : candidates) {
+        const Rule &rule = _detector.index()[candidate.rule];
         if (candidate.state != Candidate::State::fired &&
-            candidate.lead.source == window.source() && _detector.index()[candidate.rule].fast) {
+            candidate.lead.source == window.source() && rule.fast) {
             const std::optional<uint64_t> next_lead = std::exchange(candidate.next_lead, {});
             if (kept == 0 || !next_lead)
                 continue;
             candidate.lead.from = *next_lead;
+            candidate.state = Candidate::State::pending;
+            inquiry.active = true;
+        } else if (candidate.state == Candidate::State::failed && seeks_in(rule, window)) {
+            // Its literal was first met in the other window, but it failed on this one's bytes.
             candidate.state = Candidate::State::pending;
             inquiry.active = true;
         }
@@ -128,6 +146,33 @@ void StreamInspector::Side::move_on(Window &window, size_t kept) {
     candidates.resize(count);
     window.keep_last(kept);
     _detector.settle(inquiry);
+}
+
+/// Keeps those that a later turn may complete, and whose literal is in what the window has kept.
+void StreamInspector::Side::carry_candidates() {
+    const Window &wire = _message->wire;
+    std::vector<Candidate> &candidates = _message->inquiry.candidates;
+    const auto is_behind = [&](const Candidate &candidate) {
+        return candidate.may_carry && candidate.lead.from < wire.begin();
+    };
+    for (Candidate &candidate : candidates) {
+        candidate.may_carry &= candidate.lead.source == Source::wire;
+        candidate.next_lead.reset();
+    }
+    // A lead is the first occurrence, and there may be later ones.
+    if (std::any_of(candidates.begin(), candidates.end(), is_behind))
+        _detector.collect(_message->inquiry, Buffer::raw, wire.view(0, Edge::open), _occasion, 0,
+                          true);
+    size_t count = 0;
+    for (Candidate &candidate : candidates) {
+        const std::optional<uint64_t> next_lead = std::exchange(candidate.next_lead, {});
+        if (is_behind(candidate) && next_lead)
+            candidate.lead.from = *next_lead;
+        else if (is_behind(candidate) || !candidate.may_carry)
+            continue;
+        candidates[count++] = candidate;
+    }
+    candidates.resize(count);
 }
 
 /// A buffer has changed under the candidates, so those that had failed may match after all.

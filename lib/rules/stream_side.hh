@@ -44,6 +44,7 @@ class StreamInspector::Side final : private HttpHandler {
     bool bits_await_head() const;
     bool uses_bits() const;
     void move_on(Window &window, size_t kept);
+    void carry_candidates();
     void revive_candidates();
 
     bool is_open() const { return _message && _message->open; }
