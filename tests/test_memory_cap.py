@@ -5,6 +5,8 @@ import socket
 
 import pytest
 
+from support.captures import timed
+from support.connection import Connection
 from support.floods import Flood
 from support.host import ROOT
 from support.monitor import REQUIRE
@@ -14,7 +16,7 @@ CAP = 64 << 20
 
 @pytest.fixture
 def plain(weir):
-    if b"__asan_init" in weir.binary.read_bytes():
+    if re.search(b"__[at]san_init", weir.binary.read_bytes()):
         pytest.skip("a sanitizer keeps freed memory")
     return weir
 
@@ -37,6 +39,24 @@ def test_a_flood_stays_within_the_cap_and_spares_honest_streams(
     assert outcome.counters[relief] > 0
     assert outcome.exact
     assert outcome.sent == outcome.counters["packets"] == outcome.accounted
+
+
+def test_a_thread_that_has_gone_quiet_frees_its_holes_before_flows_are_evicted(plain, capture):
+    holes = []
+    for port in range(1024, 3524):
+        c = Connection(("10.0.0.1", port), ("10.0.0.2", 80))
+        holes += [*c.handshake(), *(c.client.send(b"x", at=4096 * n) for n in range(1, 13))]
+    other_thread = (Connection(("10.0.1.3", port), ("10.0.0.2", 80)) for port in range(1, 60_001))
+    path = capture(timed([*holes, *(c.client.send(flags="S") for c in other_thread)], step=0))
+    graph = f"""{REQUIRE}
+        FromCapture("$IN", STOP true, THREADS 2) -> flows :: FlowClassifier(MEMORY {CAP}, QUIET true)
+          -> TCPReassembler -> every :: EventDispatcher -> Discard;
+        EventLog(every.data, /dev/null);
+        DriverManager(pause, print flows.evicted, print flows.hold_limit);"""
+
+    evicted, given_up = map(int, plain(graph, "-j", "2", IN=path).stdout.split())
+
+    assert evicted == 0 < given_up
 
 
 @pytest.mark.parametrize(
@@ -66,6 +86,13 @@ def test_every_graph_with_threads_or_snort_takes_a_cap_and_a_user():
     assert "flows.click" in long_running
     assert having(r"FlowClassifier\([^)]*MEMORY \$MEMORY") == long_running
     assert having(r"DropPrivileges\(\$USER\)") == long_running
+
+
+def test_threads_give_way_together(weir):
+    """This one runs under sanitizers too, where the resident set says little."""
+    outcome = Flood("holes", 20_000).run(weir.binary, weir.directory, 4 * CAP, threads=3)
+
+    assert outcome.sent == outcome.counters["packets"] == outcome.accounted
 
 
 def test_a_cap_that_leaves_no_room_is_refused(weir):

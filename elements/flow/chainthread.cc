@@ -117,6 +117,8 @@ void ChainThread::end_block() {
             _engine.advance(stamp);
             collect_sent(sent);
         });
+        _engine.process(nullptr, nullptr, 0); // with no frames, it must still heed the memory cap
+        collect_sent(sent);
         _follower->end_block();
     }
     sent.send(*_settings.classifier, 2);

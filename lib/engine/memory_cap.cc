@@ -52,6 +52,7 @@ uint64_t MemoryCap::trimmed() {
 }
 
 void MemoryCap::look(uint64_t packets) {
+    _appeals_heard = _gauge->appeals;
     publish(_engine.buffered());
     uint64_t resident = _published + percent(2) < _most_buffered ? trimmed() : _gauge->resident();
     _after_relief = std::min(_after_relief, resident);
@@ -83,6 +84,9 @@ uint64_t MemoryCap::own_part(uint64_t excess) const {
 
 uint64_t MemoryCap::relieve(uint64_t resident) {
     const uint64_t excess = resident - percent(buffer_limit - 1);
+    // An engine that gets no packets has no other reason to look.
+    if (_published < _gauge->buffered)
+        _appeals_heard = ++_gauge->appeals;
     _engine.shed(resident > _cap ? excess : own_part(excess),
                  percent(reserve_of_each_kind) / _threads);
     resident = trimmed();

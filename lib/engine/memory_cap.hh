@@ -38,7 +38,8 @@ class MemoryCap {
     uint64_t most_flows() const;
     /// Call between batches, with the number of packets so far. It is cheap unless a look is due.
     void check(uint64_t packets) {
-        if (packets >= _next_packets || _engine.buffered() >= _next_buffered)
+        if (packets >= _next_packets || _engine.buffered() >= _next_buffered ||
+            _gauge->appeals.load(std::memory_order_relaxed) != _appeals_heard)
             look(packets);
     }
     void look(uint64_t packets);
@@ -59,6 +60,7 @@ class MemoryCap {
     uint64_t _after_relief = 0;  ///< the resident set then
     uint64_t _next_packets = 0;
     uint64_t _next_buffered = 0;
+    uint64_t _appeals_heard = 0;
 };
 
 } // namespace weir

@@ -111,6 +111,19 @@ TEST_F(Cap, EnginesGiveWayByWhatEachHolds) {
     EXPECT_LE(gauge->resident(), 92 * percent);
 }
 
+TEST_F(Cap, AnEngineWithNoPacketsGivesWayToo) {
+    options.threads = 2;
+    Rig idle({}, options, plan);
+    Rig busy({}, options, plan);
+    send_holes(idle, 100, 200);
+    linger(idle);
+
+    gauge->other = 94 * percent - gauge->buffered;
+    linger(busy);
+    idle.engine->process(nullptr, nullptr, 0);
+    EXPECT_LE(gauge->resident(), 92 * percent);
+}
+
 TEST_F(Cap, MemoryThatDoesNotComeBackCostsNoFurtherFlows) {
     Rig rig({}, options, plan);
     for (uint16_t port = 1; port <= 200; ++port)
