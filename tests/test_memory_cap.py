@@ -49,7 +49,8 @@ def test_a_thread_that_has_gone_quiet_frees_its_holes_before_flows_are_evicted(p
     other_thread = (Connection(("10.0.1.3", port), ("10.0.0.2", 80)) for port in range(1, 60_001))
     path = capture(timed([*holes, *(c.client.send(flags="S") for c in other_thread)], step=0))
     graph = f"""{REQUIRE}
-        FromCapture("$IN", STOP true, THREADS 2) -> flows :: FlowClassifier(MEMORY {CAP}, QUIET true)
+        FromCapture("$IN", STOP true, THREADS 2)
+          -> flows :: FlowClassifier(MEMORY {CAP}, QUIET true)
           -> TCPReassembler -> every :: EventDispatcher -> Discard;
         EventLog(every.data, /dev/null);
         DriverManager(pause, print flows.evicted, print flows.hold_limit);"""
