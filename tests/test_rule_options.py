@@ -212,6 +212,21 @@ def test_a_header_option_matches_its_packet_alone(weir, protocol, options, hit, 
     assert inspect(weir, rule(options, protocol), [miss]).alerts == []
 
 
+def test_header_options_apply_on_each_of_many_client_ports(weir):
+    ports = range(5000, 5200, 4)
+    heads = ["{} -> any any", "any <> any {}", "[{},9] -> any 1:"]
+    text = "".join(
+        f"alert tcp any {heads[port % 3].format(port)} (flags:{'SF'[port % 8 // 4]}; sid:{port};)\n"
+        for port in ports
+    )
+    ends = [Connection(client=(CLIENT[0], port)).client for port in range(4999, 5200)]
+    frames = [end.send(b"", flags=flags) for end in ends for flags in "SF"]
+    alerts = inspect(weir, text, frames).alerts
+    assert [(alert["src_port"], alert["alert"]["signature_id"]) for alert in alerts] == [
+        (port, port) for port in ports
+    ]
+
+
 @pytest.mark.parametrize("send", [whole, in_bytes])
 @pytest.mark.parametrize(
     ("coding", "encoded"),

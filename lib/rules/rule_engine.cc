@@ -44,7 +44,7 @@ void RuleEngine::inspect_packet(const Event &event, Control &control) {
         flow.destination_port(role == event.direction ? to_server : to_client);
     const RuleGroup &group = _detector.index().group(traffic, role, server_port);
     if (group.empty || flow.blocked ||
-        (is_tcp && !group.tcp_flags[TcpHeader{event.packet->transport}.flags()]))
+        (is_tcp && !group.segments.passes(key, TcpHeader{event.packet->transport}.flags())))
         return;
     inspect(group, role, event, control);
     if (!is_tcp)

@@ -52,16 +52,6 @@ bool roams(const Rule &rule) {
            !std::get<Pcre>(first->test).regex->anchored();
 }
 
-std::bitset<256> accepted_flags(const Rule &rule) {
-    std::bitset<256> accepted;
-    accepted.set();
-    for (const FieldTest &test : rule.fields)
-        if (test.name == FieldTest::Name::tcp_flags)
-            for (uint32_t flags = 0; flags < accepted.size(); ++flags)
-                accepted[flags] = accepted[flags] && test.accepts(flags);
-    return accepted;
-}
-
 } // namespace
 
 RuleIndex::RuleIndex(RuleSet set, const std::string &cache_folder) : _set(std::move(set)) {
@@ -141,7 +131,7 @@ uint16_t RuleIndex::group_of(const std::vector<RuleId> &rules, const std::vector
         }
         if (rule.action == Action::pass)
             group.passes.push_back(id);
-        group.tcp_flags |= accepted_flags(rule);
+        group.segments.add(rule);
         for (const Step &step : rule.steps)
             group.reads_files |= step.buffer == Buffer::file;
     }

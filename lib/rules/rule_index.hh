@@ -6,6 +6,7 @@
 
 #include "rules/databases.hh"
 #include "rules/rule_set.hh"
+#include "rules/segment_sieve.hh"
 
 namespace weir::rules {
 
@@ -27,7 +28,7 @@ struct RuleGroup {
     std::vector<RuleId> unfiltered; ///< with no fast pattern
     int64_t roaming = 0;            ///< how many of those search every byte with a `pcre`
     std::vector<RuleId> passes;
-    std::bitset<256> tcp_flags; ///< those that some rule accepts
+    SegmentSieve segments;
     bool reads_files = false;
     bool empty = true;
 
