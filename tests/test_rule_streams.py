@@ -293,6 +293,22 @@ def test_contents_of_one_byte(fire):
     assert fire(rules('content:"!";'), b"hello!") == [1]
 
 
+def test_literals_are_found_in_and_around_long_runs_of_one_byte(weir):
+    inside, into, out_of = b"a" * 24, b"<" + b"a" * 23, b"a" * 23 + b">"
+    literals = [inside, into, out_of, b"ab", b">", b"b" * 24, b"b" * 23 + b"!", b"ba"]
+    text = rules(*(f'content:"{literal.decode()}";' for literal in literals))
+    choose, frames, expected = random.Random(1), [], set()
+    for number in range(300):
+        sizes = choose.choices([0, 1, 23, 24, 255, 256, 257, 300, 700], k=2)
+        before, between, after = (choose.choice([b"", mark]) for mark in (b"<", b">", b"!"))
+        data = b"." * choose.randrange(130) + before + b"a" * sizes[0] + between
+        data += b"b" * sizes[1] + after
+        frames += talk(data, c=Connection(client=(CLIENT[0], 10_000 + number)))
+        expected |= {(10_000 + number, n) for n, it in enumerate(literals, 1) if it in data}
+    alerts = inspect(weir, text, frames).alerts
+    assert {(alert["src_port"], alert["alert"]["signature_id"]) for alert in alerts} == expected
+
+
 def scripts(rule_count, action, size=1400):
     """Rules whose fast pattern abounds in some honest downloads, and those downloads."""
     option = 'content:"function"; pcre:"/function\\s+\\w+\\s*\\(evil{}/";'

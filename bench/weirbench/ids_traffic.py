@@ -24,6 +24,12 @@ def words(choose: random.Random) -> bytes:
     return " ".join(choose.choices(vocabulary(choose), k=STREAM_SIZE // 4)).encode()[:STREAM_SIZE]
 
 
+def short_runs(choose: random.Random) -> bytes:
+    """Of one letter, and too short for the scanner to pass over."""
+    runs = (b"a" * choose.randrange(20, 256) for _ in range(STREAM_SIZE // 20))
+    return b".".join(runs)[:STREAM_SIZE]
+
+
 def lures(rules: list[Rule], port: int, choose: random.Random) -> bytes:
     """Nothing but the fast patterns of those rules on a port that ask for more than that."""
     patterns = []

@@ -2,7 +2,38 @@
 
 #include <hs.h>
 
+#include "rules/fast_pattern.hh"
+
 namespace weir::rules {
+namespace {
+
+/// A shorter run is not worth the second scan that passing over it takes.
+constexpr size_t long_run = 256;
+
+/// Repeats of one byte.
+struct Run {
+    size_t begin;
+    size_t end;
+};
+
+/// The first that lies at or after `from`, or else an empty one at the end.
+Run next_long_run(Bytes bytes, size_t from) {
+    constexpr size_t word = sizeof(uint64_t);
+    // Every long run holds one of these words whole.
+    for (size_t probe = from + long_run / 2; probe + word < bytes.size; probe += long_run / 2) {
+        if (bytes.load<uint64_t>(probe) != bytes.load<uint64_t>(probe + 1))
+            continue;
+        const auto byte = static_cast<char>(bytes[probe]);
+        const std::string_view text = bytes.text();
+        const Run run{std::max(text.find_last_not_of(byte, probe) + 1, from),
+                      std::min(text.find_first_not_of(byte, probe), bytes.size)};
+        if (run.end - run.begin >= long_run)
+            return run;
+    }
+    return {bytes.size, bytes.size};
+}
+
+} // namespace
 
 Scanner::Scanner(const RuleIndex &index) {
     hs_scratch_t *scratch = nullptr;
@@ -13,26 +44,38 @@ Scanner::Scanner(const RuleIndex &index) {
 }
 
 const std::vector<Scanner::Hit> &Scanner::scan(const RuleGroup &group, Buffer buffer, Bytes bytes) {
-    const auto note = [](unsigned literal, unsigned long long, unsigned long long end, unsigned,
-                         void *context) {
-        Scanner &self = *static_cast<Scanner *>(context);
-        self._hits.push_back({&self._literals->users[literal], static_cast<uint32_t>(end)});
-        return 0;
-    };
     _hits.clear();
-    if (bytes.empty())
+    if (group.in(buffer).empty())
         return _hits;
-    for (const LiteralSet *literals : group.in(buffer)) {
-        for (const auto &[byte, users] : literals->single_bytes)
-            if (const size_t at = bytes.text().find(static_cast<char>(byte));
-                at != std::string_view::npos)
-                _hits.push_back({&users, static_cast<uint32_t>(at + 1)});
-        _literals = literals;
-        if (literals->database)
-            hs_scan(literals->database, bytes.text().data(), bytes.size, 0, _scratch.get(), note,
-                    this);
+    // Hyperscan calls its matcher at each byte of a run, whose middle can hold no new literal.
+    for (size_t at = 0; at < bytes.size;) {
+        const Run run = next_long_run(bytes, at);
+        const Bytes part = bytes.first(run.begin + max_literal_size).after(at);
+        for (const LiteralSet *literals : group.in(buffer))
+            scan(*literals, part, at);
+        at = run.begin == run.end ? bytes.size : run.end - (max_literal_size - 1);
     }
     return _hits;
+}
+
+void Scanner::scan(const LiteralSet &literals, Bytes bytes, size_t at) {
+    const auto note = [&](const std::vector<LiteralSet::User> &users, size_t end) {
+        _hits.push_back({&users, static_cast<uint32_t>(at + end)});
+    };
+    for (const auto &[byte, users] : literals.single_bytes)
+        if (const size_t place = bytes.text().find(static_cast<char>(byte));
+            place != std::string_view::npos)
+            note(users, place + 1);
+    if (!literals.database)
+        return;
+    auto on_literal = [&](unsigned literal, size_t end) { note(literals.users[literal], end); };
+    const auto forward = [](unsigned literal, unsigned long long, unsigned long long end, unsigned,
+                            void *context) {
+        (*static_cast<decltype(on_literal) *>(context))(literal, end);
+        return 0;
+    };
+    hs_scan(literals.database, bytes.text().data(), bytes.size, 0, _scratch.get(), forward,
+            &on_literal);
 }
 
 } // namespace weir::rules

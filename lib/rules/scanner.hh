@@ -18,12 +18,13 @@ class Scanner {
     /// Throws `std::bad_alloc`.
     explicit Scanner(const RuleIndex &index);
 
-    /// The first occurrence of each literal. The result lasts until the next call.
+    /// The first occurrence of each literal, and perhaps some later ones. The result lasts until the next call.
     const std::vector<Hit> &scan(const RuleGroup &group, Buffer buffer, Bytes bytes);
 
   private:
+    void scan(const LiteralSet &literals, Bytes bytes, size_t at);
+
     std::shared_ptr<hs_scratch> _scratch;
-    const LiteralSet *_literals = nullptr; ///< that are being sought
     std::vector<Hit> _hits;
 };
 

@@ -95,6 +95,7 @@ def hostile(settings: Settings) -> Iterator[Result]:
         "fast patterns in downloads": (80, web, whole),
         "fast patterns of 290 rules with pcre": (1521, oracle, whole),
         "a pathological pcre": (80, b"a" * whole, whole),
+        "a pathological pcre, on shorter runs": (80, ids_traffic.short_runs(choose), whole),
         "fast patterns of 290 rules, in turns of one segment": (1521, oracle, segment),
     }
     with tempfile.TemporaryDirectory(prefix="ids-", dir=WORK) as name:
