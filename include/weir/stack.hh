@@ -73,7 +73,7 @@ struct Instance;
 struct Trip {
     static constexpr size_t carried_size = 512;
 
-    Packet packet; ///< a stack reads only its frame
+    Packet packet; ///< only its frame, unless it is `keyed`
     Route route;
     Span input;     ///< for the layer at which `look_ahead` stopped
     LayerId resume; ///< that layer; `restart` or `no_layer` if there is none
@@ -251,8 +251,9 @@ struct Stack {
     size_t flow_size;
     size_t instance_size;
     bool alone; ///< the built-in layers do not get the packets that it leaves
-    /// Null if it reads no frames. It changes nothing but the trip, so it runs ahead of its turn.
-    void (*look_ahead)(Trip &, bool listening);
+    /// Null if it reads no frames. It needs only the frame and changes nothing but the trip, so it
+    /// runs ahead of its turn.
+    void (*look_ahead)(Trip &, const Host &);
     void (*read_frame)(Trip &, Host &); ///< from `Trip::resume` on
     /// What the built-in layers have decoded. Null if it reads none.
     void (*read_datagram)(Trip &, Host &);

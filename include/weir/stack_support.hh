@@ -1,12 +1,12 @@
-// The small operations of generated stacks. None reads past what it is given, except `bits_at`,
-// which follows a `has`.
+// The small operations of generated stacks. None reads past what it is given, except `bits_at`
+// and `behind`, which follow a `has`.
 #pragma once
 
 #include <new>
 #include <utility>
 
 #include "weir/module.hh"
-#include "weir/stack.hh"
+#include "weir/stack_seal.hh"
 
 namespace weir::layers {
 
@@ -14,6 +14,11 @@ namespace weir::layers {
 
 inline bool has(const Span &in, uint64_t at, uint64_t size) {
     return at <= in.bytes.size && size <= in.bytes.size - at;
+}
+
+/// What follows a header that was captured whole.
+inline Span behind(const Span &unit, uint64_t at) {
+    return {{unit.bytes.data + at, unit.bytes.size - at}, unit.length - at};
 }
 
 /// `Count` bits, from the `Skip`th after byte `at`, most significant first.
@@ -32,6 +37,8 @@ uint64_t bits_at(const Span &in, uint64_t at) {
         for (unsigned i = 0; i < size; ++i)
             word = word << 8 | in.bytes[at + i];
     }
+    if constexpr (Count == 1) // in this form, tests of several flags become one
+        return (word & 0x80 >> Skip) != 0;
     return word >> (size * 8 - Skip - Count) & UINT64_MAX >> (64 - Count);
 }
 
@@ -214,16 +221,20 @@ inline void set_addresses(Route &route, const Span &unit, const Span &source,
     route.later_vlan = 0;
 }
 
-[[gnu::always_inline]] inline void set_ports(Route &route, const Span &unit, uint64_t header_size,
+[[gnu::always_inline]] inline void set_ports(Route &route, const Span &unit, const Span &payload,
                                              uint64_t source, uint64_t destination) {
-    assign(route.transport, unit.bytes.first(header_size));
-    route.payload = unit.after(header_size);
+    assign(route.transport, {unit.bytes.data, unit.bytes.size - payload.bytes.size});
+    route.payload = payload;
     route.source_port = source;
     route.destination_port = destination;
 }
 
 inline Span frame_of(const Trip &trip) {
     return {trip.packet.frame.bytes, trip.packet.frame.wire_length};
+}
+
+inline bool is_whole(const Trip &trip) {
+    return trip.packet.frame.bytes.size == trip.packet.frame.wire_length;
 }
 
 /// What follows the IP header of a datagram that the built-in layers have decoded.
@@ -245,7 +256,7 @@ using Reader = Step(Trip &, Host &, Instance *flow, const Span &in);
 
 /// Returns the unit's size, or 0 after an error.
 template <Reader Read>
-uint64_t pass(Trip &trip, Host &host, Instance *flow, LayerId layer, const Span &in) {
+inline uint64_t pass(Trip &trip, Host &host, Instance *flow, LayerId layer, const Span &in) {
     if (flow && flow->stopped)
         return 0;
     if (++trip.route.depth > max_depth) {
@@ -288,10 +299,27 @@ inline void announce(Host &host, Instance *flow, LayerId layer, size_t event,
     host.raise(flow, layer, event, values.begin());
 }
 
+// Looking ahead
+
+inline void start_trip(Trip &trip) {
+    start_route(trip.route, trip.packet.frame);
+    trip.resume = no_layer;
+    trip.keyed = trip.plain = trip.after_gap = false;
+}
+
 /// Ends `look_ahead`.
 inline void defer(Trip &trip, LayerId layer, const Span &in) {
     trip.resume = layer;
     trip.input = in;
+}
+
+/// The same at a layer that finds its flow by the route. Returns whether the packet has that key.
+inline bool take_key(Trip &trip, const Host &host, LayerId layer, const Span &in) {
+    defer(trip, layer, in);
+    if (!is_datagram(trip.route))
+        return false;
+    seal(trip.route, host.keys_on_vlan, trip.packet);
+    return trip.keyed = true;
 }
 
 inline void predict(Trip &trip, bool is_plain, uint64_t meta, uint64_t ack) {

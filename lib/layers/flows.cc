@@ -203,7 +203,8 @@ void Engine::Core::Layers::set_phase(Entry &entry, Phase phase) {
         _core._expiry.hasten(entry.visit->slot);
 }
 
-void Engine::Core::Layers::change_state(Instance &flow, Phase phase, bool is_steady) {
+[[gnu::flatten]] void Engine::Core::Layers::change_state(Instance &flow, Phase phase,
+                                                         bool is_steady) {
     Entry &entry = entry_of(flow);
     if (!entry.visit)
         return;

@@ -32,16 +32,8 @@ Engine::Core::Layers::Layers(Core &core, const Plan &plan)
                                                     size_t count) {
     const FlowTable &flows = _core._flows;
     _pipeline.run(count, [&](const auto &newest, const auto &middle, const auto &oldest) {
-        newest([&](Trip &trip, size_t i) {
-            trip.packet.frame = frames[i];
-            start_route(trip.route, frames[i]);
-        });
-        newest([&](Trip &trip, size_t) { look_ahead(trip); });
-        newest([&](Trip &trip, size_t) {
-            trip.keyed = trip.keyed && is_datagram(trip.route);
-            if (trip.keyed)
-                layers::seal(trip.route, _core._options.decode.key_on_vlan, trip.packet);
-        });
+        newest([&](Trip &trip, size_t i) { trip.packet.frame = frames[i]; });
+        newest([&](Trip &trip, size_t) { _stack.look_ahead(trip, *this); });
         newest([&](Trip &trip, size_t) { trip.hash = hash_of(trip.packet.key, trip.resume); });
         newest([&](Trip &trip, size_t) { flows.prefetch_bucket(trip.hash); });
         middle([&](Trip &trip, size_t) { trip.guess = flows.guess(trip.hash); });
@@ -55,12 +47,6 @@ Engine::Core::Layers::Layers(Core &core, const Plan &plan)
             _core.tally(outcomes[i]);
         });
     });
-}
-
-inline void Engine::Core::Layers::look_ahead(Trip &trip) const {
-    trip.resume = no_layer;
-    trip.keyed = trip.plain = trip.after_gap = false;
-    _stack.look_ahead(trip, listening);
 }
 
 /// Whether it belongs to the flow that was guessed, and no subscriber wants to see it as a packet.

@@ -108,7 +108,6 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     }
 
     // packets.cc
-    void look_ahead(Trip &trip) const;
     bool is_quiet(const Trip &trip) const;
     bool follow_steady(Trip &trip, Outcome &outcome);
     Instance *enter_quietly(Trip &trip);

@@ -29,21 +29,22 @@ from .ir import (
     apply,
     code,
     first_of,
-    reads,
     rewrite,
     substitute,
     walk,
+    when,
     with_operands,
 )
-from .look_ahead import look_ahead
+from .look_ahead import SHORTEST_WAY, look_ahead, shortest_ways
 from .lower import STEADY_STATE, Lowered, field_value, follow, logged_fields, lower_stack
 from .lower_header import layer_id
 from .optimise import optimise
 from .scope import Scope, Stage
 from .steady import find_steady
-from .storage import IN, LISTENING, Member, Storage
+from .storage import IN, Member, Storage
 
 _READ = "inline Step read_{}(Trip &trip, Host &host, Instance *flow, const Span &in)"
+_FRAME = Op("frame", "Span in = frame_of(trip)")
 _UDP = 17
 
 
@@ -76,7 +77,7 @@ def _array(type: str, name: str, items: list[str], lines: list[str]) -> str:
 
 class _Emitter:
     def __init__(self, graph: Graph, optimised: bool) -> None:
-        self.graph, self.storage = graph, Storage()
+        self.graph, self.storage, self.optimised = graph, Storage(), optimised
         self.lowered = lower_stack(graph, self.storage)
         self.blocks: dict[Layer, Block] = {}
         self.predictions: dict[Layer, Op] = {}
@@ -150,11 +151,7 @@ class _Emitter:
         ]
 
     def _reader(self, layer: Layer) -> list[str]:
-        block = prune(self.blocks[layer])
-        lines = function(_READ.format(layer.name), block)
-        if LISTENING in reads(block):
-            lines.insert(1, f"{INDENT}const bool listening = host.listening;")
-        return lines
+        return function(_READ.format(layer.name), prune(self.blocks[layer]))
 
     def _from(
         self, start: Node, passed: Expr, also: Value | bool = True
@@ -193,17 +190,34 @@ class _Emitter:
         stops = sorted(
             self.graph.layers, key=lambda layer: not isinstance(layer, ConnectionOriented)
         )
-        frame = (_clear_carried(), Op("frame", "Span in = frame_of(trip)"))
+        frame = (_clear_carried(), _FRAME)
         restart = (*frame, Op("flow", "Instance *const flow = nullptr"), *start)
         arms = [*map(resumed, stops), (code("trip.resume == Trip::restart", Type.FLAG), restart)]
-        entry = function("void look_ahead(Trip &trip, bool listening)", (*frame, *first, Return()))
         return [
+            *self._look_ahead(first, ahead),
+            *function("void read_frame(Trip &trip, Host &host)", first_of(arms)),
+        ]
+
+    def _look_ahead(self, first: Block, ahead: dict[str, Block]) -> list[str]:
+        signature = "[[gnu::noinline, gnu::flatten]] void any_way(Trip &__restrict trip, const Host &host)"
+        entry = function(signature, (_FRAME, *first, Return()))
+        lines = [
             "// One function, so that what is passed from layer to layer stays in registers.",
             *entry[:-2],
             *(line for label, block in ahead.items() for line in function(f"{label}:", block)[:-1]),
             *entry[-2:],
-            *function(" void read_frame(Trip &trip, Host &host)", first_of(arms)),
         ]
+        setup = (Op("start", "start_trip(trip)"), _clear_carried())
+        body: Block = (*setup, Op("any_way", "any_way(trip, host)"))
+        if self.optimised and (ways := shortest_ways(first, ahead)):
+            lines.append("// The shortest ways to a flow, each a straight line once it is inlined.")
+            for name, block in ways.items():
+                signature = f"inline bool {name}(Trip &trip, const Host &host, Span in)"
+                lines += function(signature, block)
+            call = f"is_whole(trip) && {SHORTEST_WAY}(trip, host, Span::of(trip.packet.frame.bytes))"
+            body = (*setup, when(code(call, Type.FLAG), Return()), *body)
+        signature = "[[gnu::flatten]] void look_ahead(Trip &__restrict trip, const Host &host)"
+        return lines + function(signature, body)
 
     def _datagrams(self) -> list[str]:
         payload = code("trip.route.payload", Type.BYTES)

@@ -4,7 +4,9 @@ flow to fetch from memory, and the layer proper goes on from where it stopped.""
 from __future__ import annotations
 
 from ..layer import Layer
+from .constants import prune
 from .ir import (
+    FALSE,
     Block,
     Branch,
     Call,
@@ -25,10 +27,12 @@ from .ir import (
     reads,
     rewrite,
     target_of,
+    walk,
 )
 from .lower_header import layer_id
 from .storage import IN
 
+SHORTEST_WAY = "shortest_way"
 _PURE = ("route", "tag", "saved", "predict")
 _RESTART: Block = (Op("defer", "trip.resume = Trip::restart"), Return())
 
@@ -47,8 +51,8 @@ def look_ahead(block: Block, layer: Layer | None, layers: dict[str, Layer]) -> B
             return stop
         if not isinstance(stmt, Op) or stmt.kind in _PURE:
             return (stmt,)
-        if stmt.kind == "find_by_route" and can_repeat:
-            return (Op("keyed", "trip.keyed = true"), *stop)
+        if stmt.kind == "find_by_route" and layer and can_repeat:
+            return (Op("keyed", f"take_key(trip, host, {layer_id(layer)}, {{}})", (IN,)), Return())
         if stmt.kind != "next":
             return stop
         _, passed, name = stmt.args
@@ -63,6 +67,45 @@ def look_ahead(block: Block, layer: Layer | None, layers: dict[str, Layer]) -> B
         return (Branch(apply("!", code("go_deeper(trip)", Type.FLAG)), _RESTART), *goes_on)
 
     return rewrite(block, early)
+
+
+def shortest_ways(start: Block, ahead: dict[str, Block]) -> dict[str, Block]:
+    """What is left of the look-ahead on the shortest ways from the stack's first link to a flow.
+    It is a function for each layer and then SHORTEST_WAY, which return whether they got there."""
+    levels = [_jumps(start)[:1]]
+    while not any(ops(ahead[label], "keyed") for label in levels[-1]):
+        seen = {label for level in levels for label in level}
+        further = (to for label in levels[-1] for to in _jumps(ahead[label]) if to not in seen)
+        levels.append(list(dict.fromkeys(further)))
+        if not levels[-1]:
+            return {}
+
+    functions: dict[str, Block] = {}
+    for level in reversed(levels):
+        onward = set(functions)
+        for label in level:
+            if ops(ahead[label], "keyed") or onward.intersection(_jumps(ahead[label])):
+                functions[label] = _straight(ahead[label], onward)
+    return functions | {SHORTEST_WAY: _straight(start, set(levels[0]))}
+
+
+def _jumps(block: Block) -> list[str]:
+    return [stmt.label for stmt in walk(block) if isinstance(stmt, Jump)]
+
+
+def _straight(block: Block, onward: set[str]) -> Block:
+    """Gives up wherever the block does not go on to one of these labels, or come to its flow."""
+
+    def straight(stmt: Stmt) -> Block:
+        if isinstance(stmt, Jump) and stmt.label in onward:
+            return (Return(code(f"{stmt.label}(trip, host, {{}})", Type.FLAG, IN)),)
+        if isinstance(stmt, Op) and stmt.kind == "keyed":
+            return (Return(code(stmt.code, Type.FLAG, *stmt.args)),)
+        if isinstance(stmt, Op) and stmt.kind == "defer":
+            return ()
+        return (Return(FALSE),) if isinstance(stmt, Jump | Return) else (stmt,)
+
+    return prune(rewrite((*block, Return()), straight))
 
 
 def _can_repeat(block: Block) -> bool:

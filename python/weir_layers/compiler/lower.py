@@ -40,7 +40,7 @@ from .ir import (
 from .lower_header import BAD, HeaderReader, layer_id, report
 from .lower_instance import FlowFinder, find_instance, name_sender
 from .scope import Scope, Stage, has_bit, literal, packet_layouts
-from .storage import AT, FLOW, INSTANCE, UNIT, Storage
+from .storage import FLOW, INSTANCE, UNIT, Storage
 
 #: The arguments of an `insert` or `store`, behind its instance.
 DATA, META, ACK, STARTS, ENDS_SEQUENCE, ACKS, USE = range(1, 8)
@@ -151,7 +151,8 @@ class LayerLowering:
             block.append(Op("route", "trip.route.protocol = {}", (self._setting("protocol"),)))
         if layer.ports:
             ports = (self.scope(port, layer.places["ports"]) for port in layer.ports)
-            block.append(Op("route", "set_ports(trip.route, {}, {}, {}, {})", (UNIT, AT, *ports)))
+            args = (UNIT, self.scope(layer.payload), *ports)
+            block.append(Op("route", "set_ports(trip.route, {}, {}, {}, {})", args))
         elif isinstance(layer, ConnectionOriented):
             block.append(Op("route", "offer_payload(trip.route, {})", (UNIT,)))
         return tuple(block)

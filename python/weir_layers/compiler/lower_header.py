@@ -106,7 +106,7 @@ class HeaderReader:
                 apply("<", code("{}.length", Type.NUMBER, IN), length),
                 Return(code("cut(0, {})", Type.OTHER, length), is_fault=True),
             ),
-            Set(UNIT, code("{}.first({})", Type.BYTES, IN, length)),
+            Set(UNIT, code("Span({}.bytes.first({}), {})", Type.BYTES, IN, length, length)),
         )
 
     def _value(self, given: Value, place: Place) -> tuple[Block, Expr]:

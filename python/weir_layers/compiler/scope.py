@@ -7,7 +7,7 @@ from enum import IntEnum
 from ..actions import Assignment
 from ..errors import DescriptionError, Place
 from ..layer import ConnectionOriented, Layer, members_of
-from ..layouts import Bit, Field, LayoutType, Octets, layouts_in
+from ..layouts import Bit, Field, LayoutType, Octets, Rest, fields_of, layouts_in
 from ..machine import PSMState
 from ..steps import steps_of
 from ..tree import Node
@@ -223,8 +223,12 @@ class Scope:
             return self.presence(about)
         if self.stage is Stage.HEADER:
             raise self.fail(f"'{op}' is not known before the header has been read")
-        if op in ("unit", "payload"):
-            return UNIT if op == "unit" else code("{}.after({})", Type.BYTES, UNIT, AT)
+        if op == "unit":
+            return UNIT
+        if op == "payload":
+            # Only a Rest() lets a header end beyond what was captured.
+            has_rest = any(isinstance(x, Rest) for each in self.header for x in fields_of(each))
+            return code("{}.after({})" if has_rest else "behind({}, {})", Type.BYTES, UNIT, AT)
         if op == "transition":
             number = list(members_of(layer.psm)).index(str(about)) + 1
             return apply("==", slots.TRANSITION, Const(number))

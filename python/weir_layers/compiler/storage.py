@@ -26,7 +26,7 @@ ASSEMBLED = Var("assembled", Type.FLAG)
 INSERTED = Var("placed", Type.NUMBER)
 OUT_OF_WINDOW = Var("out_of_window", Type.FLAG)
 TRANSITION = Var("transition", Type.NUMBER)
-LISTENING = Var("listening", Type.FLAG, Life.GIVEN)
+LISTENING = Var("host.listening", Type.FLAG, Life.GIVEN)
 #: The bits of INSERTED.
 REPEATED, NO_HOLE = 1, 2
 
