@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from support.connection import R_STREAMS, Connection, capture_r
 from support.layers import emitted, through
 from support.stack_traffic import sessions
 
@@ -45,8 +46,25 @@ def test_equal_output_on_and_off(weir, modules, stack, seed, events):
     assert on == off
 
 
+@pytest.mark.parametrize("events", [("error", "data"), ("packet", "error", "data")])
+def test_a_bad_list_that_the_look_ahead_skips_is_an_error_of_its_flow(weir, modules, events):
+    connection = Connection()
+    frames = [
+        connection.client.send(flags="S"),
+        connection.server.send(flags="SA", options=b"\x08\x20\0\0"),
+        *capture_r(Connection())[2:],
+    ]
+    on, off = (
+        through(weir, module, frames, events=events)
+        for module in ("tcpip", modules("tcpip", optimised=False))
+    )
+
+    assert (on.streams, on.anomalies) == (R_STREAMS, ["bad_message"])
+    assert on == off
+
+
 def function(code, name):
-    return re.search(rf"^inline Step {name}\(.*\{{$(?s:.*?)^\}}", code, re.MULTILINE)[0]
+    return re.search(rf"^inline \w+ {name}\(.*\{{$(?s:.*?)^\}}", code, re.MULTILINE)[0]
 
 
 def test_a_whole_datagram_needs_no_lookup_instance_or_buffer():
@@ -58,6 +76,21 @@ def test_a_whole_datagram_needs_no_lookup_instance_or_buffer():
         "host.store"
         in function(emitted("tcpip", "--no-optimise"), "read_ipv4").split("return done(")[0]
     )
+
+
+def test_only_the_shortest_ways_to_a_flow_are_straight():
+    code = emitted("tcpip")
+    straight = re.findall(r"^inline bool ahead_(\w+)", code, re.MULTILINE)
+
+    assert sorted(straight) == ["ethernet", "ipv4", "ipv6", "tcp", "udp"]
+    assert "shortest_way" not in emitted("tcpip", "--no-optimise")
+
+
+def test_the_look_ahead_leaves_options_to_the_layer():
+    code = emitted("tcpip")
+
+    assert "while" not in function(code, "ahead_tcp")
+    assert "while" in function(code, "read_tcp")
 
 
 def test_a_whole_sctp_message_needs_no_buffer():

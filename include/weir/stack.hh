@@ -241,6 +241,7 @@ class Host {
 
     bool listening = false; ///< something is subscribed to the layers' events
     bool keys_on_vlan = true;
+    bool has_postponed = false; ///< the packet has raised something that waits for `enter`
 
   protected:
     ~Host() = default;

@@ -148,7 +148,8 @@ inline Instance *find_by_route(Host &host, Trip &trip, LayerId layer) {
 }
 
 inline bool enter(Host &host, Trip &trip, Instance &flow) {
-    return std::exchange(trip.entered, nullptr) == &flow || host.enter(trip, flow);
+    const bool is_inside = std::exchange(trip.entered, nullptr) == &flow;
+    return (is_inside && !host.has_postponed) || host.enter(trip, flow);
 }
 
 // Selectors

@@ -170,7 +170,7 @@ inline void Engine::Core::Layers::conclude(const Packet &packet, Outcome &outcom
     _handed_over.reset();
     ++_turn;
     _stored = 0;
-    _untidy = false;
+    has_postponed = _untidy = false;
     if (_assemblies.is_over_limit())
         _core.report(_assemblies.trim(_core._clock));
 }
@@ -223,7 +223,7 @@ void Engine::Core::Layers::notify(Instance *flow, const LayerDetail &detail, Ano
             {detail.values[i].number, _scratch.copy(Span::of(detail.values[i].bytes)).bytes});
     notice.detail.values = notice.values.data();
     _core._events.postpone({&notice.detail, hook, anomaly});
-    _untidy = true;
+    has_postponed = _untidy = true;
 }
 
 Decoder &Engine::Core::Layers::inner_decoder() {

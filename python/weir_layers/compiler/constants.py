@@ -91,7 +91,8 @@ def propagate(block: Block, facts: Facts) -> tuple[Block, Facts]:
             done, facts = _branch(stmt, facts)
         elif isinstance(stmt, Loop):
             facts = _forgetting(facts, stmt.body)
-            done = (Loop(substitute(stmt.test, facts), propagate(stmt.body, facts)[0]),)
+            body = propagate(stmt.body, facts)[0]
+            done = (replace(stmt, test=substitute(stmt.test, facts), body=body),)
         else:
             done, facts = _simple(stmt, facts)
         result += done

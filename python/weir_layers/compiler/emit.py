@@ -44,6 +44,7 @@ from .steady import find_steady
 from .storage import IN, Member, Storage
 
 _READ = "inline Step read_{}(Trip &trip, Host &host, Instance *flow, const Span &in)"
+_AHEAD = "[[gnu::flatten]] void {}(Trip &__restrict trip, const Host &host)"
 _FRAME = Op("frame", "Span in = frame_of(trip)")
 _UDP = 17
 
@@ -199,8 +200,9 @@ class _Emitter:
         ]
 
     def _look_ahead(self, first: Block, ahead: dict[str, Block]) -> list[str]:
-        signature = "[[gnu::noinline, gnu::flatten]] void any_way(Trip &__restrict trip, const Host &host)"
-        entry = function(signature, (_FRAME, *first, Return()))
+        entry = function(
+            "[[gnu::noinline]] " + _AHEAD.format("any_way"), (_FRAME, *first, Return())
+        )
         lines = [
             "// One function, so that what is passed from layer to layer stays in registers.",
             *entry[:-2],
@@ -214,10 +216,11 @@ class _Emitter:
             for name, block in ways.items():
                 signature = f"inline bool {name}(Trip &trip, const Host &host, Span in)"
                 lines += function(signature, block)
-            call = f"is_whole(trip) && {SHORTEST_WAY}(trip, host, Span::of(trip.packet.frame.bytes))"
+            call = (
+                f"is_whole(trip) && {SHORTEST_WAY}(trip, host, Span::of(trip.packet.frame.bytes))"
+            )
             body = (*setup, when(code(call, Type.FLAG), Return()), *body)
-        signature = "[[gnu::flatten]] void look_ahead(Trip &__restrict trip, const Host &host)"
-        return lines + function(signature, body)
+        return lines + function(_AHEAD.format("look_ahead"), body)
 
     def _datagrams(self) -> list[str]:
         payload = code("trip.route.payload", Type.BYTES)

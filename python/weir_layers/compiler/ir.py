@@ -85,6 +85,8 @@ class Branch:
 class Loop:
     test: Expr
     body: Block
+    #: It reads a list of known size: a fault ends only the loop, and reading goes on behind that.
+    is_bounded: bool = False
 
 
 @dataclass(frozen=True)
@@ -232,7 +234,7 @@ def rewrite(block: Block, change: Callable[[Stmt], Block]) -> Block:
         if isinstance(stmt, Branch):
             stmt = Branch(stmt.test, rewrite(stmt.then, change), rewrite(stmt.otherwise, change))
         elif isinstance(stmt, Loop):
-            stmt = Loop(stmt.test, rewrite(stmt.body, change))
+            stmt = replace(stmt, body=rewrite(stmt.body, change))
         result += change(stmt)
         if ends(tuple(result[-1:])):
             break

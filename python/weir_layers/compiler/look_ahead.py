@@ -3,15 +3,19 @@ flow to fetch from memory, and the layer proper goes on from where it stopped.""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..layer import Layer
 from .constants import prune
 from .ir import (
     FALSE,
+    TRUE,
     Block,
     Branch,
     Call,
     Jump,
     Life,
+    Loop,
     Op,
     Return,
     Set,
@@ -28,11 +32,13 @@ from .ir import (
     rewrite,
     target_of,
     walk,
+    writes,
 )
 from .lower_header import layer_id
-from .storage import IN
+from .storage import AT, IN
 
 SHORTEST_WAY = "shortest_way"
+_SKIPPED = Var("skipped", Type.FLAG)
 _PURE = ("route", "tag", "saved", "predict")
 _RESTART: Block = (Op("defer", "trip.resume = Trip::restart"), Return())
 
@@ -66,7 +72,28 @@ def look_ahead(block: Block, layer: Layer | None, layers: dict[str, Layer]) -> B
             return goes_on
         return (Branch(apply("!", code("go_deeper(trip)", Type.FLAG)), _RESTART), *goes_on)
 
-    return rewrite(block, early)
+    ahead = rewrite(block, early)
+    return rewrite(_skipping_lists(block), early) if ops(ahead, "keyed") else ahead
+
+
+def _skipping_lists(block: Block) -> Block:
+    """Up to the lookup, without the header's lists if the route needs nothing from them. The layer
+    proper reads them in any case, and reports what is wrong with them."""
+
+    def skipping(stmt: Stmt) -> Block:
+        if isinstance(stmt, Loop) and stmt.is_bounded:
+            return (Set(_SKIPPED, TRUE),)
+        if isinstance(stmt, Op) and stmt.kind == "predict":
+            plain = apply("&&", stmt.args[0], apply("!", _SKIPPED))
+            return (replace(stmt, args=(plain, *stmt.args[1:])),)
+        return (stmt,)
+
+    early = block[: block.index(ops(block, "find_by_route")[0]) + 1]
+    lists = tuple(stmt for stmt in walk(early) if isinstance(stmt, Loop) and stmt.is_bounded)
+    without = prune((Set(_SKIPPED, FALSE), *rewrite(early, skipping)))
+    found = set(writes(lists)) - {AT}
+    is_needed = any(var.life is not Life.LOCAL or var in reads(without) for var in found)
+    return early if is_needed else without
 
 
 def shortest_ways(start: Block, ahead: dict[str, Block]) -> dict[str, Block]:

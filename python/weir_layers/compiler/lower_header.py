@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import groupby
 
 from ..actions import Assignment
@@ -250,7 +251,7 @@ class HeaderReader:
         bounded = code("{}.first({})", Type.BYTES, outer[0], apply("+", AT, within))
         block = (*checks, self._need(within), Set(region, bounded))
         self.scope.span, self.in_list = region, True
-        loop = self._loop(step)
+        loop = replace(self._loop(step), is_bounded=True)
         self.scope.span, self.in_list = outer
         return (*block, loop, Set(AT, code("{}.length", Type.NUMBER, region)))
 
