@@ -15,7 +15,6 @@ struct alignas(8) FlowHeader {
     Use use;
     bool touched : 1;
     bool sets_phase : 1;
-    bool is_steady : 1; ///< see `Trip::plain`
     /// A bit for each direction.
     uint8_t spooled : 2, abandoned : 2, after_gap : 2;
 };
@@ -23,19 +22,29 @@ struct alignas(8) FlowHeader {
 class FlowData {
   public:
     FlowData(size_t size, uint32_t capacity)
-        : _stride(stride_for(sizeof(FlowHeader) + size)), _memory(_stride * capacity) {}
+        : _stride(stride_for(sizeof(FlowHeader) + size)), _memory(_stride * capacity),
+          _steady(capacity / 64 + 1) {}
 
     FlowHeader &header(Slot slot) const {
         return *reinterpret_cast<FlowHeader *>(static_cast<char *>(_memory.data()) +
                                                _stride * slot);
     }
     void *of(Slot slot) const { return &header(slot) + 1; }
+    /// See `Trip::plain`. It lies apart, so that a packet which needs no layer fetches none of this.
+    bool is_steady(Slot slot) const { return _steady[slot / 64] >> slot % 64 & 1; }
+    void set_steady(Slot slot, bool is_steady) {
+        uint64_t &word = _steady[slot / 64];
+        word = (word & ~(uint64_t{1} << slot % 64)) | uint64_t{is_steady} << slot % 64;
+    }
     void prefetch(Slot slot) const {
         prefetch_line(&header(slot));
         if (_stride > line_size)
             prefetch_line(reinterpret_cast<const char *>(&header(slot)) + line_size);
     }
-    void clear(Slot slot) { std::memset(&header(slot), 0, _stride); }
+    void clear(Slot slot) {
+        std::memset(&header(slot), 0, _stride);
+        set_steady(slot, false);
+    }
 
   private:
     static constexpr size_t line_size = 64;
@@ -47,6 +56,7 @@ class FlowData {
 
     size_t _stride;
     LazyMemory _memory;
+    PerFlow<uint64_t> _steady; ///< a bit for each flow, so that it stays in the cache
 };
 
 } // namespace weir::layers

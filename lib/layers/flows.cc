@@ -48,8 +48,8 @@ Engine::Core::Layers::Entry *Engine::Core::Layers::opened(Slot slot) {
 Engine::Core::Layers::Entry &Engine::Core::Layers::open(Entry &entry, Slot slot,
                                                         Direction direction, Time time) {
     Entry *known = opened(slot);
-    if (!known)
-        return bind(entry, slot, direction, time);
+    if (FlowRecord &flow = _core._flows[slot]; !known)
+        return bind(entry, {flow, slot, time, nullptr, direction, flow.blocked});
     --_open;
     known->turn(direction);
     known->is_new = false;
@@ -100,9 +100,11 @@ Instance *Engine::Core::Layers::create(Trip &trip, LayerId layer, bool by_route,
     const LayerInfo &info = _stack.layers[layer];
     flow.generated = true;
     flow.tracked = by_route && info.has_sequence && packet.key.protocol == protocol::tcp;
-    FlowHeader &header = _data.header(slot);
+    FlowHeader header{}; // stored whole, since reading a fresh page first would fault twice
     header.touched = true;
     header.sets_phase = info.sets_phase;
+    _data.header(slot) = header;
+    _data.prefetch(slot + 1); // the next flow's, while the table grows
     _core._events.admit(flow, slot, packet);
     _core._expiry.touch(flow);
     _core._expiry.add(slot);
@@ -208,7 +210,7 @@ void Engine::Core::Layers::set_phase(Entry &entry, Phase phase) {
     Entry &entry = entry_of(flow);
     if (!entry.visit)
         return;
-    _data.header(entry.visit->slot).is_steady = is_steady;
+    _data.set_steady(entry.visit->slot, is_steady);
     set_phase(entry, phase);
     _core._events.emit(*entry.visit, EventKind::state, Hook::receiver);
     entry.stopped = entry.visit->drop;

@@ -39,7 +39,9 @@ Engine::Core::Layers::Layers(Core &core, const Plan &plan)
         middle([&](Trip &trip, size_t) { trip.guess = flows.guess(trip.hash); });
         middle([&](Trip &trip, size_t) {
             flows.prefetch(trip.guess);
-            _data.prefetch(trip.guess);
+            // Without a branch, which could not be predicted: slot 0 stands in for none.
+            const bool needs_layer = !(trip.plain & _data.is_steady(trip.guess));
+            _data.prefetch(trip.guess * needs_layer);
         });
         oldest([&](Trip &trip, size_t i) {
             _core.take_turn(trip.packet.frame.time);
@@ -68,7 +70,7 @@ inline bool Engine::Core::Layers::follow_steady(Trip &trip, Outcome &outcome) {
     segment.length = packet.payload_length;
     segment.flags = tcp_flag::ack;
     assign(segment.payload, packet.payload);
-    if (!trip.plain || !_data.header(trip.guess).is_steady || !flow.tracked ||
+    if (!trip.plain || !_data.is_steady(trip.guess) || !flow.tracked ||
         flow.tcp[to_server].fin_seen || flow.tcp[to_client].fin_seen ||
         !_core._tcp.is_next(flow, flow.direction_of(packet), segment))
         return false;
@@ -82,16 +84,15 @@ inline bool Engine::Core::Layers::follow_steady(Trip &trip, Outcome &outcome) {
 /// What `find` and `enter` come to for a quiet packet.
 inline Instance *Engine::Core::Layers::enter_quietly(Trip &trip) {
     Packet &packet = trip.packet;
-    const Slot slot = trip.guess;
-    FlowRecord &flow = _core._flows[slot];
-    const Direction direction = flow.direction_of(packet);
-    Entry &entry = new_entry();
-    entry.time_before = flow.last_time;
-    bind(entry, slot, direction, packet.frame.time);
-    entry.visit->packet = entry.packet = &packet;
+    FlowRecord &flow = _core._flows[trip.guess];
+    const Time time_before = flow.last_time;
+    const Visit visit = _core.count(trip.guess, packet);
+    const Direction direction = visit.direction;
+    Entry &entry = bind(new_entry(), visit);
+    entry.time_before = time_before;
+    entry.packet = &packet;
     entry.depth = trip.route.depth;
     entry.counted = true;
-    _core.count(slot, packet);
     entry.flags_before = flow.tcp[direction].flags;
     if (flow.tracked)
         flow.tcp[direction].flags |= TcpHeader{packet.transport}.flags();

@@ -137,15 +137,14 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     Entry &open(Entry &entry, Slot slot, Direction direction, Time time);
     Entry *opened(Slot slot);
     /// `entry` is the newest.
-    Entry &bind(Entry &entry, Slot slot, Direction direction, Time time) {
-        FlowRecord &flow = _core._flows[slot];
-        _data.header(slot).entry = _open;
-        entry.visit =
-            new (&entry.visit_storage) Visit{flow, slot, time, nullptr, direction, flow.blocked};
-        entry.data = _data.of(slot);
-        entry.identity = static_cast<uint64_t>(flow.first_time) << 28 | slot;
-        entry.direction = direction;
-        entry.stream = &flow.tcp[direction];
+    Entry &bind(Entry &entry, const Visit &visit) {
+        entry.data = _data.of(visit.slot);
+        _data.header(visit.slot).entry = _open;
+        entry.identity = static_cast<uint64_t>(visit.flow.first_time) << 28 | visit.slot;
+        entry.stream = &visit.flow.tcp[visit.direction];
+        entry.direction = visit.direction;
+        entry.visit = new (&entry.visit_storage)
+            Visit{visit.flow, visit.slot, visit.time, visit.packet, visit.direction, visit.drop};
         return entry;
     }
     void close_entries(size_t kept) {
@@ -163,6 +162,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     void meet_tcp(Visit &visit, const Packet &packet);
 
     // sequences.cc
+    uint64_t insert_plain(Entry &entry, LayerId layer, const Block &block);
     uint64_t insert_unusual(Entry &entry, LayerId layer, const Block &block);
     bool renumber(Entry &entry, LayerId layer, const Block &block, Segment &segment);
     Anomaly keep_message(const Visit &visit, uint64_t ahead, const Span &message);

@@ -34,8 +34,7 @@ bool contains(Bytes outer, Bytes inner) {
 
 } // namespace
 
-[[gnu::flatten]] uint64_t Engine::Core::Layers::insert(Trip &, Instance &flow, LayerId layer,
-                                                       const Block &block) {
+uint64_t Engine::Core::Layers::insert(Trip &, Instance &flow, LayerId layer, const Block &block) {
     Entry &entry = entry_of(flow);
     if (entry.stopped)
         return 0;
@@ -52,8 +51,12 @@ bool contains(Bytes outer, Bytes inner) {
 
     const bool is_plain = block.numbering == Numbering::wrapping && block.acks && !block.starts &&
                           !block.ends && !other.fin_seen && !end.fin_seen;
-    if (!is_plain)
-        return insert_unusual(entry, layer, block);
+    return is_plain ? insert_plain(entry, layer, block) : insert_unusual(entry, layer, block);
+}
+
+[[gnu::noinline, gnu::flatten]] uint64_t
+Engine::Core::Layers::insert_plain(Entry &entry, LayerId layer, const Block &block) {
+    Visit &visit = *entry.visit;
     Segment segment = segment_of(block, visit);
     segment.flags = tcp_flag::ack;
     if (!_core._tcp.is_next(visit.flow, visit.direction, segment))
