@@ -32,22 +32,16 @@ Engine::Core::Layers::Layers(Core &core, const Plan &plan)
                                                     size_t count) {
     const FlowTable &flows = _core._flows;
     _pipeline.run(count, [&](const auto &newest, const auto &middle, const auto &oldest) {
-        newest([&](Trip &trip, size_t i) {
-            trip.packet.frame = frames[i];
-            start_route(trip.route, frames[i]);
-        });
-        newest([&](Trip &trip, size_t) { look_ahead(trip); });
-        newest([&](Trip &trip, size_t) {
-            trip.keyed = trip.keyed && is_datagram(trip.route);
-            if (trip.keyed)
-                layers::seal(trip.route, _core._options.decode.key_on_vlan, trip.packet);
-        });
+        newest([&](Trip &trip, size_t i) { trip.packet.frame = frames[i]; });
+        newest([&](Trip &trip, size_t) { _stack.look_ahead(trip, *this); });
         newest([&](Trip &trip, size_t) { trip.hash = hash_of(trip.packet.key, trip.resume); });
         newest([&](Trip &trip, size_t) { flows.prefetch_bucket(trip.hash); });
         middle([&](Trip &trip, size_t) { trip.guess = flows.guess(trip.hash); });
         middle([&](Trip &trip, size_t) {
             flows.prefetch(trip.guess);
-            _data.prefetch(trip.guess);
+            // Without a branch, which could not be predicted: slot 0 stands in for none.
+            const bool needs_layer = !(trip.plain & _data.is_steady(trip.guess));
+            _data.prefetch(trip.guess * needs_layer);
         });
         oldest([&](Trip &trip, size_t i) {
             _core.take_turn(trip.packet.frame.time);
@@ -55,12 +49,6 @@ Engine::Core::Layers::Layers(Core &core, const Plan &plan)
             _core.tally(outcomes[i]);
         });
     });
-}
-
-inline void Engine::Core::Layers::look_ahead(Trip &trip) const {
-    trip.resume = no_layer;
-    trip.keyed = trip.plain = trip.after_gap = false;
-    _stack.look_ahead(trip, listening);
 }
 
 /// Whether it belongs to the flow that was guessed, and no subscriber wants to see it as a packet.
@@ -82,7 +70,7 @@ inline bool Engine::Core::Layers::follow_steady(Trip &trip, Outcome &outcome) {
     segment.length = packet.payload_length;
     segment.flags = tcp_flag::ack;
     assign(segment.payload, packet.payload);
-    if (!trip.plain || !_data.header(trip.guess).is_steady || !flow.tracked ||
+    if (!trip.plain || !_data.is_steady(trip.guess) || !flow.tracked ||
         flow.tcp[to_server].fin_seen || flow.tcp[to_client].fin_seen ||
         !_core._tcp.is_next(flow, flow.direction_of(packet), segment))
         return false;
@@ -96,16 +84,15 @@ inline bool Engine::Core::Layers::follow_steady(Trip &trip, Outcome &outcome) {
 /// What `find` and `enter` come to for a quiet packet.
 inline Instance *Engine::Core::Layers::enter_quietly(Trip &trip) {
     Packet &packet = trip.packet;
-    const Slot slot = trip.guess;
-    FlowRecord &flow = _core._flows[slot];
-    const Direction direction = flow.direction_of(packet);
-    Entry &entry = new_entry();
-    entry.time_before = flow.last_time;
-    bind(entry, slot, direction, packet.frame.time);
-    entry.visit->packet = entry.packet = &packet;
+    FlowRecord &flow = _core._flows[trip.guess];
+    const Time time_before = flow.last_time;
+    const Visit visit = _core.count(trip.guess, packet);
+    const Direction direction = visit.direction;
+    Entry &entry = bind(new_entry(), visit);
+    entry.time_before = time_before;
+    entry.packet = &packet;
     entry.depth = trip.route.depth;
     entry.counted = true;
-    _core.count(slot, packet);
     entry.flags_before = flow.tcp[direction].flags;
     if (flow.tracked)
         flow.tcp[direction].flags |= TcpHeader{packet.transport}.flags();
@@ -184,7 +171,7 @@ inline void Engine::Core::Layers::conclude(const Packet &packet, Outcome &outcom
     _handed_over.reset();
     ++_turn;
     _stored = 0;
-    _untidy = false;
+    has_postponed = _untidy = false;
     if (_assemblies.is_over_limit())
         _core.report(_assemblies.trim(_core._clock));
 }
@@ -237,7 +224,7 @@ void Engine::Core::Layers::notify(Instance *flow, const LayerDetail &detail, Ano
             {detail.values[i].number, _scratch.copy(Span::of(detail.values[i].bytes)).bytes});
     notice.detail.values = notice.values.data();
     _core._events.postpone({&notice.detail, hook, anomaly});
-    _untidy = true;
+    has_postponed = _untidy = true;
 }
 
 Decoder &Engine::Core::Layers::inner_decoder() {
