@@ -2,8 +2,8 @@
 #include <malloc.h>
 
 #include <array>
-#include <cinttypes>
-#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <system_error>
 
 #include "file.hh"
@@ -21,10 +21,10 @@ class ProcessGauge final : public MemoryGauge {
 
     uint64_t resident() override {
         std::array<char, 128> text{};
-        uint64_t pages = 0;
-        if (pread(_statm.get(), text.data(), text.size() - 1, 0) > 0)
-            std::sscanf(text.data(), "%*u %" SCNu64, &pages);
-        return pages * getpagesize();
+        if (pread(_statm.get(), text.data(), text.size() - 1, 0) <= 0)
+            return 0;
+        const char *second_field = text.data() + std::strcspn(text.data(), " ");
+        return std::strtoull(second_field, nullptr, 10) * getpagesize();
     }
     void trim() override { malloc_trim(0); }
 

@@ -27,7 +27,7 @@ int main(int argc, char **argv) {
         return 2;
     }
     nids_params.filename = argv[1];
-    nids_params.n_tcp_streams = std::atoi(argv[2]);
+    nids_params.n_tcp_streams = static_cast<int>(std::strtol(argv[2], nullptr, 10));
     nids_params.scan_num_hosts = 0; // no port-scan detection
     if (!nids_init()) {
         std::fprintf(stderr, "nids-count: %s\n", nids_errbuf);

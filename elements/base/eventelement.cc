@@ -15,9 +15,9 @@ namespace {
 constexpr int max_depth = 64;
 
 std::vector<std::string_view> kind_names() {
-    std::vector<std::string_view> names;
-    for (size_t kind = 0; kind < weir::event_kind_count; ++kind)
-        names.push_back(name_of(static_cast<EventKind>(kind)));
+    std::vector<std::string_view> names(weir::event_kind_count);
+    for (size_t kind = 0; kind < names.size(); ++kind)
+        names[kind] = name_of(static_cast<EventKind>(kind));
     return names;
 }
 

@@ -96,6 +96,7 @@ PageServer::PageServer(const SocketAddress &endpoint) {
         throw file_error("serve on", endpoint.name);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the library
 PageServer::~PageServer() {
     mhd().MHD_stop_daemon(_daemon);
 }

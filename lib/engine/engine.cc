@@ -8,7 +8,7 @@ namespace {
 const Options &checked(const Options &options) {
     if (options.flows.capacity == 0 || options.flows.capacity > FlowOptions::max_capacity)
         throw std::invalid_argument("the flow capacity must be from 1 to 268435456");
-    return options;
+    return options; // NOLINT(bugprone-return-const-ref-from-parameter): it is used at once
 }
 
 std::unique_ptr<layers::FlowData> layer_data_for(const Options &options) {

@@ -187,6 +187,7 @@ bool Engine::Core::Layers::on_chunk(Visit &visit, Direction direction, const Chu
     if (is_messages) {
         for (size_t i = 0; i < chunk.bytes.size; ++i) {
             Spool early = _spools.take_early(stream_name(visit.slot, direction), chunk.offset + i);
+            // NOLINTNEXTLINE(clang-analyzer-cplusplus.Move): each turn has its own
             const Span message = early.length != 0 ? _scratch.keep(std::move(early)) : _block;
             _ready.push_back({&entry, message, direction, i == 0 && chunk.gap != 0});
         }

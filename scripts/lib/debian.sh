@@ -11,8 +11,9 @@ share_objects() {
     export DEB_BUILD_OPTIONS+=" parallel=${JOBS:=$(nproc)}"
 }
 
-# configure_like_debian [CONFIGURE_ARGUMENT...], in the top folder of a source tree.
+# configure_like_debian SOURCE_TREE [CONFIGURE_ARGUMENT...]
 configure_like_debian() (
+    cd "$1" || exit
     eval "$(dpkg-buildflags --export=sh)"
-    ./configure --quiet "$@"
+    ./configure --quiet "${@:2}"
 )

@@ -110,6 +110,7 @@ class Args : public ArgContext {
     using Parse = std::function<bool(const String &)>;
 
     template <typename Parser, typename T>
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): `parse` need not be const
     Args &read_one(const char *keyword, int flags, Parser parser, T &variable) {
         T value{};
         const String text = find(keyword, flags);

@@ -84,7 +84,7 @@ TEST_F(SnortLink, ACorruptReplyGetsOneLineAndCostsNoBuffer) {
         {UINT32_MAX, Verdict::pass, 0},
         {window, Verdict::pass, 0},
         {1, Verdict::pass, 0},
-        {0, static_cast<Verdict>(99), 0},
+        {0, static_cast<Verdict>(99), 0}, // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange)
         {0, Verdict::replace, 60},
         {0, Verdict::replace, 13},
         {0, Verdict::inject_forward, max_frame + 1},
