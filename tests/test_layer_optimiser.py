@@ -93,6 +93,23 @@ def test_the_look_ahead_leaves_options_to_the_layer():
     assert "while" in function(code, "read_tcp")
 
 
+def test_a_list_that_plain_packets_have_is_read_ahead(tmp_path):
+    description = tmp_path / "options.py"
+    description.write_text(
+        "from weir_layers import AnyUntil, Stack, peek\n"
+        "from weir_layers.protocols.internet import add_internet\n"
+        "from weir_layers.protocols.tcp import OtherOption, Tcp, tcp\n"
+        "stack = Stack(alone=True)\n"
+        "stack.tcp = tcp()\n"
+        "stack.tcp.header = Tcp + AnyUntil([OtherOption], peek() == 0, within=Tcp.words * 4 - 20)\n"
+        "add_internet(stack, {6: stack.tcp})\n"
+    )
+    ahead = function(emitted(str(description)), "ahead_tcp")
+
+    assert "while" in ahead
+    assert "predict(trip, tcp_ack_ && !tcp_syn_ && !tcp_fin_ && !tcp_rst_," in ahead
+
+
 def test_a_whole_sctp_message_needs_no_buffer():
     assert "Use::nothing" in function(emitted("sctp"), "read_sctp_stream")
     assert "Use::nothing" not in function(emitted("sctp", "--no-optimise"), "read_sctp_stream")

@@ -30,7 +30,7 @@ class FlowData {
                                                _stride * slot);
     }
     void *of(Slot slot) const { return &header(slot) + 1; }
-    /// See `Trip::plain`. It lies apart, so that a packet which needs no layer fetches none of this.
+    /// See `Trip::plain`. It lies apart, so that a plain packet fetches none of the data.
     bool is_steady(Slot slot) const { return _steady[slot / 64] >> slot % 64 & 1; }
     void set_steady(Slot slot, bool is_steady) {
         uint64_t &word = _steady[slot / 64];

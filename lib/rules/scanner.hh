@@ -18,7 +18,7 @@ class Scanner {
     /// Throws `std::bad_alloc`.
     explicit Scanner(const RuleIndex &index);
 
-    /// The first occurrence of each literal, and perhaps some later ones. The result lasts until the next call.
+    /// Each literal's first occurrence, and perhaps later ones. They last until the next call.
     const std::vector<Hit> &scan(const RuleGroup &group, Buffer buffer, Bytes bytes);
 
   private:

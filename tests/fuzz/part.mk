@@ -2,7 +2,7 @@
 #
 # A target's `// Instruments:` lines name the sources that clang compiles for it, with coverage,
 # ASan and UBSan. Anything else that it calls comes from the ordinary build.
-FUZZ_CXX = $(filter %ccache,$(CXX)) clang++
+FUZZ_CXX = clang++
 fuzz_flags := -O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS \
 	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 

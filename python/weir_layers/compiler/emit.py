@@ -166,7 +166,7 @@ class _Emitter:
     def _ahead(self, layer: Layer, layers: dict[str, Layer]) -> Block:
         prediction = self.predictions.get(layer)
         kept = prune(_predicting(self.blocks[layer], prediction))
-        return prune(look_ahead(kept, layer, layers))
+        return prune(look_ahead(kept, layer, layers, optimised=self.optimised))
 
     def _frames(self) -> list[str]:
         start = prune(first_of(self._from(builtin.frame, IN)))

@@ -3,13 +3,10 @@ flow to fetch from memory, and the layer proper goes on from where it stopped.""
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ..layer import Layer
-from .constants import prune
+from .constants import assuming, propagate, prune
 from .ir import (
     FALSE,
-    TRUE,
     Block,
     Branch,
     Call,
@@ -38,12 +35,13 @@ from .lower_header import layer_id
 from .storage import AT, IN
 
 SHORTEST_WAY = "shortest_way"
-_SKIPPED = Var("skipped", Type.FLAG)
 _PURE = ("route", "tag", "saved", "predict")
 _RESTART: Block = (Op("defer", "trip.resume = Trip::restart"), Return())
 
 
-def look_ahead(block: Block, layer: Layer | None, layers: dict[str, Layer]) -> Block:
+def look_ahead(
+    block: Block, layer: Layer | None, layers: dict[str, Layer], *, optimised: bool = False
+) -> Block:
     """`layer` is None at the start of the stack."""
     can_repeat = layer is not None and _can_repeat(block)
     stop = _RESTART
@@ -73,27 +71,35 @@ def look_ahead(block: Block, layer: Layer | None, layers: dict[str, Layer]) -> B
         return (Branch(apply("!", code("go_deeper(trip)", Type.FLAG)), _RESTART), *goes_on)
 
     ahead = rewrite(block, early)
-    return rewrite(_skipping_lists(block), early) if ops(ahead, "keyed") else ahead
+    return rewrite(_skipping_lists(block), early) if optimised and ops(ahead, "keyed") else ahead
 
 
 def _skipping_lists(block: Block) -> Block:
     """Up to the lookup, without the header's lists if the route needs nothing from them. The layer
     proper reads them in any case, and reports what is wrong with them."""
-
-    def skipping(stmt: Stmt) -> Block:
-        if isinstance(stmt, Loop) and stmt.is_bounded:
-            return (Set(_SKIPPED, TRUE),)
-        if isinstance(stmt, Op) and stmt.kind == "predict":
-            plain = apply("&&", stmt.args[0], apply("!", _SKIPPED))
-            return (replace(stmt, args=(plain, *stmt.args[1:])),)
-        return (stmt,)
-
     early = block[: block.index(ops(block, "find_by_route")[0]) + 1]
-    lists = tuple(stmt for stmt in walk(early) if isinstance(stmt, Loop) and stmt.is_bounded)
-    without = prune((Set(_SKIPPED, FALSE), *rewrite(early, skipping)))
-    found = set(writes(lists)) - {AT}
+    # A plain packet never comes to the layer proper, so its lists must be checked here.
+    if any(_lists(_if_plain(early, prediction)) for prediction in ops(early, "predict")):
+        return early
+    without = prune(rewrite(early, lambda stmt: () if _is_list(stmt) else (stmt,)))
+    found = set(writes(_lists(early))) - {AT}
     is_needed = any(var.life is not Life.LOCAL or var in reads(without) for var in found)
     return early if is_needed else without
+
+
+def _if_plain(block: Block, prediction: Op) -> Block:
+    """What a plain packet runs. Reading the fields that make it so would forget that it is."""
+    fields = reads((prediction,))
+    rest = tuple(stmt for stmt in block if target_of(stmt) not in fields)
+    return propagate(rest, assuming({}, prediction.args[0], True))[0]
+
+
+def _lists(block: Block) -> Block:
+    return tuple(stmt for stmt in walk(block) if _is_list(stmt))
+
+
+def _is_list(stmt: Stmt) -> bool:
+    return isinstance(stmt, Loop) and stmt.is_bounded
 
 
 def shortest_ways(start: Block, ahead: dict[str, Block]) -> dict[str, Block]:
