@@ -4,6 +4,7 @@
 #include <system_error>
 #include <utility>
 
+#include "small_pages.hh"
 #include "weir/per_flow.hh"
 
 namespace weir {
@@ -19,7 +20,9 @@ LazyMemory::LazyMemory(size_t size)
         throw std::system_error(errno, std::generic_category(), "cannot reserve memory for flows");
     // A small run touches only the start, and should not pay for clearing a huge page.
     const size_t small_pages = size > 16 * huge_page ? huge_page : 0;
-    if (size >= huge_page)
+    if (SmallPages::wanted())
+        madvise(_data, size, MADV_NOHUGEPAGE);
+    else if (size >= huge_page)
         madvise(static_cast<char *>(_data) + small_pages, size - small_pages, MADV_HUGEPAGE);
 }
 

@@ -152,6 +152,20 @@ def test_add_replace_and_remove_lose_nothing(start, tmp_path, audit1, audit2, pu
     assert [streams[c.client.stream_name].decode() for c in connections] == texts
 
 
+def test_a_new_function_asks_for_no_huge_pages(start, audit2):
+    """The first touch of one would hold up packets."""
+    graph = start()
+    graph.send(Connection().handshake())
+    mappings = Path(f"/proc/{graph.process.popen.pid}/smaps")
+    huge = partial(re.findall, r"^VmFlags:.* hg\b", flags=re.M)
+    before = huge(mappings.read_text())
+    if not before:
+        pytest.skip("the kernel has no transparent huge pages")
+    graph.change("run: added audit", audit=audit2)
+    assert huge(mappings.read_text()) == before
+    graph.finish()
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_changes_inline_under_real_traffic(lab, folder, tmp_path, audit1, audit2, puppet, threads):
     put(folder, audit=audit1)

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "function/forwarding_control.hh"
+#include "small_pages.hh"
 
 namespace weir {
 namespace {
@@ -141,6 +142,7 @@ std::shared_ptr<FunctionInstance> FunctionChain::instance_named(const std::strin
 }
 
 FunctionChain::Instances FunctionChain::prepare(const Functions &functions) const {
+    const SmallPages small_pages;
     Instances next;
     for (const auto &function : functions) {
         auto instance = instance_named(function->name);
