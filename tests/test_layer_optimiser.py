@@ -98,10 +98,10 @@ def test_a_list_that_plain_packets_have_is_read_ahead(tmp_path):
     description.write_text(
         "from weir_layers import AnyUntil, Stack, peek\n"
         "from weir_layers.protocols.internet import add_internet\n"
-        "from weir_layers.protocols.tcp import OtherOption, Tcp, tcp\n"
+        "from weir_layers.protocols.tcp import MaxSegment, Tcp, tcp\n"
         "stack = Stack(alone=True)\n"
         "stack.tcp = tcp()\n"
-        "stack.tcp.header = Tcp + AnyUntil([OtherOption], peek() == 0, within=Tcp.words * 4 - 20)\n"
+        "stack.tcp.header = Tcp + AnyUntil([MaxSegment], peek() == 0, within=Tcp.words * 4 - 20)\n"
         "add_internet(stack, {6: stack.tcp})\n"
     )
     ahead = function(emitted(str(description)), "ahead_tcp")
