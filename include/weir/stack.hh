@@ -73,7 +73,7 @@ struct Instance;
 struct Trip {
     static constexpr size_t carried_size = 512;
 
-    Packet packet; ///< only its frame, unless it is `keyed`
+    Packet packet; ///< its key is the route's only if it is `keyed`
     Route route;
     Span input;     ///< for the layer at which `look_ahead` stopped
     LayerId resume; ///< that layer; `restart` or `no_layer` if there is none

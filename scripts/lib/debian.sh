@@ -5,7 +5,9 @@
 share_objects() {
     need_packages ccache dpkg-dev
     PATH=/usr/lib/ccache:$PATH
-    export CCACHE_NOHASHDIR=1
+    # Named outright, since debhelper changes HOME.
+    CCACHE_DIR=$(ccache --get-config cache_dir)
+    export CCACHE_DIR CCACHE_NOHASHDIR=1
     export DEB_BUILD_MAINT_OPTIONS=hardening=+all DEB_CXXFLAGS_STRIP=-g
     DEB_BUILD_OPTIONS='terse noautodbgsym reproducible=-fixfilepath,-fixdebugpath'
     export DEB_BUILD_OPTIONS+=" parallel=${JOBS:=$(nproc)}"
