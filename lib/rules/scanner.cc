@@ -18,15 +18,15 @@ struct Run {
 
 /// The first that lies at or after `from`, or else an empty one at the end.
 Run next_long_run(Bytes bytes, size_t from) {
-    constexpr size_t word = sizeof(uint64_t);
-    // Every long run holds one of these words whole.
-    for (size_t probe = from + long_run / 2; probe + word < bytes.size; probe += long_run / 2) {
-        if (bytes.load<uint64_t>(probe) != bytes.load<uint64_t>(probe + 1))
+    const std::string_view text = bytes.text();
+    // Every long run holds one of these blocks whole.
+    constexpr size_t block = long_run / 2;
+    for (size_t at = from; at + block <= bytes.size; at += block) {
+        if (bytes.load<uint64_t>(at) != bytes.load<uint64_t>(at + 1) ||
+            text.substr(at, block - 1) != text.substr(at + 1, block - 1))
             continue;
-        const auto byte = static_cast<char>(bytes[probe]);
-        const std::string_view text = bytes.text();
-        const Run run{std::max(text.find_last_not_of(byte, probe) + 1, from),
-                      std::min(text.find_first_not_of(byte, probe), bytes.size)};
+        const Run run{std::max(text.find_last_not_of(text[at], at) + 1, from),
+                      std::min(text.find_first_not_of(text[at], at + block), bytes.size)};
         if (run.end - run.begin >= long_run)
             return run;
     }

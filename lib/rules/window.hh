@@ -37,6 +37,10 @@ class Window {
         if (size > _bytes.capacity())
             _bytes.reserve(size <= small ? small : capacity);
         _bytes.insert(_bytes.end(), bytes.begin(), bytes.end());
+        // Or else the scan of the next segment would wait for the copy's cache misses.
+        const size_t next_size = std::min(size + bytes.size, _bytes.capacity());
+        for (size_t at = size; at < next_size; at += cache_line)
+            __builtin_prefetch(_bytes.data() + at, 1, 2);
     }
     void keep_last(size_t count) {
         count = std::min(count, _bytes.size());
@@ -63,6 +67,7 @@ class Window {
     void scan_again() { _scanned = _begin; }
 
   private:
+    static constexpr size_t cache_line = 64;
     static constexpr size_t small = 2 << 10;
 
     std::vector<uint8_t> _bytes;
