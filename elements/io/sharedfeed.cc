@@ -3,7 +3,7 @@
 #include <tuple>
 #include "../base/support.hh"
 #include "../flow/flowclassifier.hh"
-#include "flow/flow_index.hh"
+#include "prefetch.hh"
 #include "threads/spin.hh"
 CLICK_DECLS
 
@@ -27,8 +27,7 @@ struct Loan {
 /// What another core wrote comes far sooner if it is all asked for at once.
 template <typename T>
 void prefetch(const std::vector<T> &items) {
-    for (size_t at = 0; at < items.size(); at += 64 / sizeof(T))
-        prefetch_line(&items[at]);
+    prefetch_lines(items.data(), items.size() * sizeof(T));
 }
 
 /// Another core may have read them. Prefetches would be dropped, since most miss the TLB.

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "flow/flow_index.hh"
+#include "prefetch.hh"
 
 namespace weir::capture {
 namespace {

@@ -7,15 +7,10 @@
 #endif
 
 #include "flow/flow_record.hh"
+#include "prefetch.hh"
 #include "weir/per_flow.hh"
 
 namespace weir {
-
-inline void prefetch_line(const void *line) {
-    __builtin_prefetch(line);
-    // GCC takes a function that only prefetches to have no effect, and drops calls to it.
-    asm volatile("");
-}
 
 class FlowIndex {
   public:

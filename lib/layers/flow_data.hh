@@ -2,6 +2,7 @@
 #pragma once
 
 #include "flow/flow_index.hh"
+#include "prefetch.hh"
 #include "weir/stack.hh"
 
 namespace weir::layers {
@@ -38,8 +39,8 @@ class FlowData {
     }
     void prefetch(Slot slot) const {
         prefetch_line(&header(slot));
-        if (_stride > line_size)
-            prefetch_line(reinterpret_cast<const char *>(&header(slot)) + line_size);
+        if (_stride > cache_line)
+            prefetch_line(reinterpret_cast<const char *>(&header(slot)) + cache_line);
     }
     void clear(Slot slot) {
         std::memset(&header(slot), 0, _stride);
@@ -47,11 +48,10 @@ class FlowData {
     }
 
   private:
-    static constexpr size_t line_size = 64;
     /// No flow's data reaches into a cache line that it could do without.
     static size_t stride_for(size_t size) {
-        return size <= line_size / 2 ? line_size / 2
-                                     : (size + line_size - 1) / line_size * line_size;
+        return size <= cache_line / 2 ? cache_line / 2
+                                      : (size + cache_line - 1) / cache_line * cache_line;
     }
 
     size_t _stride;

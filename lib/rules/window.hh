@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "prefetch.hh"
 #include "rules/fast_pattern.hh"
 #include "rules/view.hh"
 
@@ -38,9 +39,7 @@ class Window {
             _bytes.reserve(size <= small ? small : capacity);
         _bytes.insert(_bytes.end(), bytes.begin(), bytes.end());
         // Or else the scan of the next segment would wait for the copy's cache misses.
-        const size_t next_size = std::min(size + bytes.size, _bytes.capacity());
-        for (size_t at = size; at < next_size; at += cache_line)
-            __builtin_prefetch(_bytes.data() + at, 1, 2);
+        prefetch_lines(_bytes.data() + size, std::min(bytes.size, _bytes.capacity() - size));
     }
     void keep_last(size_t count) {
         count = std::min(count, _bytes.size());
@@ -67,7 +66,6 @@ class Window {
     void scan_again() { _scanned = _begin; }
 
   private:
-    static constexpr size_t cache_line = 64;
     static constexpr size_t small = 2 << 10;
 
     std::vector<uint8_t> _bytes;

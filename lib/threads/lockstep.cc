@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "flow/flow_index.hh"
+#include "prefetch.hh"
 
 namespace weir {
 
@@ -14,8 +14,8 @@ void Follower::begin_block(const std::vector<Time> &stamps) {
 
 // The processor's own prefetcher takes over after a few lines.
 void Follower::fetch(Bytes bytes) {
-    for (size_t at = 64; at < std::min<size_t>(bytes.size, 384); at += 64)
-        prefetch_line(bytes.data + at);
+    const Bytes early = bytes.first(6 * cache_line).after(cache_line);
+    prefetch_lines(early.data, early.size);
 }
 
 void Follower::end_block() {
