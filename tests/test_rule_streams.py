@@ -309,6 +309,22 @@ def test_literals_are_found_in_and_around_long_runs_of_one_byte(weir):
     assert {(alert["src_port"], alert["alert"]["signature_id"]) for alert in alerts} == expected
 
 
+@pytest.mark.parametrize("size", [1, 7, 1400])
+def test_contents_that_repeat_are_matched_exactly(weir, size):
+    options = ['"AAAA"', '"aaaa"; nocase', '"AAAAAA"', '"<><><>"', '"><><><"', '"[>[>[>"']
+    text = rules(*(f"content:{option};" for option in options))
+    expected = {
+        b"AAA.AAA <><><": set(),
+        b"aAaAaAaA (>(>(>(>": {2},
+        b"aaaaaaaa AAAAA": {1, 2},
+        b"AaAAAAAA<><><>": {1, 2, 3, 4},
+        b"<><><><.[>[>[>": {4, 5, 6},
+    }
+    for data, sids in expected.items():
+        alerts = inspect(weir, text, talk(b"0123456789" * 3 + data, size=size)).alerts
+        assert {alert["alert"]["signature_id"] for alert in alerts} == sids, data
+
+
 def scripts(rule_count, action, size=1400):
     """Rules whose fast pattern abounds in some honest downloads, and those downloads."""
     option = 'content:"function"; pcre:"/function\\s+\\w+\\s*\\(evil{}/";'

@@ -17,6 +17,7 @@ from .snort_traffic import interleaved, vocabulary
 
 STREAM_SIZE = 256 * 1024
 SEGMENT_SIZE = 1448
+SHORT = 5
 REQUEST = b"GET /%s HTTP/1.1\r\nHost: example.com\r\nUser-Agent: curl/8.5.0\r\n\r\n"
 
 
@@ -24,22 +25,32 @@ def words(choose: random.Random) -> bytes:
     return " ".join(choose.choices(vocabulary(choose), k=STREAM_SIZE // 4)).encode()[:STREAM_SIZE]
 
 
-def short_runs(choose: random.Random) -> bytes:
-    """Of one letter, and too short for the scanner to pass over."""
-    runs = (b"a" * choose.randrange(20, 256) for _ in range(STREAM_SIZE // 20))
+def short_runs(unit: bytes, choose: random.Random) -> bytes:
+    """Too short for the scanner to pass over."""
+    runs = (unit * choose.randrange(20, 256) for _ in range(STREAM_SIZE // 20))
     return b".".join(runs)[:STREAM_SIZE]
 
 
 def lures(rules: list[Rule], port: int, choose: random.Random) -> bytes:
     """Nothing but the fast patterns of those rules on a port that ask for more than that."""
-    patterns = []
+    patterns = [pattern for pattern, is_all in _fast_patterns(rules, port) if not is_all]
+    return b" ".join(choose.choices(patterns, k=STREAM_SIZE // 2))[:STREAM_SIZE]
+
+
+def dense_lures(rules: list[Rule], port: int, choose: random.Random) -> bytes:
+    """The shortest fast patterns on a port, with nothing between them."""
+    patterns = [pattern for pattern, _ in _fast_patterns(rules, port) if len(pattern) <= SHORT]
+    return b"".join(choose.choices(patterns, k=STREAM_SIZE))[:STREAM_SIZE]
+
+
+def _fast_patterns(rules: list[Rule], port: int) -> Iterator[tuple[bytes, bool]]:
+    """Each with whether it is all that its rule seeks."""
     for rule in rules:
         contents = [o for o in rule.options if o.name == "content" and not o.negated]
         on_port = rule.source_port == port if port == HTTP_PORT else rule.destination_port == port
-        if on_port and contents and (len(contents) > 1 or rule.value("pcre")):
+        if on_port and contents:
             best = max(contents, key=lambda o: ("fast_pattern" in o.modifiers, len(o.content)))
-            patterns.append(best.content)
-    return b" ".join(choose.choices(patterns, k=STREAM_SIZE // 2))[:STREAM_SIZE]
+            yield best.content, len(contents) == 1 and not rule.value("pcre")
 
 
 def transfers(port: int, data: bytes, count: int, turn: int) -> bytes:

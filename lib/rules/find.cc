@@ -1,20 +1,18 @@
 #include "rules/find.hh"
 
+#include "rules/lanes.hh"
+
 namespace weir::rules {
 namespace {
 
-constexpr size_t lanes = 16;
-using Lanes = uint8_t __attribute__((vector_size(lanes)));
-
-/// The bit that tells a letter's cases apart, where it is to be ignored.
-uint8_t case_bit(const Content &content, uint8_t byte) {
-    return content.nocase && byte >= 'a' && byte <= 'z' ? 0x20 : 0;
+uint8_t ignored_bit(const Content &content, uint8_t byte) {
+    return content.nocase && byte >= 'a' && byte <= 'z' ? case_bit : 0;
 }
 
 bool stands_at(const Content &content, const uint8_t *place, int64_t &work) {
     for (const uint8_t byte : content.bytes) {
         --work;
-        if ((*place++ | case_bit(content, byte)) != byte)
+        if ((*place++ | ignored_bit(content, byte)) != byte)
             return false;
     }
     return true;
@@ -29,15 +27,15 @@ int64_t find(const Content &content, Bytes bytes, int64_t &work) {
     const size_t places = bytes.size - size + 1;
     const uint8_t first = content.bytes.front();
     const uint8_t last = content.bytes.back();
-    const uint8_t first_case = case_bit(content, first);
-    const uint8_t last_case = case_bit(content, last);
+    const uint8_t first_case = ignored_bit(content, first);
+    const uint8_t last_case = ignored_bit(content, last);
 
     // Sixteen places at a time, by their first and last bytes.
     size_t at = 0;
     for (; at + lanes <= places && --work >= 0; at += lanes) {
         const auto likely = ((bytes.load<Lanes>(at) | first_case) == first) &
                             ((bytes.load<Lanes>(at + size - 1) | last_case) == last);
-        if (__builtin_bit_cast(unsigned __int128, likely) == 0)
+        if (!any(likely))
             continue;
         work -= lanes;
         for (size_t lane = 0; lane < lanes; ++lane)

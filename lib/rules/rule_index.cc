@@ -162,6 +162,15 @@ const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules) {
             single_bytes[first].push_back(user);
             continue;
         }
+        if (const size_t period = Repeats::period_of(bytes)) {
+            auto &[literals, users] =
+                set.by_period.try_emplace(period, LiteralSet::Repeating{Repeats(period)})
+                    .first->second;
+            const size_t number = literals.add(bytes);
+            users.resize(std::max(users.size(), number + 1));
+            users[number].push_back(user);
+            continue;
+        }
         const auto [number, is_new] = numbers.try_emplace({bytes, content.nocase}, list.size());
         if (is_new) {
             list.push_back({bytes, content.nocase});

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "rules/databases.hh"
+#include "rules/repeats.hh"
 #include "rules/rule_set.hh"
 #include "rules/segment_sieve.hh"
 
@@ -20,6 +21,11 @@ struct LiteralSet {
     std::vector<std::vector<User>> users;  ///< by literal
     /// Literals of one byte. Hyperscan would confirm each occurrence, and a space is everywhere.
     std::vector<std::pair<uint8_t, std::vector<User>>> single_bytes;
+    struct Repeating {
+        Repeats literals;
+        std::vector<std::vector<User>> users{}; ///< by literal
+    };
+    std::map<size_t, Repeating> by_period;
 };
 
 struct RuleGroup {

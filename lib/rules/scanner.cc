@@ -47,7 +47,7 @@ const std::vector<Scanner::Hit> &Scanner::scan(const RuleGroup &group, Buffer bu
     _hits.clear();
     if (group.in(buffer).empty())
         return _hits;
-    // Hyperscan calls its matcher at each byte of a run, whose middle can hold no new literal.
+    // The middle of a run can hold no new literal, and is slower to scan than most bytes.
     for (size_t at = 0; at < bytes.size;) {
         const Run run = next_long_run(bytes, at);
         const Bytes part = bytes.first(run.begin + max_literal_size).after(at);
@@ -66,6 +66,11 @@ void Scanner::scan(const LiteralSet &literals, Bytes bytes, size_t at) {
         if (const size_t place = bytes.text().find(static_cast<char>(byte));
             place != std::string_view::npos)
             note(users, place + 1);
+    for (const auto &[period, repeating] : literals.by_period) {
+        repeating.literals.find(bytes, _repeats);
+        for (const Repeats::Hit &hit : _repeats)
+            note(repeating.users[hit.literal], hit.end);
+    }
     if (!literals.database)
         return;
     auto on_literal = [&](unsigned literal, size_t end) { note(literals.users[literal], end); };
