@@ -16,6 +16,29 @@ constexpr std::array<uint8_t, 256> lower_case = [] {
     return table;
 }();
 
+constexpr size_t block = 2 * lanes;
+
+/// Passes over blocks in which no aligned `Word` is all echoes. Twice its size in echoes, less one,
+/// always fill such a word.
+template <typename Word>
+size_t next_echoes(Bytes bytes, size_t from, size_t period) {
+    typedef Word Words __attribute__((vector_size(lanes))); // NOLINT(modernize-use-using)
+    const auto words_of_echoes = [&](size_t at) {
+        const Lanes changes =
+            (bytes.load<Lanes>(at) ^ bytes.load<Lanes>(at + period)) & uint8_t{0xFF ^ case_bit};
+        return __builtin_bit_cast(Truths, __builtin_bit_cast(Words, changes) == 0);
+    };
+    const auto has_echoes = [&](size_t at) {
+        return any(words_of_echoes(at) | words_of_echoes(at + lanes));
+    };
+    const size_t end = bytes.size - period;
+    size_t at = from;
+    while (at + block <= end && !has_echoes(at))
+        at += block;
+    const size_t start = at == from ? at : at - (sizeof(Word) - 1);
+    return start + block >= end && end >= block && !has_echoes(end - block) ? end : start;
+}
+
 } // namespace
 
 size_t Repeats::period_of(std::string_view literal) {
@@ -38,14 +61,9 @@ uint32_t Repeats::add(std::string_view literal) {
 
 /// No literal starts between `at` and the result.
 size_t Repeats::next_likely_run(Bytes bytes, size_t at) const {
-    const auto changes = [&](size_t from) {
-        return bytes.load<Lanes>(from) ^ bytes.load<Lanes>(from + _period);
-    };
-    const size_t last = _fewest - 1;
-    for (; at + last + _period + lanes <= bytes.size; at += lanes)
-        if (any((changes(at) | changes(at + last / 2) | changes(at + last) | case_bit) == case_bit))
-            break;
-    return at;
+    return _fewest >= 7   ? next_echoes<uint32_t>(bytes, at, _period)
+           : _fewest >= 3 ? next_echoes<uint16_t>(bytes, at, _period)
+                          : next_echoes<uint8_t>(bytes, at, _period);
 }
 
 void Repeats::find(Bytes bytes, std::vector<Hit> &hits) const {
@@ -53,9 +71,9 @@ void Repeats::find(Bytes bytes, std::vector<Hit> &hits) const {
     std::array<uint8_t, 256> sought = _fewest_by_byte;
     for (size_t at = 0; at + _period < bytes.size;) {
         at = next_likely_run(bytes, at);
-        // To the end of the last run that starts in these lanes. A branch for each run would be
+        // To the end of the last run that starts in this block. A branch for each run would be
         // mispredicted.
-        const size_t stop = at + lanes;
+        const size_t stop = at + block;
         for (size_t echoes = 0; at + _period < bytes.size && (at < stop || echoes != 0); ++at) {
             const uint8_t byte = lower_case[bytes[at + _period]];
             echoes = (echoes + 1) & -size_t{byte == lower_case[bytes[at]]};

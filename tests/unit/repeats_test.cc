@@ -57,6 +57,19 @@ TEST(Repeats, OnlyLettersHaveACase) {
     EXPECT_EQ(found(repeats, "        aAaAa"), (Ends{{0, 12}}));
 }
 
+TEST(Repeats, FindsALiteralAtEveryPlace) {
+    for (const std::string_view literal : {"aa", "aaaa", "aaaaaaa", "aaaaaaaa", "ababababa"}) {
+        Repeats repeats(Repeats::period_of(literal));
+        repeats.add(literal);
+        for (size_t before = 0; before < 70; ++before)
+            for (size_t after = 0; after < 70; ++after) {
+                const std::string start = repeated("012", before).append(literal);
+                ASSERT_EQ(found(repeats, start + repeated("345", after)), (Ends{{0, start.size()}}))
+                    << literal << " between " << before << " and " << after;
+            }
+    }
+}
+
 TEST(Repeats, AgreesWithAPlainSearch) {
     std::minstd_rand random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp)
     const auto letters = [&](size_t count) {
