@@ -1,8 +1,10 @@
 #include "output/mender.hh"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <cstring>
@@ -13,6 +15,9 @@
 
 namespace weir {
 namespace {
+
+/// As a message's name, it tells a writer that is done from one that is dying.
+constexpr int farewell = -1;
 
 /// The writer's descriptor of a log, as its name. The log itself comes along if it is to be watched.
 struct Message {
@@ -51,28 +56,39 @@ struct Message {
         header.msg_controllen = sizeof control;
     }
 
-    int name = -1;
+    int name = farewell;
     iovec body{&name, sizeof name};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))]{};
     msghdr header{};
 };
 
-[[noreturn]] void serve(int socket, const Framing &framing) {
+/// A dying process may give up its locks long after its sockets.
+void await_end(const File &process) {
+    pollfd end{process.get(), POLLIN, 0};
+    if (process)
+        TEMP_FAILURE_RETRY(poll(&end, 1, -1));
+}
+
+[[noreturn]] void serve(int socket, pid_t writer, const Framing &framing) {
     // Out of the way of a kill by group or by name, and holding nothing that others wait for.
     setsid();
     prctl(PR_SET_NAME, "log-mender");
     dup2(socket, STDIN_FILENO);
     closefrom(STDIN_FILENO + 1);
+    const File writers_process(static_cast<int>(syscall(SYS_pidfd_open, writer, 0)));
 
     std::map<int, File> logs;
     Message message;
     for (File log; message.receive(STDIN_FILENO, log);) {
+        if (message.name == farewell)
+            _exit(0);
         if (log)
             logs[message.name] = std::exchange(log, {});
         else
             logs.erase(message.name);
     }
-    // The writer's lock may outlast its socket for a moment.
+    await_end(writers_process);
+    // Another writer of the same log may be dying too.
     persist([&] {
         for (auto entry = logs.begin(); entry != logs.end();)
             entry = mend_if_alone(entry->second, framing) ? logs.erase(entry) : std::next(entry);
@@ -100,16 +116,17 @@ Mender::Mender(const Framing &framing) {
     _socket = File(ends[0]);
     const File far_end(ends[1]);
     const SignalShield shield;
+    const pid_t writer = getpid();
     _process = fork();
     if (_process == 0)
-        serve(far_end.get(), framing);
+        serve(far_end.get(), writer, framing);
 }
 
 Mender::~Mender() {
     if (_process <= 0)
         return;
-    // If privileges were dropped since its start, only the end of its input stops it.
-    shutdown(_socket.get(), SHUT_RDWR);
+    // Not by a signal, since privileges may have been dropped since its start.
+    TEMP_FAILURE_RETRY(send(_socket.get(), &farewell, sizeof farewell, MSG_NOSIGNAL));
     TEMP_FAILURE_RETRY(waitpid(_process, nullptr, 0));
 }
 

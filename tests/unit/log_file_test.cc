@@ -104,6 +104,21 @@ TEST_F(LogFileTest, AKillLeavesWholeLines) {
     }
 }
 
+TEST_F(LogFileTest, AWriterThatIsSlowToDieIsWaitedFor) {
+    ASSERT_EQ(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+    if (fork() == 0) {
+        const int descriptor_of_log = File(dup(STDERR_FILENO)).get();
+        LogFile file(path("log"), false);
+        file.write("whole\n" + std::string(getpagesize() - 6, 'x'));
+        closefrom(descriptor_of_log + 1); // the mender's socket goes long before the log's lock
+        std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+        kill(getpid(), SIGKILL);
+    }
+    while (wait(nullptr) > 0) {
+    }
+    EXPECT_EQ(read("log"), "whole\n");
+}
+
 TEST_F(LogFileTest, AFullDiskKeepsTheLinesThatFitted) {
     Log log = open_log("log");
     {
