@@ -36,6 +36,7 @@ inline Data datagram(uint16_t client_port, Direction direction = to_server) {
 struct Talk {
     uint16_t port = 40000;
     std::array<uint32_t, 2> isn{1000, 5000};
+    uint16_t server_port = 80;
 
     Data segment(Direction direction, uint8_t flags, int64_t offset, int64_t acked,
                  const Data &payload = {}) const {
@@ -43,7 +44,8 @@ struct Talk {
         const bool out = direction == to_server;
         const Data numbers =
             u32(isn[direction] + 1 + offset) + u32(isn[opposite(direction)] + 1 + acked);
-        const Data header = patched(tcp(payload, out ? port : 80, out ? 80 : port), 4, numbers);
+        const Data header =
+            patched(tcp(payload, out ? port : server_port, out ? server_port : port), 4, numbers);
         return ethernet(
             ip(out ? hosts4 : hosts4.reversed(), protocol::tcp, patched(header, 13, u8(flags))));
     }
