@@ -325,6 +325,24 @@ def test_contents_that_repeat_are_matched_exactly(weir, size):
         assert {alert["alert"]["signature_id"] for alert in alerts} == sids, data
 
 
+def test_a_run_that_resembles_a_content_makes_no_candidate(weir):
+    text = rules('content:"AAAAAA";', 'content:"|01 00 01 00 01 00|";', 'content:"[>[>[>";')
+    seen = inspect(weir, text, talk(b"aaaaaaaa aAaAaAaA (>(>(>(> {>{>{>{>" + bytes(30)))
+    assert seen.counters["candidates"] == 0
+
+
+@pytest.mark.parametrize("size", [1, 14, 1400])
+def test_inline_alerts_wait_for_a_pass_rule_while_a_drop_rule_cannot(weir, size):
+    text = """
+        drop tcp any any -> any any (content:"hello"; content:"never"; sid:1;)
+        alert tcp any any -> any any (content:"evil"; sid:2;)
+        pass tcp any any -> any any (content:"good"; sid:3;)
+    """
+    for ending, sids in (b"good", []), (b"so so", [2]), (b"never", [1, 2]):
+        frames = talk(b"hello evil ........ " + ending + b"\n", size=size)
+        assert sorted(inspect(weir, text, frames, classifier=INLINE).sids) == sids, ending
+
+
 def scripts(rule_count, action, size=1400):
     """Rules whose fast pattern abounds in some honest downloads, and those downloads."""
     option = 'content:"function"; pcre:"/function\\s+\\w+\\s*\\(evil{}/";'

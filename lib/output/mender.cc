@@ -16,10 +16,10 @@
 namespace weir {
 namespace {
 
-/// As a message's name, it tells a writer that is done from one that is dying.
+/// Sent in place of a log's name: the writer is done, not dying.
 constexpr int farewell = -1;
 
-/// The writer's descriptor of a log, as its name. The log itself comes along if it is to be watched.
+/// The writer's descriptor of a log, as its name. The log comes along if it is to be watched.
 struct Message {
     Message() {
         header.msg_iov = &body;
@@ -63,9 +63,10 @@ struct Message {
 };
 
 /// A dying process may give up its locks long after its sockets.
-void await_end(const File &process) {
+void await_end(pid_t parent) {
+    const File process(static_cast<int>(syscall(SYS_pidfd_open, parent, 0)));
     pollfd end{process.get(), POLLIN, 0};
-    if (process)
+    if (process && getppid() == parent) // or else its number may be another's by now
         TEMP_FAILURE_RETRY(poll(&end, 1, -1));
 }
 
@@ -75,7 +76,6 @@ void await_end(const File &process) {
     prctl(PR_SET_NAME, "log-mender");
     dup2(socket, STDIN_FILENO);
     closefrom(STDIN_FILENO + 1);
-    const File writers_process(static_cast<int>(syscall(SYS_pidfd_open, writer, 0)));
 
     std::map<int, File> logs;
     Message message;
@@ -87,13 +87,15 @@ void await_end(const File &process) {
         else
             logs.erase(message.name);
     }
-    await_end(writers_process);
-    // Another writer of the same log may be dying too.
-    persist([&] {
+    const auto mend_all = [&] {
         for (auto entry = logs.begin(); entry != logs.end();)
             entry = mend_if_alone(entry->second, framing) ? logs.erase(entry) : std::next(entry);
         return logs.empty();
-    });
+    };
+    if (!mend_all()) {
+        await_end(writer);
+        persist(mend_all); // another writer of the same log may be dying too
+    }
     _exit(0);
 }
 
@@ -126,8 +128,9 @@ Mender::~Mender() {
     if (_process <= 0)
         return;
     // Not by a signal, since privileges may have been dropped since its start.
-    TEMP_FAILURE_RETRY(send(_socket.get(), &farewell, sizeof farewell, MSG_NOSIGNAL));
-    TEMP_FAILURE_RETRY(waitpid(_process, nullptr, 0));
+    const bool told =
+        TEMP_FAILURE_RETRY(send(_socket.get(), &farewell, sizeof farewell, MSG_NOSIGNAL)) > 0;
+    TEMP_FAILURE_RETRY(waitpid(_process, nullptr, told ? 0 : WNOHANG));
 }
 
 // Opened anew, so that the mender does not share the writer's lock.

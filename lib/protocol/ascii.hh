@@ -16,6 +16,9 @@ constexpr bool is_space(char byte) {
 constexpr bool is_digit(char byte) {
     return byte >= '0' && byte <= '9';
 }
+constexpr bool is_lower(char byte) {
+    return byte >= 'a' && byte <= 'z';
+}
 constexpr bool is_upper(char byte) {
     return byte >= 'A' && byte <= 'Z';
 }

@@ -29,6 +29,11 @@ bool is_pending(const Candidate &candidate) {
     return candidate.state == State::pending;
 }
 
+/// One with flowbits cannot, since it must see them in the order of the matches.
+bool can_wait(const Rule &rule) {
+    return !rule.blocks() && rule.action != Action::pass && rule.flowbits.empty();
+}
+
 bool is_established(const Flow &flow) {
     if (!flow.tracked)
         return flow.phase != Phase::fresh;
@@ -161,7 +166,7 @@ bool Detector::may_block(const Inquiry &inquiry) const {
 }
 
 bool Detector::decide(Inquiry &inquiry, const Readings &readings, Purpose purpose,
-                      const Occasion &occasion) {
+                      const Occasion &occasion, bool urgent_only) {
     Round round{inquiry, readings, purpose, occasion};
     inquiry.last_cost = candidate_cost * std::count_if(inquiry.candidates.begin(),
                                                        inquiry.candidates.end(), is_pending);
@@ -179,7 +184,9 @@ bool Detector::decide(Inquiry &inquiry, const Readings &readings, Purpose purpos
             (only_bits && rule.flowbits.empty()))
             continue;
         candidate.may_carry = false;
-        if (bits_may_change || bits_allow(rule, occasion.event))
+        if (urgent_only && can_wait(rule))
+            round.waiting = true;
+        else if (bits_may_change || bits_allow(rule, occasion.event))
             evaluate(candidate, round);
     }
 

@@ -94,9 +94,9 @@ class Detector {
     void collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
                  uint64_t old = 0, bool stays = false);
     /// Evaluates the pending candidates, and acts on matches in the order of the stream. Returns
-    /// whether a provisional match was left waiting.
+    /// whether anything was left waiting. If `urgent_only`, so are rules that can only alert.
     bool decide(Inquiry &inquiry, const Readings &readings, Purpose purpose,
-                const Occasion &occasion);
+                const Occasion &occasion, bool urgent_only = false);
     /// Hands what is left of its credit to the reserve.
     void settle(Inquiry &inquiry);
     /// Whether a pending candidate would stop this packet.

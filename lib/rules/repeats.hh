@@ -1,43 +1,39 @@
 // Finds the literals that repeat one or two bytes.
 #pragma once
 
-#include <array>
 #include <map>
 #include <vector>
 
+#include "rules/databases.hh"
 #include "weir/bytes.hh"
 
 namespace weir::rules {
 
-/// Hyperscan would confirm such a literal anew all along a run. Here those of a period take one
-/// pass. It is a sieve: it ignores letter case, and the byte before the last of a pair.
+/// Hyperscan would confirm such a literal anew at each place in a run. This looks at a run once.
+/// An *echo* is a byte that equals the one a period before it, in either letter case.
 class Repeats {
   public:
-    struct Hit {
-        uint32_t literal;
-        uint32_t end;
-    };
-
-    /// 0 if the literal is not one for this class.
+    /// 1 or 2, or 0 for a literal that is left to Hyperscan.
     static size_t period_of(std::string_view literal);
 
     explicit Repeats(size_t period) : _period(period) {}
 
-    /// Takes at most 255 bytes. Returns their number, which counts up from 0 as they are new.
-    uint32_t add(std::string_view literal);
-    /// Replaces `hits` with one for each literal, which is no later than its first occurrence.
-    void find(Bytes bytes, std::vector<Hit> &hits) const;
+    /// Its bytes must outlive this, and be in lower case if it is `nocase`.
+    void add(const Literal &literal);
+    /// For each literal in the order of `add`: where its first occurrence ends, or 0.
+    void find(Bytes bytes, std::vector<uint32_t> &ends) const;
 
   private:
-    // An echo is a byte that equals the one a period before it.
-    using Key = std::pair<uint8_t, uint8_t>; ///< a literal's last byte, and how many echoes it has
+    /// The bytes that a run repeats, in lower case and in order of value.
+    using Unit = std::pair<uint8_t, uint8_t>;
 
-    size_t next_likely_run(Bytes bytes, size_t at) const;
+    Unit unit_of(Bytes run) const;
+    void search_run(Bytes bytes, size_t begin, size_t echoes, std::vector<uint32_t> &ends) const;
 
     size_t _period;
-    std::map<Key, uint32_t> _numbers;
-    std::array<uint8_t, 256> _fewest_by_byte{}; ///< echoes; 0 where no literal ends so
-    uint8_t _fewest = UINT8_MAX;
+    size_t _fewest_echoes = SIZE_MAX;
+    std::vector<Literal> _literals;
+    std::multimap<Unit, size_t> _by_unit;
 };
 
 } // namespace weir::rules

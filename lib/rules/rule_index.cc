@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "protocol/ascii.hh"
 #include "rules/fast_pattern.hh"
 #include "rules/port_classes.hh"
 #include "rules/regex.hh"
@@ -146,39 +147,35 @@ const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules) {
     if (known)
         return known;
 
-    LiteralSet &set = _literal_sets.emplace_back();
-    std::vector<Literal> list;
-    std::map<uint8_t, std::vector<LiteralSet::User>> single_bytes;
-    std::map<std::pair<std::string_view, bool>, size_t> numbers;
+    std::map<std::pair<std::string_view, bool>, std::vector<LiteralSet::User>> by_literal;
     for (const RuleId id : rules) {
         const Rule &rule = _set.rules[id];
         const FastPattern fast = rule.fast.value_or(FastPattern{});
         const Content &content = *rule.steps[fast.step].content();
         const std::string_view bytes =
             std::string_view(content.bytes).substr(fast.offset, fast.size);
-        const LiteralSet::User user{id, static_cast<uint32_t>(fast.offset + fast.size)};
-        const auto first = static_cast<uint8_t>(bytes.front());
-        if (bytes.size() == 1 && !(content.nocase && std::isalpha(first))) {
-            single_bytes[first].push_back(user);
-            continue;
-        }
-        if (const size_t period = Repeats::period_of(bytes)) {
-            auto &[literals, users] =
-                set.by_period.try_emplace(period, LiteralSet::Repeating{Repeats(period)})
-                    .first->second;
-            const size_t number = literals.add(bytes);
-            users.resize(std::max(users.size(), number + 1));
-            users[number].push_back(user);
-            continue;
-        }
-        const auto [number, is_new] = numbers.try_emplace({bytes, content.nocase}, list.size());
-        if (is_new) {
-            list.push_back({bytes, content.nocase});
-            set.users.emplace_back();
-        }
-        set.users[number->second].push_back(user);
+        const bool nocase =
+            content.nocase && std::any_of(bytes.begin(), bytes.end(), ascii::is_lower);
+        by_literal[{bytes, nocase}].push_back({id, static_cast<uint32_t>(fast.offset + fast.size)});
     }
-    set.single_bytes.assign(single_bytes.begin(), single_bytes.end());
+
+    LiteralSet &set = _literal_sets.emplace_back();
+    std::vector<Literal> list;
+    for (auto &[key, users] : by_literal) {
+        const Literal literal{key.first, key.second};
+        if (literal.bytes.size() == 1 && !literal.nocase) {
+            set.single_bytes.emplace_back(literal.bytes.front(), std::move(users));
+        } else if (const size_t period = Repeats::period_of(literal.bytes)) {
+            const LiteralSet::Repeating none{Repeats(period)};
+            LiteralSet::Repeating &repeating =
+                set.by_period.try_emplace(period, none).first->second;
+            repeating.literals.add(literal);
+            repeating.users.push_back(std::move(users));
+        } else {
+            list.push_back(literal);
+            set.users.push_back(std::move(users));
+        }
+    }
     if (!list.empty())
         _lists.push_back(std::move(list));
     return known = &set;

@@ -67,9 +67,10 @@ void Scanner::scan(const LiteralSet &literals, Bytes bytes, size_t at) {
             place != std::string_view::npos)
             note(users, place + 1);
     for (const auto &[period, repeating] : literals.by_period) {
-        repeating.literals.find(bytes, _repeats);
-        for (const Repeats::Hit &hit : _repeats)
-            note(repeating.users[hit.literal], hit.end);
+        repeating.literals.find(bytes, _ends);
+        for (size_t literal = 0; literal < _ends.size(); ++literal)
+            if (_ends[literal] != 0)
+                note(repeating.users[literal], _ends[literal]);
     }
     if (!literals.database)
         return;

@@ -18,7 +18,7 @@ class Scanner {
     /// Throws `std::bad_alloc`.
     explicit Scanner(const RuleIndex &index);
 
-    /// Each literal's first occurrence or an earlier place, and perhaps more. They last until the next call.
+    /// Each literal's first occurrence, and perhaps later ones. They last until the next call.
     const std::vector<Hit> &scan(const RuleGroup &group, Buffer buffer, Bytes bytes);
 
   private:
@@ -26,7 +26,7 @@ class Scanner {
 
     std::shared_ptr<hs_scratch> _scratch;
     std::vector<Hit> _hits;
-    std::vector<Repeats::Hit> _repeats;
+    std::vector<uint32_t> _ends; ///< of repeats
 };
 
 } // namespace weir::rules

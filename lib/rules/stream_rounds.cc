@@ -56,7 +56,8 @@ void StreamInspector::Side::enlist() {
     _detector.begin(_message->inquiry, _occasion);
 }
 
-void StreamInspector::Side::decide(const Horizon &horizon, Detector::Purpose purpose) {
+void StreamInspector::Side::decide(const Horizon &horizon, Detector::Purpose purpose,
+                                   bool urgent_only) {
     Message &message = *_message;
     if (!message.inquiry.active)
         return;
@@ -72,7 +73,7 @@ void StreamInspector::Side::decide(const Horizon &horizon, Detector::Purpose pur
         readings.turn = shown(_owner._turn_views, message.origin);
     if (message.earlier_origin != message.origin)
         readings.earlier = shown(_owner._earlier_views, message.earlier_origin);
-    if (_detector.decide(message.inquiry, readings, purpose, _occasion))
+    if (_detector.decide(message.inquiry, readings, purpose, _occasion, urgent_only))
         _occasion.control.set_timer(patience);
 }
 
@@ -98,7 +99,8 @@ void StreamInspector::Side::decide_so_far() {
     // HTTP says where a message ends. Elsewhere this segment may be its last, and cannot wait.
     if (_detector.may_block(inquiry))
         decide({Edge::open, Edge::open},
-               speaks_http() ? Detector::Purpose::certain : Detector::Purpose::blockers);
+               speaks_http() ? Detector::Purpose::certain : Detector::Purpose::blockers,
+               _message->waits);
     else if (!_message->waits && is_paid && !bits_await_head())
         decide({Edge::open, Edge::open});
     else

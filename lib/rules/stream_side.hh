@@ -38,7 +38,8 @@ class StreamInspector::Side final : private HttpHandler {
     void scan();
     void scan(Window &window);
     void scan_head();
-    void decide(const Horizon &horizon, Detector::Purpose purpose = Detector::Purpose::certain);
+    void decide(const Horizon &horizon, Detector::Purpose purpose = Detector::Purpose::certain,
+                bool urgent_only = false);
     void decide_so_far();
     void decide_stray_bytes(uint64_t end);
     bool bits_await_head() const;

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <deque>
 #include <random>
 
 #include "protocol/ascii.hh"
@@ -9,7 +10,7 @@
 namespace weir::rules {
 namespace {
 
-using Ends = std::map<uint32_t, size_t>;
+using Ends = std::vector<uint32_t>;
 
 std::string repeated(std::string_view unit, size_t size) {
     std::string text;
@@ -21,50 +22,33 @@ std::string repeated(std::string_view unit, size_t size) {
 Ends found(const Repeats &repeats, const std::string &text) {
     // Exactly as large, so that a sanitizer sees a read past the end.
     const std::vector<uint8_t> bytes(text.begin(), text.end());
-    std::vector<Repeats::Hit> hits{{}};
-    repeats.find({bytes.data(), bytes.size()}, hits);
-    Ends ends;
-    for (const Repeats::Hit &hit : hits)
-        EXPECT_TRUE(ends.emplace(hit.literal, hit.end).second);
+    Ends ends{7};
+    repeats.find({bytes.data(), bytes.size()}, ends);
     return ends;
 }
 
-/// Where as many bytes as the literal has first repeat as its do, and end as it does.
-std::optional<size_t> plain_search(std::string_view literal, size_t period, std::string_view text) {
-    for (size_t at = 0; at + literal.size() <= text.size(); ++at) {
-        const std::string_view part = text.substr(at, literal.size());
-        if (ascii::starts_with(part, part.substr(period)) &&
-            ascii::to_lower(part.back()) == ascii::to_lower(literal.back()))
-            return at + part.size();
-    }
-    return {};
+std::string lowered(std::string text) {
+    std::transform(text.begin(), text.end(), text.begin(), ascii::to_lower);
+    return text;
 }
 
 TEST(Repeats, KnowsThePeriods) {
-    for (const char *literal : {"aa", "aAaAaA", "\x90\x90\x90"})
+    for (const char *literal : {"aaaa", "\x90\x90\x90\x90\x90\x90"})
         EXPECT_EQ(Repeats::period_of(literal), 1U) << literal;
-    for (const char *literal : {"<><><>", "aBAbaba", "[{[{[{"})
+    for (const char *literal : {"<><><", "aAaAaA"})
         EXPECT_EQ(Repeats::period_of(literal), 2U) << literal;
-    for (const char *literal : {"a", "ab", "ababa", "aaaaaaab", "baaaaaaa", "abcabcabc"})
+    for (const char *literal : {"a", "aaa", "abab", "aaaaaaab", "aaaAaaaa", "abcabcabc"})
         EXPECT_EQ(Repeats::period_of(literal), 0U) << literal;
 }
 
-TEST(Repeats, OnlyLettersHaveACase) {
-    Repeats repeats(1);
-    EXPECT_EQ(repeats.add("AAAA"), 0U);
-    EXPECT_EQ(repeats.add(std::string(4, '\0')), 1U);
-    EXPECT_EQ(repeats.add("aaaa"), 0U);
-    EXPECT_EQ(found(repeats, "        aAaAa"), (Ends{{0, 12}}));
-}
-
 TEST(Repeats, FindsALiteralAtEveryPlace) {
-    for (const std::string_view literal : {"aa", "aaaa", "aaaaaaa", "aaaaaaaa", "ababababa"}) {
+    for (const std::string_view literal : {"aaaa", "aaaaaaa", "aaaaaaaa", "ababababa"}) {
         Repeats repeats(Repeats::period_of(literal));
-        repeats.add(literal);
+        repeats.add({literal, false});
         for (size_t before = 0; before < 70; ++before)
             for (size_t after = 0; after < 70; ++after) {
                 const std::string start = repeated("012", before).append(literal);
-                ASSERT_EQ(found(repeats, start + repeated("345", after)), (Ends{{0, start.size()}}))
+                ASSERT_EQ(found(repeats, start + repeated("345", after)), Ends(1, start.size()))
                     << literal << " between " << before << " and " << after;
             }
     }
@@ -79,22 +63,28 @@ TEST(Repeats, AgreesWithAPlainSearch) {
         return text;
     };
     size_t hits = 0;
-    for (size_t round = 0; round < 4000; ++round) {
+    for (size_t round = 0; round < 10000; ++round) {
         const size_t period = 1 + round % 2;
         std::string text;
         for (size_t parts = random() % 8; parts != 0; --parts)
             text += repeated("0123456789", random() % 50) +
                     repeated(letters(1 + random() % 3), random() % 30) + letters(random() % 4);
         Repeats repeats(period);
+        std::deque<std::string> literals;
         Ends expected;
-        for (size_t count = random() % 6; count != 0; --count) {
-            const std::string literal = repeated(letters(period), period + 1 + random() % 22);
-            const uint32_t number = repeats.add(literal);
-            if (const std::optional<size_t> end = plain_search(literal, period, text))
-                expected[number] = *end;
+        for (size_t count = random() % 8; count != 0; --count) {
+            const bool nocase = random() % 2 == 0;
+            const auto read = [&](const std::string &it) { return nocase ? lowered(it) : it; };
+            const std::string &literal =
+                literals.emplace_back(read(repeated(letters(period), 4 + random() % 12)));
+            if (Repeats::period_of(literal) != period)
+                continue;
+            repeats.add({literal, nocase});
+            const size_t start = read(text).find(literal);
+            expected.push_back(start == std::string::npos ? 0 : start + literal.size());
+            hits += expected.back() != 0;
         }
         ASSERT_EQ(found(repeats, text), expected) << "round " << round;
-        hits += expected.size();
     }
     EXPECT_GT(hits, 1000U);
 }
