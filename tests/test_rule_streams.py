@@ -293,6 +293,12 @@ def test_contents_of_one_byte(fire):
     assert fire(rules('content:"!";'), b"hello!") == [1]
 
 
+def test_contents_of_two_or_three_equal_bytes(fire):
+    text = rules('content:"@@";', 'content:"www"; nocase;', 'content:"XX";', 'content:"...";')
+    assert sorted(fire(text, b"@ ww xX .!. 0123456789 WwW @@")) == [1, 2]
+    assert sorted(fire(text, b"XX...")) == [3, 4]
+
+
 def test_literals_are_found_in_and_around_long_runs_of_one_byte(weir):
     inside, into, out_of = b"a" * 24, b"<" + b"a" * 23, b"a" * 23 + b">"
     literals = [inside, into, out_of, b"ab", b">", b"b" * 24, b"b" * 23 + b"!", b"ba"]

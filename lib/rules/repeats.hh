@@ -13,7 +13,7 @@ namespace weir::rules {
 /// An *echo* is a byte that equals the one a period before it, in either letter case.
 class Repeats {
   public:
-    /// 1 or 2, or 0 for a literal that is left to Hyperscan.
+    /// 1 or 2, or 0 for a literal that does not repeat so, or too briefly.
     static size_t period_of(std::string_view literal);
 
     explicit Repeats(size_t period) : _period(period) {}

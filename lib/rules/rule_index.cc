@@ -171,6 +171,11 @@ const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules) {
                 set.by_period.try_emplace(period, none).first->second;
             repeating.literals.add(literal);
             repeating.users.push_back(std::move(users));
+        } else if (literal.bytes.find_first_not_of(literal.bytes.front()) ==
+                   std::string_view::npos) {
+            Content &run = set.short_runs.emplace_back(Content{}, std::move(users)).first;
+            run.bytes = literal.bytes;
+            run.nocase = literal.nocase;
         } else {
             list.push_back(literal);
             set.users.push_back(std::move(users));

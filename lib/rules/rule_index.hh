@@ -21,6 +21,8 @@ struct LiteralSet {
     std::vector<std::vector<User>> users;  ///< by literal
     /// Literals of one byte. Hyperscan would confirm each occurrence, and a space is everywhere.
     std::vector<std::pair<uint8_t, std::vector<User>>> single_bytes;
+    /// Runs of one byte that are too short for `Repeats`. Each takes a search of its own.
+    std::vector<std::pair<Content, std::vector<User>>> short_runs;
     struct Repeating {
         Repeats literals;
         std::vector<std::vector<User>> users{}; ///< by literal

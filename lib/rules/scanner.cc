@@ -3,6 +3,7 @@
 #include <hs.h>
 
 #include "rules/fast_pattern.hh"
+#include "rules/find.hh"
 
 namespace weir::rules {
 namespace {
@@ -66,6 +67,9 @@ void Scanner::scan(const LiteralSet &literals, Bytes bytes, size_t at) {
         if (const size_t place = bytes.text().find(static_cast<char>(byte));
             place != std::string_view::npos)
             note(users, place + 1);
+    for (const auto &[run, users] : literals.short_runs)
+        if (int64_t work = INT64_MAX, place = find(run, bytes, work); place >= 0)
+            note(users, place + run.bytes.size());
     for (const auto &[period, repeating] : literals.by_period) {
         repeating.literals.find(bytes, _ends);
         for (size_t literal = 0; literal < _ends.size(); ++literal)

@@ -90,8 +90,8 @@ def hostile(settings: Settings) -> Iterator[Result]:
     rules = rule_text.parse(text)
     choose = random.Random(settings.seed)
     web, oracle = (ids_traffic.lures(rules, port, choose) for port in (80, 1521))
-    letters, nops, telnet = (
-        ids_traffic.short_runs(unit, choose) for unit in (b"a", b"\x90", b"\xff\xf3")
+    letters, nops, signs, telnet = (
+        ids_traffic.short_runs(unit, choose) for unit in (b"a", b"\x90", b"@", b"\xff\xf3")
     )
     dense = ids_traffic.dense_lures(rules, 445, choose)
     whole, segment = ids_traffic.STREAM_SIZE, ids_traffic.SEGMENT_SIZE
@@ -103,6 +103,7 @@ def hostile(settings: Settings) -> Iterator[Result]:
         "fast patterns of 290 rules, in turns of one segment": (1521, oracle, segment),
         "short fast patterns, back to back": (445, dense, whole),
         "fast patterns that repeat one byte": (80, nops, whole),
+        "a fast pattern of two equal bytes": (79, signs, whole),
         "a fast pattern that repeats two bytes": (23, telnet, whole),
     }
     with tempfile.TemporaryDirectory(prefix="ids-", dir=WORK) as name:
