@@ -247,3 +247,12 @@ def test_the_table_gives_medians_and_no_ratio_for_a_failure():
         "| a | b | bulk | 2.000 | 6.000 | 3.00x | 4x, **missed** | 1.000 / 1.000 | 5.00x" in table
     )
     assert "| a | c | bulk | 2.000 | failed |  |  |" in table
+
+
+def test_the_benchmark_installs_every_package_that_it_imports():
+    """The tests' own packages are in the same environment, and would hide a missing one."""
+    sources = [*BENCH.glob("weirbench/**/*.py"), *Path(__file__).parent.glob("support/*.py")]
+    text = "".join(source.read_text() for source in sources)
+    imported = set(re.findall(r"(?m)^ *(?:import|from(?= \S+ import)) (\w+)", text))
+    installed = re.search(r"(?m)^need_venv (.*)", (BENCH / "run").read_text())[1].split()
+    assert imported - sys.stdlib_module_names - {"support"} == set(installed)
