@@ -65,7 +65,8 @@ dnl Each is a pkg-config module and the Debian package that has it.
 modules= missing=
 for library in libpcap:libpcap-dev libhs:libhyperscan-dev libxxhash:libxxhash-dev fmt:libfmt-dev \
     RapidJSON:rapidjson-dev libcrypto:libssl-dev zlib:zlib1g-dev libpcre2-8:libpcre2-dev \
-    libmicrohttpd:libmicrohttpd-dev; do
+    libmicrohttpd:libmicrohttpd-dev libarchive:libarchive-dev libbrotlidec:libbrotli-dev \
+    libzstd:libzstd-dev; do
   module=${library%:*}
   modules="$modules $module"
   AC_MSG_CHECKING([for $module])

@@ -18,12 +18,16 @@ enum class Anomaly : uint8_t {
     bad_transport_header,
     bad_checksum,
     too_many_layers,
+    low_ttl,
     // Fragments
     bad_fragment,
     fragment_conflict,
     fragment_timeout,
     fragment_evicted,
     fragment_blocked,
+    // Flows
+    flow_evicted,
+    clock_jump,
     // TCP
     gap,
     overlap_conflict,
@@ -34,9 +38,11 @@ enum class Anomaly : uint8_t {
     data_after_fin,
     // Application protocols
     bad_message,
+    bad_encoding,
     message_limit,
     // Subscribers
     match_limit,
+    state_evicted,
     history_limit,
     subscription_limit,
     cannot_send,

@@ -48,6 +48,9 @@ class Control {
     virtual bool wanted(uint32_t /*branch*/) const { return true; }
     /// Raises `error` on this flow, after the current tree.
     virtual void report(Anomaly anomaly) = 0;
+    /// Like `report`, for bytes of this flow that an inspecting subscriber cannot read as their
+    /// receiver will. An inline chain also blocks the flow, so that those bytes do not pass.
+    virtual void report_uninspected(Anomaly anomaly) { report(anomaly); }
 
     // Verdicts
 

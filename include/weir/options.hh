@@ -71,6 +71,12 @@ struct Options {
     std::shared_ptr<MemoryGauge> gauge = nullptr;
     std::shared_ptr<const layers::Stack> stack = nullptr; ///< generated layers
     const layers::FlowData *layer_data = nullptr; ///< set by the engine, for its subscribers
+
+    /// This engine's share of `percent` per cent of the process's cap, in bytes. It is the default
+    /// limit of each part that keeps state. An engine without a cap reckons with 4 GiB.
+    uint64_t memory_share(unsigned percent) const {
+        return (memory_cap != 0 ? memory_cap : 4096 * mebibyte) / 100 * percent / threads;
+    }
 };
 
 } // namespace weir

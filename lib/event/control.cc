@@ -14,6 +14,12 @@ void Dispatcher::block_flow() {
         _visit->drop = _visit->flow.blocked = true;
 }
 
+void Dispatcher::report_uninspected(Anomaly anomaly) {
+    if (_is_inline)
+        block_flow();
+    report(anomaly);
+}
+
 void Dispatcher::reset_flow() {
     block_flow();
     if (!in_tracked_flow() || _visit->flow.reset)

@@ -5,8 +5,8 @@
 namespace weir {
 
 Dispatcher::Dispatcher(const Options &options, const Plan &plan, const Services &services)
-    : _parts(services), _forests(options, plan, services.counters),
-      _labels(options.flows.capacity) {
+    : _parts(services), _is_inline(options.flows.forwarding),
+      _forests(options, plan, services.counters), _labels(options.flows.capacity) {
     for (NodeId id = 0; id < plan.nodes().size(); ++id) {
         const Plan::Node &node = plan.nodes()[id];
         if (node.scope.accepts) {

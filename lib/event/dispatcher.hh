@@ -151,6 +151,7 @@ class Dispatcher final : private Control {
     void raise_on(uint32_t branch, const Event &event) override;
     bool wanted(uint32_t branch) const override;
     void report(Anomaly anomaly) override;
+    void report_uninspected(Anomaly anomaly) override;
     NodeId self() const override { return _caller; }
     void subscribe(NodeId node) override { change(node, true); }
     void unsubscribe(NodeId node) override { change(node, false); }
@@ -181,6 +182,7 @@ class Dispatcher final : private Control {
     bool may_drop() const { return _cause->hook == Hook::sender && _cause->packet; }
 
     Services _parts;
+    bool _is_inline;
     Forests _forests;
     ForestId _every_scope = Forests::initial;
     std::vector<TestedScope> _tested_scopes;

@@ -13,6 +13,7 @@ class ForwardingControl : public Control {
     void raise_on(uint32_t branch, const Event &event) override { _engine.raise_on(branch, event); }
     bool wanted(uint32_t branch) const override { return _engine.wanted(branch); }
     void report(Anomaly anomaly) override { _engine.report(anomaly); }
+    void report_uninspected(Anomaly anomaly) override { _engine.report_uninspected(anomaly); }
 
     void drop_packet() override { _engine.drop_packet(); }
     void block_flow() override { _engine.block_flow(); }

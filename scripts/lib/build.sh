@@ -3,7 +3,7 @@
 
 build_packages=(g++ make autoconf pkg-config python3
     libpcap-dev libhyperscan-dev libxxhash-dev libfmt-dev rapidjson-dev libssl-dev zlib1g-dev
-    libpcre2-dev libmicrohttpd-dev libhttp-parser-dev)
+    libpcre2-dev libmicrohttpd-dev libhttp-parser-dev libarchive-dev libbrotli-dev libzstd-dev)
 # shellcheck disable=SC2034
 snort_packages=(libdpdk-dev libdaq-dev)
 

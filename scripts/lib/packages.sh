@@ -13,6 +13,7 @@ is_present() {
     g++) command -v "${CXX:-g++}" ;;
     graphviz) command -v dot ;;
     iproute2) command -v ip ;;
+    libbrotli-dev) pkg-config --exists libbrotlidec ;;
     libclang-rt-dev) test -d "$(clang -print-runtime-dir)" ;;
     libdaq-dev) command -v daq-modules-config ;;
     libfmt-dev) pkg-config --exists fmt ;;
