@@ -57,7 +57,7 @@ std::string_view protocol_name(uint8_t number) {
     return {};
 }
 
-void EveWriter::begin(const Event &event, const Control &control, std::string_view type,
+void EveRecord::begin(const Event &event, const Control &control, std::string_view type,
                       Direction direction) {
     _line.clear();
     _line.add(R"({"timestamp":)");
@@ -74,15 +74,23 @@ void EveWriter::begin(const Event &event, const Control &control, std::string_vi
     }
 }
 
-void EveWriter::add_fields(std::string_view name, const Subscriber &source, uint32_t slot) {
+void EveRecord::begin(Time time, std::string_view type) {
+    _line.clear();
+    _line.add(R"({"timestamp":)");
+    add_time(time);
+    _unnumbered = 0;
+    add_word("event_type", type);
+}
+
+void EveRecord::add_fields(std::string_view name, const Subscriber &source, uint32_t slot) {
     Members::add(_line, name, [&](Fields &fields) { source.describe(slot, fields); });
 }
 
-void EveWriter::add_fields(std::string_view name, const DescribedDetail &detail) {
+void EveRecord::add_fields(std::string_view name, const DescribedDetail &detail) {
     Members::add(_line, name, [&](Fields &fields) { detail.describe(fields); });
 }
 
-void EveWriter::finish() {
+void EveRecord::finish() {
     _line.add("}\n");
     if (_unnumbered == 0)
         return _log.add_record(_line.text());
@@ -91,7 +99,7 @@ void EveWriter::finish() {
     });
 }
 
-void EveWriter::add_flow_id(const Flow &flow, uint32_t slot) {
+void EveRecord::add_flow_id(const Flow &flow, uint32_t slot) {
     _line.add(R"(,"flow_id":)");
     if (const std::optional<uint64_t> number = _log.number_of(flow, slot))
         return _line.add_number(*number);
@@ -99,7 +107,7 @@ void EveWriter::add_flow_id(const Flow &flow, uint32_t slot) {
     _number_at = _line.text().size();
 }
 
-void EveWriter::add_time(Time time) {
+void EveRecord::add_time(Time time) {
     const Time number = time / second;
     Second &recent = _recent_seconds[static_cast<size_t>(number) % _recent_seconds.size()];
     if (recent.number != number) {
@@ -111,7 +119,7 @@ void EveWriter::add_time(Time time) {
                  static_cast<uint32_t>(time % second / microsecond));
 }
 
-void EveWriter::add_hosts(const Packet &packet) {
+void EveRecord::add_hosts(const Packet &packet) {
     _line.add(R"(,"src_ip":")");
     _line.add_address(packet.key.address[packet.sender], packet.key.ip_version);
     _line.add(R"(","dest_ip":")");
@@ -120,25 +128,25 @@ void EveWriter::add_hosts(const Packet &packet) {
     add_protocol(packet.key.protocol);
 }
 
-void EveWriter::add_protocol(uint8_t number) {
+void EveRecord::add_protocol(uint8_t number) {
     if (const std::string_view name = protocol_name(number); !name.empty())
         add_word("proto", name);
     else
         _line.format(FMT_COMPILE(R"(,"proto":"{}")"), number);
 }
 
-void EveWriter::add_community_id(const Flow &flow, uint16_t seed) {
+void EveRecord::add_community_id(const Flow &flow, uint16_t seed) {
     add_word("community_id", CommunityId(flow, seed).text());
 }
 
-void EveWriter::add_vlans(const FlowKey &key) {
+void EveRecord::add_vlans(const FlowKey &key) {
     if (key.vlan[0] == 0)
         return;
     const auto end = std::find(key.vlan.begin(), key.vlan.end(), 0);
     _line.format(FMT_COMPILE(R"(,"vlan":[{}])"), fmt::join(key.vlan.begin(), end, ","));
 }
 
-void EveWriter::add_ends(const Flow &flow, Direction direction) {
+void EveRecord::add_ends(const Flow &flow, Direction direction) {
     const FlowKey &key = flow.key;
     _line.add(R"(,"src_ip":")");
     _line.add_address(flow.source(direction), key.ip_version);

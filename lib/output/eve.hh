@@ -14,20 +14,20 @@ namespace weir {
 /// As Suricata spells the protocols in use today; empty for the rest.
 std::string_view protocol_name(uint8_t number);
 
-/// The base of logs that write one JSON object a line. A record is `begin`, any number of
-/// `,"name":value` added to `line()`, and `finish`.
-class EveWriter : public Subscriber {
-  public:
-    void flush() override { _log.flush(); }
-
+/// Formats records of one JSON object a line. A record is `begin`, any number of `,"name":value`
+/// added to `line()`, and `finish`.
+class EveRecord {
   protected:
-    explicit EveWriter(Log &log) : _log(log) {}
+    explicit EveRecord(Log &log) : _log(log) {}
 
     /// Starts with the time and type, and names the flow, if any, as it looks in `direction`.
     void begin(const Event &event, const Control &control, std::string_view type,
                Direction direction);
+    /// The same for a record that is about no flow.
+    void begin(Time time, std::string_view type);
     void finish();
 
+    Log &log() { return _log; }
     Line &line() { return _line; }
     void add_time(Time time);
     /// An object with what `source` knows of a flow.
@@ -61,6 +61,15 @@ class EveWriter : public Subscriber {
     uint64_t _unnumbered = 0; ///< the serial of a flow whose number the line still lacks
     size_t _number_at = 0;
     std::array<Second, 64> _recent_seconds;
+};
+
+/// The base of subscribers that write EVE records.
+class EveWriter : public Subscriber, protected EveRecord {
+  public:
+    void flush() override { log().flush(); }
+
+  protected:
+    explicit EveWriter(Log &log) : EveRecord(log) {}
 };
 
 } // namespace weir

@@ -5,28 +5,58 @@
 #include "output/eve_alerts.hh"
 
 namespace weir {
+namespace {
+
+Signature anomaly_signature(Anomaly anomaly, std::string_view remark) {
+    Signature signature;
+    signature.gid = 0;
+    signature.message = fmt::format("anomaly: {}{}", name_of(anomaly), remark);
+    return signature;
+}
+
+} // namespace
 
 void FastAlertWriter::handle(const Event &event, Control &control) {
     control.mark_alerted();
+    if (event.signature) // without a flow, it is a rule about fragments
+        _record.write(event, *event.signature, control.dropping(), event.packet != nullptr);
+    else
+        _record.write(event, signature_for(_event_name, event.anomaly), control.dropping(), false);
+}
+
+void FastAnomalyWriter::write(const Event &error, const Control &control) {
+    std::string remark;
+    if (const Chunk &lost = error.chunk; error.anomaly == Anomaly::gap)
+        remark = fmt::format(" (offset {}, length {})", lost.offset - lost.gap, lost.gap);
+    _record.write(error, anomaly_signature(error.anomaly, remark), control.dropping(),
+                  names_hosts(error));
+}
+
+void FastAnomalyWriter::write_omitted(Anomaly anomaly, uint64_t count, Time time) {
+    Event event;
+    event.time = time;
+    _record.write(event, anomaly_signature(anomaly, fmt::format(" ({} omitted)", count)), false,
+                  false);
+}
+
+void FastRecord::write(const Event &event, const Signature &signature, bool dropped,
+                       bool has_hosts) {
     const std::tm time = fmt::gmtime(event.time / second);
     _line.clear();
     _line.format(FMT_COMPILE("{:02}/{:02}-{:02}:{:02}:{:02}.{:06} "), time.tm_mon + 1, time.tm_mday,
                  time.tm_hour, time.tm_min, time.tm_sec, event.time % second / microsecond);
-    if (control.dropping())
+    if (dropped)
         _line.add(" [Drop]");
-    if (event.signature)
-        add_signature(*event.signature);
-    else
-        add_signature(signature_for(_event_name, event.anomaly));
+    add_signature(signature);
     if (const Flow *flow = event.flow)
         add_ends(flow->key, flow->client ^ event.direction, flow->key.has_ports());
-    else if (event.signature && event.packet) // a rule about fragments
+    else if (has_hosts)
         add_ends(event.packet->key, event.packet->sender, false);
     _line.add("\n");
     _log.add_record(_line.text());
 }
 
-void FastAlertWriter::add_signature(const Signature &signature) {
+void FastRecord::add_signature(const Signature &signature) {
     _line.format(FMT_COMPILE(" [**] [{}:{}:{}] "), signature.gid, signature.id, signature.rev);
     add_text(signature.message);
     _line.add(" [**] ");
@@ -38,13 +68,13 @@ void FastAlertWriter::add_signature(const Signature &signature) {
     _line.format(FMT_COMPILE("[Priority: {}]"), signature.severity);
 }
 
-void FastAlertWriter::add_text(std::string text) {
+void FastRecord::add_text(std::string text) {
     std::replace_if(
         text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
     _line.add(text);
 }
 
-void FastAlertWriter::add_ends(const FlowKey &key, unsigned sender, bool has_ports) {
+void FastRecord::add_ends(const FlowKey &key, unsigned sender, bool has_ports) {
     if (const std::string_view name = protocol_name(key.protocol); !name.empty())
         _line.add(" {", key.protocol == protocol::icmp6 ? "IPV6-ICMP" : name, "} ");
     else

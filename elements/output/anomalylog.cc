@@ -1,0 +1,36 @@
+#include <click/config.h>
+#include "anomalylog.hh"
+#include "../base/support.hh"
+#include "output/eve_anomalies.hh"
+#include "output/fast_alerts.hh"
+CLICK_DECLS
+
+int AnomalyLog::configure(Vector<String> &conf, ErrorHandler *errh) {
+    Args args(conf, this, errh);
+    return read_log(args)
+        .read("SEED", _seed)
+        .read("FORMAT", weir::host::ChoiceArg{{"eve", "fast"}}, _format)
+        .complete();
+}
+
+int AnomalyLog::initialize(ErrorHandler *errh) {
+    if (LogElement::initialize(errh) < 0)
+        return -1;
+    if (root_kind() != weir::EventKind::error)
+        return errh->error("'%s' carries no anomalies; name a dispatcher's 'error' event",
+                           event_name().c_str());
+    return 0;
+}
+
+std::unique_ptr<weir::Subscriber> AnomalyLog::make_subscriber(const weir::Options &options) {
+    std::unique_ptr<weir::AnomalyWriter> writer;
+    if (_format == Format::fast)
+        writer = std::make_unique<weir::FastAnomalyWriter>(log(options));
+    else
+        writer = std::make_unique<weir::EveAnomalyWriter>(log(options), _seed);
+    return std::make_unique<weir::AnomalyRecorder>(std::move(writer), options.flows.capacity);
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(AnomalyLog)

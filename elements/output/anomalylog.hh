@@ -1,0 +1,81 @@
+#ifndef WEIR_ANOMALYLOG_HH
+#define WEIR_ANOMALYLOG_HH
+#include "logelement.hh"
+CLICK_DECLS
+
+/*
+=c
+
+AnomalyLog(EVENT [, FILENAME, I<keywords> FORMAT, SEED, APPEND])
+
+=s flow
+
+records what could not be inspected, and what was blocked for that
+
+=d
+
+Writes a Suricata EVE C<anomaly> record for the C<error> events of a dispatcher. The record names
+the flow, the direction and the anomaly. Its action is C<blocked> if the packet was dropped or the
+flow is blocked, and C<allowed> otherwise. A gap also has its offset and length.
+
+A flow gets one record for each direction, anomaly and action, and one for each of the first 16
+gaps of each stream. Outside flows, every dropped packet gets a record. Other anomalies outside
+flows get 100 records a second for each kind and thread, and then one that counts the rest.
+
+FILENAME is as for AlertLog, and the two may share a file.
+
+Keyword arguments are:
+
+=over 8
+
+=item FORMAT
+
+C<eve>, or C<fast> for the lines of Snort's C<alert_fast>, with the numbers C<[0:0:0]>. Default is
+C<eve>.
+
+=item SEED
+
+Integer from 0 to 65535. The seed of the Community ID. Default is 0.
+
+=item APPEND
+
+Boolean. Keep what the file already holds. Default is true on a live link, and otherwise false.
+
+=back
+
+=h count read-only
+
+The number of records so far.
+
+=h lost read-only
+
+The number of records that did not reach the file, whichever of its logs they came from.
+
+=e
+
+  AlertLog(hit, eve.json);
+  AnomalyLog(all.error, eve.json);
+
+=a
+
+AlertLog, EventLog, EventDispatcher
+*/
+class AnomalyLog : public LogElement {
+  public:
+    const char *class_name() const override { return "AnomalyLog"; }
+
+    int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
+    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+
+    void declare(weir::Subscription &subscription) const override { subscription.stateless = true; }
+
+  private:
+    enum class Format : uint8_t { eve, fast };
+
+    Format _format = Format::eve;
+    uint16_t _seed = 0;
+};
+
+CLICK_ENDDECLS
+#endif

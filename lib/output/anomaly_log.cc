@@ -1,0 +1,60 @@
+#include "output/anomaly_log.hh"
+
+#include <utility>
+
+namespace weir {
+
+void AnomalyRecorder::handle(const Event &event, Control &control) {
+    const bool blocked = control.dropping();
+    if (event.flow ? is_new_to_flow(event, blocked) : blocked || is_within_rate(event))
+        _writer->write(event, control);
+}
+
+void AnomalyRecorder::flush() {
+    for (size_t anomaly = 0; anomaly < anomaly_count; ++anomaly)
+        report_omitted(static_cast<Anomaly>(anomaly));
+    _writer->flush();
+}
+
+bool AnomalyRecorder::is_new_to_flow(const Event &event, bool blocked) {
+    Recorded &recorded = _flows[event.slot];
+    if (recorded.serial != event.flow->serial)
+        recorded = {event.flow->serial, {}, {}};
+    const size_t kind = (static_cast<size_t>(event.anomaly) * 2 + event.direction) * 2 + blocked;
+    const bool is_first = !recorded.kinds[kind];
+    recorded.kinds.set(kind);
+
+    uint8_t &gaps = recorded.gaps[event.direction];
+    if (event.anomaly != Anomaly::gap || gaps == gaps_per_stream)
+        return is_first;
+    ++gaps;
+    return true;
+}
+
+bool AnomalyRecorder::is_within_rate(const Event &event) {
+    Rate &rate = _rates[static_cast<size_t>(event.anomaly)];
+    if (rate.second != event.time / second) {
+        report_omitted(event.anomaly);
+        rate = {event.time / second};
+    }
+    if (rate.written < records_per_second) {
+        ++rate.written;
+        return true;
+    }
+    ++rate.omitted;
+    rate.last_omitted = event.time;
+    return false;
+}
+
+void AnomalyRecorder::report_omitted(Anomaly anomaly) {
+    Rate &rate = _rates[static_cast<size_t>(anomaly)];
+    if (rate.omitted != 0)
+        _writer->write_omitted(anomaly, std::exchange(rate.omitted, 0), rate.last_omitted);
+}
+
+bool names_hosts(const Event &error) {
+    return error.packet && (error.anomaly == Anomaly::fragment_conflict ||
+                            error.anomaly == Anomaly::fragment_blocked);
+}
+
+} // namespace weir

@@ -1,0 +1,64 @@
+// Decides which `error` events get a record, so that one flow or one flood cannot fill a log.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <memory>
+
+#include "weir/per_flow.hh"
+#include "weir/subscriber.hh"
+
+namespace weir {
+
+/// Writes anomalies in one format.
+class AnomalyWriter {
+  public:
+    virtual ~AnomalyWriter() = default;
+
+    virtual void write(const Event &error, const Control &control) = 0;
+    /// Says that `count` anomalies outside flows got no record. The last of them was at `time`.
+    virtual void write_omitted(Anomaly anomaly, uint64_t count, Time time) = 0;
+    virtual void flush() = 0;
+};
+
+/// A flow gets one record for each direction, anomaly and action, and a few more for its gaps.
+/// Outside flows, every dropped packet gets one, and the other anomalies are limited by rate.
+class AnomalyRecorder final : public Subscriber {
+  public:
+    static constexpr uint8_t gaps_per_stream = 16;
+    /// For each anomaly, in each second of the packets' time.
+    static constexpr uint32_t records_per_second = 100;
+
+    AnomalyRecorder(std::unique_ptr<AnomalyWriter> writer, uint32_t capacity)
+        : _writer(std::move(writer)), _flows(capacity) {}
+
+    void handle(const Event &event, Control &control) override;
+    void flush() override;
+
+  private:
+    /// It is reset by the next flow that has an anomaly, so other flows never touch this memory.
+    struct Recorded {
+        uint64_t serial;
+        std::bitset<anomaly_count * 4> kinds;
+        std::array<uint8_t, 2> gaps;
+    };
+    struct Rate {
+        Time second = -1;
+        uint32_t written = 0;
+        uint64_t omitted = 0;
+        Time last_omitted = 0;
+    };
+
+    bool is_new_to_flow(const Event &event, bool blocked);
+    bool is_within_rate(const Event &event);
+    void report_omitted(Anomaly anomaly);
+
+    std::unique_ptr<AnomalyWriter> _writer;
+    PerFlow<Recorded> _flows;
+    std::array<Rate, anomaly_count> _rates;
+};
+
+/// Whether the addresses in the packet of an `error` outside any flow may be read.
+bool names_hosts(const Event &error);
+
+} // namespace weir
