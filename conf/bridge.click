@@ -1,23 +1,30 @@
-// An inline IDS between two interfaces. The packet that completes a match is the first one dropped.
-//   scripts/run conf/bridge.click A=eth1 B=eth2 PATTERNS=p.txt [OUT=alerts.json] [THREADS=n]
-//       [MEMORY=2GB] [USER=name]
+// An inline IDS between two interfaces, with Snort's rules, patterns or both. The packet that
+// completes a pattern or a `drop` rule is the first one dropped.
+//   scripts/run conf/bridge.click A=eth1 B=eth2 RULES=snort.rules|PATTERNS=p.txt [OUT=alerts.json]
+//       [STRICT=true] [THREADS=n] [MEMORY=2GB] [USER=name]
 require(package "weir");
-define($PATTERNS examples/patterns.txt, $OUT -, $THREADS 1, $MEMORY 0, $USER "");
+define($RULES, $PATTERNS, $OUT -, $STRICT false, $THREADS 1, $MEMORY 0, $USER "");
 
 flows :: FlowClassifier(INLINE true, MEMORY $MEMORY)
   -> tcp :: TCPReassembler(OVERLAP first)
   -> all :: EventDispatcher
-  -> side :: PaintSwitch;
+  -> sides :: SideSwitch;
 
-// The paint says which side a packet came from.
+// The paint says which side a packet came from. Output 2 has the resets of `reject` rules.
 a :: FromInterface($A, THREADS $THREADS) -> Paint(0) -> flows;
 b :: FromInterface($B, THREADS $THREADS) -> Paint(1) -> flows;
-side[0] -> ToInterface($B);
-side[1] -> ToInterface($A);
+flows[1] -> [1]sides;
+flows[2] -> [2]sides;
+sides[0] -> ToInterface($A);
+sides[1] -> ToInterface($B);
 
-hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");
+hit :: StreamMatch(all.data, PATTERNS "$PATTERNS", OPTIONAL true);
 AlertLog(hit, "$OUT");
 BlockFlow(hit);
+
+ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT, OPTIONAL true);
+AlertLog(ids, "$OUT");
+
 FlowLog(all.end, "$OUT");
 
 DropPrivileges($USER);

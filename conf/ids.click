@@ -1,11 +1,10 @@
 // One alert for each of Snort's rules that matches.
 //   scripts/run conf/ids.click IN=x.pcap|eth0 RULES=snort.rules [OUT=alerts.json] [FORMAT=fast]
 //     [THREADS=n] [MEMORY=2GB] [USER=name]
-// RULES may be a whole snort.conf. STRICT=true refuses to start without every rule, and LOGGED names
-// a file for what `log` rules match.
+// RULES may be a whole snort.conf. STRICT=true refuses to start without every rule. What `log` rules
+// match goes to OUT too, unless LOGGED names another file.
 require(package "weir");
-define($RULES examples/web.rules, $OUT -, $FORMAT eve, $STRICT false, $THREADS 1,
-       $LOGGED /dev/null, $MEMORY 0, $USER "");
+define($OUT -, $FORMAT eve, $STRICT false, $LOGGED $OUT, $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier(MEMORY $MEMORY)

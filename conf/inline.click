@@ -3,8 +3,7 @@
 //     [THREADS=n] [MEMORY=2GB] [USER=name]
 // PASSED gets the packets that went through. ToDump labels them as Ethernet; see its ENCAP keyword.
 require(package "weir");
-define($PATTERNS examples/patterns.txt, $OUT -, $PASSED passed.pcap,
-       $THREADS 1, $MEMORY 0, $USER "");
+define($OUT -, $PASSED passed.pcap, $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier(INLINE true, MEMORY $MEMORY)

@@ -3,7 +3,7 @@
 //     [THREADS=n] [MEMORY=2GB] [USER=name]
 // PASSED gets the packets that went through, and the resets that `reject` rules send.
 require(package "weir");
-define($RULES examples/web.rules, $OUT -, $FORMAT eve, $STRICT false, $THREADS 1,
+define($OUT -, $FORMAT eve, $STRICT false, $THREADS 1,
        $PASSED passed.pcap, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
@@ -16,4 +16,5 @@ flows[2] -> passed;
 
 ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT);
 log :: AlertLog(ids.alert, "$OUT", FORMAT $FORMAT);
+AlertLog(ids.log, "$OUT", FORMAT $FORMAT);
 DropPrivileges($USER);

@@ -3,7 +3,7 @@
 //       [MEMORY=2GB] [USER=name]
 // p.txt has one ID:/regex/flags per line.
 require(package "weir");
-define($PATTERNS examples/patterns.txt, $OUT -, $THREADS 1, $MEMORY 0, $USER "");
+define($OUT -, $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier(TCP_TIMEOUT 0, MEMORY $MEMORY)  // no pause hides a match

@@ -2,7 +2,7 @@
 //   scripts/run conf/snort-check.click RULES=snort.conf [STRICT=true]
 // With STRICT, the exit status says whether that is all of it.
 require(package "weir");
-define($RULES examples/web.rules, $STRICT false);
+define($STRICT false);
 
 Idle -> FlowClassifier(QUIET true) -> TCPReassembler -> all :: EventDispatcher -> Discard;
 ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT, QUIET true);

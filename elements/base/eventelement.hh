@@ -24,6 +24,8 @@ class EventElement : public Element {
     /// Called once for each engine, after `initialize`. May throw.
     virtual std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) = 0;
 
+    /// If false, it gets no subscriber, and neither does any element below it.
+    virtual bool is_enabled() const { return true; }
     /// Whether other elements can name this one as their event.
     virtual bool is_filter() const { return false; }
     /// Built-in events that the subscriber needs besides the one that it names.

@@ -9,32 +9,29 @@ using weir::MatchCounters;
 
 int StreamMatch::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
-    if (read_event(args)
-            .read_mp("PATTERNS", FilenameArg(), _path)
+    if (read_inspector(args, "PATTERNS")
             .read("MEMORY", weir::host::SizeArg(), _memory)
             .read("QUIET", _quiet)
             .complete() < 0)
         return -1;
+    if (!is_enabled())
+        return 0;
     return weir::host::guarded(errh, [&] {
-        const std::string name = weir::host::to_std(_path);
+        const std::string name = weir::host::to_std(path());
         _patterns = std::make_shared<const weir::PatternSet>(weir::read_patterns(name), name);
     });
 }
 
-int StreamMatch::initialize(ErrorHandler *errh) {
-    return EventElement::initialize(errh) < 0 ? -1 : require_stream(errh);
-}
-
-bool StreamMatch::reads(const String &path) const {
-    return weir::is_same_file(_path.c_str(), path.c_str());
+bool StreamMatch::reads(const String &file) const {
+    return weir::is_same_file(path().c_str(), file.c_str());
 }
 
 void StreamMatch::cleanup(CleanupStage stage) {
     const uint64_t matches = _counters.total<&MatchCounters::matches>();
-    if (stage == CLEANUP_ROUTER_INITIALIZED && !_quiet && !weir::host::run_failed())
+    if (stage == CLEANUP_ROUTER_INITIALIZED && is_enabled() && !_quiet && !weir::host::run_failed())
         click_chatter("%s: %s %s of the patterns in %s", name().c_str(),
                       std::to_string(matches).c_str(), matches == 1 ? "match" : "matches",
-                      _path.c_str());
+                      path().c_str());
 }
 
 void StreamMatch::add_handlers() {
@@ -52,19 +49,19 @@ std::unique_ptr<weir::Subscriber> StreamMatch::make_subscriber(const weir::Optio
 }
 
 std::function<void()> StreamMatch::reload() {
-    const std::string path = _path.c_str();
-    if (weir::is_stream(path))
+    const std::string file = path().c_str();
+    if (!is_enabled() || weir::is_stream(file))
         return {};
-    const std::vector<weir::Pattern> patterns = weir::read_patterns(path);
+    const std::vector<weir::Pattern> patterns = weir::read_patterns(file);
     auto succession = std::make_shared<const weir::Succession>(*_patterns, patterns);
     if (succession->changes_nothing())
         return {};
-    auto compiled = std::make_shared<const weir::PatternSet>(patterns, path);
+    auto compiled = std::make_shared<const weir::PatternSet>(patterns, file);
     return [this, compiled, succession] {
         for (weir::StreamMatcher *matcher : _matchers)
             matcher->replace(compiled, succession);
         _patterns = compiled;
-        click_chatter("%s: reloaded %s: %d added, %d removed", name().c_str(), _path.c_str(),
+        click_chatter("%s: reloaded %s: %d added, %d removed", name().c_str(), path().c_str(),
                       static_cast<int>(succession->added), static_cast<int>(succession->dropped));
     };
 }

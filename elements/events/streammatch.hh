@@ -1,6 +1,6 @@
 #ifndef WEIR_STREAMMATCH_HH
 #define WEIR_STREAMMATCH_HH
-#include "../base/eventelement.hh"
+#include "../base/inspectorelement.hh"
 #include "../base/perengine.hh"
 #include "match/stream_matcher.hh"
 CLICK_DECLS
@@ -42,6 +42,11 @@ its line before any packet is read. The file is read again at SIGHUP: see FlowCl
 The cap on Hyperscan's state for all streams. At the cap, a quiet stream loses its state and is
 scanned afresh from its next bytes, as after a hole. Default is 256MB.
 
+=item OPTIONAL
+
+Boolean. An empty PATTERNS disables this element and all below it, provided that a SnortRules or
+another StreamMatch in the graph has a file. Default is false.
+
 =item QUIET
 
 Boolean. Leaves out the line on standard error, at the end of a run, that names the pattern file and
@@ -74,22 +79,19 @@ The number of chunks that had more than 262,144 matches. The rest of their match
 
 AlertLog, BlockFlow, EventDispatcher, TCPReassembler
 */
-class StreamMatch : public EventElement {
+class StreamMatch : public InspectorElement {
   public:
     const char *class_name() const override { return "StreamMatch"; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
-    int initialize(ErrorHandler *errh) override;
     void cleanup(CleanupStage stage) override;
     void add_handlers() override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     std::function<void()> reload() override;
-    bool reads(const String &path) const override;
-    bool is_filter() const override { return true; }
+    bool reads(const String &file) const override;
     weir::EventSet also_needs() const override { return weir::StreamMatcher::also_needs; }
 
   private:
-    String _path;
     bool _quiet = false;
     std::shared_ptr<const weir::PatternSet> _patterns;
     uint64_t _memory = 256 * weir::mebibyte;

@@ -23,7 +23,7 @@ Plan plan_of(const std::vector<ChainElement *> &chain) {
         for (EventElement *element : subscribers) {
             const Element *source = element->parent();
             const auto parent = level.find(source ? source : element->dispatcher());
-            if (parent == level.end())
+            if (parent == level.end() || !element->is_enabled())
                 continue;
             element->place(plan.add(parent->second, element->subscription()));
             next_level[element] = element->node();

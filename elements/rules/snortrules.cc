@@ -11,8 +11,7 @@ using weir::rules::RuleIndex;
 int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
     _cache = weir::host::to_click(weir::rules::usual_cache_folder());
     Args args(conf, this, errh);
-    if (read_event(args)
-            .read_mp("RULES", FilenameArg(), _path)
+    if (read_inspector(args, "RULES")
             .read("STRICT", _strict)
             .read("CACHE", StringArg(), _cache)
             .read("MATCH_LIMIT", _limits.match_limit)
@@ -23,6 +22,8 @@ int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
         return -1;
     if (_limits.match_limit == 0)
         return errh->error("MATCH_LIMIT 0 would let no rule match");
+    if (!is_enabled())
+        return 0;
     return weir::host::guarded(errh, [&] {
         _index = load();
         _rates = std::make_shared<weir::rules::Rates>();
@@ -31,13 +32,13 @@ int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
 
 std::shared_ptr<const RuleIndex> SnortRules::load() const {
     weir::rules::RuleSet set = weir::rules::read_rules(
-        to_std(_path), _index ? _index->set().bit_numbers : weir::rules::BitNumbers{});
+        to_std(path()), _index ? _index->set().bit_numbers : weir::rules::BitNumbers{});
     if (!_quiet || _strict)
         for (const weir::rules::Refusal &refusal : set.refused)
             click_chatter("%s", refusal.text().c_str());
     if (set.empty())
         click_chatter("%s: warning: %s has no rules, so nothing will alert", name().c_str(),
-                      _path.c_str());
+                      path().c_str());
     if (_strict && !set.refused.empty())
         throw std::runtime_error("STRICT needs every rule, but " + set.summary());
 
@@ -50,7 +51,7 @@ std::shared_ptr<const RuleIndex> SnortRules::load() const {
 }
 
 int SnortRules::initialize(ErrorHandler *errh) {
-    if (EventElement::initialize(errh) < 0 || require_stream(errh) < 0)
+    if (InspectorElement::initialize(errh) < 0)
         return -1;
     _inline = dispatcher()->chain_options().flows.forwarding;
     _resets = _inline && dispatcher()->chain().front()->noutputs() > 2;
@@ -67,7 +68,7 @@ std::unique_ptr<weir::Subscriber> SnortRules::make_subscriber(const weir::Option
 }
 
 std::function<void()> SnortRules::reload() {
-    if (weir::is_stream(to_std(_path)))
+    if (!is_enabled() || weir::is_stream(to_std(path())))
         return {};
     const std::shared_ptr<const RuleIndex> index = load();
     if (_inline && !_resets && index->set().rejects())
@@ -80,12 +81,12 @@ std::function<void()> SnortRules::reload() {
         for (size_t at = 0; at < _engines.size(); ++at)
             _engines[at]->adopt(index, scanners[at]);
         _index = index;
-        click_chatter("%s: reloaded %s", name().c_str(), _path.c_str());
+        click_chatter("%s: reloaded %s", name().c_str(), path().c_str());
     };
 }
 
-bool SnortRules::reads(const String &path) const {
-    return _index->set().came_from(to_std(path));
+bool SnortRules::reads(const String &file) const {
+    return is_enabled() && _index->set().came_from(to_std(file));
 }
 
 uint64_t SnortRules::limit_count() const {
@@ -105,7 +106,7 @@ std::string SnortRules::evictions() {
 }
 
 void SnortRules::cleanup(CleanupStage stage) {
-    if (stage != CLEANUP_ROUTER_INITIALIZED || _quiet || weir::host::run_failed())
+    if (stage != CLEANUP_ROUTER_INITIALIZED || !is_enabled() || _quiet || weir::host::run_failed())
         return;
     std::string text = weir::counted(_counters.total<&Counters::alerts>(), "alert");
     if (limit_count() != 0)

@@ -1,6 +1,6 @@
 #ifndef WEIR_SNORTRULES_HH
 #define WEIR_SNORTRULES_HH
-#include "../base/eventelement.hh"
+#include "../base/inspectorelement.hh"
 #include "../base/perengine.hh"
 #include "rules/rule_engine.hh"
 CLICK_DECLS
@@ -65,6 +65,11 @@ Default is 2.
 The cap on open messages. At the cap, the one that has waited longest is dropped,
 and its stream is read afresh from its next bytes. Default is 256MB.
 
+=item OPTIONAL
+
+Boolean. An empty RULES disables this element and all below it, provided that a StreamMatch or
+another SnortRules in the graph has a file. Default is false.
+
 =item QUIET
 
 Boolean. Leaves out the list of refused rules, and the lines that count rules and alerts. Default is
@@ -114,7 +119,7 @@ How often a message was dropped at the MEMORY cap, or a threshold lost its count
 
 AlertLog, SnortPrefilter, StreamMatch, ToSnort
 */
-class SnortRules : public EventElement {
+class SnortRules : public InspectorElement {
   public:
     const char *class_name() const override { return "SnortRules"; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
@@ -124,23 +129,21 @@ class SnortRules : public EventElement {
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     std::function<void()> reload() override;
-    bool reads(const String &path) const override;
-    bool is_filter() const override { return true; }
+    bool reads(const String &file) const override;
     std::vector<std::string> branches() const override { return {"alert", "log"}; }
     weir::EventSet also_needs() const override { return weir::rules::RuleEngine::also_needs; }
     void declare(weir::Subscription &subscription) const override { subscription.sends = _resets; }
-    bool injects() const override { return _inline && _index->set().rejects(); }
+    bool injects() const override { return _inline && is_enabled() && _index->set().rejects(); }
 
   private:
     using Counters = weir::rules::RuleEngine::Counters;
 
     std::shared_ptr<const weir::rules::RuleIndex> load() const;
-    std::string coverage() { return _index->set().coverage(); }
+    std::string coverage() { return is_enabled() ? _index->set().coverage() : ""; }
     std::string limited() { return std::to_string(limit_count()); }
     std::string evictions();
     uint64_t limit_count() const;
 
-    String _path;
     String _cache;
     bool _strict = false;
     bool _quiet = false;

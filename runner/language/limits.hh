@@ -10,6 +10,8 @@ constexpr int expanded_mib = 16;
 constexpr int nesting = 64;
 /// Compound elements count too.
 constexpr int elements = 10'000;
+/// Of one compound element.
+constexpr int parameters = 256;
 constexpr int ports = 10'000;
 
 } // namespace runner::limits

@@ -109,6 +109,9 @@ class Parser {
         }
         do {
             const String where = _lexer.landmark();
+            if (_body.parameters.size() == limits::parameters)
+                refuse(where, "a compound element has more than " + String(limits::parameters) +
+                                  " parameters");
             const String keyword = _lexer.at_name() ? _lexer.take() : "";
             if (keyword == "__REST__")
                 refuse(where, needs_fastclick("__REST__ parameters"));

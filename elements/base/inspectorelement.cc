@@ -1,0 +1,49 @@
+#include <click/config.h>
+#include "inspectorelement.hh"
+#include <click/confparse.hh>
+#include <cstring>
+#include "support.hh"
+CLICK_DECLS
+
+namespace {
+
+/// Like `FilenameArg`, but it also takes an empty name.
+struct FilenameOrEmptyArg {
+    static bool parse(const String &text, String &name, const ArgContext &args) {
+        return cp_unquote(text).empty() || FilenameArg::parse(text, name, args);
+    }
+};
+
+} // namespace
+
+void *InspectorElement::cast(const char *name) {
+    return std::strcmp(name, "InspectorElement") == 0 ? this : EventElement::cast(name);
+}
+
+Args &InspectorElement::read_inspector(Args &args, const char *keyword) {
+    _keyword = keyword;
+    return read_event(args)
+        .read_mp(keyword, FilenameOrEmptyArg(), _path)
+        .read("OPTIONAL", _optional);
+}
+
+int InspectorElement::initialize(ErrorHandler *errh) {
+    if (EventElement::initialize(errh) < 0 || require_stream(errh) < 0)
+        return -1;
+    if (is_enabled())
+        return 0;
+    if (!_optional)
+        return errh->error("%s is empty; name a file", _keyword);
+
+    String choices;
+    for (const auto *other : weir::host::elements_of<InspectorElement>(*this, "InspectorElement")) {
+        if (other->is_enabled())
+            return 0;
+        choices += String(choices ? " or " : "") + other->_keyword;
+    }
+    return errh->error("nothing would be inspected; name a file in %s", choices.c_str());
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirInspectorElement)
