@@ -26,6 +26,12 @@ PortUse use_of(uint16_t port) {
                : PortUse::unknown;
 }
 
+/// Services whose clients often send from a port below 1024 too, as those of DHCP always do.
+bool serves_system_ports(uint16_t port) {
+    static constexpr uint16_t services[] = {53, 67, 88, 111, 123, 137, 161, 389, 443, 547, 2049};
+    return std::binary_search(std::begin(services), std::end(services), port);
+}
+
 bool is_group(const Address &address, uint8_t ip_version) {
     return ip_version == 4 ? address[0] >= 224 : address[0] == 0xff;
 }
@@ -69,8 +75,13 @@ bool from_server(const Packet &packet) {
             return rest[first_chunk] == init_ack;
     }
     // The first datagram is usually the request, so only a known service overrules it.
-    return key.has_ports() && use_of(from) >= PortUse::registered_service &&
-           use_of(to) <= PortUse::unknown;
+    if (!key.has_ports() || use_of(from) < PortUse::registered_service)
+        return false;
+    constexpr uint16_t snmp_trap = 162;
+    constexpr uint16_t syslog = 514;
+    if (use_of(to) == PortUse::system_service && to != snmp_trap && to != syslog)
+        return serves_system_ports(from) && !serves_system_ports(to);
+    return use_of(to) <= PortUse::unknown;
 }
 
 } // namespace

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "output/local_address.hh"
+#include "output/zeek_service.hh"
 
 namespace weir {
 namespace {
@@ -146,7 +147,7 @@ void ConnLogWriter::write_record(const Flow &flow, uint32_t slot, std::string_vi
         row.count(flow.source_port(direction));
     }
     row.word(transport_of(flow.key));
-    row.word(service);
+    row.word(zeek_service(flow, service));
 
     // Zeek gives no sizes for a flow that took no time.
     const Time duration = summary.duration(flow);
@@ -157,7 +158,7 @@ void ConnLogWriter::write_record(const Flow &flow, uint32_t slot, std::string_vi
     row.word(summary.state(flow));
     for (const Direction direction : both)
         row.flag(is_local(flow.source(direction), flow.key.ip_version));
-    row.count(summary.missed_bytes());
+    row.count(summary.missed_bytes(flow));
     row.word(summary.history(flow));
     for (const Direction direction : both) {
         row.count(summary.packets(flow, direction));

@@ -20,7 +20,7 @@ bool is_power_of_ten(uint32_t count) {
 
 void ConnSummary::End::start_at(Seq first) {
     reach = sent = first;
-    span = 0;
+    span = acknowledged = 0;
 }
 
 void ConnSummary::End::extend_to(Seq seq) {
@@ -28,6 +28,12 @@ void ConnSummary::End::extend_to(Seq seq) {
         span += advance;
         reach = seq;
     }
+}
+
+void ConnSummary::End::acknowledge(Seq seq) {
+    extend_to(seq);
+    if (const uint64_t behind = reach - seq; behind < span)
+        acknowledged = std::max(acknowledged, span - behind);
 }
 
 bool ConnSummary::End::first_use(char letter) {
@@ -56,7 +62,7 @@ void ConnSummary::add_packet(const Flow &flow, const Packet &packet, Time time) 
 }
 
 void ConnSummary::add_gap(const Flow &flow, Direction direction, uint64_t length) {
-    _missed_bytes += length;
+    _gap_bytes += length;
     note_repeated(flow.client ^ direction, gap);
 }
 
@@ -111,7 +117,7 @@ void ConnSummary::follow_numbers(uint8_t from, TcpHeader tcp, uint32_t length) {
     end.fin_seen |= fin;
 
     if (tcp.has(tcp_flag::ack) && !rst && peer.state != State::silent && tcp.ack() != Seq(0))
-        peer.extend_to(tcp.ack());
+        peer.acknowledge(tcp.ack());
 
     const int64_t advance = past - end.sent;
     if (end.state == State::reset || ((syn || rst) && std::abs(advance) > believable_jump))
@@ -173,6 +179,21 @@ uint64_t ConnSummary::payload_bytes(const Flow &flow, Direction direction) const
     if (flow.key.protocol != protocol::tcp)
         return end.span;
     return end.span - std::min<uint64_t>(end.span, 1 + end.fin_seen);
+}
+
+// The tracker does not believe acknowledgments that run far ahead of the data that it has seen, so
+// after a long loss its stream is shorter than the real one. Zeek counts the difference as missed.
+uint64_t ConnSummary::missed_bytes(const Flow &flow) const {
+    uint64_t missed = _gap_bytes;
+    if (!flow.tracked || flow.blocked)
+        return missed;
+    for (const Direction direction : {to_server, to_client}) {
+        const uint64_t followed = flow.tcp[direction].length();
+        const uint64_t acknowledged = sender(flow, direction).acknowledged;
+        if (acknowledged > followed + believable_jump)
+            missed += std::min(acknowledged - 1, payload_bytes(flow, direction)) - followed;
+    }
+    return missed;
 }
 
 std::string ConnSummary::history(const Flow &flow) const {

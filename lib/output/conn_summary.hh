@@ -27,7 +27,7 @@ class ConnSummary {
         return sender(flow, direction).ip_bytes;
     }
     uint64_t payload_bytes(const Flow &flow, Direction direction) const;
-    uint64_t missed_bytes() const { return _missed_bytes; }
+    uint64_t missed_bytes(const Flow &flow) const;
     /// Up to the packet that closed the second direction.
     Time duration(const Flow &flow) const { return _last_time - flow.first_time; }
     std::string_view state(const Flow &flow) const;
@@ -41,9 +41,10 @@ class ConnSummary {
     struct End {
         uint64_t packets;
         uint64_t ip_bytes;
-        uint64_t span; ///< TCP: sequence numbers up to `reach`. Others: payload bytes
-        Seq reach;     ///< just past what was sent or acknowledged
-        Seq sent;      ///< just past what was sent
+        uint64_t span;         ///< TCP: sequence numbers up to `reach`. Others: payload bytes
+        uint64_t acknowledged; ///< how much of `span` the other end has acknowledged
+        Seq reach;             ///< just past what was sent or acknowledged
+        Seq sent;              ///< just past what was sent
         std::array<Seq, 3> last_control; ///< where its latest SYN, FIN and RST were
         std::array<uint32_t, 4> repeats;
         uint32_t letters; ///< a bit for each that it has put in the history
@@ -55,6 +56,7 @@ class ConnSummary {
         bool is_unopened() const { return state == State::silent || state == State::partial; }
         void start_at(Seq first);
         void extend_to(Seq seq);
+        void acknowledge(Seq seq);
         bool first_use(char letter);
     };
 
@@ -74,7 +76,7 @@ class ConnSummary {
     // By end of the flow's key, not by direction, which can turn round as a handshake unfolds.
     std::array<End, 2> _ends;
     Time _last_time;
-    uint64_t _missed_bytes;
+    uint64_t _gap_bytes;                      ///< as the tracker reported them
     std::array<char, history_limit> _history; ///< capitals for end 0
     uint8_t _history_size;
     uint8_t _first_sender;

@@ -2,6 +2,7 @@
 
 #include "output/conn_summary.hh"
 #include "output/local_address.hh"
+#include "output/zeek_service.hh"
 #include "output_support.hh"
 
 namespace weir::output_test {
@@ -79,6 +80,16 @@ TEST(ConnSummary, RetransmissionsAreCountedInPowersOfTen) {
 TEST(ConnSummary, ALongHistoryIsCut) {
     EXPECT_EQ(play(web_flow(), std::string(100, 'S')),
               "S0 " + std::string(ConnSummary::history_limit - 1, 'S') + "X 0 0");
+}
+
+TEST(ZeekService, NamesDependOnTheTransport) {
+    const Flow udp = flow_between(protocol::udp, "10.0.0.1", 137, "10.0.0.2", 137);
+    EXPECT_EQ(zeek_service(web_flow(), "tls"), "ssl");
+    EXPECT_EQ(zeek_service(web_flow(), "krb5"), "krb_tcp");
+    EXPECT_EQ(zeek_service(udp, "krb5"), "krb");
+    EXPECT_EQ(zeek_service(udp, "netbios"), "dns");
+    EXPECT_EQ(zeek_service(web_flow(), "netbios"), "netbios");
+    EXPECT_EQ(zeek_service(web_flow(), "http"), "http");
 }
 
 TEST(LocalAddress, BlocksEndWhereTheyShould) {
