@@ -36,8 +36,11 @@ class HttpHandler {
     /// This response, now ended, accepted a CONNECT or an upgrade. What follows in each direction
     /// is judged by its content, like a new connection.
     virtual void on_tunnel(const HttpMessage &) {}
-    /// `bad_message` or `message_limit`.
+    /// Something is malformed, but every byte is still passed on as its receiver will read it.
     virtual void on_anomaly(Anomaly) {}
+    /// The receiver may read bytes in a way that the parser does not: a limit was reached, state
+    /// was evicted, or receivers disagree. Pass it to `Control::report_uninspected`.
+    virtual void on_uninspected(Anomaly anomaly) { on_anomaly(anomaly); }
 
     /// If not, bodies are only measured, which saves decompressing them.
     virtual bool wants_bodies() const { return true; }

@@ -12,6 +12,17 @@ struct ParserLimits {
     uint64_t head_size = 64 * uint64_t{1024}; ///< an HTTP head, or a TLS handshake message
     uint64_t inflate_size = 64 * mebibyte;    ///< what one HTTP body may decompress to
     uint32_t inflate_ratio = 100;             ///< bytes out for each byte in, beyond the first MB
+    /// How far into a picked-up stream the first HTTP message is searched for.
+    uint64_t search_depth = 64 * uint64_t{1024};
+
+    /// The defaults for one engine. They follow its memory cap, and whether it is inline.
+    static ParserLimits for_engine(const Options &options) {
+        ParserLimits limits;
+        limits.memory = options.memory_share(40);
+        if (options.flows.forwarding)
+            limits.search_depth = UINT64_MAX;
+        return limits;
+    }
 };
 
 struct ParserCounters {
