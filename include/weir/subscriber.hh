@@ -20,6 +20,10 @@ class Subscriber {
     virtual void handle(const Event &event, Control &control) = 0;
     /// The flow in `slot` has ended or unsubscribed: free and zero what was kept for it.
     virtual void forget(uint32_t /*slot*/) {}
+    /// The streams of the flow in `slot` are about to be delivered again from offset 0, because
+    /// bytes have come from before the point where the connection was picked up. It is called
+    /// only for subscribers that read `data`, and for those below them.
+    virtual void restart(uint32_t slot) { forget(slot); }
     /// Write out what is buffered. Called about once a second of a live run, and at its end.
     virtual void flush() {}
     /// Tells what it knows of the flow in `slot`, which may be one that it never saw.

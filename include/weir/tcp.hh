@@ -52,6 +52,8 @@ struct TcpHeader {
     uint8_t flags() const { return bytes[13]; }
     bool has(uint8_t any_of) const { return (flags() & any_of) != 0; }
     uint16_t window() const { return bytes.be16(14); }
+    uint16_t checksum() const { return bytes.be16(16); }
+    uint16_t urgent_pointer() const { return bytes.be16(18); }
 };
 
 /// The states of RFC 9293, as far as the packets show them.
@@ -90,6 +92,11 @@ struct TcpEnd {
     bool had_gap : 1;    ///< some bytes were never seen
     bool past_depth : 1; ///< the rest of the stream is beyond the depth limit
     bool tuned : 1;      ///< a subscriber has set its `StreamOptions`
+    bool saw_start : 1;  ///< a handshake showed the start, so no bytes can come before offset 0
+    bool several_starts : 1; ///< it sent SYN-ACKs with different numbers, and none is acknowledged
+    bool retained : 1;       ///< its delivered bytes are kept, to compare or to deliver again
+    bool good_checksums : 1; ///< it has sent a right checksum, so a wrong one means damage
+    bool bad_checksums : 1;  ///< a wrong checksum of its was acknowledged, so they mean nothing
 
     /// The stream's length so far, gaps and undelivered bytes included.
     uint64_t length() const { return offset + std::max<int64_t>(highest - next, 0); }
