@@ -7,6 +7,7 @@ CLICK_DECLS
 namespace assets = weir::assets;
 
 int DetectAssets::configure(Vector<String> &conf, ErrorHandler *errh) {
+    _limits.memory = 0; // so that it gets its share of the process's cap
     Args args(conf, this, errh);
     if (read_log(args)
             .read("SIGNATURES", FilenameArg(), _path)
@@ -53,11 +54,9 @@ void DetectAssets::add_handlers() {
 
 std::unique_ptr<weir::Subscriber> DetectAssets::make_subscriber(const weir::Options &options) {
     assets::Limits share = _limits;
-    if (options.memory_cap != 0)
-        share.capacity =
-            std::min<uint64_t>(share.capacity, assets::capacity_under(options.memory_cap));
+    share.capacity = std::min<uint64_t>(share.capacity, assets::capacity_under(options.memory_cap));
     share.capacity = std::max(share.capacity / options.threads, 1U);
-    share.memory /= options.threads;
+    share.memory = options.memory_limit(share.memory, 25);
     auto detector = std::make_unique<assets::Detector>(log(options), _signatures, share,
                                                        options.flows.capacity, _findings.add());
     _detectors.push_back(detector.get());

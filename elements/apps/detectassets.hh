@@ -41,7 +41,7 @@ C<builtin>, which stands for the C<assets.sig> that Weir was built with.
 =item CAPACITY
 
 The most entries in the table. When it is full, the one unseen for longest goes, and is logged again
-if it returns. Default is 262144. Under a FlowClassifier's MEMORY, it is at most 204 for each MB.
+if it returns. Default is 262144. It is at most 204 for each MB of the process's memory cap.
 
 =item DEPTH
 
@@ -50,7 +50,7 @@ How much of each stream to search, up to 16MB. Default is 64KB.
 =item MEMORY
 
 The cap on the streams that are being searched. At the cap, the quietest flow is given up. Default is
-256MB.
+25% of the process's memory cap.
 
 =item APPEND
 

@@ -53,7 +53,7 @@ Integer from 1 to 65536. Stream bytes for each sample. Default is 64.
 =item MEMORY
 
 The cap on the samples of all streams. At the cap, samples reach no further back than they do
-already, and a new stream has none. Default is 256MB.
+already, and a new stream has none. Default is 25% of the process's memory cap.
 
 =back
 

@@ -12,6 +12,7 @@
 #include "chainplan.hh"
 #include "dpdk/symmetric_rss.hh"
 #include "engine/summary.hh"
+#include "machine_memory.hh"
 #include "threads/address_hash.hh"
 #include "threads/share.hh"
 #include "weir/memory_gauge.hh"
@@ -48,6 +49,7 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
     weir::DecodeOptions &decode = _options.decode;
     weir::FlowOptions &flows = _options.flows;
     int link_choice = 0;
+    bool has_fragment_memory = false;
     Checksums checksums = Checksums::ignore;
     if (Args(conf, this, errh)
             .read("LINK", ChoiceArg{{"auto", "ethernet", "ip", "sll", "sll2", "null"}}, link_choice)
@@ -66,6 +68,7 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
             .read("CHECKSUM", ChoiceArg{{"ignore", "count", "require"}}, checksums)
             .read("FRAGMENT_TIMEOUT", SpanArg(), decode.fragment_timeout)
             .read("FRAGMENT_MEMORY", SizeArg(), decode.fragment_memory)
+            .read_status(has_fragment_memory)
             .read("MEMORY", SizeArg(), _options.memory_cap)
             .read("PAINT", _settings.paint)
             .read("AGGREGATE", _settings.aggregate)
@@ -75,6 +78,10 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
     if (decode.fragment_timeout == 0)
         return errh->error("FRAGMENT_TIMEOUT must be above 0, since senders reuse datagram IDs");
 
+    if (_options.memory_cap == 0)
+        _options.memory_cap = weir::default_memory_cap();
+    if (!has_fragment_memory)
+        decode.fragment_memory = std::max(decode.fragment_memory, _options.memory_share(5));
     _settings.link = links[link_choice];
     // Other sources may leave anything in the annotation.
     _settings.link_from_source =
@@ -89,6 +96,7 @@ void FlowClassifier::adjust(weir::Options &options) const {
     options.decode = _options.decode;
     options.flows = _options.flows;
     options.memory_cap = _options.memory_cap;
+    options.forest_memory = _options.memory_share(10);
 }
 
 int FlowClassifier::initialize(ErrorHandler *errh) {
@@ -151,8 +159,7 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
     _settings.classifier = this;
     _settings.last_stage = members.back();
     weir::Options totals = chain_options();
-    if (totals.memory_cap != 0)
-        totals.gauge = weir::process_gauge();
+    totals.gauge = weir::process_gauge();
     const weir::Plan plan = weir::host::plan_of(members);
     if (_shares_capture)
         _lockstep = std::make_unique<weir::Lockstep>(

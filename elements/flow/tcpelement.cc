@@ -8,6 +8,7 @@ using weir::host::SizeArg;
 using weir::host::SpanArg;
 
 int TCPElement::configure(Vector<String> &conf, ErrorHandler *errh) {
+    _options.memory = _options.history_memory = 0; // so that `adjust` gives them their shares
     return Args(conf, this, errh)
         .read("OVERLAP", ChoiceArg{{"first", "last"}}, _options.overlap)
         .read("DEPTH", SizeArg(), _options.depth)
@@ -18,6 +19,13 @@ int TCPElement::configure(Vector<String> &conf, ErrorHandler *errh) {
         .read("REORDER_WAIT", SpanArg(), _options.reorder_wait)
         .read("ONE_SIDED_WAIT", SpanArg(), _options.one_sided_wait)
         .complete();
+}
+
+// The classifier has set the process's cap by now, since it comes first in the chain.
+void TCPElement::adjust(weir::Options &options) const {
+    weir::TcpOptions &tcp = options.tcp.emplace(_options);
+    tcp.memory = options.memory_limit(tcp.memory, 70);
+    tcp.history_memory = options.memory_limit(tcp.history_memory, 25);
 }
 
 int TCPElement::initialize(ErrorHandler *errh) {

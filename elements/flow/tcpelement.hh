@@ -11,7 +11,7 @@ class TCPElement : public ChainElement {
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
     void add_handlers() override;
-    void adjust(weir::Options &options) const override { options.tcp = _options; }
+    void adjust(weir::Options &options) const override;
 
   private:
     weir::TcpOptions _options;

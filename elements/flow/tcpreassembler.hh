@@ -48,12 +48,12 @@ How many holes one stream may have. Default is 262144.
 
 The cap for all streams, bookkeeping included. Of the kind of stream that takes most, the one that
 has waited longest gives way first.
-Default is 256MB.
+Default is 70% of the process's memory cap.
 
 =item HISTORY_MEMORY
 
 The cap for the delivered bytes that subscribers such as FakeRexmit may look back at. Closed streams
-give way first, then the quietest. Default is 256MB.
+give way first, then the quietest. Default is 25% of the process's memory cap.
 
 =item REORDER_WAIT
 

@@ -1,4 +1,5 @@
 // Every limit and policy of the engine, with its default. docs/limits.md says what happens at each.
+// The elements replace the default amounts of memory with shares of the process's cap.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +11,7 @@
 namespace weir {
 
 class Follower;
+class LostFlows;
 namespace layers {
 struct Stack;
 class FlowData;
@@ -37,9 +39,11 @@ struct FlowOptions {
     Time handshake_timeout = 120 * second; ///< outlasts the longest wait between SYNs
     Time closed_timeout = 120 * second;    ///< late retransmissions still find their flow
     Time active_timeout = 0;               ///< from a flow's first packet
-    bool forwarding = false;               ///< inline: receivers get only what passes here
-    bool require_checksums = false;        ///< TCP ignores a segment marked `bad_checksum`
-    uint64_t hash_seed = 0; ///< make it secret, or senders can choose flows that collide
+    /// For a connection that is being inspected or is blocked, where it is longer than the above.
+    Time inspected_timeout = 0;
+    bool forwarding = false;        ///< inline: receivers get only what passes here
+    bool require_checksums = false; ///< TCP ignores a segment marked `bad_checksum`
+    uint64_t hash_seed = 0;         ///< make it secret, or senders can choose flows that collide
 };
 
 /// Which bytes win where a segment overlaps others that wait behind a hole.
@@ -69,6 +73,7 @@ struct Options {
     Follower *follower = nullptr; ///< set by a chain whose engines share one capture
     uint64_t memory_cap = 0;      ///< for the whole process, as `gauge` reads it; 0 is none
     std::shared_ptr<MemoryGauge> gauge = nullptr;
+    std::shared_ptr<LostFlows> lost_flows = nullptr; ///< set by a chain, whose engines share it
     std::shared_ptr<const layers::Stack> stack = nullptr; ///< generated layers
     const layers::FlowData *layer_data = nullptr; ///< set by the engine, for its subscribers
 
@@ -76,6 +81,11 @@ struct Options {
     /// limit of each part that keeps state. An engine without a cap reckons with 4 GiB.
     uint64_t memory_share(unsigned percent) const {
         return (memory_cap != 0 ? memory_cap : 4096 * mebibyte) / 100 * percent / threads;
+    }
+    /// This engine's part of a limit that is `configured` for the whole chain. If that is 0, it is
+    /// `memory_share(percent)`.
+    uint64_t memory_limit(uint64_t configured, unsigned percent) const {
+        return configured != 0 ? configured / threads : memory_share(percent);
     }
 };
 

@@ -50,6 +50,9 @@ struct Subscription {
     bool stateless = false;
     /// A filter that has effects of its own, and so runs even with nothing below it.
     bool acts = false;
+    /// It reads whole streams, so what it finds depends on their earlier bytes. The engine keeps its
+    /// connections through pauses and floods, and reports `flow_evicted` when it cannot.
+    bool inspects = false;
     /// It calls `send_segment` or `reset_flow`, so its flows remember their link headers.
     bool sends = false;
     /// How many delivered bytes of each stream it may `peek` back at. Only its flows pay.

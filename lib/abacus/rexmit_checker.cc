@@ -24,7 +24,7 @@ Chunk part_of(const Chunk &chunk, uint64_t begin, uint64_t end) {
 } // namespace
 
 RexmitChecker::RexmitChecker(const Settings &settings, const Options &options, Counters &counters)
-    : _settings(settings), _memory_share(settings.memory / options.threads),
+    : _settings(settings), _memory_share(options.memory_limit(settings.memory, 25)),
       _counters(counters), _signature{1'000'001,           1, 1, 2, "Forged TCP retransmission",
                                       "Accounting evasion"},
       _samples(options.flows.capacity), _damage(options.flows.capacity),

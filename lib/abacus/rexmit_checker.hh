@@ -16,7 +16,7 @@ class RexmitChecker final : public Subscriber {
     struct Settings {
         uint64_t sampled = 0; ///< how far back samples reach, in bytes; 0 takes none
         uint32_t stride = 64;
-        uint64_t memory = 256 * mebibyte; ///< for the samples of all streams
+        uint64_t memory = 0; ///< for the samples of all streams; 0 is 25% of the process's cap
         uint64_t secret = 0;
     };
     struct Counters {

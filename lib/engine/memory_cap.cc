@@ -10,6 +10,7 @@ namespace weir {
 namespace {
 
 // In percent of the cap. The table's memory never comes back, so it must leave room for buffers.
+constexpr uint64_t baseline_limit = 65;
 constexpr uint64_t table_limit = 75;
 constexpr uint64_t calm_below = 85;
 constexpr uint64_t buffer_limit = 92;
@@ -29,10 +30,12 @@ MemoryCap::MemoryCap(const Options &options, Shrinkable &engine)
         throw std::invalid_argument("a memory cap needs a gauge");
     if (_gauge->baseline == 0)
         _gauge->baseline = _gauge->resident();
-    if (_gauge->baseline > _cap / 2)
-        throw std::invalid_argument(fmt::format(
-            "the process takes {} MB before its first packet; the memory cap must be twice that",
-            _gauge->baseline / mebibyte + 1));
+    if (_gauge->baseline > percent(baseline_limit))
+        throw std::invalid_argument(
+            fmt::format("the process takes {} MB before its first packet, which leaves too little "
+                        "of its memory cap of {} MB; give it a MEMORY of at least {} MB",
+                        _gauge->baseline / mebibyte + 1, _cap / mebibyte,
+                        _gauge->baseline / baseline_limit * 100 / mebibyte + 2));
 }
 
 uint64_t MemoryCap::most_flows() const {

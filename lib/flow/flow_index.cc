@@ -16,7 +16,7 @@ uint32_t FlowIndex::buckets_for(uint32_t expected) {
 
 void FlowIndex::insert(uint32_t hash, Slot slot) {
     if (_size >= room_in(_mask + 1))
-        grow();
+        reserve(_size + 1);
     place(hash, slot);
 }
 
@@ -47,8 +47,10 @@ void FlowIndex::erase(uint32_t hash, Slot slot) {
     }
 }
 
-void FlowIndex::grow() {
-    FlowIndex larger(_size + 1);
+void FlowIndex::reserve(uint32_t expected) {
+    if (expected <= room_in(_mask + 1))
+        return;
+    FlowIndex larger(expected);
     for (uint32_t position = 0; position <= _mask; ++position) {
         const Bucket &bucket = bucket_at(position);
         for (unsigned i = 0; i < entries; ++i)

@@ -44,6 +44,8 @@ class FlowIndex {
     void prefetch(uint32_t hash) const { prefetch_line(&bucket_at(hash)); }
     void insert(uint32_t hash, Slot slot);
     void erase(uint32_t hash, Slot slot);
+    /// Makes room for this many entries, if there is less.
+    void reserve(uint32_t expected);
 
   private:
     static constexpr uint32_t initial_buckets = 1024;
@@ -81,7 +83,6 @@ class FlowIndex {
         return static_cast<Bucket *>(_memory.data())[position & _mask];
     }
     void place(uint32_t hash, Slot slot);
-    void grow();
 
     uint32_t _mask;
     LazyMemory _memory;

@@ -11,7 +11,7 @@ FlowTable::FlowTable(uint32_t capacity, uint64_t seed, uint32_t first, uint32_t 
 
 void FlowTable::reserve(uint64_t flows) {
     _reserved = std::min<uint64_t>(flows, _capacity);
-    clear();
+    _reserve_at = flows / 16;
 }
 
 Slot FlowTable::find(FlowId id) const {
@@ -22,10 +22,13 @@ Slot FlowTable::find(FlowId id) const {
 
 Slot FlowTable::insert(const FlowKey &key, uint32_t hash) {
     Slot slot = _free;
-    if (slot == no_slot)
-        slot = _used++;
-    else
+    if (slot != no_slot) {
         _free = _records[slot].links.next;
+    } else {
+        slot = _used++;
+        if (_used == _reserve_at)
+            _index.reserve(_reserved);
+    }
 
     FlowRecord &flow = _records[slot];
     flow = _blank;
@@ -46,7 +49,7 @@ void FlowTable::erase(Slot slot) {
 }
 
 void FlowTable::clear() {
-    _index = FlowIndex(_reserved);
+    _index = FlowIndex();
     _used = 0;
     _free = no_slot;
 }

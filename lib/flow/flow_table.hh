@@ -46,7 +46,8 @@ class FlowTable {
     bool full() const {
         return _free == no_slot && _used >= _limit;
     }
-    /// Sizes the index of an empty table for this many flows.
+    /// Says that memory allows this many flows. The index takes its final size when a sixteenth of
+    /// them have come, so it never doubles in a full process, and a small run does not pay for it.
     void reserve(uint64_t flows);
     uint32_t slots_used() const {
         return _used;
@@ -76,7 +77,8 @@ class FlowTable {
     uint32_t _capacity;
     uint32_t _limit = _capacity;
     uint32_t _reserved = 0;
-    uint32_t _used = 0; ///< slots from here on hold nothing, not even a free-list link
+    uint64_t _reserve_at = 0; ///< the number of slots at which the index grows to `_reserved`
+    uint32_t _used = 0;       ///< slots from here on hold nothing, not even a free-list link
     Slot _free = no_slot;
     uint64_t _next_serial;
     uint32_t _serial_step;

@@ -37,8 +37,8 @@ struct Cap : testing::Test, OneScope {
     Options options = with_tcp();
 };
 
-TEST_F(Cap, OneThatTheProcessHalfFillsIsRefused) {
-    gauge->other = 51 * percent;
+TEST_F(Cap, OneThatLeavesNoRoomForFlowsIsRefused) {
+    gauge->other = 66 * percent;
     EXPECT_THROW(Engine(options, plan), std::invalid_argument);
 }
 
