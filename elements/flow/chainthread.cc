@@ -81,6 +81,13 @@ inline void ChainThread::process(PacketBatch *batch, PacketList &passed, PacketL
         wake_for_timers(0);
 }
 
+void ChainThread::report_dropped(const ::Packet *packet, Anomaly reason) {
+    const Gate::Turn turn = take_turn();
+    const Frame none{{}, Timestamp::now().nsecval()};
+    _engine.report_dropped(packet ? _settings.frame_of(*packet, _settings.wall_time()) : none,
+                           reason);
+}
+
 void ChainThread::collect_sent(PacketList &sent) const {
     for (const auto &[frame, outcome] : _engine.sent()) {
         ::Packet *packet = ::Packet::make(frame.bytes.data, frame.bytes.size);

@@ -36,6 +36,7 @@ class alignas(64) ChainThread {
                 int thread);
 
     void push(PacketBatch *batch);
+    void report_dropped(const ::Packet *packet, Anomaly reason);
     void tick();
     /// Around the packets of each block of a shared capture.
     void begin_block(const std::vector<Time> &stamps);

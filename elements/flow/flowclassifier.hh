@@ -223,6 +223,12 @@ class FlowClassifier : public ChainElement {
     void begin_block(const std::vector<weir::Time> &stamps);
     void end_block();
 
+    /// Raises `error` for a packet that an element before or behind the chain drops, so that the
+    /// chain's logs record it. The packet is null if it is already gone.
+    void report_dropped(const Packet *packet, weir::Anomaly reason) {
+        _threads.own().report_dropped(packet, reason);
+    }
+
     /// For late verdicts, in a chain with one thread. Valid after `initialize`.
     weir::Engine &engine() { return _threads.own().engine(); }
     /// A packet as the engine sees it. One `wall_time` serves a whole batch.

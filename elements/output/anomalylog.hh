@@ -19,8 +19,8 @@ the flow, the direction and the anomaly. Its action is C<blocked> if the packet 
 flow is blocked, and C<allowed> otherwise. A gap also has its offset and length.
 
 A flow gets one record for each direction, anomaly and action, and one for each of the first 16
-gaps of each stream. Outside flows, every dropped packet gets a record. Other anomalies outside
-flows get 100 records a second for each kind and thread, and then one that counts the rest.
+gaps of each stream. Outside flows, each kind of anomaly gets 100 records a second and thread, or
+1,000 for dropped packets, and then one that counts the rest.
 
 FILENAME is as for AlertLog, and the two may share a file.
 

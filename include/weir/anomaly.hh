@@ -25,6 +25,17 @@ enum class Anomaly : uint8_t {
     fragment_timeout,
     fragment_evicted,
     fragment_blocked,
+    // Middleboxes
+    spoofed_source,
+    source_routed,
+    bad_tcp_flags,
+    denied_by_rule,
+    no_session,
+    untranslatable,
+    nat_exhausted,
+    ttl_expired,
+    packet_too_big,
+    no_next_hop,
     // Flows
     flow_evicted,
     clock_jump,

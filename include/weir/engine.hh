@@ -70,6 +70,9 @@ class Engine {
 
     /// Takes frames in order. Results do not depend on how many come at once; speed does.
     void process(const Frame *frames, Outcome *outcomes, size_t count);
+    /// Raises `error`, as blocked and outside any flow, for a frame that was dropped before or
+    /// behind the engine. The frame may be empty, and changes no state.
+    void report_dropped(const Frame &frame, Anomaly reason);
     /// Lets time pass with no packet.
     void advance(Time now);
     /// Asks subscribers to write out what they have buffered.

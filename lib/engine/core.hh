@@ -25,6 +25,7 @@ class Engine::Core final : private Shrinkable {
             run_timers(now);
         _clock = std::max(_clock, now);
     }
+    void report_dropped(const Frame &frame, Anomaly reason);
     void finish(EndReason reason);
     void block(Slot slot);
     void ignore(Slot slot);

@@ -55,6 +55,10 @@ void Engine::process(const Frame *frames, Outcome *outcomes, size_t count) {
         cap->check(counters().packets);
 }
 
+void Engine::report_dropped(const Frame &frame, Anomaly reason) {
+    _core->report_dropped(frame, reason);
+}
+
 void Engine::advance(Time now) {
     _core->outbox().clear();
     _core->advance(now);

@@ -63,12 +63,19 @@ void Engine::Core::process_inner(Packet &packet, Outcome &outcome) {
 
 [[gnu::noinline]] bool Engine::Core::process_orphan(const Packet &packet, Decoded decoded) {
     ++(decoded == Decoded::fragment ? _counters.fragments : _counters.orphans);
-    // ARP and its like are no fault.
     if (packet.anomaly == Anomaly::not_ip)
         ++_counters.anomalies[static_cast<size_t>(Anomaly::not_ip)];
-    else if (packet.anomaly != Anomaly::none)
-        _events.emit_stray_error(packet.anomaly, packet.frame.time, &packet);
-    return _events.emit_orphan(packet) || packet.anomaly == Anomaly::fragment_blocked;
+    return _events.emit_orphan(packet);
+}
+
+void Engine::Core::report_dropped(const Frame &frame, Anomaly reason) {
+    Packet packet{};
+    packet.frame = frame;
+    Glimpse glimpse;
+    Decoded decoded = _decoder.decode(packet);
+    if (decoded == Decoded::fragment)
+        decoded = _decoder.glimpse(packet, glimpse);
+    _events.emit_dropped(reason, frame.time, decoded == Decoded::orphan ? nullptr : &packet);
 }
 
 bool Engine::Core::process_unclaimed(Packet &packet, bool is_stored) {

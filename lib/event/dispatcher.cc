@@ -94,7 +94,11 @@ bool Dispatcher::emit_orphan(const Packet &packet) {
     event.anomaly = packet.anomaly;
     event.time = packet.frame.time;
     event.packet = &packet;
+    _drop_orphan = packet.anomaly == Anomaly::fragment_blocked;
     run(event, nullptr, _every_scope);
+    // ARP and its like are no fault.
+    if (packet.anomaly != Anomaly::none && packet.anomaly != Anomaly::not_ip)
+        emit_stray_error(packet.anomaly, packet.frame.time, &packet);
     return std::exchange(_drop_orphan, false);
 }
 
@@ -106,6 +110,12 @@ void Dispatcher::emit_stray_error(Anomaly anomaly, Time time, const Packet *pack
     event.time = time;
     event.packet = packet;
     run(event, nullptr, _every_scope);
+}
+
+void Dispatcher::emit_dropped(Anomaly reason, Time time, const Packet *packet) {
+    _drop_orphan = true;
+    emit_stray_error(reason, time, packet);
+    _drop_orphan = false;
 }
 
 bool Dispatcher::is_of_ignored_side(const Event &event, const FlowRecord &flow) {
@@ -130,10 +140,12 @@ void Dispatcher::follow_up() {
     _must_follow_up = false;
     for (const Anomaly anomaly : std::exchange(_reported, {})) {
         // Errors about errors are only counted, so that they cannot recur for ever.
-        if (!visit || cause.kind == EventKind::error)
+        if (cause.kind == EventKind::error)
             count(anomaly);
-        else
+        else if (visit)
             emit_error(*visit, anomaly, cause.direction);
+        else
+            emit_stray_error(anomaly, cause.time, cause.packet);
     }
 }
 

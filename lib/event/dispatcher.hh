@@ -83,7 +83,10 @@ class Dispatcher final : private Control {
     void label(FlowRecord &flow, Slot slot, std::string_view app_proto);
 
     /// Events outside any flow go to every scope. `emit_orphan` returns whether to drop the packet.
+    /// The `error` of a malformed packet follows its `orphan`, so that logs know the verdict.
     bool emit_orphan(const Packet &packet);
+    /// An `error` for a packet that is known to be dropped.
+    void emit_dropped(Anomaly reason, Time time, const Packet *packet);
     void emit_stray_error(Anomaly anomaly, Time time, const Packet *packet);
 
   private:

@@ -6,13 +6,14 @@ namespace weir {
 
 void AnomalyRecorder::handle(const Event &event, Control &control) {
     const bool blocked = control.dropping();
-    if (event.flow ? is_new_to_flow(event, blocked) : blocked || is_within_rate(event))
+    if (event.flow ? is_new_to_flow(event, blocked) : is_within_rate(event, blocked))
         _writer->write(event, control);
 }
 
 void AnomalyRecorder::flush() {
     for (size_t anomaly = 0; anomaly < anomaly_count; ++anomaly)
-        report_omitted(static_cast<Anomaly>(anomaly));
+        for (const bool blocked : {false, true})
+            report_omitted(static_cast<Anomaly>(anomaly), blocked);
     _writer->flush();
 }
 
@@ -31,13 +32,13 @@ bool AnomalyRecorder::is_new_to_flow(const Event &event, bool blocked) {
     return true;
 }
 
-bool AnomalyRecorder::is_within_rate(const Event &event) {
-    Rate &rate = _rates[static_cast<size_t>(event.anomaly)];
+bool AnomalyRecorder::is_within_rate(const Event &event, bool blocked) {
+    Rate &rate = _rates[static_cast<size_t>(event.anomaly)][blocked];
     if (rate.second != event.time / second) {
-        report_omitted(event.anomaly);
+        report_omitted(event.anomaly, blocked);
         rate = {event.time / second};
     }
-    if (rate.written < records_per_second) {
+    if (rate.written < (blocked ? blocks_per_second : records_per_second)) {
         ++rate.written;
         return true;
     }
@@ -46,15 +47,18 @@ bool AnomalyRecorder::is_within_rate(const Event &event) {
     return false;
 }
 
-void AnomalyRecorder::report_omitted(Anomaly anomaly) {
-    Rate &rate = _rates[static_cast<size_t>(anomaly)];
+void AnomalyRecorder::report_omitted(Anomaly anomaly, bool blocked) {
+    Rate &rate = _rates[static_cast<size_t>(anomaly)][blocked];
     if (rate.omitted != 0)
-        _writer->write_omitted(anomaly, std::exchange(rate.omitted, 0), rate.last_omitted);
+        _writer->write_omitted(anomaly, blocked, std::exchange(rate.omitted, 0), rate.last_omitted);
 }
 
 bool names_hosts(const Event &error) {
-    return error.packet && (error.anomaly == Anomaly::fragment_conflict ||
-                            error.anomaly == Anomaly::fragment_blocked);
+    const Anomaly anomaly = error.anomaly;
+    const bool is_of_middlebox =
+        anomaly >= Anomaly::spoofed_source && anomaly <= Anomaly::no_next_hop;
+    return error.packet && (is_of_middlebox || anomaly == Anomaly::fragment_conflict ||
+                            anomaly == Anomaly::fragment_blocked);
 }
 
 } // namespace weir

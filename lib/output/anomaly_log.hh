@@ -17,17 +17,18 @@ class AnomalyWriter {
 
     virtual void write(const Event &error, const Control &control) = 0;
     /// Says that `count` anomalies outside flows got no record. The last of them was at `time`.
-    virtual void write_omitted(Anomaly anomaly, uint64_t count, Time time) = 0;
+    virtual void write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) = 0;
     virtual void flush() = 0;
 };
 
 /// A flow gets one record for each direction, anomaly and action, and a few more for its gaps.
-/// Outside flows, every dropped packet gets one, and the other anomalies are limited by rate.
+/// Outside flows, records are limited by rate, and one more counts those that were left out.
 class AnomalyRecorder final : public Subscriber {
   public:
     static constexpr uint8_t gaps_per_stream = 16;
     /// For each anomaly, in each second of the packets' time.
     static constexpr uint32_t records_per_second = 100;
+    static constexpr uint32_t blocks_per_second = 1000;
 
     AnomalyRecorder(std::unique_ptr<AnomalyWriter> writer, uint32_t capacity)
         : _writer(std::move(writer)), _flows(capacity) {}
@@ -50,12 +51,12 @@ class AnomalyRecorder final : public Subscriber {
     };
 
     bool is_new_to_flow(const Event &event, bool blocked);
-    bool is_within_rate(const Event &event);
-    void report_omitted(Anomaly anomaly);
+    bool is_within_rate(const Event &event, bool blocked);
+    void report_omitted(Anomaly anomaly, bool blocked);
 
     std::unique_ptr<AnomalyWriter> _writer;
     PerFlow<Recorded> _flows;
-    std::array<Rate, anomaly_count> _rates;
+    std::array<std::array<Rate, 2>, anomaly_count> _rates; ///< of allowed and of blocked packets
 };
 
 /// Whether the addresses in the packet of an `error` outside any flow may be read.

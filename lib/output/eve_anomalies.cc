@@ -29,9 +29,9 @@ void EveAnomalyWriter::write(const Event &error, const Control &control) {
     finish();
 }
 
-void EveAnomalyWriter::write_omitted(Anomaly anomaly, uint64_t count, Time time) {
+void EveAnomalyWriter::write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) {
     begin(time, "anomaly");
-    open_anomaly(anomaly, false);
+    open_anomaly(anomaly, blocked);
     add_number("omitted", count);
     line().add("}");
     finish();

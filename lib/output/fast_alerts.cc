@@ -32,10 +32,10 @@ void FastAnomalyWriter::write(const Event &error, const Control &control) {
                   names_hosts(error));
 }
 
-void FastAnomalyWriter::write_omitted(Anomaly anomaly, uint64_t count, Time time) {
+void FastAnomalyWriter::write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) {
     Event event;
     event.time = time;
-    _record.write(event, anomaly_signature(anomaly, fmt::format(" ({} omitted)", count)), false,
+    _record.write(event, anomaly_signature(anomaly, fmt::format(" ({} omitted)", count)), blocked,
                   false);
 }
 

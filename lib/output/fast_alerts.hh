@@ -49,7 +49,7 @@ class FastAnomalyWriter final : public AnomalyWriter {
     explicit FastAnomalyWriter(Log &log) : _record(log) {}
 
     void write(const Event &error, const Control &control) override;
-    void write_omitted(Anomaly anomaly, uint64_t count, Time time) override;
+    void write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) override;
     void flush() override { _record.flush(); }
 
   private:
