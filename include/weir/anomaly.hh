@@ -18,7 +18,7 @@ enum class Anomaly : uint8_t {
     bad_transport_header,
     bad_checksum,
     too_many_layers,
-    low_ttl,
+    truncated_payload,
     // Fragments
     bad_fragment,
     fragment_conflict,
@@ -47,6 +47,9 @@ enum class Anomaly : uint8_t {
     out_of_window,
     data_before_start,
     data_after_fin,
+    unverified_resend,
+    unverified_hole,
+    urgent_data,
     // Application protocols
     bad_message,
     bad_encoding,
