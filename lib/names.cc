@@ -46,6 +46,8 @@ std::string_view name_of(Anomaly anomaly) {
                                                  "bad_encoding",
                                                  "message_limit",
                                                  "match_limit",
+                                                 "late_match",
+                                                 "truncated_payload",
                                                  "state_evicted",
                                                  "history_limit",
                                                  "subscription_limit",
@@ -57,7 +59,7 @@ std::string_view name_of(Anomaly anomaly) {
 std::string_view name_of(EventKind kind) {
     static constexpr std::string_view names[] = {"packet", "orphan", "start", "state",
                                                  "rexmit", "data",   "close", "error",
-                                                 "timer",  "end",    "layer"};
+                                                 "timer",  "end",    "layer", "datagram"};
     static_assert(std::size(names) == event_kind_count);
     return names[static_cast<size_t>(kind)];
 }

@@ -6,10 +6,12 @@ CLICK_DECLS
 
 namespace {
 
+/// It leaves out `datagram`, which would only repeat `packet`.
 weir::EventSet every_event() {
     weir::EventSet events;
     for (size_t kind = 0; kind < weir::event_kind_count; ++kind)
-        events |= static_cast<weir::EventKind>(kind);
+        if (static_cast<weir::EventKind>(kind) != weir::EventKind::datagram)
+            events |= static_cast<weir::EventKind>(kind);
     return events;
 }
 

@@ -56,6 +56,8 @@ enum class Anomaly : uint8_t {
     message_limit,
     // Subscribers
     match_limit,
+    late_match,
+    truncated_payload,
     state_evicted,
     history_limit,
     subscription_limit,

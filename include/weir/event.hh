@@ -20,9 +20,10 @@ enum class EventKind : uint8_t {
     error,
     timer,
     end,
-    layer ///< any event of a generated layer
+    layer,   ///< any event of a generated layer
+    datagram ///< the payload of a packet whose flow has no stream, such as UDP or ICMP
 };
-constexpr size_t event_kind_count = static_cast<size_t>(EventKind::layer) + 1;
+constexpr size_t event_kind_count = static_cast<size_t>(EventKind::datagram) + 1;
 
 /// A packet is seen twice: once its sender's state is updated, and once its receiver's is.
 enum class Hook : uint8_t { sender, receiver };
@@ -79,6 +80,7 @@ struct Detail {
 /// | kind     | chunk                                                              |
 /// |----------|--------------------------------------------------------------------|
 /// | `data`   | the bytes                                                          |
+/// |`datagram`| the payload, as far as it was captured                             |
 /// | `rexmit` | the resent bytes and their offset                                  |
 /// | `close`  | no bytes; the stream's length, and the bytes lost at its end       |
 /// | `error`  | for a gap: no bytes; where the stream resumes, and the bytes lost  |

@@ -1,3 +1,4 @@
+#include "event/datagram.hh"
 #include "layers/runtime.hh"
 #include "layers/seal.hh"
 
@@ -140,6 +141,10 @@ inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
 }
 
 inline void Engine::Core::Layers::conclude(const Packet &packet, Outcome &outcome) {
+    // What a layer has put into a sequence is raised as `data` instead.
+    if (Visit *visit = _innermost ? _innermost->visit : nullptr;
+        visit && !visit->flow.tracked && !visit->flow.tcp[visit->direction].anchored)
+        emit_datagram(_core._events, *visit);
     if (_core._tcp.hog())
         _core.relieve_memory();
     if (!_ready.empty())

@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "late_match.hh"
+
 namespace weir {
 namespace {
 
@@ -39,8 +41,8 @@ void EveAlertWriter::handle(const Event &event, Control &control) {
         add_community_id(*event.flow, _seed);
     else if (event.signature && event.packet) // a rule about fragments
         add_hosts(*event.packet);
-    line().add(control.dropping() ? R"(,"alert":{"action":"blocked",)"
-                                  : R"(,"alert":{"action":"allowed",)");
+    line().add(is_blocked(event, control) ? R"(,"alert":{"action":"blocked",)"
+                                          : R"(,"alert":{"action":"allowed",)");
     line().add(event.signature ? fields_of(*event.signature)
                                : _unsigned[static_cast<size_t>(event.anomaly)]);
     line().add("}");

@@ -38,6 +38,9 @@ void EveEventWriter::add_details(const Event &event) {
         add_word("hook", name_of(event.hook));
         add_number("length", event.packet->payload_length);
         break;
+    case EventKind::datagram:
+        add_number("length", event.packet->payload_length);
+        break;
     case EventKind::orphan:
         add_word("anomaly", name_of(event.anomaly));
         add_number("length", event.packet->frame.wire_length);

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "late_match.hh"
 #include "output/eve_alerts.hh"
 
 namespace weir {
@@ -19,7 +20,7 @@ Signature anomaly_signature(Anomaly anomaly, std::string_view remark) {
 void FastAlertWriter::handle(const Event &event, Control &control) {
     control.mark_alerted();
     if (event.signature) // without a flow, it is a rule about fragments
-        _record.write(event, *event.signature, control.dropping(), event.packet != nullptr);
+        _record.write(event, *event.signature, is_blocked(event, control), event.packet != nullptr);
     else
         _record.write(event, signature_for(_event_name, event.anomaly), control.dropping(), false);
 }
