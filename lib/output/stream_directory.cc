@@ -134,6 +134,13 @@ void StreamDirectory::write(const File &file, uint64_t offset, iovec *pieces, si
 }
 
 // The list is appended to, since the files of earlier runs stay too.
+void StreamDirectory::empty(const File &file, uint64_t size) {
+    if (ftruncate(file.descriptor.get(), 0) != 0)
+        throw file_error("write to", path_of(file.name));
+    const std::lock_guard lock(_mutex);
+    _counts.bytes -= size;
+}
+
 void StreamDirectory::list_hole(const std::string &file_name, uint64_t offset, uint64_t length) {
     const std::lock_guard lock(_mutex);
     if (!_holes)

@@ -42,6 +42,8 @@ class StreamDirectory {
     File reopen(const FlowKey &key, uint8_t sender, uint32_t number) const;
     /// Writes the pieces end to end, and uses them up.
     void write(const File &file, uint64_t offset, iovec *pieces, size_t count);
+    /// Takes back the `size` bytes that this run has written to a file.
+    void empty(const File &file, uint64_t size);
 
     void list_hole(const std::string &file_name, uint64_t offset, uint64_t length);
     void flush();

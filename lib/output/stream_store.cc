@@ -1,6 +1,7 @@
 #include "output/stream_store.hh"
 
 #include <new>
+#include <utility>
 
 namespace weir {
 
@@ -43,6 +44,18 @@ void StreamStore::forget(uint32_t slot) {
         write(connection, 1);
     });
     connection = {};
+}
+
+// The files keep their names, and are written anew.
+void StreamStore::restart(uint32_t slot) {
+    guarded([&] {
+        Connection &connection = _connections[slot];
+        for (const uint8_t sender : {0, 1}) {
+            write(connection, sender);
+            if (const uint64_t size = std::exchange(connection.streams[sender].file_size, 0))
+                _directory.empty(open(connection, sender), size);
+        }
+    });
 }
 
 void StreamStore::flush() {

@@ -26,6 +26,7 @@ class StreamStore final : public Subscriber {
 
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override;
+    void restart(uint32_t slot) override;
     void flush() override;
 
   private:
