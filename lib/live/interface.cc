@@ -22,6 +22,9 @@ std::optional<Interface> Interface::find(const std::string &name) {
     if (ioctl(any.get(), SIOCGIFHWADDR, &request) != 0)
         return std::nullopt;
     found.hardware = request.ifr_hwaddr.sa_family;
+    if (ioctl(any.get(), SIOCGIFMTU, &request) != 0)
+        return std::nullopt;
+    found.mtu = request.ifr_mtu;
     found.up = ioctl(any.get(), SIOCGIFFLAGS, &request) == 0 && (request.ifr_flags & IFF_RUNNING);
     return found;
 }

@@ -11,6 +11,7 @@ struct Interface {
     int index;
     uint16_t hardware; ///< an ARPHRD_ number
     bool up;           ///< and with a carrier
+    uint32_t mtu;
 
     /// Nothing if none has this name now.
     static std::optional<Interface> find(const std::string &name);
