@@ -47,7 +47,6 @@ std::string_view name_of(Anomaly anomaly) {
                                                  "message_limit",
                                                  "match_limit",
                                                  "late_match",
-                                                 "truncated_payload",
                                                  "state_evicted",
                                                  "history_limit",
                                                  "subscription_limit",

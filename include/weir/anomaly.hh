@@ -57,7 +57,6 @@ enum class Anomaly : uint8_t {
     // Subscribers
     match_limit,
     late_match,
-    truncated_payload,
     state_evicted,
     history_limit,
     subscription_limit,
