@@ -3,6 +3,8 @@
 #include <click/glue.hh>
 #include <getopt.h>
 #include <unistd.h>
+#include "capture/file_list.hh"
+#include "corrections.hh"
 #include "diagnostics.hh"
 #include "installation.hh"
 #include "language/quoting.hh"
@@ -15,6 +17,8 @@ constexpr char usage[] = R"(Usage: weir [OPTION]... [FILE | GRAPH] [NAME=value].
 Runs a Click configuration that uses Weir's elements, or one of the graphs below.
 
   NAME=value              set $NAME, overriding any define()
+      --if-used NAME=value
+                          the same, unless the graph has no $NAME or it is set anyway
   -f, --file FILE         read the configuration from FILE (default: standard input)
   -e, --expression TEXT   use TEXT as the configuration
   -h, --handler E.H       after the run, print handler H of element E
@@ -28,7 +32,7 @@ Example:
   weir flows IN=capture.pcap
 )";
 
-enum : int { help = 256, dot, click_only };
+enum : int { help = 256, dot, if_used, click_only };
 
 constexpr option options[] = {
     {"file", required_argument, nullptr, 'f'},
@@ -39,6 +43,7 @@ constexpr option options[] = {
     {"threads", required_argument, nullptr, 'j'},
     {"version", no_argument, nullptr, 'v'},
     {"dot", no_argument, nullptr, dot},
+    {"if-used", required_argument, nullptr, if_used},
     {"help", no_argument, nullptr, help},
     {"affinity", optional_argument, nullptr, click_only},
     {"allow-reconfigure", optional_argument, nullptr, click_only},
@@ -82,14 +87,28 @@ void set_source(CommandLine &command, std::optional<String> &source, const Strin
     source = value;
 }
 
-void add_operand(CommandLine &command, const String &operand) {
-    const char *equals = skip_word(operand.begin(), operand.end());
-    if (equals == operand.begin() || *equals != '=')
-        return set_source(command, command.file, operand);
-    const String name(operand.begin(), equals), value(equals + 1, operand.end());
+/// Returns false if `word` is not of the form NAME=value.
+bool assign(CommandLine &command, const String &word, bool if_used) {
+    const char *equals = skip_word(word.begin(), word.end());
+    if (equals == word.begin() || *equals != '=')
+        return false;
+    const String name(word.begin(), equals);
+    const Assignment given{String(equals + 1, word.end()), if_used};
+    Assignment &known = command.assignments.emplace(name, given).first->second;
+    if (known.may_be_unused)
+        known = given;
     // Click would keep the first, where most programs keep the last.
-    if (command.assignments.emplace(name, value).first->second != value)
+    else if (!if_used && known.value != given.value)
         refuse("weir", name + "= is given twice, with different values");
+    return true;
+}
+
+void add_operand(CommandLine &command, const String &operand) {
+    if (assign(command, operand, false))
+        return;
+    if (weir::capture::is_capture(operand.c_str()))
+        refuse("weir", quoted(operand) + " is a capture, not a graph");
+    set_source(command, command.file, operand);
 }
 
 [[noreturn]] void refuse_option(const String &word) {
@@ -104,9 +123,7 @@ void add_operand(CommandLine &command, const String &operand) {
     refuse("weir", "unknown option " + quoted(name) + (hint ? hint : "; see --help"));
 }
 
-} // namespace
-
-CommandLine parse_command_line(int argc, char **argv) {
+CommandLine parse_options(int argc, char **argv) {
     CommandLine command;
     while (!command.reply) {
         const String word = argv[optind];
@@ -148,6 +165,10 @@ CommandLine parse_command_line(int argc, char **argv) {
         case dot:
             command.draw = true;
             break;
+        case if_used:
+            if (!assign(command, optarg, true))
+                refuse("weir", "--if-used takes NAME=value, not " + quoted(optarg));
+            break;
         case help:
             command.reply = help_text(command);
             break;
@@ -160,6 +181,16 @@ CommandLine parse_command_line(int argc, char **argv) {
         }
     }
     return command;
+}
+
+} // namespace
+
+CommandLine parse_command_line(int argc, char **argv) {
+    try {
+        return parse_options(argc, argv);
+    } catch (const Refusal &refusal) {
+        throw Refusal{refusal.message + corrected_command({argv + 1, argv + argc})};
+    }
 }
 
 } // namespace runner

@@ -101,13 +101,28 @@ def test_inline_passes_everything_up_to_each_match(weir, tmp_path):
 
 @pytest.mark.parametrize("graph", ["flows", "streams", "match", "count", "inline"])
 def test_a_capture_is_enough_for_a_first_try_and_the_run_ends_with_a_summary(weir, graph):
-    (weir.directory / "examples").symlink_to(WEB.parent)
+    patterns = {"PATTERNS": WEB.with_name("patterns.txt")} if graph in ("match", "inline") else {}
 
-    result = weir(f"conf/{graph}.click", IN=WEB)
+    result = weir(f"conf/{graph}.click", IN=WEB, **patterns)
 
     assert f"{len(list(frames_of(WEB.read_bytes())))} packets" in result.stderr
     assert "6 flows" in result.stderr
     assert "warning" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("graph", "variable"),
+    [("match", "PATTERNS"), ("inline", "PATTERNS"), ("ids", "RULES"), ("ips", "RULES")],
+)
+@pytest.mark.parametrize("mistake", ["forgotten", "misspelt", "empty"])
+def test_no_graph_falls_back_on_an_example(each_host, graph, variable, mistake):
+    (each_host.directory / "examples").symlink_to(WEB.parent)
+    given = {"forgotten": {}, "misspelt": {variable[:-1]: "x"}, "empty": {variable: ""}}[mistake]
+
+    result = each_host.fails(f"conf/{graph}.click", IN=WEB, **given)
+
+    assert variable in result.stderr
+    assert result.stdout == ""
 
 
 def test_standard_input_in_and_a_file_out(weir, tmp_path):

@@ -279,6 +279,20 @@ def test_every_thread_drops_root_and_logs_still_rotate(daemons, tmp_path):
 
 
 @needs_root
+def test_root_keeps_only_the_capabilities_that_it_still_needs(daemons, tmp_path):
+    os.chown(tmp_path, int(NOBODY), int(NOBODY))
+    process = daemons.start("conf/flows.click", *threads(2))
+
+    daemons.rotate(process)
+
+    dac_override, net_raw = 1 << 1, 1 << 13
+    for field in ("CapPrm", "CapEff"):
+        assert {int(status, 16) for status in statuses(process, field)} == {dac_override | net_raw}
+    assert {status.strip() for status in statuses(process, "NoNewPrivs")} == {"1"}
+    process.stop()
+
+
+@needs_root
 @pytest.mark.parametrize(
     ("user", "message"),
     [("nobody", "cannot write to log.json: Permission denied"), ("no-one", "no such user")],

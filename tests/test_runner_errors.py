@@ -2,12 +2,14 @@
 
 import os
 import re
+import shlex
 import struct
 
 import pytest
 
 from support.host import ROOT
 
+WEB = ROOT / "examples" / "web.pcap"
 COUNTED = "Idle -> count :: Counter -> Discard;"
 SOURCE = "FromCapture(in.pcap, STOP true, QUIET true)"
 
@@ -137,9 +139,64 @@ def test_command_line_errors(weir, arguments, message):
     assert message in refusal(weir, None, *arguments)
 
 
-def test_a_misspelt_variable_gets_a_warning(weir):
-    result = weir("define($OUT 1); DriverManager(print $OUT)", OTU=2, UNRELATED=3)
-    assert result.stderr == "weir: warning: nothing uses OTU=; did you mean 'OUT'?\n"
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        ("OTU", "did you mean 'OUT'?"),
+        ("out", "did you mean 'OUT'?"),
+        ("OUTPUT", "its variables are FORMAT IN MEMORY OUT "),
+        ("FILTER", "its variables are FORMAT IN MEMORY OUT "),
+    ],
+)
+def test_a_variable_that_the_graph_lacks_is_refused(weir, name, hint):
+    message = refusal(weir, "conf/flows.click", IN=WEB, **{name: "x"})
+
+    assert f"weir: the graph has no variable {name}; {hint}" in message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "printed"),
+    [
+        ("--if-used A=2 --if-used B=3", "2"),
+        ("--if-used A=2 A=4", "4"),
+        ("A=4 --if-used A=2", "4"),
+    ],
+)
+def test_if_used_yields_to_the_graph_and_to_an_assignment(weir, arguments, printed):
+    result = weir("define($A 1); DriverManager(print $A)", *arguments.split())
+
+    assert result.stdout == f"{printed}\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("flows x.pcap", "flows IN=x.pcap"),
+        ("flows -r x.pcap", "flows IN=x.pcap"),
+        ("-r x.pcap flows -w 'a b.json'", "flows IN=x.pcap OUT='a b.json'"),
+        ("x.pcap", "flows IN=x.pcap"),
+        ("flows missing.pcap THREADS=2 -q", "flows IN=missing.pcap THREADS=2 -q"),
+        ("monitor -i lo", "monitor IN=lo"),
+        ("streams --input=x.pcap", "streams IN=x.pcap"),
+        ("ids IN=x.pcap my.rules", "ids IN=x.pcap RULES=my.rules"),
+        ("-c snort.conf -r x.pcap", "ids IN=x.pcap RULES=snort.conf"),
+    ],
+)
+def test_another_tools_command_line_is_answered_with_the_right_one(weir, capture, typed, meant):
+    capture([], "x.pcap")
+
+    assert refusal(weir, None, *shlex.split(typed)).endswith(f"; did you mean: weir {meant}\n")
+
+
+@pytest.mark.parametrize("count", [257, 100_000])
+def test_a_compound_element_has_a_limit_on_its_parameters(weir, count):
+    def graph(count):
+        parameters = ", ".join(f"K{n} $p{n}" for n in range(count))
+        arguments = ", ".join(f"K{n} {n}" for n in range(count))
+        return f"elementclass C {{ {parameters} | DriverManager(print $p255) }} C({arguments})"
+
+    assert weir(graph(256)).stdout == "255\n"
+    assert "more than 256 parameters" in refusal(weir, graph(count))
 
 
 def test_help_lists_the_elements_and_version_is_the_projects(weir):

@@ -29,8 +29,10 @@ Keyword arguments are:
 
 =item USER
 
-A name or a number. The process gets that user's groups, as at a login. Without it, root stays as it
-is, and any other user loses the capabilities that it was started with.
+A name or a number. The process gets that user's groups, as at a login. Without it, the user stays the
+same, and only the capabilities go. Root then keeps those that it may still need: C<dac_override>,
+for files in other users' folders; C<net_raw>, to open an interface again; C<net_bind_service>, if
+the graph has a ServeMetrics; and C<chown>, if it has a ToSnort.
 
 =item GROUP
 
@@ -62,6 +64,8 @@ class DropPrivileges : public Element {
     int initialize(ErrorHandler *errh) override;
 
   private:
+    uint64_t needed_by_root() const;
+
     std::optional<weir::Identity> _identity;
     uint64_t _kept = 0;
 };

@@ -57,7 +57,7 @@ void become(const Identity &identity, bool keeps_capabilities) {
 } // namespace
 
 void drop_privileges(const std::optional<Identity> &identity, uint64_t kept) {
-    if (!identity && (geteuid() == 0 || !Capabilities().any()))
+    if (!identity && !Capabilities().any())
         return;
     // It is so after a hot-swap, or if a service manager has set the user.
     if (identity && !is_already(*identity))

@@ -9,8 +9,8 @@
 namespace weir {
 
 /// Takes on `identity`, if there is one. Then no thread has any capability but those in `kept`, a
-/// bit for each CAP_ number, and none can gain any by running a program. Root without an
-/// `identity` stays as it is. Throws `std::runtime_error`; the process must then stop.
+/// bit for each CAP_ number, and none can gain any by running a program. Throws
+/// `std::runtime_error`; the process must then stop.
 void drop_privileges(const std::optional<Identity> &identity, uint64_t kept);
 
 } // namespace weir

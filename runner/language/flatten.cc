@@ -16,11 +16,11 @@ class Flattener {
         Scope globals;
         for (const auto &[name, value] : config.definitions)
             globals.values[name] = {value, false};
-        for (const auto &[name, value] : command_line)
-            globals.values[name] = {value, true};
+        for (const auto &[name, assignment] : command_line)
+            globals.values[name] = {assignment.value, true};
         copy(config, "", globals, 0);
         check_junctions();
-        _variables.warn_of_misspellings(command_line, config);
+        _variables.refuse_unused(command_line, config);
         return without_junctions();
     }
 

@@ -60,7 +60,12 @@ struct Compound : Netlist {
     std::vector<std::unique_ptr<Compound>> nested;
 };
 
-using Assignments = std::map<String, String>;
+/// A `NAME=value` from the command line.
+struct Assignment {
+    String value;
+    bool may_be_unused = false;
+};
+using Assignments = std::map<String, Assignment>;
 
 /// What becomes of a variable that has no value.
 enum class Unset : bool { refuse, keep };

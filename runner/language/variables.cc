@@ -84,16 +84,19 @@ void Variables::charge(size_t bytes, const String &where) {
                "the configuration expands to more than " + String(limits::expanded_mib) + " MiB");
 }
 
-void Variables::warn_of_misspellings(const Assignments &command_line, const Compound &config) {
+void Variables::refuse_unused(const Assignments &command_line, const Compound &config) {
     for (const auto &definition : config.definitions)
         _used.insert(definition.first);
-    std::vector<String> unassigned;
-    for (const String &name : _used)
-        if (!command_line.count(name))
-            unassigned.push_back(name);
-    for (const auto &[name, value] : command_line)
-        if (const String hint = suggestion(name, unassigned); hint && !_used.count(name))
-            print_line("weir: warning: nothing uses " + name + "=" + hint);
+    for (const auto &[name, assignment] : command_line) {
+        if (assignment.may_be_unused || _used.count(name))
+            continue;
+        String known;
+        for (const String &used : _used)
+            known += " " + used;
+        const String hint = suggestion(name, {_used.begin(), _used.end()});
+        refuse("weir", "the graph has no variable " + name +
+                           (hint || !known ? hint : "; its variables are" + known));
+    }
 }
 
 } // namespace runner

@@ -26,8 +26,8 @@ class Variables {
     String expand(const String &text, const Scope &scope, const String &where);
     /// Counts bytes towards `limits::expanded_mib`.
     void charge(size_t bytes, const String &where);
-    /// Warns of an assignment that nothing uses, if its name is close to one that exists.
-    void warn_of_misspellings(const Assignments &command_line, const Compound &config);
+    /// Refuses an assignment to a variable that the configuration neither defines nor uses.
+    void refuse_unused(const Assignments &command_line, const Compound &config);
 
   private:
     String expand(const Scope::Value &value, const Scope &scope, const String &where, int depth);

@@ -67,7 +67,8 @@ std::vector<std::string> seeds() {
 void run(std::string_view input) {
     try {
         const auto config = runner::parse(runner::to_string(input), "config");
-        runner::Graph(runner::flatten(*config, {{"IN", "a \"b\" $c.pcap"}}), nullptr).configure();
+        runner::Graph(runner::flatten(*config, {{"IN", {"a \"b\" $c.pcap", true}}}), nullptr)
+            .configure();
     } catch (const runner::Refusal &refusal) {
         EXPECT_TRUE(!refusal.message || refusal.message.starts_with("config:"))
             << refusal.message.c_str();

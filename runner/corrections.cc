@@ -1,0 +1,96 @@
+#include "corrections.hh"
+#include <net/if.h>
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include "capture/file_list.hh"
+#include "diagnostics.hh"
+
+namespace runner {
+namespace {
+
+/// The variable for an option of tcpdump, Snort, Suricata or Zeek, or for its long form.
+String variable_for_option(const String &option) {
+    static const std::map<String, String> variables = {
+        {"-r", "IN"},         {"-i", "IN"},
+        {"--in", "IN"},       {"--input", "IN"},
+        {"--read", "IN"},     {"--interface", "IN"},
+        {"-w", "OUT"},        {"-o", "OUT"},
+        {"--out", "OUT"},     {"--output", "OUT"},
+        {"-c", "RULES"},      {"-S", "RULES"},
+        {"--rules", "RULES"}, {"--patterns", "PATTERNS"}};
+    const auto found = variables.find(option);
+    return found == variables.end() ? String() : found->second;
+}
+
+/// The variable that a bare operand most likely belongs to, or nothing for a graph.
+String variable_for_operand(const String &operand, bool follows_graph) {
+    const std::string extension = std::filesystem::path(operand.c_str()).extension();
+    if (extension == ".click")
+        return {};
+    if (extension == ".rules" || extension == ".conf")
+        return "RULES";
+    const bool is_input = follows_graph || if_nametoindex(operand.c_str()) != 0 ||
+                          weir::capture::is_capture(operand.c_str());
+    return is_input ? "IN" : "";
+}
+
+String for_shell(const String &word) {
+    if (word && view(word).find_first_of(" \t\n\"#$&'()*;<>?[\\]`{|}~!") == std::string_view::npos)
+        return word;
+    String text = "'";
+    for (const char byte : word)
+        text += byte == '\'' ? String("'\\''") : String(byte);
+    return text + "'";
+}
+
+} // namespace
+
+String corrected_command(const std::vector<String> &arguments) {
+    String graph, rest;
+    std::map<String, String> assignments;
+    bool is_ambiguous = false;
+    const auto assign = [&](const String &variable, const String &value) {
+        is_ambiguous |= !assignments.emplace(variable, value).second;
+    };
+
+    bool is_changed = false;
+    for (size_t at = 0; at < arguments.size(); ++at) {
+        const String &word = arguments[at];
+        const bool has_next = at + 1 < arguments.size();
+        const int equals = word.find_left('=');
+        const String name = equals < 0 ? word : word.substring(0, equals);
+        if (const String variable = variable_for_option(name);
+            variable && (equals > 0 || has_next)) {
+            assign(variable, equals > 0 ? word.substring(equals + 1) : arguments[++at]);
+            is_changed = true;
+        } else if (word == "-f" || word == "-e") {
+            return {};
+        } else if (word.starts_with("-") && word != "-") {
+            rest += " " + for_shell(word);
+            if (has_next && (word == "-h" || word == "-x" || word == "-j"))
+                rest += " " + for_shell(arguments[++at]);
+        } else if (equals > 0) {
+            assign(name, word.substring(equals + 1));
+        } else if (const String meant = variable_for_operand(word, !graph.empty())) {
+            assign(meant, word);
+            is_changed = true;
+        } else {
+            is_ambiguous |= !graph.empty();
+            graph = word;
+        }
+    }
+    if (!is_changed || is_ambiguous)
+        return {};
+
+    if (!graph)
+        graph = assignments.count("RULES")      ? "ids"
+                : assignments.count("PATTERNS") ? "match"
+                                                : "flows";
+    String command = "weir " + for_shell(graph);
+    for (const auto &[variable, value] : assignments)
+        command += " " + variable + "=" + for_shell(value);
+    return "; did you mean: " + command + rest;
+}
+
+} // namespace runner
