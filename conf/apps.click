@@ -13,5 +13,6 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
 
 app :: DetectApp(all.data);
 log :: FlowLog(all.end, "$OUT", WITH app);      // adds the service, such as youtube
+anomalies :: AnomalyLog(all.error, "$OUT");
 
 DropPrivileges($USER);

@@ -26,5 +26,6 @@ ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT, OPTIONAL true);
 AlertLog(ids, "$OUT");
 
 FlowLog(all.end, "$OUT");
+anomalies :: AnomalyLog(all.error, "$OUT");
 
 DropPrivileges($USER);

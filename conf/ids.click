@@ -15,4 +15,6 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
 ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT);
 log :: AlertLog(ids.alert, "$OUT", FORMAT $FORMAT);
 AlertLog(ids.log, "$LOGGED", FORMAT $FORMAT);
+anomalies :: AnomalyLog(all.error, "$OUT", FORMAT $FORMAT);
+
 DropPrivileges($USER);

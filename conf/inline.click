@@ -16,5 +16,6 @@ hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");
 AlertLog(hit, "$OUT");
 BlockFlow(hit);
 FlowLog(all.end, "$OUT");
+anomalies :: AnomalyLog(all.error, "$OUT");
 
 DropPrivileges($USER);

@@ -17,4 +17,6 @@ flows[2] -> passed;
 ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT);
 log :: AlertLog(ids.alert, "$OUT", FORMAT $FORMAT);
 AlertLog(ids.log, "$OUT", FORMAT $FORMAT);
+anomalies :: AnomalyLog(all.error, "$OUT", FORMAT $FORMAT);
+
 DropPrivileges($USER);

@@ -13,5 +13,6 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
 
 hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");
 log :: AlertLog(hit, "$OUT");
+anomalies :: AnomalyLog(all.error, "$OUT");
 
 DropPrivileges($USER);

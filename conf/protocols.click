@@ -16,4 +16,6 @@ dns :: ParseDNS(all.data);                      // UDP too
 ProtocolLog(http, "$OUT");
 ProtocolLog(tls, "$OUT");
 ProtocolLog(dns, "$OUT");
+anomalies :: AnomalyLog(all.error, "$OUT");
+
 DropPrivileges($USER);

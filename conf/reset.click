@@ -19,5 +19,6 @@ sides[1] -> ToInterface($B);
 hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");
 AlertLog(hit, "$OUT");
 ResetFlow(hit);
+anomalies :: AnomalyLog(all.error, "$OUT");
 
 DropPrivileges($USER);

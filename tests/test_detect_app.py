@@ -60,7 +60,7 @@ def apps(weir, capture):
     """The protocol and the service of each flow."""
 
     def run(frames):
-        records = weir("conf/apps.click", IN=capture(frames)).records
+        records = weir("conf/apps.click", IN=capture(frames)).of_type("flow")
         return pick(records, "app_proto", "app.service")
 
     return run

@@ -46,6 +46,7 @@ def test_keywords(name):
     page = dict(sections(name))
     keywords = set(re.findall(r'\.read\w*\(\s*"(\w+)"', source_of(name)))
     positional = set(re.findall(r'\.read_m?p\(\s*"(\w+)"', source_of(name)))
+    keywords |= set(re.findall(r'\bread_inspector\(args, "(\w+)"', source_of(name)))
     synopsis = set(re.findall(r"\b[A-Z][A-Z_]+\b", page["c"]))
     explained = set(re.findall(r"^=item ([A-Z][A-Z_]+)$", page["d"], re.M))
 

@@ -70,6 +70,7 @@ def test_shipped_graphs_stay_within_the_cap(plain, graph, kind, senders):
     with socket.socket(type=socket.SOCK_DGRAM) as collector:
         collector.bind(("127.0.0.1", 0))
         ports = {"COLLECTOR": collector.getsockname()[1], "METRICS": 0}
+        ports = ports if graph == "monitor" else {}
         command = plain.command(f"conf/{graph}.click", IN="-", OUT="/dev/null", MEMORY=CAP, **ports)
 
         peak, _ = Flood(kind, senders).feed(command, plain.directory)

@@ -55,7 +55,7 @@ def ids(binary, place):
         if not isinstance(capture, Path):
             (place / "other.pcap").write_bytes(pcap(capture))
             capture = place / "other.pcap"
-        return Host(binary, place)("conf/ids.click", IN=capture, RULES="all.rules").records
+        return Host(binary, place)("conf/ids.click", IN=capture, RULES="all.rules").of_type("alert")
 
     return run
 

@@ -9,7 +9,7 @@ import pytest
 from support.captures import frames_of, pcap, pcapng
 from support.connection import Connection, numbered
 from support.headers import UDP, ethernet, fragments, udp, udp_frame
-from support.host import ROOT
+from support.host import ROOT, text_of
 from support.monitor import REQUIRE, pick
 from support.shared import CAPTURE_NAMES
 from support.traffic import mixed_traffic
@@ -44,7 +44,9 @@ def outputs(each_host, tmp_path):
 
     def run(graph, threads, **parameters):
         here = each_host.inside(f"threads-{threads}")
-        parameters |= {"THREADS": threads, "PATTERNS": tmp_path / "patterns"}
+        parameters["THREADS"] = threads
+        if "$PATTERNS" in text_of(graph):
+            parameters["PATTERNS"] = tmp_path / "patterns"
         found = {"stdout": sorted(here(graph, "-j", str(threads), **parameters).stdout.split("\n"))}
         for path in filter(lambda path: path.is_file(), here.directory.rglob("*")):
             data = path.read_bytes()

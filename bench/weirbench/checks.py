@@ -42,7 +42,7 @@ def flow_log(path: Path, workload: Workload) -> None:
 
 def exact_alerts(path: Path, workload: Workload, patterns: int) -> None:
     """One alert for each occurrence, at its offset."""
-    found = (Match(*_alert(record), record["stream_offset"]) for record in _records(path))
+    found = (Match(*_alert(record), record["stream_offset"]) for record in _alerts(path))
     _same("alerts", found, _matches(workload, patterns))
 
 
@@ -52,7 +52,7 @@ def alert_set(path: Path, workload: Workload, patterns: int) -> str:
     Suricata scans a stream in chunks that end with a segment, and loses a match that two chunks
     share. The result says how many were lost.
     """
-    found = {_alert(record) for record in _records(path)}
+    found = {_alert(record) for record in _alerts(path)}
     matches = _matches(workload, patterns)
     expected = {(match.direction, match.pattern) for match in matches}
     within_a_segment = {
@@ -83,6 +83,10 @@ def file_name(direction: Direction) -> str:
 def _records(path: Path) -> Iterator[Any]:
     with path.open() as lines:
         yield from map(json.loads, lines)
+
+
+def _alerts(path: Path) -> Iterator[Any]:
+    return (record for record in _records(path) if record["event_type"] == "alert")
 
 
 def _direction(record: Any) -> Direction:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from support.chain import Chain, Process, until
-from support.host import ROOT, json_lines
+from support.host import json_lines, text_of
 
 IS_ROOT = os.geteuid() == 0
 # A namespace of users would have no second user to change to.
@@ -41,7 +41,7 @@ class Daemons:
         self, graph: Path | str, *arguments: str, wrapper: Sequence[str] = (), **parameters: object
     ) -> Process:
         """Starts a graph on IN=lo, and waits until it writes to OUT=log.json."""
-        text = (ROOT / graph).read_text() if str(graph).endswith(".click") else str(graph)
+        text = text_of(graph)
         usual: dict[str, object] = {"IN": "lo", "OUT": "log.json"}
         parameters = {name: usual[name] for name in usual if f"${name}" in text} | parameters
         command = self.chain.host.command(graph, *arguments, **parameters)

@@ -25,6 +25,12 @@ def json_lines(text: str) -> list[Any]:
     return [json.loads(line) for line in text.splitlines()]
 
 
+def text_of(graph: Path | str) -> str:
+    """`graph` is a path, a name such as "conf/flows.click", or already the text."""
+    is_file = isinstance(graph, Path) or graph.endswith(".click")
+    return (ROOT / graph).read_text() if is_file else str(graph)
+
+
 @dataclass(frozen=True)
 class Result:
     returncode: int
@@ -35,6 +41,10 @@ class Result:
     def records(self) -> list[Any]:
         """Stdout, as one JSON value per line."""
         return json_lines(self.stdout)
+
+    def of_type(self, event_type: str) -> list[Any]:
+        """The EVE records of one type."""
+        return [record for record in self.records if record["event_type"] == event_type]
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,8 @@ def run_snort(snort: Snort, capture: Path, logs: Path) -> set[Hit]:
     return snort_hits(logs / "alerts.csv")
 
 
-def eve_hits(alerts: Iterable[Any]) -> set[Hit]:
+def eve_hits(records: Iterable[Any]) -> set[Hit]:
+    alerts = [record for record in records if record["event_type"] == "alert"]
     fields = ("src_ip", "src_port", "dest_ip", "dest_port", "alert.signature_id")
     return {_hit(*row) for row in pick(alerts, *fields)}
 

@@ -65,7 +65,9 @@ def _dpdk_options(cpu: int) -> list[str]:
 
 def _job(host: list[str], graph: str, counts: Sequence[str], workload: Workload, load: Plan) -> Job:
     # FastClick's tables have an entry for each direction, and here none expires.
-    variables = [f"IN={workload.capture}", f"CAPACITY={max(65536, 4 * load.connections)}"]
+    variables = [f"IN={workload.capture}"]
+    if "$CAPACITY" in graph:
+        variables.append(f"CAPACITY={max(65536, 4 * load.connections)}")
     totals = workload.totals | {"directions": len(workload.streams)}
 
     def check(out: Path) -> None:
