@@ -198,8 +198,10 @@ def test_a_graph_may_hold_several_chains(weir, capture):
     assert pick(weir(config, IN=capture(frames)).records, "dest_port") == [22]
 
 
-@pytest.mark.parametrize(("classifier", "flows"), [("", 1), ("TUNNEL_ID true", 2)])
-def test_tunnel_identifiers_keep_flows_apart_only_on_request(monitor, classifier, flows):
+@pytest.mark.parametrize(
+    ("classifier", "flows"), [("", 2), ("TUNNEL_ID true", 2), ("TUNNEL_ID false", 1)]
+)
+def test_tunnel_identifiers_keep_flows_apart(monitor, classifier, flows):
     def vxlan(network):
         inner = bytes([8, 0, 0, 0, 0, 0, network, 0]) + headers.udp_frame(CLIENT, SERVER)
         return headers.udp_frame(("192.0.2.1", 50000), ("192.0.2.2", 4789), inner)

@@ -25,8 +25,6 @@ using weir::host::SpanArg;
 
 namespace {
 
-constexpr uint32_t max_tunnel_depth = 16;
-
 enum class Checksums : uint8_t { ignore, count, require };
 
 // FastClick leaves the driver's key, which sends a flow's two directions to different queues.
@@ -49,6 +47,7 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
     weir::DecodeOptions &decode = _options.decode;
     weir::FlowOptions &flows = _options.flows;
     int link_choice = 0;
+    bool has_tunnel_id = false;
     bool has_fragment_memory = false;
     Checksums checksums = Checksums::ignore;
     if (Args(conf, this, errh)
@@ -61,8 +60,10 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
             .read("HANDSHAKE_TIMEOUT", SpanArg(), flows.handshake_timeout)
             .read("CLOSED_TIMEOUT", SpanArg(), flows.closed_timeout)
             .read("ACTIVE_TIMEOUT", SpanArg(), flows.active_timeout)
-            .read("TUNNEL_DEPTH", BoundedIntArg(0U, max_tunnel_depth), decode.tunnel_depth)
+            .read("TUNNEL_DEPTH", BoundedIntArg(0U, weir::DecodeOptions::max_tunnel_depth),
+                  decode.tunnel_depth)
             .read("TUNNEL_ID", decode.key_on_tunnel)
+            .read_status(has_tunnel_id)
             .read("TEREDO_ANY_PORT", decode.teredo_on_any_port)
             .read("VLAN", decode.key_on_vlan)
             .read("CHECKSUM", ChoiceArg{{"ignore", "count", "require"}}, checksums)
@@ -86,6 +87,7 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
     // Other sources may leave anything in the annotation.
     _settings.link_from_source =
         link_choice == 0 && !weir::host::elements_of<Element>(*this, "SourceElement").empty();
+    decode.pair_tunnel_ids = !has_tunnel_id;
     decode.verify_checksums = checksums != Checksums::ignore;
     flows.require_checksums = checksums == Checksums::require;
     flows.hash_seed = uint64_t{std::random_device()()} << 32 | std::random_device()();
@@ -184,6 +186,7 @@ void FlowClassifier::cleanup(CleanupStage stage) {
         weir::host::with_engines_still([&] { finish(reason); });
         if (!_quiet)
             click_chatter("%s: %s", name().c_str(), weir::summary_of(counters()).c_str());
+        report_unknown_links();
     }
     _reloader.stop();
     // Their subscribers refer to their elements, which may be destroyed first.
@@ -193,6 +196,22 @@ void FlowClassifier::cleanup(CleanupStage stage) {
                 member->attach({});
             _threads.clear();
         });
+}
+
+void FlowClassifier::report_unknown_links() {
+    std::set<uint16_t> links;
+    for (const auto &thread : _threads.all())
+        links.insert(thread->engine().unknown_links().begin(),
+                     thread->engine().unknown_links().end());
+    if (links.empty())
+        return;
+    const weir::Counters totals = counters();
+    const uint64_t skipped = totals.of(weir::Anomaly::unknown_link);
+    const std::string text = weir::describe_unknown_links(links, skipped);
+    if (skipped == totals.packets)
+        weir::host::fail_run(*this, text);
+    else
+        click_chatter("%s: %s", name().c_str(), text.c_str());
 }
 
 // Ending a capture's flows can take as long as reading it, so the engines do it side by side.

@@ -84,12 +84,14 @@ Ends a flow this long after its first packet; the next packet starts another. De
 
 =item TUNNEL_DEPTH
 
-How many nested tunnels to open, up to 16. Default is 4.
+How many nested tunnels to open. At a lower depth than 16, a packet counts in the flow around the
+first tunnel that stays closed. Default is 16, and a packet with more has C<too_many_layers>.
 
 =item TUNNEL_ID
 
-Boolean. Whether VNIs, GRE keys, ERSPAN sessions and TEIDs tell flows apart. They often differ by
-direction. Default is false.
+Boolean. If true, VNIs, GRE keys, ERSPAN sessions and TEIDs are part of the flow key. If false, they
+are ignored. By default they tell flows apart, but each direction of a flow may have its own; see
+docs/decoding.md.
 
 =item TEREDO_ANY_PORT
 
@@ -242,6 +244,7 @@ class FlowClassifier : public ChainElement {
     int survey_sources(size_t threads, ErrorHandler *errh);
     void make_engines(const std::vector<int> &threads);
     void start_reloader();
+    void report_unknown_links();
     void finish(weir::EndReason reason);
     void flush();
 

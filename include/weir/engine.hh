@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "weir/options.hh"
@@ -95,6 +96,8 @@ class Engine {
     void ignore(FlowId id);
 
     const Counters &counters() const;
+    /// The link types of the frames that were counted as `unknown_link`.
+    const std::set<uint16_t> &unknown_links() const;
 
   private:
     class Core;

@@ -20,13 +20,19 @@ class FlowData;
 constexpr uint64_t mebibyte = 1 << 20;
 
 struct DecodeOptions {
-    uint32_t tunnel_depth = 4;       ///< tunnels opened per packet; 0 opens none
-    bool key_on_vlan = true;         ///< VLAN IDs tell flows apart
-    bool key_on_tunnel = false;      ///< so do VNIs, GRE keys, ERSPAN sessions and TEIDs
+    static constexpr uint32_t max_tunnel_depth = 16;
+
+    uint32_t tunnel_depth = max_tunnel_depth; ///< tunnels opened per packet; 0 opens none
+    bool key_on_vlan = true;                  ///< VLAN IDs tell flows apart
+    bool key_on_tunnel = false;      ///< VNIs, GRE keys and the like are part of the flow key
     bool teredo_on_any_port = false; ///< go by the payload's shape, not only by port 3544
     bool verify_checksums = false;   ///< mark packets with `Anomaly::bad_checksum`
     Time fragment_timeout = 60 * second;
     uint64_t fragment_memory = 32 * mebibyte; ///< bytes, bookkeeping included
+    /// Without `key_on_tunnel`, those identifiers still tell flows apart, but the two directions of
+    /// a flow may have different ones.
+    bool pair_tunnel_ids = true;
+    bool forwarding = false; ///< set by the engine, from `FlowOptions`
 };
 
 /// A timeout of 0 never expires.

@@ -34,6 +34,7 @@ struct Frame {
     Time time = 0;            ///< from 0 up to, but not including, `never`
     uint32_t wire_length = 0; ///< at least `bytes.size`
     uint16_t link = link_type::ethernet;
+    uint16_t subframe = 0; ///< which datagram to decode, if the frame is an 802.11 A-MSDU
 };
 
 /// An IPv6 address, or an IPv4 address followed by zeros.
@@ -49,7 +50,7 @@ struct FlowKey {
     uint8_t protocol;
     uint8_t ip_version;
     std::array<uint16_t, 3> vlan; ///< non-zero IDs, outermost first; zeros if not told apart
-    uint32_t tunnel;              ///< the innermost tunnel's identifier; zero if not told apart
+    uint32_t tunnel; ///< tells apart flows of different virtual networks; zero if there is no need
 
     bool is_icmp() const {
         return protocol == (ip_version == 4 ? protocol::icmp : protocol::icmp6);
@@ -78,6 +79,11 @@ struct Packet {
     uint8_t sender;          ///< which end of `key` sent it
     uint8_t tunnels;         ///< how many tunnels were opened to reach it
     Anomaly anomaly;         ///< what was wrong with it, if anything
+    bool more_subframes;     ///< whether the frame holds a further datagram
+    uint32_t tunnel_id;      ///< the innermost VNI, GRE key, TEID or the like; zero if none
+    /// The datagram that carries this one through a tunnel, or null. It lasts as long as the
+    /// packet's events.
+    const Packet *outer;
 };
 
 } // namespace weir

@@ -55,6 +55,9 @@ inline void seal(const Route &route, bool key_on_vlan, Packet &packet) {
     packet.frame_bytes = route.frame_bytes;
     packet.tunnels = route.tunnels;
     packet.anomaly = Anomaly::none;
+    packet.more_subframes = false;
+    packet.tunnel_id = 0;
+    packet.outer = nullptr;
     // Last, since a compiler forgets what it knows of the route at a store to a computed place.
     const uint64_t vlan = key_on_vlan ? route.vlan : 0;
     const auto id = [&](unsigned place) { return static_cast<uint16_t>(vlan >> 16 * place); };

@@ -14,6 +14,7 @@ Decoder::Decoder(const DecodeOptions &options) : _options(options), _defragmente
     add_ip_tunnel_layers(_layers);
     add_udp_tunnel_layers(_layers);
     add_wireless_layers(_layers);
+    add_mirror_layers(_layers);
 }
 
 /// Finishes a datagram that holds sound TCP, or sound UDP that cannot be a tunnel.
@@ -83,7 +84,11 @@ Decoded Decoder::defragment(Packet &packet, Time now) {
     _rebuilt.clear();
     _defragmenter.forget_finished();
     const Walk::Store store{_defragmenter, _rebuilt, now};
-    return Walk(_layers, _options, &store).run(packet);
+    return Walk(_layers, _options, &store).run(packet, &_outers);
+}
+
+void Decoder::find_outers(Packet &packet) {
+    Walk(_layers, _options, nullptr).run(packet, &_outers);
 }
 
 } // namespace weir

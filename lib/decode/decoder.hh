@@ -38,6 +38,10 @@ class Decoder {
     /// the flow table; it stops at a fragment.
     Decoded decode(Packet &packet) const;
 
+    /// Sets `packet.outer` for a tunnelled packet that `decode` has completed. `defragment` does so
+    /// by itself. The outer datagrams last until the next call of either.
+    void find_outers(Packet &packet);
+
     /// Stores a frame for which `decode` returned `fragment`. If that completes its datagram,
     /// decodes it, tunnels and inner fragments too; the views last until the next call.
     Decoded defragment(Packet &packet, Time now);
@@ -70,6 +74,7 @@ class Decoder {
     LayerTable _layers;
     Defragmenter _defragmenter;
     std::vector<Rebuilt> _rebuilt; ///< by the last `defragment`, outermost first
+    std::vector<Packet> _outers;
 };
 
 } // namespace weir

@@ -71,14 +71,6 @@ Next gre(Cursor &cursor) {
 // The VLAN field of an ERSPAN header is left out of the tags: it names the port that was
 // mirrored, and so differs between the directions of a routed flow.
 
-Next erspan_2(Cursor &cursor) {
-    const Bytes header = cursor.take(8);
-    if (header.empty())
-        return Next::cut();
-    cursor.tags.tunnel = header.be16(2) & erspan_session_mask;
-    return Next::ether(ether_type::bridged);
-}
-
 Next erspan_3(Cursor &cursor) {
     constexpr unsigned ethernet_frame = 0;
     constexpr unsigned ip_frame = 2;
@@ -99,6 +91,29 @@ Next erspan_3(Cursor &cursor) {
     }
 }
 
+Next erspan_2(Cursor &cursor) {
+    if (!cursor.bytes.empty() && cursor.bytes[0] >> 4 == 2) // type III under type II's number
+        return erspan_3(cursor);
+    const Bytes header = cursor.take(8);
+    if (header.empty())
+        return Next::cut();
+    cursor.tags.tunnel = header.be16(2) & erspan_session_mask;
+    return Next::ether(ether_type::bridged);
+}
+
+/// What a router redirects to a web cache. Version 2 puts four bytes in front of the datagram.
+Next wccp(Cursor &cursor) {
+    const bool is_bare = stated_ip_length(cursor.bytes) == cursor.length;
+    return is_bare || cursor.skip(4) ? raw_ip(cursor) : Next::cut();
+}
+
+Next etherip(Cursor &cursor) {
+    const Bytes header = cursor.take(2);
+    if (header.empty())
+        return Next::cut();
+    return header[0] >> 4 == 3 ? Next::ether(ether_type::bridged) : Next::not_ip();
+}
+
 } // namespace
 
 void add_ip_tunnel_layers(LayerTable &table) {
@@ -109,6 +124,10 @@ void add_ip_tunnel_layers(LayerTable &table) {
     table.add(Space::udp_port, 4754, gre);
     table.add(Space::ether_type, erspan_1_or_2, erspan_2);
     table.add(Space::ether_type, 0x22eb, erspan_3);
+    table.add(Space::ether_type, 0x883e, wccp);
+    table.add(Space::ether_type, 0x6400, same_as<ether_type::bridged>); // MikroTik's EoIP
+    table.add(Space::ip_protocol, 97, etherip);
+    table.add(Space::ip_protocol, 145, same_as<ether_type::nsh>);
 }
 
 } // namespace weir

@@ -21,6 +21,8 @@ struct Cursor {
     Bytes bytes;     ///< as captured
     uint32_t length; ///< on the wire; at least `bytes.size`
     Tags tags;
+    uint16_t subframe = 0;       ///< which datagram of an aggregate frame is wanted
+    bool more_subframes = false; ///< set by the layer that finds a further one
 
     /// Takes a header off the front; takes nothing and returns nothing if it was not all captured.
     Bytes take(size_t size) {
@@ -56,6 +58,7 @@ constexpr uint16_t old_provider_vlan = 0x9100;
 constexpr uint16_t mpls = 0x8847;
 constexpr uint16_t ppp = 0x880b;
 constexpr uint16_t pppoe = 0x8864;
+constexpr uint16_t nsh = 0x894f;
 constexpr uint16_t bridged = 0x6558; ///< an Ethernet frame inside another
 
 constexpr bool is_vlan_tag(uint16_t type) {
@@ -73,6 +76,7 @@ struct Next {
     static constexpr Next ether(uint16_t type) { return {Space::ether_type, Anomaly::none, type}; }
     static constexpr Next ppp(uint16_t type) { return {Space::ppp, Anomaly::none, type}; }
     static constexpr Next cut() { return {Space::link, Anomaly::truncated_header, 0}; }
+    static constexpr Next too_many() { return {Space::link, Anomaly::too_many_layers, 0}; }
     static constexpr Next not_ip() { return {Space::link, Anomaly::not_ip, 0}; }
 
     /// The two numbers at which layers end and the decoder takes over.

@@ -43,6 +43,7 @@ void add_ppp_layers(LayerTable &table) {
     table.add(Space::link, link_type::ppp, serial_line);
     table.add(Space::link, 50, serial_line);
     table.add(Space::link, 51, pppoe);
+    table.add(Space::link, 204, prefix<1, link_type::ppp>); // behind a byte for the direction
     table.add(Space::link, 104, cisco_hdlc);
     table.add(Space::ether_type, ether_type::pppoe, pppoe);
     table.add(Space::ether_type, ether_type::ppp, ppp);

@@ -29,18 +29,17 @@ Next vxlan_gpe(Cursor &cursor) {
     if ((header[0] & 0xf8) != 0x08 || header.be16(1) != 0) // version 0, a VNI, reserved bits
         return Next::not_ip();
     const bool names_protocol = header[0] & 0x04;
-    switch (names_protocol ? header[3] : 3) {
-    case 1:
-        return Next::ether(ether_type::ipv4);
-    case 2:
-        return Next::ether(ether_type::ipv6);
-    case 3:
-        return Next::ether(ether_type::bridged);
-    case 5:
-        return Next::ether(ether_type::mpls);
-    default:
-        return Next::not_ip();
-    }
+    return names_protocol ? overlay_protocol(header[3]) : Next::ether(ether_type::bridged);
+}
+
+Next lisp(Cursor &cursor) {
+    constexpr uint8_t has_instance = 0x08;
+    const Bytes header = cursor.take(8);
+    if (header.empty())
+        return Next::cut();
+    if (header[0] & has_instance)
+        cursor.tags.tunnel = header.be32(4) >> 8;
+    return stated_ip_length(cursor.bytes) == cursor.length ? raw_ip(cursor) : Next::not_ip();
 }
 
 Next geneve(Cursor &cursor) {
@@ -87,7 +86,28 @@ Next gtp_u(Cursor &cursor) {
     return raw_ip(cursor);
 }
 
-/// Version 2; version 3 does not say on the wire how long its header is.
+/// Version 3 does not say on the wire how long its cookie and its sublayer are, so the Ethernet
+/// frame behind them has to show where it starts.
+Next l2tp_session(Cursor &cursor) {
+    constexpr size_t most_words = 3;
+    const Bytes session = cursor.take(4);
+    if (session.empty())
+        return Next::cut();
+    if (session.be32(0) == 0) // a control message
+        return Next::not_ip();
+    cursor.tags.tunnel = session.be32(0);
+    for (size_t words = 0; words <= most_words; ++words) {
+        Bytes rest = cursor.bytes.after(4 * words + ether_type_at);
+        while (rest.size >= 2 && ether_type::is_vlan_tag(rest.be16(0)))
+            rest = rest.after(vlan_tag_size);
+        const bool is_ip =
+            stated_ip_length(rest.after(2)) != 0 && Next::ether(rest.be16(0)).is_ip();
+        if (is_ip && cursor.skip(4 * words))
+            return Next::ether(ether_type::bridged);
+    }
+    return Next::not_ip();
+}
+
 Next l2tp(Cursor &cursor) {
     constexpr uint16_t has_length = 0x4000;
     constexpr uint16_t has_sequence = 0x0800;
@@ -96,6 +116,8 @@ Next l2tp(Cursor &cursor) {
     if (cursor.bytes.size < 2)
         return Next::cut();
     const uint16_t flags = cursor.bytes.be16(0);
+    if (flags == 3) // data, version 3
+        return cursor.skip(4) ? l2tp_session(cursor) : Next::cut();
     if ((flags & ~(has_length | has_sequence | has_offset | priority)) != 2) // data, version 2
         return Next::not_ip();
 
@@ -149,6 +171,9 @@ void add_udp_tunnel_layers(LayerTable &table) {
     table.add(Space::udp_port, 1701, l2tp);
     table.add(Space::udp_port, 3544, teredo);
     table.add(Space::udp_port, 5072, ayiya);
+    table.add(Space::udp_port, 48879, vxlan); // inside Cisco's ACI fabrics
+    table.add(Space::udp_port, 4341, lisp);
+    table.add(Space::ip_protocol, 115, l2tp_session);
 }
 
 } // namespace weir

@@ -1,5 +1,7 @@
 #include "decode/walk.hh"
 
+#include <utility>
+
 #include "decode/checksum.hh"
 #include "decode/teredo.hh"
 
@@ -11,26 +13,46 @@ bool has_bad_ipv4_checksum(const Datagram &datagram) {
            internet_checksum(datagram.bytes.first((datagram.bytes[0] & 0x0f) * 4)) != 0;
 }
 
+/// Whether a tunnel that has this fault inside may be another program's data on the same port.
+bool may_be_other_data(Anomaly anomaly) {
+    switch (anomaly) {
+    case Anomaly::unknown_link:
+    case Anomaly::not_ip:
+    case Anomaly::truncated_header:
+    case Anomaly::bad_ip_header:
+    case Anomaly::bad_transport_header:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/// Makes each datagram the `outer` of the next, and the last one that of `innermost`.
+void link_up(std::vector<Packet> &outers, Packet &innermost) {
+    const Packet *outer = nullptr;
+    for (Packet &packet : outers)
+        packet.outer = std::exchange(outer, &packet);
+    innermost.outer = outer;
+}
+
 } // namespace
 
-Decoded Walk::run(Packet &packet) const {
+Decoded Walk::run(Packet &packet, std::vector<Packet> *outers) const {
     const Frame &frame = packet.frame;
     Level level;
     level.carriage = {1, frame.wire_length};
     level.tunnels = 0;
+    if (outers)
+        outers->clear();
     const Layer link = _layers.find(Space::link, frame.link);
-    Cursor cursor{frame.bytes, frame.wire_length, {}};
+    Cursor cursor{frame.bytes, frame.wire_length, {}, frame.subframe};
     Outcome outcome = link ? descend(link, cursor, level) : orphan(Anomaly::unknown_link);
-
-    const uint32_t depth = std::min<uint32_t>(_options.tunnel_depth, UINT8_MAX);
-    while (outcome.decoded == Decoded::flow && level.tunnels < depth) {
-        const std::optional<Outcome> inside = open_tunnel(level);
-        if (!inside)
-            break;
-        outcome = *inside;
-    }
+    if (outcome.decoded == Decoded::flow)
+        outcome = open_tunnels(frame, level, outers);
 
     packet.anomaly = outcome.anomaly;
+    packet.more_subframes = level.more_subframes;
+    packet.outer = nullptr;
     if (outcome.decoded == Decoded::flow) {
         describe(packet, level);
         packet.anomaly = judge(level);
@@ -40,24 +62,51 @@ Decoded Walk::run(Packet &packet) const {
         level.transport.source_port = level.transport.destination_port = 0;
         describe(packet, level);
     }
+    if (outers)
+        link_up(*outers, packet);
     return outcome.decoded;
 }
 
-/// Moves `level` to the datagram that it carries. Nothing, and no change, if it carries none.
-std::optional<Walk::Outcome> Walk::open_tunnel(Level &level) const {
+/// Moves `level` to the innermost datagram.
+Walk::Outcome Walk::open_tunnels(const Frame &frame, Level &level,
+                                 std::vector<Packet> *outers) const {
+    // A lower depth is a choice to see tunnels as flows. The highest is a limit, and is reported.
+    const bool opens_all = _options.tunnel_depth >= DecodeOptions::max_tunnel_depth;
+    while (opens_all || level.tunnels < _options.tunnel_depth) {
+        Level inner;
+        const std::optional<Outcome> inside = open_tunnel(level, frame.subframe, inner);
+        if (!inside)
+            break;
+        if (inner.tunnels > DecodeOptions::max_tunnel_depth)
+            return orphan(Anomaly::too_many_layers);
+        if (outers) {
+            Packet &outer = outers->emplace_back();
+            outer.frame = frame;
+            describe(outer, level);
+        }
+        level = inner;
+        if (inside->decoded != Decoded::flow)
+            return *inside;
+    }
+    return {Decoded::flow};
+}
+
+/// Makes `inner` the datagram that `level` carries. Returns nothing if it carries none.
+std::optional<Walk::Outcome> Walk::open_tunnel(const Level &level, uint16_t subframe,
+                                               Level &inner) const {
     for (const Layer layer : tunnel_layers(level)) {
         if (!layer)
             continue;
         // The VLANs around a tunnel are those of its path, which often differs by direction.
-        Cursor cursor{
-            level.transport.payload, level.transport.payload_length, {{}, level.tags.tunnel}};
-        Level inner;
+        Cursor cursor{level.transport.payload,
+                      level.transport.payload_length,
+                      {{}, level.tunnel_id},
+                      subframe,
+                      level.more_subframes};
         inner.carriage = level.carriage;
         inner.tunnels = level.tunnels + 1;
         const Outcome outcome = descend(layer, cursor, inner);
-        if (outcome.decoded != Decoded::orphan)
-            level = inner;
-        if (outcome.decoded != Decoded::orphan || outcome.anomaly == Anomaly::bad_fragment)
+        if (outcome.decoded != Decoded::orphan || !may_be_other_data(outcome.anomaly))
             return outcome;
     }
     return std::nullopt;
@@ -92,6 +141,10 @@ Walk::Outcome Walk::descend(Layer layer, Cursor &cursor, Level &level) const {
 
 Walk::Outcome Walk::read_datagram(uint8_t version, const Cursor &cursor, Level &level) const {
     level.tags = cursor.tags;
+    level.tunnel_id = cursor.tags.tunnel;
+    level.more_subframes = cursor.more_subframes;
+    if (cursor.subframe != 0 || cursor.more_subframes) // the datagrams share the frame's bytes
+        level.carriage.frame_bytes = cursor.length;
     if (!_options.key_on_vlan)
         level.tags.vlan = {};
     if (!_options.key_on_tunnel)
@@ -119,8 +172,12 @@ Walk::Outcome Walk::join(const Fragment &fragment, Level &level) const {
         return _glimpse ? peek(fragment, datagram) : Outcome{Decoded::fragment};
 
     level.carriage.bad_checksum |= _options.verify_checksums && has_bad_ipv4_checksum(datagram);
+    Tags tags = level.tags;
+    // A receiver may join pieces whatever their tunnels, so inline a sender must not part them.
+    if (_options.pair_tunnel_ids && !_options.forwarding)
+        tags.tunnel = level.tunnel_id;
     Defragmenter::Result result =
-        _store->defragmenter.add(datagram, fragment, level.tags, level.carriage, _store->now);
+        _store->defragmenter.add(datagram, fragment, tags, level.carriage, _store->now);
     if (!result.whole)
         return result.refusal != Anomaly::none ? orphan(result.refusal)
                                                : Outcome{Decoded::fragment};

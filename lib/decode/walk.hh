@@ -13,6 +13,8 @@ struct Level {
     Tags tags;
     Carriage carriage;
     uint8_t tunnels;
+    uint32_t tunnel_id = 0; ///< `tags` has it only if it is part of the flow key
+    bool more_subframes = false;
 };
 
 /// Fills in all of `packet` but its frame and its anomaly.
@@ -26,6 +28,9 @@ struct Level {
     packet.frames = level.carriage.frames;
     packet.frame_bytes = level.carriage.frame_bytes;
     packet.tunnels = level.tunnels;
+    packet.more_subframes = level.more_subframes;
+    packet.tunnel_id = level.tunnel_id;
+    packet.outer = nullptr;
 }
 
 /// One frame's walk. It writes to the packet only at the end, so a tunnel that turns out to hold
@@ -44,7 +49,8 @@ class Walk {
          Glimpse *glimpse = nullptr)
         : _layers(layers), _options(options), _store(store), _glimpse(glimpse) {}
 
-    Decoded run(Packet &packet) const;
+    /// If `outers` is given, it gets the datagrams that `packet.outer` leads to.
+    Decoded run(Packet &packet, std::vector<Packet> *outers = nullptr) const;
 
   private:
     struct Outcome {
@@ -53,7 +59,8 @@ class Walk {
     };
     static Outcome orphan(Anomaly anomaly) { return {Decoded::orphan, anomaly}; }
 
-    std::optional<Outcome> open_tunnel(Level &level) const;
+    Outcome open_tunnels(const Frame &frame, Level &level, std::vector<Packet> *outers) const;
+    std::optional<Outcome> open_tunnel(const Level &level, uint16_t subframe, Level &inner) const;
     std::array<Layer, 3> tunnel_layers(const Level &level) const;
     Outcome descend(Layer layer, Cursor &cursor, Level &level) const;
     Outcome read_datagram(uint8_t version, const Cursor &cursor, Level &level) const;

@@ -9,6 +9,7 @@
 #include "engine/suspects.hh"
 #include "engine/tcp_stage.hh"
 #include "flow/expiry.hh"
+#include "flow/tenants.hh"
 #include "layers/flow_data.hh"
 
 namespace weir {
@@ -36,6 +37,7 @@ class Engine::Core final : private Shrinkable {
     Outbox &outbox() { return _outbox; }
     Dispatcher &events() { return _events; }
     const Counters &counters() const { return _counters; }
+    const std::set<uint16_t> &unknown_links() const { return _unknown_links; }
 
   private:
     /// Runs a generated stack; see layers/runtime.hh.
@@ -66,6 +68,8 @@ class Engine::Core final : private Shrinkable {
     }
     /// One that a generated stack has left.
     void process_frame(const Frame &frame, Outcome &outcome);
+    void process_next_subframe(Frame frame, Outcome &outcome);
+    void process_outers(const Packet &piece, Outcome &outcome);
     void tally(const Outcome &outcome) {
         ++_counters.packets;
         _counters.dropped += outcome.drop;
@@ -140,6 +144,8 @@ class Engine::Core final : private Shrinkable {
     Time _clock = 0; ///< the engine's time; it stops at each alarm on the way
     Time _next_sweep = 0;
     Decoder _decoder;
+    std::set<uint16_t> _unknown_links;
+    Tenants _tenants;
     Expiry _expiry;
     Alarms _alarms;
     Suspects _suspects;

@@ -19,6 +19,7 @@ std::unique_ptr<layers::FlowData> layer_data_for(const Options &options) {
 
 Options with(Options options, const layers::FlowData *layer_data) {
     options.layer_data = layer_data;
+    options.decode.forwarding = options.flows.forwarding;
     return options;
 }
 
@@ -28,8 +29,8 @@ Engine::Core::Core(const Options &options, const Plan &plan)
     : _flows(checked(options).flows.capacity, options.flows.hash_seed, options.thread + 1,
              options.threads),
       _layer_data(layer_data_for(options)), _options(with(options, _layer_data.get())),
-      _decoder(options.decode), _expiry(_flows, options.flows), _alarms(_flows),
-      _reassembler(options.tcp.value_or(TcpOptions{}), options.flows.capacity),
+      _decoder(_options.decode), _tenants(_flows, options), _expiry(_flows, options.flows),
+      _alarms(_flows), _reassembler(options.tcp.value_or(TcpOptions{}), options.flows.capacity),
       _histories(options.flows.capacity, options.tcp.value_or(TcpOptions{}).history_memory,
                  _counters),
       _outbox(options.flows.capacity, _decoder, _counters), _events(_options, plan, _parts),
@@ -101,6 +102,10 @@ void Engine::block(FlowId id) {
 void Engine::ignore(FlowId id) {
     if (find(id))
         _core->ignore(slot_of(id));
+}
+
+const std::set<uint16_t> &Engine::unknown_links() const {
+    return _core->unknown_links();
 }
 
 const Counters &Engine::counters() const {

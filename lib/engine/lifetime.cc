@@ -7,6 +7,7 @@ namespace weir {
 Slot Engine::Core::start_flow(const Packet &packet, uint32_t hash) {
     const Slot slot = add_flow(packet, hash, client_end(packet));
     _flows[slot].tracked = _options.tcp && packet.key.protocol == protocol::tcp;
+    _tenants.add(slot, packet);
     _events.admit(_flows[slot], slot, packet);
     return slot;
 }
@@ -49,6 +50,7 @@ void Engine::Core::announce_end(Slot slot, EndReason reason) {
         _alarms.cancel_if(slot, [](Alarms::Purpose) { return true; });
     if (flow.has_suspect)
         _suspects.take(flow, slot);
+    _tenants.remove(slot);
     --_counters.active;
 }
 

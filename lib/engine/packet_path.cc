@@ -34,7 +34,11 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
         decoded = _decoder.defragment(packet, _clock);
         report_fragment_losses();
         hash = _flows.hash(packet.key);
+    } else if (decoded == Decoded::flow && packet.tunnels != 0) {
+        _decoder.find_outers(packet);
     }
+    if (decoded == Decoded::flow && _tenants.concerns(packet))
+        hash = _tenants.assign(packet, hash);
     outcome = {};
     if (decoded != Decoded::flow)
         outcome.drop = process_orphan(packet, decoded);
@@ -45,8 +49,32 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     // The receiver has the other pieces, so this one must not get through on a second try.
     if (is_piece && outcome.drop && decoded == Decoded::flow && _options.flows.forwarding)
         _decoder.block_last_datagram(_clock);
-    if (outcome.edited)
+    if (decoded == Decoded::fragment && packet.outer && !outcome.drop && _options.flows.forwarding)
+        process_outers(packet, outcome);
+    if (outcome.edited && packet.frame.subframe == 0)
         _outbox.keep_edited(packet);
+    if (packet.more_subframes)
+        process_next_subframe(packet.frame, outcome);
+}
+
+[[gnu::noinline]] void Engine::Core::process_next_subframe(Frame frame, Outcome &outcome) {
+    ++frame.subframe;
+    Outcome later;
+    process_frame(frame, later);
+    outcome.drop = outcome.drop || later.drop;
+}
+
+/// A piece that waits has no flow in which the UDP datagrams around it could be inspected. Their
+/// receiver may be an ordinary program that reads them whole, so they count in their own flows.
+[[gnu::noinline]] void Engine::Core::process_outers(const Packet &piece, Outcome &outcome) {
+    for (const Packet *outer = piece.outer; outer && !outcome.drop; outer = outer->outer) {
+        if (outer->key.protocol != protocol::udp)
+            continue;
+        Packet datagram = *outer;
+        Outcome own;
+        process_inner(datagram, own);
+        outcome.drop = own.drop;
+    }
 }
 
 void Engine::Core::process_frame(const Frame &frame, Outcome &outcome) {
@@ -65,6 +93,8 @@ void Engine::Core::process_inner(Packet &packet, Outcome &outcome) {
     ++(decoded == Decoded::fragment ? _counters.fragments : _counters.orphans);
     if (packet.anomaly == Anomaly::not_ip)
         ++_counters.anomalies[static_cast<size_t>(Anomaly::not_ip)];
+    if (packet.anomaly == Anomaly::unknown_link)
+        _unknown_links.insert(packet.frame.link);
     return _events.emit_orphan(packet);
 }
 

@@ -1,6 +1,7 @@
 #include "engine/summary.hh"
 
 #include <fmt/format.h>
+#include <pcap/pcap.h>
 
 #include <vector>
 
@@ -8,6 +9,16 @@ namespace weir {
 
 std::string counted(uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string describe_unknown_links(const std::set<uint16_t> &links, uint64_t packets) {
+    std::vector<std::string> names;
+    for (const uint16_t link : links) {
+        const char *name = pcap_datalink_val_to_name(link);
+        names.push_back(name ? fmt::format("{} ({})", link, name) : std::to_string(link));
+    }
+    return fmt::format("skipped {} of a link type that is not understood: {}",
+                       counted(packets, "packet"), fmt::join(names, ", "));
 }
 
 std::string summary_of(const Counters &counters) {

@@ -19,6 +19,7 @@ class Suspect {
             return Bytes{_ip.data() + (view.empty() ? 0 : view.data - original.ip.data), view.size};
         };
         packet.frame.bytes = {_frame.data(), _frame.size()};
+        packet.outer = nullptr;
         packet.ip = copy_of(original.ip);
         packet.transport = copy_of(original.transport);
         packet.payload = copy_of(original.payload);
