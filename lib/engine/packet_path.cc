@@ -1,3 +1,4 @@
+#include "event/datagram.hh"
 #include "layers/runtime.hh"
 
 namespace weir {
@@ -239,6 +240,8 @@ void Engine::Core::follow_datagram(Visit &visit, bool is_first) {
     _events.emit_arrival(visit, is_first);
     if (!visit.drop)
         _events.emit(visit, EventKind::packet, Hook::receiver);
+    if (!flow.tracked)
+        emit_datagram(_events, visit);
 }
 
 } // namespace weir
