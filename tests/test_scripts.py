@@ -95,6 +95,7 @@ def test_a_folder_with_a_fragment_is_built_only_if_the_fragment_says_so(tree):
     assert "extra.cc" in run("scripts/run", "conf/toy.click", cwd=tree).stderr
 
 
+@pytest.mark.skipif(not shutil.which("daq-modules-config"), reason="libdaq 2 is not installed")
 def test_only_a_graph_that_uses_snort_asks_for_the_daq_module(tree):
     write(tree / "daq-dpdkring/part.mk", "daq2:\n\t@echo 'making the module' >&2\n")
     write(tree / "conf/chained.click", "FlowClassifier -> ToSnort")
@@ -154,6 +155,22 @@ def test_only_missing_packages_are_installed_after_an_update(need_packages):
     assert update.endswith(" update")
     assert install.endswith(" libfmt-dev g++")
     assert "make" not in install
+
+
+@pytest.mark.parametrize("offered", [True, False])
+def test_libdaq_2_is_installed_only_where_apt_has_it(tmp_path, offered):
+    script = f"""source "$0"
+        is_present() {{ [[ -e $1 ]]; }}
+        need_packages() {{ touch "$@"; }}
+        apt-cache() {{ {str(offered).lower()}; }}
+        pkg-config() {{ false; }}
+        need_snort_link
+        echo "${{daq_targets[*]}}" """
+
+    result = run("bash", "-c", script, ROOT / "scripts/lib/common.sh", cwd=tmp_path)
+
+    assert (tmp_path / "libdpdk-dev").exists()
+    assert result.stdout.split() == ["daq2"] * offered
 
 
 def test_vectorscan_stands_in_for_hyperscan(need_packages):

@@ -4,8 +4,18 @@
 build_packages=(g++ make autoconf pkg-config python3
     libpcap-dev libhyperscan-dev libxxhash-dev libfmt-dev rapidjson-dev libssl-dev zlib1g-dev
     libpcre2-dev libmicrohttpd-dev libhttp-parser-dev libarchive-dev libbrotli-dev libzstd-dev)
-# shellcheck disable=SC2034
-snort_packages=(libdpdk-dev libdaq-dev)
+
+# Installs what the link to Snort needs, and sets daq_targets to the DAQ modules that can be built.
+# libdaq 2 is optional, since Debian 13 no longer has it.
+need_snort_link() {
+    need_packages "${build_packages[@]}" libdpdk-dev
+    if is_present libdaq-dev || apt-cache show libdaq-dev &>/dev/null; then
+        need_packages libdaq-dev
+    fi
+    daq_targets=()
+    ! is_present libdaq-dev || daq_targets+=(daq2)
+    ! pkg-config --exists 'libdaq >= 3' || daq_targets+=(daq3)
+}
 
 # Makes the targets, by default the runner, in build/. It keeps whatever ./configure set there.
 build_weir() {

@@ -3,6 +3,7 @@
 #
 #   need_packages PACKAGE...   Debian packages                (packages.sh)
 #   need_venv TOOL...          pinned Python tools, on PATH   (venv.sh)
+#   need_snort_link            DPDK, and libdaq if any        (build.sh)
 #   build_weir [TARGET...]     make targets, in build/        (build.sh)
 #   stage_package              the package, for $CLICK        (build.sh)
 #
