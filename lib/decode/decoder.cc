@@ -82,7 +82,7 @@ Decoded Decoder::glimpse(Packet &packet, Glimpse &glimpse) const {
 
 Decoded Decoder::defragment(Packet &packet, Time now) {
     _rebuilt.clear();
-    _defragmenter.forget_finished();
+    _defragmenter.begin_frame(packet.frame.bytes);
     const Walk::Store store{_defragmenter, _rebuilt, now};
     return Walk(_layers, _options, &store).run(packet, &_outers);
 }

@@ -27,7 +27,8 @@ bool checksum_proves(uint8_t version, const Rebuilt &whole) {
 } // namespace
 
 Defragmenter::Defragmenter(const DecodeOptions &options)
-    : _timeout(options.fragment_timeout), _memory_limit(options.fragment_memory) {}
+    : _timeout(options.fragment_timeout), _memory_limit(options.fragment_memory),
+      _forwarding(options.forwarding) {}
 
 Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment &fragment,
                                        const Tags &tags, const Carriage &carriage, Time now) {
@@ -37,9 +38,13 @@ Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment 
     const uint64_t place = XXH3_64bits_withSeed(&key, sizeof key, piece.offset << 1 | piece.more);
     piece.digest = XXH3_64bits_withSeed(piece.data().data, piece.data().size, place);
 
-    const Position partial = find_or_start(key, now);
-    if (partial->blocked)
-        return {Anomaly::fragment_blocked, {}};
+    if (const Anomaly refusal = refusal_of(key, piece); refusal != Anomaly::none)
+        return {refusal, {}};
+    const Position partial = find_or_start(key);
+    if (_forwarding) {
+        const uint64_t source = XXH3_64bits(key.source.data(), key.source.size());
+        partial->fate.add(datagram, _frame, now, ++_turns[source % _turns.size()]);
+    }
     store(*partial, std::move(piece));
 
     if (partial->trusted.whole()) {
@@ -57,20 +62,52 @@ Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment 
     return {};
 }
 
+Anomaly Defragmenter::refusal_of(const Key &key, const Piece &piece) {
+    const auto known = _index.find(key);
+    if (known == _index.end()) {
+        if (!_forwarding)
+            return Anomaly::none;
+        // Blocked IDs cannot be evicted, so they may leave no room.
+        const uint64_t needed = sizeof(Partial) + partial_overhead + memory_of(piece);
+        shrink_to(_memory_limit - std::min(needed, _memory_limit));
+        return _memory + needed > _memory_limit ? Anomaly::fragment_evicted : Anomaly::none;
+    }
+    const Position partial = known->second;
+    if (partial->blocked)
+        return Anomaly::fragment_blocked;
+    if (!_forwarding || !partial->all.is_contradicted_by(piece))
+        return Anomaly::none;
+    block(partial);
+    return Anomaly::fragment_conflict;
+}
+
+void Defragmenter::block(Position partial) {
+    if (partial->blocked)
+        return;
+    const uint64_t kept = sizeof(Partial) + partial_overhead;
+    _memory -= partial->memory - kept;
+    *partial = {partial->key, deadline(), kept, {}, 0, {}, {}, {}, true};
+    _blocked.splice(_blocked.end(), _partials, partial);
+}
+
 void Defragmenter::block_finished(Time now) {
+    _now = now;
     for (const Key &key : _just_finished)
-        find_or_start(key, now)->blocked = true;
+        block(find_or_start(key));
     shrink_to(_memory_limit);
 }
 
 void Defragmenter::shrink_to(uint64_t memory) {
-    while (_memory > memory)
+    while (_memory > memory && !_partials.empty())
         give_up_oldest(_losses.evicted);
 }
 
 void Defragmenter::expire(Time now) {
+    _now = now;
     while (!_partials.empty() && _partials.front().deadline <= now)
         give_up_oldest(_losses.timed_out);
+    while (!_blocked.empty() && _blocked.front().deadline <= now)
+        erase(_blocked.begin());
 }
 
 Defragmenter::Losses Defragmenter::take_losses() {
@@ -87,7 +124,7 @@ Defragmenter::Key Defragmenter::key_of(const Datagram &datagram, const Fragment 
     return key;
 }
 
-Defragmenter::Position Defragmenter::find_or_start(const Key &key, Time now) {
+Defragmenter::Position Defragmenter::find_or_start(const Key &key) {
     const auto [entry, is_new] = _index.try_emplace(key);
     Position &partial = entry->second;
     if (is_new) {
@@ -96,8 +133,9 @@ Defragmenter::Position Defragmenter::find_or_start(const Key &key, Time now) {
         partial->memory = sizeof(Partial) + partial_overhead;
         _memory += partial->memory;
     }
-    if (partial->only_repeats()) { // or nothing: a datagram's time starts with its own first piece
-        partial->deadline = _timeout == 0 ? never : now + std::min(_timeout, never - now);
+    // A datagram's time starts with its own first piece.
+    if (partial->only_repeats() && !partial->blocked) {
+        partial->deadline = deadline();
         _partials.splice(_partials.end(), _partials, partial);
     }
     return partial;
@@ -106,7 +144,7 @@ Defragmenter::Position Defragmenter::find_or_start(const Key &key, Time now) {
 void Defragmenter::store(Partial &partial, Piece piece) {
     if (_finished.empty()) // most captures have no fragments, and need not pay for the table
         _finished.resize(remembered_pieces);
-    if (partial.only_repeats() && remembered(piece.digest) == piece.digest)
+    if (!_forwarding && partial.only_repeats() && remembered(piece.digest) == piece.digest)
         ++partial.doubtful;
     else
         partial.trusted.add(piece);
@@ -127,20 +165,26 @@ Defragmenter::Result Defragmenter::finish(Position partial, std::optional<Rebuil
     for (const Piece &piece : partial->pieces)
         remembered(piece.digest) = piece.digest;
     _just_finished.push_back(partial->key);
-    erase(partial);
+    if (_forwarding && (!whole || !partial->fate.is_shared(partial->all.length())))
+        block(partial);
+    else
+        erase(partial);
     return {whole ? Anomaly::none : Anomaly::bad_fragment, std::move(whole)};
 }
 
 void Defragmenter::give_up_oldest(uint64_t &losses) {
     if (!_partials.front().only_repeats()) // those were delivered once
         ++losses;
-    erase(_partials.begin());
+    if (_forwarding)
+        block(_partials.begin());
+    else
+        erase(_partials.begin());
 }
 
 void Defragmenter::erase(Position partial) {
     _memory -= partial->memory;
     _index.erase(partial->key);
-    _partials.erase(partial);
+    (partial->blocked ? _blocked : _partials).erase(partial);
 }
 
 } // namespace weir

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "decode/layer.hh"
+#include "decode/piece_fate.hh"
 #include "decode/pieces.hh"
 #include "weir/options.hh"
 #include "weir/packet.hh"
@@ -15,6 +16,10 @@ namespace weir {
 /// the next datagram with that ID. So the pieces of finished datagrams are remembered, and repeats
 /// of them that open a new datagram are *doubtful*: they are used if they make a whole on their
 /// own, or if the transport checksum proves that they belong.
+///
+/// Inline, the pieces leave before their datagram is whole, and the receiver keeps them. So a
+/// datagram that is dropped or given up here, or that the receiver may have only in part, leaves its
+/// ID *blocked* for one timeout: no piece that could complete it passes.
 class Defragmenter {
   public:
     explicit Defragmenter(const DecodeOptions &options);
@@ -28,14 +33,21 @@ class Defragmenter {
     Result add(const Datagram &datagram, const Fragment &fragment, const Tags &tags,
                const Carriage &carriage, Time now);
 
-    /// Refuses further pieces of the datagrams finished since `forget_finished`, until they time out.
+    /// Call before adding the pieces that a frame holds.
+    void begin_frame(Bytes frame) {
+        _frame = frame;
+        _just_finished.clear();
+    }
+    /// Blocks the IDs of the datagrams that this frame has finished.
     void block_finished(Time now);
-    void forget_finished() { _just_finished.clear(); }
 
     /// Gives up the oldest datagrams until the rest take no more than this.
     void shrink_to(uint64_t memory);
     void expire(Time now);
-    Time next_expiry() const { return _partials.empty() ? never : _partials.front().deadline; }
+    Time next_expiry() const {
+        return std::min(_partials.empty() ? never : _partials.front().deadline,
+                        _blocked.empty() ? never : _blocked.front().deadline);
+    }
 
     struct Losses {
         uint64_t timed_out = 0; ///< datagrams
@@ -68,6 +80,7 @@ class Defragmenter {
         size_t doubtful = 0;       ///< how many of the first pieces are
         Progress all;
         Progress trusted;
+        PieceFate fate; ///< inline only
         bool blocked = false;
 
         bool only_repeats() const { return doubtful == pieces.size(); }
@@ -75,7 +88,12 @@ class Defragmenter {
     using Position = std::list<Partial>::iterator;
 
     static Key key_of(const Datagram &datagram, const Fragment &fragment, const Tags &tags);
-    Position find_or_start(const Key &key, Time now);
+    Position find_or_start(const Key &key);
+    Anomaly refusal_of(const Key &key, const Piece &piece);
+    void block(Position partial);
+    Time deadline() const {
+        return _timeout == 0 ? never : _now + std::min(_timeout, never - _now);
+    }
     void store(Partial &partial, Piece piece);
     void drop_doubtful(Partial &partial);
     Result finish(Position partial, std::optional<Rebuilt> whole);
@@ -85,10 +103,15 @@ class Defragmenter {
 
     Time _timeout;
     uint64_t _memory_limit;
+    bool _forwarding;
+    Time _now = 0;
+    Bytes _frame;
+    std::array<uint32_t, 1024> _turns{}; ///< inline, pieces so far, by a hash of their source
     uint64_t _memory = 0;
     Losses _losses;
     std::vector<Key> _just_finished;
     std::list<Partial> _partials;    ///< oldest first
+    std::list<Partial> _blocked;     ///< oldest first, and without pieces
     std::map<Key, Position> _index;  ///< a tree, so that no choice of keys makes it slow
     std::vector<uint64_t> _finished; ///< digests of pieces; a newer one takes an older one's slot
 };

@@ -1,5 +1,7 @@
 #include "decode/pieces.hh"
 
+#include <xxhash.h>
+
 #include "decode/checksum.hh"
 
 namespace weir {
@@ -38,6 +40,16 @@ bool disagrees(const Piece &piece, Bytes data, uint32_t length) {
     return !std::equal(kept.begin(), kept.end(), piece.data().begin());
 }
 
+/// Covers what says how the data is to be read. IPv4's protocol is part of the datagram's key.
+uint64_t digest_of_headers(const Piece &first) {
+    constexpr size_t next_header_at = 6;
+    const Bytes headers = first.headers();
+    if (headers[0] >> 4 != 6)
+        return 0;
+    const Bytes extensions = headers.after(ipv6_header_size);
+    return XXH3_64bits_withSeed(extensions.data, extensions.size, headers[next_header_at]);
+}
+
 } // namespace
 
 Piece::Piece(const Datagram &datagram, const Fragment &fragment, const Carriage &carriage)
@@ -67,6 +79,13 @@ void Progress::add(const Piece &piece) {
     _reach.add(piece.offset, piece.end);
     if (!piece.more && !_length)
         _length = piece.end;
+    if (piece.offset == 0 && !_headers)
+        _headers = digest_of_headers(piece);
+}
+
+bool Progress::is_contradicted_by(const Piece &piece) const {
+    return (!piece.more && _length && piece.end != *_length) ||
+           (piece.offset == 0 && _headers && digest_of_headers(piece) != *_headers);
 }
 
 bool fits_length_field(uint8_t version, uint32_t length) {

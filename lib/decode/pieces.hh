@@ -50,10 +50,16 @@ class Progress {
   public:
     void add(const Piece &piece);
     bool whole() const { return _length && _reach.value() >= *_length; }
+    /// Of the data of a datagram that is whole.
+    uint32_t length() const { return _length.value_or(0); }
+    /// Whether the piece gives the datagram another end, or other IPv6 headers. A receiver that
+    /// believes this piece could finish sooner, or read the same bytes as another protocol.
+    bool is_contradicted_by(const Piece &piece) const;
 
   private:
     Reach _reach;
     std::optional<uint32_t> _length;
+    std::optional<uint64_t> _headers; ///< a digest of the first piece's
 };
 
 struct Rebuilt {
