@@ -57,6 +57,7 @@ enum class Overlap : uint8_t { first, last };
 
 struct TcpOptions {
     bool reassemble = true; ///< false follows states, holes and gaps, but keeps no bytes
+    bool verify = false;    ///< check checksums and compare retransmissions; inline, it always does
     Overlap overlap = Overlap::first;
     uint64_t depth = 0;                       ///< bytes delivered per stream; 0 is all
     uint64_t hold = 32 * mebibyte;            ///< bytes waiting behind holes, per stream
