@@ -20,7 +20,6 @@ int EventFilter::initialize(ErrorHandler *errh) {
         return -1;
     weir::expression::Surroundings surroundings;
     surroundings.tracks_tcp = dispatcher()->chain_options().tcp.has_value();
-    surroundings.threaded = weir::host::threads_of(*dispatcher()).size() > 1;
     if (!parent())
         surroundings.kind = root_kind();
     surroundings.peer = [&](const std::string &name) {

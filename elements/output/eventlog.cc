@@ -27,7 +27,7 @@ int EventLog::configure(Vector<String> &conf, ErrorHandler *errh) {
     String scope;
     Args args(conf, this, errh);
     if (read_log(args)
-            .read("FLOW", BoundedIntArg(uint64_t{1}, UINT64_MAX), _choice.serial)
+            .read("FLOW", BoundedIntArg(uint64_t{1}, UINT64_MAX), _choice.id)
             .read("SCOPE", scope)
             .complete() < 0)
         return -1;
@@ -42,10 +42,6 @@ weir::EventSet EventLog::also_needs() const {
 }
 
 std::unique_ptr<weir::Subscriber> EventLog::make_subscriber(const weir::Options &options) {
-    if (_choice.serial != 0 && options.follower)
-        throw std::runtime_error(weir::host::to_std(name()) +
-                                 ": with THREADS, flows get their numbers too late for FLOW; use "
-                                 "SCOPE, or one thread");
     const bool logs_all = !_dispatcher_name.empty();
     auto writer = std::make_unique<weir::EveEventWriter>(
         log(options), weir::host::to_std(logs_all ? _dispatcher_name : event_name()), logs_all);

@@ -33,7 +33,7 @@ Keyword arguments are:
 =item FLOW
 
 Integer. Write only the events of the flow with this C<flow_id>. A capture gives the same IDs in
-every run of one chain.
+every run, with any number of threads.
 
 =item SCOPE
 

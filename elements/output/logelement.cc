@@ -64,7 +64,7 @@ std::function<void()> LogElement::reload() {
 
 weir::Log &LogElement::log(const weir::Options &options) {
     const int thread = weir::host::threads_of(*dispatcher())[options.thread];
-    return _shares.add() = _log.for_engine(thread, options.follower);
+    return _shares.add() = _log.for_engine(thread);
 }
 
 std::string LogElement::count() const {

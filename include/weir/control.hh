@@ -111,6 +111,8 @@ class Control {
 
     // Labels
 
+    /// The `flow_id` of this flow's records: from 1 to 2^53 - 1, or 0 without a flow.
+    virtual uint64_t flow_id() const { return 0; }
     /// The flow's application protocol, for its logs; empty if it is not known.
     virtual std::string_view app_proto() const { return {}; }
     /// Keeps 32 bytes, in lower case, with `_` for all but letters, digits and `.+-`.

@@ -178,6 +178,7 @@ class Dispatcher final : private Control {
     bool edit(Anchor anchor, size_t offset, Bytes bytes) override;
     void send(const Frame &frame) override;
     void send_segment(const Outgoing &segment) override;
+    uint64_t flow_id() const override { return _visit ? _visit->flow.serial : 0; }
     std::string_view app_proto() const override;
     void set_app_proto(std::string_view name) override;
     bool in_tracked_flow() const { return _visit && _visit->flow.tracked; }

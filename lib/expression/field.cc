@@ -141,7 +141,7 @@ std::vector<Field> make_fields() {
         {"proto", Type::number, of_key<&FlowKey::protocol>, UINT8_MAX, protocols},
         {"ip_version", Type::number, of_key<&FlowKey::ip_version>, 6},
         {"vlan", Type::number, [](E e) { return e.flow ? e.flow->key.vlan[0] : absent; }, 4095},
-        {"flow_id", Type::number, [](E e) { return e.flow ? e.flow->serial : absent; }},
+        {"flow_id", Type::number, nullptr},
         {"age", Type::duration, since<&Flow::first_time>},
         {"idle", Type::duration, since<&Flow::last_time>},
         {"pkts", Type::number, total<&Flow::packets>},

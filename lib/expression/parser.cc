@@ -273,8 +273,6 @@ class Parser {
         if (kind &&
             ((!field.only.empty() && !field.only.meets(*kind)) || field.name == "signature_id"))
             refuse("'{}' events have no '{}'", weir::name_of(*kind), field.name);
-        if (_surroundings.threaded && field.name == "flow_id")
-            refuse("with THREADS, flows get their numbers too late for '{}'", field.name);
         if (!_surroundings.tracks_tcp && field.names == field_named("client_state")->names)
             refuse("'{}' needs a TCPTracker or a TCPReassembler in the chain", field.name);
     }

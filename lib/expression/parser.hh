@@ -25,7 +25,6 @@ struct Surroundings {
     /// Whether the chain follows TCP states.
     bool tracks_tcp = true;
     /// Whether the chain has several engines.
-    bool threaded = false;
 };
 
 struct Tree {

@@ -26,7 +26,12 @@ struct Operand {
 
     /// `absent` if it is missing, or text. A flag is 0 or 1.
     uint64_t number(const Subject &subject) const {
-        return field ? field->key(subject.event) : described_number(subject);
+        if (!field)
+            return described_number(subject);
+        if (field->key)
+            return field->key(subject.event);
+        // The one built-in number that the event does not hold.
+        return subject.event.flow ? subject.control.flow_id() : absent;
     }
     std::optional<std::string> text(const Subject &subject) const;
 

@@ -49,6 +49,7 @@ class ForwardingControl : public Control {
     void send(const Frame &frame) override { _engine.send(frame); }
     void send_segment(const Outgoing &segment) override { _engine.send_segment(segment); }
 
+    uint64_t flow_id() const override { return _engine.flow_id(); }
     std::string_view app_proto() const override { return _engine.app_proto(); }
     void set_app_proto(std::string_view name) override { _engine.set_app_proto(name); }
 

@@ -71,12 +71,10 @@ class Row {
 };
 
 /// Looks like Zeek's, but is the same in every run over the same packets.
-std::array<char, 18> uid_of(const FlowKey &key, Time first_time, uint64_t number) {
+std::array<char, 18> uid_of(const FlowKey &key, uint64_t flow_id) {
     constexpr std::string_view digits =
         "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    const uint64_t birth[] = {static_cast<uint64_t>(first_time), number};
-    const XXH128_hash_t hash =
-        XXH3_128bits_withSeed(&key, sizeof key, XXH3_64bits(birth, sizeof birth));
+    const XXH128_hash_t hash = XXH3_128bits_withSeed(&key, sizeof key, flow_id);
     uint64_t halves[] = {hash.low64, hash.high64};
     std::array<char, 18> uid{'C'};
     for (size_t i = 1; i < uid.size(); ++i) {
@@ -109,7 +107,7 @@ void ConnLogWriter::handle(const Event &event, Control &control) {
             return;
     }
     write_header(event.time);
-    write_record(*event.flow, event.slot, control.app_proto());
+    write_record(*event.flow, event.slot, control);
 }
 
 void ConnLogWriter::flush() {
@@ -133,21 +131,19 @@ void ConnLogWriter::write_header(std::optional<Time> opened) {
     _log.add_header(fmt::format("{}{}\n{}\n", header, names, types));
 }
 
-void ConnLogWriter::write_record(const Flow &flow, uint32_t slot, std::string_view service) {
+void ConnLogWriter::write_record(const Flow &flow, uint32_t slot, const Control &control) {
     const ConnSummary &summary = _summaries[slot];
     constexpr Direction both[] = {to_server, to_client};
     Row row(_line, _syntax);
     row.seconds(flow.first_time);
-    const std::optional<uint64_t> number = _log.number_of(flow, slot);
-    const auto uid = uid_of(flow.key, flow.first_time, number.value_or(0));
+    const auto uid = uid_of(flow.key, control.flow_id());
     row.word({uid.data(), uid.size()});
-    const size_t uid_at = _line.text().rfind(std::string_view(uid.data(), uid.size()));
     for (const Direction direction : both) {
         row.address(flow.source(direction), flow.key.ip_version);
         row.count(flow.source_port(direction));
     }
     row.word(transport_of(flow.key));
-    row.word(zeek_service(flow, service));
+    row.word(zeek_service(flow, control.app_proto()));
 
     // Zeek gives no sizes for a flow that took no time.
     const Time duration = summary.duration(flow);
@@ -166,14 +162,7 @@ void ConnLogWriter::write_record(const Flow &flow, uint32_t slot, std::string_vi
     }
     row.unset(); // tunnel_parents
     row.finish();
-    if (number)
-        return _log.add_record(_line.text());
-    _log.add_draft(
-        _line.text(), flow.serial,
-        [uid_at, key = flow.key, time = flow.first_time](std::string &line, uint64_t id) {
-            const auto right = uid_of(key, time, id);
-            std::copy(right.begin(), right.end(), &line[uid_at]);
-        });
+    _log.add_record(_line.text());
 }
 
 } // namespace weir

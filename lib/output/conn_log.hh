@@ -30,7 +30,7 @@ class ConnLogWriter final : public Subscriber {
 
   private:
     void write_header(std::optional<Time> opened);
-    void write_record(const Flow &flow, uint32_t slot, std::string_view service);
+    void write_record(const Flow &flow, uint32_t slot, const Control &control);
 
     Log &_log;
     Syntax _syntax;

@@ -62,9 +62,8 @@ void EveRecord::begin(const Event &event, const Control &control, std::string_vi
     _line.clear();
     _line.add(R"({"timestamp":)");
     add_time(event.time);
-    _unnumbered = 0;
     if (event.flow)
-        add_flow_id(*event.flow, event.slot);
+        add_number("flow_id", control.flow_id());
     add_word("event_type", type);
     if (event.flow) {
         add_vlans(event.flow->key);
@@ -78,7 +77,6 @@ void EveRecord::begin(Time time, std::string_view type) {
     _line.clear();
     _line.add(R"({"timestamp":)");
     add_time(time);
-    _unnumbered = 0;
     add_word("event_type", type);
 }
 
@@ -92,19 +90,7 @@ void EveRecord::add_fields(std::string_view name, const DescribedDetail &detail)
 
 void EveRecord::finish() {
     _line.add("}\n");
-    if (_unnumbered == 0)
-        return _log.add_record(_line.text());
-    _log.add_draft(_line.text(), _unnumbered, [at = _number_at](std::string &line, uint64_t id) {
-        line.insert(at, fmt::to_string(id));
-    });
-}
-
-void EveRecord::add_flow_id(const Flow &flow, uint32_t slot) {
-    _line.add(R"(,"flow_id":)");
-    if (const std::optional<uint64_t> number = _log.number_of(flow, slot))
-        return _line.add_number(*number);
-    _unnumbered = flow.serial;
-    _number_at = _line.text().size();
+    _log.add_record(_line.text());
 }
 
 void EveRecord::add_time(Time time) {

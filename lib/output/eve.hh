@@ -46,7 +46,6 @@ class EveRecord {
     }
 
   private:
-    void add_flow_id(const Flow &flow, uint32_t slot);
     void add_protocol(uint8_t number);
     void add_vlans(const FlowKey &key);
     void add_ends(const Flow &flow, Direction direction);
@@ -58,8 +57,6 @@ class EveRecord {
 
     Log &_log;
     Line _line;
-    uint64_t _unnumbered = 0; ///< the serial of a flow whose number the line still lacks
-    size_t _number_at = 0;
     std::array<Second, 64> _recent_seconds;
 };
 

@@ -10,10 +10,10 @@
 namespace weir {
 
 struct FlowChoice {
-    uint64_t serial = 0; ///< 0 for any
+    uint64_t id = 0; ///< a `flow_id`, or 0 for any
     std::optional<BpfScope> scope;
 
-    bool is_every_flow() const { return serial == 0 && !scope; }
+    bool is_every_flow() const { return id == 0 && !scope; }
     /// A scope is tested on a flow's first packet.
     EventSet also_needs() const { return scope ? EventKind::start : EventSet(); }
 };
@@ -27,7 +27,8 @@ class ChosenFlows final : public Subscriber {
           _answers(options.flows.capacity) {}
 
     void handle(const Event &event, Control &control) override {
-        if (is_chosen(event) && (event.filtered || _wanted.meets({event.kind, event.hook})))
+        if (is_chosen(event, control) &&
+            (event.filtered || _wanted.meets({event.kind, event.hook})))
             _inner->handle(event, control);
     }
     void forget(uint32_t slot) override {
@@ -39,8 +40,8 @@ class ChosenFlows final : public Subscriber {
   private:
     enum class Answer : uint8_t { none, yes, no };
 
-    bool is_chosen(const Event &event) {
-        if (!event.flow || (_choice.serial != 0 && event.flow->serial != _choice.serial))
+    bool is_chosen(const Event &event, const Control &control) {
+        if (!event.flow || (_choice.id != 0 && control.flow_id() != _choice.id))
             return false;
         Answer &answer = _answers[event.slot];
         if (_choice.scope && answer == Answer::none && event.packet)

@@ -6,8 +6,6 @@
 #include <fcntl.h>
 #include <poll.h>
 
-#include "threads/lockstep.hh"
-
 namespace weir {
 namespace {
 
@@ -23,24 +21,11 @@ int open_log(const std::string &path, int flags = 0) {
 } // namespace
 
 bool LogBuffer::add(std::string_view lines) {
-    if (_drafts.empty())
-        return append(lines);
-    hold(lines).done = true;
-    return false;
-}
-
-bool LogBuffer::append(std::string_view lines) {
     const bool full = _lines.size() + lines.size() > buffer_size;
     if (full)
         flush();
     _lines += lines;
     return full;
-}
-
-void LogBuffer::release(Draft &draft) {
-    draft.done = true;
-    for (; !_drafts.empty() && _drafts.front().done; _drafts.pop_front())
-        append(_drafts.front().line);
 }
 
 void LogBuffer::flush() {
@@ -211,10 +196,9 @@ void Log::attach(std::shared_ptr<LogFile> file, FaultHandler on_fault) {
     _on_fault = std::move(on_fault);
 }
 
-Log Log::for_engine(unsigned thread, Follower *follower) const {
+Log Log::for_engine(unsigned thread) const {
     Log log = *this;
     log._buffer = &_file->buffer(thread);
-    log._follower = follower;
     return log;
 }
 
@@ -227,20 +211,6 @@ void Log::add_record(std::string_view line) {
     ++_records;
     if (_buffer->add(line))
         report_fault();
-}
-
-std::optional<uint64_t> Log::number_of(const Flow &flow, uint32_t slot) const {
-    return _follower ? _follower->number_of(flow, slot) : flow.serial;
-}
-
-void Log::add_draft(std::string_view line, uint64_t serial,
-                    std::function<void(std::string &, uint64_t)> complete) {
-    ++_records;
-    _follower->when_numbered(serial, [&buffer = *_buffer, &draft = _buffer->hold(line),
-                                      complete = std::move(complete)](uint64_t number) {
-        complete(draft.line, number);
-        buffer.release(draft);
-    });
 }
 
 void Log::add_header(std::string_view lines) {

@@ -33,22 +33,9 @@ class alignas(64) LogBuffer {
     bool add(std::string_view lines);
     void flush();
 
-    /// A line that is not complete yet. Those that follow it wait for it.
-    struct Draft {
-        std::string line;
-        bool done;
-    };
-    Draft &hold(std::string_view line) {
-        return _drafts.emplace_back(Draft{std::string(line), false});
-    }
-    void release(Draft &draft);
-
   private:
-    bool append(std::string_view lines);
-
     LogFile &_file;
     std::string _lines;
-    std::deque<Draft> _drafts;
 };
 
 /// A file of lines, which any thread may call. Its old contents last until the first `write`, so a
@@ -128,7 +115,7 @@ class Log {
   public:
     void attach(std::shared_ptr<LogFile> file, FaultHandler on_fault);
     /// The same log for an engine on the host's `thread`. `follower` is from its options.
-    Log for_engine(unsigned thread, Follower *follower) const;
+    Log for_engine(unsigned thread) const;
 
     void add_record(std::string_view line);
     /// Lines that are no records, and that come before those of every engine. The first call wins.
@@ -137,12 +124,6 @@ class Log {
     /// Any thread may call it. See `LogFile::reopen`.
     void reopen() { _file->reopen(); }
     void set_framing(const Framing &framing) { _file->set_framing(framing); }
-
-    /// The flow's number in records. If it is not known yet, use `add_draft`.
-    std::optional<uint64_t> number_of(const Flow &flow, uint32_t slot) const;
-    /// Adds a record, once `complete` has put the number of the flow with this serial into it.
-    void add_draft(std::string_view line, uint64_t serial,
-                   std::function<void(std::string &line, uint64_t number)> complete);
 
     uint64_t records() const { return _records; }
     /// Lines that the file has lost, whichever log added them.
@@ -154,7 +135,6 @@ class Log {
     std::shared_ptr<LogFile> _file;
     std::shared_ptr<std::once_flag> _header;
     LogBuffer *_buffer = nullptr;
-    Follower *_follower = nullptr;
     FaultHandler _on_fault;
     uint64_t _records = 0;
 };

@@ -59,6 +59,7 @@ struct RecordingControl final : Control {
     void paint_flow(uint8_t /*color*/) override {}
     void mark_alerted() override { alerted = true; }
     bool dropping() const override { return dropped; }
+    uint64_t flow_id() const override { return 1; }
 
     bool dropped = false;
     bool alerted = false;
