@@ -77,6 +77,7 @@ struct Options {
     uint64_t forest_memory = 256 * mebibyte; ///< for the different sets of subscriptions in use
     uint32_t thread = 0;                     ///< which of its chain's engines this is
     uint32_t threads = 1;
+    uint32_t chain = 0; ///< which chain of its graph this is, so that each has its own flow IDs
     Follower *follower = nullptr; ///< set by a chain whose engines share one capture
     uint64_t memory_cap = 0;      ///< for the whole process, as `gauge` reads it; 0 is none
     std::shared_ptr<MemoryGauge> gauge = nullptr;
