@@ -5,7 +5,7 @@ require(package "weir");
 define($OUT streams, $STACK tcpip, $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier(TCP_TIMEOUT 0, MEMORY $MEMORY)  // no pause splits a connection's files
+  -> flows :: FlowClassifier(MEMORY $MEMORY)
   -> stack :: LayerStack("$STACK")                           // or gtp, pptp, sctp, or a module's file
   -> all :: EventDispatcher
   -> Discard;

@@ -6,9 +6,9 @@ require(package "weir");
 define($OUT -, $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier(TCP_TIMEOUT 0, MEMORY $MEMORY)  // no pause hides a match
+  -> flows :: FlowClassifier(MEMORY $MEMORY)
   -> tcp :: TCPReassembler(OVERLAP first)
-  -> all :: EventDispatcher                                  // SCOPE "tcp port 80" would narrow it
+  -> all :: EventDispatcher  // SCOPE "tcp port 80" would narrow it
   -> Discard;
 
 hit :: StreamMatch(all.data, PATTERNS "$PATTERNS");

@@ -5,9 +5,9 @@ require(package "weir");
 define($OUT streams, $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier(TCP_TIMEOUT 0, MEMORY $MEMORY)  // no pause splits a connection's files
+  -> flows :: FlowClassifier(MEMORY $MEMORY)
   -> tcp :: TCPReassembler(OVERLAP first)
-  -> all :: EventDispatcher                                  // SCOPE "tcp port 80" would narrow it
+  -> all :: EventDispatcher  // SCOPE "tcp port 80" would narrow it
   -> Discard;
 
 dump :: StreamDump(all.data, "$OUT");

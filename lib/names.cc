@@ -48,6 +48,7 @@ std::string_view name_of(Anomaly anomaly) {
                                                  "match_limit",
                                                  "late_match",
                                                  "state_evicted",
+                                                 "function_failed",
                                                  "history_limit",
                                                  "subscription_limit",
                                                  "cannot_send"};

@@ -46,6 +46,7 @@ weir::Subscription EventElement::subscription() {
     subscription.runs_last = runs_last();
     subscription.branch = _branch;
     subscription.subscribed = _subscribed;
+    subscription.inspects = cast("InspectorElement") != nullptr;
     declare(subscription);
     return subscription;
 }

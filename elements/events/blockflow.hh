@@ -17,9 +17,9 @@ drops the rest of a flow
 Drops the packet that raised EVENT, if any, and every later packet of its flow in both directions.
 They leave by the FlowClassifier's output 1, if that is connected.
 
-A blocked flow is evicted last, has no active timeout, and is not replaced by a new connection
-between the same ports: each of these would let it back in. It ends when it has been idle for as
-long as an established flow may be.
+A blocked TCP connection stays blocked through pauses, evictions and hot-swaps, until a new handshake
+shows that another connection has its ports. Any other flow stays blocked until it has been idle for
+the FlowClassifier's IDLE_TIMEOUT. Under C<end> there is no packet left to drop.
 
 Keyword arguments are:
 

@@ -3,6 +3,7 @@
 #include <click/bitvector.hh>
 #include <click/handlercall.hh>
 #include <click/master.hh>
+#include <algorithm>
 #include <future>
 #include <random>
 #include "../base/eventelement.hh"
@@ -12,6 +13,7 @@
 #include "chainplan.hh"
 #include "dpdk/symmetric_rss.hh"
 #include "engine/summary.hh"
+#include "flow/lost_flows.hh"
 #include "machine_memory.hh"
 #include "threads/address_hash.hh"
 #include "threads/share.hh"
@@ -24,6 +26,8 @@ using weir::host::SizeArg;
 using weir::host::SpanArg;
 
 namespace {
+/// On a live link, every connection that ends without two acknowledged FINs waits this long.
+constexpr weir::Time live_inspected_timeout = 24 * 3600 * weir::second;
 
 enum class Checksums : uint8_t { ignore, count, require };
 
@@ -36,6 +40,15 @@ void steer_dpdk_port(Element &source, ErrorHandler *errh) {
         errh->warning("cannot set symmetric RSS on DPDK port %u: %s; unless the device keeps each "
                       "flow in one queue by itself, use MAXTHREADS 1",
                       port, reason.c_str());
+}
+
+/// Whether the graph has chosen a timeout for connections, other than never.
+bool sets_tcp_timeouts(const weir::FlowOptions &flows) {
+    using Flows = weir::FlowOptions;
+    const auto timeouts = {&Flows::tcp_timeout, &Flows::handshake_timeout, &Flows::closed_timeout};
+    return std::any_of(timeouts.begin(), timeouts.end(), [&](weir::Time Flows::*timeout) {
+        return flows.*timeout != 0 && flows.*timeout != Flows().*timeout;
+    });
 }
 
 } // namespace
@@ -60,6 +73,8 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
             .read("HANDSHAKE_TIMEOUT", SpanArg(), flows.handshake_timeout)
             .read("CLOSED_TIMEOUT", SpanArg(), flows.closed_timeout)
             .read("ACTIVE_TIMEOUT", SpanArg(), flows.active_timeout)
+            .read("INSPECTED_TIMEOUT", SpanArg(), flows.inspected_timeout)
+            .read_status(_has_inspected_timeout)
             .read("TUNNEL_DEPTH", BoundedIntArg(0U, weir::DecodeOptions::max_tunnel_depth),
                   decode.tunnel_depth)
             .read("TUNNEL_ID", decode.key_on_tunnel)
@@ -162,6 +177,9 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
     _settings.last_stage = members.back();
     weir::Options totals = chain_options();
     totals.gauge = weir::process_gauge();
+    totals.lost_flows = lost_flows_for(totals);
+    if (!_has_inspected_timeout)
+        totals.flows.inspected_timeout = default_inspected_timeout();
     const weir::Plan plan = weir::host::plan_of(members);
     if (_shares_capture)
         _lockstep = std::make_unique<weir::Lockstep>(
@@ -176,6 +194,34 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
     }
     for (ChainElement *member : members)
         member->attach(engines);
+}
+
+weir::Time FlowClassifier::default_inspected_timeout() const {
+    if (sets_tcp_timeouts(_options.flows))
+        return 1; // no longer than those
+    return _settings.wall_clock || !_settings.live_sources.empty() ? live_inspected_timeout : 0;
+}
+
+// A graph's only chain succeeds the only chain of the graph before it, whatever their names.
+std::shared_ptr<weir::LostFlows> FlowClassifier::lost_flows_for(const weir::Options &totals) {
+    static weir::host::Survivors<weir::LostFlows> survivors;
+    const bool is_alone = weir::host::elements_of<Element>(*this, "FlowClassifier").size() == 1;
+    const std::string mode = totals.flows.forwarding ? "inline " : "passive ";
+    return survivors.get(mode + (is_alone ? "" : name().c_str()),
+                         [&] { return weir::LostFlows(totals); });
+}
+
+Element *FlowClassifier::hotswap_element() const {
+    return weir::host::chain_of_other_graph(*this);
+}
+
+// The old graph has stopped and the new one has not started, so no block falls in between.
+void FlowClassifier::take_state(Element *old, ErrorHandler *) {
+    weir::host::with_engines_still([&] {
+        for (auto *chain : weir::host::elements_of<FlowClassifier>(*old, "FlowClassifier"))
+            for (const auto &thread : chain->_threads.all())
+                thread->engine().hand_over();
+    });
 }
 
 void FlowClassifier::cleanup(CleanupStage stage) {

@@ -59,8 +59,8 @@ Boolean. Whether receivers get only what passes here. See TCPReassembler. Defaul
 =item CAPACITY
 
 The most flows at once, up to 268435456. Memory is taken only as flows arrive. A full table evicts
-closed, unanswered and half-open flows first, then other quiet ones, and blocked ones last. Default
-is 4194304.
+flows that are past their timeout first, then closed, unanswered and half-open ones, then other quiet
+ones, and blocked ones last. Default is 4194304.
 
 =item IDLE_TIMEOUT
 
@@ -80,7 +80,17 @@ For closed connections, so that late packets still find their flow. Default is 1
 
 =item ACTIVE_TIMEOUT
 
-Ends a flow this long after its first packet; the next packet starts another. Default is 0.
+Ends a flow this long after its first packet; the next packet starts another. It does not apply to a
+blocked flow, or to one that is inspected inline. Default is 0.
+
+=item INSPECTED_TIMEOUT
+
+For a connection that is blocked, or whose streams are being matched or written to files, until both
+of its FINs are acknowledged. It applies where it is longer than the timeouts above, so that no
+pause hides a match. If such a connection goes on after it was expired or evicted, that is a
+C<flow_evicted> error, and inline it is blocked. Default is 0 for a capture and 24 hours on a live
+link. A graph that sets a TCP_TIMEOUT, HANDSHAKE_TIMEOUT or CLOSED_TIMEOUT of its own gets just
+those.
 
 =item TUNNEL_DEPTH
 
@@ -114,12 +124,14 @@ How long to wait for the rest of a datagram; not 0. Default is 60s.
 
 =item FRAGMENT_MEMORY
 
-The cap for stored fragments. The oldest datagram gives way first. Default is 32MB.
+The cap for stored fragments. The oldest datagram gives way first. Default is 5% of MEMORY, and at
+least 32MB.
 
 =item MEMORY
 
 A cap on the resident memory of the whole process, such as C<2GB>. Near it, the flow table stops
-growing, then history, fragments and bytes behind holes give way, and last flows. Default is 0, none.
+growing, then history, fragments and bytes behind holes give way, and last flows. The default, which 0
+also stands for, is half of the machine's memory, or 80% of the control group's limit if that is less.
 
 =item PAINT
 
@@ -213,6 +225,8 @@ class FlowClassifier : public ChainElement {
     int configure_phase() const override { return CONFIGURE_PHASE_DEFAULT + 100; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
+    Element *hotswap_element() const override;
+    void take_state(Element *old, ErrorHandler *errh) override;
     void cleanup(CleanupStage stage) override;
     void add_handlers() override;
     void adjust(weir::Options &options) const override;
@@ -243,6 +257,8 @@ class FlowClassifier : public ChainElement {
     int check_outputs(ErrorHandler *errh);
     int survey_sources(size_t threads, ErrorHandler *errh);
     void make_engines(const std::vector<int> &threads);
+    weir::Time default_inspected_timeout() const;
+    std::shared_ptr<weir::LostFlows> lost_flows_for(const weir::Options &totals);
     void start_reloader();
     void report_unknown_links();
     void finish(weir::EndReason reason);
@@ -250,6 +266,7 @@ class FlowClassifier : public ChainElement {
 
     weir::Options _options;
     weir::host::ChainSettings _settings;
+    bool _has_inspected_timeout = false;
     bool _quiet = false;
     bool _shares_capture = false;
 

@@ -2,7 +2,7 @@
 #include "hotswap.hh"
 #include <algorithm>
 #include <mutex>
-#include <set>
+#include <vector>
 CLICK_DECLS
 
 namespace weir::host {
@@ -10,24 +10,27 @@ namespace {
 
 // FastClick cleans the old graph up on a thread of its own.
 std::mutex mutex;
-std::set<const Element *> classifiers;
+std::vector<Element *> classifiers; ///< oldest first
 
 } // namespace
 
-void enroll_chain(const Element &classifier) {
+void enroll_chain(Element &classifier) {
     const std::lock_guard lock(mutex);
-    classifiers.insert(&classifier);
+    classifiers.push_back(&classifier);
 }
 
-void withdraw_chain(const Element &classifier) {
+void withdraw_chain(Element &classifier) {
     const std::lock_guard lock(mutex);
-    classifiers.erase(&classifier);
+    classifiers.erase(std::remove(classifiers.begin(), classifiers.end(), &classifier),
+                      classifiers.end());
 }
 
-bool is_swapping(const Element &element) {
+Element *chain_of_other_graph(const Element &element) {
     const std::lock_guard lock(mutex);
-    return std::any_of(classifiers.begin(), classifiers.end(),
-                       [&](const Element *other) { return other->router() != element.router(); });
+    const auto newest =
+        std::find_if(classifiers.rbegin(), classifiers.rend(),
+                     [&](const Element *other) { return other->router() != element.router(); });
+    return newest == classifiers.rend() ? nullptr : *newest;
 }
 
 } // namespace weir::host

@@ -1,7 +1,7 @@
 #ifndef WEIR_HOTSWAP_HH
 #define WEIR_HOTSWAP_HH
 // In a hot-swap, FastClick starts the new graph while the old one runs, and then cleans that up.
-// Nothing passes from element to element: forests and per-flow slots belong to one graph.
+// Flows do not pass from one to the other, since forests and per-flow slots belong to one graph.
 #include <click/element.hh>
 #include <map>
 #include <memory>
@@ -12,12 +12,15 @@ CLICK_DECLS
 namespace weir::host {
 
 /// Each classifier calls these from `initialize` and `cleanup`.
-void enroll_chain(const Element &classifier);
-void withdraw_chain(const Element &classifier);
+void enroll_chain(Element &classifier);
+void withdraw_chain(Element &classifier);
 
-/// Whether the process has a chain in another graph. In `initialize` that is the graph that this
-/// one will replace, and in `cleanup` the one that has taken over.
-bool is_swapping(const Element &element);
+/// A classifier of another graph in this process, or null. In `initialize` that is the graph that
+/// this one will replace, and in `cleanup` the one that has taken over.
+Element *chain_of_other_graph(const Element &element);
+inline bool is_swapping(const Element &element) {
+    return chain_of_other_graph(element) != nullptr;
+}
 
 /// Lets a new graph share what the old one has open, such as a listening socket. Make it static.
 template <typename T>

@@ -78,6 +78,7 @@ int RunFunctions::read_also(ErrorHandler *errh) {
 
 void RunFunctions::declare(weir::Subscription &subscription) const {
     subscription.acts = true;
+    subscription.inspects = (subscription.events | subscription.also).meets(weir::EventKind::data);
     subscription.keeps_state = true;
     subscription.history = _history;
     subscription.sends = _sends;

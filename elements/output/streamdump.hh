@@ -62,6 +62,7 @@ class StreamDump : public EventElement {
     /// A flow that is subscribed again goes on in its files.
     void declare(weir::Subscription &subscription) const override {
         subscription.keeps_state = true;
+        subscription.inspects = true;
     }
     std::function<void()> reload() override;
     weir::EventSet also_needs() const override;

@@ -58,6 +58,7 @@ enum class Anomaly : uint8_t {
     match_limit,
     late_match,
     state_evicted,
+    function_failed,
     history_limit,
     subscription_limit,
     cannot_send,

@@ -74,12 +74,15 @@ class Engine {
     /// Raises `error`, as blocked and outside any flow, for a frame that was dropped before or
     /// behind the engine. The frame may be empty, and changes no state.
     void report_dropped(const Frame &frame, Anomaly reason);
-    /// Lets time pass with no packet.
+    /// Lets time pass with no packet. Unlike a packet's timestamp, `now` is believed at once.
     void advance(Time now);
     /// Asks subscribers to write out what they have buffered.
     void flush();
     /// Ends every flow, oldest first, and flushes. More frames may follow.
     void finish(EndReason reason = EndReason::shutdown);
+
+    /// Notes each blocked flow in `Options::lost_flows`, for the engine that takes over from this.
+    void hand_over();
 
     /// When `advance` next has a timer to ring; `never` if none is set.
     Time next_timer() const;

@@ -1,5 +1,6 @@
 // The engine's parts. packet_path.cc has the work for each packet, lifetime.cc the start and end of
-// flows, eviction.cc what gives way to limits, and engine.cc the public face.
+// flows, timekeeping.cc the clock and its timers, eviction.cc what gives way to limits,
+// resumption.cc the flows that come back after that, and engine.cc the public face.
 #pragma once
 
 #include "decode/decoder.hh"
@@ -9,6 +10,7 @@
 #include "engine/suspects.hh"
 #include "engine/tcp_stage.hh"
 #include "flow/expiry.hh"
+#include "flow/lost_flows.hh"
 #include "flow/tenants.hh"
 #include "layers/flow_data.hh"
 
@@ -20,12 +22,8 @@ class Engine::Core final : private Shrinkable {
     ~Core();
 
     void process(const Frame *frames, Outcome *outcomes, size_t count);
-    void advance(Time stamp) {
-        const Time now = _timeline.observe(stamp);
-        if (now >= std::min(_next_sweep, _alarms.next()))
-            run_timers(now);
-        _clock = std::max(_clock, now);
-    }
+    void set_time(Time now);
+    void hand_over();
     void report_dropped(const Frame &frame, Anomaly reason);
     void finish(EndReason reason);
     void block(Slot slot);
@@ -59,6 +57,13 @@ class Engine::Core final : private Shrinkable {
         refused        ///< the same, and it is dropped
     };
 
+    /// One that came after its flow's deadline, while the clock doubted its timestamp.
+    struct LatePacket {
+        FlowId flow;
+        Time previous_time; ///< the flow's `last_time` before it
+        bool is_on_trial;   ///< its flow goes on only if the next packet is back on time
+    };
+
     void process_decoded(const Frame *frames, Outcome *outcomes, size_t count);
     void process(InFlight &next, Outcome &outcome);
     void take_turn(Time stamp) {
@@ -82,12 +87,13 @@ class Engine::Core final : private Shrinkable {
     /// The same, out of line.
     void process_inner(Packet &packet, Outcome &outcome);
     /// Ends the flow if the packet comes too late for it.
-    Slot unless_overdue(Slot slot, Time time) {
+    Slot unless_overdue(Slot slot, Time time, const Packet *packet = nullptr) {
         if (slot == no_slot || time < _expiry.deadline(_flows[slot]))
             return slot;
-        end_flow(slot, EndReason::timeout);
-        return no_slot;
+        return judge_late_packet(slot, time, packet);
     }
+    Slot judge_late_packet(Slot slot, Time time, const Packet *packet);
+    bool has_wrong_stamp(Slot slot, const Packet &packet) const;
     void follow_unusual(Slot slot, Packet &packet, Outcome &outcome);
     void follow(Slot slot, Packet &packet, Role role, Outcome &outcome);
     void prepare_to_send(Visit &visit, Role role);
@@ -119,6 +125,16 @@ class Engine::Core final : private Shrinkable {
     void end_flow(Slot slot, EndReason reason);
     void announce_end(Slot slot, EndReason reason);
 
+    void note_loss(Visit &visit, EndReason reason);
+    void remember(const FlowRecord &flow);
+    /// Whether the packet continues a flow that was lost while it was inspected or blocked. If so,
+    /// this sets the verdict, and the caller raises `flow_evicted`.
+    bool resumes_lost_flow(Visit &visit, bool is_first) {
+        return !_lost->empty() && (is_first || visit.flow.phase != Phase::established) &&
+               check_resumption(visit, is_first);
+    }
+    bool check_resumption(Visit &visit, bool is_first);
+
     uint64_t buffered() const override;
     void shed(uint64_t bytes, uint64_t reserve) override;
     void relax() override;
@@ -128,7 +144,21 @@ class Engine::Core final : private Shrinkable {
     void freeze_table(bool frozen, uint64_t least) override;
 
     /// For events that no packet caused.
-    Time stamp() const { return _timeline.stamp_at(_clock); }
+    Time stamp() const { return _timeline.stamp_at(_clock) + _lead; }
+    void advance(Time stamp) {
+        if (_timeline.try_step(stamp))
+            move_clock();
+        else
+            advance_with_care(stamp);
+    }
+    void advance_with_care(Time stamp);
+    void act_on(Clock::Verdict verdict);
+    void move_clock() {
+        const Time now = _timeline.now();
+        if (now >= std::min(_next_sweep, _alarms.next()))
+            run_timers(now);
+        _clock = std::max(_clock, now);
+    }
     void run_timers(Time now);
     void catch_up();
     void sweep(Time until, Time now);
@@ -143,6 +173,10 @@ class Engine::Core final : private Shrinkable {
     Clock _timeline;
     Time _clock = 0; ///< the engine's time; it stops at each alarm on the way
     Time _next_sweep = 0;
+    Time _lead = 0; ///< how far the present packet is ahead of `_clock`, in an unconfirmed jump
+    std::vector<LatePacket> _late_packets;
+    std::shared_ptr<LostFlows> _lost =
+        _options.lost_flows ? _options.lost_flows : std::make_shared<LostFlows>(_options);
     Decoder _decoder;
     std::set<uint16_t> _unknown_links;
     Tenants _tenants;

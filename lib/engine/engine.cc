@@ -62,9 +62,13 @@ void Engine::report_dropped(const Frame &frame, Anomaly reason) {
 
 void Engine::advance(Time now) {
     _core->outbox().clear();
-    _core->advance(now);
+    _core->set_time(now);
     if (auto &cap = _core->memory_cap())
         cap->check(counters().packets);
+}
+
+void Engine::hand_over() {
+    _core->hand_over();
 }
 
 void Engine::flush() {

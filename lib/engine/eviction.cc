@@ -55,7 +55,20 @@ void Engine::Core::evict(double share_of_flows) {
 
 void Engine::Core::evict_one() {
     ++_counters.evicted;
-    end_flow(_expiry.victim(), EndReason::forced);
+    const Slot slot = _expiry.victim();
+    FlowRecord &flow = _flows[slot];
+    if (flow.blocked || must_be_kept(flow))
+        remember(flow);
+    // A flow that is past its timeout has probably ended. If not, it is reported when it resumes.
+    const bool is_dormant = stamp() >= _expiry.deadline(flow);
+    const bool is_being_read = _events.needs(flow).events.meets(EventKind::data) &&
+                               has_stream_bytes(flow) && flow.phase != Phase::closed;
+    if (is_being_read && !is_dormant) {
+        Visit visit{flow, slot, stamp()};
+        visit.ending = true;
+        _events.emit_error(visit, Anomaly::flow_evicted, to_server);
+    }
+    end_flow(slot, EndReason::forced);
 }
 
 void Engine::Core::freeze_table(bool frozen, uint64_t least) {

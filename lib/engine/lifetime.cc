@@ -37,6 +37,8 @@ void Engine::Core::announce_end(Slot slot, EndReason reason) {
     FlowRecord &flow = _flows[slot];
     Visit visit{flow, slot, stamp()};
     visit.ending = true;
+    if (flow.blocked || flow.inspected)
+        note_loss(visit, reason);
     if (_layers)
         _layers->finish_streams(visit);
     else if (flow.tracked)
@@ -55,6 +57,7 @@ void Engine::Core::announce_end(Slot slot, EndReason reason) {
 }
 
 void Engine::Core::finish(EndReason reason) {
+    act_on(_timeline.conclude());
     if (_layers)
         _layers->finish();
     _decoder.expire(never);
@@ -74,59 +77,6 @@ void Engine::Core::ignore(Slot slot) {
     _events.ignore(flow, slot);
     if (flow.has_streams())
         _tcp.discard(flow);
-}
-
-void Engine::Core::catch_up() {
-    _options.follower->catch_up([this](Time stamp) { advance(stamp); });
-}
-
-void Engine::Core::run_timers(Time now) {
-    // The clock stops at each alarm, so that a flow which was already due hears none.
-    while (_alarms.next() <= now) {
-        sweep(_alarms.next(), now);
-        if (_alarms.next() <= _clock)
-            ring(_alarms.pop(), now);
-    }
-    sweep(now, now);
-}
-
-// What expires is stamped `now`, so that no record depends on another flow's alarms.
-void Engine::Core::sweep(Time until, Time now) {
-    _clock = until = std::max(_clock, until);
-    if (until < _next_sweep)
-        return;
-    _clock = std::max(until, now);
-    for (const Slot slot : _expiry.advance(until)) {
-        announce_end(slot, EndReason::timeout);
-        _flows.erase(slot);
-    }
-    if (_clock >= _decoder.next_expiry()) {
-        _decoder.expire(_clock);
-        report_fragment_losses();
-    }
-    if (_layers)
-        _layers->expire(_clock);
-    _clock = until;
-    _next_sweep = _expiry.next_tick();
-}
-
-void Engine::Core::ring(Alarms::Alarm alarm, Time now) {
-    const auto [kind, index] = alarm.purpose;
-    if (kind == Alarms::Purpose::end)
-        return end_flow(alarm.slot, EndReason::forced);
-    Visit visit{_flows[alarm.slot], alarm.slot, stamp()};
-    if (kind == Alarms::Purpose::hole)
-        _tcp.on_alarm(visit, static_cast<Direction>(index));
-    else
-        _events.emit_timer(visit, index, now);
-    if (visit.flow.ignored && visit.flow.has_streams())
-        _tcp.discard(visit.flow);
-    if (_layers)
-        _layers->settle();
-}
-
-Time Engine::Core::next_timer() const {
-    return _alarms.next() >= never ? never : _timeline.stamp_at(_alarms.next());
 }
 
 void Engine::Core::report(Decoder::Losses losses) {

@@ -32,7 +32,7 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     auto &[packet, hash, guess, decoded] = next;
     const bool is_piece = decoded == Decoded::fragment;
     if (is_piece) {
-        decoded = _decoder.defragment(packet, _clock);
+        decoded = _decoder.defragment(packet, _clock + _lead);
         report_fragment_losses();
         hash = _flows.hash(packet.key);
     } else if (decoded == Decoded::flow && packet.tunnels != 0) {
@@ -118,7 +118,8 @@ bool Engine::Core::process_unclaimed(Packet &packet, bool is_stored) {
 
 inline void Engine::Core::process_in_flow(Packet &packet, uint32_t hash, Slot guess,
                                           Outcome &outcome) {
-    const Slot slot = unless_overdue(_flows.find(packet.key, hash, guess), packet.frame.time);
+    const Slot slot =
+        unless_overdue(_flows.find(packet.key, hash, guess), packet.frame.time, &packet);
     if (slot == no_slot)
         return follow(start_flow(packet, hash), packet, Role::first, outcome);
 
@@ -193,7 +194,9 @@ Slot Engine::Core::promote_suspect(Slot slot) {
     const Phase phase = flow.phase;
     const bool is_first = role == Role::first;
     const bool fits = role != Role::out_of_window && role != Role::refused;
-    const Anomaly anomaly = fits ? packet.anomaly : Anomaly::out_of_window;
+    Anomaly anomaly = fits ? packet.anomaly : Anomaly::out_of_window;
+    if (fits && resumes_lost_flow(visit, is_first))
+        anomaly = Anomaly::flow_evicted;
     visit.drop = visit.drop || role == Role::refused;
     if (flow.tracked && (flow.reset || _events.needs(flow).sends))
         prepare_to_send(visit, role);

@@ -16,7 +16,7 @@ Dispatcher::Dispatcher(const Options &options, const Plan &plan, const Services 
         if (node.subscription.keeps_state)
             _keepers.push_back(id);
     }
-    _every_scope = join_scopes();
+    _every_scope = join_scopes().value_or(Forests::initial);
     _forests.hold(_every_scope);
 }
 
@@ -61,8 +61,10 @@ bool Dispatcher::emit_strays(const Packet &packet) {
         event.time = packet.frame.time;
         event.packet = &packet;
         event.detail = detail;
-        if (anomaly != Anomaly::none)
+        if (anomaly != Anomaly::none) {
             count(anomaly);
+            _drop_orphan |= _is_inline; // no flow has read the packet
+        }
         run(event, nullptr, _every_scope);
     }
     _postponed.clear();
@@ -138,15 +140,18 @@ void Dispatcher::follow_up() {
     if (std::exchange(_ignore_asked, false))
         ignore(visit->flow, visit->slot);
     _must_follow_up = false;
+    // An error may lead to another one, but no further, so that they cannot recur for ever.
+    const unsigned depth = _error_depth;
+    _error_depth += cause.kind == EventKind::error;
     for (const Anomaly anomaly : std::exchange(_reported, {})) {
-        // Errors about errors are only counted, so that they cannot recur for ever.
-        if (cause.kind == EventKind::error)
+        if (depth != 0 || (cause.kind == EventKind::error && cause.anomaly == anomaly))
             count(anomaly);
         else if (visit)
             emit_error(*visit, anomaly, cause.direction);
         else
             emit_stray_error(anomaly, cause.time, cause.packet);
     }
+    _error_depth = depth;
 }
 
 void Dispatcher::raise_on(uint32_t branch, const Event &event) {

@@ -143,7 +143,7 @@ class Dispatcher final : private Control {
     bool emit_strays(const Packet &packet);
     void count(Anomaly anomaly) { ++_parts.counters.anomalies[static_cast<size_t>(anomaly)]; }
 
-    ForestId join_scopes();
+    std::optional<ForestId> join_scopes();
     Subscriber &subscriber(NodeId node) const { return *_forests.trees()[node].subscriber; }
     void apply_changes(FlowRecord &flow, Slot slot);
     void move(FlowRecord &flow, Slot slot, ForestId to);
@@ -206,6 +206,7 @@ class Dispatcher final : private Control {
     bool _drop_orphan = false;
     bool _must_follow_up = false;
     bool _ignore_asked = false;
+    unsigned _error_depth = 0; ///< 1 while it raises an error that another error has caused
     std::vector<Raised> _raised;
     std::vector<Forests::Change> _changes;
     std::vector<Anomaly> _reported;

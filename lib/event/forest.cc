@@ -19,6 +19,9 @@ Trees::Trees(const Options &options, const Plan &plan) {
         if (!node.is_scope()) {
             node.subscriber = subscription.make(options);
             node.scope = _nodes[parent].scope;
+            // Inline, a verdict may rest on whatever is read from a stream.
+            if (options.flows.forwarding && (node.events | node.also).meets(EventKind::data))
+                node.inspects = true;
             if (parent != node.scope)
                 node.root_events = _nodes[parent].root_events;
         }
@@ -63,6 +66,7 @@ void Forest::note_needs(const Trees &trees, NodeId id) {
     const EventSet builtins = named_builtins(node) | node.also;
     _needs.events |= builtins;
     _needs.sends = _needs.sends || node.sends;
+    _needs.inspects = _needs.inspects || node.inspects;
     _needs.history = std::max(_needs.history, node.history);
     _needs.every_packet = _needs.events.meets(EventSet(EventKind::packet) | EventKind::layer) ||
                           _needs.sends || _needs.history != 0;

@@ -41,6 +41,7 @@ struct Needs {
     EventSet events;
     bool every_packet = false; ///< no packet may take the predicted path
     bool sends = false;
+    bool inspects = false;
     uint64_t history = 0;
 };
 

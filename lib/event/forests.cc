@@ -3,7 +3,7 @@
 namespace weir {
 namespace {
 /// Half of what a flow's record can name; the rest is for `ignoring`.
-constexpr size_t max_forests = 1 << 23;
+constexpr size_t max_forests = 1 << 21;
 constexpr size_t step_cost = 48;
 } // namespace
 

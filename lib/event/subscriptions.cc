@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "event/dispatcher.hh"
 
 namespace weir {
@@ -11,20 +13,26 @@ void Dispatcher::admit(FlowRecord &flow, Slot slot, const Packet &first) {
     for (const auto &[node, scope] : _tested_scopes)
         if (scope.accepts(flow, first))
             _changes.push_back({node, true});
-    const ForestId forest = _changes.empty() ? Forests::initial : join_scopes();
+    const std::optional<ForestId> joined = _changes.empty() ? Forests::initial : join_scopes();
+    const ForestId forest = joined.value_or(Forests::initial);
     flow.forest = forest;
+    flow.inspected = _forests.needs(forest).inspects;
     _forests.hold(forest);
     for (const NodeId scope : _forests[forest].timed_scopes())
         start_timer(slot, scope, _forests.trees()[scope].period);
+    if (joined)
+        return;
+    // The flow is not in its scopes, so they can hear of this only as an error outside any flow.
+    flow.blocked = _drop_orphan = _is_inline;
+    emit_stray_error(Anomaly::subscription_limit, first.frame.time, &first);
+    _drop_orphan = false;
 }
 
-/// The forest of a new flow, whose scopes are in `_changes`.
-ForestId Dispatcher::join_scopes() {
+/// The forest of a new flow, whose scopes are in `_changes`. Empty if there is no room for it.
+std::optional<ForestId> Dispatcher::join_scopes() {
     const std::optional<ForestId> forest = _forests.changing(Forests::initial, _changes);
     _changes.clear();
-    if (!forest)
-        count(Anomaly::subscription_limit);
-    return forest.value_or(Forests::initial);
+    return forest;
 }
 
 void Dispatcher::dismiss(const Visit &visit) {
@@ -53,9 +61,13 @@ void Dispatcher::change(NodeId node, bool on) {
 /// All of one tree's changes or none, so that a swap of two subscribers never leaves neither.
 void Dispatcher::apply_changes(FlowRecord &flow, Slot slot) {
     const std::optional<ForestId> forest = _forests.changing(flow.forest, _changes);
+    const bool subscribes = std::any_of(_changes.begin(), _changes.end(),
+                                        [](const Forests::Change &change) { return change.on; });
     _changes.clear();
     if (forest)
         move(flow, slot, *forest);
+    else if (subscribes)
+        report_uninspected(Anomaly::subscription_limit);
     else
         report(Anomaly::subscription_limit);
 }
@@ -67,6 +79,7 @@ void Dispatcher::move(FlowRecord &flow, Slot slot, ForestId to) {
     const Forest &before = _forests[from];
     const Forest &after = _forests[to];
     flow.forest = to;
+    flow.inspected = after.needs().inspects;
     _forests.hold(to);
     _forests.release(from);
 

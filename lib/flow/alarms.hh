@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <tuple>
+#include <vector>
 
 #include "flow/flow_table.hh"
 
@@ -47,12 +48,25 @@ class Alarms {
         find_next();
     }
 
+    /// While the clock doubts a jump, a packet's time is ahead of it by a lead. What is set for that
+    /// packet waits that much longer, so that it does not ring as soon as the clock follows.
+    void set_lead(Time lead) { _lead = lead; }
+    /// The jump was real, so those alarms stay as they are.
+    void keep_leads() { _postponed.clear(); }
+    /// The jump was wrong, so those alarms go back to the times that they were set for.
+    void withdraw_leads();
+
     Time next() const { return _next; }
     /// Removes the earliest alarm. Equal times come in the order in which they were set.
     Alarm pop();
 
   private:
     using Queue = std::multimap<Time, Alarm>;
+    struct Postponed {
+        Alarm alarm;
+        Time time;
+        Time lead;
+    };
 
     void find_next() { _next = _queue.empty() ? never : _queue.begin()->first; }
 
@@ -60,6 +74,8 @@ class Alarms {
     Queue _queue;
     std::map<Alarm, Queue::iterator> _by_flow;
     Time _next = never;
+    Time _lead = 0;
+    std::vector<Postponed> _postponed;
 };
 
 } // namespace weir

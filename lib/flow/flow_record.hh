@@ -21,9 +21,10 @@ struct alignas(64) FlowRecord : Flow {
     uint32_t hash;
     uint32_t touched; ///< the tick of the engine's clock at its last packet
     Links links;      ///< in a timer wheel
-    uint32_t forest : 24;
-    uint32_t wheel : 2;
+    uint32_t forest : 22;
+    uint32_t wheel : 3;
     uint32_t filed_phase : 2; ///< the `Phase` whose timeout it was filed by
+    bool inspected : 1;       ///< one of its subscriptions `inspects`
     bool has_alarms : 1;
     bool has_suspect : 1;
     uint32_t ignored_sides : 2; ///< a bit for each `Direction`

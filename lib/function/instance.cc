@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace weir {
@@ -55,15 +56,26 @@ void FunctionInstance::handle(const Event &event, Control &control) {
             return;
         inherit(event.slot);
     }
-    if (!guarded([&] { _subscriber->handle(event, control); }) && event.flow)
+    if (event.kind == EventKind::data && event.chunk.offset != 0 &&
+        event.flow->serial <= _newest_forgotten &&
+        !std::exchange(mark(event.slot).knows_of_loss, true))
+        control.report(Anomaly::state_evicted);
+    if (event.kind == EventKind::data)
+        _newest_read = std::max(_newest_read, event.flow->serial);
+
+    if (guarded([&] { _subscriber->handle(event, control); }))
+        return;
+    if (event.flow)
         set_subscribed(event.slot, false);
+    control.report_uninspected(Anomaly::function_failed);
 }
 
 void FunctionInstance::forget(uint32_t slot) {
     inherit(slot);
     guarded([&] { _subscriber->forget(slot); });
     // Reading a page that was never written takes no memory.
-    if (_has_marks && (_marks[slot].deadline != 0 || _marks[slot].unsubscribed))
+    if (_has_marks &&
+        (_marks[slot].deadline != 0 || _marks[slot].unsubscribed || _marks[slot].knows_of_loss))
         _marks[slot] = {};
 }
 
@@ -82,6 +94,8 @@ void FunctionInstance::succeed(FunctionInstance &old) {
     if (from.carry && to.carry &&
         old.guarded([&] { from.carry(*old._subscriber, _parcel.pack()); }))
         guarded([&] { to.carry(*_subscriber, _parcel.unpack()); });
+    _newest_read = old._newest_read;
+    _newest_forgotten = from.give && to.take ? old._newest_forgotten : old._newest_read;
     // A timer means nothing to a version that lacks the context which it was set for.
     if (from.give && to.take) {
         _predecessor = &old;

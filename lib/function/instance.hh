@@ -30,7 +30,11 @@ class FunctionInstance {
     /// When its timer for a flow is due, or 0.
     Time deadline(uint32_t slot) const { return _has_marks ? _marks[slot].deadline : 0; }
     void set_deadline(uint32_t slot, Time deadline) { mark(slot).deadline = deadline; }
-    void set_subscribed(uint32_t slot, bool on) { mark(slot) = {on ? deadline(slot) : 0, !on}; }
+    void set_subscribed(uint32_t slot, bool on) {
+        mark(slot).unsubscribed = !on;
+        if (!on)
+            set_deadline(slot, 0);
+    }
 
     /// Takes the place of an older version, in constant time. That one must last until `settle`.
     void succeed(FunctionInstance &old);
@@ -46,6 +50,7 @@ class FunctionInstance {
     struct Mark {
         Time deadline;
         bool unsubscribed;
+        bool knows_of_loss; ///< the loss of its predecessor's context was reported
     };
 
     Mark &mark(uint32_t slot);
@@ -59,7 +64,9 @@ class FunctionInstance {
     FaultReport _report;
     bool _has_thrown = false;
     PerFlow<Mark> _marks;
-    bool _has_marks = false; ///< most functions set none, and are spared a cache miss an event
+    bool _has_marks = false;   ///< most functions set none, and are spared a cache miss an event
+    uint64_t _newest_read = 0; ///< the highest serial of a flow whose stream it has read
+    uint64_t _newest_forgotten = 0; ///< the same, of a predecessor that handed no contexts over
     FunctionInstance *_predecessor = nullptr;
     Parcel _parcel;
 };

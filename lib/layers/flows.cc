@@ -161,6 +161,7 @@ bool Engine::Core::Layers::name(Instance &flow, const Key &key, Direction direct
     _core.count(visit.slot, *entry.packet);
     // Bytes that a timer released have no packet of their own.
     visit.packet = trip.route.frames != 0 || entry.is_new ? entry.packet : nullptr;
+    const bool is_resumed = visit.packet && _core.resumes_lost_flow(visit, entry.is_new);
     if (flow.tracked)
         meet_tcp(visit, *entry.packet);
     if (flow.phase == Phase::fresh && !_data.header(visit.slot).sets_phase &&
@@ -172,6 +173,8 @@ bool Engine::Core::Layers::name(Instance &flow, const Key &key, Direction direct
         if (!visit.drop)
             _core._events.emit(visit, EventKind::packet, Hook::receiver);
     }
+    if (is_resumed)
+        _core._events.emit_error(visit, Anomaly::flow_evicted, visit.direction);
     return !(entry.stopped = visit.drop);
 }
 

@@ -14,6 +14,12 @@ bool wants_layer_events(const Plan &plan) {
     });
 }
 
+/// Whether a layer that reports this leaves the rest of its input unread.
+bool stops_reading(Anomaly anomaly) {
+    return anomaly == Anomaly::bad_message || anomaly == Anomaly::message_limit ||
+           anomaly == Anomaly::truncated_header || anomaly == Anomaly::too_many_layers;
+}
+
 } // namespace
 
 Engine::Core::Layers::Layers(Core &core, const Plan &plan)
@@ -58,6 +64,7 @@ inline bool Engine::Core::Layers::is_quiet(const Trip &trip) const {
     return trip.keyed && _core._flows.holds(trip.guess, trip.packet.key, trip.hash) &&
            !flow.blocked && trip.packet.frame.time < _core._expiry.deadline(flow) &&
            !_core._events.needs(flow).every_packet &&
+           (flow.phase == Phase::established || _core._lost->empty()) &&
            (flow.phase != Phase::fresh || _data.header(trip.guess).sets_phase);
 }
 
@@ -209,8 +216,13 @@ void Engine::Core::Layers::report(Instance *flow, LayerId layer, Anomaly anomaly
     detail.layer = &_stack.layers[layer];
     // Inline, bytes must not pass unread.
     if (Visit *visit = flow ? entry_of(*flow).visit : nullptr;
-        visit && anomaly == Anomaly::out_of_window && _core._options.flows.forwarding)
-        visit->drop = true;
+        visit && !visit->ending && _core._options.flows.forwarding) {
+        const bool is_unread = stops_reading(anomaly) && !visit->flow.ignored;
+        visit->drop |= is_unread || anomaly == Anomaly::out_of_window;
+        // The stream may already hold bytes of this packet, and would not read them a second time.
+        if (is_unread && (_reading || has_stream_bytes(visit->flow)))
+            visit->flow.blocked = true;
+    }
     notify(flow, detail, anomaly);
 }
 
@@ -249,7 +261,7 @@ void Engine::Core::Layers::hand_over(Trip &trip, uint16_t link, Span in) {
     Decoded decoded = decoder.decode(packet);
     const bool is_piece = decoded == Decoded::fragment;
     if (is_piece) {
-        decoded = decoder.defragment(packet, _core._clock);
+        decoded = decoder.defragment(packet, _core._clock + _core._lead);
         _core.report(decoder.take_losses());
     }
     if (decoded != Decoded::flow) {

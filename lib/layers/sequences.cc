@@ -106,7 +106,10 @@ bool Engine::Core::Layers::renumber(Entry &entry, LayerId layer, const Block &bl
         if (anomaly == Anomaly::none)
             return true;
         visit.drop = visit.drop || _core._options.flows.forwarding;
-        report(&entry, layer, anomaly);
+        // The sender will try again, so dropping this copy is enough.
+        LayerDetail detail;
+        detail.layer = &_stack.layers[layer];
+        notify(&entry, detail, anomaly);
         return false;
     }
 

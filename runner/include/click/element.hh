@@ -73,6 +73,9 @@ class Element {
     virtual void add_handlers() {}
     virtual int initialize(ErrorHandler *) { return 0; }
     virtual void cleanup(CleanupStage) {}
+    /// FastClick calls these two in a hot-swap. The runner has none.
+    virtual Element *hotswap_element() const { return nullptr; }
+    virtual void take_state(Element * /*old*/, ErrorHandler *) {}
 
     /// Passes what `simple_action` returns to the output with the same number.
     virtual void push(int port, Packet *packet);
