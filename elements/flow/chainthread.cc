@@ -136,8 +136,6 @@ void ChainThread::tick() {
     if (const Gate::Turn turn = take_turn(); follows_real_time()) {
         keep_time(sent);
     } else {
-        if (_follower)
-            _follower->collect();
         _engine.flush();
         _timer.schedule_after_msec(1000);
     }

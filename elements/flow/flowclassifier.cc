@@ -182,13 +182,14 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
         totals.flows.inspected_timeout = default_inspected_timeout();
     const weir::Plan plan = weir::host::plan_of(members);
     if (_shares_capture)
-        _lockstep = std::make_unique<weir::Lockstep>(
-            threads.size(), share_of(totals, 0, threads.size()).flows.capacity);
+        _followers.resize(threads.size());
+    for (const Element *other : weir::host::elements_of<Element>(*this, "FlowClassifier"))
+        totals.chain += other->eindex() < eindex();
 
     std::vector<const weir::Engine *> engines;
     for (uint32_t i = 0; i < threads.size(); ++i) {
         weir::Options options = share_of(totals, i, threads.size());
-        options.follower = _lockstep ? &_lockstep->follower(i) : nullptr;
+        options.follower = _shares_capture ? &_followers[i] : nullptr;
         auto thread = std::make_unique<ChainThread>(_settings, options, plan, threads[i]);
         engines.push_back(&_threads.add(threads[i], std::move(thread)).engine());
     }
@@ -262,8 +263,6 @@ void FlowClassifier::report_unknown_links() {
 
 // Ending a capture's flows can take as long as reading it, so the engines do it side by side.
 void FlowClassifier::finish(weir::EndReason reason) {
-    if (_lockstep)
-        _lockstep->settle();
     std::vector<std::future<void>> others;
     for (size_t i = 1; i < _threads.all().size(); ++i)
         others.push_back(
@@ -299,12 +298,12 @@ void FlowClassifier::run_timer(Timer *timer) {
 }
 
 void FlowClassifier::begin_block(const std::vector<weir::Time> &stamps) {
-    if (_lockstep)
+    if (_shares_capture)
         _threads.own().begin_block(stamps);
 }
 
 void FlowClassifier::end_block() {
-    if (_lockstep)
+    if (_shares_capture)
         _threads.own().end_block();
 }
 

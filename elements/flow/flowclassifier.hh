@@ -140,8 +140,8 @@ PaintFlow has painted the flow. Default is false.
 
 =item AGGREGATE
 
-Boolean. Sets the aggregate annotation to the flow's number, or to 0 outside any flow. Default is
-false.
+Boolean. Sets the aggregate annotation to a number that counts the chain's flows from 1, or to 0
+outside any flow. It is not the C<flow_id> of logs, which is too wide. Default is false.
 
 =item QUIET
 
@@ -272,7 +272,7 @@ class FlowClassifier : public ChainElement {
 
     weir::host::Reloader _reloader;
     Timer _reload_timer{this};
-    std::unique_ptr<weir::Lockstep> _lockstep;
+    std::vector<weir::Follower> _followers; ///< one for each thread, if they share a capture
     weir::host::PerThread<weir::host::ChainThread> _threads;
 };
 

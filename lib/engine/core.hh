@@ -186,7 +186,8 @@ class Engine::Core final : private Shrinkable {
     Reassembler _reassembler;
     Histories _histories;
     Outbox _outbox;
-    Services _parts{_clock, _alarms, _reassembler, _histories, _outbox, _counters};
+    FlowIds _ids{_options.flows.capacity, _options.chain};
+    Services _parts{_clock, _alarms, _reassembler, _histories, _outbox, _counters, _ids};
     Dispatcher _events;
     TcpStage _tcp;
     std::optional<MemoryCap> _memory_cap;

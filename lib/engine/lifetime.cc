@@ -21,8 +21,7 @@ Slot Engine::Core::add_flow(const Packet &packet, uint32_t hash, uint8_t client)
     flow.client = client;
     ++_counters.flows;
     ++_counters.active;
-    if (_options.follower)
-        _options.follower->note_birth(flow, slot);
+    _ids.start(slot, flow);
     return slot;
 }
 
@@ -53,6 +52,7 @@ void Engine::Core::announce_end(Slot slot, EndReason reason) {
     if (flow.has_suspect)
         _suspects.take(flow, slot);
     _tenants.remove(slot);
+    _ids.end(slot, flow, reason, visit.time);
     --_counters.active;
 }
 

@@ -9,6 +9,7 @@
 #include "event/forests.hh"
 #include "event/labels.hh"
 #include "flow/alarms.hh"
+#include "flow/flow_ids.hh"
 #include "flow/visit.hh"
 #include "tcp/histories.hh"
 #include "tcp/reassembler.hh"
@@ -24,6 +25,7 @@ struct Services {
     Histories &histories;
     Outbox &outbox;
     Counters &counters;
+    const FlowIds &ids;
 };
 
 class Dispatcher final : private Control {
@@ -178,7 +180,7 @@ class Dispatcher final : private Control {
     bool edit(Anchor anchor, size_t offset, Bytes bytes) override;
     void send(const Frame &frame) override;
     void send_segment(const Outgoing &segment) override;
-    uint64_t flow_id() const override { return _visit ? _visit->flow.serial : 0; }
+    uint64_t flow_id() const override { return _visit ? _parts.ids[_visit->slot] : 0; }
     std::string_view app_proto() const override;
     void set_app_proto(std::string_view name) override;
     bool in_tracked_flow() const { return _visit && _visit->flow.tracked; }

@@ -100,6 +100,8 @@ Instance *Engine::Core::Layers::create(Trip &trip, LayerId layer, bool by_route,
     const LayerInfo &info = _stack.layers[layer];
     flow.generated = true;
     flow.tracked = by_route && info.has_sequence && packet.key.protocol == protocol::tcp;
+    if (!flow.tracked) // a TCP connection has the ID that the built-in stack would give it
+        _core._ids.set_apart(slot, flow, layer, !by_route);
     FlowHeader header{}; // stored whole, since reading a fresh page first would fault twice
     header.touched = true;
     header.sets_phase = info.sets_phase;

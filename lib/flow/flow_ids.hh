@@ -1,0 +1,44 @@
+// The `flow_id` of records: a hash of a flow's key and start.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "weir/flow.hh"
+#include "weir/per_flow.hh"
+
+namespace weir {
+
+/// An ID depends on no flow with another key, so engines that share a capture need not agree on
+/// anything. Flows with one key may also have one start, since timestamps can be coarse or run
+/// backwards. Where that is possible, a flow's ID also depends on that of its predecessor.
+class FlowIds {
+  public:
+    /// Programs that read JSON numbers as doubles keep this many bits.
+    static constexpr unsigned bits = 53;
+
+    /// Chains that see the same packets give them different IDs.
+    FlowIds(uint32_t capacity, uint32_t chain) : _ids(capacity), _seed(chain) {}
+
+    uint64_t operator[](uint32_t slot) const { return _ids[slot]; }
+
+    void start(uint32_t slot, const Flow &flow);
+    /// Follows `start` for a flow of a generated layer, which may be open beside flows of other
+    /// layers that have the same key. If it `is_named`, so may flows of its own layer.
+    void set_apart(uint32_t slot, const Flow &flow, uint32_t layer, bool is_named);
+    void end(uint32_t slot, const Flow &flow, EndReason reason, Time now);
+
+  private:
+    /// How many predecessors are kept beyond one for each open flow.
+    static constexpr size_t spare_predecessors = 1 << 16;
+
+    void remember(uint32_t slot, const Flow &flow);
+
+    PerFlow<uint64_t> _ids;
+    uint64_t _seed;
+    size_t _open = 0;
+    /// The ID of the newest flow, by a hash of its key.
+    std::unordered_map<uint64_t, uint64_t> _predecessors;
+};
+
+} // namespace weir
