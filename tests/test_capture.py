@@ -1,6 +1,5 @@
 """FromCapture in a running graph. The formats themselves are in unit/capture_*_test.cc."""
 
-import gzip
 import os
 import pty
 import select
@@ -14,6 +13,7 @@ from decimal import Decimal
 import pytest
 
 from support.captures import SECOND, START, Record, frames_of, pcap, pcapng, timed
+from support.chain import until
 from support.connection import capture_r
 from support.host import TIMEOUT_SECONDS
 from support.shared import CAPTURE_NAMES, EXPECTED
@@ -105,9 +105,51 @@ def test_a_frame_may_be_larger_than_the_buffer(weir, capture):
     assert frames_out(weir) == frames
 
 
-def test_gzip_from_standard_input(weir):
-    weir(graph("-"), stdin=gzip.compress(pcapng(R)))
-    assert frames_out(weir) == R
+COMPRESSORS = ["gzip", "zstd", "xz", "bzip2", "lz4"]
+
+
+def compressed(program, data):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+    return subprocess.run([program, "-c"], input=data, capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize("program", COMPRESSORS)
+def test_a_compressed_capture_from_standard_input(each_host, program):
+    frames = R * 500
+    each_host(graph("-"), stdin=compressed(program, pcapng(frames)))
+    assert frames_out(each_host) == frames
+
+
+def test_a_folder_of_compressed_and_empty_files(each_host, capture):
+    (each_host.directory / "rotated").mkdir()
+    records = timed(R)
+    for record, program in zip(records, COMPRESSORS, strict=False):
+        capture(compressed(program, pcap([record])), f"rotated/{program}")
+    capture(records[len(COMPRESSORS) :], "rotated/plain")
+    capture(b"", "rotated/new")
+
+    result = each_host(graph(), IN="rotated")
+
+    assert frames_out(each_host) == R
+    assert "rotated/new is empty; skipping it" in result.stderr
+
+
+@pytest.mark.parametrize("program", COMPRESSORS)
+def test_a_compressed_capture_that_is_cut_short_fails(weir, capture, program):
+    cut = compressed(program, pcap(R))[:-5]
+    assert "the compressed data is cut short" in weir.fails(graph(), IN=capture(cut)).stderr
+
+
+def test_a_signal_ends_the_wait_for_compressed_data(processes):
+    os.mkfifo(processes.directory / "pipe")
+    process = processes.start(processes.host.command(graph("pipe")))
+    with (processes.directory / "pipe").open("wb") as pipe:
+        pipe.write(compressed("gzip", pcap(R * 5000))[:-8])
+        pipe.flush()
+        until(lambda: (processes.directory / "out.pcap").exists() and dumped(processes))
+        process.popen.send_signal(signal.SIGTERM)
+        assert "stopped before the end of the input" in process.wait(1).stderr
 
 
 def test_handlers_and_summary(weir, capture):
@@ -172,7 +214,7 @@ def test_ten_thousand_files_need_few_descriptors(weir, capture):
     [
         (None, "No such file or directory"),
         (b"", "it is empty"),
-        (b"\xfd7zXZ\0", "not a pcap or pcapng capture: it is xz data; pipe it through xzcat"),
+        (b"PK\3\4", "not a pcap or pcapng capture: it is a zip archive; unpack it first"),
         (pcap([])[:20], "cut short at byte 20, inside the file header"),
     ],
 )

@@ -25,7 +25,7 @@ reads packets from pcap and pcapng files, or from an interface
 
 Emits the packets of one or more captures, as fast as they can be read. Reads pcap (micro- or
 nanosecond, either byte order) and pcapng (any mix of sections, interfaces and link types),
-gzipped or not.
+plain or compressed with gzip, zstd, xz, bzip2, lz4, lzip or compress.
 
 FILENAME is a file, a named pipe, C<-> for standard input, a glob or a directory, or several of
 these with spaces between them. A name that exists as typed is that file, whatever characters it
@@ -44,10 +44,12 @@ Each packet has its timestamp, its extra length (the bytes that the snap length 
 link type, which FlowClassifier reads. Ethernet frames have their MAC header set. Packets are
 writable and share 128 KiB buffers, so one that is kept, in a Queue say, keeps its buffer too.
 
-A file that is missing, empty or not a capture is a configuration error. If a file turns out to
-be cut short or corrupt, the packets before the fault and all later files are still emitted. Then
-FromCapture names the file and the offset and stops the driver, and the exit status is 1. It is
-also 1 if anything stops the driver before the input has been read.
+A file that is missing or not a capture is a configuration error. An empty file, as rotation leaves,
+is skipped with a note, unless there is no other. If a file turns out to be cut short or corrupt,
+the packets before the fault and all later files are still emitted; in a compressed file the fault
+is at the start of the damaged block. Then FromCapture names the file and the offset and stops the
+driver, and the exit status is 1. It is also 1 if anything stops the driver before the input has
+been read.
 
 A packet may have 16 MiB, and a pcapng section 65,536 interfaces.
 
@@ -133,8 +135,11 @@ class FromCapture : public SourceElement {
     bool is_live() const override { return !_interface.empty(); }
     bool is_behind() const override;
 
-    /// Whether `path` is one of the input files, by any name. Valid once this is configured.
+    /// Whether `path` is one of the input files, by any name, or would be one if it existed. Valid
+    /// once this is configured.
     bool reads(const String &path) const;
+    /// Whether it has begun to read a capture.
+    bool has_started() const { return _started; }
     /// Pauses or resumes. Any thread may call it, even while a batch is being pushed.
     void set_active(bool active);
 

@@ -55,7 +55,7 @@ class Dealer {
         held_up, ///< by another thread, or by the end of the input
         waiting  ///< see `Supply::waiting`
     };
-    /// Only thread 0 reads pipes and gzipped files, so only it is ever `waiting`.
+    /// Only thread 0 reads pipes and compressed files, so only it is ever `waiting`.
     Step read(unsigned thread);
     /// Whether `thread` should `read_ahead` before its next block. Threads that all ran out at once
     /// would wait for each other to deal.

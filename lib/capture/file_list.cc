@@ -1,9 +1,12 @@
 #include "capture/file_list.hh"
 
+#include <fnmatch.h>
 #include <glob.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <filesystem>
 #include <map>
 #include <stdexcept>
@@ -60,8 +63,30 @@ Paths expand_directory(const std::string &path) {
     return {path};
 }
 
+bool is_glob(const std::string &name) {
+    return name.find_first_of("*?[{") != std::string::npos && !File::find(name);
+}
+
+/// Matches a name without a slash as `match_glob` would. `fnmatch` writes {a,b} as @(a|b).
+bool matches(const std::string &pattern, const std::string &name) {
+    std::string extended;
+    int depth = 0;
+    for (const char letter : pattern) {
+        if (letter == '{') {
+            ++depth;
+            extended += "@(";
+        } else if (depth > 0 && letter == '}') {
+            --depth;
+            extended += ')';
+        } else {
+            extended += depth > 0 && letter == ',' ? '|' : letter;
+        }
+    }
+    return fnmatch(extended.c_str(), name.c_str(), FNM_EXTMATCH | FNM_PERIOD) == 0;
+}
+
 Paths expand_glob(const std::string &name) {
-    if (name.find_first_of("*?[{") == std::string::npos || File::find(name))
+    if (!is_glob(name))
         return {name};
     Paths paths = match_glob(name);
     if (paths.empty())
@@ -69,14 +94,18 @@ Paths expand_glob(const std::string &name) {
     return paths;
 }
 
-/// `never` if there is no packet. Faults behind the header are left for the run to report.
-Time first_time(const File &file, bool among_others) {
+/// `never` if there is no packet, and nothing for an empty file among others. Faults behind the
+/// header are left for the run to report.
+std::optional<Time> first_time(const File &file, bool among_others) {
     constexpr size_t one_page = 4096;
     FileReader reader(file.path, one_page);
-    if (!reader.read_header())
+    if (!reader.read_header()) {
+        if (among_others && reader.is_empty())
+            return std::nullopt;
         throw std::runtime_error(
             reader.fault() +
             (among_others ? "; a pattern such as 'DIR/*.pcap' leaves it out" : ""));
+    }
     Frame frame;
     while (!reader.next(frame))
         if (reader.refill() == Supply::ended)
@@ -119,14 +148,43 @@ std::vector<File> expand_names(const std::vector<std::string> &names) {
     return files;
 }
 
-void check_and_sort(std::vector<File> &files) {
+bool would_expand_to(const std::string &name, const std::string &path) {
+    namespace fs = std::filesystem;
+    std::error_code ignored;
+    const fs::path wanted = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+    const auto has_its_folder = [&](const Paths &paths) {
+        return std::any_of(paths.begin(), paths.end(), [&](const std::string &folder) {
+            return fs::equivalent(folder, wanted.parent_path(), ignored);
+        });
+    };
+    if (has_its_folder(is_glob(name) ? match_glob(name) : Paths{name}))
+        return matches("*", wanted.filename());
+    const fs::path pattern = name;
+    const std::string folder = pattern.has_parent_path() ? pattern.parent_path() : ".";
+    return is_glob(name) && matches(pattern.filename(), wanted.filename()) &&
+           has_its_folder(is_glob(folder) ? match_glob(folder) : Paths{folder});
+}
+
+std::vector<File> check_and_sort(std::vector<File> &files) {
+    std::vector<File> kept, empty;
     std::multimap<Time, File> by_time;
-    for (const File &file : files)
-        if (file.size)
-            by_time.emplace(first_time(file, files.size() > 1), file);
-    if (by_time.size() == files.size())
-        std::transform(by_time.begin(), by_time.end(), files.begin(),
+    for (const File &file : files) {
+        if (!file.size) {
+            kept.push_back(file);
+        } else if (const std::optional<Time> time = first_time(file, files.size() > 1)) {
+            kept.push_back(file);
+            by_time.emplace(*time, file);
+        } else {
+            empty.push_back(file);
+        }
+    }
+    if (kept.empty())
+        refuse(empty.front().path, "it is empty, and so are the other files");
+    if (by_time.size() == kept.size())
+        std::transform(by_time.begin(), by_time.end(), kept.begin(),
                        [](auto &entry) { return std::move(entry.second); });
+    files = std::move(kept);
+    return empty;
 }
 
 } // namespace weir::capture

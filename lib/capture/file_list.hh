@@ -30,8 +30,12 @@ bool is_capture(const std::string &path);
 /// their visible regular files. Throws if a name gives nothing.
 std::vector<File> expand_names(const std::vector<std::string> &names);
 
-/// Sorts by the time of the first packet, unless there is a pipe to read. Throws if a regular
-/// file is not a capture.
-void check_and_sort(std::vector<File> &files);
+/// Whether `name`, as a directory or a glob, would give a file that was made at `path`.
+bool would_expand_to(const std::string &name, const std::string &path);
+
+/// Sorts one or more files by the time of the first packet, unless there is a pipe to read. Takes
+/// out and returns the empty ones, which rotation leaves behind. Throws if another regular file is
+/// not a capture, or if all are empty.
+std::vector<File> check_and_sort(std::vector<File> &files);
 
 } // namespace weir::capture

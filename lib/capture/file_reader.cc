@@ -108,8 +108,9 @@ Supply FileReader::end() {
     const size_t left = _buffer.unread().size + _discarded;
     if (!_input.fault().empty())
         return fail(_input.fault() + (_format ? ", at " + here() : ""));
+    _is_empty = !_format && left == 0;
     if (!_format)
-        return fail(left == 0 ? "it is empty" : describe_foreign(_buffer.unread()));
+        return fail(_is_empty ? "it is empty" : describe_foreign(_buffer.unread()));
     if (_offset == 0)
         return fail(fmt::format("cut short at byte {}, inside the file header", left));
     if (left != 0)
@@ -124,7 +125,7 @@ Supply FileReader::fail(const std::string &reason) {
 }
 
 std::string FileReader::here() const {
-    return fmt::format("byte {}{}", _offset, _input.gzipped() ? " of the unpacked data" : "");
+    return fmt::format("byte {}{}", _offset, _input.is_compressed() ? " of the unpacked data" : "");
 }
 
 } // namespace weir::capture

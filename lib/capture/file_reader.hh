@@ -44,6 +44,8 @@ class FileReader {
 
     /// One line that names the file and says why it ended early; empty if it did not.
     const std::string &fault() const { return _fault; }
+    /// Whether the fault is that the file has no bytes, even after decompression.
+    bool is_empty() const { return _is_empty; }
     const Skipped &skipped() const { return _skipped; }
     const Input &input() const { return _input; }
 
@@ -72,6 +74,7 @@ class FileReader {
     size_t _wanted = magic_size; ///< bytes that the current record needs in memory
     size_t _discarded = 0;       ///< bytes of the current record that were passed over
     size_t _to_discard = 0;      ///< and those still to come
+    bool _is_empty = false;
     Skipped _skipped;
     std::string _fault;
 };

@@ -17,11 +17,6 @@ struct Signature {
 };
 
 constexpr Signature signatures[] = {
-    {0, "\x28\xb5\x2f\xfd", "zstd data; pipe it through zstdcat"},
-    {0, "\xfd\x37zXZ", "xz data; pipe it through xzcat"},
-    {0, "BZh", "bzip2 data; pipe it through bzcat"},
-    {0, "\x04\x22\x4d\x18", "lz4 data; pipe it through lz4cat"},
-    {0, "\x1f\x8b", "gzipped twice; pipe it through zcat"},
     {0, "PK\x03\x04", "a zip archive; unpack it first"},
     {0, "7z\xbc\xaf", "a 7z archive; unpack it first"},
     {257, "ustar", "a tar archive; unpack it first"},

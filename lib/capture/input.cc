@@ -5,16 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include <cerrno>
+#include <system_error>
+
+#include "capture/decompressor.hh"
+#include "capture/format.hh"
 
 namespace weir::capture {
 namespace {
-
-constexpr std::string_view gzip_magic = "\x1f\x8b";
-constexpr int gzip_window_bits = MAX_WBITS + 16;
 
 int open_descriptor(const std::string &path) {
     if (path == standard_input)
@@ -32,7 +30,7 @@ bool readable(int descriptor) {
 
 Input::Input(const std::string &path) : _file(open_descriptor(path)) {
     struct stat status {};
-    if (descriptor() < 0 || fstat(descriptor(), &status) != 0)
+    if (!_file || fstat(_file.get(), &status) != 0)
         fail(std::strerror(errno));
     else if (isatty(descriptor()))
         fail("it is a terminal, not a capture");
@@ -40,13 +38,18 @@ Input::Input(const std::string &path) : _file(open_descriptor(path)) {
         _size = status.st_size;
 }
 
-Input::~Input() {
-    if (_zlib)
-        inflateEnd(_zlib.get());
+Input::~Input() = default;
+
+int Input::descriptor() const {
+    return _decompressor ? _decompressor->descriptor() : _file.get();
+}
+
+uint64_t Input::position() const {
+    return _position + (_decompressor ? _decompressor->consumed() : 0);
 }
 
 Bytes Input::reserve() {
-    if (!_size || !_detected || gzipped())
+    if (!_size || !_detected || is_compressed())
         return {};
     if (_next_part == 0) {
         _next_part = lseek(descriptor(), 0, SEEK_CUR);
@@ -81,11 +84,12 @@ Supply Input::read(Buffer &buffer, size_t wanted) {
     if (!_fault.empty())
         return Supply::ended;
     if (!_detected)
-        return detect_gzip(buffer);
-    return gzipped() ? read_gzipped(buffer, wanted) : read_stored(buffer, wanted);
+        return read_start(buffer);
+    return read_some(buffer, wanted);
 }
 
-Supply Input::read_stored(Buffer &buffer, size_t wanted) {
+// Only a pipe is never waited for. The data of a compressed regular file is sure to come soon.
+Supply Input::read_some(Buffer &buffer, size_t wanted) {
     if (!_size && !readable(descriptor()))
         return Supply::waiting;
     const Buffer::Room room = buffer.make_room(wanted);
@@ -93,60 +97,30 @@ Supply Input::read_stored(Buffer &buffer, size_t wanted) {
     if (count < 0)
         return errno == EAGAIN || errno == EINTR ? Supply::waiting : fail(std::strerror(errno));
     if (count == 0) {
-        const bool shrank =
-            _size && static_cast<uint64_t>(lseek(descriptor(), 0, SEEK_END)) < *_size;
-        return shrank ? fail("the file shrank while it was being read") : Supply::ended;
+        if (_size && static_cast<uint64_t>(lseek(_file.get(), 0, SEEK_END)) < *_size)
+            return fail("the file shrank while it was being read");
+        return _decompressor ? fail(_decompressor->fault()) : Supply::ended;
     }
     buffer.commit(count);
-    _position += count;
+    if (!_decompressor)
+        _position += count;
     return Supply::more;
 }
 
-// A pipe cannot be rewound, so the first bytes go to `buffer` and are taken back if packed.
-Supply Input::detect_gzip(Buffer &buffer) {
-    const Supply supply = read_stored(buffer, gzip_magic.size());
+// A pipe cannot be rewound, so the first bytes go to `buffer`. Unless they start a capture, they
+// are taken back and go through the decompressor.
+Supply Input::read_start(Buffer &buffer) {
+    const Supply supply = read_some(buffer, magic_size);
     const Bytes start = buffer.unread();
-    _detected = start.size >= gzip_magic.size();
-    if (start.first(gzip_magic.size()).text() != gzip_magic)
+    _detected = start.size >= magic_size;
+    if (!_detected || detect_format(start))
         return supply;
-
-    _packed = std::make_unique<Buffer>();
-    std::memcpy(_packed->make_room(start.size).data, start.data, start.size);
-    _packed->commit(start.size);
-    buffer.consume(start.size);
-    _zlib = std::make_unique<z_stream>();
-    const int result = inflateInit2(_zlib.get(), gzip_window_bits);
-    return result == Z_OK ? Supply::more : fail(zError(result));
-}
-
-Supply Input::read_gzipped(Buffer &buffer, size_t wanted) {
-    // Like gzip, accept padding behind a member.
-    while (!_inside_member && !_packed->unread().empty() && _packed->unread()[0] == 0)
-        _packed->consume(1);
-    if (_packed->unread().empty() && !_output_pending) {
-        const Supply supply = read_stored(*_packed, 1);
-        if (supply == Supply::ended && _inside_member && _fault.empty())
-            return fail("the gzip data is cut short");
-        return supply;
+    try {
+        _decompressor = std::make_unique<Decompressor>(_file.get(), start);
+    } catch (const std::system_error &error) {
+        return fail(error.what());
     }
-
-    const Bytes packed = _packed->unread();
-    const Buffer::Room room = buffer.make_room(wanted);
-    _zlib->next_in = packed.data;
-    _zlib->avail_in = packed.size;
-    _zlib->next_out = room.data;
-    _zlib->avail_out = room.size;
-    const int result = inflate(_zlib.get(), Z_NO_FLUSH);
-    _packed->consume(packed.size - _zlib->avail_in);
-    buffer.commit(room.size - _zlib->avail_out);
-
-    _inside_member = result != Z_STREAM_END;
-    _output_pending = _inside_member && _zlib->avail_out == 0;
-    if (result == Z_STREAM_END)
-        inflateReset(_zlib.get());
-    else if (result != Z_OK && result != Z_BUF_ERROR)
-        fail(std::string("bad gzip data: ") + (_zlib->msg ? _zlib->msg : zError(result)));
-    // What came out before a fault is still good; the next call ends.
+    buffer.consume(start.size);
     return Supply::more;
 }
 

@@ -1,4 +1,4 @@
-// The bytes of a file, a pipe or standard input, unpacked if they are gzipped.
+// The bytes of a file, a pipe or standard input, decompressed if need be.
 #pragma once
 
 #include <optional>
@@ -9,9 +9,9 @@
 #include "capture/mapping.hh"
 #include "file.hh"
 
-struct z_stream_s;
-
 namespace weir::capture {
+
+class Decompressor;
 
 constexpr std::string_view standard_input = "-";
 
@@ -38,7 +38,7 @@ class Input {
     Supply read(Buffer &buffer, size_t wanted);
 
     /// In place of `read`, for several threads: sets the next part of a plain file aside, for
-    /// `skim`. It is empty for a pipe, for gzip, and near the end. Call `read` again only
+    /// `skim`. It is empty for a pipe, for compressed data, and near the end. Call `read` again only
     /// when every part has been appended.
     Bytes reserve();
     /// Takes the parts in the order of `reserve`.
@@ -48,15 +48,15 @@ class Input {
 
     /// Why the input ended early; empty if it did not.
     const std::string &fault() const { return _fault; }
-    int descriptor() const { return _file.get(); }
-    bool gzipped() const { return _zlib != nullptr; }
-    /// Bytes taken from the file, before unpacking.
-    uint64_t position() const { return _position; }
+    /// What to wait on after `Supply::waiting`. The first bytes may change it.
+    int descriptor() const;
+    bool is_compressed() const { return _decompressor != nullptr; }
+    /// Bytes taken from the file, before they are decompressed.
+    uint64_t position() const;
 
   private:
-    Supply read_stored(Buffer &buffer, size_t wanted);
-    Supply read_gzipped(Buffer &buffer, size_t wanted);
-    Supply detect_gzip(Buffer &buffer);
+    Supply read_some(Buffer &buffer, size_t wanted);
+    Supply read_start(Buffer &buffer);
     Supply fail(std::string fault);
 
     weir::File _file;
@@ -67,11 +67,8 @@ class Input {
     uint64_t _next_part = 0; ///< the offset of the next to reserve; 0 until the first
     std::string _fault;
 
-    bool _detected = false;
-    std::unique_ptr<z_stream_s> _zlib;
-    std::unique_ptr<Buffer> _packed;
-    bool _inside_member = false;
-    bool _output_pending = false; ///< zlib may have more to give without new input
+    bool _detected = false; ///< the first bytes have shown whether it is a plain capture
+    std::unique_ptr<Decompressor> _decompressor;
 };
 
 } // namespace weir::capture

@@ -1,13 +1,15 @@
 #include "capture/timeline.hh"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace weir::capture {
 
-Timeline::Timeline(const std::vector<std::string> &names) : _files(expand_names(names)) {
+Timeline::Timeline(const std::vector<std::string> &names)
+    : _names(names), _files(expand_names(names)) {
     if (_files.empty())
         throw std::runtime_error("no capture is named");
-    check_and_sort(_files);
+    _empty_files = check_and_sort(_files);
     _reader = std::make_unique<FileReader>(_files.front().path);
     if (!_reader->read_header())
         throw std::runtime_error(_reader->fault());
@@ -29,9 +31,15 @@ Supply Timeline::refill() {
 }
 
 bool Timeline::reads(const std::string &path) const {
-    const std::optional<File> other = path == standard_input ? std::nullopt : File::find(path);
-    return other && std::any_of(_files.begin(), _files.end(),
-                                [&](const File &file) { return file.same_as(*other); });
+    if (path == standard_input)
+        return false;
+    const std::optional<File> other = File::find(path);
+    if (!other)
+        return std::any_of(_names.begin(), _names.end(),
+                           [&](const std::string &name) { return would_expand_to(name, path); });
+    const auto is_other = [&](const File &file) { return file.same_as(*other); };
+    return std::any_of(_files.begin(), _files.end(), is_other) ||
+           std::any_of(_empty_files.begin(), _empty_files.end(), is_other);
 }
 
 Skipped Timeline::skipped() const {

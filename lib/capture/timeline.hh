@@ -10,7 +10,7 @@ namespace weir::capture {
 class Timeline {
   public:
     /// Takes what `expand_names` takes, and waits for the first file's header. Throws one line
-    /// if a file is missing, unreadable, empty or no capture.
+    /// if a file is missing, unreadable or no capture, or if every file is empty.
     explicit Timeline(const std::vector<std::string> &names);
 
     bool next(Frame &frame) { return _reader->next(frame); }
@@ -23,8 +23,10 @@ class Timeline {
     /// What to wait on after `Supply::waiting`. Any `refill` may close it.
     int descriptor() const { return _reader->input().descriptor(); }
 
-    /// Whether `path` is one of the files, by any name.
+    /// Whether `path` is one of the files, by any name, or would be one of them if it existed.
     bool reads(const std::string &path) const;
+    /// The files that are left out because they have no bytes.
+    const std::vector<File> &empty_files() const { return _empty_files; }
     /// One line for each file that has ended early.
     const std::vector<std::string> &faults() const { return _faults; }
     Skipped skipped() const;
@@ -32,7 +34,9 @@ class Timeline {
     std::optional<double> progress() const;
 
   private:
+    std::vector<std::string> _names;
     std::vector<File> _files;
+    std::vector<File> _empty_files;
     size_t _current = 0;
     std::unique_ptr<FileReader> _reader;
     bool _ended = false;

@@ -11,7 +11,7 @@ namespace weir {
 enum class Decoded : uint8_t {
     flow, ///< `Packet` is complete. Its anomaly is `none`, `bad_checksum` or `fragment_conflict`
     fragment, ///< a piece of a datagram that is not yet whole
-    orphan    ///< no flow: only `Packet::frame` and `Packet::anomaly` are valid
+    orphan ///< no flow: only `frame`, `anomaly` and `ip` are valid. If `ip` is not empty, so is the rest, with no ports
 };
 
 /// What a frame with a fragment shows by itself.

@@ -53,11 +53,12 @@ Decoded Walk::run(Packet &packet, std::vector<Packet> *outers) const {
     packet.anomaly = outcome.anomaly;
     packet.more_subframes = level.more_subframes;
     packet.outer = nullptr;
+    packet.ip = {};
     if (outcome.decoded == Decoded::flow) {
         describe(packet, level);
         packet.anomaly = judge(level);
-    } else if (outcome.decoded == Decoded::fragment && _store) {
-        // Rules test the IP header of a piece that waits for the others.
+    } else if (outcome.has_ip_header || (outcome.decoded == Decoded::fragment && _store)) {
+        // Rules test the IP header of such an orphan, and of a piece that waits for the others.
         level.transport.split(level.datagram, 0);
         level.transport.source_port = level.transport.destination_port = 0;
         describe(packet, level);
@@ -158,7 +159,8 @@ Walk::Outcome Walk::read_datagram(uint8_t version, const Cursor &cursor, Level &
         if (const Outcome joined = join(*fragment, level); joined.decoded != Decoded::flow)
             return joined;
     anomaly = read_transport(level.datagram, level.transport);
-    return anomaly == Anomaly::none ? Outcome{Decoded::flow} : orphan(anomaly);
+    return anomaly == Anomaly::none ? Outcome{Decoded::flow}
+                                    : Outcome{Decoded::orphan, anomaly, true};
 }
 
 /// Stores the fragment in `level`. If that completes a datagram, `level` becomes that datagram.

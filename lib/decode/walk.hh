@@ -56,6 +56,7 @@ class Walk {
     struct Outcome {
         Decoded decoded;
         Anomaly anomaly = Anomaly::none;
+        bool has_ip_header = false; ///< an orphan whose fault is in its transport header
     };
     static Outcome orphan(Anomaly anomaly) { return {Decoded::orphan, anomaly}; }
 

@@ -82,10 +82,13 @@ TEST_P(CaptureReader, ACutAtAnyOffsetKeepsWholePacketsAndNamesTheRecord) {
 TEST_P(CaptureReader, CutGzipIsAlwaysAFault) {
     const Sample made = sample(8, 40);
     const std::string packed = gzip(made.file);
-    for (size_t size = 2; size < packed.size(); ++size) {
+    constexpr size_t header_size = 10;
+    for (size_t size = 1; size <= header_size; ++size)
+        ASSERT_NE(read(packed.substr(0, size)).fault, "") << size;
+    for (size_t size = header_size + 1; size < packed.size(); ++size) {
         const Outcome outcome = read(packed.substr(0, size), 1 + random() % 200);
         ASSERT_TRUE(starts_with(made.frames, outcome.frames)) << size;
-        ASSERT_EQ(outcome.fault.find("the gzip data is cut short"), 0U) << size;
+        ASSERT_EQ(outcome.fault.find("the compressed data is cut short"), 0U) << size;
     }
 }
 
@@ -95,7 +98,7 @@ TEST_P(CaptureReader, ABadGzipChecksumComesAfterThePackets) {
     packed[packed.size() - 8] ^= 1;
     const Outcome outcome = read(packed);
     EXPECT_EQ(outcome.frames, made.frames);
-    EXPECT_EQ(outcome.fault, "bad gzip data: incorrect data check, at byte " +
+    EXPECT_EQ(outcome.fault, "the compressed data is cut short or damaged (wrong CRC), at byte " +
                                  std::to_string(made.file.size()) + " of the unpacked data");
 }
 
@@ -195,9 +198,7 @@ using ForeignFile = WithFiles;
 TEST_F(ForeignFile, IsNamedByItsMagic) {
     const std::string tar = std::string("x.pcap").append(251, '\0') + "ustar";
     const std::pair<std::string, std::string> cases[] = {
-        {"\x28\xb5\x2f\xfd", ": it is zstd data; pipe it through zstdcat"},
-        {"BZh9", ": it is bzip2 data; pipe it through bzcat"},
-        {gzip(gzip(Writer().header())), ": it is gzipped twice; pipe it through zcat"},
+        {"PK\3\4", ": it is a zip archive; unpack it first"},
         {gzip(tar), ": it is a tar archive; unpack it first"},
         {"<html>\r\n", ": it is text"},
         {"\xd4\xc3", ": it is too short"},

@@ -62,8 +62,30 @@ TEST_F(CaptureTimeline, EveryFileIsCheckedAtTheStart) {
     const std::string good = write("good", one_packet("a", 1));
     EXPECT_EQ(text_of({good, path("gone")}), path("gone") + ": No such file or directory");
     EXPECT_EQ(text_of({good, path("z*")}), path("z*") + ": no file matches");
-    EXPECT_EQ(text_of({good, write("empty", "")}),
-              path("empty") + ": it is empty; a pattern such as 'DIR/*.pcap' leaves it out");
+    EXPECT_EQ(text_of({good, write("notes", "Dear diary")}),
+              path("notes") + ": not a pcap or pcapng capture: it is text; a pattern such as "
+                              "'DIR/*.pcap' leaves it out");
+}
+
+TEST_F(CaptureTimeline, EmptyFilesAreSkippedUnlessThereIsNoOther) {
+    write("1", "");
+    write("2.gz", gzip(""));
+    EXPECT_EQ(text_of({path("")}), path("1") + ": it is empty, and so are the other files");
+    write("3", one_packet("a", 1));
+    Timeline timeline({path("")});
+    EXPECT_EQ(text_of(timeline), "a");
+    EXPECT_EQ(timeline.empty_files().size(), 2U);
+    EXPECT_TRUE(timeline.reads(path("1")));
+}
+
+TEST_F(CaptureTimeline, KnowsWhichNewFilesItWouldRead) {
+    write("a.pcap", w.header());
+    const Timeline folder({path("")}), glob({path("*.{pcap,cap}")});
+    EXPECT_TRUE(folder.reads(path("new")));
+    EXPECT_FALSE(folder.reads(path(".hidden")));
+    EXPECT_FALSE(folder.reads(path("below/new")));
+    EXPECT_TRUE(glob.reads(path("new.cap")));
+    EXPECT_FALSE(glob.reads(path("new.json")));
 }
 
 TEST_F(CaptureTimeline, AFaultEndsOnlyItsFile) {
