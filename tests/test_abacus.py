@@ -7,7 +7,7 @@ import pytest
 
 from support.captures import pcap
 from support.connection import Connection, capture_r, numbered
-from support.monitor import REQUIRE, pick
+from support.monitor import REQUIRE, pick, with_flow_numbers
 from support.shared import CAPTURE_NAMES
 
 MSS = 1000
@@ -20,6 +20,11 @@ KINDS = ["whole", "partial", "beyond a hole", "one byte", "old"]
 def abacus(weir, path, **parameters):
     records = weir("conf/abacus.click", IN=path, **parameters).records
     return [[r for r in records if r["event_type"] == kind] for kind in ("alert", "flow")]
+
+
+def flow_numbers(alerts, flows):
+    """For each alert, the place of its flow's record, from 1. Open flows end oldest first."""
+    return pick(with_flow_numbers(alerts, flows), "flow_id")
 
 
 def sent(end, data):
@@ -71,17 +76,17 @@ def planted(tmp_path_factory):
 def test_every_planted_attack_is_found(weir, planted, mode):
     alerts, flows = abacus(weir, planted, **mode)
 
-    assert pick(alerts, "flow_id") == list(range(1, 1001))
+    assert flow_numbers(alerts, flows) == list(range(1, 1001))
     assert set(pick(flows, "fake.unchecked")) == {0}
 
 
 def test_sampling_finds_all_but_most_single_bytes(weir, planted):
     alerts, flows = abacus(weir, planted, **BY_SAMPLING)
 
-    found = Counter(KINDS[(number - 1) % 5] for number in pick(alerts, "flow_id"))
+    found = Counter(KINDS[(number - 1) % 5] for number in flow_numbers(alerts, flows))
     assert found.pop("one byte", 0) < 25  # 200 / 64 are expected
     assert found == {kind: 200 for kind in KINDS if kind != "one byte"}
-    assert max(pick(alerts, "flow_id")) <= 1000
+    assert max(flow_numbers(alerts, flows)) <= 1000
     assert set(pick(flows, "fake.unchecked")) == {0}
 
 
@@ -139,10 +144,10 @@ def test_the_papers_graph(weir, capture):
 
     records = weir(REQUIRE + config, IN=capture(frames), ALERTS="-", OUT="-").records
 
-    assert pick(records, "event_type", "flow_id", "goodput.bytes", "penalty.bytes") == [
-        ("alert", 2, None, None),
-        ("flow", 1, 11, 0),
-        ("flow", 2, 3, 43),
+    assert pick(records, "event_type", "src_ip", "goodput.bytes", "penalty.bytes") == [
+        ("alert", "10.0.0.7", None, None),
+        ("flow", "10.0.0.1", 11, 0),
+        ("flow", "10.0.0.7", 3, 43),
     ]
 
 

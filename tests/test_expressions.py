@@ -10,7 +10,7 @@ import pytest
 from support.connection import Connection, capture_r
 from support.headers import ethernet, icmp_frame, udp_frame
 from support.host import ROOT
-from support.monitor import REQUIRE, pick
+from support.monitor import REQUIRE, pick, records_in, with_flow_numbers
 
 V6 = Connection(("2001:db8::1", 50000), ("2001:db8:1::2", 443))
 # Flow 1 is capture R, 2 is the same over IPv6, 3 is UDP and 4 is ICMP. The last frame is ARP.
@@ -32,17 +32,20 @@ def graph(more, tcp="TCPReassembler ->"):
 
 def raised(weir, path, event, expressions, field="flow_id"):
     """For each expression, that field of the events that it lets through. All are siblings."""
-    lines = ["health :: MeasureTCP(all.packet);"] + [
+    lines = ["health :: MeasureTCP(all.packet); EventLog(all.start, starts.json);"] + [
         f'f{i} :: EventFilter(all.{event}, "{text}"); EventLog(f{i});'
         for i, text in enumerate(expressions)
     ]
     found = {text: [] for text in expressions}
-    for record in weir(graph("\n".join(lines)), IN=path).records:
+    records = weir(graph("\n".join(lines)), IN=path).records
+    for record in with_flow_numbers(records, records_in(weir.directory / "starts.json")):
         found[list(expressions)[int(record["event"][1:])]].append(record.get(field))
     return found
 
 
 def test_flow_fields(weir, capture):
+    path = capture(FRAMES)
+    one, two, three, four = pick(weir(graph("EventLog(all.start);"), IN=path).records, "flow_id")
     expected = {
         "client_ip == 10.0.0.1": [1, 4],
         "server_ip in 10.0.0.0/8": [1, 3],
@@ -64,7 +67,7 @@ def test_flow_fields(weir, capture):
         "client_port > 40000 or client_port <= 5353": [2, 3],
         "proto == TCP AND ip_version == 6": [2],
         "proto in {udp, 1}": [3, 4],
-        "vlan == 0 && !(flow_id < 4)": [4],
+        f"vlan == 0 && !(flow_id < {four} or flow_id > {four})": [4],
         "age >= 0.02s": [1],
         "idle < 1.5ms": [4],
         "pkts == 9 and pkts_toserver == 5 and pkts_toclient == 4": [1, 2],
@@ -74,10 +77,10 @@ def test_flow_fields(weir, capture):
         "client_state == time_wait and server_state in {closed, listen}": [1, 2],
         "client_state != server_state": [1, 2],
         "alerted or blocked == true": [],
-        "app_proto == '' and app_proto not in {http, 'tls'} and flow_id == 1": [1],
+        f"app_proto == '' and app_proto not in {{http, 'tls'}} and flow_id == {one}": [1],
         "app_proto contains ht": [],
-        "reason == shutdown and flow_id == 2 or flow_id == 3": [2, 3],
-        "reason in {timeout, reload} and (flow_id == 2 or flow_id == 3)": [],
+        f"reason == shutdown and flow_id == {two} or flow_id == {three}": [2, 3],
+        f"reason in {{timeout, reload}} and (flow_id == {two} or flow_id == {three})": [],
         "bill.bytes == 371 and bill.bytes_toserver > bill.bytes_toclient": [1],
         "health.rtt_us >= 2ms": [1, 2],
         "health.rtt_us > 2ms": [],
@@ -85,7 +88,7 @@ def test_flow_fields(weir, capture):
         "bill.events": [1, 2, 3, 4],
     }
 
-    assert raised(weir, capture(FRAMES), "end", expected) == expected
+    assert raised(weir, path, "end", expected) == expected
 
 
 def test_packet_fields(weir, capture):
@@ -128,7 +131,7 @@ def test_under_a_filter_the_signature_is_tested_and_passed_on(weir, capture, tmp
 
     result = weir(graph(config), IN=capture(FRAMES))
 
-    assert pick(result.records, "flow_id", "alert.signature_id") == [(1, 8)]
+    assert pick(result.records, "dest_ip", "alert.signature_id") == [("10.0.0.1", 8)]
 
 
 def test_random_expressions_agree_with_python(weir, capture):

@@ -22,7 +22,7 @@ def test_flows(weir, capture):
 
     assert record == {
         "timestamp": record["timestamp"],
-        "flow_id": 1,
+        "flow_id": record["flow_id"],
         "event_type": "flow",
         "src_ip": "10.0.0.1",
         "src_port": 40000,

@@ -14,6 +14,7 @@ from support.chain import chain_on, until
 from support.connection import Connection
 from support.headers import TCP, UDP, ethernet, fragments, icmp_frame, ip, ipv4, udp, udp_frame
 from support.host import json_lines
+from support.ipfix import records_of
 from support.monitor import REQUIRE, pick
 from support.network import CLIENT, SERVER, Network, can_make_namespaces
 
@@ -190,11 +191,11 @@ def wrapped(datagram, way):
 
 
 @pytest.mark.parametrize("way", ["plain", "tags", "mpls", "pppoe"])
-def test_both_directions_and_all_fragments_reach_one_thread(box, way):
+def test_both_directions_and_all_fragments_reach_one_thread(box, tmp_path, way):
     hosts = [(f"10.5.0.{n}", "10.6.0.1") for n in range(20)]
     hosts += [(f"2001:db8::{n:x}", "2001:db8:1::1") for n in range(20)]
     live = box.start(f"""FromInterface(left, THREADS 4) -> FlowClassifier -> all :: EventDispatcher
-        -> {DUMP}; FlowLog(all.end);""")
+        -> {DUMP}; FlowLog(all.end); ExportIPFIX(all.end, flows.ipfix);""")
 
     def frames(source, destination):
         message = udp((source, 7), (destination, 7), bytes(40))
@@ -210,16 +211,19 @@ def test_both_directions_and_all_fragments_reach_one_thread(box, way):
     flows = json_lines(live.stop().stdout)
 
     assert pick(flows, "flow.pkts_toserver", "flow.pkts_toclient") == [(3, 3)] * len(hosts)
+    # Each thread has its own observation domain.
+    exported = records_of((tmp_path / "flows.ipfix").read_bytes())
     for version in ".:":
-        assert len({flow["flow_id"] % 4 for flow in flows if version in flow["src_ip"]}) == 4
+        assert len({flow["domain"] for flow in exported if version in flow["src"]}) == 4
 
 
 @pytest.mark.parametrize("prefix", ["10.5.0.", "2001:db8::"])
-def test_one_remote_address_has_one_thread_on_both_sides(box, prefix):
+def test_one_remote_address_has_one_thread_on_both_sides(box, tmp_path, prefix):
     inside, outside, router = (f"{prefix}{n}" for n in (101, 102, 103))
     remotes = [f"{prefix}{n}" for n in range(1, 13)]
     live = box.start(
-        f"""flows :: FlowClassifier -> all :: EventDispatcher -> {DUMP}; FlowLog(all.end);
+        f"""flows :: FlowClassifier -> all :: EventDispatcher -> {DUMP};
+        ExportIPFIX(all.end, flows.ipfix);
         FromInterface(left, THREADS 3, STEER destination) -> flows;
         FromInterface(right, THREADS 3, STEER source) -> flows;""",
         sources=2,
@@ -239,15 +243,16 @@ def test_one_remote_address_has_one_thread_on_both_sides(box, prefix):
         box.send([back, error(router, outside, number, out)], box.network.server)
     box.seen(4 * len(remotes))
 
-    # A live thread numbers its flows in steps of THREADS.
+    live.stop()
+
+    # Each thread has its own observation domain.
     threads = [set() for _ in remotes]
-    for flow in json_lines(live.stop().stdout):
-        number = (
-            flow["icmp_code"] if "icmp_code" in flow else min(flow["src_port"], flow["dest_port"])
-        )
-        threads[number].add(flow["flow_id"] % 3)
+    for flow in records_of((tmp_path / "flows.ipfix").read_bytes()):
+        is_udp = flow["protocol"] == UDP
+        number = min(flow["src_port"], flow["dst_port"]) if is_udp else flow["icmp"] & 0xFF
+        threads[number].add(flow["domain"])
     assert [len(used) for used in threads] == [1] * len(remotes)
-    assert set.union(*threads) == {0, 1, 2}
+    assert set.union(*threads) == {1, 2, 3}
 
 
 @pytest.mark.parametrize("threads", [1, 2])

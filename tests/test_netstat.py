@@ -98,15 +98,17 @@ def two_flows():
     return [frame for pair in zip(first, second, strict=True) for frame in pair]
 
 
-@pytest.mark.parametrize("choice", ["FLOW 2", 'SCOPE "host 10.1.0.1 and port 40000"'])
+@pytest.mark.parametrize("choice", ["FLOW {}", 'SCOPE "host 10.1.0.1 and port 40000"'])
 def test_one_element_traces_all_events_of_one_flow(weir, capture, choice):
     path = capture(two_flows())
     events = ["packet", "packet, HOOK receiver", "start", "state", "data", "close", "end"]
     by_hand = weir(CHAIN + "".join(f"EventLog(all.{event});" for event in events), IN=path)
 
-    trace = weir(CHAIN + f"EventLog(all, {choice});", IN=path).records
+    second = by_hand.records[-1]["flow_id"]
 
-    assert trace == [record for record in by_hand.records if record["flow_id"] == 2]
+    trace = weir(CHAIN + f"EventLog(all, {choice.format(second)});", IN=path).records
+
+    assert trace == [record for record in by_hand.records if record["flow_id"] == second]
     assert trace[-1]["event"] == "all.end"
 
 
@@ -117,7 +119,10 @@ def test_a_chosen_flow_of_one_event_or_of_a_filter(weir, capture):
 
     records = weir(CHAIN + config, IN=capture(two_flows())).records
 
-    assert pick(records, "event", "flow_id") == [("reply", 2), ("all.end", 1)]
+    assert pick(records, "event", "src_ip", "dest_ip") == [
+        ("reply", "10.0.0.2", "10.1.0.1"),
+        ("all.end", "10.1.0.0", "10.0.0.2"),
+    ]
 
 
 @pytest.mark.parametrize(

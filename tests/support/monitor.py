@@ -34,6 +34,13 @@ def pick(records: Iterable[Mapping[str, Any]], *fields: str) -> list[Any]:
     return [row[0] for row in rows] if len(fields) == 1 else list(rows)
 
 
+def with_flow_numbers(records: Iterable[Any], starts: Sequence[Any]) -> list[Any]:
+    """The records, with each `flow_id` replaced by its flow's place among `starts`, from 1."""
+    numbers = {start["flow_id"]: number for number, start in enumerate(starts, 1)}
+    assert len(numbers) == len(starts), "two flows have one flow_id"
+    return [r | {"flow_id": numbers[r["flow_id"]]} if "flow_id" in r else r for r in records]
+
+
 @dataclass(frozen=True)
 class Seen:
     events: list[Any]
@@ -75,6 +82,7 @@ def watch(
 
     `extra` is more config: it can name those three elements, the filter `hit` if there are
     `patterns`, and the file events.json. `read` names the handlers that become `counters`.
+    In the records, flows are numbered as they start: see `with_flow_numbers`.
     """
     here = Path(tempfile.mkdtemp(dir=host.directory))
     (here / "in.cap").write_bytes(frames if isinstance(frames, bytes) else pcap(frames))
@@ -85,6 +93,7 @@ def watch(
         f"  {stage} -> every :: EventDispatcher({dispatcher}) -> ToDump(passed.pcap, SNAPLEN 0);",
         "flows[1] -> ToDump(dropped.pcap, SNAPLEN 0);",
         "FlowLog(every.end, flows.json);",
+        "EventLog(every.start, starts.json);",
         *(f"EventLog(every.{event}, events.json);" for event in events),
         "DriverManager(" + ", ".join(["pause", *(f"print {name}" for name in read)]) + ");",
     ]
@@ -97,10 +106,11 @@ def watch(
         lines += ["AlertLog(hit, alerts.json);"]
 
     result = replace(host, directory=here)(REQUIRE + "\n".join([*lines, extra]), env=env)
+    starts = records_in(here / "starts.json")
     return Seen(
-        events=records_in(here / "events.json"),
-        flows=records_in(here / "flows.json"),
-        alerts=records_in(here / "alerts.json"),
+        events=with_flow_numbers(records_in(here / "events.json"), starts),
+        flows=with_flow_numbers(records_in(here / "flows.json"), starts),
+        alerts=with_flow_numbers(records_in(here / "alerts.json"), starts),
         streams=streams_in(here / "streams") if has_bytes else {},
         holes=records_in(here / "streams" / HOLE_REPORT),
         passed=list(frames_of((here / "passed.pcap").read_bytes())),
