@@ -67,6 +67,8 @@ inline void ChainThread::process(PacketBatch *batch, PacketList &passed, PacketL
                 _follower->fetch_ahead(frames.data(), count);
         }
         _engine.process(frames.data(), outcomes.data(), count);
+        if (_settings.split_watch && !_settings.split_watch->has_ended())
+            watch_for_splits(count);
         const Frame *edited = _engine.edited().data();
         for (size_t i = 0; i < count; ++i) {
             ::Packet *packet = outcomes[i].edited ? with_edit(packets[i], *edited++) : packets[i];
@@ -79,6 +81,17 @@ inline void ChainThread::process(PacketBatch *batch, PacketList &passed, PacketL
     }
     if (follows_real_time())
         wake_for_timers(0);
+}
+
+void ChainThread::watch_for_splits(size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+        const Outcome &outcome = _slice.outcomes[i];
+        const Flow *flow = outcome.first ? _engine.find(outcome.flow) : nullptr;
+        if (flow && _settings.split_watch->add(flow->key, click_current_cpu_id()))
+            click_chatter("%s: warning: threads see only one direction of some flows, which are "
+                          "then not inspected whole; make the source symmetric, or use one thread",
+                          _settings.classifier->name().c_str());
+    }
 }
 
 void ChainThread::report_dropped(const ::Packet *packet, Anomaly reason) {

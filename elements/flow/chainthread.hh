@@ -4,9 +4,11 @@
 #include <click/timer.hh>
 #include <algorithm>
 #include <array>
+#include <memory>
 #include "../base/annotations.hh"
 #include "../base/packetlist.hh"
 #include "../io/sourceelement.hh"
+#include "threads/split_watch.hh"
 #include "weir/engine.hh"
 CLICK_DECLS
 
@@ -17,6 +19,7 @@ struct ChainSettings {
     BatchElement *classifier = nullptr;
     BatchElement *last_stage = nullptr;
     std::vector<const SourceElement *> live_sources;
+    std::shared_ptr<SplitWatch> split_watch; ///< if the kernel or a card chooses among threads
     uint16_t link = link_type::ethernet;
     bool link_from_source = false;
     bool wall_clock = false;
@@ -57,6 +60,7 @@ class alignas(64) ChainThread {
     };
 
     void process(PacketBatch *batch, PacketList &passed, PacketList &dropped, PacketList &sent);
+    void watch_for_splits(size_t count);
     void annotate(::Packet &packet, const Outcome &outcome) const;
     bool follows_real_time() const {
         return _settings.wall_clock || !_settings.live_sources.empty();
