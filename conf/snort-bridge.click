@@ -1,4 +1,4 @@
-// An inline Snort between two interfaces. Turn their GRO and LRO off first.
+// An inline Snort between two interfaces.
 //   scripts/run conf/snort-bridge.click A=eth1 B=eth2 [SOCKET=path] [FAIL=open] [OFFLOAD=true]
 //       [MEMORY=2GB] [USER=name]
 //   snort -Q -c snort.conf --daq-dir build/daq2 --daq dpdkring --daq-var socket=path
@@ -7,10 +7,10 @@ define($SOCKET /run/weir-snort.sock, $SNORTS 1, $METADATA off, $OFFLOAD false, $
        $MEMORY 0, $USER "");
 
 // The paint says which side a packet came from. Snort's resets get theirs from FromSnort.
-flows :: FlowClassifier(CLOCK wall, MEMORY $MEMORY)
+flows :: FlowClassifier(MEMORY $MEMORY)
   -> snort :: ToSnort("$SOCKET", SNORTS $SNORTS, METADATA $METADATA, OFFLOAD $OFFLOAD, FAIL $FAIL);
-FromDevice($A, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> Paint(0) -> flows;
-FromDevice($B, PROMISC true, SNAPLEN 9216, BURST 32, METHOD PCAP) -> Paint(1) -> flows;
+FromInterface($A, BURST 32) -> Paint(0) -> flows;
+FromInterface($B, BURST 32) -> Paint(1) -> flows;
 
 judged :: FromSnort(snort) -> side :: PaintSwitch;
 judged[1] -> Discard;

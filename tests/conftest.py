@@ -85,7 +85,7 @@ def chain(weir, request):
 def network(chain):
     if not can_make_namespaces():
         pytest.skip("no privilege to make network namespaces")
-    return Network(chain)
+    return Network(chain, offload=True)
 
 
 @pytest.fixture(params=["runner", "click"] if CLICK else ["runner"])

@@ -204,8 +204,9 @@ def test_the_bridge_carries_a_download_and_stops_a_request(chain, network):
     assert graph.stop().fates["blocked"] > 0
 
 
-def test_the_tap(chain, network):
-    graph = chain.run("conf/snort-tap.click", network.middle, DEVICE="left")
+@pytest.mark.parametrize("variable", ["IN", "DEVICE"])
+def test_the_tap(chain, network, variable):
+    graph = chain.run("conf/snort-tap.click", network.middle, **{variable: "left"})
     client = chain.client("--print", "--filter", "arp", "-n", "1")
     graph.says("attached")
 
