@@ -6,7 +6,8 @@ define($OUT -, $COLLECTOR 127.0.0.1:4739, $METRICS 127.0.0.1:9347, $INTERIM 300s
        $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier(MEMORY $MEMORY)  // RemoveDuplicates would go before it
+  -> copies :: RemoveDuplicates
+  -> flows :: FlowClassifier(MEMORY $MEMORY)
   -> tcp :: TCPTracker
   -> all :: EventDispatcher
   -> Discard;

@@ -22,8 +22,9 @@ FlowClassifier.
 
 A copy has the same innermost IP datagram, apart from its hop limit, traffic class and header
 checksum; link headers, VLAN tags and tunnels may differ. A retransmission nearly always has another
-IP ID or TCP timestamp. One that does not is still kept if it comes after WINDOW, or after the first
-packet's own copies. Packets that are not IP all pass.
+IP ID or TCP timestamp. One that does not is still kept if it comes after WINDOW, if it comes after
+the first packet's own copies, or if the earlier packets between its addresses had no copies. So the
+element does no harm on a link that has none. Packets that are not IP all pass.
 
 It goes by packets' timestamps. Each thread remembers 65,536 packets, and forgets old ones first.
 
