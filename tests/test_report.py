@@ -168,7 +168,7 @@ def test_many_hosts_over_decades_give_a_small_page(weir, capture, tmp_path):
     assert page.tables["Clients"][0][:3] == ["10.1.0.7", "1", "1.04 kB"]
     assert page.tables["Servers"] == [["10.0.0.2", "10,000", "431 kB", "100.0%"]]
     assert len(page.tables["The first 25"]) == 25
-    assert any("too many to keep" in note for note in page.notes)
+    assert "The first 10 of 10,000." in page.notes
 
 
 @pytest.mark.parametrize("frames", [[], [Record(capture_r()[0], START + SECOND)]], ids=["0", "1"])
@@ -206,6 +206,30 @@ def test_an_earlier_page_outlasts_a_failed_run(weir, capture, tmp_path):
 )
 def test_faults(weir, capture, old, new, message):
     assert message in weir.fails(GRAPH.replace(old, new), IN=capture(capture_r())).stderr
+
+
+def test_equal_clients_give_the_same_ten_rows_on_any_threads(shipped, capture):
+    path = capture([udp_frame(c.client.address, c.server.address) for c in numbered(5000)])
+
+    markup = shipped(path, THREADS=2)
+
+    assert [row[0] for row in Page(markup).tables["Clients"]] == [f"10.1.0.{n}" for n in range(10)]
+    assert markup == shipped(path)
+
+
+def test_a_table_that_overflows_with_equal_keys_keeps_ten_rows(weir, capture, tmp_path):
+    frame = udp_frame(("10.1.0.0", 5000), ("10.0.0.2", 53))
+    clients = 2**16 + 1
+    first = int(ip_address("10.1.0.0"))
+
+    weir(
+        GRAPH,
+        IN=capture([frame[:26] + (first + n).to_bytes(4) + frame[30:] for n in range(clients)]),
+    )
+
+    page = Page((tmp_path / "report.html").read_text())
+    assert len(page.tables["Clients"]) == 10
+    assert any("too many to keep" in note for note in page.notes)
 
 
 def test_threads_give_the_same_page(shipped, capture):

@@ -10,7 +10,7 @@ namespace weir::report {
 
 /// Space-Saving (Metwally, Agrawal and El Abbadi), evicting half of the keys at a time. A key that
 /// has more than 1 / `Kept` of the total weight is always there.
-template <typename Key, size_t Kept = 2048>
+template <typename Key, size_t Kept = 32768>
 class Ranking {
   public:
     /// The true weight is from `weight` to `weight + doubt`.
@@ -66,15 +66,20 @@ class Ranking {
     void trim() {
         if (_entries.size() <= 2 * Kept)
             return;
-        std::vector<uint64_t> bounds;
-        bounds.reserve(_entries.size());
-        for (const auto &[key, entry] : _entries)
-            bounds.push_back(entry.weight + entry.doubt);
-        std::nth_element(bounds.begin(), bounds.begin() + Kept, bounds.end(), std::greater<>());
-        _floor = std::max(_floor, bounds[Kept]);
-        for (auto at = _entries.begin(); at != _entries.end();)
-            at =
-                at->second.weight + at->second.doubt <= _floor ? _entries.erase(at) : std::next(at);
+        // Ties go by the keys' order, so that exactly `Kept` stay even if all weigh the same.
+        using Position = typename std::map<Key, Entry>::iterator;
+        const auto bound = [](Position at) { return at->second.weight + at->second.doubt; };
+        std::vector<Position> order;
+        order.reserve(_entries.size());
+        for (auto at = _entries.begin(); at != _entries.end(); ++at)
+            order.push_back(at);
+        const auto first_evicted = order.begin() + Kept;
+        std::nth_element(order.begin(), first_evicted, order.end(), [&](Position a, Position b) {
+            return bound(a) != bound(b) ? bound(a) > bound(b) : a->first < b->first;
+        });
+        _floor = std::max(_floor, bound(*first_evicted));
+        for (auto at = first_evicted; at != order.end(); ++at)
+            _entries.erase(*at);
     }
 
     std::map<Key, Entry> _entries;
