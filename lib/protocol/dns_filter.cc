@@ -27,6 +27,9 @@ void DnsFilter::handle(const Event &event, Control &control) {
     DnsFlow &flow = enter(event, control);
     _details.recall();
     const bool was_recognised = flow.recognised();
+    constexpr uint16_t dns_port = 53;
+    if (event.flow->key.port[0] == dns_port || event.flow->key.port[1] == dns_port)
+        flow.note_usual_port();
     if (transport == protocol::tcp)
         parser().feed(flow, event.direction, event.chunk, *this);
     else

@@ -20,7 +20,7 @@ struct DnsSummary {
     uint64_t responses = 0;
     std::string name; ///< of the latest question
     uint16_t type = 0;
-    uint8_t rcode = 0;
+    uint16_t rcode = 0;
 
     void clear() { queries = responses = type = rcode = 0; }
     size_t footprint() const { return name.capacity(); }

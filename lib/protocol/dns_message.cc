@@ -1,5 +1,8 @@
 #include "protocol/dns_message.hh"
 
+#include <algorithm>
+#include <utility>
+
 #include "protocol/cursor.hh"
 
 namespace weir {
@@ -28,12 +31,11 @@ bool is_netbios_name(Bytes name) {
 bool DnsMessage::may_begin(Bytes header, size_t size) {
     if (header.size < header_size)
         return false;
-    constexpr unsigned last_opcode = 6;
     const size_t records = size_t{count_of(header, answers)} + count_of(header, authorities) +
                            count_of(header, additionals);
     const size_t least =
         count_of(header, questions) * shortest_question + records * shortest_record;
-    return (header[2] >> 3 & 0xF) <= last_opcode && least != 0 && header_size + least <= size;
+    return least != 0 && header_size + least <= size;
 }
 
 DnsMessage::Fault DnsMessage::parse(Bytes wire) {
@@ -67,6 +69,15 @@ DnsMessage::Fault DnsMessage::parse(Bytes wire) {
     }
     _parsed_size = at;
     return Fault::none;
+}
+
+unsigned DnsMessage::rcode() const {
+    constexpr uint16_t opt = 41;
+    const unsigned lower = flags() & 0xF;
+    for (const DnsRecord &record : section(additionals))
+        if (record.type == opt)
+            return record.ttl >> 24 << 4 | lower;
+    return lower;
 }
 
 DnsMessage::Records DnsMessage::section(Section which) const {
@@ -108,15 +119,24 @@ std::string DnsMessage::name(const DnsRecord &record) const {
     return text;
 }
 
-bool DnsMessage::is_convincing() const {
+bool DnsMessage::is_convincing(bool on_usual_port) const {
     if (_records.empty())
         return false;
+    if (on_usual_port)
+        return true;
     const DnsRecord &first = _records.front();
     // Multicast DNS has a flag in the top bit.
     const uint16_t record_class = first.record_class & 0x7FFF;
     const bool known_class = record_class == 1 || record_class == 3 || record_class == 255;
+    // Zeros and small numbers parse easily, so an odd message must be right in every other way.
     const bool named = _wire[first.name_at] != 0;
-    return known_class && first.type != 0 && (named || _parsed_size == _wire.size) &&
+    const bool exact = _parsed_size == _wire.size;
+    constexpr uint16_t recursion_and_dnssec = 0x0130;
+    const bool plain_query = (flags() & ~recursion_and_dnssec) == 0 &&
+                             _section_ends[questions] == 1 && _section_ends[authorities] == 1;
+    const bool is_regular =
+        opcode() <= last_opcode ? named || exact || plain_query : named && exact;
+    return known_class && first.type != 0 && is_regular &&
            !is_netbios_name(_wire.after(first.name_at));
 }
 
@@ -138,10 +158,15 @@ std::string dns_type_name(uint16_t type) {
 }
 
 std::string dns_rcode_name(unsigned rcode) {
-    static constexpr const char *names[] = {"NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN",
-                                            "NOTIMP",  "REFUSED", "YXDOMAIN", "YXRRSET",
-                                            "NXRRSET", "NOTAUTH", "NOTZONE"};
-    return rcode < std::size(names) ? names[rcode] : std::to_string(rcode);
+    static constexpr std::pair<uint16_t, const char *> names[] = {
+        {0, "NOERROR"},  {1, "FORMERR"},    {2, "SERVFAIL"}, {3, "NXDOMAIN"},  {4, "NOTIMP"},
+        {5, "REFUSED"},  {6, "YXDOMAIN"},   {7, "YXRRSET"},  {8, "NXRRSET"},   {9, "NOTAUTH"},
+        {10, "NOTZONE"}, {11, "DSOTYPENI"}, {16, "BADVERS"}, {17, "BADKEY"},   {18, "BADTIME"},
+        {19, "BADMODE"}, {20, "BADNAME"},   {21, "BADALG"},  {22, "BADTRUNC"}, {23, "BADCOOKIE"}};
+    for (const auto &[number, name] : names)
+        if (number == rcode)
+            return name;
+    return std::to_string(rcode);
 }
 
 } // namespace weir

@@ -26,6 +26,9 @@ class DnsMessage {
     /// The most compression pointers that one name may go through.
     static constexpr unsigned pointer_limit = 64;
 
+    /// The highest that has a meaning.
+    static constexpr unsigned last_opcode = 6;
+
     enum Section : uint8_t { questions, answers, authorities, additionals };
     enum class Fault : uint8_t { none, malformed, too_many_pointers };
 
@@ -50,7 +53,8 @@ class DnsMessage {
     uint16_t flags() const { return _wire.be16(2); }
     bool is_response() const { return flags() >> 15 != 0; }
     unsigned opcode() const { return flags() >> 11 & 0xF; }
-    unsigned rcode() const { return flags() & 0xF; }
+    /// With the eight upper bits that EDNS adds (RFC 6891).
+    unsigned rcode() const;
     Records section(Section which) const;
     Bytes data(const DnsRecord &record) const {
         return _wire.after(record.data_at).first(record.data_size);
@@ -59,8 +63,9 @@ class DnsMessage {
     /// Moves `at` past a name, and adds its labels with dots between them to `text`, if given.
     Fault read_name(size_t &at, std::string *text) const;
     std::string name(const DnsRecord &record) const;
-    /// Whether it is unlikely to be something else that happens to parse.
-    bool is_convincing() const;
+    /// Whether it is unlikely to be something else that happens to parse. Less is asked of a
+    /// message on a port of DNS.
+    bool is_convincing(bool on_usual_port) const;
 
   private:
     Bytes _wire;

@@ -24,8 +24,8 @@ bool fill(Gathered &message, size_t size, std::string_view &input) {
 bool is_likely_opening(Bytes opening, bool hunting) {
     const Bytes header = opening.after(length_size);
     return DnsMessage::may_begin(header, opening.be16(0)) &&
-           (!hunting ||
-            (header.be16(4) == 1 && header[6] == 0 && header[8] == 0 && header[10] == 0));
+           (!hunting || ((header[2] >> 3 & 0xF) <= DnsMessage::last_opcode && header.be16(4) == 1 &&
+                         header[6] == 0 && header[8] == 0 && header[10] == 0));
 }
 
 } // namespace
@@ -106,7 +106,9 @@ void DnsParser::gather(DnsFlow &flow, DnsFlow::Side &side, std::string_view &inp
 
 bool DnsParser::deliver(DnsFlow &flow, Bytes wire, bool doubtful, DnsHandler &handler, bool whole) {
     const DnsMessage::Fault fault = _message.parse(wire);
-    if (doubtful && (fault != DnsMessage::Fault::none || !_message.is_convincing()))
+    // The port vouches for the start of a flow, but not for a place that a search has found.
+    const bool is_expected = flow._on_usual_port && !flow._recognised;
+    if (doubtful && (fault != DnsMessage::Fault::none || !_message.is_convincing(is_expected)))
         return false;
     if (fault == DnsMessage::Fault::too_many_pointers) {
         ++_counters.pointer_limited;

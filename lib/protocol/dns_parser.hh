@@ -25,6 +25,8 @@ class DnsHandler {
 class DnsFlow {
   public:
     bool recognised() const { return _recognised; }
+    /// Says that the flow uses a port of DNS, so that any message which parses is believed.
+    void note_usual_port() { _on_usual_port = true; }
     /// It is not DNS, so the parser returns at once.
     bool foreign() const {
         return !_recognised && (_misses == most_misses || (_sides[0].lost && _sides[1].lost));
@@ -45,6 +47,7 @@ class DnsFlow {
     std::array<Side, 2> _sides;
     uint8_t _misses;
     bool _recognised;
+    bool _on_usual_port;
 };
 
 /// One for each engine.
