@@ -1,12 +1,13 @@
 """DetectApp and conf/apps.click."""
 
+import struct
 from random import Random
 
 import pytest
 
 from support.connection import CLIENT, SERVER, Connection, capture_r, numbered
 from support.dialogues import client_hello, dns_query, http_request, http_response, spoken
-from support.headers import icmp_frame, udp_frame
+from support.headers import icmp_frame, ipv6, udp_frame
 from support.monitor import REQUIRE, pick
 
 DETECT = "app :: DetectApp(every.data);"
@@ -97,6 +98,73 @@ def test_no_port_and_no_address_names_noise(apps):
         frames += [udp_frame(CLIENT, server, noise[0][1]), udp_frame(server, CLIENT, noise[1][1])]
 
     assert set(apps(frames)) == {(None, None)}
+
+
+def ber(tag, content):
+    return bytes([tag, len(content)]) + content
+
+
+def ldap(operation):
+    return ber(0x30, ber(2, b"\1") + operation)
+
+
+LDAP_BIND = ldap(ber(0x60, ber(2, b"\3") + ber(4, b"cn=admin,dc=example") + ber(0x80, b"secret")))
+LDAP_BOUND = ldap(ber(0x61, ber(10, b"\0") + ber(4, b"") + ber(4, b"")))
+MQTT_CONNECT = ber(0x10, b"\0\4MQTT\4\2\0\x3c\0\6sensor")
+JSON_RPC = b'{"jsonrpc":"2.0","method":"sum","params":[1,2],"id":1}\n'
+OPENFLOW_1_2_HELLO = b"\3\0\0\x08\0\0\0\1"
+
+
+@pytest.mark.parametrize(
+    ("name", "request_", "reply"),
+    [
+        ("ldap", LDAP_BIND, LDAP_BOUND),
+        ("ldap", ldap(ber(0x77, ber(0x80, b"1.3.6.1.4.1.1466.20037"))), LDAP_BOUND),
+        ("mqtt", MQTT_CONNECT, b"\x20\2\0\0"),
+        (None, ber(0x30, ber(4, b"some other ASN.1")), ber(0x30, ber(4, b"its reply"))),
+        (None, b"PING\r\n", b"+OK\r\n"),
+        (None, JSON_RPC, JSON_RPC),
+        (None, OPENFLOW_1_2_HELLO, OPENFLOW_1_2_HELLO),
+    ],
+    ids=["bind", "starttls", "mqtt", "asn1", "inline_redis", "json_rpc", "openflow"],
+)
+def test_a_chance_likeness_names_nothing(apps, name, request_, reply):
+    dialogue = [("client", request_), ("server", reply)]
+    connections = [Connection(server=(SERVER[0], port)) for port in (389, 31337)]
+
+    assert apps([frame for c in connections for frame in spoken(c, dialogue)]) == [(name, None)] * 2
+
+
+def test_teredo_between_peers_is_not_bittorrent(apps):
+    bubble = ipv6("2001:0:4137:9e50::1", "2001:db8::1", 59, b"")
+    not_teredo = ipv6("2001:db8::2", "2001:db8::1", 59, b"")
+    frames = [udp_frame(CLIENT, (SERVER[0], 32900), bubble)]
+    frames += [udp_frame(CLIENT, (SERVER[0], 32901), not_teredo)]
+
+    assert apps(frames) == [("teredo", None), (None, None)]
+
+
+def test_rtp_needs_two_packets_of_one_source(apps):
+    def stream(port, sources):
+        headers = (struct.pack("!BBHII", 0x80, 0, n, 160 * n, s) for n, s in enumerate(sources))
+        return [udp_frame(CLIENT, (SERVER[0], port), h + b"\xff" * 160) for h in headers]
+
+    frames = stream(20000, [77, 77, 77]) + stream(20002, [77, 78, 79])
+
+    assert apps(frames) == [("rtp", None), (None, None)]
+
+
+def test_an_evicted_flow_is_told_so(monitor):
+    hello = client_hello("a.example")
+    connections = numbered(100)
+    frames = [frame for c in connections for frame in (*c.handshake(), c.client.send(hello[:200]))]
+    frames += [c.client.send(hello[200:]) for c in reversed(connections)]
+    counters = ["app.evictions", "flows.state_evicted"]
+
+    seen = monitor(frames, "app :: DetectApp(every.data, MEMORY 10K);", read=counters)
+
+    evictions, errors = seen.counters.values()
+    assert evictions == errors > 0
 
 
 def test_flows_without_a_protocol(apps):

@@ -24,8 +24,8 @@ void DetectApp::add_handlers() {
 }
 
 std::unique_ptr<weir::Subscriber> DetectApp::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::AppDetector>(options.flows.capacity, _memory / options.threads,
-                                               _counters.add());
+    return std::make_unique<weir::AppDetector>(options.flows.capacity,
+                                               options.memory_limit(_memory, 10), _counters.add());
 }
 
 CLICK_ENDDECLS

@@ -38,8 +38,9 @@ A dispatcher's C<data> event. It takes UDP from the same dispatcher.
 
 =item MEMORY
 
-The cap on what is kept for undecided flows. At the cap, the quietest one is given up
-and gets no name. Default is 256MB.
+The cap on what is kept for undecided flows. At the cap, the quietest one is evicted: it gets no
+name, and the error C<state_evicted>. Inline, it is also blocked if anything is subscribed to this
+element. Default is a tenth of the chain's MEMORY.
 
 =back
 
@@ -79,7 +80,7 @@ class DetectApp : public EventElement {
     std::vector<std::string> fields() const override { return {"service"}; }
 
   private:
-    uint64_t _memory = 256 * weir::mebibyte;
+    uint64_t _memory = 0;
     weir::host::PerEngine<weir::AppCounters> _counters;
 };
 

@@ -44,7 +44,11 @@ size_t Detector::Searches::memory() const {
 void Detector::handle(const Event &event, Control &control) {
     if (event.kind == EventKind::orphan)
         return note_neighbour(neighbour_in_arp(event.packet->frame), event, control);
-    const auto &progress = _progress[event.slot];
+    auto &progress = _progress[event.slot];
+    if (progress[to_server].evicted || progress[to_client].evicted) {
+        progress[to_server].evicted = progress[to_client].evicted = false;
+        control.report(Anomaly::state_evicted);
+    }
     if (event.kind == EventKind::packet)
         on_packet(event, control);
     else if (!progress[event.direction].searched)
@@ -136,8 +140,10 @@ void Detector::on_stream(const Event &event, Control &control) {
         const Search spent = std::move(search); // assigning an empty one would keep the buffer
     }
     _searches.settle(event.slot, [&](uint32_t evicted) {
-        for (Progress &progress : _progress[evicted])
+        for (Progress &progress : _progress[evicted]) {
+            progress.evicted = !progress.searched;
             progress.searched = true;
+        }
         ++_findings.abandoned;
     });
 }
@@ -151,7 +157,10 @@ bool Detector::decide(const SoftwareSignature &signature, std::string_view bytes
         asset.labels = signature.labels_from(_matcher);
         note(asset, event, control);
     }
-    _findings.abandoned += outcome == Matcher::Outcome::too_hard;
+    if (outcome == Matcher::Outcome::too_hard) {
+        ++_findings.abandoned;
+        control.report(Anomaly::match_limit);
+    }
     return outcome != Matcher::Outcome::undecided;
 }
 

@@ -56,6 +56,7 @@ class Detector final : public EveWriter {
         bool seen : 1;
         bool fingerprinted : 1;
         bool searched : 1;
+        bool evicted : 1; ///< before the search was over, and the flow has not been told yet
     };
     /// A signature that a stream may yet match.
     struct Candidate {

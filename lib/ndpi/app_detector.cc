@@ -1,5 +1,8 @@
 #include "ndpi/app_detector.hh"
 
+#include <algorithm>
+#include <utility>
+
 #include "tcp/segment.hh"
 
 namespace weir {
@@ -22,6 +25,13 @@ bool has_payload(const Event &event) {
 
 void AppDetector::handle(const Event &event, Control &control) {
     const Flow &flow = *event.flow;
+    if (std::exchange(_results[event.slot].evicted, false)) {
+        // Whatever waits for the name, such as a BlockFlow, will never hear of this flow.
+        if (control.wanted(0))
+            control.report_uninspected(Anomaly::state_evicted);
+        else
+            control.report(Anomaly::state_evicted);
+    }
     if (_results[event.slot].final || (!flow.tracked && flow.key.protocol != protocol::udp))
         return control.unsubscribe(control.self());
     if (!has_payload(event) && (event.kind == EventKind::packet || !_inquiries.find(event.slot)))
@@ -32,7 +42,7 @@ void AppDetector::handle(const Event &event, Control &control) {
     if (inquiry.session.finished() || inquiry.conversation.over())
         return conclude(event, inquiry.session.application(), control);
     _inquiries.settle(event.slot, [&](uint32_t evicted) {
-        _results[evicted].final = true;
+        _results[evicted] = {0, true, true};
         ++_counters.evictions;
     });
 }
@@ -63,7 +73,7 @@ void AppDetector::read(const Event &event, Inquiry &inquiry) {
 }
 
 void AppDetector::conclude(const Event &event, Application application, Control &control) {
-    _results[event.slot] = {application.service, true};
+    _results[event.slot] = {application.service, true, false};
     _inquiries.erase(event.slot);
     control.unsubscribe(control.self());
     if (application.protocol == 0) {

@@ -33,6 +33,7 @@ class AppDetector final : public Subscriber {
     struct Result {
         uint16_t service;
         bool final;
+        bool evicted; ///< and its flow has not been told yet
     };
     struct Inquiry {
         Conversation conversation;

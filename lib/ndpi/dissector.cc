@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "decode/teredo.hh"
 #include "ndpi/openings.hh"
 #include "shared_library.hh"
 #include "text_file.hh"
@@ -63,6 +64,15 @@ uint16_t plain_protocol(std::string_view message) {
     if (usual == port::http)
         return NDPI_PROTOCOL_HTTP;
     return usual == port::tls ? NDPI_PROTOCOL_TLS : NDPI_PROTOCOL_UNKNOWN;
+}
+
+/// nDPI knows only a few messages of LDAP, and Teredo only on its server's port.
+uint16_t evident_protocol(const Flow &flow, Bytes message) {
+    if (is_ldap(message))
+        return NDPI_PROTOCOL_LDAP;
+    if (flow.key.protocol == protocol::udp && is_bare_teredo(message, message.size))
+        return NDPI_PROTOCOL_TEREDO;
+    return NDPI_PROTOCOL_UNKNOWN;
 }
 
 /// Ports that mean nothing to nDPI, for a client and a server.
@@ -126,8 +136,15 @@ Dissector::Dissector()
 
 void Dissector::read(Session &session, const Flow &flow, Direction direction,
                      std::string_view message) {
+    const Bytes bytes{reinterpret_cast<const uint8_t *>(message.data()), message.size()};
+    if (const uint16_t evident = evident_protocol(flow, bytes)) {
+        session._application = {evident, 0};
+        session._finished = true;
+        return;
+    }
     if (!session._state)
         open(session, flow, message);
+    session._evidence.weigh(flow, direction, bytes, *session._state);
     present(session, flow, direction, tcp_flag::psh | tcp_flag::ack,
             message.substr(0, max_payload));
     session._memory += message.size(); // nDPI may keep a copy

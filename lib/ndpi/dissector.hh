@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "ndpi/evidence.hh"
 #include "weir/flow.hh"
 
 struct ndpi_detection_module_struct;
-struct ndpi_flow_struct;
 
 namespace weir {
 
@@ -40,6 +40,7 @@ class Dissector {
         std::array<uint32_t, 2> _addresses{}; ///< these and the next two: of each sender
         std::array<uint16_t, 2> _ports{};
         std::array<uint32_t, 2> _numbers{};
+        Evidence _evidence;
         size_t _memory = 0;
         unsigned _messages = 0;
         Application _application;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "weir/bytes.hh"
-
 namespace weir {
 namespace {
 
@@ -81,6 +79,27 @@ bool may_be_ntp(Bytes message) {
            (is_control ? version >= 2 : message.size >= 48 && message[1] <= max_stratum);
 }
 
+struct BerValue {
+    uint8_t tag;
+    Bytes content;
+    Bytes rest; ///< what follows the value
+};
+
+/// Nothing unless the value is whole, and has a definite length.
+std::optional<BerValue> read_ber(Bytes bytes) {
+    constexpr uint8_t long_form = 0x80;
+    if (bytes.size < 2 || bytes[1] == long_form || bytes[1] > long_form + 4)
+        return std::nullopt;
+    const size_t digits = bytes[1] > long_form ? bytes[1] - long_form : 0;
+    size_t length = digits == 0 ? bytes[1] : 0;
+    for (const uint8_t digit : bytes.after(2).first(digits))
+        length = length << 8 | digit;
+    const size_t start = 2 + digits;
+    if (start + length > bytes.size)
+        return std::nullopt;
+    return BerValue{bytes[0], bytes.after(start).first(length), bytes.after(start + length)};
+}
+
 } // namespace
 
 std::optional<size_t> framed_length(std::string_view bytes) {
@@ -114,6 +133,22 @@ uint16_t usual_port(std::string_view message, bool is_tcp) {
         return port::smb;
     return bytes.size > 2 && bytes.be16(0) <= bytes.size - 2 && is_dns(bytes.after(2)) ? port::dns
                                                                                        : 0;
+}
+
+bool is_ldap(Bytes message) {
+    constexpr uint8_t sequence = 0x30, integer = 0x02, controls = 0xa0;
+    const std::optional<BerValue> whole = read_ber(message);
+    if (!whole || whole->tag != sequence)
+        return false;
+    const std::optional<BerValue> id = read_ber(whole->content);
+    if (!id || id->tag != integer || id->content.empty() || id->content.size > 4)
+        return false;
+    // An operation has a tag of the application class, constructed or not.
+    constexpr uint8_t application_class = 1, last_operation = 25;
+    const std::optional<BerValue> operation = read_ber(id->rest);
+    return operation && operation->tag >> 6 == application_class &&
+           (operation->tag & 0x1f) <= last_operation &&
+           (operation->rest.empty() || operation->rest[0] == controls);
 }
 
 bool misleads(uint16_t port, std::string_view message, bool is_tcp) {

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "weir/bytes.hh"
+
 namespace weir {
 
 namespace port {
@@ -26,6 +28,9 @@ std::optional<size_t> framed_length(std::string_view bytes);
 
 /// The usual port of the protocol that this message plainly belongs to, or 0.
 uint16_t usual_port(std::string_view message, bool is_tcp);
+
+/// Whether it starts with a whole LDAPMessage (RFC 4511): a sequence of a number and an operation.
+bool is_ldap(Bytes message);
 
 /// Whether nDPI would name a protocol for this port that the message does not bear out.
 bool misleads(uint16_t port, std::string_view message, bool is_tcp);
