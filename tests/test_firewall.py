@@ -350,6 +350,22 @@ def test_the_first_matching_rule_decides(wall):
     assert 100 < expected[-1] < 900
 
 
+@pytest.mark.parametrize(
+    ("rule", "ports"),
+    [
+        ("accept udp from any port 80 to any", [(80, 80), (80, 443)]),
+        ("accept udp from any to any port 80", [(80, 80), (443, 80)]),
+        ("accept udp from any port 80 to any port 443", [(80, 443)]),
+        ("accept udp to any port 443 from any port 80", [(80, 443)]),
+        ("accept udp from any sport 443 port 80", [(443, 80)]),
+    ],
+)
+def test_a_port_belongs_to_the_end_that_it_follows(wall, rule, ports):
+    frames = {(a, b): udp_frame((OUTSIDE, a), (INSIDE, b)) for a in (80, 443) for b in (80, 443)}
+
+    assert wall(frames.values(), rule).passed == [frames[pair] for pair in ports]
+
+
 @pytest.mark.parametrize("untidy", [False, True])
 def test_the_example_rules(wall, untidy):
     rules = (ROOT / "examples" / "firewall.rules").read_text()
@@ -398,6 +414,12 @@ def test_the_example_rules(wall, untidy):
         ("accept tcp type echo", "only icmp and icmp6 have a type"),
         ("accept from $lna", "not defined above"),
         ("lan = ::1", "already defined"),
+        ("accept tcp dport 80", "did you mean 'port'?"),
+        ("accept tcp to $lan --dport 80", "did you mean 'port'?"),
+        ("pass tcp", "did you mean 'accept'?"),
+        ("accept tcp from $lan port 80", "write 'to any port'"),
+        ("accept tcp to any from $lan port 80", "could mean either end"),
+        ("accept sport 1 from any port 2 to any", "comes twice"),
         ("accept port=80", "is not a name"),
     ],
 )

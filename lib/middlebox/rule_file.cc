@@ -1,7 +1,9 @@
 #include "middlebox/rule_file.hh"
 
+#include <algorithm>
 #include <fmt/format.h>
 #include <map>
+#include <optional>
 #include <stdexcept>
 
 #include "spelling.hh"
@@ -22,6 +24,19 @@ const std::map<std::string_view, uint8_t> protocols = {
     {"icmp6", protocol::icmp6}, {"ospf", 89}, {"vrrp", 112},
     {"sctp", protocol::sctp}};
 
+/// The words of other firewalls, each with ours.
+const std::map<std::string_view, std::string_view> other_spellings = {
+    {"allow", "accept"},     {"pass", "accept"},
+    {"permit", "accept"},    {"block", "drop"},
+    {"deny", "drop"},        {"protocol", "proto"},
+    {"src", "from"},         {"saddr", "from"},
+    {"source", "from"},      {"dst", "to"},
+    {"daddr", "to"},         {"destination", "to"},
+    {"dport", "port"},       {"dports", "port"},
+    {"dst-port", "port"},    {"destination-port", "port"},
+    {"sports", "sport"},     {"src-port", "sport"},
+    {"source-port", "sport"}};
+
 template <typename... Values>
 [[noreturn]] void refuse(fmt::format_string<Values...> format, Values &&...values) {
     throw std::invalid_argument(fmt::format(format, std::forward<Values>(values)...));
@@ -29,6 +44,27 @@ template <typename... Values>
 
 size_t position_in(const Words &list, std::string_view word) {
     return std::find(list.begin(), list.end(), word) - list.begin();
+}
+
+void refuse_other_spelling(std::string_view word) {
+    const std::string_view bare = word.substr(std::min(word.find_first_not_of('-'), word.size()));
+    const auto other = other_spellings.find(bare);
+    if (other != other_spellings.end() || (bare != word && bare == "sport"))
+        refuse("{:?} is not a keyword; did you mean '{}'?", word,
+               other != other_spellings.end() ? other->second : bare);
+}
+
+/// As in pf, `port` belongs to the end that it follows: the source's is in `from X port N to Y`.
+/// Without a `to`, many would take `from X port N` for a destination port, so it is refused.
+size_t field_of_port(const Words &words, size_t previous_field) {
+    if (previous_field != field::source)
+        return field::port;
+    const auto from = std::find(words.begin(), words.end(), "from");
+    const bool has_later_to = std::find(from, words.end(), "to") != words.end();
+    if (!has_later_to && std::count(words.begin(), words.end(), "port") == 1)
+        refuse("'port' after 'from' could mean either end; write 'to any port' for the "
+               "destination's port, or 'sport' for the source's");
+    return field::source_port;
 }
 
 Span only(uint64_t number) {
@@ -162,6 +198,8 @@ class Parser {
     }
 
     Rule rule_of(const Words &words) {
+        for (const std::string_view word : words)
+            refuse_other_spelling(word);
         const std::string_view first = words.empty() ? "," : words[0];
         const size_t action = position_in(actions, first);
         if (action == actions.size())
@@ -171,7 +209,9 @@ class Parser {
         std::array<std::optional<Words>, field::count> lists;
         size_t current = field::protocol;
         for (auto word = words.begin() + 1; word != words.end(); ++word) {
-            const size_t keyword = position_in(keywords, *word);
+            size_t keyword = position_in(keywords, *word);
+            if (keyword == field::port)
+                keyword = field_of_port(words, current);
             if (keyword != keywords.size()) {
                 if (lists[keyword])
                     refuse("'{}' comes twice; give it one list", *word);
