@@ -19,10 +19,13 @@ check -> JoinFragments
   -> sides :: SideSwitch;
 flows[1] -> [1]sides;
 flows[2] -> [2]sides;
-sides[0] -> ToInterface($INSIDE);
-sides[1] -> ToInterface($OUTSIDE);
+sides[0] -> [0]fit :: FitMTU($INSIDE, $OUTSIDE);
+sides[1] -> [1]fit;
+fit[0] -> ToInterface($INSIDE);
+fit[1] -> ToInterface($OUTSIDE);
 
 wall :: Firewall(all.packet, RULES "$RULES", MIDSTREAM $MIDSTREAM);
 FlowLog(all.end, "$OUT", WITH wall);
+AnomalyLog(all.error, "$OUT");
 
 DropPrivileges($USER);

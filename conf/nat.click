@@ -7,13 +7,14 @@ require(package "weir");
 define($PORTS 1024-65535, $OUT -, $THREADS 1, $MEMORY 0, $USER "");
 
 check :: CheckSide("$NETWORKS");
-// Both directions go to the thread of the remote host, whose address is never rewritten.
+// Both directions of a session stay in order on one thread, chosen by the remote host's address.
 FromInterface($INSIDE, PROMISC false, THREADS $THREADS, STEER destination) -> [0]check;
 FromInterface($OUTSIDE, PROMISC false, THREADS $THREADS, STEER source) -> [1]check;
 
 all :: EventDispatcher;
 nat :: FlowNAT(all.packet, "$NETWORKS", GATEWAY $GATEWAY, PUBLIC $PUBLIC, PORTS $PORTS);
 FlowLog(all.end, "$OUT", WITH nat);
+AnomalyLog(all.error, "$OUT");
 
 check -> JoinFragments
   -> flows :: FlowClassifier(CLOCK wall, TUNNEL_DEPTH 0, MEMORY $MEMORY)

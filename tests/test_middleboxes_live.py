@@ -61,7 +61,7 @@ def check_udp(lab, family, server, seen_as):
 def test_firewall(web):
     (web.chain.directory / "rules").write_text(
         f"us = {CLIENT}, {CLIENT6}\n"
-        "accept tcp from $us port 80\naccept udp from $us port 7\nreject port 81\n"
+        "accept tcp from $us to any port 80\naccept udp from $us to any port 7\nreject port 81\n"
     )
     settings = {"INSIDE": "left", "OUTSIDE": "right", "NETWORKS": f"{CLIENT} {CLIENT6}"}
     handlers = asking(["wall.related", "wall.rules", "check.spoofed"])
@@ -170,18 +170,33 @@ def test_halfback(web):
 
 
 def test_nat_on_two_threads(web):
-    """A reply that reached the other thread would find no session there."""
+    """Each remote address chooses a thread, but all threads share the mappings and the ports."""
     servers = [f"10.9.0.{n}" for n in range(10, 26)]
     web.server.ip(*(f"address add {server}/24 dev eth0" for server in servers))
     behind_nat(web)
-    handlers = asking(["nat.unsolicited", "links.unresolved"])
-    graph = web.run("conf/nat.click", "-j", "2", *handlers, PORTS="7000-7099", THREADS=2, **NAT)
+    handlers = asking(["nat.unsolicited", "nat.exhausted"])
+    graph = web.run("conf/nat.click", "-j", "2", *handlers, PORTS="7000-7003", THREADS=2, **NAT)
+    assert web.curl("file").stdout == CONTENT
 
-    ports = {server: int(web.curl("peer", host=server).stdout.split()[1]) for server in servers}
-    halves = {port < 7050: server for server, port in ports.items()}
-    assert len(halves) == 2
-    for server in halves.values():
-        assert web.curl("file", host=server).stdout == CONTENT
-        check_udp(web, socket.AF_INET, server, PUBLIC)
+    echo = web.open_socket(web.server, socket.AF_INET, socket.SOCK_DGRAM)
+    echo.bind(("", 7))
+    askers = [web.open_socket(web.client, socket.AF_INET, socket.SOCK_DGRAM) for _ in range(4)]
+    mapped = []
+    for asker in askers:
+        seen_as = set()
+        for server in servers:
+            asker.sendto(b"who am I?", (server, 7))
+            seen_as.add(echo.recvfrom(100)[1])
+        assert len(seen_as) == 1
+        mapped.append(seen_as.pop())
+    assert sorted(mapped) == [(PUBLIC, port) for port in range(7000, 7004)]
 
-    assert handlers_in(graph.stop().stdout)["unsolicited"] == 0
+    # A hairpin reaches a host once that has sent to the public address, here to itself.
+    for asker, own in zip(askers, mapped, strict=True):
+        asker.sendto(b"myself", own)
+        assert asker.recvfrom(100) == (b"myself", own)
+    for asker, own in zip(askers[1:], mapped[1:], strict=True):
+        askers[0].sendto(b"neighbour", own)
+        assert asker.recvfrom(100) == (b"neighbour", mapped[0])
+
+    assert handlers_in(graph.stop().stdout) == {"unsolicited": 0, "exhausted": 0}

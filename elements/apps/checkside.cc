@@ -18,8 +18,10 @@ int CheckSide::configure(Vector<String> &conf, ErrorHandler *errh) {
 void CheckSide::relay(int port, Packet *packet, Outputs &outputs) {
     SET_PAINT_ANNO(packet, port);
     const bool spoofed = is_spoofed(bytes_of(*packet), port == 0);
-    if (spoofed)
+    if (spoofed) {
         ++_spoofed;
+        report(packet, weir::Anomaly::spoofed_source);
+    }
     outputs[spoofed].append(packet);
 }
 

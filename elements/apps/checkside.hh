@@ -20,7 +20,8 @@ with its input's number. An IP packet passes if its source is in NETWORKS and it
 inside, or neither. Behind this element, an address therefore shows where a packet came from.
 
 Link-local and unspecified sources pass from both sides, as do frames that are not IP. The others
-leave by output 1, or are freed if there is none.
+leave by output 1, or are freed if there is none, and the chain behind this element raises the error
+C<spoofed_source> for each.
 
 NETWORKS is a list of IPv4 and IPv6 addresses, prefixes and ranges, with spaces between them. One
 with C<!> in front is left out, such as a router that stands outside but shares the inside's prefix.

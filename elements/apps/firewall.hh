@@ -19,7 +19,8 @@ passes only the flows that a rule accepts
 A stateful firewall for IPv4 and IPv6. The first rule that matches a flow's opening packet decides:
 C<accept> passes the flow both ways, with the ICMP errors about it; C<drop> is silent; C<reject>
 answers by the classifier's output 2. What no rule matches is dropped. ARP and neighbour discovery
-pass. Fragments are dropped, unless a JoinFragments stands before the chain.
+pass. Fragments are dropped, unless a JoinFragments stands before the chain. Each drop raises an
+C<error> that says why, for AnomalyLog.
 
 The chain needs TUNNEL_DEPTH 0. Flows that are outside the dispatcher's SCOPE, ignored or
 unsubscribed are not judged, and pass. For FlowLog's WITH, it gives C<action> and C<line>.
@@ -34,8 +35,8 @@ A dispatcher's C<packet> event.
 
 =item RULES
 
-A file of lines such as C<accept tcp from 10.0.0.0/8 port 80, 443>. A bad rule is reported with its
-line before any packet is read.
+A file of lines such as C<accept tcp from 10.0.0.0/8 to any port 80, 443>. A bad rule is reported
+with its line before any packet is read.
 
 =item MIDSTREAM
 

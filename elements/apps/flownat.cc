@@ -20,13 +20,21 @@ int FlowNAT::configure(Vector<String> &conf, ErrorHandler *errh) {
         return -1;
     using weir::host::to_std;
     return weir::host::guarded(errh, [&] {
-        _settings = middlebox::parse_nat_options(to_std(networks), to_std(gateway),
-                                                 to_std(public_address), to_std(ports));
+        _shared.settings = middlebox::parse_nat_options(to_std(networks), to_std(gateway),
+                                                        to_std(public_address), to_std(ports));
     });
 }
 
 std::unique_ptr<weir::Subscriber> FlowNAT::make_subscriber(const weir::Options &options) {
-    return std::make_unique<middlebox::Translator>(_settings, options, _counters.add());
+    return std::make_unique<middlebox::Translator>(_shared, options, _counters.add());
+}
+
+std::string FlowNAT::mappings() const {
+    return std::to_string(_shared.table ? _shared.table->mappings() : 0);
+}
+
+std::string FlowNAT::sessions() const {
+    return std::to_string(_shared.table ? _shared.table->sessions() : 0);
 }
 
 void FlowNAT::add_handlers() {
@@ -37,8 +45,9 @@ void FlowNAT::add_handlers() {
     add_counter<&NatCounters::exhausted>(*this, "exhausted", _counters);
     add_counter<&NatCounters::expired>(*this, "expired", _counters);
     add_counter<&NatCounters::untranslatable>(*this, "untranslatable", _counters);
-    add_counter<&NatCounters::mappings>(*this, "mappings", _counters);
-    add_counter<&NatCounters::sessions>(*this, "sessions", _counters);
+    add_counter<&NatCounters::too_big>(*this, "too_big", _counters);
+    weir::host::add_report<&FlowNAT::mappings>(*this, "mappings");
+    weir::host::add_report<&FlowNAT::sessions>(*this, "sessions");
 }
 
 CLICK_ENDDECLS

@@ -18,11 +18,14 @@ lets an IPv4 network share one address
 
 Translates TCP, UDP, ICMP echo and the ICMP errors about them, and lowers the time to live. Only a
 packet from NETWORKS starts a session. ARP passes unchanged, for NATGateway; all else that is not
-translated is dropped. Its own errors and RSTs leave by the classifier's output 2.
+translated is dropped, with an C<error> that says why. Its own ICMP errors and RSTs leave by the
+classifier's output 2. One of these is "fragmentation needed", for a packet that must not be
+fragmented and exceeds an MTU that NATGateway knows. All threads share one table of mappings.
 
 It tells the sides apart by address, so put a CheckSide before the chain, and a JoinFragments if
-fragments should pass. The chain needs TUNNEL_DEPTH 0, and its CAPACITY also limits the sessions.
-For FlowLog's WITH, it gives the C<address> and C<port> that it wrote into a flow's packets.
+fragments should pass. The chain needs TUNNEL_DEPTH 0, and its CAPACITY also limits the sessions, as
+does a quarter of its MEMORY. For FlowLog's WITH, it gives the C<address> and C<port> that it wrote
+into a flow's packets.
 
 Keyword arguments are:
 
@@ -46,7 +49,7 @@ The address that they share.
 
 =item PORTS
 
-The public ports and echo identifiers. Each thread gets an equal part. Default is C<1024-65535>.
+The public ports and echo identifiers. Default is C<1024-65535>.
 
 =back
 
@@ -74,6 +77,10 @@ The number of packets whose time to live ran out.
 
 The number of packets of other protocols, or that were malformed, fragments or not unicast.
 
+=h too_big read-only
+
+The number of packets that exceeded an MTU and were not allowed to be fragmented.
+
 =h mappings read-only
 
 The number of public ports in use, as of the last packet.
@@ -99,10 +106,15 @@ class FlowNAT : public GateElement {
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     std::vector<std::string> fields() const override { return {"address", "port"}; }
 
-    const weir::middlebox::NatOptions &settings() const { return _settings; }
+    const weir::middlebox::NatOptions &settings() const { return _shared.settings; }
+    /// By side. A NATGateway keeps them up to date.
+    std::array<weir::middlebox::LinkMtu, 2> &mtus() { return _shared.mtus; }
 
   private:
-    weir::middlebox::NatOptions _settings;
+    std::string mappings() const;
+    std::string sessions() const;
+
+    weir::middlebox::SharedNat _shared;
     weir::host::PerEngine<weir::middlebox::NatCounters> _counters;
 };
 

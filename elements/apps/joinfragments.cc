@@ -1,42 +1,77 @@
 #include <click/config.h>
 #include "joinfragments.hh"
 #include "../base/support.hh"
+#include "../flow/flowclassifier.hh"
 CLICK_DECLS
 
 namespace middlebox = weir::middlebox;
+using weir::Anomaly;
 
 int JoinFragments::configure(Vector<String> &conf, ErrorHandler *errh) {
-    weir::DecodeOptions options;
-    options.fragment_timeout = 30 * weir::second;
     if (Args(conf, this, errh)
-            .read("TIMEOUT", weir::host::SpanArg(), options.fragment_timeout)
-            .read("MEMORY", weir::host::SizeArg(), options.fragment_memory)
+            .read("TIMEOUT", weir::host::SpanArg(), _timeout)
+            .read("MEMORY", weir::host::SizeArg(), _memory)
             .complete() < 0)
         return -1;
-    if (options.fragment_timeout == 0)
+    if (_timeout == 0)
         return errh->error("TIMEOUT must be above 0, since senders reuse datagram IDs");
+    return 0;
+}
+
+int JoinFragments::initialize(ErrorHandler *errh) {
+    if (RelayElement::initialize(errh) < 0)
+        return -1;
+    weir::DecodeOptions options;
+    options.fragment_timeout = _timeout;
+    if (_memory != 0)
+        options.fragment_memory = _memory;
+    else if (classifier())
+        options.fragment_memory = classifier()->chain_options().decode.fragment_memory;
     _joiner = std::make_unique<middlebox::Joiner>(options);
     return 0;
 }
 
 void JoinFragments::relay(int, Packet *packet, Outputs &outputs) {
+    if (const weir::Time due = _next_expiry.load(std::memory_order_relaxed); due != weir::never)
+        if (const weir::Time now = Timestamp::now_steady().nsecval(); now >= due)
+            with_joiner([&] { _joiner->expire(now); });
+
     const std::optional<middlebox::Piecemeal> piece = middlebox::read_fragment(bytes_of(*packet));
     if (!piece) {
         packet->set_anno_u16(pieces_offset, 0);
         return outputs[0].append(packet);
     }
-    const std::lock_guard lock(_mutex);
-    const auto joined = _joiner->add(bytes_of(*packet), *piece, Timestamp::now_steady().nsecval());
-    _lost += _joiner->take_losses();
-    if (joined) {
-        Packet *whole = make_packet(middlebox::view(joined->frame), packet);
+    middlebox::Joiner::Result result;
+    with_joiner([&] {
+        result = _joiner->add(bytes_of(*packet), *piece, Timestamp::now_steady().nsecval());
+    });
+    if (result.refusal != Anomaly::none) {
+        ++_lost;
+        return drop(packet, result.refusal);
+    }
+    if (!result.frame.empty()) {
+        Packet *whole = make_packet(middlebox::view(result.frame), packet);
         ++(whole ? _joined : _lost);
         if (whole) {
-            whole->set_anno_u16(pieces_offset, joined->pieces);
+            whole->set_anno_u16(pieces_offset, result.pieces);
             outputs[0].append(whole);
         }
     }
     packet->kill();
+}
+
+void JoinFragments::with_joiner(const std::function<void()> &job) {
+    std::unique_lock lock(_mutex);
+    job();
+    const auto losses = _joiner->take_losses();
+    _next_expiry.store(_joiner->next_expiry(), std::memory_order_relaxed);
+    lock.unlock();
+
+    _lost += losses.timed_out + losses.evicted;
+    for (uint64_t i = 0; i < losses.timed_out; ++i)
+        drop(nullptr, Anomaly::fragment_timeout);
+    for (uint64_t i = 0; i < losses.evicted; ++i)
+        drop(nullptr, Anomaly::fragment_evicted);
 }
 
 void JoinFragments::add_handlers() {

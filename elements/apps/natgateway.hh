@@ -9,7 +9,7 @@ CLICK_DECLS
 /*
 =c
 
-NATGateway(NAT, INSIDE, OUTSIDE, ROUTER)
+NATGateway(NAT, INSIDE, OUTSIDE, ROUTER [, I<keywords> INSIDE_MTU, OUTSIDE_MTU])
 
 =s flow
 
@@ -22,7 +22,11 @@ inside leave by output 0, and those for the outside by output 1.
 
 It answers ARP requests for the NAT's GATEWAY on the inside and for its PUBLIC address on the
 outside, and goes by the paint from CheckSide to tell where one came from. It asks for ROUTER's
-Ethernet address every second until it has one, and then twice a minute.
+Ethernet address every second until it has one, and then twice a minute. Until then, outbound packets
+are dropped with the error C<no_next_hop>.
+
+It cuts a packet that exceeds the MTU of its link into fragments. It also tells the NAT both MTUs,
+so that the NAT can answer packets that must not be fragmented.
 
 Keyword arguments are:
 
@@ -43,6 +47,15 @@ The same for the outside.
 =item ROUTER
 
 The IPv4 address of the next hop, which gets every outbound packet.
+
+=item INSIDE_MTU
+
+The MTU of the inside link, in bytes. Default is that of the interface, which is read again every
+second. A link that is given by its Ethernet address has no limit by default.
+
+=item OUTSIDE_MTU
+
+The same for the outside link.
 
 =back
 
@@ -72,16 +85,18 @@ class NATGateway : public RelayElement {
     void run_timer(Timer *) override;
 
   private:
-    enum Side : uint8_t { inside, outside };
+    using Side = weir::middlebox::Side;
 
     void relay(int port, Packet *packet, Outputs &outputs) override;
+    void transmit(Packet *packet, Side side, Outputs &outputs);
     void hear(const weir::middlebox::Arp &arp, Side side, Outputs &outputs);
     static void say(const weir::middlebox::Arp &arp, Side side, Outputs &outputs);
 
-    const FlowNAT *_nat = nullptr;
+    FlowNAT *_nat = nullptr;
     std::array<weir::middlebox::Station, 2> _self{}; ///< by side
     uint32_t _router = 0;
     std::atomic<uint64_t> _router_mac{0}; ///< 0 until it is known
+    unsigned _ticks = 0;
     Tally _unresolved{0};
     Timer _timer;
 };

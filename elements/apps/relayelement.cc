@@ -1,7 +1,43 @@
 #include <click/config.h>
 #include "relayelement.hh"
+#include <set>
 #include "../base/support.hh"
+#include "../flow/flowclassifier.hh"
 CLICK_DECLS
+
+namespace {
+
+std::vector<Element *> receivers_of(const Element &element) {
+    std::vector<Element *> receivers;
+    for (int port = 0; port < element.noutputs(); ++port)
+        if (element.output_is_push(port))
+            receivers.push_back(element.output(port).element());
+    return receivers;
+}
+
+/// Searches breadth first. Only push connections count, since they keep a packet on its thread.
+FlowClassifier *nearest_classifier(Element &start,
+                                   std::vector<Element *> (*neighbours_of)(const Element &)) {
+    std::vector<Element *> queue{&start};
+    std::set<Element *> seen{&start};
+    for (size_t next = 0; next < queue.size(); ++next) {
+        if (void *found = queue[next]->cast("FlowClassifier"))
+            return static_cast<FlowClassifier *>(found);
+        for (Element *neighbour : neighbours_of(*queue[next]))
+            if (seen.insert(neighbour).second)
+                queue.push_back(neighbour);
+    }
+    return nullptr;
+}
+
+} // namespace
+
+int RelayElement::initialize(ErrorHandler *) {
+    _classifier = nearest_classifier(*this, receivers_of);
+    if (!_classifier)
+        _classifier = nearest_classifier(*this, weir::host::feeders_of);
+    return 0;
+}
 
 void RelayElement::push(int port, Packet *packet) {
     push_batch(port, PacketBatch::make_from_packet(packet));
@@ -22,6 +58,17 @@ void RelayElement::send(Outputs &outputs) {
         outputs[port].send(*this, static_cast<int>(port));
 }
 
+void RelayElement::report(const Packet *packet, weir::Anomaly reason) {
+    if (_classifier)
+        _classifier->report_dropped(packet, reason);
+}
+
+void RelayElement::drop(Packet *packet, weir::Anomaly reason) {
+    report(packet, reason);
+    if (packet)
+        packet->kill();
+}
+
 void RelayElement::add_counter(const char *name, const Tally &tally) {
     const ReadHandlerCallback read = [](Element *, void *counter) {
         return weir::host::to_click(std::to_string(*static_cast<const Tally *>(counter)));
@@ -38,6 +85,14 @@ Packet *RelayElement::make_packet(weir::Bytes frame, const Packet *model) {
     for (int at = 0; model && at < Packet::anno_size; at += sizeof(uint64_t))
         packet->set_anno_u64(at, model->anno_u64(at));
     return packet;
+}
+
+std::function<void(weir::Bytes)> RelayElement::appending_to(weir::host::PacketList &list,
+                                                            const Packet *model) {
+    return [&list, model](weir::Bytes frame) {
+        if (Packet *packet = make_packet(frame, model))
+            list.append(packet);
+    };
 }
 
 CLICK_ENDDECLS

@@ -3,9 +3,13 @@
 #include <click/batchelement.hh>
 #include <array>
 #include <atomic>
+#include <functional>
 #include "../base/packetlist.hh"
+#include "weir/anomaly.hh"
 #include "weir/bytes.hh"
 CLICK_DECLS
+
+class FlowClassifier;
 
 /// The base of elements that take Ethernet frames one by one, before or after a chain. Any number
 /// of threads may push to them.
@@ -14,6 +18,7 @@ class RelayElement : public BatchElement {
     RelayElement() { in_batch_mode = BATCH_MODE_YES; }
 
     const char *processing() const override { return PUSH; }
+    int initialize(ErrorHandler *errh) override;
     void push(int port, Packet *packet) override;
     void push_batch(int port, PacketBatch *batch) override;
 
@@ -30,9 +35,22 @@ class RelayElement : public BatchElement {
     void send(Outputs &outputs);
     void add_counter(const char *name, const Tally &tally);
 
+    /// That of the chain which this element pushes to, or else which pushes to it. May be null.
+    FlowClassifier *classifier() const { return _classifier; }
+    /// Has the chain raise `error` for a packet that will not be forwarded, so that its logs say why.
+    void report(const Packet *packet, weir::Anomaly reason);
+    /// The same, and kills the packet. It is null if it is already gone.
+    void drop(Packet *packet, weir::Anomaly reason);
+
     static weir::Bytes bytes_of(const Packet &packet) { return {packet.data(), packet.length()}; }
     /// A new packet with the annotations of `model`, if there is one. Null without memory.
     static Packet *make_packet(weir::Bytes frame, const Packet *model);
+    /// A function that makes such a packet of each frame, and appends it to `list`.
+    static std::function<void(weir::Bytes)> appending_to(weir::host::PacketList &list,
+                                                         const Packet *model);
+
+  private:
+    FlowClassifier *_classifier = nullptr;
 };
 
 CLICK_ENDDECLS

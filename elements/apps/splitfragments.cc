@@ -18,10 +18,7 @@ void SplitFragments::relay(int, Packet *packet, Outputs &outputs) {
     if (pieces == 0)
         return outputs[0].append(packet);
     const auto id = static_cast<uint32_t>(middlebox::KeyedHash{_seed}(++_datagrams));
-    middlebox::split(bytes_of(*packet), pieces, id, [&](weir::Bytes frame) {
-        if (Packet *piece = make_packet(frame, packet))
-            outputs[0].append(piece);
-    });
+    middlebox::split(bytes_of(*packet), pieces, id, appending_to(outputs[0], packet));
     packet->kill();
 }
 

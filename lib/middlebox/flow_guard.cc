@@ -1,6 +1,7 @@
 #include "middlebox/flow_guard.hh"
 
 #include "decode/flow_key.hh"
+#include "middlebox/drop.hh"
 
 namespace weir::middlebox {
 namespace {
@@ -45,50 +46,62 @@ FlowGuard::FlowGuard(const FirewallOptions &settings, const Options &options, Fi
       _open(0, KeyedHash{options.flows.hash_seed}) {}
 
 void FlowGuard::handle(const Event &event, Control &control) {
-    if (!control.dropping() && !passes(event, control))
-        control.drop_packet();
-}
-
-bool FlowGuard::passes(const Event &event, Control &control) {
+    if (control.dropping())
+        return;
     const Packet &packet = *event.packet;
     // The decoder sees through MPLS and PPPoE, but the elements that check sides do not.
-    if (packet.frame.link == link_type::ethernet) {
-        const Link link = read_link(packet.frame.bytes);
-        if (link.ip_version() == 0)
-            return passes_non_ip(link.type);
+    const bool is_ethernet = packet.frame.link == link_type::ethernet;
+    const Link link = is_ethernet ? read_link(packet.frame.bytes) : Link{};
+    Anomaly reason = Anomaly::none;
+    if (link.type != 0 && link.ip_version() == 0) {
+        reason = check_non_ip(link.type);
+    } else if (!event.flow) {
+        ++_state.invalid;
+        return drop_orphan(packet, control);
+    } else if (is_ethernet && link.type == 0) {
+        reason = invalid(Anomaly::too_many_layers);
+    } else {
+        reason = check_ip(event, control);
     }
-    if (!event.flow || packet.frames > 1 || packet.anomaly != Anomaly::none ||
-        is_source_routed(packet))
-        return refuse_invalid();
+    if (reason != Anomaly::none)
+        drop_because(reason, control);
+}
+
+Anomaly FlowGuard::check_non_ip(uint16_t type) {
+    ++(type == arp_type ? _state.neighbours : _state.non_ip);
+    return type == arp_type || _settings.non_ip ? Anomaly::none : Anomaly::not_ip;
+}
+
+Anomaly FlowGuard::check_ip(const Event &event, Control &control) {
+    const Packet &packet = *event.packet;
+    if (packet.frames > 1)
+        return invalid(Anomaly::fragment_blocked);
+    if (packet.anomaly != Anomaly::none)
+        return invalid(packet.anomaly);
+    if (is_source_routed(packet))
+        return invalid(Anomaly::source_routed);
     if (is_neighbourly(packet)) {
         ++_state.neighbours;
-        return true;
+        return Anomaly::none;
     }
     if (!is_icmp_error(packet))
-        return passes_in_flow(event, control);
+        return check_in_flow(event, control);
     if (!is_related(packet))
-        return refuse_invalid();
+        return invalid(Anomaly::no_session);
     ++_state.related;
-    return true;
+    return Anomaly::none;
 }
 
-bool FlowGuard::passes_non_ip(uint16_t type) {
-    if (type == 0)
-        return refuse_invalid();
-    ++(type == arp_type ? _state.neighbours : _state.non_ip);
-    return type == arp_type || _settings.non_ip;
-}
-
-bool FlowGuard::passes_in_flow(const Event &event, Control &control) {
+Anomaly FlowGuard::check_in_flow(const Event &event, Control &control) {
     const Packet &packet = *event.packet;
     const bool is_tcp = packet.key.protocol == protocol::tcp;
     const TcpHeader header{packet.transport};
     if (is_tcp && !has_sound_flags(header))
-        return refuse_invalid();
+        return invalid(Anomaly::bad_tcp_flags);
     const bool connects = is_tcp && header.has(tcp_flag::syn) && !header.has(tcp_flag::ack);
 
     Ruling &ruling = _rulings[event.slot];
-    if (ruling.open && ruling.edition != _state.edition) {
+    if (ruling.open && ruling.generation != _state.generation) {
         const Ruling fresh = judge(packet.key, ruling.opener);
         if (fresh.action != Action::accept)
             close(ruling);
@@ -103,9 +116,9 @@ bool FlowGuard::passes_in_flow(const Event &event, Control &control) {
     }
 
     if (is_tcp && !connects && !_settings.midstream)
-        return refuse_invalid();
+        return invalid(Anomaly::no_session);
     // The real sender counts, and not the engine's guess at the client.
-    if (ruling.edition != _state.edition || ruling.opener != packet.sender)
+    if (ruling.generation != _state.generation || ruling.opener != packet.sender)
         ruling = judge(packet.key, packet.sender);
     const bool is_icmp_reply = packet.key.is_icmp() && event.direction == to_client;
     if (ruling.action == Action::accept && !is_icmp_reply) {
@@ -130,17 +143,17 @@ bool FlowGuard::is_related(const Packet &error) const {
 FlowGuard::Ruling FlowGuard::judge(const FlowKey &key, uint8_t opener) {
     const uint32_t at = _state.rules->first_match(opening_of(key, opener), _state.tried);
     const Rule &rule = _state.rules->rules()[at];
-    return {nullptr, _state.edition, at, static_cast<uint32_t>(rule.line), rule.action, opener};
+    return {nullptr, _state.generation, at, static_cast<uint32_t>(rule.line), rule.action, opener};
 }
 
-bool FlowGuard::enforce(const Ruling &ruling, const Packet &packet, Control &control) {
+Anomaly FlowGuard::enforce(const Ruling &ruling, const Packet &packet, Control &control) {
     FirewallState::Tally &tally = _state.tallies[ruling.rule];
     ++tally.packets;
     tally.bytes += packet.frame_bytes;
     ++(ruling.action == Action::accept ? _state.accepted : _state.denied);
     if (ruling.action == Action::reject)
         _responder.refuse(packet, control);
-    return ruling.action == Action::accept;
+    return ruling.action == Action::accept ? Anomaly::none : Anomaly::denied_by_rule;
 }
 
 void FlowGuard::close(Ruling &ruling) {
@@ -155,7 +168,7 @@ void FlowGuard::forget(uint32_t slot) {
 }
 
 void FlowGuard::describe(uint32_t slot, Fields &fields) const {
-    if (const Ruling &ruling = _rulings[slot]; ruling.edition != 0) {
+    if (const Ruling &ruling = _rulings[slot]; ruling.generation != 0) {
         fields.text("action", name_of(ruling.action));
         fields.number("line", ruling.line);
     }

@@ -28,12 +28,12 @@ struct FirewallState {
     void adopt(std::shared_ptr<const RuleSet> fresh) {
         rules = std::move(fresh);
         tallies.assign(rules->rules().size(), {});
-        ++edition;
+        ++generation;
     }
 
     std::shared_ptr<const RuleSet> rules;
     std::vector<Tally> tallies; ///< by rule
-    uint32_t edition = 0;
+    uint32_t generation = 0;
     uint64_t accepted = 0;
     uint64_t denied = 0;
     uint64_t related = 0;
@@ -57,23 +57,24 @@ class FlowGuard final : public Subscriber {
   private:
     struct Ruling {
         const FlowKey *open; ///< in `_open`, or null
-        uint32_t edition;    ///< of the rules; 0 if none was asked
+        uint32_t generation; ///< of the rules; 0 if none was asked
         uint32_t rule;
         uint32_t line;
         Action action;
         uint8_t opener; ///< an end of the key
     };
 
-    bool passes(const Event &event, Control &control);
-    bool passes_non_ip(uint16_t type);
-    bool passes_in_flow(const Event &event, Control &control);
+    // These and `enforce` return why the packet must be dropped, or `none`.
+    Anomaly check_non_ip(uint16_t type);
+    Anomaly check_ip(const Event &event, Control &control);
+    Anomaly check_in_flow(const Event &event, Control &control);
     bool is_related(const Packet &error) const;
     Ruling judge(const FlowKey &key, uint8_t opener);
-    bool enforce(const Ruling &ruling, const Packet &packet, Control &control);
+    Anomaly enforce(const Ruling &ruling, const Packet &packet, Control &control);
     void close(Ruling &ruling);
-    bool refuse_invalid() {
+    Anomaly invalid(Anomaly reason) {
         ++_state.invalid;
-        return false;
+        return reason;
     }
 
     FirewallOptions _settings;

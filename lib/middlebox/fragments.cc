@@ -1,5 +1,8 @@
 #include "middlebox/fragments.hh"
 
+#include <algorithm>
+#include <utility>
+
 namespace weir::middlebox {
 namespace {
 
@@ -35,52 +38,12 @@ std::pair<size_t, size_t> repeated_part(Bytes ip) {
     return part;
 }
 
-} // namespace
-
-std::optional<Piecemeal> read_fragment(Bytes frame) {
-    const Link link = read_link(frame);
+/// Emits the frame in pieces that each carry `step` bytes, a multiple of eight, or what is left.
+void cut(Bytes frame, const Link &link, size_t step, uint32_t id, const Emit &emit) {
     const Bytes ip = frame.after(link.size);
-    Datagram datagram;
-    std::optional<Fragment> fragment;
-    if (link.ip_version() == 0 ||
-        read_ip(link.ip_version(), ip, ip.size, datagram, fragment) != Anomaly::none || !fragment)
-        return std::nullopt;
-    return Piecemeal{link, datagram, *fragment};
-}
-
-std::optional<Joiner::Joined> Joiner::add(Bytes frame, const Piecemeal &piece, Time now) {
-    const auto &[link, datagram, fragment] = piece;
-    const uint32_t size = datagram.body_length();
-    if (datagram.length != datagram.stated_length || (fragment.more && size == 0) ||
-        !fits_length_field(datagram.version, fragment.repeated_size + fragment.offset + size)) {
-        ++_losses;
-        return std::nullopt;
-    }
-    const Defragmenter::Result result = _defragmenter.add(datagram, fragment, link.tags, {1}, now);
-    const Defragmenter::Losses lost = _defragmenter.take_losses();
-    const bool disagree = result.whole && result.whole->carriage.conflict;
-    _losses += lost.timed_out + lost.evicted + (disagree || result.refusal != Anomaly::none);
-    if (!result.whole || disagree)
-        return std::nullopt;
-
-    const uint32_t pieces = std::min<uint32_t>(result.whole->carriage.frames, UINT16_MAX);
-    Joined joined{{frame.data, frame.data + link.size}, static_cast<uint16_t>(pieces)};
-    append(joined.frame, result.whole->view());
-    return joined;
-}
-
-void split(Bytes frame, uint16_t pieces, uint32_t id, const std::function<void(Bytes)> &emit) {
-    const Link link = read_link(frame);
-    const Bytes ip = frame.after(link.size);
-    if (link.ip_version() == 0 || ip.size < ipv4_header_size || ip[0] >> 4 != link.ip_version())
-        return emit(frame);
     const auto [repeated, next_at] = repeated_part(ip);
     const Bytes headers = frame.first(link.size + repeated);
     const Bytes data = ip.after(repeated);
-    const size_t step = ((data.size + pieces - 1) / pieces + 7) / 8 * 8;
-    if (step >= data.size || repeated < ipv4_header_size)
-        return emit(frame);
-
     Buffer piece;
     for (size_t offset = 0; offset < data.size; offset += step) {
         const bool more = offset + step < data.size;
@@ -100,11 +63,77 @@ void split(Bytes frame, uint16_t pieces, uint32_t id, const std::function<void(B
             if (offset != 0)
                 blank_uncopied_options(header, repeated);
             put16(header + ipv4_at::length, length);
-            put16(header + ipv4_at::fragment, ip.be16(ipv4_at::fragment) | more << 13 | offset / 8);
+            put16(header + ipv4_at::fragment,
+                  (ip.be16(ipv4_at::fragment) + offset / 8) | (more ? more_fragments : 0));
             seal_ipv4(header);
         }
         emit(view(piece));
     }
+}
+
+} // namespace
+
+std::optional<Piecemeal> read_fragment(Bytes frame) {
+    const Link link = read_link(frame);
+    const Bytes ip = frame.after(link.size);
+    Datagram datagram;
+    std::optional<Fragment> fragment;
+    if (link.ip_version() == 0 ||
+        read_ip(link.ip_version(), ip, ip.size, datagram, fragment) != Anomaly::none || !fragment)
+        return std::nullopt;
+    return Piecemeal{link, datagram, *fragment};
+}
+
+Joiner::Result Joiner::add(Bytes frame, const Piecemeal &piece, Time now) {
+    const auto &[link, datagram, fragment] = piece;
+    const uint32_t size = datagram.body_length();
+    if (datagram.length != datagram.stated_length || (fragment.more && size == 0) ||
+        !fits_length_field(datagram.version, fragment.repeated_size + fragment.offset + size))
+        return {Anomaly::bad_fragment, {}};
+    const Defragmenter::Result result = _defragmenter.add(datagram, fragment, link.tags, {1}, now);
+    if (!result.whole)
+        return {result.refusal, {}};
+    if (result.whole->carriage.conflict)
+        return {Anomaly::fragment_conflict, {}};
+
+    Buffer whole(frame.data, frame.data + link.size);
+    append(whole, result.whole->view());
+    if (datagram.version == 4) {
+        // It will be cut up again, so no MTU on the way must refuse it for its joined size.
+        put16(&whole[link.size + ipv4_at::fragment], 0);
+        seal_ipv4(&whole[link.size]);
+    }
+    const uint32_t pieces = std::min<uint32_t>(result.whole->carriage.frames, UINT16_MAX);
+    return {Anomaly::none, std::move(whole), static_cast<uint16_t>(pieces)};
+}
+
+void split(Bytes frame, uint16_t pieces, uint32_t id, const Emit &emit) {
+    const Link link = read_link(frame);
+    const Bytes ip = frame.after(link.size);
+    if (link.ip_version() == 0 || ip.size < ipv4_header_size || ip[0] >> 4 != link.ip_version())
+        return emit(frame);
+    const size_t repeated = repeated_part(ip).first;
+    const size_t data_size = ip.after(repeated).size;
+    const size_t step = ((data_size + pieces - 1) / pieces + 7) / 8 * 8;
+    if (step >= data_size || repeated < ipv4_header_size)
+        return emit(frame);
+    cut(frame, link, step, id, emit);
+}
+
+bool fragment(Bytes frame, size_t mtu, const Emit &emit) {
+    const Link link = read_link(frame);
+    const Bytes ip = frame.after(link.size);
+    if (link.ip_version() != 4 || ip.size < ipv4_header_size || ip[0] >> 4 != 4)
+        return false;
+    const size_t header_size = repeated_part(ip).first;
+    const size_t length = ip.be16(ipv4_at::length);
+    const uint16_t flags = ip.be16(ipv4_at::fragment);
+    const size_t offset = (flags & fragment_offset_mask) * size_t{8};
+    if ((flags & dont_fragment) != 0 || header_size < ipv4_header_size || length <= header_size ||
+        length > ip.size || offset + length > UINT16_MAX || mtu < header_size + 8)
+        return false;
+    cut(frame.first(link.size + length), link, (mtu - header_size) / 8 * 8, 0, emit);
+    return true;
 }
 
 } // namespace weir::middlebox

@@ -1,8 +1,8 @@
-// Joins the fragments of a datagram into one frame, and cuts that up again.
+// Joins the fragments of a datagram into one frame, and cuts datagrams into fragments.
 #pragma once
 
 #include <functional>
-#include <utility>
+#include <optional>
 
 #include "decode/defragmenter.hh"
 #include "middlebox/wire.hh"
@@ -21,22 +21,29 @@ class Joiner {
   public:
     explicit Joiner(const DecodeOptions &options) : _defragmenter(options) {}
 
-    struct Joined {
-        Buffer frame; ///< with the link header of the last piece
-        uint16_t pieces;
+    struct Result {
+        Anomaly refusal = Anomaly::none; ///< why this piece, or all of its datagram, is dropped
+        Buffer frame; ///< the whole datagram behind the link header of its last piece, or empty
+        uint16_t pieces = 0;
     };
-    /// Nothing until the datagram is whole, and nothing if its pieces disagree.
-    std::optional<Joined> add(Bytes frame, const Piecemeal &piece, Time now);
+    Result add(Bytes frame, const Piecemeal &piece, Time now);
 
-    /// Datagrams that were malformed, disagreed, timed out or were evicted since the last call.
-    uint64_t take_losses() { return std::exchange(_losses, 0); }
+    void expire(Time now) { _defragmenter.expire(now); }
+    Time next_expiry() const { return _defragmenter.next_expiry(); }
+    /// The datagrams that timed out or were evicted since the last call.
+    Defragmenter::Losses take_losses() { return _defragmenter.take_losses(); }
 
   private:
     Defragmenter _defragmenter;
-    uint64_t _losses = 0;
 };
 
+using Emit = std::function<void(Bytes frame)>;
+
 /// Cuts a joined frame into at most so many pieces of equal size. IPv4 has its own `id`.
-void split(Bytes frame, uint16_t pieces, uint32_t id, const std::function<void(Bytes)> &emit);
+void split(Bytes frame, uint16_t pieces, uint32_t id, const Emit &emit);
+
+/// Cuts an IPv4 packet, which may be a fragment itself, into packets of at most `mtu` bytes. Returns
+/// false, and emits nothing, if it is malformed, has "don't fragment" or is not IPv4.
+bool fragment(Bytes frame, size_t mtu, const Emit &emit);
 
 } // namespace weir::middlebox

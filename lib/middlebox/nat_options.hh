@@ -6,6 +6,8 @@
 
 namespace weir::middlebox {
 
+enum Side : uint8_t { inside, outside };
+
 struct PortRange {
     uint16_t first = 0;
     uint16_t last = 0;

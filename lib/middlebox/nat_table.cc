@@ -1,8 +1,7 @@
 #include "middlebox/nat_table.hh"
 
-#include <fmt/format.h>
+#include <algorithm>
 #include <numeric>
-#include <stdexcept>
 
 #include "weir/tcp.hh"
 
@@ -12,18 +11,19 @@ namespace {
 /// By stage: RFC 4787's REQ-5, RFC 5508's REQ-2 and RFC 5382's REQ-5.
 constexpr Time timeouts[] = {300 * second, 60 * second, 240 * second, 7440 * second, 240 * second};
 
+size_t session_limit(const Options &options) {
+    constexpr uint64_t session_size = 200; // with its entry in the index, and a mapping
+    return std::min<uint64_t>(options.flows.capacity, options.memory_share(25) / session_size) *
+           options.threads;
+}
+
 } // namespace
 
 NatTable::NatTable(PortRange ports, const Options &options)
-    : _hash{options.flows.hash_seed}, _capacity(options.flows.capacity),
-      _first_port(ports.first + ports.size() * options.thread / options.threads),
+    : _hash{options.flows.hash_seed}, _capacity(session_limit(options)), _first_port(ports.first),
       _mappings(0, _hash) {
-    if (ports.size() < options.threads)
-        throw std::invalid_argument(
-            fmt::format("PORTS must have a port for each of {} threads", options.threads));
-    const uint32_t end = ports.first + ports.size() * (options.thread + 1) / options.threads;
     for (Ports &space : _ports) {
-        space.free.resize(end - _first_port);
+        space.free.resize(ports.size());
         std::iota(space.free.begin(), space.free.end(), _first_port);
         space.owners.resize(space.free.size());
     }

@@ -1,8 +1,11 @@
 // A NAT's mappings, and the sessions that keep them alive.
 #pragma once
 
+#include <array>
 #include <list>
+#include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "middlebox/keyed_hash.hh"
 #include "middlebox/nat_options.hh"
@@ -23,6 +26,7 @@ struct Endpoint {
     }
 };
 
+/// It is not thread-safe: engines that share one take a lock.
 class NatTable {
   public:
     struct Mapping {
@@ -41,7 +45,8 @@ class NatTable {
     };
     using Position = std::list<Session>::iterator;
 
-    /// Takes this engine's share of the ports, and holds as many sessions as its chain has flows.
+    /// The options are those of one engine. The table serves all of the chain's, and holds as many
+    /// sessions as they have flows, if a quarter of the memory cap has room for them.
     NatTable(PortRange ports, const Options &options);
 
     /// Ends the sessions that are due. Call it before anything else, for each packet.

@@ -7,6 +7,14 @@
 
 namespace weir::middlebox {
 
+/// The frame with which `source` tells a packet's sender the MTU that the packet exceeds. It is
+/// empty if the packet must not be answered. Such errors need no limit on their rate, since each is
+/// smaller than its cause, and a connection stalls if one is left out.
+Buffer too_big_error(const Packet &packet, size_t mtu, Bytes source);
+
+/// Sends the frame, unless it is empty.
+void send_answer(const Buffer &frame, const Packet &cause, Control &control);
+
 /// Never answers an error, a RST or anything but unicast on Ethernet, and keeps to a rate, so that
 /// it cannot be made to flood someone whose address was forged.
 class Responder {
@@ -20,14 +28,10 @@ class Responder {
     void complain(const Packet &packet, IcmpMessage message, Bytes source, Control &control);
 
   private:
-    bool may_answer(const Packet &packet);
-    void reset(const Packet &packet, Control &control);
-    void send(const Packet &cause, Bytes source, uint8_t protocol, Control &control);
+    bool is_within_rate(Time now);
 
     Time _second = 0; ///< the one in which `_sent` counts
     uint32_t _sent = 0;
-    Buffer _message; ///< from the transport header on
-    Buffer _frame;
 };
 
 } // namespace weir::middlebox

@@ -1,8 +1,10 @@
 #include "middlebox/translator.hh"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "decode/checksum.hh"
+#include "middlebox/drop.hh"
 #include "middlebox/rewrite.hh"
 
 namespace weir::middlebox {
@@ -43,11 +45,15 @@ bool is_forwardable(const Packet &packet) {
            !is_group(source_mac(frame));
 }
 
+NatTable &table_of(SharedNat &shared, const Options &options) {
+    return shared.table ? *shared.table : shared.table.emplace(shared.settings.ports, options);
+}
+
 } // namespace
 
-Translator::Translator(const NatOptions &settings, const Options &options, NatCounters &counters)
-    : _settings(settings), _counters(counters), _table(settings.ports, options),
-      _logged(options.flows.capacity) {}
+Translator::Translator(SharedNat &shared, const Options &options, NatCounters &counters)
+    : _shared(shared), _settings(shared.settings), _counters(counters),
+      _table(table_of(shared, options)), _logged(options.flows.capacity) {}
 
 void Translator::handle(const Event &event, Control &control) {
     if (control.dropping())
@@ -57,15 +63,36 @@ void Translator::handle(const Event &event, Control &control) {
     const uint16_t type = is_ethernet ? frame.bytes.be16(ethernet_size - 2) : 0;
     if (type == arp_type)
         return;
-    if (type != ether_type::ipv4 || !event.flow || !is_forwardable(*event.packet)) {
+    if (!event.flow) {
         ++_counters.untranslatable;
-        return control.drop_packet();
+        return drop_orphan(*event.packet, control);
     }
-    _table.advance(event.time);
-    if (!forward(event, control))
-        control.drop_packet();
-    _counters.mappings = _table.mappings();
-    _counters.sessions = _table.sessions();
+    const Anomaly reason = type == ether_type::ipv4 && is_forwardable(*event.packet)
+                               ? forward(event, control)
+                               : Anomaly::untranslatable;
+    if (reason == Anomaly::none)
+        return;
+    count(reason);
+    drop_because(reason, control);
+}
+
+void Translator::count(Anomaly reason) {
+    switch (reason) {
+    case Anomaly::no_session:
+        ++_counters.unsolicited;
+        break;
+    case Anomaly::nat_exhausted:
+        ++_counters.exhausted;
+        break;
+    case Anomaly::ttl_expired:
+        ++_counters.expired;
+        break;
+    case Anomaly::packet_too_big:
+        ++_counters.too_big;
+        break;
+    default:
+        ++_counters.untranslatable;
+    }
 }
 
 std::optional<Translator::Ends> Translator::ends_of(const Packet &packet) {
@@ -93,52 +120,90 @@ std::optional<Translator::Ends> Translator::ends_of(const Packet &packet) {
     return ends;
 }
 
-bool Translator::forward(const Event &event, Control &control) {
+bool Translator::is_outbound(const Packet &packet) const {
+    return _settings.inside.contains(source_in(packet.ip));
+}
+
+/// A hairpin is both inbound and outbound.
+bool Translator::is_inbound(const Packet &packet) const {
+    return packet.ip.be32(ipv4_at::destination) == _settings.public_address;
+}
+
+Anomaly Translator::forward(const Event &event, Control &control) {
     const Packet &packet = *event.packet;
     const uint32_t destination = packet.ip.be32(ipv4_at::destination);
-    const bool outbound = _settings.inside.contains(source_in(packet.ip));
-    const bool inbound = destination == _settings.public_address; // both, for a hairpin
-    std::optional<Ends> ends = ends_of(packet);
+    const bool outbound = is_outbound(packet);
+    const bool inbound = is_inbound(packet);
+    const std::optional<Ends> ends = ends_of(packet);
     const bool is_ping = ends && ends->opens && ends->from.service == Service::icmp;
     if (outbound && is_ping && (inbound || destination == _settings.gateway))
-        return answer_ping(packet, control);
-    if (!ends || (outbound && _settings.is_inside(destination))) {
-        ++_counters.untranslatable;
-        return false;
-    }
-    if (!outbound && (!inbound || is_ping)) {
-        ++_counters.unsolicited;
-        return false;
-    }
+        return answer_ping(packet, control) ? Anomaly::none : Anomaly::untranslatable;
+    if (!ends || (outbound && _settings.is_inside(destination)))
+        return Anomaly::untranslatable;
+    if (!outbound && (!inbound || is_ping))
+        return Anomaly::no_session;
+    const Anomaly obstacle = check_next_hop(packet, *ends, control);
+    return obstacle != Anomaly::none ? obstacle : translate(event, *ends, control);
+}
 
-    const uint8_t ttl = packet.ip[ipv4_at::ttl];
-    if (ttl <= 1) {
-        ++_counters.expired;
-        if (outbound || _table.find(_table.by_port(ends->to.service, ends->to.port), ends->from))
-            complain(packet, time_exceeded, control);
-        return false;
+/// This comes before the translation, so that an error quotes the packet as its sender knows it.
+Anomaly Translator::check_next_hop(const Packet &packet, const Ends &ends, Control &control) {
+    const uint32_t mtu = _shared.mtus[is_inbound(packet) ? inside : outside].mtu();
+    const bool has_expired = packet.ip[ipv4_at::ttl] <= 1;
+    const bool is_too_big =
+        packet.ip_length > mtu && (packet.ip.be16(ipv4_at::fragment) & dont_fragment) != 0;
+    if (!has_expired && !is_too_big)
+        return Anomaly::none;
+
+    // An outsider that nobody has spoken to gets no answer.
+    const bool is_known = is_outbound(packet) || has_session(packet, ends);
+    const auto source = own_address(packet);
+    if (has_expired) {
+        if (is_known)
+            _responder.complain(packet, time_exceeded, view(source), control);
+        return Anomaly::ttl_expired;
     }
+    if (!is_known)
+        return Anomaly::no_session;
+    send_answer(too_big_error(packet, mtu, view(source)), packet, control);
+    return Anomaly::packet_too_big;
+}
+
+Anomaly Translator::translate(const Event &event, Ends ends, Control &control) {
+    const Packet &packet = *event.packet;
+    const bool inbound = is_inbound(packet);
+    const uint8_t ttl = packet.ip[ipv4_at::ttl];
     Endpoint fresh{};
-    if (outbound) {
-        const NatTable::Mapping *mapping = leave(packet, *ends, control);
-        if (!mapping)
-            return false;
-        fresh = ends->from = {_settings.public_address, mapping->port, ends->from.service};
+    if (is_outbound(packet)) {
+        const std::optional<NatTable::Mapping> mapping = leave(event, ends);
+        if (!mapping && ends.opens) {
+            _responder.complain(packet, prohibited, view(own_address(packet)), control);
+            return Anomaly::nat_exhausted;
+        }
+        if (!mapping) {
+            // Otherwise a connection that has lost its session would hang until it timed out.
+            if (packet.key.protocol == protocol::tcp)
+                _responder.refuse(packet, control);
+            return Anomaly::no_session;
+        }
+        fresh = ends.from = {_settings.public_address, mapping->port, ends.from.service};
         if (!rewrite(event, End::source, fresh, control))
-            return false;
+            return Anomaly::untranslatable;
     }
     if (inbound) {
-        const NatTable::Mapping *mapping = enter(*ends);
+        const std::optional<NatTable::Mapping> mapping = enter(event, ends);
         if (!mapping)
-            return false;
+            return Anomaly::no_session;
         fresh = mapping->inside;
         if (!rewrite(event, End::destination, fresh, control) ||
             !control.edit(Anchor::link, 0, view(mapping->mac)))
-            return false;
+            return Anomaly::untranslatable;
     }
+    if (!edit_number(control, Anchor::ip, ipv4_at::ttl, ttl - 1, 1))
+        return Anomaly::untranslatable;
     _logged[event.slot] = {fresh.address, fresh.port};
     ++(inbound ? _counters.inbound : _counters.outbound);
-    return edit_number(control, Anchor::ip, ipv4_at::ttl, ttl - 1, 1);
+    return Anomaly::none;
 }
 
 /// Turns the request into its reply.
@@ -153,46 +218,41 @@ bool Translator::answer_ping(const Packet &packet, Control &control) const {
            edit_number(control, Anchor::transport, 0, echo_reply, 1);
 }
 
-const NatTable::Mapping *Translator::leave(const Packet &packet, const Ends &ends,
-                                           Control &control) {
+std::optional<NatTable::Mapping> Translator::leave(const Event &event, const Ends &ends) {
+    const std::lock_guard lock(_shared.mutex);
+    _table.advance(event.time);
     auto session = _table.find(_table.by_inside(ends.from), ends.to);
-    if (!session && !ends.opens) {
-        ++_counters.unsolicited;
-        // Otherwise a connection that has lost its session would hang until it timed out.
-        if (packet.key.protocol == protocol::tcp)
-            _responder.refuse(packet, control);
-        return nullptr;
-    }
-    if (!session)
+    if (!session && ends.opens)
         session = _table.start(ends.from, ends.to);
-    if (!session) {
-        ++_counters.exhausted;
-        complain(packet, prohibited, control);
-        return nullptr;
-    }
-    NatTable::Mapping *mapping = (*session)->mapping;
+    if (!session)
+        return std::nullopt;
+    NatTable::Mapping &mapping = *(*session)->mapping;
     if (!ends.quote) {
         _table.refresh(*session, false, ends.flags);
-        mapping->mac = source_mac(packet.frame.bytes);
+        mapping.mac = source_mac(event.packet->frame.bytes);
     }
     return mapping;
 }
 
-const NatTable::Mapping *Translator::enter(const Ends &ends) {
+std::optional<NatTable::Mapping> Translator::enter(const Event &event, const Ends &ends) {
+    const std::lock_guard lock(_shared.mutex);
+    _table.advance(event.time);
     const auto session = _table.find(_table.by_port(ends.to.service, ends.to.port), ends.from);
-    if (!session) {
-        ++_counters.unsolicited;
-        return nullptr;
-    }
+    if (!session)
+        return std::nullopt;
     if (!ends.quote)
         _table.refresh(*session, true, ends.flags);
-    return (*session)->mapping;
+    return *(*session)->mapping;
 }
 
-void Translator::complain(const Packet &packet, IcmpMessage message, Control &control) {
-    const bool from_inside = _settings.inside.contains(source_in(packet.ip));
-    const auto source = bytes_of(from_inside ? _settings.gateway : _settings.public_address);
-    _responder.complain(packet, message, view(source), control);
+bool Translator::has_session(const Packet &inbound, const Ends &ends) {
+    const std::lock_guard lock(_shared.mutex);
+    _table.advance(inbound.frame.time);
+    return _table.find(_table.by_port(ends.to.service, ends.to.port), ends.from).has_value();
+}
+
+std::array<uint8_t, 4> Translator::own_address(const Packet &packet) const {
+    return bytes_of(is_outbound(packet) ? _settings.gateway : _settings.public_address);
 }
 
 void Translator::describe(uint32_t slot, Fields &fields) const {

@@ -80,6 +80,9 @@ inline Bytes destination_in(Bytes ip) {
     return ip[0] >> 4 == 4 ? ip.after(ipv4_at::destination).first(4) : ip.after(24).first(16);
 }
 
+/// In the word at `ipv4_at::fragment`.
+constexpr uint16_t dont_fragment = 0x4000, more_fragments = 0x2000, fragment_offset_mask = 0x1fff;
+
 /// Whether a source route or a home address hides one of the packet's real ends.
 bool is_source_routed(const Packet &packet);
 /// Whether both addresses name one host each.

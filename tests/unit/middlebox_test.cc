@@ -38,7 +38,7 @@ TEST(RuleSet, TriesFewOfManyRules) {
     std::string text;
     for (uint32_t n = 0; n < 5000; ++n) {
         const std::string network = fmt::format("10.{}.{}.0/24", n / 256, n % 256);
-        text += fmt::format("drop tcp from {0} port 22\naccept tcp to {0} port 22\n"
+        text += fmt::format("drop tcp from {0} to any port 22\naccept tcp to {0} port 22\n"
                             "accept tcp to 192.0.2.1 port {1}\n",
                             network, 1000 + n);
     }
@@ -84,19 +84,22 @@ TEST(FlowGuard, NewRulesApplyToOpenFlows) {
     EXPECT_EQ(state.tallies[1].packets, 1U);
 }
 
-TEST(NatTable, ThreadsShareOutThePorts) {
-    std::multiset<uint16_t> taken;
-    Options options;
-    options.threads = 3;
-    for (options.thread = 0; options.thread < options.threads; ++options.thread) {
-        NatTable table({65526, 65535}, options);
-        for (uint16_t port = 1; port <= 10; ++port)
-            if (const auto session = table.start({1, port, Service::udp}, {2, 53, Service::udp}))
-                taken.insert((*session)->mapping->port);
-    }
+TEST(Translator, EnginesShareTheMappingsAndEveryPort) {
+    SharedNat shared;
+    shared.settings = parse_nat_options("10.0.0.1", "10.0.0.1", "10.0.0.9", "7000-7001");
+    NatCounters counters;
+    const auto translator = [&](const Options &options) {
+        return std::make_unique<Translator>(shared, options, counters);
+    };
+    rig::Rig first = gate(translator);
+    rig::Rig second = gate(translator);
 
-    EXPECT_EQ(taken, (std::multiset<uint16_t>{65526, 65527, 65528, 65529, 65530, 65531, 65532,
-                                              65533, 65534, 65535}));
+    EXPECT_FALSE(first.send(rig::datagram(4000)).drop);
+    EXPECT_FALSE(second.send(rig::datagram(4000)).drop);
+    EXPECT_EQ(shared.table->mappings(), 1U);
+    EXPECT_FALSE(second.send(rig::datagram(4001)).drop);
+    EXPECT_TRUE(first.send(rig::datagram(4002)).drop);
+    EXPECT_EQ(counters.exhausted, 1U);
 }
 
 // Under the sanitizers, this also shows that no damaged frame is read out of bounds.
@@ -114,10 +117,11 @@ TEST(Middleboxes, AccountForEveryDamagedFrame) {
     FirewallState state;
     state.adopt(rules_of("accept udp\nreject"));
     rig::Rig wall = firewall(state);
-    const NatOptions settings = parse_nat_options("10.0.0.1", "10.0.0.1", "10.0.0.9", "1-9");
+    SharedNat shared;
+    shared.settings = parse_nat_options("10.0.0.1", "10.0.0.1", "10.0.0.9", "1-9");
     NatCounters counters;
     rig::Rig nat = gate([&](const Options &options) {
-        return std::make_unique<Translator>(settings, options, counters);
+        return std::make_unique<Translator>(shared, options, counters);
     });
     Joiner joiner({});
 
@@ -137,6 +141,8 @@ TEST(Middleboxes, AccountForEveryDamagedFrame) {
             joiner.add(frames::view(frame), *piece, 0);
         split(frames::view(frame), 2, 1,
               [&](Bytes part) { EXPECT_LE(part.size, frame.size() + 8); });
+        fragment(frames::view(frame), 28,
+                 [&](Bytes part) { EXPECT_LE(part.size - read_link(part).size, 28U); });
     }
 
     EXPECT_EQ(state.accepted + state.denied + state.related + state.neighbours + state.non_ip +
