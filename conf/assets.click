@@ -12,5 +12,7 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
   -> Discard;
 
 assets :: DetectAssets(all.data, "$OUT", SIGNATURES "$SIGNATURES");
+given_up :: EventFilter(all.error, "anomaly in {match_limit, state_evicted}");
+AnomalyLog(given_up, "$OUT");
 
 DropPrivileges($USER);

@@ -15,8 +15,10 @@ a :: FromInterface($A, THREADS $THREADS) -> Paint(0) -> flows;
 b :: FromInterface($B, THREADS $THREADS) -> Paint(1) -> flows;
 flows[1] -> [1]sides;
 flows[2] -> [2]sides;
-sides[0] -> ToInterface($A);
-sides[1] -> ToInterface($B);
+sides[0] -> [0]fit :: FitMTU($A, $B);
+sides[1] -> [1]fit;
+fit[0] -> ToInterface($A);
+fit[1] -> ToInterface($B);
 
 hit :: StreamMatch(all.data, PATTERNS "$PATTERNS", OPTIONAL true);
 AlertLog(hit, "$OUT");

@@ -248,6 +248,15 @@ def test_a_search_that_explodes_is_given_up(handlers, tmp_path):
     assert handlers(frames, "SIGNATURES my.sig", "abandoned") == [1]
 
 
+def test_a_search_that_is_given_up_gets_a_record(weir, capture, tmp_path):
+    (tmp_path / "my.sig").write_text("client tcp product=x /^(a|a?)+\\1b/")
+    frames = spoken(Connection(), [("client", b"a" * 60 + b"cb")])
+
+    result = weir("conf/assets.click", IN=capture(frames), SIGNATURES="my.sig")
+
+    assert pick(result.of_type("anomaly"), "anomaly.event") == ["match_limit"]
+
+
 def test_a_file_as_people_save_it(assets):
     text = (
         "\ufeff# mine\r\n\r\n"

@@ -57,7 +57,8 @@ Decoded Walk::run(Packet &packet, std::vector<Packet> *outers) const {
     if (outcome.decoded == Decoded::flow) {
         describe(packet, level);
         packet.anomaly = judge(level);
-    } else if (outcome.has_ip_header || (outcome.decoded == Decoded::fragment && _store)) {
+    } else if (outcome.has_ip_header ||
+               (outcome.decoded == Decoded::fragment && (_store || _glimpse))) {
         // Rules test the IP header of such an orphan, and of a piece that waits for the others.
         level.transport.split(level.datagram, 0);
         level.transport.source_port = level.transport.destination_port = 0;

@@ -105,7 +105,8 @@ bool Dispatcher::emit_orphan(const Packet &packet) {
 }
 
 void Dispatcher::emit_stray_error(Anomaly anomaly, Time time, const Packet *packet) {
-    count(anomaly);
+    if (anomaly != Anomaly::not_ip) // the engine counts all of those, whether reported or not
+        count(anomaly);
     Event event;
     event.kind = EventKind::error;
     event.anomaly = anomaly;

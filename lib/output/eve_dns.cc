@@ -151,13 +151,14 @@ void add_grouped(JsonWriter &json, const DnsMessage &message) {
 
 } // namespace
 
-void add_dns_query(JsonWriter &json, const DnsMessage &message, const DnsRecord &question,
+void add_dns_query(JsonWriter &json, const DnsMessage &message, const DnsRecord *question,
                    uint64_t number) {
     json.object("dns", [&] {
         json.number("version", format_version);
         json.text("type", "query");
         json.number("id", message.id());
-        add_name_and_type(json, message, question);
+        if (question)
+            add_name_and_type(json, message, *question);
         json.number("tx_id", number);
         json.number("opcode", message.opcode());
     });

@@ -6,7 +6,8 @@
 
 namespace weir {
 
-void add_dns_query(JsonWriter &json, const DnsMessage &message, const DnsRecord &question,
+/// `question` is null for a query that has none, such as one that only asks for a cookie.
+void add_dns_query(JsonWriter &json, const DnsMessage &message, const DnsRecord *question,
                    uint64_t number);
 void add_dns_answer(JsonWriter &json, const DnsMessage &message);
 

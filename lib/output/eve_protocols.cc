@@ -105,11 +105,16 @@ void EveProtocolWriter::write(const DnsDetail &dns, const Event &event, const Co
         add_dns_answer(json, dns.message);
         return finish();
     }
-    for (const DnsRecord &question : dns.message.section(DnsMessage::questions)) {
+    const auto write_query = [&](const DnsRecord *question) {
         begin(event, control, "dns", to_server);
         add_dns_query(json, dns.message, question, dns.number);
         finish();
-    }
+    };
+    const DnsMessage::Records questions = dns.message.section(DnsMessage::questions);
+    if (questions.empty() && !dns.message.section(DnsMessage::additionals).empty())
+        write_query(nullptr);
+    for (const DnsRecord &question : questions)
+        write_query(&question);
 }
 
 } // namespace weir
