@@ -124,9 +124,8 @@ def test_every_request_is_logged_once_answered_or_not(weir, capture, count):
     requests = b"".join(b"GET /%d HTTP/1.1\r\n\r\n" % number for number in range(count))
     records = logged(weir, capture, talk(requests, ok(b"") * (count - 1)))
 
-    paired = range(max(count - 64, 0), count - 1)
     assert [(each["url"], "status" in each) for each in records if "url" in each] == [
-        (f"/{number}", number in paired) for number in range(count)
+        (f"/{number}", number < count - 1) for number in range(count)
     ]
     assert sum("status" in each for each in records) == count - 1
 
@@ -149,6 +148,22 @@ def test_a_tls_record(weir, capture, tls_turns, version):
     assert [found.get(name) for name in ("server_alpns", "subject", "serial")] == (
         visible if version == "1.2" else [None] * 3
     )
+
+
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        b"PROXY TCP4 192.0.2.7 10.0.0.2 51000 443\r\n",
+        b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c" + bytes(12),
+        b"\5\1\0\5\1\0\3\4host\1\xbb",
+    ],
+    ids=["proxy1", "proxy2", "socks5"],
+)
+@pytest.mark.parametrize("size", [60_000, 5])
+def test_a_hello_straight_after_a_preamble(weir, capture, tls_turns, preamble, size):
+    hello, *others = tls_turns["1.3"]
+    records = logged(weir, capture, talk(preamble + hello, *others, size=size))
+    assert pick(records, "sni", "version") == [("example.org", "TLS 1.3")]
 
 
 def test_an_unanswered_hello_is_logged_when_its_flow_ends(weir, capture, tls_turns):
@@ -197,7 +212,7 @@ def test_records_do_not_depend_on_segments(weir, capture, tls_turns, size):
 
 def test_http_branches(run):
     body = ok(gzip.compress(bytes(100_000)), b"Content-Encoding: gzip\r\n")
-    frames = talk(GET * 2, body + b"HTTP/1.1 101 Go\r\n\r\n")
+    frames = talk(GET + b"GET / HTTP/1.1\r\nUpgrade: x\r\n\r\n", body + b"HTTP/1.1 101 Go\r\n\r\n")
     names = ["request", "response", "body", "transaction", "tunnel"]
     logs = "".join(f"EventLog(http.{name});" for name in names)
     records = run(frames, "http :: ParseHTTP(all.data);" + logs).records
@@ -270,20 +285,19 @@ LOOP = answer(record(1, b"", owner=b"\xc0\x1d"))
     ("parser", "frames", "counter"),
     [
         ("ParseHTTP(all.data, HEAD_SIZE 64)", talk(b"GET /" + b"a" * 64), "oversized"),
-        ("ParseHTTP(all.data)", talk(GET, BOMB), "inflate_limited"),
         (
             "ParseHTTP(all.data, INFLATE_RATIO 2000, INFLATE_SIZE 2MB)",
             talk(GET, BOMB),
             "inflate_limited",
         ),
-        ("ParseHTTP(all.data)", talk(GET * 65), "pipeline_limited"),
+        ("ParseHTTP(all.data)", talk(b"GET / HTTP/1.1\n\n" * 65_537, ok(b"")), "pipeline_limited"),
         (
             "ParseDNS(all.data)",
             [udp_frame(CLIENT, RESOLVER, QUERY), udp_frame(RESOLVER, CLIENT, LOOP)],
             "pointer_limited",
         ),
     ],
-    ids=["head", "ratio", "size", "pipeline", "pointers"],
+    ids=["head", "size", "pipeline", "pointers"],
 )
 def test_a_limit_is_counted_and_reported(run, tmp_path, parser, frames, counter):
     body = f"p :: {parser}; EventLog(p, events.json); EventLog(all.error, errors.json);"

@@ -15,8 +15,9 @@ raises events for HTTP/1 messages
 =d
 
 A filter under a dispatcher's C<data> event. It recognises HTTP/1 by its content, on any port, sets
-the flow's C<app_proto> to C<http>, and stops looking at other flows. It follows pipelining,
-chunking, gzip and deflate, and finds the next message after a gap. Its events are:
+the flow's C<app_proto> to C<http>, and stops looking at other flows. It skips a PROXY protocol header or
+a SOCKS handshake, follows pipelining and chunking, decodes gzip, deflate, Brotli and Zstandard, and
+finds the next message after a gap. Its events are:
 
 =over 8
 
@@ -26,8 +27,9 @@ A head is whole, or was cut short. C<100 Continue> is a response too.
 
 =item body
 
-A piece of a body, without its chunk framing. A response's is decompressed, and UTF-16 or UTF-32
-text is narrowed to one byte for each unit.
+A piece of a body, without its chunk framing and its codings. UTF-16 or UTF-32 text is narrowed to one
+byte for each ASCII character. A body that turns out not to be in its coding starts again at offset 0,
+as it was sent.
 
 =item transaction
 
@@ -42,6 +44,9 @@ A response has accepted a CONNECT or an upgrade.
 Its fields are C<requests> and C<responses>, which count; C<method>, C<hostname>, C<url> (as sent),
 C<uri> (normalised) and C<user_agent> of the latest request; and the latest C<status>.
 
+In an inline chain, while anything is subscribed to C<request>, C<response> or C<body>, a flow is
+blocked if a limit is reached or if receivers disagree on how to read it.
+
 Keyword arguments are:
 
 =over 8
@@ -49,21 +54,22 @@ Keyword arguments are:
 =item HEAD_SIZE
 
 Size, from 64 bytes to 16MB. A longer head is cut there, and the parser looks for the next message.
-Default is 64KB.
+Default is 1MB.
 
 =item INFLATE_SIZE
 
-Size. The most that one body is decompressed to. Default is 64MB.
+Size. The most that one body is decompressed to. By default only INFLATE_RATIO applies.
 
 =item INFLATE_RATIO
 
-Integer. The most decompressed bytes for each compressed one, beyond a body's first megabyte. Default
-is 100.
+Integer. The most decompressed bytes for each byte of a stream, beyond the first 64MB that its bodies
+give. Default is 1100, which no gzip stream can reach.
 
 =item MEMORY
 
 Size. The cap on what the parser keeps: half for unfinished messages, and half for what is
-remembered of flows. What has waited longest is dropped first. Default is 256MB.
+remembered of flows. What has waited longest is dropped first. Default is 40% of the chain's
+memory cap.
 
 =back
 
@@ -97,11 +103,12 @@ The number of bodies that were cut at INFLATE_SIZE or INFLATE_RATIO.
 
 =h pipeline_limited read-only
 
-How often more than 64 requests of a flow awaited their responses.
+How often a response came after more than 65,536 requests of its flow had been waiting.
 
 =h undecoded read-only
 
-The number of bodies that were passed on as they came, because of a coding such as Brotli.
+The number of bodies that were passed on as they came, because their coding is unknown or they were
+not in it.
 
 =e
 

@@ -11,12 +11,14 @@ void *ParserElement::cast(const char *name) {
 }
 
 Args &ParserElement::read_parser(Args &args) {
-    return read_event(args).read("MEMORY", weir::host::SizeArg(), _limits.memory);
+    return read_event(args).read("MEMORY", weir::host::SizeArg(), _memory);
 }
 
 weir::ParserLimits ParserElement::limits(const weir::Options &options) const {
     weir::ParserLimits share = _limits;
-    share.memory /= options.threads;
+    const weir::ParserLimits defaults = weir::ParserLimits::for_engine(options);
+    share.memory = _memory != 0 ? _memory / options.threads : defaults.memory;
+    share.search_depth = defaults.search_depth;
     return share;
 }
 

@@ -26,6 +26,7 @@ class ParserElement : public EventElement {
     virtual bool reads_datagrams() const { return false; }
 
     weir::ParserLimits _limits;
+    uint64_t _memory = 0; ///< for all engines; 0 follows the memory cap
     weir::host::PerEngine<weir::ParserCounters> _counters;
 };
 

@@ -15,8 +15,8 @@ raises events for TLS handshakes
 =d
 
 A filter under a dispatcher's C<data> event. It recognises TLS by its content, on any port and also
-after STARTTLS or CONNECT, and sets the flow's C<app_proto> to C<tls>. It stops looking at a flow
-that is encrypted or is not TLS. Each of its events is raised at most once for a flow:
+after STARTTLS, CONNECT, SOCKS or a PROXY protocol header, and sets the flow's C<app_proto> to C<tls>.
+It stops looking at a flow that is encrypted or is not TLS. Each of its events is raised at most once for a flow:
 
 =over 8
 
@@ -44,7 +44,8 @@ Keyword arguments are:
 =item MEMORY
 
 Size. The cap on what the parser keeps: half for unfinished messages, and half for what is
-remembered of flows. What has waited longest is dropped first. Default is 256MB.
+remembered of flows. What has waited longest is dropped first. Default is 40% of the chain's
+memory cap.
 
 =back
 
@@ -70,7 +71,7 @@ How often something that was kept for a flow was dropped at the MEMORY cap.
 
 =h oversized read-only
 
-The number of hellos and certificate chains that were passed over for being longer than 64KB.
+The number of hellos and certificate chains that were passed over for being longer than 1MB.
 
 =e
 

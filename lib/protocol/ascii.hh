@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "weir/bytes.hh"
@@ -25,6 +26,13 @@ constexpr bool is_upper(char byte) {
 constexpr char to_lower(char byte) {
     return is_upper(byte) ? static_cast<char>(byte + ('a' - 'A')) : byte;
 }
+constexpr std::optional<unsigned> hex_value(char byte) {
+    if (is_digit(byte))
+        return byte - '0';
+    const char letter = to_lower(byte);
+    return letter >= 'a' && letter <= 'f' ? std::optional<unsigned>(letter - 'a' + 10)
+                                          : std::nullopt;
+}
 
 /// In any letter case.
 inline bool same(std::string_view one, std::string_view other) {
@@ -34,6 +42,15 @@ inline bool same(std::string_view one, std::string_view other) {
 /// In any letter case.
 inline bool starts_with(std::string_view text, std::string_view prefix) {
     return same(text.substr(0, prefix.size()), prefix);
+}
+/// Where `word` first occurs in any letter case, or `npos`. It must be in lower case itself.
+inline size_t find(std::string_view text, std::string_view word) {
+    const auto *at = std::search(text.begin(), text.end(), word.begin(), word.end(),
+                                 [](char byte, char wanted) { return to_lower(byte) == wanted; });
+    return at == text.end() ? std::string_view::npos : at - text.begin();
+}
+inline bool contains(std::string_view text, std::string_view word) {
+    return find(text, word) != std::string_view::npos;
 }
 
 inline std::string_view trim_front(std::string_view text) {

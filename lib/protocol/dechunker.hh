@@ -1,32 +1,63 @@
-// Takes the chunk framing off a body, with http-parser.
+// Takes the chunk framing off an HTTP body.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
-
-#include <http_parser.h>
 
 namespace weir {
 
+/// It accepts whatever curl, nginx or Python accepts, and notes where they disagree.
 class Dechunker {
   public:
-    enum class State : uint8_t { running, finished, corrupt };
-
-    void start();
-    /// Consumes input through the next piece of data, which it returns. That is empty if the input
-    /// or the body ends first.
+    /// Consumes one byte of framing, or else data, which it returns. `input` must not be empty.
     std::string_view read(std::string_view &input);
     /// Passes over lost bytes. False if they may have held framing.
     bool skip(uint64_t count);
-    State state() const { return _state; }
+
+    bool finished() const { return _state == State::finished; }
+    bool corrupt() const { return _state == State::corrupt; }
+    /// How many lines with a size have ended.
+    uint64_t chunks() const { return _chunks; }
+    /// There was a chunk extension or a trailer.
+    bool saw_metadata() const { return _saw_metadata; }
+    /// A size was followed by text that is no extension, which only some receivers accept.
+    bool saw_junk() const { return _saw_junk; }
+    /// Receivers that accept the framing so far take different data from it.
+    bool ambiguous() const { return _ambiguous; }
 
   private:
-    void read_framing(char byte);
-    void execute(std::string_view bytes);
+    enum class State : uint8_t {
+        before_size,
+        size,
+        after_size,
+        extension,
+        data,
+        after_data,
+        before_trailer,
+        trailer,
+        finished,
+        corrupt
+    };
 
-    http_parser _parser{};
-    uint64_t _data_left = 0; ///< of the current chunk
-    State _state = State::finished;
-    bool _line_begun = false;
+    void read_framing(char byte);
+    void read_size(char byte);
+    void read_after_size(char byte);
+    void read_after_data(char byte);
+    void begin_data();
+    void check_rival_size(std::string_view data);
+
+    uint64_t _left = 0; ///< of the current chunk, or its size so far
+    uint64_t _chunks = 0;
+    /// After a bare line feed: what is left of the chunk where Python expects the next size.
+    uint64_t _rival_at = 0;
+    uint64_t _rival_size = 0;
+    uint8_t _digits = 0;
+    uint8_t _bytes_after_data = 0; ///< before the line feed
+    State _state = State::before_size;
+    bool _after_bare_line_feed = false;
+    bool _saw_metadata = false;
+    bool _saw_junk = false;
+    bool _ambiguous = false;
 };
 
 } // namespace weir

@@ -9,14 +9,40 @@ namespace weir {
 
 using namespace ascii;
 
+namespace {
+
+bool is_visible(char byte) {
+    return byte > ' ' && byte < '\x7F';
+}
+
+/// Whether the line is a name, a colon and a value with no carriage return in it.
+bool is_regular(std::string_view line) {
+    size_t colon = 0;
+    while (colon < line.size() && line[colon] != ':' && is_visible(line[colon]))
+        ++colon;
+    return colon != 0 && colon < line.size() && line[colon] == ':' &&
+           line.find('\r', colon) >= line.size() - 2;
+}
+
+std::string_view visible_part(std::string_view text) {
+    while (!text.empty() && !is_visible(text.back()))
+        text.remove_suffix(1);
+    while (!text.empty() && !is_visible(text.front()))
+        text.remove_prefix(1);
+    return text;
+}
+
+} // namespace
+
 HttpField::HttpField(std::string_view lines)
-    : name(trim(take_until(lines, ':'))), value(trim(lines)) {}
+    : name(visible_part(take_until(lines, ':'))), value(trim(lines)) {}
 
 void HttpHeadReader::start(Direction direction, uint64_t offset) {
     _message.reset(direction, offset);
     _framing = {};
     _line_begin = _field_begin = 0;
-    _simple = false;
+    _simple = _folded = false;
+    _regular = true;
 }
 
 HttpHeadReader::Progress HttpHeadReader::read(std::string_view &input, size_t limit) {
@@ -34,10 +60,16 @@ HttpHeadReader::Progress HttpHeadReader::read(std::string_view &input, size_t li
             return Progress::start_line;
 
         const std::string_view line = head.text().substr(_line_begin);
-        if (line.front() != ' ' && line.front() != '\t')
+        if (line.front() == ' ' || line.front() == '\t')
+            _folded = true;
+        else
             end_field(_line_begin);
-        if (line[line.find_first_not_of('\r')] == '\n')
+        if (line[line.find_first_not_of('\r')] == '\n') {
+            finish(line);
             return Progress::done;
+        }
+        // curl takes any line that starts with a carriage return for the end of the head.
+        _framing.ambiguous |= line.front() == '\r';
         _line_begin = head.size();
     }
     return Progress::more;
@@ -64,6 +96,8 @@ bool HttpHeadReader::accept_request(std::string_view line) {
     _message._headers_begin = line.size();
     _simple = parts->version.empty() && same(parts->method, "GET") && line.back() == '\n' &&
               std::none_of(parts->uri.begin(), parts->uri.end(), is_space);
+    if (_simple)
+        _framing.finish(true, parts->version);
     return true;
 }
 
@@ -93,54 +127,51 @@ void HttpHeadReader::truncate() {
 }
 
 void HttpHeadReader::end_field(size_t end) {
-    const std::string_view lines =
-        trim_front(_message.head().substr(_field_begin, end - _field_begin));
+    std::string_view lines = _message.head().substr(_field_begin, end - _field_begin);
     _field_begin = end;
+    if (lines.empty())
+        return;
+    _regular = _regular && !_folded && is_regular(lines);
+    _folded = false;
+    add_field(lines);
+    if (_regular)
+        return;
+
+    // Some receivers start a new field at a folded line, or after a bare carriage return.
+    lines = trim(lines);
+    for (take(lines, lines.find_first_of("\r\n")); !lines.empty();) {
+        lines = trim_front(lines);
+        const HttpField field(take(lines, lines.find_first_of("\r\n")));
+        _framing.add(field.name, field.value, false);
+    }
+}
+
+void HttpHeadReader::add_field(std::string_view lines) {
     // Most headers say nothing about framing, and their first letter shows it.
-    const char initial = lines.empty() ? '\0' : to_lower(lines.front());
-    if (initial != 'c' && initial != 't' && initial != 's' && initial != 'u')
+    const char initial = to_lower(lines.front());
+    if (_regular && initial != 'c' && initial != 't' && initial != 's' && initial != 'u' &&
+        initial != 'e')
         return;
 
     const HttpField field(lines);
-    if (same(field.name, "content-length"))
-        add_length(field.value);
-    else if (same(field.name, "transfer-encoding"))
-        add_codings(field.value, true);
-    else if (same(field.name, "content-encoding"))
-        add_codings(field.value, false);
-    else if (same(field.name, "content-type"))
+    if (same(field.name, "content-type")) {
         _message._content_type = span_of(field.value);
-    else if (same(field.name, "upgrade"))
-        _framing.upgrade = true;
-    else if (same(field.name, _message.is_request() ? "cookie" : "set-cookie"))
+    } else if (same(field.name, _message.is_request() ? "cookie" : "set-cookie")) {
         _message._cookies.push_back(span_of(field.value));
+    } else {
+        // Python does not recognise `chunked` if a blank follows it.
+        const char *after = field.value.data() + field.value.size();
+        const bool ends_line = after == lines.end() || *after == '\r' || *after == '\n';
+        _framing.add(field.name, field.value, _regular && ends_line);
+    }
 }
 
-void HttpHeadReader::add_length(std::string_view value) {
-    if (starts_with(value, "+"))
-        value.remove_prefix(1);
-    uint64_t length = 0;
-    if (std::from_chars(value.data(), value.data() + value.size(), length).ec != std::errc() ||
-        length != _framing.length.value_or(length))
-        _framing.malformed = true;
-    else
-        _framing.length = length;
-}
-
-void HttpHeadReader::add_codings(std::string_view list, bool of_transfer) {
-    while (!list.empty()) {
-        const std::string_view name = trim(take_until(list, ','));
-        if (same(name, "chunked")) {
-            _framing.chunked |= of_transfer;
-        } else if (!name.empty() && !same(name, "identity")) {
-            const bool first = _framing.coding == Coding::identity;
-            if (first && (same(name, "gzip") || same(name, "x-gzip")))
-                _framing.coding = Coding::gzip;
-            else if (first && (same(name, "deflate") || same(name, "x-deflate")))
-                _framing.coding = Coding::deflate;
-            else
-                _framing.coding = Coding::unknown;
-        }
+void HttpHeadReader::finish(std::string_view blank_line) {
+    _framing.finish(_message.is_request(), _message.version());
+    // Python does not end the head at a line of several carriage returns, so its body starts later.
+    if (blank_line.size() > 2) {
+        _framing.doubtful = true;
+        _framing.ambiguous |= _framing.chunked;
     }
 }
 

@@ -1,22 +1,10 @@
 // Reads the head of one HTTP message, line by line.
 #pragma once
 
-#include <optional>
-
+#include "protocol/http_framing.hh"
 #include "protocol/http_message.hh"
 
 namespace weir {
-
-enum class Coding : uint8_t { identity, gzip, deflate, unknown };
-
-/// What a head says of the bytes that follow it.
-struct HttpFraming {
-    std::optional<uint64_t> length;
-    Coding coding = Coding::identity;
-    bool chunked = false;
-    bool upgrade = false;
-    bool malformed = false; ///< a length is not a number, or two differ
-};
 
 /// One header, with any lines that continue it.
 struct HttpField {
@@ -50,8 +38,8 @@ class HttpHeadReader {
     bool accept_request(std::string_view line);
     bool accept_status(std::string_view line);
     void end_field(size_t end);
-    void add_length(std::string_view value);
-    void add_codings(std::string_view list, bool of_transfer);
+    void add_field(std::string_view lines);
+    void finish(std::string_view blank_line);
     HttpMessage::Span span_of(std::string_view part) const;
 
     HttpMessage _message;
@@ -59,6 +47,10 @@ class HttpHeadReader {
     size_t _line_begin = 0;
     size_t _field_begin = 0;
     bool _simple = false;
+    bool _folded = false; ///< the current field has more than one line
+    /// Every field so far is well formed. Receivers differ on what they make of one that is not,
+    /// and some ignore all that follow it.
+    bool _regular = true;
 };
 
 } // namespace weir

@@ -1,13 +1,26 @@
 #include "protocol/http_message.hh"
 
-#include <http_parser.h>
-
 #include "protocol/ascii.hh"
 #include "protocol/http_head.hh"
 #include "protocol/http_uri.hh"
 #include "text_file.hh"
 
 namespace weir {
+namespace {
+
+/// The `host:port` of an absolute URI or of CONNECT; empty for any other request.
+std::string_view authority_of(const HttpMessage &request) {
+    std::string_view uri = request.raw_uri();
+    const size_t scheme_end = uri.substr(0, 8).find("://");
+    if (scheme_end != std::string_view::npos && uri.find_first_of("/?") == scheme_end + 1)
+        uri.remove_prefix(scheme_end + 3);
+    else if (!ascii::same(request.method(), "CONNECT"))
+        return {};
+    uri = uri.substr(0, uri.find_first_of("/?#"));
+    return uri.substr(uri.rfind('@') + 1);
+}
+
+} // namespace
 
 std::string_view HttpMessage::uri() const {
     return _normal_uri.empty() ? normalize_uri(raw_uri(), _normal_uri) : _normal_uri;
@@ -60,7 +73,7 @@ void HttpMessage::reset(Direction sender, uint64_t offset) {
     direction = sender;
     begin = offset;
     transaction = status = _headers_begin = 0;
-    truncated = false;
+    truncated = stray = precedes_request = unpaired = false;
     _method = _uri = _version = _status_code = _status_message = _content_type = {};
     _head.clear();
     _cookies.clear();
@@ -70,21 +83,9 @@ void HttpMessage::reset(Direction sender, uint64_t offset) {
 }
 
 HttpHost host_of(const HttpMessage &request) {
-    const std::string_view uri = request.raw_uri();
-    http_parser_url url{};
-    // The library's offsets have 16 bits, and the path is of no interest.
-    const size_t scheme_end = uri.substr(0, 8).find("://");
-    const bool connect = ascii::same(request.method(), "CONNECT");
-    if (scheme_end != std::string_view::npos || connect) {
-        const size_t size =
-            std::min({uri.find('/', scheme_end + 3), uri.size(), size_t{UINT16_MAX}});
-        if (http_parser_parse_url(uri.data(), size, connect, &url) == 0)
-            return {
-                lower_case(uri.substr(url.field_data[UF_HOST].off, url.field_data[UF_HOST].len)),
-                url.port};
-    }
-
-    std::string_view name = request.header("host");
+    std::string_view name = authority_of(request);
+    if (name.empty())
+        name = request.header("host");
     const size_t colon = name.rfind(':');
     const auto port = colon == std::string_view::npos ? std::nullopt
                                                       : number_in<uint16_t>(name.substr(colon + 1));

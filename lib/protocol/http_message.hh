@@ -19,6 +19,13 @@ class HttpMessage {
     uint64_t begin = 0;              ///< the stream offset of the start line
     unsigned status = 0;             ///< of a response; 0 if it is not a number
     bool truncated = false;          ///< a gap, the stream's end or the size limit cut the head
+    /// It only carries bytes that followed the end of a response, as its body. Its head is empty,
+    /// or is a repeat of that response's if that could have no body. It is no message of its own.
+    bool stray = false;
+    /// A response whose request is yet to come, since the capture has the two out of order.
+    bool precedes_request = false;
+    /// A response whose request is not known. It has a transaction number of its own.
+    bool unpaired = false;
 
     /// Requests go `to_server`, unless a flow was picked up with its ends mistaken.
     bool is_request() const { return _is_request; }

@@ -5,16 +5,18 @@
 #include <memory>
 
 #include "protocol/http_message.hh"
+#include "protocol/http_pairing.hh"
 #include "protocol/limits.hh"
+#include "protocol/preamble.hh"
 #include "protocol/shelf.hh"
 
 namespace weir {
 
-/// A piece of a body, without its chunk framing. A response's is also decompressed and, if it is
-/// UTF-16 or UTF-32 text, narrowed to the low byte of each unit. Where the
-/// pieces are cut depends on the packets; what they add up to does not.
+/// A piece of a body, without its chunk framing and its codings. UTF-16 and UTF-32 text is narrowed.
+/// Where the pieces are cut depends on the packets.
 struct HttpBody {
-    /// Never empty. `offset` counts within the decoded body, and `gap` is what was lost of it.
+    /// Never empty. `offset` counts within the decoded body, and `gap` is what was lost of it. If
+    /// the body turns out not to be in its coding, it starts again at offset 0, as it was sent.
     Chunk chunk;
     uint64_t stream_end = 0; ///< the stream offset just past the bytes that it came from
     bool verbatim = false;   ///< the whole body is as it stands in the stream
@@ -55,7 +57,9 @@ class HttpFlow {
     /// Whether a message has been seen.
     bool recognised() const { return _recognised; }
     /// Whether this stream is not HTTP, so that `feed` returns at once.
-    bool foreign(Direction direction) const { return _sides[direction].mode == Mode::foreign; }
+    bool foreign(Direction direction) const {
+        return _sides[direction].mode == Mode::foreign && _preamble.finished(direction);
+    }
     /// Once both are foreign, they stay so.
     bool foreign() const { return foreign(to_server) && foreign(to_client); }
 
@@ -67,34 +71,40 @@ class HttpFlow {
         between, ///< a message must start here, or else it is a fault
         hunting, ///< the place was lost; look for a start line
         body,
+        optional_body, ///< either the next message starts here, or more of this one follows
+        stray,         ///< beyond the end of a response, until a status line comes
         foreign
     };
+    /// Whether the server has sent a response that no request asked for.
+    enum class Extra : uint8_t { none, seen, followed_by_request };
     struct Side {
-        Ticket reader;     ///< while in a head, a body or a line
-        uint32_t messages; ///< interim responses apart
+        uint64_t offset;       ///< just past the bytes so far
+        uint64_t decompressed; ///< bytes, from all of its bodies
+        Ticket reader;         ///< while in a head, a body or a line
         Mode mode;
     };
 
     std::array<Side, 2> _sides;
-    /// Bit n is about the nth latest request: the answers to HEAD and CONNECT have no body.
-    uint64_t _heads, _connects;
+    HttpPairing _pairing;
+    Preamble _preamble;
+    Extra _extra_response;
     bool _recognised;
+    bool _saw_request;
     bool _picked_up;
+    bool _in_step;  ///< no message can have been missed
     bool _reversed; ///< it was picked up, and the end that seemed to be the server sends requests
     bool _simple;   ///< the latest request was HTTP/0.9, whose answer has no head
 };
 
-/// One for each engine. It allocates only while its stock of buffers grows, and copies only a head
-/// whose message goes on in a later chunk.
+/// One for each engine. It reuses its buffers, and copies only a head whose message goes on in a
+/// later chunk.
 class HttpParser {
   public:
-    /// The most requests that may await their responses.
-    static constexpr uint32_t pipeline_limit = 64;
-
     HttpParser(const ParserLimits &limits, ParserCounters &counters);
     ~HttpParser();
 
-    /// Takes a `data` or a `close` event.
+    /// Takes `data` and `close` events. With the receiver's `packet` events too, it pairs messages
+    /// better in a capture that has lost some.
     void handle(HttpFlow &flow, const Event &event, HttpHandler &handler);
     /// `picked_up` says that the stream's start was not seen, so offset 0 may be inside a message.
     void feed(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
@@ -107,6 +117,11 @@ class HttpParser {
   private:
     class Stream;
     struct Shared;
+
+    void read(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
+              bool picked_up, const Event *event);
+    void note_segment(HttpFlow &flow, const Event &event);
+
     std::unique_ptr<Shared> _shared;
 };
 

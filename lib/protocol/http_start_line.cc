@@ -1,6 +1,6 @@
 #include "protocol/http_start_line.hh"
 
-#include <http_parser.h>
+#include <algorithm>
 
 #include "protocol/ascii.hh"
 
@@ -12,9 +12,41 @@ using namespace ascii;
 constexpr std::string_view version_prefix = "HTTP/";
 constexpr size_t longest_method = 256;
 
-#define WEIR_METHOD_NAME(number, name, text) #text,
-constexpr std::string_view known_methods[] = {HTTP_METHOD_MAP(WEIR_METHOD_NAME)};
-#undef WEIR_METHOD_NAME
+constexpr std::string_view known_methods[] = {
+    "GET",        "POST",       "HEAD",   "PUT",       "DELETE",      "OPTIONS",  "CONNECT",
+    "PATCH",      "TRACE",      "QUERY",  "PROPFIND",  "PROPPATCH",   "MKCOL",    "COPY",
+    "MOVE",       "LOCK",       "UNLOCK", "SEARCH",    "REPORT",      "MERGE",    "CHECKOUT",
+    "MKACTIVITY", "MKCALENDAR", "ACL",    "BIND",      "REBIND",      "UNBIND",   "LINK",
+    "UNLINK",     "PURGE",      "NOTIFY", "SUBSCRIBE", "UNSUBSCRIBE", "M-SEARCH", "SOURCE"};
+
+/// Python's server splits a request line at whatever counts as white space in Latin-1.
+bool separates_words(char byte) {
+    return is_space(byte) || (byte >= '\x1C' && byte <= '\x1F') || byte == '\x85' || byte == '\xA0';
+}
+
+std::string_view skip_separators(std::string_view text) {
+    take(text, std::find_if_not(text.begin(), text.end(), separates_words) - text.begin());
+    return text;
+}
+
+/// Removes and returns the first word, and removes the separators around it.
+std::string_view take_method(std::string_view &line) {
+    line = skip_separators(line);
+    const std::string_view word =
+        take(line, std::find_if(line.begin(), line.end(), separates_words) - line.begin());
+    line = skip_separators(line);
+    return word;
+}
+
+/// Removes and returns the last word. The URI before it keeps any byte that may be part of UTF-8.
+std::string_view take_version(std::string_view &line) {
+    const auto last = std::find_if_not(line.rbegin(), line.rend(), separates_words);
+    const auto before = std::find_if(last, line.rend(), separates_words);
+    const size_t begin = line.rend() - before;
+    const std::string_view word = line.substr(begin, before - last);
+    line = trim(line.substr(0, begin == 0 ? 0 : begin - 1));
+    return word;
+}
 
 bool is_known_method(std::string_view word) {
     return std::any_of(std::begin(known_methods), std::end(known_methods),
@@ -73,12 +105,12 @@ size_t find_status_line(std::string_view line) {
 
 std::optional<RequestLine> parse_request_line(std::string_view line) {
     std::string_view rest = trim(line);
-    const std::string_view method = take_word(rest);
+    const std::string_view method = take_method(rest);
     if (rest.empty() || !may_be_method(method))
         return std::nullopt;
 
     std::string_view uri = rest;
-    const std::string_view last = take_last_word(uri);
+    const std::string_view last = take_version(uri);
     if (is_version(last)) {
         if (method == "PRI" && uri == "*") // HTTP/2's preface
             return std::nullopt;
@@ -103,10 +135,24 @@ std::optional<StatusLine> parse_status_line(std::string_view line) {
 bool may_start_message(bool request, std::string_view prefix) {
     if (!request)
         return starts_with(version_prefix, prefix.substr(0, version_prefix.size()));
-    for (size_t at = 0; at < prefix.size() && !is_space(prefix[at]); ++at)
-        if (at == longest_method || !may_be_method(prefix.substr(at, 1)))
-            return false;
-    return true;
+    // The limit keeps the cost low for a line that arrives byte by byte.
+    prefix = prefix.substr(0, 2 * longest_method);
+    return may_be_method(take_method(prefix));
+}
+
+Resemblance resembles_message(bool request, std::string_view prefix) {
+    if (!request) {
+        if (!may_start_message(false, prefix))
+            return Resemblance::no;
+        return prefix.size() < version_prefix.size() ? Resemblance::so_far : Resemblance::yes;
+    }
+    const std::string_view word = prefix.substr(0, prefix.substr(0, longest_method).find(' '));
+    if (word.size() < prefix.size())
+        return is_known_method(word) ? Resemblance::yes : Resemblance::no;
+    return std::any_of(std::begin(known_methods), std::end(known_methods),
+                       [&](std::string_view known) { return starts_with(known, word); })
+               ? Resemblance::so_far
+               : Resemblance::no;
 }
 
 size_t find_start_line(bool request, std::string_view line) {

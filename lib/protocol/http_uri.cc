@@ -1,6 +1,5 @@
 #include "protocol/http_uri.hh"
 
-#include <charconv>
 #include <optional>
 
 #include "protocol/ascii.hh"
@@ -10,14 +9,6 @@ namespace weir {
 namespace {
 
 constexpr uint8_t unreadable = 0xFF;
-
-std::optional<unsigned> hex_value(uint8_t byte) {
-    const char digit = static_cast<char>(byte);
-    unsigned value = 0;
-    if (std::from_chars(&digit, &digit + 1, value, 16).ec != std::errc())
-        return std::nullopt;
-    return value;
-}
 
 uint8_t narrowed(unsigned code_point) {
     return best_fit(code_point).value_or(unreadable);
@@ -73,7 +64,7 @@ class UriDecoder {
             }
             if (_rest[at] == '%')
                 return '%';
-            const std::optional<unsigned> digit = hex_value(_rest[at]);
+            const std::optional<unsigned> digit = ascii::hex_value(_rest[at]);
             if (!digit) {
                 _rest.remove_prefix(at + 1);
                 return unreadable;
@@ -110,7 +101,7 @@ class UriDecoder {
             if (done())
                 return unreadable;
             const uint8_t byte = next_unicode();
-            if (const std::optional<unsigned> digit = hex_value(byte)) {
+            if (const std::optional<unsigned> digit = ascii::hex_value(static_cast<char>(byte))) {
                 value = value << 4 | *digit;
                 ++digits;
             } else if (digits == 0 && !wide && (byte == 'u' || byte == 'U')) {

@@ -8,10 +8,13 @@
 namespace weir {
 
 struct ParserLimits {
-    uint64_t memory = 256 * mebibyte;         ///< for all unfinished messages of one parser
-    uint64_t head_size = 64 * uint64_t{1024}; ///< an HTTP head, or a TLS handshake message
-    uint64_t inflate_size = 64 * mebibyte;    ///< what one HTTP body may decompress to
-    uint32_t inflate_ratio = 100;             ///< bytes out for each byte in, beyond the first MB
+    uint64_t memory = 256 * mebibyte;   ///< for all unfinished messages of one parser
+    uint64_t head_size = mebibyte;      ///< an HTTP head, or a TLS handshake message
+    uint64_t inflate_size = UINT64_MAX; ///< what one HTTP body may decompress to
+    /// The bodies of a stream may decompress to `inflate_allowance`, and `inflate_ratio` more for
+    /// each byte of the stream. No gzip stream can reach the ratio: deflate ends at 1,032.
+    uint64_t inflate_allowance = 64 * mebibyte;
+    uint32_t inflate_ratio = 1100;
     /// How far into a picked-up stream the first HTTP message is searched for.
     uint64_t search_depth = 64 * uint64_t{1024};
 
@@ -30,13 +33,13 @@ struct ParserCounters {
     uint64_t messages = 0;
     uint64_t malformed = 0; ///< each is a `bad_message`
     uint64_t resumed = 0;   ///< messages found by searching, after a gap or a fault
-    uint64_t undecoded = 0; ///< HTTP bodies passed on in a coding that is not understood
+    uint64_t undecoded = 0; ///< each is a `bad_encoding`
+    uint64_t evictions = 0; ///< each is a `state_evicted`, once the flow needs what was dropped
     // Each of these is a `message_limit`.
     uint64_t oversized = 0;
     uint64_t inflate_limited = 0;
     uint64_t pipeline_limited = 0;
     uint64_t pointer_limited = 0;
-    uint64_t evictions = 0;
 };
 
 } // namespace weir

@@ -73,7 +73,7 @@ class ParserFilter : public Subscriber, protected Handler {
             return *known;
         Ticket &ticket = _flows[_event->slot].summary;
         if (ticket)
-            on_anomaly(Anomaly::message_limit);
+            on_anomaly(Anomaly::state_evicted);
         Summary &fresh = _summaries.take(ticket);
         fresh.clear();
         return fresh;
@@ -88,6 +88,13 @@ class ParserFilter : public Subscriber, protected Handler {
         _control->raise_on(branch, raised);
     }
     void on_anomaly(Anomaly anomaly) final { _control->report(anomaly); }
+    /// Reports bytes that could not be read. If they `are_inspected`, an inline chain blocks them.
+    void report(Anomaly anomaly, bool are_inspected) {
+        if (are_inspected)
+            _control->report_uninspected(anomaly);
+        else
+            _control->report(anomaly);
+    }
 
     Parser &parser() { return _parser; }
 

@@ -82,6 +82,11 @@ void TlsFilter::on_encrypted() {
     raise_with(encrypted, known);
 }
 
+// A subscriber to a hello may be there to stop what it finds.
+void TlsFilter::on_uninspected(Anomaly anomaly) {
+    report(anomaly, wanted(client_hello) || wanted(server_hello));
+}
+
 void TlsFilter::raise_with(Branch branch, const TlsSummary &known) {
     if (!wanted(branch))
         return;

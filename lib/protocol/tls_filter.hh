@@ -44,6 +44,7 @@ class TlsFilter final : public ParserFilter<TlsParser, TlsFlow, TlsHandler, TlsS
     void on_hello(const TlsHello &hello) override;
     void on_certificate(Bytes certificate) override;
     void on_encrypted() override;
+    void on_uninspected(Anomaly anomaly) override;
 
     void raise_with(Branch branch, const TlsSummary &known);
     void end_handshake(TlsSummary &known);

@@ -42,7 +42,7 @@ class TlsParser::Stream {
 
     void read(const Chunk &chunk, bool picked_up) {
         if (_side.message && !_parser._messages.find(_side.message)) {
-            _handler.on_anomaly(Anomaly::message_limit);
+            _handler.on_uninspected(Anomaly::state_evicted);
             drop_message();
         }
         if (chunk.gap != 0)
@@ -52,6 +52,8 @@ class TlsParser::Stream {
         take_turn(chunk.offset);
 
         std::string_view input = chunk.bytes.text();
+        if (!_flow._preamble.finished(_direction))
+            skip_preamble(input);
         while (!input.empty() && _side.mode != Mode::waiting && !_flow._finished) {
             if (_side.record_left == 0)
                 read_header(input);
@@ -111,7 +113,15 @@ class TlsParser::Stream {
             lose_place(Mode::trying);
     }
 
+    void skip_preamble(std::string_view &input) {
+        if (const size_t size = _flow._preamble.skip(_direction, input); size != 0) {
+            input.remove_prefix(size);
+            lose_place(Mode::trying);
+        }
+    }
+
     void skip(uint64_t gap) {
+        _flow._preamble.give_up(_direction);
         if (gap > _side.record_left)
             return start_hunting();
         _side.record_left -= gap;
@@ -195,10 +205,12 @@ class TlsParser::Stream {
             return;
         _side.message_left = _side.message_header & 0xFF'FFFF;
         if (is_wanted(_side.message_header >> 24)) {
-            if (_side.message_left <= _parser._limits.head_size)
+            if (_side.message_left <= _parser._limits.head_size) {
                 _parser._messages.take(_side.message).clear();
-            else if (_side.mode == Mode::sure)
-                report(_counters.oversized, Anomaly::message_limit);
+            } else if (_side.mode == Mode::sure) {
+                ++_counters.oversized;
+                _handler.on_uninspected(Anomaly::message_limit);
+            }
         }
         advance_message(0);
     }

@@ -5,6 +5,7 @@
 
 #include "protocol/gathered.hh"
 #include "protocol/limits.hh"
+#include "protocol/preamble.hh"
 #include "protocol/shelf.hh"
 #include "protocol/tls_hello.hh"
 #include "weir/event.hh"
@@ -20,8 +21,10 @@ class TlsHandler {
     virtual void on_certificate(Bytes) {}
     /// Both ends have begun to encrypt. One end cannot bring this about alone.
     virtual void on_encrypted() {}
-    /// `bad_message` or `message_limit`.
+    /// A record or a message is malformed.
     virtual void on_anomaly(Anomaly) {}
+    /// A hello or a certificate was not read, at a limit or after an eviction.
+    virtual void on_uninspected(Anomaly anomaly) { on_anomaly(anomaly); }
 
   protected:
     ~TlsHandler() = default;
@@ -62,6 +65,7 @@ class TlsFlow {
     };
 
     std::array<Side, 2> _sides;
+    Preamble _preamble;
     uint16_t _version; ///< from the ServerHello
     uint8_t _turns;
     Direction _speaker;
@@ -73,7 +77,7 @@ class TlsFlow {
 };
 
 /// One for each engine. A handshake is looked for wherever an end starts to speak, early in a
-/// connection, which finds it after STARTTLS, CONNECT and SOCKS too.
+/// connection, which finds it after STARTTLS and CONNECT too, and straight after a `Preamble`.
 class TlsParser {
   public:
     TlsParser(const ParserLimits &limits, ParserCounters &counters)

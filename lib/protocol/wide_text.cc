@@ -1,5 +1,6 @@
 #include "protocol/wide_text.hh"
 
+#include <algorithm>
 #include <utility>
 
 #include "protocol/ascii.hh"
@@ -25,10 +26,14 @@ constexpr Form forms[] = {{"32be", "\0\0\xFE\xFF"sv, 4, true},
 
 /// What follows `word`, in any letter case; empty if it is not there.
 std::string_view after(std::string_view text, std::string_view word) {
-    for (; !text.empty(); text.remove_prefix(1))
-        if (ascii::to_lower(text.front()) == word.front() && ascii::starts_with(text, word))
-            return text.substr(word.size());
-    return {};
+    const size_t at = ascii::find(text, word);
+    return at == std::string_view::npos ? std::string_view() : text.substr(at + word.size());
+}
+
+bool may_be_text(std::string_view content_type) {
+    constexpr std::string_view words[] = {"text", "script", "json", "xml"};
+    return std::any_of(std::begin(words), std::end(words),
+                       [&](std::string_view word) { return ascii::contains(content_type, word); });
 }
 
 bool may_be_wide(std::string_view opening) {
@@ -38,17 +43,18 @@ bool may_be_wide(std::string_view opening) {
 
 } // namespace
 
-void WideText::start(std::string_view content_type) {
+void WideText::start(std::string_view content_type, bool may_guess) {
     _opening.clear();
     _position = 0;
     set_form(1, false);
-    const std::string_view subtype = after(content_type, "text");
-    const std::string_view charset = after(subtype, "utf-");
-    _guessing =
-        !subtype.empty() && !ascii::starts_with(charset, "8") && !ascii::starts_with(charset, "7");
+    const std::string_view charset = after(content_type, "utf-");
     for (const Form &form : forms)
         if (ascii::starts_with(charset, form.charset))
             set_form(form.width, form.big_endian);
+    const bool says_wide = ascii::starts_with(charset, "16") || ascii::starts_with(charset, "32");
+    // Browsers let a byte order mark overrule the type and its charset.
+    _needs_mark = !says_wide && (!charset.empty() || !ascii::contains(content_type, "text"));
+    _guessing = says_wide || (may_guess && may_be_text(content_type));
 }
 
 std::string_view WideText::narrow(std::string_view piece, std::string &storage) {
@@ -66,21 +72,24 @@ std::string_view WideText::narrow(std::string_view piece, std::string &storage) 
         storage = _opening;
     }
     storage += piece;
-    size_t size = 0;
-    for (const char byte : storage)
-        if ((_position++ & (_width - 1)) == _low_byte)
-            storage[size++] = byte;
-    return {storage.data(), size};
+    return drop_zeros(storage);
 }
 
-std::string_view WideText::settle() {
-    return std::exchange(_guessing, false) ? _opening : std::string_view();
+std::string_view WideText::flush() {
+    return std::exchange(_guessing, false) ? drop_zeros(_opening) : std::string_view();
+}
+
+std::string_view WideText::drop_zeros(std::string &text) {
+    size_t size = 0;
+    for (const char byte : text)
+        if ((_position++ & (_width - 1)) == _low_byte || byte != '\0')
+            text[size++] = byte;
+    return {text.data(), size};
 }
 
 void WideText::set_form(uint8_t width, bool big_endian) {
     _width = width;
     _low_byte = big_endian ? width - 1 : 0;
-    _guessing = false;
 }
 
 void WideText::guess() {
@@ -93,6 +102,8 @@ void WideText::guess() {
             return set_form(form.width, form.big_endian);
         }
     }
+    if (_needs_mark)
+        return;
     const auto zero = [this](size_t at) { return _opening[at] == '\0'; };
     if (zero(0) && zero(2) && !zero(3))
         set_form(zero(1) ? 4 : 2, true);

@@ -2,11 +2,41 @@
 // Instruments: lib/protocol/http_parser.cc lib/protocol/http_head.cc lib/protocol/http_body.cc
 // Instruments: lib/protocol/http_start_line.cc lib/protocol/http_message.cc
 // Instruments: lib/protocol/http_uri.cc lib/protocol/best_fit.cc
-// Instruments: lib/protocol/dechunker.cc lib/protocol/inflater.cc lib/protocol/wide_text.cc
+// Instruments: lib/protocol/dechunker.cc lib/protocol/decompressor.cc lib/protocol/wide_text.cc
+// Instruments: lib/protocol/content_decoder.cc lib/protocol/http_framing.cc
+// Instruments: lib/protocol/http_stream.cc lib/protocol/http_stream_body.cc
+// Instruments: lib/protocol/http_pairing.cc lib/protocol/preamble.cc
 #include "../unit/http_transcript.hh"
 #include "turns.hh"
 
 namespace weir::fuzz {
+namespace {
+
+/// How much a damaged stream gives before it fails depends on the cuts, so the bytes of coded
+/// bodies are decoded but not compared.
+class Transcript final : public test::HttpTranscript {
+    using HttpTranscript::HttpTranscript;
+
+    void on_body(const HttpMessage &head, const HttpBody &body) override {
+        if (!ascii::contains(head.head(), "-encoding") || is_only_chunked(head))
+            HttpTranscript::on_body(head, body);
+    }
+    static bool is_only_chunked(const HttpMessage &head) {
+        const std::string_view text = head.head();
+        return !ascii::contains(text.substr(ascii::find(text, "-encoding") + 1), "-encoding") &&
+               head.header("transfer-encoding") == "chunked";
+    }
+    void on_anomaly(Anomaly anomaly) override {
+        if (anomaly != Anomaly::bad_encoding)
+            HttpTranscript::on_anomaly(anomaly);
+    }
+    void on_uninspected(Anomaly anomaly) override {
+        if (anomaly == Anomaly::bad_message)
+            HttpTranscript::on_uninspected(anomaly);
+    }
+};
+
+} // namespace
 
 std::vector<std::string> seeds() {
     using namespace test;
@@ -25,12 +55,19 @@ std::vector<std::string> seeds() {
         seed_of({server("HTTP/1.1 200 OK\nContent-Encoding: gzip\n\n" + gzip + gzip)}),
         seed_of({server("HTTP/1.1 200 OK\nContent-Encoding: deflate\n\n" + stored)}),
         seed_of({server("HTTP/1.1 200 OK\nContent-Type: text/a; utf-16\n\n\xfe\xff wide")}),
+        seed_of({server("HTTP/1.1 200 OK\nContent-Encoding: br\n\n\x8b\x01\x80word\x03")}),
+        seed_of({server("HTTP/1.1 200 OK\nContent-Encoding: zstd\n\n" + number(4, 0x28B5'2FFD) +
+                        number(5, 0x20'0421'0000) + "word")}),
+        seed_of({client("PROXY TCP4 a\r\n\x05\x01\x02\x05\x01\x01\x03\x01h80"
+                        "PUT / HTTP/1.0\nExpect: 100-continue\n Content-Length: 1, 2\n\n"),
+                 server("HTTP/1.1 304 Same\nTransfer-Encoding: chunked\n\n1\na\n0\n\nstray"),
+                 client("GET / HTTP/1.1\n\n"), server("HTTP/1.1 204 None\n\n")}),
         seed_of({client("CONNECT a:1 HTTP/1.1\nUpgrade: x\n\n"), server("HTTP/1.1 200 OK\n\n"),
                  client("GET /\n"), server("Hello")})};
 }
 
 void run(std::string_view input) {
-    run_turns<test::HttpTranscript>(input);
+    run_turns<Transcript>(input);
 }
 
 } // namespace weir::fuzz

@@ -38,6 +38,8 @@ inline std::string counted(size_t width, const std::string &bytes) {
 }
 
 inline const char *mark_of(Anomaly anomaly) {
+    if (anomaly == Anomaly::bad_encoding)
+        return "(coding)";
     return anomaly == Anomaly::bad_message ? "(bad)" : "(limit)";
 }
 

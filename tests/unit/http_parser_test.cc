@@ -1,45 +1,11 @@
 // The HTTP parser, on conversations that are cut in many ways.
 #include <gtest/gtest.h>
-#include <zlib.h>
 
-#include "any_cut.hh"
-#include "http_transcript.hh"
+#include "http_turns.hh"
 #include "protocol/http_uri.hh"
 
 namespace weir::test {
 namespace {
-
-using namespace std::string_literals;
-
-Turn get(std::string_view uri = "/") {
-    return client(fmt::format("GET {} HTTP/1.1\r\n\r\n", uri));
-}
-std::string ok(std::string_view body, std::string_view headers = "") {
-    return fmt::format("HTTP/1.1 200 OK\r\n{}Content-Length: {}\r\n\r\n{}", headers, body.size(),
-                       body);
-}
-constexpr int gzip = 31, zlib = 15, raw_deflate = -15;
-constexpr const char *gzipped = "Content-Encoding: gzip\r\n";
-constexpr const char *chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
-
-std::string compressed(std::string text, int format) {
-    z_stream stream{};
-    deflateInit2(&stream, 6, Z_DEFLATED, format, 8, Z_DEFAULT_STRATEGY);
-    std::string result(deflateBound(&stream, text.size()), '\0');
-    stream.next_in = reinterpret_cast<Bytef *>(text.data());
-    stream.avail_in = text.size();
-    stream.next_out = reinterpret_cast<Bytef *>(result.data());
-    stream.avail_out = result.size();
-    deflate(&stream, Z_FINISH);
-    result.resize(stream.total_out);
-    deflateEnd(&stream);
-    return result;
-}
-
-std::string parsed(const std::vector<Turn> &turns, const ParserLimits &limits = {},
-                   bool picked_up = false) {
-    return in_any_cut<HttpTranscript>(turns, limits, picked_up);
-}
 
 TEST(Http, GivesSnortsBuffersAndOffsets) {
     HttpTranscript seen;
@@ -81,6 +47,11 @@ TEST(Http, TakesWhatServersTake) {
         {"PUT / HTTP/1.1\nContent-Length:\n +02\n\nhi\r\n", "<0 PUT />hi$"},
         {"PUT / HTTP/1.1\nContent-Length: 2\nContent-Length: 2\n\nhi", "<0 PUT />hi$"},
         {"PUT / HTTP/1.1\nContent-Length: 2\nContent-Length: 1\n\nhi", "<0 PUT />(bad)hi$"},
+        {"PUT / HTTP/1.1\nContent-Length: 1, 2\n\nhi", "<0 PUT />(bad)hi$"},
+        {"PUT / HTTP/1.1\r\n Content-Length: 2\r\n\r\nhi", "<0 PUT />hi$"},
+        {"PUT / HTTP/1.1\r\nA: b\r\n Content-Length: 2\r\n\r\nhi", "<0 PUT />hi$"},
+        {"PUT / HTTP/1.1\r\nA: b\rContent-Length: 2\r\n\r\nhi", "<0 PUT />hi$"},
+        {"\x85GET\xa0/\xc3\xa0\x1cHTTP/1.1\r\n\r\n", "<0 GET /\xff>$"},
         {"PUT / HTTP/1.1\nContent-Length: 1\ntransfer-encoding : Chunked\n\n 2 \nhi\n0\n\n",
          "<0 PUT />hi$"},
         {"GET /never-ends HTTP/1.1\r\nHost: x", "<0 GET /never-ends>!"},
@@ -110,91 +81,31 @@ TEST(Http, OtherProtocolsAreForeignAndNoFault) {
     }
 }
 
-TEST(Http, RemovesChunkFraming) {
-    EXPECT_EQ(parsed({get(), get(),
-                      server(chunked + "3;a=b\r\none\r\n00A\r\n0123456789\r\n0\r\nX: y z\r\n\r\n"s +
-                             ok("B"))}),
-              "<0 GET />$<1 GET />$<0 200>one0123456789$<1 200>B$");
-    for (const char *size : {"zz", "-1", "fffffffffffffffff"})
-        EXPECT_EQ(parsed({server(chunked + "1\r\nA\r\n"s + size + "\r\n" + ok("B"))}),
-                  "<0 200>A(bad)!<1 200>B$");
-}
-
-TEST(Http, Decompresses) {
-    std::string text;
-    for (int i = 0; i < 30'000; ++i)
-        text += std::to_string(i);
-    const std::string expected = "<0 200>" + text + "$";
-    const char *deflated = "Content-Encoding: deflate\r\n";
-    EXPECT_EQ(parsed({server(ok(compressed(text, gzip), gzipped))}), expected);
-    EXPECT_EQ(parsed({server(ok(compressed(text, zlib), deflated))}), expected);
-    EXPECT_EQ(parsed({server(ok(compressed(text, raw_deflate), deflated))}), expected);
-
-    const std::string members = compressed("a", gzip) + compressed("b", gzip) + "junk";
-    EXPECT_EQ(parsed({server(fmt::format("HTTP/1.1 200 OK\nTransfer-Encoding: gzip, chunked\n\n"
-                                         "{:x}\r\n{}\r\n0\r\n\r\n",
-                                         members.size(), members))}),
-              "<0 200>ab$");
-}
-
-TEST(Http, ABodyThatDoesNotDecompressLosesNoLaterMessage) {
-    EXPECT_EQ(parsed({server(ok("plain", gzipped) + ok("\x1f\x8b\x07zzzzzzzz", gzipped) +
-                             ok("brotli", "Content-Encoding: br\r\n"))}),
-              "<0 200>plain$<1 200>(bad)$<2 200>brotli$");
-}
-
-TEST(Http, NarrowsWideText) {
-    const std::tuple<const char *, std::string, std::string> cases[] = {
-        {"text/html; charset=UTF-16LE", "a\0b\0"s, "ab"},
-        {"text/html; charset=utf-32be", "\0\0\0a"s, "a"},
-        {"text/html", "\xfe\xff\0a\0b"s, "ab"},
-        {"text/html", "\xff\xfe\0\0a\0\0\0"s, "a"},
-        {"text/html", "a\0b\0c\0"s, "abc"},
-        {"text/html", "a\0bcd"s, "a\0bcd"s},
-        {"text/html", "a\0"s, "a\0"s},
-        {"text/html; charset=utf-8", "a\0b\0"s, "a\0b\0"s},
-        {"image/png", "a\0b\0"s, "a\0b\0"s},
-    };
-    for (const auto &[type, body, expected] : cases)
-        EXPECT_EQ(parsed({server(ok(body, fmt::format("Content-Type: {}\r\n", type)))}),
-                  "<0 200>" + expected + "$");
-}
-
-TEST(Http, LimitsDecompression) {
-    ParserLimits limits;
-    limits.inflate_size = 4;
-    EXPECT_EQ(parsed({server(ok(compressed("1234", gzip), gzipped) +
-                             ok(compressed("12345", gzip), gzipped))},
-                     limits),
-              "<0 200>1234$<1 200>1234(limit)$");
-
-    const std::string bomb = compressed(std::string(4 * mebibyte, 'x'), gzip);
-    const std::string text = parsed({server(ok(bomb, gzipped))});
-    EXPECT_EQ(std::count(text.begin(), text.end(), 'x'), mebibyte + 100 * 2048);
-    EXPECT_EQ(text.substr(text.size() - 8), "(limit)$");
-}
-
 TEST(Http, PassesOnTheStartOfAnOversizedHead) {
     ParserLimits limits;
     limits.head_size = 20;
     EXPECT_EQ(parsed({get("/ab"), get("/" + std::string(40, 'a')), get("/c")}, limits),
-              "<0 GET /ab>$<1 GET /aaaaaaaaaaaaaaa>!(limit)<2 GET /c>$");
+              "<0 GET /ab>$<1 GET /aaaaaaaaaaaaaaa>!<2 GET /c>$BLOCK(limit)");
 }
 
-TEST(Http, CountsAPipelineThatIsTooDeep) {
-    HttpTranscript seen;
-    seen.run(std::vector<Turn>(HttpParser::pipeline_limit, get()), whole);
-    EXPECT_EQ(seen.counters.pipeline_limited, 0);
-    seen.run(std::vector<Turn>(10, get()), whole);
-    EXPECT_EQ(seen.counters.pipeline_limited, 1);
-    EXPECT_EQ(seen.counters.messages, HttpParser::pipeline_limit + 10);
+TEST(Http, FramesResponsesInAPipelineUpToItsLimit) {
+    for (const uint32_t excess : {0, 1}) {
+        std::vector<Turn> turns(HttpPairing::request_limit + excess, get());
+        turns.front() = client("HEAD / HTTP/1.1\r\n\r\n");
+        turns.push_back(server("HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n" + ok("B")));
+        HttpTranscript seen;
+        const std::string_view text = seen.run(turns, whole);
+        EXPECT_EQ(seen.counters.pipeline_limited, excess);
+        EXPECT_EQ(seen.blocks, excess == 0 ? "" : "BLOCK(limit)");
+        EXPECT_EQ(text.substr(text.size() - 17) == "<0 200>$<1 200>B$", excess == 0);
+    }
 }
 
 TEST(Http, EvictsTheMessageThatWaitedLongest) {
     ParserLimits limits;
-    limits.memory = 5000;
+    limits.memory = 60'000;
     HttpTranscript seen(limits);
-    const std::string start = "GET / HTTP/1.1\r\nX: " + std::string(1500, 'x');
+    const std::string start = "GET / HTTP/1.1\r\nX: " + std::string(20'000, 'x');
     std::array<HttpFlow, 3> flows{};
     for (HttpFlow &flow : flows)
         seen.parser.feed(flow, to_server, {ascii::bytes_of(start)}, seen);
@@ -202,7 +113,38 @@ TEST(Http, EvictsTheMessageThatWaitedLongest) {
     for (HttpFlow &flow : flows)
         seen.parser.feed(flow, to_server,
                          {ascii::bytes_of("\n\nGET /b HTTP/1.1\n\n"), start.size()}, seen);
-    EXPECT_EQ(seen.text, "(limit)<0 GET /b>$<0 GET />$<1 GET /b>$<0 GET />$<1 GET /b>$");
+    EXPECT_EQ(seen.text, "<0 GET /b>$<0 GET />$<1 GET /b>$<0 GET />$<1 GET /b>$");
+    EXPECT_EQ(seen.blocks, "BLOCK(limit)");
+}
+
+TEST(Http, SkipsTheHeadersOfProxies) {
+    const std::string proxy1 = "PROXY TCP4 192.0.2.7 10.0.0.2 51000 80\r\n";
+    const std::string proxy2 = "\r\n\r\n\0\r\nQUIT\n\x21\x11"s + counted(2, std::string(300, '\n'));
+    const std::string socks4_reply = "\0\x5a\0\0\0\0\0\0"s;
+    const std::string socks5_reply = "\5\0\0\1\0\0\0\0\0\0"s;
+    const std::vector<Turn> preambles[] = {
+        {client(proxy1)},
+        {client("PROXY UNKNOWN\r\n")},
+        {client(proxy2)},
+        {client("\4\1\0P\1\2\3\4user\0"s), server(socks4_reply)},
+        {client("\4\1\0P\0\0\0\1\0host\0"s), server(socks4_reply)},
+        {client("\5\1\0"s), server("\5\0"s), client("\5\1\0\3\4host\0P"s), server(socks5_reply)},
+        {client(proxy1 + "\5\2\0\2"s), server("\5\2"), client("\1\1u\2pw"), server("\1\0"s),
+         client("\5\1\0\4"s + std::string(18, 'G')), server(socks5_reply)}};
+    for (std::vector<Turn> turns : preambles) {
+        turns.insert(turns.end(), {get("/a"), server(ok("A"))});
+        EXPECT_EQ(parsed(turns), "<0 GET /a>$<0 200>A$") << turns.front().bytes;
+    }
+    EXPECT_EQ(parsed({client("PROXY /a HTTP/1.1\r\n\r\n")}), "<0 PROXY /a>$");
+}
+
+TEST(Http, ARefusedClientMayOrMayNotSendItsBody) {
+    const Turn put = client("PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 6\r\n\r\n");
+    const Turn refusal = server("HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n");
+    EXPECT_EQ(parsed({put, refusal, get("/b")}), "<0 PUT /><0 401>$$<1 GET /b>$");
+    EXPECT_EQ(parsed({put, refusal, client("GETTER"), get("/b")}),
+              "<0 PUT /><0 401>$GETTER$<1 GET /b>$");
+    EXPECT_EQ(parsed({put, server(ok("")), client("GET /b")}), "<0 PUT /><0 200>$GET /b$");
 }
 
 TEST(Http, JudgesATunnelByItsContent) {
@@ -233,9 +175,8 @@ TEST(Http, GoesOnAfterAGapInABody) {
 TEST(Http, KeepsPairsAfterAGapThatTookAHead) {
     EXPECT_EQ(parsed({get("/a"), get("/b"), server("tail" + ok("B"), 99)}),
               "<0 GET /a>$<1 GET /b>$<1 200>B$");
-    EXPECT_EQ(
-        parsed({server(ok("A")), client("x=1UNLOCK /b HTTP/1.1\r\n\r\n", 99), server(ok("B"))}),
-        "<0 200>A$<1 UNLOCK /b>$<1 200>B$");
+    EXPECT_EQ(parsed({client("x=1UNLOCK /b HTTP/1.1\r\n\r\n", 99), server(ok("A") + ok("B"))}),
+              "<1 UNLOCK /b>$<0 200>A$<1 200>B$");
 }
 
 TEST(Http, PicksUpMidStreamButNotForever) {

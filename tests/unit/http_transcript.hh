@@ -9,9 +9,11 @@
 namespace weir::test {
 
 /// A head is `<...>`, a body follows as it is, and `$` or `!` ends a whole or a cut message.
-class HttpTranscript final : public HttpHandler {
+/// `<stray>` starts stray bytes, `(again)` another reading, and `BLOCK` marks what blocks inline.
+class HttpTranscript : public HttpHandler {
   public:
     explicit HttpTranscript(const ParserLimits &limits = {}) : parser(limits, counters) {}
+    virtual ~HttpTranscript() = default;
 
     template <typename Size>
     const std::string &run(const std::vector<Turn> &turns, Size &&size, bool picked_up = false) {
@@ -20,11 +22,13 @@ class HttpTranscript final : public HttpHandler {
         });
         for (const Direction direction : {to_server, to_client})
             parser.close(flow, direction, {{}, lengths[direction], 0}, *this);
-        return text;
+        return text += blocks;
     }
 
     void on_head(const HttpMessage &head) override {
-        text += head.is_request()
+        _body_end = 0;
+        text += head.stray ? "<stray>"
+                : head.is_request()
                     ? fmt::format("<{} {} {}>", head.transaction, head.method(), head.uri())
                     : fmt::format("<{} {}>", head.transaction, head.status_code());
         details +=
@@ -34,6 +38,9 @@ class HttpTranscript final : public HttpHandler {
     void on_body(const HttpMessage &, const HttpBody &body) override {
         if (body.chunk.gap != 0)
             text += fmt::format("(lost {})", body.chunk.gap);
+        if (body.chunk.offset < _body_end)
+            text += "(again)";
+        _body_end = body.chunk.offset + body.chunk.bytes.size;
         text += body.chunk.bytes.text();
     }
     void on_end(const HttpMessage &head, const HttpEnd &end) override {
@@ -43,12 +50,20 @@ class HttpTranscript final : public HttpHandler {
     }
     void on_tunnel(const HttpMessage &) override { text += "(tunnel)"; }
     void on_anomaly(Anomaly anomaly) override { text += mark_of(anomaly); }
+    // Where in a body this comes depends on the cuts, so it is written at the end.
+    void on_uninspected(Anomaly anomaly) override {
+        blocks += fmt::format("BLOCK{}", mark_of(anomaly));
+    }
 
     ParserCounters counters;
     HttpParser parser;
     HttpFlow flow{};
     std::string text;
     std::string details;
+    std::string blocks;
+
+  private:
+    uint64_t _body_end = 0;
 };
 
 } // namespace weir::test

@@ -1,0 +1,40 @@
+// What a TCP segment shows of the order of the two streams.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+
+#include "weir/event.hh"
+
+namespace weir {
+
+/// Whether the bytes of a `data` event are those of its packet, and not ones that had waited.
+inline bool carries_chunk(const Event &event) {
+    const std::less_equal<const uint8_t *> not_after;
+    return event.packet && not_after(event.packet->payload.begin(), event.chunk.bytes.begin()) &&
+           not_after(event.chunk.bytes.end(), event.packet->payload.end());
+}
+
+/// Whether the packet of a tracked TCP flow has bytes that must wait for earlier ones.
+inline bool lies_beyond_hole(const Event &event) {
+    return !event.packet->payload.empty() &&
+           TcpHeader{event.packet->transport}.seq() - event.flow->tcp[event.direction].next > 0;
+}
+
+/// The stream offset of a sequence number near the present end of that stream.
+inline uint64_t offset_of(Seq number, const TcpEnd &end) {
+    return std::max<int64_t>(static_cast<int64_t>(end.offset) + (number - end.next), 0);
+}
+
+/// How much of the other stream the event's packet acknowledges, if that stream has been seen.
+inline std::optional<uint64_t> acknowledged(const Event &event) {
+    const Direction other = opposite(event.direction);
+    const TcpHeader header{event.packet->transport};
+    if (!header.has(tcp_flag::ack) || event.flow->packets[other] == 0 ||
+        !event.flow->tcp[other].anchored)
+        return std::nullopt;
+    return offset_of(header.ack(), event.flow->tcp[other]);
+}
+
+} // namespace weir

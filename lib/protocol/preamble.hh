@@ -1,0 +1,61 @@
+// Finds what proxies put before the real start of a connection.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "weir/flow.hh"
+
+namespace weir {
+
+/// Follows PROXY protocol headers (versions 1 and 2) and SOCKS 4, 4a and 5 handshakes, also one
+/// after another. It keeps no bytes. All zero is a new connection, so it fits a `PerFlow`.
+class Preamble {
+  public:
+    /// Takes the next bytes of a stream, and returns how many of the first belong to a preamble.
+    ///
+    /// Bytes that only look like the start of one are not counted, so a parser must go on to read
+    /// them. When a later call returns more than 0, it should forget them and start afresh.
+    size_t skip(Direction direction, std::string_view bytes);
+    /// Stops looking in a stream whose start is unknown, or that has lost bytes.
+    void give_up(Direction direction) { _sides[direction].step = Step::finished; }
+    /// Whether no more of this stream can belong to a preamble.
+    bool finished(Direction direction) const { return _sides[direction].step == Step::finished; }
+
+  private:
+    /// What the next byte is, once `Side::passing` is 0.
+    enum class Step : uint8_t {
+        start,
+        signature,
+        proxy1_line,
+        proxy2_length_high,
+        proxy2_length_low,
+        socks4_address,
+        socks4_user,
+        socks4_host,
+        socks5_method_count,
+        socks5_next_message,
+        socks5_user_length,
+        socks5_password_length,
+        socks5_address_type,
+        socks5_name_length,
+        finished
+    };
+    struct Side {
+        uint32_t number;  ///< the field that is being read
+        uint16_t passing; ///< bytes whose values do not matter
+        uint8_t matched;  ///< bytes of the signature or the field so far
+        uint8_t signature;
+        Step step;
+
+        void pass(uint16_t count, Step next);
+    };
+
+    bool read(Direction direction, uint8_t byte);
+    bool match_signature(Direction direction, uint8_t byte);
+
+    std::array<Side, 2> _sides;
+    bool _uses_socks; ///< the client does, so the server's stream starts with a reply
+};
+
+} // namespace weir

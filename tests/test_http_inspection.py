@@ -1,0 +1,204 @@
+"""Rules read an HTTP body as its receiver will, and honest messages pass."""
+
+import itertools
+import random
+
+import pytest
+
+from support.connection import Connection, numbered
+from support.http_forms import (
+    OK,
+    PUT,
+    REQUEST_FORMS,
+    RESPONSE_FORMS,
+    RULES,
+    WORD,
+    brotli,
+    gzipped,
+    sized,
+)
+
+GET = b"GET / HTTP/1.1\r\nHost: a\r\n\r\n"
+GZIP = b"Content-Encoding: gzip"
+
+
+def talk(connection, *turns):
+    """The ends take turns, client first."""
+    frames = connection.handshake()
+    for end, data in zip(itertools.cycle([connection.client, connection.server]), turns):
+        frames += [end.send(data[at : at + 1400]) for at in range(0, len(data), 1400)]
+    return frames + connection.close()
+
+
+@pytest.fixture
+def inspect(each_host, capture, tmp_path):
+    """Runs frames through a shipped graph, inline by default."""
+    (tmp_path / "word.rules").write_text(RULES)
+
+    def run(frames, graph="conf/ips.click", **parameters):
+        return each_host(graph, IN=capture(frames), RULES="word.rules", **parameters)
+
+    return run
+
+
+def anomalies(result):
+    return [
+        (each["anomaly"]["event"], each["anomaly"]["action"]) for each in result.of_type("anomaly")
+    ]
+
+
+def alerts(result):
+    return [each["alert"]["signature_id"] for each in result.of_type("alert")]
+
+
+def blocked(record):
+    return record[record["event_type"]]["action"] == "blocked"
+
+
+@pytest.mark.parametrize("is_request", [False, True], ids=["response", "request"])
+def test_every_form_of_a_body(inspect, is_request):
+    forms = REQUEST_FORMS if is_request else RESPONSE_FORMS
+    connections = numbered(len(forms))
+    names = {each.client.address[0]: name for each, name in zip(connections, forms, strict=True)}
+
+    def run(text, graph):
+        frames = []
+        for old, form in zip(connections, forms.values(), strict=True):
+            turns = [form.build(PUT, text)] if is_request else [GET, form.build(OK, text)]
+            frames += talk(Connection(old.client.address), *turns)
+        return inspect(frames, graph)
+
+    def names_in(records):
+        return {names.get(each["src_ip"]) or names[each["dest_ip"]] for each in records}
+
+    hostile = b"Some text, then %s and more text" % WORD
+    ambiguous = {name for name, form in forms.items() if form.ambiguous}
+    passive = run(hostile, "conf/ids.click")
+    assert names_in(passive.of_type("alert")) - ambiguous == set(forms) - ambiguous
+    assert names_in(passive.of_type("anomaly")) >= ambiguous
+    assert names_in(filter(blocked, run(hostile, "conf/ips.click").records)) == set(forms)
+    honest = run(hostile.replace(WORD, b"something"), "conf/ips.click")
+    assert names_in(filter(blocked, honest.records)) == ambiguous
+
+
+def test_a_body_in_answer_to_head_is_inspected(inspect):
+    frames = talk(Connection(), b"HEAD / HTTP/1.1\r\n\r\n", sized(OK, gzipped(WORD), GZIP))
+    assert alerts(inspect(frames)) == [1]
+
+
+@pytest.mark.parametrize(
+    ("body", "action"), [(b"plain text", "allowed"), (b"\x1f\x9d\x90FN", "blocked")]
+)
+def test_an_unknown_coding_is_reported(inspect, body, action):
+    frames = talk(Connection(), GET, sized(OK, body, b"Content-Encoding: compress"))
+    assert anomalies(inspect(frames)) == [("bad_encoding", action)]
+
+
+@pytest.mark.parametrize(
+    ("graph", "action"), [("conf/ips.click", "blocked"), ("conf/ids.click", "allowed")]
+)
+def test_a_bomb_is_cut_short_with_a_record(inspect, graph, action):
+    bomb = gzipped(gzipped(bytes(10 << 20)) * 1000)
+    frames = talk(Connection(), GET, sized(OK, brotli(bomb), b"Content-Encoding: gzip, gzip, br"))
+    assert anomalies(inspect(frames, graph)) == [("message_limit", action)]
+
+
+def test_a_head_beyond_the_limit_is_blocked_with_a_record(inspect):
+    frames = talk(Connection(), sized(PUT, WORD, b"X-Pad: " + b"a" * (1 << 20)))
+    assert anomalies(inspect(frames)) == [("message_limit", "blocked")]
+
+
+@pytest.mark.parametrize("count", [71, 2000])
+def test_a_reply_in_a_deep_pipeline_is_inspected(inspect, count):
+    requests = b"HEAD / HTTP/1.1\r\n\r\n" + GET * count
+    replies = OK + b"\r\nContent-Length: 999999\r\n\r\n" + sized(OK, b"fine") * (count - 1)
+    result = inspect(talk(Connection(), requests, replies + sized(OK, gzipped(WORD), GZIP)))
+    assert (alerts(result), anomalies(result)) == ([1], [])
+
+
+def downloads_at_once(count, ending):
+    reply = sized(OK, gzipped(random.Random(1).randbytes(200).hex().encode() + ending), GZIP)
+    connections = numbered(count)
+    frames = []
+    for each in connections:
+        frames += [*each.handshake(), each.client.send(GET), each.server.send(reply[:-40])]
+    return frames + [each.server.send(reply[-40:]) for each in connections]
+
+
+def test_ten_thousand_downloads_at_once_are_all_inspected(inspect):
+    result = inspect(downloads_at_once(10_000, WORD), MEMORY="2GB")
+    assert (alerts(result), anomalies(result)) == ([1] * 10_000, [])
+
+
+def test_a_download_whose_decoder_was_evicted_is_blocked(each_host, capture):
+    graph = f"""require(package "weir");
+        FromCapture({capture(downloads_at_once(20, b""))}, STOP true)
+          -> FlowClassifier(INLINE true) -> TCPReassembler -> all :: EventDispatcher -> Discard;
+        http :: ParseHTTP(all.data, MEMORY 1MB);
+        EventLog(http.body, bodies.json); AnomalyLog(all.error);"""
+    found = anomalies(each_host(graph))
+    assert set(found) == {("state_evicted", "blocked")}
+    assert 5 < len(found) < 20
+
+
+PROXY_2 = b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c" + bytes(12)
+PREAMBLES = {
+    "proxy1": [b"PROXY TCP4 192.0.2.7 10.0.0.2 51000 80\r\n"],
+    "proxy2": [PROXY_2],
+    "socks4": [b"\4\1\0P\1\2\3\4user\0", b"\0\x5a" + bytes(6), b""],
+    "socks5": [b"\5\1\0", b"\5\0", b"\5\1\0\3\4host\0P", b"\5\0\0\1" + bytes(6), b""],
+}
+
+
+@pytest.mark.parametrize("name", PREAMBLES)
+def test_what_follows_a_preamble_is_inspected_and_logged(inspect, each_host, capture, name):
+    *turns, last = PREAMBLES[name]
+    frames = talk(Connection(), *turns, last + b"GET /%46ORBIDDEN HTTP/1.1\r\n\r\n", sized(OK, b""))
+    assert alerts(inspect(frames)) == [3]
+    assert transactions(each_host, capture, frames) == [("/%46ORBIDDEN", 200)]
+
+
+def transactions(host, capture, frames):
+    records = host("conf/protocols.click", IN=capture(frames)).of_type("http")
+    return [(each["http"].get("url"), each["http"].get("status")) for each in records]
+
+
+def test_a_request_after_a_refused_upload_is_inspected_and_logged(inspect, each_host, capture):
+    upload = PUT + b"\r\nExpect: 100-continue\r\nContent-Length: 5000\r\n\r\n"
+    turns = [upload, sized(b"HTTP/1.1 401 No", b"no"), GET.replace(b"/", b"/" + WORD, 1)]
+    frames = talk(Connection(), *turns, sized(OK, b""))
+    assert alerts(inspect(frames)) == [3]
+    assert transactions(each_host, capture, frames) == [("/upload", 401), ("/FORBIDDEN", 200)]
+
+
+def exchanges(count, method=b"GET"):
+    """The handshake, then request `/n` and its response 20n in turn, then the close."""
+    connection = Connection()
+    opening, frames = connection.handshake(), []
+    for number in range(count):
+        reply = sized(b"HTTP/1.1 %d X" % (200 + number), b"ok")
+        frames.append(connection.client.send(b"%s /%d HTTP/1.1\r\n\r\n" % (method, number)))
+        frames.append(connection.server.send(reply[:-2] if method == b"HEAD" else reply))
+    return opening, frames, connection.close()
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_pairs_survive_any_lost_messages(weir, capture, count):
+    opening, frames, close = exchanges(4)
+    for lost in itertools.combinations(range(6), count):
+        kept = [frame for at, frame in enumerate(frames) if at not in lost]
+        expected = {
+            (None if 2 * n in lost else f"/{n}", None if 2 * n + 1 in lost else 200 + n)
+            for n in range(4)
+        }
+        found = transactions(weir, capture, opening + kept + close)
+        assert sorted(found, key=str) == sorted(expected - {(None, None)}, key=str), lost
+
+
+@pytest.mark.parametrize("method", [b"GET", b"HEAD"])
+@pytest.mark.parametrize("swapped", [0, 1, 2])
+def test_a_reply_that_is_captured_before_its_request(each_host, capture, method, swapped):
+    opening, frames, close = exchanges(3, method)
+    frames.insert(2 * swapped, frames.pop(2 * swapped + 1))
+    found = transactions(each_host, capture, opening + frames + close)
+    assert found == [("/0", 200), ("/1", 201), ("/2", 202)]
