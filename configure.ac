@@ -74,12 +74,9 @@ for library in libpcap:libpcap-dev libhs:libhyperscan-dev libxxhash:libxxhash-de
     [AC_MSG_RESULT([no])
      missing="${missing:+$missing, }$module (${library#*:})"])
 done
-dnl http-parser has no pkg-config module.
-AC_CHECK_HEADER([http_parser.h], [],
-  [missing="${missing:+$missing, }http_parser (libhttp-parser-dev)"], [/* alone */])
 test -z "$missing" || AC_MSG_ERROR([missing libraries: $missing])
 AC_SUBST([DEPS_CFLAGS], [$($PKG_CONFIG --cflags $modules)])
-AC_SUBST([DEPS_LIBS], [$($PKG_CONFIG --libs $modules)" -lhttp_parser"])
+AC_SUBST([DEPS_LIBS], [$($PKG_CONFIG --libs $modules)])
 
 dnl A FastClick with DPDK includes DPDK's headers from its own, but does not record their flags.
 AS_IF([test -n "$CLICK_PREFIX" &&
