@@ -174,8 +174,8 @@ FORMS = {
 
 RESPONSE_FORMS = FORMS | {
     "until_close": framed(NO_SERVER),
-    "blank_before_first_name": framed(NO_SERVER, b" Content-Length: 3"),
-    "blank_before_chunks": framed(NO_SERVER, b" " + CHUNKED),
+    "blank_before_first_name": framed("http.client", b" Content-Length: 3"),
+    "blank_before_chunks": framed("http.client", b" " + CHUNKED),
     "length_after_bad_header": framed("http.client", b"No colon", b"Content-Length: 3"),
     "unused_chunks_in_http_1_0": restarted(b"HTTP/1.0 200 OK", framed("", CHUNKED), ""),
     "chunks_in_http_1_0": restarted(b"HTTP/1.0 200 OK", FORMS["chunks"], NO_SERVER),
