@@ -9,7 +9,46 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "protocol/ascii.hh"
+
 namespace weir {
+namespace {
+
+using ascii::starts_with;
+
+struct LookAlike {
+    std::string_view utf8;
+    std::string_view windows_1252; ///< empty if that encoding lacks it
+    std::string_view description;
+};
+
+constexpr LookAlike look_alikes[] = {
+    {"\u00a0", "\xa0", "a no-break space (U+00A0); type a plain space"},
+    {"\u202f", "", "a narrow no-break space (U+202F); type a plain space"},
+    {"\u2002", "", "an en space (U+2002); type a plain space"},
+    {"\u2003", "", "an em space (U+2003); type a plain space"},
+    {"\u2009", "", "a thin space (U+2009); type a plain space"},
+    {"\u3000", "", "an ideographic space (U+3000); type a plain space"},
+    {"\u200b", "", "a zero-width space (U+200B); remove it"},
+    {"\ufeff", "", "a byte-order mark (U+FEFF); remove it"},
+    {"\u00ad", "\xad", "a soft hyphen (U+00AD); remove it"},
+    {"\u201c", "\x93", "a curly quote (U+201C); type a straight \""},
+    {"\u201d", "\x94", "a curly quote (U+201D); type a straight \""},
+    {"\u201e", "\x84", "a curly quote (U+201E); type a straight \""},
+    {"\u2018", "\x91", "a curly quote (U+2018); type a straight one"},
+    {"\u2019", "\x92", "a curly quote (U+2019); type a straight one"},
+    {"\u2011", "", "a no-break hyphen (U+2011); type a plain -"},
+    {"\u2013", "\x96", "an en dash (U+2013); type a plain -"},
+    {"\u2014", "\x97", "an em dash (U+2014); type a plain -"},
+    {"\u2212", "", "a minus sign (U+2212); type a plain -"},
+    {"\u2192", "", "an arrow (U+2192); type ->"},
+    {"\uff1b", "", "a full-width semicolon (U+FF1B); type a plain ;"}};
+
+bool is_ascii(char c) {
+    return static_cast<unsigned char>(c) < 0x80;
+}
+
+} // namespace
 
 std::string read_text_file(const std::string &path) {
     const std::unique_ptr<FILE, int (*)(FILE *)> file(std::fopen(path.c_str(), "rb"), std::fclose);
@@ -57,6 +96,20 @@ void for_each_line(std::string_view text, const std::string &file_name,
     }
 }
 
+std::optional<std::string> find_look_alike(std::string_view text) {
+    for (size_t at = 0; at < text.size(); ++at) {
+        if (is_ascii(text[at]))
+            continue;
+        // After another such byte, it is more likely a part of a character in UTF-8.
+        const std::string_view lone_byte = text.substr(at, at == 0 || is_ascii(text[at - 1]));
+        for (const auto &[utf8, windows_1252, description] : look_alikes)
+            if (starts_with(text.substr(at), utf8) ||
+                (!lone_byte.empty() && lone_byte == windows_1252))
+                return fmt::format("it has {}", description);
+    }
+    return std::nullopt;
+}
+
 std::string_view trimmed(std::string_view text) {
     const size_t first = text.find_first_not_of(" \t");
     if (first == std::string_view::npos)
@@ -65,7 +118,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 bool skip_prefix(std::string_view &text, std::string_view prefix) {
-    const bool found = text.substr(0, prefix.size()) == prefix;
+    const bool found = starts_with(text, prefix);
     if (found)
         text.remove_prefix(prefix.size());
     return found;

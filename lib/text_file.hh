@@ -23,6 +23,10 @@ bool is_same_file(const std::string &path, const std::string &other);
 void for_each_line(std::string_view text, const std::string &file_name,
                    const std::function<void(std::string_view, size_t)> &parse);
 
+/// Names the first character in `text` that word processors and web pages put in place of an ASCII
+/// one, such as a no-break space or a curly quote, and says what to type. Empty if there is none.
+std::optional<std::string> find_look_alike(std::string_view text);
+
 std::string_view trimmed(std::string_view text);
 /// Returns whether it was there.
 bool skip_prefix(std::string_view &text, std::string_view prefix);

@@ -22,6 +22,8 @@ def sending(*segments):
         pytest.param(b"\xef\xbb\xbf1:/hello/\n2:/world/\n", id="BOM"),
         pytest.param(b"\xef\xbb\xbf# ours\r\n\r\n1:/hello/\n\n # 3:/o/\n2:/world/", id="comments"),
         pytest.param(b"  1:/hello/ \n\t2:/world/\t\n", id="spaces"),
+        pytest.param(b"1:/hello/  # see docs/\n2:/WORLD/i\t#a/b/i", id="slashes in comments"),
+        pytest.param(b"1:/hello/# docs/a.md\n2:/w[^/ #]rld/ # /", id="a comment with no space"),
     ],
 )
 def test_files_as_people_save_them(monitor, text):
@@ -40,6 +42,8 @@ def test_files_as_people_save_them(monitor, text):
         ("/^b/m", b"b\nb", [1, 3]),
         ("/a/b#c/", b"a/b#c", [5]),
         (r"/\x00\xff/", b"a\x00\xff", [3]),
+        ("/GET / HTTP/", b"GET / HTTP", [10]),
+        (r"/a\/ #b/", b"a/ #b", [5]),
         ("/aa/", b"aaaa", [2, 3, 4]),
         ("/end$/", b"end end", [7]),
         (r"/\bcat\b/", b"cats cat", [8]),
@@ -88,6 +92,33 @@ def test_a_hole_is_neither_the_start_nor_the_end_of_a_stream(monitor):
 
 
 @pytest.mark.parametrize(
+    ("pattern", "ends"),
+    [
+        ("/(^GET|^POST)/", [3]),
+        ("/^GET|^POST/", [3]),
+        (r"/(?:(?i)(\Aget))/", [3]),
+        ("/(^|;)GET/", [3, 21]),
+        ("/(^G|x)ET/", [3]),
+        ("/^.ET/s", [3]),
+        ("/^[^x]*;/", []),
+        ("/^GET/m", [3, 17]),
+        ("/(?m)^GET/", [3, 17]),
+        ("/(?m:x)|^GET/", [3]),
+        ("/(?-m)^GET/m", [3]),
+        (r"/\AGET|^;/m", [3]),
+        ("/(^GET|;GET)/H", [3, 21]),
+        ("/[^^]ET/", [3, 13, 17, 21]),
+        (r"/[]^]|[[:^alpha:]^]GET/", [17, 21, 22]),
+        (r"/T\^|\QT^\E(?#^)/", [22]),
+    ],
+)
+def test_no_anchor_to_the_start_holds_after_a_hole(monitor, pattern, ends):
+    seen = monitor(sending((b"GET", 0), (b"GET\nGET;GET^", 10)), patterns=f"7:{pattern}")
+
+    assert seen.matches == [(7, "to_server", end) for end in ends]
+
+
+@pytest.mark.parametrize(
     ("line", "reason"),
     [
         ("3:/unclosed(/", "parenthesis"),
@@ -96,11 +127,19 @@ def test_a_hole_is_neither_the_start_nor_the_end_of_a_stream(monitor):
         ("3:/fine/z", "z"),
         ("3:/unfinished", "/"),
         ("just words", "ID"),
+        ("3:/app/#route/", "comment"),
+        ("3:/passwd/ // see docs/", "comment"),
+        ("3:/one/i 4:/two/", "text follows"),
+        ("3:\u00a0/fine/", "no-break space"),
+        ("3:/fine/i\u00a0", "no-break space"),
+        ("3:/GET\u00a0x/", "no-break space"),
+        ("3:/(*UTF8)a/", "UTF-8"),
+        ("3:/a/{min_offset=5,max_offset=4}", "nothing can match"),
         ("99999999999:/big/", "ID"),
     ],
 )
 def test_a_bad_pattern_is_named_by_file_and_line(weir, capture, tmp_path, line, reason):
-    (tmp_path / "mine.txt").write_text(f"# mine\n1:/hello/\n\n{line}\n5:/world/\n")
+    (tmp_path / "mine.txt").write_text(f"# mine\n1:/^hello/m\n\n{line}\n5:/world/\n", "utf-8")
 
     result = weir.fails("conf/match.click", IN=capture(capture_r()), PATTERNS="mine.txt")
 

@@ -1,6 +1,7 @@
 #include <click/config.h>
 #include "streammatch.hh"
 #include "../base/support.hh"
+#include "eventdispatcher.hh"
 #include "process/files.hh"
 #include "text_file.hh"
 CLICK_DECLS
@@ -20,6 +21,13 @@ int StreamMatch::configure(Vector<String> &conf, ErrorHandler *errh) {
         const std::string name = weir::host::to_std(path());
         _patterns = std::make_shared<const weir::PatternSet>(weir::read_patterns(name), name);
     });
+}
+
+weir::EventSet StreamMatch::also_needs() const {
+    using weir::StreamMatcher;
+    const bool is_inline = dispatcher() && dispatcher()->chain_options().flows.forwarding;
+    return is_inline ? StreamMatcher::also_needs | StreamMatcher::inline_needs
+                     : StreamMatcher::also_needs;
 }
 
 bool StreamMatch::reads(const String &file) const {
@@ -42,8 +50,9 @@ void StreamMatch::add_handlers() {
 }
 
 std::unique_ptr<weir::Subscriber> StreamMatch::make_subscriber(const weir::Options &options) {
-    auto matcher = std::make_unique<weir::StreamMatcher>(
-        _patterns, options.flows.capacity, _memory / options.threads, _counters.add());
+    const uint64_t memory = options.memory_limit(_memory, weir::StreamMatcher::memory_percent);
+    auto matcher =
+        std::make_unique<weir::StreamMatcher>(_patterns, options, memory, _counters.add());
     _matchers.push_back(matcher.get());
     return matcher;
 }
@@ -59,7 +68,7 @@ std::function<void()> StreamMatch::reload() {
     auto compiled = std::make_shared<const weir::PatternSet>(patterns, file);
     return [this, compiled, succession] {
         for (weir::StreamMatcher *matcher : _matchers)
-            matcher->replace(compiled, succession);
+            matcher->replace(compiled, *succession);
         _patterns = compiled;
         click_chatter("%s: reloaded %s: %d added, %d removed", name().c_str(), path().c_str(),
                       static_cast<int>(succession->added), static_cast<int>(succession->dropped));

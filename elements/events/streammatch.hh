@@ -12,17 +12,22 @@ StreamMatch(EVENT, PATTERNS [, I<keywords>])
 
 =s flow
 
-finds patterns in TCP streams
+finds patterns in TCP streams and in datagrams
 
 =d
 
-A filter that scans each direction of a connection with Hyperscan, and raises its own event once for
-each match, in order of the offset at which the match ends. The matches are the same however the
-bytes were cut, reordered or resent. None spans two directions or a hole. A pattern that is anchored
-to the end fires when the stream closes, unless its last bytes are missing.
+A filter that scans traffic with Hyperscan, and raises its own event once for each match, in order of
+the offset at which the match ends. Each direction of a TCP connection is scanned as one stream, so
+the matches are the same however its bytes were cut, reordered or resent. No match spans two
+directions or a hole. The payload of every other IP datagram, such as UDP or ICMP, is scanned on its
+own, after its fragments have been joined.
+
+C<^> and C<$> are the start and the end of a stream or a datagram. If the bytes of a match had been
+forwarded before the end of their stream was known, its alert says C<allowed>.
 
 Hyperscan reports every offset at which a match can end, so C</a+/> fires on each C<a>; the flag
-C<H> limits a pattern to once per stream. Only flows with a subscriber below the filter are scanned.
+C<H> limits a pattern to once for each stream or datagram. Only flows with a subscriber below the
+filter are scanned. docs/patterns.md has the details.
 
 Keyword arguments are:
 
@@ -30,7 +35,7 @@ Keyword arguments are:
 
 =item EVENT
 
-A dispatcher's C<data> event.
+A dispatcher's C<data> event. The filter gets that dispatcher's C<datagram> events too.
 
 =item PATTERNS
 
@@ -39,8 +44,9 @@ its line before any packet is read. The file is read again at SIGHUP: see FlowCl
 
 =item MEMORY
 
-The cap on Hyperscan's state for all streams. At the cap, a quiet stream loses its state and is
-scanned afresh from its next bytes, as after a hole. Default is 256MB.
+The cap on Hyperscan's state for all streams. At the cap, a quiet stream loses its state. Its next
+bytes raise the error C<state_evicted>, and an inline chain blocks its flow. Default is a quarter of
+the FlowClassifier's MEMORY.
 
 =item OPTIONAL
 
@@ -69,6 +75,7 @@ How often a stream lost its state at the MEMORY cap.
 =h limited read-only
 
 The number of chunks that had more than 262,144 matches. The rest of their matches are not raised.
+Each raises the error C<match_limit>, and an inline chain blocks its flow.
 
 =e
 
@@ -89,12 +96,12 @@ class StreamMatch : public InspectorElement {
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     std::function<void()> reload() override;
     bool reads(const String &file) const override;
-    weir::EventSet also_needs() const override { return weir::StreamMatcher::also_needs; }
+    weir::EventSet also_needs() const override;
 
   private:
     bool _quiet = false;
     std::shared_ptr<const weir::PatternSet> _patterns;
-    uint64_t _memory = 256 * weir::mebibyte;
+    uint64_t _memory = 0; ///< 0 takes a share of the process's cap
     std::vector<weir::StreamMatcher *> _matchers;
     weir::host::PerEngine<weir::MatchCounters> _counters;
 };

@@ -3,37 +3,36 @@
 #include <fmt/format.h>
 #include <hs.h>
 
+#include <climits>
+#include <cstdlib>
+#include <deque>
 #include <map>
 #include <stdexcept>
+
+#include "match/regex_syntax.hh"
 
 namespace weir {
 namespace {
 
-/// Whether a regex has a `|` outside every group.
-bool has_alternatives(std::string_view regex) {
-    int depth = 0;
-    bool in_class = false;
-    for (size_t at = 0; at < regex.size(); ++at) {
-        const char c = regex[at];
-        if (c == '\\')
-            ++at;
-        else if (c == '[' || c == ']')
-            in_class = c == '[';
-        else if (!in_class && (c == '(' || c == ')'))
-            depth += c == '(' ? 1 : -1;
-        else if (!in_class && c == '|' && depth == 0)
-            return true;
+/// The size of the longest match, or `UINT_MAX`. Empty if the regex is invalid or cannot match.
+std::optional<unsigned> max_width(const std::string &regex, unsigned flags) {
+    hs_expr_info_t *info = nullptr;
+    hs_compile_error_t *error = nullptr;
+    if (hs_expression_info(regex.c_str(), flags, &info, &error) != HS_SUCCESS) {
+        hs_free_compile_error(error);
+        return std::nullopt;
     }
-    return false;
+    const unsigned width = info->max_width;
+    std::free(info);
+    return width;
 }
 
-/// Whether every match begins at the start of the stream. It errs towards "no".
-bool is_anchored(const Pattern &pattern) {
-    std::string_view regex = pattern.regex;
-    if (regex.substr(0, 4) == "(?i)" || regex.substr(0, 4) == "(?s)")
-        regex.remove_prefix(4);
-    const bool caret = regex.substr(0, 1) == "^" && !(pattern.flags & HS_FLAG_MULTILINE);
-    return (caret || regex.substr(0, 2) == "\\A") && !has_alternatives(regex);
+uint64_t reach_of(const Pattern &pattern) {
+    // `\b` looks at one byte on each side of a match, and `$` at a final newline.
+    constexpr uint64_t context = 2;
+    const unsigned width = max_width(pattern.regex, pattern.flags).value_or(UINT_MAX);
+    return width == UINT_MAX || (pattern.flags & HS_FLAG_SINGLEMATCH) ? UINT64_MAX
+                                                                      : width + context;
 }
 
 } // namespace
@@ -42,28 +41,40 @@ PatternSet::PatternSet(const std::vector<Pattern> &patterns, const std::string &
     if (hs_valid_platform() != HS_SUCCESS)
         throw std::runtime_error("Hyperscan does not run on this processor");
 
+    // A pattern is the expression with twice its number. Its midstream form is the next one.
     std::vector<const char *> regexes;
     std::vector<unsigned> flags;
-    std::vector<unsigned> numbers;
+    std::vector<unsigned> expressions;
+    std::deque<std::string> midstream_forms;
     for (const Pattern &pattern : patterns) {
-        regexes.push_back(pattern.regex.c_str());
-        flags.push_back(pattern.flags);
-        numbers.push_back(numbers.size());
+        const auto add = [&](const std::string &regex, bool is_midstream_form) {
+            regexes.push_back(regex.c_str());
+            flags.push_back(pattern.flags);
+            expressions.push_back(2 * _entries.size() + is_midstream_form);
+        };
+        add(pattern.regex, false);
+        const std::optional<std::string> midstream =
+            midstream_form(pattern.regex, pattern.flags & HS_FLAG_MULTILINE);
+        if (midstream && max_width(*midstream, pattern.flags))
+            add(midstream_forms.emplace_back(*midstream), true);
+
         Signature signature;
         signature.id = pattern.id;
         signature.message = pattern.text;
         _entries.push_back({std::move(signature), pattern.min_offset.value_or(0),
-                            pattern.max_offset.value_or(UINT64_MAX), is_anchored(pattern)});
+                            pattern.max_offset.value_or(UINT64_MAX), midstream.has_value(),
+                            (pattern.flags & HS_FLAG_SINGLEMATCH) != 0});
     }
 
     hs_database_t *database = nullptr;
     hs_compile_error_t *error = nullptr;
-    if (hs_compile_multi(regexes.data(), flags.data(), numbers.data(), regexes.size(),
+    if (hs_compile_multi(regexes.data(), flags.data(), expressions.data(), regexes.size(),
                          HS_MODE_STREAM, nullptr, &database, &error) != HS_SUCCESS) {
         const std::string message =
-            error->expression < 0 ? fmt::format("{}: {}", file_name, error->message)
-                                  : fmt::format("{}:{}: {}", file_name,
-                                                patterns[error->expression].line, error->message);
+            error->expression < 0
+                ? fmt::format("{}: {}", file_name, error->message)
+                : fmt::format("{}:{}: {}", file_name,
+                              patterns[expressions[error->expression] / 2].line, error->message);
         hs_free_compile_error(error);
         throw std::runtime_error(message);
     }
@@ -77,7 +88,7 @@ size_t PatternSet::stream_size() const {
 }
 
 Succession::Succession(const PatternSet &old_set, const std::vector<Pattern> &new_set)
-    : inherited(new_set.size()) {
+    : reach(new_set.size()) {
     std::multimap<std::pair<uint32_t, std::string_view>, uint32_t> unclaimed;
     for (const Pattern &pattern : new_set)
         unclaimed.emplace(std::pair<uint32_t, std::string_view>(pattern.id, pattern.text),
@@ -86,7 +97,7 @@ Succession::Succession(const PatternSet &old_set, const std::vector<Pattern> &ne
         const auto twin = unclaimed.extract({entry.signature.id, entry.signature.message});
         new_number.push_back(twin ? twin.mapped() : removed);
         if (twin)
-            inherited[twin.mapped()] = true;
+            reach[twin.mapped()] = reach_of(new_set[twin.mapped()]);
         else
             ++dropped;
     }

@@ -2,107 +2,119 @@
 
 #include <hs.h>
 
-#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
 namespace weir {
 namespace {
+
 /// What the allocator and the free list add to each stream's state.
 constexpr size_t scan_overhead = 24;
+
+void free_state(hs_stream *&state) {
+    if (state)
+        hs_close_stream(std::exchange(state, nullptr), nullptr, nullptr, nullptr);
+}
+
 } // namespace
 
 StreamScanner::StreamScanner(std::shared_ptr<const PatternSet> patterns, uint32_t flow_capacity,
-                             uint64_t memory, MatchCounters &counters, Matches &found)
-    : _patterns(std::move(patterns)), _handles(flow_capacity),
-      _max_scans(
-          std::max<size_t>(memory / (_patterns->stream_size() + sizeof(Scan) + scan_overhead), 1)),
-      _counters(counters), _found(found) {
-    if (hs_alloc_scratch(_patterns->database(), &_scratch) != HS_SUCCESS)
+                             Matches &found)
+    : _patterns(std::move(patterns)),
+      _scan_size(_patterns->stream_size() + sizeof(Scan) + scan_overhead),
+      _handles(2 * flow_capacity), _found(found) {
+    hs_scratch *scratch = nullptr;
+    if (hs_alloc_scratch(_patterns->database(), &scratch) == HS_SUCCESS)
+        _scratch.reset(scratch, hs_free_scratch);
+    if (!_scratch || hs_open_stream(_patterns->database(), 0, &_spare) != HS_SUCCESS)
         throw std::runtime_error("no memory for Hyperscan's scratch space");
 }
 
 StreamScanner::~StreamScanner() {
-    for (const Scan &scan : _scans)
-        hs_close_stream(scan.state, nullptr, nullptr, nullptr);
-    hs_free_scratch(_scratch);
+    for (Scan &scan : _scans)
+        free_state(scan.state);
+    free_state(_spare);
 }
 
-void StreamScanner::scan(const Event &event, Control &control) {
-    const Chunk &chunk = event.chunk;
-    uint32_t &handle = _handles[event.slot][event.direction];
-    // Scanning across a hole would invent matches.
-    if (handle != 0 && chunk.gap != 0)
-        release(handle, false);
-    if (event.kind == EventKind::close) {
-        if (handle != 0)
-            release(handle, !event.flow->tcp[event.direction].past_depth);
-        return;
+Scan *StreamScanner::open(StreamId stream, uint64_t base) {
+    if (_free.empty()) {
+        hs_stream *state = nullptr;
+        if (hs_open_stream(_patterns->database(), 0, &state) != HS_SUCCESS)
+            return nullptr;
+        _scans.emplace_back().state = state;
+        _free.push_back(_scans.size());
     }
-    if (handle == 0 && !open(handle, chunk.offset, control))
-        return;
+    _handles[stream] = _free.back();
+    _free.pop_back();
+    Scan *scan = find(stream);
+    scan->base = base;
+    scan->stream = stream;
+    scan->is_open = true;
+    return scan;
+}
 
-    Scan &scan = _scans[handle - 1];
+void StreamScanner::scan(Scan &scan, Bytes bytes) {
     scan.recent = true;
     _base = scan.base;
-    hs_scan_stream(scan.state, chunk.bytes.text().data(), chunk.bytes.size, 0, _scratch, on_match,
-                   this);
-    _counters.bytes += chunk.bytes.size;
+    hs_scan_stream(scan.state, bytes.text().data(), bytes.size, 0, _scratch.get(), on_match, this);
 }
 
-void StreamScanner::forget(uint32_t slot, Direction direction) {
-    if (uint32_t &handle = _handles[slot][direction]; handle != 0)
-        release(handle, false);
-}
-
-bool StreamScanner::open(uint32_t &handle, uint64_t base, Control &control) {
-    if (_free.empty()) {
-        Scan fresh;
-        if (_scans.size() < _max_scans &&
-            hs_open_stream(_patterns->database(), 0, &fresh.state) == HS_SUCCESS) {
-            _scans.push_back(fresh);
-            _free.push_back(_scans.size());
-        } else {
-            control.report(Anomaly::match_limit);
-            if (_scans.empty())
-                return false;
-            evict();
-        }
-    }
-    handle = _free.back();
-    _free.pop_back();
-    _scans[handle - 1].base = base;
-    _scans[handle - 1].owner = &handle;
-    return true;
-}
-
-/// Frees the state of a stream that has been quiet. It is scanned afresh from its next chunk.
-void StreamScanner::evict() {
-    while (std::exchange(_scans[_hand].recent, false))
-        _hand = (_hand + 1) % _scans.size();
-    release(*_scans[_hand].owner, false);
-    _hand = (_hand + 1) % _scans.size();
-    ++_counters.evictions;
-}
-
-void StreamScanner::release(uint32_t &handle, bool at_true_end) {
-    Scan &scan = _scans[handle - 1];
+// Given a callback, a reset reports the matches that are anchored to the end.
+void StreamScanner::check_end(const Scan &scan) {
     _base = scan.base;
-    // With a callback, a reset reports the matches that are anchored to the end.
-    hs_reset_stream(scan.state, 0, _scratch, at_true_end ? on_match : nullptr, this);
-    _free.push_back(std::exchange(handle, 0));
+    hs_reset_and_copy_stream(_spare, scan.state, nullptr, nullptr, nullptr);
+    hs_reset_stream(_spare, 0, _scratch.get(), on_match, this);
 }
 
-int StreamScanner::on_match(unsigned number, unsigned long long, unsigned long long end, unsigned,
-                            void *self) {
+void StreamScanner::close(Scan &scan, bool at_end) {
+    _base = scan.base;
+    hs_reset_stream(scan.state, 0, _scratch.get(), at_end ? on_match : nullptr, this);
+    if (_retired)
+        free_state(scan.state);
+    scan.is_open = false;
+    _free.push_back(std::exchange(_handles[scan.stream], 0));
+}
+
+void StreamScanner::scan_datagram(Bytes bytes, bool is_whole) {
+    _base = 0;
+    hs_scan_stream(_spare, bytes.text().data(), bytes.size, 0, _scratch.get(), on_match, this);
+    hs_reset_stream(_spare, 0, _scratch.get(), is_whole ? on_match : nullptr, this);
+}
+
+void StreamScanner::retire() {
+    _retired = true;
+    for (const uint32_t handle : _free)
+        free_state(_scans[handle - 1].state);
+}
+
+// The clock algorithm: the hand clears each mark, and stops at the first scan that has none.
+StreamId StreamScanner::quiet_stream() {
+    for (;;) {
+        Scan &scan = _scans[_hand];
+        _hand = (_hand + 1) % _scans.size();
+        if (scan.is_open && !std::exchange(scan.recent, false))
+            return scan.stream;
+    }
+}
+
+std::vector<StreamId> StreamScanner::streams() const {
+    std::vector<StreamId> all;
+    for (const Scan &scan : _scans)
+        if (scan.is_open)
+            all.push_back(scan.stream);
+    return all;
+}
+
+int StreamScanner::on_match(unsigned expression, unsigned long long, unsigned long long end,
+                            unsigned, void *self) {
     auto &scanner = *static_cast<StreamScanner *>(self);
-    const PatternSet::Entry &entry = scanner._patterns->entries()[number];
     end += scanner._base;
-    if (end < entry.min_offset || end > entry.max_offset ||
-        (entry.only_at_start && scanner._base != 0))
+    const std::optional<uint32_t> number =
+        scanner._patterns->confirm(expression, end, scanner._base == 0);
+    if (!number)
         return 0;
     if (scanner._found.list.size() < Matches::max_per_chunk)
-        scanner._found.list.push_back({end, number});
+        scanner._found.list.push_back({end, *number});
     else
         scanner._found.overflowed = true;
     return 0;

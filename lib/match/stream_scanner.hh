@@ -1,12 +1,11 @@
-// Hyperscan's state for one pattern set and all streams of an engine, under a memory cap.
+// Hyperscan's state for one pattern set and all streams of an engine.
 #pragma once
 
-#include <array>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "match/pattern_set.hh"
-#include "weir/control.hh"
 #include "weir/per_flow.hh"
 
 struct hs_scratch;
@@ -14,12 +13,8 @@ struct hs_stream;
 
 namespace weir {
 
-struct MatchCounters {
-    uint64_t matches = 0;
-    uint64_t bytes = 0;     ///< scanned
-    uint64_t evictions = 0; ///< streams whose state was taken for another stream
-    uint64_t limited = 0;   ///< chunks with more than `Matches::max_per_chunk`
-};
+/// One direction of a flow: twice the flow's slot, plus the direction.
+using StreamId = uint32_t;
 
 struct Matches {
     static constexpr size_t max_per_chunk = 1 << 18;
@@ -32,52 +27,73 @@ struct Matches {
     bool overflowed = false;
 };
 
+/// What the matcher remembers of a stream, whichever pattern set is in force.
+struct StreamProgress {
+    uint64_t packet = 0;      ///< the flow's count of packets at the latest chunk
+    uint64_t forwarded = 0;   ///< the offset that the stream had reached before that packet
+    bool end_checked = false; ///< the latest chunk was already tried as the stream's last
+    std::string tail;         ///< inline, the latest bytes, for the patterns that a reload adds
+};
+
+/// The scan of one unbroken run of a stream's bytes.
+struct Scan {
+    hs_stream *state = nullptr;
+    uint64_t base = 0; ///< the stream offset at which the run began
+    StreamId stream = 0;
+    bool is_open = false;
+    bool recent = false; ///< used since the eviction hand last passed
+    StreamProgress progress;
+};
+
 class StreamScanner {
   public:
-    /// Throws if scratch space is refused.
+    /// Matches are appended to `found`. Throws if Hyperscan gets no memory.
     StreamScanner(std::shared_ptr<const PatternSet> patterns, uint32_t flow_capacity,
-                  uint64_t memory, MatchCounters &counters, Matches &found);
+                  Matches &found);
     StreamScanner(const StreamScanner &) = delete;
     StreamScanner &operator=(const StreamScanner &) = delete;
     ~StreamScanner();
 
-    /// Takes a `data` or `close` event, and appends to `found`.
-    void scan(const Event &event, Control &control);
-    /// Whether the event goes on from where this has scanned its stream to.
-    bool continues(const Event &event) const {
-        return _handles[event.slot][event.direction] != 0 && event.chunk.gap == 0;
+    /// Null if the stream has no scan. A pointer is valid until the next `open`.
+    Scan *find(StreamId stream) {
+        const uint32_t handle = _handles[stream];
+        return handle == 0 ? nullptr : &_scans[handle - 1];
     }
-    void forget(uint32_t slot, Direction direction);
+    /// Null if the system has no memory for it.
+    Scan *open(StreamId stream, uint64_t base);
+    void scan(Scan &scan, Bytes bytes);
+    /// Finds the matches that hold if the stream ends here, and leaves the scan as it is.
+    void check_end(const Scan &scan);
+    /// With `at_end`, it first finds the matches that are anchored to the end.
+    void close(Scan &scan, bool at_end);
+    /// Scans bytes that start at offset 0 and that nothing will follow.
+    void scan_datagram(Bytes bytes, bool is_whole);
 
-    bool is_idle() const { return _free.size() == _scans.size(); }
+    /// Says that no scan will be opened any more, so that the state of closed ones is freed.
+    void retire();
+    /// A stream that has had no bytes for a while. There must be an open scan.
+    StreamId quiet_stream();
+    std::vector<StreamId> streams() const;
+    size_t open_scans() const { return _scans.size() - _free.size(); }
+    /// Bytes for each open scan, without its tail.
+    size_t scan_size() const { return _scan_size; }
     const PatternSet &patterns() const { return *_patterns; }
 
   private:
-    /// Hyperscan's state for one unbroken run of a stream's bytes.
-    struct Scan {
-        hs_stream *state = nullptr;
-        uint64_t base = 0;         ///< the stream offset at which the run began
-        uint32_t *owner = nullptr; ///< the handle that leads here, unless it is free
-        bool recent = false;       ///< used since the eviction hand last passed
-    };
-
-    bool open(uint32_t &handle, uint64_t base, Control &control);
-    void evict();
-    void release(uint32_t &handle, bool at_true_end);
-    static int on_match(unsigned number, unsigned long long, unsigned long long end, unsigned,
+    static int on_match(unsigned expression, unsigned long long, unsigned long long end, unsigned,
                         void *self);
 
     std::shared_ptr<const PatternSet> _patterns;
-    hs_scratch *_scratch = nullptr;
-    /// For each direction, an index into `_scans` plus one.
-    PerFlow<std::array<uint32_t, 2>> _handles;
+    size_t _scan_size;
+    std::shared_ptr<hs_scratch> _scratch;
+    hs_stream *_spare = nullptr; ///< for datagrams and `check_end`; it is reset after each use
+    PerFlow<uint32_t> _handles;  ///< by `StreamId`: an index into `_scans` plus one
     std::vector<Scan> _scans;
-    std::vector<uint32_t> _free;
-    size_t _max_scans;
+    std::vector<uint32_t> _free; ///< handles
     size_t _hand = 0;
+    bool _retired = false;
 
     uint64_t _base = 0; ///< of the run that is being scanned
-    MatchCounters &_counters;
     Matches &_found;
 };
 

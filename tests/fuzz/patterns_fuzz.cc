@@ -1,5 +1,5 @@
 // Pattern files. The regular expressions in them are Hyperscan's to parse.
-// Instruments: lib/match/pattern_file.cc lib/text_file.cc
+// Instruments: lib/match/pattern_file.cc lib/match/regex_syntax.cc lib/text_file.cc
 #include "match/pattern_file.hh"
 #include "support.hh"
 
@@ -14,7 +14,7 @@ auto meaning_of(const Pattern &pattern) {
 } // namespace
 
 std::vector<std::string> seeds() {
-    return {"1:/GET \\/[a-z]+/\n2:/^HTTP/ism # a comment\n",
+    return {"1:/GET \\/[a-z]+/\n2:/^HTTP/ism # see docs/\n",
             "\xef\xbb\xbf# Saved on Windows\r\n\r\n 4294967295 : /a|b/HVPL\r\n",
             "7:/x/i{min_offset=4, max_offset=18446744073709551615}\r8:/y/8"};
 }

@@ -7,15 +7,14 @@ namespace {
 
 class MatchReload : public testing::Test {
   protected:
-    void start(const std::string &text) {
+    void start(const std::string &text, bool is_inline = false) {
         _patterns = std::make_shared<PatternSet>(parse_patterns(text, "old"), "old");
         Subscription filter;
         filter.events = EventKind::data;
         filter.also = StreamMatcher::also_needs;
         filter.is_filter = true;
         filter.make = [this](const Options &options) {
-            auto matcher = std::make_unique<StreamMatcher>(_patterns, options.flows.capacity,
-                                                           mebibyte, _counters);
+            auto matcher = std::make_unique<StreamMatcher>(_patterns, options, mebibyte, _counters);
             _matcher = matcher.get();
             return matcher;
         };
@@ -27,13 +26,15 @@ class MatchReload : public testing::Test {
         };
         Plan plan;
         plan.add(plan.add(plan.add(Scope{}), filter), action);
-        _rig = std::make_unique<Rig>(EventSet{}, with_tcp(), plan);
+        Options options = with_tcp();
+        options.flows.forwarding = is_inline;
+        _rig = std::make_unique<Rig>(EventKind::error, options, plan);
         _rig->send(talk.handshake());
     }
 
     void reload(const std::string &text) {
         const std::vector<Pattern> patterns = parse_patterns(text, "new");
-        const auto succession = std::make_shared<Succession>(*_patterns, patterns);
+        const Succession succession(*_patterns, patterns);
         _patterns = std::make_shared<PatternSet>(patterns, "new");
         _matcher->replace(_patterns, succession);
     }
@@ -45,6 +46,8 @@ class MatchReload : public testing::Test {
         _rig->finish();
         return _alerts;
     }
+    Lines errors() { return _rig->take(); }
+    bool drops(const Data &frame) { return _rig->send(frame).drop; }
     uint64_t scanned() const { return _counters.bytes; }
 
     const Talk talk{};
@@ -82,13 +85,51 @@ TEST_F(MatchReload, ANewStreamOrAHoleNeedsOnlyTheNewSet) {
     EXPECT_EQ(scanned(), 6U);
 }
 
-TEST_F(MatchReload, AMatchMaySpanOneOfTwo) {
-    start("1:/abc/\n2:/bc/");
+TEST_F(MatchReload, AMatchMaySpanSeveral) {
+    start("1:/abcd/\n2:/bc/");
     send(talk.client(0, "a"));
-    reload("1:/abc/\n2:/bc/\n3:/x/");
+    reload("1:/abcd/\n2:/bc/\n3:/b.*d/\n4:/x/");
     send(talk.client(1, "b"));
-    reload("1:/abc/\n2:/bc/");
-    EXPECT_EQ(send(talk.client(2, "cx")), Lines{"2 at 3"});
+    reload("3:/b.*d/\n1:/abcd/\n2:/bc/");
+    EXPECT_EQ(send(talk.client(2, "c")), Lines{"2 at 3"});
+    reload("5:/y/\n1:/abcd/\n3:/b.*d/");
+    reload("1:/abcd/\n3:/b.*d/");
+    EXPECT_EQ(send(talk.client(3, "dxy")), (Lines{"1 at 4", "3 at 4"}));
+}
+
+TEST_F(MatchReload, InlineANewPatternSeesTheBytesJustBeforeIt) {
+    start("1:/x/", true);
+    send(talk.client(0, Data(300, '-') + "abcd a"));
+    send(talk.client(306, "b"));
+    reload("1:/x/\n2:/abcd/\n3:/^-.*d/");
+    EXPECT_EQ(send(talk.client(307, "cd")), Lines{"2 at 309"});
+}
+
+TEST_F(MatchReload, AStreamOutlastsAnyNumberOfThemOnFewScans) {
+    start("1:/^a.*b/", true);
+    send(talk.client(0, "a"));
+    for (uint32_t count = 1; count <= RetiredSets::max_sets + 2; ++count) {
+        reload(fmt::format("1:/^a.*b/\n{}:/x/", count + 1));
+        ASSERT_FALSE(drops(talk.client(count, "-")));
+    }
+    EXPECT_EQ(send(talk.client(RetiredSets::max_sets + 3, "b")), Lines{"1 at 260"});
+    EXPECT_EQ(errors(), Lines{});
+}
+
+TEST_F(MatchReload, TooManySetsInUseEvictTheOldestStream) {
+    start("1:/a.*b/", true);
+    const auto talk_from = [](size_t number) {
+        Talk other;
+        other.port += number;
+        return other;
+    };
+    for (size_t number = 0; number <= RetiredSets::max_sets; ++number) {
+        send(talk_from(number).client(0, "a"));
+        reload(fmt::format("1:/a.*b/\n{}:/x/", number + 2));
+    }
+    EXPECT_EQ(send(talk_from(1).client(1, "b")), Lines{"1 at 2"});
+    EXPECT_TRUE(drops(talk.client(1, "b")));
+    EXPECT_EQ(errors(), Lines{"1 > state_evicted"});
 }
 
 TEST_F(MatchReload, ARepeatedLineStillFiresOnceForEachCopy) {
