@@ -4,6 +4,7 @@
 #include <hs.h>
 
 #include <cstdlib>
+#include <deque>
 #include <numeric>
 #include <optional>
 #include <stdexcept>
@@ -18,13 +19,22 @@ constexpr size_t least_cached_literals = 500;
 
 using Database = std::shared_ptr<hs_database>;
 
+/// Hyperscan has an interface for plain literals too. But from 5.4.1 on, and in Vectorscan, that takes
+/// a literal whose first byte is NUL for an empty one, and refuses it.
+std::string regex_for(std::string_view bytes) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string regex;
+    for (const unsigned char byte : bytes)
+        regex += {'\\', 'x', digits[byte >> 4], digits[byte & 0xf]};
+    return regex;
+}
+
 Database compile(const std::vector<Literal> &literals) {
+    std::deque<std::string> regexes;
     std::vector<const char *> texts;
-    std::vector<size_t> sizes;
     std::vector<unsigned> flags;
     for (const Literal &literal : literals) {
-        texts.push_back(literal.bytes.data());
-        sizes.push_back(literal.bytes.size());
+        texts.push_back(regexes.emplace_back(regex_for(literal.bytes)).c_str());
         flags.push_back(HS_FLAG_SINGLEMATCH | (literal.nocase ? HS_FLAG_CASELESS : 0));
     }
     std::vector<unsigned> numbers(literals.size());
@@ -32,8 +42,8 @@ Database compile(const std::vector<Literal> &literals) {
 
     hs_database_t *database = nullptr;
     hs_compile_error_t *error = nullptr;
-    if (hs_compile_lit_multi(texts.data(), flags.data(), numbers.data(), sizes.data(), texts.size(),
-                             HS_MODE_BLOCK, nullptr, &database, &error) != HS_SUCCESS) {
+    if (hs_compile_multi(texts.data(), flags.data(), numbers.data(), texts.size(), HS_MODE_BLOCK,
+                         nullptr, &database, &error) != HS_SUCCESS) {
         const std::string message = fmt::format("Hyperscan: {}", error->message);
         hs_free_compile_error(error);
         throw std::runtime_error(message);
@@ -45,8 +55,8 @@ Database compile(const std::vector<Literal> &literals) {
 std::string key_of(const std::vector<std::vector<Literal>> &lists) {
     hs_platform_info_t platform{};
     hs_populate_platform(&platform);
-    std::string key = fmt::format("block, single match; {}; {} {}", hs_version(), platform.tune,
-                                  platform.cpu_features);
+    std::string key = fmt::format("regexes, block, single match; {}; {} {}", hs_version(),
+                                  platform.tune, platform.cpu_features);
     for (const std::vector<Literal> &literals : lists) {
         key += '\n';
         for (const Literal &literal : literals) {
