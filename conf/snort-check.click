@@ -5,5 +5,5 @@ require(package "weir");
 define($STRICT false);
 
 Idle -> FlowClassifier(QUIET true) -> TCPReassembler -> all :: EventDispatcher -> Discard;
-ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT, QUIET true);
+ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT, CHECK true, QUIET true);
 DriverManager(print ids.coverage, stop);

@@ -14,7 +14,7 @@ size_t edit_distance(std::string_view a, std::string_view b) {
         return std::tolower(static_cast<unsigned char>(a[i - 1])) ==
                std::tolower(static_cast<unsigned char>(b[j - 1]));
     };
-    size_t cost[max_misspelt + 1][max_misspelt + 1] = {};
+    size_t cost[max_misspelt + 1][max_misspelt + 1];
     for (size_t i = 0; i <= a.size(); ++i)
         for (size_t j = 0; j <= b.size(); ++j) {
             if (i == 0 || j == 0) {
@@ -35,7 +35,9 @@ std::string_view nearest(std::string_view name, const std::vector<std::string_vi
     std::string_view best;
     size_t to_beat = std::min(std::max<size_t>(1, name.size() / 3) + 1, name.size());
     for (const std::string_view candidate : candidates) {
-        if (std::max(name.size(), candidate.size()) > max_misspelt)
+        const size_t shorter = std::min(name.size(), candidate.size());
+        const size_t longer = std::max(name.size(), candidate.size());
+        if (longer > max_misspelt || longer - shorter >= to_beat)
             continue;
         if (const size_t distance = edit_distance(name, candidate); distance < to_beat) {
             best = candidate;

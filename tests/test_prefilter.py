@@ -109,8 +109,10 @@ def test_what_is_not_understood_means_inspect(show, line):
     assert show(frames, CONFIG + line)[0] == frames
 
 
-def test_a_file_without_rules_gets_a_warning(show):
-    assert "warning: x.conf has no rules" in show([], "")[1]
+def test_a_file_without_rules_is_refused(weir, capture, tmp_path):
+    (tmp_path / "x.conf").write_text("preprocessor stream5_tcp: ports both all\n")
+    capture([])
+    assert "x.conf has no rules" in weir.fails(GRAPH, RULES="x.conf", BUFFER="2KB").stderr
 
 
 def test_a_reload_judges_open_flows_again(chain):

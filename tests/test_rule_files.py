@@ -7,7 +7,7 @@ import pytest
 from support.connection import CLIENT, SERVER, Connection
 from support.headers import udp_frame
 from support.host import ROOT
-from support.ids import inspect
+from support.ids import inspect, rules
 from support.monitor import pick
 
 WEB = ROOT / "examples" / "web.pcap"
@@ -68,11 +68,6 @@ def test_a_refused_revision_displaces_a_lower_one(weir, order, rev, sids):
     assert seen.sids == sids
     assert "sid 1: asn1: this option is not supported" in seen.stderr
     assert "sid 1, which x.rules" in check(weir, "".join(lines[::order])).stdout
-
-
-@pytest.mark.parametrize("text", ["", "\r\n", "# " + GOOD, "var A 1\n"])
-def test_a_file_without_rules_gets_a_warning(weir, text):
-    assert "warning: test.rules has no rules" in inspect(weir, text, PING, "QUIET true").stderr
 
 
 def test_a_whole_configuration(weir, capture, tmp_path):
@@ -207,6 +202,17 @@ def test_a_log_does_not_replace_an_included_file(weir, capture, tmp_path):
     (tmp_path / "x.rules").write_text(GOOD)
     weir.fails("conf/ids.click", IN=capture(PING), RULES="snort.conf", OUT="x.rules")
     assert (tmp_path / "x.rules").read_text() == GOOD
+
+
+@pytest.mark.parametrize("more", ["", "nocase;"])
+def test_a_content_may_start_with_nul(weir, more):
+    """Vectorscan, and Hyperscan from 5.4.1 on, refuse such a literal unless it is escaped."""
+    contents = ["|00|abc", "|00 00 01|.*(", "|00|abd", "|00|ABC", "|00 ff|"]
+    text = rules(*(f'content:"{content}"; {more}' for content in contents), protocol="udp")
+
+    seen = inspect(weir, text, [udp_frame(CLIENT, SERVER, b"x\0abc \0\0\1.*( \0\xff")])
+
+    assert sorted(seen.sids) == ([1, 2, 4, 5] if more else [1, 2, 5])
 
 
 MANY = "".join(f'alert tcp any any -> any any (content:"<{n}>"; sid:{n};)\n' for n in range(1, 601))

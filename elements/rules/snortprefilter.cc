@@ -25,9 +25,11 @@ int SnortPrefilter::configure(Vector<String> &conf, ErrorHandler *errh) {
 
 std::shared_ptr<const Policy> SnortPrefilter::load() const {
     const weir::rules::RuleSet set = weir::rules::read_rules(to_std(_path));
+    // Snort applies the rules that are refused here, so only an empty set is a mistake.
     if (set.empty())
-        click_chatter("%s: warning: %s has no rules, so Snort will see little", name().c_str(),
-                      _path.c_str());
+        set.require_rules(to_std(_path));
+    for (const weir::rules::Warning &warning : set.warnings)
+        click_chatter("%s", warning.text().c_str());
     return std::make_shared<const Policy>(set, to_std(_cache));
 }
 

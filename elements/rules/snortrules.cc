@@ -13,6 +13,7 @@ int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
     if (read_inspector(args, "RULES")
             .read("STRICT", _strict)
+            .read("CHECK", _check)
             .read("CACHE", StringArg(), _cache)
             .read("MATCH_LIMIT", _limits.match_limit)
             .read("WORK", BoundedIntArg(1U, 1000U), _limits.work_per_byte)
@@ -36,9 +37,10 @@ std::shared_ptr<const RuleIndex> SnortRules::load() const {
     if (!_quiet || _strict)
         for (const weir::rules::Refusal &refusal : set.refused)
             click_chatter("%s", refusal.text().c_str());
-    if (set.empty())
-        click_chatter("%s: warning: %s has no rules, so nothing will alert", name().c_str(),
-                      path().c_str());
+    for (const weir::rules::Warning &warning : set.warnings)
+        click_chatter("%s", warning.text().c_str());
+    if (!_check || _strict)
+        set.require_rules(to_std(path()));
     if (_strict && !set.refused.empty())
         throw std::runtime_error("STRICT needs every rule, but " + set.summary());
 
@@ -55,7 +57,15 @@ int SnortRules::initialize(ErrorHandler *errh) {
         return -1;
     _inline = dispatcher()->chain_options().flows.forwarding;
     _resets = _inline && dispatcher()->chain().front()->noutputs() > 2;
-    return 0;
+    return is_enabled() ? weir::host::guarded(errh, [&] { check_inline(_index->set()); }) : 0;
+}
+
+void SnortRules::check_inline(const weir::rules::RuleSet &set) const {
+    if (!_inline || _check)
+        return;
+    set.require_blocking_rules();
+    if (!set.blocks() && !_quiet)
+        click_chatter("%s: no rule blocks; only 'drop', 'sdrop' and 'reject' do", name().c_str());
 }
 
 std::unique_ptr<weir::Subscriber> SnortRules::make_subscriber(const weir::Options &options) {
@@ -71,6 +81,7 @@ std::function<void()> SnortRules::reload() {
     if (!is_enabled() || weir::is_stream(to_std(path())))
         return {};
     const std::shared_ptr<const RuleIndex> index = load();
+    check_inline(index->set());
     if (_inline && !_resets && index->set().rejects())
         throw std::runtime_error("'reject' needs the classifier's output 2");
     std::vector<weir::rules::Scanner> scanners;

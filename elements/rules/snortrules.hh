@@ -25,7 +25,9 @@ that completes the match. C<reject> also resets a TCP connection, and so needs t
 output 2. In any other chain they only alert.
 
 A rule that cannot be honoured in full is not applied, and is listed on standard error with its file,
-line and option. docs/rules.md has the language, the limits and the differences from Snort.
+line and option. The graph does not start if no rule is left, or if its chain is inline and a
+blocking rule was refused; a reload then keeps the old rules. docs/rules.md has the language, the
+limits and the differences from Snort.
 
 Keyword arguments are:
 
@@ -37,12 +39,18 @@ A dispatcher's C<data> event. The filter gets that dispatcher's packets too.
 
 =item RULES
 
-A file of rules, or a F<snort.conf> that includes them. A variable that is not defined has the
-value that Snort ships.
+A file of rules, a F<snort.conf> that includes them, a folder, a glob, or an archive such as a
+F<.tar.gz>. Of a folder or an archive, every F<*.rules> is read. A variable that is not defined has
+the value that Snort ships.
 
 =item STRICT
 
 Boolean. Refuse to start if any rule or filter cannot be honoured. Default is false.
+
+=item CHECK
+
+Boolean. The graph reads no traffic and only prints C<coverage>, so it starts whatever rules were
+refused, unless STRICT is set. Default is false.
 
 =item CACHE
 
@@ -139,6 +147,8 @@ class SnortRules : public InspectorElement {
     using Counters = weir::rules::RuleEngine::Counters;
 
     std::shared_ptr<const weir::rules::RuleIndex> load() const;
+    /// Throws if the chain is inline and would lack a blocking rule that was meant to be in the set.
+    void check_inline(const weir::rules::RuleSet &set) const;
     std::string coverage() { return is_enabled() ? _index->set().coverage() : ""; }
     std::string limited() { return std::to_string(limit_count()); }
     std::string evictions();
@@ -146,6 +156,7 @@ class SnortRules : public InspectorElement {
 
     String _cache;
     bool _strict = false;
+    bool _check = false;
     bool _quiet = false;
     bool _inline = false;
     bool _resets = false;

@@ -1,6 +1,13 @@
 #include "rules/definitions.hh"
 
+#include <algorithm>
+#include <cctype>
+#include <set>
+#include <tuple>
+#include <utility>
+
 #include "rules/syntax.hh"
+#include "spelling.hh"
 
 namespace weir::rules {
 namespace {
@@ -51,6 +58,48 @@ bool is_name_letter(unsigned char c) {
     return std::isalnum(c) || c == '_';
 }
 
+struct Reference {
+    std::string_view name;
+    std::string_view otherwise; ///< what follows the colon of `$(NAME:...)`
+};
+
+/// Removes and returns the reference to a variable that follows a `$`.
+Reference take_reference(std::string_view &text) {
+    Reference reference;
+    if (skip_prefix(text, "(")) {
+        const size_t end = text.find(')');
+        if (end == std::string_view::npos)
+            reject("a '$(' is not closed");
+        std::tie(reference.name, reference.otherwise) = cut(text.substr(0, end), ':');
+        text.remove_prefix(end + 1);
+    } else {
+        reference.name = text.substr(0, std::find_if_not(text.begin(), text.end(), is_name_letter) -
+                                            text.begin());
+        text.remove_prefix(reference.name.size());
+    }
+    return reference;
+}
+
+std::vector<std::string_view> usual_names() {
+    std::vector<std::string_view> names;
+    for (const auto &[name, value] : usual_variables)
+        names.push_back(name);
+    return names;
+}
+
+/// A stock snort.conf defines paths that it does not use, and others change a path between includes.
+bool is_path(std::string_view name) {
+    return name.find("PATH") != std::string_view::npos;
+}
+
+/// It stops at a length that still makes a readable message.
+void append_origins(std::string &origins, const std::string &more) {
+    constexpr size_t longest = 400;
+    if (!more.empty() && origins.size() + more.size() < longest &&
+        origins.find(more) == std::string::npos)
+        origins += (origins.empty() ? "" : ", and ") + more;
+}
+
 } // namespace
 
 Definitions::Definitions()
@@ -67,58 +116,117 @@ Definitions::Definitions()
 }
 
 void Definitions::define(std::string_view name, std::string_view value) {
+    reject_look_alikes(name);
     if (name.empty() || value.empty())
         reject("a variable needs a name and a value");
+    warn_if_late(name, value);
     _host_sets.clear();
     _port_sets.clear();
+    // No list accepts this text. So if the value is refused, its rules do not fall back on an earlier
+    // or the usual one.
+    Expansion defined{"$" + std::string(name),
+                      fmt::format("{} is {} ({})", printable(name), quote(value), text_of(_place))};
+    const auto store = [&] {
+        _variables[std::string(name)] = {std::move(defined), _place};
+        _first_uses.erase(std::string(name));
+    };
     try {
-        std::string expanded = expand(value);
-        spend(expanded.size());
-        _variables[std::string(name)] = std::move(expanded);
+        Expansion expanded = expand_with_origins(value);
+        spend(expanded.text.size());
+        defined.text = std::move(expanded.text);
+        append_origins(defined.origins, expanded.origins);
     } catch (const std::invalid_argument &) {
-        // No list accepts this, so its rules do not fall back on an earlier or the usual value.
-        _variables[std::string(name)] = "$" + std::string(name);
+        store();
         throw;
     }
+    store();
+}
+
+void Definitions::warn_if_late(std::string_view name, std::string_view value) {
+    const auto use = _first_uses.find(name);
+    if (use == _first_uses.end())
+        return;
+    const auto earlier = _variables.find(name);
+    const bool is_first = earlier == _variables.end();
+    if (!is_first && (is_path(name) || earlier->second.value.text == value))
+        return;
+    _late_definitions.push_back(
+        {_place, fmt::format("{} is defined {}after its use at {}, which does not get this value; "
+                             "move the definition above that line",
+                             printable(name), is_first ? "" : "again ", text_of(use->second))});
+}
+
+std::vector<Warning> Definitions::warnings() const {
+    constexpr size_t most_candidates = 100;
+    std::vector<std::string_view> meant;
+    for (const auto &[name, place] : _first_uses)
+        if (_variables.count(name) == 0 && meant.size() < most_candidates)
+            meant.push_back(name);
+    for (const std::string_view name : usual_names())
+        if (_variables.count(name) == 0)
+            meant.push_back(name);
+
+    std::vector<Warning> all = _late_definitions;
+    std::set<std::pair<std::string_view, size_t>> late;
+    for (const Warning &warning : _late_definitions)
+        late.emplace(warning.place.file, warning.place.line);
+    for (const auto &[name, variable] : _variables)
+        if (_first_uses.count(name) == 0 && !look_up(usual_variables, name) && !is_path(name) &&
+            late.count({variable.place.file, variable.place.line}) == 0)
+            all.push_back(
+                {variable.place, fmt::format("the variable {} is never used{}", quote(name),
+                                             printable(suggestion(name, meant)))});
+    return all;
 }
 
 // A default is expanded when it is used, so that the servers follow the user's HOME_NET.
-std::optional<std::string> Definitions::value_of(std::string_view name) const {
+std::optional<Definitions::Expansion> Definitions::use(std::string_view name) {
+    _first_uses.try_emplace(std::string(name), _place);
     if (const auto found = _variables.find(name); found != _variables.end())
-        return found->second;
-    if (const std::string_view *usual = look_up(usual_variables, name))
-        return expand(*usual);
-    return std::nullopt;
+        return found->second.value;
+    const std::string_view *usual = look_up(usual_variables, name);
+    if (!usual)
+        return std::nullopt;
+    Expansion value = expand_with_origins(*usual);
+    const std::string inner =
+        std::exchange(value.origins, fmt::format("{} is {} by default", name, quote(*usual)));
+    append_origins(value.origins, inner);
+    return value;
 }
 
-std::string Definitions::expand(std::string_view text) const {
-    std::string result;
+std::string Definitions::expand(std::string_view text) {
+    return expand_with_origins(text).text;
+}
+
+void Definitions::mention(std::string_view text) {
     for (size_t at; (at = text.find('$')) != std::string_view::npos;) {
-        result += text.substr(0, at);
         text.remove_prefix(at + 1);
-        std::string_view name;
-        std::string_view otherwise;
-        if (skip_prefix(text, "(")) {
-            const size_t end = text.find(')');
-            if (end == std::string_view::npos)
-                reject("a '$(' is not closed");
-            std::tie(name, otherwise) = cut(text.substr(0, end), ':');
-            text.remove_prefix(end + 1);
+        skip_prefix(text, "(");
+        if (const std::string_view name = take_reference(text).name; _variables.count(name) != 0)
+            _first_uses.try_emplace(std::string(name), _place);
+    }
+}
+
+Definitions::Expansion Definitions::expand_with_origins(std::string_view text) {
+    Expansion result;
+    for (size_t at; (at = text.find('$')) != std::string_view::npos;) {
+        result.text += text.substr(0, at);
+        text.remove_prefix(at + 1);
+        auto [name, otherwise] = take_reference(text);
+        if (const std::optional<Expansion> value = use(name)) {
+            result.text += value->text;
+            append_origins(result.origins, value->origins);
+        } else if (skip_prefix(otherwise, "-")) {
+            result.text += otherwise;
         } else {
-            name = text.substr(0, std::find_if_not(text.begin(), text.end(), is_name_letter) -
-                                      text.begin());
-            text.remove_prefix(name.size());
+            reject("the variable {} is not defined{}", quote(name),
+                   suggestion(name, usual_names()));
         }
-        if (const std::optional<std::string> value = value_of(name))
-            result += *value;
-        else if (skip_prefix(otherwise, "-"))
-            result += otherwise;
-        else
-            reject("the variable {} is not defined", quote(name));
-        if (result.size() > max_expansion)
+        if (result.text.size() > max_expansion)
             reject("its variables come to more than {} bytes", max_expansion);
     }
-    return result += text;
+    result.text += text;
+    return result;
 }
 
 void Definitions::spend(size_t size) {
@@ -127,24 +235,30 @@ void Definitions::spend(size_t size) {
         reject("all variables and lists come to more than {} MiB", max_total_expansion >> 20);
 }
 
-std::shared_ptr<const HostSet> Definitions::hosts(std::string_view text) {
-    std::shared_ptr<const HostSet> &set = _host_sets[std::string(text)];
-    if (!set) {
-        const std::string expanded = expand(text);
-        spend(expanded.size());
-        set = std::make_shared<HostSet>(parse_hosts(expanded));
+template <typename Set>
+std::shared_ptr<const Set> Definitions::set_of(std::string_view text,
+                                               Set (*parse)(std::string_view),
+                                               ByText<std::shared_ptr<const Set>> &known) {
+    std::shared_ptr<const Set> &set = known[std::string(text)];
+    if (set)
+        return set;
+    const Expansion expanded = expand_with_origins(text);
+    spend(expanded.text.size());
+    try {
+        reject_look_alikes(expanded.text);
+        return set = std::make_shared<Set>(parse(expanded.text));
+    } catch (const std::invalid_argument &error) {
+        // The mistake is more likely in a definition than in the rule.
+        reject("{}{}{}", error.what(), expanded.origins.empty() ? "" : "; ", expanded.origins);
     }
-    return set;
+}
+
+std::shared_ptr<const HostSet> Definitions::hosts(std::string_view text) {
+    return set_of(text, parse_hosts, _host_sets);
 }
 
 std::shared_ptr<const PortSet> Definitions::ports(std::string_view text) {
-    std::shared_ptr<const PortSet> &set = _port_sets[std::string(text)];
-    if (!set) {
-        const std::string expanded = expand(text);
-        spend(expanded.size());
-        set = std::make_shared<PortSet>(parse_ports(expanded));
-    }
-    return set;
+    return set_of(text, parse_ports, _port_sets);
 }
 
 } // namespace weir::rules

@@ -2,7 +2,11 @@
 
 #include <netdb.h>
 
+#include <algorithm>
+#include <array>
+
 #include "rules/field_options.hh"
+#include "rules/option_syntax.hh"
 #include "rules/payload_options.hh"
 #include "rules/settings.hh"
 #include "rules/syntax.hh"
@@ -50,12 +54,8 @@ class RuleParser {
         const size_t bracket = find_options(text);
         attempt("header", [&] { read_header(text.substr(0, bracket)); });
         text = trimmed(text.substr(std::min(bracket + 1, text.size())));
-        while (!text.empty() && text.front() != ')') {
-            const auto parts = cut(take_option(text), ':');
-            const std::string name = lower_case(parts.first);
-            if (!name.empty())
-                attempt(name, [&] { read_option(name, parts.second); });
-        }
+        while (!text.empty() && text.front() != ')')
+            read_options(take_option(text));
         attempt("rule", [&] { finish(text); });
     }
 
@@ -70,7 +70,36 @@ class RuleParser {
         }
     }
 
+    /// Reads the text between two semicolons. It is one option, unless a semicolon is missing.
+    void read_options(std::string_view text) {
+        while (!trimmed(text).empty()) {
+            const std::string_view option = text.substr(0, find_swallowed_option(text));
+            text.remove_prefix(option.size());
+            const auto parts = cut(option, ':');
+            const std::string name = lower_case(parts.first);
+            attempt(name, [&] { check_typing(name, option, text); });
+            attempt(name, [&] { read_option(name, parts.second); });
+        }
+    }
+
+    void check_typing(std::string_view name, std::string_view option, std::string_view swallowed) {
+        const std::string outside = outside_strings(option);
+        const bool is_free_text = name == "reference" || name == "metadata";
+        if (!is_free_text)
+            reject_look_alikes(outside);
+        if (!swallowed.empty())
+            reject("a ';' is missing before {}", quote(cut(swallowed, ':').first));
+        if (name == "msg" || is_free_text) {
+            // An open string may hold whole options.
+            if (std::count(outside.begin(), outside.end(), '"') % 2 != 0)
+                reject("a '\"' is not closed; write one in a string as '\\\"', and a ';' as '\\;'");
+        } else if (const std::optional<std::string> oddity = find_look_alike(option)) {
+            _parsed.warning = fmt::format("{}: {}", printable(name), *oddity);
+        }
+    }
+
     void read_header(std::string_view text) {
+        reject_look_alikes(text);
         std::array<std::string_view, 6> words;
         for (std::string_view &word : words)
             word = take_word(text);
@@ -114,7 +143,7 @@ class RuleParser {
             (has_type ? _rule.event_filter : _rule.detection_filter) =
                 Settings(value).take_rate(has_type);
         } else {
-            reject("this option is not supported");
+            reject("{}", unsupported_option(name));
         }
     }
 
@@ -208,6 +237,7 @@ class RuleParser {
     }
 
     void finish(std::string_view rest) {
+        reject_look_alikes(rest.substr(0, rest.find('#')));
         if (!skip_prefix(rest, ")") || (!rest.empty() && trimmed(rest).substr(0, 1) != "#"))
             reject("its options do not end with ')'");
         if (_rule.signature.id == 0)
@@ -259,7 +289,31 @@ ParsedRule parse_rule(Action action, std::string_view text, Definitions &definit
     ParsedRule parsed;
     parsed.rule.action = action;
     RuleParser(parsed, definitions).read(text);
+    if (!parsed.refusal.empty()) {
+        const std::optional<Action> joined = find_joined_rule(text, definitions);
+        parsed.hides_blocking_rule = joined && is_blocking(*joined);
+        if (joined)
+            parsed.refusal = "rule: it runs on into another; each rule needs a line of its own";
+    }
     return parsed;
+}
+
+std::optional<Action> find_joined_rule(std::string_view text, const Definitions &definitions) {
+    constexpr size_t words_to_arrow = 4; // the action, the protocol, an address and a port
+    std::vector<std::string_view> words;
+    while (!text.empty())
+        words.push_back(take_word(text));
+    std::optional<Action> strongest;
+    for (size_t arrow = words_to_arrow; arrow < words.size(); ++arrow) {
+        if (words[arrow] != "->" && words[arrow] != "<>")
+            continue;
+        const std::string_view word = words[arrow - words_to_arrow];
+        const auto action =
+            definitions.actions.find(lower_case(word.substr(word.find_last_of(");") + 1)));
+        if (action != definitions.actions.end() && (!strongest || is_blocking(action->second)))
+            strongest = action->second;
+    }
+    return strongest;
 }
 
 } // namespace weir::rules

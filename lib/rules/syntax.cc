@@ -36,6 +36,11 @@ std::string quote(std::string_view text) {
     return "'" + printable(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");
 }
 
+void reject_look_alikes(std::string_view text) {
+    if (const std::optional<std::string> fault = find_look_alike(text))
+        throw std::invalid_argument(*fault);
+}
+
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char mark) {
     const size_t at = text.find(mark);
     if (at == std::string_view::npos)

@@ -23,6 +23,9 @@ std::string printable(std::string_view text);
 /// For a message: printable, shortened and in quotes.
 std::string quote(std::string_view text);
 
+/// Rejects text with a no-break space, a curly quote or the like, and names that character.
+void reject_look_alikes(std::string_view text);
+
 /// What comes before and after the first `mark`, trimmed. Without one, all of it comes before.
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char mark);
 /// The trimmed parts between the marks; none if `text` is blank.

@@ -2,6 +2,7 @@
 // Instruments: lib/rules/config_reader.cc lib/rules/rule_parser.cc lib/rules/*_options.cc
 // Instruments: lib/rules/syntax.cc lib/rules/value_set.cc lib/rules/definitions.cc
 // Instruments: lib/rules/settings.cc lib/rules/flowbits.cc lib/rules/fast_pattern.cc
+// Instruments: lib/rules/option_syntax.cc lib/rules/rule_list.cc
 // Instruments: lib/rules/matcher*.cc lib/rules/find.cc lib/rules/regex.cc
 #include <algorithm>
 
@@ -74,6 +75,8 @@ void run(std::string_view input) {
     }
     for (const rules::Refusal &refusal : set.refused)
         EXPECT_TRUE(is_one_line(refusal.text()));
+    for (const rules::Warning &warning : set.warnings)
+        EXPECT_TRUE(is_one_line(warning.text()));
     for (const rules::Rule &rule : set.rules)
         check_prefixes(rule, input);
 }
