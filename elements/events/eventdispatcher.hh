@@ -22,7 +22,8 @@ dispatchers.
 For each packet, the events come in this order: C<packet> (or C<orphan>, if it is in no flow),
 C<start> and C<state> on the sender's hook; C<rexmit>; then C<packet>, C<state>, C<data> and C<close>
 on the receiver's hook. C<error> comes just before the loss that it reports, C<timer> when it is due,
-and C<end> last of all. C<layer> is each event of a LayerStack's layers.
+and C<end> last of all. C<layer> is each event of a LayerStack's layers. In a flow without streams,
+such as UDP, C<datagram> takes the place of C<data>.
 
 A subscriber gets C<packet> on the sender's hook and C<state> on both, unless its HOOK says
 otherwise. C<data> needs a TCPReassembler in the chain; C<state>, C<rexmit> and C<close> need that or
