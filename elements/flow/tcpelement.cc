@@ -11,6 +11,7 @@ int TCPElement::configure(Vector<String> &conf, ErrorHandler *errh) {
     _options.memory = _options.history_memory = 0; // so that `adjust` gives them their shares
     return Args(conf, this, errh)
         .read("OVERLAP", ChoiceArg{{"first", "last"}}, _options.overlap)
+        .read("VERIFY", _options.verify)
         .read("DEPTH", SizeArg(), _options.depth)
         .read("HOLD", SizeArg(), _options.hold)
         .read("HOLES", _options.holes)

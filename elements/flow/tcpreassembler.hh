@@ -15,13 +15,19 @@ rebuilds the byte streams of TCP connections
 =d
 
 A stage of a FlowClassifier's chain. It does all that TCPTracker does, and gives each direction's
-bytes to C<data> subscribers, once and in order. Bytes that arrive in order are not copied. Packets
-are never held back: early bytes are copied, and wait until the hole before them is filled.
+bytes to C<data> subscribers, in order. Packets are never held back: early bytes are copied, and wait
+until the hole before them is filled. If a connection is picked up mid-stream and earlier bytes come
+later, its streams are delivered again from the earlier start.
 
 A hole that cannot be filled is reported as a C<gap> error, and the stream goes on behind it. That
 happens after one of the waits below, at one of the limits, or when the flow ends. In a chain with
 INLINE, a hole that its receiver has not acknowledged is never given up; a segment that would exceed
 a limit is dropped instead. Each time a limit acts, it raises a C<hold_limit> error.
+
+In a chain with INLINE, the receiver gets only bytes that subscribers have read. Delivered bytes are
+kept until they are acknowledged, and a retransmission that differs from them is dropped, as is a
+segment with a wrong checksum. Old bytes that cannot be compared are cut from their segment, and the
+URG flag is cleared. The kept bytes may take 25% of the process's memory cap.
 
 Keyword arguments are:
 
@@ -32,9 +38,16 @@ Keyword arguments are:
 C<first> or C<last>: which bytes win where a segment overlaps others that are waiting. If they
 differ, that is an C<overlap_conflict> error. Delivered bytes are final. Default is C<first>.
 
+=item VERIFY
+
+Boolean. Whether a passive chain checks segments as an inline one always does. It then reports a
+retransmission that differs from the delivered bytes, and waits for the sound copy of a segment with a
+wrong checksum. This costs a checksum and a copy of every payload. Default is false.
+
 =item DEPTH
 
-How many bytes of each stream to deliver, such as C<1MB>. Default is 0, which means all.
+How many bytes of each stream to deliver, such as C<1MB>. With INLINE, a flow whose stream is longer
+is blocked. Default is 0, which means all.
 
 =item HOLD
 

@@ -24,6 +24,8 @@ It takes all of TCPReassembler's keywords, so that either can replace the other.
 
 =item OVERLAP
 
+=item VERIFY
+
 =item DEPTH
 
 =item HISTORY_MEMORY

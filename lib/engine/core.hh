@@ -1,4 +1,5 @@
-// The engine's parts. packet_path.cc has the work for each packet, lifetime.cc the start and end of
+// The engine's parts. packet_path.cc has the work for each packet, port_reuse.cc the choice
+// between a connection and the next, lifetime.cc the start and end of
 // flows, timekeeping.cc the clock and its timers, eviction.cc what gives way to limits,
 // resumption.cc the flows that come back after that, and engine.cc the public face.
 #pragma once
@@ -54,7 +55,8 @@ class Engine::Core final : private Shrinkable {
         segment,       ///< TCP follows it
         counted,       ///< TCP does not: another protocol, a blocked flow or a bad checksum
         out_of_window, ///< nor this: its numbers do not fit
-        refused        ///< the same, and it is dropped
+        refused,       ///< the same, and it is dropped
+        reconnecting   ///< it passes a blocked flow, so that a new connection can take the ports
     };
 
     /// One that came after its flow's deadline, while the clock doubted its timestamp.
@@ -75,7 +77,8 @@ class Engine::Core final : private Shrinkable {
     void process_frame(const Frame &frame, Outcome &outcome);
     void process_next_subframe(Frame frame, Outcome &outcome);
     void process_outers(const Packet &piece, Outcome &outcome);
-    void tally(const Outcome &outcome) {
+    void tally(Outcome &outcome) {
+        outcome.edited = _outbox.finish_frame();
         ++_counters.packets;
         _counters.dropped += outcome.drop;
     }
@@ -95,6 +98,10 @@ class Engine::Core final : private Shrinkable {
     Slot judge_late_packet(Slot slot, Time time, const Packet *packet);
     bool has_wrong_stamp(Slot slot, const Packet &packet) const;
     void follow_unusual(Slot slot, Packet &packet, Outcome &outcome);
+    void follow_verified(Slot slot, Packet &packet, Outcome &outcome);
+    void follow_blocked(Slot slot, Packet &packet, Outcome &outcome);
+    void supersede(Slot slot, Packet &packet, Outcome &outcome);
+    Anomaly judge(Visit &visit, Role role);
     void follow(Slot slot, Packet &packet, Role role, Outcome &outcome);
     void prepare_to_send(Visit &visit, Role role);
     void follow_datagram(Visit &visit, bool is_first);
@@ -113,7 +120,6 @@ class Engine::Core final : private Shrinkable {
         if (flow.ignored && flow.tracked)
             _tcp.discard(flow);
         describe_flow(visit, outcome);
-        outcome.edited = visit.edited;
         outcome.drop = visit.drop;
     }
     bool is_corrupt(const Packet &packet) const {
@@ -182,7 +188,7 @@ class Engine::Core final : private Shrinkable {
     Tenants _tenants;
     Expiry _expiry;
     Alarms _alarms;
-    Suspects _suspects;
+    Suspects _suspects{_options.memory_share(Suspects::share)};
     Reassembler _reassembler;
     Histories _histories;
     Outbox _outbox;

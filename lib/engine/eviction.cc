@@ -5,7 +5,8 @@
 namespace weir {
 
 uint64_t Engine::Core::buffered() const {
-    return _counters.history_memory + _decoder.fragment_memory() + _reassembler.backlogs().memory();
+    return _counters.history_memory + _decoder.fragment_memory() +
+           _reassembler.backlogs().memory() + _tcp.retention().memory();
 }
 
 void Engine::Core::shed(uint64_t bytes, uint64_t reserve) {
@@ -20,6 +21,7 @@ void Engine::Core::shed(uint64_t bytes, uint64_t reserve) {
              --lost)
             _events.emit_stray_error(Anomaly::history_limit, stamp(), nullptr);
 
+        _tcp.retention().shrink_to(limit_for(_tcp.retention().memory()));
         _decoder.shrink_fragments(limit_for(_decoder.fragment_memory()));
         report_fragment_losses();
 

@@ -34,6 +34,9 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     if (is_piece) {
         decoded = _decoder.defragment(packet, _clock + _lead);
         report_fragment_losses();
+        // If its pieces disagree or are damaged, the receiver may make another datagram of them.
+        if (_options.flows.forwarding && packet.anomaly != Anomaly::none)
+            decoded = Decoded::orphan;
         hash = _flows.hash(packet.key);
     } else if (decoded == Decoded::flow && packet.tunnels != 0) {
         _decoder.find_outers(packet);
@@ -48,12 +51,10 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     else
         process_in_flow(packet, hash, guess, outcome);
     // The receiver has the other pieces, so this one must not get through on a second try.
-    if (is_piece && outcome.drop && decoded == Decoded::flow && _options.flows.forwarding)
+    if (is_piece && outcome.drop && _options.flows.forwarding)
         _decoder.block_last_datagram(_clock);
     if (decoded == Decoded::fragment && packet.outer && !outcome.drop && _options.flows.forwarding)
         process_outers(packet, outcome);
-    if (outcome.edited && packet.frame.subframe == 0)
-        _outbox.keep_edited(packet);
     if (packet.more_subframes)
         process_next_subframe(packet.frame, outcome);
 }
@@ -124,11 +125,11 @@ inline void Engine::Core::process_in_flow(Packet &packet, uint32_t hash, Slot gu
         return follow(start_flow(packet, hash), packet, Role::first, outcome);
 
     FlowRecord &flow = _flows[slot];
-    if (!flow.tracked || flow.blocked || is_corrupt(packet))
+    if (!flow.tracked || is_corrupt(packet))
         return follow(slot, packet, Role::counted, outcome);
 
     const Segment segment(packet);
-    if (!flow.has_suspect && packet.anomaly == Anomaly::none &&
+    if (!flow.has_suspect && !flow.blocked && packet.anomaly == Anomaly::none &&
         _tcp.predicts(flow, flow.direction_of(packet), segment)) {
         Visit visit = count(slot, packet);
         _tcp.follow_predicted(visit, segment);
@@ -137,67 +138,13 @@ inline void Engine::Core::process_in_flow(Packet &packet, uint32_t hash, Slot gu
     follow_unusual(slot, packet, outcome);
 }
 
-[[gnu::noinline]] void Engine::Core::follow_unusual(Slot slot, Packet &packet, Outcome &outcome) {
-    const Segment segment(packet);
-    FlowRecord &flow = _flows[slot];
-    const Fit fit = Connection(flow, flow.direction_of(packet)).fit(segment);
-    if (flow.has_suspect) {
-        const Packet &suspect = _suspects.of(slot).packet;
-        const bool same_sender = suspect.sender == packet.sender;
-        if ((fit != Fit::belongs || segment.has(tcp_flag::rst)) &&
-            confirms(Segment(suspect), segment, same_sender))
-            return follow_unusual(promote_suspect(slot), packet, outcome);
-        if (fit == Fit::belongs && same_sender && segment.length != 0)
-            _suspects.take(flow, slot);
-    }
-    if (fit == Fit::belongs)
-        return follow(slot, packet, Role::segment, outcome);
-
-    // Inline, a new connection's SYN is never missed, and bytes must not pass unread.
-    if (fit == Fit::suspect && segment.length != 0 && _options.flows.forwarding)
-        return follow(slot, packet, Role::refused, outcome);
-    const bool may_start = segment.has(tcp_flag::syn) || segment.length != 0;
-    if (fit == Fit::suspect && (!may_start || _suspects.has_room(flow))) {
-        if (may_start)
-            _suspects.keep(flow, slot, packet);
-        return follow(slot, packet, Role::out_of_window, outcome);
-    }
-    const uint32_t hash = flow.hash;
-    end_flow(slot, EndReason::tcp_reuse);
-    return follow(start_flow(packet, hash), packet, Role::first, outcome);
-}
-
-/// Ends a flow as it was before its suspect segment, and starts the next one with that segment.
-Slot Engine::Core::promote_suspect(Slot slot) {
-    FlowRecord &old = _flows[slot];
-    Suspect suspect = _suspects.take(old, slot);
-    Packet &packet = suspect.packet;
-    old.packets[old.direction_of(packet)] -= packet.frames;
-    old.bytes[old.direction_of(packet)] -= packet.frame_bytes;
-    if (old.last_time == packet.frame.time)
-        old.last_time = suspect.previous_time;
-
-    const uint32_t hash = old.hash;
-    end_flow(slot, EndReason::tcp_reuse);
-    slot = start_flow(packet, hash);
-    Outcome too_late; // the packet has left
-    follow(slot, packet, Role::first, too_late);
-    if (_layers)
-        _layers->keep(std::move(suspect));
-    return slot;
-}
-
 [[gnu::noinline]] void Engine::Core::follow(Slot slot, Packet &packet, Role role,
                                             Outcome &outcome) {
     Visit visit = count(slot, packet);
     FlowRecord &flow = visit.flow;
     const Phase phase = flow.phase;
     const bool is_first = role == Role::first;
-    const bool fits = role != Role::out_of_window && role != Role::refused;
-    Anomaly anomaly = fits ? packet.anomaly : Anomaly::out_of_window;
-    if (fits && resumes_lost_flow(visit, is_first))
-        anomaly = Anomaly::flow_evicted;
-    visit.drop = visit.drop || role == Role::refused;
+    const Anomaly anomaly = judge(visit, role);
     if (flow.tracked && (flow.reset || _events.needs(flow).sends))
         prepare_to_send(visit, role);
 
@@ -208,6 +155,7 @@ Slot Engine::Core::promote_suspect(Slot slot) {
         _tcp.follow(visit, Segment(packet), is_first);
     else
         follow_datagram(visit, is_first);
+    _tcp.normalize(visit);
     // Nothing about a flow comes before its `start`.
     if (is_first && anomaly != Anomaly::none)
         _events.emit_error(visit, anomaly, visit.direction);
@@ -223,11 +171,33 @@ Slot Engine::Core::promote_suspect(Slot slot) {
         relieve_memory();
 }
 
+/// Sets the verdict that a packet has before any subscriber sees it, and returns what is wrong with it.
+Anomaly Engine::Core::judge(Visit &visit, Role role) {
+    const Packet &packet = *visit.packet;
+    if (role == Role::out_of_window || role == Role::refused) {
+        visit.drop = visit.drop || role == Role::refused;
+        return Anomaly::out_of_window;
+    }
+    if (role == Role::reconnecting) {
+        visit.drop = false;
+        return packet.anomaly;
+    }
+    if (resumes_lost_flow(visit, role == Role::first))
+        return Anomaly::flow_evicted;
+    if (!_options.flows.forwarding || visit.flow.ignored || visit.drop)
+        return packet.anomaly;
+    // The TCP stage judges the segments of a stream that are cut short.
+    const bool is_cut = !visit.flow.tracked && packet.payload.size < packet.payload_length &&
+                        _options.tcp && _options.tcp->reassemble;
+    visit.drop = is_cut || is_corrupt(packet);
+    return is_cut ? Anomaly::truncated_payload : packet.anomaly;
+}
+
 void Engine::Core::prepare_to_send(Visit &visit, Role role) {
     if (role == Role::first || role == Role::segment)
         _outbox.remember(visit);
     // A RST may be lost, or miss its mark behind a loss that the chain did not see.
-    else if (visit.flow.reset && !_outbox.refuse(visit))
+    else if (visit.flow.reset && role != Role::reconnecting && !_outbox.refuse(visit))
         _events.emit_error(visit, Anomaly::cannot_send, visit.direction);
 }
 

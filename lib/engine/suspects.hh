@@ -27,6 +27,9 @@ class Suspect {
     Suspect(Suspect &&) = default;
     Suspect &operator=(Suspect &&) = default;
 
+    /// With the table's node and the allocator's headers.
+    uint64_t memory() const { return sizeof(Suspect) + _frame.size() + _ip.size() + 64; }
+
     Time previous_time; ///< the flow's `last_time` before this packet
     Packet packet;
 
@@ -35,26 +38,32 @@ class Suspect {
     std::vector<uint8_t> _ip; ///< apart, since it may have come in fragments
 };
 
-/// One suspect for each of a few flows.
+/// At most one suspect for each flow.
 class Suspects {
   public:
-    static constexpr size_t capacity = 1024;
+    /// Of the process's memory, in per cent.
+    static constexpr unsigned share = 5;
 
-    bool has_room(const FlowRecord &flow) const {
-        return flow.has_suspect || _by_slot.size() < capacity;
-    }
+    explicit Suspects(uint64_t memory_limit) : _memory_limit(memory_limit) {}
+
+    bool has_room() const { return _memory < _memory_limit; }
     void keep(FlowRecord &flow, Slot slot, const Packet &packet) {
-        _by_slot.insert_or_assign(slot, Suspect(packet, flow.last_time));
+        if (flow.has_suspect)
+            take(flow, slot);
+        _memory += _by_slot.try_emplace(slot, packet, flow.last_time).first->second.memory();
         flow.has_suspect = true;
     }
     const Suspect &of(Slot slot) const { return _by_slot.at(slot); }
     Suspect take(FlowRecord &flow, Slot slot) {
         flow.has_suspect = false;
+        _memory -= of(slot).memory();
         return std::move(_by_slot.extract(slot).mapped());
     }
 
   private:
     std::unordered_map<Slot, Suspect> _by_slot;
+    uint64_t _memory = 0;
+    uint64_t _memory_limit;
 };
 
 } // namespace weir

@@ -1,48 +1,35 @@
 #include "engine/tcp_stage.hh"
 
+#include "engine/tcp_outlet.hh"
+
 namespace weir {
 namespace {
 
-/// A keep-alive repeats the last number that was acknowledged, with a byte that means nothing.
-bool is_keep_alive(const Segment &segment, const TcpEnd &end) {
-    const Seq sent = end.highest + end.fin_seen;
-    return segment.length == 1 && !segment.has(tcp_flag::fin) && segment.end() == sent &&
-           end.ack_seen && end.acked == sent;
-}
+/// The shares of the process's memory, in per cent, for retained bytes: all, and the spare ones.
+constexpr unsigned retention_share = 25;
+constexpr unsigned spare_retention_share = 2;
 
 } // namespace
 
-/// Turns what the reassembler finds in one stream into events.
-class TcpStage::Outlet final : private StreamSink {
-  public:
-    Outlet(TcpStage &stage, Visit &visit, Direction direction)
-        : _stage(stage), _visit(visit), _direction(direction) {}
-
-    Outflow stream() { return {stream_of(_visit, _direction), *this}; }
-
-  private:
-    void on_chunk(const Chunk &chunk) override {
-        _stage.record(_visit, _direction, chunk);
-        _stage.emit_data(_visit, _direction, chunk);
-    }
-    void on_anomaly(Anomaly anomaly, const Chunk &where) override {
-        _stage._counters.gap_bytes += where.gap;
-        _stage._events.emit_error(_visit, anomaly, _direction, where);
-    }
-
-    TcpStage &_stage;
-    Visit &_visit;
-    Direction _direction;
-};
-
 TcpStage::TcpStage(const Options &options, const Services &parts, Dispatcher &events)
     : _options(options.tcp.value_or(TcpOptions{})), _forwarding(options.flows.forwarding),
-      _reassembler(parts.reassembler), _histories(parts.histories), _clock(parts.clock),
-      _alarms(parts.alarms), _events(events), _counters(parts.counters) {}
+      _verifies(_options.reassemble && (_options.verify || _forwarding)),
+      _reassembler(parts.reassembler), _histories(parts.histories), _outbox(parts.outbox),
+      _clock(parts.clock), _alarms(parts.alarms), _events(events), _counters(parts.counters),
+      _retention(options.flows.capacity, options.memory_share(retention_share),
+                 options.memory_share(spare_retention_share)),
+      _skipped(options.flows.capacity * 2) {}
 
 void TcpStage::follow(Visit &visit, Segment segment, bool is_first) {
-    Connection connection(visit.flow, visit.direction);
+    if (const Anomaly flaw = screen(visit, segment); flaw != Anomaly::none) {
+        _events.emit_arrival(visit, is_first);
+        _events.emit_error(visit, flaw, visit.direction);
+        if (!visit.drop)
+            _events.emit(visit, EventKind::packet, Hook::receiver);
+        return;
+    }
 
+    Connection connection(visit.flow, visit.direction);
     const TcpEnd &sender = visit.flow.tcp[visit.direction];
     if (sender.anchored && !segment.has(tcp_flag::syn))
         visit.awaited = next_awaited(sender);
@@ -53,15 +40,13 @@ void TcpStage::follow(Visit &visit, Segment segment, bool is_first) {
     if (sender_changed)
         _events.emit(visit, EventKind::state, Hook::sender);
 
-    StreamPiece piece{};
+    Admitted admitted;
     if (segment.length != 0 && !visit.drop) {
         // Any of the sender's hooks may edit the payload.
         segment.payload = visit.packet->payload;
         check_retransmission(visit, segment);
         segment.payload = visit.packet->payload;
-        piece = new_part(visit, segment);
-        if (piece.length != 0 && !visit.flow.ignored)
-            vet(visit, piece);
+        admitted = admit(visit, segment);
     }
     if (visit.drop)
         return;
@@ -70,24 +55,68 @@ void TcpStage::follow(Visit &visit, Segment segment, bool is_first) {
     _events.emit(visit, EventKind::packet, Hook::receiver);
     if (receiver_changed)
         _events.emit(visit, EventKind::state, Hook::receiver);
-    if (piece.length != 0)
-        receive(visit, piece);
-    settle(visit, visit.direction);
-    settle(visit, opposite(visit.direction));
+    complete(visit, admitted);
 }
 
-void TcpStage::follow_block(Visit &visit, const Segment &segment) {
+void TcpStage::follow_block(Visit &visit, Segment segment) {
+    if (const Anomaly flaw = screen(visit, segment); flaw != Anomaly::none)
+        return _events.emit_error(visit, flaw, visit.direction);
     Connection(visit.flow, visit.direction).update_numbers(segment);
+    Admitted admitted;
     if (segment.length != 0) {
         check_retransmission(visit, segment);
-        const StreamPiece piece = new_part(visit, segment);
-        if (piece.length != 0 && !visit.flow.ignored)
-            vet(visit, piece);
-        if (piece.length != 0 && !visit.drop)
-            receive(visit, piece);
+        admitted = admit(visit, segment);
     }
+    complete(visit, visit.drop ? Admitted{} : admitted);
+    normalize(visit);
+}
+
+/// Returns why a segment must leave the connection as it is, or `none`.
+Anomaly TcpStage::screen(Visit &visit, Segment &segment) {
+    TcpEnd &sender = visit.flow.tcp[visit.direction];
+    // The stream ends here, so what was seen far beyond was not part of it.
+    if (segment.has(tcp_flag::fin) && !_forwarding && sender.certain &&
+        sender.highest - segment.end() > slack)
+        retract_jumps(visit, visit.direction);
+    return verifies(visit.flow) ? check_segment(visit, segment) : Anomaly::none;
+}
+
+TcpStage::Admitted TcpStage::admit(Visit &visit, const Segment &segment) {
+    Admitted admitted;
+    if (visit.drop)
+        return admitted;
+    if (!visit.flow.tcp[visit.direction].saw_start)
+        revise_start(visit, segment);
+    if (verifies(visit, visit.direction) && !visit.drop)
+        admitted.unverified = verify_resend(visit, segment);
+    admitted.piece = new_part(visit, segment);
+    if (admitted.piece.length != 0 && !visit.flow.ignored && !visit.drop)
+        vet(visit, admitted.piece);
+    return admitted;
+}
+
+/// The receiver gets the segment.
+void TcpStage::complete(Visit &visit, const Admitted &admitted) {
+    if (admitted.piece.length != 0)
+        receive(visit, visit.direction, admitted.piece);
     settle(visit, visit.direction);
     settle(visit, opposite(visit.direction));
+    if (_forwarding && !visit.drop)
+        withhold_uninspected(visit, admitted);
+}
+
+void TcpStage::deliver(Visit &visit, Direction direction, const Chunk &chunk) {
+    if (visit.flow.tcp[direction].retained && !visit.ending)
+        _retention.append(stream_name(visit.slot, direction), chunk);
+    record(visit, direction, chunk);
+    emit_data(visit, direction, chunk);
+}
+
+void TcpStage::report_loss(Visit &visit, Direction direction, Anomaly anomaly, const Chunk &where) {
+    _counters.gap_bytes += where.gap;
+    if (_forwarding && !visit.ending && must_block(visit, direction, anomaly, where.gap))
+        visit.drop = visit.flow.blocked = true;
+    _events.emit_error(visit, anomaly, direction, where);
 }
 
 void TcpStage::record(Visit &visit, Direction direction, const Chunk &chunk) {
@@ -144,31 +173,44 @@ void TcpStage::vet(Visit &visit, const StreamPiece &piece) {
     _events.emit_error(visit, anomaly, visit.direction, {piece.bytes, piece.offset});
 }
 
-void TcpStage::receive(Visit &visit, const StreamPiece &piece) {
-    TcpEnd &end = visit.flow.tcp[visit.direction];
+void TcpStage::receive(Visit &visit, Direction direction, const StreamPiece &piece) {
+    TcpEnd &end = visit.flow.tcp[direction];
     if (visit.flow.ignored) {
         _reassembler.discard(end);
         Reassembler::advance(end, piece.offset + piece.length - end.offset);
         return;
     }
-    Outlet outlet(*this, visit, visit.direction);
+    Outlet outlet(*this, visit, direction);
     _reassembler.accept(outlet.stream(), piece);
     while (!_forwarding && _reassembler.overflows(outlet.stream()))
-        squeeze(visit, visit.direction);
+        squeeze(visit, direction);
 }
 
 void TcpStage::squeeze(Visit &visit, Direction direction) {
-    _events.emit_error(visit, Anomaly::hold_limit, direction);
-    _reassembler.skip_hole(Outlet(*this, visit, direction).stream());
+    if (!retract_jumps(visit, direction)) {
+        _events.emit_error(visit, Anomaly::hold_limit, direction);
+        _reassembler.skip_hole(Outlet(*this, visit, direction).stream());
+    }
     settle(visit, direction);
+}
+
+bool TcpStage::retract_jumps(Visit &visit, Direction direction) {
+    bool any = false;
+    for (; _reassembler.retract_jump(visit.flow.tcp[direction]); any = true)
+        _events.emit_error(visit, Anomaly::out_of_window, direction);
+    return any;
 }
 
 void TcpStage::settle(Visit &visit, Direction direction) {
     const TcpEnd &end = visit.flow.tcp[direction];
+    if (end.held != 0 && _forwarding && verifies(visit.flow))
+        skip_acknowledged_holes(visit, direction);
     if (end.held != 0)
         watch_holes(visit, direction);
-    else if (end.fin_acked && end.next == end.highest)
+    else if (end.fin_seen && end.next == end.highest && (end.fin_acked || trusts_fin(visit.flow)))
         close(visit, direction);
+    if (end.retained)
+        trim_retained(visit, direction);
     _counters.held_memory = _reassembler.backlogs().memory();
 }
 
@@ -203,6 +245,8 @@ void TcpStage::on_alarm(Visit &visit, Direction direction) {
         return;
     const uint64_t overdue_at = _reassembler.backlog(end).overdue_at;
     _reassembler.backlog(end).wait = Backlog::Wait::none;
+    if (!_forwarding && !end.ack_seen)
+        retract_jumps(visit, direction);
     Outlet outlet(*this, visit, direction);
     while (end.held != 0 && _reassembler.backlog(end).ranges.front().begin <= overdue_at)
         _reassembler.skip_hole(outlet.stream());
@@ -217,9 +261,15 @@ void TcpStage::release(Visit &visit) {
 
 void TcpStage::finish(Visit &visit) {
     for (const Direction direction : {to_server, to_client}) {
+        if (visit.flow.tcp[direction].retained)
+            release_retained(visit, direction);
+    }
+    for (const Direction direction : {to_server, to_client}) {
         if (visit.flow.ignored)
             return discard(visit.flow);
         TcpEnd &end = visit.flow.tcp[direction];
+        if (end.highest != end.next)
+            retract_jumps(visit, direction);
         // Without a FIN, only the receiver can tell of lost last bytes. One more may be the FIN's.
         const int64_t unseen = end.acked - end.highest;
         if (!end.fin_seen && end.flags != 0 && end.certain && end.ack_seen && unseen > 1)

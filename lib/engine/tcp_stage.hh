@@ -1,10 +1,13 @@
-// Takes a TCP segment through the contract's steps, and decides how long a hole is waited for.
+// Takes a TCP segment through the contract's steps. tcp_stage.cc has those steps and decides how
+// long a hole is waited for, tcp_verify.cc keeps uninspected bytes from the receiver of an inline
+// chain, and tcp_midstream.cc finds the start of a connection that was picked up.
 #pragma once
 
 #include "event/dispatcher.hh"
 #include "flow/alarms.hh"
 #include "tcp/connection.hh"
 #include "tcp/reassembler.hh"
+#include "tcp/retention.hh"
 
 namespace weir {
 
@@ -34,8 +37,8 @@ class TcpStage {
         const TcpEnd &sender = flow.tcp[direction];
         const TcpEnd &receiver = flow.tcp[opposite(direction)];
         return (segment.flags & ~tcp_flag::psh) == tcp_flag::ack && segment.first == sender.next &&
-               sender.highest == sender.next && sender.certain && receiver.held == 0 &&
-               segment.payload.size == segment.length &&
+               sender.highest == sender.next && sender.certain && !sender.retained &&
+               receiver.held == 0 && segment.payload.size == segment.length &&
                _reassembler.passes_through(sender, segment.length) && !flow.ignored &&
                !_events.needs(flow).every_packet;
     }
@@ -56,7 +59,20 @@ class TcpStage {
     void follow(Visit &visit, Segment segment, bool is_first);
 
     /// The same for a generated layer's block: numbers and bytes, but no states.
-    void follow_block(Visit &visit, const Segment &segment);
+    void follow_block(Visit &visit, Segment segment);
+    /// The last step for any segment that passes, whether or not it was followed. It deals with what
+    /// receivers read in different ways: urgent data, and the payload of a RST.
+    void normalize(Visit &visit) {
+        if (visit.flow.tracked && visit.packet && !visit.drop && _options.reassemble &&
+            TcpHeader{visit.packet->transport}.has(tcp_flag::urg | tcp_flag::rst))
+            remove_ambiguity(visit);
+    }
+    /// Whether each offset of this flow's streams is held to the one value that was inspected.
+    bool verifies(const FlowRecord &flow) const {
+        return _verifies && flow.tracked && !flow.ignored;
+    }
+    Retention &retention() { return _retention; }
+    const Retention &retention() const { return _retention; }
     /// Watches a stream's holes, or closes it, after its numbers have changed.
     void settle(Visit &visit, Direction direction);
     void tap(StreamTap &tap) { _tap = &tap; }
@@ -86,6 +102,12 @@ class TcpStage {
   private:
     class Outlet;
 
+    /// What a stream takes of a segment's payload.
+    struct Admitted {
+        StreamPiece piece{};     ///< the part that was not delivered before
+        uint32_t unverified = 0; ///< leading bytes that are old, and could not be compared
+    };
+
     void emit_data(Visit &visit, Direction direction, const Chunk &chunk) {
         // A copy, so that `chunk` can stay in registers.
         if (_tap &&
@@ -98,22 +120,51 @@ class TcpStage {
             event.chunk = chunk;
         });
     }
+    Anomaly screen(Visit &visit, Segment &segment);
+    Admitted admit(Visit &visit, const Segment &segment);
+    void complete(Visit &visit, const Admitted &admitted);
+    void deliver(Visit &visit, Direction direction, const Chunk &chunk);
+    void report_loss(Visit &visit, Direction direction, Anomaly anomaly, const Chunk &where);
     void record(Visit &visit, Direction direction, const Chunk &chunk);
     void check_retransmission(Visit &visit, const Segment &segment);
     StreamPiece new_part(Visit &visit, const Segment &segment);
     void vet(Visit &visit, const StreamPiece &piece);
-    void receive(Visit &visit, const StreamPiece &piece);
+    void receive(Visit &visit, Direction direction, const StreamPiece &piece);
+    bool retract_jumps(Visit &visit, Direction direction);
     void watch_holes(Visit &visit, Direction direction);
     void close(Visit &visit, Direction direction);
 
+    // In tcp_verify.cc.
+    bool verifies(const Visit &visit, Direction direction) const;
+    bool trusts_fin(const FlowRecord &flow) const;
+    Anomaly check_segment(Visit &visit, Segment &segment);
+    void set_aside(Visit &visit, const Segment &damaged);
+    void adopt_damaged(Visit &visit, Direction direction, int64_t up_to);
+    uint32_t verify_resend(Visit &visit, const Segment &segment);
+    void skip_acknowledged_holes(Visit &visit, Direction direction);
+    void withhold_uninspected(Visit &visit, const Admitted &admitted);
+    void remove_ambiguity(Visit &visit);
+    bool must_block(const Visit &visit, Direction direction, Anomaly anomaly, uint64_t lost);
+    void trim_retained(Visit &visit, Direction direction);
+    void release_retained(Visit &visit, Direction direction);
+
+    // In tcp_midstream.cc.
+    void revise_start(Visit &visit, const Segment &segment);
+    bool can_restart(const Visit &visit) const;
+    void restart(Visit &visit, Seq start);
+
     TcpOptions _options;
     bool _forwarding;
+    bool _verifies;
     Reassembler &_reassembler;
     Histories &_histories;
+    Outbox &_outbox;
     const Time &_clock;
     Alarms &_alarms;
     Dispatcher &_events;
     Counters &_counters;
+    Retention _retention;
+    PerFlow<uint32_t> _skipped; ///< inline, by stream: the bytes that were given up as gaps
     StreamTap *_tap = nullptr;
 };
 

@@ -96,10 +96,11 @@ bool Dispatcher::emit_orphan(const Packet &packet) {
     event.anomaly = packet.anomaly;
     event.time = packet.frame.time;
     event.packet = &packet;
-    _drop_orphan = packet.anomaly == Anomaly::fragment_blocked;
+    // ARP and its like are no fault. What else cannot be decoded here, a receiver may still read.
+    const bool is_malformed = packet.anomaly != Anomaly::none && packet.anomaly != Anomaly::not_ip;
+    _drop_orphan = is_malformed && _is_inline;
     run(event, nullptr, _every_scope);
-    // ARP and its like are no fault.
-    if (packet.anomaly != Anomaly::none && packet.anomaly != Anomaly::not_ip)
+    if (is_malformed)
         emit_stray_error(packet.anomaly, packet.frame.time, &packet);
     return std::exchange(_drop_orphan, false);
 }
@@ -158,6 +159,9 @@ void Dispatcher::follow_up() {
 void Dispatcher::raise_on(uint32_t branch, const Event &event) {
     const Listeners *children = _forest->children(_caller, branch);
     if (!children)
+        return;
+    if (event.signature && _cause->kind == EventKind::data &&
+        _repeated_alerts.is_repeat(_visit->flow, _visit->slot, _caller, event))
         return;
     _raised.push_back({children, event});
     _raised.back().event.filtered = true;

@@ -8,6 +8,7 @@
 
 #include "event/forests.hh"
 #include "event/labels.hh"
+#include "event/repeated_alerts.hh"
 #include "flow/alarms.hh"
 #include "flow/flow_ids.hh"
 #include "flow/visit.hh"
@@ -36,6 +37,8 @@ class Dispatcher final : private Control {
     void admit(FlowRecord &flow, Slot slot, const Packet &first);
     /// Lets the subscribers of a flow that has ended free their state.
     void dismiss(const Visit &visit);
+    /// Tells the subscribers that read a flow's streams that these begin again.
+    void restart_streams(const Visit &visit);
     void ignore(FlowRecord &flow, Slot slot);
     void flush();
 
@@ -196,6 +199,7 @@ class Dispatcher final : private Control {
     std::vector<Notice> _postponed;
     std::vector<NodeId> _keepers; ///< of state, until a flow's end
     Labels _labels;
+    RepeatedAlerts _repeated_alerts;
     Time _horizon = 0; ///< where the clock was heading when a timer last rang
     /// How often a subscriber has set its timer again, far short of that horizon.
     std::map<Alarms::Alarm, Time> _series;

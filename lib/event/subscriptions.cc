@@ -43,7 +43,19 @@ void Dispatcher::dismiss(const Visit &visit) {
         subscriber(node).forget(visit.slot);
     if (forest.needs().history != 0)
         _parts.histories.erase(visit.slot);
+    _repeated_alerts.forget(visit.slot);
     _forests.release(visit.flow.forest);
+}
+
+void Dispatcher::restart_streams(const Visit &visit) {
+    const Forest &forest = _forests[visit.flow.forest];
+    for (NodeId id = 0; id < _forests.trees().size(); ++id) {
+        const Trees::Node &node = _forests.trees()[id];
+        if (!node.is_scope() && forest.is_active(id) &&
+            (node.root_events | node.also).meets(EventKind::data))
+            node.subscriber->restart(visit.slot);
+    }
+    _repeated_alerts.restart(visit.slot);
 }
 
 void Dispatcher::ignore(FlowRecord &flow, Slot slot) {

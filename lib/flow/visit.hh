@@ -15,7 +15,6 @@ struct Visit {
     Direction direction = to_server;
     bool drop = false; ///< the verdict on `packet`
     bool ending = false;
-    bool edited = false;
     /// TCP: the number that the packet's receiver expects as long as it does not get the packet.
     std::optional<Seq> awaited = std::nullopt;
 };

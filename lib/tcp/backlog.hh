@@ -14,7 +14,8 @@ struct Backlog : SparseBytes {
 
     uint64_t owner = 0; ///< the caller's name for the stream
 
-    uint64_t charged = 0; ///< its share of `Backlogs::memory`
+    uint64_t longest_segment = 0; ///< of those that were added
+    uint64_t charged = 0;         ///< its share of `Backlogs::memory`
     /// Why an alarm is set, and up to where holes are given up when it rings.
     Wait wait = Wait::none;
     uint64_t overdue_at = 0;

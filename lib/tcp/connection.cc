@@ -7,22 +7,12 @@ namespace {
 
 using namespace tcp_flag;
 
-/// The largest window that TCP can offer.
-constexpr int64_t max_window = 1 << 30;
-
-/// How far from the known numbers a segment may lie, and still be taken for a neighbour.
-constexpr int64_t slack = 1 << 20;
-
 bool is_within(int64_t distance, int64_t limit) {
     return distance >= 0 && distance < limit;
 }
 
-Seq start_of(const TcpEnd &end) {
-    return end.next - end.offset;
-}
-
 bool is_empty(const TcpEnd &end) {
-    return end.offset == 0 && end.held == 0 && !end.fin_seen;
+    return has_no_bytes(end) && !end.fin_seen;
 }
 
 bool acks_fin(const Segment &segment, const TcpEnd &end) {
@@ -34,16 +24,22 @@ bool precedes_guess(Seq start, const TcpEnd &end) {
     return end.anchored && !end.certain && is_within(end.next - start, slack);
 }
 
-/// Moves the start of a stream, if nothing depends on it yet.
-void place_start(TcpEnd &end, Seq start, bool certain) {
+/// Moves the start of a stream, if nothing depends on it yet. Returns whether it did.
+bool place_start(TcpEnd &end, Seq start, bool certain) {
     if (is_empty(end))
         end.highest = start;
     else if (!precedes_guess(start, end))
-        return;
+        return false;
     end.next = start;
     end.anchored = true;
     end.certain = certain;
     end.ack_seen = end.ack_seen && is_near(end.acked, start);
+    return true;
+}
+
+/// The same, for a start that the handshake shows.
+void place_known_start(TcpEnd &end, Seq start, bool certain) {
+    end.saw_start = place_start(end, start, certain) || end.saw_start;
 }
 
 } // namespace
@@ -92,6 +88,10 @@ bool Connection::is_foreign(const Segment &segment) const {
     if (_sender.fin_acked && _flow.phase == Phase::closed && segment.length != 0 &&
         segment.first - _sender.highest > 1)
         return true;
+    // However long before the point of pick-up it was first sent, its receiver still waits for it.
+    if (!_sender.saw_start && _sender.ack_seen &&
+        is_within(segment.first - _sender.acked, _sender.next - _sender.acked))
+        return false;
     const int64_t ahead = segment.first - _sender.next;
     if (std::abs(ahead) > max_window || static_cast<int64_t>(_sender.offset) + ahead < -slack)
         return true;
@@ -110,10 +110,14 @@ bool Connection::would_honour(const Segment &reset) const {
 
 void Connection::locate_streams(const Segment &segment) {
     if (segment.has(syn)) {
-        place_start(_sender, segment.first, true);
+        // A server that has forgotten its first SYN-ACK answers a resent SYN with another number.
+        if (segment.has(ack) && _sender.state == TcpState::syn_received && _sender.anchored &&
+            is_empty(_sender) && segment.first != _sender.next)
+            _sender.several_starts = true;
+        place_known_start(_sender, segment.first, !_sender.several_starts || segment.length != 0);
         // With several SYNs, the SYN-ACK says which one counts.
         if (segment.has(ack))
-            place_start(_receiver, segment.ack, true);
+            place_known_start(_receiver, segment.ack, true);
     } else if (!_sender.anchored) {
         place_start(_sender, segment.first, segment.length != 0);
     } else if (segment.length != 0 || segment.has(fin)) {
@@ -137,7 +141,7 @@ void Connection::extend_stream(const Segment &segment) {
     const bool has_more = segment.length != 0 && beyond > 0;
     if (_sender.fin_seen) {
         const bool maybe_keep_alive = beyond == 1 && !_sender.ack_seen;
-        if (_sender.fin_acked || !has_more || maybe_keep_alive)
+        if (_sender.fin_acked || _sender.finished || !has_more || maybe_keep_alive)
             return;
         reopen();
     } else if (has_more && _sender.state == TcpState::closed && (_sender.flags & rst) &&
@@ -155,7 +159,13 @@ void Connection::number_sender(const Segment &segment, bool awaits_syn_ack) {
         locate_streams(segment);
     // The capture missed the SYN-ACK, but this acknowledges it.
     if (awaits_syn_ack && !_receiver.anchored && segment.has(ack))
-        place_start(_receiver, segment.ack, false);
+        place_known_start(_receiver, segment.ack, false);
+    // Of several SYN-ACKs, the client's ACK says which one counts.
+    if (_receiver.several_starts && segment.has(ack) && !segment.has(syn)) {
+        _receiver.several_starts = false;
+        if (is_empty(_receiver))
+            place_known_start(_receiver, segment.ack, true);
+    }
     extend_stream(segment);
 }
 
@@ -241,6 +251,17 @@ bool confirms(const Segment &suspect, const Segment &later, bool same_sender) {
         return later.has(ack) && suspect.has(syn) && later.ack == suspect.first;
     return later.has(ack) && is_within(later.ack - suspect.first, slack) &&
            (later.ack != suspect.first || suspect.has(syn));
+}
+
+bool accepts_new_connection(const Segment &opening, const Segment &answer, const TcpEnd &opener,
+                            const TcpEnd &answerer) {
+    if (opening.has(ack) || !opening.has(syn) ||
+        (answer.flags & (syn | ack | rst)) != (syn | ack) || answer.ack != opening.first)
+        return false;
+    // After Fast Open, the old connection's own SYN-ACK can be made to look like the answer.
+    const bool acks_old_bytes =
+        opener.anchored && is_within(answer.ack - start_of(opener), opener.length() + 1);
+    return !acks_old_bytes || (answerer.saw_start && answer.first != start_of(answerer));
 }
 
 } // namespace weir

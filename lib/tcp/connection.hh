@@ -17,7 +17,7 @@ inline bool is_near(Seq a, Seq b) {
 /// Notes that the other end has acknowledged this end's stream up to `ack`.
 inline void acknowledge(TcpEnd &end, Seq ack) {
     const bool is_news = !end.fin_acked && (!end.ack_seen || ack - end.acked > 0);
-    if (is_news && (!end.anchored || is_near(ack, end.highest))) {
+    if (is_news && (!end.anchored || is_near(ack, end.highest) || is_near(ack, end.next))) {
         end.acked = ack;
         end.ack_seen = true;
     }
@@ -70,5 +70,10 @@ class Connection {
 
 /// Whether `later` shows that the suspect segment was real: it continues or acknowledges it.
 bool confirms(const Segment &suspect, const Segment &later, bool same_sender);
+
+/// Whether `answer` is a SYN-ACK for the SYN `opening`, which shows that its sender no longer has
+/// the connection between `opener` and `answerer`. Unlike `confirms`, the opener cannot fake it.
+bool accepts_new_connection(const Segment &opening, const Segment &answer, const TcpEnd &opener,
+                            const TcpEnd &answerer);
 
 } // namespace weir

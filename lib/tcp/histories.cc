@@ -13,8 +13,7 @@ bool Histories::append(StreamName name, const Chunk &chunk, uint64_t depth) {
     _quietest_first.splice(_quietest_first.end(), _quietest_first, history.place);
 
     const uint64_t oldest = chunk.offset - std::min(depth, chunk.offset);
-    history.ranges.erase_before(oldest);
-    history.bytes.free_before(oldest);
+    history.erase_before(oldest);
     const Range added{chunk.offset, chunk.offset + chunk.bytes.size};
     history.ranges.add(added, [](Range, bool) {});
     history.bytes.write(added, chunk.bytes.data);

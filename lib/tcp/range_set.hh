@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <map>
 
 namespace weir {
@@ -23,6 +24,7 @@ class RangeSet {
     uint64_t total() const { return _total; }
     Range front() const { return range_of(*_begin_by_end.begin()); }
     Range back() const { return range_of(*_begin_by_end.rbegin()); }
+    Range before_back() const { return range_of(*std::next(_begin_by_end.rbegin())); }
 
     bool meets(Range range) const {
         const auto entry = _begin_by_end.upper_bound(range.begin);
@@ -57,6 +59,10 @@ class RangeSet {
     void pop_front() {
         _total -= front().size();
         _begin_by_end.erase(_begin_by_end.begin());
+    }
+    void pop_back() {
+        _total -= back().size();
+        _begin_by_end.erase(std::prev(_begin_by_end.end()));
     }
 
     /// Calls `visit(piece, was_present)` for each piece of `added`, in order.

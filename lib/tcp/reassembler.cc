@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tcp/connection.hh"
+
 namespace weir {
 
 namespace {
@@ -74,6 +76,31 @@ void Reassembler::discard(TcpEnd &end) {
         _backlogs.close(end);
 }
 
+bool Reassembler::retract_jump(TcpEnd &end) {
+    const auto is_acked = [&](uint64_t offset) {
+        return end.ack_seen && offset_of(end.acked, end) + slack > static_cast<int64_t>(offset);
+    };
+    const auto seq_of = [&](uint64_t offset) { return end.next + (offset - end.offset); };
+    uint64_t known = end.held != 0 ? backlog(end).ranges.back().end : end.offset;
+    // A bare FIN leaves no bytes behind.
+    if (is_near(end.highest, seq_of(known)) || is_acked(end.length())) {
+        if (end.held == 0)
+            return false;
+        Backlog &waiting = backlog(end);
+        const Range last = waiting.ranges.back();
+        known = waiting.ranges.count() == 1 ? end.offset : waiting.ranges.before_back().end;
+        if (last.begin - known <= slack || last.size() > waiting.longest_segment ||
+            is_acked(last.begin))
+            return false;
+        waiting.ranges.pop_back();
+        if (waiting.ranges.empty())
+            _backlogs.close(end);
+    }
+    end.highest = seq_of(known);
+    end.fin_seen = false;
+    return true;
+}
+
 bool Reassembler::would_overflow(Stream stream, const StreamPiece &piece) const {
     const TcpEnd &end = stream.end;
     const uint64_t hold = options_of(stream).hold;
@@ -124,6 +151,7 @@ void Reassembler::hold(const Outflow &stream, uint64_t offset, Bytes bytes) {
         _backlogs.open(stream.end, stream.name);
     Backlog &waiting = backlog(stream.end);
 
+    waiting.longest_segment = std::max<uint64_t>(waiting.longest_segment, bytes.size);
     waiting.ranges.add({offset, offset + bytes.size}, [&](Range piece, bool was_present) {
         if (!was_present || options_of(stream).overlap == Overlap::last)
             waiting.bytes.write(readable(stream, piece), bytes.data + (piece.begin - offset));

@@ -49,6 +49,9 @@ class Reassembler {
     }
     /// Frees a stream's backlog, and delivers none of it.
     void discard(TcpEnd &end);
+    /// Forgets the stream's furthest segment if its number looks corrupt: it lies alone, far beyond
+    /// all others, and its receiver has acknowledged nothing near it. Returns whether it did.
+    bool retract_jump(TcpEnd &end);
 
     /// Whether these next bytes need no more than `advance`, and to be handed on if `delivers`.
     bool passes_through(const TcpEnd &end, size_t size) const {

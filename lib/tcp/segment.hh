@@ -6,6 +6,12 @@
 
 namespace weir {
 
+/// The largest window that TCP can offer.
+constexpr int64_t max_window = 1 << 30;
+
+/// How far from the known numbers a segment may lie, and still be taken for a neighbour.
+constexpr int64_t slack = 1 << 20;
+
 struct Segment {
     Seq first; ///< of the first payload byte, which follows a SYN
     Seq ack;
@@ -26,6 +32,27 @@ struct Segment {
     bool has(uint8_t any_of) const { return (flags & any_of) != 0; }
     Seq end() const { return first + length; }
 };
+
+/// The sequence number of offset 0, as long as the stream has not wrapped.
+inline Seq start_of(const TcpEnd &end) {
+    return end.next - end.offset;
+}
+
+/// Whether the stream has neither delivered bytes nor waiting ones.
+inline bool has_no_bytes(const TcpEnd &end) {
+    return end.offset == 0 && end.held == 0;
+}
+
+/// A keep-alive repeats the last number that was sent, with a byte that means nothing.
+inline bool looks_like_keep_alive(const Segment &segment, const TcpEnd &end) {
+    return segment.length == 1 && !segment.has(tcp_flag::fin) &&
+           segment.end() == end.highest + end.fin_seen;
+}
+
+/// It is one for certain if that number was acknowledged.
+inline bool is_keep_alive(const Segment &segment, const TcpEnd &end) {
+    return looks_like_keep_alive(segment, end) && end.ack_seen && end.acked == segment.end();
+}
 
 /// The stream offset of a sequence number; negative before the stream's start.
 inline int64_t offset_of(Seq seq, const TcpEnd &end) {

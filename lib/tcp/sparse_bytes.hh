@@ -18,6 +18,10 @@ struct SparseBytes {
         const Range found = ranges.first_within(wanted);
         return found.size() == 0 ? Chunk{} : Chunk{bytes.start_of(found), found.begin};
     }
+    void erase_before(uint64_t offset) {
+        ranges.erase_before(offset);
+        bytes.free_before(ranges.empty() ? UINT64_MAX : offset);
+    }
     uint64_t memory() const {
         return ranges.count() * node_cost + bytes.blocks() * (BlockStore::block_size + node_cost);
     }

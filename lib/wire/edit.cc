@@ -52,10 +52,14 @@ bool is_within(const uint8_t *byte, const uint8_t *first, size_t size) {
 
 } // namespace
 
+bool is_in_its_frame(const Packet &packet) {
+    return is_within(packet.ip.data, packet.frame.bytes.data, packet.frame.bytes.size);
+}
+
 std::optional<size_t> locate_edit(const Packet &packet, Anchor anchor, size_t offset, size_t size) {
     const Bytes frame = packet.frame.bytes;
-    // A datagram that came in pieces is not in its frame, and a tunnel has checksums of its own.
-    if (packet.tunnels != 0 || !is_within(packet.ip.data, frame.data, frame.size))
+    // A tunnel has checksums of its own.
+    if (packet.tunnels != 0 || !is_in_its_frame(packet))
         return std::nullopt;
     const uint8_t *anchors[] = {frame.data, packet.ip.data, packet.transport.data,
                                 packet.payload.data};

@@ -7,6 +7,9 @@
 
 namespace weir {
 
+/// False for a datagram that came in pieces, and for all that it carries.
+bool is_in_its_frame(const Packet &packet);
+
 /// Where in its frame an edit of `size` bytes starts, or nothing if it cannot be made.
 std::optional<size_t> locate_edit(const Packet &packet, Anchor anchor, size_t offset, size_t size);
 

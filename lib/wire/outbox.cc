@@ -2,6 +2,7 @@
 
 #include "tcp/connection.hh"
 #include "wire/edit.hh"
+#include "wire/normalize.hh"
 
 namespace weir {
 namespace {
@@ -44,16 +45,37 @@ bool Outbox::edit(Visit &visit, Anchor anchor, size_t offset, Bytes bytes) {
     const std::optional<size_t> at = locate_edit(packet, anchor, offset, bytes.size);
     if (!at)
         return false;
-    // The frame is the caller's, and other packets may share its memory.
-    if (!visit.edited) {
+    packet = writable(packet);
+    apply_edit(packet, _editing, *at, bytes);
+    return true;
+}
+
+/// The same packet, as a view of a copy of its frame. The frame itself is the caller's, and other
+/// packets may share its memory.
+Packet Outbox::writable(const Packet &packet) {
+    if (!_editing) {
         std::vector<uint8_t> &copy = next_buffer();
         copy.assign(packet.frame.bytes.begin(), packet.frame.bytes.end());
         _editing = copy.data();
-        repoint(packet, _editing);
-        visit.edited = true;
     }
-    apply_edit(packet, _editing, *at, bytes);
-    return true;
+    Packet view = packet;
+    repoint(view, _editing);
+    _edit = view.frame;
+    return view;
+}
+
+bool Outbox::can_normalize(const Packet &packet) {
+    return is_in_its_frame(packet) && packet.payload.size == packet.payload_length;
+}
+
+void Outbox::clear_urgent(const Packet &packet) {
+    const Packet view = writable(packet);
+    weir::clear_urgent(view, _editing);
+}
+
+void Outbox::strip_payload(const Packet &packet, uint32_t count) {
+    const Packet view = writable(packet);
+    weir::strip_payload(view, _editing, count);
 }
 
 void Outbox::remember(const Visit &visit) {

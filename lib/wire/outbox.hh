@@ -24,8 +24,23 @@ class Outbox {
     const std::vector<Sent> &sent() const { return _sent; }
 
     bool edit(Visit &visit, Anchor anchor, size_t offset, Bytes bytes);
-    /// The packet is done with, and was edited.
-    void keep_edited(const Packet &packet) { _edited.push_back(packet.frame); }
+
+    /// Whether the next two can change this TCP packet. One that came in fragments has left in part.
+    static bool can_normalize(const Packet &packet);
+    // See wire/normalize.hh. The packet's views may go on showing the old bytes.
+    void clear_urgent(const Packet &packet);
+    void strip_payload(const Packet &packet, uint32_t count);
+
+    /// Ends the work on one frame, and returns whether it was edited.
+    bool finish_frame() {
+        if (!_editing)
+            return false;
+        _edited.push_back(_edit);
+        _editing = nullptr;
+        return true;
+    }
+    /// Forgets the edits to a frame that has already left.
+    void cancel_edits() { _editing = nullptr; }
 
     /// Notes how this TCP packet's sender can be imitated.
     void remember(const Visit &visit);
@@ -45,6 +60,7 @@ class Outbox {
     };
 
     bool send(const Visit &visit, Direction direction, const Envelope::Segment &segment);
+    Packet writable(const Packet &packet);
     bool has_room(size_t size);
     std::vector<uint8_t> &next_buffer();
     void post(const std::vector<uint8_t> &bytes, Time time, uint16_t link, const Outcome &outcome);
@@ -56,7 +72,8 @@ class Outbox {
     std::deque<std::vector<uint8_t>> _buffers; ///< reused; the first `_used` are taken
     size_t _used = 0;
     size_t _sent_bytes = 0;
-    uint8_t *_editing = nullptr; ///< the copy of the latest packet that was edited
+    uint8_t *_editing = nullptr; ///< the copy of the current frame, once it is edited
+    Frame _edit;                 ///< a view of that copy
     std::vector<Frame> _edited;
     std::vector<Sent> _sent;
 };

@@ -1,0 +1,518 @@
+"""Inline, a receiver gets only the bytes that were inspected, and honest segments get through."""
+
+import struct
+
+import pytest
+
+from support import headers
+from support.captures import SECOND, START, Record, frames_of, pcap, timed
+from support.connection import CLIENT, SERVER, TO_CLIENT, TO_SERVER, Connection
+from support.host import json_lines
+from support.monitor import pick, streams_in
+from support.scripted_peer import with_ttl
+
+WORD = b"FORBIDDEN"
+RULE = 'drop tcp any any -> any any (msg:"m"; content:"FORBIDDEN"; sid:1;)\n'
+BLOCKING = {"extra": "BlockFlow(hit);", "patterns": "1:/FORBIDDEN/", "classifier": "INLINE true"}
+
+
+class Run:
+    def __init__(self, records, passed):
+        self.passed = passed
+        kinds = {kind: [r for r in records if r["event_type"] == kind] for kind in KINDS}
+        self.alerts = pick(kinds["alert"], "alert.action")
+        self.anomalies = pick(kinds["anomaly"], "anomaly.event", "anomaly.action")
+
+
+KINDS = ("alert", "anomaly")
+
+
+@pytest.fixture(params=["inline", "ips"])
+def inline(request, each_host, capture, tmp_path):
+    """Runs frames through a shipped inline graph."""
+    (tmp_path / "PATTERNS").write_text("1:/FORBIDDEN/\n")
+    (tmp_path / "RULES").write_text(RULE)
+    variable = "PATTERNS" if request.param == "inline" else "RULES"
+
+    def run(frames):
+        graph = f"conf/{request.param}.click"
+        result = each_host(graph, IN=capture(frames), PASSED="out.pcap", **{variable: variable})
+        passed = list(frames_of((tmp_path / "out.pcap").read_bytes()))
+        return Run(json_lines(result.stdout), passed)
+
+    return run
+
+
+def damaged(end, data, **keywords):
+    end.bad_checksum = True
+    frame = end.send(data, **keywords)
+    end.bad_checksum = False
+    return frame
+
+
+def padded(frame, like):
+    return frame.ljust(len(like), b"\0")
+
+
+def in_vxlan(datagram):
+    tunnel = struct.pack("!II", 0x08000000, 7 << 8) + headers.ethernet(datagram)
+    return headers.udp_frame(("192.0.2.1", 50000), ("192.0.2.2", 4789), tunnel)
+
+
+# Checksums
+
+
+@pytest.mark.parametrize(("resent", "alerts"), [(b"all right", []), (WORD, ["blocked"])])
+def test_the_copy_after_a_damaged_one_is_inspected(inline, resent, alerts):
+    c = Connection()
+    opening = c.handshake()
+    rest = [c.client.send(resent), c.server.ack()]
+
+    seen = inline([*opening, damaged(c.client, b"harmless!", at=0), *rest])
+
+    assert seen.passed == opening + ([] if alerts else rest)
+    assert (seen.alerts, seen.anomalies) == (alerts, [("bad_checksum", "blocked")])
+
+
+def test_a_capture_with_checksum_offload_keeps_its_packets_and_alerts(inline):
+    c = Connection()
+    c.client.bad_checksum = True
+    honest = [*c.handshake(), c.client.send(b"all right"), c.server.ack()]
+
+    seen = inline([*honest, c.client.send(WORD)])
+
+    assert (seen.passed, seen.alerts, seen.anomalies) == (honest, ["blocked"], [])
+
+
+@pytest.mark.parametrize("acknowledged", [True, False])
+def test_offload_of_data_segments_alone_keeps_its_alerts(inline, acknowledged):
+    c = Connection()
+    opening = c.handshake()
+
+    seen = inline([*opening, damaged(c.client, WORD), *[c.server.ack()] * acknowledged])
+
+    assert (seen.passed, len(seen.alerts)) == (opening, 1)
+
+
+def test_a_checksum_that_is_required_drops_what_it_does_not_inspect(monitor):
+    c = Connection()
+    opening = c.handshake()
+    options = BLOCKING | {"classifier": "INLINE true, CHECKSUM require"}
+
+    assert monitor([*opening, damaged(c.client, WORD)], **options).passed == opening
+
+
+# Retransmissions
+
+
+@pytest.mark.parametrize("acknowledged", [False, True])
+def test_a_resend_passes_only_if_it_is_the_same(inline, acknowledged):
+    c = Connection()
+    before = [*c.handshake(), c.client.send(b"harmless!"), *[c.server.ack()] * acknowledged]
+    same = [c.client.send(b"less! And more", at=4), c.client.send(b"harmless!", at=0)]
+
+    seen = inline([*before, c.client.send(WORD, at=0), *same])
+
+    assert seen.passed == before + same
+    assert seen.anomalies == [("overlap_conflict", "blocked")]
+
+
+def test_data_in_a_syn_is_held_to_its_value(inline):
+    c = Connection()
+    opening = [c.client.send(b"harmless!", flags="S"), c.server.send(flags="SA", ack=0)]
+
+    assert inline([*opening, c.client.send(WORD, at=0)]).passed == opening
+
+
+@pytest.mark.parametrize("hosts", [(CLIENT, SERVER), (("fd00::1", 40000), ("fd00::2", 80))])
+def test_bytes_too_old_to_compare_are_cut_from_their_segment(inline, hosts):
+    c = Connection(*hosts)
+    before = [*c.handshake(), *(c.client.send(b"a" * 1024) for _ in range(65)), c.server.ack()]
+    old, partly_old = c.client.send(WORD, at=0), c.client.send(WORD + b"aaa", at=1024 - len(WORD))
+
+    seen = inline([*before, old, partly_old])
+
+    assert seen.passed[len(before) :] == [
+        padded(c.client.send(at=0), old),
+        padded(c.client.send(b"aaa", at=1024), partly_old),
+    ]
+    assert set(seen.anomalies) == {("unverified_resend", "allowed")}
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_a_keep_alive_passes_without_its_byte(inline, closed):
+    c = Connection()
+    before = [*c.handshake(), c.client.send(b"FORBIDDE?", flags="FA" if closed else "PA")]
+    before.append(c.server.ack())
+    keep_alive = c.client.send(b"N", at=c.client.sent - 1)
+
+    seen = inline([*before, keep_alive])
+
+    assert seen.passed == [*before, padded(c.client.send(at=c.client.sent - 1), keep_alive)]
+    assert seen.anomalies == []
+
+
+def test_a_keep_alive_in_a_tunnel_is_blanked_and_moved_out_of_the_window(inline):
+    c = Connection(link=in_vxlan)
+    before = [*c.handshake(), c.client.send(b"FORBIDDE?"), c.server.ack()]
+
+    seen = inline([*before, c.client.send(b"N", at=8)])
+
+    assert seen.passed == [*before, c.client.send(b"\0", at=8 - 2**30)]
+
+
+# Holes
+
+
+def test_a_hole_that_was_acknowledged_is_never_filled(inline):
+    c = Connection()
+    before = [*c.handshake(), c.client.send(b"later", at=9), c.server.ack()]
+    filler = c.client.send(WORD, at=0)
+
+    seen = inline([*before, filler])
+
+    assert seen.passed == [*before, padded(c.client.send(at=0), filler)]
+    assert seen.anomalies == [("gap", "allowed"), ("unverified_resend", "allowed")]
+
+
+def test_an_ack_of_bytes_that_never_passed_opens_no_hole(monitor):
+    c = Connection()
+    frames = [*c.handshake(), c.server.ack(5000), c.client.send(b"cd", at=2)]
+    frames.append(c.client.send(b"ab", at=0))
+
+    seen = monitor(timed(frames, step=2 * SECOND), **BLOCKING)
+
+    assert (seen.passed, seen.streams) == (frames, {TO_SERVER: b"abcd"})
+
+
+def test_after_a_restart_bytes_behind_an_acknowledged_hole_are_inspected_at_once(inline):
+    c = Connection()
+    before = [c.client.send(b"old", at=0), c.server.ack(100)]
+
+    seen = inline([*before, c.client.send(WORD, at=100)])
+
+    assert (seen.passed, seen.alerts) == (before, ["blocked"])
+
+
+@pytest.mark.parametrize("anchor", [{"data": b"x"}, {"flags": "S"}])
+def test_early_bytes_do_not_pass_while_the_receiver_may_have_no_hole(inline, anchor):
+    c = Connection()
+    first = c.client.send(**anchor)
+
+    seen = inline([first, c.client.send(WORD, at=100)])
+
+    assert seen.passed == [first]
+    assert seen.anomalies[0] == ("unverified_hole", "blocked")
+
+
+def test_forged_acks_cannot_skip_once_around_the_sequence_numbers(monitor):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(b"FORBI")]
+    for step in range(1, 257):
+        frames += [c.client.send(b"x", at=step * 2**24 + 4), c.server.ack()]
+    frames.append(c.client.send(b"DDEN"))
+
+    assert frames[-1] not in monitor(frames, **BLOCKING).passed
+
+
+# What receivers read in different ways, or the chain cannot read
+
+
+def urgent(frame, pointer):
+    checksum = (int.from_bytes(frame[50:52]) - pointer) % 0xFFFF
+    return frame[:50] + struct.pack("!HH", checksum, pointer) + frame[54:]
+
+
+def test_urgent_data_stays_in_line(inline, monitor):
+    c = Connection()
+    opening = c.handshake()
+    frames = [*opening, urgent(c.client.send(b"FORB!IDDEN", flags="PAU"), 5)]
+
+    seen = inline(frames)
+
+    assert seen.passed == [*opening, c.client.send(b"FORB!IDDEN", at=0)]
+    assert seen.anomalies == [("urgent_data", "allowed")]
+    assert monitor(frames).anomalies == ["urgent_data"]
+
+
+def test_a_reset_passes_without_its_payload(inline):
+    c = Connection()
+    opening = c.handshake()
+    reset = c.client.send(WORD, flags="RA")
+
+    assert inline([*opening, reset]).passed[-1] == padded(c.client.send(at=0, flags="RA"), reset)
+
+
+@pytest.mark.parametrize("acknowledged", [False, True])
+def test_no_bytes_pass_after_a_fin(inline, acknowledged):
+    c = Connection()
+    before = [*c.handshake(), c.client.send(b"FORB"), c.client.fin()]
+    before += [c.server.ack()] * acknowledged
+
+    seen = inline([*before, c.client.send(b"IDDEN", at=4)])
+
+    assert (seen.passed, seen.anomalies) == (before, [("data_after_fin", "blocked")])
+
+
+def test_a_stream_closes_before_its_fin_passes(monitor):
+    c = Connection()
+    before = [*c.handshake(), c.client.send(b"hello")]
+    fins = [c.client.send(at=3, flags="FA"), c.client.fin()]
+
+    seen = monitor([*before, *fins], "BlockFlow(every.close);", classifier="INLINE true")
+
+    assert (seen.passed, seen.anomalies) == (before, ["out_of_window"])
+
+
+def test_a_flow_is_blocked_at_the_chains_depth(monitor):
+    c = Connection()
+    before = [*c.handshake(), c.client.send(b"12345")]
+
+    seen = monitor([*before, c.client.send(WORD)], tcp="TCPReassembler(DEPTH 5)", **BLOCKING)
+
+    assert (seen.passed, seen.anomalies) == (before, ["depth_reached"])
+
+
+def test_a_payload_that_was_not_captured_does_not_pass(inline):
+    c = Connection()
+    opening = c.handshake()
+    cut = [c.client.send(b"and then " + WORD), headers.udp_frame(CLIENT, SERVER, bytes(30))]
+
+    seen = inline(pcap([*opening, *cut], snap=60))
+
+    assert (seen.passed, seen.anomalies) == (opening, [("truncated_payload", "blocked")] * 2)
+
+
+def test_a_packet_that_cannot_be_decoded_does_not_pass(inline):
+    c = Connection()
+    sound = c.client.send(WORD)
+    arp = headers.ethernet(bytes(28), ethertype=0x0806)
+    broken = [
+        headers.ethernet(sound[14:], vlans=[0] * 40),
+        sound[:46] + b"\x10" + sound[47:],
+        sound[:14] + b"\x41" + sound[15:],
+    ]
+
+    seen = inline([arp, *broken])
+
+    assert seen.passed == [arp]
+    names = ["too_many_layers", "bad_transport_header", "bad_ip_header"]
+    assert seen.anomalies == [(name, "blocked") for name in names]
+
+
+# Fragments
+
+
+def pieces(text, port=CLIENT[1]):
+    message = headers.udp((CLIENT[0], port), SERVER, text.ljust(32, b"."))
+    return headers.fragments(CLIENT[0], SERVER[0], headers.UDP, message, 24)
+
+
+def framed(datagrams):
+    return [headers.ethernet(datagram) for datagram in datagrams]
+
+
+def test_an_id_may_be_used_again_after_an_ordinary_datagram(inline):
+    frames = framed([*pieces(b"one"), *pieces(b"two")])
+
+    assert inline(frames).passed == frames
+
+
+@pytest.mark.parametrize("trick", ["ttl", "delay", "address", "checksum"])
+def test_a_piece_that_the_receiver_may_have_missed_cannot_be_replaced(inline, trick):
+    first, last = framed(pieces(b"harmless!"))
+    first = {
+        "ttl": first[:14] + with_ttl(first[14:], 1),
+        "address": bytes(6) + first[6:],
+        "checksum": first[:24] + bytes(2) + first[26:],
+    }.get(trick, first)
+    later = START + (31 if trick == "delay" else 0) * SECOND
+
+    seen = inline([first, Record(last, later), *framed(pieces(WORD)[:1])])
+
+    assert (seen.passed, seen.anomalies) == ([first, last], [("fragment_blocked", "blocked")])
+
+
+def test_pieces_that_disagree_never_make_a_datagram(inline):
+    one, other = framed(pieces(b"harmless!")), framed(pieces(WORD))
+
+    seen = inline([one[0], other[0], one[1], one[1]])
+
+    assert seen.passed == [one[0], other[0]]
+    assert seen.anomalies == [("fragment_conflict", "blocked"), ("fragment_blocked", "blocked")]
+
+
+def test_a_false_last_piece_does_not_hide_the_true_end(inline):
+    first, last = framed(pieces(WORD))
+    far = headers.ethernet(headers.ipv4(CLIENT[0], SERVER[0], 17, b"x", ident=1, offset=800))
+
+    assert inline([far, first, last]).passed == [far, first]
+
+
+def test_a_datagram_that_was_given_up_cannot_be_finished(monitor):
+    first, last = framed(pieces(WORD))
+
+    def passed(after, **keywords):
+        frames = timed([first, last], step=after * SECOND)
+        return monitor(frames, classifier="INLINE true", **keywords).passed
+
+    assert passed(61) == [first]
+
+
+def test_an_evicted_datagram_cannot_be_finished(monitor):
+    first, last = framed(pieces(WORD))
+    flood = [
+        headers.ethernet(headers.ipv4("10.7.0.1", SERVER[0], 17, bytes(1400), ident=n, more=True))
+        for n in range(20)
+    ]
+
+    seen = monitor([first, *flood, last], classifier="INLINE true, FRAGMENT_MEMORY 20K")
+
+    assert seen.dropped == [last]
+
+
+# Reused ports
+
+
+def blocked_connection():
+    c = Connection()
+    return c, c.handshake(), c.client.send(WORD)
+
+
+@pytest.mark.parametrize("ending", ["reset", "silence", "challenge"])
+def test_a_new_connection_may_use_the_ports_of_a_blocked_one(inline, ending):
+    old, opening, attack = blocked_connection()
+    new = Connection(client_isn=70_000_000, server_isn=90_000_000).exchange(b"all", b"right")
+    if ending == "challenge":
+        new = [new[0], old.server.ack(0), old.client.send(at=0, flags="R"), *new]
+
+    seen = inline([*opening, attack, *[old.client.rst()] * (ending == "reset"), *new])
+
+    assert (seen.passed, seen.alerts, seen.anomalies) == (opening + new, ["blocked"], [])
+
+
+def test_the_next_connection_is_inspected_too(inline):
+    _, opening, attack = blocked_connection()
+    new = Connection(client_isn=7, server_isn=9)
+
+    seen = inline([*opening, attack, *new.handshake(), new.client.send(WORD)])
+
+    assert (len(seen.passed), seen.alerts) == (6, ["blocked"] * 2)
+
+
+@pytest.mark.parametrize("blocked", [False, True])
+@pytest.mark.parametrize("reset", [False, True])
+def test_a_sender_cannot_end_its_own_flow_in_mid_word(inline, blocked, reset):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(b"FORB")]
+    rest = c.client.send(b"IDDEN")
+    frames += [rest] * blocked + [c.client.send(at=4, flags="R")] * reset
+    frames += [c.client.send(at=2**31, flags="S"), c.client.send(b"x", at=2**31)]
+    frames += [c.client.send(at=4, flags="S"), rest]
+
+    seen = inline(timed(frames, step=2 * SECOND))
+
+    assert rest not in seen.passed
+    assert seen.alerts == ["blocked"]
+
+
+def test_a_syn_does_not_pass_a_block_that_every_connection_would_get(monitor):
+    syns = [Connection(client_isn=isn).client.send(flags="S") for isn in (1, 1, 2)]
+
+    seen = monitor(syns, "BlockFlow(every.start);", classifier="INLINE true")
+
+    assert (seen.passed, pick(seen.flows, "flow.pkts_toserver")) == ([], [2, 1])
+
+
+def test_ports_are_reused_where_only_one_direction_passes(monitor):
+    def half(isn):
+        client = Connection(client_isn=isn).client
+        return [client.send(flags="S"), client.ack(), client.send(b"hello"), client.fin()]
+
+    frames = [*half(1000), *half(2**31)]
+
+    seen = monitor(timed(frames, step=SECOND), **BLOCKING)
+
+    assert (seen.passed, list(seen.streams.values())) == (frames, [b"hello"] * 2)
+
+
+# Where a stream starts and ends, passive too
+
+
+@pytest.mark.parametrize("cut", [9, 4], ids=["in the earlier one", "across both"])
+def test_swapped_first_segments_are_inspected_inline(inline, cut):
+    client, text = Connection().client, WORD + b"harmless!"
+    frames = [client.send(text[cut:], at=cut), client.send(text[:cut], at=0)]
+
+    seen = inline(frames)
+
+    assert (seen.passed, seen.alerts) == (frames[:1], ["blocked"])
+
+
+@pytest.mark.parametrize("classifier", ["", "INLINE true"])
+@pytest.mark.parametrize("order", ["ba", "cba", "cab", "Aba", "bAa", "bRa"])
+def test_a_stream_that_is_picked_up_out_of_order_is_whole(monitor, classifier, order):
+    c = Connection()
+    parts = {"a": b"one ", "b": b"two ", "c": b"six "}
+    frames = {key: c.client.send(part, ack=0) for key, part in parts.items()}
+    frames |= {"A": c.server.ack(0), "R": c.server.send(b"reply", ack=0)}
+    frames = [frames[key] for key in order]
+
+    seen = monitor(frames, classifier=classifier, patterns="1:/one two/\n2:/two/\n3:/reply/")
+
+    assert seen.passed == frames
+    assert seen.streams[TO_SERVER] == b"one two " + b"six " * ("c" in order)
+    assert seen.streams.get(TO_CLIENT) == (b"reply" if "R" in order else None)
+    assert sorted(pick(seen.alerts, "alert.signature_id")) == [1, 2] + [3] * ("R" in order)
+    assert (len(seen.flows), seen.anomalies, seen.holes) == (1, [], [])
+
+
+def test_earlier_bytes_that_come_too_late_to_inspect_are_reported(monitor):
+    client = Connection().client
+    frames = [client.send(b"a" * 1024, at=9 + 1024 * n) for n in range(65)]
+
+    assert monitor([*frames, client.send(WORD, at=0)]).anomalies == ["data_before_start"]
+
+
+@pytest.mark.parametrize("classifier", ["", "INLINE true"])
+@pytest.mark.parametrize("other_isn", [4000, 6000, 3_000_000_000])
+@pytest.mark.parametrize("taken", [0, 1])
+def test_either_of_two_syn_acks_may_be_taken(monitor, classifier, other_isn, taken):
+    tries = [Connection(), Connection(server_isn=other_isn)]
+    frames = [frame for c in tries for frame in c.handshake()[:2]]
+    frames += tries[taken].exchange(b"hello", b"world!")[2:]
+
+    seen = monitor(frames, classifier=classifier)
+
+    assert seen.streams == {TO_SERVER: b"hello", TO_CLIENT: b"world!"}
+    assert (seen.passed, seen.anomalies) == (frames, [])
+    assert pick(seen.flows, "flow.state") == ["closed"]
+
+
+@pytest.mark.parametrize("jumps", [[900_000_000], [5_000_000], [300_000_000, 900_000_000]])
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_lone_jump_is_not_believed(each_host, capture, tmp_path, jumps, goes_on):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(b"hello")]
+    frames += [c.client.send(b"x", at=jump) for jump in jumps]
+    c.client.sent = 5
+    if goes_on:
+        frames += [c.client.send(b" there"), *c.close()]
+    text = b"hello" + b" there" * goes_on
+
+    each_host("conf/streams.click", IN=capture(frames), OUT="out")
+    (row,) = each_host("conf/flows.click", IN=capture(frames), FORMAT="zeek_json").records
+
+    assert (tmp_path / "out" / TO_SERVER).stat().st_size == len(text)
+    assert streams_in(tmp_path / "out") == {TO_SERVER: text}
+    assert (row["orig_bytes"], row["missed_bytes"]) == (len(text), 0)
+    assert row["conn_state"] == ("SF" if goes_on else "S1")
+
+
+@pytest.mark.parametrize("witness", ["acknowledged", "continued"])
+def test_a_jump_that_is_confirmed_is_a_gap(monitor, witness):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(b"hello"), c.client.send(b"x", at=5_000_000)]
+    frames.append(c.server.ack() if witness == "acknowledged" else c.client.send(b"y"))
+
+    assert pick(monitor(frames).holes, "offset", "length") == [(5, 5_000_000 - 5)]
