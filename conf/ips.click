@@ -10,7 +10,7 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
   -> flows :: FlowClassifier(INLINE true, MEMORY $MEMORY)
   -> tcp :: TCPReassembler(OVERLAP first)
   -> all :: EventDispatcher
-  -> passed :: ToDump("$PASSED", SNAPLEN 0);
+  -> passed :: ToCapture("$PASSED");
 flows[1] -> dropped :: Counter -> Discard;
 flows[2] -> passed;
 

@@ -2,10 +2,9 @@
 //   scripts/run conf/snort-inline.click IN=x.pcap [SOCKET=path] [PASSED=passed.pcap]
 //       [MEMORY=2GB] [USER=name]
 //   snort -Q -c snort.conf --daq-dir build/daq2 --daq dpdkring --daq-var socket=path --daq-var once
-// If IN is not Ethernet, name its link with ENCAP, as ToDump does.
 require(package "weir");
 define($SOCKET /run/weir-snort.sock, $SNORTS 1, $METADATA off, $OFFLOAD false,
-       $ENCAP ETHER, $PASSED passed.pcap, $BLOCKED blocked.pcap, $INJECTED injected.pcap,
+       $PASSED passed.pcap, $BLOCKED blocked.pcap, $INJECTED injected.pcap,
        $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true)
@@ -13,8 +12,8 @@ FromCapture("$IN", STOP true)
   -> snort :: ToSnort("$SOCKET", SNORTS $SNORTS, METADATA $METADATA, OFFLOAD $OFFLOAD);
 
 judged :: FromSnort(snort);
-judged[0] -> ToDump("$PASSED", SNAPLEN 0, ENCAP $ENCAP);
-judged[1] -> ToDump("$BLOCKED", SNAPLEN 0, ENCAP $ENCAP);
-judged[2] -> ToDump("$INJECTED", SNAPLEN 0);
+judged[0] -> ToCapture("$PASSED");
+judged[1] -> ToCapture("$BLOCKED");
+judged[2] -> ToCapture("$INJECTED");
 
 DropPrivileges($USER);

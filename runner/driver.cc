@@ -56,6 +56,7 @@ void Driver::finish() {
 }
 
 void Driver::run(Router &router) {
+    _has_run = true;
     // A script's first instructions come before any task.
     if (must_stop(router))
         return;

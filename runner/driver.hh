@@ -17,6 +17,8 @@ class Driver : public Master {
     static void catch_signals();
 
     void run(Router &router);
+    /// False for a graph that is only checked.
+    bool has_run() const { return _has_run; }
     /// Ends the run, from any thread. A script still goes on to its end, but no longer waits.
     void finish();
 
@@ -34,6 +36,7 @@ class Driver : public Master {
 
     mutable std::map<int, std::unique_ptr<Worker>> _workers;
     std::vector<std::thread> _threads;
+    bool _has_run = false;
     std::atomic<bool> _finishing{false};
     std::atomic<bool> _threads_stop{false};
 };

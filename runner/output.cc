@@ -1,8 +1,10 @@
 #include "output.hh"
+#include <algorithm>
+#include <climits>
 #include <cstdio>
-#include <poll.h>
 #include <unistd.h>
 #include "diagnostics.hh"
+#include "output/shutdown.hh"
 
 namespace runner {
 
@@ -13,13 +15,15 @@ void fail_to_write(const String &name) {
 
 bool write_all(int fd, std::string_view bytes, const String &name) {
     while (!bytes.empty()) {
-        const ssize_t written = write(fd, bytes.data(), bytes.size());
+        if (!weir::wait_until_writable(fd)) {
+            fail("weir: gave up writing to " + name + ", since its reader takes nothing");
+            return false;
+        }
+        // A pipe that is writable has room for this much, so the call cannot block.
+        const ssize_t written = write(fd, bytes.data(), std::min<size_t>(bytes.size(), PIPE_BUF));
         if (written >= 0) {
             bytes.remove_prefix(written);
-        } else if (errno == EAGAIN) {
-            pollfd writable{fd, POLLOUT, 0};
-            poll(&writable, 1, -1);
-        } else if (errno != EINTR) {
+        } else if (errno != EAGAIN && errno != EINTR) {
             fail_to_write(name);
             return false;
         }

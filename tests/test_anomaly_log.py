@@ -1,7 +1,10 @@
 """AnomalyLog, and the records of blocks that no log explains."""
 
-from support.connection import CLIENT, SERVER, Connection
+import pytest
+
+from support.connection import CLIENT, SERVER, Connection, capture_r
 from support.headers import TCP, ethernet, ip
+from support.host import json_lines
 
 CUT_HEADER = ethernet(ip(CLIENT[0], SERVER[0], TCP, b"cut"))
 
@@ -63,3 +66,48 @@ def test_fast_format(weir, capture):
 def test_it_takes_only_errors(weir, capture):
     capture([])
     assert "name a dispatcher's 'error'" in weir.fails(graph("AnomalyLog(all.end);")).stderr
+
+
+def records_among(stderr):
+    return json_lines("\n".join(line for line in stderr.splitlines() if line.startswith("{")))
+
+
+@pytest.mark.parametrize("action", ["BlockFlow(all.data)", "DropPacket(all.packet)"])
+def test_a_verdict_without_a_log_is_recorded_once(each_host, capture, action):
+    capture(capture_r())
+    expected = {"type": "policy", "event": "verdict", "action": "blocked", "element": "stop"}
+
+    alone = each_host(graph(f"stop :: {action};", inline="true"))
+    logged = each_host(graph(f"stop :: {action}; AnomalyLog(all.error);", inline="true"))
+
+    assert [record["anomaly"] for record in records_among(alone.stderr)] == [expected]
+    verdicts = [record for record in logged.records if record["anomaly"]["type"] == "policy"]
+    assert verdicts == records_among(alone.stderr)
+    assert not records_among(logged.stderr)
+
+
+def test_a_verdict_that_an_alert_explains_gets_no_second_record(weir, capture, tmp_path):
+    capture(capture_r())
+    (tmp_path / "p.txt").write_text("1:/hello/\n")
+    blocker = "hit :: StreamMatch(all.data, p.txt); BlockFlow(hit); AlertLog(hit);"
+    result = weir(graph(blocker, inline="true"))
+    assert [record["alert"]["action"] for record in result.records] == ["blocked"]
+    assert not records_among(result.stderr)
+
+
+def test_rules_without_a_log_record_their_blocks(weir, capture, tmp_path):
+    capture(capture_r())
+    (tmp_path / "x.rules").write_text('drop tcp any any -> any any (content:"hello"; sid:7;)\n')
+    result = weir(graph("ids :: SnortRules(all.data, RULES x.rules);", inline="true"))
+    (record,) = records_among(result.stderr)
+    assert (record["anomaly"]["element"], record["anomaly"]["signature_id"]) == ("ids", 7)
+
+
+def test_an_inline_chain_without_a_log_records_what_it_drops(each_host, capture):
+    c = Connection()
+    capture([*c.handshake(), c.client.send(b"far from the window", at=2**31), CUT_HEADER])
+    logged = each_host(graph("AnomalyLog(all.error);", inline="true")).records
+    blocked = [record for record in logged if record["anomaly"]["action"] == "blocked"]
+    assert "out_of_window" in [record["anomaly"]["event"] for record in blocked]
+    assert records_among(each_host(graph("", inline="true")).stderr) == blocked
+    assert not records_among(each_host(graph("")).stderr)

@@ -147,7 +147,7 @@ def test_event_details(weir, capture):
     orphan, start, data, rexmit, close, end = records
     assert [record["event_type"] for record in records] == kinds
     assert pick(orphan, "anomaly", "length", "flow_id") == ("not_ip", 42, None)
-    assert pick(start, "flow_id", "client_state") == (1, "syn_sent")
+    assert pick(start, "flow_id", "client_state") == (end["flow_id"], "syn_sent")
     assert pick(data, "src_port", "offset", "length", "gap") == (80, 0, 3, 0)
     assert pick(rexmit, "direction", "offset", "length") == ("to_client", 1, 2)
     assert pick(close, "offset", "gap") == (3, 0)
@@ -179,6 +179,11 @@ def test_a_run_replaces_the_log_unless_it_appends_or_never_starts(weir, capture,
     weir.fails(graph("FlowLog(all.end, log); Idle -> FlowClassifier(CAPACITY 0) -> Discard;"))
     weir(graph("FlowLog(all.end, log, APPEND true);"))
     assert log.read_text() == "old\n"
+    capture(capture_r())
+    for _ in range(2):
+        weir(graph("FlowLog(all.end, log);"))
+        assert len(json_lines(log.read_text())) == 1
+    capture([])
     weir(graph("FlowLog(all.end, log);"))
     assert log.read_text() == ""
 

@@ -87,7 +87,7 @@ def test_handlers(weir, capture):
     [
         ("all.end, out", "all.end is not a stream"),
         ("all.data, -", "name a directory"),
-        ("all.data, in.pcap", "cannot create directory in.pcap"),
+        ("all.data, in.pcap", "in.pcap holds the input"),
     ],
 )
 def test_refusals(weir, capture, tmp_path, arguments, message):

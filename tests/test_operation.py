@@ -216,24 +216,6 @@ def test_a_restart_after_sigkill_overwrites_nothing(daemons, tmp_path):
     assert len(daemons.records("data.json")) == 4
 
 
-def test_half_a_line_is_gone_soon_after_sigkill(daemons, tmp_path):
-    process = daemons.start(GRAPH)
-    daemons.rotate(process, "data.json")
-    daemons.send(capture_r())
-    daemons.records("data.json", 2)
-    log, rotated = tmp_path / "data.json", tmp_path / "data.json.1"
-    whole = log.read_text()
-    # As the kernel would have cut it. The unit tests have real cuts.
-    for path in (rotated, log):
-        with path.open("a") as file:
-            file.write("{".ljust(PAGE - file.tell()))
-
-    process.popen.kill()
-
-    until(lambda: log.read_text() == whole, "the mending")
-    assert rotated.stat().st_size == PAGE
-
-
 @pytest.mark.parametrize(
     ("tail", "kept"),
     [('{"torn":"'.ljust(PAGE - 3, "x"), []), ('{"mine":1}', [{"mine": 1}])],

@@ -2,7 +2,7 @@
 #define WEIR_HTMLREPORT_HH
 #include "../base/eventelement.hh"
 #include "../base/perengine.hh"
-#include "output/log_file.hh"
+#include "../output/output.hh"
 #include "report/collector.hh"
 CLICK_DECLS
 
@@ -59,9 +59,11 @@ class HTMLReport : public EventElement {
     weir::EventSet also_needs() const override { return weir::report::Collector::also_needs; }
 
   private:
+    void write_page();
+
     String _filename = "-";
     String _title = "Weir report";
-    std::unique_ptr<weir::LogFile> _file;
+    weir::host::Output _output{*this};
     weir::host::PerEngine<weir::report::Digest> _digests;
 };
 

@@ -25,7 +25,7 @@ int NetStat::initialize(ErrorHandler *errh) {
         return 0;
     _timer.initialize(this);
     _timer.schedule_after(Timestamp::make_nsec(_interval));
-    return weir::host::guarded(errh, [&] { _output = std::make_unique<weir::LogFile>("-", true); });
+    return weir::host::guarded(errh, [&] { _output.open("-", weir::log_kind, true); });
 }
 
 void NetStat::add_handlers() {
@@ -35,10 +35,8 @@ void NetStat::add_handlers() {
 // Through the handler, since only a handler may read what other threads write.
 void NetStat::run_timer(Timer *) {
     const String text = HandlerCall::call_read(this, "table");
-    _output->add(weir::redrawn(STDOUT_FILENO, weir::host::to_std(text)));
-    _output->flush();
-    if (_output->failed())
-        return weir::host::fail_run(*this, _output->take_fault());
+    _output.log().add({"screen", 0, weir::redrawn(STDOUT_FILENO, weir::host::to_std(text))});
+    _output.log().flush();
     _timer.schedule_after(Timestamp::make_nsec(_interval));
 }
 

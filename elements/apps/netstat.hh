@@ -4,7 +4,7 @@
 #include "../base/eventelement.hh"
 #include "../base/perengine.hh"
 #include "netstat/flow_list.hh"
-#include "output/log_file.hh"
+#include "../output/output.hh"
 CLICK_DECLS
 
 /*
@@ -61,6 +61,7 @@ class NetStat : public EventElement {
     const char *class_name() const override { return "NetStat"; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
+    void cleanup(CleanupStage stage) override { _output.close(stage); }
     void add_handlers() override;
     void run_timer(Timer *) override;
 
@@ -74,7 +75,7 @@ class NetStat : public EventElement {
     weir::Time _interval = weir::second;
     uint32_t _rows = 100;
     Timer _timer{this};
-    std::unique_ptr<weir::LogFile> _output;
+    weir::host::Output _output{*this};
     weir::host::PerEngine<weir::FlowList> _lists;
 };
 

@@ -1,5 +1,6 @@
 #ifndef WEIR_VERDICTELEMENT_HH
 #define WEIR_VERDICTELEMENT_HH
+#include "../output/blocklog.hh"
 #include "eventelement.hh"
 #include "perengine.hh"
 CLICK_DECLS
@@ -8,6 +9,7 @@ CLICK_DECLS
 class VerdictElement : public EventElement {
   public:
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    void cleanup(CleanupStage stage) override { _blocks.close(stage); }
     void add_handlers() override;
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &) override;
 
@@ -15,9 +17,14 @@ class VerdictElement : public EventElement {
 
   protected:
     virtual void decide(weir::Control &control) const = 0;
+    /// Whether its verdict drops packets, and so needs a record.
+    virtual bool drops() const { return false; }
 
   private:
+    class Action;
+
     weir::host::PerEngine<uint64_t> _count;
+    weir::host::BlockLog _blocks{*this};
 };
 
 CLICK_ENDDECLS

@@ -24,7 +24,7 @@ int ExportIPFIX::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int ExportIPFIX::initialize(ErrorHandler *errh) {
-    if (LogElement::initialize(errh) < 0)
+    if ((_collector ? EventElement::initialize(errh) : LogElement::initialize(errh)) < 0)
         return -1;
     if (parent() || root_kind() != weir::EventKind::end)
         return errh->error("name a dispatcher's 'end' event");
@@ -33,7 +33,11 @@ int ExportIPFIX::initialize(ErrorHandler *errh) {
 
 void ExportIPFIX::add_handlers() {
     weir::host::add_counter<&ipfix::Counters::records>(*this, "count", _counters);
-    weir::host::add_counter<&ipfix::Counters::lost>(*this, "lost", _counters);
+    weir::host::add_report<&ExportIPFIX::lost>(*this, "lost");
+}
+
+std::string ExportIPFIX::lost() const {
+    return std::to_string(_counters.total<&ipfix::Counters::lost>() + output().lost());
 }
 
 std::unique_ptr<weir::Subscriber> ExportIPFIX::make_subscriber(const weir::Options &options) {

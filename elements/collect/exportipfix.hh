@@ -20,8 +20,7 @@ Makes bidirectional IPFIX records, with the client as the source. A flow has one
 whose counts sum to its total: the timeouts here end a record, but neither the flow nor its
 reassembly. Octets are those of IP datagrams.
 
-Without COLLECTOR, the messages go to FILENAME, which defaults to C<->, standard output. If a write
-fails, the driver stops and the process exits with status 1.
+Without COLLECTOR, the messages go to FILENAME, which is as for AlertLog.
 
 Keyword arguments are:
 
@@ -61,7 +60,7 @@ The number of flow records so far.
 
 =h lost read-only
 
-The number of records that could not be sent, or that the collector's host refused.
+The number of records that could not be sent or written, or that the collector's host refused.
 
 =e
 
@@ -82,6 +81,9 @@ class ExportIPFIX : public LogElement {
     weir::EventSet also_needs() const override { return weir::ipfix::Meter::also_needs; }
 
   private:
+    const weir::FileKind &file_kind() const override { return weir::ipfix::file_kind; }
+    std::string lost() const;
+
     std::optional<weir::SocketAddress> _collector;
     weir::ipfix::Timeouts _timeouts;
     uint32_t _domain = 1;

@@ -54,6 +54,7 @@ class DropPacket : public VerdictElement {
 
   private:
     void decide(weir::Control &control) const override;
+    bool drops() const override { return true; }
 };
 
 CLICK_ENDDECLS

@@ -64,6 +64,7 @@ class ResetFlow : public VerdictElement {
 
   private:
     void decide(weir::Control &control) const override;
+    bool drops() const override { return true; }
 };
 
 CLICK_ENDDECLS

@@ -15,6 +15,7 @@
 #include "engine/summary.hh"
 #include "flow/lost_flows.hh"
 #include "machine_memory.hh"
+#include "output/shutdown.hh"
 #include "threads/address_hash.hh"
 #include "threads/share.hh"
 #include "weir/memory_gauge.hh"
@@ -180,7 +181,8 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
     totals.lost_flows = lost_flows_for(totals);
     if (!_has_inspected_timeout)
         totals.flows.inspected_timeout = default_inspected_timeout();
-    const weir::Plan plan = weir::host::plan_of(members);
+    weir::Plan plan = weir::host::plan_of(members);
+    _blocks.complete(plan, *this);
     if (_shares_capture)
         _followers.resize(threads.size());
     for (const Element *other : weir::host::elements_of<Element>(*this, "FlowClassifier"))
@@ -243,6 +245,7 @@ void FlowClassifier::cleanup(CleanupStage stage) {
                 member->attach({});
             _threads.clear();
         });
+    _blocks.close(stage);
 }
 
 void FlowClassifier::report_unknown_links() {
@@ -263,6 +266,7 @@ void FlowClassifier::report_unknown_links() {
 
 // Ending a capture's flows can take as long as reading it, so the engines do it side by side.
 void FlowClassifier::finish(weir::EndReason reason) {
+    const weir::FinalFlush final_flush;
     std::vector<std::future<void>> others;
     for (size_t i = 1; i < _threads.all().size(); ++i)
         others.push_back(

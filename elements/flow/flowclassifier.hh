@@ -4,6 +4,7 @@
 #include "../base/chainelement.hh"
 #include "../base/perthread.hh"
 #include "../operation/reloader.hh"
+#include "../output/blocklog.hh"
 #include "chainthread.hh"
 #include "threads/lockstep.hh"
 CLICK_DECLS
@@ -270,6 +271,7 @@ class FlowClassifier : public ChainElement {
     bool _quiet = false;
     bool _shares_capture = false;
 
+    weir::host::BlockLog _blocks{*this};
     weir::host::Reloader _reloader;
     Timer _reload_timer{this};
     std::vector<weir::Follower> _followers; ///< one for each thread, if they share a capture

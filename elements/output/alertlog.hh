@@ -21,9 +21,14 @@ dropped the packet or blocked the flow, and C<allowed> otherwise.
 A filter such as SnortRules supplies the signature. For any other event, C<signature_id> is 0 and
 C<signature> is the event's name, followed by its anomaly if it has one.
 
-FILENAME defaults to C<->, standard output. Logs that name the same file share it, with their lines
-in the order of the events. A log runs after the other subscribers of its event, and so sees their
-verdicts. If a write fails, the driver stops and the process exits with status 1.
+FILENAME is a file, a named pipe, C<"unix://PATH"> for a Unix socket, or C<-> for standard output,
+which is the default. Logs that name the same file share it, with their lines in the order of the
+events. It must be no input of the graph and no other output. A log runs after the other subscribers
+of its event, and so sees their verdicts.
+
+Another thread does the writing. If that falls behind, a capture file is read more slowly. On a live
+link, packets never wait: records are dropped and counted. If a write fails, the driver stops and
+the process exits with status 1.
 
 Keyword arguments are:
 
@@ -53,7 +58,7 @@ The number of alerts so far.
 
 =h lost read-only
 
-The number of lines that did not reach the file because a write failed.
+The number of records that did not reach the file, whichever of its logs they came from.
 
 =e
 

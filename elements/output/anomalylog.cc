@@ -22,13 +22,14 @@ int AnomalyLog::initialize(ErrorHandler *errh) {
     return 0;
 }
 
-std::unique_ptr<weir::Subscriber> AnomalyLog::make_subscriber(const weir::Options &options) {
-    std::unique_ptr<weir::AnomalyWriter> writer;
+std::unique_ptr<weir::AnomalyWriter> AnomalyLog::make_writer(const weir::Options &options) {
     if (_format == Format::fast)
-        writer = std::make_unique<weir::FastAnomalyWriter>(log(options));
-    else
-        writer = std::make_unique<weir::EveAnomalyWriter>(log(options), _seed);
-    return std::make_unique<weir::AnomalyRecorder>(std::move(writer), options.flows.capacity);
+        return std::make_unique<weir::FastAnomalyWriter>(log(options));
+    return std::make_unique<weir::EveAnomalyWriter>(log(options), _seed);
+}
+
+std::unique_ptr<weir::Subscriber> AnomalyLog::make_subscriber(const weir::Options &options) {
+    return std::make_unique<weir::AnomalyRecorder>(make_writer(options), options.flows.capacity);
 }
 
 CLICK_ENDDECLS

@@ -1,6 +1,7 @@
 #ifndef WEIR_ANOMALYLOG_HH
 #define WEIR_ANOMALYLOG_HH
 #include "logelement.hh"
+#include "output/anomaly_log.hh"
 CLICK_DECLS
 
 /*
@@ -21,6 +22,10 @@ flow is blocked, and C<allowed> otherwise. A gap also has its offset and length.
 A flow gets one record for each direction, anomaly and action, and one for each of the first 16
 gaps of each stream. Outside flows, each kind of anomaly gets 100 records a second and thread, or
 1,000 for dropped packets, and then one that counts the rest.
+
+No block goes unrecorded. The log also gets a C<verdict> record from a BlockFlow, DropPacket,
+ResetFlow or SnortRules whose event has no log. In a chain with no AnomalyLog, those records go to
+standard error, and so do the anomalies for which an inline chain blocks.
 
 FILENAME is as for AlertLog, and the two may share a file.
 
@@ -67,6 +72,8 @@ class AnomalyLog : public LogElement {
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    /// Called for each engine, as `make_subscriber` is.
+    std::unique_ptr<weir::AnomalyWriter> make_writer(const weir::Options &options);
 
     void declare(weir::Subscription &subscription) const override { subscription.stateless = true; }
 

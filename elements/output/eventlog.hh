@@ -22,9 +22,8 @@ see what a filter or an action would be told. It writes no payload.
 EVENT may also be the bare name of a dispatcher, for all of its events on both hooks. With FLOW or
 SCOPE, that traces one flow.
 
-FILENAME defaults to C<->, standard output. Logs that name the same file share it, with their lines
-in the order of the events. A log runs after the other subscribers of its event, and so sees their
-verdicts. If a write fails, the driver stops and the process exits with status 1.
+FILENAME is as for AlertLog. A log runs after the other subscribers of its event, and so sees their
+verdicts.
 
 Keyword arguments are:
 
@@ -55,7 +54,7 @@ The number of events so far.
 
 =h lost read-only
 
-The number of lines that did not reach the file because a write failed.
+The number of records that did not reach the file, whichever of its logs they came from.
 
 =e
 

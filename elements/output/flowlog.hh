@@ -17,9 +17,8 @@ writes a record for each flow
 Writes one line about the flow each time EVENT is raised. On C<end> that is one record per flow; on
 any other event it describes the flow so far. An event that has no flow writes nothing.
 
-FILENAME defaults to C<->, standard output. Logs that name the same file share it, with their lines
-in the order of the events. A log runs after the other subscribers of its event, and so sees their
-verdicts. If a write fails, the driver stops and the process exits with status 1.
+FILENAME is as for AlertLog. A log runs after the other subscribers of its event, and so sees their
+verdicts.
 
 Keyword arguments are:
 
@@ -55,7 +54,7 @@ The number of records so far.
 
 =h lost read-only
 
-The number of lines that did not reach the file because a write failed.
+The number of records that did not reach the file, whichever of its logs they came from.
 
 =e
 

@@ -1,70 +1,52 @@
 #include <click/config.h>
 #include "logelement.hh"
+#include <algorithm>
+#include <cstring>
 #include "../events/eventdispatcher.hh"
-#include "../io/fromcapture.hh"
 #include "../operation/hotswap.hh"
+#include "destinationarg.hh"
 CLICK_DECLS
 
-namespace {
-
-// One for the process, so that a new router takes over the old one's files in a hot-swap.
-weir::LogFiles log_files;
-
-template <typename Reader>
-bool any_reads(const Element &log, const char *class_name, const String &path) {
-    const std::vector<Reader *> readers = weir::host::elements_of<Reader>(log, class_name);
-    return std::any_of(readers.begin(), readers.end(),
-                       [&](const Reader *reader) { return reader->reads(path); });
+void *LogElement::cast(const char *name) {
+    return std::strcmp(name, "LogElement") == 0 ? this : EventElement::cast(name);
 }
-
-/// Whether the graph reads a link, whose packets a second run will not see again.
-bool is_live(const Element &log) {
-    using weir::host::elements_of;
-    const auto sources = elements_of<SourceElement>(log, "SourceElement");
-    return std::any_of(sources.begin(), sources.end(), std::mem_fn(&SourceElement::is_live)) ||
-           !elements_of<Element>(log, "FromDevice").empty() ||
-           !elements_of<Element>(log, "FromDPDKDevice").empty();
-}
-
-} // namespace
 
 Args &LogElement::read_log(Args &args) {
     return read_event(args)
-        .read_p("FILENAME", FilenameArg(), _filename)
+        .read_p("FILENAME", weir::host::DestinationArg(), _filename)
         .read("APPEND", _append)
         .read_status(_append_given);
 }
 
-int LogElement::check_output(const Element &writer, const String &path, ErrorHandler *errh) {
-    if (path == "-")
-        return 0;
-    if (any_reads<FromCapture>(writer, "FromCapture", path) ||
-        any_reads<EventElement>(writer, "EventElement", path))
-        return errh->error("%s is an input; give the log another name", path.c_str());
-    if (weir::capture::is_capture(weir::host::to_std(path)))
-        return errh->error("%s is a capture; give the log another name", path.c_str());
-    return 0;
+int LogElement::initialize(ErrorHandler *errh) {
+    if (EventElement::initialize(errh) < 0)
+        return -1;
+    return weir::host::guarded(
+        errh, [&] { _output.open(weir::host::to_std(_filename), file_kind(), appends()); });
 }
 
-int LogElement::initialize(ErrorHandler *errh) {
-    if (EventElement::initialize(errh) < 0 || check_output(*this, _filename, errh) < 0)
-        return -1;
-    const bool append =
-        (_append_given ? _append : is_live(*this)) || weir::host::is_swapping(*this);
-    return weir::host::guarded(errh, [&] {
-        _log.attach(log_files.open(weir::host::to_std(_filename), append),
-                    [this](const std::string &fault) { weir::host::fail_run(*this, fault); });
-    });
+/// A file is emptied only if none of its logs appends.
+bool LogElement::appends() const {
+    const bool by_default = weir::host::is_live(*this);
+    const weir::Destination own(weir::host::to_std(_filename));
+    const auto appends_here = [&](const LogElement *log) {
+        return (log->_append_given ? log->_append : by_default) &&
+               weir::Destination(weir::host::to_std(log->_filename)).is_same_as(own);
+    };
+    const auto logs = weir::host::elements_of<LogElement>(*this, "LogElement");
+    return weir::host::is_swapping(*this) || appends_here(this) ||
+           std::any_of(logs.begin(), logs.end(), appends_here);
 }
 
 std::function<void()> LogElement::reload() {
-    _log.reopen();
+    _output.reopen();
     return {};
 }
 
 weir::Log &LogElement::log(const weir::Options &options) {
+    _output.fit_into(options.memory_cap);
     const int thread = weir::host::threads_of(*dispatcher())[options.thread];
-    return _shares.add() = _log.for_engine(thread);
+    return _shares.add() = _output.log().for_thread(thread);
 }
 
 std::string LogElement::count() const {

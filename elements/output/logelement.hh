@@ -2,37 +2,39 @@
 #define WEIR_LOGELEMENT_HH
 #include "../base/eventelement.hh"
 #include "../base/perengine.hh"
-#include "output/log_file.hh"
+#include "output.hh"
 CLICK_DECLS
 
-/// The base of actions that write lines to a file.
+/// The base of actions that write records to a file.
 class LogElement : public EventElement {
   public:
+    void *cast(const char *name) override;
     int initialize(ErrorHandler *errh) override;
+    void cleanup(CleanupStage stage) override { _output.close(stage); }
     void add_handlers() override;
 
     /// Reopens the file. An override calls this first.
     std::function<void()> reload() override;
     bool runs_last() const override { return true; }
 
-    /// Refuses a file that the graph reads, or that holds a capture.
-    static int check_output(const Element &writer, const String &path, ErrorHandler *errh);
-
   protected:
     /// Reads EVENT, FILENAME and APPEND. Start the `Args` chain with it.
     Args &read_log(Args &args);
     const String &filename() const { return _filename; }
-    /// The log of the engine that `make_subscriber` is called for. Call it once.
+    const weir::host::Output &output() const { return _output; }
+    virtual const weir::FileKind &file_kind() const { return weir::log_kind; }
+    /// A log for the engine that `make_subscriber` is called for.
     weir::Log &log(const weir::Options &options);
 
   private:
+    bool appends() const;
     std::string count() const;
-    std::string lost() const { return std::to_string(_log.lost()); }
+    std::string lost() const { return std::to_string(_output.lost()); }
 
     String _filename = "-";
     bool _append = false;
     bool _append_given = false;
-    weir::Log _log;
+    weir::host::Output _output{*this};
     weir::host::PerEngine<weir::Log> _shares;
 };
 

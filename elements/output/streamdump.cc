@@ -1,6 +1,8 @@
 #include <click/config.h>
 #include "streamdump.hh"
+#include "../base/perengine.hh"
 #include "../base/support.hh"
+#include "graphfiles.hh"
 #include "output/stream_store.hh"
 CLICK_DECLS
 
@@ -18,7 +20,12 @@ int StreamDump::initialize(ErrorHandler *errh) {
     if (_path == "-")
         return errh->error("streams cannot go to standard output; name a directory");
     return weir::host::guarded(errh, [&] {
-        _directory = std::make_unique<weir::StreamDirectory>(weir::host::to_std(_path), _counts);
+        const std::string path = weir::host::to_std(_path);
+        const std::string any_stream = path + "/010.000.000.001.40000-010.000.000.002.00080";
+        if (weir::host::graph_reads(*this, any_stream))
+            throw std::runtime_error(path + " holds the input; give the streams another directory");
+        _hole_list.reserve(path + "/" + weir::StreamDirectory::hole_list_name);
+        _directory = std::make_shared<weir::StreamDirectory>(path);
         if (_directory->holds_streams())
             errh->warning("%s already holds streams; a name that is taken gets c1, c2 ... added",
                           _path.c_str());
@@ -31,8 +38,42 @@ weir::EventSet StreamDump::also_needs() const {
 
 std::unique_ptr<weir::Subscriber> StreamDump::make_subscriber(const weir::Options &options) {
     return std::make_unique<weir::StreamStore>(
-        *_directory, [this](const std::string &fault) { weir::host::fail_run(*this, fault); },
-        options, weir::StreamStore::default_buffer_size / options.threads);
+        make_writer(options),
+        [this](const std::string &fault) { weir::host::fail_run(*this, fault); }, options,
+        weir::StreamStore::default_buffer_size / options.threads);
+}
+
+std::unique_ptr<weir::StreamWriter> StreamDump::make_writer(const weir::Options &options) {
+    if (!weir::host::is_live(*this))
+        return std::make_unique<weir::StreamFiles>(_directory, options.flows.capacity);
+    const auto queue = std::make_shared<weir::SinkQueue>(
+        std::make_unique<weir::StreamSink>(_directory, options.flows.capacity),
+        weir::Overflow::drop);
+    queue->set_capacity(std::min<uint64_t>(
+        2 * weir::StreamStore::default_buffer_size / options.threads, options.memory_share(10)));
+    _queues.push_back(queue);
+    return std::make_unique<weir::QueuedStreams>(weir::Log(queue, [this, queue] {
+        weir::host::report_trouble(*this, *queue, weir::host::to_std(_path));
+    }));
+}
+
+void StreamDump::cleanup(CleanupStage stage) {
+    for (const auto &queue : _queues)
+        weir::host::close_queue(*this, *queue, weir::host::to_std(_path));
+    _hole_list.close(stage);
+    try {
+        if (stage == CLEANUP_ROUTER_INITIALIZED && weir::host::has_run(*this))
+            _directory->start();
+    } catch (const std::exception &error) {
+        weir::host::fail_run(*this, error.what());
+    }
+}
+
+std::string StreamDump::lost() const {
+    uint64_t pieces = 0;
+    for (const auto &queue : _queues)
+        pieces += queue->lost();
+    return std::to_string(pieces);
 }
 
 std::function<void()> StreamDump::reload() {
@@ -41,9 +82,11 @@ std::function<void()> StreamDump::reload() {
 }
 
 void StreamDump::add_handlers() {
-    weir::host::add_counter(*this, "files", _counts.files);
-    weir::host::add_counter(*this, "bytes", _counts.bytes);
-    weir::host::add_counter(*this, "holes", _counts.holes);
+    using Counts = weir::StreamDirectory::Counts;
+    weir::host::add_report<&StreamDump::count<&Counts::files>>(*this, "files");
+    weir::host::add_report<&StreamDump::count<&Counts::bytes>>(*this, "bytes");
+    weir::host::add_report<&StreamDump::count<&Counts::holes>>(*this, "holes");
+    weir::host::add_report<&StreamDump::lost>(*this, "lost");
 }
 
 CLICK_ENDDECLS

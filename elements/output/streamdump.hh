@@ -1,7 +1,8 @@
 #ifndef WEIR_STREAMDUMP_HH
 #define WEIR_STREAMDUMP_HH
 #include "../base/eventelement.hh"
-#include "output/stream_directory.hh"
+#include "output.hh"
+#include "output/stream_files.hh"
 CLICK_DECLS
 
 /*
@@ -26,7 +27,9 @@ Bytes that were never seen read as zeros, so offsets stay true. Each such hole i
 C<holes.jsonl> in DIRECTORY. A loss at the end of a stream is listed, but does not lengthen its file.
 
 StreamDump buffers up to 64 MiB for all streams together, and has one stream file open at a time.
-If a write fails, the driver stops and the process exits with status 1.
+On a live link another thread writes the files, and up to twice as much may wait for it. What finds
+no room there is left out and counted, so that a slow disk never stops packets. If a write fails,
+the driver stops and the process exits with status 1. Only their owner may read the files.
 
 =h files read-only
 
@@ -39,6 +42,10 @@ The number of bytes written to them, without holes.
 =h holes read-only
 
 The number of holes listed.
+
+=h lost read-only
+
+The number of pieces of streams that were left out because the disk did not keep up.
 
 =e
 
@@ -56,6 +63,7 @@ class StreamDump : public EventElement {
 
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
+    void cleanup(CleanupStage stage) override;
     void add_handlers() override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
@@ -68,9 +76,17 @@ class StreamDump : public EventElement {
     weir::EventSet also_needs() const override;
 
   private:
+    std::unique_ptr<weir::StreamWriter> make_writer(const weir::Options &options);
+    template <uint64_t weir::StreamDirectory::Counts::*Member>
+    std::string count() const {
+        return std::to_string(_directory ? _directory->counts().*Member : 0);
+    }
+    std::string lost() const;
+
     String _path;
-    weir::StreamDirectory::Counts _counts;
-    std::unique_ptr<weir::StreamDirectory> _directory;
+    weir::host::Output _hole_list{*this};
+    std::shared_ptr<weir::StreamDirectory> _directory;
+    std::vector<std::shared_ptr<weir::SinkQueue>> _queues; ///< on a live link, one for each engine
 };
 
 CLICK_ENDDECLS

@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "output/fault.hh"
+
 namespace weir::ipfix {
 namespace {
 
@@ -15,15 +17,8 @@ size_t length_of(const void *prefix) {
     return bytes.be16(0) == version ? bytes.be16(2) : 0;
 }
 
-size_t whole_messages(std::string_view bytes) {
-    size_t whole = 0;
-    while (bytes.size() - whole >= prefix_size) {
-        const size_t length = length_of(&bytes[whole]);
-        if (length == 0 || length > bytes.size() - whole)
-            break;
-        whole += length;
-    }
-    return whole;
+bool is_message(std::string_view start) {
+    return start.size() >= prefix_size && length_of(start.data()) != 0;
 }
 
 // Messages can be found only from the file's start, so it is read only if a kill may have torn it.
@@ -44,14 +39,12 @@ void cut_torn_message(const File &log, const File &contents, off_t size) {
     std::ignore = ftruncate(log.get(), whole);
 }
 
-constexpr Framing message_framing{whole_messages, cut_torn_message};
-
 } // namespace
 
+const FileKind file_kind{"IPFIX file", is_message, cut_torn_message};
+
 Stream::Stream(Log &file, uint32_t domain, Counters &counters)
-    : _file(&file), _domain(domain), _counters(&counters) {
-    file.set_framing(message_framing);
-}
+    : _file(&file), _domain(domain), _counters(&counters) {}
 
 Stream::Stream(const SocketAddress &collector, uint32_t domain, Counters &counters)
     : _socket(socket(collector.address.ss_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
@@ -93,7 +86,7 @@ void Stream::emit() {
     _sequence += _message.records();
     _is_open = false;
     if (_file)
-        _file->add_record(bytes);
+        _file->add({"ipfix", _domain, bytes, static_cast<uint32_t>(_message.records())});
     else
         send(bytes);
 }

@@ -4,9 +4,12 @@
 #include "collect/socket_address.hh"
 #include "collect/ipfix_message.hh"
 #include "file.hh"
-#include "output/log_file.hh"
+#include "output/file_kind.hh"
+#include "output/log.hh"
 
 namespace weir::ipfix {
+
+extern const FileKind file_kind;
 
 struct Counters {
     uint64_t records = 0;

@@ -6,6 +6,8 @@ namespace weir {
 
 void AnomalyRecorder::handle(const Event &event, Control &control) {
     const bool blocked = control.dropping();
+    if (!blocked && _choice == Choice::blocked)
+        return;
     if (event.flow ? is_new_to_flow(event, blocked) : is_within_rate(event, blocked))
         _writer->write(event, control);
 }
@@ -51,6 +53,14 @@ void AnomalyRecorder::report_omitted(Anomaly anomaly, bool blocked) {
     Rate &rate = _rates[static_cast<size_t>(anomaly)][blocked];
     if (rate.omitted != 0)
         _writer->write_omitted(anomaly, blocked, std::exchange(rate.omitted, 0), rate.last_omitted);
+}
+
+void VerdictRecorder::handle(const Event &event, Control &control) {
+    if (!control.dropping())
+        return;
+    if (!event.flow ||
+        std::exchange(_serials[event.slot], event.flow->serial) != event.flow->serial)
+        _writer->write_verdict(event, control, _element);
 }
 
 bool names_hosts(const Event &error) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <bitset>
 #include <memory>
+#include <string>
 
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
@@ -16,6 +17,9 @@ class AnomalyWriter {
     virtual ~AnomalyWriter() = default;
 
     virtual void write(const Event &error, const Control &control) = 0;
+    /// Says that the element of this name dropped the event's packet or blocked its flow.
+    virtual void write_verdict(const Event &event, const Control &control,
+                               std::string_view element) = 0;
     /// Says that `count` anomalies outside flows got no record. The last of them was at `time`.
     virtual void write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) = 0;
     virtual void flush() = 0;
@@ -30,8 +34,11 @@ class AnomalyRecorder final : public Subscriber {
     static constexpr uint32_t records_per_second = 100;
     static constexpr uint32_t blocks_per_second = 1000;
 
-    AnomalyRecorder(std::unique_ptr<AnomalyWriter> writer, uint32_t capacity)
-        : _writer(std::move(writer)), _flows(capacity) {}
+    enum class Choice : uint8_t { all, blocked };
+
+    AnomalyRecorder(std::unique_ptr<AnomalyWriter> writer, uint32_t capacity,
+                    Choice choice = Choice::all)
+        : _writer(std::move(writer)), _choice(choice), _flows(capacity) {}
 
     void handle(const Event &event, Control &control) override;
     void flush() override;
@@ -55,8 +62,24 @@ class AnomalyRecorder final : public Subscriber {
     void report_omitted(Anomaly anomaly, bool blocked);
 
     std::unique_ptr<AnomalyWriter> _writer;
+    Choice _choice;
     PerFlow<Recorded> _flows;
     std::array<std::array<Rate, 2>, anomaly_count> _rates; ///< of allowed and of blocked packets
+};
+
+/// Records that an element has given a verdict: once for each flow, and for each packet outside any.
+class VerdictRecorder final : public Subscriber {
+  public:
+    VerdictRecorder(std::unique_ptr<AnomalyWriter> writer, std::string element, uint32_t capacity)
+        : _writer(std::move(writer)), _element(std::move(element)), _serials(capacity) {}
+
+    void handle(const Event &event, Control &control) override;
+    void flush() override { _writer->flush(); }
+
+  private:
+    std::unique_ptr<AnomalyWriter> _writer;
+    std::string _element;
+    PerFlow<uint64_t> _serials; ///< of the last flow in each slot that got a record
 };
 
 /// Whether the addresses in the packet of an `error` outside any flow may be read.

@@ -162,7 +162,7 @@ void ConnLogWriter::write_record(const Flow &flow, uint32_t slot, const Control 
     }
     row.unset(); // tunnel_parents
     row.finish();
-    _log.add_record(_line.text());
+    _log.add({"conn", control.flow_id(), _line.text()});
 }
 
 } // namespace weir

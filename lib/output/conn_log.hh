@@ -5,7 +5,7 @@
 
 #include "output/conn_summary.hh"
 #include "output/line.hh"
-#include "output/log_file.hh"
+#include "output/log.hh"
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 

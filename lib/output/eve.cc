@@ -62,8 +62,9 @@ void EveRecord::begin(const Event &event, const Control &control, std::string_vi
     _line.clear();
     _line.add(R"({"timestamp":)");
     add_time(event.time);
+    _record = {type, event.flow ? control.flow_id() : 0, {}};
     if (event.flow)
-        add_number("flow_id", control.flow_id());
+        add_number("flow_id", _record.key);
     add_word("event_type", type);
     if (event.flow) {
         add_vlans(event.flow->key);
@@ -77,6 +78,7 @@ void EveRecord::begin(Time time, std::string_view type) {
     _line.clear();
     _line.add(R"({"timestamp":)");
     add_time(time);
+    _record = {type, 0, {}};
     add_word("event_type", type);
 }
 
@@ -90,7 +92,8 @@ void EveRecord::add_fields(std::string_view name, const DescribedDetail &detail)
 
 void EveRecord::finish() {
     _line.add("}\n");
-    _log.add_record(_line.text());
+    _record.bytes = _line.text();
+    _log.add(_record);
 }
 
 void EveRecord::add_time(Time time) {

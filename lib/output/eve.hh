@@ -6,7 +6,7 @@
 
 #include "described_detail.hh"
 #include "output/line.hh"
-#include "output/log_file.hh"
+#include "output/log.hh"
 #include "weir/subscriber.hh"
 
 namespace weir {
@@ -57,6 +57,7 @@ class EveRecord {
 
     Log &_log;
     Line _line;
+    Record _record;
     std::array<Second, 64> _recent_seconds;
 };
 

@@ -29,6 +29,21 @@ void EveAnomalyWriter::write(const Event &error, const Control &control) {
     finish();
 }
 
+void EveAnomalyWriter::write_verdict(const Event &event, const Control &control,
+                                     std::string_view element) {
+    begin(event, control, "anomaly", event.direction);
+    if (event.flow)
+        add_community_id(*event.flow, _seed);
+    line().add(R"(,"anomaly":{"type":"policy","event":"verdict","action":"blocked","element":)",
+               json_string(element));
+    if (event.signature)
+        add_number("signature_id", event.signature->id);
+    line().add("}");
+    if (event.flow)
+        add_word("direction", name_of(event.direction));
+    finish();
+}
+
 void EveAnomalyWriter::write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) {
     begin(time, "anomaly");
     open_anomaly(anomaly, blocked);

@@ -11,6 +11,8 @@ class EveAnomalyWriter final : public AnomalyWriter, private EveRecord {
     EveAnomalyWriter(Log &log, uint16_t seed) : EveRecord(log), _seed(seed) {}
 
     void write(const Event &error, const Control &control) override;
+    void write_verdict(const Event &event, const Control &control,
+                       std::string_view element) override;
     void write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) override;
     void flush() override { log().flush(); }
 

@@ -8,10 +8,10 @@
 namespace weir {
 namespace {
 
-Signature anomaly_signature(Anomaly anomaly, std::string_view remark) {
+Signature anomaly_signature(std::string_view name, std::string_view remark) {
     Signature signature;
     signature.gid = 0;
-    signature.message = fmt::format("anomaly: {}{}", name_of(anomaly), remark);
+    signature.message = fmt::format("anomaly: {}{}", name, remark);
     return signature;
 }
 
@@ -29,15 +29,21 @@ void FastAnomalyWriter::write(const Event &error, const Control &control) {
     std::string remark;
     if (const Chunk &lost = error.chunk; error.anomaly == Anomaly::gap)
         remark = fmt::format(" (offset {}, length {})", lost.offset - lost.gap, lost.gap);
-    _record.write(error, anomaly_signature(error.anomaly, remark), control.dropping(),
+    _record.write(error, anomaly_signature(name_of(error.anomaly), remark), control.dropping(),
                   names_hosts(error));
+}
+
+void FastAnomalyWriter::write_verdict(const Event &event, const Control &,
+                                      std::string_view element) {
+    _record.write(event, anomaly_signature("verdict", fmt::format(" (by {})", element)), true,
+                  false);
 }
 
 void FastAnomalyWriter::write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) {
     Event event;
     event.time = time;
-    _record.write(event, anomaly_signature(anomaly, fmt::format(" ({} omitted)", count)), blocked,
-                  false);
+    _record.write(event, anomaly_signature(name_of(anomaly), fmt::format(" ({} omitted)", count)),
+                  blocked, false);
 }
 
 void FastRecord::write(const Event &event, const Signature &signature, bool dropped,
@@ -54,7 +60,7 @@ void FastRecord::write(const Event &event, const Signature &signature, bool drop
     else if (has_hosts)
         add_ends(event.packet->key, event.packet->sender, false);
     _line.add("\n");
-    _log.add_record(_line.text());
+    _log.add({"alert", 0, _line.text()});
 }
 
 void FastRecord::add_signature(const Signature &signature) {

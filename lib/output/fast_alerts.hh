@@ -5,7 +5,7 @@
 
 #include "output/anomaly_log.hh"
 #include "output/line.hh"
-#include "output/log_file.hh"
+#include "output/log.hh"
 #include "weir/subscriber.hh"
 
 namespace weir {
@@ -49,6 +49,8 @@ class FastAnomalyWriter final : public AnomalyWriter {
     explicit FastAnomalyWriter(Log &log) : _record(log) {}
 
     void write(const Event &error, const Control &control) override;
+    void write_verdict(const Event &event, const Control &control,
+                       std::string_view element) override;
     void write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) override;
     void flush() override { _record.flush(); }
 

@@ -7,16 +7,22 @@
 #include <fnmatch.h>
 
 #include "output/line.hh"
+#include "output/shutdown.hh"
 
 namespace weir {
 namespace {
 
-int open_directory(const std::string &path) {
-    std::error_code error;
-    std::filesystem::create_directories(path, error);
-    if (error)
-        throw std::system_error(error, "cannot create directory " + path);
-    return open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+namespace fs = std::filesystem;
+
+constexpr size_t max_unlisted_holes = 128 << 10; // bytes
+
+void create_private_folders(const fs::path &path) {
+    fs::path folder;
+    std::error_code ignored;
+    for (const fs::path &part : path)
+        if (mkdir((folder /= part).c_str(), private_folder_mode) != 0 &&
+            !fs::is_directory(folder, ignored))
+            throw file_error("create directory", path);
 }
 
 std::string end_name(const FlowKey &key, uint8_t end) {
@@ -42,9 +48,32 @@ std::string numbered(const std::string &name, uint32_t number) {
 
 } // namespace
 
-StreamDirectory::StreamDirectory(std::string path, Counts &counts)
-    : _path(std::move(path)), _directory(open_directory(_path)), _counts(counts) {
-    if (!_directory || faccessat(_directory.get(), ".", W_OK | X_OK, AT_EACCESS) != 0)
+StreamDirectory::StreamDirectory(std::string path) : _path(std::move(path)) {
+    std::error_code ignored;
+    fs::path nearest = resolved_path(_path);
+    const bool exists = fs::is_directory(nearest, ignored);
+    while (!fs::exists(nearest, ignored) && nearest.has_relative_path())
+        nearest = nearest.parent_path();
+    if (_path.empty() || faccessat(AT_FDCWD, (nearest / ".").c_str(), W_OK | X_OK, AT_EACCESS) != 0)
+        throw file_error(exists ? "write to" : "create directory", _path);
+}
+
+StreamDirectory::Counts StreamDirectory::counts() const {
+    const std::lock_guard lock(_mutex);
+    return _counts;
+}
+
+void StreamDirectory::start() {
+    const std::lock_guard lock(_mutex);
+    start_locked();
+}
+
+void StreamDirectory::start_locked() {
+    if (_directory)
+        return;
+    create_private_folders(_path);
+    _directory = weir::File(open(_path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (!_directory)
         throw file_error("write to", _path);
 }
 
@@ -87,12 +116,13 @@ uint32_t StreamDirectory::free_number(const FlowKey &key) {
 StreamDirectory::File StreamDirectory::create(const FlowKey &key, uint8_t sender,
                                               std::optional<uint32_t> &number) {
     const std::lock_guard lock(_mutex);
+    start_locked();
     for (;; number.reset()) { // again only if another process took the name meanwhile
         if (!number)
             number = free_number(key);
         std::string name = numbered(tuple_name(key, sender), *number);
-        weir::File file(
-            openat(_directory.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+        weir::File file(openat(_directory.get(), name.c_str(),
+                               O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, private_file_mode));
         if (file) {
             ++_counts.files;
             return {std::move(name), std::move(file)};
@@ -106,8 +136,9 @@ StreamDirectory::File StreamDirectory::create(const FlowKey &key, uint8_t sender
 StreamDirectory::File StreamDirectory::reopen(const FlowKey &key, uint8_t sender,
                                               uint32_t number) const {
     std::string name = numbered(tuple_name(key, sender), number);
-    weir::File file(
-        openat(_directory.get(), name.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+    weir::File file(openat(_directory.get(), name.c_str(),
+                           O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
+                           private_file_mode));
     if (!file)
         throw file_error("write to", path_of(name));
     return {std::move(name), std::move(file)};
@@ -133,7 +164,6 @@ void StreamDirectory::write(const File &file, uint64_t offset, iovec *pieces, si
     }
 }
 
-// The list is appended to, since the files of earlier runs stay too.
 void StreamDirectory::empty(const File &file, uint64_t size) {
     if (ftruncate(file.descriptor.get(), 0) != 0)
         throw file_error("write to", path_of(file.name));
@@ -143,27 +173,39 @@ void StreamDirectory::empty(const File &file, uint64_t size) {
 
 void StreamDirectory::list_hole(const std::string &file_name, uint64_t offset, uint64_t length) {
     const std::lock_guard lock(_mutex);
-    if (!_holes)
-        _holes.emplace(path_of("holes.jsonl"), /*append=*/true);
-    _holes->add(fmt::format(FMT_COMPILE(R"({{"file":"{}","offset":{},"length":{}}})"
+    _holes.add({"hole", 0,
+                fmt::format(FMT_COMPILE(R"({{"file":"{}","offset":{},"length":{}}})"
                                         "\n"),
-                            file_name, offset, length));
+                            file_name, offset, length)});
     ++_counts.holes;
+    if (_holes.memory() >= max_unlisted_holes)
+        flush_locked();
 }
 
 void StreamDirectory::reopen_hole_list() {
     const std::lock_guard lock(_mutex);
-    if (_holes)
-        _holes->reopen();
+    if (_hole_list)
+        _hole_list->reopen();
 }
 
 void StreamDirectory::flush() {
     const std::lock_guard lock(_mutex);
-    if (!_holes)
-        return;
-    _holes->flush();
-    if (const std::string fault = _holes->take_fault(); !fault.empty())
-        throw std::runtime_error(fault);
+    // A graph that is only checked has a final flush too.
+    if (!FinalFlush::is_active())
+        start_locked();
+    flush_locked();
+}
+
+// The list is appended to, since the files of earlier runs stay too.
+void StreamDirectory::flush_locked() {
+    const RecordBatch holes = std::exchange(_holes, {});
+    if (!holes.empty() && !_hole_list) {
+        FileSink list(OutputFile(path_of(hole_list_name), log_kind, /*append=*/true, {}));
+        list.start();
+        _hole_list.emplace(std::move(list));
+    }
+    for (Records rest(holes); !rest.empty();)
+        rest = rest.after(_hole_list->write(rest));
 }
 
 } // namespace weir

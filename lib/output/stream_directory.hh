@@ -11,7 +11,7 @@
 
 #include "file.hh"
 #include "output/fault.hh"
-#include "output/log_file.hh"
+#include "output/file_sink.hh"
 #include "weir/packet.hh"
 
 namespace weir {
@@ -31,10 +31,16 @@ class StreamDirectory {
         weir::File descriptor;
     };
 
-    /// Creates the directory, with its parents. `counts` must outlive it.
-    StreamDirectory(std::string path, Counts &counts);
+    static constexpr const char *hole_list_name = "holes.jsonl";
 
+    /// Checks that the directory can be written or created, and changes nothing.
+    explicit StreamDirectory(std::string path);
+
+    Counts counts() const;
     bool holds_streams() const;
+
+    /// Creates the directory, with its parents. The first file does so too.
+    void start();
 
     /// Creates the file for what end `sender` of `key` sends. The first file of a connection sets
     /// `number` to one that neither direction has used, and the second takes the same.
@@ -47,10 +53,12 @@ class StreamDirectory {
 
     void list_hole(const std::string &file_name, uint64_t offset, uint64_t length);
     void flush();
-    /// See `LogFile::reopen`.
+    /// See `Sink::reopen`.
     void reopen_hole_list();
 
   private:
+    void start_locked();
+    void flush_locked();
     uint32_t free_number(const FlowKey &key);
     std::string path_of(const std::string &name) const { return _path + "/" + name; }
 
@@ -62,11 +70,11 @@ class StreamDirectory {
 
     std::string _path;
     weir::File _directory;
-    Counts &_counts;
+    Counts _counts;
     std::array<Hint, 256> _hints;
-    std::shared_ptr<Mender> _mender = Mender::of(line_framing); ///< while the process is small
-    std::optional<LogFile> _holes;
-    std::mutex _mutex;
+    std::optional<FileSink> _hole_list;
+    RecordBatch _holes; ///< that are not in the list yet
+    mutable std::mutex _mutex;
 };
 
 } // namespace weir

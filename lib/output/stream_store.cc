@@ -5,10 +5,11 @@
 
 namespace weir {
 
-StreamStore::StreamStore(StreamDirectory &directory, FaultHandler on_fault, const Options &options,
-                         uint32_t buffer_size)
-    : _directory(directory), _on_fault(std::move(on_fault)), _connections(options.flows.capacity),
-      _buffer(buffer_size), _buffer_size(buffer_size / alignof(Piece) * alignof(Piece)) {}
+StreamStore::StreamStore(std::unique_ptr<StreamWriter> writer, FaultHandler on_fault,
+                         const Options &options, uint32_t buffer_size)
+    : _writer(std::move(writer)), _on_fault(std::move(on_fault)),
+      _connections(options.flows.capacity), _buffer(buffer_size),
+      _buffer_size(buffer_size / alignof(Piece) * alignof(Piece)) {}
 
 // Nothing is written after the first fault, so no file has a loss that the list does not show.
 template <typename Step>
@@ -28,9 +29,11 @@ void StreamStore::handle(const Event &event, Control &control) {
         Connection &connection = _connections[event.slot];
         const uint8_t sender = event.flow->client ^ event.direction;
         if (event.kind == EventKind::close)
-            return close(connection, sender, event.chunk, control.stream_options(event.direction));
-        if (!connection.streams[sender].first)
+            return close(event.slot, sender, event.chunk, control.stream_options(event.direction));
+        if (!connection.streams[sender].first) {
             connection.key = event.flow->key;
+            connection.serial = event.flow->serial;
+        }
         store(event.slot, sender, event.chunk);
     });
 }
@@ -40,8 +43,8 @@ void StreamStore::forget(uint32_t slot) {
     if (connection.key.ip_version == 0) // leave untouched memory untouched
         return;
     guarded([&] {
-        write(connection, 0);
-        write(connection, 1);
+        write(slot, 0);
+        write(slot, 1);
     });
     connection = {};
 }
@@ -49,11 +52,9 @@ void StreamStore::forget(uint32_t slot) {
 // The files keep their names, and are written anew.
 void StreamStore::restart(uint32_t slot) {
     guarded([&] {
-        Connection &connection = _connections[slot];
         for (const uint8_t sender : {0, 1}) {
-            write(connection, sender);
-            if (const uint64_t size = std::exchange(connection.streams[sender].file_size, 0))
-                _directory.empty(open(connection, sender), size);
+            write(slot, sender);
+            _writer->empty(name_of(slot, sender));
         }
     });
 }
@@ -62,7 +63,7 @@ void StreamStore::flush() {
     guarded([&] { write_all(); });
     // Even after a fault, the files that were written need their holes listed.
     try {
-        _directory.flush();
+        _writer->flush();
     } catch (const std::exception &error) {
         if (!std::exchange(_failed, true))
             _on_fault(error.what());
@@ -93,48 +94,34 @@ void StreamStore::store(uint32_t slot, uint8_t sender, Chunk chunk) {
     }
 }
 
-void StreamStore::close(Connection &connection, uint8_t sender, const Chunk &end,
+void StreamStore::close(uint32_t slot, uint8_t sender, const Chunk &end,
                         const StreamOptions &options) {
-    write(connection, sender);
-    const Stream &stream = connection.streams[sender];
-    const uint64_t wanted = options.depth == 0 ? end.offset : std::min(end.offset, options.depth);
-    if (options.reassemble && end.gap != 0 && stream.file_size != 0 && stream.file_size < wanted)
-        _directory.list_hole(open(connection, sender).name, stream.file_size,
-                             wanted - stream.file_size);
+    write(slot, sender);
+    if (options.reassemble && end.gap != 0)
+        _writer->end(name_of(slot, sender),
+                     options.depth == 0 ? end.offset : std::min(end.offset, options.depth));
 }
 
-StreamDirectory::File StreamStore::open(Connection &connection, uint8_t sender) {
-    std::optional<uint32_t> &number = connection.streams[sender].number;
-    if (number)
-        return _directory.reopen(connection.key, sender, *number);
-    number = connection.streams[!sender].number;
-    return _directory.create(connection.key, sender, number);
-}
-
-void StreamStore::write(Connection &connection, uint8_t sender) {
-    Stream &stream = connection.streams[sender];
+void StreamStore::write(uint32_t slot, uint8_t sender) {
+    Stream &stream = _connections[slot].streams[sender];
     if (!stream.first)
         return;
-    const StreamDirectory::File file = open(connection, sender);
     for (Piece *piece = std::exchange(stream.first, nullptr); piece;) {
         const uint64_t start = piece->offset;
-        if (start > stream.file_size)
-            _directory.list_hole(file.name, stream.file_size, start - stream.file_size);
         _run.clear();
-        for (stream.file_size = start; piece && piece->offset == stream.file_size;
-             piece = piece->next) {
+        for (uint64_t end = start; piece && piece->offset == end; piece = piece->next) {
             _run.push_back({piece + 1, piece->size});
-            stream.file_size += piece->size;
+            end += piece->size;
         }
-        _directory.write(file, start, _run.data(), _run.size());
+        _writer->write(name_of(slot, sender), start, _run.data(), _run.size());
     }
     --_waiting_streams;
 }
 
 void StreamStore::write_all() {
     for (const uint32_t slot : _waiting_slots) {
-        write(_connections[slot], 0);
-        write(_connections[slot], 1);
+        write(slot, 0);
+        write(slot, 1);
     }
     _waiting_slots.clear();
     _used = 0;

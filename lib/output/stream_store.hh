@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "output/stream_directory.hh"
+#include "output/stream_files.hh"
 #include "weir/options.hh"
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
@@ -21,7 +21,7 @@ class StreamStore final : public Subscriber {
     /// What it must be told besides `data`.
     static constexpr EventSet needs() { return EventKind::close; }
 
-    StreamStore(StreamDirectory &directory, FaultHandler on_fault, const Options &options,
+    StreamStore(std::unique_ptr<StreamWriter> writer, FaultHandler on_fault, const Options &options,
                 uint32_t buffer_size = default_buffer_size);
 
     void handle(const Event &event, Control &control) override;
@@ -39,24 +39,24 @@ class StreamStore final : public Subscriber {
     struct Stream {
         Piece *first; ///< null if nothing is waiting
         Piece *last;
-        uint64_t file_size;             ///< 0 until the file exists
-        std::optional<uint32_t> number; ///< that tells its file from others of the same tuple
     };
     struct Connection {
         FlowKey key;
+        uint64_t serial;
         std::array<Stream, 2> streams; ///< by the end of `key` that sends it
     };
 
     template <typename Step>
     void guarded(Step &&step);
     void store(uint32_t slot, uint8_t sender, Chunk chunk);
-    void close(Connection &connection, uint8_t sender, const Chunk &end,
-               const StreamOptions &options);
-    StreamDirectory::File open(Connection &connection, uint8_t sender);
-    void write(Connection &connection, uint8_t sender);
+    void close(uint32_t slot, uint8_t sender, const Chunk &end, const StreamOptions &options);
+    StreamName name_of(uint32_t slot, uint8_t sender) const {
+        return {_connections[slot].key, _connections[slot].serial, slot, sender};
+    }
+    void write(uint32_t slot, uint8_t sender);
     void write_all();
 
-    StreamDirectory &_directory;
+    std::unique_ptr<StreamWriter> _writer;
     FaultHandler _on_fault;
     bool _failed = false;
     PerFlow<Connection> _connections;

@@ -1,11 +1,10 @@
 #include <click/config.h>
-#include <fcntl.h>
 #include <mutex>
-#include <sys/stat.h>
-#include <unistd.h>
 #include "diagnostics.hh"
 #include "graph.hh"
-#include "output.hh"
+#include "output/output.hh"
+#include "output/shutdown.hh"
+#include "base/support.hh"
 #include "stock.hh"
 
 namespace runner {
@@ -27,7 +26,14 @@ struct EncapArg {
     }
 };
 
-/// Writes a pcap file. An old file is left as it is until the whole graph has started.
+/// Any pcap file with this machine's byte order, since SNAPLEN and NANO vary the header.
+bool is_pcap(std::string_view start) {
+    return start.rfind("\xd4\xc3\xb2\xa1", 0) == 0 || start.rfind("\x4d\x3c\xb2\xa1", 0) == 0;
+}
+
+const weir::FileKind pcap_kind{"capture", is_pcap, nullptr};
+
+/// Writes a pcap file as Click's element does, but guards it as Weir's own elements guard theirs.
 class ToDump : public StockElement {
   public:
     const char *class_name() const override { return "ToDump"; }
@@ -53,85 +59,47 @@ class ToDump : public StockElement {
     }
 
     int initialize(ErrorHandler *errh) override {
-        const bool to_stdout = _filename == "-";
-        _fd = to_stdout ? dup(STDOUT_FILENO) : open(_filename.c_str(), O_WRONLY | O_CREAT, 0666);
-        struct stat file = {};
-        if (_fd < 0 || fstat(_fd, &file) < 0)
-            return errh->error("%s: %s", _filename.c_str(), strerror(errno));
-        _holds_old_data = !to_stdout && S_ISREG(file.st_mode);
-        if (_holds_old_data && is_an_input(file))
-            return errh->error("%s is also an input, and would be overwritten", _filename.c_str());
-        if (to_stdout)
-            _filename = stdout_name;
-
-        append(_nano ? 0xa1b2'3c4d : 0xa1b2'c3d4, uint16_t{2}, uint16_t{4}, uint64_t{0}, _snaplen,
-               _link);
-        return 0;
+        return weir::host::guarded(errh, [&] {
+            _output.open(weir::host::to_std(_filename), pcap_kind, false);
+            append(_nano ? 0xa1b2'3c4d : 0xa1b2'c3d4, uint16_t{2}, uint16_t{4}, uint64_t{0},
+                   _snaplen, _link);
+            _output.log().add_header(_buffer);
+        });
     }
 
     void push_batch(int, PacketBatch *batch) override {
         std::unique_lock lock(_mutex);
-        for (const Packet *packet = batch->first(); packet && !_failed; packet = packet->next()) {
+        for (const Packet *packet = batch->first(); packet; packet = packet->next()) {
             Timestamp time = packet->timestamp_anno();
             if (!time && !_force_ts)
                 time = Timestamp::now();
             const uint32_t captured = std::min(packet->length(), _snaplen);
+            _buffer.clear();
             append(time.sec(), _nano ? time.nsec() : time.usec(), captured,
                    packet->length() + EXTRA_LENGTH_ANNO(packet));
             _buffer.append(reinterpret_cast<const char *>(packet->data()), captured);
             ++_count;
-            if (_unbuffered || _buffer.size() >= buffer_size)
-                flush();
+            _output.log().add({"packet", _link, _buffer});
         }
+        if (_unbuffered)
+            _output.log().flush();
         lock.unlock();
         checked_output_push_batch(0, batch);
     }
 
     void cleanup(CleanupStage stage) override {
-        if (stage == CLEANUP_ROUTER_INITIALIZED)
-            flush();
-        if (_fd >= 0 && close(_fd) < 0 && !_failed)
-            fail_to_write(_filename);
+        if (stage == CLEANUP_ROUTER_INITIALIZED && Graph::of(this).driver().has_run()) {
+            const weir::FinalFlush final_flush;
+            _output.start();
+            _output.log().flush();
+        }
+        _output.close(stage);
     }
 
   private:
-    static constexpr size_t buffer_size = 1 << 16;
-
     template <typename... Fields>
     void append(Fields... fields) {
         (_buffer.append(reinterpret_cast<const char *>(&fields), sizeof fields), ...);
-    }
-
-    void flush() {
-        if (_holds_old_data && ftruncate(_fd, 0) < 0) {
-            fail_to_write(_filename);
-            _failed = true;
-        }
-        _holds_old_data = false;
-        _failed = _failed || !write_all(_fd, _buffer, _filename);
-        _buffer.clear();
-        if (_failed)
-            Graph::of(this).driver().finish();
-    }
-
-    /// Whether a word among a source's arguments names this file.
-    bool is_an_input(const struct stat &file) const {
-        Vector<String> arguments, words;
-        for (int index = 0; index < router()->nelements(); ++index)
-            if (const Element *other = router()->element(index);
-                !other->ninputs() && other->noutputs())
-                cp_argvec(Graph::of(this).declaration(other).arguments, arguments);
-        for (const String &argument : arguments)
-            cp_spacevec(argument, words);
-        for (const String &word : words) {
-            String path;
-            struct stat input = {};
-            if (FilenameArg::parse(word, path) &&
-                (path == "-" ? fstat(STDIN_FILENO, &input) : stat(path.c_str(), &input)) == 0 &&
-                input.st_dev == file.st_dev && input.st_ino == file.st_ino)
-                return true;
-        }
-        return false;
     }
 
     String _filename;
@@ -141,10 +109,8 @@ class ToDump : public StockElement {
     bool _force_ts = false;
     bool _unbuffered = false;
 
-    int _fd = -1;
+    weir::host::Output _output{*this};
     std::string _buffer;
-    bool _holds_old_data = false;
-    bool _failed = false;
     Count _count{0};
     std::mutex _mutex;
 };

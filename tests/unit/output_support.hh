@@ -13,7 +13,8 @@
 
 #include <gtest/gtest.h>
 
-#include "output/log_file.hh"
+#include "output/destination.hh"
+#include "output/log.hh"
 #include "weir/subscriber.hh"
 
 namespace weir::output_test {
@@ -87,7 +88,11 @@ class FileSizeLimit {
 class OutputTest : public testing::Test {
   protected:
     OutputTest() { EXPECT_TRUE(mkdtemp(_directory.data())); }
-    ~OutputTest() override { std::filesystem::remove_all(_directory); }
+    ~OutputTest() override {
+        for (const auto &queue : _queues)
+            queue->close();
+        std::filesystem::remove_all(_directory);
+    }
 
     std::string path(const std::string &name) const { return _directory + "/" + name; }
     std::string read(const std::string &name) const {
@@ -99,10 +104,16 @@ class OutputTest : public testing::Test {
     FaultHandler collect_faults() {
         return [this](const std::string &fault) { faults.push_back(fault); };
     }
-    Log open_log(const std::string &name, bool append = false) {
-        Log log;
-        log.attach(_files.open(path(name), append), collect_faults());
-        return log;
+    std::shared_ptr<SinkQueue> queue_for(std::unique_ptr<Sink> sink, Overflow overflow) {
+        return _queues.emplace_back(std::make_shared<SinkQueue>(std::move(sink), overflow));
+    }
+    std::shared_ptr<SinkQueue> open_queue(const std::string &name, bool append = false) {
+        return queue_for(
+            Destination(path(name)).make_sink({&log_kind, append, false, collect_faults()}),
+            Overflow::wait);
+    }
+    Log open_log(const std::string &name) {
+        return {open_queue(name), [] {}};
     }
 
     RecordingControl control;
@@ -110,7 +121,7 @@ class OutputTest : public testing::Test {
 
   private:
     std::string _directory = testing::TempDir() + "weir-XXXXXX";
-    LogFiles _files;
+    std::vector<std::shared_ptr<SinkQueue>> _queues;
 };
 
 } // namespace weir::output_test

@@ -34,20 +34,20 @@ class StreamStoreTest : public OutputTest {
     }
 
     Flow flow = web_flow();
-    StreamDirectory::Counts counts;
-    StreamDirectory directory{path(""), counts};
-    StreamStore store{directory, collect_faults(), Options(), /*buffer_size=*/1001};
+    std::shared_ptr<StreamDirectory> directory = std::make_shared<StreamDirectory>(path(""));
+    StreamStore store{std::make_unique<StreamFiles>(directory, slots), collect_faults(), Options(),
+                      /*buffer_size=*/1001};
 };
 
 TEST_F(StreamStoreTest, WritesAStreamWhenItCloses) {
-    EXPECT_FALSE(directory.holds_streams());
+    EXPECT_FALSE(directory->holds_streams());
     send(to_server, 0, "hel");
     send(to_server, 3, "lo");
     close(to_server, 5, 0);
     EXPECT_EQ(read(request), "hello");
     store.forget(0);
     store.flush();
-    EXPECT_TRUE(directory.holds_streams());
+    EXPECT_TRUE(directory->holds_streams());
     EXPECT_FALSE(std::filesystem::exists(path(reply)));
     EXPECT_FALSE(std::filesystem::exists(path("holes.jsonl")));
 }
@@ -60,7 +60,26 @@ TEST_F(StreamStoreTest, HolesAreZerosAndALossAtTheEndIsOnlyListed) {
     store.flush();
     EXPECT_EQ(read(request), std::string("\0\0ab\0\0\0c", 8));
     EXPECT_EQ(read("holes.jsonl"), hole(request, 0, 2) + hole(request, 4, 3) + hole(request, 8, 4));
+    const StreamDirectory::Counts counts = directory->counts();
     EXPECT_EQ(std::tuple(counts.files, counts.bytes, counts.holes), std::tuple(1U, 3U, 3U));
+}
+
+TEST_F(StreamStoreTest, BytesThatAQueueDropsBecomeAHole) {
+    const auto queue = queue_for(std::make_unique<StreamSink>(directory, slots), Overflow::drop);
+    StreamStore queued(std::make_unique<QueuedStreams>(Log(queue, [] {})), collect_faults(),
+                       Options());
+    Event event = event_on(flow, EventKind::data);
+    for (const size_t capacity : {1000, 0, 1000}) {
+        queue->set_capacity(capacity);
+        event.chunk.bytes = {reinterpret_cast<const uint8_t *>("ab"), 2};
+        queued.handle(event, control);
+        queued.flush();
+        queue->drain();
+        event.chunk.offset += 2;
+    }
+    EXPECT_EQ(read(request), std::string("ab\0\0ab", 6));
+    EXPECT_EQ(read("holes.jsonl"), hole(request, 2, 2));
+    EXPECT_EQ(queue->lost(), 1U);
 }
 
 TEST_F(StreamStoreTest, OffsetsPassFourGibibytes) {
@@ -77,6 +96,7 @@ TEST_F(StreamStoreTest, BothDirectionsTakeANumberThatNeitherHasUsed) {
         send(to_client, 0, suffix);
         send(to_server, 0, suffix);
         store.forget(0);
+        ++flow.serial;
         EXPECT_EQ(read(request + suffix), suffix);
         EXPECT_EQ(read(reply + suffix), suffix);
     }
@@ -105,7 +125,7 @@ TEST_F(StreamStoreTest, AFullDiskIsReportedOnceAndKeepsWhatFitted) {
         store.flush();
     }
     EXPECT_EQ(read(request), "hell");
-    EXPECT_EQ(counts.bytes, 4U);
+    EXPECT_EQ(directory->counts().bytes, 4U);
     ASSERT_EQ(faults.size(), 1U);
     EXPECT_PRED_FORMAT2(testing::IsSubstring, request + ": File too large", faults[0]);
 }
@@ -120,7 +140,7 @@ TEST_F(StreamStoreTest, InterleavedStreamsSurviveASmallBuffer) {
             store.forget(slot);
             vlans[slot] += slots;
         }
-        flow.key.vlan[0] = vlans[slot];
+        flow.serial = flow.key.vlan[0] = vlans[slot];
         const auto direction = static_cast<Direction>(random() % 2);
         std::string &stream =
             expected[fmt::format("{}--{}", direction == to_server ? request : reply, vlans[slot])];
@@ -131,7 +151,7 @@ TEST_F(StreamStoreTest, InterleavedStreamsSurviveASmallBuffer) {
         stream += text;
     }
     store.flush();
-    EXPECT_EQ(counts.files, expected.size());
+    EXPECT_EQ(directory->counts().files, expected.size());
     for (const auto &[name, bytes] : expected)
         EXPECT_EQ(read(name), bytes) << name;
 }

@@ -1,0 +1,85 @@
+#include <click/config.h>
+#include "graphfiles.hh"
+#include <click/args.hh>
+#include <click/confparse.hh>
+#include <click/handlercall.hh>
+#include <algorithm>
+#include <set>
+#include <vector>
+#include "../base/eventelement.hh"
+#include "../base/support.hh"
+#include "../io/fromcapture.hh"
+#include "text_file.hh"
+CLICK_DECLS
+
+namespace weir::host {
+namespace {
+
+/// The file that an element names in its first argument, or as its FILENAME.
+std::string file_of(Element &element) {
+    Vector<String> arguments;
+    cp_argvec(HandlerCall::call_read(&element, "config"), arguments);
+    String name;
+    Args(arguments, &element, ErrorHandler::silent_handler())
+        .read_p("FILENAME", FilenameArg(), name)
+        .consume();
+    return to_std(name);
+}
+
+/// Click's elements for files have names such as FromDump, ToIPSummaryDump and FromTcpdump.
+bool is_stock_dump(const Element &element, std::string_view prefix) {
+    std::string_view name = element.class_name();
+    return skip_prefix(name, prefix) && lower_case(name).find("dump") != std::string::npos;
+}
+
+/// The files in which the graph's elements are declared.
+std::set<std::string> graph_files(const Router &router) {
+    std::set<std::string> files;
+    for (int i = 0; i < router.nelements(); ++i) {
+        const std::string landmark = to_std(router.elandmark(i));
+        files.insert(landmark.substr(0, landmark.rfind(':')));
+    }
+    if (files.erase("<stdin>") != 0)
+        files.insert("/dev/stdin");
+    files.erase("config"); // stands for the command line
+    return files;
+}
+
+bool reads(Element &element, const std::string &path) {
+    if (const auto *source = static_cast<FromCapture *>(element.cast("FromCapture")))
+        return source->reads(to_click(path));
+    if (const auto *subscriber = static_cast<EventElement *>(element.cast("EventElement")))
+        return subscriber->reads(to_click(path));
+    if (!is_stock_dump(element, "From") && !element.cast("LayerStack"))
+        return false;
+    const std::string file = file_of(element);
+    return is_same_file(file == "-" ? "/dev/stdin" : file, path);
+}
+
+} // namespace
+
+bool graph_reads(const Element &any, const std::string &path) {
+    const Router &router = *any.router();
+    for (int i = 0; i < router.nelements(); ++i)
+        if (reads(*router.element(i), path))
+            return true;
+    const std::set<std::string> files = graph_files(router);
+    return std::any_of(files.begin(), files.end(),
+                       [&](const std::string &file) { return is_same_file(file, path); });
+}
+
+const Element *stock_writer_of(const Element &other_than, const Destination &destination) {
+    const Router &router = *other_than.router();
+    for (int i = 0; i < router.nelements(); ++i)
+        if (Element *element = router.element(i);
+            element != &other_than && is_stock_dump(*element, "To") &&
+            Destination(file_of(*element)).is_same_as(destination))
+            return element;
+    return nullptr;
+}
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirGraphFiles)

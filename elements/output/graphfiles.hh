@@ -1,0 +1,20 @@
+#ifndef WEIR_GRAPHFILES_HH
+#define WEIR_GRAPHFILES_HH
+// Which files the elements of a graph use. Call these from `initialize`.
+#include <click/element.hh>
+#include <string>
+#include "output/destination.hh"
+CLICK_DECLS
+
+namespace weir::host {
+
+/// Whether the graph of `any` was read from this file, reads it, or would read it if it existed.
+bool graph_reads(const Element &any, const std::string &path);
+
+/// An element of Click's own that writes there, such as a ToDump, unless it is `other_than`.
+const Element *stock_writer_of(const Element &other_than, const Destination &destination);
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+#endif

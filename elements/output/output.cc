@@ -1,0 +1,163 @@
+#include <click/config.h>
+#include "output.hh"
+#include <click/handlercall.hh>
+#include <algorithm>
+#include <cstdio>
+#include <mutex>
+#include <stdexcept>
+#include <vector>
+#include "../base/support.hh"
+#include "../io/fromcapture.hh"
+#include "capture/file_list.hh"
+#include "engine/summary.hh"
+#include "graphfiles.hh"
+#include "output/capture_sink.hh"
+#include "output/shutdown.hh"
+CLICK_DECLS
+
+namespace weir::host {
+namespace {
+
+// One list for the process, so that a new graph takes over the old one's files in a hot-swap.
+// FastClick cleans the old graph up on a thread of its own.
+std::mutex outputs_mutex;
+std::vector<Output *> outputs;
+
+[[noreturn]] void refuse(const Destination &destination, const std::string &reason) {
+    throw std::runtime_error(destination.name() + " is " + reason +
+                             "; give this output another name");
+}
+
+} // namespace
+
+bool is_live(const Element &any) {
+    const auto sources = elements_of<SourceElement>(any, "SourceElement");
+    return std::any_of(sources.begin(), sources.end(), std::mem_fn(&SourceElement::is_live)) ||
+           !elements_of<Element>(any, "FromDevice").empty() ||
+           !elements_of<Element>(any, "FromDPDKDevice").empty();
+}
+
+bool has_run(const Element &any) {
+    const auto captures = elements_of<FromCapture>(any, "FromCapture");
+    const auto dumps = elements_of<Element>(any, "FromDump");
+    return stop_signal_time() ||
+           std::any_of(captures.begin(), captures.end(), std::mem_fn(&FromCapture::has_started)) ||
+           std::any_of(dumps.begin(), dumps.end(),
+                       [](Element *dump) { return HandlerCall::call_read(dump, "count") != "0"; });
+}
+
+Output::Output(Element &owner) : _owner(owner) {
+    prepare_standard_error();
+}
+
+Output::~Output() {
+    if (withdraw())
+        _queue->close();
+}
+
+std::vector<Output *> Output::claim(const std::string &name, const FileKind *kind) {
+    Destination destination(name);
+    if (!destination.is_device()) {
+        if (graph_reads(_owner, destination.path()))
+            refuse(destination, "an input");
+        if (const Element *writer = stock_writer_of(_owner, destination))
+            refuse(destination, "also written by " + to_std(writer->name()));
+    }
+
+    std::vector<Output *> sharers;
+    for (Output *other : outputs) {
+        if (!other->_destination->is_same_as(destination))
+            continue;
+        const bool is_swap = other->_owner.router() != _owner.router();
+        if (other->_kind == kind && (is_swap || !kind || kind->mend))
+            sharers.push_back(other);
+        else if (!destination.is_device())
+            refuse(destination, "also written by " + to_std(other->_owner.name()));
+    }
+    if ((!kind || kind->name != capture_kind.name) && destination.is_file() &&
+        capture::is_capture(destination.path()))
+        refuse(destination, "a capture");
+
+    watch_stop_signals();
+    if (is_live(_owner))
+        never_wait_for_standard_error();
+    _destination = std::move(destination);
+    _kind = kind;
+    outputs.push_back(this);
+    return sharers;
+}
+
+void Output::reserve(const std::string &name) {
+    const std::lock_guard lock(outputs_mutex);
+    claim(name, nullptr);
+}
+
+void Output::open(const std::string &name, const FileKind &kind, bool append,
+                  const MakeSink &make) {
+    const std::lock_guard lock(outputs_mutex);
+    const std::vector<Output *> sharers = claim(name, &kind);
+    const bool live = is_live(_owner);
+    if (!sharers.empty()) {
+        _queue = sharers.front()->_queue;
+    } else {
+        const auto notify = [owner = to_std(_owner.name())](const std::string &message) {
+            std::fprintf(stderr, "%s: %s\n", owner.c_str(), message.c_str());
+        };
+        const Destination::Settings settings{&kind, append, live, notify};
+        _queue = std::make_shared<SinkQueue>(make ? make(*_destination, settings)
+                                                  : _destination->make_sink(settings),
+                                             live ? Overflow::drop : Overflow::wait);
+    }
+    _log = Log(_queue, [this] { report_trouble(_owner, *_queue, _destination->name()); });
+}
+
+void Output::fit_into(uint64_t memory_cap) {
+    constexpr uint64_t parts = 32;
+    if (memory_cap != 0 && _queue->overflow() == Overflow::drop)
+        _queue->set_capacity(std::min<uint64_t>(memory_cap / parts, SinkQueue::dropping_capacity));
+}
+
+bool Output::withdraw() {
+    const std::lock_guard lock(outputs_mutex);
+    const auto own = std::find(outputs.begin(), outputs.end(), this);
+    if (own == outputs.end())
+        return false;
+    outputs.erase(own);
+    return _queue && std::none_of(outputs.begin(), outputs.end(),
+                                  [&](const Output *other) { return other->_queue == _queue; });
+}
+
+void Output::close(Element::CleanupStage stage) {
+    if (_queue && stage == Element::CLEANUP_ROUTER_INITIALIZED && has_run(_owner))
+        start();
+    if (withdraw())
+        close_queue(_owner, *_queue, _destination->name());
+}
+
+void report_trouble(Element &owner, SinkQueue &queue, const std::string &name) {
+    if (const std::string fault = queue.take_fault(); !fault.empty())
+        fail_run(owner, fault);
+    else if (queue.overflow() == Overflow::drop && queue.take_first_overflow())
+        click_chatter("%s: %s does not keep up, so records are being dropped", owner.name().c_str(),
+                      name.c_str());
+}
+
+void close_queue(Element &owner, SinkQueue &queue, const std::string &name) {
+    queue.close();
+    if (const std::string fault = queue.take_fault(); !fault.empty())
+        fail_run(owner, fault);
+    if (queue.has_failed() || queue.lost() == 0)
+        return;
+    const std::string loss =
+        "lost " + counted(queue.lost(), "record") + ", since " + name + " did not keep up";
+    if (queue.overflow() == Overflow::drop)
+        click_chatter("%s: %s", owner.name().c_str(), loss.c_str());
+    else
+        fail_run(owner, loss);
+}
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirOutput)

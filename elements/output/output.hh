@@ -1,0 +1,82 @@
+#ifndef WEIR_OUTPUT_HH
+#define WEIR_OUTPUT_HH
+// An element's claim to a file that it writes. Every writer goes through this, so that no output is
+// an input or another output.
+#include <click/element.hh>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+#include "output/destination.hh"
+#include "output/log.hh"
+CLICK_DECLS
+
+namespace weir::host {
+
+/// Whether the graph reads a link, whose packets neither wait nor come a second time.
+bool is_live(const Element &any);
+
+/// Whether the graph has read input, as opposed to failing to start or only being checked. It is
+/// for `cleanup`, since a short run may end before any timer.
+bool has_run(const Element &any);
+
+class Output {
+  public:
+    /// Makes the sink, where `Destination::make_sink` will not do.
+    using MakeSink =
+        std::function<std::unique_ptr<Sink>(const Destination &, const Destination::Settings &)>;
+
+    explicit Output(Element &owner);
+    Output(const Output &) = delete;
+    Output &operator=(const Output &) = delete;
+    ~Output();
+
+    /// Call it from `initialize`. It changes no file, and throws if `name` must not or cannot be
+    /// written. Outputs of a kind that can be appended to share a file that they both name, with
+    /// the `append` of the first.
+    void open(const std::string &name, const FileKind &kind, bool append,
+              const MakeSink &make = {});
+    /// Refuses what `open` would refuse for its name, and keeps all but other reservations away
+    /// from the file. It is for an element that appends to the file by itself.
+    void reserve(const std::string &name);
+    /// Call it from `cleanup`. It writes what is left, and reports what was lost.
+    void close(Element::CleanupStage stage);
+
+    /// Valid after `open`.
+    Log &log() { return _log; }
+    /// See `SinkQueue::start`. `close` calls it if the graph `has_run`.
+    void start() { _queue->start(); }
+    /// Keeps the queue to a small part of the process's memory cap.
+    void fit_into(uint64_t memory_cap);
+    /// See `Sink::reopen`. Any thread may call it.
+    void reopen() {
+        if (_queue)
+            _queue->reopen();
+    }
+    /// Records that will never be written, whichever of the file's outputs they came from.
+    uint64_t lost() const { return _queue ? _queue->lost() : 0; }
+
+  private:
+    /// Returns the outputs that have the file already and may share it.
+    std::vector<Output *> claim(const std::string &name, const FileKind *kind);
+    /// Returns whether it was the last to have its queue.
+    bool withdraw();
+
+    Element &_owner;
+    std::optional<Destination> _destination;
+    const FileKind *_kind = nullptr;
+    std::shared_ptr<SinkQueue> _queue;
+    Log _log;
+};
+
+/// Says what went wrong with a queue since the last call: a fault ends the run, and the first
+/// record that is dropped gets a warning. `name` is the output's.
+void report_trouble(Element &owner, SinkQueue &queue, const std::string &name);
+/// Closes a queue, and says how many records it lost.
+void close_queue(Element &owner, SinkQueue &queue, const std::string &name);
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+#endif

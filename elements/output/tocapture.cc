@@ -1,0 +1,103 @@
+#include <click/config.h>
+#include "tocapture.hh"
+#include <click/packet_anno.hh>
+#include <algorithm>
+#include "../base/annotations.hh"
+#include "../base/support.hh"
+#include "destinationarg.hh"
+#include "output/shutdown.hh"
+CLICK_DECLS
+
+namespace {
+
+using weir::CaptureSink;
+using weir::Destination;
+
+constexpr uint32_t flush_msec = 250;
+
+} // namespace
+
+int ToCapture::configure(Vector<String> &conf, ErrorHandler *errh) {
+    std::optional<CaptureSink::Format> format;
+    if (Args(conf, this, errh)
+            .read_mp("FILENAME", weir::host::DestinationArg(), _filename)
+            .read("FORMAT", weir::host::ChoiceArg{{"pcap", "pcapng"}}, format)
+            .read("LINK", _link)
+            .complete() < 0)
+        return -1;
+    const String suffix = ".pcapng";
+    const bool is_named_pcapng = _filename.substring(-suffix.length()) == suffix;
+    _format = format.value_or(is_named_pcapng ? CaptureSink::Format::pcapng : _format);
+    // Other sources may leave anything in the annotation.
+    _link_from_source = !weir::host::elements_of<Element>(*this, "SourceElement").empty();
+    return 0;
+}
+
+int ToCapture::initialize(ErrorHandler *errh) {
+    _timer.initialize(this);
+    _timer.schedule_now();
+    const auto make_sink = [this](const Destination &to, const Destination::Settings &settings) {
+        const auto file = to.is_file() ? std::optional(to.output_file(settings)) : std::nullopt;
+        return std::make_unique<CaptureSink>(to.make_sink(settings), file, _format);
+    };
+    return weir::host::guarded(errh, [&] {
+        _output.open(weir::host::to_std(_filename), weir::capture_kind, false, make_sink);
+        _log = _output.log().with_batch(_batch);
+    });
+}
+
+void ToCapture::cleanup(CleanupStage stage) {
+    if (stage == CLEANUP_ROUTER_INITIALIZED) {
+        const weir::FinalFlush final_flush;
+        if (_log.records() == 0)
+            _log.add_header({});
+        _log.flush();
+    }
+    _output.close(stage);
+}
+
+weir::Frame ToCapture::frame_of(const Packet &packet) const {
+    const Timestamp &time = packet.timestamp_anno();
+    weir::Frame frame;
+    frame.bytes = {packet.data(), packet.length()};
+    frame.time = std::max<weir::Time>(time.nsecval(), 0);
+    frame.wire_length = packet.length() + EXTRA_LENGTH_ANNO(&packet);
+    frame.link = _link_from_source ? weir::anno::link(packet).value_or(_link) : _link;
+    return frame;
+}
+
+void ToCapture::push(int port, Packet *packet) {
+    push_batch(port, PacketBatch::make_from_packet(packet));
+}
+
+void ToCapture::push_batch(int, PacketBatch *batch) {
+    {
+        const std::lock_guard lock(_mutex);
+        for (const Packet *packet = batch->first(); packet; packet = packet->next())
+            _log.add(weir::capture_record(frame_of(*packet), _buffer));
+    }
+    checked_output_push_batch(0, batch);
+}
+
+void ToCapture::run_timer(Timer *) {
+    const std::lock_guard lock(_mutex);
+    _log.flush();
+    _timer.schedule_after_msec(flush_msec);
+}
+
+void ToCapture::add_handlers() {
+    add_read_handler("count", [](Element *element, void *) {
+        auto &self = *static_cast<ToCapture *>(element);
+        const std::lock_guard lock(self._mutex);
+        return weir::host::to_click(std::to_string(self._log.records()));
+    });
+    add_read_handler("lost", [](Element *element, void *) {
+        return weir::host::to_click(
+            std::to_string(static_cast<ToCapture *>(element)->_output.lost()));
+    });
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(ToCapture)
+ELEMENT_MT_SAFE(ToCapture)

@@ -1,0 +1,80 @@
+#include "output/file_sink.hh"
+
+#include <fcntl.h>
+
+#include <filesystem>
+#include <tuple>
+
+namespace weir {
+namespace {
+
+struct stat status_of(const File &file) {
+    struct stat status {};
+    fstat(file.get(), &status);
+    return status;
+}
+
+void remove_last_bytes(const File &file, size_t size) {
+    if (size == 0)
+        return;
+    const off_t end = lseek(file.get(), -static_cast<off_t>(size), SEEK_CUR);
+    if (end >= 0)
+        std::ignore = ftruncate(file.get(), end);
+}
+
+} // namespace
+
+void FileSink::start() {
+    if (_target) {
+        _file = _target->open();
+    } else if (S_ISREG(status_of(_file).st_mode)) {
+        _lock = open_again(_file, O_RDONLY);
+        announce_writer(_lock);
+    }
+}
+
+size_t FileSink::write(Records records) {
+    if (_error)
+        throw std::system_error(*_error);
+    const size_t size = write_fully(_file, records.bytes());
+    if (size == records.bytes().size())
+        return records.size();
+    _error = file_error("write to", _name);
+    const Records whole = records.within(size);
+    remove_last_bytes(_file, size - whole.bytes().size());
+    return whole.size();
+}
+
+void FileSink::set_header(std::string_view bytes) {
+    _header = bytes;
+    if (write_fully(_file, bytes) != bytes.size())
+        throw file_error("write to", _name);
+}
+
+void FileSink::reopen() {
+    if (!_target || !_file)
+        return;
+    const struct stat old = status_of(_file);
+    if (struct stat named{}; stat(_name.c_str(), &named) == 0 && named.st_dev == old.st_dev &&
+                             named.st_ino == old.st_ino)
+        return;
+    File file = _target->reopen();
+    if (status_of(file).st_size == 0 && write_fully(file, _header) != _header.size())
+        throw file_error("reopen", _name);
+    _file = std::move(file);
+}
+
+ReplacingSink::ReplacingSink(OutputFile target) : _target(std::move(target)) {
+    check_folder(std::filesystem::path(resolved_path(_target.path())).parent_path(),
+                 _target.path());
+}
+
+size_t ReplacingSink::write(Records records) {
+    OutputFile::Replacement replacement(_target);
+    replacement.write(records[0].bytes);
+    _target.make_way();
+    replacement.commit();
+    return 1;
+}
+
+} // namespace weir

@@ -1,0 +1,40 @@
+#include "output/log.hh"
+
+#include <utility>
+
+#include "output/shutdown.hh"
+
+namespace weir {
+
+Log::Log(std::shared_ptr<SinkQueue> queue, std::function<void()> check)
+    : _queue(std::move(queue)), _check(std::move(check)),
+      _header(std::make_shared<std::once_flag>()), _batch(&_queue->batch_of(0)) {}
+
+Log Log::with_batch(RecordBatch &batch) const {
+    Log log = *this;
+    log._batch = &batch;
+    return log;
+}
+
+void Log::add_header(std::string_view bytes) {
+    std::call_once(*_header, [&] {
+        _queue->submit(*_batch);
+        _queue->submit_header(bytes);
+    });
+}
+
+void Log::submit() {
+    _queue->submit(*_batch);
+    _check();
+}
+
+void Log::flush() {
+    // A graph that is only checked has a final flush too, so that one does not show that it ran.
+    if (!FinalFlush::is_active())
+        _queue->start();
+    _queue->submit(*_batch);
+    _queue->flush();
+    _check();
+}
+
+} // namespace weir

@@ -1,0 +1,215 @@
+"""No output destroys or exposes a file of the user's."""
+
+import os
+import shutil
+import stat
+import struct
+import subprocess
+
+import pytest
+
+from support.captures import START, Interface, Record, frames_of, pcap, pcapng
+from support.chain import until
+from support.connection import CLIENT, SERVER, Connection, capture_r
+from support.headers import cooked_v2, udp_frame
+from support.host import ROOT
+from support.monitor import REQUIRE, pick, records_in
+
+LINK_SLL2 = 276
+RULE = 'drop tcp any any -> any any (content:"FORBIDDEN"; sid:1;)\n'
+CHAIN = f"""{REQUIRE} FromCapture(in.pcap, STOP true) -> FlowClassifier -> TCPReassembler
+    -> all :: EventDispatcher"""
+EVERY_OUTPUT = f"""{CHAIN} -> ToCapture(passed.pcap);
+    FlowLog(all.end, log.json); FlowLog(all.end, conn.log, FORMAT zeek);
+    ExportIPFIX(all.end, flows.ipfix); HTMLReport(all.packet, report.html);
+    StreamDump(all.data, deep/streams);"""
+
+
+def contents(folder):
+    """Every file and folder but the graph, with its bytes and its time of change."""
+    return {
+        path.relative_to(folder): (path.is_file() and path.read_bytes(), path.stat().st_mtime_ns)
+        for path in folder.rglob("*")
+        if path.name != "graph.click"
+    }
+
+
+@pytest.fixture
+def site(tmp_path, capture):
+    (tmp_path / "caps").mkdir()
+    capture(capture_r())
+    capture(capture_r(), "caps/a.pcap")
+    (tmp_path / "x.rules").write_text("include more.rules\n")
+    (tmp_path / "more.rules").write_text(RULE)
+    shutil.copy(ROOT / "conf/ips.click", tmp_path / "mine.click")
+    (tmp_path / "soft").symlink_to("x.rules")
+    (tmp_path / "hard").hardlink_to(tmp_path / "in.pcap")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("parameters", "reason"),
+    [
+        ({"IN": "caps", "PASSED": "caps/a.pcap"}, "an input"),
+        ({"IN": "caps", "PASSED": "caps/new.pcap"}, "an input"),
+        ({"IN": "caps/*.pcap", "PASSED": "caps/a.pcap"}, "an input"),
+        ({"IN": "caps/*.pcap", "PASSED": "caps/new.pcap"}, "an input"),
+        ({"PASSED": "hard"}, "an input"),
+        ({"PASSED": "x.rules"}, "an input"),
+        ({"PASSED": "more.rules"}, "an input"),
+        ({"PASSED": "soft"}, "an input"),
+        ({"PASSED": "mine.click"}, "an input"),
+        ({"OUT": "mine.click"}, "an input"),
+        ({"OUT": "more.rules"}, "an input"),
+        ({"OUT": "caps/a.pcap"}, "a capture"),
+        ({"OUT": "same", "PASSED": "caps/../same"}, "also written by"),
+        ({"OUT": "-", "PASSED": "/dev/stdout"}, "also written by"),
+    ],
+    ids=str,
+)
+def test_no_output_is_an_input_or_another_output(each_host, site, parameters, reason):
+    before = contents(site)
+    usual = {"IN": "in.pcap", "RULES": "x.rules"}
+    assert f"is {reason}" in each_host.fails(site / "mine.click", **usual | parameters).stderr
+    assert contents(site) == before
+
+
+def test_a_link_to_a_missing_file_is_the_same_output(weir, site):
+    (site / "link").symlink_to("target")
+    result = weir.fails(
+        "conf/ips.click", IN="in.pcap", RULES="x.rules", OUT="link", PASSED="target"
+    )
+    assert "also written by" in result.stderr
+    assert not (site / "target").exists()
+
+
+def test_redirections_do_not_hide_an_input(each_host, site):
+    before = contents(site)
+    with (site / "in.pcap").open("ab") as output:
+        assert "an input" in each_host.fails("conf/flows.click", IN="in.pcap", stdout=output).stderr
+    from_file = ["sh", "-c", '"$@" < in.pcap', "sh"]
+    result = each_host.fails(
+        "conf/ips.click", wrapper=from_file, IN="-", RULES="x.rules", PASSED="in.pcap"
+    )
+    assert "an input" in result.stderr
+    assert contents(site) == before
+
+
+def test_streams_do_not_go_among_the_captures(weir, site):
+    assert "holds the input" in weir.fails("conf/streams.click", IN="caps", OUT="caps").stderr
+
+
+def test_the_runners_todump_spares_inputs_and_logs(weir, site):
+    (site / "p.txt").write_text("1:/a/\n")
+    before = contents(site)
+    for name in ("p.txt", "log"):
+        weir.fails(
+            f"{CHAIN} -> ToDump({name}); AlertLog(hit, log); hit :: StreamMatch(all.data, p.txt);"
+        )
+    assert contents(site) == before
+
+
+@pytest.mark.parametrize(
+    ("graph", "variable"),
+    [("ips", "OUT"), ("ips", "PASSED"), ("report", "OUT")],
+)
+def test_a_file_of_another_kind_is_kept(weir, site, graph, variable):
+    (site / "notes.txt").write_text("a year of work\n")
+    parameters = {variable: "notes.txt"} | ({"RULES": "x.rules"} if graph == "ips" else {})
+    result = weir(f"conf/{graph}.click", IN="in.pcap", **parameters)
+    assert "notes.txt.~1~" in result.stderr
+    weir(f"conf/{graph}.click", IN="in.pcap", **parameters)
+    kept = [path.read_text() for path in site.glob("notes.txt.*")]
+    assert kept == ["a year of work\n"]
+
+
+def test_a_capture_from_another_program_is_kept(weir, site):
+    original = (site / "caps/a.pcap").read_bytes()
+    weir("conf/ips.click", IN="in.pcap", RULES="x.rules", PASSED="caps/a.pcap")
+    assert (site / "caps/a.pcap.~1~").read_bytes() == original
+
+
+def test_the_log_of_a_running_weir_is_shared_but_not_replaced(processes, site):
+    host = processes.host
+    os.mkfifo(site / "feed")
+    with (site / "feed").open("r+b", buffering=0) as feed:
+        feed.write(pcap(capture_r()))
+        graph = CHAIN.replace("in.pcap", "feed") + " -> Discard; EventLog(all.start, log);"
+        running = processes.start(host.command(graph))
+        until(lambda: records_in(site / "log"), "the first record")
+
+        refusal = host.fails("conf/flows.click", IN="in.pcap", OUT="log").stderr
+        host(f"{CHAIN} -> Discard; FlowLog(all.end, log, APPEND true);")
+    running.wait()
+
+    assert "log is being written by a running Weir" in refusal
+    assert pick(records_in(site / "log"), "event_type") == ["start", "flow"]
+
+
+def test_a_graph_that_does_not_run_touches_nothing(each_host, capture, tmp_path):
+    capture(capture_r())
+    late_failure = EVERY_OUTPUT + "ResetFlow(all.start);"  # its classifier lacks two outputs
+    for _ in ("no outputs yet", "old outputs"):
+        before = contents(tmp_path)
+        each_host(EVERY_OUTPUT, "-q")
+        each_host.fails(late_failure)
+        assert contents(tmp_path) == before
+        each_host(EVERY_OUTPUT)
+    assert not list(tmp_path.glob("*~"))
+
+
+def test_only_the_owner_can_read_what_is_created(each_host, capture, tmp_path):
+    c = Connection()
+    capture([*c.handshake(), c.client.send(b"behind a hole", at=5), c.server.ack()])
+    each_host(EVERY_OUTPUT, wrapper=["sh", "-c", 'umask 022; exec "$@"', "sh"])
+    created = [path for path in contents(tmp_path) if path.name != "in.pcap"]
+    assert len(created) == 9
+    assert {stat.S_IMODE((tmp_path / path).stat().st_mode) for path in created} == {0o600, 0o700}
+
+
+def test_a_full_disk_keeps_the_old_report(each_host, capture, tmp_path):
+    capture(capture_r())
+    graph = f"{CHAIN} -> Discard; HTMLReport(all.packet, report.html);"
+    each_host(graph)
+    before = (tmp_path / "report.html").read_bytes()
+    result = each_host.fails(graph, wrapper=["prlimit", "--fsize=1000"])
+    assert "cannot write to report.html: File too large" in result.stderr
+    assert (tmp_path / "report.html").read_bytes() == before
+    assert {path.name for path in contents(tmp_path)} == {"in.pcap", "report.html"}
+
+
+def test_passed_has_the_link_type_times_and_whole_packets_of_the_input(each_host, site, capture):
+    frames = [*capture_r(), udp_frame(CLIENT, SERVER, bytes(9000))]
+    cooked = [Record(cooked_v2(frame[14:]), START + i) for i, frame in enumerate(frames)]
+    original = capture(cooked, link=LINK_SLL2, nano=True).read_bytes()
+    each_host("conf/ips.click", IN="in.pcap", RULES="x.rules")
+    passed = (site / "passed.pcap").read_bytes()
+    assert passed[:4] == original[:4]
+    assert passed[20:] == original[20:]
+
+
+def test_an_empty_capture_can_be_read(weir, site, capture):
+    weir("conf/ips.click", IN=capture([]), RULES="x.rules")
+    assert struct.unpack("<I16xI", (site / "passed.pcap").read_bytes()) == (0xA1B23C4D, 1)
+
+
+@pytest.mark.parametrize("name", ["passed.pcap", "passed.pcapng"])
+def test_mixed_link_types_are_written_as_pcapng(weir, site, capture, name):
+    records = [
+        Record(cooked_v2(frame[14:]) if i % 3 == 2 else frame, START + i * 1000, i % 3 // 2)
+        for i, frame in enumerate(capture_r())
+    ]
+    capture(pcapng(records, interfaces=[Interface(), Interface(LINK_SLL2)]))
+    for _ in range(2):
+        weir("conf/ips.click", IN="in.pcap", RULES="x.rules", PASSED=name)
+
+    (flow,) = weir("conf/flows.click", IN=name).records
+    assert [flow] == weir("conf/flows.click", IN="in.pcap").records
+    assert flow["flow"]["pkts_toserver"] + flow["flow"]["pkts_toclient"] == len(records)
+    assert not list(site.glob("*~"))
+
+
+def test_a_capture_on_a_pipe(weir, site):
+    command = weir.command("conf/ips.click", IN="in.pcap", RULES="x.rules", OUT="log", PASSED="-")
+    passed = subprocess.run(command, cwd=site, capture_output=True, check=True).stdout
+    assert list(frames_of(passed)) == capture_r()
