@@ -169,6 +169,8 @@ int FlowClassifier::survey_sources(size_t threads, ErrorHandler *errh) {
         else
             _shares_capture = threads > 1 && sources.size() == 1;
     }
+    if (threads > 1 && !_shares_capture)
+        _settings.split_watch = std::make_shared<weir::SplitWatch>();
     return 0;
 }
 

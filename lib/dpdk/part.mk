@@ -2,6 +2,8 @@
 ifneq ($(have_dpdk),)
 engine_sources += $(srcdir)/lib/dpdk/symmetric_rss.cc
 obj/lib/dpdk/symmetric_rss.o tidy.d/lib/dpdk/symmetric_rss.ok: INCLUDES += $(dpdk_flags)
+test_sources += $(call sources,tests/unit/dpdk/*.cc)
+$(call built_from,tests/unit/dpdk): INCLUDES += $(dpdk_flags)
 else
 engine_sources += $(srcdir)/lib/dpdk/without_dpdk.cc
 endif
