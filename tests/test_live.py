@@ -1,7 +1,9 @@
 """FromInterface and ToInterface, between network namespaces that have no route out."""
 
+import os
 import random
 import signal
+import socket
 import struct
 import subprocess
 import sys
@@ -11,7 +13,7 @@ import pytest
 
 from support.captures import MILLISECOND, START, Record, frames_of, pcap
 from support.chain import chain_on, until
-from support.connection import Connection
+from support.connection import Connection, numbered
 from support.headers import TCP, UDP, ethernet, fragments, icmp_frame, ip, ipv4, udp, udp_frame
 from support.host import json_lines
 from support.ipfix import records_of
@@ -27,6 +29,16 @@ while at < len(data):
     wire.send(data[at + 16 : end])
     at = end
 """
+PACED_REPLAY = "import time" + REPLAY + "    time.sleep(0.002)\n"
+# Writes frames, each behind its virtio_net_hdr, into a tap as a virtual machine does.
+GUEST = """
+import fcntl, os, struct, sys
+TUNSETIFF, TAP_WITH_VNET_HDR = 0x400454CA, 0x5002
+tap = os.open("/dev/net/tun", os.O_RDWR)
+fcntl.ioctl(tap, TUNSETIFF, struct.pack("16sH22x", b"guest", TAP_WITH_VNET_HDR))
+for line in sys.stdin:
+    os.write(tap, bytes.fromhex(line))
+"""
 # Or the interfaces would announce themselves.
 NO_IPV6 = "echo 1 >/proc/sys/net/ipv6/conf/all/disable_ipv6"
 DUMP = "ToDump(seen.pcap, SNAPLEN 0, UNBUFFERED true)"
@@ -36,6 +48,7 @@ MONITOR = f"""{REQUIRE}
     FlowLog(all.end); StreamDump(all.data, $STREAMS);
     EventLog(all.state, $STREAMS.json);
 """
+UDP_SEGMENT = 103
 PROBE = udp_frame(("10.5.0.1", 1000), ("10.5.0.2", 9))
 
 
@@ -60,8 +73,8 @@ class Box:
     def ip(self, command, where=None):
         (where or self.network.middle).ip(command)
 
-    def send(self, frames, where=None, device="eth0"):
-        command = [*(where or self.network.client), sys.executable, "-c", REPLAY, device]
+    def send(self, frames, where=None, device="eth0", script=REPLAY):
+        command = [*(where or self.network.client), sys.executable, "-c", script, device]
         subprocess.run(command, input=pcap(frames), check=True)
 
     def seen(self, count):
@@ -314,6 +327,107 @@ def test_a_full_ring_counts_its_drops(box):
     assert int(count) + int(drops) + int(late.split()[0] if late else 0) == 2000
 
 
+def test_drops_are_reported_while_it_runs(box):
+    live = box.start("FromInterface(left, BUFFER 1MB) -> Discard")
+    live.popen.send_signal(signal.SIGSTOP)
+    box.send([PROBE + bytes(1400)] * 2000)
+    live.popen.send_signal(signal.SIGCONT)
+
+    live.says("losing packets on left")
+
+
+def numbered_probe(number, size=0):
+    return udp_frame(("10.5.0.1", 1000), ("10.5.0.2", 9), number.to_bytes(2) + bytes(size))
+
+
+@pytest.mark.parametrize("low_latency", ["false", "true"])
+def test_a_pause_loses_no_packet(box, low_latency):
+    frames = [numbered_probe(number) for number in range(1000)]
+    # Without LOW_LATENCY the ring lasts for a time, and a loaded machine stretches the pause.
+    size = "64MB" if low_latency == "true" else "128MB"
+    live = box.start(f"FromInterface(left, LOW_LATENCY {low_latency}, BUFFER {size}) -> {DUMP}")
+    live.popen.send_signal(signal.SIGSTOP)
+    box.send(frames, script=PACED_REPLAY)
+    live.popen.send_signal(signal.SIGCONT)
+
+    assert box.seen(len(frames)) == frames
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_long_and_short_frames_keep_their_order(box, threads):
+    box.ip("link set left mtu 65000")
+    box.ip("link set eth0 mtu 65000", box.network.client)
+    sizes = random.Random(1).choices([0, 0, 1400, 15_956, 15_957, 60_000], k=200)
+    frames = [numbered_probe(number, size) for number, size in enumerate(sizes)]
+    box.start(f"FromInterface(left, LOW_LATENCY true, THREADS {threads}) -> {DUMP}")
+    box.send(frames)
+
+    assert box.seen(len(frames)) == frames
+
+
+@pytest.mark.parametrize("low_latency", ["false", "true"])
+def test_a_frame_that_the_kernel_cannot_describe_is_counted(box, low_latency):
+    if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
+        pytest.skip("no right to make a tap")
+    box.ip("tuntap add guest mode tap vnet_hdr")
+    box.ip("link set guest up")
+    graph = f"in :: FromInterface(guest, BUFFER 1MB, LOW_LATENCY {low_latency}) -> {DUMP}"
+    live = box.start(graph, "-h", "in.undescribed")
+    filler = bytes(10) + PROBE + b"\xff" * 1400
+    needs_checksum, fragmentation_offload = 1, 3
+    header = struct.pack("=BBHHHH", needs_checksum, fragmentation_offload, 42, 1000, 34, 6)
+    merged = header + numbered_probe(0, 3000)
+
+    # In time the ring wraps, and the slot that the kernel leaves unwritten holds an old packet.
+    rounds = 12
+    for done in range(1, rounds + 1):
+        lines = "\n".join(frame.hex() for frame in [*[filler] * (100 - done), merged, filler])
+        command = [*box.network.middle, sys.executable, "-c", GUEST]
+        subprocess.run(command, input=lines, text=True, check=True)
+        seen = box.seen(sum(101 - number for number in range(1, done + 1)))
+
+    assert set(seen) == {filler[10:]}
+    assert live.stop().stdout == f"{rounds}\n"
+    assert f"{rounds} of them merged in a way that it cannot describe" in live.stderr
+
+
+def test_merged_datagrams_cross_a_bridge(box):
+    box.start(
+        "FromInterface(left) -> ToInterface(right); FromInterface(right) -> ToInterface(left)",
+        sources=2,
+    )
+    server, client = (
+        box.network.open_socket(end, socket.AF_INET, socket.SOCK_DGRAM)
+        for end in (box.network.server, box.network.client)
+    )
+    with server, client:
+        server.bind((SERVER, 9))
+        client.setsockopt(socket.SOL_UDP, UDP_SEGMENT, 1000)
+        datagrams = [bytes([number]) * 1000 for number in range(30)]
+        client.sendto(b"".join(datagrams), (SERVER, 9))
+
+        assert [server.recv(2000) for _ in datagrams] == datagrams
+
+
+def test_frames_that_cannot_be_sent_are_reported(box):
+    box.ip("link set right mtu 1000")
+    live = box.start("FromInterface(left) -> ToInterface(right)")
+    box.send([numbered_probe(0, 1400)])
+    live.says("right: dropping packets: Message too long")
+
+    assert "right: could not send 1 packet" in live.stop().stderr
+
+
+@pytest.mark.parametrize(("steer", "warns"), [("pair", False), ("source", True)])
+def test_flows_that_are_split_among_threads_are_reported(box, steer, warns):
+    live = box.start(f"FromInterface(left, THREADS 2, STEER {steer}) -> FlowClassifier -> {DUMP}")
+    frames = [frame for connection in numbered(20) for frame in connection.handshake()]
+    box.send(frames)
+    box.seen(len(frames))
+
+    assert ("threads see only one direction" in live.stop().stderr) == warns
+
+
 @pytest.mark.parametrize(
     ("graph", "wrapper", "message"),
     [
@@ -367,3 +481,22 @@ def test_mirrored_copies_go_and_retransmissions_stay(each_host, capture, threads
     kept = frames_of((each_host.directory / "seen.pcap").read_bytes())
     assert sorted(kept) == sorted([*originals, arp, arp, PROBE, PROBE])
     assert result.stdout == f"{len(originals)}\n"
+
+
+@pytest.mark.parametrize("copies", [1, 2], ids=["plain", "mirrored"])
+@pytest.mark.parametrize("hosts", [(CLIENT, SERVER), ("2001:db8::1", "2001:db8::2")])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_monitor_counts_each_packet_once(each_host, capture, copies, hosts, threads):
+    tcp = Connection((hosts[0], 40000), (hosts[1], 80))
+    frames = [*tcp.handshake(), *[tcp.client.send(b"resent")] * 2, *[tcp.server.ack()] * 3]
+    mirrored = [frame for frame in [*frames, *tcp.close()] for _ in range(copies)]
+    collector = socket.socket(type=socket.SOCK_DGRAM)
+    collector.bind(("127.0.0.1", 0))
+    addresses = {"COLLECTOR": "{}:{}".format(*collector.getsockname()), "METRICS": 0}
+
+    with collector:
+        result = each_host(
+            "conf/monitor.click", "-j", "2", IN=capture(mirrored), THREADS=threads, **addresses
+        )
+
+    assert pick(result.records, "flow.pkts_toserver", "flow.pkts_toclient") == [(6, 5)]

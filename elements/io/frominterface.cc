@@ -14,6 +14,7 @@ int FromInterface::configure(Vector<String> &conf, ErrorHandler *errh) {
         .read("PROMISC", _options.promiscuous)
         .read("OUTBOUND", _options.outbound)
         .read("SPLIT", _options.split_tcp)
+        .read("LOW_LATENCY", _options.low_latency)
         .read("BUFFER", weir::host::SizeArg(), _options.size);
     if (complete(args, errh) < 0)
         return -1;
@@ -38,6 +39,7 @@ void FromInterface::add_handlers() {
     add_report<&FromInterface::total<&LiveFeed::Totals::packets>>(*this, "count");
     add_report<&FromInterface::total<&LiveFeed::Totals::bytes>>(*this, "bytes");
     add_report<&FromInterface::total<&LiveFeed::Totals::drops>>(*this, "drops");
+    add_report<&FromInterface::total<&LiveFeed::Totals::undescribed>>(*this, "undescribed");
     add_report<&FromInterface::up>(*this, "up");
 }
 

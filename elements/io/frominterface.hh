@@ -16,7 +16,7 @@ reads packets from a network interface, on one thread or several
 
 Emits what the Linux interface DEVNAME sees, in batches, from one AF_PACKET ring for each thread. It
 needs root or CAP_NET_RAW. It sleeps while the link is silent, and a chain behind it goes on expiring
-flows. A packet waits up to a millisecond for others to share its batch.
+flows. When the kernel drops packets, a line on standard error says so, at most once a minute.
 
 Packets have the kernel's timestamps and their link type. VLAN tags that the card took off are put
 back, and checksums that were left to the card are finished. An interface that goes down, or is
@@ -53,9 +53,15 @@ Boolean. Whether to cut TCP segments that GRO, GSO or TSO merged back into those
 UDP datagrams always are. Default is false, unless the graph has an element that sends to an
 interface.
 
+=item LOW_LATENCY
+
+Boolean. If true, a packet waits up to 1 ms for others to share its batch, and otherwise up to
+16 ms. Default is false, unless the graph has an element that sends to an interface.
+
 =item BUFFER
 
-The size of each thread's ring, from 1MB to 2GB. Default is 64MB.
+The size of each thread's ring, from 1MB to 2GB. With LOW_LATENCY, a second ring of half that size
+takes frames of over 16,000 bytes. Default is 64MB.
 
 =item BURST
 
@@ -77,7 +83,11 @@ Their lengths, summed.
 
 =h drops read-only
 
-The number of packets that the kernel dropped because a ring was full.
+The number of packets that the kernel dropped, because a ring was full or as C<undescribed>.
+
+=h undescribed read-only
+
+The number of merged frames that the kernel dropped because it cannot say how to cut them up.
 
 =h up read-only
 

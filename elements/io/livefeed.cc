@@ -13,6 +13,8 @@ namespace weir::host {
 namespace {
 
 constexpr uint32_t watch_msec = 100;
+constexpr uint32_t watches_per_second = 1000 / watch_msec;
+constexpr uint32_t seconds_between_notes = 60;
 
 using Rings = std::vector<std::unique_ptr<live::Ring>>;
 
@@ -20,11 +22,20 @@ using Rings = std::vector<std::unique_ptr<live::Ring>>;
 std::shared_ptr<Rings> rings_for(const SourceElement &source, const live::Interface &interface,
                                  const live::RingOptions &options) {
     static Survivors<Rings> survivors;
-    const auto &[size, threads, steer, promiscuous, outbound, split_tcp] = options;
-    return survivors.get(fmt::format("{} {} {} {} {} {} {} {}", source.name().c_str(),
+    const auto &[size, threads, steer, promiscuous, outbound, split_tcp, low_latency] = options;
+    return survivors.get(fmt::format("{} {} {} {} {} {} {} {} {}", source.name().c_str(),
                                      interface.index, size, threads, static_cast<int>(steer),
-                                     promiscuous, outbound, split_tcp),
+                                     promiscuous, outbound, split_tcp, low_latency),
                          [&] { return live::Ring::open(interface, options); });
+}
+
+std::string describe(const live::Losses &losses) {
+    std::string text = "the kernel dropped " + std::to_string(losses.drops);
+    if (losses.undescribed != 0)
+        text += fmt::format(", {} of them merged in a way that it cannot describe (turn off LRO, "
+                            "and UDP or SCTP segmentation offload at the sender)",
+                            losses.undescribed);
+    return text;
 }
 
 } // namespace
@@ -36,6 +47,7 @@ live::RingOptions LiveFeed::defaults_for(const SourceElement &source) {
     live::RingOptions options;
     options.outbound = !sends;
     options.split_tcp = sends;
+    options.low_latency = sends;
     return options;
 }
 
@@ -87,10 +99,21 @@ void LiveFeed::watch_interface() {
         return fail_run(_source, error.what());
     }
     report(found && found->up && found->index == _index);
-    // The kernel's counters have 32 bits.
-    if (Timestamp::now_steady().msecval() % 60'000 < watch_msec)
-        with_engines_still([&] { totals(); });
+    if (++_watches % watches_per_second == 0)
+        note_losses();
     _timer.schedule_after_msec(watch_msec);
+}
+
+// Reading the kernel's counters this often also keeps their 32 bits from wrapping.
+void LiveFeed::note_losses() {
+    Totals sum;
+    with_engines_still([&] { sum = totals(); });
+    if (sum.drops == _noted_drops || _watches < _next_note)
+        return;
+    _noted_drops = sum.drops;
+    _next_note = _watches + uint64_t{seconds_between_notes} * watches_per_second;
+    click_chatter("%s: losing packets on %s: so far %s", _source.name().c_str(), _name.c_str(),
+                  describe(sum).c_str());
 }
 
 void LiveFeed::report(bool up) {
@@ -138,8 +161,10 @@ bool LiveFeed::pause() {
 void LiveFeed::change_rings(unsigned index) {
     Lane &lane = _lanes[index];
     set_watched(index, false);
-    if (lane.ring)
-        lane.totals.drops += lane.ring->drops() + lane.ring->unread();
+    if (lane.ring) {
+        lane.totals += lane.ring->losses();
+        lane.totals.drops += lane.ring->unread();
+    }
     lane.ring = std::move(lane.successor);
 }
 
@@ -163,7 +188,9 @@ LiveFeed::Totals LiveFeed::totals() {
     for (const Lane &lane : _lanes) {
         sum.packets += lane.totals.packets;
         sum.bytes += lane.totals.bytes;
-        sum.drops += lane.totals.drops + (lane.ring ? lane.ring->drops() : 0);
+        sum += lane.totals;
+        if (lane.ring)
+            sum += lane.ring->losses();
     }
     return sum;
 }
@@ -178,8 +205,8 @@ void LiveFeed::close(bool has_run) {
     }
     if (!has_run || _source.quiet())
         return;
-    std::string text = "read " + counted(sum.packets, "packet") + " from " + _name +
-                       "; the kernel dropped " + std::to_string(sum.drops);
+    std::string text =
+        "read " + counted(sum.packets, "packet") + " from " + _name + "; " + describe(sum);
     if (unread != 0 && !is_swapping(_source))
         text += ", and " + std::to_string(unread) + " came too late to be read";
     click_chatter("%s: %s", _source.name().c_str(), text.c_str());

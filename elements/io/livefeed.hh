@@ -26,10 +26,9 @@ class LiveFeed {
     void watch_interface();
     bool is_behind() const;
 
-    struct Totals {
+    struct Totals : live::Losses {
         uint64_t packets = 0;
         uint64_t bytes = 0;
-        uint64_t drops = 0;
     };
     /// The engines must stand still.
     Totals totals();
@@ -47,6 +46,7 @@ class LiveFeed {
     void change_rings(unsigned index);
     void set_watched(unsigned index, bool watched);
     void report(bool up);
+    void note_losses();
 
     SourceElement &_source;
     std::string _name;
@@ -54,6 +54,9 @@ class LiveFeed {
     std::vector<Lane> _lanes;
     int _index = 0; ///< of the interface that the newest rings are on
     std::atomic<bool> _up{true};
+    uint64_t _watches = 0;   ///< calls of `watch_interface`
+    uint64_t _next_note = 0; ///< the first of them that may print new losses
+    uint64_t _noted_drops = 0;
     Timer _timer;
 };
 

@@ -2,6 +2,7 @@
 #include "tointerface.hh"
 #include <cstring>
 #include "../base/perengine.hh"
+#include "engine/summary.hh"
 CLICK_DECLS
 
 using weir::live::Sender;
@@ -16,6 +17,12 @@ int ToInterface::initialize(ErrorHandler *errh) {
             _senders.add(thread, std::make_unique<Sender>(weir::host::to_std(_device),
                                                           [this](int error) { report(error); }));
     });
+}
+
+void ToInterface::cleanup(CleanupStage) {
+    if (const uint64_t drops = _senders.total(&Sender::drops))
+        click_chatter("%s: %s: could not send %s", name().c_str(), _device.c_str(),
+                      weir::counted(drops, "packet").c_str());
 }
 
 void ToInterface::push(int port, Packet *packet) {

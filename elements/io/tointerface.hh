@@ -21,9 +21,10 @@ Sends each packet, which must start with its link header, out of the Linux inter
 batch in one system call. Unlike ToDevice it has a push input. Each thread has a socket of its own.
 It needs root or CAP_NET_RAW.
 
-A packet that the kernel does not take is dropped and counted, and each reason is printed once.
-Sending resumes when an interface that was down or removed is back. A frame above the MTU is
-dropped: FromInterface cuts merged segments up, but with FromDevice turn off GRO and LRO.
+A packet that the kernel does not take is dropped and counted, and each reason is printed once, and
+the total at the end of the run. Sending resumes when an interface that was down or removed is back.
+A frame above the MTU is dropped: FromInterface cuts merged segments up, but with FromDevice turn
+off GRO and LRO.
 
 =h count read-only
 
@@ -49,6 +50,7 @@ class ToInterface : public BatchElement {
     int configure_phase() const override { return CONFIGURE_PHASE_PRIVILEGED; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
+    void cleanup(CleanupStage stage) override;
     void add_handlers() override;
 
     void push(int port, Packet *packet) override;

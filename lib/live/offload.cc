@@ -29,6 +29,24 @@ void put_checksum(uint8_t *header, size_t offset, uint16_t sum) {
     put16(header + offset, sum == 0 && offset == udp_checksum_at ? 0xffff : sum);
 }
 
+/// SCTP's checksum (RFC 9260), which is stored with its lowest byte first.
+uint32_t crc32c(Bytes bytes) {
+    static constexpr auto table = [] {
+        std::array<uint32_t, 256> remainders{};
+        for (uint32_t byte = 0; byte < remainders.size(); ++byte) {
+            uint32_t remainder = byte;
+            for (int bit = 0; bit < 8; ++bit)
+                remainder = remainder >> 1 ^ (remainder & 1 ? 0x82f6'3b78 : 0);
+            remainders[byte] = remainder;
+        }
+        return remainders;
+    }();
+    uint32_t crc = UINT32_MAX;
+    for (const uint8_t byte : bytes)
+        crc = crc >> 8 ^ table[(crc ^ byte) & 0xff];
+    return ~crc;
+}
+
 DecodeOptions to_depth(uint32_t tunnels) {
     DecodeOptions options;
     options.tunnel_depth = tunnels;
@@ -40,11 +58,15 @@ DecodeOptions to_depth(uint32_t tunnels) {
 void finish_checksum(const Frame &frame, const Offload &offload) {
     const Bytes covered = frame.bytes.after(offload.checksum_start);
     // SCTP asks in the same way, but for a CRC.
-    if (offload.checksum_offset + 2U > covered.size || frame.bytes.size < frame.wire_length ||
-        offload.checksum_offset == sctp_checksum_at)
+    const bool is_sctp = offload.checksum_offset == sctp_checksum_at;
+    if (offload.checksum_offset + (is_sctp ? 4U : 2U) > covered.size ||
+        frame.bytes.size < frame.wire_length)
         return;
-    put_checksum(const_cast<uint8_t *>(covered.data), offload.checksum_offset,
-                 internet_checksum(covered));
+    auto *header = const_cast<uint8_t *>(covered.data);
+    if (!is_sctp)
+        return put_checksum(header, offload.checksum_offset, internet_checksum(covered));
+    put32(header + sctp_checksum_at, 0);
+    put32(header + sctp_checksum_at, __builtin_bswap32(crc32c(covered)));
 }
 
 Splitter::Splitter() : _outer_decoder(to_depth(0)), _inner_decoder(to_depth(1)) {}

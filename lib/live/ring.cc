@@ -3,57 +3,34 @@
 #include <arpa/inet.h>
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
-#include <sys/mman.h>
+#include <sys/epoll.h>
 
+#include <cstring>
 #include <system_error>
 
 namespace weir::live {
 namespace {
 
-void check(bool worked, const char *step) {
-    if (!worked)
-        throw std::system_error(errno, std::generic_category(), std::string("cannot ") + step);
+constexpr uint32_t large_block = 256 << 10;
+constexpr uint32_t small_block = 32 << 10;
+/// Above a jumbo frame, and two still fit into a small block.
+constexpr uint32_t longest_short_frame = 16'000;
+constexpr uint32_t short_age_msec = 1;
+constexpr uint32_t long_age_msec = 16;
+
+Geometry geometry_of(const RingOptions &options) {
+    return options.low_latency ? Geometry{options.size, small_block, short_age_msec}
+                               : Geometry{options.size, large_block, long_age_msec};
 }
 
-template <typename Value>
-void set_option(int socket, int name, const Value &value, const char *step,
-                int level = SOL_PACKET) {
-    check(setsockopt(socket, level, name, &value, sizeof value) == 0, step);
-}
-
-bool is_ours(const tpacket_block_desc &block) {
-    return __atomic_load_n(&block.hdr.bh1.block_status, __ATOMIC_ACQUIRE) & TP_STATUS_USER;
-}
-
-sock_fprog view_of(std::vector<sock_filter> &program) {
-    return {static_cast<uint16_t>(program.size()), program.data()};
-}
-
-void set_filter(int socket, std::vector<sock_filter> program) {
-    set_option(socket, SO_ATTACH_FILTER, view_of(program), "set a filter", SOL_SOCKET);
-}
-
-// PACKET_IGNORE_OUTGOING has no effect on a fan-out group.
-void accept_packets(int socket, bool outbound) {
-    if (outbound)
-        return set_option(socket, SO_DETACH_FILTER, 0, "set a filter", SOL_SOCKET);
-    set_filter(socket, {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, uint32_t(SKF_AD_OFF + SKF_AD_PKTTYPE)),
-                        BPF_JUMP(BPF_JMP | BPF_JEQ, PACKET_OUTGOING, 0, 1), BPF_STMT(BPF_RET, 0),
-                        BPF_STMT(BPF_RET, UINT32_MAX)});
-}
-
-/// The kernel numbers the sockets of a group as they join.
-void fan_out(const std::vector<std::unique_ptr<Ring>> &rings, std::vector<sock_filter> program) {
-    constexpr const char *step = "share packets among threads";
-    const int first = rings.front()->descriptor();
-    set_option(first, PACKET_FANOUT, (PACKET_FANOUT_CBPF | PACKET_FANOUT_FLAG_UNIQUEID) << 16,
-               step);
-    int group = 0;
-    socklen_t size = sizeof group;
-    check(getsockopt(first, SOL_PACKET, PACKET_FANOUT, &group, &size) == 0, step);
-    for (size_t i = 1; i < rings.size(); ++i)
-        set_option(rings[i]->descriptor(), PACKET_FANOUT, group, step);
-    set_option(first, PACKET_FANOUT_DATA, view_of(program), step);
+File watch_edges(std::initializer_list<int> descriptors) {
+    File watcher(epoll_create1(EPOLL_CLOEXEC));
+    for (const int descriptor : descriptors) {
+        epoll_event event{EPOLLIN | EPOLLET, {}};
+        if (!watcher || epoll_ctl(watcher.get(), EPOLL_CTL_ADD, descriptor, &event) != 0)
+            throw std::system_error(errno, std::generic_category(), "cannot watch a ring");
+    }
+    return watcher;
 }
 
 } // namespace
@@ -61,78 +38,62 @@ void fan_out(const std::vector<std::unique_ptr<Ring>> &rings, std::vector<sock_f
 std::vector<std::unique_ptr<Ring>> Ring::open(const Interface &interface,
                                               const RingOptions &options) {
     std::vector<std::unique_ptr<Ring>> rings(options.threads);
-    for (std::unique_ptr<Ring> &ring : rings)
+    std::vector<BlockRing *> frames, long_frames;
+    for (std::unique_ptr<Ring> &ring : rings) {
         ring = std::make_unique<Ring>(interface, options);
-    if (rings.size() > 1)
-        fan_out(rings, fanout_program(options.steer, options.threads,
-                                      interface.link() == link_type::ethernet));
+        frames.push_back(&ring->_frames);
+        if (ring->_long_frames)
+            long_frames.push_back(&*ring->_long_frames);
+    }
+    const bool is_ethernet = interface.link() == link_type::ethernet;
+    for (const std::vector<BlockRing *> &group : {frames, long_frames})
+        if (group.size() > 1)
+            BlockRing::fan_out(group, fanout_program(options.steer, options.threads, is_ethernet));
+
     // Loopback shows each packet twice: going out, and coming in.
-    for (const std::unique_ptr<Ring> &ring : rings)
-        accept_packets(ring->descriptor(), options.outbound && !interface.is_loopback());
+    const bool outbound = options.outbound && !interface.is_loopback();
+    for (BlockRing *ring : long_frames)
+        ring->accept(outbound, longest_short_frame + 1, UINT32_MAX);
+    for (BlockRing *ring : frames)
+        ring->accept(outbound, 0, long_frames.empty() ? UINT32_MAX : longest_short_frame);
     return rings;
 }
 
 Ring::Ring(const Interface &interface, const RingOptions &options)
-    : _socket(socket(AF_PACKET,
-                     (interface.keeps_link_header() ? SOCK_RAW : SOCK_DGRAM) | SOCK_CLOEXEC, 0)),
-      _link(interface.link()), _has_offloads(interface.keeps_link_header()),
-      _split_tcp(options.split_tcp), _block_count(options.size / RingOptions::block_size) {
-    check(bool(_socket), errno == EPERM ? "capture without root or CAP_NET_RAW" : "capture");
-    const int socket = _socket.get();
-    // Until its group is complete, it would get the other threads' packets too.
-    set_filter(socket, {BPF_STMT(BPF_RET, 0)});
-    set_option(socket, PACKET_VERSION, int{TPACKET_V3}, "make a ring");
-    if (_has_offloads)
-        set_option(socket, PACKET_VNET_HDR, 1, "ask about offloads");
-
-    tpacket_req3 request{};
-    request.tp_block_size = request.tp_frame_size = RingOptions::block_size;
-    request.tp_block_nr = request.tp_frame_nr = _block_count;
-    request.tp_retire_blk_tov = 1;
-    set_option(socket, PACKET_RX_RING, request, "make a ring");
-
-    sockaddr_ll address{};
-    address.sll_family = AF_PACKET;
-    address.sll_protocol = htons(ETH_P_ALL);
-    address.sll_ifindex = interface.index;
-    check(bind(socket, reinterpret_cast<sockaddr *>(&address), sizeof address) == 0, "capture");
-    if (options.promiscuous)
-        set_option(socket, PACKET_ADD_MEMBERSHIP,
-                   packet_mreq{interface.index, PACKET_MR_PROMISC, 0, {}}, "be promiscuous");
-
-    void *memory = mmap(nullptr, _block_count * RingOptions::block_size, PROT_READ | PROT_WRITE,
-                        MAP_SHARED, socket, 0);
-    check(memory != MAP_FAILED, "map a ring");
-    // In a child, such as the logs' mender, it would keep the socket open.
-    madvise(memory, _block_count * RingOptions::block_size, MADV_DONTFORK);
-    _memory = static_cast<uint8_t *>(memory);
-}
-
-Ring::~Ring() {
-    munmap(_memory, _block_count * RingOptions::block_size);
-}
-
-tpacket_block_desc &Ring::block() const {
-    return *reinterpret_cast<tpacket_block_desc *>(_memory + _block * RingOptions::block_size);
-}
-
-tpacket3_hdr *Ring::next_header() {
-    while (_left == 0) {
-        if (std::exchange(_packet, nullptr)) {
-            __atomic_store_n(&block().hdr.bh1.block_status, TP_STATUS_KERNEL, __ATOMIC_RELEASE);
-            _block = (_block + 1) % _block_count;
-        }
-        if (!is_ours(block()))
-            return nullptr;
-        const tpacket_hdr_v1 &head = block().hdr.bh1;
-        _packet = reinterpret_cast<uint8_t *>(&block()) + head.offset_to_first_pkt;
-        _left = head.num_pkts;
+    : _frames(interface, geometry_of(options), options.promiscuous), _link(interface.link()),
+      _has_offloads(interface.keeps_link_header()), _split_tcp(options.split_tcp) {
+    if (options.low_latency) {
+        const Geometry geometry{options.size / 2, large_block, short_age_msec};
+        const BlockRing &long_frames = _long_frames.emplace(interface, geometry, false);
+        _either = watch_edges({_frames.descriptor(), long_frames.descriptor()});
     }
-    auto *header = reinterpret_cast<tpacket3_hdr *>(_packet);
-    _packet += header->tp_next_offset;
-    __builtin_prefetch(_packet);
-    --_left;
-    ++_taken;
+}
+
+/// Null if there is no packet, or if an older one may lie in a block that is still open.
+BlockRing *Ring::ring_with_oldest() {
+    const tpacket3_hdr *first = _frames.front();
+    if (!_long_frames)
+        return first ? &_frames : nullptr;
+    const tpacket3_hdr *first_long = _long_frames->front();
+    if (first && first_long)
+        return time_of(*first) <= time_of(*first_long) ? &_frames : &*_long_frames;
+    if (first)
+        return _long_frames->may_hold_older(time_of(*first)) ? nullptr : &_frames;
+    return first_long && !_frames.may_hold_older(time_of(*first_long)) ? &*_long_frames : nullptr;
+}
+
+tpacket3_hdr *Ring::take_header() {
+    BlockRing *ring = ring_with_oldest();
+    if (!ring && _long_frames && (_frames.front() || _long_frames->front())) {
+        // One ring waits for the other, and must not keep the thread awake meanwhile.
+        epoll_event events[2];
+        epoll_wait(_either.get(), events, std::size(events), 0);
+        ring = ring_with_oldest();
+    }
+    if (!ring)
+        return nullptr;
+    tpacket3_hdr *header = ring->front();
+    ring->pop();
     return header;
 }
 
@@ -153,17 +114,14 @@ Offload Ring::read(tpacket3_hdr &header, Frame &frame) const {
         std::memcpy(data + addresses_size, tag, added);
         offload.checksum_start += added;
     }
-    frame = {{data, header.tp_snaplen + added},
-             header.tp_sec * second + header.tp_nsec,
-             header.tp_len + added,
-             _link};
+    frame = {{data, header.tp_snaplen + added}, time_of(header), header.tp_len + added, _link};
     return offload;
 }
 
 bool Ring::next(Frame &frame) {
     if (_splitter.next(frame))
         return true;
-    tpacket3_hdr *header = next_header();
+    tpacket3_hdr *header = take_header();
     if (!header)
         return false;
     const Offload offload = read(*header, frame);
@@ -176,33 +134,22 @@ bool Ring::next(Frame &frame) {
 }
 
 bool Ring::has_more() const {
-    // A block is given back only when the next is looked for.
-    return _packet || is_ours(block());
+    return _frames.has_more() || (_long_frames && _long_frames->has_more());
 }
 
 void Ring::clear_error() {
-    int error = 0;
-    socklen_t size = sizeof error;
-    getsockopt(_socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+    _frames.clear_error();
+    if (_long_frames)
+        _long_frames->clear_error();
 }
 
-// Reading the kernel's counters resets them.
-void Ring::poll_statistics() {
-    tpacket_stats_v3 statistics{};
-    socklen_t size = sizeof statistics;
-    getsockopt(_socket.get(), SOL_PACKET, PACKET_STATISTICS, &statistics, &size);
-    _stored += statistics.tp_packets - statistics.tp_drops;
-    _drops += statistics.tp_drops;
-}
-
-uint64_t Ring::drops() {
-    poll_statistics();
-    return _drops;
+Losses Ring::losses() {
+    Losses sum = _frames.losses();
+    return _long_frames ? sum += _long_frames->losses() : sum;
 }
 
 uint64_t Ring::unread() {
-    poll_statistics();
-    return _stored - _taken;
+    return _frames.unread() + (_long_frames ? _long_frames->unread() : 0);
 }
 
 } // namespace weir::live

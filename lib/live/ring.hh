@@ -1,31 +1,30 @@
-// Receives an interface's packets through memory that is shared with the kernel (TPACKET_V3).
+// One thread's share of an interface's packets, as they were on the wire.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
-#include "file.hh"
+#include "live/block_ring.hh"
 #include "live/fanout.hh"
-#include "live/interface.hh"
 #include "live/offload.hh"
-
-struct tpacket3_hdr;
-struct tpacket_block_desc;
 
 namespace weir::live {
 
 struct RingOptions {
-    /// The kernel hands over a block when it is full or a millisecond old. It cuts longer packets.
-    static constexpr uint64_t block_size = 256 << 10;
-
     uint64_t size = 64 * mebibyte; ///< of each ring
     unsigned threads = 1;
     Steer steer = Steer::pair;
     bool promiscuous = true;
-    bool outbound = true;   ///< also what this host sends
-    bool split_tcp = false; ///< merged UDP datagrams are always split
+    bool outbound = true;     ///< also what this host sends
+    bool split_tcp = false;   ///< merged UDP datagrams are always split
+    bool low_latency = false; ///< a packet waits up to 1 ms for others, not up to 16 ms
 };
 
+/// A ring must outlast a pause of its reader, which takes old blocks or many of them, and it must
+/// hold merged frames, which takes large blocks. For low latency it is therefore two `BlockRing`s:
+/// one of many small blocks, and one for long frames alone. Their packets are merged by time.
+///
 /// One thread uses a ring at a time.
 class Ring {
   public:
@@ -33,41 +32,32 @@ class Ring {
     static std::vector<std::unique_ptr<Ring>> open(const Interface &interface,
                                                    const RingOptions &options);
     Ring(const Interface &interface, const RingOptions &options);
-    ~Ring();
 
     /// The next frame, with its VLAN tag and checksum in place. It lasts until the next call.
     bool next(Frame &frame);
+    /// Whether packets have arrived that `next` has not given yet.
     bool has_more() const;
-    /// Readable when `next` has more, and after the interface went down, until `clear_error`.
-    int descriptor() const { return _socket.get(); }
+    /// Once `next` has failed, readable when it has more. Also readable after the interface went
+    /// down, until `clear_error`.
+    int descriptor() const { return _long_frames ? _either.get() : _frames.descriptor(); }
     void clear_error();
 
-    /// Packets that found the ring full.
-    uint64_t drops();
+    Losses losses();
     /// Packets in the ring that `next` has not reached.
     uint64_t unread();
 
   private:
-    tpacket_block_desc &block() const;
-    tpacket3_hdr *next_header();
+    tpacket3_hdr *take_header();
+    BlockRing *ring_with_oldest();
     Offload read(tpacket3_hdr &header, Frame &frame) const;
-    void poll_statistics();
 
-    File _socket;
+    BlockRing _frames;
+    std::optional<BlockRing> _long_frames;
+    File _either; ///< an edge-triggered epoll instance over both
     uint16_t _link;
     bool _has_offloads;
     bool _split_tcp;
-    size_t _block_count;
-    uint8_t *_memory = nullptr;
-
-    size_t _block = 0;
-    uint8_t *_packet = nullptr; ///< the next in the block; null until the block is ours
-    uint32_t _left = 0;         ///< in the block
     Splitter _splitter;
-
-    uint64_t _stored = 0;
-    uint64_t _taken = 0;
-    uint64_t _drops = 0;
 };
 
 } // namespace weir::live

@@ -95,6 +95,15 @@ TEST_P(SplitterTest, LeavesWhatItCannotCut) {
     EXPECT_FALSE(splitter.next(cut));
 }
 
+TEST(Offload, FinishesSctpsCrc) {
+    Data bytes(32, 0);
+    Offload offload{};
+    offload.checksum_offset = 8;
+    finish_checksum({{bytes.data(), bytes.size()}, 0, 32}, offload);
+    // RFC 3720 gives the CRC of 32 zeros.
+    EXPECT_EQ(Data(bytes.begin() + 8, bytes.begin() + 12), (Data{0xaa, 0x36, 0x91, 0x8a}));
+}
+
 INSTANTIATE_TEST_SUITE_P(Layers, SplitterTest,
                          testing::Combine(testing::Values(4, 6), testing::Bool()));
 
