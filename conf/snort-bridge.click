@@ -15,7 +15,9 @@ FromInterface($B, BURST 32) -> Paint(1) -> flows;
 judged :: FromSnort(snort) -> side :: PaintSwitch;
 judged[1] -> Discard;
 judged[2] -> side;
-side[0] -> ToInterface($B);
-side[1] -> ToInterface($A);
+side[0] -> [1]fit :: FitMTU($A, $B);
+side[1] -> [0]fit;
+fit[0] -> ToInterface($A);
+fit[1] -> ToInterface($B);
 
 DropPrivileges($USER);
