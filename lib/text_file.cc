@@ -89,6 +89,8 @@ void for_each_line(std::string_view text, const std::string &file_name,
         try {
             if (line.find('\0') != std::string_view::npos)
                 throw std::invalid_argument("NUL byte; save the file as UTF-8 text");
+            if (line.front() == '\x1b')
+                throw std::invalid_argument("a terminal's colour code; save the text without them");
             parse(line, number);
         } catch (const std::invalid_argument &error) {
             throw std::runtime_error(fmt::format("{}:{}: {}", file_name, number, error.what()));

@@ -127,6 +127,7 @@ def test_no_anchor_to_the_start_holds_after_a_hole(monitor, pattern, ends):
         ("3:/fine/z", "z"),
         ("3:/unfinished", "/"),
         ("just words", "ID"),
+        ("\x1b[32m3:/fine/\x1b[0m", "colour code"),
         ("3:/app/#route/", "comment"),
         ("3:/passwd/ // see docs/", "comment"),
         ("3:/one/i 4:/two/", "text follows"),

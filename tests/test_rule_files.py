@@ -58,14 +58,14 @@ def test_the_example(weir):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize(("rev", "sids"), [(1, [1]), (3, [])])
+@pytest.mark.parametrize(("rev", "sids"), [(1, [1, 2]), (3, [2])])
 def test_a_refused_revision_displaces_a_lower_one(weir, order, rev, sids):
     lines = [
         GOOD.replace("sid", "rev:2; sid"),
         GOOD.replace("sid", f"asn1:print; rev:{rev}; sid"),
     ]
-    seen = inspect(weir, "".join(lines[::order]), PING)
-    assert seen.sids == sids
+    seen = inspect(weir, "".join(lines[::order]) + GOOD.replace("sid:1", "sid:2"), PING)
+    assert sorted(seen.sids) == sids
     assert "sid 1: asn1: this option is not supported" in seen.stderr
     assert "sid 1, which x.rules" in check(weir, "".join(lines[::order])).stdout
 
@@ -122,7 +122,8 @@ def test_a_file_as_people_save_it(weir, saved):
         ('(content:"ping"; dce_opnum:1; sid:2;)', "dce_opnum: this option is not supported"),
         ("(byte_test:1,>,0,0,dce; sid:2;)", "byte_test: 'dce' is not supported"),
         ('(content:"|7|"; sid:2;)', "content: '7' is not a byte in hexadecimal"),
-        ('(content:"p" nocase; sid:2;)', "content: '\"p\" nocase' is not in double quotes"),
+        ('(content:"p" nocase; sid:2;)', "content: a ';' is missing before 'nocase'"),
+        ("(content:p; sid:2;)", "content: 'p' is not in double quotes"),
         ("(nocase; sid:2;)", "nocase: needs a content before it"),
         ('(content:"p"; depth:1; within:2; sid:2;)', "within: a content has either"),
         ('(pcre:"/(/"; sid:2;)', "pcre: missing closing parenthesis"),

@@ -72,8 +72,9 @@ bool starts_option(std::string_view before, std::string_view word, std::string_v
 } // namespace
 
 std::string unsupported_option(std::string_view name) {
-    return "this option is not supported" +
-           (names().has(name) ? "" : suggestion(name, names().all));
+    // A name with a dot is Suricata's, and means something else than the one that it resembles.
+    const bool may_be_misspelt = !names().has(name) && name.find('.') == std::string_view::npos;
+    return "this option is not supported" + (may_be_misspelt ? suggestion(name, names().all) : "");
 }
 
 size_t find_swallowed_option(std::string_view option) {

@@ -85,13 +85,17 @@ class RuleParser {
     void check_typing(std::string_view name, std::string_view option, std::string_view swallowed) {
         const std::string outside = outside_strings(option);
         const bool is_free_text = name == "reference" || name == "metadata";
+        const bool has_open_string = std::count(outside.begin(), outside.end(), '"') % 2 != 0;
+        // A string may be open because a curly quote was meant to close it.
         if (!is_free_text)
-            reject_look_alikes(outside);
-        if (!swallowed.empty())
-            reject("a ';' is missing before {}", quote(cut(swallowed, ':').first));
+            reject_look_alikes(has_open_string ? option : outside);
+        // Published rules have references that run together, which loses nothing that is applied.
+        if (const std::string_view next = cut(swallowed, ':').first;
+            !next.empty() && !(name == "reference" && next == name))
+            reject("a ';' is missing before {}", quote(next));
         if (name == "msg" || is_free_text) {
             // An open string may hold whole options.
-            if (std::count(outside.begin(), outside.end(), '"') % 2 != 0)
+            if (has_open_string)
                 reject("a '\"' is not closed; write one in a string as '\\\"', and a ';' as '\\;'");
         } else if (const std::optional<std::string> oddity = find_look_alike(option)) {
             _parsed.warning = fmt::format("{}: {}", printable(name), *oddity);
@@ -219,8 +223,11 @@ class RuleParser {
         if (name != "reset" && (group.empty() || (bits != "any" && bits != "all"))) {
             if (bits.empty() || (flowbits.any && bits.find('&') != std::string_view::npos))
                 reject("needs a bit, or several with either '&' or '|' between them");
-            for (const std::string_view bit : split(bits, flowbits.any ? '|' : '&'))
+            for (const std::string_view bit : split(bits, flowbits.any ? '|' : '&')) {
+                if (bit.find_first_of(" \t") != std::string_view::npos)
+                    reject("{} is not the name of a bit; is a ';' missing?", quote(bit));
                 flowbits.names.emplace_back(bit);
+            }
         }
         _rule.changes_bits |= !flowbits.is_test();
         _rule.flowbits.push_back(std::move(flowbits));
