@@ -80,3 +80,18 @@ def test_a_dropped_early_message_is_not_read_in_place_of_the_next_copy(each_host
     seen = through(each_host, "sctp", frames, tcp="TCPReassembler(HOLES 1)", **BLOCKING)
 
     assert seen.dropped == [ours[3], theirs[3]]
+
+
+@pytest.mark.parametrize(
+    ("message", "anomaly"),
+    [(b"\7\1x", "bad_message"), (b"\1\x82\0\0\0", "message_limit")],
+    ids=["an unknown type", "a length of 32 MB"],
+)
+def test_nothing_passes_after_a_message_that_cannot_be_read(each_host, modules, message, anomaly):
+    c = Connection(server=(SERVER[0], 7001))
+    opening = [*c.handshake(), c.client.send(b"\1\2ok")]
+    frames = [*opening, c.client.send(message), c.client.send(b"\1\4evil")]
+
+    seen = through(each_host, modules("toys"), frames, classifier="INLINE true")
+
+    assert (seen.passed, seen.anomalies) == (opening, [anomaly])

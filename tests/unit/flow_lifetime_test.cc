@@ -2,7 +2,8 @@
 #include <map>
 #include <random>
 
-#include "engine_rig.hh"
+#include "flow/lost_flows.hh"
+#include "plan_support.hh"
 
 namespace weir::rig {
 namespace {
@@ -82,7 +83,7 @@ TEST(Timeouts, NoFlowEndsEarlyOrMoreThanATickLate) {
         Rig rig({}, options, plan);
         std::mt19937_64 random(idle);
         for (int step = 0; step < 3000; ++step) {
-            rig.now += random() % (random() % 50 ? idle / 40 : idle * 2);
+            rig.wait(random() % (random() % 50 ? idle / 40 : idle * 2));
             const uint16_t port = 40000 + random() % 50;
             rig.send(datagram(port));
             last_seen[port] = rig.now;
@@ -120,6 +121,66 @@ TEST(Eviction, TakesTheQuietestAndABlockedFlowLast) {
     rig.send(Talk{40002}.client(0, "busy"));
     rig.send(Talk{40004}.handshake());
     EXPECT_EQ(rig.take(), Lines{"3 end forced 2+1"});
+}
+
+struct Inspected : testing::Test, OneScope {
+    Inspected() {
+        Subscription reader = calling(EventKind::data, [](const Event &, Control &) {});
+        reader.inspects = true;
+        add(reader);
+    }
+
+    Options options = with_tcp();
+};
+
+TEST_F(Inspected, AConnectionEndsAtItsOwnTimeoutCountedFromItsLastPacket) {
+    options.flows.inspected_timeout = 20'000 * second;
+    Rig rig(EventKind::end, options, plan);
+    rig.send(Talk{}.handshake());
+    rig.wait(15'000 * second);
+    rig.send(Talk{}.client(0, "awake"));
+    rig.wait(19'999 * second);
+    EXPECT_EQ(rig.take(), Lines{});
+    rig.wait(2 * second);
+    EXPECT_EQ(rig.take(), Lines{"1 end timeout 3+1"});
+}
+
+TEST_F(Inspected, OneThatIsPastItsTimeoutIsEvictedBeforeAHandshake) {
+    options.flows.capacity = 2;
+    Rig rig(EventSet(EventKind::end) | EventKind::error, options, plan);
+    rig.send({Talk{1}.client(0, "old"), Talk{1}.server(0, "", 3)});
+    rig.wait(8000 * second);
+    rig.send({Talk{2}.syn(), Talk{3}.syn()});
+    EXPECT_EQ(rig.take(), Lines{"1 end forced 1+1"});
+}
+
+TEST_F(Inspected, InlineTheActiveTimeoutSplitsNoConnection) {
+    options.flows.forwarding = true;
+    options.flows.active_timeout = 10 * second;
+    Rig rig({}, options, plan);
+    rig.send(Talk{}.handshake());
+    rig.wait(60 * second);
+    const Outcome later = rig.send(Talk{}.client(0, "more"));
+    EXPECT_FALSE(later.first || later.drop);
+}
+
+TEST_F(Inspected, BlocksPassToTheEngineThatTakesOver) {
+    options.flows.forwarding = true;
+    options.lost_flows = std::make_shared<LostFlows>(options);
+    Rig old(EventKind::error, options, plan);
+    old.engine->block(old.send(Talk{40001}.client(0, "bad")).flow);
+    old.engine->block(old.send(datagram(40002)).flow);
+    old.send(Talk{40003}.client(0, "good"));
+    Rig next(EventKind::error, options, plan);
+
+    old.engine->hand_over();
+    old.engine->finish(EndReason::reload);
+
+    EXPECT_TRUE(next.send(Talk{40001}.server(0, "", 3)).drop);
+    EXPECT_TRUE(next.send(datagram(40002)).drop);
+    EXPECT_FALSE(next.send(Talk{40003}.client(4, "more")).drop);
+    EXPECT_EQ(old.take(), Lines{"3 > error state_evicted"});
+    EXPECT_EQ(next.take(), (Lines{"1 < error flow_evicted", "2 > error flow_evicted"}));
 }
 
 TEST(FlowId, OutlivesItsFlowHarmlessly) {

@@ -197,6 +197,39 @@ TEST_F(Switches, AtTheLimitAChangeIsRefusedWholeAndCounted) {
     EXPECT_EQ(rig.engine->counters().of(Anomaly::subscription_limit), refused);
 }
 
+TEST_F(Switches, InlineAFlowThatCannotBeSubscribedIsBlocked) {
+    Options options = with_tcp();
+    options.forest_memory = 64 << 10;
+    options.flows.forwarding = true;
+    Rig rig({}, options, plan);
+    for (unsigned port = 1025; port < 2048; ++port) {
+        const bool dropped = rig.send(datagram(port)).drop;
+        ASSERT_EQ(dropped, take().empty());
+    }
+    EXPECT_GT(rig.engine->counters().dropped, 0U);
+}
+
+TEST_F(Subscriptions, InlineAFlowThatCannotJoinItsScopeIsBlocked) {
+    plan.add(Scope{[](const Flow &, const Packet &) { return true; }});
+    plan.add(Scope{[](const Flow &flow, const Packet &) { return flow.serial == 1; }});
+    Options options = with_tcp();
+    options.forest_memory = 1;
+    options.flows.forwarding = true;
+    Rig rig(EventKind::error, options, plan);
+    EXPECT_TRUE(rig.send(datagram(40000)).drop);
+    EXPECT_EQ(rig.take(), Lines{"0 > error subscription_limit"});
+}
+
+TEST_F(Subscriptions, AnErrorMayLeadToOneOtherError) {
+    add(EventKind::start, [](const Event &, Control &control) { control.report(Anomaly::gap); });
+    add(EventKind::error, [](const Event &event, Control &control) {
+        control.report(event.anomaly == Anomaly::gap ? Anomaly::bad_message : Anomaly::gap);
+    });
+    Rig rig(EventKind::error, with_tcp(), plan);
+    rig.send(datagram(40000));
+    EXPECT_EQ(rig.take(), (Lines{"1 > error gap 0+0", "1 > error bad_message"}));
+}
+
 TEST_F(Subscriptions, AFlowThatAHandlerEndsHasOneEndBeforeTheNextPacket) {
     add(EventSet(EventKind::data) | EventKind::end,
         [](const Event &, Control &control) { control.end_flow(); });
