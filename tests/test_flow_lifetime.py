@@ -180,6 +180,24 @@ def test_inline_an_expired_connection_is_blocked_with_a_record(each_host, tmp_pa
     assert pick(records_in(log), "anomaly.event", "anomaly.action") == [("flow_evicted", "blocked")]
 
 
+def test_inline_a_short_timeout_stops_no_honest_connection(each_host):
+    c = Connection()
+    frames = [*opening("open", c), *crowd(START + DAY), c.client.send(b"ID")]
+
+    assert watch(each_host, frames, **inline_with("TCP_TIMEOUT 5s")).dropped == []
+
+
+def test_idle_connections_do_not_keep_the_memory_for_holes_full(each_host):
+    idle = [f for c in numbered(64) for f in (*c.handshake(), c.client.send(b"x" * 1000, at=10))]
+    frames = [*idle, *crowd(START + DAY)]
+
+    def held(memory):
+        tcp = f"TCPReassembler(MEMORY {memory})"
+        return watch(each_host, frames, tcp=tcp, read=["tcp.held_memory"]).counters
+
+    assert held("64MB")["tcp.held_memory"] > held("64KB")["tcp.held_memory"] == 0
+
+
 def test_a_new_connection_may_take_the_ports_of_an_evicted_one(each_host):
     again = Connection(client_isn=900_000, server_isn=700_000).exchange(b"hello", b"world")
     frames = [*opening("open", Connection()), *flood(), *again]

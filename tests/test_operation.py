@@ -377,6 +377,32 @@ class TestHotSwap:
         assert ends == [("reload", 3), ("shutdown", 1)]
         assert len(daemons.records("data.json.1")) == len(daemons.records("other.json")) == 2
 
+    @pytest.mark.parametrize("count", [1, 2])
+    def test_a_blocked_flow_stays_blocked(self, daemons, tmp_path, count):
+        (tmp_path / "p.txt").write_text("1:/FORBIDDEN/\n")
+        graph = GRAPH.replace("$THREADS 1", f"$THREADS {count}")
+        graph = graph.replace("FlowClassifier", "FlowClassifier(INLINE true)")
+        graph += """hit :: StreamMatch(all.data, PATTERNS p.txt); BlockFlow(hit);
+            AnomalyLog(all.error, anomalies.json);"""
+        process = self.start(daemons, graph, "-j", str(count))
+        bad, good = numbered(2)
+        daemons.send([*bad.handshake(), bad.client.send(b"FORBIDDEN")])
+        daemons.send([*good.handshake(), good.client.send(b"before")])
+        daemons.records("data.json", 2)
+
+        assert daemons.hot_swap(graph.replace("flows ::", "renamed ::"))
+        daemons.records(count=2)
+        daemons.send([bad.client.send(b"after"), good.client.send(b"after")])
+        daemons.records("data.json", 3)
+        anomalies = daemons.records("anomalies.json", 2)
+        process.stop()
+
+        assert sorted(pick(anomalies, "src_ip", "anomaly.event", "anomaly.action")) == [
+            ("10.1.0.0", "flow_evicted", "blocked"),
+            ("10.1.0.1", "state_evicted", "allowed"),
+        ]
+        assert pick(daemons.records("data.json"), "src_ip").count("10.1.0.0") == 1
+
     def test_functions_are_loaded_again(self, daemons, tmp_path):
         source, build = ROOT / "tests/functions/puppet.cc", daemons.chain.build
         put(tmp_path / "functions", puppet=build_function(source, build, tmp_path / "built.so"))

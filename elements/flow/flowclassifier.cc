@@ -202,7 +202,8 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
 }
 
 weir::Time FlowClassifier::default_inspected_timeout() const {
-    if (sets_tcp_timeouts(_options.flows))
+    // Inline, a connection that went on after such a timeout would have to be blocked.
+    if (sets_tcp_timeouts(_options.flows) && !_options.flows.forwarding)
         return 1; // no longer than those
     return _settings.wall_clock || !_settings.live_sources.empty() ? live_inspected_timeout : 0;
 }

@@ -90,8 +90,8 @@ For a connection that is blocked, or whose streams are being matched or written 
 of its FINs are acknowledged. It applies where it is longer than the timeouts above, so that no
 pause hides a match. If such a connection goes on after it was expired or evicted, that is a
 C<flow_evicted> error, and inline it is blocked. Default is 0 for a capture and 24 hours on a live
-link. A graph that sets a TCP_TIMEOUT, HANDSHAKE_TIMEOUT or CLOSED_TIMEOUT of its own gets just
-those.
+link. A passive chain that sets a TCP_TIMEOUT, HANDSHAKE_TIMEOUT or CLOSED_TIMEOUT of its own gets
+just those.
 
 =item TUNNEL_DEPTH
 

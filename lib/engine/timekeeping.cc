@@ -94,7 +94,9 @@ void Engine::Core::sweep(Time until, Time now) {
         return;
     const Expiry::Stamps stamps{_timeline.is_behind() ? never : stamp(), _timeline.newest_stamp()};
     _clock = std::max(until, now);
-    for (const Slot slot : _expiry.advance(until, stamps)) {
+    // Holes that may never be filled must not crowd out those of active flows.
+    const bool has_room = _reassembler.backlogs().memory() <= _reassembler.memory_limit() / 2;
+    for (const Slot slot : _expiry.advance(until, stamps, has_room)) {
         announce_end(slot, EndReason::timeout);
         _flows.erase(slot);
     }

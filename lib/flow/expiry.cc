@@ -19,6 +19,10 @@ bool is_finished(const Flow &flow) {
     return flow.tcp[to_server].fin_acked && flow.tcp[to_client].fin_acked;
 }
 
+bool has_holes(const Flow &flow) {
+    return flow.has_streams() && (flow.tcp[to_server].held | flow.tcp[to_client].held) != 0;
+}
+
 } // namespace
 
 bool has_stream_bytes(const Flow &flow) {
@@ -112,13 +116,15 @@ void Expiry::clear() {
         wheel.clear();
 }
 
-const std::vector<Slot> &Expiry::advance(Time time, Stamps stamps) {
+const std::vector<Slot> &Expiry::advance(Time time, Stamps stamps, bool has_room_for_holes) {
     // Refiling only afterwards keeps a flow out of the lists that were still to be emptied.
     take_due_flows(std::max(TimerWheel::tick_of(time), _now));
     size_t kept = 0;
     for (const Slot slot : _due) {
-        correct_idle_time(_flows[slot], stamps);
-        if (is_over(_flows[slot]))
+        FlowRecord &flow = _flows[slot];
+        correct_idle_time(flow, stamps);
+        const bool lacks_room = !has_room_for_holes && has_holes(flow);
+        if (lacks_room ? due(flow, deadline(flow)) <= _now : is_over(flow))
             _due[kept++] = slot;
         else
             add(slot);

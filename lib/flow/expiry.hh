@@ -56,8 +56,9 @@ class Expiry {
         Time now;    ///< `never` if packets are on several timelines
         Time newest; ///< the highest that may be right
     };
-    /// Moves the clock on, and removes and returns the flows that are now due.
-    const std::vector<Slot> &advance(Time time, Stamps stamps);
+    /// Moves the clock on, and removes and returns the flows that are now due. Without
+    /// `has_room_for_holes`, one that has bytes behind a hole is due instead of becoming dormant.
+    const std::vector<Slot> &advance(Time time, Stamps stamps, bool has_room_for_holes);
 
     /// The flow that would be missed least. There must be one.
     Slot victim();
