@@ -6,6 +6,7 @@ import shutil
 import socket
 import threading
 from functools import partial
+from ipaddress import ip_address
 from pathlib import Path
 
 import pytest
@@ -137,7 +138,7 @@ def test_add_replace_and_remove_lose_nothing(start, tmp_path, audit1, audit2, pu
 
     assert graph.finish()["functions"] == ["audit", "late"]
     assert pick(records_in(tmp_path / "alerts.json"), "alert.signature") == ["A spoke"] * 50
-    flows = sorted(records_in(tmp_path / "flows.json"), key=lambda flow: flow["flow_id"])
+    flows = sorted(records_in(tmp_path / "flows.json"), key=lambda flow: ip_address(flow["src_ip"]))
     texts = ["one A:speakA:speak"] * 50 + ["one A:speak"] * 50
     assert pick(flows, "run.audit_text") == texts
     assert pick(flows, "run.late_text") == [text[4:] for text in texts]
