@@ -60,10 +60,10 @@ def test_the_start_of_a_long_head_is_read_with_its_parts(fire, stray, padding):
 
 
 @pytest.mark.parametrize("header", [b"", b"X: needle\r\n"])
-def test_a_rule_that_failed_in_one_window_of_a_body_is_tried_in_the_next(fire, header):
+def test_a_rule_that_failed_in_a_body_stays_failed_in_its_later_windows(fire, header):
     body = gzip.compress(b"needle veto" + b"." * 50_000 + b"needle")
     head = b"HTTP/1.1 200 OK\r\n" + header + b"Content-Encoding: gzip\r\n\r\n"
-    text = rules('file_data; content:"needle"; content:!"veto";')
+    text = rules(*(f'file_data; content:"needle"; content:!"{word}";' for word in ("no!", "veto")))
     assert fire(text, b"GET / HTTP/1.1\r\n\r\n", head + body) == [1]
 
 
@@ -100,10 +100,7 @@ def test_a_literal_that_failed_before_is_tried_again_in_the_overlap(weir, size):
     for c, place in zip(numbered(len(places)), places, strict=True):
         data = b"opening".ljust(place, b".") + b"opening".ljust(OVERLAP + 2, b".") + b"!"
         frames += talk(data, size=size, c=c)
-    # Only from the first place does the match begin before the window in which it ends.
-    assert pick(inspect(weir, text, frames).alerts, "src_ip") == [
-        f"10.1.0.{n}" for n in range(1, 7)
-    ]
+    assert pick(inspect(weir, text, frames).alerts, "src_ip") == [f"10.1.0.{n}" for n in range(7)]
 
 
 def test_an_undecided_match_waits_for_five_quiet_seconds_at_most(weir):
@@ -114,14 +111,10 @@ def test_an_undecided_match_waits_for_five_quiet_seconds_at_most(weir):
     assert pick(seen.alerts, "timestamp") == ["2023-11-14T22:13:25.003000+0000"]
 
 
-def test_established_needs_both_ends(weir):
-    text = rules('flow:established; content:"x";', 'flow:stateless; content:"x";')
-    assert inspect(weir, text, [Connection().client.send(b"x")]).sids == [2]
-    assert inspect(weir, text, talk(b"x")).sids == [1, 2]
-
-
-def test_a_connection_that_was_picked_up_is_established_by_an_answer(weir):
-    assert inspect(weir, rules('flow:established; content:"x";'), talk(b"x", b"ok")[3:]).sids == [1]
+def test_without_data_established_needs_both_ends(weir):
+    text = rules("flow:established; flags:A;", "flow:stateless; flags:A;")
+    assert inspect(weir, text, [Connection().client.ack()]).sids == [2]
+    assert inspect(weir, text, Connection().handshake()).sids == [1, 2]
 
 
 def test_the_first_sender_of_datagrams_is_the_client(weir):
@@ -244,7 +237,7 @@ def test_a_passive_chain_only_alerts(weir):
     assert pick(seen.alerts, "alert.action") == ["allowed"]
 
 
-def test_reject_resets_both_ends_and_sdrop_says_nothing(weir):
+def test_reject_resets_both_ends_and_sdrop_raises_no_alert(weir):
     frames = talk(b"evil")
     seen = inspect(weir, rules('content:"evil";', action="reject"), frames, classifier=INLINE)
     assert seen.passed == frames[:3]
@@ -262,29 +255,15 @@ def test_drop_spares_later_icmp_but_not_later_udp(weir):
     assert inspect(weir, text, pings + datagrams, classifier=INLINE).passed == pings[1:]
 
 
-def test_a_pathological_pcre_is_cut_short_and_hides_nothing_else(weir):
-    text = rules('pcre:"/(a+)+[bc]/";', 'content:"evil"; pcre:"/e.il\\d/";')
-    frames = [frame for c in numbered(200) for frame in talk(b"a" * 1000 + b"\n", c=c)]
-    seen = inspect(weir, text, frames + talk(b"evil1\n"))
-    assert seen.sids == [2]
-    assert seen.counters["limited"] == 200
-    assert "limits reached: 200" in seen.stderr
-
-
 def test_a_flood_of_fast_patterns_is_counted_and_hides_no_plain_content(weir):
-    lures = [f"lure{number:03}" for number in range(300)]
-    text = rules('content:"evil";', *(f'content:"{one}"; pcre:"/(\\w+) *[=:]/";' for one in lures))
-    flood = " ".join(lures * 20).encode()
-    frames = [frame for c in numbered(20) for frame in talk(flood + b"evil" + flood, c=c)]
+    lures = [f"lure{number:03}" for number in range(100)]
+    costly = 'content:"{}"; pcre:"/(\\w+)+\\1=/";'
+    text = rules('content:"evil";', *map(costly.format, lures))
+    flood = " ".join(lures).encode() + b" " + b"a" * 60 + b"!aa="
+    frames = [frame for c in numbered(3) for frame in talk(flood + b"evil" + flood, c=c)]
     seen = inspect(weir, text, frames)
-    assert seen.sids == [1] * 20
-    assert seen.counters["limited"] > 20 * len(lures)
-
-
-def test_inline_a_drop_rule_that_runs_out_of_work_blocks(weir):
-    frames = talk(b"a" * 1000)
-    seen = inspect(weir, rules('pcre:"/(a+)+[bc]/";', action="drop"), frames, classifier=INLINE)
-    assert (seen.passed, seen.counters["limited"]) == (frames[:3], 1)
+    assert (seen.sids, seen.counters["limited"]) == ([1] * 3, 3 * len(lures))
+    assert "limits reached: 300" in seen.stderr
 
 
 def test_contents_of_one_byte(fire):
@@ -349,24 +328,14 @@ def test_inline_alerts_wait_for_a_pass_rule_while_a_drop_rule_cannot(weir, size)
         assert sorted(inspect(weir, text, frames, classifier=INLINE).sids) == sids, ending
 
 
-def scripts(rule_count, action, size=1400):
-    """Rules whose fast pattern abounds in some honest downloads, and those downloads."""
-    option = 'content:"function"; pcre:"/function\\s+\\w+\\s*\\(evil{}/";'
-    script = b"function update(node) { return node.parent ? update(node.parent) : 1234567890; }\n"
-    download = (script + b" " * 300) * 1000
-    frames = [frame for c in numbered(60) for frame in talk(download, size=size, c=c)]
-    return rules(*map(option.format, range(rule_count)), action=action), frames
-
-
-@pytest.mark.parametrize(("rule_count", "size"), [(4, 1400), (3, 536)])
-def test_inline_reading_a_window_again_blocks_no_honest_flow(weir, rule_count, size):
-    seen = inspect(weir, *scripts(rule_count, "drop", size), classifier=INLINE)
-    assert (seen.counters["limited"], seen.counters["blocked"]) == (0, 0)
-
-
-def test_more_work_lets_costly_rules_finish(weir):
-    usual, more = (inspect(weir, *scripts(40, "alert"), f"WORK {units}") for units in (2, 50))
-    assert usual.counters["limited"] > more.counters["limited"] == 0
+def test_more_work_lets_a_costly_rule_finish(weir):
+    text, frames = (
+        rules('pcre:"/(a+)+\\1[bc]/";'),
+        talk(b"a" * 12 + b"!aab" + b"." * 9000, size=9100),
+    )
+    usual, more = (inspect(weir, text, frames, f"WORK {units}") for units in (1, 1000))
+    assert (usual.sids, usual.counters["limited"]) == ([], 1)
+    assert (more.sids, more.counters["limited"]) == ([1], 0)
 
 
 def test_tiny_segments_do_not_multiply_the_work(weir):

@@ -25,10 +25,7 @@ int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
         return errh->error("MATCH_LIMIT 0 would let no rule match");
     if (!is_enabled())
         return 0;
-    return weir::host::guarded(errh, [&] {
-        _index = load();
-        _rates = std::make_shared<weir::rules::Rates>();
-    });
+    return weir::host::guarded(errh, [&] { _index = load(); });
 }
 
 std::shared_ptr<const RuleIndex> SnortRules::load() const {
@@ -69,10 +66,12 @@ void SnortRules::check_inline(const weir::rules::RuleSet &set) const {
 }
 
 std::unique_ptr<weir::Subscriber> SnortRules::make_subscriber(const weir::Options &options) {
-    weir::rules::RuleLimits share = _limits;
-    share.memory /= options.threads;
-    auto engine =
-        std::make_unique<weir::rules::RuleEngine>(_index, _rates, options, share, _counters.add());
+    constexpr unsigned percent_for_rates = 20;
+    if (!_rates)
+        _rates = std::make_shared<weir::rules::Rates>(options.memory_share(percent_for_rates) *
+                                                      options.threads);
+    auto engine = std::make_unique<weir::rules::RuleEngine>(_index, _rates, options, _limits,
+                                                            _counters.add());
     _engines.push_back(engine.get());
     return engine;
 }

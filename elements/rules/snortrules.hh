@@ -18,11 +18,17 @@ raises an event for each Snort rule that matches
 
 A filter that applies rules in the language of Snort 2.9 to the packets, streams and HTTP messages
 of a dispatcher's flows. C<NAME.alert> is raised by C<alert>, C<drop> and C<reject> rules, and
-C<NAME.log> by C<log> rules. The alerts are the same however a stream was cut, reordered or resent.
+C<NAME.log> by C<log> rules. A match is found however a stream was cut, reordered or resent, and
+however far apart its contents lie in a message.
 
 In a chain with INLINE, C<drop>, C<sdrop> and C<reject> block the flow, beginning with the packet
 that completes the match. C<reject> also resets a TCP connection, and so needs the classifier's
-output 2. In any other chain they only alert.
+output 2. In any other chain they only alert. A block that no alert explains, such as that of
+C<sdrop>, raises the error C<denied_by_rule>.
+
+Each message has a budget of work, which no other flow can use up. A rule that
+cannot be decided within it raises the error C<match_limit>. At this and every other limit, an inline
+chain blocks the flow if a blocking rule could be affected.
 
 A rule that cannot be honoured in full is not applied, and is listed on standard error with its file,
 line and option. The graph does not start if no rule is left, or if its chain is inline and a
@@ -59,19 +65,18 @@ F<~/.cache/weir>.
 
 =item MATCH_LIMIT
 
-The most work that one rule may take on one message, in units of about a nanosecond. Default is
-1000000.
+The work with which each message starts, for all its rules together, in units of about a nanosecond.
+Default is 100000.
 
 =item WORK
 
-The units of work that each byte of a message earns for all its rules together, from 1 to 1000.
-Raise it if C<limited> counts on honest traffic; hostile traffic may then cost as much more.
-Default is 2.
+The units of work that each byte of a message adds, from 1 to 1000. Default is 64.
 
 =item MEMORY
 
-The cap on open messages. At the cap, the one that has waited longest is dropped,
-and its stream is read afresh from its next bytes. Default is 256MB.
+The cap on open messages, and as much again for the HTTP parser. At the cap, the message that has
+waited longest is evicted, and its flow raises the error C<state_evicted>. Default is 40% of the
+process's cap.
 
 =item OPTIONAL
 
@@ -112,11 +117,12 @@ How often a rule was evaluated.
 
 =h limited read-only
 
-How often an evaluation ran out of work, or an HTTP message reached a limit. Each raises an C<error>.
+How often a rule ran out of work or found the table of rates full, or an HTTP message reached a
+limit. Each raises an C<error>.
 
 =h evictions read-only
 
-How often a message was dropped at the MEMORY cap, or a threshold lost its count.
+How often a message was evicted at the MEMORY cap.
 
 =e
 

@@ -1,5 +1,9 @@
 #include "rules/detector.hh"
 
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
 #include "rules/packet_fields.hh"
 
 namespace weir::rules {
@@ -7,23 +11,6 @@ namespace {
 
 using Outcome = Match::Outcome;
 using State = Candidate::State;
-
-// Traffic pays for its own evaluation, in the matcher's units. What it leaves goes to a reserve,
-// from which the rare costly message borrows.
-constexpr int64_t work_per_byte_and_roaming_rule = 1;
-/// Inline, a window is read again at each segment. In multiples of that segment's size, the most
-/// pays for a full window at TCP's default of 536 bytes.
-constexpr size_t least_rereading = 8;
-constexpr size_t most_rereading = 40;
-/// A few regular expressions, so that a short message needs no reserve.
-constexpr int64_t work_per_packet = 1000;
-constexpr int64_t full_reserve = 200'000'000;
-/// Enough to confirm a few contents, and given even when all else is spent.
-constexpr int64_t least_work = 160;
-/// Finding a candidate and taking it up. It leaves a message at least `work_per_packet`.
-constexpr int64_t candidate_cost = 300;
-/// Work that ends at the limit has bought nothing, so the reserve pays for much less of it.
-constexpr int64_t waste_penalty = 10;
 
 bool is_pending(const Candidate &candidate) {
     return candidate.state == State::pending;
@@ -34,7 +21,7 @@ bool can_wait(const Rule &rule) {
     return !rule.blocks() && rule.action != Action::pass && rule.flowbits.empty();
 }
 
-bool is_established(const Flow &flow) {
+bool has_answered(const Flow &flow) {
     if (!flow.tracked)
         return flow.phase != Phase::fresh;
     const uint8_t client = flow.tcp[to_server].flags;
@@ -42,33 +29,26 @@ bool is_established(const Flow &flow) {
     return (client & server & tcp_flag::ack) != 0;
 }
 
-bool has_state(const Header &header, const Flow *flow) {
-    return !header.established || *header.established == (flow && is_established(*flow));
-}
-
-Ends ends_of(const Occasion &occasion) {
-    if (const Flow *flow = occasion.event.flow)
-        return {flow->key, static_cast<unsigned>(flow->client ^ occasion.direction)};
-    return {occasion.packet->key, occasion.packet->sender};
+/// The receiver of TCP data reads it whether or not the chain saw the handshake, as with Fast Open,
+/// after a restart, or where only one direction passes here. So `established` holds for any.
+bool has_state(const Header &header, const Occasion &occasion) {
+    if (!header.established)
+        return true;
+    const Flow *flow = occasion.event.flow;
+    const Packet *packet = occasion.packet;
+    const bool is_data =
+        !packet || (flow && packet->key.protocol == protocol::tcp && !packet->payload.empty());
+    return (*header.established && is_data) || *header.established == (flow && has_answered(*flow));
 }
 
 } // namespace
-
-struct Detector::Round {
-    Inquiry &inquiry;
-    const Readings &readings;
-    Purpose purpose;
-    const Occasion &occasion;
-    bool waiting = false;
-    bool limited = false;
-};
 
 Detector::Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
                    const Options &options, const RuleLimits &limits, RuleCounters &counters)
     : _index(std::move(index)), _rates(std::move(rates)), _scanner(*_index),
       _bits(options.flows.capacity), _inline(options.flows.forwarding), _thread(options.thread),
-      _match_limit(limits.match_limit), _work_per_byte(limits.work_per_byte),
-      _reserve(full_reserve), _counters(counters), _listed(_index->set().rules.size()) {}
+      _budgets(limits.match_limit, limits.work_per_byte), _counters(counters),
+      _listed(_index->set().rules.size()) {}
 
 void Detector::adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner) {
     _listed.resize(index->set().rules.size());
@@ -82,24 +62,39 @@ void Detector::renew(Inquiry &inquiry, const RuleGroup &group) const {
     for (const Candidate &old : inquiry.candidates)
         if (const std::optional<RuleId> rule = index().find(old.sid);
             rule && old.state == State::fired)
-            fired.push_back({*rule, old.sid, State::fired, false, {}});
+            fired.push_back({*rule, old.sid, {}, {}, State::fired});
     inquiry.candidates = std::move(fired);
+    inquiry.triggered.clear();
+    inquiry.restart();
     inquiry.group = &group;
     inquiry.edition = _edition;
 }
 
 bool Detector::admits(const Rule &rule, const Occasion &occasion) const {
+    if (!admits_packet(rule, occasion))
+        return false;
+    // A rule that applies inside a tunnel does not fire again on its outside. One that blocks reads
+    // both, since a receiver that is no end of a tunnel takes the outside for the payload.
+    if (!occasion.is_outer() || (_inline && rule.blocks()))
+        return true;
+    Occasion inner = occasion;
+    for (inner.packet = occasion.event.packet; inner.packet != occasion.packet;
+         inner.packet = inner.packet->outer)
+        if (admits_packet(rule, inner))
+            return false;
+    return true;
+}
+
+bool Detector::admits_packet(const Rule &rule, const Occasion &occasion) const {
     const Header &header = rule.header;
     const Flow *flow = occasion.event.flow;
-    const FlowKey &key = flow ? flow->key : occasion.packet->key;
+    const FlowKey &key = occasion.packet ? occasion.packet->key : flow->key;
     if (!header.protocols[key.protocol] ||
         (occasion.packet && !passes(rule.fields, *occasion.packet)))
         return false;
     if (header.direction && flow && *header.direction != occasion.role)
         return false;
-    if (!has_state(header, flow) && (occasion.packet || header.established == false))
-        return false;
-    return header.covers(ends_of(occasion));
+    return has_state(header, occasion) && header.covers(occasion.ends());
 }
 
 void Detector::begin(Inquiry &inquiry, const Occasion &occasion) const {
@@ -108,24 +103,18 @@ void Detector::begin(Inquiry &inquiry, const Occasion &occasion) const {
         return std::none_of(inquiry.candidates.begin(), inquiry.candidates.begin() + known,
                             [&](const Candidate &candidate) { return candidate.rule == rule; });
     };
-    inquiry.last_cost = 0;
+    inquiry.charge_round(0);
+    inquiry.budgets.fill(_budgets.first());
     for (const RuleId rule : inquiry.group->unfiltered)
         if (admits(index()[rule], occasion) && is_new(rule))
-            inquiry.candidates.push_back(
-                {rule, index()[rule].signature.id, State::pending, false, {}});
+            inquiry.candidates.push_back({rule, index()[rule].signature.id});
     inquiry.active = !inquiry.candidates.empty();
 }
 
-void Detector::earn(Inquiry &inquiry, size_t bytes, size_t in_view) {
-    const int64_t rate = _work_per_byte + inquiry.group->roaming * work_per_byte_and_roaming_rule;
-    const size_t reread = std::clamp(in_view, bytes * least_rereading, bytes * most_rereading);
-    inquiry.credit += work_per_packet + rate * static_cast<int64_t>(bytes);
-    inquiry.rereading += _inline ? rate * static_cast<int64_t>(reread) : 0;
-}
-
-void Detector::settle(Inquiry &inquiry) {
-    _reserve = std::min(_reserve + std::exchange(inquiry.credit, 0), full_reserve);
-    inquiry.rereading = 0;
+void Detector::list_candidates(const Inquiry &inquiry) {
+    ++_collection;
+    for (size_t place = 0; place < inquiry.candidates.size(); ++place)
+        _listed[inquiry.candidates[place].rule] = {_collection, place, 0};
 }
 
 void Detector::collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
@@ -135,11 +124,13 @@ void Detector::collect(Inquiry &inquiry, Buffer buffer, const View &view, const 
         return;
 
     std::vector<Candidate> &candidates = inquiry.candidates;
-    ++_collection;
-    for (size_t place = 0; place < candidates.size(); ++place)
-        _listed[candidates[place].rule] = {_collection, place};
+    list_candidates(inquiry);
     for (const Scanner::Hit &hit : hits)
         for (const LiteralSet::User &user : *hit.users) {
+            if (user.is_trigger()) {
+                inquiry.note_trigger(hit.users);
+                continue;
+            }
             const uint64_t end = std::max(view.at + hit.end, old + 1);
             const Lead lead{view.source, end - std::min<uint64_t>(end, user.reach)};
             Listing &listing = _listed[user.rule];
@@ -147,9 +138,14 @@ void Detector::collect(Inquiry &inquiry, Buffer buffer, const View &view, const 
                 const Rule &rule = index()[user.rule];
                 if (!admits(rule, occasion))
                     continue;
-                listing = {_collection, candidates.size()};
-                candidates.push_back({user.rule, rule.signature.id, State::pending, false, lead});
+                listing = {_collection, candidates.size(), 0};
+                candidates.push_back({user.rule, rule.signature.id, lead});
                 inquiry.active = true;
+                if (const auto tracked = inquiry.find_tracked(user.rule);
+                    tracked != inquiry.tracked.end() && tracked->rule == user.rule) {
+                    candidates.back().progress = std::move(tracked->progress);
+                    inquiry.tracked.erase(tracked);
+                }
             }
             if (Candidate &candidate = candidates[listing.place];
                 stays && !candidate.next_lead && candidate.lead.source == lead.source)
@@ -165,26 +161,22 @@ bool Detector::may_block(const Inquiry &inquiry) const {
                                   });
 }
 
-bool Detector::decide(Inquiry &inquiry, const Readings &readings, Purpose purpose,
-                      const Occasion &occasion, bool urgent_only) {
-    Round round{inquiry, readings, purpose, occasion};
-    inquiry.last_cost = candidate_cost * std::count_if(inquiry.candidates.begin(),
-                                                       inquiry.candidates.end(), is_pending);
-    inquiry.credit -=
-        std::min(inquiry.last_cost, std::max<int64_t>(inquiry.credit - work_per_packet, 0));
+bool Detector::decide(Inquiry &inquiry, const Readings &readings, const Agenda &agenda,
+                      const Occasion &occasion) {
+    Round round{inquiry, readings, agenda, occasion};
     for (Candidate &candidate : inquiry.candidates)
         if (candidate.state == State::pending && index()[candidate.rule].changes_bits)
             evaluate(candidate, round);
     // If the other side changes them, that must not bring back what has gone by here.
-    const bool only_bits = purpose == Purpose::flowbits;
-    const bool bits_may_change = !_queue.empty() || only_bits;
+    const bool only_bits = agenda.rules == Agenda::Rules::with_flowbits;
+    const bool bits_may_change = !_queue.empty() || only_bits || agenda.catches_up;
     for (Candidate &candidate : inquiry.candidates) {
         const Rule &rule = index()[candidate.rule];
         if (candidate.state != State::pending || rule.changes_bits ||
             (only_bits && rule.flowbits.empty()))
             continue;
         candidate.may_carry = false;
-        if (urgent_only && can_wait(rule))
+        if (agenda.rules == Agenda::Rules::urgent && can_wait(rule))
             round.waiting = true;
         else if (bits_may_change || bits_allow(rule, occasion.event))
             evaluate(candidate, round);
@@ -197,171 +189,110 @@ bool Detector::decide(Inquiry &inquiry, const Readings &readings, Purpose purpos
         _queue.pop_back();
         take_effect(next, round);
     }
-    if (inquiry.passed)
-        _counters.filtered += _fired.size();
-    else
-        for (const Queued &fired : _fired)
-            act(index()[fired.candidate->rule], fired.match.end, occasion);
-    _fired.clear();
+    carry_out(round);
 
-    if (round.limited)
-        occasion.control.report(Anomaly::match_limit);
-    inquiry.active = std::any_of(inquiry.candidates.begin(), inquiry.candidates.end(), is_pending);
+    size_t pending = 0;
+    inquiry.candidates_footprint = 0;
+    for (const Candidate &candidate : inquiry.candidates) {
+        pending += is_pending(candidate);
+        inquiry.candidates_footprint += candidate.progress.footprint();
+    }
+    inquiry.active = pending != 0;
+    if (agenda.rules == Agenda::Rules::all)
+        inquiry.charge_round(pending);
     return round.waiting;
 }
 
 void Detector::evaluate(Candidate &candidate, Round &round) {
     const Rule &rule = index()[candidate.rule];
-    // A connection that was picked up is established once its other end answers.
-    if (rule.header.established == true && !has_state(rule.header, round.occasion.event.flow))
-        return;
-    const Match match = best_match(candidate, round);
-    const bool is_trusted =
-        round.purpose == Purpose::all || (round.purpose == Purpose::blockers && rule.blocks());
-    candidate.may_carry = match.outcome == Outcome::not_yet && rule.monotone && rule.fast;
-    if (match.outcome == Outcome::yes || (match.outcome == Outcome::provisional && is_trusted)) {
-        _queue.push_back({match, &candidate});
+    const Queued best = best_match(candidate, round);
+    const Outcome outcome = best.match.outcome;
+    candidate.may_carry = outcome == Outcome::not_yet && rule.monotone && rule.fast;
+    if (outcome == Outcome::yes) {
+        _queue.push_back(best);
         std::push_heap(_queue.begin(), _queue.end(),
                        [&](const Queued &a, const Queued &b) { return comes_later(a, b); });
-    } else if (match.outcome == Outcome::provisional) {
+    } else if (outcome == Outcome::provisional) {
         round.waiting = true;
-    } else if (match.outcome != Outcome::not_yet) {
+    } else if (outcome == Outcome::no) {
         candidate.state = State::failed;
+    } else if (outcome == Outcome::over_limit) {
+        candidate.state = State::failed;
+        for (const auto start : {Readings::turn, Readings::inner, Readings::earlier})
+            candidate.progress.fail(start, rule.chains.size(), true);
+        note_limit(candidate.rule, round);
     }
-    if (match.outcome == Outcome::over_limit) {
-        ++_counters.limited;
-        round.limited = true;
-        // Or else making a rule costly would be a way past it.
-        if (rule.blocks() && !round.inquiry.passed && bits_allow(rule, round.occasion.event))
-            block(rule, round.occasion);
-    }
+}
+
+/// Whether the reading exists, and can show the rule anything that the turn's own does not.
+bool Detector::reads_from(Readings::Start start, const Rule &rule, const Readings &readings) {
+    return readings.views[start] &&
+           (start != Readings::inner || !readings.inner_is_write || rule.placed);
 }
 
 /// The surest match and, of those, the first to be settled: the one that any cut would have found.
-Match Detector::best_match(const Candidate &candidate, const Round &round) {
-    const auto &[own, turn, earlier] = round.readings;
-    Match best = metered_match(candidate, own, round.inquiry);
-    const auto consider = [&](const Views &views) {
-        const Match match = metered_match(candidate, views, round.inquiry);
-        if (std::tie(match.outcome, best.settled) > std::tie(best.outcome, match.settled))
-            best = match;
-    };
-    if (turn)
-        consider(*turn);
-    if (earlier && index()[candidate.rule].fast && candidate.lead.source == Source::wire &&
-        candidate.lead.from < (turn ? *turn : own)[Buffer::raw].at)
-        consider(*earlier);
+Detector::Queued Detector::best_match(Candidate &candidate, const Round &round) {
+    const Rule &rule = index()[candidate.rule];
+    const Readings &readings = round.readings;
+    // Earlier turns have been read on their own, so only a match that goes on into this one is new.
+    const uint64_t turn_start = (*readings.views[Readings::turn])[Buffer::raw].at;
+    const bool may_span_turns =
+        candidate.lead.source == Source::wire &&
+        ((rule.fast && candidate.lead.from < turn_start) ||
+         (rule.monotone && !rule.placed && (rule.has_regex || rule.steps.size() > 1)));
+
+    Queued best{{}, &candidate};
+    for (const auto start : {Readings::turn, Readings::inner, Readings::earlier}) {
+        if (!reads_from(start, rule, readings) || candidate.progress.has_failed(start) ||
+            (start == Readings::earlier && !may_span_turns))
+            continue;
+        const Queued found = match_from(start, candidate, round);
+        const Match &match = found.match;
+        const bool is_old = start == Readings::earlier && !rule.fast &&
+                            match.outcome == Outcome::yes && match.extent.end[0] <= turn_start;
+        if (match.outcome == Outcome::no || is_old)
+            candidate.progress.fail(start, rule.chains.size(), match.failed_in_body);
+        else if (std::tie(match.outcome, best.match.extent.settled) >
+                 std::tie(best.match.outcome, match.extent.settled))
+            best = found;
+    }
     return best;
 }
 
-Match Detector::metered_match(const Candidate &candidate, const Views &views, Inquiry &inquiry) {
+Detector::Queued Detector::match_from(Readings::Start start, Candidate &candidate,
+                                      const Round &round) {
     ++_counters.candidates;
     const Rule &rule = index()[candidate.rule];
-    const int64_t allowed =
-        std::min(_match_limit, least_work + inquiry.rereading + inquiry.credit + _reserve);
-    // It could not match. Only a rule that would block needs to know whether it fails sooner.
-    if (rule.has_regex && allowed < RegexRunner::call_cost && !(_inline && rule.blocks()))
-        return {Outcome::over_limit, 0, 0, {}};
-    int64_t work = allowed;
-    const Match match = _matcher.match(rule, views, candidate.lead, work);
-    const int64_t cost = allowed - work;
-    const int64_t granted = std::min(cost, inquiry.rereading);
-    const int64_t own = std::min(cost - granted, inquiry.credit);
-    const int64_t borrowed = (cost - granted - own) * (work < 0 ? waste_penalty : 1);
-    inquiry.last_cost += cost;
-    inquiry.rereading -= granted;
-    inquiry.credit -= own;
-    _reserve = std::max<int64_t>(_reserve - borrowed, 0);
-    return match;
+    const Agenda &agenda = round.agenda;
+    const Matcher::Request request{rule, *round.readings.views[start], candidate.lead,
+                                   agenda.catches_up ? Matcher::Scope::all
+                                                     : Matcher::Scope::needed};
+    Budget &budget = budget_of(candidate.rule, round.inquiry);
+    ChainProgress *chains = candidate.progress.chains(start, rule.chains.size());
+    const Match match = _matcher.advance(request, chains, budget);
+    if (match.outcome != Outcome::provisional)
+        return {match, &candidate, start};
+
+    const Readings::Start write =
+        round.readings.views[Readings::inner] ? Readings::inner : Readings::turn;
+    const Assumption assumption = agenda.ends_write && rule.placed && start == write
+                                      ? Assumption::complete
+                                  : rule.blocks() ? agenda.for_blockers
+                                                  : agenda.for_others;
+    if (assumption != Assumption::none)
+        if (const Match assumed = _matcher.suppose(assumption, request, chains, budget);
+            assumed.outcome > Outcome::provisional)
+            return {assumed, &candidate, start, true};
+    return {match, &candidate, start};
 }
 
 /// Where two matches are settled by the same byte, one that changes bits goes first.
 bool Detector::comes_later(const Queued &a, const Queued &b) const {
     const auto rank = [&](const Queued &queued) {
         const RuleId rule = queued.candidate->rule;
-        return std::tuple(queued.match.settled, !index()[rule].changes_bits, rule);
+        return std::tuple(queued.match.extent.settled, !index()[rule].changes_bits, rule);
     };
     return rank(a) > rank(b);
-}
-
-bool Detector::bits_allow(const Rule &rule, const Event &event) const {
-    if (rule.flowbits.empty())
-        return true;
-    const BitSet *bits = event.flow ? _bits.find(event.slot) : nullptr;
-    return bits ? bits->satisfies(rule) : BitSet().satisfies(rule);
-}
-
-void Detector::take_effect(const Queued &queued, Round &round) {
-    Candidate &candidate = *queued.candidate;
-    const Rule &rule = index()[candidate.rule];
-    const Event &event = round.occasion.event;
-    if (!bits_allow(rule, event)) {
-        // A later occurrence may come after the bits have changed.
-        const Lead &next = queued.match.next;
-        if (rule.fast && next.source == candidate.lead.source && next.from > candidate.lead.from) {
-            candidate.lead = next;
-            evaluate(candidate, round);
-        } else {
-            candidate.state = State::failed;
-        }
-        return;
-    }
-
-    candidate.state = State::fired;
-    if (!admit(rule, rule.detection_filter, round.occasion))
-        return;
-    if (rule.changes_bits && event.flow)
-        _bits[event.slot].apply(rule);
-    if (rule.action == Action::pass)
-        round.inquiry.passed |= !rule.silent;
-    else if (!rule.silent)
-        _fired.push_back(queued);
-}
-
-bool Detector::admit(const Rule &rule, const std::optional<Rate> &rate, const Occasion &occasion) {
-    const bool admitted = !rate || _rates->admit(rule.signature, *rate, ends_of(occasion),
-                                                 occasion.event.time, _thread, _counters.evictions);
-    _counters.filtered += !admitted;
-    return admitted;
-}
-
-// As in Snort, thresholds and suppressions hold back the alert, but not the verdict.
-void Detector::act(const Rule &rule, uint64_t end, const Occasion &occasion) {
-    if (rule.blocks())
-        block(rule, occasion);
-    if (rule.action == Action::silent_drop)
-        return;
-    for (const Suppression &suppression : rule.suppressions) {
-        const Ends ends = ends_of(occasion);
-        if (suppression.hosts->has(suppression.by_source ? ends.source : ends.destination)) {
-            ++_counters.filtered;
-            return;
-        }
-    }
-    if (!admit(rule, rule.event_filter, occasion))
-        return;
-
-    Event alert = occasion.event;
-    alert.direction = occasion.direction;
-    alert.signature = &rule.signature;
-    alert.match_end = end;
-    _counters.alerts += rule.action != Action::log;
-    occasion.control.raise_on(rule.action == Action::log ? log_branch : alert_branch, alert);
-}
-
-void Detector::block(const Rule &rule, const Occasion &occasion) {
-    if (!_inline)
-        return;
-    ++_counters.blocked;
-    const Flow *flow = occasion.event.flow;
-    const bool is_tcp = flow && flow->key.protocol == protocol::tcp;
-    if (is_tcp && rule.action == Action::reject)
-        occasion.control.reset_flow();
-    // Snort keeps sessions only for TCP and UDP.
-    if (is_tcp || (flow && flow->key.protocol == protocol::udp))
-        occasion.control.block_flow();
-    else
-        occasion.control.drop_packet();
 }
 
 } // namespace weir::rules

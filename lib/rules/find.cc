@@ -9,12 +9,21 @@ uint8_t ignored_bit(const Content &content, uint8_t byte) {
     return content.nocase && byte >= 'a' && byte <= 'z' ? case_bit : 0;
 }
 
-bool stands_at(const Content &content, const uint8_t *place, int64_t &work) {
-    for (const uint8_t byte : content.bytes) {
+/// `mismatch` is the byte that differed last time. It is compared first, since in a run of padding
+/// the same one differs at every place.
+bool stands_at(const Content &content, const uint8_t *place, size_t &mismatch, int64_t &work) {
+    const auto differs = [&](size_t at) {
+        const uint8_t byte = content.bytes[at];
         --work;
-        if ((*place++ | ignored_bit(content, byte)) != byte)
+        return (place[at] | ignored_bit(content, byte)) != byte;
+    };
+    if (differs(mismatch))
+        return false;
+    for (size_t at = 0; at < content.bytes.size(); ++at)
+        if (differs(at)) {
+            mismatch = at;
             return false;
-    }
+        }
     return true;
 }
 
@@ -32,6 +41,7 @@ int64_t find(const Content &content, Bytes bytes, int64_t &work) {
 
     // Sixteen places at a time, by their first and last bytes.
     size_t at = 0;
+    size_t mismatch = 0;
     for (; at + lanes <= places && --work >= 0; at += lanes) {
         const auto likely = ((bytes.load<Lanes>(at) | first_case) == first) &
                             ((bytes.load<Lanes>(at + size - 1) | last_case) == last);
@@ -39,11 +49,11 @@ int64_t find(const Content &content, Bytes bytes, int64_t &work) {
             continue;
         work -= lanes;
         for (size_t lane = 0; lane < lanes; ++lane)
-            if (likely[lane] && stands_at(content, bytes.data + at + lane, work))
+            if (likely[lane] && stands_at(content, bytes.data + at + lane, mismatch, work))
                 return static_cast<int64_t>(at + lane);
     }
     for (; at < places && work >= 0; ++at)
-        if (stands_at(content, bytes.data + at, work))
+        if (stands_at(content, bytes.data + at, mismatch, work))
             return static_cast<int64_t>(at);
     return -1;
 }

@@ -1,15 +1,21 @@
 // Runs a rule's steps over buffers that may still be growing.
 #pragma once
 
+#include <algorithm>
+#include <optional>
+#include <utility>
 #include <vector>
 
+#include "rules/budget.hh"
+#include "rules/progress.hh"
 #include "rules/regex.hh"
 #include "rules/rule.hh"
 #include "rules/view.hh"
 
 namespace weir::rules {
 
-/// No occurrence of a rule's fast content that matters starts before this place.
+/// No occurrence of a rule's fast content that matters starts before this place. For a rule without
+/// one, no match does.
 struct Lead {
     Source source = Source::wire;
     uint64_t from = 0;
@@ -17,46 +23,90 @@ struct Lead {
 
 struct Match {
     enum class Outcome : uint8_t {
-        no,      ///< whatever bytes follow
-        not_yet, ///< more bytes may make it match
-        over_limit,
-        provisional, ///< it matches if no more bytes follow
+        no,          ///< whatever bytes follow
+        not_yet,     ///< more bytes may make it match
+        provisional, ///< it may match if no more bytes follow
+        over_limit,  ///< some chains could not be decided, and all others match
         yes          ///< whatever bytes follow
     };
-    Outcome outcome;
-    uint64_t end = 0;     ///< the stream offset just past the last byte that it needed
-    uint64_t settled = 0; ///< how far the stream had to come to decide it, for ordering
-    Lead next;            ///< where to look for another match
+    Outcome outcome = Outcome::no;
+    Extent extent{};
+    bool failed_in_body = false;
 };
 
-/// One for each engine. `yes` and `no` do not depend on how much of a buffer is in view, and so
-/// alerts do not depend on how a stream was cut.
+/// One for each engine. A step that lacks bytes leaves its path in the chain's progress, and goes on
+/// from there at the next call. So the result does not depend on how a stream was cut, or on how
+/// much of a buffer is still in view.
 class Matcher {
   public:
-    /// Takes its cost from `work`, in units of about a nanosecond.
-    Match match(const Rule &rule, const Views &views, Lead lead, int64_t &work);
+    /// Which chains to bring up to date.
+    enum class Scope : uint8_t {
+        needed,  ///< up to the first one that cannot match yet
+        all,     ///< since bytes are about to leave the view
+        tracked, ///< those that have to be followed before the fast pattern shows
+        tracked_and_costly
+    };
+    struct Request {
+        const Rule &rule;
+        const Views &views;
+        Lead lead;
+        Scope scope = Scope::needed;
+        uint64_t triggers = 0; ///< for a tracked scope: the `trigger_bit`s of those that showed
+    };
+
+    /// `chains` has the progress of each of the rule's chains.
+    Match advance(const Request &request, ChainProgress *chains, Budget &budget);
+    /// Whether a provisional match holds under an assumption. The progress stays as it is.
+    Match suppose(Assumption assumption, const Request &request, const ChainProgress *chains,
+                  Budget &budget);
 
   private:
-    /// One way through the steps. Positions count from the first byte in view.
-    struct Path {
-        std::optional<Buffer> buffer; ///< that of the cursor
-        int64_t cursor = 0;
-        uint64_t end = 0;
-        uint64_t settled = 0;
-        bool provisional = false;
+    /// The most paths that may wait in one chain.
+    static constexpr size_t max_paths = 8192;
+    /// How far a number in the payload may send a path, where each occurrence of a content starts one.
+    static constexpr int64_t max_leap = 1 << 20;
+
+    /// What one run of a chain has learnt about one of its steps.
+    struct Memo {
+        int64_t clear_from = 0, clear_to = 0; ///< the content starts nowhere between these
+        int64_t searched_from = INT64_MAX;    ///< some path searches for the `pcre` from here on
+        bool follows_content = false;         ///< some path covers all that come later
+        std::optional<size_t> last_waiting;   ///< in `_waiting`
     };
-    struct Reading {
+    /// What a path that waits needs from the bytes to come.
+    struct Need {
+        int64_t from = INT64_MAX; ///< the first offset that it will read again
+        bool may_hold = false;    ///< its step holds if none come
+        bool may_sleep = false;   ///< it needs none until its step's trigger shows
+    };
+    struct Number {
         uint32_t value;
         int64_t end;
     };
 
-    bool follow(size_t index, Path path);
-    bool seek(size_t index, const View &view, Path &path);
-    bool seek_regex(size_t index, const View &view, Path &path);
+    void run(const Chain &chain, ChainProgress &progress);
+    bool resume(Path &path);
+    bool follow(Path &path);
+    bool go_on(Path &path);
+    bool branch(const Step &step, const View &view, const Path &path, int64_t end);
+    bool finish(Path &path);
+    bool wait(const View &view, Path &path, Need need);
+    bool merge(const Path &path);
+    void note_needs(const View &view, const Path &path, Need need);
+    int64_t locate(size_t index, const View &view, int64_t from, int64_t limit);
+    bool seek(const Step &step, const View &view, Path &path);
     bool lacks(const Step &step, const View &view, Path &path);
-    bool lacks_regex(const Step &step, const View &view, Path &path);
-    std::optional<RegexRunner::Subject> subject_of(const Step &step, const View &view,
-                                                   const Path &path);
+
+    // matcher_regex.cc
+    bool search(const Step &step, const View &view, Path &path);
+    bool start_search(const Step &step, Path &path);
+    RegexRunner::Result backtrack(const Step &step, const View &view, const Path &path);
+    const Content *joinable_content(const Step &step, const View &view, const Path &path) const;
+    const Automaton &automaton_for(const Step &step, const View &view, const Path &path) const;
+    bool start_stream(const Step &step, const View &view, Path &path);
+    bool read_stream(const Step &step, const View &view, Path &path);
+    bool end_search(const Step &step, const View &view, Path &path);
+    void note_search(const Step &step, const Path &path);
 
     // matcher_bytes.cc
     bool check(const Step &step, const View &view, Path &path);
@@ -67,46 +117,50 @@ class Matcher {
     bool check(const Length &length, const Step &step, const View &view, Path &path);
     bool check(const Base64Decode &decode, const Step &step, const View &view, Path &path);
     bool check(const Rewind &, const Step &step, const View &view, Path &path);
-    std::optional<Reading> read(const Field &field, const Step &step, const View &view, Path &path);
+    std::optional<Number> read(const Field &field, const Step &step, const View &view, Path &path);
 
-    static int64_t size_of(const View &view) { return static_cast<int64_t>(view.bytes.size); }
-    static int64_t origin(const Step &step, const View &view, const Path &path) {
-        return step.relative && path.buffer == step.buffer ? path.cursor
-                                                           : -static_cast<int64_t>(view.skipped);
+    const Step &step_at(size_t index) const { return _request->rule.steps[_chain->steps[index]]; }
+    View view_of(const Step &step, bool in_file = false) const;
+    int64_t first_offset(const View &view, const Path &path) const;
+    static int64_t origin(const Step &step, const Path &path) {
+        return step.follows_cursor ? path.cursor : 0;
     }
-    static void move(Path &path, const Step &step, int64_t cursor) {
-        path.buffer = step.buffer;
-        path.cursor = cursor;
+    static int64_t value_of(const Operand &operand, const Path &path) {
+        return operand.variable ? path.variables[*operand.variable] : operand.constant;
     }
-    int64_t value_of(const Operand &operand) const {
-        return operand.variable ? _variables[*operand.variable] : operand.constant;
+    static bool leaps_too_far(const Step &step, int64_t distance) {
+        return step.repeats && distance > max_leap;
     }
-    /// Fails for want of bytes.
-    bool starve(const View &view) {
-        _starved |= view.edge != Edge::closed;
-        return false;
-    }
-    /// Notes that the match needs the bytes up to `position`.
-    void reach(const View &view, int64_t position, Path &path) const;
-    /// Notes that the match holds only because the view ends where it does.
+    /// Notes that the match needs the bytes up to `offset`.
+    void reach(const Step &step, const View &view, int64_t offset, Path &path) const;
+    /// Notes that the match holds only because the buffer ends where it does.
     static void rely_on_end(const View &view, Path &path) {
-        path.provisional |= view.edge == Edge::open;
         if (view.source != Source::head)
-            path.settled = UINT64_MAX;
+            path.extent.settled = UINT64_MAX;
+    }
+    /// Leaves the chain undecided.
+    bool give_up() {
+        _unspent = std::max(_unspent, std::exchange(_budget.work, -1));
+        return false;
     }
 
     RegexRunner _regexes;
+    AutomatonScratch _scratch;
     std::vector<uint8_t> _decoded;
     View _base64;
-    std::array<uint32_t, max_variables> _variables{};
+    std::vector<ChainProgress> _supposed;
 
-    const Rule *_rule = nullptr;
-    const Views *_views = nullptr;
-    Lead _lead;
-    Lead _next;
-    Path _found;
-    int64_t _work = 0;
-    bool _starved = false;
+    // The present call.
+    const Request *_request = nullptr;
+    Assumption _assumption = Assumption::none;
+    Budget _budget;
+    int64_t _unspent = 0; ///< of the work, if the present chain has given up
+    const Chain *_chain = nullptr;
+    ChainProgress *_progress = nullptr;
+    std::vector<Path> _waiting;
+    std::vector<Memo> _memos;
+    bool _keeps_alternatives = false; ///< the flowbits may rule out the match that is found
+    std::optional<Need> _base64_need; ///< of the steps that read what `base64_decode` gave
 };
 
 } // namespace weir::rules

@@ -1,4 +1,5 @@
 // The steps that read numbers and sizes.
+#include <algorithm>
 #include <cstdlib>
 
 #include "rules/base64.hh"
@@ -6,6 +7,9 @@
 
 namespace weir::rules {
 namespace {
+
+/// The most text that `base64_decode` reads. It gives 65,535 bytes, which fill Snort's buffer.
+constexpr size_t max_base64 = 87'380;
 
 uint32_t aligned(uint32_t value, uint32_t unit) {
     return value + (unit - value % unit) % unit;
@@ -60,118 +64,132 @@ bool Matcher::check(const Step &step, const View &view, Path &path) {
         step.test);
 }
 
-std::optional<Matcher::Reading> Matcher::read(const Field &field, const Step &step,
-                                              const View &view, Path &path) {
-    const int64_t begin = origin(step, view, path) + value_of(field.offset);
-    Reading reading{0, begin + field.size};
+/// If the number has not arrived, the path is left waiting for it.
+std::optional<Matcher::Number> Matcher::read(const Field &field, const Step &step, const View &view,
+                                             Path &path) {
+    const int64_t offset = value_of(field.offset, path);
+    const int64_t begin = origin(step, path) + offset;
+    Number number{0, begin + field.size};
     if (field.size == 0)
-        return reading;
-    if (begin < 0)
+        return number;
+    if (begin < view.begin() || leaps_too_far(step, offset))
         return std::nullopt;
-    if (reading.end > size_of(view)) {
-        starve(view);
+    if (number.end > view.end()) {
+        wait(view, path, {begin});
         return std::nullopt;
     }
-    reach(view, reading.end, path);
+    reach(step, view, number.end, path);
 
-    const Bytes bytes = view.bytes.after(begin).first(field.size);
+    const Bytes bytes = view.between(begin, number.end);
     if (!field.base) {
         for (size_t i = 0; i < bytes.size; ++i)
-            reading.value =
-                reading.value << 8 | bytes[field.little_endian ? bytes.size - 1 - i : i];
+            number.value = number.value << 8 | bytes[field.little_endian ? bytes.size - 1 - i : i];
     } else {
         std::array<char, 16> digits{};
         std::copy(bytes.begin(), bytes.end(), digits.begin());
         char *stop = nullptr;
-        const int64_t number = std::strtoll(digits.data(), &stop, *field.base);
-        if (stop == digits.data() || number < 0 || number > UINT32_MAX)
+        const int64_t value = std::strtoll(digits.data(), &stop, *field.base);
+        if (stop == digits.data() || value < 0 || value > UINT32_MAX)
             return std::nullopt;
-        reading = {static_cast<uint32_t>(number), begin + (stop - digits.data())};
+        number = {static_cast<uint32_t>(value), begin + (stop - digits.data())};
     }
     if (field.mask != 0)
-        reading.value = (reading.value & field.mask) >> __builtin_ctz(field.mask);
-    return reading;
+        number.value = (number.value & field.mask) >> __builtin_ctz(field.mask);
+    return number;
 }
 
 bool Matcher::check(const ByteTest &test, const Step &step, const View &view, Path &path) {
-    const std::optional<Reading> reading = read(test.field, step, view, path);
-    return reading && holds(test.relation, reading->value, value_of(test.value)) != step.negated;
+    const std::optional<Number> number = read(test.field, step, view, path);
+    return number &&
+           holds(test.relation, number->value, value_of(test.value, path)) != step.negated &&
+           go_on(path);
 }
 
 bool Matcher::check(const ByteJump &jump, const Step &step, const View &view, Path &path) {
-    const std::optional<Reading> reading = read(jump.field, step, view, path);
-    if (!reading)
-        return false;
-    int64_t target = reading->end;
-    if (jump.from == ByteJump::From::beginning) {
-        target = -static_cast<int64_t>(view.skipped);
-    } else if (jump.from == ByteJump::From::end) {
-        _starved |= view.edge != Edge::closed;
-        if (view.edge == Edge::cut)
+    // A path that waits for its target keeps that in `from`, since the number may leave the view.
+    if (!path.started) {
+        const std::optional<Number> number = read(jump.field, step, view, path);
+        if (!number)
             return false;
-        rely_on_end(view, path);
-        target = size_of(view);
+        int64_t base = jump.from == ByteJump::From::beginning ? 0 : number->end;
+        if (jump.from == ByteJump::From::end) {
+            if (view.edge == Edge::open || view.edge == Edge::cut)
+                return wait(
+                    view, path,
+                    {jump.field.size == 0 ? INT64_MAX : number->end - jump.field.size, true});
+            rely_on_end(view, path);
+            base = view.end();
+        }
+        const int64_t distance =
+            aligned(number->value * jump.multiplier, jump.align) + value_of(jump.post_offset, path);
+        path.from = base + distance;
+        path.started = true;
+        if (path.from < view.begin() || leaps_too_far(step, distance))
+            return false;
     }
-    target += aligned(reading->value * jump.multiplier, jump.align) + value_of(jump.post_offset);
-    if (target < 0)
-        return false;
-    if (target > size_of(view))
-        return starve(view);
-    reach(view, target, path);
-    move(path, step, target);
-    return true;
+    if (path.from > view.end())
+        return wait(view, path, {});
+    reach(step, view, path.from, path);
+    path.cursor = path.from;
+    return go_on(path);
 }
 
 bool Matcher::check(const ByteExtract &extract, const Step &step, const View &view, Path &path) {
-    const std::optional<Reading> reading = read(extract.field, step, view, path);
-    if (!reading)
+    const std::optional<Number> number = read(extract.field, step, view, path);
+    if (!number)
         return false;
     const std::optional<uint32_t> result =
-        calculate(extract.operation, reading->value, value_of(extract.operand));
+        calculate(extract.operation, number->value, value_of(extract.operand, path));
     if (!result)
         return false;
-    _variables[extract.variable] = aligned(*result, extract.align);
+    path.variables[extract.variable] = aligned(*result, extract.align);
     if (extract.moves_cursor)
-        move(path, step, reading->end);
-    return true;
+        path.cursor = number->end;
+    return go_on(path);
 }
 
 bool Matcher::check(const IsDataAt &test, const Step &step, const View &view, Path &path) {
-    const int64_t position = origin(step, view, path) + value_of(test.offset);
-    if (position < size_of(view)) {
-        reach(view, position + 1, path);
-        return !step.negated;
+    const int64_t distance = value_of(test.offset, path);
+    const int64_t offset = origin(step, path) + distance;
+    if (offset < view.end()) {
+        reach(step, view, offset + 1, path);
+        return !step.negated && go_on(path);
     }
-    if (!step.negated || view.edge == Edge::cut)
-        return starve(view);
+    if (leaps_too_far(step, distance))
+        return step.negated && go_on(path);
+    if (!step.negated || view.edge == Edge::open || view.edge == Edge::cut)
+        return wait(view, path, {INT64_MAX, step.negated});
     rely_on_end(view, path);
-    return true;
+    return go_on(path);
 }
 
-bool Matcher::check(const Length &length, const Step &, const View &view, Path &path) {
-    const auto skipped = static_cast<int64_t>(view.skipped);
+bool Matcher::check(const Length &length, const Step &step, const View &view, Path &path) {
     const Interval &allowed = length.allowed;
-    const int64_t size = skipped + size_of(view);
-    if (size < allowed.low)
-        return starve(view);
+    if (view.end() < allowed.low)
+        return wait(view, path, {});
     if (allowed.high == INT64_MAX) {
-        reach(view, allowed.low - skipped, path);
-        return true;
+        reach(step, view, allowed.low, path);
+        return go_on(path);
     }
-    reach(view, size_of(view), path);
+    if (view.end() > allowed.high || view.edge == Edge::cut)
+        return false;
+    if (view.edge == Edge::open)
+        return wait(view, path, {INT64_MAX, true});
+    reach(step, view, view.end(), path);
     rely_on_end(view, path);
-    return size <= allowed.high && view.edge != Edge::cut;
+    return go_on(path);
 }
 
 bool Matcher::check(const Base64Decode &decode, const Step &step, const View &view, Path &path) {
-    const int64_t begin = origin(step, view, path) + decode.offset;
-    if (begin < 0)
+    const int64_t begin = origin(step, path) + decode.offset;
+    if (begin < view.begin())
         return false;
-    if (begin >= size_of(view))
-        return starve(view);
+    if (begin >= view.end())
+        return wait(view, path, {});
 
     // It reads one header line, with the lines that continue it.
-    const Bytes text = view.bytes.after(begin).first(decode.size ? decode.size : SIZE_MAX);
+    const size_t most = decode.size != 0 ? std::min<size_t>(decode.size, max_base64) : max_base64;
+    const Bytes text = view.between(begin, view.end()).first(most);
     _decoded.clear();
     Base64 decoder;
     size_t used = 0;
@@ -180,16 +198,22 @@ bool Matcher::check(const Base64Decode &decode, const Step &step, const View &vi
             break;
         decoder.add(text[used], _decoded);
     }
-    _work -= static_cast<int64_t>(2 * used);
-    const bool is_whole = used < text.size || used == decode.size;
+    _budget.work -= static_cast<int64_t>(used);
+    const bool is_whole = used < text.size || used == most;
     _base64 = {{_decoded.data(), _decoded.size()}, 0, 0, is_whole ? Edge::closed : view.edge};
-    reach(view, begin, path);
-    return true;
+    for (size_t index = _chain->base64_begin; index < _chain->base64_end; ++index)
+        _memos[index] = {};
+    _base64_need.reset();
+
+    Path onward = path;
+    reach(step, view, begin + static_cast<int64_t>(used), onward);
+    if (go_on(onward))
+        return true;
+    return _base64_need && wait(view, path, {begin, _base64_need->may_hold});
 }
 
 bool Matcher::check(const Rewind &, const Step &, const View &, Path &path) {
-    path.buffer.reset();
-    return true;
+    return go_on(path);
 }
 
 } // namespace weir::rules

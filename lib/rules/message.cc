@@ -5,6 +5,18 @@ namespace {
 
 constexpr auto first_part = static_cast<size_t>(Buffer::uri);
 
+/// Leaves out what may be the start of a response's head.
+View before_head(View view) {
+    constexpr std::string_view start = "HTTP/";
+    const std::string_view text = view.bytes.text();
+    size_t size = text.find(start);
+    for (size_t part = start.size() - 1; size == std::string_view::npos; --part)
+        if (part <= text.size() && text.substr(text.size() - part) == start.substr(0, part))
+            size = text.size() - part;
+    view.bytes = view.bytes.first(size);
+    return view;
+}
+
 } // namespace
 
 void Head::assign(const HttpMessage &message) {
@@ -60,14 +72,14 @@ void Message::show(Views &views, uint64_t start, const Horizon &horizon, bool ht
     std::fill(views.buffers.begin() + first_part, views.buffers.end(),
               http_possible ? awaited : absent);
     views[Buffer::client_body] = http_possible ? awaited : absent;
-    // Where there is no file, Snort reads the payload. That must wait while it may be a head.
-    const bool may_be_head = http_possible && horizon.wire == Edge::open;
-    views[Buffer::file] = body == Body::decoded ? content : may_be_head ? awaited : raw;
+    // Where there is no file, Snort reads the payload.
+    const bool head_may_come = http_possible && horizon.wire == Edge::open && !horizon.moves_on &&
+                               inquiry.group->reads_files;
+    views[Buffer::file] = body == Body::decoded ? content : head_may_come ? before_head(raw) : raw;
 }
 
 size_t Message::footprint() const {
-    return wire.footprint() + decoded.footprint() + head.footprint() +
-           inquiry.candidates.capacity() * sizeof(Candidate);
+    return wire.footprint() + decoded.footprint() + head.footprint() + inquiry.footprint();
 }
 
 } // namespace weir::rules

@@ -35,6 +35,14 @@ struct Horizon {
     Edge wire;
     Edge body;
     uint64_t end = UINT64_MAX; ///< a position in `wire`
+    bool moves_on = false;     ///< a window is full, so no bytes can wait for a head
+};
+
+/// The latest segment of a message, as far as it tells where its sender's write ended.
+struct LastSegment {
+    Time time = 0;
+    bool is_pushed = false;
+    bool is_short = false;
 };
 
 struct Message {
@@ -46,11 +54,16 @@ struct Message {
     Window decoded{Source::decoded};
     uint64_t origin = 0;         ///< where it starts in `wire`, with stray bytes before a head
     uint64_t earlier_origin = 0; ///< where the turns that it may continue start
+    uint64_t write_origin = 0;   ///< where its sender's latest write starts
     uint64_t body_origin = 0;    ///< where the body starts in its window
     Body body = Body::none;
     bool open = false;  ///< if not, only the end of the last turn is kept
     bool waits = false; ///< for its end, since a pass rule may yet match
     bool has_mail = false;
+    bool has_length = false; ///< inline: its head says where it ends
+    LastSegment last_segment;
+    Positions forwarded{};      ///< inline: where the windows ended before the present packet
+    uint64_t packet_number = 0; ///< of that packet in its flow
     Head head;
     AttachmentReader attachments;
 

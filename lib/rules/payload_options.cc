@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "rules/chains.hh"
 #include "rules/fast_pattern.hh"
 #include "rules/field_options.hh"
 #include "rules/regex.hh"
@@ -34,25 +35,6 @@ void name_buffer(Step &step, Buffer buffer) {
     if (is_http(step.buffer) && step.buffer != buffer)
         reject("a pattern cannot be sought in two buffers");
     step.buffer = buffer;
-}
-
-bool moves_cursor(const Step &step) {
-    if (const Content *content = step.content())
-        return !content->only && !(step.negated && step.relative);
-    if (const auto *extract = std::get_if<ByteExtract>(&step.test))
-        return extract->moves_cursor;
-    if (std::holds_alternative<Pcre>(step.test))
-        return !step.negated && (step.relative || !is_http(step.buffer));
-    return std::holds_alternative<ByteJump>(step.test) || std::holds_alternative<Rewind>(step.test);
-}
-
-/// As in Snort, only the very next step can ask for another occurrence, and a content that may lie
-/// anywhere behind the cursor never does, even a negated one.
-bool needs_retries(const std::vector<Step> &steps, size_t at) {
-    const auto next = std::find_if(steps.begin() + at + 1, steps.end(), [](const Step &step) {
-        return !step.content() || !step.content()->only;
-    });
-    return next != steps.end() && next->relative && (!next->content() || next->content()->span);
 }
 
 } // namespace
@@ -95,22 +77,14 @@ bool PayloadOptions::read(std::string_view name, std::string_view value) {
 }
 
 void PayloadOptions::finish() {
-    std::vector<Step> &steps = _rule.steps;
-    Buffer cursor = Buffer::raw;
+    const std::vector<Step> &steps = _rule.steps;
     bool decoded = false;
-    for (size_t at = 0; at < steps.size(); ++at) {
-        Step &step = steps[at];
-        // A relative option that cannot name an HTTP buffer goes on in that of the cursor.
-        if (step.relative && !step.content() && !is_http(step.buffer) && is_http(cursor))
-            step.buffer = cursor;
-        if (moves_cursor(step))
-            cursor = step.buffer;
+    for (const Step &step : steps) {
         if (step.buffer == Buffer::base64 && !decoded)
             reject("base64_data needs a base64_decode before it");
         // A second would overwrite the bytes that an earlier step is still searching.
         if (std::holds_alternative<Base64Decode>(step.test) && std::exchange(decoded, true))
             reject("it has more than one base64_decode");
-        step.retries = moves_cursor(step) && !step.negated && needs_retries(steps, at);
         if (step.negated || std::holds_alternative<Length>(step.test))
             _rule.monotone = false;
         if (const Content *content = step.content(); content && content->span)
@@ -119,6 +93,7 @@ void PayloadOptions::finish() {
                 reject("a content is longer than its depth or within");
     }
     _rule.fast = choose_fast_pattern(steps, _rule.fast);
+    link_steps(_rule);
 }
 
 Step &PayloadOptions::add(decltype(Step::test) test, bool relative) {
@@ -227,8 +202,7 @@ void PayloadOptions::pcre(std::string_view value) {
         else if (std::string_view("ismxAEGRO").find(flag) == std::string_view::npos)
             reject("{} is not a flag", quote({&flag, 1}));
     }
-    // Snort searches an HTTP buffer from its start, whatever `R` says.
-    step.relative = flags.find('R') != std::string_view::npos && !is_http(step.buffer);
+    step.relative = flags.find('R') != std::string_view::npos;
 }
 
 void PayloadOptions::isdataat(std::string_view value) {

@@ -1,6 +1,7 @@
 // One of Snort's rules, as it was understood.
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <memory>
 #include <vector>
@@ -129,9 +130,12 @@ struct Rule {
     bool monotone = true;    ///< more bytes never undo a match
     bool changes_bits = false;
     bool has_regex = false;
+    bool placed = false;     ///< it depends on where a message starts or ends
+    int64_t look_behind = 0; ///< how far its steps may go back from the cursor
     std::optional<FastPattern> fast;
     std::vector<FieldTest> fields;
     std::vector<Step> steps;
+    std::vector<Chain> chains;
     std::vector<Flowbits> flowbits;
     std::optional<Rate> detection_filter;
     std::optional<Rate> event_filter;
@@ -140,6 +144,10 @@ struct Rule {
     Place place;
 
     bool blocks() const { return action >= Action::drop && !silent; }
+    bool tests_bits() const {
+        return std::any_of(flowbits.begin(), flowbits.end(),
+                           [](const Flowbits &option) { return option.is_test(); });
+    }
     /// Only these are shown the pieces of a fragmented datagram.
     bool tests_fragments() const {
         return std::any_of(fields.begin(), fields.end(), [](const FieldTest &test) {

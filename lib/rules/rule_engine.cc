@@ -13,13 +13,24 @@ RuleEngine::RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<R
       _first_directions(options.flows.capacity), _counters(counters) {}
 
 void RuleEngine::handle(const Event &event, Control &control) {
-    if (event.kind == EventKind::packet)
-        inspect_packet(event, control);
-    else if (event.flow)
-        _streams.handle(event, control);
-    else if (event.anomaly == Anomaly::none) // a fragment
-        inspect(_detector.index().group(Traffic::fragment, to_server, 0), to_server, event,
-                control);
+    if (event.flow && event.kind != EventKind::packet)
+        return _streams.handle(event, control);
+    if (event.flow ? event.flow->blocked : event.packet->ip.empty())
+        return;
+
+    // An orphan with an IP header is a piece of a datagram, or has a bad transport header.
+    const Direction role = event.flow ? role_of(event) : to_server;
+    const Occasion occasion{event, control, event.direction, role, event.packet};
+    if (event.flow)
+        inspect_in_flow(occasion);
+    else
+        inspect(_detector.index().group(event.anomaly == Anomaly::none ? Traffic::fragment
+                                                                       : Traffic::other,
+                                        to_server, 0),
+                occasion);
+    for (const Packet *outer = event.packet->outer; outer && !control.dropping();
+         outer = outer->outer)
+        inspect(group_for(*outer, role), {event, control, event.direction, role, outer});
 }
 
 void RuleEngine::adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner) {
@@ -31,52 +42,52 @@ void RuleEngine::forget(uint32_t slot) {
     _detector.forget(slot);
 }
 
-void RuleEngine::inspect_packet(const Event &event, Control &control) {
-    const Flow &flow = *event.flow;
-    const FlowKey &key = flow.key;
-    const bool is_tcp = key.protocol == protocol::tcp;
-    const Traffic traffic = is_tcp                          ? Traffic::tcp_segment
+const RuleGroup &RuleEngine::group_for(const Packet &packet, Direction role) const {
+    const FlowKey &key = packet.key;
+    const Traffic traffic = key.protocol == protocol::tcp   ? Traffic::tcp_segment
                             : key.protocol == protocol::udp ? Traffic::udp
                             : key.is_icmp()                 ? Traffic::icmp
                                                             : Traffic::other;
-    const Direction role = is_tcp ? event.direction : role_of(event);
-    const uint16_t server_port =
-        flow.destination_port(role == event.direction ? to_server : to_client);
-    const RuleGroup &group = _detector.index().group(traffic, role, server_port);
-    if (group.empty || flow.blocked ||
-        (is_tcp && !group.segments.passes(key, TcpHeader{event.packet->transport}.flags())))
-        return;
-    inspect(group, role, event, control);
-    if (!is_tcp)
-        _counters.bytes += event.packet->payload.size;
-    else if (_inquiry.passed && !event.packet->payload.empty())
-        _streams.pass(event.slot, event.direction);
+    return _detector.index().group(traffic, role, key.port[packet.sender ^ (role == to_server)]);
 }
 
-/// Snort takes the first sender for the client, where the flow table also goes by the ports.
+void RuleEngine::inspect_in_flow(const Occasion &occasion) {
+    const Packet &packet = *occasion.packet;
+    const bool is_tcp = packet.key.protocol == protocol::tcp;
+    const RuleGroup &group = group_for(packet, occasion.role);
+    if (group.empty ||
+        (is_tcp && !group.segments.passes(packet.key, TcpHeader{packet.transport}.flags())))
+        return;
+    inspect(group, occasion);
+    if (!is_tcp)
+        _counters.bytes += packet.payload.size;
+    else if (_inquiry.passed && !packet.payload.empty())
+        _streams.pass(occasion.event.slot, occasion.direction);
+}
+
+/// Outside TCP, Snort takes the first sender for the client, where the flow table also goes by the
+/// ports.
 Direction RuleEngine::role_of(const Event &event) {
     const Flow &flow = *event.flow;
+    if (flow.key.protocol == protocol::tcp)
+        return event.direction;
     Direction &first = _first_directions[event.slot];
     if (flow.packets[opposite(event.direction)] == 0)
         first = event.direction;
     return event.direction == first ? to_server : to_client;
 }
 
-void RuleEngine::inspect(const RuleGroup &group, Direction role, const Event &event,
-                         Control &control) {
-    const Occasion occasion{event, control, event.direction, role, event.packet};
-    const View payload{payload_of(*event.packet)};
+void RuleEngine::inspect(const RuleGroup &group, const Occasion &occasion) {
+    const View payload{payload_of(*occasion.packet)};
+    _inquiry.clear();
     _inquiry.group = &group;
-    _inquiry.candidates.clear();
-    _inquiry.passed = false;
     _detector.begin(_inquiry, occasion);
-    _detector.earn(_inquiry, payload.bytes.size);
+    _detector.add_bytes(_inquiry, payload.bytes.size);
     _detector.collect(_inquiry, Buffer::raw, payload, occasion);
     if (_inquiry.active) {
         _views[Buffer::raw] = _views[Buffer::file] = payload;
-        _detector.decide(_inquiry, {_views}, Detector::Purpose::certain, occasion);
+        _detector.decide(_inquiry, {{&_views}}, {}, occasion);
     }
-    _detector.settle(_inquiry);
 }
 
 } // namespace weir::rules

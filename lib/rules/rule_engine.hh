@@ -24,9 +24,10 @@ class RuleEngine final : public Subscriber {
     void adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner);
 
   private:
-    void inspect_packet(const Event &event, Control &control);
+    const RuleGroup &group_for(const Packet &packet, Direction role) const;
+    void inspect_in_flow(const Occasion &occasion);
     Direction role_of(const Event &event);
-    void inspect(const RuleGroup &group, Direction role, const Event &event, Control &control);
+    void inspect(const RuleGroup &group, const Occasion &occasion);
 
     Detector _detector;
     StreamInspector _streams;

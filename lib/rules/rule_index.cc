@@ -1,11 +1,12 @@
 #include "rules/rule_index.hh"
 
+#include <algorithm>
 #include <set>
+#include <utility>
 
 #include "protocol/ascii.hh"
 #include "rules/fast_pattern.hh"
 #include "rules/port_classes.hh"
-#include "rules/regex.hh"
 
 namespace weir::rules {
 namespace {
@@ -45,18 +46,58 @@ bool applies(const Rule &rule, Traffic traffic) {
     }
 }
 
-bool roams(const Rule &rule) {
-    const auto first = std::find_if(rule.steps.begin(), rule.steps.end(), [](const Step &step) {
-        return step.content() || std::holds_alternative<Pcre>(step.test);
-    });
-    return first != rule.steps.end() && !first->content() &&
-           !std::get<Pcre>(first->test).regex->anchored();
+std::vector<bool> find_guards(const RuleSet &set) {
+    std::vector<bool> guards(set.rules.size());
+    std::vector<std::vector<RuleId>> changers(set.bit_numbers.size());
+    std::vector<RuleId> found;
+    for (RuleId id = 0; id < set.rules.size(); ++id) {
+        for (const Flowbits &option : set.rules[id].flowbits)
+            for (const std::vector<uint32_t> *bits : {&option.bits, &option.group_bits})
+                for (const uint32_t bit : *bits)
+                    if (!option.is_test())
+                        changers[bit].push_back(id);
+        if (set.rules[id].blocks())
+            found.push_back(id);
+    }
+    while (!found.empty()) {
+        const RuleId id = found.back();
+        found.pop_back();
+        if (guards[id])
+            continue;
+        guards[id] = true;
+        for (const Flowbits &option : set.rules[id].flowbits)
+            for (const uint32_t bit : option.bits)
+                if (option.is_test())
+                    for (const RuleId changer : std::exchange(changers[bit], {}))
+                        found.push_back(changer);
+    }
+    return guards;
+}
+
+bool has_chain(const Rule &rule, Chain::Tracking tracking) {
+    return std::any_of(rule.chains.begin(), rule.chains.end(),
+                       [&](const Chain &chain) { return chain.tracking == tracking; });
+}
+
+/// Calls `visit` with each step whose trigger has to be scanned for.
+template <typename Visit>
+void for_each_trigger(const Rule &rule, Visit &&visit) {
+    for (const Chain &chain : rule.chains)
+        for (size_t index = 0; index < chain.steps.size(); ++index)
+            if (chain.tracking != Chain::Tracking::none && chain.fast != index &&
+                !rule.steps[chain.steps[index]].trigger.bytes.empty())
+                visit(chain.steps[index]);
+}
+
+std::pair<std::string_view, bool> key_of(std::string_view literal, bool nocase) {
+    return {literal, nocase && std::any_of(literal.begin(), literal.end(), ascii::is_lower)};
 }
 
 } // namespace
 
 RuleIndex::RuleIndex(RuleSet set, const std::string &cache_folder) : _set(std::move(set)) {
     spread_fast_patterns(_set.rules);
+    _guards = find_guards(_set);
     for (size_t traffic = 0; traffic < _tables.size(); ++traffic)
         for (const Direction direction : {to_server, to_client})
             index(static_cast<Traffic>(traffic), direction);
@@ -84,7 +125,7 @@ void RuleIndex::index(Traffic traffic, Direction direction) {
         if (applies(_set.rules[rule], traffic))
             rules.push_back(rule);
     if (traffic > Traffic::udp) {
-        table = {group_of(rules)};
+        table = {group_of(traffic, rules)};
         return;
     }
 
@@ -103,18 +144,21 @@ void RuleIndex::index(Traffic traffic, Direction direction) {
     for (size_t at = own; at < classes.size(); ++at)
         rest.insert(classes[at].rules.begin(), classes[at].rules.end());
 
-    table.assign(port_count, group_of({rest.begin(), rest.end()}));
+    table.assign(port_count, group_of(traffic, {rest.begin(), rest.end()}));
     for (size_t at = 0; at < own; ++at) {
-        const uint16_t group = is_busy(classes[at]) ? group_of(classes[at].rules)
-                                                    : group_of(classes[at].rules, is_local);
+        const uint16_t group = is_busy(classes[at])
+                                   ? group_of(traffic, classes[at].rules)
+                                   : group_of(traffic, classes[at].rules, is_local);
         for (const PortSet::Span &span : classes[at].ports.spans)
             std::fill(&table[span.first], &table[span.last] + 1, group);
     }
 }
 
 /// The rules that are marked in `apart` get databases of their own.
-uint16_t RuleIndex::group_of(const std::vector<RuleId> &rules, const std::vector<bool> &apart) {
-    const auto [known, is_new] = _known_groups.try_emplace(rules, _groups.size());
+uint16_t RuleIndex::group_of(Traffic traffic, const std::vector<RuleId> &rules,
+                             const std::vector<bool> &apart) {
+    const bool is_stream = traffic == Traffic::tcp_stream;
+    const auto [known, is_new] = _known_groups.try_emplace({is_stream, rules}, _groups.size());
     if (!is_new)
         return known->second;
 
@@ -128,37 +172,55 @@ uint16_t RuleIndex::group_of(const std::vector<RuleId> &rules, const std::vector
                 .push_back(id);
         } else {
             group.unfiltered.push_back(id);
-            group.roaming += roams(rule);
         }
         if (rule.action == Action::pass)
             group.passes.push_back(id);
+        if (guards(id))
+            group.guards.push_back(id);
+        add_tracking(group, id);
         group.segments.add(rule);
         for (const Step &step : rule.steps)
             group.reads_files |= step.buffer == Buffer::file;
     }
     for (const auto &[kind, list] : lists)
-        group.literals[static_cast<size_t>(kind.first)].push_back(literals_of(list));
+        group.literals[static_cast<size_t>(kind.first)].push_back(literals_of(list, is_stream));
     group.empty = rules.empty();
     return known->second;
 }
 
-const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules) {
-    const LiteralSet *&known = _known_literals[rules];
+void RuleIndex::add_tracking(RuleGroup &group, RuleId id) const {
+    const Rule &rule = _set.rules[id];
+    if (has_chain(rule, Chain::Tracking::placed))
+        group.with_placed_chains.push_back(id);
+    if (has_chain(rule, Chain::Tracking::costly) && guards(id))
+        group.with_costly_chains.push_back(id);
+    group.look_behind = std::max(group.look_behind, rule.look_behind);
+}
+
+/// Triggers share the database of the fast patterns, since a second scan would cost nearly as much.
+const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules, bool with_triggers) {
+    const LiteralSet *&known = _known_literals[{with_triggers, rules}];
     if (known)
         return known;
-
-    std::map<std::pair<std::string_view, bool>, std::vector<LiteralSet::User>> by_literal;
+    UsersByLiteral by_literal;
     for (const RuleId id : rules) {
         const Rule &rule = _set.rules[id];
         const FastPattern fast = rule.fast.value_or(FastPattern{});
         const Content &content = *rule.steps[fast.step].content();
         const std::string_view bytes =
             std::string_view(content.bytes).substr(fast.offset, fast.size);
-        const bool nocase =
-            content.nocase && std::any_of(bytes.begin(), bytes.end(), ascii::is_lower);
-        by_literal[{bytes, nocase}].push_back({id, static_cast<uint32_t>(fast.offset + fast.size)});
+        by_literal[key_of(bytes, content.nocase)].push_back(
+            {id, static_cast<uint32_t>(fast.offset + fast.size), 0});
+        if (with_triggers)
+            for_each_trigger(rule, [&](uint32_t step) {
+                const Trigger &trigger = rule.steps[step].trigger;
+                by_literal[key_of(trigger.bytes, trigger.nocase)].push_back({id, 0, step});
+            });
     }
+    return known = add_literals(std::move(by_literal));
+}
 
+const LiteralSet *RuleIndex::add_literals(UsersByLiteral by_literal) {
     LiteralSet &set = _literal_sets.emplace_back();
     std::vector<Literal> list;
     for (auto &[key, users] : by_literal) {
@@ -183,7 +245,7 @@ const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules) {
     }
     if (!list.empty())
         _lists.push_back(std::move(list));
-    return known = &set;
+    return &set;
 }
 
 } // namespace weir::rules

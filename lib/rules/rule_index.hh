@@ -11,11 +11,14 @@
 
 namespace weir::rules {
 
-/// The fast patterns that one scan looks for.
+/// The fast patterns and the triggers that one scan looks for.
 struct LiteralSet {
     struct User {
         RuleId rule;
-        uint32_t reach; ///< from the start of its content to the end of the literal
+        uint32_t reach; ///< of a fast pattern: from the start of its content to its own end
+        uint32_t step;  ///< of a trigger: the step that it wakes
+
+        bool is_trigger() const { return reach == 0; }
     };
     const hs_database *database = nullptr; ///< unless `users` is empty
     std::vector<std::vector<User>> users;  ///< by literal
@@ -34,8 +37,15 @@ struct RuleGroup {
     /// By buffer. Those of `raw` serve bodies too, since most are a part of the raw bytes.
     std::array<std::vector<const LiteralSet *>, buffer_count> literals;
     std::vector<RuleId> unfiltered; ///< with no fast pattern
-    int64_t roaming = 0;            ///< how many of those search every byte with a `pcre`
     std::vector<RuleId> passes;
+    std::vector<RuleId> guards; ///< see `RuleIndex::guards`
+
+    // For messages that outgrow a window. See `Chain::Tracking`.
+
+    std::vector<RuleId> with_placed_chains;
+    std::vector<RuleId> with_costly_chains; ///< only guards
+    int64_t look_behind = 0;                ///< the longest of any rule
+
     SegmentSieve segments;
     bool reads_files = false;
     bool empty = true;
@@ -56,6 +66,8 @@ class RuleIndex {
     const RuleSet &set() const { return _set; }
     const Rule &operator[](RuleId rule) const { return _set.rules[rule]; }
     std::optional<RuleId> find(uint32_t sid) const;
+    /// Whether the rule blocks, or changes a flowbit on which a blocking rule depends.
+    bool guards(RuleId rule) const { return _guards[rule]; }
     const Databases &databases() const { return _databases; }
 
     /// Holds every rule that can apply, and perhaps more.
@@ -65,20 +77,28 @@ class RuleIndex {
     }
 
   private:
+    /// By a literal's bytes, and whether it is caseless.
+    using UsersByLiteral =
+        std::map<std::pair<std::string_view, bool>, std::vector<LiteralSet::User>>;
+
     void index(Traffic traffic, Direction direction);
-    uint16_t group_of(const std::vector<RuleId> &rules, const std::vector<bool> &apart = {});
-    const LiteralSet *literals_of(const std::vector<RuleId> &rules);
+    uint16_t group_of(Traffic traffic, const std::vector<RuleId> &rules,
+                      const std::vector<bool> &apart = {});
+    void add_tracking(RuleGroup &group, RuleId id) const;
+    const LiteralSet *literals_of(const std::vector<RuleId> &rules, bool with_triggers);
+    const LiteralSet *add_literals(UsersByLiteral by_literal);
 
     RuleSet _set;
     std::map<uint32_t, RuleId> _by_sid;
+    std::vector<bool> _guards;
     std::array<std::array<std::vector<uint16_t>, 2>, 6> _tables;
     std::vector<RuleGroup> _groups;
     std::deque<LiteralSet> _literal_sets;
     Databases _databases;
 
     // Only while it is being built.
-    std::map<std::vector<RuleId>, uint16_t> _known_groups;
-    std::map<std::vector<RuleId>, const LiteralSet *> _known_literals;
+    std::map<std::pair<bool, std::vector<RuleId>>, uint16_t> _known_groups; ///< true for streams
+    std::map<std::pair<bool, std::vector<RuleId>>, const LiteralSet *> _known_literals;
     std::vector<std::vector<Literal>> _lists;
 };
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 namespace weir::rules {
 
@@ -115,6 +116,22 @@ struct Base64Decode {
 /// `file_data`, `pkt_data` and `base64_data` put the cursor at the start of their buffer.
 struct Rewind {};
 
+/// How much may be taken for granted about buffers that are still growing. Each value includes
+/// those before it.
+enum class Assumption : uint8_t {
+    none,
+    greedy,     ///< a `pcre` has matched, although more bytes could make its match longer
+    end_anchor, ///< the buffer ends right behind a match, as `$` or `isdataat:!1,relative` asks
+    complete    ///< no more bytes follow
+};
+
+/// A literal without which a search finds nothing, so that the search can sleep until a scan
+/// reports the literal.
+struct Trigger {
+    std::string bytes; ///< empty if the search has no such literal
+    bool nocase = false;
+};
+
 struct Step {
     std::variant<Content, Pcre, ByteTest, ByteJump, ByteExtract, IsDataAt, Length, Base64Decode,
                  Rewind>
@@ -122,9 +139,45 @@ struct Step {
     Buffer buffer = Buffer::raw;
     bool relative = false;
     bool negated = false;
-    bool retries = false; ///< if a later step fails, its next occurrence may do better
+
+    // `link_steps` works out the rest.
+    bool follows_cursor = false; ///< it counts from the cursor, and not from its buffer's start
+    bool sets_cursor = false;
+    bool cursor_is_read = false;     ///< by a later step, as this one leaves it
+    bool variables_are_read = false; ///< by this step or a later one
+    bool repeats = false;            ///< an earlier step may lead to it many times
+    /// If a later step fails, the search goes on this far behind the occurrence. 0 is not at all.
+    uint16_t retry_distance = 0;
+    /// The weakest assumption under which this step takes its buffer for complete.
+    Assumption settled_by = Assumption::complete;
+    Trigger trigger{};
 
     const Content *content() const { return std::get_if<Content>(&test); }
+    const Regex *regex() const {
+        const Pcre *pcre = std::get_if<Pcre>(&test);
+        return pcre ? pcre->regex.get() : nullptr;
+    }
+};
+
+/// Steps that depend on each other, through the cursor, a variable or `base64_decode`. A rule
+/// matches if each of its chains does, wherever they lie in the message.
+struct Chain {
+    /// Whether the chain must be followed through a long message before the fast pattern shows.
+    enum class Tracking : uint8_t {
+        none,      ///< all that it needs is still in view when the fast pattern shows
+        triggered, ///< from the first occurrence of its first step's trigger
+        placed,    ///< from the message's start, near which it is decided
+        costly     ///< it starts with a `pcre` that has to read every byte
+    };
+
+    std::vector<uint16_t> steps; ///< positions in `Rule::steps`
+    Tracking tracking = Tracking::none;
+    bool reads_body = false;
+    std::optional<size_t> fast; ///< the position in `steps` of the fast pattern's content
+    /// The positions in `steps` from just behind `base64_decode` to just behind its last reader.
+    size_t base64_begin = 0, base64_end = 0;
+
+    bool needs_base64(size_t index) const { return base64_begin <= index && index < base64_end; }
 };
 
 } // namespace weir::rules

@@ -1,16 +1,42 @@
 #include "rules/stream_inspector.hh"
 
+#include <algorithm>
+
 #include "protocol/ascii.hh"
 #include "rules/stream_side.hh"
 
 namespace weir::rules {
+namespace {
+
+/// Below this, a segment is shorter than a full one on all usual paths.
+constexpr size_t short_segment = 1200;
+/// The segments of one write follow each other more closely than this.
+constexpr Time pause_between_writes = 100 * millisecond;
+
+constexpr unsigned memory_percent = 40;
+
+ParserLimits parser_limits(const Options &options, const RuleLimits &limits) {
+    ParserLimits parser = ParserLimits::for_engine(options);
+    if (limits.memory != 0)
+        parser.memory = limits.memory / options.threads;
+    return parser;
+}
+
+/// Whether it can miss a match if the HTTP parser does not follow a stream.
+bool needs_parser(const Rule &rule) {
+    return rule.placed || std::any_of(rule.steps.begin(), rule.steps.end(), [](const Step &step) {
+               return step.buffer != Buffer::raw || (step.content() && step.content()->only);
+           });
+}
+
+} // namespace
 
 StreamInspector::StreamInspector(Detector &detector, const Options &options,
                                  const RuleLimits &limits, RuleCounters &counters,
                                  ParserCounters &parser_counters)
-    : _detector(detector), _parser(ParserLimits{limits.memory}, parser_counters),
-      _messages(limits.memory, counters.evictions), _flows(options.flows.capacity),
-      _counters(counters) {}
+    : _detector(detector), _parser(parser_limits(options, limits), parser_counters),
+      _messages(options.memory_limit(limits.memory, memory_percent), counters.evictions),
+      _flows(options.flows.capacity), _counters(counters) {}
 
 void StreamInspector::handle(const Event &event, Control &control) {
     const auto side = [&](Direction direction) { return Side(*this, event, control, direction); };
@@ -44,8 +70,43 @@ StreamInspector::Side::Side(StreamInspector &owner, const Event &event, Control 
       _detector(owner._detector), _occasion{event, control, direction, direction, nullptr},
       _state(owner._flows[event.slot]), _message(owner._messages.find(ticket())),
       _group(group_for(direction)) {
-    if (!_message || _message->inquiry.edition == _detector.edition())
+    if (!_message) {
+        note_eviction();
         return;
+    }
+    if (_detector.is_inline())
+        note_forwarded();
+    if (_message->inquiry.edition != _detector.edition())
+        adopt_rules();
+}
+
+void StreamInspector::Side::note_eviction() {
+    const Event &event = _occasion.event;
+    // What was kept of a finished turn matters only if another one follows.
+    const bool goes_on = event.kind == EventKind::data && event.direction == _occasion.direction;
+    if (!ticket() || (!_state.open[_occasion.direction] && !goes_on))
+        return;
+    _owner._messages.give_back(ticket());
+    const auto applies = [&](RuleId id) {
+        return _detector.admits(_detector.index()[id], _occasion);
+    };
+    if (std::any_of(_group.guards.begin(), _group.guards.end(), applies))
+        _occasion.control.report_uninspected(Anomaly::state_evicted);
+    else
+        _occasion.control.report(Anomaly::state_evicted);
+}
+
+void StreamInspector::Side::note_forwarded() {
+    const Event &event = _occasion.event;
+    const uint64_t number = event.flow->packets[to_server] + event.flow->packets[to_client];
+    // One packet may bring several chunks. The packet that got the flow blocked was not forwarded.
+    if (event.kind == EventKind::data ? number == _message->packet_number : event.flow->blocked)
+        return;
+    _message->packet_number = number;
+    _message->forwarded = {_message->wire.end(), _message->decoded.end()};
+}
+
+void StreamInspector::Side::adopt_rules() {
     _detector.renew(_message->inquiry, _group);
     if (!is_open())
         return;
@@ -69,6 +130,9 @@ void StreamInspector::Side::receive() {
         else
             finish(Edge::cut);
     }
+    const bool is_new_write = starts_write();
+    if (is_new_write)
+        end_write();
     _rest = event.chunk;
     if (!_state.http.foreign())
         _owner._parser.handle(_state.http, event, *this);
@@ -76,7 +140,37 @@ void StreamInspector::Side::receive() {
     _state.passed[event.direction] = false;
     if (!_message)
         return;
-    decide_so_far();
+    note_segment();
+    const LastSegment &segment = _message->last_segment;
+    decide_so_far(is_new_write && segment.is_pushed && segment.is_short);
+    keep();
+}
+
+/// TCP does not mark where a sender's writes end. A pushed segment is taken to end one if its sender
+/// then pauses, or if it is short and is acknowledged before the next one leaves.
+bool StreamInspector::Side::starts_write() const {
+    if (!is_open() || speaks_http() || !_message->last_segment.is_pushed ||
+        _message->body != Message::Body::none)
+        return false;
+    const Event &event = _occasion.event;
+    const TcpEnd &sender = event.flow->tcp[event.direction];
+    return event.time - _message->last_segment.time >= pause_between_writes ||
+           (_message->last_segment.is_short && event.packet && !event.packet->transport.empty() &&
+            sender.ack_seen && sender.acked == TcpHeader{event.packet->transport}.seq());
+}
+
+void StreamInspector::Side::note_segment() {
+    const Event &event = _occasion.event;
+    const Packet *packet = event.packet;
+    // Bytes that have waited behind a hole come with another packet than their own.
+    const bool is_own =
+        packet && packet->payload.data == event.chunk.bytes.data && event.flow->tracked;
+    _message->last_segment = {event.time, is_own && TcpHeader{packet->transport}.has(tcp_flag::psh),
+                              event.chunk.bytes.size < short_segment};
+}
+
+void StreamInspector::Side::keep() {
+    _state.open[_occasion.direction] = _message->open;
     _owner._messages.keep(ticket());
 }
 
@@ -103,23 +197,40 @@ void StreamInspector::Side::yield() {
     message.decoded.restart(0);
     carry_candidates();
     message.open = false;
-    _detector.settle(message.inquiry);
-    _owner._messages.keep(ticket());
+    keep();
 }
 
 void StreamInspector::Side::settle_bits() {
     if (!is_open() || _message->waits)
         return;
     scan();
+    Agenda agenda;
+    agenda.rules = Agenda::Rules::with_flowbits;
     if (uses_bits())
-        decide({Edge::open, Edge::open}, Detector::Purpose::flowbits);
+        decide({Edge::open, Edge::open}, agenda);
 }
 
 void StreamInspector::Side::lose_patience() {
     if (!is_open())
         return;
     scan();
-    decide({Edge::open, Edge::open}, Detector::Purpose::all);
+    // HTTP says where a message ends, however slow its sender is.
+    Agenda agenda;
+    agenda.for_blockers = agenda.for_others =
+        _message->head.present() ? Assumption::greedy : Assumption::complete;
+    decide({Edge::open, Edge::open}, agenda);
+}
+
+// The parser needs both streams to follow either.
+void StreamInspector::Side::on_uninspected(Anomaly anomaly) {
+    for (const Direction direction : {to_server, to_client}) {
+        const Occasion occasion{_occasion.event, _occasion.control, direction, direction, nullptr};
+        for (const RuleId id : group_for(direction).guards)
+            if (const Rule &rule = _detector.index()[id];
+                needs_parser(rule) && _detector.admits(rule, occasion))
+                return _occasion.control.report_uninspected(anomaly);
+    }
+    _occasion.control.report(anomaly);
 }
 
 void StreamInspector::Side::on_head(const HttpMessage &head) {
@@ -135,18 +246,19 @@ void StreamInspector::Side::on_head(const HttpMessage &head) {
         message.earlier_origin = std::min(message.earlier_origin, head.begin);
         message.origin = head.begin;
     }
-    if (message.origin != head.begin) {
+    if (message.origin != head.begin)
         decide_stray_bytes(head.begin);
-        revive_candidates();
-    }
+    message.inquiry.restart();
     message.body_origin = head.head_end();
     message.body = Message::Body::none;
     message.has_mail = false;
+    message.has_length = _detector.is_inline() && !head.header("content-length").empty() &&
+                         head.header("transfer-encoding").empty();
     message.head.assign(head);
     scan_head();
     // The window has left the head's start behind, before rules could know what it was.
-    if (head.begin < message.wire.begin() && message.wire.end() == head.head_end()) {
-        move_on(message.wire, 0);
+    if (head.begin < message.wire.mark() && message.wire.end() == head.head_end()) {
+        clear(message.wire);
         message.wire.restart(head.begin);
         add(message.wire, ascii::bytes_of(head.head()));
     }
@@ -161,6 +273,7 @@ void StreamInspector::Side::on_body(const HttpMessage &head, const HttpBody &bod
     if (message.body == Message::Body::none) {
         message.body = body.verbatim ? Message::Body::on_wire : Message::Body::decoded;
         message.decoded.restart(position);
+        message.forwarded[1] = 0;
     }
     if (message.body == Message::Body::on_wire)
         return;
@@ -202,8 +315,7 @@ void StreamInspector::Side::take_mail(uint64_t until) {
             continue;
         scan();
         decide({Edge::open, Edge::closed});
-        move_on(message.decoded, 0);
-        revive_candidates();
+        clear(message.decoded);
         message.decoded.restart(_rest.offset);
         message.body_origin = _rest.offset;
         message.body = message.attachments.in_part() ? Message::Body::decoded : Message::Body::none;
@@ -211,14 +323,10 @@ void StreamInspector::Side::take_mail(uint64_t until) {
 }
 
 void StreamInspector::Side::add(Window &window, Bytes bytes) {
-    _detector.earn(_message->inquiry, bytes.size, window.end() - window.begin());
+    _detector.add_bytes(_message->inquiry, bytes.size);
     while (!bytes.empty()) {
-        if (window.room() == 0) {
-            scan();
-            const bool is_wire = window.source() == Source::wire;
-            decide({is_wire ? Edge::cut : Edge::open, is_wire ? Edge::open : Edge::cut});
-            move_on(window, Window::overlap);
-        }
+        if (window.room() == 0)
+            move_on(window);
         const Bytes part = bytes.first(window.room());
         window.append(part);
         bytes = bytes.after(part.size);
@@ -227,8 +335,8 @@ void StreamInspector::Side::add(Window &window, Bytes bytes) {
 
 void StreamInspector::Side::skip_gap(Window &window, uint64_t position) {
     scan();
-    decide({Edge::cut, Edge::cut});
-    move_on(window, 0);
+    decide({window.source() == Source::wire ? Edge::cut : Edge::open, Edge::cut});
+    clear(window);
     window.restart(position);
 }
 
@@ -241,12 +349,16 @@ void StreamInspector::Side::open() {
         _message->earlier_origin = _rest.offset;
         _message->inquiry.group = &_group;
         _message->inquiry.edition = _detector.edition();
-        _message->inquiry.candidates.clear();
-        _message->inquiry.credit = _message->inquiry.rereading = 0;
+        _message->inquiry.clear();
+        _message->forwarded = {};
+        _message->packet_number = 0;
+        if (_detector.is_inline())
+            note_forwarded();
     }
     Message &message = *_message;
     message.open = true;
-    message.origin = _rest.offset;
+    message.origin = message.write_origin = _rest.offset;
+    message.last_segment = {};
     message.body = Message::Body::none;
     message.decoded.restart(0);
     message.head.clear();
@@ -255,6 +367,7 @@ void StreamInspector::Side::open() {
     if (message.has_mail)
         message.attachments = {};
     message.inquiry.passed = false;
+
     enlist();
 }
 
@@ -265,7 +378,7 @@ void StreamInspector::Side::finish(Edge edge) {
         scan();
         decide({edge, edge});
     }
-    _detector.settle(_message->inquiry);
+    _message->inquiry.clear();
     _message->wire.restart(0);
     _message->decoded.restart(0);
     _owner._messages.give_back(ticket());

@@ -29,15 +29,14 @@ class StreamInspector {
         HttpFlow http;
         std::array<Ticket, 2> messages;
         std::array<bool, 2> passed;
+        std::array<bool, 2> open; ///< whether the message was, which its eviction must not hide
     };
 
     Detector &_detector;
     HttpParser _parser;
     Shelf<Message> _messages;
     PerFlow<FlowState> _flows;
-    Views _views;
-    Views _turn_views;
-    Views _earlier_views;
+    std::array<Views, Readings::count> _views;
     std::vector<uint8_t> _attachment;
     RuleCounters &_counters;
 };

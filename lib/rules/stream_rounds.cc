@@ -1,20 +1,11 @@
 // When the candidates of a message are evaluated.
+#include <algorithm>
+#include <functional>
+#include <utility>
+
 #include "rules/stream_side.hh"
 
 namespace weir::rules {
-namespace {
-
-/// Whether the content that is the rule's fast pattern reads this window.
-bool seeks_in(const Rule &rule, const Window &window) {
-    if (!rule.fast)
-        return false;
-    const Buffer buffer = rule.steps[rule.fast->step].buffer;
-    return window.source() == Source::wire
-               ? buffer == Buffer::raw
-               : buffer == Buffer::file || buffer == Buffer::client_body;
-}
-
-} // namespace
 
 void StreamInspector::Side::scan() {
     scan(_message->wire);
@@ -27,16 +18,16 @@ void StreamInspector::Side::scan(Window &window) {
     if (fresh.bytes.empty())
         return;
     Inquiry &inquiry = _message->inquiry;
-    const size_t leaving = window.next_begin() - std::min(window.next_begin(), fresh.at);
+    const size_t leaving = window.next_mark() - std::min(window.next_mark(), fresh.at);
     View part = fresh;
     if (leaving != 0) {
         part.bytes = fresh.bytes.first(leaving + max_literal_size - 1);
-        _detector.collect(inquiry, Buffer::raw, part, _occasion, _message->origin);
+        _detector.collect(inquiry, Buffer::raw, part, _occasion, _message->write_origin);
     }
     if (leaving < fresh.bytes.size) {
         part.bytes = fresh.bytes.after(leaving);
         part.at += leaving;
-        _detector.collect(inquiry, Buffer::raw, part, _occasion, _message->origin, true);
+        _detector.collect(inquiry, Buffer::raw, part, _occasion, _message->write_origin, true);
     }
 }
 
@@ -56,55 +47,80 @@ void StreamInspector::Side::enlist() {
     _detector.begin(_message->inquiry, _occasion);
 }
 
-void StreamInspector::Side::decide(const Horizon &horizon, Detector::Purpose purpose,
-                                   bool urgent_only) {
-    Message &message = *_message;
-    if (!message.inquiry.active)
-        return;
-    const auto shown = [&](Views &views, uint64_t start) {
-        message.show(views, start, horizon, !_state.http.foreign(_occasion.direction));
-        return &views;
+Readings StreamInspector::Side::show(const Horizon &horizon) {
+    const Message &message = *_message;
+    Readings readings;
+    const auto add = [&](Readings::Start start, uint64_t position) {
+        Views &views = _owner._views[start];
+        message.show(views, position, horizon, !_state.http.foreign(_occasion.direction));
+        readings.views[start] = &views;
     };
     // Until a head is whole, rules read from the origin and may fire. So they go on reading from
     // there too, or else alerts would depend on whether the head came in one segment.
-    const uint64_t start = message.head.present() ? message.head.begin() : message.origin;
-    Readings readings{*shown(_owner._views, start)};
-    if (message.origin != start)
-        readings.turn = shown(_owner._turn_views, message.origin);
-    if (message.earlier_origin != message.origin)
-        readings.earlier = shown(_owner._earlier_views, message.earlier_origin);
-    if (_detector.decide(message.inquiry, readings, purpose, _occasion, urgent_only))
+    add(Readings::turn, message.origin);
+    readings.inner_is_write = !message.head.present();
+    const uint64_t inner = readings.inner_is_write ? message.write_origin : message.head.begin();
+    if (inner != message.origin)
+        add(Readings::inner, inner);
+    if (message.earlier_origin != message.origin && message.wire.mark() < message.origin)
+        add(Readings::earlier, message.earlier_origin);
+    if (message.forwarded[0] > message.origin)
+        readings.forwarded = message.forwarded;
+    return readings;
+}
+
+void StreamInspector::Side::decide(const Horizon &horizon, const Agenda &agenda) {
+    Inquiry &inquiry = _message->inquiry;
+    if (inquiry.active && _detector.decide(inquiry, show(horizon), agenda, _occasion))
         _occasion.control.set_timer(patience);
 }
 
 /// What precedes a head is first read alone, as if the message ended there.
 void StreamInspector::Side::decide_stray_bytes(uint64_t end) {
-    if (end <= std::max(_message->origin, _message->wire.begin()))
+    if (end <= std::max(_message->origin, _message->wire.mark()))
         return;
     scan();
-    revive_candidates();
+    // The searches may have gone on into the head. They can start over if no byte has been dropped.
+    if (!_message->wire.has_moved())
+        _message->inquiry.restart();
     decide({Edge::closed, Edge::closed, end});
 }
 
-// Each round starts over, so tiny segments would make the cost quadratic. A round waits until the
-// bytes have paid for it, which changes when an alert comes but not whether.
-void StreamInspector::Side::decide_so_far() {
-    const Inquiry &inquiry = _message->inquiry;
-    const bool is_paid = inquiry.credit >= 2 * inquiry.last_cost;
+// A round has a cost for each candidate, so tiny segments wait until they have paid for one. That
+// changes when an alert comes, but not whether. A rule that would block never waits.
+void StreamInspector::Side::decide_so_far(bool may_be_whole_write) {
+    const Message &message = *_message;
+    const bool is_paid = message.inquiry.has_paid_for_round();
     // One scan of many segments reports each literal once, which matters where they abound.
-    if (is_paid || !inquiry.active || _detector.is_inline())
+    if (is_paid || !message.inquiry.active || _detector.is_inline())
         scan();
-    if (!inquiry.active)
+    if (!message.inquiry.active)
         return;
-    // HTTP says where a message ends. Elsewhere this segment may be its last, and cannot wait.
-    if (_detector.may_block(inquiry))
-        decide({Edge::open, Edge::open},
-               speaks_http() ? Detector::Purpose::certain : Detector::Purpose::blockers,
-               _message->waits);
-    else if (!_message->waits && is_paid && !bits_await_head())
-        decide({Edge::open, Edge::open});
-    else
-        _occasion.control.set_timer(patience);
+
+    Agenda agenda;
+    // A segment that looks like a whole write is judged in one round, once that is certain.
+    const bool can_wait = message.waits || !is_paid || (may_be_whole_write && !speaks_http());
+    if (_detector.may_block(message.inquiry)) {
+        agenda.rules = can_wait ? Agenda::Rules::urgent : Agenda::Rules::all;
+        // Unless HTTP says that more will come, this segment may be the last, and cannot wait.
+        agenda.for_blockers = !speaks_http() ? Assumption::complete
+                              : message.head.present() && !message.has_length
+                                  ? Assumption::end_anchor
+                                  : Assumption::greedy;
+    } else if (can_wait || bits_await_head()) {
+        return _occasion.control.set_timer(patience);
+    }
+    decide({Edge::open, Edge::open}, agenda);
+}
+
+/// The turn goes on, but its next bytes also start a message of their own.
+void StreamInspector::Side::end_write() {
+    scan();
+    Agenda agenda;
+    agenda.ends_write = true;
+    decide({Edge::open, Edge::open}, agenda);
+    _message->write_origin = _message->wire.end();
+    _detector.start_write(_message->inquiry, _message->write_origin);
 }
 
 /// Matches in the parts of a head come first, so no flowbit is used while one may be arriving.
@@ -120,34 +136,43 @@ bool StreamInspector::Side::uses_bits() const {
     });
 }
 
-/// Drops all of a window, or all but its overlap, and the candidates that only those bytes gave.
-void StreamInspector::Side::move_on(Window &window, size_t kept) {
+/// Makes room in a full window, once every rule has taken from it what it will need later.
+void StreamInspector::Side::move_on(Window &window) {
+    Inquiry &inquiry = _message->inquiry;
+    const Horizon horizon{Edge::open, Edge::open, UINT64_MAX, true};
+    scan();
+    Agenda agenda;
+    agenda.catches_up = true;
+    decide(horizon, agenda);
+    const Lead lead{window.source(), window.next_mark()};
+    _detector.track(inquiry, show(horizon), lead, _occasion);
+    // A rule is a candidate once, so its literal may have gone unnoted in the other window.
+    if (_detector.retire(inquiry, window.source()))
+        (window.source() == Source::wire ? _message->decoded : _message->wire).scan_again();
+
+    const uint64_t needed =
+        std::min(_detector.first_needed(inquiry, window.source()), window.end());
+    window.move_on(needed - std::min<uint64_t>(needed, _group.look_behind + Window::overlap / 2));
+}
+
+/// Drops all of a window, and what rules have found in it.
+void StreamInspector::Side::clear(Window &window) {
     Inquiry &inquiry = _message->inquiry;
     std::vector<Candidate> &candidates = inquiry.candidates;
-    size_t count = 0;
-    for (Candidate &candidate : candidates) {
-        const Rule &rule = _detector.index()[candidate.rule];
-        if (candidate.state != Candidate::State::fired &&
-            candidate.lead.source == window.source() && rule.fast) {
-            const std::optional<uint64_t> next_lead = std::exchange(candidate.next_lead, {});
-            if (kept == 0 || !next_lead)
-                continue;
-            candidate.lead.from = *next_lead;
-            candidate.state = Candidate::State::pending;
-            inquiry.active = true;
-        } else if (candidate.state == Candidate::State::failed && seeks_in(rule, window)) {
-            // Its literal was first met in the other window, but it failed on this one's bytes.
-            candidate.state = Candidate::State::pending;
-            inquiry.active = true;
-        }
-        candidates[count++] = candidate;
-    }
-    // A rule is a candidate once, so its literal may have gone unnoted in the other window.
-    if (count != candidates.size())
+    const auto was_found_here = [&](const Candidate &candidate) {
+        return candidate.state != Candidate::State::fired &&
+               candidate.lead.source == window.source() && _detector.index()[candidate.rule].fast;
+    };
+    if (window.source() == Source::wire)
+        inquiry.restart();
+    else
+        _detector.restart_body(inquiry);
+    const auto removed =
+        std::stable_partition(candidates.begin(), candidates.end(), std::not_fn(was_found_here));
+    if (removed != candidates.end())
         (window.source() == Source::wire ? _message->decoded : _message->wire).scan_again();
-    candidates.resize(count);
-    window.keep_last(kept);
-    _detector.settle(inquiry);
+    candidates.erase(removed, candidates.end());
+    window.keep_last(0);
 }
 
 /// Keeps those that a later turn may complete, and whose literal is in what the window has kept.
@@ -165,25 +190,18 @@ void StreamInspector::Side::carry_candidates() {
     if (std::any_of(candidates.begin(), candidates.end(), is_behind))
         _detector.collect(_message->inquiry, Buffer::raw, wire.view(0, Edge::open), _occasion, 0,
                           true);
-    size_t count = 0;
     for (Candidate &candidate : candidates) {
         const std::optional<uint64_t> next_lead = std::exchange(candidate.next_lead, {});
         if (is_behind(candidate) && next_lead)
             candidate.lead.from = *next_lead;
-        else if (is_behind(candidate) || !candidate.may_carry)
-            continue;
-        candidates[count++] = candidate;
+        else if (is_behind(candidate))
+            candidate.may_carry = false;
     }
-    candidates.resize(count);
-}
-
-/// A buffer has changed under the candidates, so those that had failed may match after all.
-void StreamInspector::Side::revive_candidates() {
-    for (Candidate &candidate : _message->inquiry.candidates)
-        if (candidate.state == Candidate::State::failed) {
-            candidate.state = Candidate::State::pending;
-            _message->inquiry.active = true;
-        }
+    candidates.erase(
+        std::remove_if(candidates.begin(), candidates.end(),
+                       [](const Candidate &candidate) { return !candidate.may_carry; }),
+        candidates.end());
+    _message->inquiry.restart();
 }
 
 } // namespace weir::rules

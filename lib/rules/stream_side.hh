@@ -25,6 +25,14 @@ class StreamInspector::Side final : private HttpHandler {
     void on_body(const HttpMessage &head, const HttpBody &body) override;
     void on_end(const HttpMessage &head, const HttpEnd &end) override;
     void on_anomaly(Anomaly anomaly) override { _occasion.control.report(anomaly); }
+    void on_uninspected(Anomaly anomaly) override;
+
+    void note_eviction();
+    void note_forwarded();
+    void adopt_rules();
+    bool starts_write() const;
+    void note_segment();
+    void keep();
 
     void take(uint64_t until);
     void take_mail(uint64_t until);
@@ -38,15 +46,16 @@ class StreamInspector::Side final : private HttpHandler {
     void scan();
     void scan(Window &window);
     void scan_head();
-    void decide(const Horizon &horizon, Detector::Purpose purpose = Detector::Purpose::certain,
-                bool urgent_only = false);
-    void decide_so_far();
+    Readings show(const Horizon &horizon);
+    void decide(const Horizon &horizon, const Agenda &agenda = {});
+    void decide_so_far(bool may_be_whole_write);
+    void end_write();
     void decide_stray_bytes(uint64_t end);
     bool bits_await_head() const;
     bool uses_bits() const;
-    void move_on(Window &window, size_t kept);
+    void move_on(Window &window);
+    void clear(Window &window);
     void carry_candidates();
-    void revive_candidates();
 
     bool is_open() const { return _message && _message->open; }
     bool speaks_http() const {

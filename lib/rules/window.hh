@@ -1,6 +1,7 @@
 // The latest bytes of a stream or of a decoded body, in one piece.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -14,36 +15,50 @@ namespace weir::rules {
 class Window {
   public:
     static constexpr size_t capacity = 20 << 10;
-    /// What stays when it moves on. A match that spans no more is always in view as a whole.
+    /// What always stays when it moves on.
     static constexpr size_t overlap = 4 << 10;
+    /// The most that a search may ask to stay. It covers the largest `distance` and `within`.
+    static constexpr size_t max_retained = 160 << 10;
 
     explicit Window(Source source) : _source(source) {}
 
     uint64_t begin() const { return _begin; }
     uint64_t end() const { return _begin + _bytes.size(); }
-    /// Where it will begin once it has filled up and moved on.
-    uint64_t next_begin() const { return _begin + capacity - overlap; }
-    size_t room() const { return capacity - _bytes.size(); }
+    /// Where it begins without the bytes that were retained for some search.
+    uint64_t mark() const { return _mark; }
+    /// Where the mark will be once it has filled up and moved on.
+    uint64_t next_mark() const { return _mark + capacity - overlap; }
+    size_t room() const { return _mark + capacity - end(); }
+    bool has_moved() const { return _has_moved; }
     bool ends_line() const { return _bytes.empty() || _bytes.back() == '\n'; }
     Source source() const { return _source; }
     size_t footprint() const { return _bytes.capacity(); }
 
     void restart(uint64_t position) {
         keep_last(0);
-        _begin = _scanned = position;
+        _begin = _mark = _scanned = position;
     }
     /// They must fit.
     void append(Bytes bytes) {
         const size_t size = _bytes.size() + bytes.size;
         if (size > _bytes.capacity())
-            _bytes.reserve(size <= small ? small : capacity);
+            _bytes.reserve(size <= small ? small : _bytes.size() + room());
         _bytes.insert(_bytes.end(), bytes.begin(), bytes.end());
         // Or else the scan of the next segment would wait for the copy's cache misses.
         prefetch_lines(_bytes.data() + size, std::min(bytes.size, _bytes.capacity() - size));
     }
+    /// Moves on when it is full, and retains the bytes from the position `needed`.
+    void move_on(uint64_t needed) {
+        _mark = next_mark();
+        const uint64_t begin = std::clamp(needed, _begin, _mark);
+        _bytes.erase(_bytes.begin(), _bytes.begin() + static_cast<ptrdiff_t>(begin - _begin));
+        _begin = begin;
+        _has_moved = true;
+    }
     void keep_last(size_t count) {
         count = std::min(count, _bytes.size());
-        _begin = end() - count;
+        _begin = _mark = end() - count;
+        _has_moved = false;
         if (count < small && _bytes.capacity() > small)
             _bytes = std::vector<uint8_t>(_bytes.end() - count, _bytes.end());
         else
@@ -63,15 +78,17 @@ class Window {
             return {};
         return view(scanned - std::min<uint64_t>(scanned, max_literal_size - 1), Edge::open);
     }
-    void scan_again() { _scanned = _begin; }
+    void scan_again() { _scanned = _mark; }
 
   private:
     static constexpr size_t small = 2 << 10;
 
     std::vector<uint8_t> _bytes;
     uint64_t _begin = 0;
+    uint64_t _mark = 0;
     uint64_t _scanned = 0;
     Source _source;
+    bool _has_moved = false;
 };
 
 } // namespace weir::rules

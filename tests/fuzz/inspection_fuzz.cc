@@ -1,5 +1,5 @@
 // Conversations under fixed Snort rules, long enough to move the windows in which rules read.
-// Instruments: lib/rules/stream_*.cc lib/rules/message.cc lib/rules/detector.cc
+// Instruments: lib/rules/stream_*.cc lib/rules/message.cc lib/rules/detector*.cc
 // Instruments: lib/rules/scanner.cc lib/rules/rule_engine.cc lib/rules/matcher*.cc
 // Instruments: lib/rules/find.cc lib/rules/repeats.cc
 #include <random>
@@ -30,6 +30,8 @@ constexpr const char *options[] = {R"(content:"evil";)",
                                    R"(content:"GET"; depth:4;)",
                                    R"(content:"evil"; content:!"good";)",
                                    R"(content:"good"; content:"evil"; distance:0; within:40;)",
+                                   R"(content:"evil"; content:"good"; distance:0;)",
+                                   R"(content:"evil"; pcre:"/good.*evil/s";)",
                                    R"(content:"evil"; isdataat:!3,relative;)",
                                    R"(content:"evil"; byte_test:1,>,96,0,relative;)",
                                    R"(content:"aaaa"; nocase;)",
@@ -99,9 +101,10 @@ class Inspection {
         filter.is_filter = true;
         filter.make = [this](const Options &engine_options) {
             rules::RuleLimits limits;
-            limits.memory = (_settings & no_memory) != 0 ? 0 : limits.memory;
+            limits.memory = (_settings & no_memory) != 0 ? 1 : limits.memory;
             auto made = std::make_unique<rules::RuleEngine>(
-                index(), std::make_shared<rules::Rates>(), engine_options, limits, _counters);
+                index(), std::make_shared<rules::Rates>(mebibyte), engine_options, limits,
+                _counters);
             _rules = made.get();
             return made;
         };

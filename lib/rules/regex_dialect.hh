@@ -1,0 +1,22 @@
+// What is known of a `pcre` from its text, and how to say the same to PCRE2 and Hyperscan.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace weir::rules {
+
+/// Snort has PCRE 8. This spells out what later libraries refuse or read in another way.
+std::string portable_form(std::string_view pattern);
+
+/// Whether one of the pattern's tokens starts one of `texts`, as `\b` or `(?!` may.
+bool mentions(std::string_view pattern, std::initializer_list<std::string_view> texts);
+
+/// Whether it has a `|` outside all groups.
+bool has_alternatives(std::string_view pattern);
+
+/// Bytes with which every match starts; perhaps none. The flag `x` must be off.
+std::string leading_literal_of(std::string_view pattern);
+
+} // namespace weir::rules

@@ -1,0 +1,177 @@
+"""When rules apply, and that their records say what happened."""
+
+import pytest
+
+from support.captures import SECOND, timed
+from support.connection import CLIENT, SERVER, Connection
+from support.headers import ethernet, ip, udp_frame
+from support.ids import rules, talk
+from support.monitor import pick
+from support.rule_graphs import GET, judge, response
+
+ESTABLISHED = rules('flow:to_server,established; content:"FORBIDDEN";', action="drop")
+BEACON = rules('dsize:4; content:"PING";', 'content:"PING"; depth:4;', 'dsize:11; content:"HELLO";')
+
+
+def fast_open():
+    return [Connection().client.send(b"FORBIDDEN", flags="S")]
+
+
+def after_a_restart():
+    return talk(b"FORBIDDEN")[3:4]
+
+
+def one_direction():
+    syn, _, ack, data, *_ = talk(b"FORBIDDEN")
+    return [syn, ack, data]
+
+
+@pytest.mark.parametrize(
+    "frames", [fast_open(), after_a_restart(), one_direction()], ids=["syn", "late", "one"]
+)
+def test_established_holds_for_any_stream_data(each_host, frames):
+    seen = judge(each_host, ESTABLISHED, frames, inline=True)
+    assert (seen.actions, seen.passed) == (["blocked"], frames[:-1])
+
+
+def writes(*messages, acknowledged=True):
+    c = Connection()
+    frames = c.handshake()
+    for message in messages:
+        frames += [c.client.send(message), *[c.server.ack()] * acknowledged]
+    return frames + c.close()
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        writes(b"HELLO world", b"PING", b"PING"),
+        timed(writes(b"HELLO world", b"PING", b"PING", acknowledged=False), step=SECOND),
+    ],
+    ids=["acknowledged", "paused"],
+)
+def test_each_write_without_a_reply_is_a_message(each_host, frames):
+    assert judge(each_host, BEACON, frames, inline=False).sids == [3, 1, 2, 1, 2]
+
+
+def test_a_match_spans_writes_and_fires_again_only_on_new_bytes(weir):
+    text = rules('content:"evil";', 'pcre:"/d[e]+d/";', 'content:"an"; depth:2; content:"end";')
+    frames = writes(b"an ev", b"il de", b"ed, ", b"and ", b"evil", b" deed", b" e", b"nd")
+    assert judge(weir, text, frames, inline=False).sids == [1, 2, 1, 2, 3]
+
+
+@pytest.mark.parametrize("options", ['pcre:"/FORB[I]DDEN/";', 'content:"FO"; content:"DDEN";'])
+def test_a_pause_for_an_answer_hides_no_match(weir, options):
+    seen = judge(weir, rules(options, action="drop"), talk(b".FORB", b"?", b"IDDEN"), inline=True)
+    assert seen.actions == ["blocked"]
+
+
+@pytest.mark.parametrize(("value", "sids"), [(b"abc", [1]), (b"abcd", [])])
+def test_a_pcre_may_be_relative_in_a_header(weir, value, sids):
+    text = rules(r'content:"X-Name|3a 20|"; http_header; pcre:"/^[a-z]{3}\r\n/HR";')
+    frames = talk(GET[:-2] + b"X-Name: %s\r\n\r\n" % value)
+    assert judge(weir, text, frames, inline=False).sids == sids
+
+
+def test_ip_rules_see_the_outer_header_of_a_tunnel(each_host):
+    inner = udp_frame(("2001:db8::1", 9), ("2001:db8::2", 9), b"x")[14:]
+    frame = ethernet(ip(CLIENT[0], SERVER[0], 41, inner))
+    text = rules("ip_proto:41;", "ip_proto:17;", "", "ip_proto:47;", protocol="ip")
+    alerts = judge(each_host, text, [frame], inline=False).alerts
+    assert sorted(pick(alerts, "alert.signature_id")) == [1, 2, 3]
+    assert (1, CLIENT[0]) in pick(alerts, "alert.signature_id", "src_ip")
+
+
+def test_ip_rules_see_a_packet_with_a_bad_tcp_header(weir):
+    frame = bytearray(Connection().client.send(b"data"))
+    frame[46] = 0x10  # a header of four bytes
+    seen = judge(weir, rules("", action="drop", protocol="ip"), [bytes(frame)], inline=True)
+    assert (seen.actions, seen.passed) == (["blocked"], [])
+
+
+@pytest.mark.parametrize("inline", [False, True])
+def test_what_a_log_rule_matches_is_logged(weir, inline):
+    text = rules('content:"evil";', action="log") + "drop udp any any -> any any (sid:9;)"
+    assert judge(weir, text, talk(b"evil"), inline=inline).sids == [1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rules('content:"evil";', action="sdrop"),
+        rules('content:"evil";', action="drop") + "suppress gen_id 1, sig_id 1",
+    ],
+    ids=["sdrop", "suppressed"],
+)
+def test_a_block_without_an_alert_leaves_a_record(each_host, text):
+    frames = talk(b"evil")
+    seen = judge(each_host, text, frames, inline=True)
+    assert (seen.alerts, seen.anomalies) == ([], [("denied_by_rule", "blocked")])
+    assert seen.passed == frames[:3]
+
+
+UNTIL_CLOSE = b"HTTP/1.1 200 OK\r\n\r\n"
+CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "reply"),
+    [
+        ('pcre:"/FORBIDDEN$/";', UNTIL_CLOSE + b"FORBIDDEN"),
+        ('pcre:"/FORBIDDEN$/";', CHUNKED + b"9\r\nFORBIDDEN\r\n"),
+        ('content:"FORBIDDEN"; isdataat:!1,relative;', UNTIL_CLOSE + b"FORBIDDEN"),
+        ('pcre:"/FORBIDDEN.*/";', response(b"FORBIDDEN and more")[:-4]),
+    ],
+)
+def test_content_that_may_end_its_message_does_not_pass(weir, options, reply):
+    frames = talk(GET, reply)
+    seen = judge(weir, rules(f"file_data; {options}", action="drop"), frames, inline=True)
+    assert (seen.actions, seen.passed) == (["blocked"], frames[:4])
+
+
+def test_a_declared_length_spares_a_body_that_goes_on(weir):
+    reply = response(b"FORBIDDEN fruit")
+    text = rules(
+        'file_data; pcre:"/FORBIDDEN$/";', 'content:"200"; content:!"fruit";', action="drop"
+    )
+    frames = timed(talk(GET, reply, size=len(reply) - 6), step=10 * SECOND)
+    seen = judge(weir, text, frames, inline=True)
+    assert (seen.alerts, len(seen.passed)) == ([], len(frames))
+
+
+def test_an_alert_does_not_say_blocked_when_its_content_has_passed(weir):
+    text = rules('file_data; content:"FORBIDDEN"; content:!"harmless";', action="drop")
+    frames = talk(GET, response(b"FORBIDDEN" + b"." * 2000))
+    seen = judge(weir, text, frames, inline=True)
+    assert (seen.actions, seen.anomalies) == (["allowed"], [("denied_by_rule", "blocked")])
+    assert seen.passed == frames[:5]
+
+
+def test_file_data_is_read_at_once_in_a_download_that_was_picked_up(weir):
+    text = rules('file_data; content:"FORBIDDEN";', action="drop")
+    frames = talk(b"", b"the middle of a FORBIDDEN file")[3:4]
+    assert judge(weir, text, frames, inline=True).passed == []
+
+
+@pytest.mark.parametrize(
+    ("expression", "matching", "other"),
+    [
+        ("^ab{,3}c", b"ab{,3}c", b"abbc"),
+        ("^ab{1, 3}c", b"ab{1, 3}c", b"abbc"),
+        ("^[[:alpha:]-_]{3}!", b"a-_!", b"a5_!"),
+        (r"^[\h-E]{3}!", b" -E!", b" 5E!"),
+        (
+            "<(" + "|".join(f"word{n:05}" for n in range(1000)) + ")>",
+            b"<word00999>",
+            b"<word01000>",
+        ),
+    ],
+    ids=["no-minimum", "space", "posix-class", "blank-class", "alternation"],
+)
+def test_expressions_mean_what_they_do_in_snort(weir, expression, matching, other):
+    text = rules(f'pcre:"/{expression}/";', protocol="udp")
+    frames = [
+        udp_frame((CLIENT[0], port), SERVER, data)
+        for port, data in [(5001, matching), (5002, other)]
+    ]
+    assert pick(judge(weir, text, frames, inline=False).alerts, "src_port") == [5001]
