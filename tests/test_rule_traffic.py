@@ -1,16 +1,17 @@
 """The community rules, on traffic that is built from them and on the public captures."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from support import snort_verdicts
 from support.captures import frames_of, pcap
 from support.host import Host, json_lines
 from support.ids import (
     SURICATA,
-    agreement,
     eve_hits,
     run_snort,
     suricata_command,
@@ -138,10 +139,22 @@ def test_a_disguise_changes_no_alert(ids, plain, rules, cases, disguise, every, 
     assert [hit for hit in fired(ids(frames_for(chosen, disguise))) if hit[1] in sids] == expected
 
 
+def test_snort_agrees_on_the_traffic_of_the_rules(plain, cases):
+    digest, theirs = snort_verdicts.read()
+    assert digest == snort_verdicts.digest_of(frames_for(cases)), snort_verdicts.__doc__
+    ours = snort_verdicts.verdicts_of(eve_hits(plain))
+    # docs/rules.md explains each difference.
+    assert (len(ours & theirs), len(ours - theirs), len(theirs - ours)) == (3967, 7, 10)
+
+
 @needs_snort
-def test_snort_agrees_on_the_traffic_of_the_rules(plain, snort, place):
-    ours, theirs = eve_hits(plain), run_snort(snort, place / "plain.pcap", place / "logs")
-    assert agreement(ours, theirs) >= 0.99
+def test_the_recorded_verdicts_are_those_of_snort(cases, snort, capture, tmp_path):
+    frames = frames_for(cases)
+    digest = snort_verdicts.digest_of(frames)
+    verdicts = snort_verdicts.verdicts_of(run_snort(snort, capture(frames), tmp_path / "logs"))
+    if os.environ.get("WEIR_RECORD"):
+        snort_verdicts.write(digest, verdicts)
+    assert snort_verdicts.read() == (digest, verdicts)
 
 
 def opened_for_snort(path, directory):
