@@ -163,10 +163,12 @@ def test_dead_flows_do_not_pin_the_reassembly_memory(monitor):
     c = Connection()
     frames += [*c.handshake(), c.client.send(b"llo", at=2), c.client.send(b"he", at=0)]
     frames += [c.server.send(b"world!"), *c.close()]
-    frames.append(Record(headers.udp_frame(CLIENT, SERVER), START + 86_400 * SECOND))
+    # Enough packets for the clock to believe that a day has passed.
+    frames += [Record(headers.udp_frame(CLIENT, SERVER), START + 86_400 * SECOND)] * 40
 
     seen = monitor(
         frames,
+        classifier="INSPECTED_TIMEOUT 7440s",
         tcp="TCPReassembler(MEMORY 1000K)",
         read=["flows.gap", "tcp.gap_bytes", "tcp.held_memory", "flows.active"],
     )

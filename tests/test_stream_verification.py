@@ -8,23 +8,24 @@ from support import headers
 from support.captures import SECOND, START, Record, frames_of, pcap, timed
 from support.connection import CLIENT, SERVER, TO_CLIENT, TO_SERVER, Connection
 from support.host import json_lines
+from support.layers import through
 from support.monitor import pick, streams_in
 from support.scripted_peer import with_ttl
 
 WORD = b"FORBIDDEN"
 RULE = 'drop tcp any any -> any any (msg:"m"; content:"FORBIDDEN"; sid:1;)\n'
 BLOCKING = {"extra": "BlockFlow(hit);", "patterns": "1:/FORBIDDEN/", "classifier": "INLINE true"}
+KINDS = ("alert", "anomaly")
 
 
 class Run:
+    """What passed a shipped graph, and the actions in its log."""
+
     def __init__(self, records, passed):
         self.passed = passed
         kinds = {kind: [r for r in records if r["event_type"] == kind] for kind in KINDS}
         self.alerts = pick(kinds["alert"], "alert.action")
         self.anomalies = pick(kinds["anomaly"], "anomaly.event", "anomaly.action")
-
-
-KINDS = ("alert", "anomaly")
 
 
 @pytest.fixture(params=["inline", "ips"])
@@ -352,11 +353,9 @@ def test_a_false_last_piece_does_not_hide_the_true_end(inline):
 def test_a_datagram_that_was_given_up_cannot_be_finished(monitor):
     first, last = framed(pieces(WORD))
 
-    def passed(after, **keywords):
-        frames = timed([first, last], step=after * SECOND)
-        return monitor(frames, classifier="INLINE true", **keywords).passed
+    frames = timed([first, last], step=61 * SECOND)
 
-    assert passed(61) == [first]
+    assert monitor(frames, classifier="INLINE true").passed == [first]
 
 
 def test_an_evicted_datagram_cannot_be_finished(monitor):
@@ -491,7 +490,7 @@ def test_either_of_two_syn_acks_may_be_taken(monitor, classifier, other_isn, tak
 
 @pytest.mark.parametrize("jumps", [[900_000_000], [5_000_000], [300_000_000, 900_000_000]])
 @pytest.mark.parametrize("goes_on", [False, True])
-def test_a_lone_jump_is_not_believed(each_host, capture, tmp_path, jumps, goes_on):
+def test_a_lone_jump_is_not_believed(each_host, monitor, capture, tmp_path, jumps, goes_on):
     c = Connection()
     frames = [*c.handshake(), c.client.send(b"hello")]
     frames += [c.client.send(b"x", at=jump) for jump in jumps]
@@ -501,12 +500,12 @@ def test_a_lone_jump_is_not_believed(each_host, capture, tmp_path, jumps, goes_o
     text = b"hello" + b" there" * goes_on
 
     each_host("conf/streams.click", IN=capture(frames), OUT="out")
-    (row,) = each_host("conf/flows.click", IN=capture(frames), FORMAT="zeek_json").records
 
     assert (tmp_path / "out" / TO_SERVER).stat().st_size == len(text)
     assert streams_in(tmp_path / "out") == {TO_SERVER: text}
-    assert (row["orig_bytes"], row["missed_bytes"]) == (len(text), 0)
-    assert row["conn_state"] == ("SF" if goes_on else "S1")
+    seen = monitor(frames)
+    assert seen.anomalies == ["out_of_window"] * len(jumps)
+    assert pick(seen.flows, "flow.state") == ["closed" if goes_on else "established"]
 
 
 @pytest.mark.parametrize("witness", ["acknowledged", "continued"])
@@ -516,3 +515,36 @@ def test_a_jump_that_is_confirmed_is_a_gap(monitor, witness):
     frames.append(c.server.ack() if witness == "acknowledged" else c.client.send(b"y"))
 
     assert pick(monitor(frames).holes, "offset", "length") == [(5, 5_000_000 - 5)]
+
+
+# A passive chain that verifies, and the generated TCP/IP stack
+
+
+def test_a_passive_chain_that_verifies_reads_the_sound_copy_and_reports_a_change(monitor):
+    c = Connection()
+    frames = [*c.handshake(), damaged(c.client, b"harmless!"), c.client.send(WORD, at=0)]
+    frames += [c.client.send(WORD, at=0), c.client.send(b"different", at=0)]
+
+    seen = monitor(frames, tcp="TCPReassembler(VERIFY true)")
+
+    assert (seen.passed, seen.streams) == (frames, {TO_SERVER: WORD})
+    assert seen.anomalies == ["bad_checksum", "overlap_conflict"]
+
+
+def test_the_generated_stack_holds_each_offset_to_one_value(each_host):
+    c = Connection()
+    before = [*c.handshake(), c.client.send(b"harmless!"), c.server.ack()]
+    keep_alive = c.client.send(b"?", at=8)
+    frames = [*before, c.client.send(WORD, at=0), keep_alive, damaged(c.client, b"junk", at=9)]
+
+    seen = through(each_host, "tcpip", [*frames, c.client.send(WORD, at=9)], **BLOCKING)
+
+    assert seen.passed == [*before, padded(c.client.send(at=8), keep_alive)]
+    assert (seen.anomalies, len(seen.alerts)) == (["overlap_conflict", "bad_checksum"], 1)
+
+
+def test_the_generated_stack_inspects_swapped_first_segments(each_host):
+    client = Connection().client
+    frames = [client.send(b"IDDEN", at=4), client.send(b"FORB", at=0)]
+
+    assert through(each_host, "tcpip", frames, **BLOCKING).passed == frames[:1]

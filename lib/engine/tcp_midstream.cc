@@ -21,7 +21,8 @@ struct SavedPiece {
 
 void TcpStage::revise_start(Visit &visit, const Segment &segment) {
     TcpEnd &end = visit.flow.tcp[visit.direction];
-    if (!visit.flow.tracked || !_options.reassemble)
+    // A passive chain pays for the copy only where a subscriber depends on whole streams.
+    if (!visit.flow.tracked || !_options.reassemble || !(_forwarding || visit.flow.inspected))
         return;
     // Inline, nothing that the receiver has is wanted, and all that it lacks will come.
     const bool knows_need = _forwarding && end.ack_seen;
@@ -37,6 +38,9 @@ void TcpStage::revise_start(Visit &visit, const Segment &segment) {
     }
 
     if (offset_of(segment.first, end) >= 0 || is_keep_alive(segment, end) || !can_restart(visit))
+        return;
+    // What was delivered will wait behind the earlier bytes.
+    if (_reassembler.backlogs().memory() + end.offset > _reassembler.memory_limit())
         return;
     if (knows_need) {
         if (offset_of(end.acked, end) < 0)

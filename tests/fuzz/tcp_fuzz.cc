@@ -115,6 +115,11 @@ class Auditor {
         const Chunk &chunk = event.chunk;
         EXPECT_FALSE(stream.closed) << line_of(event);
         stream.closed = event.kind == EventKind::close;
+        // A connection that was picked up may be delivered again from an earlier start.
+        const auto &[client, server] = event.flow->tcp;
+        const bool may_restart = client.retained && !(client.saw_start && server.saw_start);
+        if (may_restart && !stream.closed && chunk.offset == chunk.gap)
+            stream.offset = 0;
         EXPECT_GE(chunk.offset, stream.offset);
         if (stream.closed)
             return;

@@ -1,4 +1,5 @@
 // States, and which segments start a new connection.
+#include <functional>
 #include <map>
 #include <random>
 
@@ -172,25 +173,44 @@ Options tight_options(unsigned seed) {
     return options;
 }
 
+/// Calls back when a flow's streams begin again.
+class RestartWatcher final : public Subscriber {
+  public:
+    explicit RestartWatcher(std::function<void(uint32_t)> on_restart)
+        : _on_restart(std::move(on_restart)) {}
+
+    void handle(const Event &, Control &) override {}
+    void restart(uint32_t slot) override { _on_restart(slot); }
+
+  private:
+    std::function<void(uint32_t)> _on_restart;
+};
+
 TEST(Noise, StreamsStayConsecutiveAndEveryFlowEndsOnce) {
     for (unsigned seed = 0; seed < 400; ++seed) {
         SCOPED_TRACE(seed);
-        std::map<uint64_t, std::array<uint64_t, 2>> next;
+        std::map<uint32_t, std::array<uint64_t, 2>> next;
         Plan plan;
         plan.on(EventKind::start, [&](const Event &event, Control &) {
-            EXPECT_TRUE(next.emplace(event.flow->serial, std::array<uint64_t, 2>{}).second);
+            EXPECT_TRUE(next.emplace(event.slot, std::array<uint64_t, 2>{}).second);
         });
-        plan.on(EventKind::end, [&](const Event &event, Control &) {
-            EXPECT_EQ(next.erase(event.flow->serial), 1U);
-        });
+        plan.on(EventKind::end,
+                [&](const Event &event, Control &) { EXPECT_EQ(next.erase(event.slot), 1U); });
         plan.on(EventKind::data, [&](const Event &event, Control &control) {
-            uint64_t &expected = next.at(event.flow->serial)[event.direction];
+            uint64_t &expected = next.at(event.slot)[event.direction];
             EXPECT_EQ(event.chunk.offset - event.chunk.gap, expected);
             EXPECT_LT(event.chunk.offset, 1000U);
             expected = event.chunk.offset + event.chunk.bytes.size;
             if (expected % 37 == 0)
                 seed % 2 ? control.ignore_flow() : control.block_flow();
         });
+        Subscription watcher;
+        watcher.events = EventKind::data;
+        watcher.inspects = seed % 3 == 0;
+        watcher.make = [&](const Options &) {
+            return std::make_unique<RestartWatcher>([&](uint32_t slot) { next.at(slot) = {}; });
+        };
+        plan.add(plan.add(Scope{}), watcher);
         Rig rig({}, tight_options(seed), plan);
         rig.send(noise(seed));
         rig.finish();
