@@ -28,11 +28,12 @@ install-data:
 	for graph in $(notdir $(call sources,conf/*.click)); do \
 		$(relocate) $(srcdir)/conf/$$graph > '$(DESTDIR)$(shared)'/$$graph || exit; done
 	$(call install_tree,docs,$(docdir)/docs)
-	install -m 644 -t '$(DESTDIR)$(docdir)' $(srcdir)/README.md
+	install -m 644 -t '$(DESTDIR)$(docdir)' $(srcdir)/README.md $(srcdir)/CHANGELOG.md
 
 uninstall: uninstall-data
 uninstall-data:
-	rm -rf '$(DESTDIR)$(shared)' '$(DESTDIR)$(docdir)/docs' '$(DESTDIR)$(docdir)/README.md'
+	rm -rf '$(DESTDIR)$(shared)' '$(DESTDIR)$(docdir)/docs' '$(DESTDIR)$(docdir)/README.md' \
+		'$(DESTDIR)$(docdir)/CHANGELOG.md'
 
 dist:
 	@test -e $(srcdir)/.git || { echo 'make dist needs a git checkout' >&2; exit 1; }
