@@ -85,6 +85,17 @@ def test_a_capture_with_checksum_offload_keeps_its_packets_and_alerts(inline):
     assert (seen.passed, seen.alerts, seen.anomalies) == (honest, ["blocked"], [])
 
 
+@pytest.mark.parametrize("with_length", [True, False])
+def test_a_checksum_that_is_left_to_the_card_is_no_damage(inline, with_length):
+    c = Connection()
+    opening, frame = c.handshake(), c.client.send(b"all right")
+    pseudo_header = frame[26:34] + struct.pack("!HH", headers.TCP, len(frame[34:]) * with_length)
+    partial_sum = bytes(byte ^ 0xFF for byte in headers.checksum(pseudo_header))
+    frames = [*opening, frame[:50] + partial_sum + frame[52:]]
+
+    assert inline(frames).passed == frames
+
+
 @pytest.mark.parametrize("acknowledged", [True, False])
 def test_offload_of_data_segments_alone_keeps_its_alerts(inline, acknowledged):
     c = Connection()

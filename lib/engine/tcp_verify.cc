@@ -21,7 +21,8 @@ constexpr uint64_t max_unanswered = 8 * mebibyte;
 constexpr uint64_t max_midstream = 64 * kibibyte;
 constexpr uint64_t max_damaged = mebibyte;
 
-/// A host with checksum offload leaves zero or the pseudo-header's sum for its card to finish.
+/// A host with checksum offload leaves zero or the pseudo-header's sum for its card to finish. If
+/// the card is also to cut the segment up, that sum may leave out the length.
 Checksum check_checksum(const Packet &packet) {
     Datagram datagram{};
     std::optional<Fragment> fragment;
@@ -31,12 +32,16 @@ Checksum check_checksum(const Packet &packet) {
     const Checksum result = check_transport(datagram);
     if (result != Checksum::bad)
         return result;
-    InternetChecksum pseudo_header;
-    pseudo_header.add_pseudo_header({datagram.source, datagram.address_size()},
-                                    {datagram.destination, datagram.address_size()}, protocol::tcp,
-                                    datagram.body_length());
     const uint16_t field = TcpHeader{packet.transport}.checksum();
-    const bool is_unfinished = field == 0 || (field ^ pseudo_header.value()) == UINT16_MAX;
+    const auto is_pseudo_header_sum = [&](uint32_t length) {
+        InternetChecksum sum;
+        sum.add_pseudo_header({datagram.source, datagram.address_size()},
+                              {datagram.destination, datagram.address_size()}, protocol::tcp,
+                              length);
+        return (field ^ sum.value()) == UINT16_MAX;
+    };
+    const bool is_unfinished =
+        field == 0 || is_pseudo_header_sum(datagram.body_length()) || is_pseudo_header_sum(0);
     return is_unfinished ? Checksum::unknown : Checksum::bad;
 }
 

@@ -46,8 +46,10 @@ FlowGuard::FlowGuard(const FirewallOptions &settings, const Options &options, Fi
       _open(0, KeyedHash{options.flows.hash_seed}) {}
 
 void FlowGuard::handle(const Event &event, Control &control) {
-    if (control.dropping())
+    if (control.dropping()) {
+        _state.invalid += event.flow == nullptr; // an inline engine drops malformed packets itself
         return;
+    }
     const Packet &packet = *event.packet;
     // The decoder sees through MPLS and PPPoE, but the elements that check sides do not.
     const bool is_ethernet = packet.frame.link == link_type::ethernet;

@@ -97,7 +97,8 @@ TEST(Verdicts, NeitherAResetNorASynUnblocks) {
     rig.engine->block(rig.send(talk.client(0, "a")).flow);
     EXPECT_TRUE(rig.send(talk.segment(to_server, tcp_flag::rst, 1, 0)).drop);
     rig.wait(1000 * second);
-    EXPECT_TRUE(rig.send(Talk{40000, {7, 8}}.syn()).drop);
+    // The SYN passes, since it may begin a new connection, but nothing answers it.
+    EXPECT_FALSE(rig.send(Talk{40000, {7, 8}}.syn()).drop);
     EXPECT_TRUE(rig.send(talk.client(1, "b")).drop);
 }
 
