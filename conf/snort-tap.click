@@ -3,7 +3,7 @@
 //       [MEMORY=2GB] [USER=name]
 //   snort -c snort.conf --daq-dir build/daq2 --daq dpdkring --daq-var socket=path
 require(package "weir");
-define($SOCKET /run/weir-snort.sock, $SNORTS 1, $METADATA off, $OFFLOAD false,
+define($IN "", $SOCKET /run/weir-snort.sock, $SNORTS 1, $METADATA off, $OFFLOAD false,
        $MEMORY 0, $USER "");
 
 // DEVICE is another name for IN.

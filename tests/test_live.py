@@ -442,6 +442,7 @@ def test_flows_that_are_split_among_threads_are_reported(box, steer, warns):
             ["unshare", "--user"],
             "left: cannot capture without root or CAP_NET_RAW",
         ),
+        ('FromInterface("")', [], "no interface is named"),
         ("FromInterface(left, BUFFER 1000)", [], "BUFFER must be from 1MB to 2GB"),
     ],
 )

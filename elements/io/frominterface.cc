@@ -18,6 +18,8 @@ int FromInterface::configure(Vector<String> &conf, ErrorHandler *errh) {
         .read("BUFFER", weir::host::SizeArg(), _options.size);
     if (complete(args, errh) < 0)
         return -1;
+    if (_device.empty())
+        return errh->error("no interface is named; pass one on the command line, as in IN=eth0");
     if (_options.size < weir::mebibyte || _options.size > 2048 * weir::mebibyte)
         return errh->error("BUFFER must be from 1MB to 2GB");
     return 0;
