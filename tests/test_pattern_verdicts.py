@@ -130,7 +130,7 @@ def test_a_match_at_the_end_of_bytes_that_passed_is_not_called_blocked(each_host
 
     assert seen.alerts == [("allowed", 9)]
     assert seen.anomalies == [("late_match", "blocked")]
-    assert seen.passed == frames[:6]
+    assert seen.passed == frames[:5]
 
 
 def test_a_match_at_the_end_is_stopped_if_it_comes_with_the_fin(weir):

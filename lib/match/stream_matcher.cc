@@ -15,13 +15,6 @@ StreamId stream_id(uint32_t slot, Direction direction) {
     return 2 * slot + direction;
 }
 
-/// Whether a FIN has said that nothing follows this chunk.
-bool is_last_chunk(const Event &event) {
-    const TcpEnd &sender = event.flow->tcp[event.direction];
-    return event.flow->tracked && sender.fin_seen &&
-           event.chunk.offset + event.chunk.bytes.size == sender.length();
-}
-
 /// Whether a stream that closes was read to the end that its receiver sees.
 bool is_true_end(const Event &event) {
     return !event.flow->blocked && !event.flow->tcp[event.direction].past_depth;
@@ -112,18 +105,13 @@ void StreamMatcher::scan_stream(const Event &event, Control &control) {
     if (!current && !(current = start_scan(event, control)))
         return;
 
-    StreamProgress &progress = current->progress;
-    const bool closes = event.kind == EventKind::close;
-    if (!closes)
-        note_chunk(progress, event);
-    const uint64_t forwarded = closes ? UINT64_MAX : progress.forwarded;
-    const bool end_checked = progress.end_checked;
+    note_chunk(current->progress, event);
+    const uint64_t forwarded = current->progress.forwarded;
     const auto advance = [&](StreamScanner &scanner, Scan &scan) {
-        if (closes)
-            return scanner.close(scan, !end_checked && is_true_end(event));
-        scanner.scan(scan, event.chunk.bytes);
-        if (end_checked)
-            scanner.check_end(scan);
+        if (event.kind == EventKind::close)
+            scanner.close(scan, is_true_end(event));
+        else
+            scanner.scan(scan, event.chunk.bytes);
     };
     advance(*_current, *current);
     if (!_retired.empty())
@@ -175,12 +163,11 @@ void StreamMatcher::replay_tail(Scan &scan) {
 
 void StreamMatcher::note_chunk(StreamProgress &progress, const Event &event) const {
     const uint64_t packet = event.flow->packets[to_server] + event.flow->packets[to_client];
-    if (std::exchange(progress.packet, packet) != packet)
+    const bool ends_flow = event.kind == EventKind::close && !event.packet;
+    if (std::exchange(progress.packet, packet) != packet || ends_flow)
         progress.forwarded = event.chunk.offset;
     if (!_is_inline)
         return;
-    // A match that is anchored to the end can still be stopped if its bytes come with the FIN.
-    progress.end_checked = is_last_chunk(event);
 
     std::string_view latest = event.chunk.bytes.text();
     latest.remove_prefix(latest.size() - std::min(latest.size(), tail_size));

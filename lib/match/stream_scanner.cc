@@ -60,12 +60,6 @@ void StreamScanner::scan(Scan &scan, Bytes bytes) {
 }
 
 // Given a callback, a reset reports the matches that are anchored to the end.
-void StreamScanner::check_end(const Scan &scan) {
-    _base = scan.base;
-    hs_reset_and_copy_stream(_spare, scan.state, nullptr, nullptr, nullptr);
-    hs_reset_stream(_spare, 0, _scratch.get(), on_match, this);
-}
-
 void StreamScanner::close(Scan &scan, bool at_end) {
     _base = scan.base;
     hs_reset_stream(scan.state, 0, _scratch.get(), at_end ? on_match : nullptr, this);

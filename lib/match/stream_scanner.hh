@@ -29,10 +29,9 @@ struct Matches {
 
 /// What the matcher remembers of a stream, whichever pattern set is in force.
 struct StreamProgress {
-    uint64_t packet = 0;      ///< the flow's count of packets at the latest chunk
-    uint64_t forwarded = 0;   ///< the offset that the stream had reached before that packet
-    bool end_checked = false; ///< the latest chunk was already tried as the stream's last
-    std::string tail;         ///< inline, the latest bytes, for the patterns that a reload adds
+    uint64_t packet = 0;    ///< the flow's count of packets at the latest chunk
+    uint64_t forwarded = 0; ///< the offset that the stream had reached before that packet
+    std::string tail;       ///< inline, the latest bytes, for the patterns that a reload adds
 };
 
 /// The scan of one unbroken run of a stream's bytes.
@@ -62,8 +61,6 @@ class StreamScanner {
     /// Null if the system has no memory for it.
     Scan *open(StreamId stream, uint64_t base);
     void scan(Scan &scan, Bytes bytes);
-    /// Finds the matches that hold if the stream ends here, and leaves the scan as it is.
-    void check_end(const Scan &scan);
     /// With `at_end`, it first finds the matches that are anchored to the end.
     void close(Scan &scan, bool at_end);
     /// Scans bytes that start at offset 0 and that nothing will follow.
@@ -86,7 +83,7 @@ class StreamScanner {
     std::shared_ptr<const PatternSet> _patterns;
     size_t _scan_size;
     std::shared_ptr<hs_scratch> _scratch;
-    hs_stream *_spare = nullptr; ///< for datagrams and `check_end`; it is reset after each use
+    hs_stream *_spare = nullptr; ///< for datagrams; it is reset after each one
     PerFlow<uint32_t> _handles;  ///< by `StreamId`: an index into `_scans` plus one
     std::vector<Scan> _scans;
     std::vector<uint32_t> _free; ///< handles

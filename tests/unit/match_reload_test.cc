@@ -129,7 +129,7 @@ TEST_F(MatchReload, TooManySetsInUseEvictTheOldestStream) {
     }
     EXPECT_EQ(send(talk_from(1).client(1, "b")), Lines{"1 at 2"});
     EXPECT_TRUE(drops(talk.client(1, "b")));
-    EXPECT_EQ(errors(), Lines{"1 > state_evicted"});
+    EXPECT_EQ(errors(), Lines{"1 > error state_evicted"});
 }
 
 TEST_F(MatchReload, ARepeatedLineStillFiresOnceForEachCopy) {
