@@ -559,3 +559,13 @@ def test_the_generated_stack_inspects_swapped_first_segments(each_host):
     frames = [client.send(b"IDDEN", at=4), client.send(b"FORB", at=0)]
 
     assert through(each_host, "tcpip", frames, **BLOCKING).passed == frames[:1]
+
+
+def test_the_generated_stack_begins_a_new_connection_only_when_it_is_answered(each_host):
+    c = Connection()
+    start = [*c.handshake(), c.client.send(b"FORB"), c.client.send(at=4, flags="R")]
+    forged = [c.client.send(at=4, flags="S"), c.client.send(b"IDDEN", at=4)]
+    honest = Connection(client_isn=2**31, server_isn=2**30).exchange(b"IDDEN", b"fine")
+
+    assert forged[1] not in through(each_host, "tcpip", start + forged, **BLOCKING).passed
+    assert through(each_host, "tcpip", start + honest, **BLOCKING).passed == start + honest

@@ -15,12 +15,6 @@ bool is_bare_syn(const Segment &segment) {
     return (segment.flags & (syn | ack | rst | fin | urg)) == syn && segment.length == 0;
 }
 
-/// Whether forgetting the flow loses nothing that later bytes could be joined to.
-bool is_disposable(const Flow &flow) {
-    const auto &[client, server] = flow.tcp;
-    return (has_no_bytes(client) && has_no_bytes(server)) || (client.fin_acked && server.fin_acked);
-}
-
 /// Whether the flow was blocked at its first packet, which changed only its sender's state.
 bool was_refused_outright(const Flow &flow) {
     return (flow.tcp[to_server].state == TcpState::listen) !=

@@ -119,6 +119,13 @@ Instance *Engine::Core::Layers::retire(Trip &trip, Instance &flow) {
     const Visit &visit = *entry.visit;
     if (visit.flow.blocked)
         return &flow;
+    // Inline, a sender must not end its own connection in the middle of a match.
+    if (_core._options.flows.forwarding && _core._tcp.verifies(visit.flow) &&
+        !is_disposable(visit.flow) && entry.packet) {
+        const TcpHeader header{entry.packet->transport};
+        if (!header.has(tcp_flag::syn) || !header.has(tcp_flag::ack))
+            return &flow;
+    }
     if (trip.entered) { // too soon: the packet is the next flow's
         visit.flow.packets[visit.direction] -= entry.packet->frames;
         visit.flow.bytes[visit.direction] -= entry.packet->frame_bytes;

@@ -29,6 +29,12 @@ inline Seq next_awaited(const TcpEnd &end) {
     return end.ack_seen && (!end.anchored || end.acked - in_order > 0) ? end.acked : in_order;
 }
 
+/// Whether forgetting the flow loses nothing that later bytes could be joined to.
+inline bool is_disposable(const Flow &flow) {
+    const auto &[client, server] = flow.tcp;
+    return (has_no_bytes(client) && has_no_bytes(server)) || (client.fin_acked && server.fin_acked);
+}
+
 enum class Fit : uint8_t {
     belongs,
     /// It starts another connection between the same ports.
