@@ -146,7 +146,8 @@ class RuleParser {
             const bool has_type = name == "threshold";
             (has_type ? _rule.event_filter : _rule.detection_filter) =
                 Settings(value).take_rate(has_type);
-        } else {
+        } else if (_parsed.refusal
+                       .empty()) { // only the first reason is told, and this one is costly
             reject("{}", unsupported_option(name));
         }
     }
