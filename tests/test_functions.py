@@ -17,7 +17,7 @@ from support.connection import Connection, numbered
 from support.daemon import IS_ROOT, hang_up
 from support.functions import build_function, put
 from support.host import ROOT
-from support.monitor import REQUIRE, pick, records_in, streams_in
+from support.monitor import REQUIRE, pick, records_in, streams_in, watch
 from support.network import SERVER
 
 SOURCES = ROOT / "tests/functions"
@@ -405,6 +405,19 @@ def test_an_exception_costs_one_function_one_flow(start, tmp_path, puppet):
     assert graph.finish()["faults"] == ["3"]
     assert graph.process.stderr.count('run: a threw "told to"') == 1
     assert pick(records_in(tmp_path / "alerts.json"), "src_ip") == ["10.1.0.2", "10.1.0.3"]
+
+
+def test_inline_an_exception_blocks_the_flow(each_host, folder, puppet):
+    put(folder, a=puppet())
+    c = Connection()
+    opening = c.handshake()
+    frames = [*opening, c.client.send(b"A:throw"), c.client.send(b"unread")]
+
+    seen = watch(
+        each_host, frames, f'RunFunctions(every.data, "{folder}");', classifier="INLINE true"
+    )
+
+    assert (seen.passed, seen.anomalies) == (opening, ["function_failed"])
 
 
 def test_verdicts_history_and_packets(each_host, capture, folder, tmp_path, puppet):

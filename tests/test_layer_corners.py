@@ -11,7 +11,7 @@ from support.layers import raised, through
 from support.monitor import pick
 from support.quic import Quic
 from support.sctp import Association
-from support.stacks import MUCH_LATER
+from support.stacks import MUCH_LATER, SHORT_LIVED
 
 MEGABYTE = 2**20
 
@@ -65,7 +65,10 @@ def test_a_packet_waits_while_any_of_its_pieces_does(weir, modules, optimised):
 def test_a_piece_from_an_expiring_flow_is_not_the_next_packets(corners):
     c = Connection(server=(SERVER[0], 7004))
 
-    seen = corners([*c.handshake(), c.client.send(bytes([4, 1, 128, 65]), at=10), MUCH_LATER])
+    seen = corners(
+        [*c.handshake(), c.client.send(bytes([4, 1, 128, 65]), at=10), MUCH_LATER],
+        classifier=SHORT_LIVED,
+    )
 
     assert pick(seen.flows, "proto") == ["TCP", "UDP"]
 

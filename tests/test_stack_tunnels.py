@@ -6,7 +6,7 @@ from support import tunnels
 from support.connection import R_STREAMS, Connection, capture_r
 from support.headers import UDP, ethernet, fragments, udp, udp_frame
 from support.monitor import pick
-from support.stacks import MUCH_LATER, faults, follow, packet_counts, raised
+from support.stacks import MUCH_LATER, SHORT_LIVED, faults, follow, packet_counts, raised
 from support.tunnels import BASE_STATION, GATEWAY, gre_call, gre_frame, gtp, gtp_frame, ppp, pptp
 
 DATAGRAM = udp_frame(("10.0.0.1", 40000), ("10.0.0.2", 53))[14:]
@@ -177,4 +177,6 @@ LIES = {
 def test_a_cut_or_lying_length_is_a_counted_error(weir, lie):
     frames, layer = LIES[lie]
 
-    assert faults(follow(weir, lie.split()[0], [*frames, MUCH_LATER])) == [layer]
+    seen = follow(weir, lie.split()[0], [*frames, MUCH_LATER], classifier=SHORT_LIVED)
+
+    assert faults(seen) == [layer]

@@ -10,8 +10,10 @@ from support.host import Host
 from support.monitor import Seen, pick, watch
 
 FAULTS = ("truncated_header", "bad_message", "out_of_window")
-#: Ends all flows, so that the counters have what they left unfinished.
-MUCH_LATER = Record(udp_frame(("10.9.9.1", 9), ("10.9.9.2", 9)), START + 86400 * SECOND)
+#: Ends all flows of a chain with SHORT_LIVED, so that the counters have what they left unfinished.
+#: The step is small enough for the clock to believe it at once.
+MUCH_LATER = Record(udp_frame(("10.9.9.1", 9), ("10.9.9.2", 9)), START + 500 * SECOND)
+SHORT_LIVED = "TCP_TIMEOUT 300s"
 
 
 def follow(
