@@ -225,7 +225,7 @@ def test_bad_settings_are_refused_before_the_start(chain, arguments, message):
 
 def test_daq3_gets_decode_data_and_flow_messages(chain):
     frames = capture_r(Connection(link=lambda datagram: ethernet(datagram, vlans=[7])))
-    late = Record(udp_frame(("10.0.0.3", 5), ("10.0.0.4", 6)), START + 1000 * SECOND)
+    late = Record(udp_frame(("10.0.0.3", 5), ("10.0.0.4", 6)), START + 500 * SECOND)
     parts = {
         "stages": "every :: EventDispatcher ->",
         "more": "AnnounceFlow(every.start, snort); AnnounceFlow(every.end, snort);",

@@ -28,7 +28,8 @@ Keyword arguments are:
 =item MEMORY
 
 Size. The cap on what the parser keeps: half for unfinished messages, and half for what is
-remembered of flows. What has waited longest is dropped first. Default is 256MB.
+remembered of flows. What has waited longest is dropped first. Default is 40% of the chain's
+memory cap.
 
 =item HOOK
 
