@@ -285,7 +285,7 @@ def test_a_file_size_limit(weir, capture):
 def test_todump_will_not_overwrite_the_input(weir, capture):
     path = capture([bytes(60)])
     before = path.read_bytes()
-    assert "is also an input" in refusal(weir, SOURCE + "-> ToDump(./in.pcap)")
+    assert "is an input" in refusal(weir, SOURCE + "-> ToDump(./in.pcap)")
     assert path.read_bytes() == before
 
 

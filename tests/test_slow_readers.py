@@ -31,7 +31,7 @@ def unread_bytes(pipe):
 
 
 def lost_records(stderr):
-    return int(re.search(r"lost (\d+) records?, since", stderr)[1])
+    return int(re.search(r"lost (\d+) records? that", stderr)[1])
 
 
 @pytest.fixture

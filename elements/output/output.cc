@@ -28,6 +28,10 @@ std::vector<Output *> outputs;
                              "; give this output another name");
 }
 
+void fail(Element &owner, const FaultHandler &on_fault, const std::string &fault) {
+    on_fault ? on_fault(fault) : fail_run(owner, fault);
+}
+
 } // namespace
 
 bool is_live(const Element &any) {
@@ -46,7 +50,8 @@ bool has_run(const Element &any) {
                        [](Element *dump) { return HandlerCall::call_read(dump, "count") != "0"; });
 }
 
-Output::Output(Element &owner) : _owner(owner) {
+Output::Output(Element &owner, FaultHandler on_fault)
+    : _owner(owner), _on_fault(std::move(on_fault)) {
     prepare_standard_error();
 }
 
@@ -108,7 +113,8 @@ void Output::open(const std::string &name, const FileKind &kind, bool append,
                                                   : _destination->make_sink(settings),
                                              live ? Overflow::drop : Overflow::wait);
     }
-    _log = Log(_queue, [this] { report_trouble(_owner, *_queue, _destination->name()); });
+    _log =
+        Log(_queue, [this] { report_trouble(_owner, *_queue, _destination->name(), _on_fault); });
 }
 
 void Output::fit_into(uint64_t memory_cap) {
@@ -131,25 +137,27 @@ void Output::close(Element::CleanupStage stage) {
     if (_queue && stage == Element::CLEANUP_ROUTER_INITIALIZED && has_run(_owner))
         start();
     if (withdraw())
-        close_queue(_owner, *_queue, _destination->name());
+        close_queue(_owner, *_queue, _destination->name(), _on_fault);
 }
 
-void report_trouble(Element &owner, SinkQueue &queue, const std::string &name) {
+void report_trouble(Element &owner, SinkQueue &queue, const std::string &name,
+                    const FaultHandler &on_fault) {
     if (const std::string fault = queue.take_fault(); !fault.empty())
-        fail_run(owner, fault);
+        fail(owner, on_fault, fault);
     else if (queue.overflow() == Overflow::drop && queue.take_first_overflow())
         click_chatter("%s: %s does not keep up, so records are being dropped", owner.name().c_str(),
                       name.c_str());
 }
 
-void close_queue(Element &owner, SinkQueue &queue, const std::string &name) {
+void close_queue(Element &owner, SinkQueue &queue, const std::string &name,
+                 const FaultHandler &on_fault) {
     queue.close();
     if (const std::string fault = queue.take_fault(); !fault.empty())
-        fail_run(owner, fault);
+        fail(owner, on_fault, fault);
     if (queue.has_failed() || queue.lost() == 0)
         return;
     const std::string loss =
-        "lost " + counted(queue.lost(), "record") + ", since " + name + " did not keep up";
+        "lost " + counted(queue.lost(), "record") + " that " + name + " did not take";
     if (queue.overflow() == Overflow::drop)
         click_chatter("%s: %s", owner.name().c_str(), loss.c_str());
     else

@@ -27,7 +27,8 @@ class Output {
     using MakeSink =
         std::function<std::unique_ptr<Sink>(const Destination &, const Destination::Settings &)>;
 
-    explicit Output(Element &owner);
+    /// `on_fault` is told why the output cannot go on. The default is `fail_run`.
+    explicit Output(Element &owner, FaultHandler on_fault = {});
     Output(const Output &) = delete;
     Output &operator=(const Output &) = delete;
     ~Output();
@@ -64,6 +65,7 @@ class Output {
     bool withdraw();
 
     Element &_owner;
+    FaultHandler _on_fault;
     std::optional<Destination> _destination;
     const FileKind *_kind = nullptr;
     std::shared_ptr<SinkQueue> _queue;
@@ -72,9 +74,11 @@ class Output {
 
 /// Says what went wrong with a queue since the last call: a fault ends the run, and the first
 /// record that is dropped gets a warning. `name` is the output's.
-void report_trouble(Element &owner, SinkQueue &queue, const std::string &name);
+void report_trouble(Element &owner, SinkQueue &queue, const std::string &name,
+                    const FaultHandler &on_fault = {});
 /// Closes a queue, and says how many records it lost.
-void close_queue(Element &owner, SinkQueue &queue, const std::string &name);
+void close_queue(Element &owner, SinkQueue &queue, const std::string &name,
+                 const FaultHandler &on_fault = {});
 
 } // namespace weir::host
 

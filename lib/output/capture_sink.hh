@@ -32,6 +32,7 @@ class CaptureSink final : public Sink {
     size_t write(Records records) override;
     /// Gives a capture that has no packets yet a header, so that it can be read.
     void set_header(std::string_view) override;
+    uint64_t take_refused() override { return _sink->take_refused(); }
     bool has_reader() const override { return _sink->has_reader(); }
 
   private:

@@ -53,6 +53,10 @@ bool PipeSink::send(std::string_view bytes) {
             _sent += size;
             continue;
         }
+        if (errno == EMSGSIZE) {
+            ++_refused;
+            break;
+        }
         if (_reconnects && has_reader_left())
             _file = File();
         else if (errno != EAGAIN && errno != EINTR)

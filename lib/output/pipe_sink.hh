@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include <string>
+#include <utility>
 
 #include "file.hh"
 #include "output/sink.hh"
@@ -22,6 +23,7 @@ class PipeSink : public Sink {
 
     bool connect() final;
     size_t write(Records records) final;
+    uint64_t take_refused() final { return std::exchange(_refused, 0); }
     void set_header(std::string_view bytes) final;
     bool has_reader() const final { return true; }
 
@@ -44,7 +46,8 @@ class PipeSink : public Sink {
     File _file;
     std::string _header;
     bool _owes_header = false;
-    size_t _sent = 0; ///< of the bytes that `send` has not finished
+    uint64_t _refused = 0; ///< records that were too large for a datagram
+    size_t _sent = 0;      ///< of the bytes that `send` has not finished
 };
 
 /// A named pipe. Records wait in their queue until a reader opens it.

@@ -94,6 +94,8 @@ class Sink {
     virtual bool connect() { return true; }
     /// Returns how many of the records it has written. The next call starts with the others.
     virtual size_t write(Records records) = 0;
+    /// How many records the last `write` counted as written, though they can never be.
+    virtual uint64_t take_refused() { return 0; }
     /// Sets the bytes that go before the next record, and that each later file or reader gets first.
     virtual void set_header(std::string_view /*bytes*/) {}
     /// Goes on in the file that now has its name. If it throws, the old one stays in use.

@@ -194,7 +194,11 @@ void SinkQueue::work_on(Lock &lock, const Job &job) {
             _work.wait_for(lock, connect_period, [&] { return _closed; });
             continue;
         }
-        const size_t written = rest.empty() ? 0 : call([&] { return _sink->write(rest); });
+        const auto [written, refused] = call([&] {
+            const size_t count = rest.empty() ? 0 : _sink->write(rest);
+            return std::pair(count, _sink->take_refused());
+        });
+        _lost += refused;
         _unwritten -= std::min(_unwritten, count_of(rest.first(written)));
         rest = rest.after(written);
         if (written != 0 || rest.empty())

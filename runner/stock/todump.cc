@@ -102,6 +102,11 @@ class ToDump : public StockElement {
         (_buffer.append(reinterpret_cast<const char *>(&fields), sizeof fields), ...);
     }
 
+    void stop_for(const std::string &fault) {
+        fail("weir: " + weir::host::to_click(fault));
+        Graph::of(this).driver().finish();
+    }
+
     String _filename;
     uint32_t _snaplen = 2000;
     uint32_t _link = 1;
@@ -109,7 +114,7 @@ class ToDump : public StockElement {
     bool _force_ts = false;
     bool _unbuffered = false;
 
-    weir::host::Output _output{*this};
+    weir::host::Output _output{*this, [this](const std::string &fault) { stop_for(fault); }};
     std::string _buffer;
     Count _count{0};
     std::mutex _mutex;

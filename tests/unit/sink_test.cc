@@ -2,6 +2,7 @@
 #include <future>
 #include <thread>
 
+#include "output/pipe_sink.hh"
 #include "output/sink_queue.hh"
 #include "output_support.hh"
 
@@ -70,6 +71,20 @@ TEST_F(SinkTest, AFullDiskKeepsTheLinesThatFitted) {
 
 TEST_F(SinkTest, AMissingDirectoryIsRefusedAtOnce) {
     EXPECT_THROW(open_queue("missing/log"), std::system_error);
+}
+
+TEST_F(SinkTest, ARecordThatFitsNoDatagramIsCountedAndTheRestGoOn) {
+    const File server(socket(AF_UNIX, SOCK_DGRAM, 0));
+    sockaddr_un address{AF_UNIX, {}};
+    path("socket").copy(address.sun_path, sizeof address.sun_path - 1);
+    ASSERT_EQ(bind(server.get(), reinterpret_cast<sockaddr *>(&address), sizeof address), 0);
+    const auto queue =
+        queue_for(std::make_unique<SocketSink>(path("socket"), false), Overflow::wait);
+    submit(*queue, {std::string(32 * mebibyte, 'x'), "small\n"});
+    queue->drain();
+    char message[16];
+    EXPECT_EQ(recv(server.get(), message, sizeof message, MSG_DONTWAIT), 6);
+    EXPECT_EQ(queue->lost(), 1U);
 }
 
 TEST_F(SinkTest, AFullQueueDropsAndCountsOnALiveLink) {
