@@ -13,7 +13,7 @@ int SnortPrefilter::configure(Vector<String> &conf, ErrorHandler *errh) {
     if (read_event(args)
             .read_mp("RULES", FilenameArg(), _path)
             .read("BUFFER", weir::host::SizeArg(), _limits.buffer)
-            .read("MEMORY", weir::host::SizeArg(), _limits.memory)
+            .read("MEMORY", weir::host::SizeArg(), _memory)
             .read("CACHE", StringArg(), _cache)
             .read("QUIET", _quiet)
             .complete() < 0)
@@ -46,7 +46,7 @@ int SnortPrefilter::initialize(ErrorHandler *errh) {
 
 std::unique_ptr<weir::Subscriber> SnortPrefilter::make_subscriber(const weir::Options &options) {
     weir::prefilter::Limits share = _limits;
-    share.memory /= options.threads;
+    share.memory = options.memory_limit(_memory, 25);
     auto engine =
         std::make_unique<weir::prefilter::Prefilter>(_policy, options, share, _counters.add());
     _engines.push_back(engine.get());

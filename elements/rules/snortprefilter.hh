@@ -46,7 +46,8 @@ The most that is held of one flow. Default is 64KB.
 
 =item MEMORY
 
-The cap on all that is held. A flow that would exceed it is sent. Default is 256MB.
+The cap on all that is held. A flow that would exceed it is sent. Default is a quarter of the
+process's cap.
 
 =item CACHE
 
@@ -105,6 +106,7 @@ class SnortPrefilter : public EventElement {
     String _cache;
     bool _quiet = false;
     weir::prefilter::Limits _limits;
+    uint64_t _memory = 0;
     std::shared_ptr<const weir::prefilter::Policy> _policy;
     std::vector<weir::prefilter::Prefilter *> _engines;
     weir::host::PerEngine<Counters> _counters;

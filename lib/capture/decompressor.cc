@@ -7,10 +7,11 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstring>
 #include <memory>
 #include <system_error>
+
+#include "process/threads.hh"
 
 namespace weir::capture {
 namespace {
@@ -46,6 +47,7 @@ Decompressor::Decompressor(int source, Bytes start)
     _reading_end = File(ends[0]);
     _writing_end = File(ends[1]);
     _input.resize(std::max(start.size, input_size));
+    const SignalShield shield;
     _thread = std::thread(&Decompressor::run, this);
 }
 
@@ -60,10 +62,6 @@ std::string Decompressor::fault() const {
 }
 
 void Decompressor::run() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);
-
     const std::unique_ptr<archive, int (*)(archive *)> reader(archive_read_new(),
                                                               archive_read_free);
     std::string fault = copy_data(reader.get());

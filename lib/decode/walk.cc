@@ -182,7 +182,7 @@ Walk::Outcome Walk::join(const Fragment &fragment, Level &level) const {
     Defragmenter::Result result =
         _store->defragmenter.add(datagram, fragment, tags, level.carriage, _store->now);
     if (!result.whole)
-        return result.refusal != Anomaly::none ? orphan(result.refusal)
+        return result.refusal != Anomaly::none ? Outcome{Decoded::orphan, result.refusal, true}
                                                : Outcome{Decoded::fragment};
 
     const Rebuilt &whole = _store->rebuilt.emplace_back(std::move(*result.whole));

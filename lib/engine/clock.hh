@@ -47,6 +47,8 @@ class Clock {
 
     /// How far the latest timestamp is ahead of the clock, if it is an unconfirmed jump; else 0.
     Time lead() const { return _lead; }
+    /// How far the engine's time has moved away from the timestamps. It stays 0 unless they step back.
+    Time drift() const { return _offset; }
     /// Whether the latest packet was on a timeline that is behind.
     bool is_behind() const { return _current != _latest; }
     /// The highest timestamp that may be right.

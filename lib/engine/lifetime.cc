@@ -21,7 +21,7 @@ Slot Engine::Core::add_flow(const Packet &packet, uint32_t hash, uint8_t client)
     flow.client = client;
     ++_counters.flows;
     ++_counters.active;
-    _ids.start(slot, flow);
+    _ids.start(slot, flow, _timeline.drift());
     return slot;
 }
 

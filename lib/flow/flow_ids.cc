@@ -19,13 +19,13 @@ uint64_t id_from(std::initializer_list<uint64_t> parts) {
 
 } // namespace
 
-void FlowIds::start(uint32_t slot, const Flow &flow) {
+void FlowIds::start(uint32_t slot, const Flow &flow, Time drift) {
     ++_open;
     const uint64_t key = hash_of(flow.key);
     const auto predecessor = _predecessors.empty() ? _predecessors.end() : _predecessors.find(key);
     const bool has_predecessor = predecessor != _predecessors.end();
-    _ids[slot] = id_from({key, static_cast<uint64_t>(flow.first_time), _seed,
-                          has_predecessor ? predecessor->second : 0});
+    _ids[slot] = id_from({key, static_cast<uint64_t>(flow.first_time), static_cast<uint64_t>(drift),
+                          _seed, has_predecessor ? predecessor->second : 0});
     if (has_predecessor)
         predecessor->second = _ids[slot];
 }

@@ -22,7 +22,8 @@ class FlowIds {
 
     uint64_t operator[](uint32_t slot) const { return _ids[slot]; }
 
-    void start(uint32_t slot, const Flow &flow);
+    /// `drift` is `Clock::drift`, which tells the passes of a capture that repeats apart.
+    void start(uint32_t slot, const Flow &flow, Time drift);
     /// Follows `start` for a flow of a generated layer, which may be open beside flows of other
     /// layers that have the same key. If it `is_named`, so may flows of its own layer.
     void set_apart(uint32_t slot, const Flow &flow, uint32_t layer, bool is_named);
