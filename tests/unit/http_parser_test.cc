@@ -117,6 +117,21 @@ TEST(Http, EvictsTheMessageThatWaitedLongest) {
     EXPECT_EQ(seen.blocks, "BLOCK(limit)");
 }
 
+TEST(Http, LargeMessagesDoNotPushOutSmallOnes) {
+    ParserLimits limits;
+    limits.memory = limits.head_size = 8 * mebibyte;
+    HttpTranscript seen(limits);
+    const std::string_view small = "GET /small HTTP/1.1\r\n";
+    seen.parser.feed(seen.flow, to_server, {ascii::bytes_of(small)}, seen);
+    const std::string large = "GET / HTTP/1.1\r\nX: " + std::string(2 * mebibyte, 'x');
+    std::array<HttpFlow, 10> flows{};
+    for (HttpFlow &flow : flows)
+        seen.parser.feed(flow, to_server, {ascii::bytes_of(large)}, seen);
+    seen.parser.feed(seen.flow, to_server, {ascii::bytes_of("\r\n"), small.size()}, seen);
+    EXPECT_EQ(seen.counters.evictions, 7);
+    EXPECT_EQ(seen.text + seen.blocks, "<0 GET /small>$");
+}
+
 TEST(Http, SkipsTheHeadersOfProxies) {
     const std::string proxy1 = "PROXY TCP4 192.0.2.7 10.0.0.2 51000 80\r\n";
     const std::string proxy2 = "\r\n\r\n\0\r\nQUIT\n\x21\x11"s + counted(2, std::string(300, '\n'));
