@@ -55,7 +55,7 @@ void HttpParser::Stream::close() {
         pass_stray_bytes(_reader->held, offset());
         end_message(true, offset());
     } else if (_side.mode == Mode::optional_body) {
-        end_message(true, offset() - _reader->held.size());
+        end_message(true, offset());
     } else if (!cut_head() && _side.mode == Mode::between) {
         report_malformed();
     }
@@ -101,7 +101,7 @@ void HttpParser::Stream::skip(uint64_t gap) {
         }
         end_message(false, begin);
     } else if (_side.mode == Mode::optional_body || _side.mode == Mode::stray) {
-        end_message(true, begin - _reader->held.size());
+        end_message(true, begin);
         lost_message = begin;
     } else if (!(_reader && cut_head()) && _side.mode != Mode::hunting) {
         lost_message = begin;

@@ -117,7 +117,9 @@ void HttpParser::Stream::await_next_message() {
         report_ambiguous();
     _counters.resumed += _side.mode == Mode::stray;
     const std::string held = std::exchange(_reader->held, {});
-    end_message(true, offset() - held.size());
+    // The handler may have seen the held bytes in an earlier chunk. So that the cuts make no
+    // difference, they always count for both messages.
+    end_message(true, offset());
     read_again(held);
 }
 
