@@ -175,7 +175,9 @@ def test_snort_agrees_on_the_public_captures(ids, snort, shared, tmp_path):
             ours |= eve_hits(ids(path))
             theirs |= run_snort(snort, opened_for_snort(path, tmp_path), tmp_path / path.stem)
     assert len(theirs) > 40
-    assert [sid for _, sid in ours ^ theirs] == [1325]  # across two turns; Snort flushes between
+    assert not theirs - ours
+    # One is in a Fast Open SYN. The other spans two turns, and Snort flushes between them.
+    assert sorted(sid for _, sid in ours - theirs) == [1122, 1325]
 
 
 @pytest.mark.skipif(not SURICATA, reason="Suricata is not on PATH")

@@ -264,9 +264,12 @@ Detector::Queued Detector::match_from(Readings::Start start, Candidate &candidat
     ++_counters.candidates;
     const Rule &rule = index()[candidate.rule];
     const Agenda &agenda = round.agenda;
-    const Matcher::Request request{rule, *round.readings.views[start], candidate.lead,
-                                   agenda.catches_up ? Matcher::Scope::all
-                                                     : Matcher::Scope::needed};
+    const Matcher::Request request{rule,
+                                   *round.readings.views[start],
+                                   candidate.lead,
+                                   agenda.catches_up ? Matcher::Scope::all : Matcher::Scope::needed,
+                                   0,
+                                   is_guard(candidate.rule)};
     Budget &budget = budget_of(candidate.rule, round.inquiry);
     ChainProgress *chains = candidate.progress.chains(start, rule.chains.size());
     const Match match = _matcher.advance(request, chains, budget);

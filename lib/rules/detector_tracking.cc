@@ -83,7 +83,8 @@ void Detector::advance_tracked(TrackedRule &tracked, Inquiry &inquiry, const Rea
             continue;
 
         const Match match = _matcher.advance(
-            {rule, *readings.views[start], lead, scope, _listed[tracked.rule].triggers},
+            {rule, *readings.views[start], lead, scope, _listed[tracked.rule].triggers,
+             is_guard(tracked.rule)},
             progress.chains(start, rule.chains.size()), budget_of(tracked.rule, inquiry));
         if (match.outcome == Match::Outcome::no)
             progress.fail(start, rule.chains.size(), match.failed_in_body);

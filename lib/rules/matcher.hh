@@ -52,6 +52,9 @@ class Matcher {
         Lead lead;
         Scope scope = Scope::needed;
         uint64_t triggers = 0; ///< for a tracked scope: the `trigger_bit`s of those that showed
+        /// Whether to approximate a `pcre` that PCRE2 could not decide. Such automata are the slowest
+        /// to compile, so they are spent only on sparing a flow a block.
+        bool may_approximate = false;
     };
 
     /// `chains` has the progress of each of the rule's chains.
@@ -103,6 +106,7 @@ class Matcher {
     RegexRunner::Result backtrack(const Step &step, const View &view, const Path &path);
     const Content *joinable_content(const Step &step, const View &view, const Path &path) const;
     const Automaton &automaton_for(const Step &step, const View &view, const Path &path) const;
+    bool has_exact_automaton(const Step &step, const View &view, const Path &path) const;
     bool start_stream(const Step &step, const View &view, Path &path);
     bool read_stream(const Step &step, const View &view, Path &path);
     bool end_search(const Step &step, const View &view, Path &path);

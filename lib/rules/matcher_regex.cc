@@ -53,7 +53,7 @@ bool Matcher::search(const Step &step, const View &view, Path &path) {
             path.from = offset;
             const int64_t length = view.end() - offset;
             if (length > longest_inexact_attempt ||
-                (length > longest_attempt && automaton_for(step, view, path).is_exact))
+                (length > longest_attempt && has_exact_automaton(step, view, path)))
                 return start_stream(step, view, path);
             note_search(step, path);
             return wait(view, path, {offset - context_size, true});
@@ -122,7 +122,7 @@ RegexRunner::Result Matcher::backtrack(const Step &step, const View &view, const
     if (const RegexRunner::Result result = run(std::min(allowed, _budget.work / 2));
         result.outcome != Found::over_limit)
         return result;
-    if (automaton_for(step, view, path).is_exact)
+    if (has_exact_automaton(step, view, path))
         return {Found::over_limit};
     return run(_budget.work / 2);
 }
@@ -148,7 +148,13 @@ const Automaton &Matcher::automaton_for(const Step &step, const View &view,
     return step.regex()->automaton(origin(step, path) >= view.begin());
 }
 
+bool Matcher::has_exact_automaton(const Step &step, const View &view, const Path &path) const {
+    return step.regex()->is_regular() && automaton_for(step, view, path).is_exact;
+}
+
 bool Matcher::start_stream(const Step &step, const View &view, Path &path) {
+    if (!step.regex()->is_regular() && !_request->may_approximate)
+        return give_up();
     const Automaton &automaton = automaton_for(step, view, path);
     if (!automaton.database)
         return give_up();

@@ -53,6 +53,8 @@ Regex::Regex(std::string_view pattern, std::string_view flags)
     _anchored = (options & PCRE2_ANCHORED) != 0 && (has_caret || has_flag('A'));
     _depends_on_start = _anchored || has_caret || mentions(_pattern, {"\\b", "\\B", "(?<"});
     _depends_on_end = mentions(_pattern, {"$", "\\z", "\\Z", "\\b", "\\B", "(?!", "(?("});
+    _is_regular = !mentions(_pattern, {"\\1", "\\2", "\\3", "\\4", "\\5", "\\6", "\\7", "\\8",
+                                       "\\9", "\\g", "\\k", "(?P=", "(?=", "(?!", "(?<=", "(?<!"});
     if (has_flag('x'))
         return;
     _leading_literal = leading_literal_of(_pattern);

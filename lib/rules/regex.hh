@@ -27,6 +27,8 @@ class Regex {
     bool depends_on_start() const { return _depends_on_start; }
     /// Whether more bytes may undo a match, as with `$` or `(?!x)`.
     bool depends_on_end() const { return _depends_on_end; }
+    /// Whether it is free of back references and lookaround, which an automaton only approximates.
+    bool is_regular() const { return _is_regular; }
     bool is_caseless() const { return has_flag('i'); }
     /// Bytes with which every match starts, in lower case if it is caseless; perhaps none.
     const std::string &leading_literal() const { return _leading_literal; }
@@ -65,6 +67,7 @@ class Regex {
     bool _depends_on_start = false;
     bool _depends_on_end = false;
     bool _can_follow_content = false;
+    bool _is_regular = true;
     bool _meters_items = true; ///< if not, only the start of each attempt is metered
     int64_t _callout_cost = 0;
     mutable std::array<Lazy<Code>, 2> _machine_code;
