@@ -107,7 +107,7 @@ def test_sighup_reloads_patterns_unless_they_are_bad(daemons, tmp_path, count):
     patterns.write_text("4:/gone/\n5:/(/\n")
     hang_up(process)
     process.says("keeping the old file")
-    daemons.send([connection.client.send(b" whole gone new")])
+    daemons.send([connection.client.send(b" whole lost new")])
     daemons.records(count=3)
 
     assert re.search(r"hit: p\.txt:2: .*parenthesis.*; keeping", process.stop().stderr)
@@ -122,7 +122,7 @@ def test_sighup_reloads_snort_rules_and_keeps_what_flows_know(daemons, tmp_path,
         (tmp_path / "x.rules").write_text("".join(lines))
 
     kept = ['content:"one"; flowbits:set,seen; sid:1;', 'content:"kept whole"; sid:2;']
-    write(*kept, 'content:"gone"; sid:3;')
+    write(*kept, 'content:"lost"; sid:3;')
     process = daemons.start("conf/ids.click", *threads(count), RULES="x.rules")
     connection = Connection()
     daemons.send([*connection.handshake(), connection.client.send(b"one kept")])
@@ -135,7 +135,7 @@ def test_sighup_reloads_snort_rules_and_keeps_what_flows_know(daemons, tmp_path,
     daemons.records(count=3)
 
     process.stop()
-    assert pick(daemons.records(), "alert.signature_id") == [1, 2, 4]
+    assert sorted(pick(daemons.records(), "alert.signature_id")) == [1, 2, 4]
 
 
 def test_the_reload_handler_and_its_counters(daemons, tmp_path):

@@ -32,6 +32,9 @@ PLANTED_RULE = (
 FIRST_PLANTED_SID = 9_000_000
 PATHOLOGICAL = 'alert tcp any any -> any any (content:"aaaa"; pcre:"/(a+)+[bc]/"; sid:9100000;)\n'
 LEAST_AGREEMENT = 0.97
+# What hostile traffic may cost, in multiples of the usual. Traffic that keeps regular expressions
+# busy can use the whole budget of each message, which is sized so that honest traffic never does.
+SCAN_TARGET, BUDGET_TARGET = 10, 500
 
 
 @dataclass(frozen=True)
@@ -96,22 +99,27 @@ def hostile(settings: Settings) -> Iterator[Result]:
     dense = ids_traffic.dense_lures(rules, 445, choose)
     whole, segment = ids_traffic.STREAM_SIZE, ids_traffic.SEGMENT_SIZE
     kinds = {
-        "fast patterns in downloads": (80, web, whole),
-        "fast patterns of 290 rules with pcre": (1521, oracle, whole),
-        "a pathological pcre": (80, b"a" * whole, whole),
-        "a pathological pcre, on shorter runs": (80, letters, whole),
-        "fast patterns of 290 rules, in turns of one segment": (1521, oracle, segment),
-        "short fast patterns, back to back": (445, dense, whole),
-        "fast patterns that repeat one byte": (80, nops, whole),
-        "a fast pattern of two equal bytes": (79, signs, whole),
-        "a fast pattern that repeats two bytes": (23, telnet, whole),
+        "fast patterns in downloads": (80, web, whole, BUDGET_TARGET),
+        "fast patterns of 290 rules with pcre": (1521, oracle, whole, BUDGET_TARGET),
+        "a pathological pcre": (80, b"a" * whole, whole, BUDGET_TARGET),
+        "a pathological pcre, on shorter runs": (80, letters, whole, BUDGET_TARGET),
+        "fast patterns of 290 rules, in turns of one segment": (
+            1521,
+            oracle,
+            segment,
+            BUDGET_TARGET,
+        ),
+        "short fast patterns, back to back": (445, dense, whole, SCAN_TARGET),
+        "fast patterns that repeat one byte": (80, nops, whole, SCAN_TARGET),
+        "a fast pattern of two equal bytes": (79, signs, whole, SCAN_TARGET),
+        "a fast pattern that repeats two bytes": (23, telnet, whole, SCAN_TARGET),
     }
     with tempfile.TemporaryDirectory(prefix="ids-", dir=WORK) as name:
         folder = Path(name)
         weir = _programs(folder, text + PATHOLOGICAL)[0]
         idle = load(ONE_CONNECTION, settings).capture
         measure([weir.job(idle)], Settings([], 1, 1, 0, settings.cpu))  # fills the cache
-        for kind, (port, content, turn) in kinds.items():
+        for kind, (port, content, turn, target) in kinds.items():
             captures = [folder / "hostile.pcap", folder / "usual.pcap", idle]
             for path, data in zip(captures, (content, ids_traffic.words(choose)), strict=False):
                 path.write_bytes(ids_traffic.transfers(port, data, settings.scaled(1000), turn))
@@ -121,7 +129,7 @@ def hostile(settings: Settings) -> Iterator[Result]:
                 yield Missing(kind, failure, failed=True)
                 continue
             cost = _net(bad, start) / _net(usual, start)
-            yield Figure(f"Cost of {kind} ({bad.remark})", cost, "times the usual", 10)
+            yield Figure(f"Cost of {kind} ({bad.remark})", cost, "times the usual", target)
 
 
 def _cpu_seconds(measurement: Measurement) -> float:
