@@ -218,6 +218,7 @@ void HttpFilter::raise_transaction(const HttpMessage *asked, const HttpMessage &
     HttpDetail &detail = detail_of(answer);
     detail.request = asked ? copy_of(*asked) : nullptr;
     detail.end = end;
+    detail.end.next_start = {}; // it does not outlast the parser's call
     raise(transaction, detail);
 }
 

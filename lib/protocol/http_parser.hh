@@ -26,6 +26,9 @@ struct HttpEnd {
     uint64_t stream_end = 0; ///< the stream offset just past the message
     uint64_t body_size = 0;  ///< without chunk framing, before decompression, lost bytes included
     bool complete = true;    ///< false if the end of the message was never seen
+    /// If only the start of the next message showed that this one is over: those bytes, which end
+    /// at `stream_end` and belong to both.
+    std::string_view next_start{};
 };
 
 /// Each message gives one `on_head`, any number of `on_body` and one `on_end`, unless it is evicted

@@ -63,7 +63,7 @@ class HttpParser::Stream {
     void read_stray_bytes();
     void pass_stray_bytes(std::string_view bytes, uint64_t end);
     void end_body();
-    void end_message(bool complete, uint64_t stream_end);
+    void end_message(bool complete, uint64_t stream_end, std::string_view next_start = {});
     void await_next_message();
 
     uint64_t offset() const { return _input_end - _input.size(); }

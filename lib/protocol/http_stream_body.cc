@@ -119,7 +119,7 @@ void HttpParser::Stream::await_next_message() {
     const std::string held = std::exchange(_reader->held, {});
     // The handler may have seen the held bytes in an earlier chunk. So that the cuts make no
     // difference, they always count for both messages.
-    end_message(true, offset());
+    end_message(true, offset(), held);
     read_again(held);
 }
 
@@ -131,10 +131,11 @@ void HttpParser::Stream::end_body() {
     _side.mode = Mode::optional_body;
 }
 
-void HttpParser::Stream::end_message(bool complete, uint64_t stream_end) {
+void HttpParser::Stream::end_message(bool complete, uint64_t stream_end,
+                                     std::string_view next_start) {
     if (_reader->is_open) {
         _reader->body.finish(sink(stream_end));
-        _handler.on_end(message(), {stream_end, _reader->body.size(), complete});
+        _handler.on_end(message(), {stream_end, _reader->body.size(), complete, next_start});
     }
     if (!complete)
         return move_on(Mode::hunting);

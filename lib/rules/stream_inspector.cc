@@ -1,6 +1,7 @@
 #include "rules/stream_inspector.hh"
 
 #include <algorithm>
+#include <utility>
 
 #include "protocol/ascii.hh"
 #include "rules/stream_side.hh"
@@ -286,6 +287,12 @@ void StreamInspector::Side::on_body(const HttpMessage &head, const HttpBody &bod
 void StreamInspector::Side::on_end(const HttpMessage &, const HttpEnd &end) {
     take(end.stream_end);
     finish(end.complete ? Edge::closed : Edge::cut);
+    if (end.next_start.empty() || _rest.offset != end.stream_end)
+        return;
+    const Chunk start{ascii::bytes_of(end.next_start), end.stream_end - end.next_start.size()};
+    const Chunk rest = std::exchange(_rest, start);
+    take(end.stream_end);
+    _rest = rest;
 }
 
 /// Moves the event's bytes before the stream offset `until` into the message.
