@@ -123,6 +123,43 @@ def test_a_file_of_another_kind_is_kept(weir, site, graph, variable):
     assert kept == ["a year of work\n"]
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"timestamp":"2024-01-01T10:00:00Z","level":"info"}',
+        '{"timestamp":"2024-01-01T10:00:00.000000+0000","flow_id":1,"in_iface":"eth0"}',
+        '{"ts":1700000000.1,"level":"info"}',
+        '{"ts":1700000000.1,"uid":"CHhAvVGS1DHFjwGM9a","id.orig_h":"10.0.0.1","query":"a"}',
+        '{"file":"a.txt","size":1}',
+        "#separator \\x09\n#path\tdns",
+        "01/02-10:00:00 started",
+    ],
+)
+def test_the_log_of_another_program_is_kept(weir, site, line):
+    (site / "log").write_text(line + "\n")
+    weir("conf/flows.click", IN="in.pcap", OUT="log")
+    assert (site / "log.~1~").read_text() == line + "\n"
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "FlowLog(all.end, log)",
+        "FlowLog(all.end, log, FORMAT zeek)",
+        "FlowLog(all.end, log, FORMAT zeek_json)",
+        "AlertLog(all.start, log, FORMAT fast)",
+        "AlertLog(all.start, log, FORMAT fast); BlockFlow(all.start)",
+        "EventLog(all.orphan, log)",
+    ],
+)
+def test_an_earlier_log_in_any_format_is_replaced(weir, site, capture, log):
+    capture([bytes(60), *capture_r()])
+    for _ in range(2):
+        weir(f"{CHAIN} -> Discard; {log};")
+    assert (site / "log").read_text()
+    assert not list(site.glob("*~"))
+
+
 def test_a_capture_from_another_program_is_kept(weir, site):
     original = (site / "caps/a.pcap").read_bytes()
     weir("conf/ips.click", IN="in.pcap", RULES="x.rules", PASSED="caps/a.pcap")

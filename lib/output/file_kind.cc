@@ -9,17 +9,23 @@
 namespace weir {
 namespace {
 
+/// Many programs write JSON lines that start with a time, so each pattern goes on for some fields.
 bool is_log(std::string_view start) {
-    constexpr const char *first_lines[] = {
-        R"({"timestamp":"*)",                           // EVE
-        R"({"ts":*)",                                   // conn.log as JSON
-        R"({"file":"*)",                                // the list of holes in stream files
-        "#separator *",                                 // conn.log
-        "[01][0-9]/[0-3][0-9]-[0-2][0-9]:[0-5][0-9]:*", // alert_fast
+    constexpr const char *starts[] = {
+        // EVE
+        R"x({"timestamp":"+([-0-9])T+([0-9:.])+0000",?("flow_id":+([0-9]),)"event_type":"*)x",
+        // conn.log, as JSON and with tabs
+        R"x({"ts":+([-0-9.]),"uid":"C+([[:alnum:]])","id.orig_h":*"conn_state":*)x",
+        "#separator *\n#path\tconn\n*",
+        // the list of holes in stream files
+        R"({"file":"*","offset":+([0-9]),"length":*)",
+        // alert_fast
+        R"([01][0-9]/[0-3][0-9]-+([0-9:.]) *\[\*\*\] \[*)",
     };
     const std::string text(start);
-    return std::any_of(std::begin(first_lines), std::end(first_lines),
-                       [&](const char *line) { return fnmatch(line, text.c_str(), 0) == 0; });
+    return std::any_of(std::begin(starts), std::end(starts), [&](const char *pattern) {
+        return fnmatch(pattern, text.c_str(), FNM_EXTMATCH) == 0;
+    });
 }
 
 /// Just past the last newline in the first `size` bytes, or 0. It is `size` if they cannot be read.
@@ -38,7 +44,7 @@ off_t end_of_last_line(const File &file, off_t size) {
 }
 
 std::string start_at(const File &file, off_t offset) {
-    std::string bytes(64, '\0');
+    std::string bytes(512, '\0');
     bytes.resize(std::max<ssize_t>(pread(file.get(), bytes.data(), bytes.size(), offset), 0));
     return bytes;
 }
