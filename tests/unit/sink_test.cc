@@ -33,9 +33,11 @@ struct GatedSink final : Sink {
 };
 
 TEST_F(SinkTest, OldLinesLastUntilTheRunStarts) {
-    write("log", "{\"ts\":1}\n");
+    const std::string old = R"({"file":"a","offset":1,"length":1})"
+                            "\n";
+    write("log", old);
     open_queue("log")->close();
-    EXPECT_EQ(read("log"), "{\"ts\":1}\n");
+    EXPECT_EQ(read("log"), old);
     open_queue("log")->start();
     EXPECT_EQ(read("log"), "");
     EXPECT_TRUE(faults.empty());
