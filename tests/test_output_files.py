@@ -166,6 +166,14 @@ def test_a_capture_from_another_program_is_kept(weir, site):
     assert (site / "caps/a.pcap.~1~").read_bytes() == original
 
 
+@pytest.mark.parametrize("keywords", ["", ", SNAPLEN 0", ", SNAPLEN 60", ", NANO false"])
+def test_the_runners_todump_replaces_only_its_own_captures(weir, site, keywords):
+    original = (site / "caps/a.pcap").read_bytes()
+    for _ in range(2):
+        weir(f"{CHAIN} -> ToDump(caps/a.pcap{keywords});")
+    assert [path.read_bytes() for path in site.glob("caps/*~")] == [original]
+
+
 def test_the_log_of_a_running_weir_is_shared_but_not_replaced(processes, site):
     host = processes.host
     os.mkfifo(site / "feed")

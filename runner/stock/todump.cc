@@ -26,12 +26,23 @@ struct EncapArg {
     }
 };
 
-/// Any pcap file with this machine's byte order, since SNAPLEN and NANO vary the header.
-bool is_pcap(std::string_view start) {
-    return start.rfind("\xd4\xc3\xb2\xa1", 0) == 0 || start.rfind("\x4d\x3c\xb2\xa1", 0) == 0;
+constexpr uint32_t microsecond_magic = 0xa1b2'c3d4;
+constexpr uint32_t nanosecond_magic = 0xa1b2'3c4d;
+constexpr uint32_t default_snaplen = 2000;
+
+/// Tells ToDump's files from those of capture programs, which by default write microseconds and
+/// have a snap length of 65,535 or more.
+bool is_own_pcap(std::string_view start) {
+    struct {
+        uint32_t magic, version, zone, accuracy, snaplen;
+    } header{};
+    start.copy(reinterpret_cast<char *>(&header), sizeof header);
+    if (header.snaplen == default_snaplen || header.snaplen == UINT32_MAX)
+        return header.magic == nanosecond_magic || header.magic == microsecond_magic;
+    return header.magic == nanosecond_magic && header.snaplen < UINT16_MAX;
 }
 
-const weir::FileKind pcap_kind{"capture", is_pcap, nullptr};
+const weir::FileKind pcap_kind{"capture", is_own_pcap, nullptr};
 
 /// Writes a pcap file as Click's element does, but guards it as Weir's own elements guard theirs.
 class ToDump : public StockElement {
@@ -61,8 +72,8 @@ class ToDump : public StockElement {
     int initialize(ErrorHandler *errh) override {
         return weir::host::guarded(errh, [&] {
             _output.open(weir::host::to_std(_filename), pcap_kind, false);
-            append(_nano ? 0xa1b2'3c4d : 0xa1b2'c3d4, uint16_t{2}, uint16_t{4}, uint64_t{0},
-                   _snaplen, _link);
+            append(_nano ? nanosecond_magic : microsecond_magic, uint16_t{2}, uint16_t{4},
+                   uint64_t{0}, _snaplen, _link);
             _output.log().add_header(_buffer);
         });
     }
@@ -108,7 +119,7 @@ class ToDump : public StockElement {
     }
 
     String _filename;
-    uint32_t _snaplen = 2000;
+    uint32_t _snaplen = default_snaplen;
     uint32_t _link = 1;
     bool _nano = true;
     bool _force_ts = false;
