@@ -83,6 +83,12 @@ def test_a_link_to_a_missing_file_is_the_same_output(weir, site):
     assert not (site / "target").exists()
 
 
+def test_a_link_to_a_missing_file_among_the_captures_is_an_input(weir, site):
+    (site / "link").symlink_to("caps/new.json")
+    assert "an input once it exists" in weir.fails("conf/flows.click", IN="caps", OUT="link").stderr
+    assert not (site / "caps/new.json").exists()
+
+
 def test_redirections_do_not_hide_an_input(each_host, site):
     before = contents(site)
     with (site / "in.pcap").open("ab") as output:

@@ -1,6 +1,7 @@
 #include <click/config.h>
 #include "output.hh"
 #include <click/handlercall.hh>
+#include <unistd.h>
 #include <algorithm>
 #include <cstdio>
 #include <mutex>
@@ -63,8 +64,13 @@ Output::~Output() {
 std::vector<Output *> Output::claim(const std::string &name, const FileKind *kind) {
     Destination destination(name);
     if (!destination.is_device()) {
-        if (graph_reads(_owner, destination.path()))
-            refuse(destination, "an input");
+        const std::string &path = destination.path();
+        // A link whose target is missing would create that target.
+        if (graph_reads(_owner, path) || graph_reads(_owner, resolved_path(path)))
+            refuse(destination,
+                   access(path.c_str(), F_OK) == 0
+                       ? "an input"
+                       : "an input once it exists, since a folder or glob takes it in");
         if (const Element *writer = stock_writer_of(_owner, destination))
             refuse(destination, "also written by " + to_std(writer->name()));
     }
