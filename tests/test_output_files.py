@@ -105,6 +105,13 @@ def test_streams_do_not_go_among_the_captures(weir, site):
     assert "holds the input" in weir.fails("conf/streams.click", IN="caps", OUT="caps").stderr
 
 
+def test_a_sockets_name_is_not_taken_for_a_folder_of_streams(weir, site):
+    before = contents(site)
+    result = weir.fails("conf/streams.click", IN="in.pcap", OUT="unix://log.sock")
+    assert "cannot go to a socket" in result.stderr
+    assert contents(site) == before
+
+
 def test_the_runners_todump_spares_inputs_and_logs(weir, site):
     (site / "p.txt").write_text("1:/a/\n")
     before = contents(site)

@@ -2,13 +2,14 @@
 #include "streamdump.hh"
 #include "../base/perengine.hh"
 #include "../base/support.hh"
+#include "destinationarg.hh"
 #include "graphfiles.hh"
 #include "output/stream_store.hh"
 CLICK_DECLS
 
 int StreamDump::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
-    return read_event(args).read_mp("DIRECTORY", FilenameArg(), _path).complete();
+    return read_event(args).read_mp("DIRECTORY", weir::host::DestinationArg(), _path).complete();
 }
 
 int StreamDump::initialize(ErrorHandler *errh) {
@@ -19,6 +20,8 @@ int StreamDump::initialize(ErrorHandler *errh) {
                            event_name().c_str());
     if (_path == "-")
         return errh->error("streams cannot go to standard output; name a directory");
+    if (_path.starts_with("unix://"))
+        return errh->error("streams cannot go to a socket; name a directory");
     return weir::host::guarded(errh, [&] {
         const std::string path = weir::host::to_std(_path);
         const std::string any_stream = path + "/010.000.000.001.40000-010.000.000.002.00080";
