@@ -173,6 +173,14 @@ def test_an_earlier_log_in_any_format_is_replaced(weir, site, capture, log):
     assert not list(site.glob("*~"))
 
 
+def test_a_file_that_cannot_be_read_is_kept(weir, site):
+    (site / "notes.txt").write_text("a year of work\n")
+    (site / "notes.txt").chmod(0o200)
+    as_owner = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    weir("conf/flows.click", IN="in.pcap", OUT="notes.txt", wrapper=as_owner)
+    assert (site / "notes.txt.~1~").stat().st_size == len("a year of work\n")
+
+
 def test_a_capture_from_another_program_is_kept(weir, site):
     original = (site / "caps/a.pcap").read_bytes()
     weir("conf/ips.click", IN="in.pcap", RULES="x.rules", PASSED="caps/a.pcap")

@@ -99,7 +99,11 @@ OutputFile::OutputFile(std::string path, const FileKind &kind, bool append, Faul
 
 bool OutputFile::is_foreign() const {
     const std::optional<std::string> start = start_of(_path);
-    return start && !start->empty() && !_kind->recognizes(*start);
+    if (start)
+        return !start->empty() && !_kind->recognizes(*start);
+    // What cannot be read may hold anything, though appending to it loses nothing.
+    struct stat status {};
+    return !_append && stat(_path.c_str(), &status) == 0 && status.st_size != 0;
 }
 
 // Writers hold shared locks. An exclusive one is that of another program, such as flock(1).
