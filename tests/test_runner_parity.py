@@ -134,7 +134,7 @@ def test_tee_paint_and_switch(host, source):
     ("text", "value"), [("0x1f", 31), ("017", 15), ("0b11", 3), ("1_0", 10), ("+2", 2)]
 )
 def test_integers(host, text, value, tmp_path):
-    host(f"Idle -> ToDump(out.pcap, {text})", "-q")
+    host(f"Idle -> ToDump(out.pcap, {text}); DriverManager(stop)")
     assert struct.unpack_from("=I", (tmp_path / "out.pcap").read_bytes(), 16) == (value,)
 
 
@@ -232,5 +232,6 @@ def test_todump_takes_time_zero_for_now_unless_forced(host, source, capture, tmp
 
 def test_file_names(host, tmp_path):
     name = "a b,'c\".pcap"
-    host('Idle -> ToDump("$OUT")', "-q", OUT=f"~//{name}", env={"HOME": str(tmp_path)})
+    graph = 'Idle -> ToDump("$OUT"); DriverManager(stop)'
+    host(graph, OUT=f"~//{name}", env={"HOME": str(tmp_path)})
     assert (tmp_path / name).exists()
