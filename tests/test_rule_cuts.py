@@ -85,6 +85,27 @@ def test_stray_bytes_are_read_alone_and_with_the_next_message(weir, option, turn
     assert inspect(weir, rules(option), talk(*turns, size=size)).sids == [1] * count
 
 
+REFUSED = [
+    b"PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n",
+    b"HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n",
+]
+DOUBTFUL = b"HTTP/1.1 200 OK\r\nNo colon\r\nContent-Length: 4\r\n\r\ngood"
+
+
+@pytest.mark.parametrize("size", [1400, 3, 1])
+@pytest.mark.parametrize(
+    ("option", "turns"),
+    [
+        ('content:"GET /a"; depth:6; dsize:31;', [*REFUSED, GET]),
+        ('content:"HTTP/1.1 401"; depth:12;', [GET, DOUBTFUL, GET, REFUSED[1]]),
+        ('content:"HTTP/1.1 401"; depth:12;', [GET + GET, OK + b"tail" + REFUSED[1]]),
+    ],
+    ids=["refused_upload", "doubtful_length", "stray_bytes"],
+)
+def test_a_message_whose_start_ends_the_one_before_is_read_whole(weir, option, turns, size):
+    assert inspect(weir, rules(option), talk(*turns, size=size)).sids == [1]
+
+
 def conversation(choose):
     """Turns, each as the runs of bytes that gaps part."""
     turns = []
