@@ -81,6 +81,11 @@ def test_every_form_of_a_body(inspect, is_request):
     assert names_in(filter(blocked, honest.records)) == ambiguous
 
 
+def test_a_padded_length_leaves_no_doubt(inspect):
+    upload = PUT + b"\r\nContent-Length: 14   \r\n\r\nGET / HTTP/1.1"
+    assert inspect(talk(Connection(), upload, sized(OK, b""))).records == []
+
+
 def test_a_body_in_answer_to_head_is_inspected(inspect):
     frames = talk(Connection(), b"HEAD / HTTP/1.1\r\n\r\n", sized(OK, gzipped(WORD), GZIP))
     assert alerts(inspect(frames)) == [1]

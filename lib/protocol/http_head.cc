@@ -1,5 +1,6 @@
 #include "protocol/http_head.hh"
 
+#include <algorithm>
 #include <charconv>
 
 #include "protocol/ascii.hh"
@@ -159,8 +160,10 @@ void HttpHeadReader::add_field(std::string_view lines) {
     } else if (same(field.name, _message.is_request() ? "cookie" : "set-cookie")) {
         _message._cookies.push_back(span_of(field.value));
     } else {
-        // Python does not recognise `chunked` if a blank follows it.
+        // Python does not recognise `chunked` if a blank follows it. Any receiver takes a padded length.
         const char *after = field.value.data() + field.value.size();
+        if (same(field.name, "content-length"))
+            after = std::find_if(after, lines.end(), [](char c) { return c != ' ' && c != '\t'; });
         const bool ends_line = after == lines.end() || *after == '\r' || *after == '\n';
         _framing.add(field.name, field.value, _regular && ends_line);
     }
