@@ -121,6 +121,13 @@ CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
         ('pcre:"/FORBIDDEN$/";', CHUNKED + b"9\r\nFORBIDDEN\r\n"),
         ('content:"FORBIDDEN"; isdataat:!1,relative;', UNTIL_CLOSE + b"FORBIDDEN"),
         ('pcre:"/FORBIDDEN.*/";', response(b"FORBIDDEN and more")[:-4]),
+        ('pcre:"/FORBIDDEN$/";', response(b"FORBIDDEN").replace(b": 9", b": 0_9")),
+        ('pcre:"/FORBIDDEN$/";', response(b"FORBIDDEN", b"No colon\r\n")),
+        ('content:"FORBIDDEN"; content:!"harmless";', response(b"FORBIDDEN", b"No colon\r\n")),
+        (
+            'content:"FORBIDDEN"; content:!"harmless";',
+            CHUNKED.replace(b"1.1", b"1.0") + b"9\r\nFORBIDDEN\r\n0\r\n\r\n",
+        ),
     ],
 )
 def test_content_that_may_end_its_message_does_not_pass(weir, options, reply):

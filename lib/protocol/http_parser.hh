@@ -37,6 +37,9 @@ class HttpHandler {
   public:
     virtual void on_head(const HttpMessage &) {}
     virtual void on_body(const HttpMessage &, const HttpBody &) {}
+    /// The body has reached the end that its head gives, at this stream offset. Some receivers read
+    /// on, so the message does not end yet.
+    virtual void on_declared_end(uint64_t) {}
     virtual void on_end(const HttpMessage &, const HttpEnd &) {}
     /// This response, now ended, accepted a CONNECT or an upgrade. What follows in each direction
     /// is judged by its content, like a new connection.

@@ -127,6 +127,7 @@ void HttpParser::Stream::await_next_message() {
 void HttpParser::Stream::end_body() {
     if (sends_requests() || !_reader->body.doubtful())
         return end_message(true, offset());
+    _handler.on_declared_end(offset());
     _reader->past_end = true;
     _side.mode = Mode::optional_body;
 }

@@ -30,6 +30,12 @@ bool needs_parser(const Rule &rule) {
            });
 }
 
+bool has_plain_length(const HttpMessage &head) {
+    const std::string_view length = head.header("content-length");
+    return !length.empty() && std::all_of(length.begin(), length.end(), ascii::is_digit) &&
+           head.header("transfer-encoding").empty();
+}
+
 } // namespace
 
 StreamInspector::StreamInspector(Detector &detector, const Options &options,
@@ -253,8 +259,7 @@ void StreamInspector::Side::on_head(const HttpMessage &head) {
     message.body_origin = head.head_end();
     message.body = Message::Body::none;
     message.has_mail = false;
-    message.has_length = _detector.is_inline() && !head.header("content-length").empty() &&
-                         head.header("transfer-encoding").empty();
+    message.has_length = _detector.is_inline() && has_plain_length(head);
     message.head.assign(head);
     scan_head();
     // The window has left the head's start behind, before rules could know what it was.
@@ -282,6 +287,17 @@ void StreamInspector::Side::on_body(const HttpMessage &head, const HttpBody &bod
     if (position != message.decoded.end())
         skip_gap(message.decoded, position);
     add(message.decoded, bytes);
+}
+
+// Most receivers take the message to be whole here, so a rule that waits for its end is judged now.
+void StreamInspector::Side::on_declared_end(uint64_t stream_end) {
+    take(stream_end);
+    if (!is_open())
+        return;
+    scan();
+    Agenda agenda;
+    agenda.for_blockers = agenda.for_others = Assumption::complete;
+    decide({Edge::open, Edge::open}, agenda);
 }
 
 void StreamInspector::Side::on_end(const HttpMessage &, const HttpEnd &end) {

@@ -23,6 +23,7 @@ class StreamInspector::Side final : private HttpHandler {
   private:
     void on_head(const HttpMessage &head) override;
     void on_body(const HttpMessage &head, const HttpBody &body) override;
+    void on_declared_end(uint64_t stream_end) override;
     void on_end(const HttpMessage &head, const HttpEnd &end) override;
     void on_anomaly(Anomaly anomaly) override { _occasion.control.report(anomaly); }
     void on_uninspected(Anomaly anomaly) override;
