@@ -182,3 +182,17 @@ def test_expressions_mean_what_they_do_in_snort(weir, expression, matching, othe
         for port, data in [(5001, matching), (5002, other)]
     ]
     assert pick(judge(weir, text, frames, inline=False).alerts, "src_port") == [5001]
+
+
+@pytest.mark.parametrize(
+    ("options", "action"),
+    [
+        ('flow:to_client; file_data; content:"FORBIDDEN";', "allowed"),
+        ('content:"FORBIDDEN"; http_uri;', "allowed"),
+        ('content:"FORBIDDEN"; http_client_body;', "blocked"),
+    ],
+)
+def test_an_unknown_coding_blocks_only_if_a_rule_reads_that_body(weir, options, action):
+    upload = b"POST / HTTP/1.1\r\nContent-Encoding: snappy\r\nContent-Length: 3\r\n\r\n\1\0a"
+    seen = judge(weir, rules(options, action="drop"), talk(upload, response(b"")), inline=True)
+    assert seen.anomalies == [("bad_encoding", action)]

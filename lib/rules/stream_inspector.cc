@@ -30,6 +30,14 @@ bool needs_parser(const Rule &rule) {
            });
 }
 
+/// Whether it reads the decoded body of a request, or else of a response.
+bool reads_body(const Rule &rule, bool of_request) {
+    return std::any_of(rule.steps.begin(), rule.steps.end(), [&](const Step &step) {
+        return step.buffer == (of_request ? Buffer::client_body : Buffer::file) ||
+               (step.buffer == Buffer::raw && step.content() && step.content()->only);
+    });
+}
+
 bool has_plain_length(const HttpMessage &head) {
     const std::string_view length = head.header("content-length");
     return !length.empty() && std::all_of(length.begin(), length.end(), ascii::is_digit) &&
@@ -228,13 +236,20 @@ void StreamInspector::Side::lose_patience() {
     decide({Edge::open, Edge::open}, agenda);
 }
 
-// The parser needs both streams to follow either.
+// The parser needs both streams to follow either, but a bad coding hides only its own body.
 void StreamInspector::Side::on_uninspected(Anomaly anomaly) {
+    const bool hides_only_body =
+        anomaly == Anomaly::bad_encoding && is_open() && _message->head.present();
+    const auto is_affected = [&](const Rule &rule, Direction direction) {
+        if (!hides_only_body)
+            return needs_parser(rule);
+        return direction == _occasion.direction && reads_body(rule, _message->head.is_request());
+    };
     for (const Direction direction : {to_server, to_client}) {
         const Occasion occasion{_occasion.event, _occasion.control, direction, direction, nullptr};
         for (const RuleId id : group_for(direction).guards)
             if (const Rule &rule = _detector.index()[id];
-                needs_parser(rule) && _detector.admits(rule, occasion))
+                is_affected(rule, direction) && _detector.admits(rule, occasion))
                 return _occasion.control.report_uninspected(anomaly);
     }
     _occasion.control.report(anomaly);
