@@ -196,3 +196,29 @@ def test_an_unknown_coding_blocks_only_if_a_rule_reads_that_body(weir, options, 
     upload = b"POST / HTTP/1.1\r\nContent-Encoding: snappy\r\nContent-Length: 3\r\n\r\n\1\0a"
     seen = judge(weir, rules(options, action="drop"), talk(upload, response(b"")), inline=True)
     assert seen.anomalies == [("bad_encoding", action)]
+
+
+TUNNEL = [b"CONNECT a.example:7 HTTP/1.1\r\n\r\n", UNTIL_CLOSE]
+
+
+@pytest.mark.parametrize(
+    ("options", "turns"),
+    [
+        ('pcre:"/FORBIDDEN$/";', TUNNEL),
+        ('content:"FORBIDDEN"; depth:9;', [*TUNNEL, b"hello", b"hello"]),
+        ('content:"FORBIDDEN"; dsize:9;', [GET, response(b"")]),
+        ('content:"FORBIDDEN"; content:!"harmless";', [GET, response(b""), b"junk\n", b""]),
+    ],
+)
+def test_other_bytes_after_http_are_judged_at_each_segment(weir, options, turns):
+    frames = talk(*turns, b"FORBIDDEN")
+    seen = judge(weir, rules(options, action="drop"), frames, inline=True)
+    assert (seen.actions, seen.passed) == (["blocked"], frames[:-4])
+
+
+@pytest.mark.parametrize("place", [b"/ ", b"Cookie: b"])
+def test_the_first_head_of_a_connection_is_judged_whole(weir, place):
+    request = b"GET / HTTP/1.1\r\nCookie: b\r\nHost: a\r\n\r\n"
+    frames = talk(request.replace(place, place[:-1] + b"a" * 2000 + place[-1:], 1))
+    text = rules('content:"GET "; depth:4; content:!"Host:";', action="drop")
+    assert judge(weir, text, frames, inline=True).passed == frames

@@ -68,6 +68,10 @@ class HttpFlow {
     }
     /// Once both are foreign, they stay so.
     bool foreign() const { return foreign(to_server) && foreign(to_client); }
+    /// Whether the stream has stopped inside a message, or inside what looks like the start of one.
+    bool in_message(Direction direction) const { return _sides[direction].in_message; }
+    /// Whether its latest bytes are the first of the stream or of a tunnel, and begin no message yet.
+    bool undecided(Direction direction) const { return _sides[direction].undecided; }
 
   private:
     friend class HttpParser;
@@ -88,6 +92,8 @@ class HttpFlow {
         uint64_t decompressed; ///< bytes, from all of its bodies
         Ticket reader;         ///< while in a head, a body or a line
         Mode mode;
+        bool in_message;
+        bool undecided;
     };
 
     std::array<Side, 2> _sides;

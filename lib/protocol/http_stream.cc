@@ -42,8 +42,20 @@ void HttpParser::Stream::read() {
         report_ambiguous();
     }
     read_input();
+    _side.in_message = stops_in_message();
+    _side.undecided = _side.mode == Mode::fresh && _reader && !_side.in_message;
     if (_reader)
         _shared.readers.keep(_side.reader);
+}
+
+bool HttpParser::Stream::stops_in_message() {
+    if (!_reader)
+        return false;
+    if (_side.mode > Mode::hunting || _reader->head.accepted())
+        return true;
+    const Resemblance resemblance = resembles_message(sends_requests(), message().head());
+    return resemblance == Resemblance::yes ||
+           (resemblance == Resemblance::so_far && _side.mode == Mode::between);
 }
 
 void HttpParser::Stream::close() {

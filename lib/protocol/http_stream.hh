@@ -43,6 +43,7 @@ class HttpParser::Stream {
     void skip(uint64_t gap);
     void skip_preamble();
     void read_input();
+    bool stops_in_message();
     void read_again(const std::string &bytes);
     void read_head();
     bool hopeless();

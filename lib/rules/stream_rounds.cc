@@ -102,15 +102,20 @@ void StreamInspector::Side::decide_so_far(bool may_be_whole_write) {
     const bool can_wait = message.waits || !is_paid || (may_be_whole_write && !speaks_http());
     if (_detector.may_block(message.inquiry)) {
         agenda.rules = can_wait ? Agenda::Rules::urgent : Agenda::Rules::all;
-        // Unless HTTP says that more will come, this segment may be the last, and cannot wait.
-        agenda.for_blockers = !speaks_http() ? Assumption::complete
-                              : message.head.present() && !message.has_length
-                                  ? Assumption::end_anchor
-                                  : Assumption::greedy;
+        agenda.for_blockers = assumption_for_blockers();
     } else if (can_wait || bits_await_head()) {
         return _occasion.control.set_timer(patience);
     }
     decide({Edge::open, Edge::open}, agenda);
+}
+
+/// Unless HTTP says that more will come, this segment may be the last, and cannot wait.
+Assumption StreamInspector::Side::assumption_for_blockers() const {
+    if (!_state.http.in_message(_occasion.direction))
+        return Assumption::complete;
+    const bool more_will_come =
+        _message->head.present() ? _message->has_length : _state.http.recognised();
+    return more_will_come ? Assumption::greedy : Assumption::end_anchor;
 }
 
 /// The turn goes on, but its next bytes also start a message of their own.

@@ -50,6 +50,7 @@ class StreamInspector::Side final : private HttpHandler {
     Readings show(const Horizon &horizon);
     void decide(const Horizon &horizon, const Agenda &agenda = {});
     void decide_so_far(bool may_be_whole_write);
+    Assumption assumption_for_blockers() const;
     void end_write();
     void decide_stray_bytes(uint64_t end);
     bool bits_await_head() const;
@@ -60,7 +61,8 @@ class StreamInspector::Side final : private HttpHandler {
 
     bool is_open() const { return _message && _message->open; }
     bool speaks_http() const {
-        return _state.http.recognised() && !_state.http.foreign(_occasion.direction);
+        return _state.http.recognised() && !_state.http.foreign(_occasion.direction) &&
+               !_state.http.undecided(_occasion.direction);
     }
     const RuleGroup &group_for(Direction direction) const {
         return _detector.index().group(RuleIndex::Traffic::tcp_stream, direction,
