@@ -113,6 +113,15 @@ def test_a_head_beyond_the_limit_is_blocked_with_a_record(inspect):
     assert anomalies(inspect(frames)) == [("message_limit", "blocked")]
 
 
+@pytest.mark.parametrize(
+    "data",
+    [b"Jan 1 web: GET /a HTTP/1.1\n" * 50_000, b"\0\1HTTP/1.1 200 OK\r\n\0\2\n\r\3\n\n\4"],
+    ids=["log", "program"],
+)
+def test_a_start_line_in_other_data_does_not_block_a_connection_that_was_picked_up(inspect, data):
+    assert inspect(talk(Connection(), data, data)[3:]).records == []
+
+
 @pytest.mark.parametrize("count", [71, 2000])
 def test_a_reply_in_a_deep_pipeline_is_inspected(inspect, count):
     requests = b"HEAD / HTTP/1.1\r\n\r\n" + GET * count

@@ -28,6 +28,8 @@ class HttpHeadReader {
     void truncate();
 
     bool accepted() const { return _line_begin != 0; }
+    /// Whether every field so far is well formed.
+    bool regular() const { return _regular; }
     /// An HTTP/0.9 request, which is over with its first line.
     bool simple() const { return _simple; }
     HttpMessage &message() { return _message; }

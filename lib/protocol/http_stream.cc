@@ -178,10 +178,13 @@ void HttpParser::Stream::read_head() {
             begin_message();
         break;
     case Progress::done:
-        begin_message();
+        if (is_quoted_line())
+            refuse_line();
+        else
+            begin_message();
         break;
     case Progress::oversized:
-        if (cut_head() || _side.mode == Mode::between) {
+        if (!is_quoted_line() && (cut_head() || _side.mode == Mode::between)) {
             ++_counters.oversized;
             _handler.on_uninspected(Anomaly::message_limit);
             move_on(Mode::hunting);
@@ -190,6 +193,13 @@ void HttpParser::Stream::read_head() {
         }
         break;
     }
+}
+
+/// A connection that was picked up may carry anything, such as a log or a program with a start line
+/// in it. So the first one that a search finds there counts only if well-formed headers follow it.
+bool HttpParser::Stream::is_quoted_line() {
+    return _flow._picked_up && !_flow._recognised && message().begin != 0 &&
+           !_reader->head.regular();
 }
 
 /// Whether to refuse a line before its end. That is done only where the rest cannot matter.

@@ -46,6 +46,7 @@ class HttpParser::Stream {
     bool stops_in_message();
     void read_again(const std::string &bytes);
     void read_head();
+    bool is_quoted_line();
     bool hopeless();
     bool accept_line();
     void refuse_line();
