@@ -154,9 +154,10 @@ def test_an_alert_does_not_say_blocked_when_its_content_has_passed(weir):
     assert seen.passed == frames[:5]
 
 
-def test_file_data_is_read_at_once_in_a_download_that_was_picked_up(weir):
+@pytest.mark.parametrize("before", [b"the middle of a", b"HTTP and HTTP/1.1 are in this"])
+def test_file_data_is_read_at_once_in_a_download_that_was_picked_up(weir, before):
     text = rules('file_data; content:"FORBIDDEN";', action="drop")
-    frames = talk(b"", b"the middle of a FORBIDDEN file")[3:4]
+    frames = talk(b"", before + b" FORBIDDEN file")[3:4]
     assert judge(weir, text, frames, inline=True).passed == []
 
 

@@ -1,18 +1,30 @@
 #include "rules/message.hh"
 
+#include <algorithm>
+
+#include "protocol/ascii.hh"
+
 namespace weir::rules {
 namespace {
 
 constexpr auto first_part = static_cast<size_t>(Buffer::uri);
 
-/// Leaves out what may be the start of a response's head.
+/// Whether `text` begins like `pattern` as far as it goes. In the pattern, `#` is any digit.
+bool may_begin(std::string_view text, std::string_view pattern) {
+    text = text.substr(0, pattern.size());
+    return std::equal(text.begin(), text.end(), pattern.begin(), [](char byte, char wanted) {
+        return wanted == '#' ? ascii::is_digit(byte) : byte == wanted;
+    });
+}
+
+/// Leaves out what may be the start of a response's head. Behind other bytes, the parser takes only
+/// a regular status line for one.
 View before_head(View view) {
-    constexpr std::string_view start = "HTTP/";
     const std::string_view text = view.bytes.text();
-    size_t size = text.find(start);
-    for (size_t part = start.size() - 1; size == std::string_view::npos; --part)
-        if (part <= text.size() && text.substr(text.size() - part) == start.substr(0, part))
-            size = text.size() - part;
+    size_t size = text.size() - ascii::trim_front(text).size();
+    if (!may_begin(text.substr(size), "HTTP/"))
+        while (size < text.size() && !may_begin(text.substr(size), "HTTP/1.# ###"))
+            size = std::min(text.find('H', size + 1), text.size());
     view.bytes = view.bytes.first(size);
     return view;
 }
