@@ -223,3 +223,30 @@ def test_the_first_head_of_a_connection_is_judged_whole(weir, place):
     frames = talk(request.replace(place, place[:-1] + b"a" * 2000 + place[-1:], 1))
     text = rules('content:"GET "; depth:4; content:!"Host:";', action="drop")
     assert judge(weir, text, frames, inline=True).passed == frames
+
+
+UPLOAD = b"PUT / HTTP/1.1\r\nContent-Length: 4\r\n\r\n"
+
+
+@pytest.mark.parametrize("size", [1400, 1])
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [UPLOAD + b"FORBIDDEN"],
+        [UPLOAD + b"FORB", response(b""), b"IDDEN"],
+        [UPLOAD + b"FORBIDDEN / HTTP/1.1\r\n\r\n"],
+        [GET, response(b"FORB") + b"IDDEN"],
+    ],
+    ids=["request", "pause", "method", "response"],
+)
+def test_a_declared_length_does_not_cut_a_raw_content_in_two(weir, turns, size):
+    frames = talk(*turns, size=size)
+    seen = judge(weir, rules('content:"FORBIDDEN";', action="drop"), frames, inline=True)
+    assert seen.actions == ["blocked"]
+    assert b"IDDEN" not in b"".join(frame[54:] for frame in seen.passed)
+
+
+def test_contents_do_not_combine_across_http_messages(weir):
+    frames = talk(UPLOAD + b"some", response(b""), UPLOAD + b"word", response(b""))
+    text = rules('content:"some"; content:"word";', action="drop")
+    assert judge(weir, text, frames, inline=True).passed == frames

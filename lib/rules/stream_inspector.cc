@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "protocol/ascii.hh"
+#include "protocol/http_start_line.hh"
 #include "rules/stream_side.hh"
 
 namespace weir::rules {
@@ -36,6 +37,12 @@ bool reads_body(const Rule &rule, bool of_request) {
         return step.buffer == (of_request ? Buffer::client_body : Buffer::file) ||
                (step.buffer == Buffer::raw && step.content() && step.content()->only);
     });
+}
+
+bool starts_http(Bytes bytes) {
+    const std::string_view text = ascii::trim_front(bytes.text());
+    return resembles_message(true, text) == Resemblance::yes ||
+           resembles_message(false, text) == Resemblance::yes;
 }
 
 bool has_plain_length(const HttpMessage &head) {
@@ -102,6 +109,9 @@ void StreamInspector::Side::note_eviction() {
     if (!ticket() || (!_state.open[_occasion.direction] && !goes_on))
         return;
     _owner._messages.give_back(ticket());
+    // The end of an HTTP message is not needed for another one.
+    if (!_state.open[_occasion.direction] && speaks_http() && starts_http(event.chunk.bytes))
+        return;
     const auto applies = [&](RuleId id) {
         return _detector.admits(_detector.index()[id], _occasion);
     };
@@ -140,7 +150,7 @@ void StreamInspector::Side::receive() {
     _owner._counters.bytes += event.chunk.bytes.size;
 
     if (event.chunk.gap != 0 && _message) {
-        if (_message->head.present())
+        if (is_open() && _message->head.present())
             skip_gap(_message->wire, event.chunk.offset);
         else
             finish(Edge::cut);
@@ -155,6 +165,8 @@ void StreamInspector::Side::receive() {
     _state.passed[event.direction] = false;
     if (!_message)
         return;
+    if (!is_open())
+        return keep();
     note_segment();
     const LastSegment &segment = _message->last_segment;
     decide_so_far(is_new_write && segment.is_pushed && segment.is_short);
@@ -199,20 +211,24 @@ void StreamInspector::Side::close() {
 void StreamInspector::Side::yield() {
     if (!is_open())
         return;
-    Message &message = *_message;
     if (speaks_http())
         return settle_bits();
-    if (message.wire.ends_line())
+    if (_message->wire.ends_line())
         return finish(Edge::closed);
 
     // A sender must not be able to hide a pattern by pausing in the middle for an answer.
-    scan();
-    decide({Edge::paused, Edge::paused});
-    message.wire.keep_last(carry);
-    message.decoded.restart(0);
-    carry_candidates();
-    message.open = false;
+    finish_and_carry(Edge::paused);
     keep();
+}
+
+/// Ends the message, but keeps its last bytes for a match that goes on in the next one.
+void StreamInspector::Side::finish_and_carry(Edge body_edge) {
+    scan();
+    decide({Edge::paused, body_edge});
+    _message->wire.keep_last(carry);
+    _message->decoded.restart(0);
+    carry_candidates();
+    _message->open = false;
 }
 
 void StreamInspector::Side::settle_bits() {
@@ -256,7 +272,7 @@ void StreamInspector::Side::on_uninspected(Anomaly anomaly) {
 }
 
 void StreamInspector::Side::on_head(const HttpMessage &head) {
-    if (_message && _message->head.present()) { // the parser has evicted it
+    if (is_open() && _message->head.present()) { // the parser has evicted it
         take(head.begin);
         finish(Edge::closed);
     }
@@ -317,6 +333,10 @@ void StreamInspector::Side::on_declared_end(uint64_t stream_end) {
 
 void StreamInspector::Side::on_end(const HttpMessage &, const HttpEnd &end) {
     take(end.stream_end);
+    // A receiver that is no HTTP program reads on, so a length must not cut a pattern in two.
+    if (_detector.is_inline() && !_group.guards.empty() && end.complete && end.next_start.empty() &&
+        _occasion.event.kind == EventKind::data && is_open() && !_message->wire.ends_line())
+        return finish_and_carry(Edge::closed);
     finish(end.complete ? Edge::closed : Edge::cut);
     if (end.next_start.empty() || _rest.offset != end.stream_end)
         return;
@@ -381,6 +401,8 @@ void StreamInspector::Side::skip_gap(Window &window, uint64_t position) {
 void StreamInspector::Side::open() {
     if (is_open())
         return;
+    if (carries_http() && starts_http(_rest.bytes))
+        finish(Edge::closed);
     if (!_message) {
         _message = &_owner._messages.take(ticket());
         _message->wire.restart(_rest.offset);

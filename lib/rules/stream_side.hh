@@ -41,6 +41,7 @@ class StreamInspector::Side final : private HttpHandler {
     void open();
     void enlist();
     void finish(Edge edge);
+    void finish_and_carry(Edge body_edge);
     void skip_gap(Window &window, uint64_t position);
 
     // stream_rounds.cc
@@ -60,6 +61,8 @@ class StreamInspector::Side final : private HttpHandler {
     void carry_candidates();
 
     bool is_open() const { return _message && _message->open; }
+    /// Whether the end of an HTTP message is kept for the bytes that follow it.
+    bool carries_http() const { return _message && !_message->open && _message->head.present(); }
     bool speaks_http() const {
         return _state.http.recognised() && !_state.http.foreign(_occasion.direction) &&
                !_state.http.undecided(_occasion.direction);
