@@ -1,4 +1,4 @@
-// One EVE alert for each match of a pattern in a TCP stream.
+// One EVE alert for each match of a pattern in a TCP stream or a datagram.
 //   scripts/run conf/match.click IN=x.pcap|eth0 PATTERNS=p.txt [OUT=alerts.json] [THREADS=n]
 //       [MEMORY=2GB] [USER=name]
 // p.txt has one ID:/regex/flags per line.
