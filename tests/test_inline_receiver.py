@@ -203,6 +203,12 @@ def around_an_urgent_byte(t):
     yield
 
 
+def around_an_urgent_byte_with_no_pointer(t):
+    t.peer.send(t.head, t.at)
+    yield
+    t.peer.send(b"!" + t.tail, t.middle, "PAU")
+
+
 def after_a_false_close(t):
     t.peer.send(t.head, t.at)
     flags = t.rng.choice(["R", "RA", "FA"])
@@ -246,13 +252,24 @@ def in_a_second_copy_of_a_fragment(t):
     t.peer.path.send(pieces(WORD)[0])
 
 
+def behind_an_empty_last_fragment(t):
+    """Linux discards the empty piece, and waits for another end of the datagram."""
+    ends = (t.peer.address[0], RECEIVER[0], headers.TCP)
+    segment = t.peer.segment(b"." * (16 - len(t.head)) + WORD, t.at)
+    t.peer.path.send(headers.ipv4(*ends, b"", ident=1, offset=48))
+    for piece in headers.fragments(*ends, segment, 48):
+        t.peer.path.send(piece)
+    yield
+
+
 HOSTILE = [
     *[in_two_segments, in_any_order, behind_a_later_segment, after_a_damaged_copy],
     *[after_a_discarded_copy] * 4,
     *[over_waiting_bytes, after_a_forged_ack_of_a_copy, as_a_keep_alive, behind_a_false_hole],
     *[in_a_hole_that_a_forged_ack_gave_up, around_an_urgent_byte, after_a_false_close],
     *[after_a_false_new_connection, after_trying_to_lift_the_block],
-    in_a_second_copy_of_a_fragment,
+    *[in_a_second_copy_of_a_fragment, behind_an_empty_last_fragment],
+    around_an_urgent_byte_with_no_pointer,
 ]
 
 

@@ -345,6 +345,33 @@ def test_a_piece_that_the_receiver_may_have_missed_cannot_be_replaced(inline, tr
     assert (seen.passed, seen.anomalies) == ([first, last], [("fragment_blocked", "blocked")])
 
 
+@pytest.mark.parametrize("hosts", [(CLIENT, SERVER), (("fd00::1", 40000), ("fd00::2", 80))])
+def test_an_empty_last_piece_leaves_the_receiver_with_the_others(inline, hosts):
+    (src, _), (dst, _) = hosts
+    first, last = headers.fragments(src, dst, headers.UDP, headers.udp(*hosts, b"...." + WORD), 16)
+    if headers.is_ipv6(src):
+        empty = headers.ipv6(src, dst, headers.IPV6_FRAGMENT, last[40:48])
+    else:
+        empty = headers.ipv4(src, dst, headers.UDP, b"", ident=1, offset=16)
+
+    seen = inline(framed([empty, first, last]))
+
+    assert seen.passed == framed([empty, first])
+    assert seen.anomalies == [("fragment_blocked", "blocked")]
+
+
+@pytest.mark.parametrize("protocol", [headers.TCP, 60])
+def test_a_first_ipv6_piece_without_its_transport_header_cannot_be_replaced(inline, protocol):
+    src, dst = ("fd00::1", 40000), ("fd00::2", 80)
+    options = struct.pack("!BBBB12x", headers.TCP, 1, 1, 12) if protocol == 60 else b""
+    message = options + headers.tcp(src, dst, 1, 1, "A", b"harmless!")
+    frames = framed(headers.fragments(src[0], dst[0], protocol, message, 16))
+
+    seen = inline([*frames, frames[0]])
+
+    assert (seen.passed, seen.anomalies) == (frames, [("fragment_blocked", "blocked")])
+
+
 def test_pieces_that_disagree_never_make_a_datagram(inline):
     one, other = framed(pieces(b"harmless!")), framed(pieces(WORD))
 

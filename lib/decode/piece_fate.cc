@@ -4,6 +4,8 @@
 #include <xxhash.h>
 
 #include "decode/checksum.hh"
+#include "decode/transport.hh"
+#include "weir/packet.hh"
 
 namespace weir {
 namespace {
@@ -13,15 +15,35 @@ constexpr Time max_spread = 2 * second;
 /// Linux starts a datagram afresh after this many other pieces from its source (ipfrag_max_dist).
 constexpr uint32_t max_distance = 64;
 
+/// A host discards a first IPv6 piece that lacks part of the transport header (RFC 8200). Behind
+/// further extension headers, that header is taken to be missing.
+bool lacks_transport_header(const Datagram &piece) {
+    constexpr uint16_t offset_bits = 0xfff8;
+    if ((piece.bytes.be16(ipv6_header_size + 2) & offset_bits) != 0)
+        return false;
+    switch (piece.protocol) {
+    case protocol::tcp:
+        return piece.body().size < tcp_header_size;
+    case 0:  // hop-by-hop options
+    case 43: // routing
+    case 44: // fragment
+    case 51: // authentication
+    case 60: // destination options
+        return true;
+    default:
+        return piece.body().size < udp_header_size;
+    }
+}
+
 /// Whether nothing in the piece itself gives a router or a host a reason to discard it.
 bool is_plain(const Datagram &piece) {
     constexpr uint32_t fragment_header_size = 8, least_ipv6_mtu = 1280, ethernet_mtu = 1500;
     constexpr uint8_t dont_fragment = 0x40;
-    if (piece.bytes.size != piece.stated_length)
+    if (piece.bytes.size != piece.stated_length || piece.body().empty())
         return false;
     if (piece.version == 6)
         return piece.header_size == ipv6_header_size + fragment_header_size &&
-               piece.length <= least_ipv6_mtu;
+               piece.length <= least_ipv6_mtu && !lacks_transport_header(piece);
     return piece.header_size == ipv4_header_size && piece.length <= ethernet_mtu &&
            (piece.bytes[6] & dont_fragment) == 0 &&
            internet_checksum(piece.bytes.first(ipv4_header_size)) == 0;
