@@ -235,10 +235,11 @@ def urgent(frame, pointer):
     return frame[:50] + struct.pack("!HH", checksum, pointer) + frame[54:]
 
 
-def test_urgent_data_stays_in_line(inline, monitor):
+@pytest.mark.parametrize("pointer", [5, 0])
+def test_urgent_data_stays_in_line(inline, monitor, pointer):
     c = Connection()
     opening = c.handshake()
-    frames = [*opening, urgent(c.client.send(b"FORB!IDDEN", flags="PAU"), 5)]
+    frames = [*opening, urgent(c.client.send(b"FORB!IDDEN", flags="PAU"), pointer)]
 
     seen = inline(frames)
 

@@ -244,12 +244,13 @@ void TcpStage::withhold_uninspected(Visit &visit, const Admitted &admitted) {
     }
 }
 
-// By default a Linux receiver takes the urgent byte out of the stream, and others leave it in.
+// By default a Linux receiver takes the urgent byte out of the stream, and others leave it in. To
+// Linux, a pointer of zero marks the segment's first byte.
 void TcpStage::remove_ambiguity(Visit &visit) {
     const Packet &packet = *visit.packet;
     const TcpHeader header{packet.transport};
     const bool is_reset = header.has(tcp_flag::rst);
-    if (visit.flow.ignored || (is_reset ? packet.payload.empty() : header.urgent_pointer() == 0))
+    if (visit.flow.ignored || (is_reset && packet.payload.empty()))
         return;
     if (_forwarding) {
         if (!Outbox::can_normalize(packet))
