@@ -6,7 +6,7 @@ import pytest
 
 from support.captures import MILLISECOND, SECOND, START, Record, frames_of, timed
 from support.connection import CLIENT, SERVER, TO_SERVER, Connection, numbered
-from support.headers import udp_frame
+from support.headers import UDP, ethernet, fragments, udp, udp_frame
 from support.layers import through
 from support.monitor import pick, records_in, streams_in, watch
 
@@ -272,6 +272,41 @@ def test_a_wrong_timestamp_lifts_no_block_and_is_reported(inspect, graph):
 
     assert passed == [frames[i].frame for i in (0, 1, 2, 4)]
     assert pick(of_type(records, "anomaly"), "anomaly.event") == ["clock_jump"]
+
+
+def pieces(text, ident):
+    message = udp(CLIENT, SERVER, text.ljust(16, b"."))
+    return [ethernet(piece) for piece in fragments(CLIENT[0], SERVER[0], UDP, message, 16, ident)]
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_a_wrong_timestamp_on_a_fragment_loses_no_datagram(inspect, place):
+    (first, last), other = pieces(b"FORBIDDEN", 1), pieces(b"other", 2)
+    frames = timed([datagram(50_000), first, other[0], last, other[1]])
+    frames[place + 1] = Record(frames[place + 1].frame, START + DAY)
+
+    records, _ = inspect("match", frames)
+
+    assert len(of_type(records, "alert")) == 1
+    assert pick(of_type(records, "anomaly"), "anomaly.event") == ["clock_jump"]
+
+
+def test_a_wrong_timestamp_on_a_fragment_frees_no_blocked_id(inspect):
+    first, last = pieces(b"FORBIDDEN", 1)
+    frames = timed([first, last, pieces(b"other", 2)[0], last])
+    frames[2] = Record(frames[2].frame, START + DAY)
+
+    assert last not in inspect("inline", frames)[1]
+
+
+def test_fragments_time_out_behind_one_with_a_wrong_timestamp(inspect):
+    first, last = pieces(b"FORBIDDEN", 1)
+    frames = timed([datagram(50_000), pieces(b"other", 2)[0], first])
+    frames[1] = Record(frames[1].frame, START + DAY)
+
+    records, _ = inspect("match", [*frames, Record(last, START + 61 * SECOND)])
+
+    assert of_type(records, "alert") == []
 
 
 def test_flows_time_out_after_a_wrong_first_timestamp(weir, capture):

@@ -32,7 +32,13 @@ Defragmenter::Defragmenter(const DecodeOptions &options)
 
 Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment &fragment,
                                        const Tags &tags, const Carriage &carriage, Time now) {
-    expire(now);
+    // `now` may be a wrong timestamp, so nothing expires by it, and the next piece takes it back.
+    _now = now;
+    for (std::list<Partial> *list : {&_partials, &_blocked})
+        for (auto last = list->rbegin(); last != list->rend() && last->deadline > deadline();
+             ++last)
+            last->deadline = deadline();
+
     const Key key = key_of(datagram, fragment, tags);
     Piece piece(datagram, fragment, carriage);
     const uint64_t place = XXH3_64bits_withSeed(&key, sizeof key, piece.offset << 1 | piece.more);
@@ -86,7 +92,8 @@ void Defragmenter::block(Position partial) {
         return;
     const uint64_t kept = sizeof(Partial) + partial_overhead;
     _memory -= partial->memory - kept;
-    *partial = {partial->key, deadline(), kept, {}, 0, {}, {}, {}, true};
+    const Time until = std::max(deadline(), _blocked.empty() ? 0 : _blocked.back().deadline);
+    *partial = {partial->key, until, kept, {}, 0, {}, {}, {}, true};
     _blocked.splice(_blocked.end(), _partials, partial);
 }
 

@@ -32,6 +32,7 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     auto &[packet, hash, guess, decoded] = next;
     const bool is_piece = decoded == Decoded::fragment;
     if (is_piece) {
+        _decoder.expire(_clock);
         decoded = _decoder.defragment(packet, _clock + _lead);
         report_fragment_losses();
         // If its pieces disagree or are damaged, the receiver may make another datagram of them.
@@ -52,7 +53,7 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
         process_in_flow(packet, hash, guess, outcome);
     // The receiver has the other pieces, so this one must not get through on a second try.
     if (is_piece && outcome.drop && _options.flows.forwarding)
-        _decoder.block_last_datagram(_clock);
+        _decoder.block_last_datagram(_clock + _lead);
     if (decoded == Decoded::fragment && packet.outer && !outcome.drop && _options.flows.forwarding)
         process_outers(packet, outcome);
     if (packet.more_subframes)

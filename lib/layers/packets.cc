@@ -261,6 +261,7 @@ void Engine::Core::Layers::hand_over(Trip &trip, uint16_t link, Span in) {
     Decoded decoded = decoder.decode(packet);
     const bool is_piece = decoded == Decoded::fragment;
     if (is_piece) {
+        decoder.expire(_core._clock);
         decoded = decoder.defragment(packet, _core._clock + _core._lead);
         _core.report(decoder.take_losses());
     }
@@ -293,7 +294,7 @@ void Engine::Core::Layers::hand_over(Trip &trip, uint16_t link, Span in) {
     if (_handed_over->drop)
         refuse(_reading);
     if (is_piece && _handed_over->drop && _core._options.flows.forwarding)
-        decoder.block_last_datagram(_core._clock);
+        decoder.block_last_datagram(_core._clock + _core._lead);
 }
 
 } // namespace weir

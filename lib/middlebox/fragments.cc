@@ -90,6 +90,7 @@ Joiner::Result Joiner::add(Bytes frame, const Piecemeal &piece, Time now) {
     if (datagram.length != datagram.stated_length || (fragment.more && size == 0) ||
         !fits_length_field(datagram.version, fragment.repeated_size + fragment.offset + size))
         return {Anomaly::bad_fragment, {}};
+    _defragmenter.expire(now);
     const Defragmenter::Result result = _defragmenter.add(datagram, fragment, link.tags, {1}, now);
     if (!result.whole)
         return {result.refusal, {}};

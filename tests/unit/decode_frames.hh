@@ -146,8 +146,10 @@ class Bench {
         packet.frame = {{_frame.data(), _frame.size()}, now, uint32_t(frame.size()), link};
         std::memset(&packet.key, 0xee, sizeof packet.key);
         decoded = decoder.decode(packet);
-        if (decoded == Decoded::fragment)
+        if (decoded == Decoded::fragment) {
+            decoder.expire(now);
             decoded = decoder.defragment(packet, now);
+        }
         if (decoded != Decoded::flow)
             return decoded == Decoded::fragment ? "fragment" : orphan(packet.anomaly);
         return std::to_string(packet.key.protocol) + " " + end(packet.sender) + " > " +
