@@ -6,7 +6,7 @@ import pytest
 
 from support import headers
 from support.captures import SECOND, START, Record, frames_of, pcap, timed
-from support.connection import CLIENT, SERVER, TO_CLIENT, TO_SERVER, Connection
+from support.connection import CLIENT, SERVER, TO_CLIENT, TO_SERVER, Connection, numbered
 from support.host import json_lines
 from support.layers import through
 from support.monitor import pick, streams_in
@@ -127,6 +127,27 @@ def test_a_resend_passes_only_if_it_is_the_same(inline, acknowledged):
 
     assert seen.passed == before + same
     assert seen.anomalies == [("overlap_conflict", "blocked")]
+
+
+@pytest.mark.parametrize("load", ["one large stream", "acknowledged bytes"])
+def test_other_flows_do_not_take_the_copy_that_a_resend_needs(weir, capture, tmp_path, load):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(b"lost behind the chain")]
+    if load == "one large stream":
+        other = Connection(("10.0.0.9", 40000))
+        frames += [*other.handshake(), *(other.client.send(bytes(60_000)) for _ in range(450))]
+    else:
+        for other in numbered(500):
+            frames += [*other.handshake(), other.server.send(bytes(64_000)), other.client.ack()]
+            frames.append(other.server.send(b"more"))
+    frames.append(frames[3])
+    (tmp_path / "words").write_text("1:/FORBIDDEN/\n")
+
+    files = {"IN": capture(frames), "PATTERNS": "words", "PASSED": "out.pcap"}
+    result = weir("conf/inline.click", MEMORY="100MB", **files)
+
+    assert list(frames_of((tmp_path / "out.pcap").read_bytes()))[-1] == frames[-1]
+    assert result.of_type("anomaly") == []
 
 
 def test_data_in_a_syn_is_held_to_its_value(inline):

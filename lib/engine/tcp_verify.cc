@@ -296,7 +296,7 @@ void TcpStage::trim_retained(Visit &visit, Direction direction) {
     };
     const bool keeps_all = may_restart(end) || may_restart(visit.flow.tcp[opposite(direction)]);
     const uint64_t acked = keeps_all ? 0 : std::clamp<int64_t>(acked_offset(end), 0, end.offset);
-    kept->erase_before(std::max(last(acked, acknowledged_tail),
+    kept->erase_before(std::max(last(acked, _retention.is_tight() ? 0 : acknowledged_tail),
                                 last(end.offset, end.ack_seen ? max_retained : max_unanswered)));
     const bool is_needed = acked < end.offset || !kept->damaged.ranges.empty();
     _retention.update(name, !is_needed     ? Retention::spare

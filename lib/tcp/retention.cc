@@ -76,9 +76,16 @@ uint64_t Retention::memory() const {
 }
 
 void Retention::shrink_to(uint64_t limit) {
-    for (Queue &queue : _queues)
-        while (queue.memory != 0 && memory() > limit)
-            erase(queue.oldest_first.front().name);
+    for (Queue &queue : _queues) {
+        std::list<Entry> &entries = queue.oldest_first;
+        while (queue.memory != 0 && memory() > limit) {
+            // The others hold half of the memory or more, so they pay for each turn of the queue.
+            if (entries.front().charged * 2 < queue.memory / entries.size())
+                entries.splice(entries.end(), entries, entries.begin());
+            else
+                erase(entries.front().name);
+        }
+    }
 }
 
 } // namespace weir

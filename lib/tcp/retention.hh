@@ -51,6 +51,9 @@ class Retention {
     void erase(StreamName name);
 
     uint64_t memory() const;
+    /// Whether the room that is left should go only to bytes that a receiver may still need.
+    bool is_tight() const { return memory() > _limit / 2; }
+    /// Within a class, streams that hold less than half of the average are spared.
     void shrink_to(uint64_t limit);
 
   private:
