@@ -498,6 +498,16 @@ def test_ports_are_reused_where_only_one_direction_passes(monitor):
 # Where a stream starts and ends, passive too
 
 
+@pytest.mark.parametrize("jump", [900_000_000, -900_000_000])
+def test_a_corrupt_number_in_the_first_segment_makes_no_gap(monitor, jump):
+    c = Connection()
+    frames = [c.client.send(b"hello"), c.server.ack(), *c.close()]
+
+    seen = monitor([c.client.send(b"xx", at=jump, ack=0), *frames])
+
+    assert sorted(seen.streams.values()) == [b"hello", b"xx"]
+
+
 @pytest.mark.parametrize("cut", [9, 4], ids=["in the earlier one", "across both"])
 def test_swapped_first_segments_are_inspected_inline(inline, cut):
     client, text = Connection().client, WORD + b"harmless!"

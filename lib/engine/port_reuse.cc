@@ -53,7 +53,11 @@ bool is_answer(const Flow &flow, const Packet &opening, const Packet &packet) {
     if (flow.has_suspect) {
         const Packet &suspect = _suspects.of(slot).packet;
         const bool same_sender = suspect.sender == packet.sender;
-        if ((fit != Fit::belongs || segment.has(tcp_flag::rst)) &&
+        // If only the first segment's number was corrupt, the other end's own numbers still fit.
+        const TcpEnd &stream = flow.tcp[flow.direction_of(suspect)];
+        const bool disowns_start =
+            !same_sender && !stream.ack_seen && !is_near(segment.ack, stream.highest);
+        if ((fit != Fit::belongs || segment.has(tcp_flag::rst) || disowns_start) &&
             confirms(Segment(suspect), segment, same_sender))
             return follow_unusual(promote_suspect(slot), packet, outcome);
         if (fit == Fit::belongs && same_sender && segment.length != 0)

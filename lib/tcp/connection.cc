@@ -95,8 +95,12 @@ bool Connection::is_foreign(const Segment &segment) const {
     const int64_t ahead = segment.first - _sender.next;
     if (std::abs(ahead) > max_window || static_cast<int64_t>(_sender.offset) + ahead < -slack)
         return true;
-    return !is_near(segment.first, _sender.highest) && ahead > 0 && segment.has(ack) &&
-           _receiver.certain && !is_near(segment.ack, _receiver.highest);
+    if (is_near(segment.first, _sender.highest) || ahead <= 0)
+        return false;
+    // The number of a stream's first segment may be corrupt too, if nothing has confirmed it.
+    if (!_sender.saw_start && !_sender.ack_seen && _sender.length() <= UINT16_MAX)
+        return true;
+    return segment.has(ack) && _receiver.certain && !is_near(segment.ack, _receiver.highest);
 }
 
 bool Connection::would_honour(const Segment &reset) const {
