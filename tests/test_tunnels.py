@@ -196,6 +196,27 @@ def test_inline_another_identifier_does_not_split_a_stream(inline, other, decoy)
     assert len(result.of_type("alert")) == 1
 
 
+@pytest.mark.parametrize("path", [ethernet, vxlan(1)], ids=["plain", "tunnelled"])
+@pytest.mark.parametrize("forgery", ["reset", "handshake", "close"])
+def test_inline_a_client_cannot_forge_the_server_inside_a_tunnel(inline, path, forgery):
+    def forged(**numbers):
+        return tenant(lambda inner: path(vxlan(1)(inner)[14:]), **numbers)
+
+    connection, again = tenant(path), forged(client_isn=1004, server_isn=4999)
+    frames = [*connection.handshake(), connection.client.send(b"FORB")]
+    rest = connection.client.send(b"IDDEN")
+    if forgery == "reset":
+        frames.append(forged(server_isn=2**31).server.send(flags="R"))
+    elif forgery == "handshake":
+        frames += again.handshake()[:2]
+    else:
+        frames += [connection.client.send(at=4, flags="FA")]
+        frames += [forged().server.send(ack=5, flags="FA")]
+        frames += [connection.client.send(at=5, ack=1, flags="A"), again.client.send(flags="S")]
+
+    assert rest not in inline([*frames, rest])[1]
+
+
 def test_inline_another_identifier_does_not_split_a_datagram(inline):
     message = udp(CLIENT, SERVER, b"....FORBIDDEN")
     first, last = fragments(CLIENT[0], SERVER[0], UDP, message, 16)

@@ -100,6 +100,10 @@ class Engine::Core final : private Shrinkable {
     void follow_unusual(Slot slot, Packet &packet, Outcome &outcome);
     void follow_verified(Slot slot, Packet &packet, Outcome &outcome);
     void follow_blocked(Slot slot, Packet &packet, Outcome &outcome);
+    /// The tunnels that a generated stack opens are unknown to `_tenants`.
+    bool may_be_forged(Slot slot, const Packet &packet) const {
+        return _options.flows.forwarding && !_layers && _tenants.is_nested_deeper(slot, packet);
+    }
     void supersede(Slot slot, Packet &packet, Outcome &outcome);
     Anomaly judge(Visit &visit, Role role);
     void follow(Slot slot, Packet &packet, Role role, Outcome &outcome);

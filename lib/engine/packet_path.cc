@@ -152,10 +152,15 @@ inline void Engine::Core::process_in_flow(Packet &packet, uint32_t hash, Slot gu
     if (!is_first && anomaly != Anomaly::none)
         _events.emit_error(visit, anomaly, visit.direction);
     if (flow.tracked && !flow.blocked &&
-        (role == Role::segment || (is_first && !is_corrupt(packet))))
-        _tcp.follow(visit, Segment(packet), is_first);
-    else
+        (role == Role::segment || (is_first && !is_corrupt(packet)))) {
+        Segment segment(packet);
+        // Its bytes are inspected, but it cannot speak for a receiver.
+        if (may_be_forged(slot, packet))
+            segment.flags &= ~tcp_flag::ack;
+        _tcp.follow(visit, segment, is_first);
+    } else {
         follow_datagram(visit, is_first);
+    }
     _tcp.normalize(visit);
     // Nothing about a flow comes before its `start`.
     if (is_first && anomaly != Anomaly::none)

@@ -82,7 +82,7 @@ bool is_answer(const Flow &flow, const Packet &opening, const Packet &packet) {
 /// new connection begins only when the other end accepts it.
 void Engine::Core::follow_verified(Slot slot, Packet &packet, Outcome &outcome) {
     FlowRecord &flow = _flows[slot];
-    if (flow.has_suspect) {
+    if (flow.has_suspect && !may_be_forged(slot, packet)) {
         const Suspect &suspect = _suspects.of(slot);
         if (is_answer(flow, suspect.packet, packet) || continues_unanswered(flow, suspect, packet))
             return follow_unusual(promote_suspect(slot), packet, outcome);

@@ -105,6 +105,9 @@ Tenants::Tenants(const FlowTable &flows, const Options &options)
       _groups(0, KeyHash{&flows}) {}
 
 uint32_t Tenants::assign(Packet &packet, uint32_t hash) {
+    // Otherwise a flow that was forged inside a tunnel could draw off half of a plain stream.
+    if (_forwarding && !is_tunnelled(packet))
+        return hash;
     Slot chosen = no_slot;
     if (const auto group = _groups.find(packet.key); group != _groups.end()) {
         const Group &slots = group->second;
@@ -154,13 +157,21 @@ Tenants::Ids Tenants::ids_of(Slot slot) const {
     return _learnt[slot].serial == _flows[slot].serial ? _learnt[slot].ids : Ids{};
 }
 
+uint8_t Tenants::depth_of(Slot slot, const Packet &packet) const {
+    return _learnt[slot].serial == _flows[slot].serial ? _learnt[slot].depths[packet.sender] : 0;
+}
+
 /// A direction keeps the first identifier that it has.
 void Tenants::learn(Slot slot, const Packet &packet) {
-    Ids ids = ids_of(slot);
-    if (ids[packet.sender] || !is_tunnelled(packet))
+    if (!is_tunnelled(packet) || ids_of(slot)[packet.sender])
         return;
-    ids[packet.sender] = packet.tunnel_id;
-    _learnt[slot] = {_flows[slot].serial, ids};
+    const FlowRecord &flow = _flows[slot];
+    Learnt &learnt = _learnt[slot];
+    if (learnt.serial != flow.serial)
+        learnt = {flow.serial, {}, {}};
+    learnt.ids[packet.sender] = packet.tunnel_id;
+    if (flow.packets[flow.direction_of(packet)] == 0)
+        learnt.depths[packet.sender] = packet.tunnels;
 }
 
 void Tenants::add_member(Slot slot, const Packet &packet) {
