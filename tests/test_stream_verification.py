@@ -495,6 +495,25 @@ def test_ports_are_reused_where_only_one_direction_passes(monitor):
     assert (seen.passed, list(seen.streams.values())) == (frames, [b"hello"] * 2)
 
 
+def test_where_only_one_direction_passes_a_syn_does_not_split_a_word(inline):
+    client = Connection().client
+    frames = [client.send(flags="S"), client.send(b"FORB"), client.send(at=4, flags="S")]
+
+    seen = inline(timed([*frames, client.send(b"IDDEN", at=4)], step=2 * SECOND))
+
+    assert (seen.passed, seen.alerts) == (frames, ["blocked"])
+
+
+def test_where_only_one_direction_passes_a_blocked_client_may_connect_again(inline):
+    old, new = Connection().client, Connection(client_isn=70_000_000).client
+    syn = old.send(flags="S")
+    again = [new.send(flags="S"), new.ack(), new.send(b"all right"), new.fin()]
+
+    seen = inline(timed([syn, old.send(WORD), old.rst(), *again], step=SECOND))
+
+    assert (seen.passed, seen.alerts) == ([syn, *again], ["blocked"])
+
+
 # Where a stream starts and ends, passive too
 
 

@@ -21,14 +21,23 @@ bool was_refused_outright(const Flow &flow) {
            (flow.tcp[to_client].state == TcpState::listen);
 }
 
+/// Whether the packet is the next after the SYN `opening`, in a flow whose other end has never been
+/// seen. A SYN whose numbers lie in the old stream does not count, since its receiver would add the
+/// new bytes to the old ones.
+bool follows_unanswered(const Flow &flow, const Packet &opening, const Packet &packet) {
+    const Direction direction = flow.direction_of(packet);
+    const TcpEnd &old = flow.tcp[direction];
+    const Segment segment(packet);
+    const int64_t offset = offset_of(segment.first, old);
+    return flow.packets[opposite(direction)] == 0 && packet.sender == opening.sender &&
+           !segment.has(tcp_flag::syn) && segment.first == Segment(opening).first &&
+           (offset < 0 || static_cast<uint64_t>(offset) > old.length());
+}
+
 /// Where only one direction passes here, no answer can confirm a SYN. That is known to be so once
 /// the receiver has had time to acknowledge the old bytes.
 bool continues_unanswered(const Flow &flow, const Suspect &suspect, const Packet &packet) {
-    const Segment opening(suspect.packet);
-    const Segment segment(packet);
-    return flow.packets[opposite(flow.direction_of(packet))] == 0 &&
-           packet.sender == suspect.packet.sender && !segment.has(tcp_flag::syn) &&
-           segment.length != 0 && segment.first == opening.first &&
+    return follows_unanswered(flow, suspect.packet, packet) && Segment(packet).length != 0 &&
            packet.frame.time - suspect.previous_time >= ack_time;
 }
 
@@ -118,14 +127,17 @@ void Engine::Core::follow_blocked(Slot slot, Packet &packet, Outcome &outcome) {
     }
 
     bool clears = false;
-    if (flow.has_suspect) {
-        const Packet &opening = _suspects.of(slot).packet;
-        if (is_answer(flow, opening, packet))
+    if (flow.has_suspect && !may_be_forged(slot, packet)) {
+        const Suspect &suspect = _suspects.of(slot);
+        const Packet &opening = suspect.packet;
+        if (is_answer(flow, opening, packet) || continues_unanswered(flow, suspect, packet))
             return follow_unusual(promote_suspect(slot), packet, outcome);
         // A server that still has the old connection answers the SYN with an ACK. The client
         // resets it, and its next SYN succeeds (RFC 5961).
-        const bool is_challenge = segment.flags == tcp_flag::ack && packet.sender != opening.sender;
-        clears = (is_challenge || segment.has(tcp_flag::rst)) && packet.payload_length == 0 &&
+        const bool is_challenge = packet.sender != opening.sender;
+        const bool is_harmless_ack = segment.flags == tcp_flag::ack &&
+                                     (is_challenge || follows_unanswered(flow, opening, packet));
+        clears = (is_harmless_ack || segment.has(tcp_flag::rst)) && packet.payload_length == 0 &&
                  packet.frame.time - opening.frame.time < clearing_time;
     }
     follow(slot, packet, clears ? Role::reconnecting : Role::counted, outcome);
