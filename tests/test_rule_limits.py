@@ -46,6 +46,18 @@ def test_scripts_pass_many_expressions_on_a_common_word(weir, expression, size):
     assert seen.passed[: len(frames)] == frames
 
 
+@pytest.mark.parametrize(
+    "expression", [r"/(\w+)\s*=\s*function.*?\1\.callN/s", r"/function(?!.*return).*callN/s"]
+)
+def test_expressions_that_backtrack_leave_enough_work_for_their_approximations(weir, expression):
+    options = (f'file_data; content:"function"; pcre:"{expression}";' for _ in range(10))
+    text = rules(*(o.replace("N", str(n)) for n, o in enumerate(options)), action="drop")
+    frames = talk(GET, response(script(5000)))
+    assert judge(weir, text, frames, inline=True).passed == frames
+    attack = talk(GET, response(script(5000) + b"z=function(){z.call7"))
+    assert judge(weir, text, attack, inline=True).passed == attack[:-4]
+
+
 def test_a_pathological_expression_is_decided(each_host):
     text = rules('pcre:"/(a+)+[bc]/";', action="drop")
     honest, hostile = numbered(2)

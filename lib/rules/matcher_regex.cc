@@ -23,6 +23,13 @@ constexpr int64_t context_size = 256;
 constexpr int64_t stream_call_cost = 50;
 constexpr int64_t stream_bytes_per_unit = 8;
 
+/// What PCRE2 leaves of a budget, so that the approximations of a hundred expressions can still read
+/// all that is in view.
+int64_t reserve_for(const Matcher::Request &request, const View &view) {
+    constexpr int64_t per_byte = 16;
+    return request.may_approximate ? per_byte * static_cast<int64_t>(view.bytes.size) : 0;
+}
+
 bool tries_once(const Regex &regex, const Path &path) {
     return regex.anchored() || path.one_attempt;
 }
@@ -53,7 +60,8 @@ bool Matcher::search(const Step &step, const View &view, Path &path) {
             path.from = offset;
             const int64_t length = view.end() - offset;
             if (length > longest_inexact_attempt ||
-                (length > longest_attempt && has_exact_automaton(step, view, path)))
+                (length > longest_attempt && (has_exact_automaton(step, view, path) ||
+                                              _budget.work < reserve_for(*_request, view))))
                 return start_stream(step, view, path);
             note_search(step, path);
             return wait(view, path, {offset - context_size, true});
@@ -124,7 +132,8 @@ RegexRunner::Result Matcher::backtrack(const Step &step, const View &view, const
         return result;
     if (has_exact_automaton(step, view, path))
         return {Found::over_limit};
-    return run(_budget.work / 2);
+    const int64_t reserve = reserve_for(*_request, view);
+    return run(std::max(_budget.work - reserve, std::min(_budget.work, least_backtracking)) / 2);
 }
 
 /// The content before the step, if one automaton can search for both from this path's place on.
