@@ -217,6 +217,16 @@ def test_inline_a_client_cannot_forge_the_server_inside_a_tunnel(inline, path, f
     assert rest not in inline([*frames, rest])[1]
 
 
+def test_inline_a_forged_answer_that_comes_first_earns_no_trust(inline):
+    connection, forged = Connection(), tenant(vxlan(1))
+    again = tenant(vxlan(1), client_isn=1004, server_isn=4999)
+    frames = [*connection.handshake(), connection.client.send(b"FORB"), *again.handshake()[:2]]
+    frames.insert(1, forged.server.send(flags="SA"))
+    rest = connection.client.send(b"IDDEN")
+
+    assert rest not in inline([*frames, rest])[1]
+
+
 def test_inline_another_identifier_does_not_split_a_datagram(inline):
     message = udp(CLIENT, SERVER, b"....FORBIDDEN")
     first, last = fragments(CLIENT[0], SERVER[0], UDP, message, 16)

@@ -101,7 +101,7 @@ class Engine::Core final : private Shrinkable {
     void follow_verified(Slot slot, Packet &packet, Outcome &outcome);
     void follow_blocked(Slot slot, Packet &packet, Outcome &outcome);
     /// The tunnels that a generated stack opens are unknown to `_tenants`.
-    bool may_be_forged(Slot slot, const Packet &packet) const {
+    bool may_be_forged(Slot slot, const Packet &packet) {
         return _options.flows.forwarding && !_layers && _tenants.is_nested_deeper(slot, packet);
     }
     void supersede(Slot slot, Packet &packet, Outcome &outcome);

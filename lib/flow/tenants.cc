@@ -157,8 +157,11 @@ Tenants::Ids Tenants::ids_of(Slot slot) const {
     return _learnt[slot].serial == _flows[slot].serial ? _learnt[slot].ids : Ids{};
 }
 
-uint8_t Tenants::depth_of(Slot slot, const Packet &packet) const {
-    return _learnt[slot].serial == _flows[slot].serial ? _learnt[slot].depths[packet.sender] : 0;
+uint8_t Tenants::least_depth(Slot slot, const Packet &packet) {
+    if (_learnt[slot].serial != _flows[slot].serial)
+        return 0;
+    uint8_t &depth = _learnt[slot].depths[packet.sender];
+    return depth = std::min(depth, packet.tunnels);
 }
 
 /// A direction keeps the first identifier that it has.
@@ -170,6 +173,7 @@ void Tenants::learn(Slot slot, const Packet &packet) {
     if (learnt.serial != flow.serial)
         learnt = {flow.serial, {}, {}};
     learnt.ids[packet.sender] = packet.tunnel_id;
+    _has_learnt = true;
     if (flow.packets[flow.direction_of(packet)] == 0)
         learnt.depths[packet.sender] = packet.tunnels;
 }

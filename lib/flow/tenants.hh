@@ -32,10 +32,10 @@ class Tenants {
     /// of the key as it was, and returns that of the key as it is.
     uint32_t assign(Packet &packet, uint32_t hash);
 
-    /// Whether the packet is in more tunnels than the first one of its direction was. Anyone can
+    /// Whether the packet is in more tunnels than an earlier one of its direction was. Anyone can
     /// put such a packet inside a datagram of their own, out of sight of address filters.
-    bool is_nested_deeper(Slot slot, const Packet &packet) const {
-        return packet.tunnels != 0 && _enabled && packet.tunnels > depth_of(slot, packet);
+    bool is_nested_deeper(Slot slot, const Packet &packet) {
+        return _has_learnt && packet.tunnels > least_depth(slot, packet);
     }
 
     /// Call these when a flow has started with this packet, and before a flow is erased.
@@ -56,7 +56,7 @@ class Tenants {
     struct Learnt {
         uint64_t serial; ///< of the flow that `ids` are about, since slots are reused
         Ids ids;
-        std::array<uint8_t, 2> depths; ///< the tunnels around each sender's first packet
+        std::array<uint8_t, 2> depths; ///< the fewest tunnels around a packet of each sender
     };
     struct KeyHash {
         const FlowTable *flows;
@@ -70,7 +70,7 @@ class Tenants {
         return is_tunnelled(packet) ? Id(packet.tunnel_id) : std::nullopt;
     }
     Ids ids_of(Slot slot) const;
-    uint8_t depth_of(Slot slot, const Packet &packet) const;
+    uint8_t least_depth(Slot slot, const Packet &packet);
     void learn(Slot slot, const Packet &packet);
     Slot choose(const Slot *first, const Slot *last, const Packet &packet) const;
     void add_member(Slot slot, const Packet &packet);
@@ -79,6 +79,7 @@ class Tenants {
     const FlowTable &_flows;
     bool _enabled;
     bool _forwarding;
+    bool _has_learnt = false;
     PerFlow<Learnt> _learnt;
     /// The flows of each key that has had several, under that key with no `tunnel`.
     std::unordered_map<FlowKey, Group, KeyHash> _groups;
