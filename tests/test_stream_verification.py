@@ -497,9 +497,10 @@ def test_ports_are_reused_where_only_one_direction_passes(monitor):
 
 def test_where_only_one_direction_passes_a_syn_does_not_split_a_word(inline):
     client = Connection().client
-    frames = [client.send(flags="S"), client.send(b"FORB"), client.send(at=4, flags="S")]
+    frames = [client.send(flags="S"), client.send(b"FORB")]
+    rest = [client.send(at=4, flags="S"), client.send(b"IDDEN", at=4)]
 
-    seen = inline(timed([*frames, client.send(b"IDDEN", at=4)], step=2 * SECOND))
+    seen = inline(timed(frames + rest, step=2 * SECOND))
 
     assert (seen.passed, seen.alerts) == (frames, ["blocked"])
 
@@ -512,6 +513,61 @@ def test_where_only_one_direction_passes_a_blocked_client_may_connect_again(inli
     seen = inline(timed([syn, old.send(WORD), old.rst(), *again], step=SECOND))
 
     assert (seen.passed, seen.alerts) == ([syn, *again], ["blocked"])
+
+
+# False starts. The receiver reads from offset 0, and never gets the frames that lie before it.
+
+
+def false_starts():
+    c = Connection()
+    syn, syn_ack, ack = c.handshake()
+    reset = c.client.send(flags="R")
+    early_syn, far_syn = (c.client.send(at=at, flags="S") for at in (-4, -(2**30)))
+    filled_syn, filler = (c.client.send(b"fill", at=-4, flags=flags) for flags in ("S", "P"))
+    early_syn_ack = c.server.send(at=-4, flags="SA")
+    reply_filler = c.server.send(b"fill", at=-4)
+    from_client = {
+        "a SYN with data after the handshake": [syn, syn_ack, ack, filled_syn],
+        "a SYN with data before the answer": [syn, far_syn, filled_syn, syn_ack],
+        "a SYN with data first": [filled_syn, syn, syn_ack],
+        "a SYN and data before the answer": [syn, early_syn, filler, syn_ack],
+        "a SYN first": [early_syn, syn, far_syn, filler, syn_ack],
+        "data first": [filler, syn, syn_ack],
+        "a SYN-ACK from the client": [syn, syn_ack, c.client.send(at=-4, flags="SA"), filler],
+        "a reset and a SYN": [syn, syn_ack, ack, reset, early_syn, filler],
+    }
+    from_server = {
+        "a SYN-ACK with data": [syn, syn_ack, c.server.send(b"fill", at=-4, flags="SA"), ack],
+        "a SYN-ACK and data": [syn, syn_ack, early_syn_ack, reply_filler, ack],
+        "a SYN-ACK and data first": [syn, early_syn_ack, reply_filler, syn_ack, ack],
+        "a SYN-ACK and an ACK first": [
+            *[syn, early_syn_ack, c.server.send(at=-4, flags="A"), syn_ack, reply_filler, ack]
+        ],
+    }
+    return [
+        pytest.param([*frames, end.send(WORD, at=0, ack=0)], [syn, syn_ack], id=name)
+        for end, cases in ((c.client, from_client), (c.server, from_server))
+        for name, frames in cases.items()
+    ]
+
+
+@pytest.mark.parametrize(("frames", "handshake"), false_starts())
+def test_no_bytes_can_be_put_in_front_of_the_receivers_stream(monitor, frames, handshake):
+    seen = monitor(frames, **BLOCKING | {"patterns": "1:/^FORBIDDEN/"})
+
+    assert any(frame not in seen.passed for frame in [*handshake, frames[-1]])
+
+
+@pytest.mark.parametrize("refusal", [False, True])
+@pytest.mark.parametrize("taken", [0, 1])
+def test_either_of_two_syns_may_be_answered(inline, refusal, taken):
+    tries = [Connection(), Connection(client_isn=70_000_000)]
+    frames = [tries[0].client.send(flags="S"), *[tries[0].server.rst()] * (refusal and taken)]
+    frames += [tries[1].client.send(flags="S"), *tries[taken].exchange(b"all", b"right")[1:]]
+
+    seen = inline(frames)
+
+    assert (seen.passed, seen.anomalies) == (frames, [])
 
 
 # Where a stream starts and ends, passive too

@@ -48,6 +48,43 @@ bool is_answer(const Flow &flow, const Packet &opening, const Packet &packet) {
                                   flow.tcp[direction]);
 }
 
+/// Whether a receiver that starts to read at `number` could be sent the stream's own bytes.
+bool lies_in_stream(Seq number, const TcpEnd &end) {
+    const int64_t behind = end.highest - number;
+    return behind >= 0 && static_cast<uint64_t>(behind) <= std::min(end.length(), max_retained);
+}
+
+bool is_blank(const TcpEnd &end) {
+    return has_no_bytes(end) && !end.fin_seen;
+}
+
+bool is_other_syn(const Segment &segment, const TcpEnd &sender) {
+    return segment.has(tcp_flag::syn) && sender.anchored && segment.first != start_of(sender);
+}
+
+/// Whether the segment could make a receiver begin to read a stream at another byte than the
+/// subscribers do. A sender could then put bytes in front that only the subscribers see, such as
+/// the head of a request whose body is the real request.
+bool blurs_start(const Segment &segment, const TcpEnd &sender, const TcpEnd &receiver) {
+    using namespace tcp_flag;
+    // Until its receiver has chosen among several starts, a stream must stay as it is.
+    if (sender.several_starts && !segment.has(rst) && (segment.length != 0 || segment.has(fin)))
+        return true;
+    if (!segment.has(syn) || segment.has(rst))
+        return false;
+    if (segment.has(ack) && receiver.anchored && !lies_in_stream(segment.ack, receiver) &&
+        !(receiver.several_starts && is_blank(receiver)))
+        return true;
+    if (!is_other_syn(segment, sender))
+        return false;
+    if (segment.length != 0)
+        return true;
+    if (segment.has(ack))
+        return sender.ack_seen ? segment.ack != start_of(receiver) : !is_blank(sender);
+    // Only a known SYN of the other end tells its answer to this one from an ACK of old bytes.
+    return (receiver.flags & syn) == 0 && lies_in_stream(segment.first, sender);
+}
+
 } // namespace
 
 [[gnu::noinline]] void Engine::Core::follow_unusual(Slot slot, Packet &packet, Outcome &outcome) {
@@ -97,11 +134,20 @@ void Engine::Core::follow_verified(Slot slot, Packet &packet, Outcome &outcome) 
             return follow_unusual(promote_suspect(slot), packet, outcome);
     }
     const Segment segment(packet);
-    const Fit fit = Connection(flow, flow.direction_of(packet)).fit(segment);
-    if (fit == Fit::belongs)
-        return follow(slot, packet, Role::segment, outcome);
-    if (fit == Fit::supersedes && is_disposable(flow))
+    const Direction direction = flow.direction_of(packet);
+    TcpEnd &sender = flow.tcp[direction];
+    const TcpEnd &receiver = flow.tcp[opposite(direction)];
+    const Fit fit = Connection(flow, direction).fit(segment);
+    if (fit == Fit::supersedes && sender.fin_acked && receiver.fin_acked)
         return supersede(slot, packet, outcome);
+    if (blurs_start(segment, sender, receiver))
+        return follow(slot, packet, Role::refused, outcome);
+    const bool is_other = is_other_syn(segment, sender) && !segment.has(tcp_flag::rst);
+    if (is_other && !sender.ack_seen)
+        sender.several_starts = true;
+    // Of the SYNs with another number, only a SYN-ACK that may still be taken moves the start.
+    if (fit == Fit::belongs && (!is_other || (segment.has(tcp_flag::ack) && !sender.ack_seen)))
+        return follow(slot, packet, Role::segment, outcome);
     if (segment.length != 0)
         return follow(slot, packet, Role::refused, outcome);
     if (!segment.has(tcp_flag::syn))
@@ -109,7 +155,7 @@ void Engine::Core::follow_verified(Slot slot, Packet &packet, Outcome &outcome) 
     if (!_suspects.has_room())
         return follow(slot, packet, Role::refused, outcome);
     _suspects.keep(flow, slot, packet);
-    follow(slot, packet, fit == Fit::supersedes ? Role::counted : Role::out_of_window, outcome);
+    follow(slot, packet, fit == Fit::suspect ? Role::out_of_window : Role::counted, outcome);
 }
 
 /// A blocked connection never carries another byte, but its ports may be used again.

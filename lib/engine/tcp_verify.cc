@@ -13,9 +13,7 @@ namespace {
 constexpr uint64_t kibibyte = 1 << 10;
 /// Acknowledged bytes that are kept, so that a spurious retransmission passes as it is.
 constexpr uint64_t acknowledged_tail = 64 * kibibyte;
-/// The most that one stream keeps. This is twice the largest window of Linux's defaults.
-constexpr uint64_t max_retained = 64 * mebibyte;
-/// The same if no ACK of the receiver is seen, so that nothing is ever released.
+/// The most that one stream keeps if no ACK of the receiver is seen, so that nothing is released.
 constexpr uint64_t max_unanswered = 8 * mebibyte;
 /// Passive, how far into a stream that was picked up earlier bytes can still restart it.
 constexpr uint64_t max_midstream = 64 * kibibyte;

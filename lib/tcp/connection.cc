@@ -120,8 +120,10 @@ void Connection::locate_streams(const Segment &segment) {
             _sender.several_starts = true;
         place_known_start(_sender, segment.first, !_sender.several_starts || segment.length != 0);
         // With several SYNs, the SYN-ACK says which one counts.
-        if (segment.has(ack))
+        if (segment.has(ack)) {
             place_known_start(_receiver, segment.ack, true);
+            _receiver.several_starts = false;
+        }
     } else if (!_sender.anchored) {
         place_start(_sender, segment.first, segment.length != 0);
     } else if (segment.length != 0 || segment.has(fin)) {

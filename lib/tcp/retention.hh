@@ -13,6 +13,9 @@
 
 namespace weir {
 
+/// The most that one stream keeps. This is twice the largest window of Linux's defaults.
+constexpr uint64_t max_retained = 64 << 20;
+
 /// What is kept of one stream.
 struct Retained {
     uint64_t begin = 0;        ///< the offset of the first of `bytes`
