@@ -58,6 +58,51 @@ def test_expressions_that_backtrack_leave_enough_work_for_their_approximations(w
     assert judge(weir, text, attack, inline=True).passed == attack[:-4]
 
 
+@pytest.mark.parametrize(
+    "expression", [r"/^\s*(\w+)\(.*\1callN/Rs", r"/^(?!x).*callN/Rs", r"/^.{0,500}?(?<!x)callN/Rs"]
+)
+def test_a_costly_expression_is_known_to_fail_without_its_literal(weir, expression):
+    options = (f'file_data; content:"function"; pcre:"{expression}";' for _ in range(10))
+    text = rules(*(o.replace("N", str(n)) for n, o in enumerate(options)), action="drop")
+    frames = talk(GET, response(script(1500)))
+    assert judge(weir, text, frames, inline=True).passed == frames
+    assert judge(weir, text, frames, inline=False).anomalies == []
+    attack = talk(GET, response(script(1500) + b"function z(){zcall7"))
+    assert judge(weir, text, attack, inline=True).passed == attack[:-4]
+
+
+def test_what_only_looks_like_a_literal_is_not_required(weir):
+    cases = {
+        r"abcd?e": b"abce",
+        r"abcd*e": b"abce",
+        r"abcd{0,100}e": b"abce",
+        r"abc+de": b"abcccde",
+        r"abc|xyz": b"xyz",
+        r"(abcd)?x": b"x",
+        r"a(?!bcd)": b"ax",
+        r"[abcd]": b"d",
+        r"\x{41}bc": b"Abc",
+        r"\101bc": b"Abc",
+        r"\x9zzz": b"\tzzz",
+        r"\pLabc": b"xabc",
+        r"(?<name>a)\k<name>": b"aa",
+        r"(a)\g1bc\g{-1}": b"aabca",
+        r"(?i)ABC": b"abc",
+        r"(?x)a b c": b"abc",
+        r"abc\Q\E?": b"ab",
+        r"a(*ACCEPT)bcd": b"a",
+    }
+    text = rules(*(f'pcre:"/^={each}/";' for each in cases), action="drop")
+    connections = numbered(len(cases))
+    frames = [
+        frame
+        for c, data in zip(connections, cases.values(), strict=True)
+        for frame in talk(b"=" + data, c=c)
+    ]
+    found = pick(judge(weir, text, frames, inline=False).alerts, "src_ip", "alert.signature_id")
+    assert set(found) >= {(c.client.address[0], n) for n, c in enumerate(connections, 1)}
+
+
 def test_a_pathological_expression_is_decided(each_host):
     text = rules('pcre:"/(a+)+[bc]/";', action="drop")
     honest, hostile = numbered(2)

@@ -42,7 +42,7 @@ RuleSet outlines_of(const RuleSet &set) {
         for (const Step &step : rule.steps) {
             needs_http |= is_http(step.buffer);
             const Content *content = step.content();
-            if (content && !step.negated && step.buffer <= Buffer::file &&
+            if (content && !step.negated && !step.is_implied && step.buffer <= Buffer::file &&
                 (!longest || content->bytes.size() > longest->bytes.size()))
                 longest = content;
         }

@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "protocol/ascii.hh"
 #include "rules/fast_pattern.hh"
 #include "rules/regex.hh"
 #include "rules/window.hh"
@@ -259,6 +260,36 @@ void describe(Rule &rule, Chain &chain) {
     chain.tracking = tracking_of(rule, chain);
 }
 
+bool has_content_with(const Rule &rule, Buffer buffer, std::string_view literal) {
+    return std::any_of(rule.steps.begin(), rule.steps.end(), [&](const Step &step) {
+        return step.content() && !step.negated && step.buffer == buffer &&
+               ascii::contains(step.content()->bytes, literal);
+    });
+}
+
+/// A costly `pcre` can leave its chain undecided. The literals that it needs become chains of their
+/// own, so that the rule is still known to fail on a message that lacks one.
+void add_required_literals(Rule &rule) {
+    for (size_t at = 0, count = rule.steps.size(); at < count; ++at) {
+        const Regex *regex = rule.steps[at].regex();
+        const Buffer buffer = rule.steps[at].buffer;
+        if (!regex || rule.steps[at].negated || buffer == Buffer::base64 ||
+            (regex->is_regular() && !rule.blocks()))
+            continue;
+        for (std::string &literal : regex->required_literals()) {
+            literal.resize(std::min(literal.size(), max_literal_size));
+            if (literal.size() < least_regex_trigger || rule.steps.size() >= max_steps ||
+                has_content_with(rule, buffer, literal))
+                continue;
+            Chain chain;
+            chain.steps.push_back(rule.steps.size());
+            rule.steps.push_back({Content{std::move(literal), true, false, {}, {}}, buffer});
+            rule.steps.back().is_implied = true;
+            rule.chains.insert(rule.chains.begin(), std::move(chain));
+        }
+    }
+}
+
 bool is_placed(const Step &step) {
     if (is_http(step.buffer) || step.buffer == Buffer::base64 || test_of<Rewind>(step))
         return false;
@@ -281,6 +312,7 @@ int64_t look_behind(const Step &step) {
 
 void link_steps(Rule &rule) {
     rule.chains = make_chains(rule.steps);
+    add_required_literals(rule);
     for (Chain &chain : rule.chains)
         describe(rule, chain);
     for (const Step &step : rule.steps) {

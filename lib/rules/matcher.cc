@@ -16,6 +16,7 @@ using Outcome = Match::Outcome;
 using Status = ChainProgress::Status;
 
 constexpr int64_t step_cost = 8;
+constexpr int64_t lone_content_work = 4; // for each byte in view
 constexpr int64_t unbounded = INT64_MAX;
 
 bool is_due(const Matcher::Request &request, const Chain &chain, const ChainProgress &progress) {
@@ -90,6 +91,10 @@ void Matcher::run(const Chain &chain, ChainProgress &progress) {
 
     _unspent = 0;
     BudgetPolicy::add_evaluation(_budget);
+    // A lone content reads each byte once, so it may do that whatever other rules have spent.
+    const int64_t own_work = _budget.work;
+    if (const Step &step = step_at(0); chain.steps.size() == 1 && step.content())
+        _budget.work += lone_content_work * static_cast<int64_t>(view_of(step).bytes.size);
 
     bool found = false;
     if (progress.status == Status::fresh) {
@@ -115,6 +120,7 @@ void Matcher::run(const Chain &chain, ChainProgress &progress) {
                                          : Status::open;
     if (progress.status == Status::over_limit)
         _budget.work = _unspent;
+    _budget.work = std::min(_budget.work, own_work);
     if (progress.status == Status::open || (found && _keeps_alternatives))
         progress.paths.assign(std::make_move_iterator(_waiting.begin()),
                               std::make_move_iterator(_waiting.end()));

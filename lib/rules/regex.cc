@@ -94,6 +94,10 @@ void Regex::compile() {
         _callout_cost += std::count(_pattern.begin(), _pattern.end(), '|');
 }
 
+std::vector<std::string> Regex::required_literals() const {
+    return has_flag('x') ? std::vector<std::string>() : required_literals_of(_pattern);
+}
+
 void Regex::Free::operator()(pcre2_code *code) const {
     pcre2_code_free(code);
 }

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "rules/automaton.hh"
 #include "rules/step.hh"
@@ -32,6 +33,8 @@ class Regex {
     bool is_caseless() const { return has_flag('i'); }
     /// Bytes with which every match starts, in lower case if it is caseless; perhaps none.
     const std::string &leading_literal() const { return _leading_literal; }
+    /// Runs of bytes that every match holds in some letter case; perhaps none.
+    std::vector<std::string> required_literals() const;
 
     // Few expressions ever need an automaton, so each of these is compiled at its first use.
 

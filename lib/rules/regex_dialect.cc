@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "match/regex_syntax.hh"
+#include "protocol/ascii.hh"
 #include "text_file.hh"
 
 namespace weir::rules {
@@ -86,6 +87,34 @@ std::optional<char> take_literal(std::string_view &pattern) {
                                                               : std::optional(token[1]);
 }
 
+/// Whether a group such as `(?ix)` may make blanks insignificant.
+bool sets_extended_mode(std::string_view pattern) {
+    for (; !pattern.empty(); take_token(pattern))
+        if (has_prefix(pattern, "(?") &&
+            pattern.substr(0, pattern.find_first_not_of("imnsxJU^-", 2)).find('x') != npos)
+            return true;
+    return false;
+}
+
+/// Removes what may still belong to a token that is no literal, as in `{2,3}`, `\k<name>` or `\012`.
+void skip_argument(std::string_view token, std::string_view &pattern) {
+    const auto skip_through = [&](std::string_view ends) {
+        pattern.remove_prefix(std::min(pattern.find_first_of(ends, 1), pattern.size() - 1) + 1);
+    };
+    if (pattern.empty())
+        return;
+    if (token == "{")
+        return skip_through("}");
+    if (token.size() != 2 || token[0] != '\\')
+        return;
+    if (is_one_of(token[1], "gkopPx") && is_one_of(pattern.front(), "{<'"))
+        return skip_through("}>'");
+    if (is_one_of(token[1], "gpPx"))
+        take_token(pattern);
+    if (is_one_of(token[1], "g0123456789"))
+        pattern.remove_prefix(std::min(pattern.find_first_not_of("0123456789"), pattern.size()));
+}
+
 } // namespace
 
 std::string portable_form(std::string_view pattern) {
@@ -136,6 +165,27 @@ std::string leading_literal_of(std::string_view pattern) {
         literal += *byte;
     }
     return literal;
+}
+
+std::vector<std::string> required_literals_of(std::string_view pattern) {
+    if (has_alternatives(pattern) || mentions(pattern, {"(*", "(?#", "\\Q", "\\E"}) ||
+        sets_extended_mode(pattern))
+        return {};
+    std::vector<std::string> literals(1);
+    for (int depth = 0; !pattern.empty();) {
+        const std::string_view token = pattern.substr(0, token_size(pattern));
+        const std::optional<char> byte = take_literal(pattern);
+        depth += (token == "(") - (token == ")");
+        const char next = pattern.empty() ? '\0' : pattern.front();
+        if (byte && depth == 0 && !is_one_of(next, "?*{")) {
+            literals.back() += ascii::to_lower(*byte);
+            continue;
+        }
+        if (!byte)
+            skip_argument(token, pattern);
+        literals.emplace_back();
+    }
+    return literals;
 }
 
 } // namespace weir::rules

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weir::rules {
 
@@ -18,5 +19,9 @@ bool has_alternatives(std::string_view pattern);
 
 /// Bytes with which every match starts; perhaps none. The flag `x` must be off.
 std::string leading_literal_of(std::string_view pattern);
+
+/// Runs of bytes that every match holds, in lower case. Only those outside all groups are found. The
+/// flag `x` must be off.
+std::vector<std::string> required_literals_of(std::string_view pattern);
 
 } // namespace weir::rules

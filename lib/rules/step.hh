@@ -141,6 +141,7 @@ struct Step {
     bool negated = false;
 
     // `link_steps` works out the rest.
+    bool is_implied = false;     ///< a content that a `pcre` needs, and that the rule does not name
     bool follows_cursor = false; ///< it counts from the cursor, and not from its buffer's start
     bool sets_cursor = false;
     bool cursor_is_read = false;     ///< by a later step, as this one leaves it
