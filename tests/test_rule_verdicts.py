@@ -250,3 +250,25 @@ def test_contents_do_not_combine_across_http_messages(weir):
     frames = talk(UPLOAD + b"some", response(b""), UPLOAD + b"word", response(b""))
     text = rules('content:"some"; content:"word";', action="drop")
     assert judge(weir, text, frames, inline=True).passed == frames
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [b"FORB\n", b"ok", b"IDDEN"],
+        [b"hello\n", b"ok", b"FO", b"ok", b"RB\n", b"ok", b"ID", b"ok", b"DEN"],
+        [UPLOAD + b"xxxx" + UPLOAD.replace(b"4", b"5") + b"FORB\n", response(b""), b"IDDEN"],
+    ],
+    ids=["line", "pieces", "http"],
+)
+@pytest.mark.parametrize("options", ['content:"FORB|0a|IDDEN";', r'pcre:"/FORB\nIDDEN/";'])
+def test_a_pause_at_a_line_feed_within_a_content_hides_nothing_inline(weir, options, turns):
+    frames = talk(*turns)
+    seen = judge(weir, rules(options, action="drop"), frames, inline=True)
+    assert (seen.actions, seen.passed) == (["blocked"], frames[:-4])
+
+
+def test_other_rules_do_not_read_across_turns_that_end_lines(weir):
+    text = rules('content:"a|0a|z";', 'content:"one"; content:"two";', action="drop")
+    frames = talk(b"one\n", b"ok", b"tw", b"ok", b"o\n", b"ok", b"one\n")
+    assert judge(weir, text, frames, inline=True).passed == frames

@@ -301,6 +301,12 @@ bool is_placed(const Step &step) {
     return !content || content->span || content->start.constant != 0 || content->start.variable;
 }
 
+bool spans_lines(const Step &step) {
+    const Content *content = step.content();
+    return content && step.buffer == Buffer::raw &&
+           content->bytes.find('\n') < content->bytes.size() - 1;
+}
+
 int64_t look_behind(const Step &step) {
     int64_t sum = step.content() ? static_cast<int64_t>(step.content()->bytes.size()) : 0;
     for (const Operand &place : operands_of(step).places)
@@ -319,6 +325,8 @@ void link_steps(Rule &rule) {
         rule.placed |= is_placed(step);
         rule.look_behind += look_behind(step);
     }
+    rule.spans_lines = rule.monotone && !rule.placed &&
+                       std::any_of(rule.steps.begin(), rule.steps.end(), spans_lines);
     rule.look_behind = std::min<int64_t>(rule.look_behind, Window::max_retained);
 }
 

@@ -12,6 +12,9 @@ namespace {
 using Outcome = Match::Outcome;
 using State = Candidate::State;
 
+constexpr Readings::Start all_starts[] = {Readings::turn, Readings::inner, Readings::earlier,
+                                          Readings::lines};
+
 bool is_pending(const Candidate &candidate) {
     return candidate.state == State::pending;
 }
@@ -218,7 +221,7 @@ void Detector::evaluate(Candidate &candidate, Round &round) {
         candidate.state = State::failed;
     } else if (outcome == Outcome::over_limit) {
         candidate.state = State::failed;
-        for (const auto start : {Readings::turn, Readings::inner, Readings::earlier})
+        for (const auto start : all_starts)
             candidate.progress.fail(start, rule.chains.size(), true);
         note_limit(candidate.rule, round);
     }
@@ -242,14 +245,16 @@ Detector::Queued Detector::best_match(Candidate &candidate, const Round &round) 
          (rule.monotone && !rule.placed && (rule.has_regex || rule.steps.size() > 1)));
 
     Queued best{{}, &candidate};
-    for (const auto start : {Readings::turn, Readings::inner, Readings::earlier}) {
+    for (const auto start : all_starts) {
         if (!reads_from(start, rule, readings) || candidate.progress.has_failed(start) ||
-            (start == Readings::earlier && !may_span_turns))
+            (start == Readings::earlier && !may_span_turns) ||
+            (start == Readings::lines && !(rule.spans_lines && is_guard(candidate.rule))))
             continue;
         const Queued found = match_from(start, candidate, round);
         const Match &match = found.match;
-        const bool is_old = start == Readings::earlier && !rule.fast &&
-                            match.outcome == Outcome::yes && match.extent.end[0] <= turn_start;
+        const bool is_old =
+            (start == Readings::lines || (start == Readings::earlier && !rule.fast)) &&
+            match.outcome == Outcome::yes && match.extent.end[0] <= turn_start;
         if (match.outcome == Outcome::no || is_old)
             candidate.progress.fail(start, rule.chains.size(), match.failed_in_body);
         else if (std::tie(match.outcome, best.match.extent.settled) >

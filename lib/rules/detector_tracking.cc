@@ -96,7 +96,8 @@ bool Detector::retire(Inquiry &inquiry, Source window) const {
         const Rule &rule = index()[candidate.rule];
         Progress &progress = candidate.progress;
         if (window == Source::wire) // the earlier turns are leaving it
-            progress.restart(Readings::earlier, rule.chains.size());
+            for (const auto start : {Readings::earlier, Readings::lines})
+                progress.restart(start, rule.chains.size());
         if (candidate.state == State::fired || !rule.fast || candidate.lead.source != window)
             return false;
         const bool stays_in_view = std::exchange(candidate.next_lead, {}).has_value();

@@ -130,8 +130,9 @@ struct Rule {
     bool monotone = true;    ///< more bytes never undo a match
     bool changes_bits = false;
     bool has_regex = false;
-    bool placed = false;     ///< it depends on where a message starts or ends
-    int64_t look_behind = 0; ///< how far its steps may go back from the cursor
+    bool placed = false;      ///< it depends on where a message starts or ends
+    bool spans_lines = false; ///< a content goes on behind a line feed, and may be anywhere
+    int64_t look_behind = 0;  ///< how far its steps may go back from the cursor
     std::optional<FastPattern> fast;
     std::vector<FieldTest> fields;
     std::vector<Step> steps;

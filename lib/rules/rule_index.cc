@@ -177,6 +177,7 @@ uint16_t RuleIndex::group_of(Traffic traffic, const std::vector<RuleId> &rules,
             group.passes.push_back(id);
         if (guards(id))
             group.guards.push_back(id);
+        group.spans_lines |= guards(id) && rule.spans_lines;
         add_tracking(group, id);
         group.segments.add(rule);
         for (const Step &step : rule.steps)

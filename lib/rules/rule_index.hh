@@ -48,6 +48,7 @@ struct RuleGroup {
 
     SegmentSieve segments;
     bool reads_files = false;
+    bool spans_lines = false; ///< some guard does
     bool empty = true;
 
     const std::vector<const LiteralSet *> &in(Buffer buffer) const {

@@ -213,7 +213,7 @@ void StreamInspector::Side::yield() {
         return;
     if (speaks_http())
         return settle_bits();
-    if (_message->wire.ends_line())
+    if (_message->wire.ends_line() && !carries_lines())
         return finish(Edge::closed);
 
     // A sender must not be able to hide a pattern by pausing in the middle for an answer.
@@ -225,6 +225,8 @@ void StreamInspector::Side::yield() {
 void StreamInspector::Side::finish_and_carry(Edge body_edge) {
     scan();
     decide({Edge::paused, body_edge});
+    if (_message->wire.ends_line())
+        _message->earlier_origin = _message->wire.end();
     _message->wire.keep_last(carry);
     _message->decoded.restart(0);
     carry_candidates();
@@ -335,7 +337,8 @@ void StreamInspector::Side::on_end(const HttpMessage &, const HttpEnd &end) {
     take(end.stream_end);
     // A receiver that is no HTTP program reads on, so a length must not cut a pattern in two.
     if (_detector.is_inline() && !_group.guards.empty() && end.complete && end.next_start.empty() &&
-        _occasion.event.kind == EventKind::data && is_open() && !_message->wire.ends_line())
+        _occasion.event.kind == EventKind::data && is_open() &&
+        (!_message->wire.ends_line() || carries_lines()))
         return finish_and_carry(Edge::closed);
     finish(end.complete ? Edge::closed : Edge::cut);
     if (end.next_start.empty() || _rest.offset != end.stream_end)

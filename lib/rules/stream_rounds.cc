@@ -64,6 +64,8 @@ Readings StreamInspector::Side::show(const Horizon &horizon) {
         add(Readings::inner, inner);
     if (message.earlier_origin != message.origin && message.wire.mark() < message.origin)
         add(Readings::earlier, message.earlier_origin);
+    if (message.wire.mark() < message.earlier_origin && carries_lines())
+        add(Readings::lines, message.wire.mark());
     if (message.forwarded[0] > message.origin)
         readings.forwarded = message.forwarded;
     return readings;
@@ -188,7 +190,8 @@ void StreamInspector::Side::carry_candidates() {
         return candidate.may_carry && candidate.lead.from < wire.begin();
     };
     for (Candidate &candidate : candidates) {
-        candidate.may_carry &= candidate.lead.source == Source::wire;
+        candidate.may_carry &= candidate.lead.source == Source::wire &&
+                               (!wire.ends_line() || _detector.index()[candidate.rule].spans_lines);
         candidate.next_lead.reset();
     }
     // A lead is the first occurrence, and there may be later ones.

@@ -61,6 +61,8 @@ class StreamInspector::Side final : private HttpHandler {
     void carry_candidates();
 
     bool is_open() const { return _message && _message->open; }
+    /// Whether the end of a turn is kept even if it ends a line.
+    bool carries_lines() const { return _detector.is_inline() && _group.spans_lines; }
     /// Whether the end of an HTTP message is kept for the bytes that follow it.
     bool carries_http() const { return _message && !_message->open && _message->head.present(); }
     bool speaks_http() const {

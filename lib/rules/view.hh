@@ -63,6 +63,7 @@ struct Readings {
         turn,    ///< where its bytes began
         inner,   ///< where its HTTP head or its sender's latest write began, if that is later
         earlier, ///< where the turns began that it may continue
+        lines,   ///< inline: where the kept bytes begin, if a turn among them has ended a line
         count
     };
 
