@@ -24,6 +24,12 @@ ParserLimits parser_limits(const Options &options, const RuleLimits &limits) {
     return parser;
 }
 
+/// Bytes that have waited behind a hole come with another packet than their own.
+bool is_in_own_segment(const Event &event) {
+    return event.packet && event.packet->payload.data == event.chunk.bytes.data &&
+           event.flow->tracked;
+}
+
 /// Whether it can miss a match if the HTTP parser does not follow a stream.
 bool needs_parser(const Rule &rule) {
     return rule.placed || std::any_of(rule.steps.begin(), rule.steps.end(), [](const Step &step) {
@@ -182,18 +188,15 @@ bool StreamInspector::Side::starts_write() const {
     const Event &event = _occasion.event;
     const TcpEnd &sender = event.flow->tcp[event.direction];
     return event.time - _message->last_segment.time >= pause_between_writes ||
-           (_message->last_segment.is_short && event.packet && !event.packet->transport.empty() &&
-            sender.ack_seen && sender.acked == TcpHeader{event.packet->transport}.seq());
+           (_message->last_segment.is_short && is_in_own_segment(event) && sender.ack_seen &&
+            sender.acked == TcpHeader{event.packet->transport}.seq());
 }
 
 void StreamInspector::Side::note_segment() {
     const Event &event = _occasion.event;
-    const Packet *packet = event.packet;
-    // Bytes that have waited behind a hole come with another packet than their own.
-    const bool is_own =
-        packet && packet->payload.data == event.chunk.bytes.data && event.flow->tracked;
-    _message->last_segment = {event.time, is_own && TcpHeader{packet->transport}.has(tcp_flag::psh),
-                              event.chunk.bytes.size < short_segment};
+    const bool is_pushed =
+        is_in_own_segment(event) && TcpHeader{event.packet->transport}.has(tcp_flag::psh);
+    _message->last_segment = {event.time, is_pushed, event.chunk.bytes.size < short_segment};
 }
 
 void StreamInspector::Side::keep() {
