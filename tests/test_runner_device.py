@@ -22,7 +22,8 @@ with subprocess.Popen(sys.argv[2:], stdout=subprocess.PIPE) as weir:
         for port in (7, 9):
             udp.sendto(bytes([n]) * 100, ("127.0.0.1", port))
     deadline = time.monotonic() + 60
-    while os.path.getsize("out.pcap") < int(sys.argv[1]) and time.monotonic() < deadline:
+    size = lambda: os.path.exists("out.pcap") and os.path.getsize("out.pcap")
+    while size() < int(sys.argv[1]) and time.monotonic() < deadline:
         time.sleep(0.01)
     weir.terminate()
     sys.stdout.buffer.write(weir.stdout.read())

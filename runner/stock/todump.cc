@@ -1,4 +1,5 @@
 #include <click/config.h>
+#include <click/timer.hh>
 #include <mutex>
 #include "diagnostics.hh"
 #include "graph.hh"
@@ -70,12 +71,20 @@ class ToDump : public StockElement {
     }
 
     int initialize(ErrorHandler *errh) override {
+        _starter.initialize(this);
+        _starter.schedule_now();
         return weir::host::guarded(errh, [&] {
             _output.open(weir::host::to_std(_filename), pcap_kind, false);
             append(_nano ? nanosecond_magic : microsecond_magic, uint16_t{2}, uint16_t{4},
                    uint64_t{0}, _snaplen, _link);
             _output.log().add_header(_buffer);
         });
+    }
+
+    /// The file appears when the graph starts to run, even if no packet comes.
+    void run_timer(Timer *) override {
+        const std::lock_guard lock(_mutex);
+        _output.log().flush();
     }
 
     void push_batch(int, PacketBatch *batch) override {
@@ -126,6 +135,7 @@ class ToDump : public StockElement {
     bool _unbuffered = false;
 
     weir::host::Output _output{*this, [this](const std::string &fault) { stop_for(fault); }};
+    Timer _starter{this};
     std::string _buffer;
     Count _count{0};
     std::mutex _mutex;
