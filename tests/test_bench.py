@@ -150,7 +150,8 @@ def addresses(direction):
 
 def alerts(tmp_path, matches):
     records = [
-        addresses(direction) | {"alert": {"signature_id": pattern}, "stream_offset": end}
+        addresses(direction)
+        | {"event_type": "alert", "alert": {"signature_id": pattern}, "stream_offset": end}
         for direction, pattern, end in matches
     ]
     return log(tmp_path, records)

@@ -22,9 +22,13 @@ def test_a_graph_runs_by_its_short_name(weir):
 
 
 def test_a_graph_finds_its_default_data(weir):
-    expected = weir("conf/match.click", IN=WEB, PATTERNS=ROOT / "examples/patterns.txt").records
+    expected = weir("conf/assets.click", IN=WEB, SIGNATURES=ROOT / "conf/assets.sig").records
 
-    assert weir(None, "match", IN=WEB).records == expected != []
+    assert weir(None, "assets", IN=WEB).records == expected != []
+
+
+def test_no_graph_falls_back_on_the_installed_examples(weir):
+    assert "$PATTERNS is not set" in weir.fails(None, "match", IN=WEB).stderr
 
 
 @pytest.mark.parametrize("name", GRAPHS)

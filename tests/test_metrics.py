@@ -18,6 +18,7 @@ from support.connection import CLIENT, SERVER, Connection, capture_r, numbered
 from support.headers import UDP, ethernet, fragments, udp, udp_frame
 from support.ipfix import records_of
 from support.monitor import REQUIRE, pick, records_in
+from support.scripted_peer import with_ttl
 
 GRAPH = """FromCapture("$IN", STOP true, THREADS {threads}) {before}
     -> flows :: FlowClassifier({classifier}) -> TCPReassembler -> all :: EventDispatcher -> Discard;
@@ -82,7 +83,7 @@ def test_every_packet_is_accounted_for(weir, capture):
     frames += [*waiting.handshake(), waiting.client.send(b"early", at=3)]
     frames += [*blocked.handshake(), blocked.client.send(b"evil"), blocked.server.ack()]
     frames += [Record(holed.client.send(b"more"), START + 402 * SECOND)]
-    frames += [frames[-1].frame]
+    frames += [ethernet(with_ttl(frames[-1].frame[14:], 63))]
     (weir.directory / "p.txt").write_text("1:/evil/\n")
     more = "hit :: StreamMatch(all.data, p.txt); BlockFlow(hit);" + PRINT
 

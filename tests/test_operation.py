@@ -131,7 +131,7 @@ def test_sighup_reloads_snort_rules_and_keeps_what_flows_know(daemons, tmp_path,
     write('flowbits:isnotset,other; flowbits:isset,seen; content:"new"; sid:4;', *kept)
     hang_up(process)
     process.says("reloaded x.rules")
-    daemons.send([connection.client.send(b" whole gone new")])
+    daemons.send([connection.client.send(b" whole lost new")])
     daemons.records(count=3)
 
     process.stop()

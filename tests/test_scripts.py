@@ -40,7 +40,8 @@ def tree(tmp_path):
     headers_only = shutil.ignore_patterns("*.cc", "*.mk")
     shutil.copytree(ROOT / "elements", top / "elements", ignore=headers_only)
     shutil.copytree(ROOT / "python", top / "python", ignore=shutil.ignore_patterns("stacks"))
-    for file in ("configure", "configure.ac", "Makefile", "Makefile.in", "README.md"):
+    build_files = ("configure", "configure.ac", "Makefile", "Makefile.in")
+    for file in (*build_files, "README.md", "CHANGELOG.md"):
         shutil.copy(ROOT / file, top)
     write(top / "runner/main.cc", TOY_RUNNER)
     write(top / "conf/toy.click", "graph ")
