@@ -74,6 +74,56 @@ def test_no_output_is_an_input_or_another_output(each_host, site, parameters, re
     assert contents(site) == before
 
 
+@pytest.fixture
+def rule_folder(site):
+    (site / "rd/deep").mkdir(parents=True)
+    (site / "rd/deep/a.rules").write_text(RULE)
+    (site / "rd/b.rules").write_text(RULE.replace("sid:1", "sid:2"))
+    (site / "glob.conf").write_text("include rd/*.rules\n")
+    (site / "link").symlink_to("rd/linked.rules")
+    return site
+
+
+@pytest.mark.parametrize(
+    ("rules", "output"),
+    [
+        ("rd/*", "rd/eve.json"),
+        ("rd/*", "rd/deep/new.rules"),
+        ("r?/*.{rules,json}", "caps/../rd/eve.json"),
+        ("rd", "rd/new.rules"),
+        ("rd", "rd/deep/new.RULES"),
+        ("rd", "link"),
+        ("rd/b.rules", "rd/classification.config"),
+        ("glob.conf", "rd/new.rules"),
+    ],
+)
+def test_no_output_goes_where_the_next_run_would_read_rules(each_host, rule_folder, rules, output):
+    before = sorted(rule_folder.rglob("*"))
+    result = each_host.fails("conf/ids.click", IN="in.pcap", RULES=rules, OUT=output)
+    assert f"{output} is an input once it exists" in result.stderr
+    assert sorted(rule_folder.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("rules", "output"),
+    [
+        ("rd", "rd/eve.json"),
+        ("rd", "rd/.new.rules"),
+        ("rd/*", "rd/deep/eve.json"),
+        ("rd/*.rules", "rd/eve.json"),
+        ("rd/b.rules", "rd/new.rules"),
+    ],
+)
+def test_an_output_may_lie_beside_the_rules(weir, rule_folder, rules, output):
+    for _ in range(2):
+        weir("conf/ids.click", IN="in.pcap", RULES=rules, OUT=output)
+
+
+def test_no_folder_of_streams_is_made_where_a_glob_would_match_it(weir, site):
+    result = weir.fails("conf/streams.click", IN="caps/*", OUT="caps/streams")
+    assert "holds the input" in result.stderr
+
+
 def test_a_link_to_a_missing_file_is_the_same_output(weir, site):
     (site / "link").symlink_to("target")
     result = weir.fails(

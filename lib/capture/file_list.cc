@@ -1,7 +1,5 @@
 #include "capture/file_list.hh"
 
-#include <fnmatch.h>
-#include <glob.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 #include <stdexcept>
 
 #include "capture/file_reader.hh"
+#include "glob_match.hh"
 
 namespace weir::capture {
 namespace {
@@ -31,12 +30,7 @@ Paths in_natural_order(Paths paths) {
 }
 
 Paths match_glob(const std::string &pattern) {
-    glob_t found{};
-    Paths paths;
-    if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_BRACE, nullptr, &found) == 0)
-        paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    globfree(&found);
-    return in_natural_order(std::move(paths));
+    return in_natural_order(glob_matches(pattern));
 }
 
 Paths list_directory(const std::string &directory) {
@@ -65,24 +59,6 @@ Paths expand_directory(const std::string &path) {
 
 bool is_glob(const std::string &name) {
     return name.find_first_of("*?[{") != std::string::npos && !File::find(name);
-}
-
-/// Matches a name without a slash as `match_glob` would. `fnmatch` writes {a,b} as @(a|b).
-bool matches(const std::string &pattern, const std::string &name) {
-    std::string extended;
-    int depth = 0;
-    for (const char letter : pattern) {
-        if (letter == '{') {
-            ++depth;
-            extended += "@(";
-        } else if (depth > 0 && letter == '}') {
-            --depth;
-            extended += ')';
-        } else {
-            extended += depth > 0 && letter == ',' ? '|' : letter;
-        }
-    }
-    return fnmatch(extended.c_str(), name.c_str(), FNM_EXTMATCH | FNM_PERIOD) == 0;
 }
 
 Paths expand_glob(const std::string &name) {
@@ -152,17 +128,13 @@ bool would_expand_to(const std::string &name, const std::string &path) {
     namespace fs = std::filesystem;
     std::error_code ignored;
     const fs::path wanted = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
-    const auto has_its_folder = [&](const Paths &paths) {
-        return std::any_of(paths.begin(), paths.end(), [&](const std::string &folder) {
-            return fs::equivalent(folder, wanted.parent_path(), ignored);
-        });
+    const Paths folders = is_glob(name) ? match_glob(name) : Paths{name};
+    const auto holds_it = [&](const std::string &folder) {
+        return fs::equivalent(folder, wanted.parent_path(), ignored);
     };
-    if (has_its_folder(is_glob(name) ? match_glob(name) : Paths{name}))
-        return matches("*", wanted.filename());
-    const fs::path pattern = name;
-    const std::string folder = pattern.has_parent_path() ? pattern.parent_path() : ".";
-    return is_glob(name) && matches(pattern.filename(), wanted.filename()) &&
-           has_its_folder(is_glob(folder) ? match_glob(folder) : Paths{folder});
+    if (std::any_of(folders.begin(), folders.end(), holds_it))
+        return wanted.filename().native().rfind('.', 0) != 0;
+    return is_glob(name) && glob_would_match(name, path);
 }
 
 std::vector<File> check_and_sort(std::vector<File> &files) {

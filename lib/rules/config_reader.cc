@@ -52,6 +52,8 @@ class ConfigReader {
   public:
     /// Reads a file, a folder, or all that a glob matches.
     void read_name(const fs::path &name) {
+        if (names_something(name)) // otherwise it is a member of an archive, or a mistake
+            _set.files.push_back(name);
         for (const fs::path &path : expand_glob(name)) {
             std::error_code missing;
             // A bare rule file often lies beside the descriptions of its classes.

@@ -4,7 +4,6 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <array>
@@ -14,6 +13,7 @@
 #include <system_error>
 
 #include "file.hh"
+#include "glob_match.hh"
 #include "rules/syntax.hh"
 
 namespace weir::rules {
@@ -61,12 +61,22 @@ bool is_glob(const fs::path &name) {
 Paths paths_named(const fs::path &name) {
     if (std::error_code missing; fs::exists(name, missing))
         return {name};
-    glob_t found{};
-    Paths paths;
-    if (is_glob(name) && glob(name.c_str(), GLOB_NOSORT | GLOB_BRACE, nullptr, &found) == 0)
-        paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    globfree(&found);
-    return paths;
+    if (!is_glob(name))
+        return {};
+    const std::vector<std::string> paths = glob_matches(name);
+    return {paths.begin(), paths.end()};
+}
+
+/// Whether `list_folder` would give a file that was made at this canonical path.
+bool would_list(const fs::path &folder, const fs::path &path) {
+    std::error_code missing;
+    if (!is_wanted(path))
+        return false;
+    for (fs::path part = path; part.has_relative_path() && !is_hidden(part.filename());
+         part = part.parent_path())
+        if (fs::equivalent(part.parent_path(), folder, missing))
+            return true;
+    return false;
 }
 
 /// libarchive reads a file that is no archive as one with a single entry.
@@ -196,6 +206,21 @@ Paths expand_glob(const fs::path &name) {
     sort_for_reading(paths);
     // Opening a name that gives nothing will say what is wrong with it.
     return paths.empty() ? Paths{name} : paths;
+}
+
+bool would_read(const fs::path &name, const fs::path &path) {
+    std::error_code missing;
+    const fs::path made = fs::weakly_canonical(fs::absolute(path, missing), missing);
+    if (!fs::exists(name, missing) && is_glob(name) && glob_would_match(name, made))
+        return true;
+    const Paths named = paths_named(name);
+    return std::any_of(named.begin(), named.end(), [&](const fs::path &one) {
+        if (fs::is_directory(one, missing))
+            return would_list(one, made);
+        return is_rule_file(one) && made.filename() == "classification.config" &&
+               fs::equivalent(fs::absolute(one, missing).parent_path(), made.parent_path(),
+                              missing);
+    });
 }
 
 Selection list_folder(const fs::path &folder) {

@@ -35,6 +35,9 @@ constexpr uint64_t max_unpacked_text = 256 << 20;
 bool is_rule_file(const std::filesystem::path &path);
 /// Whether `name` exists, or is a glob with a match.
 bool names_something(const std::filesystem::path &name);
+/// Whether reading `name` would take in a file that was made at `path`: as the match of a glob, as
+/// part of a folder, or as the `classification.config` beside a rule file.
+bool would_read(const std::filesystem::path &name, const std::filesystem::path &path);
 
 /// What the functions below throw, with the path and the reason.
 struct UnreadableFile : std::runtime_error {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "rules/rule_files.hh"
 #include "rules/syntax.hh"
 #include "text_file.hh"
 
@@ -55,8 +56,9 @@ void RuleSet::require_blocking_rules() const {
 }
 
 bool RuleSet::came_from(const std::string &path) const {
-    return std::any_of(files.begin(), files.end(),
-                       [&](const std::string &file) { return is_same_file(file, path); });
+    return std::any_of(files.begin(), files.end(), [&](const std::string &file) {
+        return is_same_file(file, path) || would_read(file, path);
+    });
 }
 
 std::string RuleSet::summary() const {

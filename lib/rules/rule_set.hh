@@ -52,7 +52,7 @@ struct RuleSet {
     std::vector<Refusal> refused;
     std::vector<Directive> passed_over;
     std::vector<Warning> warnings;
-    std::vector<std::string> files; ///< every file on disk that was read
+    std::vector<std::string> files; ///< every file, folder and glob that was read
     BitNumbers bit_numbers;
 
     /// Whether it has no rule at all, not even a refused one.
