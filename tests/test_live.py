@@ -15,7 +15,7 @@ from support.captures import MILLISECOND, START, Record, frames_of, pcap
 from support.chain import chain_on, until
 from support.connection import Connection, numbered
 from support.headers import TCP, UDP, ethernet, fragments, icmp_frame, ip, ipv4, udp, udp_frame
-from support.host import json_lines
+from support.host import ROOT, json_lines, text_of
 from support.ipfix import records_of
 from support.monitor import REQUIRE, pick
 from support.network import CLIENT, SERVER, Network, can_make_namespaces
@@ -452,6 +452,42 @@ def test_refusals(box, each_host, graph, wrapper, message):
     )
 
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("graph", "second"),
+    [
+        *[(name, "left") for name in ("bridge", "firewall", "halfback", "nat", "reset")],
+        ("snort-bridge", "left"),
+        ("bridge", "alias"),
+    ],
+)
+def test_one_interface_cannot_be_both_sides(box, each_host, tmp_path, graph, second):
+    (tmp_path / "patterns").write_text("1:/a/\n")
+    alias = ["ip", "link", "property", "add", "dev", "left", "altname", "alias"]
+    subprocess.run([*box.network.middle, *alias], check=True)
+    values = {
+        **{"A": "left", "B": second, "INSIDE": "left", "OUTSIDE": second},
+        **{"NETWORKS": "10.0.0.0/24", "GATEWAY": "10.0.0.1", "PUBLIC": "192.0.2.2"},
+        **{"ROUTER": "192.0.2.1", "PATTERNS": "patterns", "SOCKET": "snort.sock"},
+    }
+    if graph == "firewall":
+        values["RULES"] = ROOT / "examples/firewall.rules"
+    path = f"conf/{graph}.click"
+    used = {name: value for name, value in values.items() if f"${name}" in text_of(path)}
+
+    result = each_host.fails(path, "-q", wrapper=box.network.middle, **used)
+
+    assert "is on both sides of the graph" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "more",
+    ["", "FromInterface(left) -> Discard", "FromInterface(right) -> ToInterface(left)"],
+)
+def test_a_one_armed_graph_starts(box, each_host, more):
+    graph = f"{REQUIRE} FromInterface(left) -> ToInterface(left); {more}"
+    each_host(graph, "-q", wrapper=box.network.middle)
 
 
 def routed(frame):

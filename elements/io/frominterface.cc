@@ -1,10 +1,32 @@
 #include <click/config.h>
 #include "frominterface.hh"
+#include <algorithm>
 #include "../base/perengine.hh"
+#include "live/interface.hh"
+#include "tointerface.hh"
 CLICK_DECLS
 
 using weir::host::add_report;
 using weir::host::LiveFeed;
+
+namespace {
+
+/// Compares indexes, since an interface can have several names.
+bool is_same_interface(const String &name, const String &other_name) {
+    const auto one = weir::live::Interface::find(weir::host::to_std(name));
+    const auto other = weir::live::Interface::find(weir::host::to_std(other_name));
+    return one && other && one->index == other->index;
+}
+
+template <typename User>
+bool is_used_twice(const FromInterface &source, const char *class_name) {
+    const auto users = weir::host::elements_of<User>(source, class_name);
+    return std::count_if(users.begin(), users.end(), [&](const User *user) {
+               return is_same_interface(user->device(), source.device());
+           }) > 1;
+}
+
+} // namespace
 
 int FromInterface::configure(Vector<String> &conf, ErrorHandler *errh) {
     _options = LiveFeed::defaults_for(*this);
@@ -26,6 +48,11 @@ int FromInterface::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int FromInterface::initialize(ErrorHandler *errh) {
+    // A one-armed graph reads its interface once, and a second reader that only listens is harmless.
+    if (is_used_twice<FromInterface>(*this, "FromInterface") &&
+        is_used_twice<ToInterface>(*this, "ToInterface"))
+        return errh->error("%s is on both sides of the graph; name two different interfaces",
+                           _device.c_str());
     initialize_tasks(false, errh);
     return weir::host::guarded(errh, [&] {
         _feed = std::make_unique<LiveFeed>(*this, weir::host::to_std(_device), _options);

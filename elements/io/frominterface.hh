@@ -118,6 +118,7 @@ class FromInterface : public SourceElement {
     bool is_live() const override { return true; }
     bool is_behind() const override { return _feed->is_behind(); }
 
+    const String &device() const { return _device; }
     weir::live::Steer steer() const { return _options.steer; }
 
   private:

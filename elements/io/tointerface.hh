@@ -53,6 +53,8 @@ class ToInterface : public BatchElement {
     void cleanup(CleanupStage stage) override;
     void add_handlers() override;
 
+    const String &device() const { return _device; }
+
     void push(int port, Packet *packet) override;
     void push_batch(int port, PacketBatch *batch) override;
 
