@@ -3,16 +3,19 @@
 import fcntl
 import os
 import re
+import resource
 import socket
 import struct
 import subprocess
 import termios
+import time
 from contextlib import ExitStack
 
 import pytest
 
+from support.captures import frames_of
 from support.chain import chain_on, until
-from support.connection import CLIENT, SERVER
+from support.connection import CLIENT, SERVER, Connection
 from support.daemon import Daemons, can_unshare
 from support.headers import udp_frame
 from support.host import TIMEOUT_SECONDS, json_lines
@@ -149,3 +152,102 @@ def test_a_live_run_finds_a_listener_that_starts_late_or_again(daemons):
                 assert pick(json_lines(lines.readline()), "src_port") == [1024 + number]
         path.unlink()
     process.stop()
+
+
+def limit_files(process, size=resource.RLIM_INFINITY):
+    """A write beyond this size fails, as on a full disk."""
+    resource.prlimit(process.popen.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+
+def ports_in_log(path):
+    return pick(json_lines(path.read_text()), "src_port")
+
+
+def ports_in_conn_log(path):
+    assert path.read_text().count("#fields") == 1
+    rows = [line.split("\t") for line in path.read_text().splitlines() if line[0] != "#"]
+    assert {len(row) for row in rows} == {21}
+    return [int(row[3]) for row in rows]
+
+
+def ports_in_capture(path):
+    return [int.from_bytes(frame[34:36]) for frame in frames_of(path.read_bytes())]
+
+
+def ports_in_pcapng(path):
+    data, ports = path.read_bytes(), []
+    while data:
+        kind, length = struct.unpack_from("II", data)
+        assert data[length - 4 : length] == data[4:8]
+        ports += [int.from_bytes(data[62:64])] if kind == 6 else []
+        data = data[length:]
+    return ports
+
+
+@pytest.mark.parametrize(
+    ("output", "ports_in"),
+    [
+        ("Discard; EventLog(all.start, out)", ports_in_log),
+        ("Discard; FlowLog(all.start, out, FORMAT zeek)", ports_in_conn_log),
+        ("ToCapture(out)", ports_in_capture),
+        ("ToCapture(out, FORMAT pcapng)", ports_in_pcapng),
+    ],
+)
+def test_a_live_run_outlasts_a_full_disk(daemons, tmp_path, output, ports_in):
+    process = daemons.start(f"{LIVE} -> {output};")
+    limit_files(process, 2000)
+    daemons.send(datagrams(100))
+    process.says("cannot write to out: File too large")
+    daemons.send(datagrams(100, 100))
+    time.sleep(1.5)  # a success right after a failure is not announced
+    limit_files(process)
+    time.sleep(1)
+    daemons.send(datagrams(3, 200))
+    process.says("writing to out works again")
+    process.popen.terminate()
+    process.wait(1)
+
+    ports = ports_in(tmp_path / "out")
+    assert ports[-3:] == [1224, 1225, 1226]
+    assert ports == sorted(set(ports))
+    assert len(ports) + lost_records(process.stderr) == 203
+    assert process.stderr.count("cannot write") == process.stderr.count("out works again") == 1
+
+
+def test_bytes_of_a_stream_that_found_the_disk_full_are_a_hole(daemons, tmp_path):
+    graph = LIVE.replace("-> all", "-> TCPReassembler -> all")
+    process = daemons.start(f"{graph} -> Discard; StreamDump(all.data, streams);")
+    limit_files(process, 1000)
+    c = Connection()
+    daemons.send([*c.handshake(), c.client.send(b"a" * 1200)])
+    process.says("File too large")
+    limit_files(process)
+    daemons.send([c.client.send(b"later")])
+    holes = daemons.records("streams/holes.jsonl", 1)
+    process.popen.terminate()
+    process.wait(1)
+
+    assert pick(holes, "offset", "length") == [(0, 1200)]
+    assert (tmp_path / "streams" / holes[0]["file"]).read_bytes()[1200:] == b"later"
+
+
+@pytest.mark.parametrize(
+    ("keywords", "more", "goes_on"),
+    [("", "", False), ("INLINE true", "", True), ("", "Idle -> ToInterface(lo);", True)],
+    ids=["passive", "inline", "sending"],
+)
+def test_a_closed_standard_output_ends_only_a_passive_run(daemons, start, keywords, more, goes_on):
+    chain = LIVE.replace("FlowClassifier", f"FlowClassifier({keywords})")
+    graph = f"{chain} -> Discard; FlowLog(all.start); EventLog(all.start, seen.json); {more}"
+    process = start([*daemons.enter, *daemons.chain.host.command(graph)])
+    until((daemons.directory / "seen.json").exists, "the start")
+    process.stdout.close()
+    daemons.send(datagrams(1))
+    assert any(b"cannot write to standard output: Broken pipe" in line for line in process.stderr)
+    if goes_on:
+        time.sleep(0.5)
+        daemons.send(datagrams(1, 1))
+        daemons.records("seen.json", 2)
+        process.terminate()
+        assert lost_records(process.stderr.read().decode()) == 2
+    assert process.wait(TIMEOUT_SECONDS) == 1

@@ -7,11 +7,10 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
-#include <cstdio>
-#include <cstdlib>
 #include <mutex>
 #include <set>
 #include "perthread.hh"
+#include "process/exit_status.hh"
 #include "text_file.hh"
 CLICK_DECLS
 
@@ -30,20 +29,14 @@ Gate &gate() {
     return gate;
 }
 
-// Click takes its exit status from the command line alone, so a package has only this way.
-void exit_with_failure() {
-    std::fflush(nullptr);
-    std::_Exit(EXIT_FAILURE);
-}
-
 } // namespace
 
 void fail_run(Element &element, const std::string &message) {
     static std::mutex mutex;
     static std::set<std::string> printed;
     const std::lock_guard lock(mutex);
-    if (!failed.exchange(true))
-        std::atexit(exit_with_failure);
+    failed = true;
+    fail_at_exit();
     if (printed.insert(message).second)
         click_chatter("%s: %s", element.name().c_str(), message.c_str());
     element.router()->please_stop_driver();

@@ -3,7 +3,6 @@
 #include <click/handlercall.hh>
 #include <unistd.h>
 #include <algorithm>
-#include <cstdio>
 #include <mutex>
 #include <stdexcept>
 #include <vector>
@@ -12,6 +11,7 @@
 #include "capture/file_list.hh"
 #include "engine/summary.hh"
 #include "graphfiles.hh"
+#include "livesink.hh"
 #include "output/capture_sink.hh"
 #include "output/shutdown.hh"
 CLICK_DECLS
@@ -111,13 +111,13 @@ void Output::open(const std::string &name, const FileKind &kind, bool append,
     if (!sharers.empty()) {
         _queue = sharers.front()->_queue;
     } else {
-        const auto notify = [owner = to_std(_owner.name())](const std::string &message) {
-            std::fprintf(stderr, "%s: %s\n", owner.c_str(), message.c_str());
-        };
-        const Destination::Settings settings{&kind, append, live, notify};
-        _queue = std::make_shared<SinkQueue>(make ? make(*_destination, settings)
-                                                  : _destination->make_sink(settings),
-                                             live ? Overflow::drop : Overflow::wait);
+        const Destination::Settings settings{&kind, append, live, notifier_for(_owner)};
+        std::unique_ptr<Sink> sink =
+            make ? make(*_destination, settings) : _destination->make_sink(settings);
+        if (live)
+            sink = live_sink(_owner, *_destination, std::move(sink));
+        _queue =
+            std::make_shared<SinkQueue>(std::move(sink), live ? Overflow::drop : Overflow::wait);
     }
     _log =
         Log(_queue, [this] { report_trouble(_owner, *_queue, _destination->name(), _on_fault); });

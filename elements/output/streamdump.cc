@@ -4,6 +4,7 @@
 #include "../base/support.hh"
 #include "destinationarg.hh"
 #include "graphfiles.hh"
+#include "livesink.hh"
 #include "output/stream_store.hh"
 CLICK_DECLS
 
@@ -50,7 +51,9 @@ std::unique_ptr<weir::StreamWriter> StreamDump::make_writer(const weir::Options 
     if (!weir::host::is_live(*this))
         return std::make_unique<weir::StreamFiles>(_directory, options.flows.capacity);
     const auto queue = std::make_shared<weir::SinkQueue>(
-        std::make_unique<weir::StreamSink>(_directory, options.flows.capacity),
+        weir::host::live_sink(
+            *this, weir::Destination(weir::host::to_std(_path)),
+            std::make_unique<weir::StreamSink>(_directory, options.flows.capacity)),
         weir::Overflow::drop);
     queue->set_capacity(std::min<uint64_t>(
         2 * weir::StreamStore::default_buffer_size / options.threads, options.memory_share(10)));

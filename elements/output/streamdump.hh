@@ -28,8 +28,9 @@ C<holes.jsonl> in DIRECTORY. A loss at the end of a stream is listed, but does n
 
 StreamDump buffers up to 64 MiB for all streams together, and has one stream file open at a time.
 On a live link another thread writes the files, and up to twice as much may wait for it. What finds
-no room there is left out and counted, so that a slow disk never stops packets. If a write fails,
-the driver stops and the process exits with status 1. Only their owner may read the files.
+no room there is left out and counted, so that a slow disk never stops packets. So is what cannot
+be written. On a capture file, a failed write stops the driver. After any failed write the process
+exits with status 1. Only their owner may read the files.
 
 =h files read-only
 
@@ -45,7 +46,7 @@ The number of holes listed.
 
 =h lost read-only
 
-The number of pieces of streams that were left out because the disk did not keep up.
+The number of pieces of streams that were left out because the disk was full or did not keep up.
 
 =e
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <fstream>
 #include <stdexcept>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -113,8 +114,10 @@ size_t CaptureSink::write(Records records) {
         for (size_t i = 0; i < count; ++i)
             _blocks.add({records[i].type, link, packet_block(interface, records[i].bytes)});
     }
-    const size_t written = _sink->write(Records(_blocks).after(_written_blocks));
-    _written_blocks += written;
+    // If the write throws, no blocks stay in hand, since the next call may bring other records.
+    const size_t first = std::exchange(_written_blocks, _blocks.size());
+    const size_t written = _sink->write(Records(_blocks).after(first));
+    _written_blocks = first + written;
     return written;
 }
 
@@ -126,10 +129,16 @@ void CaptureSink::set_header(std::string_view) {
 // In pcapng, each new header starts a section that lists all interfaces so far.
 void CaptureSink::add_link(uint16_t link) {
     _links.push_back(link);
-    if (_format == Format::pcap && _links.size() > 1)
+    if (_format != Format::pcap || _links.size() == 1)
+        return _sink->set_header(header());
+    try {
         rewrite_as_pcapng();
-    else
-        _sink->set_header(header());
+    } catch (...) {
+        _links.pop_back();
+        _format = Format::pcap;
+        throw;
+    }
+    _sink->reopen();
 }
 
 std::string CaptureSink::header() const {
@@ -169,7 +178,6 @@ void CaptureSink::rewrite_as_pcapng() {
         throw file_error("read", _file->path());
     replacement.write(blocks);
     replacement.commit();
-    _sink->reopen();
 }
 
 } // namespace weir

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include <filesystem>
-#include <tuple>
+#include <utility>
 
 namespace weir {
 namespace {
@@ -14,12 +14,10 @@ struct stat status_of(const File &file) {
     return status;
 }
 
-void remove_last_bytes(const File &file, size_t size) {
-    if (size == 0)
-        return;
+/// Fails for a device, and for a file that may only be appended to.
+bool remove_last_bytes(const File &file, size_t size) {
     const off_t end = lseek(file.get(), -static_cast<off_t>(size), SEEK_CUR);
-    if (end >= 0)
-        std::ignore = ftruncate(file.get(), end);
+    return end >= 0 && ftruncate(file.get(), end) == 0;
 }
 
 } // namespace
@@ -34,21 +32,34 @@ void FileSink::start() {
 }
 
 size_t FileSink::write(Records records) {
-    if (_error)
-        throw std::system_error(*_error);
+    if (const std::optional<std::system_error> error = std::exchange(_error, std::nullopt))
+        throw std::system_error(*error);
+    write_pending();
     const size_t size = write_fully(_file, records.bytes());
     if (size == records.bytes().size())
         return records.size();
     _error = file_error("write to", _name);
-    const Records whole = records.within(size);
-    remove_last_bytes(_file, size - whole.bytes().size());
-    return whole.size();
+    const size_t whole = records.within(size).size();
+    const size_t torn = size - records.first(whole).bytes().size();
+    if (torn != 0 && !remove_last_bytes(_file, torn))
+        _pending = records[whole].bytes.substr(torn);
+    return whole;
 }
 
 void FileSink::set_header(std::string_view bytes) {
     _header = bytes;
-    if (write_fully(_file, bytes) != bytes.size())
-        throw file_error("write to", _name);
+    _pending += bytes;
+    write_pending();
+}
+
+void FileSink::write_pending() {
+    const size_t size = write_fully(_file, _pending);
+    if (size == _pending.size())
+        return _pending.clear();
+    const std::system_error error = file_error("write to", _name);
+    if (size != 0 && !remove_last_bytes(_file, size))
+        _pending.erase(0, size);
+    throw std::system_error(error);
 }
 
 void FileSink::reopen() {
@@ -62,6 +73,7 @@ void FileSink::reopen() {
     if (status_of(file).st_size == 0 && write_fully(file, _header) != _header.size())
         throw file_error("reopen", _name);
     _file = std::move(file);
+    _pending.clear();
 }
 
 ReplacingSink::ReplacingSink(OutputFile target) : _target(std::move(target)) {

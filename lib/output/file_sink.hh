@@ -9,7 +9,8 @@
 
 namespace weir {
 
-/// Appends records to a file. After a failed write, the file ends with a whole record.
+/// Appends records to a file. After a failed write, the file ends with a whole record, and a later
+/// write may succeed.
 class FileSink final : public Sink {
   public:
     explicit FileSink(OutputFile target) : _name(target.path()), _target(std::move(target)) {}
@@ -22,11 +23,16 @@ class FileSink final : public Sink {
     void reopen() override;
 
   private:
+    void write_pending();
+
     std::string _name;
     std::optional<OutputFile> _target;
     File _file;
     File _lock; ///< for a file whose descriptor other processes share
     std::string _header;
+    /// What must come before the next record: a header, or the rest of a record whose first part
+    /// could not be taken back.
+    std::string _pending;
     std::optional<std::system_error> _error; ///< of a write that still wrote some records
 };
 

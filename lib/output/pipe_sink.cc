@@ -57,10 +57,12 @@ bool PipeSink::send(std::string_view bytes) {
             ++_refused;
             break;
         }
-        if (_reconnects && has_reader_left())
+        if (_reconnects && has_reader_left()) {
             _file = File();
-        else if (errno != EAGAIN && errno != EINTR)
+        } else if (errno != EAGAIN && errno != EINTR) {
+            _sent = 0;
             throw file_error("write to", _name);
+        }
         return false;
     }
     _sent = 0;

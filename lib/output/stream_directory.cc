@@ -199,13 +199,21 @@ void StreamDirectory::flush() {
 // The list is appended to, since the files of earlier runs stay too.
 void StreamDirectory::flush_locked() {
     const RecordBatch holes = std::exchange(_holes, {});
-    if (!holes.empty() && !_hole_list) {
-        FileSink list(OutputFile(path_of(hole_list_name), log_kind, /*append=*/true, {}));
-        list.start();
-        _hole_list.emplace(std::move(list));
+    Records rest(holes);
+    try {
+        if (!rest.empty() && !_hole_list) {
+            FileSink list(OutputFile(path_of(hole_list_name), log_kind, /*append=*/true, {}));
+            list.start();
+            _hole_list.emplace(std::move(list));
+        }
+        while (!rest.empty())
+            rest = rest.after(_hole_list->write(rest));
+    } catch (const std::system_error &) {
+        // A live run goes on, and lists them once there is room.
+        for (size_t i = 0; i < rest.size() && _holes.memory() < max_unlisted_holes; ++i)
+            _holes.add(rest[i]);
+        throw;
     }
-    for (Records rest(holes); !rest.empty();)
-        rest = rest.after(_hole_list->write(rest));
 }
 
 } // namespace weir

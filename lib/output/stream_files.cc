@@ -31,19 +31,23 @@ StreamDirectory::File StreamFiles::open(const StreamName &stream) {
     std::optional<uint32_t> &number = numbers[stream.sender];
     if (number)
         return _directory->reopen(stream.key, stream.sender, *number);
-    number = numbers[stream.sender ^ 1];
-    return _directory->create(stream.key, stream.sender, number);
+    std::optional<uint32_t> chosen = numbers[stream.sender ^ 1];
+    StreamDirectory::File file = _directory->create(stream.key, stream.sender, chosen);
+    number = chosen;
+    return file;
 }
 
 void StreamFiles::write(const StreamName &stream, uint64_t offset, iovec *pieces, size_t count) {
     const StreamDirectory::File file = open(stream);
     uint64_t &size = connection_of(stream).file_sizes[stream.sender];
-    if (offset > size)
-        _directory->list_hole(file.name, size, offset - size);
-    size = offset;
+    if (const uint64_t old_size = std::exchange(size, offset); offset > old_size)
+        _directory->list_hole(file.name, old_size, offset - old_size);
+    uint64_t end = offset;
     for (size_t i = 0; i < count; ++i)
-        size += pieces[i].iov_len;
+        end += pieces[i].iov_len;
+    // If this fails, the next write lists these bytes as a hole.
     _directory->write(file, offset, pieces, count);
+    size = end;
 }
 
 void StreamFiles::end(const StreamName &stream, uint64_t length) {

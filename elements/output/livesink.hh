@@ -1,0 +1,23 @@
+#ifndef WEIR_LIVESINK_HH
+#define WEIR_LIVESINK_HH
+// What a failed write means on a live link.
+#include <click/element.hh>
+#include <memory>
+#include "output/destination.hh"
+#include "output/fault.hh"
+CLICK_DECLS
+
+namespace weir::host {
+
+/// Prints messages under the element's name, from any thread.
+FaultHandler notifier_for(const Element &owner);
+
+/// Wraps the sink of a live graph so that a failed write does not stop packets. The exception is a
+/// passive graph's standard output, whose reader ends the run by leaving. Call it from `initialize`.
+std::unique_ptr<Sink> live_sink(const Element &owner, const Destination &destination,
+                                std::unique_ptr<Sink> sink);
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+#endif
