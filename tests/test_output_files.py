@@ -223,6 +223,36 @@ def test_an_earlier_log_in_any_format_is_replaced(weir, site, capture, log):
     assert not list(site.glob("*~"))
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        "FlowLog(all.end, log)",
+        "FlowLog(all.end, log, FORMAT zeek)",
+        "FlowLog(all.end, log, FORMAT zeek_json)",
+        "AlertLog(all.start, log, FORMAT fast)",
+        "ExportIPFIX(all.end, log)",
+    ],
+)
+@pytest.mark.parametrize("history", ["created", "appended to Weir's", "appended to by Weir"])
+def test_the_log_of_another_program_in_weirs_format_is_kept(weir, site, log, history):
+    graph = f"{CHAIN} -> Discard; {log};"
+    weir(graph)
+    own = (site / "log").read_bytes()
+    if history != "appended to Weir's":
+        (site / "log").unlink()
+    with (site / "log").open("ab") as other_program:
+        other_program.write(own)
+    if history == "appended to by Weir":
+        weir(graph.replace(", log", ", log, APPEND true"))
+    before = (site / "log").read_bytes()
+
+    for _ in range(2):
+        weir(graph)
+
+    assert [path.read_bytes() for path in site.glob("log.*")] == [before]
+    assert (site / "log").read_bytes() == own
+
+
 def test_a_file_that_cannot_be_read_is_kept(weir, site):
     (site / "notes.txt").write_text("a year of work\n")
     (site / "notes.txt").chmod(0o200)

@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <utility>
 
+#include "output/own_mark.hh"
+
 namespace weir {
 namespace {
 
@@ -12,6 +14,12 @@ struct stat status_of(const File &file) {
     struct stat status {};
     fstat(file.get(), &status);
     return status;
+}
+
+/// Whether it holds nothing that another program wrote.
+bool is_own(const File &file) {
+    const struct stat status = status_of(file);
+    return S_ISREG(status.st_mode) && (status.st_size == 0 || is_marked_as_own(file));
 }
 
 /// Fails for a device, and for a file that may only be appended to.
@@ -29,6 +37,7 @@ void FileSink::start() {
         _lock = open_again(_file, O_RDONLY);
         announce_writer(_lock);
     }
+    _is_own = is_own(_file);
 }
 
 size_t FileSink::write(Records records) {
@@ -36,13 +45,16 @@ size_t FileSink::write(Records records) {
         throw std::system_error(*error);
     write_pending();
     const size_t size = write_fully(_file, records.bytes());
-    if (size == records.bytes().size())
+    if (size == records.bytes().size()) {
+        mark();
         return records.size();
+    }
     _error = file_error("write to", _name);
     const size_t whole = records.within(size).size();
     const size_t torn = size - records.first(whole).bytes().size();
     if (torn != 0 && !remove_last_bytes(_file, torn))
         _pending = records[whole].bytes.substr(torn);
+    mark();
     return whole;
 }
 
@@ -50,6 +62,12 @@ void FileSink::set_header(std::string_view bytes) {
     _header = bytes;
     _pending += bytes;
     write_pending();
+    mark();
+}
+
+void FileSink::mark() const {
+    if (_is_own)
+        mark_as_own(_file);
 }
 
 void FileSink::write_pending() {
@@ -70,10 +88,13 @@ void FileSink::reopen() {
                              named.st_ino == old.st_ino)
         return;
     File file = _target->reopen();
+    const bool was_own = is_own(file);
     if (status_of(file).st_size == 0 && write_fully(file, _header) != _header.size())
         throw file_error("reopen", _name);
     _file = std::move(file);
     _pending.clear();
+    _is_own = was_own;
+    mark();
 }
 
 ReplacingSink::ReplacingSink(OutputFile target) : _target(std::move(target)) {

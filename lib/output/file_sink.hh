@@ -24,11 +24,13 @@ class FileSink final : public Sink {
 
   private:
     void write_pending();
+    void mark() const;
 
     std::string _name;
     std::optional<OutputFile> _target;
     File _file;
-    File _lock; ///< for a file whose descriptor other processes share
+    File _lock;           ///< for a file whose descriptor other processes share
+    bool _is_own = false; ///< whether Weir wrote all that the file held when it was opened
     std::string _header;
     /// What must come before the next record: a header, or the rest of a record whose first part
     /// could not be taken back.

@@ -12,6 +12,8 @@
 
 #include <fmt/format.h>
 
+#include "output/own_mark.hh"
+
 namespace weir {
 namespace {
 
@@ -99,8 +101,14 @@ OutputFile::OutputFile(std::string path, const FileKind &kind, bool append, Faul
 
 bool OutputFile::is_foreign() const {
     const std::optional<std::string> start = start_of(_path);
+    if (start && start->empty())
+        return false;
+    if (start && !_kind->recognizes(*start))
+        return true;
+    // The kinds that can be appended to, logs and IPFIX, have nothing in them that only Weir writes.
     if (start)
-        return !start->empty() && !_kind->recognizes(*start);
+        return !_append && _kind->mend &&
+               !is_marked_as_own(File(::open(_path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
     // What cannot be read may hold anything, though appending to it loses nothing.
     struct stat status {};
     return !_append && stat(_path.c_str(), &status) == 0 && status.st_size != 0;
@@ -124,7 +132,8 @@ void OutputFile::make_way() const {
         backup = fmt::format("{}.~{}~", old_path, number);
     if (rename(old_path.c_str(), backup.c_str()) != 0)
         throw file_error("rename", _path);
-    _notify(fmt::format("{} is no {} of Weir's, so it is kept as {}", _path, _kind->name, backup));
+    _notify(fmt::format("{} is not known to be Weir's own {}, so it is kept as {}", _path,
+                        _kind->name, backup));
 }
 
 // A FIFO that has taken the file's place must not make this wait for a reader.
