@@ -324,6 +324,29 @@ def test_a_full_disk_keeps_the_old_report(each_host, capture, tmp_path):
     assert {path.name for path in contents(tmp_path)} == {"in.pcap", "report.html"}
 
 
+@pytest.mark.parametrize(
+    ("graph", "old", "is_refused"),
+    [("report", "", True), ("flows", "notes\n", True), ("flows", "", False)],
+)
+def test_a_mounted_file_that_would_be_renamed_is_refused_at_the_start(
+    each_host, site, graph, old, is_refused
+):
+    (site / "outside").write_text(old)
+    (site / "out").touch()
+    mounted = ["unshare", "--mount", "--map-root-user", "sh", "-c"]
+    mounted += ['mount --bind outside out && exec "$@"', "sh"]
+    if subprocess.run([*mounted, "true"], cwd=site, check=False).returncode != 0:
+        pytest.skip("no privilege to mount a file")
+    path, parameters = f"conf/{graph}.click", {"IN": "in.pcap", "OUT": "out"}
+    if is_refused:
+        result = each_host.fails(path, "-q", wrapper=mounted, **parameters)
+        assert "out is a mount point" in result.stderr
+    else:
+        for _ in range(2):
+            each_host(path, wrapper=mounted, **parameters)
+        assert len(records_in(site / "outside")) == 1
+
+
 def test_passed_has_the_link_type_times_and_whole_packets_of_the_input(each_host, site, capture):
     frames = [*capture_r(), udp_frame(CLIENT, SERVER, bytes(9000))]
     cooked = [Record(cooked_v2(frame[14:]), START + i) for i, frame in enumerate(frames)]

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
-#include <filesystem>
 #include <utility>
 
 #include "output/own_mark.hh"
+#include "output/renaming.hh"
 
 namespace weir {
 namespace {
@@ -98,8 +98,7 @@ void FileSink::reopen() {
 }
 
 ReplacingSink::ReplacingSink(OutputFile target) : _target(std::move(target)) {
-    check_folder(std::filesystem::path(resolved_path(_target.path())).parent_path(),
-                 _target.path());
+    check_renaming(_target.path());
 }
 
 size_t ReplacingSink::write(Records records) {

@@ -13,6 +13,7 @@
 #include <fmt/format.h>
 
 #include "output/own_mark.hh"
+#include "output/renaming.hh"
 
 namespace weir {
 namespace {
@@ -93,7 +94,7 @@ OutputFile::OutputFile(std::string path, const FileKind &kind, bool append, Faul
     if (!is_foreign())
         return;
     if (!_append)
-        check_folder(folder_of(_path), _path);
+        check_renaming(_path);
     else if (_kind != &log_kind || start_of(_path)->find('\0') != std::string::npos)
         throw std::runtime_error(
             fmt::format("{} is no {}, so nothing can be appended to it", _path, _kind->name));
