@@ -75,6 +75,9 @@ void Graph::advance(Element::CleanupStage failed, Element::CleanupStage passed, 
 }
 
 void Graph::configure() {
+    // These come first, so that the files of a graph that fails here can still be looked up.
+    for (Element *element : _elements)
+        add_handlers(element);
     advance(Element::CLEANUP_CONFIGURE_FAILED, Element::CLEANUP_CONFIGURED,
             [this](Element *element, ErrorHandler *errh) {
                 Vector<String> arguments;
@@ -82,7 +85,7 @@ void Graph::configure() {
                 return element->configure(arguments, errh);
             });
     for (Element *element : _elements)
-        add_handlers(element);
+        element->add_handlers();
 }
 
 void Graph::add_handlers(Element *element) {
@@ -91,7 +94,6 @@ void Graph::add_handlers(Element *element) {
                               [](Element *self, void *) { return String(self->class_name()); });
     element->add_read_handler(
         "config", [](Element *self, void *) { return of(self).declaration(self).arguments; });
-    element->add_handlers();
 }
 
 void Graph::initialize() {

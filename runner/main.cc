@@ -2,14 +2,18 @@
 #include <csignal>
 #include <fcntl.h>
 #include <unistd.h>
+#include "capture/file_list.hh"
 #include "command_line.hh"
 #include "diagnostics.hh"
 #include "drawing.hh"
 #include "graph.hh"
 #include "language/limits.hh"
 #include "output.hh"
+#include "output/graphfiles.hh"
+#include "output/standard_streams.hh"
 #include "shipped_graphs.hh"
 #include "stress.hh"
+#include "text_file.hh"
 
 namespace runner {
 namespace {
@@ -100,7 +104,41 @@ int exit_status(const Handler &handler) {
     refuse("weir: -x", "expected a number, true or false, not " + quoted(value));
 }
 
+/// What is known to be an input even if the graph has a mistake: its own file, and what the variables
+/// of the shipped graphs name.
+bool names_as_input(const CommandLine &command, const std::string &path) {
+    const auto is_it = [&](const String &name) {
+        return weir::is_same_file(name == "-" ? "/dev/stdin" : name.c_str(), path);
+    };
+    for (const char *variable : {"IN", "RULES", "PATTERNS", "SIGNATURES", "STACK"})
+        if (const auto found = command.assignments.find(variable);
+            found != command.assignments.end() && is_it(found->second.value))
+            return true;
+    const auto captures = command.assignments.find("IN");
+    if (captures != command.assignments.end() &&
+        weir::capture::would_expand_to(captures->second.value.c_str(), path))
+        return true;
+    return command.file && is_it(*command.file);
+}
+
+/// Elements know their inputs only once they are configured, so their messages wait until then.
+void configure(Graph &graph) {
+    const auto is_input = [&](const std::string &path) {
+        return weir::host::graph_reads(*graph.element(0), path);
+    };
+    weir::HeldMessages messages;
+    try {
+        graph.configure();
+    } catch (...) {
+        messages.release(is_input);
+        throw;
+    }
+    messages.release(is_input);
+}
+
 int run(const CommandLine &command) {
+    weir::check_standard_streams(
+        [&](const std::string &path) { return names_as_input(command, path); });
     if (command.reply)
         return print(command.reply) ? 0 : 1;
     if (command.draw)
@@ -108,7 +146,7 @@ int run(const CommandLine &command) {
 
     std::optional<Stress> stress = stress_from_environment();
     Graph graph(load(command), stress ? &*stress : nullptr);
-    graph.configure();
+    configure(graph);
     // A misspelt handler is refused before any file is opened.
     const Report report(command.handlers, graph);
     const Handler *exit_handler = nullptr;

@@ -151,6 +151,51 @@ def test_redirections_do_not_hide_an_input(each_host, site):
     assert contents(site) == before
 
 
+def appending(redirection):
+    return ["sh", "-c", f'exec "$@" {redirection}', "sh"]
+
+
+@pytest.mark.parametrize("redirection", [">> {}", "2>> {}", ">> {} 2>&1"])
+@pytest.mark.parametrize(
+    ("graph", "parameters", "name"),
+    [
+        ("count", {"IN": "in.pcap"}, "hard"),
+        ("count", {"IN": "caps"}, "caps/a.pcap"),
+        ("ids", {"IN": "in.pcap", "RULES": "x.rules", "OUT": "log"}, "in.pcap"),
+        ("ids", {"IN": "in.pcap", "RULES": "x.rules", "OUT": "log"}, "more.rules"),
+        ("match", {"IN": "in.pcap", "PATTERNS": "p.txt", "OUT": "log"}, "p.txt"),
+    ],
+)
+def test_no_standard_stream_is_an_input(each_host, site, graph, parameters, name, redirection):
+    (site / "p.txt").write_text("1:/a/\n")
+    before = contents(site)
+    wrapper = appending(redirection.format(name))
+    result = each_host.fails(f"conf/{graph}.click", wrapper=wrapper, **parameters)
+    assert contents(site) == before
+    assert ("is an input" in result.stdout + result.stderr) == ("2>&1" not in redirection)
+
+
+def test_no_early_message_goes_into_an_input(weir, site):
+    before = contents(site)
+    wrapper = appending("2>> in.pcap")
+    weir.fails("conf/count.click", wrapper=wrapper, IN="in.pcap", MISSPELT=1)
+    weir.fails("conf/count.click", wrapper=appending("2>> caps/a.pcap"), IN="caps", MISSPELT=1)
+    weir.fails(f"{REQUIRE} SnortRules(all.data, x.rules); {CHAIN} -> Discard;", wrapper=wrapper)
+    weir.fails(f"{CHAIN} -> Discard; SnortRules(all.data, missing);", wrapper=wrapper)
+    assert contents(site) == before
+
+
+def test_messages_are_appended_to_a_file_that_is_no_input(weir, site):
+    (site / "messages").write_text("earlier\n")
+    wrapper = appending("2>> messages")
+    weir("conf/ids.click", wrapper=wrapper, IN="in.pcap", RULES="x.rules")
+    weir.fails("conf/ids.click", wrapper=wrapper, IN="in.pcap", RULES="missing")
+    lines = (site / "messages").read_text().splitlines()
+    assert lines[0] == "earlier"
+    assert "loaded 1 of 1 rules" in lines[1]
+    assert "missing: No such file" in lines[-1]
+
+
 def test_streams_do_not_go_among_the_captures(weir, site):
     assert "holds the input" in weir.fails("conf/streams.click", IN="caps", OUT="caps").stderr
 

@@ -9,8 +9,10 @@
 #include "../base/packetlist.hh"
 #include "../base/perengine.hh"
 #include "../base/perthread.hh"
+#include "../output/graphfiles.hh"
 #include "engine/summary.hh"
 #include "livefeed.hh"
+#include "output/standard_streams.hh"
 #include "sharedfeed.hh"
 CLICK_DECLS
 
@@ -87,10 +89,15 @@ int FromCapture::configure(Vector<String> &conf, ErrorHandler *errh) {
             _interface = names.front();
         else
             _timeline.emplace(names);
+        // This comes before later elements print anything.
+        weir::check_standard_error(
+            [&](const std::string &path) { return _timeline && _timeline->reads(path); });
     });
 }
 
 int FromCapture::initialize(ErrorHandler *errh) {
+    if (weir::host::guarded(errh, [&] { weir::host::check_standard_streams(*this); }) < 0)
+        return -1;
     initialize_tasks(_active, errh);
     _progress_timer.initialize(this);
     if (_timeline)

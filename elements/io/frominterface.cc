@@ -2,6 +2,7 @@
 #include "frominterface.hh"
 #include <algorithm>
 #include "../base/perengine.hh"
+#include "../output/graphfiles.hh"
 #include "live/interface.hh"
 #include "tointerface.hh"
 CLICK_DECLS
@@ -55,6 +56,7 @@ int FromInterface::initialize(ErrorHandler *errh) {
                            _device.c_str());
     initialize_tasks(false, errh);
     return weir::host::guarded(errh, [&] {
+        weir::host::check_standard_streams(*this);
         _feed = std::make_unique<LiveFeed>(*this, weir::host::to_std(_device), _options);
     });
 }

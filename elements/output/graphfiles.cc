@@ -9,6 +9,7 @@
 #include "../base/eventelement.hh"
 #include "../base/support.hh"
 #include "../io/fromcapture.hh"
+#include "output/standard_streams.hh"
 #include "text_file.hh"
 CLICK_DECLS
 
@@ -66,6 +67,10 @@ bool graph_reads(const Element &any, const std::string &path) {
     const std::set<std::string> files = graph_files(router);
     return std::any_of(files.begin(), files.end(),
                        [&](const std::string &file) { return is_same_file(file, path); });
+}
+
+void check_standard_streams(const Element &any) {
+    weir::check_standard_streams([&](const std::string &path) { return graph_reads(any, path); });
 }
 
 const Element *stock_writer_of(const Element &other_than, const Destination &destination) {

@@ -11,6 +11,9 @@ namespace weir::host {
 /// Whether the graph of `any` was read from this file, reads it, or would read it if it existed.
 bool graph_reads(const Element &any, const std::string &path);
 
+/// Throws if standard output or error is a file that the graph reads.
+void check_standard_streams(const Element &any);
+
 /// An element of Click's own that writes there, such as a ToDump, unless it is `other_than`.
 const Element *stock_writer_of(const Element &other_than, const Destination &destination);
 

@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "snortprefilter.hh"
+#include "output/standard_streams.hh"
 #include "process/files.hh"
 #include <sstream>
 CLICK_DECLS
@@ -25,6 +26,8 @@ int SnortPrefilter::configure(Vector<String> &conf, ErrorHandler *errh) {
 
 std::shared_ptr<const Policy> SnortPrefilter::load() const {
     const weir::rules::RuleSet set = weir::rules::read_rules(to_std(_path));
+    if (!_policy)
+        weir::check_standard_error([&](const std::string &file) { return set.came_from(file); });
     // Snort applies the rules that are refused here, so only an empty set is a mistake.
     if (set.empty())
         set.require_rules(to_std(_path));
@@ -70,7 +73,7 @@ std::function<void()> SnortPrefilter::reload() {
 }
 
 bool SnortPrefilter::reads(const String &path) const {
-    return _policy->index().set().came_from(to_std(path));
+    return _policy && _policy->index().set().came_from(to_std(path));
 }
 
 void SnortPrefilter::cleanup(CleanupStage stage) {

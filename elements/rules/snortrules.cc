@@ -1,6 +1,7 @@
 #include <click/config.h>
 #include "snortrules.hh"
 #include "../events/eventdispatcher.hh"
+#include "output/standard_streams.hh"
 #include "process/files.hh"
 #include "engine/summary.hh"
 CLICK_DECLS
@@ -31,6 +32,8 @@ int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
 std::shared_ptr<const RuleIndex> SnortRules::load() const {
     weir::rules::RuleSet set = weir::rules::read_rules(
         to_std(path()), _index ? _index->set().bit_numbers : weir::rules::BitNumbers{});
+    if (!_index)
+        weir::check_standard_error([&](const std::string &file) { return set.came_from(file); });
     if (!_quiet || _strict)
         for (const weir::rules::Refusal &refusal : set.refused)
             click_chatter("%s", refusal.text().c_str());
@@ -96,7 +99,7 @@ std::function<void()> SnortRules::reload() {
 }
 
 bool SnortRules::reads(const String &file) const {
-    return is_enabled() && _index->set().came_from(to_std(file));
+    return _index && _index->set().came_from(to_std(file));
 }
 
 uint64_t SnortRules::limit_count() const {
