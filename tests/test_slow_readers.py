@@ -214,6 +214,20 @@ def test_a_live_run_outlasts_a_full_disk(daemons, tmp_path, output, ports_in):
     assert process.stderr.count("cannot write") == process.stderr.count("out works again") == 1
 
 
+def test_a_log_that_shares_its_file_with_messages_resumes_on_a_new_line(daemons, tmp_path):
+    to_log = ["sh", "-c", 'exec "$@" >> log 2>&1', "sh"]
+    process = daemons.start(f"{LIVE} -> Discard; EventLog(all.start);", wrapper=to_log)
+    log = tmp_path / "log"
+    until(lambda: "listening" in log.read_text(), "the first message")
+    limit_files(process, log.stat().st_size + 20)
+    daemons.send(datagrams(1))
+    until(lambda: log.read_text().endswith("cannot w"), "a part of the message")
+    limit_files(process)
+    daemons.send(datagrams(1, 1))
+    until(lambda: "1025" in log.read_text(), "the next record")
+    assert pick(json_lines(log.read_text().splitlines()[2]), "src_port") == [1025]
+
+
 def test_bytes_of_a_stream_that_found_the_disk_full_are_a_hole(daemons, tmp_path):
     graph = LIVE.replace("-> all", "-> TCPReassembler -> all")
     process = daemons.start(f"{graph} -> Discard; StreamDump(all.data, streams);")

@@ -22,6 +22,16 @@ bool is_own(const File &file) {
     return S_ISREG(status.st_mode) && (status.st_size == 0 || is_marked_as_own(file));
 }
 
+/// Whether it is also standard error, and a message there has found the disk full.
+bool ends_in_torn_message(const File &contents) {
+    const struct stat own = status_of(contents);
+    struct stat messages {};
+    char last = '\n';
+    return fstat(STDERR_FILENO, &messages) == 0 && messages.st_dev == own.st_dev &&
+           messages.st_ino == own.st_ino && pread(contents.get(), &last, 1, own.st_size - 1) == 1 &&
+           last != '\n';
+}
+
 /// Fails for a device, and for a file that may only be appended to.
 bool remove_last_bytes(const File &file, size_t size) {
     const off_t end = lseek(file.get(), -static_cast<off_t>(size), SEEK_CUR);
@@ -43,9 +53,12 @@ void FileSink::start() {
 size_t FileSink::write(Records records) {
     if (const std::optional<std::system_error> error = std::exchange(_error, std::nullopt))
         throw std::system_error(*error);
+    if (_has_failed && _pending.empty() && ends_in_torn_message(_lock))
+        _pending = "\n";
     write_pending();
     const size_t size = write_fully(_file, records.bytes());
-    if (size == records.bytes().size()) {
+    _has_failed = size != records.bytes().size();
+    if (!_has_failed) {
         mark();
         return records.size();
     }
@@ -74,6 +87,7 @@ void FileSink::write_pending() {
     const size_t size = write_fully(_file, _pending);
     if (size == _pending.size())
         return _pending.clear();
+    _has_failed = true;
     const std::system_error error = file_error("write to", _name);
     if (size != 0 && !remove_last_bytes(_file, size))
         _pending.erase(0, size);

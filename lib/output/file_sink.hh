@@ -29,8 +29,9 @@ class FileSink final : public Sink {
     std::string _name;
     std::optional<OutputFile> _target;
     File _file;
-    File _lock;           ///< for a file whose descriptor other processes share
-    bool _is_own = false; ///< whether Weir wrote all that the file held when it was opened
+    File _lock;               ///< for a file whose descriptor other processes share
+    bool _is_own = false;     ///< whether Weir wrote all that the file held when it was opened
+    bool _has_failed = false; ///< whether the last write did
     std::string _header;
     /// What must come before the next record: a header, or the rest of a record whose first part
     /// could not be taken back.
