@@ -1,7 +1,10 @@
+#include <fcntl.h>
+
 #include <atomic>
 #include <future>
 #include <thread>
 
+#include "output/own_mark.hh"
 #include "output/pipe_sink.hh"
 #include "output/sink_queue.hh"
 #include "output_support.hh"
@@ -36,6 +39,7 @@ TEST_F(SinkTest, OldLinesLastUntilTheRunStarts) {
     const std::string old = R"({"file":"a","offset":1,"length":1})"
                             "\n";
     write("log", old);
+    mark_as_own(File(open(path("log").c_str(), O_RDONLY)));
     open_queue("log")->close();
     EXPECT_EQ(read("log"), old);
     open_queue("log")->start();
