@@ -7,6 +7,7 @@ import pytest
 
 from support.connection import Connection, numbered
 from support.http_forms import (
+    CHUNKED,
     OK,
     PUT,
     REQUEST_FORMS,
@@ -14,7 +15,9 @@ from support.http_forms import (
     RULES,
     WORD,
     brotli,
+    chunks,
     gzipped,
+    message,
     sized,
 )
 
@@ -22,11 +25,11 @@ GET = b"GET / HTTP/1.1\r\nHost: a\r\n\r\n"
 GZIP = b"Content-Encoding: gzip"
 
 
-def talk(connection, *turns):
+def talk(connection, *turns, size=1400):
     """The ends take turns, client first."""
     frames = connection.handshake()
     for end, data in zip(itertools.cycle([connection.client, connection.server]), turns):
-        frames += [end.send(data[at : at + 1400]) for at in range(0, len(data), 1400)]
+        frames += [end.send(data[at : at + size]) for at in range(0, len(data), size)]
     return frames + connection.close()
 
 
@@ -97,6 +100,61 @@ def test_a_body_in_answer_to_head_is_inspected(inspect):
 def test_an_unknown_coding_is_reported(inspect, body, action):
     frames = talk(Connection(), GET, sized(OK, body, b"Content-Encoding: compress"))
     assert anomalies(inspect(frames)) == [("bad_encoding", action)]
+
+
+AWS = b"Content-Encoding: aws-chunked"
+SIGNED = b"%x;chunk-signature=" + b"5e" * 32
+CHECKSUM = b"x-amz-checksum-crc32:sOO8/Q==\r\n"
+S3_UPLOADS = {
+    "signed": lambda data: sized(PUT, chunks(data, SIGNED), AWS),
+    "padded": lambda data: sized(PUT, chunks(data, SIGNED + b"5e" * 39 + b"**"), AWS),
+    "in_chunks": lambda data: message(PUT, chunks(chunks(data, trailer=CHECKSUM)), AWS, CHUNKED),
+    "gzip_first": lambda data: sized(
+        PUT, chunks(gzipped(data), trailer=CHECKSUM), GZIP + b",aws-chunked"
+    ),
+    "gzip_last": lambda data: sized(PUT, chunks(gzipped(data), SIGNED), AWS + b",gzip"),
+    "gzip_outside": lambda data: sized(PUT, gzipped(chunks(data)), AWS + b",gzip"),
+    "no_label": lambda data: sized(
+        PUT, chunks(data, SIGNED), b"X-Amz-Content-Sha256: STREAMING-AWS4-HMAC-SHA256-PAYLOAD"
+    ),
+}
+
+
+@pytest.mark.parametrize("size", [1400, 1])
+@pytest.mark.parametrize("name", S3_UPLOADS)
+def test_an_s3_upload_is_read_without_its_chunks(inspect, name, size):
+    def run(word):
+        upload = S3_UPLOADS[name](bytes(range(256)) + word + bytes(range(256)))
+        result = inspect(talk(Connection(), upload, sized(OK, b""), size=size))
+        return alerts(result), anomalies(result)
+
+    assert run(b"something") == ([], [])
+    assert run(WORD) == ([2], [])
+
+
+@pytest.mark.parametrize("size", [1400, 1])
+@pytest.mark.parametrize(
+    ("body", "is_blocked"),
+    [
+        (b"\0\1 no chunks", False),
+        (b"face to face", False),
+        (b"face " + WORD, True),
+        (chunks(WORD, b"%x;other"), True),
+        (chunks(WORD, b" %x"), True),
+        (b"1\r\na\r\n1;%s\r\nb\r\n0\r\n\r\n" % WORD, True),
+        (b"1\r\na\r\n" + chunks(WORD, b"%x;other"), True),
+        (chunks(b"fine", trailer=b"x-amz-checksum-crc32:%s\r\n" % WORD), True),
+        (chunks(b"fine") + WORD, True),
+    ],
+)
+def test_the_framing_of_an_s3_upload_hides_nothing(inspect, body, is_blocked, size):
+    result = inspect(talk(Connection(), sized(PUT, body, AWS), size=size))
+    assert any(map(blocked, result.records)) == is_blocked
+
+
+def test_a_download_that_kept_the_label_of_its_s3_upload_is_read_as_it_is(inspect):
+    assert inspect(talk(Connection(), GET, sized(OK, b"1\n\0\1\2\n", AWS))).records == []
+    assert alerts(inspect(talk(Connection(), GET, sized(OK, b"\0" + WORD, AWS)))) == [1]
 
 
 @pytest.mark.parametrize(

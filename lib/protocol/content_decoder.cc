@@ -17,6 +17,8 @@ constexpr uint8_t gzip_magic = 0x1F;
 constexpr uint64_t text_sample = 64;
 /// Compressed data seldom starts with this many bytes of text.
 constexpr size_t shortest_text = 8;
+/// Enough for the size of an S3 chunk and its longest signature, of 144 characters.
+constexpr size_t longest_size_line = 192;
 
 /// Whether the format starts with bytes that tell it from other data.
 bool has_signature(Format format) {
@@ -53,6 +55,21 @@ bool is_binary(char byte) {
     return static_cast<uint8_t>(byte) < ' ' && !ascii::is_space(byte);
 }
 
+/// Whether a line between the chunks of an S3 upload holds no more than a size and a signature, as
+/// far as it goes. A server that stores the body as it is takes anything else there for content.
+bool is_usual_size_line(std::string_view line) {
+    constexpr std::string_view label = ";chunk-signature=";
+    constexpr std::string_view hex_digits = "0123456789abcdefABCDEF";
+    if (line.size() > longest_size_line)
+        return false;
+    line = ascii::trim(line);
+    ascii::take(line, line.find_first_not_of(hex_digits));
+    if (!ascii::starts_with(label, ascii::take(line, label.size())))
+        return false;
+    ascii::take(line, line.find_first_not_of(hex_digits));
+    return line.find_first_not_of('*') == std::string_view::npos; // which pads an ECDSA signature
+}
+
 } // namespace
 
 /// One stage, for the length of a call.
@@ -72,6 +89,8 @@ class ContentDecoder::Pass {
         : _decoder(decoder), _stage(decoder._stages[index]), _index(index), _output(output) {}
 
     void finish() {
+        if (_stage.state == State::chunks && _stage.dechunker.chunks() == 0)
+            doubt_chunks();
         if (_stage.state == State::unknown_coding && _stage.consumed != 0)
             report_not_decoded();
         // Text can pass for the start of a compressed stream. A gzip stream that only lacks its
@@ -104,6 +123,19 @@ class ContentDecoder::Pass {
             case State::between_streams:
                 read_after_end(input.front());
                 break;
+            case State::chunks:
+                read_chunks(input);
+                break;
+            case State::possible_chunks:
+                check_for_chunks(input);
+                return pass_on(input);
+            case State::before_trailers:
+                input = ascii::trim_front(input);
+                if (!input.empty())
+                    _stage.state = State::trailers;
+                break;
+            case State::trailers: // which the inner codings do not cover
+                return _output.on_decoded(input);
             case State::unknown_coding:
                 check_text(input);
                 [[fallthrough]];
@@ -114,6 +146,8 @@ class ContentDecoder::Pass {
     }
 
     void choose_format(uint8_t first_byte) {
+        if (_stage.coding == Coding::aws_chunked)
+            return begin_chunks(static_cast<char>(first_byte));
         if (const std::optional<Format> format = format_of(_stage.coding, first_byte))
             return begin(*format);
         _stage.state = State::as_is;
@@ -124,6 +158,58 @@ class ContentDecoder::Pass {
         _stage.format = format;
         _stage.decompressor = Decompressor::make(format);
         _stage.state = State::decoding;
+    }
+
+    bool is_last() const { return _index + 1 == _decoder._stages.size(); }
+
+    void begin_chunks(char first_byte) {
+        if (ascii::hex_value(first_byte))
+            _stage.state = State::chunks;
+        else if (is_last() || ascii::is_space(first_byte) || first_byte == '+')
+            doubt_chunks();
+        else // the chunks may lie inside the next coding, as `aws-chunked, gzip` literally says
+            std::swap(_stage, _decoder._stages[_index + 1]);
+    }
+
+    void read_chunks(std::string_view &input) {
+        Dechunker &dechunker = _stage.dechunker;
+        std::string &line = _stage.size_line;
+        const bool is_first = dechunker.chunks() == 0;
+        const char byte = input.front();
+        if (const std::string_view data = dechunker.read(input); !data.empty())
+            return pass_on(data);
+        line += byte;
+        const bool is_faulty = dechunker.corrupt() || dechunker.ambiguous();
+        if (!is_faulty && byte != '\n' && !input.empty() && line.size() <= longest_size_line)
+            return;
+        if (is_faulty || !is_usual_size_line(line)) {
+            if (is_first)
+                return doubt_chunks();
+            give_up();
+            return pass_on(line);
+        }
+        if (byte == '\n')
+            line.clear();
+        if (dechunker.in_trailers())
+            _stage.state = State::before_trailers;
+    }
+
+    /// The body does not start as an S3 client would start it.
+    void doubt_chunks() {
+        _stage.state = State::possible_chunks;
+        report_not_decoded();
+        check_for_chunks({});
+        pass_on(_stage.size_line);
+    }
+
+    /// Up to the second chunk, a receiver that finds chunks gets a part of what is passed on,
+    /// unless it goes on to decode that part.
+    void check_for_chunks(std::string_view input) {
+        Dechunker &dechunker = _stage.dechunker;
+        while (!input.empty() && !dechunker.finished() && !dechunker.corrupt())
+            dechunker.read(input);
+        if (dechunker.ambiguous() || dechunker.chunks() > (is_last() ? 1 : 0))
+            give_up();
     }
 
     /// Text is evidently not compressed, whatever its label says. Anything else may be.
@@ -303,8 +389,8 @@ void ContentDecoder::finish(Output &output) {
 size_t ContentDecoder::footprint() const {
     size_t size = _stages.capacity() * sizeof(Stage);
     for (const Stage &stage : _stages)
-        size +=
-            stage.opening.capacity() + (stage.decompressor ? stage.decompressor->footprint() : 0);
+        size += stage.opening.capacity() + stage.size_line.capacity() +
+                (stage.decompressor ? stage.decompressor->footprint() : 0);
     return size;
 }
 

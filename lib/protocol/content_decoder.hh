@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/dechunker.hh"
 #include "protocol/decompressor.hh"
 #include "protocol/http_framing.hh"
 
@@ -47,7 +48,17 @@ class ContentDecoder {
 
   private:
     struct Stage {
-        enum class State : uint8_t { first, decoding, between_streams, unknown_coding, as_is };
+        enum class State : uint8_t {
+            first,
+            decoding,
+            between_streams,
+            chunks,
+            possible_chunks, ///< it is read as it is, though a lenient receiver may find chunks
+            before_trailers,
+            trailers,
+            unknown_coding,
+            as_is
+        };
 
         explicit Stage(Coding name)
             : coding(name), state(name == Coding::unknown ? State::unknown_coding : State::first) {}
@@ -56,8 +67,10 @@ class ContentDecoder {
         State state;
         Decompressor::Format format{};
         std::unique_ptr<Decompressor> decompressor;
-        std::string opening; ///< all of the input, while there is little of it
-        size_t shown = 0;    ///< how much of `opening` was passed on, since it is text
+        Dechunker dechunker;
+        std::string size_line; ///< of a chunk, as far as it has come
+        std::string opening;   ///< all of the input, while there is little of it
+        size_t shown = 0;      ///< how much of `opening` was passed on, since it is text
         uint64_t consumed = 0;
         uint64_t produced = 0;
         bool is_binary = false; ///< its opening is known not to be text

@@ -16,6 +16,8 @@ class Dechunker {
 
     bool finished() const { return _state == State::finished; }
     bool corrupt() const { return _state == State::corrupt; }
+    /// The last chunk is over, and its trailers are not.
+    bool in_trailers() const { return _state == State::before_trailer || _state == State::trailer; }
     /// How many lines with a size have ended.
     uint64_t chunks() const { return _chunks; }
     /// There was a chunk extension or a trailer.

@@ -50,6 +50,9 @@ void HttpFraming::add(std::string_view name, std::string_view value, bool regula
         add_codings(value, true);
     } else if (same(name, "content-encoding")) {
         add_codings(value, false);
+    } else if (same(name, "x-amz-content-sha256")) {
+        // S3 goes by this header, and some of its clients name no coding.
+        _aws_chunked |= starts_with(value, "streaming-");
     } else if (same(name, "upgrade")) {
         upgrade = true;
     } else if (same(name, "expect")) {
@@ -70,6 +73,10 @@ void HttpFraming::finish(bool is_request, std::string_view version) {
     }
     if (!is_request)
         return;
+    // S3 takes these chunks off first, wherever the list names them. No client does so, and the
+    // label on a response is only left over from the upload.
+    if (_aws_chunked)
+        codings.add(Coding::aws_chunked, false);
     // A server that ignores the framing of a request gives it no body at all.
     may_end_early |= doubtful;
     if (!chunked && !length && !_unreadable_length)
@@ -107,6 +114,8 @@ void HttpFraming::add_codings(std::string_view list, bool of_transfer) {
             codings.add(known->second, of_transfer);
         else if (of_transfer && contains(name, "chunked"))
             chunked = true;
+        else if (same(name, "aws-chunked"))
+            _aws_chunked = true;
         else if (!name.empty() && !same(name, "chunked") && !means_identity(name))
             codings.add(Coding::unknown, of_transfer);
     }

@@ -8,7 +8,7 @@
 
 namespace weir {
 
-enum class Coding : uint8_t { gzip, deflate, brotli, zstd, unknown };
+enum class Coding : uint8_t { gzip, deflate, brotli, zstd, aws_chunked, unknown };
 
 /// The content codings and then the transfer codings of a body, in the order in which they were
 /// applied. `chunked` and `identity` are left out.
@@ -55,6 +55,7 @@ struct HttpFraming {
     bool _doubtful_length = false;
     bool _doubtful_chunks = false;
     bool _saw_transfer_encoding = false;
+    bool _aws_chunked = false;
 };
 
 } // namespace weir

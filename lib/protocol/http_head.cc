@@ -151,7 +151,7 @@ void HttpHeadReader::add_field(std::string_view lines) {
     // Most headers say nothing about framing, and their first letter shows it.
     const char initial = to_lower(lines.front());
     if (_regular && initial != 'c' && initial != 't' && initial != 's' && initial != 'u' &&
-        initial != 'e')
+        initial != 'e' && !starts_with(lines, "x-amz-content"))
         return;
 
     const HttpField field(lines);
