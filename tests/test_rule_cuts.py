@@ -106,6 +106,23 @@ def test_a_message_whose_start_ends_the_one_before_is_read_whole(weir, option, t
     assert inspect(weir, rules(option), talk(*turns, size=size)).sids == [1]
 
 
+@pytest.mark.parametrize("size", [1400, 7, 1])
+@pytest.mark.parametrize(
+    ("first", "second", "count"),
+    [
+        (b"GET / HTTP/1.1\r\nX: ", b"evil\r\n\r\n", 0),
+        (b"ODD /", b"evil HTTP/1.1\r\n\r\n", 1),
+    ],
+    ids=["known_head", "unknown_line"],
+)
+def test_a_write_that_starts_inside_the_first_head(weir, first, second, count, size):
+    (c,) = numbered(1)
+    frames = [*c.handshake(), c.client.send(first), c.server.ack()]
+    frames += [c.client.send(second[at : at + size]) for at in range(0, len(second), size)]
+    seen = inspect(weir, rules('content:"evil"; depth:4;'), timed(frames + c.close(), step=0))
+    assert seen.sids == [1] * count
+
+
 def conversation(choose):
     """Turns, each as the runs of bytes that gaps part."""
     turns = []
@@ -134,7 +151,7 @@ def frames_of(c, turns, is_picked_up, next_size):
     return frames + c.close()
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, 2, 5])
 def test_random_conversations_raise_the_same_alerts_in_any_cut(weir, seed):
     choose = random.Random(seed)
     talks = [(conversation(choose), choose.random() < 0.2) for _ in range(200)]

@@ -182,8 +182,8 @@ void StreamInspector::Side::receive() {
 /// TCP does not mark where a sender's writes end. A pushed segment is taken to end one if its sender
 /// then pauses, or if it is short and is acknowledged before the next one leaves.
 bool StreamInspector::Side::starts_write() const {
-    if (!is_open() || speaks_http() || !_message->last_segment.is_pushed ||
-        _message->body != Message::Body::none)
+    if (!is_open() || speaks_http() || _state.http.in_message(_occasion.direction) ||
+        !_message->last_segment.is_pushed || _message->body != Message::Body::none)
         return false;
     const Event &event = _occasion.event;
     const TcpEnd &sender = event.flow->tcp[event.direction];
@@ -288,6 +288,12 @@ void StreamInspector::Side::on_head(const HttpMessage &head) {
     if (message.origin == message.wire.end()) { // none of them is in view
         message.earlier_origin = std::min(message.earlier_origin, head.begin);
         message.origin = head.begin;
+    }
+    // The head takes the place of a write that began before it was known to be one. Rules have read
+    // from that write's start if the head came in pieces, so they do in any case.
+    if (message.write_origin > message.origin && message.write_origin != head.begin) {
+        scan();
+        decide({Edge::open, Edge::open});
     }
     if (message.origin != head.begin)
         decide_stray_bytes(head.begin);
