@@ -89,6 +89,26 @@ def test_a_padded_length_leaves_no_doubt(inspect):
     assert inspect(talk(Connection(), upload, sized(OK, b""))).records == []
 
 
+@pytest.mark.parametrize("size", [1400, 1])
+@pytest.mark.parametrize("excess", [b"x", b"th", b"h", b"HTTP", b"see http", b"see http/1"])
+def test_excess_bytes_that_end_like_a_status_line_do_not_block(inspect, excess, size):
+    def run(text):
+        turns = [GET, sized(OK, b"<p>wi") + excess, GET, sized(OK, gzipped(text), GZIP)]
+        result = inspect(talk(Connection(), *turns, size=size))
+        return alerts(result), anomalies(result)
+
+    assert run(b"fine") == ([], [("bad_message", "allowed")])
+    assert run(WORD)[0] == [1]
+
+
+@pytest.mark.parametrize("excess", [b"", b"x"])
+@pytest.mark.parametrize("cut", [1, 4, 6])
+def test_a_status_line_that_spans_a_request_is_blocked(inspect, excess, cut):
+    reply = sized(OK, b"fine")
+    frames = talk(Connection(), GET, reply + excess + reply[:cut], GET, reply[cut:])
+    assert ("bad_message", "blocked") in anomalies(inspect(frames))
+
+
 def test_a_body_in_answer_to_head_is_inspected(inspect):
     frames = talk(Connection(), b"HEAD / HTTP/1.1\r\n\r\n", sized(OK, gzipped(WORD), GZIP))
     assert alerts(inspect(frames)) == [1]

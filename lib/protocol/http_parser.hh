@@ -86,7 +86,12 @@ class HttpFlow {
         foreign
     };
     /// Whether the server has sent a response that no request asked for.
-    enum class Extra : uint8_t { none, seen, followed_by_request };
+    enum class Extra : uint8_t {
+        none,
+        possible, ///< its bytes before the latest request ended like the start of a status line
+        seen,
+        followed_by_request
+    };
     struct Side {
         uint64_t offset;       ///< just past the bytes so far
         uint64_t decompressed; ///< bytes, from all of its bodies

@@ -35,6 +35,8 @@ HttpParser::Stream::Stream(Shared &shared, HttpFlow &flow, Direction direction, 
 void HttpParser::Stream::read() {
     if (!_flow._preamble.finished(_direction))
         skip_preamble();
+    if (!sends_requests() && _flow._extra_response == HttpFlow::Extra::possible && !_input.empty())
+        end_excess_bytes();
     // The client may have dropped the response that it did not ask for, or taken it for the answer
     // to its next request. From here on, it is not known where the client thinks that bodies end.
     if (!sends_requests() && _flow._extra_response == HttpFlow::Extra::followed_by_request) {
@@ -311,8 +313,9 @@ void HttpParser::Stream::note_excess_bytes(HttpReader &response) {
     if (_other.mode == Mode::stray && response.held.empty()) {
         response.past_end = true;
         _other.mode = Mode::optional_body;
-    } else if (_flow._in_step && (_other.mode == Mode::between || !response.held.empty())) {
-        _flow._extra_response = HttpFlow::Extra::seen;
+    } else if (_flow._in_step && _flow._extra_response == HttpFlow::Extra::none &&
+               (_other.mode == Mode::between || !response.held.empty())) {
+        _flow._extra_response = HttpFlow::Extra::possible;
     }
 }
 

@@ -62,6 +62,8 @@ class HttpParser::Stream {
     void begin_headless_response(bool stray);
     void read_body();
     void read_optional_body();
+    void add_held_to_body();
+    void end_excess_bytes();
     void read_stray_bytes();
     void pass_stray_bytes(std::string_view bytes, uint64_t end);
     void end_body();

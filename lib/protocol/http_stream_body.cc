@@ -73,7 +73,10 @@ void HttpParser::Stream::read_optional_body() {
         return;
     if (resemblance == Resemblance::yes)
         return await_next_message();
+    add_held_to_body();
+}
 
+void HttpParser::Stream::add_held_to_body() {
     const bool past_end = _reader->past_end;
     if (!_reader->is_open) {
         report_malformed();
@@ -85,7 +88,31 @@ void HttpParser::Stream::read_optional_body() {
     if (past_end)
         _reader->body.extend();
     _side.mode = past_end ? Mode::stray : Mode::body;
-    read_again(std::exchange(held, {}));
+    read_again(std::exchange(_reader->held, {}));
+}
+
+/// A request has come since the server's last bytes, which may have begun a status line. Unless the
+/// next byte continues that line, they were excess like any other, which a client may have dropped.
+void HttpParser::Stream::end_excess_bytes() {
+    _flow._extra_response = HttpFlow::Extra::none;
+    if (!_reader)
+        return;
+    const std::string_view begun = _side.mode == Mode::between ? message().head() : _reader->held;
+    const std::string line = std::string(begun.substr(0, status_marker.size())) + _input.front();
+    if (_side.mode == Mode::stray ? ascii::starts_with(status_marker, line)
+                                  : may_start_message(false, line)) {
+        _flow._extra_response = HttpFlow::Extra::followed_by_request;
+        return;
+    }
+    if (_side.mode == Mode::between)
+        begin_headless_response(true);
+    else if (_side.mode == Mode::optional_body)
+        add_held_to_body();
+    if (_side.mode != Mode::stray)
+        return;
+    pass_stray_bytes(std::exchange(_reader->held, {}), offset());
+    _reader->past_end = true;
+    _side.mode = Mode::optional_body;
 }
 
 void HttpParser::Stream::read_stray_bytes() {
