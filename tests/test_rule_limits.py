@@ -1,5 +1,6 @@
 """Honest traffic reaches no limit of the rules, and a limit that is reached leaves a record."""
 
+import base64
 import gzip
 import random
 
@@ -69,6 +70,40 @@ def test_a_costly_expression_is_known_to_fail_without_its_literal(weir, expressi
     assert judge(weir, text, frames, inline=False).anomalies == []
     attack = talk(GET, response(script(1500) + b"function z(){zcall7"))
     assert judge(weir, text, attack, inline=True).passed == attack[:-4]
+
+
+@pytest.mark.parametrize("size", [1400, 90])
+@pytest.mark.parametrize(
+    "test", ['content:"payloadN";', 'content:"PAYLOADN"; nocase;', r'pcre:"/payloadN\b/";']
+)
+def test_scripts_pass_rules_that_decode_base64_behind_a_common_word(weir, test, size):
+    """Only `=` or a line's end stops decoding, and a table of methods or an image has neither."""
+    option = f'file_data; content:"function"; base64_decode:relative; base64_data; {test}'
+    text = rules(*(option.replace("N", str(n)) for n in range(3)), action="drop")
+    methods = b"".join(b"f%d:function(a,b){return g(a,b,%d)}," % (n, n) for n in range(300))
+    image = base64.b64encode(random.Random(1).randbytes(90_000))
+    body = b"x={%s};y=function(){return'%s'};%s" % (methods, image, script(500))
+    frames = talk(GET, response(body), size=size)
+    seen = judge(weir, text, frames, inline=True)
+    assert (seen.anomalies, seen.passed) == ([], frames)
+    attack = body + b"function(%s)" % base64.b64encode(b"a payload1 b")
+    seen = judge(weir, text, talk(GET, response(attack), size=size), inline=True)
+    assert (seen.sids, seen.anomalies) == ([2], [])
+
+
+@pytest.mark.parametrize("size", [1400, 5, 1])
+def test_an_encoded_content_is_found_at_any_place_and_in_any_cut(weir, size):
+    text = rules('content:"k:"; base64_decode:relative; base64_data; content:"|ff|Payload";')
+    encoded = [base64.b64encode(b"." * n + b"\xffPayload") for n in range(3)]
+    texts = [
+        b"k:%sk:%s" % (decoy, between.join(bytes([c]) for c in each))
+        for each in encoded
+        for decoy in (b"", b"a", b"ab", b"abc", b"=", b"\n")
+        for between in (b"", b"-", b"\r\n ")
+    ]
+    pairs = zip(numbered(len(texts)), texts, strict=True)
+    frames = [frame for c, data in pairs for frame in talk(data, size=size, c=c)]
+    assert judge(weir, text, frames, inline=False).sids == [1] * len(texts)
 
 
 def test_what_only_looks_like_a_literal_is_not_required(weir):

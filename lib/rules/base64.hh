@@ -8,13 +8,18 @@ namespace weir::rules {
 
 class Base64 {
   public:
+    /// The six bits that a character stands for, or -1.
+    static int value_of(uint8_t c) {
+        return c >= 'A' && c <= 'Z'   ? c - 'A'
+               : c >= 'a' && c <= 'z' ? c - 'a' + 26
+               : c >= '0' && c <= '9' ? c - '0' + 52
+               : c == '+'             ? 62
+               : c == '/'             ? 63
+                                      : -1;
+    }
+
     void add(uint8_t c, std::vector<uint8_t> &output) {
-        const int value = c >= 'A' && c <= 'Z'   ? c - 'A'
-                          : c >= 'a' && c <= 'z' ? c - 'a' + 26
-                          : c >= '0' && c <= '9' ? c - '0' + 52
-                          : c == '+'             ? 62
-                          : c == '/'             ? 63
-                                                 : -1;
+        const int value = value_of(c);
         if (c == '=')
             _count = 0;
         if (value < 0)

@@ -232,6 +232,34 @@ Tracking tracking_of(const Rule &rule, const Chain &chain) {
     return first.regex() && !first.regex()->anchored() ? Tracking::costly : Tracking::placed;
 }
 
+/// Gives `base64_decode` the longest literal that its output must hold.
+void note_decoded_literal(Rule &rule, const Chain &chain) {
+    // With the bits that one more character adds, these fit in 64.
+    constexpr size_t most_bytes = 7;
+    Trigger longest;
+    const auto consider = [&](const std::string &bytes, bool nocase) {
+        if (bytes.size() > longest.bytes.size())
+            longest = {bytes, nocase};
+    };
+    for (size_t index = chain.base64_begin; index < chain.base64_end; ++index) {
+        const Step &step = rule.steps[chain.steps[index]];
+        if (step.buffer != Buffer::base64 || step.negated)
+            continue;
+        if (const Content *content = step.content())
+            consider(content->bytes, content->nocase);
+        else if (const Regex *regex = step.regex())
+            for (const std::string &literal : regex->required_literals())
+                consider(literal, true);
+    }
+    auto &decode = std::get<Base64Decode>(rule.steps[chain.steps[chain.base64_begin - 1]].test);
+    longest.bytes.erase(0, longest.bytes.size() - std::min(longest.bytes.size(), most_bytes));
+    for (const char byte : longest.bytes) {
+        const uint8_t mask = longest.nocase && ascii::is_lower(ascii::to_lower(byte)) ? 0xDF : 0xFF;
+        decode.literal = decode.literal << 8 | (static_cast<uint8_t>(byte) & mask);
+        decode.literal_mask = decode.literal_mask << 8 | mask;
+    }
+}
+
 void describe(Rule &rule, Chain &chain) {
     for (size_t index = 0; index < chain.steps.size(); ++index)
         if (rule.fast && rule.fast->step == chain.steps[index])
@@ -250,6 +278,8 @@ void describe(Rule &rule, Chain &chain) {
         if (step.buffer == Buffer::base64)
             chain.base64_end = index + 1;
     }
+    if (chain.base64_begin != 0)
+        note_decoded_literal(rule, chain);
     bool variables_are_read = false;
     for (size_t index = chain.steps.size(); index-- != 0;) {
         Step &step = rule.steps[chain.steps[index]];

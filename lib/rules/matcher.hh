@@ -74,6 +74,7 @@ class Matcher {
         int64_t clear_from = 0, clear_to = 0; ///< the content starts nowhere between these
         int64_t searched_from = INT64_MAX;    ///< some path searches for the `pcre` from here on
         bool follows_content = false;         ///< some path covers all that come later
+        uint64_t recent_bits = 0;             ///< of the base64 text before `clear_to`
         std::optional<size_t> last_waiting;   ///< in `_waiting`
     };
     /// What a path that waits needs from the bytes to come.
@@ -120,6 +121,8 @@ class Matcher {
     bool check(const IsDataAt &test, const Step &step, const View &view, Path &path);
     bool check(const Length &length, const Step &step, const View &view, Path &path);
     bool check(const Base64Decode &decode, const Step &step, const View &view, Path &path);
+    int64_t skip_base64(const Base64Decode &decode, const View &view, int64_t begin, int64_t end,
+                        const Path &path);
     bool check(const Rewind &, const Step &step, const View &view, Path &path);
     std::optional<Number> read(const Field &field, const Step &step, const View &view, Path &path);
 

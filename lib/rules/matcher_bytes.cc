@@ -11,6 +11,32 @@ namespace {
 /// The most text that `base64_decode` reads. It gives 65,535 bytes, which fill Snort's buffer.
 constexpr size_t max_base64 = 87'380;
 
+/// Whether the text for `base64_decode` ends before the byte `at`. It is one header line, with the
+/// lines that continue it.
+bool ends_base64(Bytes text, size_t at) {
+    return text[at] == '=' ||
+           (at != 0 && text[at - 1] == '\n' && text[at] != ' ' && text[at] != '\t');
+}
+
+/// Whether the literal ends in the last character of these bits, wherever decoding starts.
+bool ends_with_literal(uint64_t bits, const Base64Decode &decode) {
+    const auto stands_at = [&](unsigned shift) {
+        return (bits >> shift & decode.literal_mask) == decode.literal;
+    };
+    return stands_at(0) || stands_at(2) || stands_at(4);
+}
+
+/// The bits of the last characters of `text`.
+uint64_t last_bits(Bytes text, int64_t &work) {
+    uint64_t bits = 0;
+    for (size_t at = text.size, count = 0; at != 0 && count < 64; --work)
+        if (const int value = Base64::value_of(text[--at]); value >= 0) {
+            bits |= static_cast<uint64_t>(value) << count;
+            count += 6;
+        }
+    return bits;
+}
+
 uint32_t aligned(uint32_t value, uint32_t unit) {
     return value + (unit - value % unit) % unit;
 }
@@ -180,6 +206,33 @@ bool Matcher::check(const Length &length, const Step &step, const View &view, Pa
     return go_on(path);
 }
 
+/// The first offset at which the text between `begin` and `end` stops, or completes the literal that
+/// its rule needs. Paths that start in the same text share the work, and none reads a byte twice.
+int64_t Matcher::skip_base64(const Base64Decode &decode, const View &view, int64_t begin,
+                             int64_t end, const Path &path) {
+    const Bytes text = view.between(begin, end);
+    Memo &memo = _memos[path.index];
+    if (begin < memo.clear_from || begin >= memo.clear_to) {
+        memo.clear_from = begin;
+        memo.clear_to = std::max(begin, path.from);
+        memo.recent_bits = last_bits(text.first(memo.clear_to - begin), _budget.work);
+    }
+    const size_t first = memo.clear_to - begin;
+    size_t at = first;
+    for (; at < text.size && !ends_base64(text, at); ++at) {
+        const int value = Base64::value_of(text[at]);
+        if (value < 0)
+            continue;
+        const uint64_t bits = memo.recent_bits << 6 | value;
+        if (ends_with_literal(bits, decode))
+            break;
+        memo.recent_bits = bits;
+    }
+    _budget.work -= static_cast<int64_t>(at - first);
+    memo.clear_to = begin + static_cast<int64_t>(at);
+    return std::min(memo.clear_to, end);
+}
+
 bool Matcher::check(const Base64Decode &decode, const Step &step, const View &view, Path &path) {
     const int64_t begin = origin(step, path) + decode.offset;
     if (begin < view.begin())
@@ -187,17 +240,22 @@ bool Matcher::check(const Base64Decode &decode, const Step &step, const View &vi
     if (begin >= view.end())
         return wait(view, path, {});
 
-    // It reads one header line, with the lines that continue it.
     const size_t most = decode.size != 0 ? std::min<size_t>(decode.size, max_base64) : max_base64;
     const Bytes text = view.between(begin, view.end()).first(most);
+    // Decoding anew for each path and each segment is costly, so it waits for the literal.
+    if (decode.literal_mask != 0) {
+        const int64_t end = begin + static_cast<int64_t>(text.size);
+        path.from = skip_base64(decode, view, begin, end, path);
+        if (path.from == end)
+            return text.size < most && wait(view, path, {begin});
+        if (ends_base64(text, path.from - begin))
+            return false;
+    }
     _decoded.clear();
     Base64 decoder;
     size_t used = 0;
-    for (; used < text.size && text[used] != '='; ++used) {
-        if (used != 0 && text[used - 1] == '\n' && text[used] != ' ' && text[used] != '\t')
-            break;
+    for (; used < text.size && !ends_base64(text, used); ++used)
         decoder.add(text[used], _decoded);
-    }
     _budget.work -= static_cast<int64_t>(used);
     const bool is_whole = used < text.size || used == most;
     _base64 = {{_decoded.data(), _decoded.size()}, 0, 0, is_whole ? Edge::closed : view.edge};

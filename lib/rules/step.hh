@@ -111,6 +111,9 @@ struct Length {
 struct Base64Decode {
     uint32_t size = 0; ///< 0 is up to the end of the line
     uint32_t offset = 0;
+    /// The last bytes of a literal that the later steps need, as `link_steps` finds it. The mask has
+    /// the bits that count, and is 0 if there is no such literal.
+    uint64_t literal = 0, literal_mask = 0;
 };
 
 /// `file_data`, `pkt_data` and `base64_data` put the cursor at the start of their buffer.
