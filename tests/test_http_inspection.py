@@ -20,6 +20,8 @@ from support.http_forms import (
     message,
     sized,
 )
+from support.ids import rules
+from support.rule_graphs import judge
 
 GET = b"GET / HTTP/1.1\r\nHost: a\r\n\r\n"
 GZIP = b"Content-Encoding: gzip"
@@ -107,6 +109,40 @@ def test_a_status_line_that_spans_a_request_is_blocked(inspect, excess, cut):
     reply = sized(OK, b"fine")
     frames = talk(Connection(), GET, reply + excess + reply[:cut], GET, reply[cut:])
     assert ("bad_message", "blocked") in anomalies(inspect(frames))
+
+
+@pytest.mark.parametrize("size", [1400, 1])
+@pytest.mark.parametrize("before", [[], [GET, sized(OK, b"")]], ids=["first", "second"])
+@pytest.mark.parametrize(
+    "option",
+    [
+        'content:"FORBIDDEN"; http_uri;',
+        'content:"GET"; http_method; content:"%46"; http_raw_uri;',
+        'pcre:"/DEN$/U";',
+        "urilen:>9;",
+    ],
+)
+def test_a_request_line_is_blocked_as_soon_as_it_is_whole(weir, option, before, size):
+    frames = talk(Connection(), *before, b"GET /%46ORBIDDEN HTTP/1.1\r\n", size=size)
+    seen = judge(weir, rules(option, action="drop"), frames, inline=True)
+    assert (seen.sids, seen.actions, seen.anomalies) == ([1], ["blocked"], [])
+    assert seen.passed == frames[:-4]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'drop tcp any any -> any any (uricontent:"/a"; content:!"Key"; http_header; sid:1;)',
+        'drop tcp any any -> any any (uricontent:"/a"; sid:1;)\n'
+        'pass tcp any any -> any any (content:"Key"; http_header; sid:2;)',
+        'drop tcp any any -> any any (uricontent:"/a"; flowbits:isnotset,k; sid:1;)\n'
+        'alert tcp any any -> any any (content:"Key"; http_header; flowbits:set,k; sid:2;)',
+    ],
+    ids=["negation", "pass", "flowbit"],
+)
+def test_a_request_line_is_not_blocked_if_a_header_may_allow_it(weir, text):
+    frames = talk(Connection(), b"GET /a HTTP/1.1\r\nKey: 1\r\n\r\n", size=17)
+    assert judge(weir, text, frames, inline=True).passed == frames
 
 
 def test_a_body_in_answer_to_head_is_inspected(inspect):

@@ -219,7 +219,7 @@ def test_a_pass_rule_silences_its_whole_message(fire):
         (
             'content:"/evil"; http_uri;',
             b"GET /%65vil HTTP/1.1\r\n\r\n",
-            b"GET /%65vil HTTP/1.1\r\n\r",
+            b"GET /%65vil HTTP/1.1\r",
         ),
     ],
 )

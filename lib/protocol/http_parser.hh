@@ -35,6 +35,8 @@ struct HttpEnd {
 /// or released on the way. Arguments are borrowed for the call, which must not call the parser.
 class HttpHandler {
   public:
+    /// A chunk has completed a request line, but not its head. Only the line's parts can be read.
+    virtual void on_request_line(const HttpMessage &) {}
     virtual void on_head(const HttpMessage &) {}
     virtual void on_body(const HttpMessage &, const HttpBody &) {}
     /// The body has reached the end that its head gives, at this stream offset. Some receivers read

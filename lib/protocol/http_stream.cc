@@ -44,6 +44,9 @@ void HttpParser::Stream::read() {
         report_ambiguous();
     }
     read_input();
+    if (_saw_start_line && sends_requests() && _reader && _side.mode <= Mode::hunting &&
+        _reader->head.accepted() && !may_be_quoted())
+        _handler.on_request_line(message());
     _side.in_message = stops_in_message();
     _side.undecided = _side.mode == Mode::fresh && _reader && !_side.in_message;
     if (_reader)
@@ -178,6 +181,8 @@ void HttpParser::Stream::read_head() {
             refuse_line();
         else if (head.simple())
             begin_message();
+        else
+            _saw_start_line = true;
         break;
     case Progress::done:
         if (is_quoted_line())
@@ -200,8 +205,11 @@ void HttpParser::Stream::read_head() {
 /// A connection that was picked up may carry anything, such as a log or a program with a start line
 /// in it. So the first one that a search finds there counts only if well-formed headers follow it.
 bool HttpParser::Stream::is_quoted_line() {
-    return _flow._picked_up && !_flow._recognised && message().begin != 0 &&
-           !_reader->head.regular();
+    return may_be_quoted() && !_reader->head.regular();
+}
+
+bool HttpParser::Stream::may_be_quoted() {
+    return _flow._picked_up && !_flow._recognised && message().begin != 0;
 }
 
 /// Whether to refuse a line before its end. That is done only where the rest cannot matter.

@@ -47,6 +47,7 @@ class HttpParser::Stream {
     void read_again(const std::string &bytes);
     void read_head();
     bool is_quoted_line();
+    bool may_be_quoted();
     bool hopeless();
     bool accept_line();
     void refuse_line();
@@ -100,6 +101,7 @@ class HttpParser::Stream {
     std::string_view _input;
     uint64_t _input_end;
     Direction _direction;
+    bool _saw_start_line = false;
 };
 
 } // namespace weir

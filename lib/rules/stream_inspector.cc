@@ -276,6 +276,15 @@ void StreamInspector::Side::on_uninspected(Anomaly anomaly) {
     _occasion.control.report(anomaly);
 }
 
+// A server may act on a request line alone, so a rule that would block does not wait for the headers.
+void StreamInspector::Side::on_request_line(const HttpMessage &request) {
+    if (!_detector.is_inline() || _group.guards.empty())
+        return;
+    take(UINT64_MAX);
+    if (is_open() && !_message->head.present() && !_message->waits && !_message->inquiry.passed)
+        decide_request_line(request);
+}
+
 void StreamInspector::Side::on_head(const HttpMessage &head) {
     if (is_open() && _message->head.present()) { // the parser has evicted it
         take(head.begin);

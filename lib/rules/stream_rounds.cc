@@ -3,9 +3,22 @@
 #include <functional>
 #include <utility>
 
+#include "protocol/ascii.hh"
 #include "rules/stream_side.hh"
 
 namespace weir::rules {
+namespace {
+
+/// Whether nothing that follows a request line can change the rule's result.
+bool reads_only_request_line(const Rule &rule) {
+    return !rule.tests_bits() && !rule.steps.empty() &&
+           std::all_of(rule.steps.begin(), rule.steps.end(), [](const Step &step) {
+               return step.buffer == Buffer::uri || step.buffer == Buffer::raw_uri ||
+                      step.buffer == Buffer::method;
+           });
+}
+
+} // namespace
 
 void StreamInspector::Side::scan() {
     scan(_message->wire);
@@ -86,6 +99,43 @@ void StreamInspector::Side::decide_stray_bytes(uint64_t end) {
     if (!_message->wire.has_moved())
         _message->inquiry.restart();
     decide({Edge::closed, Edge::closed, end});
+}
+
+/// Judges the blocking rules that need nothing else. Those that do not fire are judged again with the
+/// whole head, so this search is kept apart from the message's own.
+void StreamInspector::Side::decide_request_line(const HttpMessage &request) {
+    Inquiry &inquiry = _message->inquiry;
+    Inquiry line;
+    line.group = &_group;
+    _detector.begin(line, _occasion);
+    line.budgets = inquiry.budgets;
+    Views views;
+    views.head_end = request.head_end();
+    for (const auto &[buffer, text] :
+         {std::pair(Buffer::uri, request.uri()), std::pair(Buffer::raw_uri, request.raw_uri()),
+          std::pair(Buffer::method, request.method())}) {
+        views[buffer] = {ascii::bytes_of(text), 0, 0, Edge::closed, Source::head};
+        _detector.collect(line, buffer, views[buffer], _occasion);
+    }
+    const auto must_wait = [&](const Candidate &candidate) {
+        const Rule &rule = _detector.index()[candidate.rule];
+        return !rule.blocks() || !reads_only_request_line(rule);
+    };
+    line.candidates.erase(std::remove_if(line.candidates.begin(), line.candidates.end(), must_wait),
+                          line.candidates.end());
+    Readings readings;
+    readings.views[Readings::turn] = &views;
+    _detector.decide(line, readings, {}, _occasion);
+
+    std::vector<Candidate> &candidates = inquiry.candidates;
+    for (Candidate &judged : line.candidates) {
+        if (judged.state != Candidate::State::fired)
+            continue;
+        const auto is_same = [&](const Candidate &other) { return other.rule == judged.rule; };
+        candidates.erase(std::remove_if(candidates.begin(), candidates.end(), is_same),
+                         candidates.end());
+        candidates.push_back(std::move(judged));
+    }
 }
 
 // A round has a cost for each candidate, so tiny segments wait until they have paid for one. That

@@ -21,6 +21,7 @@ class StreamInspector::Side final : private HttpHandler {
     void lose_patience();
 
   private:
+    void on_request_line(const HttpMessage &request) override;
     void on_head(const HttpMessage &head) override;
     void on_body(const HttpMessage &head, const HttpBody &body) override;
     void on_declared_end(uint64_t stream_end) override;
@@ -54,6 +55,7 @@ class StreamInspector::Side final : private HttpHandler {
     Assumption assumption_for_blockers() const;
     void end_write();
     void decide_stray_bytes(uint64_t end);
+    void decide_request_line(const HttpMessage &request);
     bool bits_await_head() const;
     bool uses_bits() const;
     void move_on(Window &window);
