@@ -67,11 +67,13 @@ void JoinFragments::with_joiner(const std::function<void()> &job) {
     _next_expiry.store(_joiner->next_expiry(), std::memory_order_relaxed);
     lock.unlock();
 
-    _lost += losses.timed_out + losses.evicted;
-    for (uint64_t i = 0; i < losses.timed_out; ++i)
-        drop(nullptr, Anomaly::fragment_timeout);
-    for (uint64_t i = 0; i < losses.evicted; ++i)
-        drop(nullptr, Anomaly::fragment_evicted);
+    _lost += losses.size();
+    for (const auto &loss : losses) {
+        Packet *stand_in = make_packet(middlebox::view(middlebox::stand_in_for(loss)), nullptr);
+        if (stand_in)
+            stand_in->set_timestamp_anno(Timestamp::now());
+        drop(stand_in, loss.reason);
+    }
 }
 
 void JoinFragments::add_handlers() {

@@ -3,7 +3,7 @@
 #include <utility>
 #include <xxhash.h>
 
-#include "decode/transport.hh"
+#include "decode/flow_key.hh"
 
 namespace weir {
 namespace {
@@ -22,6 +22,22 @@ bool checksum_proves(uint8_t version, const Rebuilt &whole) {
     std::optional<Fragment> fragment;
     return read_ip(version, whole.view(), whole.length, datagram, fragment) == Anomaly::none &&
            !fragment && check_transport(datagram) == Checksum::good;
+}
+
+/// Reads the protocol, and the ports if it has any, from a datagram's first piece.
+void read_service(uint8_t version, const Piece &first, uint8_t &protocol, Transport &transport) {
+    constexpr size_t ports_size = 4;
+    const std::vector<uint8_t> start = rebuild_start(first);
+    Datagram datagram;
+    std::optional<Fragment> nested;
+    if (read_ip(version, {start.data(), start.size()}, start.size(), datagram, nested) !=
+            Anomaly::none ||
+        nested)
+        return;
+    protocol = datagram.protocol;
+    if ((protocol == protocol::tcp || protocol == protocol::udp || protocol == protocol::sctp) &&
+        datagram.body().size >= ports_size)
+        transport.read_ports(datagram.body());
 }
 
 } // namespace
@@ -47,6 +63,7 @@ Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment 
     if (const Anomaly refusal = refusal_of(key, piece); refusal != Anomaly::none)
         return {refusal, {}};
     const Position partial = find_or_start(key);
+    partial->protocol = datagram.protocol;
     if (_forwarding) {
         const uint64_t source = XXH3_64bits(key.source.data(), key.source.size());
         partial->fate.add(datagram, _frame, now, ++_turns[source % _turns.size()]);
@@ -106,13 +123,13 @@ void Defragmenter::block_finished(Time now) {
 
 void Defragmenter::shrink_to(uint64_t memory) {
     while (_memory > memory && !_partials.empty())
-        give_up_oldest(_losses.evicted);
+        give_up_oldest(Anomaly::fragment_evicted);
 }
 
 void Defragmenter::expire(Time now) {
     _now = now;
     while (!_partials.empty() && _partials.front().deadline <= now)
-        give_up_oldest(_losses.timed_out);
+        give_up_oldest(Anomaly::fragment_timeout);
     while (!_blocked.empty() && _blocked.front().deadline <= now)
         erase(_blocked.begin());
 }
@@ -179,9 +196,26 @@ Defragmenter::Result Defragmenter::finish(Position partial, std::optional<Rebuil
     return {whole ? Anomaly::none : Anomaly::bad_fragment, std::move(whole)};
 }
 
-void Defragmenter::give_up_oldest(uint64_t &losses) {
+Defragmenter::Loss Defragmenter::loss_of(const Partial &partial, Anomaly reason) {
+    const Key &key = partial.key;
+    uint8_t protocol = partial.protocol;
+    Transport transport{};
+    // A doubtful piece may be left over from an earlier datagram between other ports.
+    const auto first = std::find_if(partial.pieces.begin() + partial.doubtful, partial.pieces.end(),
+                                    [](const Piece &piece) { return piece.offset == 0; });
+    if (first != partial.pieces.end())
+        read_service(key.version, *first, protocol, transport);
+
+    Loss loss{{}, 0, reason};
+    loss.sender = write_key(loss.key, {key.source.data(), key.destination.data(),
+                                       transport.source_port, transport.destination_port, protocol,
+                                       key.version, key.vlan, key.tunnel});
+    return loss;
+}
+
+void Defragmenter::give_up_oldest(Anomaly reason) {
     if (!_partials.front().only_repeats()) // those were delivered once
-        ++losses;
+        _losses.push_back(loss_of(_partials.front(), reason));
     if (_forwarding)
         block(_partials.begin());
     else

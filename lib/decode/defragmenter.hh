@@ -49,10 +49,13 @@ class Defragmenter {
                         _blocked.empty() ? never : _blocked.front().deadline);
     }
 
-    struct Losses {
-        uint64_t timed_out = 0; ///< datagrams
-        uint64_t evicted = 0;   ///< datagrams
+    /// A datagram that was given up.
+    struct Loss {
+        FlowKey key;    ///< its ports are zero unless the first piece came
+        uint8_t sender; ///< which end of `key` sent it
+        Anomaly reason; ///< `fragment_timeout` or `fragment_evicted`
     };
+    using Losses = std::vector<Loss>;
     Losses take_losses();
     uint64_t memory() const { return _memory; }
 
@@ -82,6 +85,7 @@ class Defragmenter {
         Progress trusted;
         PieceFate fate; ///< inline only
         bool blocked = false;
+        uint8_t protocol = 0; ///< as the latest piece names it
 
         bool only_repeats() const { return doubtful == pieces.size(); }
     };
@@ -97,7 +101,8 @@ class Defragmenter {
     void store(Partial &partial, Piece piece);
     void drop_doubtful(Partial &partial);
     Result finish(Position partial, std::optional<Rebuilt> whole);
-    void give_up_oldest(uint64_t &losses);
+    static Loss loss_of(const Partial &partial, Anomaly reason);
+    void give_up_oldest(Anomaly reason);
     void erase(Position partial);
     uint64_t &remembered(uint64_t digest) { return _finished[digest % _finished.size()]; }
 

@@ -92,6 +92,12 @@ bool fits_length_field(uint8_t version, uint32_t length) {
     return length <= 0xffff + (version == 6 ? ipv6_header_size : 0);
 }
 
+std::vector<uint8_t> rebuild_start(const Piece &first) {
+    std::vector<uint8_t> bytes = first.bytes;
+    finish_headers(bytes.data(), first.header_size, bytes.size());
+    return bytes;
+}
+
 std::optional<Rebuilt> rebuild(const std::vector<Piece> &pieces) {
     const auto is_first = [](const Piece &piece) { return piece.offset == 0; };
     const auto is_last = [](const Piece &piece) { return !piece.more; };

@@ -73,6 +73,9 @@ struct Rebuilt {
 /// Whether IP's length field can describe a datagram of this many bytes.
 bool fits_length_field(uint8_t version, uint32_t length);
 
+/// A datagram that holds only what its first piece has.
+std::vector<uint8_t> rebuild_start(const Piece &first);
+
 /// Joins pieces that make a whole, given in order of arrival. The first to bring a byte wins.
 /// Nothing, if the result would be too long.
 std::optional<Rebuilt> rebuild(const std::vector<Piece> &pieces);

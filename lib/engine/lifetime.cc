@@ -80,10 +80,14 @@ void Engine::Core::ignore(Slot slot) {
 }
 
 void Engine::Core::report(Decoder::Losses losses) {
-    for (uint64_t i = 0; i < losses.timed_out; ++i)
-        _events.emit_stray_error(Anomaly::fragment_timeout, stamp(), nullptr);
-    for (uint64_t i = 0; i < losses.evicted; ++i)
-        _events.emit_stray_error(Anomaly::fragment_evicted, stamp(), nullptr);
+    for (const auto &[key, sender, reason] : losses) {
+        Packet packet{}; // the datagram's bytes are gone
+        packet.key = key;
+        packet.sender = sender;
+        packet.anomaly = reason;
+        packet.frame.time = stamp();
+        _events.emit_stray_error(reason, stamp(), &packet);
+    }
 }
 
 } // namespace weir

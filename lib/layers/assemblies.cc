@@ -98,8 +98,9 @@ Decoder::Losses Assemblies::trim(Time now) {
         if (!is_overdue && !is_over_limit())
             break;
         // One without bytes has only been idle.
-        losses.timed_out += is_overdue && (oldest.spool.length != 0 || oldest.end.held != 0);
-        losses.evicted += !is_overdue;
+        if (!is_overdue || oldest.spool.length != 0 || oldest.end.held != 0)
+            losses.push_back({oldest.key, oldest.sender,
+                              is_overdue ? Anomaly::fragment_timeout : Anomaly::fragment_evicted});
         destroy(oldest);
     }
     return losses;

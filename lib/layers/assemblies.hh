@@ -20,6 +20,8 @@ struct Assembly {
     uint32_t frame_bytes = 0;
     Time deadline = 0;
     uint64_t charged = 0;
+    FlowKey key{}; ///< whose pieces these are, for the record of their loss
+    uint8_t sender = 0;
     uint32_t name = 0;
     uint32_t number = 0;
     uint64_t turn = 0;    ///< of the latest packet that waits here

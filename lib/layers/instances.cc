@@ -1,8 +1,35 @@
 #include "layers/runtime.hh"
+#include "weir/flow_key.hh"
 
 namespace weir {
 
 using namespace layers;
+
+namespace {
+
+/// Notes whose pieces an assembly holds. Below the transport layer, only the first has the ports.
+void note_ends(Assembly &assembly, const Route &route, const Block &block, bool is_alone) {
+    constexpr size_t ports_size = 4;
+    if (route.ip_version == 0 || (!is_alone && (assembly.key.port[0] | assembly.key.port[1]) != 0))
+        return;
+    const auto write = [&](uint16_t source_port, uint16_t destination_port) {
+        assembly.sender = write_key(assembly.key, {route.source,
+                                                   route.destination,
+                                                   source_port,
+                                                   destination_port,
+                                                   route.protocol,
+                                                   route.ip_version,
+                                                   {},
+                                                   route.tunnel_id});
+    };
+    write(route.source_port, route.destination_port);
+    const Bytes data = block.data.bytes;
+    if ((route.source_port | route.destination_port) == 0 && assembly.key.has_ports() &&
+        block.numbering != Numbering::none && block.meta == 0 && data.size >= ports_size)
+        write(data.be16(0), data.be16(2));
+}
+
+} // namespace
 
 Instance *Engine::Core::Layers::open(Assembly *assembly, const Key &key) {
     if (!assembly)
@@ -39,6 +66,7 @@ uint64_t Engine::Core::Layers::store(Trip &trip, Instance &instance, Instance *f
     const bool is_alone =
         assembly.end.held == 0 &&
         (assembly.spool.length == 0 || (block.starts && block.numbering == Numbering::none));
+    note_ends(assembly, trip.route, block, is_alone);
     const auto [flags, anomaly] = _assemblies.store(assembly, block);
     if (anomaly != Anomaly::none)
         report(flow, layer, anomaly);

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "decode/layers.hh"
+#include "decode/transport.hh"
+#include "wire/envelope.hh"
+
 namespace weir::middlebox {
 namespace {
 
@@ -106,6 +110,39 @@ Joiner::Result Joiner::add(Bytes frame, const Piecemeal &piece, Time now) {
     }
     const uint32_t pieces = std::min<uint32_t>(result.whole->carriage.frames, UINT16_MAX);
     return {Anomaly::none, std::move(whole), static_cast<uint16_t>(pieces)};
+}
+
+Buffer stand_in_for(const Defragmenter::Loss &loss) {
+    constexpr size_t tcp_words_at = 12;
+    const FlowKey &key = loss.key;
+    const bool is_ipv6 = key.ip_version == 6;
+    const bool has_ports = (key.port[0] | key.port[1]) != 0;
+    // With ports it is a whole datagram, and without them a later piece of one.
+    Buffer body(tcp_header_size);
+    if (has_ports) {
+        put16(&body[0], key.port[loss.sender]);
+        put16(&body[2], key.port[loss.sender ^ 1]);
+        if (key.protocol == protocol::tcp)
+            body[tcp_words_at] = tcp_header_size / 4 << 4;
+        else if (key.protocol == protocol::udp)
+            put16(&body[4], udp_header_size);
+    } else if (is_ipv6) {
+        body[0] = key.protocol;
+        put16(&body[2], 8);
+    }
+
+    Buffer frame(ethernet_header_size);
+    put16(&frame[ether_type_at], is_ipv6 ? ether_type::ipv6 : ether_type::ipv4);
+    const size_t address_size = is_ipv6 ? 16 : 4;
+    append_ip_header(frame, {key.address[loss.sender].data(), address_size},
+                     {key.address[loss.sender ^ 1].data(), address_size},
+                     is_ipv6 && !has_ports ? fragment_header : key.protocol, body.size());
+    if (!is_ipv6 && !has_ports) {
+        put16(&frame[ethernet_header_size + ipv4_at::fragment], 1);
+        seal_ipv4(&frame[ethernet_header_size]);
+    }
+    append(frame, view(body));
+    return frame;
 }
 
 void split(Bytes frame, uint16_t pieces, uint32_t id, const Emit &emit) {

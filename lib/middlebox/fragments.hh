@@ -37,6 +37,9 @@ class Joiner {
     Defragmenter _defragmenter;
 };
 
+/// A frame with the addresses, protocol and ports of a lost datagram, by which a chain can name it.
+Buffer stand_in_for(const Defragmenter::Loss &loss);
+
 using Emit = std::function<void(Bytes frame)>;
 
 /// Cuts a joined frame into at most so many pieces of equal size. IPv4 has its own `id`.

@@ -67,8 +67,11 @@ bool names_hosts(const Event &error) {
     const Anomaly anomaly = error.anomaly;
     const bool is_of_middlebox =
         anomaly >= Anomaly::spoofed_source && anomaly <= Anomaly::no_next_hop;
-    return error.packet && (is_of_middlebox || anomaly == Anomaly::fragment_conflict ||
-                            anomaly == Anomaly::fragment_blocked);
+    const bool is_of_fragment =
+        anomaly == Anomaly::fragment_conflict || anomaly == Anomaly::fragment_blocked ||
+        anomaly == Anomaly::fragment_timeout || anomaly == Anomaly::fragment_evicted;
+    // A generated layer may join pieces below any addresses.
+    return error.packet && (is_of_middlebox || is_of_fragment) && error.packet->key.ip_version != 0;
 }
 
 } // namespace weir

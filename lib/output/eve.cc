@@ -114,6 +114,10 @@ void EveRecord::add_hosts(const Packet &packet) {
     _line.add(R"(","dest_ip":")");
     _line.add_address(packet.key.address[packet.sender ^ 1], packet.key.ip_version);
     _line.add("\"");
+    if (packet.key.has_ports() && (packet.key.port[0] | packet.key.port[1]) != 0) {
+        add_number("src_port", packet.key.port[packet.sender]);
+        add_number("dest_port", packet.key.port[packet.sender ^ 1]);
+    }
     add_protocol(packet.key.protocol);
 }
 

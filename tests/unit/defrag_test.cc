@@ -131,7 +131,7 @@ TEST_P(Defrag, ALateCopyIsNoLossAndStartsNoClock) {
     EXPECT_TRUE(finishes(message('b'), {2, 3}));
     finishes(message('b'), {3});
     bench.decoder.expire(never);
-    EXPECT_EQ(bench.decoder.take_losses().timed_out, 0U);
+    EXPECT_TRUE(bench.decoder.take_losses().empty());
 }
 
 TEST_P(Defrag, RepeatsCountIfTheyMakeAWholeOrTheChecksumFits) {
@@ -206,12 +206,12 @@ TEST_P(Defrag, GivesUpAtTheTimeout) {
     finishes(message('a'), {2});
     EXPECT_EQ(bench.decoder.next_expiry(), 65 * second);
     bench.decoder.expire(65 * second - 1);
-    EXPECT_EQ(bench.decoder.take_losses().timed_out, 0U);
+    EXPECT_TRUE(bench.decoder.take_losses().empty());
     bench.now = 65 * second;
     EXPECT_FALSE(finishes(message('a'), {3}));
-    EXPECT_EQ(bench.decoder.take_losses().timed_out, 1U);
+    EXPECT_EQ(bench.decoder.take_losses().size(), 1U);
     bench.decoder.expire(never);
-    EXPECT_EQ(bench.decoder.take_losses().timed_out, 1U);
+    EXPECT_EQ(bench.decoder.take_losses().size(), 1U);
     EXPECT_EQ(bench.decoder.fragment_memory(), 0U);
 }
 
@@ -224,7 +224,7 @@ TEST_P(Defrag, EvictsTheOldestAtTheMemoryLimit) {
         small.feed(piece(whole, 0, 1232, id));
         ASSERT_LE(small.decoder.fragment_memory(), options.fragment_memory);
     }
-    const uint64_t evicted = small.decoder.take_losses().evicted;
+    const uint64_t evicted = small.decoder.take_losses().size();
     EXPECT_GE(evicted, 100 - options.fragment_memory / 1232);
     small.feed(piece(whole, 1232, 2008, evicted));
     EXPECT_EQ(small.decoded, Decoded::flow);
