@@ -459,6 +459,91 @@ def test_the_next_connection_is_inspected_too(inline):
     assert (len(seen.passed), seen.alerts) == (6, ["blocked"] * 2)
 
 
+def ended_connection(ending, **options):
+    """The frames of a connection that is reset, blocked or left open, and those that pass."""
+    c = Connection(**options)
+    passed = [*c.handshake(), c.client.send(b"hello"), c.server.ack()]
+    if ending == "reset":
+        passed.append(c.client.rst())
+    return passed + [c.client.send(WORD)] * (ending == "blocked"), passed
+
+
+def fast_open(data, accepted, **options):
+    """A SYN with data, the same without, and the rest of their connection."""
+    c = Connection(client_isn=70_000_000, server_isn=90_000_000, **options)
+    bare, syn = c.client.send(flags="S"), c.client.send(data, flags="S")
+    rest = [c.server.send(flags="SA", ack=len(data) * accepted)]
+    rest += [c.client.ack() if accepted else c.client.send(data, at=0)]
+    rest += [c.client.send(b"DEN"), c.server.send(b"reply"), *c.close()]
+    return syn, padded(bare, syn), rest
+
+
+ENDINGS = ["reset", "blocked", "open"]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("accepted", [False, True])
+def test_fast_open_on_used_ports_passes_without_its_data(inline, ending, accepted):
+    old, passed = ended_connection(ending)
+    syn, bare, rest = fast_open(b"GAR", accepted)
+
+    assert inline([*old, syn, *rest]).passed == [*passed, bare, *rest]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("accepted", [False, True])
+@pytest.mark.parametrize("data", [WORD, b"FORBID"])
+def test_fast_open_data_on_used_ports_is_inspected(inline, ending, accepted, data):
+    old, passed = ended_connection(ending)
+    syn, bare, rest = fast_open(data, accepted)
+    harmless = 2 if data != WORD else 0 if accepted else 1
+
+    seen = inline([*old, syn, *rest])
+
+    assert seen.passed == [*passed, bare, *rest[:harmless]]
+    assert seen.alerts == ["blocked"] * (1 + (ending == "blocked"))
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_fast_open_on_used_ports_in_a_tunnel_loses_only_its_syn(inline, ending):
+    old, passed = ended_connection(ending, link=in_vxlan)
+    syn, _, rest = fast_open(b"GAR", accepted=True, link=in_vxlan)
+
+    assert inline([*old, syn, *rest]).passed == passed + rest
+
+
+def test_fast_open_on_used_ports_passes_a_tracker(monitor):
+    old, _ = ended_connection("reset")
+    syn, bare, rest = fast_open(b"GAR", accepted=True)
+
+    seen = monitor([*old, syn, *rest], classifier="INLINE true", tcp="TCPTracker", events=[])
+
+    assert (seen.passed, len(seen.flows)) == ([*old, bare, *rest], 2)
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_fast_open_follows_a_block_where_only_one_direction_passes(inline, accepted):
+    old, new = Connection().client, Connection(client_isn=70_000_000).client
+    first = old.send(flags="S")
+    bare, syn = new.send(flags="S"), new.send(b"all", flags="S")
+    rest = [new.ack() if accepted else new.send(b"all", at=0), new.send(b" right"), new.fin()]
+
+    seen = inline(timed([first, old.send(WORD), syn, *rest], step=SECOND))
+
+    assert seen.passed == [first, padded(bare, syn), *rest]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_the_answer_to_another_syn_does_not_accept_fast_open_data(monitor, ending):
+    old, _ = ended_connection(ending)
+    c = Connection(client_isn=70_000_000, server_isn=90_000_000)
+    syn, syn_ack, ack = c.handshake()
+    attack = c.client.send(WORD)
+    frames = [*old, syn, c.client.send(b"fill", at=-4, flags="S"), syn_ack, ack, attack]
+
+    assert attack not in monitor(frames, **BLOCKING | {"patterns": "1:/^(hello)?FORB/"}).passed
+
+
 @pytest.mark.parametrize("blocked", [False, True])
 @pytest.mark.parametrize("reset", [False, True])
 def test_a_sender_cannot_end_its_own_flow_in_mid_word(inline, blocked, reset):

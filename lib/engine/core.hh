@@ -98,8 +98,15 @@ class Engine::Core final : private Shrinkable {
     Slot judge_late_packet(Slot slot, Time time, const Packet *packet);
     bool has_wrong_stamp(Slot slot, const Packet &packet) const;
     void follow_unusual(Slot slot, Packet &packet, Outcome &outcome);
-    void follow_verified(Slot slot, Packet &packet, Outcome &outcome);
-    void follow_blocked(Slot slot, Packet &packet, Outcome &outcome);
+    void follow_guarded(Slot slot, Packet &packet, Outcome &outcome);
+    /// If the packet shows that the flow's suspect began a new connection, returns how many bytes
+    /// of that SYN's payload belong to the new stream.
+    std::optional<uint32_t> confirms_opening(Slot slot, const Packet &packet);
+    /// These return `Role::first` for a packet that ends the flow and starts the next one.
+    Role role_in_verified(Slot slot, const Packet &packet);
+    Role role_in_blocked(Slot slot, const Packet &packet);
+    Role keep_opening(Slot slot, const Packet &packet, Role role);
+    void withhold_payload(const Packet &packet, Role role);
     /// The tunnels that a generated stack opens are unknown to `_tenants`.
     bool may_be_forged(Slot slot, const Packet &packet) {
         return _options.flows.forwarding && !_layers && _tenants.is_nested_deeper(slot, packet);
@@ -109,7 +116,8 @@ class Engine::Core final : private Shrinkable {
     void follow(Slot slot, Packet &packet, Role role, Outcome &outcome);
     void prepare_to_send(Visit &visit, Role role);
     void follow_datagram(Visit &visit, bool is_first);
-    Slot promote_suspect(Slot slot);
+    Suspect end_before_suspect(Slot slot);
+    Slot promote_suspect(Slot slot, uint32_t payload_length);
     Visit count(Slot slot, Packet &packet) {
         FlowRecord &flow = _flows[slot];
         const Direction direction = flow.direction_of(packet);

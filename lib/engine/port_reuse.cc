@@ -10,13 +10,19 @@ constexpr Time clearing_time = 10 * second;
 /// A receiver that has taken data acknowledges it sooner than this (RFC 9293 allows half of it).
 constexpr Time ack_time = second;
 
-bool is_bare_syn(const Segment &segment) {
+/// Whether it is a client's SYN, with or without Fast Open data.
+bool is_opening(const Segment &segment) {
     using namespace tcp_flag;
-    return (segment.flags & (syn | ack | rst | fin | urg)) == syn && segment.length == 0;
+    return (segment.flags & (syn | ack | rst | fin | urg)) == syn;
+}
+
+/// The lengths of a tunnel or a jumbogram cannot be changed.
+bool can_shorten(const Packet &packet) {
+    return Outbox::can_normalize(packet) && packet.tunnels == 0 && packet.ip_length <= UINT16_MAX;
 }
 
 /// Whether the flow was blocked at its first packet, which changed only its sender's state.
-bool was_refused_outright(const Flow &flow) {
+bool was_refused_outright(const FlowRecord &flow) {
     return (flow.tcp[to_server].state == TcpState::listen) !=
            (flow.tcp[to_client].state == TcpState::listen);
 }
@@ -27,25 +33,44 @@ bool was_refused_outright(const Flow &flow) {
 bool follows_unanswered(const Flow &flow, const Packet &opening, const Packet &packet) {
     const Direction direction = flow.direction_of(packet);
     const TcpEnd &old = flow.tcp[direction];
-    const Segment segment(packet);
-    const int64_t offset = offset_of(segment.first, old);
+    const Segment syn(opening), segment(packet);
+    const auto is_outside = [&](Seq number) {
+        const int64_t offset = offset_of(number, old);
+        return offset < 0 || static_cast<uint64_t>(offset) > old.length();
+    };
     return flow.packets[opposite(direction)] == 0 && packet.sender == opening.sender &&
-           !segment.has(tcp_flag::syn) && segment.first == Segment(opening).first &&
-           (offset < 0 || static_cast<uint64_t>(offset) > old.length());
+           !segment.has(tcp_flag::syn) &&
+           (segment.first == syn.first || segment.first == syn.end()) && is_outside(syn.first) &&
+           is_outside(segment.first);
 }
 
 /// Where only one direction passes here, no answer can confirm a SYN. That is known to be so once
 /// the receiver has had time to acknowledge the old bytes.
 bool continues_unanswered(const Flow &flow, const Suspect &suspect, const Packet &packet) {
-    return follows_unanswered(flow, suspect.packet, packet) && Segment(packet).length != 0 &&
+    const Segment segment(packet);
+    return follows_unanswered(flow, suspect.packet, packet) &&
+           segment.end() != Segment(suspect.packet).first &&
            packet.frame.time - suspect.previous_time >= ack_time;
 }
 
-bool is_answer(const Flow &flow, const Packet &opening, const Packet &packet) {
+bool is_answer(const Flow &flow, const Suspect &suspect, const Packet &packet) {
     const Direction direction = flow.direction_of(packet);
-    return packet.sender != opening.sender &&
-           accepts_new_connection(Segment(opening), Segment(packet), flow.tcp[opposite(direction)],
-                                  flow.tcp[direction]);
+    const TcpEnd &opener = flow.tcp[opposite(direction)];
+    const Segment answer(packet);
+    Segment opening(suspect.packet);
+    // In a capture, the server did get the Fast Open data and may acknowledge it. That number must
+    // not be one that answers another SYN, or the data would be a false start.
+    if (const int64_t taken = answer.ack - opening.first; taken > 0 && taken <= opening.length) {
+        const int64_t offset = offset_of(answer.ack, opener);
+        const bool is_in_old_stream = opener.anchored && opening.first != start_of(opener) &&
+                                      offset >= 0 &&
+                                      static_cast<uint64_t>(offset) <= opener.length();
+        if (suspect.has_rivals || is_in_old_stream)
+            return false;
+        opening.first = answer.ack;
+    }
+    return packet.sender != suspect.packet.sender &&
+           accepts_new_connection(opening, answer, opener, flow.tcp[direction]);
 }
 
 /// Whether a receiver that starts to read at `number` could be sent the stream's own bytes.
@@ -89,10 +114,9 @@ bool blurs_start(const Segment &segment, const TcpEnd &sender, const TcpEnd &rec
 
 [[gnu::noinline]] void Engine::Core::follow_unusual(Slot slot, Packet &packet, Outcome &outcome) {
     FlowRecord &flow = _flows[slot];
-    if (flow.blocked)
-        return follow_blocked(slot, packet, outcome);
-    if (_options.flows.forwarding && _tcp.verifies(flow))
-        return follow_verified(slot, packet, outcome);
+    const bool is_inline = _options.flows.forwarding;
+    if (flow.blocked || (is_inline && _tcp.verifies(flow)))
+        return follow_guarded(slot, packet, outcome);
 
     const Segment segment(packet);
     const Fit fit = Connection(flow, flow.direction_of(packet)).fit(segment);
@@ -104,8 +128,11 @@ bool blurs_start(const Segment &segment, const TcpEnd &sender, const TcpEnd &rec
         const bool disowns_start =
             !same_sender && !stream.ack_seen && !is_near(segment.ack, stream.highest);
         if ((fit != Fit::belongs || segment.has(tcp_flag::rst) || disowns_start) &&
-            confirms(Segment(suspect), segment, same_sender))
-            return follow_unusual(promote_suspect(slot), packet, outcome);
+            confirms(Segment(suspect), segment, same_sender)) {
+            const uint32_t taken =
+                is_inline ? confirms_opening(slot, packet).value_or(0) : suspect.payload_length;
+            return follow_unusual(promote_suspect(slot, taken), packet, outcome);
+        }
         if (fit == Fit::belongs && same_sender && segment.length != 0)
             _suspects.take(flow, slot);
     }
@@ -113,8 +140,15 @@ bool blurs_start(const Segment &segment, const TcpEnd &sender, const TcpEnd &rec
         return follow(slot, packet, Role::segment, outcome);
 
     // Inline, a new connection's SYN is never missed.
-    if (fit == Fit::suspect && segment.length != 0 && _options.flows.forwarding)
-        return follow(slot, packet, Role::refused, outcome);
+    if (fit == Fit::suspect && segment.length != 0 && is_inline) {
+        const Role role = is_opening(segment) && _suspects.has_room()
+                              ? keep_opening(slot, packet, Role::out_of_window)
+                              : Role::refused;
+        follow(slot, packet, role, outcome);
+        if (!outcome.drop)
+            withhold_payload(packet, role);
+        return;
+    }
     const bool may_start = segment.has(tcp_flag::syn) || segment.length != 0;
     if (fit == Fit::suspect && (!may_start || _suspects.has_room())) {
         if (may_start)
@@ -124,69 +158,102 @@ bool blurs_start(const Segment &segment, const TcpEnd &sender, const TcpEnd &rec
     supersede(slot, packet, outcome);
 }
 
-/// A sender that could end the flow by itself would have its subscribers forget half a match. So a
-/// new connection begins only when the other end accepts it.
-void Engine::Core::follow_verified(Slot slot, Packet &packet, Outcome &outcome) {
-    FlowRecord &flow = _flows[slot];
-    if (flow.has_suspect && !may_be_forged(slot, packet)) {
-        const Suspect &suspect = _suspects.of(slot);
-        if (is_answer(flow, suspect.packet, packet) || continues_unanswered(flow, suspect, packet))
-            return follow_unusual(promote_suspect(slot), packet, outcome);
-    }
+/// A sender that could end the flow by itself would have its subscribers forget half a match, or
+/// would lift a block. So a new connection begins only when the other end accepts it.
+void Engine::Core::follow_guarded(Slot slot, Packet &packet, Outcome &outcome) {
+    if (const std::optional<uint32_t> taken = confirms_opening(slot, packet))
+        return follow_unusual(promote_suspect(slot, *taken), packet, outcome);
+    const Role role =
+        _flows[slot].blocked ? role_in_blocked(slot, packet) : role_in_verified(slot, packet);
+    if (role == Role::first)
+        return supersede(slot, packet, outcome);
+    follow(slot, packet, role, outcome);
+    if (!outcome.drop)
+        withhold_payload(packet, role);
+}
+
+std::optional<uint32_t> Engine::Core::confirms_opening(Slot slot, const Packet &packet) {
+    const FlowRecord &flow = _flows[slot];
+    if (!flow.has_suspect || may_be_forged(slot, packet))
+        return std::nullopt;
+    const Suspect &suspect = _suspects.of(slot);
     const Segment segment(packet);
+    const Seq start = Segment(suspect.packet).first;
+    if (is_answer(flow, suspect, packet))
+        return segment.ack - start;
+    if (continues_unanswered(flow, suspect, packet))
+        return segment.first - start;
+    return std::nullopt;
+}
+
+Engine::Core::Role Engine::Core::role_in_verified(Slot slot, const Packet &packet) {
+    FlowRecord &flow = _flows[slot];
+    Segment segment(packet);
     const Direction direction = flow.direction_of(packet);
     TcpEnd &sender = flow.tcp[direction];
     const TcpEnd &receiver = flow.tcp[opposite(direction)];
     const Fit fit = Connection(flow, direction).fit(segment);
     if (fit == Fit::supersedes && sender.fin_acked && receiver.fin_acked)
-        return supersede(slot, packet, outcome);
-    if (blurs_start(segment, sender, receiver))
-        return follow(slot, packet, Role::refused, outcome);
+        return Role::first;
     const bool is_other = is_other_syn(segment, sender) && !segment.has(tcp_flag::rst);
+    if (is_opening(segment) && (is_other || fit != Fit::belongs))
+        segment.length = 0; // it passes without its payload, if at all
+    if (blurs_start(segment, sender, receiver))
+        return Role::refused;
     if (is_other && !sender.ack_seen)
         sender.several_starts = true;
     // Of the SYNs with another number, only a SYN-ACK that may still be taken moves the start.
     if (fit == Fit::belongs && (!is_other || (segment.has(tcp_flag::ack) && !sender.ack_seen)))
-        return follow(slot, packet, Role::segment, outcome);
+        return Role::segment;
     if (segment.length != 0)
-        return follow(slot, packet, Role::refused, outcome);
+        return Role::refused;
     if (!segment.has(tcp_flag::syn))
-        return follow(slot, packet, Role::out_of_window, outcome);
+        return Role::out_of_window;
     if (!_suspects.has_room())
-        return follow(slot, packet, Role::refused, outcome);
-    _suspects.keep(flow, slot, packet);
-    follow(slot, packet, fit == Fit::suspect ? Role::out_of_window : Role::counted, outcome);
+        return Role::refused;
+    return keep_opening(slot, packet, fit == Fit::suspect ? Role::out_of_window : Role::counted);
 }
 
 /// A blocked connection never carries another byte, but its ports may be used again.
-void Engine::Core::follow_blocked(Slot slot, Packet &packet, Outcome &outcome) {
-    FlowRecord &flow = _flows[slot];
+Engine::Core::Role Engine::Core::role_in_blocked(Slot slot, const Packet &packet) {
+    const FlowRecord &flow = _flows[slot];
     const Segment segment(packet);
     const TcpEnd &sender = flow.tcp[flow.direction_of(packet)];
     const bool is_new_syn =
-        is_bare_syn(segment) && !(sender.saw_start && segment.first == start_of(sender));
+        is_opening(segment) && !(sender.saw_start && segment.first == start_of(sender));
     if (is_new_syn && was_refused_outright(flow))
-        return supersede(slot, packet, outcome);
-    if (is_new_syn && _suspects.has_room()) {
-        _suspects.keep(flow, slot, packet);
-        return follow(slot, packet, Role::reconnecting, outcome);
-    }
+        return Role::first;
+    if (is_new_syn && _suspects.has_room())
+        return keep_opening(slot, packet, Role::reconnecting);
+    if (!flow.has_suspect || may_be_forged(slot, packet))
+        return Role::counted;
 
-    bool clears = false;
-    if (flow.has_suspect && !may_be_forged(slot, packet)) {
-        const Suspect &suspect = _suspects.of(slot);
-        const Packet &opening = suspect.packet;
-        if (is_answer(flow, opening, packet) || continues_unanswered(flow, suspect, packet))
-            return follow_unusual(promote_suspect(slot), packet, outcome);
-        // A server that still has the old connection answers the SYN with an ACK. The client
-        // resets it, and its next SYN succeeds (RFC 5961).
-        const bool is_challenge = packet.sender != opening.sender;
-        const bool is_harmless_ack = segment.flags == tcp_flag::ack &&
-                                     (is_challenge || follows_unanswered(flow, opening, packet));
-        clears = (is_harmless_ack || segment.has(tcp_flag::rst)) && packet.payload_length == 0 &&
-                 packet.frame.time - opening.frame.time < clearing_time;
-    }
-    follow(slot, packet, clears ? Role::reconnecting : Role::counted, outcome);
+    // A server that still has the old connection answers the SYN with an ACK. The client resets it,
+    // and its next SYN succeeds (RFC 5961).
+    const Packet &opening = _suspects.of(slot).packet;
+    const bool is_challenge = packet.sender != opening.sender;
+    const bool is_harmless_ack = segment.flags == tcp_flag::ack &&
+                                 (is_challenge || follows_unanswered(flow, opening, packet));
+    const bool clears = (is_harmless_ack || segment.has(tcp_flag::rst)) &&
+                        packet.payload_length == 0 &&
+                        packet.frame.time - opening.frame.time < clearing_time;
+    return clears ? Role::reconnecting : Role::counted;
+}
+
+/// Keeps a copy of a SYN until it is answered, and returns its role. One whose payload cannot be cut
+/// off is dropped, since a Fast Open client tries again without data.
+Engine::Core::Role Engine::Core::keep_opening(Slot slot, const Packet &packet, Role role) {
+    _suspects.keep(_flows[slot], slot, packet);
+    if (packet.payload_length == 0 || can_shorten(packet))
+        return role;
+    return _flows[slot].blocked ? Role::counted : Role::refused;
+}
+
+/// Cuts the Fast Open data off a SYN that passes before its flow has begun, since nothing has
+/// inspected that data. The client sends it again once the handshake is done (RFC 7413).
+void Engine::Core::withhold_payload(const Packet &packet, Role role) {
+    if (role != Role::segment && packet.payload_length != 0 && is_opening(Segment(packet)))
+        _outbox.strip_payload(packet, packet.payload_length);
 }
 
 /// Ends a flow, and starts the next one with this packet.
@@ -196,18 +263,26 @@ void Engine::Core::supersede(Slot slot, Packet &packet, Outcome &outcome) {
     follow(start_flow(packet, hash), packet, Role::first, outcome);
 }
 
-/// Ends a flow as it was before its suspect segment, and starts the next one with that segment.
-Slot Engine::Core::promote_suspect(Slot slot) {
+/// Ends a flow as it was before its suspect segment, and returns that segment.
+Suspect Engine::Core::end_before_suspect(Slot slot) {
     FlowRecord &old = _flows[slot];
     Suspect suspect = _suspects.take(old, slot);
-    Packet &packet = suspect.packet;
+    const Packet &packet = suspect.packet;
     old.packets[old.direction_of(packet)] -= packet.frames;
     old.bytes[old.direction_of(packet)] -= packet.frame_bytes;
     if (old.last_time == packet.frame.time)
         old.last_time = suspect.previous_time;
-
-    const uint32_t hash = old.hash;
     end_flow(slot, EndReason::tcp_reuse);
+    return suspect;
+}
+
+/// Starts the next flow with the suspect segment, and with no more of its payload than this.
+Slot Engine::Core::promote_suspect(Slot slot, uint32_t payload_length) {
+    const uint32_t hash = _flows[slot].hash;
+    Suspect suspect = end_before_suspect(slot);
+    Packet &packet = suspect.packet;
+    packet.payload_length = std::min(packet.payload_length, payload_length);
+    packet.payload = packet.payload.first(packet.payload_length);
     slot = start_flow(packet, hash);
     Outcome too_late; // the packet has left
     follow(slot, packet, Role::first, too_late);

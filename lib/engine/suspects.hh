@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "flow/flow_record.hh"
+#include "weir/tcp.hh"
 
 namespace weir {
 
@@ -32,6 +33,7 @@ class Suspect {
 
     Time previous_time; ///< the flow's `last_time` before this packet
     Packet packet;
+    bool has_rivals = false; ///< it replaced a suspect with another number
 
   private:
     std::vector<uint8_t> _frame;
@@ -48,9 +50,15 @@ class Suspects {
 
     bool has_room() const { return _memory < _memory_limit; }
     void keep(FlowRecord &flow, Slot slot, const Packet &packet) {
-        if (flow.has_suspect)
-            take(flow, slot);
-        _memory += _by_slot.try_emplace(slot, packet, flow.last_time).first->second.memory();
+        bool has_rivals = false;
+        if (flow.has_suspect) {
+            const Suspect earlier = take(flow, slot);
+            has_rivals = earlier.has_rivals || TcpHeader{earlier.packet.transport}.seq() !=
+                                                   TcpHeader{packet.transport}.seq();
+        }
+        Suspect &suspect = _by_slot.try_emplace(slot, packet, flow.last_time).first->second;
+        suspect.has_rivals = has_rivals;
+        _memory += suspect.memory();
         flow.has_suspect = true;
     }
     const Suspect &of(Slot slot) const { return _by_slot.at(slot); }
