@@ -47,7 +47,7 @@ def test_a_dropped_last_fragment_is_dropped_again(each_host, monitor):
     assert seen.anomalies == ["fragment_blocked"] * 2
 
 
-@pytest.mark.parametrize(("at", "flags"), [(2**30 + 100, "PA"), (3, "S"), (1, "S")])
+@pytest.mark.parametrize(("at", "flags"), [(2**30 + 100, "PA"), (3, "SA"), (1, "SF")])
 def test_a_segment_that_is_not_read_is_dropped(each_host, at, flags):
     c = Connection()
     opening = [*c.handshake(), c.client.send(b"hi")]
@@ -56,6 +56,17 @@ def test_a_segment_that_is_not_read_is_dropped(each_host, at, flags):
     seen = through(each_host, "tcpip", [*opening, stray], classifier="INLINE true")
 
     assert (seen.passed, seen.anomalies) == (opening, ["out_of_window"])
+
+
+@pytest.mark.parametrize("at", [1, 3])
+def test_a_syn_that_is_not_read_passes_without_its_payload(each_host, at):
+    c = Connection()
+    opening = [*c.handshake(), c.client.send(b"hi")]
+    bare, stray = (c.client.send(data, at=at, flags="S") for data in (b"", b"evil"))
+
+    seen = through(each_host, "tcpip", [*opening, stray], classifier="INLINE true")
+
+    assert (seen.passed, seen.anomalies) == ([*opening, bare + bytes(4)], ["out_of_window"])
 
 
 def association_saying(*texts):

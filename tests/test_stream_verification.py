@@ -1,12 +1,13 @@
 """Inline, a receiver gets only the bytes that were inspected, and honest segments get through."""
 
 import struct
+from functools import partial
 
 import pytest
 
 from support import headers
 from support.captures import SECOND, START, Record, frames_of, pcap, timed
-from support.connection import CLIENT, SERVER, TO_CLIENT, TO_SERVER, Connection, numbered
+from support.connection import CLIENT, SERVER, TO_CLIENT, TO_SERVER, Connection, capture_r, numbered
 from support.host import json_lines
 from support.layers import through
 from support.monitor import pick, streams_in
@@ -653,6 +654,69 @@ def test_either_of_two_syns_may_be_answered(inline, refusal, taken):
     seen = inline(frames)
 
     assert (seen.passed, seen.anomalies) == (frames, [])
+
+
+# The same on the generated TCP/IP stack
+
+
+@pytest.fixture
+def generated(each_host):
+    return partial(through, each_host, "tcpip")
+
+
+@pytest.mark.parametrize(("frames", "handshake"), false_starts())
+def test_the_generated_stack_has_no_false_starts(generated, monitor, frames, handshake):
+    options = BLOCKING | {"patterns": "1:/^FORBIDDEN/"}
+
+    passed = generated(frames, **options).passed
+
+    assert any(frame not in passed for frame in [*handshake, frames[-1]])
+    assert passed == monitor(frames, **options).passed
+
+
+@pytest.mark.parametrize("refusal", [False, True])
+@pytest.mark.parametrize("taken", [0, 1])
+def test_the_generated_stack_lets_either_of_two_syns_be_answered(generated, refusal, taken):
+    tries = [Connection(), Connection(client_isn=70_000_000)]
+    frames = [tries[0].client.send(flags="S"), *[tries[0].server.rst()] * (refusal and taken)]
+    frames += [tries[1].client.send(flags="S"), *tries[taken].exchange(b"all", b"right")[1:]]
+
+    seen = generated(frames, **BLOCKING)
+
+    assert (seen.passed, seen.anomalies) == (frames, [])
+    assert seen.streams == {TO_SERVER: b"all", TO_CLIENT: b"right"}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("accepted", [False, True])
+def test_the_generated_stack_lets_fast_open_use_old_ports(generated, ending, accepted):
+    old, passed = ended_connection(ending)
+    syn, bare, rest = fast_open(b"GAR", accepted)
+
+    seen = generated([*old, syn, *rest], **BLOCKING)
+
+    assert seen.passed == [*passed, bare, *rest]
+    assert pick(seen.flows, "flow.pkts_toserver")[1:] == [5]
+
+
+@pytest.mark.parametrize("ending", [*ENDINGS, "closed"])
+def test_the_generated_stack_inspects_the_next_connection(generated, ending):
+    old, passed = (capture_r(),) * 2 if ending == "closed" else ended_connection(ending)
+    new = Connection(client_isn=70_000_000, server_isn=90_000_000)
+    harmless = [*new.handshake(), new.client.send(b"FORBID")]
+
+    seen = generated([*old, *harmless, new.client.send(b"DEN")], **BLOCKING)
+
+    assert seen.passed == passed + harmless
+
+
+def test_the_generated_stack_lets_no_sender_lift_its_block(generated):
+    c, opening, attack = blocked_connection()
+    syn = c.client.send(at=-4, flags="S")
+
+    seen = generated([*opening, attack, syn, c.client.send(b"fill", at=-4), attack], **BLOCKING)
+
+    assert seen.passed == [*opening, syn]
 
 
 # Where a stream starts and ends, passive too

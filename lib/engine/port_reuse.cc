@@ -23,6 +23,8 @@ bool can_shorten(const Packet &packet) {
 
 /// Whether the flow was blocked at its first packet, which changed only its sender's state.
 bool was_refused_outright(const FlowRecord &flow) {
+    if (flow.generated) // its states do not tell the steps of a handshake apart
+        return !flow.tcp[to_server].anchored && !flow.tcp[to_client].anchored;
     return (flow.tcp[to_server].state == TcpState::listen) !=
            (flow.tcp[to_client].state == TcpState::listen);
 }

@@ -16,6 +16,7 @@ struct alignas(8) FlowHeader {
     Use use;
     bool touched : 1;
     bool sets_phase : 1;
+    bool follows_tcp : 1; ///< its sequence goes by the numbers of the TCP header
     /// A bit for each direction.
     uint8_t spooled : 2, abandoned : 2, after_gap : 2;
 };

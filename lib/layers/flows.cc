@@ -68,7 +68,70 @@ Engine::Core::Layers::Entry &Engine::Core::Layers::open(Entry &entry, Slot slot,
         --_open;
         return nullptr;
     }
+    if (is_guarded(slot))
+        return open_guarded(entry, slot);
     return &open(entry, slot, _core._flows[slot].direction_of(packet), packet.frame.time);
+}
+
+/// Whether the engine, and not the layer, decides which segments belong to this TCP connection and
+/// where its streams start. The rules are those of the built-in TCP, in engine/port_reuse.cc.
+inline bool Engine::Core::Layers::is_guarded(Slot slot) {
+    const FlowRecord &flow = _core._flows[slot];
+    if (!_core._options.flows.forwarding || !flow.tracked)
+        return false;
+    if (!_data.header(slot).follows_tcp)
+        return flow.blocked && !flow.tcp[to_server].anchored && !flow.tcp[to_client].anchored;
+    return flow.blocked || _core._tcp.verifies(flow);
+}
+
+/// Returns null if the packet ends the flow, so that the layer starts the next one.
+[[gnu::noinline]] Instance *Engine::Core::Layers::open_guarded(Entry &entry, Slot slot) {
+    const Packet &packet = *entry.packet;
+    const FlowRecord &flow = _core._flows[slot];
+    if (_core.confirms_opening(slot, packet)) {
+        --_open;
+        _opening = _core.end_before_suspect(slot);
+        _untidy = true;
+        return nullptr;
+    }
+    const Role role =
+        flow.blocked ? _core.role_in_blocked(slot, packet) : _core.role_in_verified(slot, packet);
+    if (role == Role::first) {
+        --_open;
+        _core.end_flow(slot, EndReason::tcp_reuse);
+        return nullptr;
+    }
+    Entry &result = open(entry, slot, flow.direction_of(packet), packet.frame.time);
+    result.role = role;
+    return &result;
+}
+
+/// Counts the SYN that the flow before it has kept. Its payload did not pass, and is left out.
+[[gnu::noinline]] void Engine::Core::Layers::inherit_opening(FlowRecord &flow) {
+    if (const Packet &syn = _opening->packet; syn.key == flow.key) {
+        flow.client = syn.sender;
+        flow.packets[to_server] += syn.frames;
+        flow.bytes[to_server] += syn.frame_bytes;
+        flow.tcp[to_server].flags |= tcp_flag::syn;
+    }
+    _opening.reset();
+}
+
+/// For a segment that must leave its connection as it is.
+[[gnu::noinline]] void Engine::Core::Layers::bypass_layer(Visit &visit, Role role) {
+    visit.drop = role == Role::refused || (visit.drop && role != Role::reconnecting);
+    if (visit.packet && visit.flow.reset)
+        _core.prepare_to_send(visit, role);
+    if (role == Role::refused || role == Role::out_of_window)
+        _core._events.emit_error(visit, Anomaly::out_of_window, visit.direction);
+    if (!visit.packet)
+        return;
+    _core._events.emit_arrival(visit, false);
+    if (!visit.drop)
+        _core._events.emit(visit, EventKind::packet, Hook::receiver);
+    _core._tcp.normalize(visit);
+    if (!visit.drop)
+        _core.withhold_payload(*visit.packet, role);
 }
 
 Instance *Engine::Core::Layers::find(Trip &trip, const Key &key, size_t stem) {
@@ -102,6 +165,8 @@ Instance *Engine::Core::Layers::create(Trip &trip, LayerId layer, bool by_route,
     flow.tracked = by_route && info.has_sequence && packet.key.protocol == protocol::tcp;
     if (!flow.tracked) // a TCP connection has the ID that the built-in stack would give it
         _core._ids.set_apart(slot, flow, layer, !by_route);
+    if (_opening)
+        inherit_opening(flow);
     FlowHeader header{}; // stored whole, since reading a fresh page first would fault twice
     header.touched = true;
     header.sets_phase = info.sets_phase;
@@ -117,7 +182,7 @@ Instance *Engine::Core::Layers::create(Trip &trip, LayerId layer, bool by_route,
 Instance *Engine::Core::Layers::retire(Trip &trip, Instance &flow) {
     const Entry &entry = entry_of(flow);
     const Visit &visit = *entry.visit;
-    if (visit.flow.blocked)
+    if (visit.flow.blocked || is_guarded(visit.slot))
         return &flow;
     // Inline, a sender must not end its own connection in the middle of a match.
     if (_core._options.flows.forwarding && _core._tcp.verifies(visit.flow) &&
@@ -161,8 +226,12 @@ bool Engine::Core::Layers::name(Instance &flow, const Key &key, Direction direct
     trip.keyed = false;
     entry.depth = trip.route.depth;
     _innermost = &entry;
+    const Role role = std::exchange(entry.role, Role::segment);
     if (std::exchange(entry.counted, true)) {
         _core._events.emit_postponed(visit);
+        // Only the first segment that a packet brings for a flow can pass unread.
+        if (role != Role::segment && !std::exchange(visit.drop, true))
+            _core._events.emit_error(visit, Anomaly::out_of_window, visit.direction);
         return !(entry.stopped = visit.drop);
     }
 
@@ -170,6 +239,11 @@ bool Engine::Core::Layers::name(Instance &flow, const Key &key, Direction direct
     _core.count(visit.slot, *entry.packet);
     // Bytes that a timer released have no packet of their own.
     visit.packet = trip.route.frames != 0 || entry.is_new ? entry.packet : nullptr;
+    if (role != Role::segment) {
+        bypass_layer(visit, role);
+        entry.stopped = true;
+        return false;
+    }
     const bool is_resumed = visit.packet && _core.resumes_lost_flow(visit, entry.is_new);
     if (flow.tracked)
         meet_tcp(visit, *entry.packet);

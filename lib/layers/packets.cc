@@ -114,7 +114,8 @@ inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
     if (is_quiet(trip)) {
         if (follow_steady(trip, outcome))
             return;
-        trip.entered = enter_quietly(trip);
+        if (!_core._options.flows.forwarding) // or `find` has to judge the segment
+            trip.entered = enter_quietly(trip);
     } else if (trip.resume == Trip::restart) {
         start_route(trip.route, trip.packet.frame);
     }
@@ -180,6 +181,7 @@ inline void Engine::Core::Layers::conclude(const Packet &packet, Outcome &outcom
     _postponed.clear();
     _scratch.clear();
     _promoted.clear();
+    _opening.reset();
     _handed_over.reset();
     ++_turn;
     _stored = 0;

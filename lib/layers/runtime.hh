@@ -57,6 +57,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
         std::optional<Span> sole_block; ///< this packet's, if the assembly holds no other
         Packet *packet;                 ///< null until there is one that subscribers may read
         uint8_t depth;
+        Role role; ///< inline, what the packet is to a TCP connection
         bool counted;
         bool closed;          ///< by this packet
         uint8_t flags_before; ///< what `enter_quietly` has overwritten
@@ -129,6 +130,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
         entry.packet = nullptr;
         entry.carrier = _reading;
         entry.depth = 0;
+        entry.role = Role::segment;
         entry.is_new = entry.stopped = entry.counted = entry.closed = false;
         return entry;
     }
@@ -160,6 +162,10 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     }
     void set_phase(Entry &entry, Phase phase);
     void meet_tcp(Visit &visit, const Packet &packet);
+    bool is_guarded(Slot slot);
+    Instance *open_guarded(Entry &entry, Slot slot);
+    void inherit_opening(FlowRecord &flow);
+    void bypass_layer(Visit &visit, Role role);
 
     // sequences.cc
     uint64_t insert_plain(Entry &entry, LayerId layer, const Block &block);
@@ -202,8 +208,9 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     std::deque<Notice> _postponed;
     layers::Scratch _scratch;
     std::vector<Suspect> _promoted;
-    Entry *_reading = nullptr; ///< whose stream a layer is reading
-    Span _block;               ///< the message that is being inserted
+    std::optional<Suspect> _opening; ///< the SYN of the connection that this packet confirms
+    Entry *_reading = nullptr;       ///< whose stream a layer is reading
+    Span _block;                     ///< the message that is being inserted
     Entry *_innermost = nullptr;
     std::optional<Outcome> _handed_over;
     /// By transport header, payload, IP version and protocol.

@@ -70,6 +70,9 @@ Engine::Core::Layers::insert_plain(Entry &entry, LayerId layer, const Block &blo
                                                                 const Block &block) {
     Visit &visit = *entry.visit;
     Segment segment = segment_of(block, visit);
+    if (_core._options.flows.forwarding && visit.flow.tracked && entry.packet &&
+        block.numbering == Numbering::wrapping && segment.first == Segment(*entry.packet).first)
+        _data.header(visit.slot).follows_tcp = true;
     const uint64_t repeats_before = _core._counters.retransmissions;
     if (block.numbering == Numbering::wrapping || renumber(entry, layer, block, segment)) {
         _core._tcp.follow_block(visit, segment);
