@@ -1,9 +1,10 @@
 #include <click/config.h>
 #include "snortrules.hh"
+#include <stdexcept>
 #include "../events/eventdispatcher.hh"
+#include "engine/summary.hh"
 #include "output/standard_streams.hh"
 #include "process/files.hh"
-#include "engine/summary.hh"
 CLICK_DECLS
 
 using weir::host::to_std;
