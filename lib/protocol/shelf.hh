@@ -1,9 +1,14 @@
 // Where parsers keep unfinished messages: reused objects under one memory cap.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <list>
+#include <map>
+#include <memory>
+#include <utility>
 #include <vector>
+
+#include "prefetch.hh"
 
 namespace weir {
 
@@ -23,37 +28,44 @@ class Shelf {
 
     /// A new object, or a used one as it was left.
     T &take(Ticket &ticket) {
-        if (_entries.empty() || _entries.front().taken)
-            add_entry();
-        const auto entry = _entries.begin();
-        entry->taken = true;
-        _entries.splice(_entries.end(), _entries, entry);
-        ticket = {entry->place, _places[entry->place].generation};
-        return entry->value;
+        if (_spare.empty())
+            add_spare();
+        const uint32_t index = _spare.back();
+        _spare.pop_back();
+        note_use(index);
+        ticket = {index, _places[index].generation};
+        return *_places[index].object;
     }
 
     /// Null if the ticket is zero or its object was evicted.
     T *find(Ticket ticket) const {
         if (!ticket || _places[ticket.place].generation != ticket.generation)
             return nullptr;
-        return &_places[ticket.place].entry->value;
+        T *object = _places[ticket.place].object.get();
+        // Among many flows it has left the cache, and its lines then arrive together.
+        prefetch_lines(object, sizeof(T));
+        return object;
     }
+
+    void prefetch(Ticket ticket) const { find(ticket); }
 
     /// Weighs an object that its flow goes on holding, and evicts others to make room for it:
     /// spare ones first, then those that have waited longest. While large objects take more than
     /// half of the memory they go first, so that a few flows cannot push out all the others.
     void keep(Ticket ticket) {
-        const auto entry = _places[ticket.place].entry;
-        std::list<Entry> &old_list = list_of(*entry);
-        weigh(*entry);
-        list_of(*entry).splice(list_of(*entry).end(), old_list, entry);
+        Place &kept = _places[ticket.place];
+        end_use(kept);
+        weigh(kept);
+        note_use(ticket.place);
         while (_used > _memory) {
-            const bool has_small = !_entries.empty() && &_entries.front() != &*entry;
-            const bool has_large = !_large.empty() && &_large.front() != &*entry;
-            if (has_small && (!has_large || !_entries.front().taken || _large_used <= _memory / 2))
-                remove_first(_entries);
+            const bool has_small = _small_count > !is_large(kept);
+            const bool has_large = _large.size() > is_large(kept);
+            if (!_spare.empty())
+                remove_spare();
+            else if (has_small && (!has_large || _large_used <= _memory / 2))
+                evict(oldest_small());
             else if (has_large)
-                remove_first(_large);
+                evict(_large.begin()->second);
             else
                 break;
         }
@@ -62,13 +74,11 @@ class Shelf {
     /// Zeroes the ticket, which may be zero or stale.
     void give_back(Ticket &ticket) {
         if (find(ticket)) {
-            const auto entry = _places[ticket.place].entry;
-            _entries.splice(_entries.begin(), list_of(*entry), entry);
-            void_tickets(*entry);
-            weigh(*entry);
-            entry->taken = false;
-            if (_used > _memory || is_large(*entry))
-                remove_first(_entries);
+            Place &place = _places[ticket.place];
+            make_spare(ticket.place);
+            weigh(place);
+            if (_used > _memory || is_large(place))
+                remove_spare();
         }
         ticket = {};
     }
@@ -76,58 +86,101 @@ class Shelf {
     uint64_t used() const { return _used; }
 
   private:
-    struct Entry {
-        T value;
-        uint64_t weight = 0;
-        uint32_t place = 0;
-        bool taken = false;
-    };
     struct Place {
-        typename std::list<Entry>::iterator entry;
+        std::unique_ptr<T> object; ///< null if the place is vacant
+        uint64_t weight = 0;
+        uint64_t last_use = 0; ///< 0 unless a flow holds the object
         uint32_t generation = 1;
     };
-    /// A list node's links, the allocator's header, and the entry's place.
-    static constexpr uint64_t overhead = 32 + sizeof(Place);
+    /// The number of a use, and the place that was used.
+    using Use = std::pair<uint64_t, uint32_t>;
+
+    /// The allocator's header, and the object's entries in the lists.
+    static constexpr uint64_t overhead = 16 + sizeof(Place) + sizeof(Use);
     static constexpr uint64_t large_weight = 1 << 20;
 
-    static bool is_large(const Entry &entry) { return entry.weight > large_weight; }
-    std::list<Entry> &list_of(const Entry &entry) { return is_large(entry) ? _large : _entries; }
+    static bool is_large(const Place &place) { return place.weight > large_weight; }
 
-    void add_entry() {
+    void note_use(uint32_t index) {
+        Place &place = _places[index];
+        place.last_use = ++_uses;
+        if (is_large(place))
+            _large.emplace(place.last_use, index);
+        else
+            ++_small_count;
+    }
+    void end_use(Place &place) {
+        if (is_large(place))
+            _large.erase(place.last_use);
+        else
+            --_small_count;
+        place.last_use = 0;
+    }
+    /// Small objects are sorted only when one must go, since moving one to the end of a list at
+    /// each use would touch its neighbours too.
+    uint32_t oldest_small() {
+        while (true) {
+            if (_newest_first.empty())
+                sort_small();
+            const auto [use, index] = _newest_first.back();
+            _newest_first.pop_back();
+            if (_places[index].last_use == use)
+                return index;
+        }
+    }
+    void sort_small() {
+        for (uint32_t index = 0; index < _places.size(); ++index)
+            if (const Place &place = _places[index]; place.last_use != 0 && !is_large(place))
+                _newest_first.emplace_back(place.last_use, index);
+        std::sort(_newest_first.rbegin(), _newest_first.rend());
+    }
+
+    void add_spare() {
         if (_vacant.empty()) {
             _vacant.push_back(_places.size());
             _places.emplace_back();
         }
-        _entries.emplace_front().place = _vacant.back();
-        _places[_vacant.back()].entry = _entries.begin();
+        _places[_vacant.back()].object = std::make_unique<T>();
+        _spare.push_back(_vacant.back());
         _vacant.pop_back();
     }
-    void remove_first(std::list<Entry> &list) {
-        Entry &entry = list.front();
-        _evictions += entry.taken;
-        set_weight(entry, 0);
-        void_tickets(entry);
-        _vacant.push_back(entry.place);
-        list.pop_front();
+    /// Makes the object's ticket stale.
+    void make_spare(uint32_t index) {
+        Place &place = _places[index];
+        end_use(place);
+        place.generation = place.generation == UINT32_MAX ? 1 : place.generation + 1;
+        _spare.push_back(index);
     }
-    void weigh(Entry &entry) {
-        set_weight(entry, overhead + sizeof(Entry) + entry.value.footprint());
+    void remove_spare() {
+        Place &place = _places[_spare.back()];
+        set_weight(place, 0);
+        place.object.reset();
+        _vacant.push_back(_spare.back());
+        _spare.pop_back();
     }
-    void set_weight(Entry &entry, uint64_t weight) {
-        _used += weight - entry.weight;
-        _large_used -= is_large(entry) ? entry.weight : 0;
-        entry.weight = weight;
-        _large_used += is_large(entry) ? entry.weight : 0;
-    }
-    void void_tickets(const Entry &entry) {
-        uint32_t &generation = _places[entry.place].generation;
-        generation = generation == UINT32_MAX ? 1 : generation + 1;
+    void evict(uint32_t index) {
+        ++_evictions;
+        make_spare(index);
+        remove_spare();
     }
 
-    std::list<Entry> _entries; ///< spare ones, then taken ones from the longest unused
-    std::list<Entry> _large;   ///< taken ones over `large_weight`, from the longest unused
+    void weigh(Place &place) {
+        set_weight(place, overhead + sizeof(T) + place.object->footprint());
+    }
+    void set_weight(Place &place, uint64_t weight) {
+        _used += weight - place.weight;
+        _large_used -= is_large(place) ? place.weight : 0;
+        place.weight = weight;
+        _large_used += is_large(place) ? place.weight : 0;
+    }
+
     std::vector<Place> _places;
-    std::vector<uint32_t> _vacant;
+    std::vector<uint32_t> _spare;        ///< places with an object that no flow holds
+    std::vector<uint32_t> _vacant;       ///< places without an object
+    std::map<uint64_t, uint32_t> _large; ///< held objects over `large_weight`, by their last use
+    std::vector<Use> _newest_first;      ///< the other held ones, as they were when last sorted
+    size_t _small_count = 0;
+    uint64_t _uses = 0;
     uint64_t _used = 0;
     uint64_t _large_used = 0;
     uint64_t _memory;
