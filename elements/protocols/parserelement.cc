@@ -40,6 +40,7 @@ void ParserElement::add_handlers() {
 void ParserElement::declare(weir::Subscription &subscription) const {
     subscription.keeps_state = true;
     subscription.acts = true; // it labels flows, and a log may want its fields
+    subscription.skips_plain_segments = true;
 }
 
 CLICK_ENDDECLS

@@ -23,6 +23,12 @@ class LazyMemory {
     size_t _size;
 };
 
+/// Where an array with one entry for each flow slot lies.
+struct SlotArray {
+    const void *first = nullptr;
+    size_t entry_size = 0;
+};
+
 /// One `T` for each of an engine's flow slots, all zero at first. Slots are reused, so reset the
 /// entry in `Subscriber::forget`.
 template <typename T>
@@ -35,6 +41,7 @@ class PerFlow {
     T &operator[](uint32_t slot) { return data()[slot]; }
     const T &operator[](uint32_t slot) const { return data()[slot]; }
     T *data() const { return static_cast<T *>(_memory.data()); }
+    SlotArray array() const { return {data(), sizeof(Entry)}; }
 
   private:
     struct Entry {

@@ -53,6 +53,9 @@ struct Subscription {
     /// It reads whole streams, so what it finds depends on their earlier bytes. The engine keeps its
     /// connections through pauses and floods, and reports `flow_evicted` when it cannot.
     bool inspects = false;
+    /// It can do without the `packet` event of a TCP segment that simply continues an established
+    /// connection, so its flows may take the predicted path.
+    bool skips_plain_segments = false;
     /// It calls `send_segment` or `reset_flow`, so its flows remember their link headers.
     bool sends = false;
     /// How many delivered bytes of each stream it may `peek` back at. Only its flows pay.

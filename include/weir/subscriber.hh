@@ -8,6 +8,7 @@
 #include "weir/control.hh"
 #include "weir/event.hh"
 #include "weir/fields.hh"
+#include "weir/per_flow.hh"
 
 namespace weir {
 
@@ -28,6 +29,12 @@ class Subscriber {
     virtual void flush() {}
     /// Tells what it knows of the flow in `slot`, which may be one that it never saw.
     virtual void describe(uint32_t /*slot*/, Fields &) const {}
+    /// The `PerFlow` that it reads at most packets, if any. The engine asks once, and then fetches
+    /// a flow's entry into the cache ahead of each packet.
+    virtual SlotArray hot_state() const { return {}; }
+    /// Called if it has a `hot_state`, once that entry has arrived: a payload is likely to come
+    /// next in this flow and direction. It may prefetch what the entry points to.
+    virtual void expect_data(uint32_t /*slot*/, Direction) const {}
 };
 
 /// A subscriber that only calls `handler(event, control)`.

@@ -15,6 +15,8 @@ Dispatcher::Dispatcher(const Options &options, const Plan &plan, const Services 
         }
         if (node.subscription.keeps_state)
             _keepers.push_back(id);
+        if (const Subscriber *subscriber = peer(id); subscriber && subscriber->hot_state().first)
+            _hot_states.emplace_back(subscriber->hot_state(), subscriber);
     }
     _every_scope = join_scopes().value_or(Forests::initial);
     _forests.hold(_every_scope);

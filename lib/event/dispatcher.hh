@@ -12,6 +12,7 @@
 #include "flow/alarms.hh"
 #include "flow/flow_ids.hh"
 #include "flow/visit.hh"
+#include "prefetch.hh"
 #include "tcp/histories.hh"
 #include "tcp/reassembler.hh"
 #include "wire/outbox.hh"
@@ -41,6 +42,19 @@ class Dispatcher final : private Control {
     void restart_streams(const Visit &visit);
     void ignore(FlowRecord &flow, Slot slot);
     void flush();
+    /// Asks for what subscribers keep of a flow, ahead of its packet.
+    void prefetch(Slot slot) const {
+        for (const auto &[array, subscriber] : _hot_states) {
+            const char *entry = static_cast<const char *>(array.first) + slot * array.entry_size;
+            prefetch_line(entry);
+            prefetch_line(entry + array.entry_size - 1);
+        }
+    }
+    bool has_hot_states() const { return !_hot_states.empty(); }
+    void expect_data(Slot slot, Direction direction) const {
+        for (const auto &[array, subscriber] : _hot_states)
+            subscriber->expect_data(slot, direction);
+    }
 
     const Needs &needs(const FlowRecord &flow) const { return _forests.needs(flow.forest); }
 
@@ -198,6 +212,7 @@ class Dispatcher final : private Control {
 
     std::vector<Notice> _postponed;
     std::vector<NodeId> _keepers; ///< of state, until a flow's end
+    std::vector<std::pair<SlotArray, const Subscriber *>> _hot_states;
     Labels _labels;
     RepeatedAlerts _repeated_alerts;
     Time _horizon = 0; ///< where the clock was heading when a timer last rang

@@ -68,8 +68,9 @@ void Forest::note_needs(const Trees &trees, NodeId id) {
     _needs.sends = _needs.sends || node.sends;
     _needs.inspects = _needs.inspects || node.inspects;
     _needs.history = std::max(_needs.history, node.history);
-    _needs.every_packet = _needs.events.meets(EventSet(EventKind::packet) | EventKind::layer) ||
-                          _needs.sends || _needs.history != 0;
+    _needs.every_packet = _needs.every_packet || node.sends || node.history != 0 ||
+                          builtins.meets(EventKind::layer) ||
+                          (builtins.meets(EventKind::packet) && !node.skips_plain_segments);
 
     if (!node.stateless && !node.keeps_state)
         _forgetful.push_back(id);

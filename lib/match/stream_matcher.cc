@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "prefetch.hh"
+
 namespace weir {
 namespace {
 
@@ -51,6 +53,13 @@ void StreamMatcher::handle(const Event &event, Control &control) {
         scan_stream(event, control);
     else if (event.packet->outer)
         scan_tunnels(event, control);
+}
+
+void StreamMatcher::expect_data(uint32_t slot, Direction direction) const {
+    if (const Scan *scan = _current->find(stream_id(slot, direction))) {
+        prefetch_line(&scan->progress);
+        prefetch_lines(scan->state, std::min(_current->scan_size(), 2 * cache_line));
+    }
 }
 
 void StreamMatcher::forget(uint32_t slot) {

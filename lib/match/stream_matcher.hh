@@ -38,6 +38,8 @@ class StreamMatcher final : public Subscriber {
 
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override;
+    SlotArray hot_state() const override { return _current->handles(); }
+    void expect_data(uint32_t slot, Direction direction) const override;
 
   private:
     void scan_datagram(const Event &event, Control &control);

@@ -74,6 +74,8 @@ class StreamScanner {
     size_t open_scans() const { return _scans.size() - _free.size(); }
     /// Bytes for each open scan, without its tail.
     size_t scan_size() const { return _scan_size; }
+    /// One entry holds the handles of both of a flow's streams.
+    SlotArray handles() const { return {_handles.data(), 2 * sizeof(uint32_t)}; }
     const PatternSet &patterns() const { return *_patterns; }
 
   private:

@@ -39,8 +39,9 @@ HttpField::HttpField(std::string_view lines)
     : name(visible_part(take_until(lines, ':'))), value(trim(lines)) {}
 
 void HttpHeadReader::start(Direction direction, uint64_t offset) {
+    static constexpr HttpFraming no_framing{};
     _message.reset(direction, offset);
-    _framing = {};
+    _framing = no_framing;
     _line_begin = _field_begin = 0;
     _simple = _folded = false;
     _regular = true;

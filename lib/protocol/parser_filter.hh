@@ -41,6 +41,7 @@ class ParserFilter : public Subscriber, protected Handler {
         _parser.release(_flows[slot].state);
         _summaries.give_back(_flows[slot].summary);
     }
+    SlotArray hot_state() const override { return _flows.array(); }
 
   protected:
     /// The parser and the summaries get half of the memory each.
