@@ -122,7 +122,7 @@ void Detector::list_candidates(const Inquiry &inquiry) {
 
 void Detector::collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
                        uint64_t old, bool stays) {
-    const std::vector<Scanner::Hit> &hits = _scanner.scan(*inquiry.group, buffer, view.bytes);
+    const std::vector<Scanner::Hit> &hits = _scanner.scan(inquiry.group->in(buffer), view.bytes);
     if (hits.empty())
         return;
 
@@ -276,11 +276,11 @@ Detector::Queued Detector::match_from(Readings::Start start, Candidate &candidat
                                    0,
                                    is_guard(candidate.rule)};
     Budget &budget = budget_of(candidate.rule, round.inquiry);
-    ChainProgress *chains = candidate.progress.chains(start, rule.chains.size());
-    const Match match = _matcher.advance(request, chains, budget);
+    const Match match = advance(request, candidate.progress, start, budget);
     if (match.outcome != Outcome::provisional)
         return {match, &candidate, start};
 
+    const ChainProgress *chains = candidate.progress.chains(start, rule.chains.size());
     const Readings::Start write =
         round.readings.views[Readings::inner] ? Readings::inner : Readings::turn;
     const Assumption assumption = agenda.ends_write && rule.placed && start == write
@@ -292,6 +292,20 @@ Detector::Queued Detector::match_from(Readings::Start start, Candidate &candidat
             assumed.outcome > Outcome::provisional)
             return {assumed, &candidate, start, true};
     return {match, &candidate, start};
+}
+
+/// Most rules fail at their first evaluation, and then need no memory for their progress.
+Match Detector::advance(const Matcher::Request &request, Progress &progress, Readings::Start start,
+                        Budget &budget) {
+    const size_t count = request.rule.chains.size();
+    if (!progress.is_fresh())
+        return _matcher.advance(request, progress.chains(start, count), budget);
+    _trial.clear();
+    _trial.resize(count);
+    const Match match = _matcher.advance(request, _trial.data(), budget);
+    if (match.outcome != Outcome::no)
+        std::move(_trial.begin(), _trial.end(), progress.chains(start, count));
+    return match;
 }
 
 /// Where two matches are settled by the same byte, one that changes bits goes first.

@@ -91,6 +91,8 @@ class Detector {
     /// the position `old` has had its chance. `stays` says that the view outlasts its window's move.
     void collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
                  uint64_t old = 0, bool stays = false);
+    /// Notes which of the group's `late_triggers` are in `bytes`.
+    void collect_triggers(Inquiry &inquiry, Bytes bytes);
     /// Evaluates the pending candidates, and acts on matches in the order of the stream. Returns
     /// whether any was left waiting that may match if no more bytes come.
     bool decide(Inquiry &inquiry, const Readings &readings, const Agenda &agenda,
@@ -157,6 +159,8 @@ class Detector {
     Rates::Verdict count(const Rule &rule, const std::optional<Rate> &rate,
                          const Occasion &occasion);
     bool is_silenced(const Rule &rule, const Occasion &occasion);
+    Match advance(const Matcher::Request &request, Progress &progress, Readings::Start start,
+                  Budget &budget);
     void act(const Queued &queued, Round &round);
     void block(const Rule &rule, const Occasion &occasion);
 
@@ -180,7 +184,8 @@ class Detector {
     std::vector<Listing> _listed;
     uint64_t _collection = 0;
     std::vector<RuleId> _triggered;
-    std::vector<Queued> _queue; ///< a heap
+    std::vector<ChainProgress> _trial; ///< of a rule's first evaluation in a message
+    std::vector<Queued> _queue;        ///< a heap
     std::vector<Queued> _fired;
 };
 

@@ -32,6 +32,11 @@ bool has_found_fast_content(const Rule &rule, Progress &progress) {
 
 } // namespace
 
+void Detector::collect_triggers(Inquiry &inquiry, Bytes bytes) {
+    for (const Scanner::Hit &hit : _scanner.scan(inquiry.group->late_triggers, bytes))
+        inquiry.note_trigger(hit.users);
+}
+
 void Detector::track(Inquiry &inquiry, const Readings &readings, Lead lead,
                      const Occasion &occasion) {
     const RuleGroup &group = *inquiry.group;
@@ -82,10 +87,9 @@ void Detector::advance_tracked(TrackedRule &tracked, Inquiry &inquiry, const Rea
         if (progress.has_failed(start) || !reads_from(start, rule, readings))
             continue;
 
-        const Match match = _matcher.advance(
-            {rule, *readings.views[start], lead, scope, _listed[tracked.rule].triggers,
-             is_guard(tracked.rule)},
-            progress.chains(start, rule.chains.size()), budget_of(tracked.rule, inquiry));
+        const Match match = advance({rule, *readings.views[start], lead, scope,
+                                     _listed[tracked.rule].triggers, is_guard(tracked.rule)},
+                                    progress, start, budget_of(tracked.rule, inquiry));
         if (match.outcome == Match::Outcome::no)
             progress.fail(start, rule.chains.size(), match.failed_in_body);
     }

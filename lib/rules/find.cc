@@ -40,13 +40,24 @@ int64_t find(const Content &content, Bytes bytes, int64_t &work) {
     const uint8_t last_case = ignored_bit(content, last);
 
     // Sixteen places at a time, by their first and last bytes.
+    const auto likely_at = [&](size_t at) {
+        return ((bytes.load<Lanes>(at) | first_case) == first) &
+               ((bytes.load<Lanes>(at + size - 1) | last_case) == last);
+    };
     size_t at = 0;
     size_t mismatch = 0;
     for (; at + lanes <= places && --work >= 0; at += lanes) {
-        const auto likely = ((bytes.load<Lanes>(at) | first_case) == first) &
-                            ((bytes.load<Lanes>(at + size - 1) | last_case) == last);
-        if (!any(likely))
+        const Truths likely = likely_at(at);
+        if (!any(likely)) {
+            // Where one block has none, the next ones seldom have any.
+            const size_t from = at;
+            while (at + 5 * lanes <= places &&
+                   !any(likely_at(at + lanes) | likely_at(at + 2 * lanes) |
+                        likely_at(at + 3 * lanes) | likely_at(at + 4 * lanes)))
+                at += 4 * lanes;
+            work -= static_cast<int64_t>((at - from) / lanes);
             continue;
+        }
         work -= lanes;
         for (size_t lane = 0; lane < lanes; ++lane)
             if (likely[lane] && stands_at(content, bytes.data + at + lane, mismatch, work))

@@ -84,7 +84,8 @@ void Matcher::run(const Chain &chain, ChainProgress &progress) {
     _chain = &chain;
     _progress = &progress;
     _keeps_alternatives = chain.fast && _request->rule.tests_bits();
-    _memos.assign(chain.steps.size() + 1, {});
+    static constexpr Memo no_memo{};
+    _memos.assign(chain.steps.size() + 1, no_memo);
     progress.may_hold = progress.is_busy = progress.is_past_fast = false;
     progress.triggers = 0;
     progress.needed = {UINT64_MAX, UINT64_MAX};

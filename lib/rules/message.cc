@@ -38,7 +38,8 @@ void Head::assign(const HttpMessage &message) {
         message.raw_headers(), message.cookies(),     message.raw_cookies(),
         message.method(),      message.status_code(), message.status_message()};
     const std::string_view text = message.head();
-    _copy.assign(text.begin(), text.end());
+    const Bytes bytes = ascii::bytes_of(text);
+    _copy.assign(bytes.begin(), bytes.end());
 
     // Most parts lie within the text. The others are put behind it.
     std::array<size_t, buffer_count - first_part> places{};
@@ -49,8 +50,8 @@ void Head::assign(const HttpMessage &message) {
         const std::less<> before;
         const bool within = !before(part.data(), text.data()) && before(part.data(), text.end());
         places[at] = within ? part.data() - text.data() : _copy.size();
-        if (!within)
-            _copy.insert(_copy.end(), part.begin(), part.end());
+        if (const Bytes apart = ascii::bytes_of(part); !within)
+            _copy.insert(_copy.end(), apart.begin(), apart.end());
     }
     for (size_t at = 0; at < parts.size(); ++at)
         _parts[first_part + at] = {_copy.data() + places[at], parts[at].size()};
@@ -61,15 +62,18 @@ void Head::assign(const HttpMessage &message) {
 }
 
 void Head::show(Views &views) const {
-    for (size_t part = first_part; part < buffer_count; ++part)
-        views.buffers[part] = {_parts[part], 0, 0, Edge::closed, Source::head};
+    static constexpr View empty_part{{}, 0, 0, Edge::closed, Source::head};
+    for (size_t part = first_part; part < buffer_count; ++part) {
+        views.buffers[part] = empty_part;
+        views.buffers[part].bytes = _parts[part];
+    }
     views.head_end = _end;
 }
 
 void Message::show(Views &views, uint64_t start, const Horizon &horizon, bool http_possible) const {
     View raw = wire.view(start, horizon.wire);
     raw.bytes = raw.bytes.first(horizon.end - std::min(horizon.end, raw.at));
-    const View absent{{}, 0, 0, Edge::closed};
+    static constexpr View absent{{}, 0, 0, Edge::closed};
     const View awaited{{}, 0, 0, horizon.wire};
     const View content = body == Body::on_wire   ? wire.view(body_origin, horizon.wire)
                          : body == Body::decoded ? decoded.view(body_origin, horizon.body)

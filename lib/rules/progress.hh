@@ -77,6 +77,7 @@ class Progress {
             _chains.resize((start + 1U) * count);
         return _chains.data() + start * count;
     }
+    bool is_fresh() const { return _chains.empty(); }
     /// Calls `visit(chain, progress)` for each of the rule's `chains`, in each reading that is open.
     template <typename Visit>
     void for_each(const std::vector<Chain> &chains, Visit &&visit) {

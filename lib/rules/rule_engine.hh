@@ -20,6 +20,10 @@ class RuleEngine final : public Subscriber {
 
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override;
+    SlotArray hot_state() const override { return _streams.flows(); }
+    void expect_data(uint32_t slot, Direction direction) const override {
+        _streams.expect_data(slot, direction);
+    }
     /// Goes on with other rules, between two events. Flowbits, counts and open messages stay.
     void adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner);
 

@@ -125,7 +125,7 @@ void RuleIndex::index(Traffic traffic, Direction direction) {
         if (applies(_set.rules[rule], traffic))
             rules.push_back(rule);
     if (traffic > Traffic::udp) {
-        table = {group_of(traffic, rules)};
+        table = {group_of(traffic, direction, rules)};
         return;
     }
 
@@ -144,21 +144,22 @@ void RuleIndex::index(Traffic traffic, Direction direction) {
     for (size_t at = own; at < classes.size(); ++at)
         rest.insert(classes[at].rules.begin(), classes[at].rules.end());
 
-    table.assign(port_count, group_of(traffic, {rest.begin(), rest.end()}));
+    table.assign(port_count, group_of(traffic, direction, {rest.begin(), rest.end()}));
     for (size_t at = 0; at < own; ++at) {
         const uint16_t group = is_busy(classes[at])
-                                   ? group_of(traffic, classes[at].rules)
-                                   : group_of(traffic, classes[at].rules, is_local);
+                                   ? group_of(traffic, direction, classes[at].rules)
+                                   : group_of(traffic, direction, classes[at].rules, is_local);
         for (const PortSet::Span &span : classes[at].ports.spans)
             std::fill(&table[span.first], &table[span.last] + 1, group);
     }
 }
 
 /// The rules that are marked in `apart` get databases of their own.
-uint16_t RuleIndex::group_of(Traffic traffic, const std::vector<RuleId> &rules,
+uint16_t RuleIndex::group_of(Traffic traffic, Direction direction, const std::vector<RuleId> &rules,
                              const std::vector<bool> &apart) {
     const bool is_stream = traffic == Traffic::tcp_stream;
-    const auto [known, is_new] = _known_groups.try_emplace({is_stream, rules}, _groups.size());
+    const auto [known, is_new] = _known_groups.try_emplace(
+        {is_stream ? std::optional(direction) : std::nullopt, rules}, _groups.size());
     if (!is_new)
         return known->second;
 
@@ -183,8 +184,14 @@ uint16_t RuleIndex::group_of(Traffic traffic, const std::vector<RuleId> &rules,
         for (const Step &step : rule.steps)
             group.reads_files |= step.buffer == Buffer::file;
     }
-    for (const auto &[kind, list] : lists)
-        group.literals[static_cast<size_t>(kind.first)].push_back(literals_of(list, is_stream));
+    // A server's messages are often long, and a second scan of them would cost nearly as much as the
+    // first. A client's seldom fill a window, and its heads abound in triggers.
+    const Literals at_once = is_stream && direction == to_client ? both : fast_patterns;
+    for (const auto &[kind, list] : lists) {
+        group.literals[static_cast<size_t>(kind.first)].push_back(literals_of(list, at_once));
+        if (is_stream && at_once != both && kind.first == Buffer::raw)
+            group.late_triggers.push_back(literals_of(list, triggers));
+    }
     group.empty = rules.empty();
     return known->second;
 }
@@ -198,9 +205,8 @@ void RuleIndex::add_tracking(RuleGroup &group, RuleId id) const {
     group.look_behind = std::max(group.look_behind, rule.look_behind);
 }
 
-/// Triggers share the database of the fast patterns, since a second scan would cost nearly as much.
-const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules, bool with_triggers) {
-    const LiteralSet *&known = _known_literals[{with_triggers, rules}];
+const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules, Literals which) {
+    const LiteralSet *&known = _known_literals[{which, rules}];
     if (known)
         return known;
     UsersByLiteral by_literal;
@@ -210,9 +216,10 @@ const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules, bool 
         const Content &content = *rule.steps[fast.step].content();
         const std::string_view bytes =
             std::string_view(content.bytes).substr(fast.offset, fast.size);
-        by_literal[key_of(bytes, content.nocase)].push_back(
-            {id, static_cast<uint32_t>(fast.offset + fast.size), 0});
-        if (with_triggers)
+        if ((which & fast_patterns) != 0)
+            by_literal[key_of(bytes, content.nocase)].push_back(
+                {id, static_cast<uint32_t>(fast.offset + fast.size), 0});
+        if ((which & triggers) != 0)
             for_each_trigger(rule, [&](uint32_t step) {
                 const Trigger &trigger = rule.steps[step].trigger;
                 by_literal[key_of(trigger.bytes, trigger.nocase)].push_back({id, 0, step});

@@ -42,6 +42,8 @@ struct RuleGroup {
 
     // For messages that outgrow a window. See `Chain::Tracking`.
 
+    /// Triggers that are not among `literals`, and are scanned for only when a window moves on.
+    std::vector<const LiteralSet *> late_triggers;
     std::vector<RuleId> with_placed_chains;
     std::vector<RuleId> with_costly_chains; ///< only guards
     int64_t look_behind = 0;                ///< the longest of any rule
@@ -82,11 +84,14 @@ class RuleIndex {
     using UsersByLiteral =
         std::map<std::pair<std::string_view, bool>, std::vector<LiteralSet::User>>;
 
+    /// Which of its rules' literals a set holds.
+    enum Literals : uint8_t { fast_patterns = 1, triggers = 2, both = fast_patterns | triggers };
+
     void index(Traffic traffic, Direction direction);
-    uint16_t group_of(Traffic traffic, const std::vector<RuleId> &rules,
+    uint16_t group_of(Traffic traffic, Direction direction, const std::vector<RuleId> &rules,
                       const std::vector<bool> &apart = {});
     void add_tracking(RuleGroup &group, RuleId id) const;
-    const LiteralSet *literals_of(const std::vector<RuleId> &rules, bool with_triggers);
+    const LiteralSet *literals_of(const std::vector<RuleId> &rules, Literals which);
     const LiteralSet *add_literals(UsersByLiteral by_literal);
 
     RuleSet _set;
@@ -98,8 +103,9 @@ class RuleIndex {
     Databases _databases;
 
     // Only while it is being built.
-    std::map<std::pair<bool, std::vector<RuleId>>, uint16_t> _known_groups; ///< true for streams
-    std::map<std::pair<bool, std::vector<RuleId>>, const LiteralSet *> _known_literals;
+    /// By their rules, and the direction if they are for streams.
+    std::map<std::pair<std::optional<Direction>, std::vector<RuleId>>, uint16_t> _known_groups;
+    std::map<std::pair<Literals, std::vector<RuleId>>, const LiteralSet *> _known_literals;
     std::vector<std::vector<Literal>> _lists;
 };
 

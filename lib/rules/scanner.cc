@@ -44,15 +44,16 @@ Scanner::Scanner(const RuleIndex &index) {
     _scratch.reset(scratch, hs_free_scratch);
 }
 
-const std::vector<Scanner::Hit> &Scanner::scan(const RuleGroup &group, Buffer buffer, Bytes bytes) {
+const std::vector<Scanner::Hit> &Scanner::scan(const std::vector<const LiteralSet *> &sets,
+                                               Bytes bytes) {
     _hits.clear();
-    if (group.in(buffer).empty())
+    if (sets.empty())
         return _hits;
     // The middle of a run can hold no new literal, and is slower to scan than most bytes.
     for (size_t at = 0; at < bytes.size;) {
         const Run run = next_long_run(bytes, at);
         const Bytes part = bytes.first(run.begin + max_literal_size).after(at);
-        for (const LiteralSet *literals : group.in(buffer))
+        for (const LiteralSet *literals : sets)
             scan(*literals, part, at);
         at = run.begin == run.end ? bytes.size : run.end - (max_literal_size - 1);
     }

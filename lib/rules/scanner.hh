@@ -19,7 +19,7 @@ class Scanner {
     explicit Scanner(const RuleIndex &index);
 
     /// Each literal's first occurrence, and perhaps later ones. They last until the next call.
-    const std::vector<Hit> &scan(const RuleGroup &group, Buffer buffer, Bytes bytes);
+    const std::vector<Hit> &scan(const std::vector<const LiteralSet *> &sets, Bytes bytes);
 
   private:
     void scan(const LiteralSet &literals, Bytes bytes, size_t at);

@@ -16,6 +16,7 @@ constexpr size_t short_segment = 1200;
 constexpr Time pause_between_writes = 100 * millisecond;
 
 constexpr unsigned memory_percent = 40;
+constexpr size_t usual_candidates = 8;
 
 ParserLimits parser_limits(const Options &options, const RuleLimits &limits) {
     ParserLimits parser = ParserLimits::for_engine(options);
@@ -102,6 +103,9 @@ StreamInspector::Side::Side(StreamInspector &owner, const Event &event, Control 
         note_eviction();
         return;
     }
+    const std::vector<Candidate> &candidates = _message->inquiry.candidates;
+    prefetch_lines(candidates.data(),
+                   std::min(candidates.size(), usual_candidates) * sizeof(Candidate));
     if (_detector.is_inline())
         note_forwarded();
     if (_message->inquiry.edition != _detector.edition())
@@ -154,6 +158,8 @@ void StreamInspector::Side::receive() {
     if (_group.empty && group_for(opposite(event.direction)).empty && !_message)
         return;
     _owner._counters.bytes += event.chunk.bytes.size;
+    if (_message)
+        _message->wire.expect(event.chunk.bytes.size);
 
     if (event.chunk.gap != 0 && _message) {
         if (is_open() && _message->head.present())

@@ -22,6 +22,10 @@ class StreamInspector {
     /// A pass rule has matched a segment, which silences the message that it is a part of.
     void pass(uint32_t slot, Direction direction) { _flows[slot].passed[direction] = true; }
     void forget(uint32_t slot);
+    SlotArray flows() const { return _flows.array(); }
+    void expect_data(uint32_t slot, Direction direction) const {
+        _messages.prefetch(_flows[slot].messages[direction]);
+    }
 
   private:
     class Side;

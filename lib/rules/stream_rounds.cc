@@ -32,16 +32,15 @@ void StreamInspector::Side::scan(Window &window) {
         return;
     Inquiry &inquiry = _message->inquiry;
     const size_t leaving = window.next_mark() - std::min(window.next_mark(), fresh.at);
-    View part = fresh;
-    if (leaving != 0) {
-        part.bytes = fresh.bytes.first(leaving + max_literal_size - 1);
-        _detector.collect(inquiry, Buffer::raw, part, _occasion, _message->write_origin);
-    }
-    if (leaving < fresh.bytes.size) {
-        part.bytes = fresh.bytes.after(leaving);
-        part.at += leaving;
-        _detector.collect(inquiry, Buffer::raw, part, _occasion, _message->write_origin, true);
-    }
+    const auto collect = [&](size_t from, size_t size, bool stays) {
+        const View part{
+            {fresh.bytes.data + from, size}, fresh.at + from, 0, Edge::open, window.source()};
+        _detector.collect(inquiry, Buffer::raw, part, _occasion, _message->write_origin, stays);
+    };
+    if (leaving != 0)
+        collect(0, std::min(leaving + max_literal_size - 1, fresh.bytes.size), false);
+    if (leaving < fresh.bytes.size)
+        collect(leaving, fresh.bytes.size - leaving, true);
 }
 
 void StreamInspector::Side::scan_head() {
@@ -201,6 +200,8 @@ void StreamInspector::Side::move_on(Window &window) {
     Agenda agenda;
     agenda.catches_up = true;
     decide(horizon, agenda);
+    for (Window *either : {&_message->wire, &_message->decoded})
+        _detector.collect_triggers(inquiry, either->take_untracked().bytes);
     const Lead lead{window.source(), window.next_mark()};
     _detector.track(inquiry, show(horizon), lead, _occasion);
     // A rule is a candidate once, so its literal may have gone unnoted in the other window.

@@ -36,7 +36,7 @@ class Window {
 
     void restart(uint64_t position) {
         keep_last(0);
-        _begin = _mark = _scanned = position;
+        _begin = _mark = _scanned = _tracked = position;
     }
     /// They must fit.
     void append(Bytes bytes) {
@@ -44,8 +44,11 @@ class Window {
         if (size > _bytes.capacity())
             _bytes.reserve(size <= small ? small : _bytes.size() + room());
         _bytes.insert(_bytes.end(), bytes.begin(), bytes.end());
-        // Or else the scan of the next segment would wait for the copy's cache misses.
-        prefetch_lines(_bytes.data() + size, std::min(bytes.size, _bytes.capacity() - size));
+    }
+    /// Asks for the memory that the next `count` bytes will take.
+    void expect(size_t count) const {
+        prefetch_lines(_bytes.data() + _bytes.size(),
+                       std::min(count, _bytes.capacity() - _bytes.size()));
     }
     /// Moves on when it is full, and retains the bytes from the position `needed`.
     void move_on(uint64_t needed) {
@@ -72,21 +75,26 @@ class Window {
         return {all.after(at - _begin), at, at - origin, edge, _source};
     }
     /// What has not been scanned, with the bytes that a literal may have before it.
-    View take_unscanned() {
-        const uint64_t scanned = std::exchange(_scanned, end());
-        if (scanned == end())
-            return {};
-        return view(scanned - std::min<uint64_t>(scanned, max_literal_size - 1), Edge::open);
-    }
-    void scan_again() { _scanned = _mark; }
+    View take_unscanned() { return take_from(_scanned); }
+    /// The same for the scan that comes only when a window moves on.
+    View take_untracked() { return take_from(_tracked); }
+    void scan_again() { _scanned = _tracked = _mark; }
 
   private:
     static constexpr size_t small = 2 << 10;
+
+    View take_from(uint64_t &position) const {
+        const uint64_t from = std::exchange(position, end());
+        if (from == end())
+            return {};
+        return view(from - std::min<uint64_t>(from, max_literal_size - 1), Edge::open);
+    }
 
     std::vector<uint8_t> _bytes;
     uint64_t _begin = 0;
     uint64_t _mark = 0;
     uint64_t _scanned = 0;
+    uint64_t _tracked = 0;
     Source _source;
     bool _has_moved = false;
 };
