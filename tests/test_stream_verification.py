@@ -814,6 +814,64 @@ def test_a_jump_that_is_confirmed_is_a_gap(monitor, witness):
 # A passive chain that verifies, and the generated TCP/IP stack
 
 
+@pytest.fixture(params=[("match", "PATTERNS"), ("ids", "RULES")], ids=["match", "ids"])
+def passive(request, each_host, capture, tmp_path):
+    """Returns the anomalies that a shipped passive graph finds in frames."""
+    (tmp_path / "PATTERNS").write_text("1:/FORBIDDEN/\n")
+    (tmp_path / "RULES").write_text(RULE)
+    graph, variable = request.param
+
+    def run(frames):
+        result = each_host(f"conf/{graph}.click", IN=capture(frames), **{variable: variable})
+        return [event for event, _ in Run(json_lines(result.stdout), []).anomalies]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("at", "resend", "expected"),
+    [
+        (4, b"harmless!", []),
+        (0, b"say harmless! ok", []),
+        (4, b"harmless! ok and more", []),
+        (4, WORD, ["overlap_conflict"]),
+        (0, b"say " + WORD + b" ok", ["overlap_conflict"]),
+        (2, b"y " + WORD + b" o", ["overlap_conflict"]),
+        (4, b"FORBI", ["unverified_resend"]),
+        (9, b"DDEN ok", ["unverified_resend"]),
+    ],
+)
+def test_a_passive_graph_records_a_resend_that_it_has_not_read(passive, at, resend, expected):
+    c = Connection()
+    frames = [*c.handshake(), *map(c.client.send, [b"say ", b"harmless!", b" ok"])]
+
+    assert passive([*frames, c.client.send(resend, at=at)]) == expected
+
+
+def test_a_passive_graph_records_other_bytes_in_place_of_a_damaged_copy(passive):
+    c = Connection()
+    frames = [*c.handshake(), damaged(c.client, b"harmless!"), c.client.send(WORD, at=0)]
+
+    assert passive(frames) == ["overlap_conflict"]
+
+
+def test_a_passive_graph_ignores_a_resend_that_the_receiver_no_longer_needs(passive):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(b"harmless!"), c.server.ack(), c.client.send(b"next")]
+
+    assert passive([*frames, c.client.send(b"FORBI", at=0), c.client.send(b"!next", at=8)]) == []
+
+
+def test_a_passive_graph_compares_the_resends_of_many_streams_at_once(passive):
+    connections = numbered(50)
+    pieces = [b"%03d" % number for number in range(100)]
+    frames = [frame for c in connections for frame in c.handshake()]
+    frames += [c.client.send(piece) for piece in pieces for c in connections]
+    frames += [c.client.send(p, at=3 * n) for n, p in enumerate(pieces) for c in connections]
+
+    assert passive([*frames, connections[7].client.send(b"bad", at=0)]) == ["overlap_conflict"]
+
+
 def test_a_passive_chain_that_verifies_reads_the_sound_copy_and_reports_a_change(monitor):
     c = Connection()
     frames = [*c.handshake(), damaged(c.client, b"harmless!"), c.client.send(WORD, at=0)]

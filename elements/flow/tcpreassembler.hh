@@ -40,8 +40,8 @@ differ, that is an C<overlap_conflict> error. Delivered bytes are final. Default
 
 =item VERIFY
 
-Boolean. Whether a passive chain checks segments as an inline one always does. It then reports a
-retransmission that differs from the delivered bytes, and waits for the sound copy of a segment with a
+Boolean. Whether a passive chain checks segments as an inline one always does. It then compares
+every retransmission with the delivered bytes, and waits for the sound copy of a segment with a
 wrong checksum. This costs a checksum and a copy of every payload. Default is false.
 
 =item DEPTH

@@ -19,7 +19,16 @@ void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count)
         newest([&](InFlight &next, size_t) { next.hash = _flows.hash(next.packet.key); });
         newest([&](InFlight &next, size_t) { _flows.prefetch_bucket(next.hash); });
         middle([&](InFlight &next, size_t) { next.guess = _flows.guess(next.hash); });
-        middle([&](InFlight &next, size_t) { _flows.prefetch(next.guess); });
+        middle([&](InFlight &next, size_t) {
+            _flows.prefetch(next.guess);
+            _events.prefetch(next.guess);
+            _tcp.prefetch(next.guess);
+        });
+        if (_events.has_hot_states())
+            oldest([&](InFlight &next, size_t) {
+                if (next.decoded == Decoded::flow && !next.packet.payload.empty())
+                    _events.expect_data(next.guess, _flows[next.guess].direction_of(next.packet));
+            });
         oldest([&](InFlight &next, size_t i) {
             take_turn(next.packet.frame.time);
             process(next, outcomes[i]);

@@ -8,6 +8,7 @@ namespace {
 /// The shares of the process's memory, in per cent, for retained bytes: all, and the spare ones.
 constexpr unsigned retention_share = 25;
 constexpr unsigned spare_retention_share = 2;
+constexpr unsigned digest_share = 1;
 
 } // namespace
 
@@ -18,9 +19,10 @@ TcpStage::TcpStage(const Options &options, const Services &parts, Dispatcher &ev
       _clock(parts.clock), _alarms(parts.alarms), _events(events), _counters(parts.counters),
       _retention(options.flows.capacity, options.memory_share(retention_share),
                  options.memory_share(spare_retention_share)),
+      _digests(options.flows.capacity, options.memory_share(digest_share)),
       _skipped(options.flows.capacity * 2) {}
 
-void TcpStage::follow(Visit &visit, Segment segment, bool is_first) {
+[[gnu::flatten]] void TcpStage::follow(Visit &visit, Segment segment, bool is_first) {
     if (const Anomaly flaw = screen(visit, segment); flaw != Anomaly::none) {
         _events.emit_arrival(visit, is_first);
         _events.emit_error(visit, flaw, visit.direction);
@@ -89,6 +91,8 @@ TcpStage::Admitted TcpStage::admit(Visit &visit, const Segment &segment) {
         revise_start(visit, segment);
     if (verifies(visit, visit.direction) && !visit.drop)
         admitted.unverified = verify_resend(visit, segment);
+    else if (digests(visit.flow) && segment.first - visit.flow.tcp[visit.direction].next < 0)
+        compare_digests(visit, segment);
     admitted.piece = new_part(visit, segment);
     if (admitted.piece.length != 0 && !visit.flow.ignored && !visit.drop)
         vet(visit, admitted.piece);

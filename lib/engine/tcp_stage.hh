@@ -6,6 +6,7 @@
 #include "event/dispatcher.hh"
 #include "flow/alarms.hh"
 #include "tcp/connection.hh"
+#include "tcp/digests.hh"
 #include "tcp/reassembler.hh"
 #include "tcp/retention.hh"
 
@@ -54,6 +55,8 @@ class TcpStage {
         if (_reassembler.delivers(sender) && segment.length != 0)
             emit_data(visit, visit.direction, chunk);
     }
+
+    void prefetch(Slot slot) const { _digests.prefetch(stream_name(slot, to_server)); }
 
     /// `is_first` adds the flow's `start` event.
     void follow(Visit &visit, Segment segment, bool is_first);
@@ -108,6 +111,11 @@ class TcpStage {
         uint32_t unverified = 0; ///< leading bytes that are old, and could not be compared
     };
 
+    /// Whether retransmissions are compared by hash: in a passive chain, where it matters what an
+    /// inspector has read and something listens for errors.
+    bool digests(const FlowRecord &flow) const {
+        return flow.inspected && !_verifies && _events.needs(flow).events.meets(EventKind::error);
+    }
     void emit_data(Visit &visit, Direction direction, const Chunk &chunk) {
         // A copy, so that `chunk` can stay in registers.
         if (_tap &&
@@ -115,6 +123,9 @@ class TcpStage {
                             {{chunk.bytes.data, chunk.bytes.size}, chunk.offset, chunk.gap}))
             return;
         _counters.stream_bytes += chunk.bytes.size;
+        if (digests(visit.flow))
+            _digests.add(stream_name(visit.slot, direction),
+                         {{chunk.bytes.data, chunk.bytes.size}, chunk.offset, chunk.gap});
         _events.emit(visit, EventKind::data, Hook::receiver, [&](Event &event) {
             event.direction = direction;
             event.chunk = chunk;
@@ -141,6 +152,7 @@ class TcpStage {
     void set_aside(Visit &visit, const Segment &damaged);
     void adopt_damaged(Visit &visit, Direction direction, int64_t up_to);
     uint32_t verify_resend(Visit &visit, const Segment &segment);
+    void compare_digests(Visit &visit, const Segment &segment);
     void skip_acknowledged_holes(Visit &visit, Direction direction);
     void withhold_uninspected(Visit &visit, const Admitted &admitted);
     void remove_ambiguity(Visit &visit);
@@ -164,6 +176,7 @@ class TcpStage {
     Dispatcher &_events;
     Counters &_counters;
     Retention _retention;
+    Digests _digests;
     PerFlow<uint32_t> _skipped; ///< inline, by stream: the bytes that were given up as gaps
     StreamTap *_tap = nullptr;
 };

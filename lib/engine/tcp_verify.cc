@@ -216,6 +216,28 @@ uint32_t TcpStage::verify_resend(Visit &visit, const Segment &segment) {
     return unverified;
 }
 
+/// Passive, inspectors have read only the first copy of each byte. A receiver that has not
+/// acknowledged that copy may have discarded it, and will then read this one.
+void TcpStage::compare_digests(Visit &visit, const Segment &segment) {
+    const Stream stream = stream_of(visit, visit.direction);
+    const TcpEnd &end = stream.end;
+    const int64_t begin = offset_of(segment.first, end);
+    const int64_t offset = std::max<int64_t>(begin, 0);
+    const int64_t from = std::max(offset, acked_offset(end));
+    const Bytes copy = segment.payload.after(offset - begin).first(end.offset - offset);
+    if (from >= offset + static_cast<int64_t>(copy.size) || is_keep_alive(segment, end) ||
+        (looks_like_keep_alive(segment, end) && !end.ack_seen) || !_reassembler.delivers(end) ||
+        !_reassembler.options_of(stream).reassemble)
+        return;
+    const Digests::Comparison result =
+        _digests.compare(stream_name(visit.slot, visit.direction), offset, copy, from);
+    if (result != Digests::Comparison::same)
+        _events.emit_error(visit,
+                           result == Digests::Comparison::different ? Anomaly::overlap_conflict
+                                                                    : Anomaly::unverified_resend,
+                           visit.direction, {copy, static_cast<uint64_t>(offset)});
+}
+
 /// The receiver reads on at once behind a hole that it has acknowledged, so the subscribers must
 /// too. If the ACK was forged, the hole's bytes can no longer pass, and the receiver waits for ever.
 void TcpStage::skip_acknowledged_holes(Visit &visit, Direction direction) {
