@@ -10,7 +10,8 @@ using middlebox::LinkMtu;
 
 int FitMTU::configure(Vector<String> &conf, ErrorHandler *errh) {
     std::array<String, 2> links;
-    if (Args(conf, this, errh).read_mp("FIRST", links[0]).read_mp("SECOND", links[1]).complete() < 0)
+    if (Args(conf, this, errh).read_mp("FIRST", links[0]).read_mp("SECOND", links[1]).complete() <
+        0)
         return -1;
     weir::DecodeOptions options;
     options.tunnel_depth = 0;

@@ -82,17 +82,17 @@ struct TcpEnd {
     uint32_t held;   ///< non-zero while something waits behind a hole
     uint32_t gap;    ///< bytes lost since the last chunk; saturates
     TcpState state;
-    uint8_t flags;       ///< every flag that this end has sent
-    bool anchored : 1;   ///< `next` and `highest` are valid
-    bool certain : 1;    ///< a handshake or data has fixed where the stream starts
-    bool ack_seen : 1;   ///< see `acked`
-    bool fin_seen : 1;   ///< the stream ends at `highest`
-    bool fin_acked : 1;  ///< so nothing can follow
-    bool finished : 1;   ///< `close` was raised
-    bool had_gap : 1;    ///< some bytes were never seen
-    bool past_depth : 1; ///< the rest of the stream is beyond the depth limit
-    bool tuned : 1;      ///< a subscriber has set its `StreamOptions`
-    bool saw_start : 1;  ///< a handshake showed the start, so no bytes can come before offset 0
+    uint8_t flags;           ///< every flag that this end has sent
+    bool anchored : 1;       ///< `next` and `highest` are valid
+    bool certain : 1;        ///< a handshake or data has fixed where the stream starts
+    bool ack_seen : 1;       ///< see `acked`
+    bool fin_seen : 1;       ///< the stream ends at `highest`
+    bool fin_acked : 1;      ///< so nothing can follow
+    bool finished : 1;       ///< `close` was raised
+    bool had_gap : 1;        ///< some bytes were never seen
+    bool past_depth : 1;     ///< the rest of the stream is beyond the depth limit
+    bool tuned : 1;          ///< a subscriber has set its `StreamOptions`
+    bool saw_start : 1;      ///< a handshake showed the start, so no bytes can come before offset 0
     bool several_starts : 1; ///< it sent SYN-ACKs with different numbers, and none is acknowledged
     bool retained : 1;       ///< its delivered bytes are kept, to compare or to deliver again
     bool good_checksums : 1; ///< it has sent a right checksum, so a wrong one means damage
