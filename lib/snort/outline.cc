@@ -90,8 +90,9 @@ bool is_regular_tcp(Bytes tcp) {
 
 /// Every port on which Snort or the engine opens a tunnel. A test keeps it in step with the engine.
 bool is_tunnel_port(uint16_t port) {
-    static constexpr uint16_t ports[] = {1701, 2123, 2152, 3386, 3544, 4754,
-                                         4789, 4790, 5072, 6081, 6635, 8472};
+    static constexpr uint16_t ports[] = {1701, 2123, 2152, 3386,  3544,  4341, 4754,
+                                         4789, 4790, 5000, 5072,  5247,  5555, 6081,
+                                         6635, 7932, 8472, 30030, 37008, 48879};
     return std::binary_search(std::begin(ports), std::end(ports), port);
 }
 
