@@ -88,7 +88,7 @@ TEST(Tls, ReportsFaultsOfItsOwnFlowsOnly) {
     const std::string cut = handshake(tls_message(2, "\x03\x03short"));
     EXPECT_EQ(tls({server(cut + "junk!")}), "");
     EXPECT_EQ(tls({hello(), server(cut + "junk!")}), "<example.org>(bad)(bad)");
-    EXPECT_EQ(tls({server(handshake(server_hello(0x0303) + number(4, 0x0B01'0001)))}),
+    EXPECT_EQ(tls({server(handshake(server_hello(0x0303) + number(4, 0x0B10'0001)))}),
               "<TLS 1.2>(limit)");
 }
 
