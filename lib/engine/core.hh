@@ -182,7 +182,7 @@ class Engine::Core final : private Shrinkable {
     void sweep(Time until, Time now);
     void ring(Alarms::Alarm alarm, Time now);
     void report_fragment_losses() { report(_decoder.take_losses()); }
-    void report(Decoder::Losses losses);
+    void report(const Decoder::Losses &losses);
 
     FlowTable _flows;
     std::unique_ptr<layers::FlowData> _layer_data;

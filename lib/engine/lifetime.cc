@@ -79,7 +79,7 @@ void Engine::Core::ignore(Slot slot) {
         _tcp.discard(flow);
 }
 
-void Engine::Core::report(Decoder::Losses losses) {
+void Engine::Core::report(const Decoder::Losses &losses) {
     for (const auto &[key, sender, reason] : losses) {
         Packet packet{}; // the datagram's bytes are gone
         packet.key = key;

@@ -56,12 +56,12 @@ void FunctionInstance::handle(const Event &event, Control &control) {
             return;
         inherit(event.slot);
     }
-    if (event.kind == EventKind::data && event.chunk.offset != 0 &&
-        event.flow->serial <= _newest_forgotten &&
-        !std::exchange(mark(event.slot).knows_of_loss, true))
-        control.report(Anomaly::state_evicted);
-    if (event.kind == EventKind::data)
+    if (event.flow && event.kind == EventKind::data) {
+        if (event.chunk.offset != 0 && event.flow->serial <= _newest_forgotten &&
+            !std::exchange(mark(event.slot).knows_of_loss, true))
+            control.report(Anomaly::state_evicted);
         _newest_read = std::max(_newest_read, event.flow->serial);
+    }
 
     if (guarded([&] { _subscriber->handle(event, control); }))
         return;

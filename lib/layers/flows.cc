@@ -191,7 +191,7 @@ Instance *Engine::Core::Layers::retire(Trip &trip, Instance &flow) {
         if (!header.has(tcp_flag::syn) || !header.has(tcp_flag::ack))
             return &flow;
     }
-    if (trip.entered) { // too soon: the packet is the next flow's
+    if (trip.entered && entry.packet) { // too soon: the packet is the next flow's
         visit.flow.packets[visit.direction] -= entry.packet->frames;
         visit.flow.bytes[visit.direction] -= entry.packet->frame_bytes;
         visit.flow.last_time = entry.time_before;
