@@ -24,6 +24,7 @@ int ExportIPFIX::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int ExportIPFIX::initialize(ErrorHandler *errh) {
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call): with a collector, there is no file to open
     if ((_collector ? EventElement::initialize(errh) : LogElement::initialize(errh)) < 0)
         return -1;
     if (parent() || root_kind() != weir::EventKind::end)

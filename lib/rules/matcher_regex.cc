@@ -192,8 +192,10 @@ bool Matcher::read_stream(const Step &step, const View &view, Path &path) {
         if (step.negated)
             return false;
         const bool found = branch(step, view, path, end);
-        if (found && _keeps_alternatives && !is_last)
+        if (found && _keeps_alternatives && !is_last) {
             _waiting.push_back(std::move(path));
+            return true;
+        }
         if (found || _budget.work < 0 || (step.retry_distance == 0 && !path.follows_content))
             return found;
     }

@@ -2,7 +2,7 @@
 // Instruments: lib/rules/config_reader.cc lib/rules/rule_parser.cc lib/rules/*_options.cc
 // Instruments: lib/rules/syntax.cc lib/rules/value_set.cc lib/rules/definitions.cc
 // Instruments: lib/rules/settings.cc lib/rules/flowbits.cc lib/rules/fast_pattern.cc
-// Instruments: lib/rules/option_syntax.cc lib/rules/rule_list.cc
+// Instruments: lib/rules/option_syntax.cc lib/rules/rule_list.cc lib/rules/chains.cc
 // Instruments: lib/rules/matcher*.cc lib/rules/find.cc lib/rules/regex.cc
 #include <algorithm>
 
@@ -25,8 +25,9 @@ Outcome outcome_on(const rules::Rule &rule, std::string_view text, rules::Edge e
     const std::vector<uint8_t> bytes(text.begin(), text.end());
     rules::Views views;
     views.buffers.fill({{bytes.data(), bytes.size()}, 0, 0, edge});
-    int64_t work = 100'000;
-    return matcher.match(rule, views, {}, work).outcome;
+    std::vector<rules::ChainProgress> progress(rule.chains.size());
+    rules::Budget budget = rules::BudgetPolicy(100'000, 0).first();
+    return matcher.advance({rule, views, {}}, progress.data(), budget).outcome;
 }
 
 /// What a prefix has settled, the whole does not overturn.
