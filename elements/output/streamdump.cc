@@ -53,7 +53,7 @@ std::unique_ptr<weir::StreamWriter> StreamDump::make_writer(const weir::Options 
     const auto queue = std::make_shared<weir::SinkQueue>(
         weir::host::live_sink(
             *this, weir::Destination(weir::host::to_std(_path)),
-            std::make_unique<weir::StreamSink>(_directory, options.flows.capacity)),
+            std::make_unique<weir::StreamFileSink>(_directory, options.flows.capacity)),
         weir::Overflow::drop);
     queue->set_capacity(std::min<uint64_t>(
         2 * weir::StreamStore::default_buffer_size / options.threads, options.memory_share(10)));

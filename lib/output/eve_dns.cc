@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "protocol/cursor.hh"
+#include "protocol/field_reader.hh"
 
 namespace weir {
 namespace {
@@ -27,11 +27,11 @@ enum Type : uint16_t {
 constexpr int format_version = 2;
 
 /// Reads the fields of one record's data. What is not there is zero or empty.
-class DataReader : public Cursor {
+class DataReader : public FieldReader {
   public:
     DataReader(const DnsMessage &message, const DnsRecord &record)
-        : Cursor(message.data(record)), _message(message), _end(record.data_at + record.data_size) {
-    }
+        : FieldReader(message.data(record)), _message(message),
+          _end(record.data_at + record.data_size) {}
 
     std::string name() {
         const size_t begin = _end - rest().size;

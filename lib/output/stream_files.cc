@@ -76,7 +76,7 @@ void QueuedStreams::empty(const StreamName &stream) {
     _log.add({"stream", stream.serial, RecordHead{stream, 0, Action::empty}.bytes()});
 }
 
-size_t StreamSink::write(Records records) {
+size_t StreamFileSink::write(Records records) {
     const std::string_view record = records[0].bytes;
     RecordHead head{};
     std::memcpy(&head, record.data(), sizeof head);

@@ -62,7 +62,7 @@ class StreamFiles final : public StreamWriter {
     PerFlow<Connection> _connections;
 };
 
-/// For a live link: makes records for a `StreamSink`. Bytes that its queue drops become holes.
+/// For a live link: makes records for a `StreamFileSink`. Bytes that its queue drops become holes.
 class QueuedStreams final : public StreamWriter {
   public:
     explicit QueuedStreams(Log log) : _log(std::move(log)) {}
@@ -77,9 +77,9 @@ class QueuedStreams final : public StreamWriter {
     std::string _record;
 };
 
-class StreamSink final : public Sink {
+class StreamFileSink final : public Sink {
   public:
-    StreamSink(std::shared_ptr<StreamDirectory> directory, uint32_t capacity)
+    StreamFileSink(std::shared_ptr<StreamDirectory> directory, uint32_t capacity)
         : _directory(std::move(directory)), _files(_directory, capacity) {}
 
     void start() override { _directory->start(); }

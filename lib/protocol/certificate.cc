@@ -9,7 +9,7 @@
 #include <openssl/x509.h>
 
 #include "protocol/ascii.hh"
-#include "protocol/cursor.hh"
+#include "protocol/field_reader.hh"
 
 namespace weir {
 namespace {
@@ -33,7 +33,7 @@ std::string text_of(const ASN1_TIME *time) {
 std::string serial_of(const X509 *certificate) {
     uint8_t *der = nullptr;
     const int size = i2d_ASN1_INTEGER(X509_get0_serialNumber(certificate), &der);
-    Cursor cursor({der, static_cast<size_t>(std::max(size, 0))});
+    FieldReader cursor({der, static_cast<size_t>(std::max(size, 0))});
     if (const uint8_t length = cursor.number(2); length > 0x80)
         cursor.bytes(length - 0x80);
     std::string text = fmt::format("{:02X}", fmt::join(cursor.rest(), ":"));

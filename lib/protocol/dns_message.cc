@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "protocol/cursor.hh"
+#include "protocol/field_reader.hh"
 
 namespace weir {
 namespace {
@@ -20,7 +20,7 @@ uint16_t count_of(Bytes header, unsigned section) {
 
 /// NetBIOS has DNS's format, with each half byte of a name as a letter.
 bool is_netbios_name(Bytes name) {
-    const Bytes label = Cursor(name).counted(1);
+    const Bytes label = FieldReader(name).counted(1);
     return label.size == 32 && std::all_of(label.begin(), label.end(), [](uint8_t letter) {
                return letter >= 'A' && letter <= 'P';
            });
@@ -52,7 +52,7 @@ DnsMessage::Fault DnsMessage::parse(Bytes wire) {
             record.name_at = at;
             if (const Fault fault = read_name(at, nullptr); fault != Fault::none)
                 return fault;
-            Cursor cursor(_wire.after(at));
+            FieldReader cursor(_wire.after(at));
             record.type = cursor.number(2);
             record.record_class = cursor.number(2);
             if (section != questions) {
@@ -86,7 +86,7 @@ DnsMessage::Records DnsMessage::section(Section which) const {
 }
 
 DnsMessage::Fault DnsMessage::read_name(size_t &at, std::string *text) const {
-    Cursor cursor(_wire.after(at));
+    FieldReader cursor(_wire.after(at));
     for (size_t size = 1, pointers = 0;;) {
         const size_t count = cursor.number(1);
         const bool is_pointer = count >= pointer_mark;
@@ -101,7 +101,7 @@ DnsMessage::Fault DnsMessage::read_name(size_t &at, std::string *text) const {
         if (is_pointer) {
             if (++pointers > pointer_limit)
                 return Fault::too_many_pointers;
-            cursor = Cursor(_wire.after((count - pointer_mark) << 8 | label[0]));
+            cursor = FieldReader(_wire.after((count - pointer_mark) << 8 | label[0]));
             continue;
         }
         if (count > longest_label || size + count + 1 > longest_name)

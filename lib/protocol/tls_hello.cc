@@ -9,7 +9,7 @@
 #include <openssl/sha.h>
 
 #include "protocol/ascii.hh"
-#include "protocol/cursor.hh"
+#include "protocol/field_reader.hh"
 
 namespace weir {
 namespace {
@@ -46,15 +46,15 @@ Numbers numbers_in(Bytes list) {
 
 Numbers types_of(Bytes extensions) {
     Numbers types;
-    for (Cursor cursor(extensions); !cursor.done(); cursor.counted(2))
+    for (FieldReader cursor(extensions); !cursor.done(); cursor.counted(2))
         if (const uint16_t type = cursor.number(2); !is_grease(type))
             types.push_back(type);
     return types;
 }
 
-void read_extension(TlsHello &hello, uint16_t type, Cursor data) {
+void read_extension(TlsHello &hello, uint16_t type, FieldReader data) {
     if (type == server_name_extension && hello.server_name.empty()) {
-        Cursor names(data.counted(2));
+        FieldReader names(data.counted(2));
         if (names.number(1) == 0)
             hello.server_name = names.counted(2).text();
     } else if (type == groups_extension) {
@@ -108,7 +108,7 @@ std::optional<TlsHello> TlsHello::parse(Bytes body, bool of_client) {
     TlsHello hello;
     hello.body = body;
     hello.of_client = of_client;
-    Cursor cursor(body);
+    FieldReader cursor(body);
     hello.legacy_version = cursor.number(2);
     hello.asks_retry = cursor.bytes(retry_random.size()).text() == retry_random && !of_client;
     cursor.counted(1); // the session ID
@@ -117,10 +117,10 @@ std::optional<TlsHello> TlsHello::parse(Bytes body, bool of_client) {
     if (!cursor.done())
         hello.extensions = cursor.counted(2);
 
-    Cursor extensions(hello.extensions);
+    FieldReader extensions(hello.extensions);
     while (!extensions.done()) {
         const uint16_t type = extensions.number(2);
-        read_extension(hello, type, Cursor(extensions.counted(2)));
+        read_extension(hello, type, FieldReader(extensions.counted(2)));
     }
     if (cursor.overran() || extensions.overran() || hello.legacy_version < 0x0300)
         return std::nullopt;
@@ -137,7 +137,7 @@ uint16_t TlsHello::version() const {
 
 std::vector<std::string_view> TlsHello::alpns() const {
     std::vector<std::string_view> names;
-    for (Cursor cursor(alpn_list); !cursor.done();)
+    for (FieldReader cursor(alpn_list); !cursor.done();)
         if (const Bytes name = cursor.counted(1); !name.empty())
             names.push_back(name.text());
     return names;
@@ -167,8 +167,8 @@ std::string TlsHello::ja4() const {
         details += "_" + hex_list(algorithms);
     return fmt::format("t{}{}{:02}{:02}{}_{}_{}", ja4_version(version()), named ? 'd' : 'i',
                        std::min<size_t>(suites.size(), 99), std::min<size_t>(type_count, 99),
-                       ja4_alpn(Cursor(alpn_list).counted(1).text()), ja4_hash(hex_list(suites)),
-                       ja4_hash(details));
+                       ja4_alpn(FieldReader(alpn_list).counted(1).text()),
+                       ja4_hash(hex_list(suites)), ja4_hash(details));
 }
 
 std::string ja3_hash(std::string_view text) {

@@ -1,7 +1,7 @@
 #include "protocol/tls_parser.hh"
 
 #include "protocol/ascii.hh"
-#include "protocol/cursor.hh"
+#include "protocol/field_reader.hh"
 
 namespace weir {
 namespace {
@@ -256,8 +256,8 @@ class TlsParser::Stream {
     }
 
     bool read_certificate(Bytes body) {
-        Cursor message(body);
-        const Bytes first = Cursor(message.counted(3)).counted(3);
+        FieldReader message(body);
+        const Bytes first = FieldReader(message.counted(3)).counted(3);
         _flow._saw_certificate = true;
         if (!first.empty())
             _handler.on_certificate(first);

@@ -65,7 +65,8 @@ TEST_F(StreamStoreTest, HolesAreZerosAndALossAtTheEndIsOnlyListed) {
 }
 
 TEST_F(StreamStoreTest, BytesThatAQueueDropsBecomeAHole) {
-    const auto queue = queue_for(std::make_unique<StreamSink>(directory, slots), Overflow::drop);
+    const auto queue =
+        queue_for(std::make_unique<StreamFileSink>(directory, slots), Overflow::drop);
     StreamStore queued(std::make_unique<QueuedStreams>(Log(queue, [] {})), collect_faults(),
                        Options());
     Event event = event_on(flow, EventKind::data);

@@ -6,9 +6,9 @@
 namespace weir {
 
 /// A read past the end gives zeros or nothing, and is remembered, so one check serves many reads.
-class Cursor {
+class FieldReader {
   public:
-    explicit Cursor(Bytes bytes) : _rest(bytes) {}
+    explicit FieldReader(Bytes bytes) : _rest(bytes) {}
 
     Bytes bytes(size_t count) {
         _overran |= count > _rest.size;
