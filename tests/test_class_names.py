@@ -1,4 +1,4 @@
-"""The linker merges two classes of one name without a word, and the program then fails at random."""
+"""The linker silently merges two classes of one name, and the program then fails at random."""
 
 import re
 from collections import defaultdict
