@@ -114,7 +114,8 @@ class TcpStage {
     /// Whether retransmissions are compared by hash: in a passive chain, where it matters what an
     /// inspector has read and something listens for errors.
     bool digests(const FlowRecord &flow) const {
-        return flow.inspected && !_verifies && _events.needs(flow).events.meets(EventKind::error);
+        return flow.inspected && !_verifies && flow.key.protocol == protocol::tcp &&
+               _events.needs(flow).events.meets(EventKind::error);
     }
     void emit_data(Visit &visit, Direction direction, const Chunk &chunk) {
         // A copy, so that `chunk` can stay in registers.
