@@ -2,6 +2,7 @@
 #include "streammatch.hh"
 #include "../base/support.hh"
 #include "eventdispatcher.hh"
+#include "output/standard_streams.hh"
 #include "process/files.hh"
 #include "text_file.hh"
 CLICK_DECLS
@@ -19,6 +20,8 @@ int StreamMatch::configure(Vector<String> &conf, ErrorHandler *errh) {
         return 0;
     return weir::host::guarded(errh, [&] {
         const std::string name = weir::host::to_std(path());
+        // FastClick prints between configuring and initializing.
+        weir::check_standard_error([&](const std::string &file) { return reads(file.c_str()); });
         _patterns = std::make_shared<const weir::PatternSet>(weir::read_patterns(name), name);
     });
 }
