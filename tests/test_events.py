@@ -39,7 +39,7 @@ def test_the_order_for_a_whole_connection(monitor):
 
 def test_rexmit_comes_between_the_hooks(monitor):
     c = Connection()
-    frames = [*c.handshake(), c.client.send(b"abc"), c.client.send(b"bcde", at=1), c.server.ack()]
+    frames = [*c.handshake(), c.client.send(b"abc"), c.client.send(b"abcde", at=0), c.server.ack()]
 
     assert trace(monitor, frames)[4] == "packet/sender rexmit packet/receiver data"
 

@@ -53,7 +53,7 @@ def test_hold_is_exact(monitor, hold, first):
     seen = monitor(frames, tcp=f"TCPReassembler(HOLD {hold})")
 
     assert seen.streams == {TO_SERVER: first + b"b" * 1000}
-    assert seen.anomalies == ([] if first == b"a" else ["hold_limit", "gap"])
+    assert seen.anomalies == ([] if first == b"a" else ["hold_limit", "gap", "unverified_resend"])
 
 
 @pytest.mark.parametrize(("holes", "stream"), [(4, b"abababab"), (3, b"\0bababab")])

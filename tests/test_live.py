@@ -79,6 +79,7 @@ class Box:
 
     def seen(self, count):
         path = self.directory / "seen.pcap"
+        until(path.exists, "the capture")
         until(lambda: len(list(frames_of(path.read_bytes()))) >= count, f"{count} frames")
         return list(frames_of(path.read_bytes()))
 

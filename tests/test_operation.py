@@ -394,11 +394,12 @@ class TestHotSwap:
         daemons.records(count=2)
         daemons.send([bad.client.send(b"after"), good.client.send(b"after")])
         daemons.records("data.json", 3)
-        anomalies = daemons.records("anomalies.json", 2)
+        anomalies = daemons.records("anomalies.json", 3)
         process.stop()
 
         assert sorted(pick(anomalies, "src_ip", "anomaly.event", "anomaly.action")) == [
             ("10.1.0.0", "flow_evicted", "blocked"),
+            ("10.1.0.0", "verdict", "blocked"),
             ("10.1.0.1", "state_evicted", "allowed"),
         ]
         assert pick(daemons.records("data.json"), "src_ip").count("10.1.0.0") == 1

@@ -146,7 +146,8 @@ def test_bad_integers(host, text):
 def test_the_script_starts_before_the_first_packet_and_resumes_after_the_last(host, source):
     graph = f"{source} -> c :: Discard; DriverManager(print c.count, wait, read c.count)"
     result = host(graph)
-    assert (result.stdout, result.stderr.strip()) == ("0\n", "c.count:\n100")
+    # Unless it is configured not to, FastClick first lists the elements that get no batches.
+    assert (result.stdout, result.stderr.splitlines()[-2:]) == ("0\n", ["c.count:", "100"])
 
 
 def test_each_request_to_stop_ends_one_wait(host, source):

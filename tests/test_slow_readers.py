@@ -224,8 +224,9 @@ def test_a_log_that_shares_its_file_with_messages_resumes_on_a_new_line(daemons,
     until(lambda: log.read_text().endswith("cannot w"), "a part of the message")
     limit_files(process)
     daemons.send(datagrams(1, 1))
-    until(lambda: "1025" in log.read_text(), "the next record")
-    assert pick(json_lines(log.read_text().splitlines()[2]), "src_port") == [1025]
+    until(lambda: '"src_port":1025' in log.read_text(), "the next record")
+    line = next(line for line in log.read_text().splitlines() if '"src_port":1025' in line)
+    assert pick(json_lines(line), "src_port") == [1025]
 
 
 def test_bytes_of_a_stream_that_found_the_disk_full_are_a_hole(daemons, tmp_path):

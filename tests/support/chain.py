@@ -177,7 +177,9 @@ class Chain:
         return graph.wait(), client.wait()
 
     def output(self, name: str) -> list[bytes]:
-        return list(frames_of((self.directory / f"{name}.pcap").read_bytes()))
+        path = self.directory / f"{name}.pcap"
+        until(path.exists, path.name)
+        return list(frames_of(path.read_bytes()))
 
 
 @dataclass(frozen=True)
