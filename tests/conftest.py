@@ -1,4 +1,5 @@
 import os
+import re
 from functools import partial
 from pathlib import Path
 
@@ -26,6 +27,14 @@ def binary():
 def weir(binary, tmp_path):
     """Runs graphs on the binary in $WEIR, inside `tmp_path`."""
     return Host(binary, tmp_path)
+
+
+@pytest.fixture
+def unsanitized(weir):
+    """The same, for a test that gives the process a small memory cap."""
+    if re.search(b"__[at]san_init", weir.binary.read_bytes()):
+        pytest.skip("a sanitizer keeps freed memory")
+    return weir
 
 
 @pytest.fixture(scope="session")

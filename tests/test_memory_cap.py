@@ -14,13 +14,6 @@ from support.monitor import REQUIRE
 CAP = 64 << 20
 
 
-@pytest.fixture
-def plain(weir):
-    if re.search(b"__[at]san_init", weir.binary.read_bytes()):
-        pytest.skip("a sanitizer keeps freed memory")
-    return weir
-
-
 @pytest.mark.parametrize(
     ("kind", "senders", "relief"),
     [
@@ -31,9 +24,9 @@ def plain(weir):
 )
 @pytest.mark.parametrize("threads", [1, 4])
 def test_a_flood_stays_within_the_cap_and_spares_honest_streams(
-    plain, kind, senders, relief, threads
+    unsanitized, kind, senders, relief, threads
 ):
-    outcome = Flood(kind, senders).run(plain.binary, plain.directory, CAP, threads)
+    outcome = Flood(kind, senders).run(unsanitized.binary, unsanitized.directory, CAP, threads)
 
     assert 0.7 * CAP < outcome.peak_bytes <= 1.05 * CAP
     assert outcome.counters[relief] > 0
@@ -41,7 +34,9 @@ def test_a_flood_stays_within_the_cap_and_spares_honest_streams(
     assert outcome.sent == outcome.counters["packets"] == outcome.accounted
 
 
-def test_a_thread_that_has_gone_quiet_frees_its_holes_before_flows_are_evicted(plain, capture):
+def test_a_thread_that_has_gone_quiet_frees_its_holes_before_flows_are_evicted(
+    unsanitized, capture
+):
     holes = []
     for port in range(1024, 3524):
         c = Connection(("10.0.0.1", port), ("10.0.0.2", 80))
@@ -55,7 +50,7 @@ def test_a_thread_that_has_gone_quiet_frees_its_holes_before_flows_are_evicted(p
         EventLog(every.data, /dev/null);
         DriverManager(pause, print flows.evicted, print flows.hold_limit);"""
 
-    evicted, given_up = map(int, plain(graph, "-j", "2", IN=path).stdout.split())
+    evicted, given_up = map(int, unsanitized(graph, "-j", "2", IN=path).stdout.split())
 
     assert evicted == 0 < given_up
 
@@ -64,16 +59,18 @@ def test_a_thread_that_has_gone_quiet_frees_its_holes_before_flows_are_evicted(p
     ("graph", "kind", "senders"),
     [("monitor", "syn", 240_000), ("apps", "datagrams", 60_000), ("assets", "syn", 160_000)],
 )
-def test_shipped_graphs_stay_within_the_cap(plain, graph, kind, senders):
-    if graph == "apps" and b"DetectApp" not in plain.binary.read_bytes():
+def test_shipped_graphs_stay_within_the_cap(unsanitized, graph, kind, senders):
+    if graph == "apps" and b"DetectApp" not in unsanitized.binary.read_bytes():
         pytest.skip("built without nDPI 4.2")
     with socket.socket(type=socket.SOCK_DGRAM) as collector:
         collector.bind(("127.0.0.1", 0))
         ports = {"COLLECTOR": collector.getsockname()[1], "METRICS": 0}
         ports = ports if graph == "monitor" else {}
-        command = plain.command(f"conf/{graph}.click", IN="-", OUT="/dev/null", MEMORY=CAP, **ports)
+        command = unsanitized.command(
+            f"conf/{graph}.click", IN="-", OUT="/dev/null", MEMORY=CAP, **ports
+        )
 
-        peak, _ = Flood(kind, senders).feed(command, plain.directory)
+        peak, _ = Flood(kind, senders).feed(command, unsanitized.directory)
 
     assert 0.7 * CAP < peak <= 1.05 * CAP
 

@@ -99,6 +99,9 @@ def values_of_packet(layers):
             elif field == "http.content_type":
                 if "http.response.code" in layers:
                     yield field, value.split(";")[0]
+            elif field == "http.request.uri":
+                if "http.request.method" in layers:  # tshark 4.4 repeats it in the response
+                    yield field, value
             elif (field, value) != ("http.response.code", "100"):
                 yield field, value
     counts = layers.get("dns.count.answers", []) + layers.get("dns.count.auth_rr", [])

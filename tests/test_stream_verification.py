@@ -131,7 +131,7 @@ def test_a_resend_passes_only_if_it_is_the_same(inline, acknowledged):
 
 
 @pytest.mark.parametrize("load", ["one large stream", "acknowledged bytes"])
-def test_other_flows_do_not_take_the_copy_that_a_resend_needs(weir, capture, tmp_path, load):
+def test_other_flows_do_not_take_the_copy_that_a_resend_needs(unsanitized, capture, tmp_path, load):
     c = Connection()
     frames = [*c.handshake(), c.client.send(b"lost behind the chain")]
     if load == "one large stream":
@@ -145,7 +145,7 @@ def test_other_flows_do_not_take_the_copy_that_a_resend_needs(weir, capture, tmp
     (tmp_path / "words").write_text("1:/FORBIDDEN/\n")
 
     files = {"IN": capture(frames), "PATTERNS": "words", "PASSED": "out.pcap"}
-    result = weir("conf/inline.click", MEMORY="100MB", **files)
+    result = unsanitized("conf/inline.click", MEMORY="100MB", **files)
 
     assert list(frames_of((tmp_path / "out.pcap").read_bytes()))[-1] == frames[-1]
     assert result.of_type("anomaly") == []

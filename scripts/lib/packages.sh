@@ -26,7 +26,7 @@ is_present() {
     rapidjson-dev) pkg-config --exists RapidJSON ;;
     zlib1g-dev) pkg-config --exists zlib ;;
     *-dev) pkg-config --exists "${1%-dev}" ;;
-    *) command -v "$1" ;;
+    *) type -P "$1" ;; # `command -v` would take the keyword `time` for the program
     esac &>/dev/null
 }
 

@@ -94,12 +94,13 @@ DECODERS = "curl http.server"
 # For requests and responses alike.
 FORMS = {
     "length": framed(ALL, b"Content-Length: %d"),
-    "length_with_sign": framed("curl http.client http.server", b"Content-Length: +%d"),
+    "length_with_sign": framed("http.client http.server", b"Content-Length: +%d"),
     "length_twice": framed("curl http.client http.server", *[b"Content-Length: %d"] * 2),
     "longer_length_first": framed(
         "http.client http.server", b"Content-Length: %d", b"Content-Length: 3"
     ),
-    "longer_length_last": framed("curl", b"Content-Length: 3", b"Content-Length: %d"),
+    # curl 7 takes the last length, and curl 8 refuses the response.
+    "longer_length_last": framed("", b"Content-Length: 3", b"Content-Length: %d"),
     "folded_length": framed("http.client http.server", b"Content-Length:\r\n %d"),
     "length_after_bare_cr": framed("http.client http.server", b"X: y\rContent-Length: %d"),
     "length_with_underscore": framed("http.client http.server", b"Content-Length: 0_%d"),
