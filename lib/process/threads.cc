@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <set>
 #include <system_error>
 #include <thread>
@@ -34,14 +35,29 @@ void run_errand(int) {
     errno = saved;
 }
 
+/// ThreadSanitizer adds a thread that blocks every signal, and runs none of the program's code.
+bool belongs_to_sanitizer([[maybe_unused]] pid_t thread) {
+#ifdef __SANITIZE_THREAD__
+    std::ifstream status(fmt::format("/proc/self/task/{}/status", thread));
+    const std::string field = "SigBlk:";
+    for (std::string line; std::getline(status, line);)
+        if (line.rfind(field, 0) == 0)
+            return (std::stoull(line.substr(field.size()), nullptr, 16) >> (errand_signal() - 1) &
+                    1) != 0;
+#endif
+    return false;
+}
+
 void send_on_errand(pid_t thread, const char *purpose) {
     outcome = pending;
-    const auto deadline = std::chrono::steady_clock::now() + patience;
+    const auto start = std::chrono::steady_clock::now();
     tgkill(getpid(), thread, errand_signal());
     while (outcome == pending) {
         if (tgkill(getpid(), thread, 0) != 0) // it has ended
             return;
-        if (std::chrono::steady_clock::now() > deadline)
+        if (std::chrono::steady_clock::now() > start + 200ms && belongs_to_sanitizer(thread))
+            return;
+        if (std::chrono::steady_clock::now() > start + patience)
             throw std::runtime_error(
                 fmt::format("{}: thread {} does not take signals", purpose, thread));
         std::this_thread::sleep_for(100us);
