@@ -48,8 +48,12 @@ def threads(count):
 
 def statuses(process, field):
     """A line of each thread's status."""
-    files = Path(f"/proc/{process.popen.pid}/task").glob("*/status")
-    return [re.search(rf"^{field}:\t(.*)", file.read_text(), re.M)[1] for file in files]
+    folder = Path(f"/proc/{process.popen.pid}")
+    texts = [file.read_text() for file in folder.glob("task/*/status")]
+    if "libtsan" in (folder / "maps").read_text():
+        # The sanitizer's own thread blocks every signal, so it keeps its capabilities.
+        texts = [text for text in texts if "SigBlk:\tf" not in text]
+    return [re.search(rf"^{field}:\t(.*)", text, re.M)[1] for text in texts]
 
 
 @pytest.mark.parametrize("count", [1, 2])
