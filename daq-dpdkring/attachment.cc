@@ -1,6 +1,8 @@
 #include "attachment.hh"
 
 #include <cerrno>
+#include <chrono>
+#include <thread>
 
 namespace weir::snort {
 
@@ -11,6 +13,11 @@ Refused::Refused(const Refusal &refusal)
 
 std::unique_ptr<Attachment> Attachment::call(const sockaddr_un &address, const Hello &hello) {
     File socket = connect_to(address);
+    if (!socket && errno == EACCES) {
+        // A graph gives its socket to USER and GROUP just after it has created it.
+        std::this_thread::sleep_for(std::chrono::milliseconds(500));
+        socket = connect_to(address);
+    }
     if (!socket && errno != ENOENT && errno != ECONNREFUSED && errno != EAGAIN)
         throw_errno(std::string("cannot open ") + address.sun_path);
     if (!socket || !send_message(socket.get(), hello))
