@@ -29,6 +29,12 @@ bool was_refused_outright(const FlowRecord &flow) {
            (flow.tcp[to_client].state == TcpState::listen);
 }
 
+/// Whether `number` lies between the start of the stream and its end, both included.
+bool is_within(Seq number, const TcpEnd &end) {
+    const int64_t offset = offset_of(number, end);
+    return offset >= 0 && static_cast<uint64_t>(offset) <= end.length();
+}
+
 /// Whether the packet is the next after the SYN `opening`, in a flow whose other end has never been
 /// seen. A SYN whose numbers lie in the old stream does not count, since its receiver would add the
 /// new bytes to the old ones.
@@ -36,14 +42,10 @@ bool follows_unanswered(const Flow &flow, const Packet &opening, const Packet &p
     const Direction direction = flow.direction_of(packet);
     const TcpEnd &old = flow.tcp[direction];
     const Segment syn(opening), segment(packet);
-    const auto is_outside = [&](Seq number) {
-        const int64_t offset = offset_of(number, old);
-        return offset < 0 || static_cast<uint64_t>(offset) > old.length();
-    };
     return flow.packets[opposite(direction)] == 0 && packet.sender == opening.sender &&
            !segment.has(tcp_flag::syn) &&
-           (segment.first == syn.first || segment.first == syn.end()) && is_outside(syn.first) &&
-           is_outside(segment.first);
+           (segment.first == syn.first || segment.first == syn.end()) &&
+           !is_within(syn.first, old) && !is_within(segment.first, old);
 }
 
 /// Where only one direction passes here, no answer can confirm a SYN. That is known to be so once
@@ -63,10 +65,8 @@ bool is_answer(const Flow &flow, const Suspect &suspect, const Packet &packet) {
     // In a capture, the server did get the Fast Open data and may acknowledge it. That number must
     // not be one that answers another SYN, or the data would be a false start.
     if (const int64_t taken = answer.ack - opening.first; taken > 0 && taken <= opening.length) {
-        const int64_t offset = offset_of(answer.ack, opener);
-        const bool is_in_old_stream = opener.anchored && opening.first != start_of(opener) &&
-                                      offset >= 0 &&
-                                      static_cast<uint64_t>(offset) <= opener.length();
+        const bool is_in_old_stream =
+            opener.anchored && opening.first != start_of(opener) && is_within(answer.ack, opener);
         if (suspect.has_rivals || is_in_old_stream)
             return false;
         opening.first = answer.ack;
