@@ -249,13 +249,18 @@ def test_the_log_of_another_program_is_kept(weir, site, line):
     assert (site / "log.~1~").read_text() == line + "\n"
 
 
+LOG_IN_EACH_FORMAT = [
+    "FlowLog(all.end, log)",
+    "FlowLog(all.end, log, FORMAT zeek)",
+    "FlowLog(all.end, log, FORMAT zeek_json)",
+    "AlertLog(all.start, log, FORMAT fast)",
+]
+
+
 @pytest.mark.parametrize(
     "log",
     [
-        "FlowLog(all.end, log)",
-        "FlowLog(all.end, log, FORMAT zeek)",
-        "FlowLog(all.end, log, FORMAT zeek_json)",
-        "AlertLog(all.start, log, FORMAT fast)",
+        *LOG_IN_EACH_FORMAT,
         "AlertLog(all.start, log, FORMAT fast); BlockFlow(all.start)",
         "EventLog(all.orphan, log)",
     ],
@@ -268,16 +273,7 @@ def test_an_earlier_log_in_any_format_is_replaced(weir, site, capture, log):
     assert not list(site.glob("*~"))
 
 
-@pytest.mark.parametrize(
-    "log",
-    [
-        "FlowLog(all.end, log)",
-        "FlowLog(all.end, log, FORMAT zeek)",
-        "FlowLog(all.end, log, FORMAT zeek_json)",
-        "AlertLog(all.start, log, FORMAT fast)",
-        "ExportIPFIX(all.end, log)",
-    ],
-)
+@pytest.mark.parametrize("log", [*LOG_IN_EACH_FORMAT, "ExportIPFIX(all.end, log)"])
 @pytest.mark.parametrize("history", ["created", "appended to Weir's", "appended to by Weir"])
 def test_the_log_of_another_program_in_weirs_format_is_kept(weir, site, log, history):
     graph = f"{CHAIN} -> Discard; {log};"

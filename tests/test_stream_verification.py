@@ -644,12 +644,18 @@ def test_no_bytes_can_be_put_in_front_of_the_receivers_stream(monitor, frames, h
     assert any(frame not in seen.passed for frame in [*handshake, frames[-1]])
 
 
-@pytest.mark.parametrize("refusal", [False, True])
-@pytest.mark.parametrize("taken", [0, 1])
-def test_either_of_two_syns_may_be_answered(inline, refusal, taken):
+def two_syns(refusal, taken):
+    """A client tries two initial numbers, and the server answers the one at the index `taken`."""
     tries = [Connection(), Connection(client_isn=70_000_000)]
     frames = [tries[0].client.send(flags="S"), *[tries[0].server.rst()] * (refusal and taken)]
     frames += [tries[1].client.send(flags="S"), *tries[taken].exchange(b"all", b"right")[1:]]
+    return frames
+
+
+@pytest.mark.parametrize("refusal", [False, True])
+@pytest.mark.parametrize("taken", [0, 1])
+def test_either_of_two_syns_may_be_answered(inline, refusal, taken):
+    frames = two_syns(refusal, taken)
 
     seen = inline(frames)
 
@@ -677,9 +683,7 @@ def test_the_generated_stack_has_no_false_starts(generated, monitor, frames, han
 @pytest.mark.parametrize("refusal", [False, True])
 @pytest.mark.parametrize("taken", [0, 1])
 def test_the_generated_stack_lets_either_of_two_syns_be_answered(generated, refusal, taken):
-    tries = [Connection(), Connection(client_isn=70_000_000)]
-    frames = [tries[0].client.send(flags="S"), *[tries[0].server.rst()] * (refusal and taken)]
-    frames += [tries[1].client.send(flags="S"), *tries[taken].exchange(b"all", b"right")[1:]]
+    frames = two_syns(refusal, taken)
 
     seen = generated(frames, **BLOCKING)
 
