@@ -1,5 +1,5 @@
 // Frames that the kernel has merged, and what it says about them.
-// Instruments: lib/live/offload.cc lib/decode/checksum.cc
+// Instruments: lib/live/offload.cc
 #include "../unit/decode_frames.hh"
 #include "live/offload.hh"
 #include "support.hh"

@@ -14,7 +14,9 @@ other_sources += $(fuzz_sources) $(srcdir)/tests/fuzz/support.cc
 fuzzers := $(patsubst $(srcdir)/tests/fuzz/%_fuzz.cc,fuzz/%,$(fuzz_sources))
 
 fuzz_objects = $(patsubst $(srcdir)/%.cc,fuzz/obj/%.o,$(1))
-instrumented = $(1) $(call sources,$(shell sed -n 's|^// Instruments:||p' $(1)))
+# A name that matches no file is an error, or moving a file would silently end its instrumentation.
+instrumented = $(1) $(foreach name,$(shell sed -n 's|^// Instruments:||p' $(1)), \
+	$(or $(call sources,$(name)),$(error $(1): no source matches $(name))))
 
 fuzz/obj/runner/%.o fuzz/obj/tests/fuzz/config_fuzz.o tidy.d/tests/fuzz/config_fuzz.ok: \
 	INCLUDES += $(RUNNER_INCLUDES)
