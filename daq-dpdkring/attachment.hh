@@ -5,7 +5,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "snort/channel.hh"
+#include "io/snort/channel.hh"
 
 namespace weir::snort {
 

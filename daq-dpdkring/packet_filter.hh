@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "snort/protocol.hh"
+#include "io/snort/protocol.hh"
 
 struct bpf_program;
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "snort/protocol.hh"
+#include "io/snort/protocol.hh"
 
 namespace weir::snort {
 

@@ -21,7 +21,7 @@ generated/weir/version.hh: $(public_headers) Makefile
 
 # What includes weir/module.hh, and with it the stamp: modules, and the code that loads them.
 other_sources += $(call sources,tests/functions/*.cc)
-stamped_sources := $(call sources,lib/module/module.cc lib/function/*.cc \
+stamped_sources := $(call sources,lib/base/module/module.cc lib/apps/function/*.cc \
 	elements/operation/runfunctions.cc bench/functions/*.cc tests/functions/*.cc)
 stamped := $(foreach made,obj/%.o package/%.o tidy.d/%.ok, \
 	$(patsubst $(srcdir)/%.cc,$(made),$(stamped_sources)))

@@ -3,7 +3,7 @@
 #include <click/glue.hh>
 #include <getopt.h>
 #include <unistd.h>
-#include "capture/file_list.hh"
+#include "io/capture/file_list.hh"
 #include "corrections.hh"
 #include "diagnostics.hh"
 #include "installation.hh"

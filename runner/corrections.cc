@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include "capture/file_list.hh"
+#include "io/capture/file_list.hh"
 #include "diagnostics.hh"
 
 namespace runner {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <set>
-#include "spelling.hh"
+#include "base/spelling.hh"
 
 namespace runner {
 namespace {

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <fcntl.h>
 #include <unistd.h>
-#include "capture/file_list.hh"
+#include "io/capture/file_list.hh"
 #include "command_line.hh"
 #include "diagnostics.hh"
 #include "drawing.hh"
@@ -10,10 +10,10 @@
 #include "language/limits.hh"
 #include "output.hh"
 #include "output/graphfiles.hh"
-#include "output/standard_streams.hh"
+#include "output/sink/standard_streams.hh"
 #include "shipped_graphs.hh"
 #include "stress.hh"
-#include "text_file.hh"
+#include "base/text_file.hh"
 
 namespace runner {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <unistd.h>
 #include "diagnostics.hh"
-#include "output/shutdown.hh"
+#include "output/sink/shutdown.hh"
 
 namespace runner {
 

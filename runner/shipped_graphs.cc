@@ -3,7 +3,7 @@
 #include <fstream>
 #include "diagnostics.hh"
 #include "installation.hh"
-#include "text_file.hh"
+#include "base/text_file.hh"
 
 namespace runner {
 

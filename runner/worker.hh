@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 #include <poll.h>
-#include "file.hh"
+#include "base/file.hh"
 
 namespace runner {
 

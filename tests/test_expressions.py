@@ -244,7 +244,7 @@ def test_long_sets_and_long_series(weir, capture):
 
 
 def test_the_page_lists_every_field():
-    source = (ROOT / "lib/expression/field.cc").read_text().split("    return {\n")[1]
+    source = (ROOT / "lib/detect/expression/field.cc").read_text().split("    return {\n")[1]
     page = (ROOT / "docs/expressions.md").read_text()
 
     names = re.findall(r'[({]\s*"(\w+)"', source)

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "capture/timeline.hh"
+#include "io/capture/timeline.hh"
 #include "xdp_sender.hh"
 
 namespace {

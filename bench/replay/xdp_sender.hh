@@ -6,7 +6,7 @@
 #include <array>
 #include <memory>
 
-#include "file.hh"
+#include "base/file.hh"
 #include "weir/bytes.hh"
 
 namespace weir {

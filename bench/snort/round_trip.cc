@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "snort/link.hh"
+#include "io/snort/link.hh"
 
 namespace weir::snort {
 namespace {

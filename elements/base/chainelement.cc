@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include "support.hh"
-#include "threads/share.hh"
+#include "io/threads/share.hh"
 CLICK_DECLS
 
 namespace {

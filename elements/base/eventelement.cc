@@ -3,7 +3,7 @@
 #include <click/confparse.hh>
 #include <cstring>
 #include "../events/eventdispatcher.hh"
-#include "spelling.hh"
+#include "base/spelling.hh"
 #include "support.hh"
 CLICK_DECLS
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <memory>
 #include <vector>
-#include "threads/gate.hh"
+#include "io/threads/gate.hh"
 CLICK_DECLS
 
 namespace weir::host {

@@ -10,8 +10,8 @@
 #include <mutex>
 #include <set>
 #include "perthread.hh"
-#include "process/exit_status.hh"
-#include "text_file.hh"
+#include "base/process/exit_status.hh"
+#include "base/text_file.hh"
 CLICK_DECLS
 
 namespace weir::host {

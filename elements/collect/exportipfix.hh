@@ -2,7 +2,7 @@
 #define WEIR_EXPORTIPFIX_HH
 #include "../base/perengine.hh"
 #include "../output/logelement.hh"
-#include "collect/ipfix_meter.hh"
+#include "output/ipfix/meter.hh"
 CLICK_DECLS
 
 /*

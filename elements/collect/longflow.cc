@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "longflow.hh"
 #include "../base/support.hh"
-#include "collect/long_flows.hh"
+#include "output/ipfix/long_flows.hh"
 CLICK_DECLS
 
 int LongFlow::configure(Vector<String> &conf, ErrorHandler *errh) {

@@ -3,7 +3,7 @@
 #include <click/handlercall.hh>
 #include "../events/eventdispatcher.hh"
 #include "../output/logelement.hh"
-#include "text_file.hh"
+#include "base/text_file.hh"
 CLICK_DECLS
 
 using weir::host::to_std;

@@ -3,8 +3,8 @@
 #include <click/timer.hh>
 #include "../base/eventelement.hh"
 #include "../base/perengine.hh"
-#include "collect/metrics.hh"
-#include "collect/page_server.hh"
+#include "output/metrics/metrics.hh"
+#include "output/metrics/page_server.hh"
 CLICK_DECLS
 
 /*

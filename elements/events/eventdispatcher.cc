@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "eventdispatcher.hh"
 #include "../base/perengine.hh"
-#include "event/bpf_scope.hh"
+#include "engine/event/bpf_scope.hh"
 CLICK_DECLS
 
 int EventDispatcher::configure(Vector<String> &conf, ErrorHandler *errh) {

@@ -2,7 +2,7 @@
 #define WEIR_EVENTFILTER_HH
 #include "../base/eventelement.hh"
 #include "../base/perengine.hh"
-#include "expression/expression.hh"
+#include "detect/expression/expression.hh"
 CLICK_DECLS
 
 /*

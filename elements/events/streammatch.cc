@@ -2,9 +2,9 @@
 #include "streammatch.hh"
 #include "../base/support.hh"
 #include "eventdispatcher.hh"
-#include "output/standard_streams.hh"
-#include "process/files.hh"
-#include "text_file.hh"
+#include "output/sink/standard_streams.hh"
+#include "base/process/files.hh"
+#include "base/text_file.hh"
 CLICK_DECLS
 
 using weir::MatchCounters;

@@ -2,7 +2,7 @@
 #define WEIR_STREAMMATCH_HH
 #include "../base/inspectorelement.hh"
 #include "../base/perengine.hh"
-#include "match/stream_matcher.hh"
+#include "detect/patterns/stream_matcher.hh"
 CLICK_DECLS
 
 /*

@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "chainthread.hh"
 #include "../base/perthread.hh"
-#include "threads/lockstep.hh"
+#include "engine/core/lockstep.hh"
 CLICK_DECLS
 
 namespace weir::host {

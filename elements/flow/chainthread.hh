@@ -8,7 +8,7 @@
 #include "../base/annotations.hh"
 #include "../base/packetlist.hh"
 #include "../io/sourceelement.hh"
-#include "threads/split_watch.hh"
+#include "io/threads/split_watch.hh"
 #include "weir/engine.hh"
 CLICK_DECLS
 

@@ -6,7 +6,7 @@
 #include "../operation/reloader.hh"
 #include "../output/blocklog.hh"
 #include "chainthread.hh"
-#include "threads/lockstep.hh"
+#include "engine/core/lockstep.hh"
 CLICK_DECLS
 
 /*

@@ -10,9 +10,9 @@
 #include "../base/perengine.hh"
 #include "../base/perthread.hh"
 #include "../output/graphfiles.hh"
-#include "engine/summary.hh"
+#include "engine/core/summary.hh"
 #include "livefeed.hh"
-#include "output/standard_streams.hh"
+#include "output/sink/standard_streams.hh"
 #include "sharedfeed.hh"
 CLICK_DECLS
 

@@ -3,7 +3,7 @@
 #include <click/timer.hh>
 #include <atomic>
 #include <optional>
-#include "capture/timeline.hh"
+#include "io/capture/timeline.hh"
 #include "sourceelement.hh"
 CLICK_DECLS
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "../base/perengine.hh"
 #include "../output/graphfiles.hh"
-#include "live/interface.hh"
+#include "io/live/interface.hh"
 #include "tointerface.hh"
 CLICK_DECLS
 

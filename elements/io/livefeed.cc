@@ -6,7 +6,7 @@
 #include "../base/perthread.hh"
 #include "../base/support.hh"
 #include "../operation/hotswap.hh"
-#include "engine/summary.hh"
+#include "engine/core/summary.hh"
 CLICK_DECLS
 
 namespace weir::host {

@@ -2,7 +2,7 @@
 #define WEIR_LIVEFEED_HH
 #include <click/timer.hh>
 #include <atomic>
-#include "live/ring.hh"
+#include "io/live/ring.hh"
 #include "sourceelement.hh"
 CLICK_DECLS
 

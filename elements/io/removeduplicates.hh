@@ -2,7 +2,7 @@
 #define WEIR_REMOVEDUPLICATES_HH
 #include <click/batchelement.hh>
 #include "../base/perthread.hh"
-#include "live/duplicates.hh"
+#include "io/live/duplicates.hh"
 CLICK_DECLS
 
 /*

@@ -3,8 +3,8 @@
 #include <tuple>
 #include "../base/support.hh"
 #include "../flow/flowclassifier.hh"
-#include "prefetch.hh"
-#include "threads/spin.hh"
+#include "base/prefetch.hh"
+#include "base/spin.hh"
 CLICK_DECLS
 
 namespace weir::host {

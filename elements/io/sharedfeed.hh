@@ -1,6 +1,6 @@
 #ifndef WEIR_SHAREDFEED_HH
 #define WEIR_SHAREDFEED_HH
-#include "capture/dealer.hh"
+#include "io/capture/dealer.hh"
 #include "sourceelement.hh"
 CLICK_DECLS
 

@@ -6,7 +6,7 @@
 #include <click/router.hh>
 #include <click/standard/scheduleinfo.hh>
 #include <cstring>
-#include "threads/address_hash.hh"
+#include "io/threads/address_hash.hh"
 CLICK_DECLS
 
 void *SourceElement::cast(const char *name) {

@@ -2,7 +2,7 @@
 #include "tointerface.hh"
 #include <cstring>
 #include "../base/perengine.hh"
-#include "engine/summary.hh"
+#include "engine/core/summary.hh"
 CLICK_DECLS
 
 using weir::live::Sender;

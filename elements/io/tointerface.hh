@@ -3,7 +3,7 @@
 #include <click/batchelement.hh>
 #include <atomic>
 #include "../base/perthread.hh"
-#include "live/sender.hh"
+#include "io/live/sender.hh"
 CLICK_DECLS
 
 /*

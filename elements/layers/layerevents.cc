@@ -2,7 +2,7 @@
 #include "layerevents.hh"
 #include <fmt/format.h>
 #include "../events/eventdispatcher.hh"
-#include "layers/layer_filter.hh"
+#include "engine/layers/layer_filter.hh"
 CLICK_DECLS
 
 using weir::layers::LayerInfo;

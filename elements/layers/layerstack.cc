@@ -1,8 +1,8 @@
 #include <click/config.h>
 #include "layerstack.hh"
 #include "../base/perengine.hh"
-#include "layers/layer_detail.hh"
-#include "layers/stack_module.hh"
+#include "engine/layers/layer_detail.hh"
+#include "engine/layers/stack_module.hh"
 CLICK_DECLS
 
 int LayerStack::configure(Vector<String> &conf, ErrorHandler *errh) {

@@ -3,7 +3,7 @@
 #include <linux/capability.h>
 #include <unistd.h>
 #include "../base/support.hh"
-#include "process/privileges.hh"
+#include "base/process/privileges.hh"
 CLICK_DECLS
 
 using weir::host::ChoiceArg;

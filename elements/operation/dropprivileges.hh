@@ -2,7 +2,7 @@
 #define WEIR_DROPPRIVILEGES_HH
 #include <click/element.hh>
 #include <optional>
-#include "process/accounts.hh"
+#include "base/process/accounts.hh"
 CLICK_DECLS
 
 /*

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <utility>
 #include "../base/support.hh"
-#include "process/threads.hh"
+#include "base/process/threads.hh"
 CLICK_DECLS
 
 namespace weir::host {

@@ -3,8 +3,8 @@
 #include <click/confparse.hh>
 #include "../base/perengine.hh"
 #include "../events/eventdispatcher.hh"
-#include "function/function_folder.hh"
-#include "spelling.hh"
+#include "apps/function/function_folder.hh"
+#include "base/spelling.hh"
 CLICK_DECLS
 
 using weir::EventKind;

@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "alertlog.hh"
 #include "../base/support.hh"
-#include "output/eve_alerts.hh"
+#include "output/eve/eve_alerts.hh"
 #include "output/fast_alerts.hh"
 CLICK_DECLS
 

@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "anomalylog.hh"
 #include "../base/support.hh"
-#include "output/eve_anomalies.hh"
+#include "output/eve/eve_anomalies.hh"
 #include "output/fast_alerts.hh"
 CLICK_DECLS
 

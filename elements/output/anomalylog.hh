@@ -1,7 +1,7 @@
 #ifndef WEIR_ANOMALYLOG_HH
 #define WEIR_ANOMALYLOG_HH
 #include "logelement.hh"
-#include "output/anomaly_log.hh"
+#include "output/eve/anomaly_log.hh"
 CLICK_DECLS
 
 /*

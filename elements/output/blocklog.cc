@@ -4,7 +4,7 @@
 #include "../base/support.hh"
 #include "../events/eventdispatcher.hh"
 #include "anomalylog.hh"
-#include "output/eve_anomalies.hh"
+#include "output/eve/eve_anomalies.hh"
 CLICK_DECLS
 
 namespace weir::host {

@@ -7,7 +7,7 @@
 #include "../base/chainelement.hh"
 #include "../base/eventelement.hh"
 #include "output.hh"
-#include "output/anomaly_log.hh"
+#include "output/eve/anomaly_log.hh"
 CLICK_DECLS
 
 namespace weir::host {

@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "eventlog.hh"
 #include "../base/support.hh"
-#include "output/eve_events.hh"
+#include "output/eve/eve_events.hh"
 CLICK_DECLS
 
 namespace {

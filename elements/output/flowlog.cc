@@ -3,8 +3,8 @@
 #include <click/confparse.hh>
 #include <algorithm>
 #include "../base/support.hh"
-#include "output/conn_log.hh"
-#include "output/eve_flows.hh"
+#include "output/zeek/conn_log.hh"
+#include "output/eve/eve_flows.hh"
 CLICK_DECLS
 
 int FlowLog::configure(Vector<String> &conf, ErrorHandler *errh) {

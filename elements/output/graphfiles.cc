@@ -9,8 +9,8 @@
 #include "../base/eventelement.hh"
 #include "../base/support.hh"
 #include "../io/fromcapture.hh"
-#include "output/standard_streams.hh"
-#include "text_file.hh"
+#include "output/sink/standard_streams.hh"
+#include "base/text_file.hh"
 CLICK_DECLS
 
 namespace weir::host {

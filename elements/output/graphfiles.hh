@@ -3,7 +3,7 @@
 // Which files the elements of a graph use. Call these from `initialize`.
 #include <click/element.hh>
 #include <string>
-#include "output/destination.hh"
+#include "output/sink/destination.hh"
 CLICK_DECLS
 
 namespace weir::host {

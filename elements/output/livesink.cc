@@ -4,7 +4,7 @@
 #include <cstdio>
 #include "../base/chainelement.hh"
 #include "../base/support.hh"
-#include "output/retrying_sink.hh"
+#include "output/sink/retrying_sink.hh"
 CLICK_DECLS
 
 namespace weir::host {

@@ -3,8 +3,8 @@
 // What a failed write means on a live link.
 #include <click/element.hh>
 #include <memory>
-#include "output/destination.hh"
-#include "output/fault.hh"
+#include "output/sink/destination.hh"
+#include "output/sink/fault.hh"
 CLICK_DECLS
 
 namespace weir::host {

@@ -8,12 +8,12 @@
 #include <vector>
 #include "../base/support.hh"
 #include "../io/fromcapture.hh"
-#include "capture/file_list.hh"
-#include "engine/summary.hh"
+#include "io/capture/file_list.hh"
+#include "engine/core/summary.hh"
 #include "graphfiles.hh"
 #include "livesink.hh"
-#include "output/capture_sink.hh"
-#include "output/shutdown.hh"
+#include "output/sink/capture_sink.hh"
+#include "output/sink/shutdown.hh"
 CLICK_DECLS
 
 namespace weir::host {

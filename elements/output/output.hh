@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 #include <vector>
-#include "output/destination.hh"
+#include "output/sink/destination.hh"
 #include "output/log.hh"
 CLICK_DECLS
 

@@ -5,7 +5,7 @@
 #include "destinationarg.hh"
 #include "graphfiles.hh"
 #include "livesink.hh"
-#include "output/stream_store.hh"
+#include "output/streams/stream_store.hh"
 CLICK_DECLS
 
 int StreamDump::configure(Vector<String> &conf, ErrorHandler *errh) {

@@ -2,7 +2,7 @@
 #define WEIR_STREAMDUMP_HH
 #include "../base/eventelement.hh"
 #include "output.hh"
-#include "output/stream_files.hh"
+#include "output/streams/stream_files.hh"
 CLICK_DECLS
 
 /*

@@ -5,7 +5,7 @@
 #include "../base/annotations.hh"
 #include "../base/support.hh"
 #include "destinationarg.hh"
-#include "output/shutdown.hh"
+#include "output/sink/shutdown.hh"
 CLICK_DECLS
 
 namespace {

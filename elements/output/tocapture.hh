@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 #include "output.hh"
-#include "output/capture_sink.hh"
+#include "output/sink/capture_sink.hh"
 CLICK_DECLS
 
 /*

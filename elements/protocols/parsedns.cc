@@ -1,6 +1,6 @@
 #include <click/config.h>
 #include "parsedns.hh"
-#include "protocol/dns_filter.hh"
+#include "proto/dns/filter.hh"
 CLICK_DECLS
 
 int ParseDNS::configure(Vector<String> &conf, ErrorHandler *errh) {

@@ -1,6 +1,6 @@
 #include <click/config.h>
 #include "parsehttp.hh"
-#include "protocol/http_filter.hh"
+#include "proto/http/filter.hh"
 CLICK_DECLS
 
 int ParseHTTP::configure(Vector<String> &conf, ErrorHandler *errh) {

@@ -2,7 +2,7 @@
 #define WEIR_PARSERELEMENT_HH
 #include "../base/eventelement.hh"
 #include "../base/perengine.hh"
-#include "protocol/limits.hh"
+#include "proto/limits.hh"
 CLICK_DECLS
 
 /// The base of filters that parse an application protocol.

@@ -1,6 +1,6 @@
 #include <click/config.h>
 #include "parsetls.hh"
-#include "protocol/tls_filter.hh"
+#include "proto/tls/filter.hh"
 CLICK_DECLS
 
 int ParseTLS::configure(Vector<String> &conf, ErrorHandler *errh) {

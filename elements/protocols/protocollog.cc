@@ -1,6 +1,6 @@
 #include <click/config.h>
 #include "protocollog.hh"
-#include "output/eve_protocols.hh"
+#include "proto/eve_protocols.hh"
 #include "parserelement.hh"
 CLICK_DECLS
 

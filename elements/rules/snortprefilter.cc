@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "snortprefilter.hh"
-#include "output/standard_streams.hh"
-#include "process/files.hh"
+#include "output/sink/standard_streams.hh"
+#include "base/process/files.hh"
 #include <sstream>
 CLICK_DECLS
 

@@ -2,7 +2,7 @@
 #define WEIR_SNORTPREFILTER_HH
 #include "../base/eventelement.hh"
 #include "../base/perengine.hh"
-#include "prefilter/prefilter.hh"
+#include "detect/prefilter/prefilter.hh"
 CLICK_DECLS
 
 /*

@@ -2,9 +2,9 @@
 #include "snortrules.hh"
 #include <stdexcept>
 #include "../events/eventdispatcher.hh"
-#include "engine/summary.hh"
-#include "output/standard_streams.hh"
-#include "process/files.hh"
+#include "engine/core/summary.hh"
+#include "output/sink/standard_streams.hh"
+#include "base/process/files.hh"
 CLICK_DECLS
 
 using weir::host::to_std;

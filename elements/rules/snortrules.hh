@@ -2,7 +2,7 @@
 #define WEIR_SNORTRULES_HH
 #include "../base/inspectorelement.hh"
 #include "../base/perengine.hh"
-#include "rules/rule_engine.hh"
+#include "detect/rules/rule_engine.hh"
 CLICK_DECLS
 
 /*

@@ -1,1 +1,1 @@
-# These elements exist where DPDK does: see lib/snort/part.mk, which adds them.
+# These elements exist where DPDK does: see lib/io/snort/part.mk, which adds them.

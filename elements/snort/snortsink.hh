@@ -2,7 +2,7 @@
 #define WEIR_SNORTSINK_HH
 #include <click/batchelement.hh>
 #include "../base/packetlist.hh"
-#include "snort/link_types.hh"
+#include "io/snort/link_types.hh"
 CLICK_DECLS
 
 namespace weir::host {

@@ -3,7 +3,7 @@
 #include <click/batchelement.hh>
 #include <click/task.hh>
 #include <optional>
-#include "snort/link.hh"
+#include "io/snort/link.hh"
 #include "snortsink.hh"
 #include "upstream.hh"
 CLICK_DECLS

@@ -2,8 +2,8 @@
 
 #include <fmt/chrono.h>
 
-#include "late_match.hh"
-#include "output/eve_alerts.hh"
+#include "engine/event/late_match.hh"
+#include "output/eve/eve_alerts.hh"
 
 namespace weir {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "output/anomaly_log.hh"
+#include "output/eve/anomaly_log.hh"
 #include "output/line.hh"
 #include "output/log.hh"
 #include "weir/subscriber.hh"

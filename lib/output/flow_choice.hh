@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "event/bpf_scope.hh"
+#include "engine/event/bpf_scope.hh"
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "output/shutdown.hh"
+#include "output/sink/shutdown.hh"
 
 namespace weir {
 

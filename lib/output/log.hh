@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string_view>
 
-#include "output/sink_queue.hh"
+#include "output/sink/sink_queue.hh"
 
 namespace weir {
 

@@ -1,6 +1,6 @@
 #include "output/readable.hh"
 
-#include "output/eve.hh"
+#include "output/eve/eve.hh"
 
 namespace weir {
 

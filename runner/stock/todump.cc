@@ -4,7 +4,7 @@
 #include "diagnostics.hh"
 #include "graph.hh"
 #include "output/output.hh"
-#include "output/shutdown.hh"
+#include "output/sink/shutdown.hh"
 #include "base/support.hh"
 #include "stock.hh"
 

@@ -1,7 +1,7 @@
 // Files of asset signatures. The regular expressions in them are PCRE2's to parse.
-// Instruments: lib/assets/signatures.cc lib/assets/fingerprint.cc lib/assets/regex.cc
-// Instruments: lib/text_file.cc
-#include "assets/signatures.hh"
+// Instruments: lib/apps/assets/signatures.cc lib/apps/assets/fingerprint.cc lib/apps/assets/regex.cc
+// Instruments: lib/base/text_file.cc
+#include "apps/assets/signatures.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

@@ -1,9 +1,9 @@
 // Capture files: pcap and pcapng, plain and gzipped.
-// Instruments: lib/capture/*.cc
+// Instruments: lib/io/capture/*.cc
 #include <sys/mman.h>
 
 #include "../unit/capture_files.hh"
-#include "file.hh"
+#include "base/file.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

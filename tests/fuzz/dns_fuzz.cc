@@ -1,9 +1,9 @@
 // DNS conversations, and the JSON of single messages.
-// Instruments: lib/protocol/dns_parser.cc lib/protocol/dns_message.cc lib/output/eve_dns.cc
+// Instruments: lib/proto/dns/parser.cc lib/proto/dns/message.cc lib/proto/dns/eve_dns.cc
 #include <rapidjson/reader.h>
 
 #include "../unit/dns_transcript.hh"
-#include "output/eve_dns.hh"
+#include "proto/dns/eve_dns.hh"
 #include "turns.hh"
 
 namespace weir::fuzz {

@@ -1,7 +1,7 @@
 // EventFilter's expressions, each tried on the events of a short run.
-// Instruments: lib/expression/*.cc
+// Instruments: lib/detect/expression/*.cc
 #include "../unit/engine_rig.hh"
-#include "expression/expression.hh"
+#include "detect/expression/expression.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

@@ -1,6 +1,6 @@
 // The firewall's rule files, and the index that is built from them.
-// Instruments: lib/middlebox/rule_*.cc lib/middlebox/value_set.cc lib/text_file.cc
-#include "middlebox/rule_set.hh"
+// Instruments: lib/apps/middlebox/rule_*.cc lib/apps/middlebox/value_set.cc lib/base/text_file.cc
+#include "apps/middlebox/rule_set.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

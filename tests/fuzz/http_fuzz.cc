@@ -1,11 +1,11 @@
 // HTTP conversations.
-// Instruments: lib/protocol/http_parser.cc lib/protocol/http_head.cc lib/protocol/http_body.cc
-// Instruments: lib/protocol/http_start_line.cc lib/protocol/http_message.cc
-// Instruments: lib/protocol/http_uri.cc lib/protocol/best_fit.cc
-// Instruments: lib/protocol/dechunker.cc lib/protocol/decompressor.cc lib/protocol/wide_text.cc
-// Instruments: lib/protocol/content_decoder.cc lib/protocol/http_framing.cc
-// Instruments: lib/protocol/http_stream.cc lib/protocol/http_stream_body.cc
-// Instruments: lib/protocol/http_pairing.cc lib/protocol/preamble.cc
+// Instruments: lib/proto/http/parser.cc lib/proto/http/head.cc lib/proto/http/body.cc
+// Instruments: lib/proto/http/start_line.cc lib/proto/http/message.cc
+// Instruments: lib/proto/http/uri.cc lib/proto/http/best_fit.cc
+// Instruments: lib/proto/http/dechunker.cc lib/proto/http/decompressor.cc lib/proto/http/wide_text.cc
+// Instruments: lib/proto/http/content_decoder.cc lib/proto/http/framing.cc
+// Instruments: lib/proto/http/stream.cc lib/proto/http/stream_body.cc
+// Instruments: lib/proto/http/pairing.cc lib/proto/preamble.cc
 #include "../unit/http_transcript.hh"
 #include "turns.hh"
 

@@ -1,12 +1,12 @@
 // Conversations under fixed Snort rules, long enough to move the windows in which rules read.
-// Instruments: lib/rules/stream_*.cc lib/rules/message.cc lib/rules/detector*.cc
-// Instruments: lib/rules/scanner.cc lib/rules/rule_engine.cc lib/rules/matcher*.cc
-// Instruments: lib/rules/find.cc lib/rules/repeats.cc
+// Instruments: lib/detect/rules/stream_*.cc lib/detect/rules/message.cc lib/detect/rules/detector*.cc
+// Instruments: lib/detect/rules/scanner.cc lib/detect/rules/rule_engine.cc lib/detect/rules/matcher*.cc
+// Instruments: lib/detect/rules/find.cc lib/detect/rules/repeats.cc
 #include <random>
 
 #include "../unit/conversation.hh"
 #include "../unit/plan_support.hh"
-#include "rules/rule_engine.hh"
+#include "detect/rules/rule_engine.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

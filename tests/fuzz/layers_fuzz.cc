@@ -1,5 +1,5 @@
 // Link layers, tunnels, IP and transport headers, over several frames so that fragments meet.
-// Instruments: lib/decode/*.cc
+// Instruments: lib/packet/decode/*.cc
 #include "../unit/decode_samples.hh"
 #include "support.hh"
 

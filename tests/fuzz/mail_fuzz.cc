@@ -1,6 +1,6 @@
 // The encoded parts of mail, which `file_data` reads.
-// Instruments: lib/rules/attachments.cc
-#include "rules/attachments.hh"
+// Instruments: lib/proto/mail/attachments.cc
+#include "proto/mail/attachments.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

@@ -1,6 +1,6 @@
 // A module's file, as it is read before the loader sees it.
-// Instruments: lib/module/image.cc
-#include "module/image.hh"
+// Instruments: lib/base/module/image.cc
+#include "base/module/image.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

@@ -1,7 +1,7 @@
 // Frames that the kernel has merged, and what it says about them.
-// Instruments: lib/live/offload.cc
+// Instruments: lib/io/live/offload.cc
 #include "../unit/decode_frames.hh"
-#include "live/offload.hh"
+#include "io/live/offload.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

@@ -20,7 +20,7 @@ instrumented = $(1) $(foreach name,$(shell sed -n 's|^// Instruments:||p' $(1)),
 
 fuzz/obj/runner/%.o fuzz/obj/tests/fuzz/config_fuzz.o tidy.d/tests/fuzz/config_fuzz.ok: \
 	INCLUDES += $(RUNNER_INCLUDES)
-fuzz/obj/lib/snort/%.o fuzz/obj/daq-dpdkring/%.o: INCLUDES += $(dpdk_flags)
+fuzz/obj/lib/io/snort/%.o fuzz/obj/daq-dpdkring/%.o: INCLUDES += $(dpdk_flags)
 fuzz/obj/tests/fuzz/ring_fuzz.o tidy.d/tests/fuzz/ring_fuzz.ok: \
 	INCLUDES += $(dpdk_flags) -I$(srcdir)/daq-dpdkring
 fuzz/obj/%.o: $(srcdir)/%.cc Makefile
@@ -49,7 +49,7 @@ $(fuzzers): obj/tests/fuzz/support.o libweir.a
 	$(call quiet,LINK,$@) $(FUZZ_CXX) $(fuzz_flags) $(LDFLAGS) -Wl,--as-needed -o $@.new \
 		$(filter %.o,$^) $(filter fuzz/%.a,$^) libweir.a $(LIBS) -lgtest && mv $@.new $@
 
--include $(wildcard fuzz/obj/*/*.d fuzz/obj/*/*/*.d)
+-include $(wildcard fuzz/obj/*/*.d fuzz/obj/*/*/*.d fuzz/obj/*/*/*/*.d)
 
 # The corpora stay.
 clean: clean-fuzz

@@ -1,6 +1,6 @@
 // Pattern files. The regular expressions in them are Hyperscan's to parse.
-// Instruments: lib/match/pattern_file.cc lib/match/regex_syntax.cc lib/text_file.cc
-#include "match/pattern_file.hh"
+// Instruments: lib/detect/patterns/pattern_file.cc lib/detect/patterns/regex_syntax.cc lib/base/text_file.cc
+#include "detect/patterns/pattern_file.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

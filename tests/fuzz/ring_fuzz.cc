@@ -1,13 +1,13 @@
 // The link to Snort: any frame going in, and any reply or scribble in the rings coming back.
-// Instruments: lib/snort/la*.cc lib/snort/link.cc lib/snort/session.cc
-// Instruments: lib/snort/framing.cc lib/snort/outline.cc daq-dpdkring/attachment.cc
+// Instruments: lib/io/snort/la*.cc lib/io/snort/link.cc lib/io/snort/session.cc
+// Instruments: lib/io/snort/framing.cc lib/io/snort/outline.cc daq-dpdkring/attachment.cc
 #include <fmt/format.h>
 
 #include <list>
 
 #include "../unit/decode_frames.hh"
 #include "attachment.hh"
-#include "snort/link.hh"
+#include "io/snort/link.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

@@ -1,13 +1,13 @@
 // Rule files, and the rules in them on the file's own text. Regular expressions are PCRE2's to parse.
-// Instruments: lib/rules/config_reader.cc lib/rules/rule_parser.cc lib/rules/*_options.cc
-// Instruments: lib/rules/syntax.cc lib/rules/value_set.cc lib/rules/definitions.cc
-// Instruments: lib/rules/settings.cc lib/rules/flowbits.cc lib/rules/fast_pattern.cc
-// Instruments: lib/rules/option_syntax.cc lib/rules/rule_list.cc lib/rules/chains.cc
-// Instruments: lib/rules/matcher*.cc lib/rules/find.cc lib/rules/regex.cc
+// Instruments: lib/detect/rules/config_reader.cc lib/detect/rules/rule_parser.cc lib/detect/rules/*_options.cc
+// Instruments: lib/detect/rules/syntax.cc lib/detect/rules/value_set.cc lib/detect/rules/definitions.cc
+// Instruments: lib/detect/rules/settings.cc lib/detect/rules/flowbits.cc lib/detect/rules/fast_pattern.cc
+// Instruments: lib/detect/rules/option_syntax.cc lib/detect/rules/rule_list.cc lib/detect/rules/chains.cc
+// Instruments: lib/detect/rules/matcher*.cc lib/detect/rules/find.cc lib/detect/rules/regex.cc
 #include <algorithm>
 
-#include "rules/matcher.hh"
-#include "rules/rule_set.hh"
+#include "detect/rules/matcher.hh"
+#include "detect/rules/rule_set.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

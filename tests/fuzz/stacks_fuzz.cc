@@ -1,12 +1,12 @@
 // Every generated stack, and the runtime under them. part.mk adds their C++.
-// Instruments: lib/layers/[!s]*.cc lib/layers/se*.cc lib/layers/spool.cc
-// Instruments: lib/tcp/*.cc lib/engine/*.cc lib/flow/*.cc
+// Instruments: lib/engine/layers/[!s]*.cc lib/engine/layers/se*.cc lib/engine/layers/spool.cc
+// Instruments: lib/engine/tcp/*.cc lib/engine/core/*.cc lib/engine/flow/*.cc
 #include <openssl/evp.h>
 
 #include <set>
 
-#include "layers/flow_data.hh"
-#include "layers/layer_detail.hh"
+#include "engine/layers/flow_data.hh"
+#include "engine/layers/layer_detail.hh"
 #include "stack_seeds.hh"
 #include "support.hh"
 

@@ -1,5 +1,5 @@
 // The engine, on the segments of a few connections and with a subscriber that interferes.
-// Instruments: lib/tcp/*.cc lib/engine/*.cc lib/flow/*.cc lib/event/*.cc
+// Instruments: lib/engine/tcp/*.cc lib/engine/core/*.cc lib/engine/flow/*.cc lib/engine/event/*.cc
 #include <map>
 
 #include "../unit/engine_rig.hh"

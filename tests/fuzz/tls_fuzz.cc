@@ -1,5 +1,5 @@
 // TLS conversations.
-// Instruments: lib/protocol/tls_parser.cc lib/protocol/tls_hello.cc
+// Instruments: lib/proto/tls/parser.cc lib/proto/tls/hello.cc
 #include "../unit/tls_transcript.hh"
 #include "turns.hh"
 

@@ -6,7 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "conversation.hh"
-#include "protocol/limits.hh"
+#include "proto/limits.hh"
 
 namespace weir::test {
 

@@ -1,4 +1,4 @@
-#include "capture/dealer.hh"
+#include "io/capture/dealer.hh"
 
 #include <random>
 

@@ -12,7 +12,7 @@
 #include <tuple>
 #include <vector>
 
-#include "capture/file_reader.hh"
+#include "io/capture/file_reader.hh"
 
 namespace weir::capture::test {
 

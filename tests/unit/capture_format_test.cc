@@ -1,5 +1,5 @@
 // What the pcap and pcapng parsers make of each kind of record.
-#include "capture/pcapng.hh"
+#include "io/capture/pcapng.hh"
 #include "capture_files.hh"
 
 namespace weir::capture::test {

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "capture/mapping.hh"
-#include "file.hh"
+#include "io/capture/mapping.hh"
+#include "base/file.hh"
 
 namespace weir::capture {
 namespace {

@@ -1,5 +1,5 @@
 // How names become files, and files one timeline.
-#include "capture/timeline.hh"
+#include "io/capture/timeline.hh"
 #include "capture_files.hh"
 
 namespace weir::capture::test {

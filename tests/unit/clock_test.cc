@@ -1,5 +1,5 @@
 // Which timestamps the engine's clock believes.
-#include "engine/clock.hh"
+#include "engine/core/clock.hh"
 
 #include <gtest/gtest.h>
 

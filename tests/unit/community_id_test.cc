@@ -1,4 +1,4 @@
-#include "output/community_id.hh"
+#include "output/eve/community_id.hh"
 
 #include "output_support.hh"
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "output/conn_summary.hh"
-#include "output/local_address.hh"
-#include "output/zeek_service.hh"
+#include "output/zeek/conn_summary.hh"
+#include "output/zeek/local_address.hh"
+#include "output/zeek/zeek_service.hh"
 #include "output_support.hh"
 
 namespace weir::output_test {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "protocol/ascii.hh"
+#include "base/ascii.hh"
 #include "weir/event.hh"
 
 namespace weir::test {

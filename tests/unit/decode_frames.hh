@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "decode/decoder.hh"
+#include "packet/decode/decoder.hh"
 
 namespace weir::frames {
 

@@ -1,7 +1,7 @@
 // Seeded tests of what holds for any bytes. They say most under ASan and UBSan.
 #include <random>
 
-#include "decode/checksum.hh"
+#include "packet/decode/checksum.hh"
 #include "decode_samples.hh"
 
 namespace weir::frames {

@@ -1,6 +1,6 @@
 // Event trees, scopes, timers and verdicts.
 #include "engine_rig.hh"
-#include "event/bpf_scope.hh"
+#include "engine/event/bpf_scope.hh"
 
 namespace weir::rig {
 namespace {

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "conversation.hh"
-#include "protocol/dns_parser.hh"
+#include "proto/dns/parser.hh"
 
 namespace weir::test {
 

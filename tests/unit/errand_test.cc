@@ -1,4 +1,4 @@
-#include "function/errand.hh"
+#include "apps/function/errand.hh"
 
 #include <gtest/gtest.h>
 

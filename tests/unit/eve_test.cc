@@ -2,8 +2,8 @@
 
 #include <rapidjson/document.h>
 
-#include "output/eve_alerts.hh"
-#include "output/eve_flows.hh"
+#include "output/eve/eve_alerts.hh"
+#include "output/eve/eve_flows.hh"
 #include "output_support.hh"
 
 namespace weir::output_test {

@@ -1,4 +1,4 @@
-#include "expression/expression.hh"
+#include "detect/expression/expression.hh"
 
 #include <gtest/gtest.h>
 

@@ -3,7 +3,7 @@
 #include <random>
 #include <set>
 
-#include "flow/flow_index.hh"
+#include "engine/flow/flow_index.hh"
 
 namespace weir {
 namespace {

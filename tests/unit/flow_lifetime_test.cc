@@ -2,7 +2,7 @@
 #include <map>
 #include <random>
 
-#include "flow/lost_flows.hh"
+#include "engine/flow/lost_flows.hh"
 #include "plan_support.hh"
 
 namespace weir::rig {

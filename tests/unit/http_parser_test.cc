@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "http_turns.hh"
-#include "protocol/http_uri.hh"
+#include "proto/http/uri.hh"
 
 namespace weir::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "conversation.hh"
-#include "protocol/http_parser.hh"
+#include "proto/http/parser.hh"
 
 namespace weir::test {
 

@@ -1,4 +1,4 @@
-#include "live/offload.hh"
+#include "io/live/offload.hh"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // The limits of control groups, read from a made-up /proc and /sys.
-#include "machine_memory.hh"
+#include "base/machine_memory.hh"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 // What becomes of streams in mid-scan when their patterns are replaced.
 #include "engine_rig.hh"
-#include "match/stream_matcher.hh"
+#include "detect/patterns/stream_matcher.hh"
 
 namespace weir::rig {
 namespace {

@@ -3,11 +3,11 @@
 #include <random>
 #include <set>
 
-#include "decode/checksum.hh"
+#include "packet/decode/checksum.hh"
 #include "engine_rig.hh"
-#include "middlebox/flow_guard.hh"
-#include "middlebox/fragments.hh"
-#include "middlebox/translator.hh"
+#include "apps/middlebox/flow_guard.hh"
+#include "apps/middlebox/fragments.hh"
+#include "apps/middlebox/translator.hh"
 
 namespace weir::middlebox {
 namespace {

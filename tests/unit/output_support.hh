@@ -13,7 +13,7 @@
 
 #include <gtest/gtest.h>
 
-#include "output/destination.hh"
+#include "output/sink/destination.hh"
 #include "output/log.hh"
 #include "weir/subscriber.hh"
 

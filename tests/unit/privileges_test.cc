@@ -1,5 +1,5 @@
 // Each case runs in a child process, beside a thread that was there before the drop.
-#include "process/privileges.hh"
+#include "base/process/privileges.hh"
 
 #include <gtest/gtest.h>
 #include <linux/capability.h>
@@ -11,7 +11,7 @@
 #include <iostream>
 #include <thread>
 
-#include "process/threads.hh"
+#include "base/process/threads.hh"
 
 namespace weir {
 namespace {

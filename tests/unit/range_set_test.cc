@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tcp/range_set.hh"
+#include "engine/tcp/range_set.hh"
 
 namespace weir {
 namespace {

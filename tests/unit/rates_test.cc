@@ -1,4 +1,4 @@
-#include "rules/rates.hh"
+#include "detect/rules/rates.hh"
 
 #include <gtest/gtest.h>
 

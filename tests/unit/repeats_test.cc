@@ -1,11 +1,11 @@
-#include "rules/repeats.hh"
+#include "detect/rules/repeats.hh"
 
 #include <gtest/gtest.h>
 
 #include <deque>
 #include <random>
 
-#include "protocol/ascii.hh"
+#include "base/ascii.hh"
 
 namespace weir::rules {
 namespace {

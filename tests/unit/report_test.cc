@@ -3,9 +3,9 @@
 #include <random>
 
 #include "engine_rig.hh"
-#include "report/collector.hh"
-#include "report/html.hh"
-#include "report/page.hh"
+#include "apps/report/collector.hh"
+#include "apps/report/html.hh"
+#include "apps/report/page.hh"
 
 namespace weir::report {
 namespace {

@@ -4,9 +4,9 @@
 #include <future>
 #include <thread>
 
-#include "output/own_mark.hh"
-#include "output/pipe_sink.hh"
-#include "output/sink_queue.hh"
+#include "output/sink/own_mark.hh"
+#include "output/sink/pipe_sink.hh"
+#include "output/sink/sink_queue.hh"
 #include "output_support.hh"
 
 namespace weir::output_test {

@@ -1,4 +1,4 @@
-#include "output/stream_store.hh"
+#include "output/streams/stream_store.hh"
 
 #include <map>
 #include <random>

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "conversation.hh"
-#include "protocol/tls_parser.hh"
+#include "proto/tls/parser.hh"
 
 namespace weir::test {
 

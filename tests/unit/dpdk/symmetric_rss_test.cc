@@ -1,5 +1,5 @@
 // Symmetric RSS, on a mock card that has the habits of DPDK's drivers.
-#include "dpdk/symmetric_rss.hh"
+#include "io/dpdk/symmetric_rss.hh"
 
 #include <gtest/gtest.h>
 #include <rte_ethdev.h>

@@ -1,5 +1,5 @@
 // The link against a Snort in the same process, which can say and write what no real one would.
-#include "snort/link.hh"
+#include "io/snort/link.hh"
 
 #include <rte_mbuf.h>
 

@@ -1,4 +1,4 @@
-#include "snort/outline.hh"
+#include "io/snort/outline.hh"
 
 #include <map>
 #include <random>

@@ -1,4 +1,4 @@
-#include "snort/verdict_cache.hh"
+#include "io/snort/verdict_cache.hh"
 
 #include <gtest/gtest.h>
 

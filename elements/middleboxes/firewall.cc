@@ -1,0 +1,78 @@
+#include <click/config.h>
+#include "firewall.hh"
+#include <fmt/format.h>
+#include "base/process/files.hh"
+#include "base/text_file.hh"
+CLICK_DECLS
+
+using weir::middlebox::FirewallState;
+
+int Firewall::configure(Vector<String> &conf, ErrorHandler *errh) {
+    Args args(conf, this, errh);
+    if (read_event(args)
+            .read_mp("RULES", FilenameArg(), _path)
+            .read("MIDSTREAM", _settings.midstream)
+            .read("NON_IP", _settings.non_ip)
+            .complete() < 0)
+        return -1;
+    return weir::host::guarded(errh, [&] {
+        _text = weir::read_text_file(_path.c_str());
+        _rules = weir::middlebox::compile_rules(_text, _path.c_str());
+    });
+}
+
+std::function<void()> Firewall::reload() {
+    std::optional<std::string> text = weir::read_if_changed(_path.c_str(), _text);
+    if (!text)
+        return {};
+    auto rules = weir::middlebox::compile_rules(*text, _path.c_str());
+    _text = std::move(*text);
+    return [this, rules] {
+        _rules = rules;
+        for (FirewallState *state : _engines)
+            state->adopt(rules);
+        click_chatter("%s: reloaded %s", name().c_str(), _path.c_str());
+    };
+}
+
+bool Firewall::reads(const String &path) const {
+    return weir::is_same_file(_path.c_str(), path.c_str());
+}
+
+std::unique_ptr<weir::Subscriber> Firewall::make_subscriber(const weir::Options &options) {
+    FirewallState &state = _states.add();
+    state.adopt(_rules);
+    _engines.push_back(&state);
+    return std::make_unique<weir::middlebox::FlowGuard>(_settings, options, state);
+}
+
+std::string Firewall::rule_report() const {
+    std::string report = "line\tflows\tpackets\tbytes\trule\n";
+    for (size_t at = 0; at < _rules->rules().size(); ++at) {
+        FirewallState::Tally sum;
+        _states.for_each([&](const FirewallState &state) {
+            sum.flows += state.tallies[at].flows;
+            sum.packets += state.tallies[at].packets;
+            sum.bytes += state.tallies[at].bytes;
+        });
+        const weir::middlebox::Rule &rule = _rules->rules()[at];
+        report += fmt::format("{}\t{}\t{}\t{}\t{}\n", rule.line, sum.flows, sum.packets, sum.bytes,
+                              rule.text);
+    }
+    return report;
+}
+
+void Firewall::add_handlers() {
+    using weir::host::add_counter;
+    weir::host::add_report<&Firewall::rule_report>(*this, "rules");
+    add_counter<&FirewallState::accepted>(*this, "accepted", _states);
+    add_counter<&FirewallState::denied>(*this, "denied", _states);
+    add_counter<&FirewallState::related>(*this, "related", _states);
+    add_counter<&FirewallState::neighbours>(*this, "neighbours", _states);
+    add_counter<&FirewallState::non_ip>(*this, "non_ip", _states);
+    add_counter<&FirewallState::invalid>(*this, "invalid", _states);
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(Firewall)

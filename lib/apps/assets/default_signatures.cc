@@ -1,0 +1,12 @@
+#include "apps/assets/signatures.hh"
+
+namespace weir::assets {
+
+Signatures default_signatures() {
+    constexpr std::string_view text =
+#include "assets.sig.inc"
+        ;
+    return parse_signatures(text, "assets.sig");
+}
+
+} // namespace weir::assets

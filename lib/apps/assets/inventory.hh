@@ -1,0 +1,50 @@
+// The assets that are known.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "apps/assets/asset.hh"
+
+namespace weir::assets {
+
+struct Sightings {
+    Time first = never;
+    Time last = 0;
+    uint64_t count = 0;
+
+    void merge(const Sightings &other) {
+        *this = {std::min(first, other.first), std::max(last, other.last), count + other.count};
+    }
+};
+
+class Inventory {
+  public:
+    /// Returns whether it is new.
+    bool note(const Asset &asset, Time time);
+    /// Removes the one that has been unseen for longest.
+    void evict();
+    size_t size() const { return _entries.size(); }
+
+    template <typename Visit>
+    void for_each(Visit &&visit) const {
+        for (const auto &[asset, entry] : _entries)
+            visit(asset, entry.sightings);
+    }
+
+  private:
+    struct Entry {
+        Sightings sightings;
+        std::list<const Asset *>::iterator place;
+    };
+
+    std::map<Asset, Entry> _entries;
+    std::list<const Asset *> _by_age;
+};
+
+/// The members of a JSON object, without its braces.
+std::string json_members(const Asset &asset);
+/// One JSON object a line.
+std::string json_table(const std::map<Asset, Sightings> &assets);
+
+} // namespace weir::assets

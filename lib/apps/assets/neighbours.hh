@@ -1,0 +1,16 @@
+// Which MAC address an IP address has, by its owner's own word. The Ethernet header of other
+// packets may be a router's.
+#pragma once
+
+#include <optional>
+
+#include "apps/assets/asset.hh"
+
+namespace weir::assets {
+
+/// The sender of an ARP request or reply, on Ethernet or a cooked link.
+std::optional<Asset> neighbour_in_arp(const Frame &frame);
+/// From an ICMPv6 packet that is a solicitation or an advertisement.
+std::optional<Asset> neighbour_in_discovery(const Packet &packet);
+
+} // namespace weir::assets

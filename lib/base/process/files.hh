@@ -1,0 +1,28 @@
+// Opening a file for the second time.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+#include <string>
+
+#include "base/text_file.hh"
+
+namespace weir {
+
+/// Whether `path` is a pipe, a socket or a device. Opening one again could block for ever, and
+/// would not give the same bytes.
+inline bool is_stream(const std::string &path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+/// The file's text, unless that is still `known` or the file is a stream. Throws if it is unreadable.
+inline std::optional<std::string> read_if_changed(const std::string &path, std::string_view known) {
+    if (is_stream(path))
+        return std::nullopt;
+    std::string text = read_text_file(path);
+    return text == known ? std::nullopt : std::optional(std::move(text));
+}
+
+} // namespace weir

@@ -1,0 +1,47 @@
+#include "base/socket_address.hh"
+
+#include <fmt/format.h>
+#include <netdb.h>
+
+#include <cstring>
+#include <stdexcept>
+
+#include "base/text_file.hh"
+
+namespace weir {
+
+SocketAddress::SocketAddress(const std::string &text, uint16_t usual_port) : port(usual_port) {
+    std::string_view host = text;
+    std::optional<std::string_view> port_text;
+    const size_t colon = host.rfind(':');
+    if (host.find_first_not_of("0123456789") == std::string_view::npos) {
+        port_text = host;
+        host = "127.0.0.1";
+    } else if (colon != std::string_view::npos &&
+               (colon == host.find(':') || host[colon - 1] == ']')) {
+        port_text = host.substr(colon + 1);
+        host = host.substr(0, colon);
+    }
+    if (port_text) {
+        const auto number = number_in<uint16_t>(*port_text);
+        if (!number || host.empty())
+            throw std::runtime_error(fmt::format(
+                "{:?} is not an address such as 192.0.2.1:{} or [::1]:{}, or a port up to 65535",
+                text, usual_port, usual_port));
+        port = *number;
+    }
+    if (host.back() == ']' && skip_prefix(host, "["))
+        host.remove_suffix(1);
+    name = host.find(':') == std::string_view::npos ? fmt::format("{}:{}", host, port)
+                                                    : fmt::format("[{}]:{}", host, port);
+
+    addrinfo *found = nullptr;
+    if (const int error =
+            getaddrinfo(std::string(host).c_str(), std::to_string(port).c_str(), nullptr, &found))
+        throw std::runtime_error(fmt::format("cannot find {}: {}", name, gai_strerror(error)));
+    size = found->ai_addrlen;
+    std::memcpy(&address, found->ai_addr, size);
+    freeaddrinfo(found);
+}
+
+} // namespace weir

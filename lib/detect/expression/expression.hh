@@ -1,0 +1,36 @@
+// A condition on an event. docs/expressions.md has the language.
+#pragma once
+
+#include "detect/expression/parser.hh"
+
+namespace weir {
+
+/// A list of tests, each of which names the next one to make. It is immutable.
+class Expression {
+  public:
+    /// Throws `std::invalid_argument`.
+    Expression(std::string_view text, const expression::Surroundings &surroundings);
+
+    bool holds(const expression::Subject &subject) const;
+    /// Passes every event for which it holds.
+    const Guard &guard() const { return _guard; }
+
+  private:
+    static constexpr int32_t yes = -1;
+    static constexpr int32_t no = -2;
+
+    struct Step {
+        expression::Test test;
+        int32_t if_passed;
+        int32_t if_failed;
+    };
+
+    /// Adds the steps of `tree`, and returns the first to take.
+    int32_t compile(expression::Tree &tree, int32_t if_true, int32_t if_false);
+
+    std::vector<Step> _steps;
+    int32_t _first = no;
+    Guard _guard;
+};
+
+} // namespace weir

@@ -1,0 +1,11 @@
+// Works out how the steps of a rule depend on each other, and what a long message must remember.
+#pragma once
+
+#include "detect/rules/rule.hh"
+
+namespace weir::rules {
+
+/// Fills in `Rule::chains` and what each step knows of the others. The fast pattern is chosen first.
+void link_steps(Rule &rule);
+
+} // namespace weir::rules

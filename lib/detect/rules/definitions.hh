@@ -1,0 +1,73 @@
+// What a configuration defines for the rules that follow: variables, classes and actions.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "detect/rules/rule_set.hh"
+
+namespace weir::rules {
+
+struct AlertClass {
+    std::string description;
+    uint32_t priority;
+};
+
+/// It starts with what a stock snort.conf has. Faults throw `std::invalid_argument`.
+class Definitions {
+  public:
+    static constexpr size_t max_expansion = 1 << 20;
+
+    Definitions();
+
+    /// Says which line the following calls are about.
+    void enter(const Place &place) { _place = place; }
+    void define(std::string_view name, std::string_view value);
+    /// Replaces `$NAME`, `$(NAME)`, `$(NAME:-DEFAULT)` and `$(NAME:?MESSAGE)`.
+    std::string expand(std::string_view text);
+    /// Counts the variables of a line that is not otherwise read as used.
+    void mention(std::string_view text);
+    /// Rules that spell a set in the same way share it.
+    std::shared_ptr<const HostSet> hosts(std::string_view text);
+    std::shared_ptr<const PortSet> ports(std::string_view text);
+
+    /// About the variables that were defined after their use, and those that nothing used.
+    std::vector<Warning> warnings() const;
+
+    /// Both are by name, in lower case.
+    std::map<std::string, AlertClass> classes;
+    std::map<std::string, Action> actions;
+
+  private:
+    template <typename T>
+    using ByText = std::map<std::string, T, std::less<>>;
+
+    struct Expansion {
+        std::string text;
+        /// For messages: how each variable in it got its value.
+        std::string origins;
+    };
+    struct Variable {
+        Expansion value;
+        Place place;
+    };
+
+    Expansion expand_with_origins(std::string_view text);
+    std::optional<Expansion> use(std::string_view name);
+    void warn_if_late(std::string_view name, std::string_view value);
+    template <typename Set>
+    std::shared_ptr<const Set> set_of(std::string_view text, Set (*parse)(std::string_view),
+                                      ByText<std::shared_ptr<const Set>> &known);
+    void spend(size_t size);
+
+    Place _place;
+    ByText<Variable> _variables;
+    ByText<Place> _first_uses; ///< since each variable's latest definition
+    std::vector<Warning> _late_definitions;
+    ByText<std::shared_ptr<const HostSet>> _host_sets;
+    ByText<std::shared_ptr<const PortSet>> _port_sets;
+    size_t _expanded = 0;
+};
+
+} // namespace weir::rules

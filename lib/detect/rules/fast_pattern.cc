@@ -1,0 +1,96 @@
+#include "detect/rules/fast_pattern.hh"
+
+#include <climits>
+#include <unordered_map>
+
+namespace weir::rules {
+namespace {
+
+/// How many of a literal's last bytes Hyperscan sifts by.
+constexpr size_t tail_size = 8;
+constexpr size_t most_tries = 256;
+
+/// How many contents have each run of `tail_size` bytes.
+using TailCounts = std::unordered_map<std::string_view, int>;
+
+/// How rare some bytes are likely to be. Repeats and padding add little, and letters less than
+/// other bytes.
+int rarity(std::string_view bytes) {
+    std::bitset<256> seen;
+    int sum = 0;
+    for (const unsigned char byte : bytes) {
+        sum += seen[byte] || byte == 0 || byte == ' ' ? 1 : std::isalpha(byte) ? 3 : 4;
+        seen[byte] = true;
+    }
+    return sum;
+}
+
+bool is_eligible(const Step &step) {
+    const Content *content = step.content();
+    if (!content || step.negated || step.buffer == Buffer::base64 || step.buffer >= Buffer::method)
+        return false;
+    // A few bytes at a fixed place are quicker to look at there than to search for everywhere.
+    return content->bytes.size() >= 4 || !content->span || step.relative;
+}
+
+std::string_view bytes_of(const std::vector<Step> &steps, const FastPattern &fast) {
+    return std::string_view(steps[fast.step].content()->bytes).substr(fast.offset, fast.size);
+}
+
+FastPattern rarest_part(const std::vector<Step> &steps, const FastPattern &whole,
+                        const TailCounts &counts = {}) {
+    FastPattern part{whole.step, whole.offset, std::min(whole.size, max_literal_size)};
+    FastPattern best = part;
+    int highest = INT_MIN;
+    for (size_t tries = std::min(whole.size - part.size + 1, most_tries); tries != 0; --tries) {
+        const std::string_view bytes = bytes_of(steps, part);
+        const std::string_view tail =
+            bytes.substr(bytes.size() - std::min(bytes.size(), tail_size));
+        const auto sharers = counts.find(tail);
+        const int score =
+            rarity(bytes) + rarity(tail) - (sharers == counts.end() ? 0 : sharers->second);
+        if (score >= highest)
+            std::tie(best, highest) = std::tie(part, score);
+        ++part.offset;
+    }
+    return best;
+}
+
+} // namespace
+
+std::optional<FastPattern> choose_fast_pattern(const std::vector<Step> &steps,
+                                               std::optional<FastPattern> asked) {
+    if (asked && is_eligible(steps[asked->step]))
+        return rarest_part(steps, *asked);
+
+    std::optional<FastPattern> best;
+    int highest = 0;
+    for (size_t at = 0; at < steps.size(); ++at) {
+        if (!is_eligible(steps[at]))
+            continue;
+        const FastPattern part = rarest_part(steps, {at, 0, steps[at].content()->bytes.size()});
+        // A URI is short and seldom the same, while header names are in every message.
+        const Buffer buffer = steps[at].buffer;
+        const int score = rarity(bytes_of(steps, part)) * (buffer == Buffer::uri ? 2 : 1);
+        if (score > highest)
+            std::tie(best, highest) = std::tie(part, score);
+    }
+    return best;
+}
+
+void spread_fast_patterns(std::vector<Rule> &rules) {
+    std::vector<std::pair<Rule *, FastPattern>> movable;
+    TailCounts counts;
+    for (Rule &rule : rules) {
+        if (!rule.fast || rule.fast->size < max_literal_size)
+            continue;
+        const std::string_view bytes = rule.steps[rule.fast->step].content()->bytes;
+        movable.push_back({&rule, {rule.fast->step, 0, bytes.size()}});
+        for (size_t at = 0; at + tail_size <= std::min(bytes.size(), most_tries); ++at)
+            ++counts[bytes.substr(at, tail_size)];
+    }
+    for (const auto &[rule, whole] : movable)
+        rule->fast = rarest_part(rule->steps, whole, counts);
+}
+
+} // namespace weir::rules

@@ -1,0 +1,72 @@
+#include "detect/rules/find.hh"
+
+#include "detect/rules/lanes.hh"
+
+namespace weir::rules {
+namespace {
+
+uint8_t ignored_bit(const Content &content, uint8_t byte) {
+    return content.nocase && byte >= 'a' && byte <= 'z' ? case_bit : 0;
+}
+
+/// `mismatch` is the byte that differed last time. It is compared first, since in a run of padding
+/// the same one differs at every place.
+bool stands_at(const Content &content, const uint8_t *place, size_t &mismatch, int64_t &work) {
+    const auto differs = [&](size_t at) {
+        const uint8_t byte = content.bytes[at];
+        --work;
+        return (place[at] | ignored_bit(content, byte)) != byte;
+    };
+    if (differs(mismatch))
+        return false;
+    for (size_t at = 0; at < content.bytes.size(); ++at)
+        if (differs(at)) {
+            mismatch = at;
+            return false;
+        }
+    return true;
+}
+
+} // namespace
+
+int64_t find(const Content &content, Bytes bytes, int64_t &work) {
+    const size_t size = content.bytes.size();
+    if (bytes.size < size)
+        return -1;
+    const size_t places = bytes.size - size + 1;
+    const uint8_t first = content.bytes.front();
+    const uint8_t last = content.bytes.back();
+    const uint8_t first_case = ignored_bit(content, first);
+    const uint8_t last_case = ignored_bit(content, last);
+
+    // Sixteen places at a time, by their first and last bytes.
+    const auto likely_at = [&](size_t at) {
+        return ((bytes.load<Lanes>(at) | first_case) == first) &
+               ((bytes.load<Lanes>(at + size - 1) | last_case) == last);
+    };
+    size_t at = 0;
+    size_t mismatch = 0;
+    for (; at + lanes <= places && --work >= 0; at += lanes) {
+        const Truths likely = likely_at(at);
+        if (!any(likely)) {
+            // Where one block has none, the next ones seldom have any.
+            const size_t from = at;
+            while (at + 5 * lanes <= places &&
+                   !any(likely_at(at + lanes) | likely_at(at + 2 * lanes) |
+                        likely_at(at + 3 * lanes) | likely_at(at + 4 * lanes)))
+                at += 4 * lanes;
+            work -= static_cast<int64_t>((at - from) / lanes);
+            continue;
+        }
+        work -= lanes;
+        for (size_t lane = 0; lane < lanes; ++lane)
+            if (likely[lane] && stands_at(content, bytes.data + at + lane, mismatch, work))
+                return static_cast<int64_t>(at + lane);
+    }
+    for (; at < places && work >= 0; ++at)
+        if (stands_at(content, bytes.data + at, mismatch, work))
+            return static_cast<int64_t>(at);
+    return -1;
+}
+
+} // namespace weir::rules

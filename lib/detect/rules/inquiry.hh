@@ -1,0 +1,110 @@
+// What is known of the rules that may match one packet or message.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "detect/rules/matcher.hh"
+#include "detect/rules/rule_index.hh"
+
+namespace weir::rules {
+
+/// A rule whose fast pattern has shown, or that has none.
+struct Candidate {
+    enum class State : uint8_t { pending, failed, fired };
+    RuleId rule;
+    uint32_t sid; ///< which outlasts a change of rules
+    Lead lead{};
+    Progress progress{};
+    State state = State::pending;
+    bool may_carry = false; ///< it only lacks bytes, which a later turn may bring
+    /// Where the lead will be when its window has moved on, if the literal is then still in view.
+    std::optional<uint64_t> next_lead{};
+};
+
+/// A rule that cannot match until its fast pattern shows, and that must remember something of the
+/// bytes that have left the window. It is looked at only when a window moves on.
+struct TrackedRule {
+    RuleId rule;
+    Progress progress{};
+};
+
+/// The search of one packet or message.
+struct Inquiry {
+    const RuleGroup *group = nullptr;
+    uint32_t edition = 0; ///< of the rules that `group` and `candidates` refer to
+    std::vector<Candidate> candidates;
+    std::vector<TrackedRule> tracked; ///< in the order of their numbers
+    /// The users of each literal with a trigger that has shown since a window last moved on.
+    std::vector<const std::vector<LiteralSet::User> *> triggered;
+    /// Inline, the second is that of the guards, so that a costly `alert` rule cannot cause a block.
+    std::array<Budget, 2> budgets;
+    bool active = false;      ///< some candidate is pending
+    bool passed = false;      ///< a pass rule has matched
+    bool is_tracking = false; ///< the rules that need no trigger are in `tracked`
+    /// What the progress of the candidates and of the tracked rules took when it last changed.
+    size_t candidates_footprint = 0, tracked_footprint = 0;
+
+    /// Counts the bytes of a segment, which pay towards the next round.
+    void pay_for_round(size_t count) {
+        const uint64_t pay =
+            (++_segments <= prompt_segments ? pay_per_segment : 0) + pay_per_byte * count;
+        _round_debt -= std::min(_round_debt, pay);
+    }
+    void charge_round(size_t pending) { _round_debt = round_cost_per_candidate * pending; }
+    bool has_paid_for_round() const { return _round_debt == 0; }
+
+    void note_trigger(const std::vector<LiteralSet::User> *users) {
+        if (std::find(triggered.begin(), triggered.end(), users) == triggered.end())
+            triggered.push_back(users);
+    }
+    /// The first tracked rule whose number is not below `rule`.
+    std::vector<TrackedRule>::iterator find_tracked(RuleId rule) {
+        return std::partition_point(tracked.begin(), tracked.end(),
+                                    [&](const TrackedRule &entry) { return entry.rule < rule; });
+    }
+
+    /// The buffers have changed, so every rule that has not fired starts over on what is in view.
+    void restart() {
+        for (Candidate &candidate : candidates)
+            if (candidate.state != Candidate::State::fired) {
+                candidate.progress.restart();
+                candidate.state = Candidate::State::pending;
+                active = true;
+            }
+        forget_progress();
+    }
+    /// Makes it ready for another message.
+    void clear() {
+        candidates.clear();
+        triggered.clear();
+        forget_progress();
+        _round_debt = _segments = 0;
+        active = passed = false;
+    }
+
+    size_t footprint() const {
+        return candidates.capacity() * sizeof(Candidate) + candidates_footprint + tracked_footprint;
+    }
+
+  private:
+    // In units of about a nanosecond.
+    static constexpr uint64_t round_cost_per_candidate = 300;
+    static constexpr uint64_t pay_per_segment = 1000;
+    static constexpr uint64_t pay_per_byte = 2;
+    /// After so many segments of one message, only their bytes pay.
+    static constexpr uint64_t prompt_segments = 256;
+
+    void forget_progress() {
+        tracked = std::vector<TrackedRule>();
+        is_tracking = false;
+        candidates_footprint = tracked_footprint = 0;
+    }
+
+    uint64_t _round_debt = 0;
+    uint64_t _segments = 0;
+};
+
+} // namespace weir::rules

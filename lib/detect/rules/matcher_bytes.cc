@@ -1,0 +1,277 @@
+// The steps that read numbers and sizes.
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/base64.hh"
+#include "detect/rules/matcher.hh"
+
+namespace weir::rules {
+namespace {
+
+/// The most text that `base64_decode` reads. It gives 65,535 bytes, which fill Snort's buffer.
+constexpr size_t max_base64 = 87'380;
+
+/// Whether the text for `base64_decode` ends before the byte `at`. It is one header line, with the
+/// lines that continue it.
+bool ends_base64(Bytes text, size_t at) {
+    return text[at] == '=' ||
+           (at != 0 && text[at - 1] == '\n' && text[at] != ' ' && text[at] != '\t');
+}
+
+/// Whether the literal ends in the last character of these bits, wherever decoding starts.
+bool ends_with_literal(uint64_t bits, const Base64Decode &decode) {
+    const auto stands_at = [&](unsigned shift) {
+        return (bits >> shift & decode.literal_mask) == decode.literal;
+    };
+    return stands_at(0) || stands_at(2) || stands_at(4);
+}
+
+/// The bits of the last characters of `text`.
+uint64_t last_bits(Bytes text, int64_t &work) {
+    uint64_t bits = 0;
+    for (size_t at = text.size, count = 0; at != 0 && count < 64; --work)
+        if (const int value = Base64::value_of(text[--at]); value >= 0) {
+            bits |= static_cast<uint64_t>(value) << count;
+            count += 6;
+        }
+    return bits;
+}
+
+uint32_t aligned(uint32_t value, uint32_t unit) {
+    return value + (unit - value % unit) % unit;
+}
+
+bool holds(ByteTest::Relation relation, uint32_t left, uint32_t right) {
+    using Relation = ByteTest::Relation;
+    switch (relation) {
+    case Relation::less:
+        return left < right;
+    case Relation::at_most:
+        return left <= right;
+    case Relation::equal:
+        return left == right;
+    case Relation::at_least:
+        return left >= right;
+    case Relation::greater:
+        return left > right;
+    case Relation::shares_bits:
+        return (left & right) != 0;
+    default:
+        return left != right;
+    }
+}
+
+std::optional<uint32_t> calculate(char operation, uint32_t left, uint32_t right) {
+    switch (operation) {
+    case '+':
+        return left + right;
+    case '-':
+        return left - right;
+    case '*':
+        return left * right;
+    case '/':
+        return right == 0 ? std::nullopt : std::optional(left / right);
+    default:
+        return right >= 32 ? 0 : operation == '<' ? left << right : left >> right;
+    }
+}
+
+} // namespace
+
+bool Matcher::check(const Step &step, const View &view, Path &path) {
+    return std::visit(
+        [&](const auto &test) {
+            using Test = std::decay_t<decltype(test)>;
+            if constexpr (std::is_same_v<Test, Content> || std::is_same_v<Test, Pcre>)
+                return false;
+            else
+                return this->check(test, step, view, path);
+        },
+        step.test);
+}
+
+/// If the number has not arrived, the path is left waiting for it.
+std::optional<Matcher::Number> Matcher::read(const Field &field, const Step &step, const View &view,
+                                             Path &path) {
+    const int64_t offset = value_of(field.offset, path);
+    const int64_t begin = origin(step, path) + offset;
+    Number number{0, begin + field.size};
+    if (field.size == 0)
+        return number;
+    if (begin < view.begin() || leaps_too_far(step, offset))
+        return std::nullopt;
+    if (number.end > view.end()) {
+        wait(view, path, {begin});
+        return std::nullopt;
+    }
+    reach(step, view, number.end, path);
+
+    const Bytes bytes = view.between(begin, number.end);
+    if (!field.base) {
+        for (size_t i = 0; i < bytes.size; ++i)
+            number.value = number.value << 8 | bytes[field.little_endian ? bytes.size - 1 - i : i];
+    } else {
+        std::array<char, 16> digits{};
+        std::copy(bytes.begin(), bytes.end(), digits.begin());
+        char *stop = nullptr;
+        const int64_t value = std::strtoll(digits.data(), &stop, *field.base);
+        if (stop == digits.data() || value < 0 || value > UINT32_MAX)
+            return std::nullopt;
+        number = {static_cast<uint32_t>(value), begin + (stop - digits.data())};
+    }
+    if (field.mask != 0)
+        number.value = (number.value & field.mask) >> __builtin_ctz(field.mask);
+    return number;
+}
+
+bool Matcher::check(const ByteTest &test, const Step &step, const View &view, Path &path) {
+    const std::optional<Number> number = read(test.field, step, view, path);
+    return number &&
+           holds(test.relation, number->value, value_of(test.value, path)) != step.negated &&
+           go_on(path);
+}
+
+bool Matcher::check(const ByteJump &jump, const Step &step, const View &view, Path &path) {
+    // A path that waits for its target keeps that in `from`, since the number may leave the view.
+    if (!path.started) {
+        const std::optional<Number> number = read(jump.field, step, view, path);
+        if (!number)
+            return false;
+        int64_t base = jump.from == ByteJump::From::beginning ? 0 : number->end;
+        if (jump.from == ByteJump::From::end) {
+            if (view.edge == Edge::open || view.edge == Edge::cut)
+                return wait(
+                    view, path,
+                    {jump.field.size == 0 ? INT64_MAX : number->end - jump.field.size, true});
+            rely_on_end(view, path);
+            base = view.end();
+        }
+        const int64_t distance =
+            aligned(number->value * jump.multiplier, jump.align) + value_of(jump.post_offset, path);
+        path.from = base + distance;
+        path.started = true;
+        if (path.from < view.begin() || leaps_too_far(step, distance))
+            return false;
+    }
+    if (path.from > view.end())
+        return wait(view, path, {});
+    reach(step, view, path.from, path);
+    path.cursor = path.from;
+    return go_on(path);
+}
+
+bool Matcher::check(const ByteExtract &extract, const Step &step, const View &view, Path &path) {
+    const std::optional<Number> number = read(extract.field, step, view, path);
+    if (!number)
+        return false;
+    const std::optional<uint32_t> result =
+        calculate(extract.operation, number->value, value_of(extract.operand, path));
+    if (!result)
+        return false;
+    path.variables[extract.variable] = aligned(*result, extract.align);
+    if (extract.moves_cursor)
+        path.cursor = number->end;
+    return go_on(path);
+}
+
+bool Matcher::check(const IsDataAt &test, const Step &step, const View &view, Path &path) {
+    const int64_t distance = value_of(test.offset, path);
+    const int64_t offset = origin(step, path) + distance;
+    if (offset < view.end()) {
+        reach(step, view, offset + 1, path);
+        return !step.negated && go_on(path);
+    }
+    if (leaps_too_far(step, distance))
+        return step.negated && go_on(path);
+    if (!step.negated || view.edge == Edge::open || view.edge == Edge::cut)
+        return wait(view, path, {INT64_MAX, step.negated});
+    rely_on_end(view, path);
+    return go_on(path);
+}
+
+bool Matcher::check(const Length &length, const Step &step, const View &view, Path &path) {
+    const Interval &allowed = length.allowed;
+    if (view.end() < allowed.low)
+        return wait(view, path, {});
+    if (allowed.high == INT64_MAX) {
+        reach(step, view, allowed.low, path);
+        return go_on(path);
+    }
+    if (view.end() > allowed.high || view.edge == Edge::cut)
+        return false;
+    if (view.edge == Edge::open)
+        return wait(view, path, {INT64_MAX, true});
+    reach(step, view, view.end(), path);
+    rely_on_end(view, path);
+    return go_on(path);
+}
+
+/// The first offset at which the text between `begin` and `end` stops, or completes the literal that
+/// its rule needs. Paths that start in the same text share the work, and none reads a byte twice.
+int64_t Matcher::skip_base64(const Base64Decode &decode, const View &view, int64_t begin,
+                             int64_t end, const Path &path) {
+    const Bytes text = view.between(begin, end);
+    Memo &memo = _memos[path.index];
+    if (begin < memo.clear_from || begin >= memo.clear_to) {
+        memo.clear_from = begin;
+        memo.clear_to = std::max(begin, path.from);
+        memo.recent_bits = last_bits(text.first(memo.clear_to - begin), _budget.work);
+    }
+    const size_t first = memo.clear_to - begin;
+    size_t at = first;
+    for (; at < text.size && !ends_base64(text, at); ++at) {
+        const int value = Base64::value_of(text[at]);
+        if (value < 0)
+            continue;
+        const uint64_t bits = memo.recent_bits << 6 | value;
+        if (ends_with_literal(bits, decode))
+            break;
+        memo.recent_bits = bits;
+    }
+    _budget.work -= static_cast<int64_t>(at - first);
+    memo.clear_to = begin + static_cast<int64_t>(at);
+    return std::min(memo.clear_to, end);
+}
+
+bool Matcher::check(const Base64Decode &decode, const Step &step, const View &view, Path &path) {
+    const int64_t begin = origin(step, path) + decode.offset;
+    if (begin < view.begin())
+        return false;
+    if (begin >= view.end())
+        return wait(view, path, {});
+
+    const size_t most = decode.size != 0 ? std::min<size_t>(decode.size, max_base64) : max_base64;
+    const Bytes text = view.between(begin, view.end()).first(most);
+    // Decoding anew for each path and each segment is costly, so it waits for the literal.
+    if (decode.literal_mask != 0) {
+        const int64_t end = begin + static_cast<int64_t>(text.size);
+        path.from = skip_base64(decode, view, begin, end, path);
+        if (path.from == end)
+            return text.size < most && wait(view, path, {begin});
+        if (ends_base64(text, path.from - begin))
+            return false;
+    }
+    _decoded.clear();
+    Base64 decoder;
+    size_t used = 0;
+    for (; used < text.size && !ends_base64(text, used); ++used)
+        decoder.add(text[used], _decoded);
+    _budget.work -= static_cast<int64_t>(used);
+    const bool is_whole = used < text.size || used == most;
+    _base64 = {{_decoded.data(), _decoded.size()}, 0, 0, is_whole ? Edge::closed : view.edge};
+    for (size_t index = _chain->base64_begin; index < _chain->base64_end; ++index)
+        _memos[index] = {};
+    _base64_need.reset();
+
+    Path onward = path;
+    reach(step, view, begin + static_cast<int64_t>(used), onward);
+    if (go_on(onward))
+        return true;
+    return _base64_need && wait(view, path, {begin, _base64_need->may_hold});
+}
+
+bool Matcher::check(const Rewind &, const Step &, const View &, Path &path) {
+    return go_on(path);
+}
+
+} // namespace weir::rules

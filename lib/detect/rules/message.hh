@@ -1,0 +1,75 @@
+// What rules read at once on a TCP stream: an HTTP message or, failing that, one side's turn.
+#pragma once
+
+#include "proto/http/message.hh"
+#include "proto/mail/attachments.hh"
+#include "detect/rules/detector.hh"
+#include "detect/rules/window.hh"
+
+namespace weir::rules {
+
+/// A copy of the parts of an HTTP head.
+class Head {
+  public:
+    void assign(const HttpMessage &message);
+    void clear() { _present = false; }
+    void show(Views &views) const;
+
+    Bytes operator[](Buffer buffer) const { return _parts[static_cast<size_t>(buffer)]; }
+    bool present() const { return _present; }
+    uint64_t begin() const { return _begin; }
+    bool is_request() const { return _is_request; }
+    size_t footprint() const { return _copy.capacity(); }
+
+  private:
+    std::array<Bytes, buffer_count> _parts;
+    std::vector<uint8_t> _copy;
+    uint64_t _begin = 0;
+    uint64_t _end = 0;
+    bool _present = false;
+    bool _is_request = false;
+};
+
+/// How far a message is read, and what follows.
+struct Horizon {
+    Edge wire;
+    Edge body;
+    uint64_t end = UINT64_MAX; ///< a position in `wire`
+    bool moves_on = false;     ///< a window is full, so no bytes can wait for a head
+};
+
+/// The latest segment of a message, as far as it tells where its sender's write ended.
+struct LastSegment {
+    Time time = 0;
+    bool is_pushed = false;
+    bool is_short = false;
+};
+
+struct Message {
+    /// Where a body or an attachment is to be found.
+    enum class Body : uint8_t { none, on_wire, decoded };
+
+    Inquiry inquiry;
+    Window wire{Source::wire};
+    Window decoded{Source::decoded};
+    uint64_t origin = 0;         ///< where it starts in `wire`, with stray bytes before a head
+    uint64_t earlier_origin = 0; ///< where the turns that it may continue start
+    uint64_t write_origin = 0;   ///< where its sender's latest write starts
+    uint64_t body_origin = 0;    ///< where the body starts in its window
+    Body body = Body::none;
+    bool open = false;  ///< if not, only the end of the last turn is kept
+    bool waits = false; ///< for its end, since a pass rule may yet match
+    bool has_mail = false;
+    bool has_length = false; ///< inline: its head says where it ends
+    LastSegment last_segment;
+    Positions forwarded{};      ///< inline: where the windows ended before the present packet
+    uint64_t packet_number = 0; ///< of that packet in its flow
+    Head head;
+    AttachmentReader attachments;
+
+    /// Shows `wire` from the position `start`. Where HTTP is `possible`, a head may yet come.
+    void show(Views &views, uint64_t start, const Horizon &horizon, bool http_possible) const;
+    size_t footprint() const;
+};
+
+} // namespace weir::rules

@@ -1,0 +1,114 @@
+#include "detect/rules/packet_fields.hh"
+
+#include "packet/decode/ip.hh"
+
+namespace weir::rules {
+namespace {
+
+using Name = FieldTest::Name;
+constexpr size_t icmp_header_size = 8;
+
+uint32_t option_bits(Bytes ip) {
+    uint32_t bits = 0;
+    for (Bytes rest = ip.first((ip[0] & 0x0f) * 4).after(ipv4_header_size); !rest.empty();) {
+        const uint8_t type = rest[0];
+        bits |= ip_option_bit(type);
+        if (type == 0 || (type != 1 && (rest.size < 2 || rest[1] < 2)))
+            break;
+        rest = rest.after(type == 1 ? 1 : rest[1]);
+    }
+    return bits;
+}
+
+bool is_echo(const Packet &packet) {
+    const uint8_t type = packet.transport[0];
+    return packet.key.ip_version == 4 ? type == 0 || type == 8 : type == 128 || type == 129;
+}
+
+/// The word with the flags and the offset, as IPv4 has it.
+uint16_t fragment_word(const Packet &packet) {
+    constexpr uint8_t fragment_header = 44;
+    const Bytes ip = packet.ip;
+    if (packet.key.ip_version == 4)
+        return ip.be16(6);
+    if (ip[6] != fragment_header || ip.size < ipv6_header_size + 4)
+        return 0;
+    const uint16_t word = ip.be16(ipv6_header_size + 2);
+    return word >> 3 | (word & 1) << 13;
+}
+
+std::optional<uint32_t> ip_field(Name name, const Packet &packet) {
+    const Bytes ip = packet.ip;
+    const bool v4 = packet.key.ip_version == 4;
+    switch (name) {
+    case Name::ttl:
+        return ip[v4 ? 8 : 7];
+    case Name::tos:
+        return v4 ? ip[1] : ip.be16(0) >> 4 & 0xff;
+    case Name::id:
+        return v4 ? ip.be16(4) : 0;
+    case Name::fragment_bits:
+        return fragment_word(packet) >> 13;
+    case Name::fragment_offset:
+        return (fragment_word(packet) & 0x1fff) * 8;
+    case Name::ip_options:
+        return v4 ? option_bits(ip) : 0;
+    case Name::same_ip:
+        return packet.key.address[0] == packet.key.address[1];
+    default:
+        return packet.frames > 1;
+    }
+}
+
+std::optional<uint32_t> field_of(Name name, const Packet &packet) {
+    const Bytes header = packet.transport;
+    if (name < Name::tcp_flags)
+        return ip_field(name, packet);
+    if (name < Name::icmp_type) {
+        if (packet.key.protocol != protocol::tcp || header.empty())
+            return std::nullopt;
+        const TcpHeader tcp{header};
+        return name == Name::tcp_flags ? tcp.flags()
+               : name == Name::seq     ? tcp.seq().value()
+               : name == Name::ack     ? tcp.ack().value()
+                                       : tcp.window();
+    }
+    if (!packet.key.is_icmp() || header.empty())
+        return std::nullopt;
+    if (name <= Name::icmp_code)
+        return header[name == Name::icmp_code];
+    if (header.size < icmp_header_size || !is_echo(packet))
+        return std::nullopt;
+    return header.be16(name == Name::icmp_id ? 4 : 6);
+}
+
+} // namespace
+
+uint32_t ip_option_bit(uint8_t type) {
+    const auto *found = std::find_if(std::begin(ip_options), std::end(ip_options),
+                                     [&](const auto &option) { return option.second == type; });
+    return 1U << (found - std::begin(ip_options));
+}
+
+bool passes(const std::vector<FieldTest> &tests, const Packet &packet) {
+    return std::all_of(tests.begin(), tests.end(), [&](const FieldTest &test) {
+        const std::optional<uint32_t> value = field_of(test.name, packet);
+        return value && test.accepts(*value);
+    });
+}
+
+Bytes payload_of(const Packet &packet) {
+    const FlowKey &key = packet.key;
+    const bool is_sctp = key.protocol == protocol::sctp;
+    if ((!key.is_icmp() && !is_sctp) || packet.transport.empty())
+        return packet.payload;
+    const Bytes whole{packet.transport.data, packet.transport.size + packet.payload.size};
+    if (is_sctp)
+        return whole;
+    const uint8_t type = whole[0];
+    const bool is_error = key.ip_version == 4 ? (type >= 3 && type <= 5) || type == 11 || type == 12
+                                              : type >= 1 && type <= 4;
+    return is_error || is_echo(packet) ? packet.payload : whole.after(4);
+}
+
+} // namespace weir::rules

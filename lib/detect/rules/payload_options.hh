@@ -1,0 +1,54 @@
+// Reads the options of one rule that look at the payload.
+#pragma once
+
+#include <string_view>
+
+#include "detect/rules/rule.hh"
+
+namespace weir::rules {
+
+/// Faults throw `std::invalid_argument`.
+class PayloadOptions {
+  public:
+    explicit PayloadOptions(Rule &rule) : _rule(rule) {}
+
+    /// Returns false if the option is not one of these.
+    bool read(std::string_view name, std::string_view value);
+    /// Links the steps and chooses the fast pattern, after the last option.
+    void finish();
+
+  private:
+    using Words = std::vector<std::string_view>;
+
+    Step &add(decltype(Step::test) test, bool relative = false);
+    Step &last_content();
+    Operand operand(std::string_view text, int64_t low, int64_t high, bool like_c = false) const;
+    uint8_t declare(std::string_view name);
+
+    void content(std::string_view value);
+    void uricontent(std::string_view value);
+    void nocase(std::string_view value);
+    void fast_pattern(std::string_view value);
+    void position(std::string_view name, std::string_view value);
+    void pcre(std::string_view value);
+    void isdataat(std::string_view value);
+    void dsize(std::string_view value);
+    void urilen(std::string_view value);
+    void base64_decode(std::string_view value);
+
+    // byte_options.cc
+    struct Number;
+    Number number(std::string_view size, std::string_view offset, const Words &flags) const;
+    void byte_test(std::string_view value);
+    void byte_jump(std::string_view value);
+    void byte_extract(std::string_view value);
+    void byte_math(std::string_view value);
+    void rpc(std::string_view value);
+
+    Rule &_rule;
+    Buffer _buffer = Buffer::raw; ///< as `file_data` and its like have set it
+    std::vector<std::string> _variables;
+    bool _anchored = false; ///< the latest content has `offset` or `depth`
+};
+
+} // namespace weir::rules

@@ -1,0 +1,53 @@
+#include "detect/rules/port_classes.hh"
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+namespace weir::rules {
+
+void add_claims(RuleId rule, const Header &header, Direction direction,
+                std::vector<Claim> &claims) {
+    if (header.direction.value_or(direction) != direction)
+        return;
+    if (direction == to_server || header.both_ways)
+        claims.push_back({rule, header.destination.ports.get()});
+    if (direction == to_client || header.both_ways)
+        claims.push_back({rule, header.source.ports.get()});
+}
+
+std::vector<PortClass> classify_ports(const std::vector<Claim> &claims) {
+    std::map<const PortSet *, std::vector<RuleId>> claimants;
+    for (const Claim &claim : claims)
+        claimants[claim.ports].push_back(claim.rule);
+    std::set<size_t> ends{port_count}; // each is just past a run of ports that no set divides
+    for (const auto &[set, rules] : claimants)
+        for (const PortSet::Span &span : set->spans)
+            ends.insert({span.first, size_t{span.last} + 1});
+    ends.erase(0);
+
+    std::vector<PortClass> classes;
+    std::unordered_map<std::vector<bool>, size_t> numbers;
+    size_t first = 0;
+    for (const size_t end : ends) {
+        std::vector<bool> memberships;
+        memberships.reserve(claimants.size());
+        for (const auto &[set, rules] : claimants)
+            memberships.push_back(set->has(first));
+        const auto [known, is_new] = numbers.try_emplace(std::move(memberships), classes.size());
+        if (is_new) {
+            std::vector<RuleId> &all = classes.emplace_back().rules;
+            for (const auto &[set, rules] : claimants)
+                if (set->has(first))
+                    all.insert(all.end(), rules.begin(), rules.end());
+            std::stable_sort(all.begin(), all.end());
+            all.erase(std::unique(all.begin(), all.end()), all.end());
+        }
+        PortClass &found = classes[known->second];
+        found.ports.spans.push_back({static_cast<uint16_t>(first), static_cast<uint16_t>(end - 1)});
+        first = end;
+    }
+    return classes;
+}
+
+} // namespace weir::rules

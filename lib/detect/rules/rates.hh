@@ -1,0 +1,54 @@
+// Counts matches by rule and host, for `detection_filter` and thresholds.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <queue>
+#include <unordered_map>
+#include <vector>
+
+#include "detect/rules/rule.hh"
+
+namespace weir::rules {
+
+/// A host's flows go to any thread, so engines share it. Only a match takes its lock.
+class Rates {
+  public:
+    enum class Verdict : uint8_t {
+        admitted,
+        held_back,
+        uncounted ///< the table is full of counts that are still running
+    };
+
+    /// It grows up to `memory` bytes. A count that is running never makes room for another.
+    explicit Rates(uint64_t memory);
+
+    /// Counts a match on a thread.
+    Verdict admit(const Signature &signature, const Rate &rate, const Ends &ends, Time time,
+                  uint32_t thread);
+
+  private:
+    /// Times are whole seconds, as in Snort.
+    struct Tally {
+        int64_t start;
+        int64_t last;
+        int64_t expiry;
+        int64_t count;
+        int64_t previous; ///< the count of the period before
+
+        bool add(const Rate &rate, int64_t now);
+    };
+    /// A time before which the tally with this key does not expire.
+    using Deadline = std::pair<int64_t, uint64_t>;
+
+    Tally *find(uint64_t key, int64_t now);
+    void remove_one_expired(int64_t now);
+
+    std::mutex _mutex;
+    std::unordered_map<uint64_t, Tally> _tallies;
+    std::priority_queue<Deadline, std::vector<Deadline>, std::greater<>> _deadlines;
+    size_t _capacity;
+    uint64_t _seed;
+};
+
+} // namespace weir::rules

@@ -1,0 +1,114 @@
+#include "detect/rules/repeats.hh"
+
+#include <array>
+
+#include "base/ascii.hh"
+#include "detect/rules/lanes.hh"
+
+namespace weir::rules {
+namespace {
+
+/// Shorter runs abound in honest text.
+constexpr size_t least_echoes = 3;
+constexpr size_t block = 2 * lanes;
+
+constexpr std::array<uint8_t, 256> lower_case = [] {
+    std::array<uint8_t, 256> table{};
+    for (size_t byte = 0; byte < table.size(); ++byte)
+        table[byte] = ascii::to_lower(static_cast<char>(byte));
+    return table;
+}();
+
+/// A run of so many echoes covers a whole `Word`, however that is aligned.
+template <typename Word>
+constexpr size_t echoes_that_cover = 2 * sizeof(Word) - 1;
+
+/// No such run starts between `from` and the result.
+template <typename Word>
+size_t next_likely_run(Bytes bytes, size_t from, size_t period) {
+    typedef Word Words __attribute__((vector_size(lanes))); // NOLINT(modernize-use-using)
+    const auto words_of_echoes = [&](size_t at) {
+        const Lanes changes = bytes.load<Lanes>(at) ^ bytes.load<Lanes>(at + period);
+        const auto words = __builtin_bit_cast(Words, changes & uint8_t{0xFF ^ case_bit});
+        return __builtin_bit_cast(Truths, words == 0);
+    };
+    const auto has_echoes = [&](size_t at) {
+        return any(words_of_echoes(at) | words_of_echoes(at + lanes));
+    };
+    const size_t end = bytes.size - period;
+    size_t at = from;
+    while (at + block <= end && !has_echoes(at))
+        at += block;
+    const size_t start = at == from ? at : at - (sizeof(Word) - 1);
+    // What is left over takes a block that overlaps the one before.
+    return start + block >= end && end >= block && !has_echoes(end - block) ? end : start;
+}
+
+/// 0 if it is not there. It compares from the back, since a repeat cannot span a wrong byte.
+size_t first_end(const Literal &literal, Bytes run) {
+    const Bytes wanted = ascii::bytes_of(literal.bytes);
+    const auto byte = [&](size_t at) { return literal.nocase ? lower_case[run[at]] : run[at]; };
+    for (size_t start = 0; start + wanted.size <= run.size;) {
+        size_t left = wanted.size;
+        while (left != 0 && byte(start + left - 1) == wanted[left - 1])
+            --left;
+        if (left == 0)
+            return start + wanted.size;
+        const bool is_one_short = left == wanted.size && byte(start + left - 1) == wanted[left - 2];
+        start += is_one_short ? 1 : left;
+    }
+    return 0;
+}
+
+} // namespace
+
+size_t Repeats::period_of(std::string_view literal) {
+    for (const size_t period : {1, 2})
+        if (literal.size() >= period + least_echoes &&
+            literal.substr(period) == literal.substr(0, literal.size() - period))
+            return period;
+    return 0;
+}
+
+void Repeats::add(const Literal &literal) {
+    _by_unit.emplace(unit_of(ascii::bytes_of(literal.bytes)), _literals.size());
+    _literals.push_back(literal);
+    _fewest_echoes = std::min(_fewest_echoes, literal.bytes.size() - _period);
+}
+
+void Repeats::find(Bytes bytes, std::vector<uint32_t> &ends) const {
+    static_assert(least_echoes >= echoes_that_cover<uint16_t>);
+    ends.assign(_literals.size(), 0);
+    for (size_t at = 0; at + _period < bytes.size;) {
+        at = _fewest_echoes >= echoes_that_cover<uint32_t>
+                 ? next_likely_run<uint32_t>(bytes, at, _period)
+                 : next_likely_run<uint16_t>(bytes, at, _period);
+        // On to the end of the last run that starts in this block. Short runs take no branch.
+        const size_t stop = at + block;
+        size_t echoes = 0;
+        for (; at + _period < bytes.size && (at < stop || echoes != 0); ++at) {
+            const bool is_echo = lower_case[bytes[at]] == lower_case[bytes[at + _period]];
+            const size_t kept = echoes & -size_t{is_echo};
+            if (echoes - kept >= _fewest_echoes)
+                search_run(bytes, at - echoes, echoes, ends);
+            echoes = kept + is_echo;
+        }
+        if (echoes >= _fewest_echoes)
+            search_run(bytes, at - echoes, echoes, ends);
+    }
+}
+
+Repeats::Unit Repeats::unit_of(Bytes run) const {
+    return std::minmax(lower_case[run[0]], lower_case[run[_period - 1]]);
+}
+
+void Repeats::search_run(Bytes bytes, size_t begin, size_t echoes,
+                         std::vector<uint32_t> &ends) const {
+    const Bytes run = bytes.after(begin).first(echoes + _period);
+    for (auto [entry, last] = _by_unit.equal_range(unit_of(run)); entry != last; ++entry)
+        if (uint32_t &end = ends[entry->second]; end == 0)
+            if (const size_t within = first_end(_literals[entry->second], run))
+                end = begin + within;
+}
+
+} // namespace weir::rules

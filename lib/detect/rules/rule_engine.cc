@@ -1,0 +1,93 @@
+#include "detect/rules/rule_engine.hh"
+
+#include "detect/rules/packet_fields.hh"
+
+namespace weir::rules {
+
+using Traffic = RuleIndex::Traffic;
+
+RuleEngine::RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
+                       const Options &options, const RuleLimits &limits, Counters &counters)
+    : _detector(std::move(index), std::move(rates), options, limits, counters),
+      _streams(_detector, options, limits, counters, counters.http),
+      _first_directions(options.flows.capacity), _counters(counters) {}
+
+void RuleEngine::handle(const Event &event, Control &control) {
+    if (event.flow && event.kind != EventKind::packet)
+        return _streams.handle(event, control);
+    if (event.flow ? event.flow->blocked : event.packet->ip.empty())
+        return;
+
+    // An orphan with an IP header is a piece of a datagram, or has a bad transport header.
+    const Direction role = event.flow ? role_of(event) : to_server;
+    const Occasion occasion{event, control, event.direction, role, event.packet};
+    if (event.flow)
+        inspect_in_flow(occasion);
+    else
+        inspect(_detector.index().group(event.anomaly == Anomaly::none ? Traffic::fragment
+                                                                       : Traffic::other,
+                                        to_server, 0),
+                occasion);
+    for (const Packet *outer = event.packet->outer; outer && !control.dropping();
+         outer = outer->outer)
+        inspect(group_for(*outer, role), {event, control, event.direction, role, outer});
+}
+
+void RuleEngine::adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner) {
+    _detector.adopt(std::move(index), std::move(scanner));
+}
+
+void RuleEngine::forget(uint32_t slot) {
+    _streams.forget(slot);
+    _detector.forget(slot);
+}
+
+const RuleGroup &RuleEngine::group_for(const Packet &packet, Direction role) const {
+    const FlowKey &key = packet.key;
+    const Traffic traffic = key.protocol == protocol::tcp   ? Traffic::tcp_segment
+                            : key.protocol == protocol::udp ? Traffic::udp
+                            : key.is_icmp()                 ? Traffic::icmp
+                                                            : Traffic::other;
+    return _detector.index().group(traffic, role, key.port[packet.sender ^ (role == to_server)]);
+}
+
+void RuleEngine::inspect_in_flow(const Occasion &occasion) {
+    const Packet &packet = *occasion.packet;
+    const bool is_tcp = packet.key.protocol == protocol::tcp;
+    const RuleGroup &group = group_for(packet, occasion.role);
+    if (group.empty ||
+        (is_tcp && !group.segments.passes(packet.key, TcpHeader{packet.transport}.flags())))
+        return;
+    inspect(group, occasion);
+    if (!is_tcp)
+        _counters.bytes += packet.payload.size;
+    else if (_inquiry.passed && !packet.payload.empty())
+        _streams.pass(occasion.event.slot, occasion.direction);
+}
+
+/// Outside TCP, Snort takes the first sender for the client, where the flow table also goes by the
+/// ports.
+Direction RuleEngine::role_of(const Event &event) {
+    const Flow &flow = *event.flow;
+    if (flow.key.protocol == protocol::tcp)
+        return event.direction;
+    Direction &first = _first_directions[event.slot];
+    if (flow.packets[opposite(event.direction)] == 0)
+        first = event.direction;
+    return event.direction == first ? to_server : to_client;
+}
+
+void RuleEngine::inspect(const RuleGroup &group, const Occasion &occasion) {
+    const View payload{payload_of(*occasion.packet)};
+    _inquiry.clear();
+    _inquiry.group = &group;
+    _detector.begin(_inquiry, occasion);
+    _detector.add_bytes(_inquiry, payload.bytes.size);
+    _detector.collect(_inquiry, Buffer::raw, payload, occasion);
+    if (_inquiry.active) {
+        _views[Buffer::raw] = _views[Buffer::file] = payload;
+        _detector.decide(_inquiry, {{&_views}}, {}, occasion);
+    }
+}
+
+} // namespace weir::rules

@@ -1,0 +1,259 @@
+#include "detect/rules/rule_index.hh"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/ascii.hh"
+#include "detect/rules/fast_pattern.hh"
+#include "detect/rules/port_classes.hh"
+
+namespace weir::rules {
+namespace {
+
+using Traffic = RuleIndex::Traffic;
+
+// For each protocol and direction. The ports that are left over share one group, which is slower
+// to run and keeps a large set quick to compile.
+constexpr size_t max_groups = 512;
+constexpr size_t max_memberships = 250'000;
+
+// Most ports differ from many others by a few rules of their own. Those get a second, small
+// database, so that the large one is compiled once. Only busy ports are worth a single scan.
+constexpr size_t few_ports = 16;
+bool is_busy(const PortClass &ports) {
+    return ports.ports.size() >= few_ports || ports.ports.has(53) || ports.ports.has(80) ||
+           ports.ports.has(443);
+}
+
+bool applies(const Rule &rule, Traffic traffic) {
+    const std::bitset<256> &protocols = rule.header.protocols;
+    const bool has_icmp = protocols[protocol::icmp] || protocols[protocol::icmp6];
+    switch (traffic) {
+    case Traffic::tcp_stream:
+        return protocols[protocol::tcp] && !rule.per_packet;
+    case Traffic::tcp_segment:
+        return protocols[protocol::tcp] && rule.per_packet;
+    case Traffic::udp:
+        return protocols[protocol::udp];
+    case Traffic::icmp:
+        return has_icmp;
+    case Traffic::fragment:
+        return rule.tests_fragments();
+    default:
+        return protocols.count() > size_t{protocols[protocol::tcp]} + protocols[protocol::udp] +
+                                       protocols[protocol::icmp] + protocols[protocol::icmp6];
+    }
+}
+
+std::vector<bool> find_guards(const RuleSet &set) {
+    std::vector<bool> guards(set.rules.size());
+    std::vector<std::vector<RuleId>> changers(set.bit_numbers.size());
+    std::vector<RuleId> found;
+    for (RuleId id = 0; id < set.rules.size(); ++id) {
+        for (const Flowbits &option : set.rules[id].flowbits)
+            for (const std::vector<uint32_t> *bits : {&option.bits, &option.group_bits})
+                for (const uint32_t bit : *bits)
+                    if (!option.is_test())
+                        changers[bit].push_back(id);
+        if (set.rules[id].blocks())
+            found.push_back(id);
+    }
+    while (!found.empty()) {
+        const RuleId id = found.back();
+        found.pop_back();
+        if (guards[id])
+            continue;
+        guards[id] = true;
+        for (const Flowbits &option : set.rules[id].flowbits)
+            for (const uint32_t bit : option.bits)
+                if (option.is_test())
+                    for (const RuleId changer : std::exchange(changers[bit], {}))
+                        found.push_back(changer);
+    }
+    return guards;
+}
+
+bool has_chain(const Rule &rule, Chain::Tracking tracking) {
+    return std::any_of(rule.chains.begin(), rule.chains.end(),
+                       [&](const Chain &chain) { return chain.tracking == tracking; });
+}
+
+/// Calls `visit` with each step whose trigger has to be scanned for.
+template <typename Visit>
+void for_each_trigger(const Rule &rule, Visit &&visit) {
+    for (const Chain &chain : rule.chains)
+        for (size_t index = 0; index < chain.steps.size(); ++index)
+            if (chain.tracking != Chain::Tracking::none && chain.fast != index &&
+                !rule.steps[chain.steps[index]].trigger.bytes.empty())
+                visit(chain.steps[index]);
+}
+
+std::pair<std::string_view, bool> key_of(std::string_view literal, bool nocase) {
+    return {literal, nocase && std::any_of(literal.begin(), literal.end(), ascii::is_lower)};
+}
+
+} // namespace
+
+RuleIndex::RuleIndex(RuleSet set, const std::string &cache_folder) : _set(std::move(set)) {
+    spread_fast_patterns(_set.rules);
+    _guards = find_guards(_set);
+    for (size_t traffic = 0; traffic < _tables.size(); ++traffic)
+        for (const Direction direction : {to_server, to_client})
+            index(static_cast<Traffic>(traffic), direction);
+    for (RuleId rule = 0; rule < _set.rules.size(); ++rule)
+        _by_sid.emplace(_set.rules[rule].signature.id, rule);
+    _databases = compile_literals(_lists, cache_folder);
+    auto compiled = _databases.compiled.begin();
+    for (LiteralSet &literals : _literal_sets)
+        if (!literals.users.empty())
+            literals.database = compiled++->get();
+    _known_groups.clear();
+    _known_literals.clear();
+    _lists.clear();
+}
+
+std::optional<RuleId> RuleIndex::find(uint32_t sid) const {
+    const auto found = _by_sid.find(sid);
+    return found == _by_sid.end() ? std::nullopt : std::optional(found->second);
+}
+
+void RuleIndex::index(Traffic traffic, Direction direction) {
+    std::vector<uint16_t> &table = _tables[static_cast<size_t>(traffic)][direction];
+    std::vector<RuleId> rules;
+    for (RuleId rule = 0; rule < _set.rules.size(); ++rule)
+        if (applies(_set.rules[rule], traffic))
+            rules.push_back(rule);
+    if (traffic > Traffic::udp) {
+        table = {group_of(traffic, direction, rules)};
+        return;
+    }
+
+    std::vector<Claim> claims;
+    for (const RuleId rule : rules)
+        add_claims(rule, _set.rules[rule].header, direction, claims);
+    std::vector<PortClass> classes = classify_ports(claims);
+    std::stable_partition(classes.begin(), classes.end(), is_busy);
+    std::vector<bool> is_local(_set.rules.size());
+    for (const Claim &claim : claims)
+        is_local[claim.rule] = claim.ports->size() < few_ports;
+    size_t own = 0;
+    for (size_t sum = 0; own < std::min(classes.size(), max_groups) && sum < max_memberships; ++own)
+        sum += classes[own].rules.size();
+    std::set<RuleId> rest;
+    for (size_t at = own; at < classes.size(); ++at)
+        rest.insert(classes[at].rules.begin(), classes[at].rules.end());
+
+    table.assign(port_count, group_of(traffic, direction, {rest.begin(), rest.end()}));
+    for (size_t at = 0; at < own; ++at) {
+        const uint16_t group = is_busy(classes[at])
+                                   ? group_of(traffic, direction, classes[at].rules)
+                                   : group_of(traffic, direction, classes[at].rules, is_local);
+        for (const PortSet::Span &span : classes[at].ports.spans)
+            std::fill(&table[span.first], &table[span.last] + 1, group);
+    }
+}
+
+/// The rules that are marked in `apart` get databases of their own.
+uint16_t RuleIndex::group_of(Traffic traffic, Direction direction, const std::vector<RuleId> &rules,
+                             const std::vector<bool> &apart) {
+    const bool is_stream = traffic == Traffic::tcp_stream;
+    const auto [known, is_new] = _known_groups.try_emplace(
+        {is_stream ? std::optional(direction) : std::nullopt, rules}, _groups.size());
+    if (!is_new)
+        return known->second;
+
+    RuleGroup &group = _groups.emplace_back();
+    std::map<std::pair<Buffer, bool>, std::vector<RuleId>> lists;
+    for (const RuleId id : rules) {
+        const Rule &rule = _set.rules[id];
+        if (rule.fast) {
+            const Buffer buffer = rule.steps[rule.fast->step].buffer;
+            lists[{is_in_head(buffer) ? buffer : Buffer::raw, !apart.empty() && apart[id]}]
+                .push_back(id);
+        } else {
+            group.unfiltered.push_back(id);
+        }
+        if (rule.action == Action::pass)
+            group.passes.push_back(id);
+        if (guards(id))
+            group.guards.push_back(id);
+        group.spans_lines |= guards(id) && rule.spans_lines;
+        add_tracking(group, id);
+        group.segments.add(rule);
+        for (const Step &step : rule.steps)
+            group.reads_files |= step.buffer == Buffer::file;
+    }
+    // A server's messages are often long, and a second scan of them would cost nearly as much as the
+    // first. A client's seldom fill a window, and its heads abound in triggers.
+    const Literals at_once = is_stream && direction == to_client ? both : fast_patterns;
+    for (const auto &[kind, list] : lists) {
+        group.literals[static_cast<size_t>(kind.first)].push_back(literals_of(list, at_once));
+        if (is_stream && at_once != both && kind.first == Buffer::raw)
+            group.late_triggers.push_back(literals_of(list, triggers));
+    }
+    group.empty = rules.empty();
+    return known->second;
+}
+
+void RuleIndex::add_tracking(RuleGroup &group, RuleId id) const {
+    const Rule &rule = _set.rules[id];
+    if (has_chain(rule, Chain::Tracking::placed))
+        group.with_placed_chains.push_back(id);
+    if (has_chain(rule, Chain::Tracking::costly) && guards(id))
+        group.with_costly_chains.push_back(id);
+    group.look_behind = std::max(group.look_behind, rule.look_behind);
+}
+
+const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules, Literals which) {
+    const LiteralSet *&known = _known_literals[{which, rules}];
+    if (known)
+        return known;
+    UsersByLiteral by_literal;
+    for (const RuleId id : rules) {
+        const Rule &rule = _set.rules[id];
+        const FastPattern fast = rule.fast.value_or(FastPattern{});
+        const Content &content = *rule.steps[fast.step].content();
+        const std::string_view bytes =
+            std::string_view(content.bytes).substr(fast.offset, fast.size);
+        if ((which & fast_patterns) != 0)
+            by_literal[key_of(bytes, content.nocase)].push_back(
+                {id, static_cast<uint32_t>(fast.offset + fast.size), 0});
+        if ((which & triggers) != 0)
+            for_each_trigger(rule, [&](uint32_t step) {
+                const Trigger &trigger = rule.steps[step].trigger;
+                by_literal[key_of(trigger.bytes, trigger.nocase)].push_back({id, 0, step});
+            });
+    }
+    return known = add_literals(std::move(by_literal));
+}
+
+const LiteralSet *RuleIndex::add_literals(UsersByLiteral by_literal) {
+    LiteralSet &set = _literal_sets.emplace_back();
+    std::vector<Literal> list;
+    for (auto &[key, users] : by_literal) {
+        const Literal literal{key.first, key.second};
+        if (literal.bytes.size() == 1 && !literal.nocase) {
+            set.single_bytes.emplace_back(literal.bytes.front(), std::move(users));
+        } else if (const size_t period = Repeats::period_of(literal.bytes)) {
+            const LiteralSet::Repeating none{Repeats(period)};
+            LiteralSet::Repeating &repeating =
+                set.by_period.try_emplace(period, none).first->second;
+            repeating.literals.add(literal);
+            repeating.users.push_back(std::move(users));
+        } else if (literal.bytes.find_first_not_of(literal.bytes.front()) ==
+                   std::string_view::npos) {
+            Content &run = set.short_runs.emplace_back(Content{}, std::move(users)).first;
+            run.bytes = literal.bytes;
+            run.nocase = literal.nocase;
+        } else {
+            list.push_back(literal);
+            set.users.push_back(std::move(users));
+        }
+    }
+    if (!list.empty())
+        _lists.push_back(std::move(list));
+    return &set;
+}
+
+} // namespace weir::rules

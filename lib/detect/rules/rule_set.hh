@@ -1,0 +1,80 @@
+// All that a rule file or a snort.conf holds, with what was left out and why.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "detect/rules/rule.hh"
+
+namespace weir::rules {
+
+/// As `file:line`, fit for a terminal.
+std::string text_of(const Place &place);
+
+inline bool is_blocking(Action action) {
+    return action == Action::drop || action == Action::silent_drop || action == Action::reject;
+}
+
+/// A rule or another line that cannot be honoured, and is not applied at all.
+struct Refusal {
+    Place place;
+    uint32_t sid = 0; ///< 0 if there is none
+    std::string reason;
+    bool is_rule = true;
+    std::optional<Header> header; ///< if that much was understood
+    /// It is a blocking rule, or so garbled that it may have been meant for one.
+    bool may_block = false;
+
+    static Refusal of(const Rule &rule, std::string reason);
+    std::string text() const;
+};
+
+/// Something that is applied as it is written, but is probably not what its author meant.
+struct Warning {
+    Place place;
+    std::string reason;
+
+    std::string text() const;
+};
+
+/// A line that is meant for another part of Snort, such as a preprocessor or an output.
+struct Directive {
+    Place place;
+    std::string name; ///< such as `preprocessor frag3_global`
+    std::string arguments;
+};
+
+using BitNumbers = std::map<std::string, uint32_t>;
+
+struct RuleSet {
+    std::vector<Rule> rules;
+    std::vector<Refusal> refused;
+    std::vector<Directive> passed_over;
+    std::vector<Warning> warnings;
+    std::vector<std::string> files; ///< every file, folder and glob that was read
+    BitNumbers bit_numbers;
+
+    /// Whether it has no rule at all, not even a refused one.
+    bool empty() const { return rules.empty() && refused.empty(); }
+    bool rejects() const;
+    bool blocks() const;
+    /// Throws `std::runtime_error` if no rule was loaded. `name` is what the user asked to read.
+    void require_rules(const std::string &name) const;
+    /// Throws `std::runtime_error` if something was refused that may block.
+    void require_blocking_rules() const;
+    bool came_from(const std::string &path) const;
+    /// One line with the counts.
+    std::string summary() const;
+    /// A line for each refusal and each directive, and then the summary.
+    std::string coverage() const;
+};
+
+/// `path` is a file, which may be compressed or an archive, a folder, or a glob for any of these.
+/// Throws `std::runtime_error` if a file cannot be read, or the first is not in Snort's language.
+/// Flowbits keep the numbers that they have in `bit_numbers`.
+RuleSet read_rules(const std::string &path, BitNumbers bit_numbers = {});
+/// The same for text in memory, which cannot `include`.
+RuleSet parse_rules(std::string_view text, const std::string &name);
+
+} // namespace weir::rules

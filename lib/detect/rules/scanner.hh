@@ -1,0 +1,32 @@
+// Runs Hyperscan over the databases of one index.
+#pragma once
+
+#include "detect/rules/rule_index.hh"
+
+struct hs_scratch;
+
+namespace weir::rules {
+
+/// One for each engine.
+class Scanner {
+  public:
+    struct Hit {
+        const std::vector<LiteralSet::User> *users;
+        uint32_t end;
+    };
+
+    /// Throws `std::bad_alloc`.
+    explicit Scanner(const RuleIndex &index);
+
+    /// Each literal's first occurrence, and perhaps later ones. They last until the next call.
+    const std::vector<Hit> &scan(const std::vector<const LiteralSet *> &sets, Bytes bytes);
+
+  private:
+    void scan(const LiteralSet &literals, Bytes bytes, size_t at);
+
+    std::shared_ptr<hs_scratch> _scratch;
+    std::vector<Hit> _hits;
+    std::vector<uint32_t> _ends; ///< of repeats
+};
+
+} // namespace weir::rules

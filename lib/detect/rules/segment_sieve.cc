@@ -1,0 +1,41 @@
+#include "detect/rules/segment_sieve.hh"
+
+namespace weir::rules {
+namespace {
+
+/// So that many rules for odd ports cannot make the sieve slower than the search that it spares.
+constexpr size_t most_holes = 32;
+constexpr PortSet::Span every_port{0, UINT16_MAX};
+
+std::bitset<256> accepted_flags(const Rule &rule) {
+    std::bitset<256> accepted;
+    accepted.set();
+    for (const FieldTest &test : rule.fields)
+        if (test.name == FieldTest::Name::tcp_flags)
+            for (uint32_t flags = 0; flags < accepted.size(); ++flags)
+                accepted[flags] = accepted[flags] && test.accepts(flags);
+    return accepted;
+}
+
+PortSet::Span narrower_ports(const Header &header) {
+    const auto around = [](const Endpoint &end) {
+        return PortSet::Span{end.ports->spans.front().first, end.ports->spans.back().last};
+    };
+    return std::min(around(header.source), around(header.destination),
+                    [](auto a, auto b) { return a.last - a.first < b.last - b.first; });
+}
+
+} // namespace
+
+void SegmentSieve::add(const Rule &rule) {
+    const PortSet::Span ports =
+        _holes.size() < most_holes ? narrower_ports(rule.header) : every_port;
+    auto hole = std::find_if(_holes.begin(), _holes.end(), [&](const Hole &other) {
+        return other.ports.first == ports.first && other.ports.last == ports.last;
+    });
+    if (hole == _holes.end())
+        hole = _holes.insert(hole, {ports, {}});
+    hole->tcp_flags |= accepted_flags(rule);
+}
+
+} // namespace weir::rules

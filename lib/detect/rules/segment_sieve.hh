@@ -1,0 +1,29 @@
+// Spares most TCP segments the rules that test single packets.
+#pragma once
+
+#include "detect/rules/rule.hh"
+
+namespace weir::rules {
+
+/// Passes every segment whose ports and flags suit one of its rules, and perhaps more.
+class SegmentSieve {
+  public:
+    void add(const Rule &rule);
+    bool passes(const FlowKey &key, uint8_t tcp_flags) const {
+        return std::any_of(_holes.begin(), _holes.end(), [&](const Hole &hole) {
+            return hole.tcp_flags[tcp_flags] && (hole.has(key.port[0]) || hole.has(key.port[1]));
+        });
+    }
+
+  private:
+    struct Hole {
+        PortSet::Span ports; ///< around those of one end
+        std::bitset<256> tcp_flags;
+
+        bool has(uint16_t port) const { return ports.first <= port && port <= ports.last; }
+    };
+
+    std::vector<Hole> _holes;
+};
+
+} // namespace weir::rules

@@ -1,0 +1,57 @@
+#include "detect/rules/settings.hh"
+
+#include "detect/rules/syntax.hh"
+
+namespace weir::rules {
+
+Settings::Settings(std::string_view text) {
+    while (!text.empty()) {
+        const std::string name = lower_case(take_word(text));
+        // A list of addresses has commas of its own.
+        const size_t list_end = name == "ip" ? text.rfind(']') : std::string_view::npos;
+        const size_t end = text.find(',', list_end == std::string_view::npos ? 0 : list_end);
+        _values[name] = trimmed(text.substr(0, end));
+        text = end == std::string_view::npos ? "" : trimmed(text.substr(end + 1));
+    }
+}
+
+std::string_view Settings::take(const std::string &name) {
+    const auto node = _values.extract(name);
+    if (!node)
+        reject("lacks '{}'", name);
+    return node.mapped();
+}
+
+bool Settings::take_tracking() {
+    const std::string track = lower_case(take("track"));
+    if (track != "by_src" && track != "by_dst")
+        reject("{} is neither by_src nor by_dst", quote(track));
+    return track == "by_src";
+}
+
+Rate Settings::take_rate(bool has_type) {
+    static constexpr std::pair<std::string_view, Rate::Kind> kinds[] = {
+        {"limit", Rate::Kind::limit},
+        {"threshold", Rate::Kind::threshold},
+        {"both", Rate::Kind::both}};
+    Rate rate;
+    if (has_type) {
+        const std::string type = lower_case(take("type"));
+        const Rate::Kind *kind = look_up(kinds, type);
+        if (!kind)
+            reject("{} is not limit, threshold or both", quote(type));
+        rate.kind = *kind;
+    }
+    rate.by_source = take_tracking();
+    rate.count = decimal(take("count"), has_type ? -1 : 1, INT32_MAX);
+    rate.seconds = decimal(take("seconds"), 0, INT32_MAX);
+    finish();
+    return rate;
+}
+
+void Settings::finish() const {
+    if (!empty())
+        reject("{} is not supported", quote(_values.begin()->first));
+}
+
+} // namespace weir::rules

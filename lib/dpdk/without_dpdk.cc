@@ -1,9 +1,0 @@
-#include "dpdk/symmetric_rss.hh"
-
-namespace weir {
-
-std::string make_rss_symmetric(uint16_t /*port*/) {
-    return "Weir was built without DPDK's headers";
-}
-
-} // namespace weir

@@ -1,0 +1,216 @@
+// The engine's parts. packet_path.cc has the work for each packet, port_reuse.cc the choice
+// between a connection and the next, lifetime.cc the start and end of
+// flows, timekeeping.cc the clock and its timers, eviction.cc what gives way to limits,
+// resumption.cc the flows that come back after that, and engine.cc the public face.
+#pragma once
+
+#include "packet/decode/decoder.hh"
+#include "engine/core/clock.hh"
+#include "engine/core/memory_cap.hh"
+#include "engine/core/pipeline.hh"
+#include "engine/core/suspects.hh"
+#include "engine/core/tcp_stage.hh"
+#include "engine/flow/expiry.hh"
+#include "engine/flow/lost_flows.hh"
+#include "engine/flow/tenants.hh"
+#include "engine/layers/flow_data.hh"
+
+namespace weir {
+
+class Engine::Core final : private Shrinkable {
+  public:
+    Core(const Options &options, const Plan &plan);
+    ~Core();
+
+    void process(const Frame *frames, Outcome *outcomes, size_t count);
+    void set_time(Time now);
+    void hand_over();
+    void report_dropped(const Frame &frame, Anomaly reason);
+    void finish(EndReason reason);
+    void block(Slot slot);
+    void ignore(Slot slot);
+
+    const FlowTable &flows() const { return _flows; }
+    std::optional<MemoryCap> &memory_cap() { return _memory_cap; }
+    Time next_timer() const;
+    Outbox &outbox() { return _outbox; }
+    Dispatcher &events() { return _events; }
+    const Counters &counters() const { return _counters; }
+    const std::set<uint16_t> &unknown_links() const { return _unknown_links; }
+
+  private:
+    /// Runs a generated stack; see layers/runtime.hh.
+    class Layers;
+
+    struct InFlight {
+        Packet packet;
+        uint32_t hash;
+        Slot guess;
+        Decoded decoded;
+    };
+
+    /// What a packet is to its flow.
+    enum class Role : uint8_t {
+        first,
+        segment,       ///< TCP follows it
+        counted,       ///< TCP does not: another protocol, a blocked flow or a bad checksum
+        out_of_window, ///< nor this: its numbers do not fit
+        refused,       ///< the same, and it is dropped
+        reconnecting   ///< it passes a blocked flow, so that a new connection can take the ports
+    };
+
+    /// One that came after its flow's deadline, while the clock doubted its timestamp.
+    struct LatePacket {
+        FlowId flow;
+        Time previous_time; ///< the flow's `last_time` before it
+        bool is_on_trial;   ///< its flow goes on only if the next packet is back on time
+    };
+
+    void process_decoded(const Frame *frames, Outcome *outcomes, size_t count);
+    void process(InFlight &next, Outcome &outcome);
+    void take_turn(Time stamp) {
+        if (_options.follower)
+            catch_up();
+        advance(stamp);
+    }
+    /// One that a generated stack has left.
+    void process_frame(const Frame &frame, Outcome &outcome);
+    void process_next_subframe(Frame frame, Outcome &outcome);
+    void process_outers(const Packet &piece, Outcome &outcome);
+    void tally(Outcome &outcome) {
+        outcome.edited = _outbox.finish_frame();
+        ++_counters.packets;
+        _counters.dropped += outcome.drop;
+    }
+    /// Returns whether to drop it.
+    bool process_orphan(const Packet &packet, Decoded decoded);
+    /// The same for one in which a generated stack found no flow.
+    bool process_unclaimed(Packet &packet, bool is_stored);
+    void process_in_flow(Packet &packet, uint32_t hash, Slot guess, Outcome &outcome);
+    /// The same, out of line.
+    void process_inner(Packet &packet, Outcome &outcome);
+    /// Ends the flow if the packet comes too late for it.
+    Slot unless_overdue(Slot slot, Time time, const Packet *packet = nullptr) {
+        if (slot == no_slot || time < _expiry.deadline(_flows[slot]))
+            return slot;
+        return judge_late_packet(slot, time, packet);
+    }
+    Slot judge_late_packet(Slot slot, Time time, const Packet *packet);
+    bool has_wrong_stamp(Slot slot, const Packet &packet) const;
+    void follow_unusual(Slot slot, Packet &packet, Outcome &outcome);
+    void follow_guarded(Slot slot, Packet &packet, Outcome &outcome);
+    /// If the packet shows that the flow's suspect began a new connection, returns how many bytes
+    /// of that SYN's payload belong to the new stream.
+    std::optional<uint32_t> confirms_opening(Slot slot, const Packet &packet);
+    /// These return `Role::first` for a packet that ends the flow and starts the next one.
+    Role role_in_verified(Slot slot, const Packet &packet);
+    Role role_in_blocked(Slot slot, const Packet &packet);
+    Role keep_opening(Slot slot, const Packet &packet, Role role);
+    void withhold_payload(const Packet &packet, Role role);
+    /// The tunnels that a generated stack opens are unknown to `_tenants`.
+    bool may_be_forged(Slot slot, const Packet &packet) {
+        return _options.flows.forwarding && !_layers && _tenants.is_nested_deeper(slot, packet);
+    }
+    void supersede(Slot slot, Packet &packet, Outcome &outcome);
+    Anomaly judge(Visit &visit, Role role);
+    void follow(Slot slot, Packet &packet, Role role, Outcome &outcome);
+    void prepare_to_send(Visit &visit, Role role);
+    void follow_datagram(Visit &visit, bool is_first);
+    Suspect end_before_suspect(Slot slot);
+    Slot promote_suspect(Slot slot, uint32_t payload_length);
+    Visit count(Slot slot, Packet &packet) {
+        FlowRecord &flow = _flows[slot];
+        const Direction direction = flow.direction_of(packet);
+        flow.packets[direction] += packet.frames;
+        flow.bytes[direction] += packet.frame_bytes;
+        flow.last_time = std::max(flow.last_time, packet.frame.time);
+        _expiry.touch(flow);
+        return {flow, slot, packet.frame.time, &packet, direction, flow.blocked};
+    }
+    void conclude_visit(Visit &visit, Outcome &outcome) {
+        FlowRecord &flow = visit.flow;
+        if (flow.ignored && flow.tracked)
+            _tcp.discard(flow);
+        describe_flow(visit, outcome);
+        outcome.drop = visit.drop;
+    }
+    bool is_corrupt(const Packet &packet) const {
+        return packet.anomaly == Anomaly::bad_checksum && _options.flows.require_checksums;
+    }
+
+    Slot start_flow(const Packet &packet, uint32_t hash);
+    Slot add_flow(const Packet &packet, uint32_t hash, uint8_t client);
+    void end_flow(Slot slot, EndReason reason);
+    void announce_end(Slot slot, EndReason reason);
+
+    void note_loss(Visit &visit, EndReason reason);
+    void remember(const FlowRecord &flow);
+    /// Whether the packet continues a flow that was lost while it was inspected or blocked. If so,
+    /// this sets the verdict, and the caller raises `flow_evicted`.
+    bool resumes_lost_flow(Visit &visit, bool is_first) {
+        return !_lost->empty() && (is_first || visit.flow.phase != Phase::established) &&
+               check_resumption(visit, is_first);
+    }
+    bool check_resumption(Visit &visit, bool is_first);
+
+    uint64_t buffered() const override;
+    void shed(uint64_t bytes, uint64_t reserve) override;
+    void relax() override;
+    void relieve_memory();
+    void evict(double share_of_flows) override;
+    void evict_one();
+    void freeze_table(bool frozen, uint64_t least) override;
+
+    /// For events that no packet caused.
+    Time stamp() const { return _timeline.stamp_at(_clock) + _lead; }
+    void advance(Time stamp) {
+        if (_timeline.try_step(stamp))
+            move_clock();
+        else
+            advance_with_care(stamp);
+    }
+    void advance_with_care(Time stamp);
+    void act_on(Clock::Verdict verdict);
+    void move_clock() {
+        const Time now = _timeline.now();
+        if (now >= std::min(_next_sweep, _alarms.next()))
+            run_timers(now);
+        _clock = std::max(_clock, now);
+    }
+    void run_timers(Time now);
+    void catch_up();
+    void sweep(Time until, Time now);
+    void ring(Alarms::Alarm alarm, Time now);
+    void report_fragment_losses() { report(_decoder.take_losses()); }
+    void report(const Decoder::Losses &losses);
+
+    FlowTable _flows;
+    std::unique_ptr<layers::FlowData> _layer_data;
+    Options _options;
+    Counters _counters;
+    Clock _timeline;
+    Time _clock = 0; ///< the engine's time; it stops at each alarm on the way
+    Time _next_sweep = 0;
+    Time _lead = 0; ///< how far the present packet is ahead of `_clock`, in an unconfirmed jump
+    std::vector<LatePacket> _late_packets;
+    std::shared_ptr<LostFlows> _lost =
+        _options.lost_flows ? _options.lost_flows : std::make_shared<LostFlows>(_options);
+    Decoder _decoder;
+    std::set<uint16_t> _unknown_links;
+    Tenants _tenants;
+    Expiry _expiry;
+    Alarms _alarms;
+    Suspects _suspects{_options.memory_share(Suspects::share)};
+    Reassembler _reassembler;
+    Histories _histories;
+    Outbox _outbox;
+    FlowIds _ids{_options.flows.capacity, _options.chain};
+    Services _parts{_clock, _alarms, _reassembler, _histories, _outbox, _counters, _ids};
+    Dispatcher _events;
+    TcpStage _tcp;
+    std::optional<MemoryCap> _memory_cap;
+    Pipeline<InFlight> _pipeline;
+    std::unique_ptr<Layers> _layers;
+};
+
+} // namespace weir

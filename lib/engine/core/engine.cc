@@ -1,0 +1,119 @@
+#include <stdexcept>
+
+#include "engine/layers/runtime.hh"
+
+namespace weir {
+namespace {
+
+const Options &checked(const Options &options) {
+    if (options.flows.capacity == 0 || options.flows.capacity > FlowOptions::max_capacity)
+        throw std::invalid_argument("the flow capacity must be from 1 to 268435456");
+    return options; // NOLINT(bugprone-return-const-ref-from-parameter): it is used at once
+}
+
+std::unique_ptr<layers::FlowData> layer_data_for(const Options &options) {
+    if (!options.stack)
+        return nullptr;
+    return std::make_unique<layers::FlowData>(options.stack->flow_size, options.flows.capacity);
+}
+
+Options with(Options options, const layers::FlowData *layer_data) {
+    options.layer_data = layer_data;
+    options.decode.forwarding = options.flows.forwarding;
+    return options;
+}
+
+} // namespace
+
+Engine::Core::Core(const Options &options, const Plan &plan)
+    : _flows(checked(options).flows.capacity, options.flows.hash_seed, options.thread + 1,
+             options.threads),
+      _layer_data(layer_data_for(options)), _options(with(options, _layer_data.get())),
+      _decoder(_options.decode), _tenants(_flows, options), _expiry(_flows, options.flows),
+      _alarms(_flows), _reassembler(options.tcp.value_or(TcpOptions{}), options.flows.capacity),
+      _histories(options.flows.capacity, options.tcp.value_or(TcpOptions{}).history_memory,
+                 _counters),
+      _outbox(options.flows.capacity, _decoder, _counters), _events(_options, plan, _parts),
+      _tcp(options, _parts, _events) {
+    // An index that doubled in a full process would take it over the cap.
+    if (options.memory_cap != 0)
+        _flows.reserve(_memory_cap.emplace(options, static_cast<Shrinkable &>(*this)).most_flows());
+    if (options.stack)
+        _layers = std::make_unique<Layers>(*this, plan);
+}
+
+Engine::Core::~Core() = default;
+
+Engine::Engine(const Options &options, const Plan &plan)
+    : _core(std::make_unique<Core>(options, plan)) {}
+
+Engine::~Engine() = default;
+
+void Engine::process(const Frame *frames, Outcome *outcomes, size_t count) {
+    _core->outbox().clear();
+    _core->process(frames, outcomes, count);
+    if (auto &cap = _core->memory_cap())
+        cap->check(counters().packets);
+}
+
+void Engine::report_dropped(const Frame &frame, Anomaly reason) {
+    _core->report_dropped(frame, reason);
+}
+
+void Engine::advance(Time now) {
+    _core->outbox().clear();
+    _core->set_time(now);
+    if (auto &cap = _core->memory_cap())
+        cap->check(counters().packets);
+}
+
+void Engine::hand_over() {
+    _core->hand_over();
+}
+
+void Engine::flush() {
+    _core->events().flush();
+}
+
+void Engine::finish(EndReason reason) {
+    _core->outbox().clear();
+    _core->finish(reason);
+    flush();
+}
+
+Time Engine::next_timer() const {
+    return _core->next_timer();
+}
+
+const std::vector<Frame> &Engine::edited() const {
+    return _core->outbox().edited();
+}
+
+const std::vector<Sent> &Engine::sent() const {
+    return _core->outbox().sent();
+}
+
+const Flow *Engine::find(FlowId id) const {
+    const Slot slot = _core->flows().find(id);
+    return slot == no_slot ? nullptr : &_core->flows()[slot];
+}
+
+void Engine::block(FlowId id) {
+    if (find(id))
+        _core->block(slot_of(id));
+}
+
+void Engine::ignore(FlowId id) {
+    if (find(id))
+        _core->ignore(slot_of(id));
+}
+
+const std::set<uint16_t> &Engine::unknown_links() const {
+    return _core->unknown_links();
+}
+
+const Counters &Engine::counters() const {
+    return _core->counters();
+}
+
+} // namespace weir

@@ -1,0 +1,80 @@
+#include <cmath>
+
+#include "engine/layers/runtime.hh"
+
+namespace weir {
+
+uint64_t Engine::Core::buffered() const {
+    return _counters.history_memory + _decoder.fragment_memory() +
+           _reassembler.backlogs().memory() + _tcp.retention().memory();
+}
+
+void Engine::Core::shed(uint64_t bytes, uint64_t reserve) {
+    const uint64_t goal = buffered() - std::min(bytes, buffered());
+    // Each limit twice, since the bytes from behind a hole may become history.
+    for (const uint64_t kept : {reserve, reserve, uint64_t{0}, uint64_t{0}}) {
+        const auto limit_for = [&](uint64_t memory) {
+            const uint64_t excess = buffered() - std::min(goal, buffered());
+            return std::max(memory - std::min(excess, memory), kept);
+        };
+        for (uint64_t lost = _histories.shrink_to(limit_for(_counters.history_memory)); lost != 0;
+             --lost)
+            _events.emit_stray_error(Anomaly::history_limit, stamp(), nullptr);
+
+        _tcp.retention().shrink_to(limit_for(_tcp.retention().memory()));
+        _decoder.shrink_fragments(limit_for(_decoder.fragment_memory()));
+        report_fragment_losses();
+
+        // Inline, no hole is given up, so the limit stays and further early segments are dropped.
+        _reassembler.limit_memory(limit_for(_reassembler.backlogs().memory()));
+        if (_options.flows.forwarding) {
+            _reassembler.limit_memory(std::max(_reassembler.memory_limit(), reserve));
+            return;
+        }
+        relieve_memory();
+        if (_layers)
+            _layers->settle();
+        relax();
+    }
+}
+
+void Engine::Core::relax() {
+    _reassembler.limit_memory(UINT64_MAX);
+}
+
+void Engine::Core::relieve_memory() {
+    while (const auto hog = _tcp.hog()) {
+        Visit visit{_flows[hog->slot], hog->slot, stamp()};
+        _tcp.squeeze(visit, hog->direction);
+    }
+}
+
+void Engine::Core::evict(double share_of_flows) {
+    const double flows = std::ceil(share_of_flows * static_cast<double>(_counters.active));
+    for (auto left = static_cast<uint64_t>(flows); left != 0; --left)
+        evict_one();
+}
+
+void Engine::Core::evict_one() {
+    ++_counters.evicted;
+    const Slot slot = _expiry.victim();
+    FlowRecord &flow = _flows[slot];
+    if (flow.blocked || must_be_kept(flow))
+        remember(flow);
+    // A flow that is past its timeout has probably ended. If not, it is reported when it resumes.
+    const bool is_dormant = stamp() >= _expiry.deadline(flow);
+    const bool is_being_read = _events.needs(flow).events.meets(EventKind::data) &&
+                               has_stream_bytes(flow) && flow.phase != Phase::closed;
+    if (is_being_read && !is_dormant) {
+        Visit visit{flow, slot, stamp()};
+        visit.ending = true;
+        _events.emit_error(visit, Anomaly::flow_evicted, to_server);
+    }
+    end_flow(slot, EndReason::forced);
+}
+
+void Engine::Core::freeze_table(bool frozen, uint64_t least) {
+    _flows.limit_slots(frozen ? std::max<uint64_t>({_flows.slots_used(), least, 1}) : UINT32_MAX);
+}
+
+} // namespace weir

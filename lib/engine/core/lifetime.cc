@@ -1,0 +1,93 @@
+#include "engine/flow/roles.hh"
+#include "engine/layers/runtime.hh"
+#include "engine/core/lockstep.hh"
+
+namespace weir {
+
+Slot Engine::Core::start_flow(const Packet &packet, uint32_t hash) {
+    const Slot slot = add_flow(packet, hash, client_end(packet));
+    _flows[slot].tracked = _options.tcp && packet.key.protocol == protocol::tcp;
+    _tenants.add(slot, packet);
+    _events.admit(_flows[slot], slot, packet);
+    return slot;
+}
+
+Slot Engine::Core::add_flow(const Packet &packet, uint32_t hash, uint8_t client) {
+    if (_flows.full())
+        evict_one();
+    const Slot slot = _flows.insert(packet.key, hash);
+    FlowRecord &flow = _flows[slot];
+    flow.first_time = flow.last_time = packet.frame.time;
+    flow.client = client;
+    ++_counters.flows;
+    ++_counters.active;
+    _ids.start(slot, flow, _timeline.drift());
+    return slot;
+}
+
+void Engine::Core::end_flow(Slot slot, EndReason reason) {
+    _expiry.remove(slot);
+    announce_end(slot, reason);
+    _flows.erase(slot);
+}
+
+/// Leaves only the flow's places in the table and in a wheel.
+void Engine::Core::announce_end(Slot slot, EndReason reason) {
+    FlowRecord &flow = _flows[slot];
+    Visit visit{flow, slot, stamp()};
+    visit.ending = true;
+    if (flow.blocked || flow.inspected)
+        note_loss(visit, reason);
+    if (_layers)
+        _layers->finish_streams(visit);
+    else if (flow.tracked)
+        _tcp.finish(visit);
+    _events.emit(visit, EventKind::end, Hook::receiver,
+                 [&](Event &event) { event.reason = reason; });
+    _events.dismiss(visit);
+    if (_layers)
+        _layers->forget(visit);
+    if (flow.has_alarms)
+        _alarms.cancel_if(slot, [](Alarms::Purpose) { return true; });
+    if (flow.has_suspect)
+        _suspects.take(flow, slot);
+    _tenants.remove(slot);
+    _ids.end(slot, flow, reason, visit.time);
+    --_counters.active;
+}
+
+void Engine::Core::finish(EndReason reason) {
+    act_on(_timeline.conclude());
+    if (_layers)
+        _layers->finish();
+    _decoder.expire(never);
+    report_fragment_losses();
+    for (const Slot slot : _flows.slots())
+        announce_end(slot, reason);
+    _flows.clear();
+    _expiry.clear();
+}
+
+void Engine::Core::block(Slot slot) {
+    _flows[slot].blocked = true;
+}
+
+void Engine::Core::ignore(Slot slot) {
+    FlowRecord &flow = _flows[slot];
+    _events.ignore(flow, slot);
+    if (flow.has_streams())
+        _tcp.discard(flow);
+}
+
+void Engine::Core::report(const Decoder::Losses &losses) {
+    for (const auto &[key, sender, reason] : losses) {
+        Packet packet{}; // the datagram's bytes are gone
+        packet.key = key;
+        packet.sender = sender;
+        packet.anomaly = reason;
+        packet.frame.time = stamp();
+        _events.emit_stray_error(reason, stamp(), &packet);
+    }
+}
+
+} // namespace weir

@@ -1,0 +1,235 @@
+#include "engine/event/datagram.hh"
+#include "engine/layers/runtime.hh"
+
+namespace weir {
+
+void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count) {
+    if (_layers && _options.stack->look_ahead)
+        return _layers->process(frames, outcomes, count);
+    process_decoded(frames, outcomes, count);
+}
+
+// Only the last stage changes state; the others are hints, and need not care about flows born
+// meanwhile.
+[[gnu::flatten]] void Engine::Core::process_decoded(const Frame *frames, Outcome *outcomes,
+                                                    size_t count) {
+    _pipeline.run(count, [&](const auto &newest, const auto &middle, const auto &oldest) {
+        newest([&](InFlight &next, size_t i) { next.packet.frame = frames[i]; });
+        newest([&](InFlight &next, size_t) { next.decoded = _decoder.decode(next.packet); });
+        newest([&](InFlight &next, size_t) { next.hash = _flows.hash(next.packet.key); });
+        newest([&](InFlight &next, size_t) { _flows.prefetch_bucket(next.hash); });
+        middle([&](InFlight &next, size_t) { next.guess = _flows.guess(next.hash); });
+        middle([&](InFlight &next, size_t) {
+            _flows.prefetch(next.guess);
+            _events.prefetch(next.guess);
+            _tcp.prefetch(next.guess);
+        });
+        if (_events.has_hot_states())
+            oldest([&](InFlight &next, size_t) {
+                if (next.decoded == Decoded::flow && !next.packet.payload.empty())
+                    _events.expect_data(next.guess, _flows[next.guess].direction_of(next.packet));
+            });
+        oldest([&](InFlight &next, size_t i) {
+            take_turn(next.packet.frame.time);
+            process(next, outcomes[i]);
+            tally(outcomes[i]);
+        });
+    });
+}
+
+inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
+    auto &[packet, hash, guess, decoded] = next;
+    const bool is_piece = decoded == Decoded::fragment;
+    if (is_piece) {
+        _decoder.expire(_clock);
+        decoded = _decoder.defragment(packet, _clock + _lead);
+        report_fragment_losses();
+        // If its pieces disagree or are damaged, the receiver may make another datagram of them.
+        if (_options.flows.forwarding && packet.anomaly != Anomaly::none)
+            decoded = Decoded::orphan;
+        hash = _flows.hash(packet.key);
+    } else if (decoded == Decoded::flow && packet.tunnels != 0) {
+        _decoder.find_outers(packet);
+    }
+    if (decoded == Decoded::flow && _tenants.concerns(packet))
+        hash = _tenants.assign(packet, hash);
+    outcome = {};
+    if (decoded != Decoded::flow)
+        outcome.drop = process_orphan(packet, decoded);
+    else if (_layers)
+        _layers->process_datagram(packet, outcome);
+    else
+        process_in_flow(packet, hash, guess, outcome);
+    // The receiver has the other pieces, so this one must not get through on a second try.
+    if (is_piece && outcome.drop && _options.flows.forwarding)
+        _decoder.block_last_datagram(_clock + _lead);
+    if (decoded == Decoded::fragment && packet.outer && !outcome.drop && _options.flows.forwarding)
+        process_outers(packet, outcome);
+    if (packet.more_subframes)
+        process_next_subframe(packet.frame, outcome);
+}
+
+[[gnu::noinline]] void Engine::Core::process_next_subframe(Frame frame, Outcome &outcome) {
+    ++frame.subframe;
+    Outcome later;
+    process_frame(frame, later);
+    outcome.drop = outcome.drop || later.drop;
+}
+
+/// A piece that waits has no flow in which the UDP datagrams around it could be inspected. Their
+/// receiver may be an ordinary program that reads them whole, so they count in their own flows.
+[[gnu::noinline]] void Engine::Core::process_outers(const Packet &piece, Outcome &outcome) {
+    for (const Packet *outer = piece.outer; outer && !outcome.drop; outer = outer->outer) {
+        if (outer->key.protocol != protocol::udp)
+            continue;
+        Packet datagram = *outer;
+        Outcome own;
+        process_inner(datagram, own);
+        outcome.drop = own.drop;
+    }
+}
+
+void Engine::Core::process_frame(const Frame &frame, Outcome &outcome) {
+    InFlight next{};
+    next.packet.frame = frame;
+    next.decoded = _decoder.decode(next.packet);
+    process(next, outcome);
+}
+
+void Engine::Core::process_inner(Packet &packet, Outcome &outcome) {
+    const uint32_t hash = _flows.hash(packet.key);
+    process_in_flow(packet, hash, _flows.guess(hash), outcome);
+}
+
+[[gnu::noinline]] bool Engine::Core::process_orphan(const Packet &packet, Decoded decoded) {
+    ++(decoded == Decoded::fragment ? _counters.fragments : _counters.orphans);
+    if (packet.anomaly == Anomaly::not_ip)
+        ++_counters.anomalies[static_cast<size_t>(Anomaly::not_ip)];
+    if (packet.anomaly == Anomaly::unknown_link)
+        _unknown_links.insert(packet.frame.link);
+    return _events.emit_orphan(packet);
+}
+
+void Engine::Core::report_dropped(const Frame &frame, Anomaly reason) {
+    Packet packet{};
+    packet.frame = frame;
+    Glimpse glimpse;
+    Decoded decoded = _decoder.decode(packet);
+    if (decoded == Decoded::fragment)
+        decoded = _decoder.glimpse(packet, glimpse);
+    _events.emit_dropped(reason, frame.time, decoded == Decoded::orphan ? nullptr : &packet);
+}
+
+bool Engine::Core::process_unclaimed(Packet &packet, bool is_stored) {
+    ++(is_stored ? _counters.fragments : _counters.orphans);
+    // Subscribers may read the addresses of a piece that waits, and these are not known.
+    packet.anomaly = Anomaly::not_ip;
+    return _events.emit_orphan(packet);
+}
+
+inline void Engine::Core::process_in_flow(Packet &packet, uint32_t hash, Slot guess,
+                                          Outcome &outcome) {
+    const Slot slot =
+        unless_overdue(_flows.find(packet.key, hash, guess), packet.frame.time, &packet);
+    if (slot == no_slot)
+        return follow(start_flow(packet, hash), packet, Role::first, outcome);
+
+    FlowRecord &flow = _flows[slot];
+    if (!flow.tracked || is_corrupt(packet))
+        return follow(slot, packet, Role::counted, outcome);
+
+    const Segment segment(packet);
+    if (!flow.has_suspect && !flow.blocked && packet.anomaly == Anomaly::none &&
+        _tcp.predicts(flow, flow.direction_of(packet), segment)) {
+        Visit visit = count(slot, packet);
+        _tcp.follow_predicted(visit, segment);
+        return conclude_visit(visit, outcome);
+    }
+    follow_unusual(slot, packet, outcome);
+}
+
+[[gnu::noinline]] void Engine::Core::follow(Slot slot, Packet &packet, Role role,
+                                            Outcome &outcome) {
+    Visit visit = count(slot, packet);
+    FlowRecord &flow = visit.flow;
+    const Phase phase = flow.phase;
+    const bool is_first = role == Role::first;
+    const Anomaly anomaly = judge(visit, role);
+    if (flow.tracked && (flow.reset || _events.needs(flow).sends))
+        prepare_to_send(visit, role);
+
+    if (!is_first && anomaly != Anomaly::none)
+        _events.emit_error(visit, anomaly, visit.direction);
+    if (flow.tracked && !flow.blocked &&
+        (role == Role::segment || (is_first && !is_corrupt(packet)))) {
+        Segment segment(packet);
+        // Its bytes are inspected, but it cannot speak for a receiver.
+        if (may_be_forged(slot, packet))
+            segment.flags &= ~tcp_flag::ack;
+        _tcp.follow(visit, segment, is_first);
+    } else {
+        follow_datagram(visit, is_first);
+    }
+    _tcp.normalize(visit);
+    // Nothing about a flow comes before its `start`.
+    if (is_first && anomaly != Anomaly::none)
+        _events.emit_error(visit, anomaly, visit.direction);
+
+    if (is_first)
+        _expiry.add(slot);
+    else if (flow.phase != phase && flow.tracked)
+        _expiry.hasten(slot);
+    conclude_visit(visit, outcome);
+    outcome.first = is_first;
+    outcome.last = flow.phase == Phase::closed && phase != Phase::closed;
+    if (_tcp.hog())
+        relieve_memory();
+}
+
+/// Sets the verdict that a packet has before any subscriber sees it, and returns what is wrong with it.
+Anomaly Engine::Core::judge(Visit &visit, Role role) {
+    const Packet &packet = *visit.packet;
+    if (role == Role::out_of_window || role == Role::refused) {
+        visit.drop = visit.drop || role == Role::refused;
+        return Anomaly::out_of_window;
+    }
+    if (role == Role::reconnecting) {
+        visit.drop = false;
+        return packet.anomaly;
+    }
+    if (resumes_lost_flow(visit, role == Role::first))
+        return Anomaly::flow_evicted;
+    if (!_options.flows.forwarding || visit.flow.ignored || visit.drop)
+        return packet.anomaly;
+    // The TCP stage judges the segments of a stream that are cut short.
+    const bool is_cut = !visit.flow.tracked && packet.payload.size < packet.payload_length &&
+                        _options.tcp && _options.tcp->reassemble;
+    visit.drop = is_cut || is_corrupt(packet);
+    return is_cut ? Anomaly::truncated_payload : packet.anomaly;
+}
+
+void Engine::Core::prepare_to_send(Visit &visit, Role role) {
+    if (role == Role::first || role == Role::segment)
+        _outbox.remember(visit);
+    // A RST may be lost, or miss its mark behind a loss that the chain did not see.
+    else if (visit.flow.reset && role != Role::reconnecting && !_outbox.refuse(visit))
+        _events.emit_error(visit, Anomaly::cannot_send, visit.direction);
+}
+
+void Engine::Core::follow_datagram(Visit &visit, bool is_first) {
+    FlowRecord &flow = visit.flow;
+    const Packet &packet = *visit.packet;
+    if (!flow.tracked && flow.packets[visit.direction] == packet.frames) {
+        if (flow.key.is_icmp())
+            flow.icmp[visit.direction] = {packet.transport[0], packet.transport[1]};
+        if (!is_first)
+            flow.phase = Phase::established;
+    }
+    _events.emit_arrival(visit, is_first);
+    if (!visit.drop)
+        _events.emit(visit, EventKind::packet, Hook::receiver);
+    if (!flow.tracked)
+        emit_datagram(_events, visit);
+}
+
+} // namespace weir

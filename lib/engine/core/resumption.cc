@@ -1,0 +1,50 @@
+#include "engine/layers/runtime.hh"
+
+namespace weir {
+
+/// Call it as a flow ends that is blocked or inspected.
+void Engine::Core::note_loss(Visit &visit, EndReason reason) {
+    if (reason == EndReason::timeout && must_be_kept(visit.flow))
+        remember(visit.flow);
+    // The next graph reads on from mid-stream, so a match that spans the swap is not found.
+    if (reason == EndReason::reload && !visit.flow.blocked && must_be_kept(visit.flow) &&
+        has_stream_bytes(visit.flow) && visit.flow.phase != Phase::closed)
+        _events.emit_error(visit, Anomaly::state_evicted, to_server);
+}
+
+void Engine::Core::remember(const FlowRecord &flow) {
+    if (flow.tracked)
+        _lost->add_connection(flow.key);
+    if (flow.blocked)
+        _lost->add_block(flow.key, flow.tracked ? never : _expiry.final_deadline(flow));
+}
+
+void Engine::Core::hand_over() {
+    for (const Slot slot : _flows.slots())
+        if (_flows[slot].blocked)
+            remember(_flows[slot]);
+}
+
+// A SYN from one end proves nothing, since an open connection ignores it and goes on. A new
+// connection between the same ports shows a SYN from each end before any other segment.
+bool Engine::Core::check_resumption(Visit &visit, bool is_first) {
+    FlowRecord &flow = visit.flow;
+    if (flow.blocked)
+        return false;
+    if (flow.tracked) {
+        const bool has_handshake =
+            flow.tcp[to_server].flags & flow.tcp[to_client].flags & tcp_flag::syn;
+        if (has_handshake || TcpHeader{visit.packet->transport}.has(tcp_flag::syn | tcp_flag::rst))
+            return false;
+    } else if (!is_first) {
+        return false;
+    }
+
+    const bool was_blocked = _lost->take_block(flow.key, visit.time);
+    const bool was_lost = flow.tracked && _lost->has_connection(flow.key);
+    if (was_blocked || (was_lost && _options.flows.forwarding))
+        visit.drop = flow.blocked = true;
+    return flow.blocked || (was_lost && is_first);
+}
+
+} // namespace weir

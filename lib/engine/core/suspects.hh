@@ -1,0 +1,77 @@
+// Copies of segments that may be the start of a new connection (see `Fit::suspect`).
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "engine/flow/flow_record.hh"
+#include "weir/tcp.hh"
+
+namespace weir {
+
+/// A packet that owns its bytes. Moving it keeps its views valid.
+class Suspect {
+  public:
+    Suspect(const Packet &original, Time flow_time)
+        : previous_time(flow_time), packet(original),
+          _frame(original.frame.bytes.begin(), original.frame.bytes.end()),
+          _ip(original.ip.begin(), original.ip.end()) {
+        const auto copy_of = [&](Bytes view) {
+            return Bytes{_ip.data() + (view.empty() ? 0 : view.data - original.ip.data), view.size};
+        };
+        packet.frame.bytes = {_frame.data(), _frame.size()};
+        packet.outer = nullptr;
+        packet.ip = copy_of(original.ip);
+        packet.transport = copy_of(original.transport);
+        packet.payload = copy_of(original.payload);
+    }
+    Suspect(Suspect &&) = default;
+    Suspect &operator=(Suspect &&) = default;
+
+    /// With the table's node and the allocator's headers.
+    uint64_t memory() const { return sizeof(Suspect) + _frame.size() + _ip.size() + 64; }
+
+    Time previous_time; ///< the flow's `last_time` before this packet
+    Packet packet;
+    bool has_rivals = false; ///< it replaced a suspect with another number
+
+  private:
+    std::vector<uint8_t> _frame;
+    std::vector<uint8_t> _ip; ///< apart, since it may have come in fragments
+};
+
+/// At most one suspect for each flow.
+class Suspects {
+  public:
+    /// Of the process's memory, in per cent.
+    static constexpr unsigned share = 5;
+
+    explicit Suspects(uint64_t memory_limit) : _memory_limit(memory_limit) {}
+
+    bool has_room() const { return _memory < _memory_limit; }
+    void keep(FlowRecord &flow, Slot slot, const Packet &packet) {
+        bool has_rivals = false;
+        if (flow.has_suspect) {
+            const Suspect earlier = take(flow, slot);
+            has_rivals = earlier.has_rivals || TcpHeader{earlier.packet.transport}.seq() !=
+                                                   TcpHeader{packet.transport}.seq();
+        }
+        Suspect &suspect = _by_slot.try_emplace(slot, packet, flow.last_time).first->second;
+        suspect.has_rivals = has_rivals;
+        _memory += suspect.memory();
+        flow.has_suspect = true;
+    }
+    const Suspect &of(Slot slot) const { return _by_slot.at(slot); }
+    Suspect take(FlowRecord &flow, Slot slot) {
+        flow.has_suspect = false;
+        _memory -= of(slot).memory();
+        return std::move(_by_slot.extract(slot).mapped());
+    }
+
+  private:
+    std::unordered_map<Slot, Suspect> _by_slot;
+    uint64_t _memory = 0;
+    uint64_t _memory_limit;
+};
+
+} // namespace weir

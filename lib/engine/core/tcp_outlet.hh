@@ -1,0 +1,26 @@
+// Takes what the reassembler finds in one stream back to the TCP stage.
+#pragma once
+
+#include "engine/core/tcp_stage.hh"
+
+namespace weir {
+
+class TcpStage::Outlet final : private StreamSink {
+  public:
+    Outlet(TcpStage &stage, Visit &visit, Direction direction)
+        : _stage(stage), _visit(visit), _direction(direction) {}
+
+    Outflow stream() { return {stream_of(_visit, _direction), *this}; }
+
+  private:
+    void on_chunk(const Chunk &chunk) override { _stage.deliver(_visit, _direction, chunk); }
+    void on_anomaly(Anomaly anomaly, const Chunk &where) override {
+        _stage.report_loss(_visit, _direction, anomaly, where);
+    }
+
+    TcpStage &_stage;
+    Visit &_visit;
+    Direction _direction;
+};
+
+} // namespace weir

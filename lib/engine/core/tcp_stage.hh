@@ -1,0 +1,185 @@
+// Takes a TCP segment through the contract's steps. tcp_stage.cc has those steps and decides how
+// long a hole is waited for, tcp_verify.cc keeps uninspected bytes from the receiver of an inline
+// chain, and tcp_midstream.cc finds the start of a connection that was picked up.
+#pragma once
+
+#include "engine/event/dispatcher.hh"
+#include "engine/flow/alarms.hh"
+#include "engine/tcp/connection.hh"
+#include "engine/tcp/digests.hh"
+#include "engine/tcp/reassembler.hh"
+#include "engine/tcp/retention.hh"
+
+namespace weir {
+
+/// Sees the bytes of every stream before subscribers do.
+class StreamTap {
+  public:
+    /// Returns whether subscribers get them too.
+    virtual bool on_chunk(Visit &visit, Direction direction, const Chunk &chunk) = 0;
+
+  protected:
+    ~StreamTap() = default;
+};
+
+class TcpStage {
+  public:
+    TcpStage(const Options &options, const Services &parts, Dispatcher &events);
+
+    /// Whether this is the common case: an established connection, plain ACK or PSH, the expected
+    /// number, nothing stored, and no event wanted but `data`.
+    bool predicts(const FlowRecord &flow, Direction direction, const Segment &segment) const {
+        return flow.tcp[direction].state == TcpState::established &&
+               flow.tcp[opposite(direction)].state == TcpState::established &&
+               is_next(flow, direction, segment);
+    }
+    /// The same, apart from the states.
+    bool is_next(const FlowRecord &flow, Direction direction, const Segment &segment) const {
+        const TcpEnd &sender = flow.tcp[direction];
+        const TcpEnd &receiver = flow.tcp[opposite(direction)];
+        return (segment.flags & ~tcp_flag::psh) == tcp_flag::ack && segment.first == sender.next &&
+               sender.highest == sender.next && sender.certain && !sender.retained &&
+               receiver.held == 0 && segment.payload.size == segment.length &&
+               _reassembler.passes_through(sender, segment.length) && !flow.ignored &&
+               !_events.needs(flow).every_packet;
+    }
+    /// What `follow` comes to for a segment that `predicts` accepts.
+    void follow_predicted(Visit &visit, const Segment &segment) {
+        TcpEnd &sender = visit.flow.tcp[visit.direction];
+        TcpEnd &receiver = visit.flow.tcp[opposite(visit.direction)];
+        const Chunk chunk{{segment.payload.data, segment.payload.size}, sender.offset};
+        sender.flags |= segment.flags;
+        Reassembler::advance(sender, segment.length);
+        sender.highest = sender.next;
+        acknowledge(receiver, segment.ack);
+        if (_reassembler.delivers(sender) && segment.length != 0)
+            emit_data(visit, visit.direction, chunk);
+    }
+
+    void prefetch(Slot slot) const { _digests.prefetch(stream_name(slot, to_server)); }
+
+    /// `is_first` adds the flow's `start` event.
+    void follow(Visit &visit, Segment segment, bool is_first);
+
+    /// The same for a generated layer's block: numbers and bytes, but no states.
+    void follow_block(Visit &visit, Segment segment);
+    /// The last step for any segment that passes, whether or not it was followed. It deals with what
+    /// receivers read in different ways: urgent data, and the payload of a RST.
+    void normalize(Visit &visit) {
+        if (visit.flow.tracked && visit.packet && !visit.drop && _options.reassemble &&
+            TcpHeader{visit.packet->transport}.has(tcp_flag::urg | tcp_flag::rst))
+            remove_ambiguity(visit);
+    }
+    /// Whether each offset of this flow's streams is held to the one value that was inspected.
+    bool verifies(const FlowRecord &flow) const {
+        return _verifies && flow.tracked && !flow.ignored;
+    }
+    Retention &retention() { return _retention; }
+    const Retention &retention() const { return _retention; }
+    /// Watches a stream's holes, or closes it, after its numbers have changed.
+    void settle(Visit &visit, Direction direction);
+    void tap(StreamTap &tap) { _tap = &tap; }
+
+    void on_alarm(Visit &visit, Direction direction);
+    /// Gives up every hole.
+    void release(Visit &visit);
+    /// Delivers all that waits, and closes both streams.
+    void finish(Visit &visit);
+    /// Frees the buffers of a flow that is ignored.
+    void discard(FlowRecord &flow);
+
+    /// If the backlogs take too much memory, the stream that must give way.
+    struct Hog {
+        Slot slot;
+        Direction direction;
+    };
+    std::optional<Hog> hog() const {
+        if (_forwarding || !_reassembler.out_of_memory())
+            return std::nullopt;
+        const uint64_t name = _reassembler.backlogs().victim().owner;
+        return Hog{static_cast<Slot>(name / 2), static_cast<Direction>(name % 2)};
+    }
+    /// Gives up that stream's first hole.
+    void squeeze(Visit &visit, Direction direction);
+
+  private:
+    class Outlet;
+
+    /// What a stream takes of a segment's payload.
+    struct Admitted {
+        StreamPiece piece{};     ///< the part that was not delivered before
+        uint32_t unverified = 0; ///< leading bytes that are old, and could not be compared
+    };
+
+    /// Whether retransmissions are compared by hash: in a passive chain, where it matters what an
+    /// inspector has read and something listens for errors.
+    bool digests(const FlowRecord &flow) const {
+        return flow.inspected && !_verifies && flow.key.protocol == protocol::tcp &&
+               _events.needs(flow).events.meets(EventKind::error);
+    }
+    void emit_data(Visit &visit, Direction direction, const Chunk &chunk) {
+        // A copy, so that `chunk` can stay in registers.
+        if (_tap &&
+            !_tap->on_chunk(visit, direction,
+                            {{chunk.bytes.data, chunk.bytes.size}, chunk.offset, chunk.gap}))
+            return;
+        _counters.stream_bytes += chunk.bytes.size;
+        if (digests(visit.flow))
+            _digests.add(stream_name(visit.slot, direction),
+                         {{chunk.bytes.data, chunk.bytes.size}, chunk.offset, chunk.gap});
+        _events.emit(visit, EventKind::data, Hook::receiver, [&](Event &event) {
+            event.direction = direction;
+            event.chunk = chunk;
+        });
+    }
+    Anomaly screen(Visit &visit, Segment &segment);
+    Admitted admit(Visit &visit, const Segment &segment);
+    void complete(Visit &visit, const Admitted &admitted);
+    void deliver(Visit &visit, Direction direction, const Chunk &chunk);
+    void report_loss(Visit &visit, Direction direction, Anomaly anomaly, const Chunk &where);
+    void record(Visit &visit, Direction direction, const Chunk &chunk);
+    void check_retransmission(Visit &visit, const Segment &segment);
+    StreamPiece new_part(Visit &visit, const Segment &segment);
+    void vet(Visit &visit, const StreamPiece &piece);
+    void receive(Visit &visit, Direction direction, const StreamPiece &piece);
+    bool retract_jumps(Visit &visit, Direction direction);
+    void watch_holes(Visit &visit, Direction direction);
+    void close(Visit &visit, Direction direction);
+
+    // In tcp_verify.cc.
+    bool verifies(const Visit &visit, Direction direction) const;
+    bool trusts_fin(const FlowRecord &flow) const;
+    Anomaly check_segment(Visit &visit, Segment &segment);
+    void set_aside(Visit &visit, const Segment &damaged);
+    void adopt_damaged(Visit &visit, Direction direction, int64_t up_to);
+    uint32_t verify_resend(Visit &visit, const Segment &segment);
+    void compare_digests(Visit &visit, const Segment &segment);
+    void skip_acknowledged_holes(Visit &visit, Direction direction);
+    void withhold_uninspected(Visit &visit, const Admitted &admitted);
+    void remove_ambiguity(Visit &visit);
+    bool must_block(const Visit &visit, Direction direction, Anomaly anomaly, uint64_t lost);
+    void trim_retained(Visit &visit, Direction direction);
+    void release_retained(Visit &visit, Direction direction);
+
+    // In tcp_midstream.cc.
+    void revise_start(Visit &visit, const Segment &segment);
+    bool can_restart(const Visit &visit) const;
+    void restart(Visit &visit, Seq start);
+
+    TcpOptions _options;
+    bool _forwarding;
+    bool _verifies;
+    Reassembler &_reassembler;
+    Histories &_histories;
+    Outbox &_outbox;
+    const Time &_clock;
+    Alarms &_alarms;
+    Dispatcher &_events;
+    Counters &_counters;
+    Retention _retention;
+    Digests _digests;
+    PerFlow<uint32_t> _skipped; ///< inline, by stream: the bytes that were given up as gaps
+    StreamTap *_tap = nullptr;
+};
+
+} // namespace weir

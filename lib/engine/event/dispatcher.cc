@@ -1,0 +1,186 @@
+#include "engine/event/dispatcher.hh"
+
+#include <utility>
+
+namespace weir {
+
+Dispatcher::Dispatcher(const Options &options, const Plan &plan, const Services &services)
+    : _parts(services), _is_inline(options.flows.forwarding),
+      _forests(options, plan, services.counters), _labels(options.flows.capacity) {
+    for (NodeId id = 0; id < plan.nodes().size(); ++id) {
+        const Plan::Node &node = plan.nodes()[id];
+        if (node.scope.accepts) {
+            _tested_scopes.push_back({id, node.scope});
+            _changes.push_back({id, true});
+        }
+        if (node.subscription.keeps_state)
+            _keepers.push_back(id);
+        if (const Subscriber *subscriber = peer(id); subscriber && subscriber->hot_state().first)
+            _hot_states.emplace_back(subscriber->hot_state(), subscriber);
+    }
+    _every_scope = join_scopes().value_or(Forests::initial);
+    _forests.hold(_every_scope);
+}
+
+void Dispatcher::flush() {
+    for (NodeId node = 0; node < _forests.trees().size(); ++node)
+        if (Subscriber *subscriber = peer(node))
+            subscriber->flush();
+}
+
+void Dispatcher::emit_error(Visit &visit, Anomaly anomaly, Direction direction,
+                            const Chunk &chunk) {
+    count(anomaly);
+    emit(visit, EventKind::error, Hook::receiver, [&](Event &event) {
+        event.anomaly = anomaly;
+        event.direction = direction;
+        event.chunk = chunk;
+    });
+}
+
+void Dispatcher::emit(Visit &visit, const Notice &notice) {
+    const bool is_error = notice.anomaly != Anomaly::none;
+    if (is_error)
+        count(notice.anomaly);
+    emit(visit, is_error ? EventKind::error : EventKind::layer, notice.hook, [&](Event &event) {
+        event.anomaly = notice.anomaly;
+        event.detail = notice.detail;
+    });
+}
+
+void Dispatcher::emit_postponed(Visit &visit) {
+    for (const Notice &notice : _postponed)
+        emit(visit, notice);
+    _postponed.clear();
+}
+
+bool Dispatcher::emit_strays(const Packet &packet) {
+    for (const auto &[detail, hook, anomaly] : _postponed) {
+        Event event;
+        event.kind = anomaly == Anomaly::none ? EventKind::layer : EventKind::error;
+        event.hook = hook;
+        event.anomaly = anomaly;
+        event.time = packet.frame.time;
+        event.packet = &packet;
+        event.detail = detail;
+        if (anomaly != Anomaly::none) {
+            count(anomaly);
+            _drop_orphan |= _is_inline; // no flow has read the packet
+        }
+        run(event, nullptr, _every_scope);
+    }
+    _postponed.clear();
+    return std::exchange(_drop_orphan, false);
+}
+
+void Dispatcher::emit_timer(Visit &visit, NodeId node, Time now) {
+    const Event event = event_of(visit, EventKind::timer, Hook::receiver);
+    const Trees &trees = _forests.trees();
+    if (std::exchange(_horizon, now) != now)
+        _series.clear();
+    enter(event, &visit, visit.flow.forest);
+    if (trees[node].is_scope()) {
+        start_timer(visit.slot, node, trees[node].period);
+        _forest->listeners(event.kind, event.hook).for_each(event, [&](const Listener &listener) {
+            if (trees[listener.node].scope == node)
+                call(listener, event);
+        });
+    } else {
+        call(trees.listener(node), event);
+    }
+    follow_up();
+}
+
+bool Dispatcher::emit_orphan(const Packet &packet) {
+    Event event;
+    event.kind = EventKind::orphan;
+    event.hook = Hook::sender;
+    event.anomaly = packet.anomaly;
+    event.time = packet.frame.time;
+    event.packet = &packet;
+    // ARP and its like are no fault. What else cannot be decoded here, a receiver may still read.
+    const bool is_malformed = packet.anomaly != Anomaly::none && packet.anomaly != Anomaly::not_ip;
+    _drop_orphan = is_malformed && _is_inline;
+    run(event, nullptr, _every_scope);
+    if (is_malformed)
+        emit_stray_error(packet.anomaly, packet.frame.time, &packet);
+    return std::exchange(_drop_orphan, false);
+}
+
+void Dispatcher::emit_stray_error(Anomaly anomaly, Time time, const Packet *packet) {
+    if (anomaly != Anomaly::not_ip) // the engine counts all of those, whether reported or not
+        count(anomaly);
+    Event event;
+    event.kind = EventKind::error;
+    event.anomaly = anomaly;
+    event.time = time;
+    event.packet = packet;
+    run(event, nullptr, _every_scope);
+}
+
+void Dispatcher::emit_dropped(Anomaly reason, Time time, const Packet *packet) {
+    _drop_orphan = true;
+    emit_stray_error(reason, time, packet);
+    _drop_orphan = false;
+}
+
+bool Dispatcher::is_of_ignored_side(const Event &event, const FlowRecord &flow) {
+    return (flow.ignored_sides >> event.direction & 1) != 0 && event.kind != EventKind::start &&
+           event.kind != EventKind::end;
+}
+
+void Dispatcher::follow_up() {
+    // Breadth first: the queue grows as filters below filters raise their own events.
+    for (size_t next = 0; next < _raised.size(); ++next) {
+        const Raised raised = _raised[next];
+        call(*raised.children, raised.event);
+    }
+    _raised.clear();
+
+    Visit *visit = _visit;
+    const Event &cause = *_cause;
+    if (!_changes.empty())
+        apply_changes(visit->flow, visit->slot);
+    if (std::exchange(_ignore_asked, false))
+        ignore(visit->flow, visit->slot);
+    _must_follow_up = false;
+    // An error may lead to another one, but no further, so that they cannot recur for ever.
+    const unsigned depth = _error_depth;
+    _error_depth += cause.kind == EventKind::error;
+    for (const Anomaly anomaly : std::exchange(_reported, {})) {
+        if (depth != 0 || (cause.kind == EventKind::error && cause.anomaly == anomaly))
+            count(anomaly);
+        else if (visit)
+            emit_error(*visit, anomaly, cause.direction);
+        else
+            emit_stray_error(anomaly, cause.time, cause.packet);
+    }
+    _error_depth = depth;
+}
+
+void Dispatcher::raise_on(uint32_t branch, const Event &event) {
+    const Listeners *children = _forest->children(_caller, branch);
+    if (!children)
+        return;
+    if (event.signature && _cause->kind == EventKind::data &&
+        _repeated_alerts.is_repeat(_visit->flow, _visit->slot, _caller, event))
+        return;
+    _raised.push_back({children, event});
+    _raised.back().event.filtered = true;
+    _must_follow_up = true;
+}
+
+bool Dispatcher::wanted(uint32_t branch) const {
+    return _forest->children(_caller, branch) != nullptr;
+}
+
+void Dispatcher::report(Anomaly anomaly) {
+    _reported.push_back(anomaly);
+    _must_follow_up = true;
+}
+
+Subscriber *Dispatcher::peer(NodeId node) const {
+    return node < _forests.trees().size() ? _forests.trees()[node].subscriber.get() : nullptr;
+}
+
+} // namespace weir

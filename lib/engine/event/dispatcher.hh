@@ -1,0 +1,236 @@
+// Runs the event trees of a flow. dispatcher.cc has the trees, subscriptions.cc a flow's way from
+// forest to forest, and control.cc what else subscribers ask for.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "engine/event/forests.hh"
+#include "engine/event/labels.hh"
+#include "engine/event/repeated_alerts.hh"
+#include "engine/flow/alarms.hh"
+#include "engine/flow/flow_ids.hh"
+#include "engine/flow/visit.hh"
+#include "base/prefetch.hh"
+#include "engine/tcp/histories.hh"
+#include "engine/tcp/reassembler.hh"
+#include "engine/event/outbox.hh"
+
+namespace weir {
+
+/// The parts of an engine that subscribers can reach.
+struct Services {
+    const Time &clock;
+    Alarms &alarms;
+    Reassembler &reassembler;
+    Histories &histories;
+    Outbox &outbox;
+    Counters &counters;
+    const FlowIds &ids;
+};
+
+class Dispatcher final : private Control {
+  public:
+    Dispatcher(const Options &options, const Plan &plan, const Services &services);
+
+    /// Gives a new flow the forest of the scopes that accept it.
+    void admit(FlowRecord &flow, Slot slot, const Packet &first);
+    /// Lets the subscribers of a flow that has ended free their state.
+    void dismiss(const Visit &visit);
+    /// Tells the subscribers that read a flow's streams that these begin again.
+    void restart_streams(const Visit &visit);
+    void ignore(FlowRecord &flow, Slot slot);
+    void flush();
+    /// Asks for what subscribers keep of a flow, ahead of its packet.
+    void prefetch(Slot slot) const {
+        for (const auto &[array, subscriber] : _hot_states) {
+            const char *entry = static_cast<const char *>(array.first) + slot * array.entry_size;
+            prefetch_line(entry);
+            prefetch_line(entry + array.entry_size - 1);
+        }
+    }
+    bool has_hot_states() const { return !_hot_states.empty(); }
+    void expect_data(Slot slot, Direction direction) const {
+        for (const auto &[array, subscriber] : _hot_states)
+            subscriber->expect_data(slot, direction);
+    }
+
+    const Needs &needs(const FlowRecord &flow) const { return _forests.needs(flow.forest); }
+
+    /// Raises a built-in event. `describe(Event &)` adds its details, if anyone wants it.
+    template <typename Describe>
+    void emit(Visit &visit, EventKind kind, Hook hook, Describe &&describe) {
+        if (!needs(visit.flow).events.meets({kind, hook}))
+            return;
+        Event event = event_of(visit, kind, hook);
+        describe(event);
+        if (visit.flow.ignored_sides == 0 || !is_of_ignored_side(event, visit.flow))
+            run(event, &visit, visit.flow.forest);
+    }
+    void emit(Visit &visit, EventKind kind, Hook hook) {
+        // Tested here too, since the compiler leaves the rest out of line.
+        if (needs(visit.flow).events.meets({kind, hook}))
+            emit(visit, kind, hook, [](Event &) {});
+    }
+    /// What comes first on the sender's hook: `packet`, `start`, and what was put off.
+    void emit_arrival(Visit &visit, bool is_first) {
+        emit(visit, EventKind::packet, Hook::sender);
+        if (is_first)
+            emit(visit, EventKind::start, Hook::sender);
+        if (!_postponed.empty())
+            emit_postponed(visit);
+    }
+
+    /// An event of a generated layer or, with an anomaly, its `error`.
+    struct Notice {
+        const Detail *detail;
+        Hook hook;
+        Anomaly anomaly;
+    };
+    void emit(Visit &visit, const Notice &notice);
+    /// Keeps it for the flow that the packet turns out to belong to.
+    void postpone(const Notice &notice) { _postponed.push_back(notice); }
+    void emit_postponed(Visit &visit);
+    /// For a packet that had none. Returns whether to drop it.
+    bool emit_postponed(const Packet &packet) { return !_postponed.empty() && emit_strays(packet); }
+
+    /// Counts an anomaly and raises `error`.
+    void emit_error(Visit &visit, Anomaly anomaly, Direction direction, const Chunk &chunk = {});
+    /// Rings a scope's timer or a subscriber's, while the clock is on its way to `now`.
+    void emit_timer(Visit &visit, NodeId node, Time now);
+    void label(FlowRecord &flow, Slot slot, std::string_view app_proto);
+
+    /// Events outside any flow go to every scope. `emit_orphan` returns whether to drop the packet.
+    /// The `error` of a malformed packet follows its `orphan`, so that logs know the verdict.
+    bool emit_orphan(const Packet &packet);
+    /// An `error` for a packet that is known to be dropped.
+    void emit_dropped(Anomaly reason, Time time, const Packet *packet);
+    void emit_stray_error(Anomaly anomaly, Time time, const Packet *packet);
+
+  private:
+    struct Raised {
+        const Listeners *children;
+        Event event;
+    };
+
+    struct TestedScope {
+        NodeId node;
+        Scope scope;
+    };
+
+    /// Every field is given, since GCC would clear a partial one with a slow string instruction.
+    static Event event_of(const Visit &visit, EventKind kind, Hook hook) {
+        return {kind,
+                hook,
+                visit.direction,
+                false,
+                Anomaly::none,
+                EndReason::shutdown,
+                visit.slot,
+                visit.time,
+                &visit.flow,
+                visit.packet,
+                {{nullptr, 0}, 0, 0},
+                nullptr,
+                0,
+                nullptr};
+    }
+    static bool is_of_ignored_side(const Event &event, const FlowRecord &flow);
+
+    /// Runs the trees under one built-in event.
+    void run(const Event &event, Visit *visit, ForestId forest) {
+        enter(event, visit, forest);
+        call(_forest->listeners(event.kind, event.hook), event);
+        if (_must_follow_up)
+            follow_up();
+    }
+    void enter(const Event &event, Visit *visit, ForestId forest) {
+        _cause = &event;
+        _visit = visit;
+        _forest = &_forests[forest];
+    }
+    void call(const Listeners &listeners, const Event &event) {
+        listeners.for_each(event,
+                           [this, &event](const Listener &listener) { call(listener, event); });
+    }
+    void call(const Listener &listener, const Event &event) {
+        _caller = listener.node;
+        listener.subscriber->handle(event, *this);
+    }
+    void follow_up();
+    bool emit_strays(const Packet &packet);
+    void count(Anomaly anomaly) { ++_parts.counters.anomalies[static_cast<size_t>(anomaly)]; }
+
+    std::optional<ForestId> join_scopes();
+    Subscriber &subscriber(NodeId node) const { return *_forests.trees()[node].subscriber; }
+    void apply_changes(FlowRecord &flow, Slot slot);
+    void move(FlowRecord &flow, Slot slot, ForestId to);
+    Time skipping(Time span, Time rings) const;
+    void start_timer(Slot slot, NodeId node, Time span);
+
+    void raise(const Event &event) override { raise_on(0, event); }
+    void raise_on(uint32_t branch, const Event &event) override;
+    bool wanted(uint32_t branch) const override;
+    void report(Anomaly anomaly) override;
+    void report_uninspected(Anomaly anomaly) override;
+    NodeId self() const override { return _caller; }
+    void subscribe(NodeId node) override { change(node, true); }
+    void unsubscribe(NodeId node) override { change(node, false); }
+    void change(NodeId node, bool on);
+    Subscriber *peer(NodeId node) const override;
+    void set_timer(Time span) override;
+    void cancel_timer() override;
+
+    void drop_packet() override;
+    void block_flow() override;
+    void reset_flow() override;
+    void end_flow() override;
+    void ignore_flow() override;
+    void ignore_side(Direction direction) override;
+    void paint_flow(uint8_t color) override;
+    void mark_alerted() override;
+    bool dropping() const override;
+    Chunk peek(Direction direction, uint64_t offset) const override;
+    StreamOptions stream_options(Direction direction) const override;
+    void set_stream_options(Direction direction, const StreamOptions &options) override;
+    bool edit(Anchor anchor, size_t offset, Bytes bytes) override;
+    void send(const Frame &frame) override;
+    void send_segment(const Outgoing &segment) override;
+    uint64_t flow_id() const override { return _visit ? _parts.ids[_visit->slot] : 0; }
+    std::string_view app_proto() const override;
+    void set_app_proto(std::string_view name) override;
+    bool in_tracked_flow() const { return _visit && _visit->flow.tracked; }
+    bool has_streams() const { return _visit && _visit->flow.has_streams(); }
+    bool may_drop() const { return _cause->hook == Hook::sender && _cause->packet; }
+
+    Services _parts;
+    bool _is_inline;
+    Forests _forests;
+    ForestId _every_scope = Forests::initial;
+    std::vector<TestedScope> _tested_scopes;
+
+    std::vector<Notice> _postponed;
+    std::vector<NodeId> _keepers; ///< of state, until a flow's end
+    std::vector<std::pair<SlotArray, const Subscriber *>> _hot_states;
+    Labels _labels;
+    RepeatedAlerts _repeated_alerts;
+    Time _horizon = 0; ///< where the clock was heading when a timer last rang
+    /// How often a subscriber has set its timer again, far short of that horizon.
+    std::map<Alarms::Alarm, Time> _series;
+
+    // The tree that is running.
+    const Event *_cause = nullptr;
+    Visit *_visit = nullptr; ///< null outside any flow
+    const Forest *_forest = nullptr;
+    NodeId _caller = Plan::none;
+    bool _drop_orphan = false;
+    bool _must_follow_up = false;
+    bool _ignore_asked = false;
+    unsigned _error_depth = 0; ///< 1 while it raises an error that another error has caused
+    std::vector<Raised> _raised;
+    std::vector<Forests::Change> _changes;
+    std::vector<Anomaly> _reported;
+};
+
+} // namespace weir

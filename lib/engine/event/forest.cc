@@ -1,0 +1,133 @@
+#include "engine/event/forest.hh"
+
+#include <algorithm>
+#include <map>
+
+namespace weir {
+namespace {
+
+EventSet named_builtins(const Trees::Node &node) {
+    return node.parent == node.scope ? node.events : EventSet();
+}
+
+} // namespace
+
+Trees::Trees(const Options &options, const Plan &plan) {
+    for (const auto &[parent, scope, subscription] : plan.nodes()) {
+        Node node{subscription,        parent,      static_cast<NodeId>(size()),
+                  subscription.events, scope.timer, nullptr};
+        if (!node.is_scope()) {
+            node.subscriber = subscription.make(options);
+            node.scope = _nodes[parent].scope;
+            // Inline, a verdict may rest on whatever is read from a stream.
+            if (options.flows.forwarding && (node.events | node.also).meets(EventKind::data))
+                node.inspects = true;
+            if (parent != node.scope)
+                node.root_events = _nodes[parent].root_events;
+        }
+        _nodes.push_back(std::move(node));
+    }
+}
+
+Forest::Forest(const Trees &trees, const Members &members) : _active(trees.size()) {
+    const std::vector<NodeId> in_turn = activate(trees, members);
+    for (const NodeId id : in_turn)
+        note_needs(trees, id);
+    list_roots(trees, in_turn);
+    list_children(trees, in_turn);
+}
+
+std::vector<NodeId> Forest::activate(const Trees &trees, const Members &members) {
+    // A child always comes after its parent.
+    std::vector<bool> reachable(trees.size());
+    for (NodeId id = 0; id < trees.size(); ++id)
+        reachable[id] = members[id] && (trees[id].is_scope() || reachable[trees[id].parent]);
+
+    const bool ignored = members.back();
+    std::vector<bool> needed(trees.size());
+    std::vector<NodeId> in_turn;
+    for (NodeId id = trees.size(); id-- > 0;) {
+        const Trees::Node &node = trees[id];
+        if (node.is_scope() || !reachable[id] || (node.is_filter && !needed[id] && !node.acts))
+            continue;
+        if (ignored && !node.root_events.meets(EventKind::end))
+            continue;
+        needed[node.parent] = _active[id] = true;
+        in_turn.push_back(id);
+    }
+    std::reverse(in_turn.begin(), in_turn.end());
+    std::stable_partition(in_turn.begin(), in_turn.end(),
+                          [&](NodeId id) { return !trees[id].runs_last; });
+    return in_turn;
+}
+
+void Forest::note_needs(const Trees &trees, NodeId id) {
+    const Trees::Node &node = trees[id];
+    const EventSet builtins = named_builtins(node) | node.also;
+    _needs.events |= builtins;
+    _needs.sends = _needs.sends || node.sends;
+    _needs.inspects = _needs.inspects || node.inspects;
+    _needs.history = std::max(_needs.history, node.history);
+    _needs.every_packet = _needs.every_packet || node.sends || node.history != 0 ||
+                          builtins.meets(EventKind::layer) ||
+                          (builtins.meets(EventKind::packet) && !node.skips_plain_segments);
+
+    if (!node.stateless && !node.keeps_state)
+        _forgetful.push_back(id);
+    if (builtins.meets(EventKind::timer) && trees[node.scope].period != 0 && !_active[node.scope]) {
+        _active[node.scope] = true;
+        _timed_scopes.push_back(node.scope);
+    }
+}
+
+void Forest::list_roots(const Trees &trees, const std::vector<NodeId> &in_turn) {
+    for (unsigned event = 0; event < EventSet::size; ++event) {
+        if (!_needs.events.has(event))
+            continue;
+        std::vector<Listeners::Guarded> list;
+        for (const NodeId id : in_turn) {
+            if (trees[id].also.has(event))
+                list.push_back({trees.listener(id), {}});
+            else if (named_builtins(trees[id]).has(event))
+                list.push_back({trees.listener(id), trees[id].guard});
+        }
+        _listeners[event] = Listeners(list);
+    }
+}
+
+void Forest::list_children(const Trees &trees, const std::vector<NodeId> &in_turn) {
+    std::map<uint64_t, std::vector<Listeners::Guarded>> lists;
+    for (const NodeId id : in_turn)
+        if (trees[id].parent != trees[id].scope)
+            lists[key_of(trees[id].parent, trees[id].branch)];
+
+    // One that names the whole filter is in the list of each branch, in its turn.
+    for (const NodeId id : in_turn) {
+        const Trees::Node &node = trees[id];
+        const bool on_all = node.branch == Subscription::every_branch;
+        for (auto list = lists.lower_bound(key_of(node.parent, on_all ? 0 : node.branch));
+             list != lists.end() && list->first <= key_of(node.parent, node.branch); ++list)
+            list->second.push_back({trees.listener(id), node.guard});
+    }
+    for (const auto &[key, list] : lists)
+        _children.emplace(key, list);
+}
+
+const Listeners *Forest::children(NodeId filter, uint32_t branch) const {
+    auto found = _children.find(key_of(filter, branch));
+    if (found == _children.end())
+        found = _children.find(key_of(filter, Subscription::every_branch));
+    return found == _children.end() ? nullptr : &found->second;
+}
+
+size_t Forest::memory() const {
+    constexpr size_t map_node = sizeof(Listeners) + 48;
+    size_t bytes = sizeof *this + _active.size() / 8 + _forgetful.capacity() * sizeof(NodeId);
+    for (const Listeners &list : _listeners)
+        bytes += list.memory();
+    for (const auto &[key, list] : _children)
+        bytes += map_node + list.memory();
+    return bytes;
+}
+
+} // namespace weir

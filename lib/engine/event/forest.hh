@@ -1,0 +1,83 @@
+// One set of subscriptions, laid out for dispatch. It never changes.
+#pragma once
+
+#include <array>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/event/listeners.hh"
+
+namespace weir {
+
+/// One engine's instances of a plan's nodes, with what follows from their places in it.
+class Trees {
+  public:
+    struct Node : Subscription {
+        NodeId parent;
+        NodeId scope;
+        EventSet root_events;                   ///< what the top of its tree names
+        Time period;                            ///< of a scope's timer
+        std::unique_ptr<Subscriber> subscriber; ///< null for a scope
+
+        bool is_scope() const { return parent == Plan::none; }
+    };
+
+    Trees(const Options &options, const Plan &plan);
+
+    size_t size() const { return _nodes.size(); }
+    const Node &operator[](NodeId id) const { return _nodes[id]; }
+
+    Listener listener(NodeId id) const { return {_nodes[id].subscriber.get(), id}; }
+
+  private:
+    std::vector<Node> _nodes;
+};
+
+/// Which nodes are switched on, and then one flag for "the flow is ignored".
+using Members = std::vector<bool>;
+
+/// What the packet path asks of a forest.
+struct Needs {
+    EventSet events;
+    bool every_packet = false; ///< no packet may take the predicted path
+    bool sends = false;
+    bool inspects = false;
+    uint64_t history = 0;
+};
+
+class Forest {
+  public:
+    Forest(const Trees &trees, const Members &members);
+
+    const Listeners &listeners(EventKind kind, Hook hook) const {
+        return _listeners[EventSet::index(kind, hook)];
+    }
+    /// Who gets one of a filter's events; null for nobody.
+    const Listeners *children(NodeId filter, uint32_t branch) const;
+    /// Whether a subscriber can be called, or someone wants a scope's `timer` event.
+    bool is_active(NodeId node) const { return _active[node]; }
+    /// The active subscribers that must be told to forget a flow when it leaves them.
+    const std::vector<NodeId> &forgetful() const { return _forgetful; }
+    const std::vector<NodeId> &timed_scopes() const { return _timed_scopes; }
+    const Needs &needs() const { return _needs; }
+    size_t memory() const;
+
+  private:
+    static uint64_t key_of(NodeId filter, uint32_t branch) {
+        return uint64_t{filter} << 32 | branch;
+    }
+    /// Returns the active subscribers, in the order in which they run.
+    std::vector<NodeId> activate(const Trees &trees, const Members &members);
+    void note_needs(const Trees &trees, NodeId id);
+    void list_roots(const Trees &trees, const std::vector<NodeId> &in_turn);
+    void list_children(const Trees &trees, const std::vector<NodeId> &in_turn);
+
+    std::array<Listeners, EventSet::size> _listeners;
+    std::unordered_map<uint64_t, Listeners> _children;
+    std::vector<bool> _active;
+    std::vector<NodeId> _forgetful;
+    std::vector<NodeId> _timed_scopes;
+    Needs _needs;
+};
+
+} // namespace weir

@@ -1,0 +1,68 @@
+// Interns forests, so that a flow holds only the number of its own and a change is a cached step.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/event/forest.hh"
+#include "weir/engine.hh"
+
+namespace weir {
+
+using ForestId = uint32_t;
+
+class Forests {
+  public:
+    /// The subscriptions that start switched on, in the scopes that accept every flow.
+    static constexpr ForestId initial = 0;
+
+    Forests(const Options &options, const Plan &plan, Counters &counters);
+
+    struct Change {
+        NodeId node;
+        bool on;
+    };
+    /// `from` must be held. Empty if there is no room for a new forest on the way.
+    std::optional<ForestId> changing(ForestId from, const std::vector<Change> &changes);
+    /// Keeps only the trees under `end`. It cannot fail, since it at most doubles the forests.
+    ForestId ignoring(ForestId from);
+
+    void hold(ForestId id) { _held += _shares[id].holders++ == 0; }
+    void release(ForestId id) { _held -= --_shares[id].holders == 0; }
+
+    const Trees &trees() const { return _trees; }
+    const Forest &operator[](ForestId id) const { return _shares[id].entry->forest; }
+    const Needs &needs(ForestId id) const { return _shares[id].needs; }
+
+  private:
+    struct Entry {
+        Members members;
+        Forest forest;
+        /// By the member that differs.
+        std::unordered_map<size_t, ForestId> steps;
+    };
+    struct Share {
+        Needs needs; ///< a copy, since every packet reads it
+        uint32_t holders = 0;
+        std::unique_ptr<Entry> entry; ///< null if the number is free
+    };
+
+    bool is_full() const;
+    std::optional<ForestId> step(ForestId from, size_t member, bool on, bool may_grow);
+    ForestId add(const Members &members);
+    /// Frees the forests that nobody holds, and returns whether that was worth a pass.
+    bool collect();
+    static size_t memory_of(const Entry &entry);
+
+    Trees _trees;
+    std::vector<Share> _shares;
+    std::vector<ForestId> _free;
+    std::unordered_map<Members, ForestId> _ids;
+    size_t _held = 0;
+    uint64_t _memory_limit;
+    Counters &_counters;
+};
+
+} // namespace weir

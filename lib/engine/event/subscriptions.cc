@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "engine/event/dispatcher.hh"
+
+namespace weir {
+namespace {
+/// A timestamp that is years ahead must not stall the engine, so a timer's middle periods are
+/// skipped.
+constexpr Time max_catch_up = 1000;
+} // namespace
+
+void Dispatcher::admit(FlowRecord &flow, Slot slot, const Packet &first) {
+    for (const auto &[node, scope] : _tested_scopes)
+        if (scope.accepts(flow, first))
+            _changes.push_back({node, true});
+    const std::optional<ForestId> joined = _changes.empty() ? Forests::initial : join_scopes();
+    const ForestId forest = joined.value_or(Forests::initial);
+    flow.forest = forest;
+    flow.inspected = _forests.needs(forest).inspects;
+    _forests.hold(forest);
+    for (const NodeId scope : _forests[forest].timed_scopes())
+        start_timer(slot, scope, _forests.trees()[scope].period);
+    if (joined)
+        return;
+    // The flow is not in its scopes, so they can hear of this only as an error outside any flow.
+    flow.blocked = _drop_orphan = _is_inline;
+    emit_stray_error(Anomaly::subscription_limit, first.frame.time, &first);
+    _drop_orphan = false;
+}
+
+/// The forest of a new flow, whose scopes are in `_changes`. Empty if there is no room for it.
+std::optional<ForestId> Dispatcher::join_scopes() {
+    const std::optional<ForestId> forest = _forests.changing(Forests::initial, _changes);
+    _changes.clear();
+    return forest;
+}
+
+void Dispatcher::dismiss(const Visit &visit) {
+    const Forest &forest = _forests[visit.flow.forest];
+    for (const NodeId node : forest.forgetful())
+        subscriber(node).forget(visit.slot);
+    for (const NodeId node : _keepers)
+        subscriber(node).forget(visit.slot);
+    if (forest.needs().history != 0)
+        _parts.histories.erase(visit.slot);
+    _repeated_alerts.forget(visit.slot);
+    _forests.release(visit.flow.forest);
+}
+
+void Dispatcher::restart_streams(const Visit &visit) {
+    const Forest &forest = _forests[visit.flow.forest];
+    for (NodeId id = 0; id < _forests.trees().size(); ++id) {
+        const Trees::Node &node = _forests.trees()[id];
+        if (!node.is_scope() && forest.is_active(id) &&
+            (node.root_events | node.also).meets(EventKind::data))
+            node.subscriber->restart(visit.slot);
+    }
+    _repeated_alerts.restart(visit.slot);
+}
+
+void Dispatcher::ignore(FlowRecord &flow, Slot slot) {
+    flow.ignored = true;
+    move(flow, slot, _forests.ignoring(flow.forest));
+}
+
+void Dispatcher::change(NodeId node, bool on) {
+    if (!_visit || node >= _forests.trees().size())
+        return;
+    _changes.push_back({node, on});
+    _must_follow_up = true;
+}
+
+/// All of one tree's changes or none, so that a swap of two subscribers never leaves neither.
+void Dispatcher::apply_changes(FlowRecord &flow, Slot slot) {
+    const std::optional<ForestId> forest = _forests.changing(flow.forest, _changes);
+    const bool subscribes = std::any_of(_changes.begin(), _changes.end(),
+                                        [](const Forests::Change &change) { return change.on; });
+    _changes.clear();
+    if (forest)
+        move(flow, slot, *forest);
+    else if (subscribes)
+        report_uninspected(Anomaly::subscription_limit);
+    else
+        report(Anomaly::subscription_limit);
+}
+
+void Dispatcher::move(FlowRecord &flow, Slot slot, ForestId to) {
+    const ForestId from = flow.forest;
+    if (to == from)
+        return;
+    const Forest &before = _forests[from];
+    const Forest &after = _forests[to];
+    flow.forest = to;
+    flow.inspected = after.needs().inspects;
+    _forests.hold(to);
+    _forests.release(from);
+
+    for (const NodeId node : before.forgetful())
+        if (!after.is_active(node))
+            subscriber(node).forget(slot);
+    if (flow.has_alarms)
+        _parts.alarms.cancel_if(slot, [&](Alarms::Purpose purpose) {
+            return purpose.kind == Alarms::Purpose::timer && !after.is_active(purpose.index);
+        });
+    for (const NodeId scope : after.timed_scopes())
+        if (!before.is_active(scope))
+            start_timer(slot, scope, _forests.trees()[scope].period);
+    if (before.needs().history != 0 && after.needs().history == 0)
+        _parts.histories.erase(slot);
+}
+
+/// The whole number of spans after which only `rings` are left before the horizon; at least one.
+Time Dispatcher::skipping(Time span, Time rings) const {
+    return std::max<Time>((_horizon - _parts.clock) / span - rings + 1, 1) * span;
+}
+
+void Dispatcher::start_timer(Slot slot, NodeId node, Time span) {
+    _parts.alarms.set({slot, {Alarms::Purpose::timer, node}},
+                      _parts.clock + skipping(span, max_catch_up));
+}
+
+void Dispatcher::set_timer(Time span) {
+    if (!_visit || _visit->ending)
+        return;
+    // This one may be the last of its series, so only a long series is taken for a periodic timer.
+    constexpr Time always_exact = 100;
+    const Alarms::Alarm alarm{_visit->slot, {Alarms::Purpose::timer, _caller}};
+    span = std::clamp(span, microsecond, never - 1);
+    if (const Time late = skipping(span, max_catch_up - always_exact);
+        late != span && ++_series[alarm] > always_exact)
+        span = late;
+    _parts.alarms.set(alarm, _parts.clock + span);
+}
+
+void Dispatcher::cancel_timer() {
+    if (_visit && _visit->flow.has_alarms)
+        _parts.alarms.cancel_if(_visit->slot, [&](Alarms::Purpose purpose) {
+            return purpose.kind == Alarms::Purpose::timer && purpose.index == _caller;
+        });
+}
+
+} // namespace weir

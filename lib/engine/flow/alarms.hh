@@ -1,0 +1,81 @@
+// Exact one-shot timers, for the few flows that need one.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "engine/flow/flow_table.hh"
+
+namespace weir {
+
+class Alarms {
+  public:
+    /// What an alarm is for. A flow has at most one alarm for each purpose.
+    struct Purpose {
+        enum Kind : uint8_t { hole, timer, end } kind;
+        uint32_t index; ///< the stream's direction, or the timer's node
+
+        bool operator<(const Purpose &other) const {
+            return std::tie(kind, index) < std::tie(other.kind, other.index);
+        }
+    };
+    struct Alarm {
+        Slot slot;
+        Purpose purpose;
+
+        bool operator<(const Alarm &other) const {
+            return std::tie(slot, purpose) < std::tie(other.slot, other.purpose);
+        }
+    };
+
+    explicit Alarms(FlowTable &flows) : _flows(flows) {}
+
+    void set(Alarm alarm, Time time);
+    /// Cancels each of a flow's alarms for which `test(Purpose)` holds.
+    template <typename Test>
+    void cancel_if(Slot slot, Test &&test) {
+        auto entry = _by_flow.lower_bound({slot, {}});
+        while (entry != _by_flow.end() && entry->first.slot == slot) {
+            if (test(entry->first.purpose)) {
+                _queue.erase(entry->second);
+                entry = _by_flow.erase(entry);
+            } else {
+                ++entry;
+            }
+        }
+        find_next();
+    }
+
+    /// While the clock doubts a jump, a packet's time is ahead of it by a lead. What is set for that
+    /// packet waits that much longer, so that it does not ring as soon as the clock follows.
+    void set_lead(Time lead) { _lead = lead; }
+    /// The jump was real, so those alarms stay as they are.
+    void keep_leads() { _postponed.clear(); }
+    /// The jump was wrong, so those alarms go back to the times that they were set for.
+    void withdraw_leads();
+
+    Time next() const { return _next; }
+    /// Removes the earliest alarm. Equal times come in the order in which they were set.
+    Alarm pop();
+
+  private:
+    using Queue = std::multimap<Time, Alarm>;
+    struct Postponed {
+        Alarm alarm;
+        Time time;
+        Time lead;
+    };
+
+    void find_next() { _next = _queue.empty() ? never : _queue.begin()->first; }
+
+    FlowTable &_flows;
+    Queue _queue;
+    std::map<Alarm, Queue::iterator> _by_flow;
+    Time _next = never;
+    Time _lead = 0;
+    std::vector<Postponed> _postponed;
+};
+
+} // namespace weir

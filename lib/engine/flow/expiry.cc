@@ -1,0 +1,190 @@
+#include "engine/flow/expiry.hh"
+
+#include <algorithm>
+
+namespace weir {
+namespace {
+
+/// Recently used flows that one eviction spares before it takes the next one regardless.
+constexpr int second_chances = 32;
+
+Time span_of(Time timeout) {
+    return timeout == 0 ? never : timeout;
+}
+
+/// Only the receiver's acknowledgement shows that a FIN was taken. Nothing shows that of a RST.
+bool is_finished(const Flow &flow) {
+    if (!flow.tracked)
+        return flow.phase == Phase::closed;
+    return flow.tcp[to_server].fin_acked && flow.tcp[to_client].fin_acked;
+}
+
+bool has_holes(const Flow &flow) {
+    return flow.has_streams() && (flow.tcp[to_server].held | flow.tcp[to_client].held) != 0;
+}
+
+} // namespace
+
+bool has_stream_bytes(const Flow &flow) {
+    return flow.has_streams() &&
+           std::any_of(flow.tcp.begin(), flow.tcp.end(),
+                       [](const TcpEnd &end) { return end.offset != 0 || end.held != 0; });
+}
+
+// Over UDP nothing tells a new conversation between the same ports from the old one, except time.
+bool must_be_kept(const FlowRecord &flow) {
+    if (!(flow.blocked || flow.inspected) || !flow.has_streams() ||
+        flow.key.protocol == protocol::udp)
+        return false;
+    if (flow.blocked)
+        return true;
+    const bool has_handshake =
+        flow.tcp[to_server].flags & flow.tcp[to_client].flags & tcp_flag::syn;
+    return (has_handshake || has_stream_bytes(flow)) && !is_finished(flow);
+}
+
+Expiry::Expiry(FlowTable &flows, const FlowOptions &options)
+    : _flows(flows), _wheels{TimerWheel(flows), TimerWheel(flows), TimerWheel(flows),
+                             TimerWheel(flows), TimerWheel(flows)},
+      _active(span_of(options.active_timeout)), _inspected(span_of(options.inspected_timeout)),
+      _is_inline(options.forwarding) {
+    _idle[false] = {span_of(options.idle_timeout), span_of(options.idle_timeout),
+                    span_of(options.closed_timeout)};
+    _idle[true] = {span_of(options.handshake_timeout), span_of(options.tcp_timeout),
+                   span_of(options.closed_timeout)};
+}
+
+Time Expiry::final_deadline(const FlowRecord &flow) const {
+    if (!must_be_kept(flow))
+        return deadline(flow);
+    return std::clamp(flow.last_time + _inspected, deadline(flow), active_deadline(flow));
+}
+
+Expiry::Worth Expiry::worth_of(const FlowRecord &flow) {
+    if (flow.blocked)
+        return blocked;
+    const bool two_sided = flow.packets[to_server] != 0 && flow.packets[to_client] != 0;
+    if (flow.phase == Phase::established && two_sided)
+        return conversation;
+    return must_be_kept(flow) && has_stream_bytes(flow) ? unconfirmed : expendable;
+}
+
+Tick Expiry::due(const FlowRecord &flow, Time deadline) const {
+    if (deadline >= never)
+        return never;
+    // Counting from the same point in the tick as the last packet, it is never early.
+    return _now - idle_ticks(flow) + TimerWheel::tick_of(deadline) -
+           TimerWheel::tick_of(flow.last_time) + 1;
+}
+
+Tick Expiry::filing_tick(const FlowRecord &flow) const {
+    return std::clamp(due(flow, deadline(flow)), _now + 1, _now + TimerWheel::horizon);
+}
+
+// A flow without a timeout becomes dormant too, or it would be refiled at each turn of its wheel.
+bool Expiry::is_dormant(const FlowRecord &flow) const {
+    if (deadline(flow) >= never)
+        return idle_ticks(flow) >= TimerWheel::horizon;
+    return due(flow, deadline(flow)) <= _now && !is_over(flow);
+}
+
+void Expiry::add(Slot slot) {
+    FlowRecord &flow = _flows[slot];
+    flow.filed_phase = static_cast<uint32_t>(flow.phase);
+    if (is_dormant(flow)) {
+        flow.wheel = dormant;
+        _wheels[dormant].insert(slot,
+                                final_deadline(flow) < never ? with_deadline : without_deadline);
+    } else {
+        flow.wheel = worth_of(flow);
+        _wheels[flow.wheel].insert(slot, filing_tick(flow));
+    }
+}
+
+void Expiry::refile(Slot slot) {
+    remove(slot);
+    add(slot);
+}
+
+void Expiry::wake(Slot slot) {
+    touch(_flows[slot]);
+    refile(slot);
+}
+
+void Expiry::clear() {
+    for (TimerWheel &wheel : _wheels)
+        wheel.clear();
+}
+
+const std::vector<Slot> &Expiry::advance(Time time, Stamps stamps, bool has_room_for_holes) {
+    // Refiling only afterwards keeps a flow out of the lists that were still to be emptied.
+    take_due_flows(std::max(TimerWheel::tick_of(time), _now));
+    size_t kept = 0;
+    for (const Slot slot : _due) {
+        FlowRecord &flow = _flows[slot];
+        correct_idle_time(flow, stamps);
+        const bool lacks_room = !has_room_for_holes && has_holes(flow);
+        if (lacks_room ? due(flow, deadline(flow)) <= _now : is_over(flow))
+            _due[kept++] = slot;
+        else
+            add(slot);
+    }
+    _due.resize(kept);
+    return _due;
+}
+
+void Expiry::take_due_flows(Tick target) {
+    _due.clear();
+    const auto take = [&](Slot slot) {
+        remove(slot);
+        _due.push_back(slot);
+    };
+    const Tick last = std::min(target, _now + TimerWheel::horizon);
+    for (size_t worth = expendable; worth < _wheels.size(); ++worth) {
+        Tick tick = _now + 1;
+        for (Slot slot; (slot = _wheels[worth].first(tick, last)) != no_slot;)
+            take(slot);
+    }
+    _now = target;
+    for (Slot slot; (slot = oldest_dormant(with_deadline)) != no_slot && !is_dormant(_flows[slot]);)
+        take(slot);
+}
+
+/// A packet that comes while the clock still doubts a jump touches its flow at the time before the
+/// jump. Its timestamp shows that the flow has not been idle since then.
+void Expiry::correct_idle_time(FlowRecord &flow, Stamps stamps) const {
+    if (deadline(flow) <= stamps.now || flow.last_time > stamps.newest ||
+        due(flow, deadline(flow)) > _now)
+        return;
+    const Tick idle = TimerWheel::tick_of(stamps.now) - TimerWheel::tick_of(flow.last_time);
+    flow.touched = static_cast<uint32_t>(_now - std::max<Tick>(idle, 0));
+}
+
+Slot Expiry::oldest_dormant(Queue last) {
+    Tick queue = with_deadline;
+    return _wheels[dormant].first(queue, last);
+}
+
+Slot Expiry::victim() {
+    for (Slot slot; (slot = oldest_dormant(without_deadline)) != no_slot; refile(slot))
+        if (is_dormant(_flows[slot]))
+            return slot;
+
+    int spared = 0;
+    for (size_t worth = expendable;;) {
+        Tick tick = _now + 1;
+        const Slot slot = _wheels[worth].first(tick, _now + TimerWheel::horizon);
+        if (slot == no_slot) {
+            worth = worth == blocked ? size_t{expendable} : worth + 1;
+            continue;
+        }
+        const FlowRecord &flow = _flows[slot];
+        const bool misfiled = worth_of(flow) != worth;
+        if (is_dormant(flow) ||
+            (!misfiled && (filing_tick(flow) <= tick || ++spared > second_chances)))
+            return slot;
+        refile(slot);
+    }
+}
+
+} // namespace weir

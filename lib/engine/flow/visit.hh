@@ -1,0 +1,33 @@
+// The engine's work on one flow, for a packet or because time has passed.
+#pragma once
+
+#include <optional>
+
+#include "engine/flow/flow_record.hh"
+
+namespace weir {
+
+struct Visit {
+    FlowRecord &flow;
+    Slot slot;
+    Time time;
+    Packet *packet = nullptr;
+    Direction direction = to_server;
+    bool drop = false; ///< the verdict on `packet`
+    bool ending = false;
+    /// TCP: the number that the packet's receiver expects as long as it does not get the packet.
+    std::optional<Seq> awaited = std::nullopt;
+};
+
+inline void describe_flow(const Visit &visit, Outcome &outcome) {
+    const FlowRecord &flow = visit.flow;
+    outcome.flow = id_of(flow, visit.slot);
+    outcome.serial = static_cast<uint32_t>(flow.serial);
+    outcome.direction = visit.direction;
+    outcome.paint = flow.paint;
+    outcome.in_flow = true;
+    outcome.painted = flow.painted;
+    outcome.ignored = flow.ignored;
+}
+
+} // namespace weir

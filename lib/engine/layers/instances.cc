@@ -1,0 +1,123 @@
+#include "engine/layers/runtime.hh"
+#include "weir/flow_key.hh"
+
+namespace weir {
+
+using namespace layers;
+
+namespace {
+
+/// Notes whose pieces an assembly holds. Below the transport layer, only the first has the ports.
+void note_ends(Assembly &assembly, const Route &route, const Block &block, bool is_alone) {
+    constexpr size_t ports_size = 4;
+    if (route.ip_version == 0 || (!is_alone && (assembly.key.port[0] | assembly.key.port[1]) != 0))
+        return;
+    const auto write = [&](uint16_t source_port, uint16_t destination_port) {
+        assembly.sender = write_key(assembly.key, {route.source,
+                                                   route.destination,
+                                                   source_port,
+                                                   destination_port,
+                                                   route.protocol,
+                                                   route.ip_version,
+                                                   {},
+                                                   route.tunnel_id});
+    };
+    write(route.source_port, route.destination_port);
+    const Bytes data = block.data.bytes;
+    if ((route.source_port | route.destination_port) == 0 && assembly.key.has_ports() &&
+        block.numbering != Numbering::none && block.meta == 0 && data.size >= ports_size)
+        write(data.be16(0), data.be16(2));
+}
+
+} // namespace
+
+Instance *Engine::Core::Layers::open(Assembly *assembly, const Key &key) {
+    if (!assembly)
+        return nullptr;
+    Entry &entry = new_entry();
+    entry.assembly = assembly;
+    entry.key = key;
+    entry.sole_block.reset();
+    entry.data = assembly->data.data();
+    return &entry;
+}
+
+Instance *Engine::Core::Layers::find_instance(const Key &key) {
+    return open(_assemblies.find(key, _core._clock), key);
+}
+
+Instance *Engine::Core::Layers::create_instance(const Key &key) {
+    _untidy = true;
+    if (key.overflowed)
+        _core._events.emit_stray_error(Anomaly::message_limit, _core.stamp(), nullptr);
+    return open(&_assemblies.create(key, _core._clock), key);
+}
+
+uint64_t Engine::Core::Layers::store(Trip &trip, Instance &instance, Instance *flow, LayerId layer,
+                                     const Block &block) {
+    Entry &entry = entry_of(instance);
+    Assembly &assembly = *entry.assembly;
+    if (assembly.blocked) {
+        _drop = _untidy = true;
+        refuse(_reading);
+        report(flow, layer, Anomaly::fragment_blocked);
+        return 0;
+    }
+    const bool is_alone =
+        assembly.end.held == 0 &&
+        (assembly.spool.length == 0 || (block.starts && block.numbering == Numbering::none));
+    note_ends(assembly, trip.route, block, is_alone);
+    const auto [flags, anomaly] = _assemblies.store(assembly, block);
+    if (anomaly != Anomaly::none)
+        report(flow, layer, anomaly);
+    assembly.frames = (is_alone ? 0 : assembly.frames) + trip.route.frames;
+    assembly.frame_bytes = (is_alone ? 0 : assembly.frame_bytes) + trip.route.frame_bytes;
+    entry.sole_block =
+        is_alone && flags == inserted::no_hole ? std::optional(block.data) : std::nullopt;
+    // What an ending flow releases is no part of the packet under way.
+    _stored += !_closing && std::exchange(assembly.turn, _turn) != _turn;
+    _untidy = true;
+    return flags;
+}
+
+Span Engine::Core::Layers::assemble(Trip &trip, Instance &instance) {
+    Entry &entry = entry_of(instance);
+    Spool whole = _assemblies.assemble(*entry.assembly);
+    release(*entry.assembly);
+    // A datagram that came in one piece stays where it is, so that it keeps its own headers.
+    if (const std::optional<Span> sole = std::exchange(entry.sole_block, std::nullopt))
+        return *sole;
+    if (whole.length != 0) {
+        trip.route.frames = entry.assembly->frames;
+        trip.route.frame_bytes = entry.assembly->frame_bytes;
+        if (_core._options.flows.forwarding && !_closing)
+            _joined.push_back(entry.key);
+    }
+    return _scratch.keep(std::move(whole));
+}
+
+void Engine::Core::Layers::destroy(Instance &instance) {
+    Assembly &assembly = *entry_of(instance).assembly;
+    release(assembly);
+    if (assembly.blocked)
+        return;
+    // Its layer may yet pass on what it kept.
+    _scratch.keep({std::move(assembly.data)});
+    _assemblies.destroy(assembly);
+}
+
+/// The packet under way no longer waits in it.
+void Engine::Core::Layers::release(Assembly &assembly) {
+    _stored -= std::exchange(assembly.turn, 0) == _turn;
+    _untidy = true;
+}
+
+/// The receiver has the other pieces, so the last must not get through on a second try.
+void Engine::Core::Layers::block_joined() {
+    for (const Key &key : _joined) {
+        Assembly *known = _assemblies.find(key, _core._clock);
+        (known ? *known : _assemblies.create(key, _core._clock)).blocked = true;
+    }
+}
+
+} // namespace weir

@@ -1,0 +1,302 @@
+#include "engine/event/datagram.hh"
+#include "engine/layers/runtime.hh"
+#include "engine/layers/seal.hh"
+
+namespace weir {
+
+using namespace layers;
+
+namespace {
+
+bool wants_layer_events(const Plan &plan) {
+    return std::any_of(plan.nodes().begin(), plan.nodes().end(), [](const Plan::Node &node) {
+        return (node.subscription.events | node.subscription.also).meets(EventKind::layer);
+    });
+}
+
+/// Whether a layer that reports this leaves the rest of its input unread.
+bool stops_reading(Anomaly anomaly) {
+    return anomaly == Anomaly::bad_message || anomaly == Anomaly::message_limit ||
+           anomaly == Anomaly::truncated_header || anomaly == Anomaly::too_many_layers;
+}
+
+} // namespace
+
+Engine::Core::Layers::Layers(Core &core, const Plan &plan)
+    : _core(core), _stack(*core._options.stack), _data(*core._layer_data),
+      _names(core._options.flows.hash_seed), _assemblies(core._options, _stack.instance_size),
+      _spools(core._options.tcp.value_or(TcpOptions{}).memory) {
+    listening = wants_layer_events(plan);
+    keys_on_vlan = core._options.decode.key_on_vlan;
+    _taps =
+        _stack.read_stream || std::any_of(_stack.layers.begin(), _stack.layers.end(),
+                                          [](const LayerInfo &layer) { return layer.assembles; });
+    if (_taps)
+        core._tcp.tap(*this);
+}
+
+[[gnu::flatten]] void Engine::Core::Layers::process(const Frame *frames, Outcome *outcomes,
+                                                    size_t count) {
+    const FlowTable &flows = _core._flows;
+    _pipeline.run(count, [&](const auto &newest, const auto &middle, const auto &oldest) {
+        newest([&](Trip &trip, size_t i) { trip.packet.frame = frames[i]; });
+        newest([&](Trip &trip, size_t) { _stack.look_ahead(trip, *this); });
+        newest([&](Trip &trip, size_t) { trip.hash = hash_of(trip.packet.key, trip.resume); });
+        newest([&](Trip &trip, size_t) { flows.prefetch_bucket(trip.hash); });
+        middle([&](Trip &trip, size_t) { trip.guess = flows.guess(trip.hash); });
+        middle([&](Trip &trip, size_t) {
+            flows.prefetch(trip.guess);
+            // Without a branch, which could not be predicted: slot 0 stands in for none.
+            const bool needs_layer = !(trip.plain & _data.is_steady(trip.guess));
+            _data.prefetch(trip.guess * needs_layer);
+        });
+        oldest([&](Trip &trip, size_t i) {
+            _core.take_turn(trip.packet.frame.time);
+            process(trip, outcomes[i]);
+            _core.tally(outcomes[i]);
+        });
+    });
+}
+
+/// Whether it belongs to the flow that was guessed, and no subscriber wants to see it as a packet.
+inline bool Engine::Core::Layers::is_quiet(const Trip &trip) const {
+    const FlowRecord &flow = _core._flows[trip.guess];
+    return trip.keyed && _core._flows.holds(trip.guess, trip.packet.key, trip.hash) &&
+           !flow.blocked && trip.packet.frame.time < _core._expiry.deadline(flow) &&
+           !_core._events.needs(flow).every_packet &&
+           (flow.phase == Phase::established || _core._lost->empty()) &&
+           (flow.phase != Phase::fresh || _data.header(trip.guess).sets_phase);
+}
+
+/// The built-in TCP's predicted path, where the compiler has shown that the layer would do no more.
+inline bool Engine::Core::Layers::follow_steady(Trip &trip, Outcome &outcome) {
+    Packet &packet = trip.packet;
+    FlowRecord &flow = _core._flows[trip.guess];
+    Segment segment;
+    segment.first = Seq(trip.meta);
+    segment.ack = Seq(trip.ack);
+    segment.length = packet.payload_length;
+    segment.flags = tcp_flag::ack;
+    assign(segment.payload, packet.payload);
+    if (!trip.plain || !_data.is_steady(trip.guess) || !flow.tracked ||
+        flow.tcp[to_server].fin_seen || flow.tcp[to_client].fin_seen ||
+        !_core._tcp.is_next(flow, flow.direction_of(packet), segment))
+        return false;
+    Visit visit = _core.count(trip.guess, packet);
+    segment.flags = TcpHeader{packet.transport}.flags();
+    _core._tcp.follow_predicted(visit, segment);
+    _core.conclude_visit(visit, outcome);
+    return true;
+}
+
+/// What `find` and `enter` come to for a quiet packet.
+inline Instance *Engine::Core::Layers::enter_quietly(Trip &trip) {
+    Packet &packet = trip.packet;
+    FlowRecord &flow = _core._flows[trip.guess];
+    const Time time_before = flow.last_time;
+    const Visit visit = _core.count(trip.guess, packet);
+    const Direction direction = visit.direction;
+    Entry &entry = bind(new_entry(), visit);
+    entry.time_before = time_before;
+    entry.packet = &packet;
+    entry.depth = trip.route.depth;
+    entry.counted = true;
+    entry.flags_before = flow.tcp[direction].flags;
+    if (flow.tracked)
+        flow.tcp[direction].flags |= TcpHeader{packet.transport}.flags();
+    trip.keyed = false;
+    return _innermost = &entry;
+}
+
+inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
+    outcome = {};
+    trip.entered = nullptr;
+    if (is_quiet(trip)) {
+        if (follow_steady(trip, outcome))
+            return;
+        if (!_core._options.flows.forwarding) // or `find` has to judge the segment
+            trip.entered = enter_quietly(trip);
+    } else if (trip.resume == Trip::restart) {
+        start_route(trip.route, trip.packet.frame);
+    }
+    _stack.read_frame(trip, *this);
+
+    if (!_innermost && !_handed_over) {
+        if (_stored != 0 || _stack.alone)
+            _drop |= _core.process_unclaimed(trip.packet, _stored != 0);
+        else
+            _core.process_frame(trip.packet.frame, outcome);
+    }
+    conclude(trip.packet, outcome);
+}
+
+[[gnu::noinline]] void Engine::Core::Layers::process_datagram(Packet &packet, Outcome &outcome) {
+    if (_stack.read_datagram && !_core.is_corrupt(packet)) {
+        Trip trip;
+        trip.packet = packet;
+        trip.route = route_of(packet);
+        trip.keyed = trip.after_gap = false;
+        trip.entered = nullptr;
+        _stack.read_datagram(trip, *this);
+    }
+    if (!_innermost && !_handed_over) {
+        if (_stored != 0 || _stack.alone)
+            _drop |= _core.process_unclaimed(packet, _stored != 0);
+        else
+            _core.process_inner(packet, outcome);
+    }
+    conclude(packet, outcome);
+}
+
+inline void Engine::Core::Layers::conclude(const Packet &packet, Outcome &outcome) {
+    // What a layer has put into a sequence is raised as `data` instead.
+    if (Visit *visit = _innermost ? _innermost->visit : nullptr;
+        visit && !visit->flow.tracked && !visit->flow.tcp[visit->direction].anchored)
+        emit_datagram(_core._events, *visit);
+    if (_core._tcp.hog())
+        _core.relieve_memory();
+    if (!_ready.empty())
+        read_streams(0);
+    // A flow inside a built-in TCP stream does not take the packet from that.
+    if (_handed_over && !outcome.in_flow) {
+        outcome = *_handed_over;
+    } else if (_innermost && _innermost->visit && !outcome.in_flow) {
+        describe_flow(*_innermost->visit, outcome);
+        outcome.first = _innermost->is_new;
+        outcome.last = _innermost->closed;
+    }
+    close_entries(0);
+    _innermost = nullptr;
+    if (_untidy)
+        tidy_up(packet, outcome.drop);
+    outcome.drop |= std::exchange(_drop, false);
+}
+
+[[gnu::noinline]] void Engine::Core::Layers::tidy_up(const Packet &packet, bool is_dropped) {
+    _drop |= _core._events.emit_postponed(packet);
+    if (is_dropped || _drop)
+        block_joined();
+    _joined.clear();
+    _rebuilt.clear();
+    _postponed.clear();
+    _scratch.clear();
+    _promoted.clear();
+    _opening.reset();
+    _handed_over.reset();
+    ++_turn;
+    _stored = 0;
+    has_postponed = _untidy = false;
+    if (_assemblies.is_over_limit())
+        _core.report(_assemblies.trim(_core._clock));
+}
+
+void Engine::Core::Layers::settle() {
+    Packet none{};
+    none.frame.time = _core.stamp();
+    Outcome unused;
+    conclude(none, unused);
+}
+
+void Engine::Core::Layers::expire(Time now) {
+    _core.report(_assemblies.trim(now));
+    if (_inner_decoder) {
+        _inner_decoder->expire(now);
+        _core.report(_inner_decoder->take_losses());
+    }
+}
+
+void Engine::Core::Layers::raise(Instance *flow, LayerId layer, size_t event, const Value *values) {
+    LayerDetail detail;
+    detail.layer = &_stack.layers[layer];
+    detail.event = &detail.layer->events[event];
+    detail.values = values;
+    notify(flow, detail, Anomaly::none);
+}
+
+void Engine::Core::Layers::report(Instance *flow, LayerId layer, Anomaly anomaly) {
+    LayerDetail detail;
+    detail.layer = &_stack.layers[layer];
+    // Inline, bytes must not pass unread.
+    if (Visit *visit = flow ? entry_of(*flow).visit : nullptr;
+        visit && !visit->ending && _core._options.flows.forwarding) {
+        const bool is_unread = stops_reading(anomaly) && !visit->flow.ignored;
+        visit->drop |= is_unread || anomaly == Anomaly::out_of_window;
+        // The stream may already hold bytes of this packet, and would not read them a second time.
+        if (is_unread && (_reading || has_stream_bytes(visit->flow)))
+            visit->flow.blocked = true;
+    }
+    notify(flow, detail, anomaly);
+}
+
+void Engine::Core::Layers::notify(Instance *flow, const LayerDetail &detail, Anomaly anomaly) {
+    const Hook hook = detail.event && detail.layer->before_streams ? Hook::sender : Hook::receiver;
+    if (flow && entry_of(*flow).visit) {
+        Visit &visit = *entry_of(*flow).visit;
+        _core._events.emit(visit, {&detail, hook, anomaly});
+        flow->stopped = visit.drop;
+        return;
+    }
+    // The values may point into an instance that is gone by then.
+    Notice &notice = _postponed.emplace_back(Notice{detail, {}});
+    for (size_t i = 0; detail.event && i < detail.event->fields.size; ++i)
+        notice.values.push_back(
+            {detail.values[i].number, _scratch.copy(Span::of(detail.values[i].bytes)).bytes});
+    notice.detail.values = notice.values.data();
+    _core._events.postpone({&notice.detail, hook, anomaly});
+    has_postponed = _untidy = true;
+}
+
+Decoder &Engine::Core::Layers::inner_decoder() {
+    if (!_inner_decoder)
+        _inner_decoder = std::make_unique<Decoder>(_core._options.decode);
+    return *_inner_decoder;
+}
+
+void Engine::Core::Layers::hand_over(Trip &trip, uint16_t link, Span in) {
+    if (_closing)
+        return;
+    _untidy = true;
+    const Frame &outer = trip.packet.frame;
+    Packet packet{};
+    packet.frame = {in.bytes, outer.time, static_cast<uint32_t>(in.length), link};
+    Decoder &decoder = inner_decoder();
+    Decoded decoded = decoder.decode(packet);
+    const bool is_piece = decoded == Decoded::fragment;
+    if (is_piece) {
+        decoder.expire(_core._clock);
+        decoded = decoder.defragment(packet, _core._clock + _core._lead);
+        _core.report(decoder.take_losses());
+    }
+    if (decoded != Decoded::flow) {
+        _stored += decoded == Decoded::fragment;
+        if (packet.anomaly == Anomaly::fragment_blocked) {
+            _drop = true;
+            refuse(_reading);
+        }
+        if (packet.anomaly != Anomaly::none && packet.anomaly != Anomaly::not_ip)
+            _core._events.emit_stray_error(packet.anomaly, outer.time, &packet);
+        return;
+    }
+
+    if (is_piece) {
+        // The next piece in this packet would free the datagram, which streams may yet point to.
+        Route whole = route_of(packet);
+        rebuild(whole, _scratch);
+        packet.ip = whole.network.bytes;
+        packet.transport = whole.transport;
+        packet.payload = whole.payload.bytes;
+    } else {
+        packet.frames = trip.route.frames;
+        packet.frame_bytes = trip.route.frame_bytes;
+    }
+    packet.frame = outer;
+    packet.tunnels = std::min(packet.tunnels + trip.route.tunnels + 1, int{UINT8_MAX});
+    _core.process_inner(packet, _handed_over.emplace());
+    _drop = _drop || _handed_over->drop;
+    if (_handed_over->drop)
+        refuse(_reading);
+    if (is_piece && _handed_over->drop && _core._options.flows.forwarding)
+        decoder.block_last_datagram(_core._clock + _core._lead);
+}
+
+} // namespace weir

@@ -1,0 +1,84 @@
+// Bytes that are in order, but wait for the rest of their message.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "engine/tcp/stream.hh"
+#include "weir/stack.hh"
+
+namespace weir::layers {
+
+constexpr uint64_t max_message = 16 * mebibyte;
+
+struct Spool {
+    std::vector<uint8_t> bytes; ///< up to the first that was not captured
+    uint64_t length = 0;
+    uint64_t needed = 0; ///< before its layer is asked again
+    uint64_t reread = 0; ///< bytes that its layer has read in vain
+    LayerId layer = 0;
+
+    void append(const Span &more) {
+        if (length == bytes.size())
+            bytes.insert(bytes.end(), more.bytes.begin(), more.bytes.end());
+        length += more.length;
+    }
+    uint64_t memory() const { return bytes.capacity() + 128; }
+};
+
+/// Those of all flows, within one limit.
+class Spools {
+  public:
+    explicit Spools(uint64_t memory_limit) : _memory_limit(memory_limit) {}
+
+    /// Null, with nothing added, if a limit does not allow it.
+    Spool *append(StreamName stream, const Span &more) { return append({stream, in_order}, more); }
+    /// Empty if there is none.
+    Spool take(StreamName stream) { return take({stream, in_order}); }
+
+    /// The same for a message that has come before its turn. The first copy counts.
+    bool keep_early(StreamName stream, uint64_t number, const Span &message) {
+        return _spools.count({stream, number}) != 0 || append({stream, number}, message);
+    }
+    bool differs_from_early(StreamName stream, uint64_t number, const Span &message) const {
+        const auto first = _spools.find({stream, number});
+        return first != _spools.end() &&
+               !std::equal(message.bytes.begin(), message.bytes.end(), first->second.bytes.begin(),
+                           first->second.bytes.end());
+    }
+    Spool take_early(StreamName stream, uint64_t number) { return take({stream, number}); }
+
+    /// Makes it longer than its bytes, so that it takes no more of them.
+    void mark_cut(StreamName stream);
+    void erase(StreamName stream);
+
+  private:
+    static constexpr uint64_t in_order = UINT64_MAX;
+    using Place = std::pair<StreamName, uint64_t>;
+
+    Spool *append(Place place, const Span &more);
+    Spool take(Place place);
+
+    std::map<Place, Spool> _spools;
+    uint64_t _memory = 0;
+    uint64_t _memory_limit;
+};
+
+/// Memory that lasts until the end of a packet.
+class Scratch {
+  public:
+    uint8_t *make(size_t size) { return _buffers.emplace_back(size).data(); }
+    Span keep(Spool spool) {
+        const std::vector<uint8_t> &kept = _buffers.emplace_back(std::move(spool.bytes));
+        return {{kept.data(), kept.size()}, spool.length};
+    }
+    Span copy(const Span &span) {
+        return keep({{span.bytes.begin(), span.bytes.end()}, span.length});
+    }
+    void clear() { _buffers.clear(); }
+
+  private:
+    std::vector<std::vector<uint8_t>> _buffers;
+};
+
+} // namespace weir::layers

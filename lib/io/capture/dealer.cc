@@ -1,0 +1,123 @@
+#include "io/capture/dealer.hh"
+
+#include "base/spin.hh"
+
+namespace weir::capture {
+namespace {
+
+/// What is mapped beyond the open blocks, at their two ends.
+constexpr uint64_t margins = Window::size + Window::huge_page;
+constexpr uint64_t least_lead = 4;
+
+} // namespace
+
+// The engines cannot make this memory give way, and it comes and goes faster than they look.
+Dealer::Dealer(Timeline &timeline, unsigned threads, const DecodeOptions &decoding,
+               uint64_t memory_cap)
+    : _timeline(timeline), _cursors(threads), _steering(decoding, threads) {
+    const uint64_t room = memory_cap == 0 ? UINT64_MAX : memory_cap / 32;
+    _may_map = room >= margins + least_lead * Input::part_size;
+    _lead = std::clamp<uint64_t>(_may_map ? (room - margins) / Input::part_size
+                                          : room / Buffer::default_chunk_size,
+                                 least_lead, _slots.size());
+    // What came with the file's header.
+    ++_claimed;
+    deal(_cursors[0]);
+}
+
+bool Dealer::release(unsigned thread) {
+    Slot &slot = _slots[_cursors[thread].number++ % _slots.size()];
+    if (--slot.holders != 0)
+        return false;
+    slot.block.memory.reset();
+    ++_released;
+    return true;
+}
+
+// It is held for some microseconds, and a sleep costs more than that.
+std::unique_lock<std::mutex> Dealer::lock() {
+    if (spin_until([this] { return _mutex.try_lock(); }))
+        return {_mutex, std::adopt_lock};
+    return std::unique_lock(_mutex);
+}
+
+Dealer::Step Dealer::read(unsigned thread) {
+    std::unique_lock turn = lock();
+    if (!has_room())
+        return Step::held_up;
+    if (read_part(thread, turn))
+        return Step::more;
+    return thread == 0 && _claimed == _dealt ? read_in_turn() : Step::held_up;
+}
+
+bool Dealer::read_ahead(unsigned thread) {
+    std::unique_lock turn(_mutex, std::try_to_lock);
+    return turn && has_room() && read_part(thread, turn);
+}
+
+bool Dealer::read_part(unsigned thread, std::unique_lock<std::mutex> &turn) {
+    Slot &slot = _slots[_claimed % _slots.size()];
+    slot.part = _may_map ? _timeline.reserve() : Bytes{};
+    _is_mapped = !slot.part.empty();
+    if (slot.part.empty())
+        return false;
+    ++_claimed;
+    const Outline outline = _timeline.outline();
+
+    turn.unlock();
+    skim(slot.part, outline);
+    turn = lock();
+
+    slot.skimmed = true;
+    while (std::exchange(_slots[_dealt % _slots.size()].skimmed, false)) {
+        _timeline.append(_slots[_dealt % _slots.size()].part);
+        deal(_cursors[thread]);
+    }
+    return true;
+}
+
+Dealer::Step Dealer::read_in_turn() {
+    const Supply supply = _timeline.refill();
+    if (supply == Supply::waiting)
+        return Step::waiting;
+    if (supply == Supply::ended) {
+        _ended = true;
+    } else {
+        ++_claimed;
+        deal(_cursors[0]);
+    }
+    return Step::more;
+}
+
+void Dealer::deal(Cursor &own) {
+    auto &[_, frames, threads, block] = own;
+    frames.clear();
+    while (_timeline.next(frames.emplace_back())) {
+    }
+    frames.pop_back();
+    _steering.steer(frames, threads);
+
+    block.hands.resize(_cursors.size());
+    for (std::vector<Block::Card> &hand : block.hands)
+        hand.clear();
+    block.stamps.resize(frames.size());
+    block.base = frames.empty() ? nullptr : frames.front().bytes.data;
+    for (uint32_t position = 0; position < frames.size(); ++position) {
+        const Frame &frame = frames[position];
+        Block::Card &card = block.hands[threads[position]].emplace_back();
+        card.offset = frame.bytes.data - block.base;
+        card.wire_length = frame.wire_length;
+        card.size = frame.bytes.size;
+        card.position = position;
+        card.link = frame.link;
+        block.stamps[position] = frame.time;
+    }
+    // Others have read the slot's lines, and one copy takes them back faster than many stores.
+    Slot &slot = _slots[_dealt % _slots.size()];
+    slot.block = block;
+    slot.block.memory = _timeline.share();
+    slot.holders = _cursors.size();
+    ++_dealt;
+}
+
+} // namespace weir::capture

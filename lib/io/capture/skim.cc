@@ -1,0 +1,73 @@
+#include "io/capture/skim.hh"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "base/prefetch.hh"
+
+namespace weir::capture {
+namespace {
+
+constexpr size_t walks = 16;
+/// Of a record. The mark and the length lie within it.
+constexpr size_t least_size = 16;
+constexpr size_t most_size = 70'000;
+/// Linux maps at least this much at a fault, unless told otherwise.
+constexpr size_t fault_size = 64 << 10;
+
+/// Zero if no record seems to start there.
+size_t size_at(Bytes part, size_t at, const Outline &outline) {
+    if (std::memcmp(part.data + at + outline.mark_at, outline.mark.data(), outline.mark.size()) !=
+        0)
+        return 0;
+    at += outline.length_at;
+    const size_t length = outline.big_endian ? part.be32(at) : part.load<uint32_t>(at);
+    const size_t size = length + outline.uncounted;
+    return size >= least_size && size <= most_size ? size : 0;
+}
+
+/// The next place after `at` that has the mark; `end` if there is none before that.
+size_t search(Bytes part, size_t at, size_t end, const Outline &outline) {
+    const std::string_view mark(outline.mark.data(), outline.mark.size());
+    return std::min(part.after(outline.mark_at).first(end + 1).text().find(mark, at + 1), end);
+}
+
+} // namespace
+
+// Only a header says where the next one is, so one walk would wait for memory at every record.
+// Several that start at guessed places wait together.
+size_t skim(Bytes part, const Outline &outline) {
+    if (part.size < least_size)
+        return 0;
+    // A prefetch is dropped where no page is mapped yet.
+    const volatile uint8_t *bytes = part.data;
+    for (size_t at = 0; at < part.size + fault_size; at += fault_size)
+        std::ignore = +bytes[std::min(at, part.size - 1)];
+
+    const size_t stretch = (part.size - least_size) / walks;
+    std::array<size_t, walks> places;
+    for (size_t walk = 0; walk < walks; ++walk) {
+        places[walk] = walk * stretch;
+        prefetch_line(part.data + places[walk]);
+    }
+    size_t found = 0;
+    for (bool walking = true; std::exchange(walking, false);) {
+        for (size_t walk = 0; walk < walks; ++walk) {
+            size_t &at = places[walk];
+            const size_t end = (walk + 1) * stretch;
+            if (at >= end)
+                continue;
+            const size_t size = size_at(part, at, outline);
+            found += size != 0;
+            at = size != 0 ? at + size : search(part, at, end, outline);
+            // The record's header, and the packet's up to its addresses.
+            prefetch_line(part.data + std::min(at, part.size));
+            prefetch_line(part.data + std::min(at + 63, part.size));
+            walking = true;
+        }
+    }
+    return found;
+}
+
+} // namespace weir::capture

@@ -1,0 +1,149 @@
+// One queue of packets and the Snorts that read it: one, or several that each see every packet.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "io/snort/record.hh"
+#include "io/snort/session.hh"
+
+namespace weir::snort {
+
+/// What a link's lanes have in common.
+struct LinkContext {
+    LinkOptions options;
+    Sink &sink;
+    PerFlow<FlowState> flows;
+    LinkCounters counters;
+    PoolMap map;
+};
+
+/// Packets leave in the order in which they came, whether or not Snort saw them.
+class Lane {
+  public:
+    /// Its seats are numbered from `first_seat` in messages.
+    Lane(LinkContext &context, unsigned seats, unsigned first_seat);
+
+    /// Returns the packet's record, or null if the lane was full and has dropped it.
+    Record *admit(const Offer &offer) {
+        if (!_context.options.wait && is_full())
+            return overflow(offer);
+        return new (&_queue.push()) Record{offer};
+    }
+    void announce(const FlowNote &note, uint16_t flags);
+    /// Settles a packet that no Snort can judge.
+    void fail(Record &record);
+
+    /// Takes verdicts, shows Snort more packets and hands back those that are done. Returns
+    /// whether anything moved.
+    bool work();
+    /// Asks for a wake-up. Returns false if there is work already.
+    bool sleep();
+    /// Call it `ticks_per_timeout` times per time-out.
+    void tick();
+    static constexpr unsigned ticks_per_timeout = 4;
+    /// Drops every packet in flight.
+    void close(bool may_return);
+
+    bool is_empty() const { return _queue.size() == 0; }
+    /// Whether a source that can wait should.
+    bool is_congested() const {
+        return _present != _all_seats || _queue.tail() - _next >= window || is_full();
+    }
+    unsigned attached() const { return __builtin_popcount(_present); }
+    uint32_t buffers_in_use() const;
+    uint64_t count_in_flight();
+
+    bool has_free_seat() const;
+    /// Throws if Snort cannot be given its memory.
+    void attach(File socket, const Hello &hello);
+    /// Reads the Snorts' sockets, and frees the seats of those that have gone.
+    void check_connections();
+
+  private:
+    struct Seat {
+        std::unique_ptr<Session> session;
+        /// What a dismissed inline Snort could still write to. It is freed when Snort has let go.
+        std::vector<Record> quarantine;
+    };
+
+    struct Injection {
+        std::vector<uint8_t> frame;
+        bool reverse;
+    };
+
+    bool is_full() const { return _queue.size() >= _context.options.capacity; }
+    Record *overflow(const Offer &offer);
+    /// Calls `visit(session, seat)` for each seat in the mask.
+    template <typename Visit>
+    void for_each(uint16_t seats, Visit visit) {
+        for (; seats != 0; seats &= seats - 1) {
+            const unsigned seat = __builtin_ctz(seats);
+            visit(*_seats[seat].session, seat);
+        }
+    }
+
+    // lane.cc
+    void dispatch();
+    bool show(Record &record);
+    bool show_note(Record &record);
+    void send(Record &record, uint16_t readers, uint64_t offset, uint32_t size);
+    bool answer_from_cache(Record &record);
+    std::optional<uint64_t> offset_in_place(const Record &record) const;
+    FlowState *offloadable_flow(const Record &record);
+    VerdictCache::Question question(const Record &record, uint32_t ticket) const;
+
+    // lane_replies.cc
+    bool reap(unsigned seat);
+    const char *take(const Reply &reply, Session &session, unsigned seat);
+    void inject(uint32_t ticket, Bytes frame, bool reverse);
+    void release_injections(uint32_t ticket);
+    void replace(Record &record, uint32_t size);
+    void conclude(Record &record, uint32_t ticket);
+    void free_copy(Record &record);
+    void release();
+    void hand_back(const Record &record);
+
+    // lane_seats.cc
+    void dismiss(unsigned seat, const std::string &why, bool may_return);
+    void vacate(unsigned seat);
+    void withdraw(unsigned seat, bool may_write);
+    void rewind();
+    void empty_seat(unsigned seat);
+    void report(unsigned seat, const std::string &what);
+
+    LinkContext &_context;
+    BufferPool _small;
+    BufferPool _large;
+    BufferPool _loans;
+    std::vector<Seat> _seats;
+    const unsigned _first_seat;
+    const uint16_t _all_seats;
+    uint16_t _present = 0; ///< a bit for each Snort that takes packets
+    bool _inline = false;
+    uint32_t _epoch = 1;
+
+    RecordQueue _queue;
+    uint32_t _next = _queue.head(); ///< the first ticket that has not been dispatched
+    uint32_t _inside = 0;
+    std::deque<FlowNote> _notes;                    ///< of the records that wait
+    std::multimap<uint32_t, Injection> _injections; ///< waiting for their causes' turns, by ticket
+
+    uint32_t _watched = 0; ///< the head of the queue at the last tick
+    unsigned _ticks_unmoved = 0;
+};
+
+/// Null too if a later flow has taken the slot.
+inline FlowState *Lane::offloadable_flow(const Record &record) {
+    if (!_context.options.offload || !record.offer.in_flow)
+        return nullptr;
+    FlowState &flow = _context.flows[slot_of(record.offer.flow)];
+    return flow.number == record.number ? &flow : nullptr;
+}
+
+inline VerdictCache::Question Lane::question(const Record &record, uint32_t ticket) const {
+    return {ticket, _epoch, record.offer.frame.time, record.offer.direction, record.routine};
+}
+
+} // namespace weir::snort

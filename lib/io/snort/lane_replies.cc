@@ -1,0 +1,140 @@
+// The way out: what Snort says, and the packets that can then leave.
+#include "io/snort/lane.hh"
+
+namespace weir::snort {
+
+using Stage = Record::Stage;
+
+[[gnu::flatten]] bool Lane::reap(unsigned seat) {
+    Session &session = *_seats[seat].session;
+    std::array<Reply, burst> replies;
+    unsigned total = 0;
+    // A Snort that never stops replying must not keep the graph here.
+    for (unsigned count = burst; count == burst && total < Channel::ring_size; total += count) {
+        count = session.receive(replies);
+        for (unsigned i = 0; i < count; ++i) {
+            if (const char *fault = take(replies[i], session, seat)) {
+                ++_context.counters.refusals;
+                dismiss(seat, std::string("corrupt reply: ") + fault, false);
+                return true;
+            }
+        }
+    }
+    return total != 0;
+}
+
+/// Believes nothing in the reply. Returns what is wrong with it, or null.
+inline const char *Lane::take(const Reply &reply, Session &session, unsigned seat) {
+    Record &record = _queue[reply.ticket];
+    if (reply.ticket - _queue.head() >= _next - _queue.head() || !(record.readers >> seat & 1))
+        return "it names no packet that awaits a verdict";
+
+    Verdict verdict = reply.verdict;
+    switch (verdict) {
+    case Verdict::pass:
+    case Verdict::whitelist:
+        break;
+    case Verdict::block:
+    case Verdict::blacklist:
+        verdict = _inline ? verdict : Verdict::pass;
+        break;
+    case Verdict::replace:
+        if (record.is_note() || reply.length < ethernet_size || reply.length > record.shown_size())
+            return "a replaced packet has an impossible length";
+        if (_inline)
+            replace(record, reply.length);
+        break;
+    case Verdict::inject_forward:
+    case Verdict::inject_reverse:
+        if (record.is_note() || reply.length < ethernet_size || reply.length > max_frame)
+            return "an injected packet has an impossible length";
+        inject(reply.ticket, {session.injection(), reply.length},
+               verdict == Verdict::inject_reverse);
+        session.release_injection();
+        return nullptr;
+    default:
+        return "its verdict is unknown";
+    }
+
+    // A flow is done with only when every reader says so.
+    record.verdict = record.verdict.value_or(verdict) == verdict ? verdict : Verdict::pass;
+    record.readers &= ~(1U << seat);
+    if (record.readers == 0)
+        conclude(record, reply.ticket);
+    return nullptr;
+}
+
+/// An injected packet may stand in for its cause, so it leaves in that one's turn.
+[[gnu::noinline]] void Lane::inject(uint32_t ticket, Bytes frame, bool reverse) {
+    ++_context.counters.injected;
+    release();
+    if (ticket == _queue.head() || _injections.size() == window)
+        _context.sink.inject(_queue[ticket].offer.packet, frame, reverse);
+    else
+        _injections.emplace(ticket, Injection{{frame.begin(), frame.end()}, reverse});
+}
+
+[[gnu::noinline]] void Lane::release_injections(uint32_t ticket) {
+    const Record &cause = _queue[ticket];
+    const auto [first, last] = _injections.equal_range(ticket);
+    for (auto at = first; at != last && cause.stage != Stage::gone && cause.offer.packet; ++at) {
+        const auto &[frame, reverse] = at->second;
+        _context.sink.inject(cause.offer.packet, {frame.data(), frame.size()}, reverse);
+    }
+    _injections.erase(first, last);
+}
+
+void Lane::replace(Record &record, uint32_t size) {
+    const Bytes frame{record.copy ? record.copy : record.offer.frame.bytes.data, size};
+    const Framing &framing = record.framing;
+    record.offer.packet =
+        _context.sink.replace(record.offer.packet, framing.is_native() ? 0 : framing.header_size,
+                              framing.is_native() ? frame : frame.after(ethernet_size));
+}
+
+void Lane::conclude(Record &record, uint32_t ticket) {
+    --_inside;
+    free_copy(record);
+    if (!record.verdict)
+        return fail(record);
+    if (FlowState *flow = offloadable_flow(record))
+        flow->cache.learn(question(record, ticket), *record.verdict);
+    // The thesis's Snort saw a stray outside its stream, so the receiver must not take it.
+    if (blocks(*record.verdict))
+        record.settle(Fate::blocked);
+    else
+        record.settle((record.stray && _inline) || !record.offer.packet ? Fate::dropped
+                                                                        : Fate::passed);
+}
+
+void Lane::free_copy(Record &record) {
+    if (!record.copy)
+        return;
+    const bool small = record.is_note() || record.shown_size() <= BufferPool::mbuf_room;
+    (small ? _small : _large).give(std::exchange(record.copy, nullptr));
+}
+
+[[gnu::flatten]] void Lane::release() {
+    for (; _queue.head() != _next; _queue.pop()) {
+        const Record &record = _queue[_queue.head()];
+        if (!_injections.empty())
+            release_injections(_queue.head());
+        if (record.stage == Stage::judged)
+            hand_back(record);
+        else if (record.stage != Stage::gone)
+            break;
+    }
+}
+
+void Lane::hand_back(const Record &record) {
+    static constexpr std::array<uint64_t LinkCounters::*, 4> counter_of = {
+        &LinkCounters::passed, &LinkCounters::bypassed, &LinkCounters::blocked,
+        &LinkCounters::dropped};
+    if (record.is_note())
+        return;
+    ++(_context.counters.*counter_of[static_cast<size_t>(record.fate)]);
+    if (record.offer.packet)
+        _context.sink.finish(record.offer.packet, record.fate);
+}
+
+} // namespace weir::snort

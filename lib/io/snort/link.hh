@@ -1,0 +1,66 @@
+// The graph's side of the link to Snort. It knows nothing of Click, and its header nothing of DPDK.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "io/snort/link_types.hh"
+
+namespace weir::snort {
+
+class Lane;
+struct FlowState;
+struct LinkContext;
+struct Record;
+
+/// One thread uses a link. It calls `poll` after `submit`, `announce` and `serve`, and again for as
+/// long as that returns true; it calls `serve` when `descriptor` is readable.
+class Link {
+  public:
+    /// Starts DPDK if nobody has, and opens the socket unless it is given. Throws on failure.
+    Link(const LinkOptions &options, Sink &sink, std::shared_ptr<Listener> listener = {});
+    ~Link();
+
+    void submit(const Offer &offer);
+    /// Tells a Snort 3 that a flow starts, ahead of its packets, or that it has ended, behind them.
+    void announce(const Flow &flow, bool ended);
+    /// Moves packets both ways. False means that `descriptor` will say when there is more to do.
+    bool poll();
+
+    int descriptor() const { return _events.get(); }
+    /// Lets Snorts come and go.
+    void serve();
+    /// Sends the Snorts away and drops what is in flight. They may return to a successor.
+    void close(bool may_return = false);
+
+    /// Whether a source that can wait should.
+    bool is_congested() const;
+    const LinkCounters &counters() const;
+    unsigned attached() const;
+    /// Looks at every queued packet, so it does not rest on the counters.
+    uint64_t count_in_flight() const;
+    /// Holding copies of packets: 0 whenever nothing is in flight.
+    uint32_t buffers_in_use() const;
+
+  private:
+    FlowState *flow_of(const Offer &offer);
+    uint8_t lane_for(uint32_t hash) const;
+    void vouch(Record &record, FlowState *flow, bool checked);
+
+    void watch(int descriptor);
+    bool greet(File &socket);
+    std::string seat(File &socket, const Hello &hello);
+
+    std::unique_ptr<LinkContext> _context;
+    std::vector<std::unique_ptr<Lane>> _lanes;
+    std::shared_ptr<Listener> _listener;
+    File _events;
+    File _ticks;
+    std::deque<File> _callers; ///< connected, but yet to say hello
+    std::vector<FlowNote> _ended;
+    uint32_t _last_number = 0;
+    Time _idle_since = 0; ///< 0 while packets move
+};
+
+} // namespace weir::snort

@@ -1,0 +1,93 @@
+// The socket's side of the link: who gets a seat.
+#include <fmt/format.h>
+#include <sys/epoll.h>
+
+#include "io/snort/lane.hh"
+#include "io/snort/link.hh"
+
+namespace weir::snort {
+namespace {
+
+/// Beyond it, the caller that has been silent for longest is cut off.
+constexpr size_t max_callers = 2 * LinkOptions::max_snorts;
+
+} // namespace
+
+/// Closing the descriptor ends the watch.
+void Link::watch(int descriptor) {
+    epoll_event event{};
+    event.events = EPOLLIN;
+    if (epoll_ctl(_events.get(), EPOLL_CTL_ADD, descriptor, &event) != 0)
+        throw_errno("cannot watch a socket");
+}
+
+void Link::serve() {
+    // First, so that a Snort that has restarted finds its seat free.
+    for (const auto &lane : _lanes)
+        lane->check_connections();
+
+    if (uint64_t ticks = 0; read(_ticks.get(), &ticks, sizeof ticks) > 0)
+        for (const auto &lane : _lanes)
+            lane->tick();
+
+    try {
+        if (File caller = _listener->accept()) {
+            watch(caller.get());
+            if (_callers.size() == max_callers)
+                _callers.pop_front();
+            _callers.push_back(std::move(caller));
+        }
+    } catch (const std::exception &error) {
+        _context->sink.report(error.what());
+    }
+    for (auto caller = _callers.begin(); caller != _callers.end();)
+        caller = greet(*caller) ? _callers.erase(caller) : caller + 1;
+}
+
+/// Returns false while the caller has said nothing.
+bool Link::greet(File &socket) {
+    const Received received = receive_message(socket.get());
+    if (received.status != Received::message)
+        return received.status == Received::closed;
+
+    const std::string refusal = seat(socket, received.as<Hello>());
+    if (!refusal.empty()) {
+        ++_context->counters.refusals;
+        _context->sink.report("refused a Snort: " + refusal);
+        send_refusal(socket.get(), refusal);
+    }
+    return true;
+}
+
+/// Takes the socket, or returns why not.
+std::string Link::seat(File &socket, const Hello &hello) {
+    const LinkOptions &options = _context->options;
+    if (hello.kind != MessageKind::hello)
+        return "it does not speak the dpdkring protocol";
+    if (hello.version != protocol_version)
+        return fmt::format("the DAQ module speaks version {} and the graph version {}; install "
+                           "both from one release",
+                           hello.version, protocol_version);
+    if (hello.ring_layout != Channel::ring_layout)
+        return "the DAQ module and the graph were built for DPDKs whose rings differ";
+    if (hello.is_inline && options.share == Share::copy)
+        return "with SHARE copy, every Snort must be passive";
+
+    for (const auto &lane : _lanes) {
+        lane->check_connections();
+        if (!lane->has_free_seat())
+            continue;
+        try {
+            // By now the host has made its own pools too.
+            if (_context->map.shares().empty())
+                _context->map = PoolMap::of_all_pools();
+            lane->attach(std::move(socket), hello);
+            return {};
+        } catch (const std::exception &error) {
+            return error.what();
+        }
+    }
+    return fmt::format("the graph is set for SNORTS {}, and has no seat left", options.snorts);
+}
+
+} // namespace weir::snort

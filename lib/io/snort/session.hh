@@ -1,0 +1,66 @@
+// The graph's end of one attached Snort.
+#pragma once
+
+#include "io/snort/buffers.hh"
+#include "io/snort/channel.hh"
+#include "io/snort/pool_map.hh"
+
+namespace weir::snort {
+
+class Session {
+  public:
+    /// Borrows buffers from `large`, and sends Snort its rings and the pools. Throws on failure.
+    Session(File socket, const Hello &hello, const PoolMap &map, BufferPool &large, bool replaying);
+
+    int socket() const { return _socket.get(); }
+    bool is_inline() const { return _hello.is_inline != 0; }
+    bool wants_flow_notes() const { return _hello.wants_flow_notes != 0; }
+    bool left_cleanly() const { return _channel.signals().left_cleanly != 0; }
+    bool is_dismissed() const { return _dismissed; }
+
+    /// Snort may not see it before `flush`.
+    void send(const Descriptor &descriptor) {
+        _outgoing[_outgoing_count++] = descriptor;
+        if (_outgoing_count == burst)
+            flush();
+    }
+    void flush();
+    unsigned receive(std::array<Reply, burst> &replies) { return _channel.receive(replies); }
+    /// The next injected frame. It lasts until `release_injection`.
+    const uint8_t *injection() const { return _lent.buffers[_injections % lent_buffers]; }
+    void release_injection() { _channel.signals().injections_taken = ++_injections; }
+    void count_missed();
+
+    /// Asks for a wake-up. Returns false if replies are already waiting.
+    bool sleep_until_below(uint32_t packets);
+    /// Reads the socket. Returns false if Snort has closed it.
+    bool still_connected();
+    /// Tells Snort to let go.
+    void dismiss(bool may_return);
+
+  private:
+    struct Loan {
+        explicit Loan(BufferPool &from);
+        Loan(const Loan &) = delete;
+        Loan &operator=(const Loan &) = delete;
+        ~Loan();
+
+        BufferPool &pool;
+        std::array<uint8_t *, lent_buffers> buffers{};
+    };
+
+    File _socket;
+    Hello _hello;
+    File _memory;
+    Channel _channel;
+    Loan _lent;
+    std::array<Descriptor, burst> _outgoing{};
+    unsigned _outgoing_count = 0;
+    uint32_t _injections = 0;
+    uint64_t _missed = 0;
+    bool _dismissed = false;
+};
+
+void send_refusal(int socket, const std::string &reason);
+
+} // namespace weir::snort

@@ -1,0 +1,71 @@
+// When Snort's last verdict on a flow can stand in for its next.
+#pragma once
+
+#include <optional>
+
+#include "io/snort/protocol.hh"
+#include "weir/flow.hh"
+
+namespace weir::snort {
+
+/// Tickets count packets in order, and wrap.
+inline bool is_before(uint32_t one, uint32_t other) {
+    return static_cast<int32_t>(one - other) < 0;
+}
+
+/// One flow's WHITELIST or BLACKLIST. All zeros is empty.
+///
+/// Each direction is on its own, because Snort gives the same verdict when it ignores only one.
+class VerdictCache {
+  public:
+    /// In packet time. Snort must see the flow well within its own time-out, of 30 s at least, and
+    /// it tells nobody when it reloads its rules.
+    static constexpr Time lifetime = 5 * second;
+
+    struct Question {
+        uint32_t ticket;
+        uint32_t epoch; ///< changes whenever a Snort comes or goes
+        Time time;
+        Direction direction;
+        bool routine; ///< see `Outline::is_routine`
+    };
+
+    /// If it is empty, Snort must see the packet.
+    std::optional<Verdict> ask(const Question &packet) {
+        // Whatever a SYN, FIN, RST, fragment or oddity does to Snort's view of the flow, the
+        // verdicts that are still on their way were given without it.
+        if (packet.epoch != _epoch || !packet.routine)
+            *this = VerdictCache(packet.epoch, packet.ticket + !packet.routine);
+        const Entry &entry = _entries[packet.direction];
+        if (entry.verdict == Verdict::pass || packet.time < entry.time ||
+            packet.time - entry.time >= lifetime)
+            return std::nullopt;
+        return entry.verdict;
+    }
+
+    /// Takes Snort's verdict on a packet that was asked about.
+    void learn(const Question &packet, Verdict verdict) {
+        if (packet.epoch != _epoch || is_before(packet.ticket, _first_ticket))
+            return;
+        const bool lasts = verdict == Verdict::whitelist || verdict == Verdict::blacklist;
+        _entries[packet.direction] = {packet.time, lasts ? verdict : Verdict::pass};
+        _first_ticket = packet.ticket;
+    }
+
+    VerdictCache() = default;
+
+  private:
+    struct Entry {
+        Time time = 0;
+        Verdict verdict = Verdict::pass;
+    };
+
+    VerdictCache(uint32_t epoch, uint32_t first_ticket)
+        : _epoch(epoch), _first_ticket(first_ticket) {}
+
+    std::array<Entry, 2> _entries{};
+    uint32_t _epoch = 0;
+    uint32_t _first_ticket = 0; ///< verdicts on earlier packets are out of date
+};
+
+} // namespace weir::snort

@@ -1,0 +1,31 @@
+#include "io/threads/gate.hh"
+
+#include <chrono>
+#include <thread>
+
+namespace weir {
+
+void Gate::wait_at(Seat &seat) {
+    seat.busy = false;
+    const std::lock_guard lock(_mutex);
+    seat.busy = true;
+}
+
+void Gate::close_for(const std::function<void()> &job) {
+    const std::lock_guard lock(_mutex);
+    if (_closed)
+        return job();
+
+    struct Opener {
+        std::atomic<bool> &closed;
+        ~Opener() { closed = false; }
+    } const opener{_closed};
+    _closed = true;
+    // A turn is one batch, unless its thread is held up by a slow disk or pipe.
+    for (const Seat &seat : _seats)
+        while (seat.busy)
+            std::this_thread::sleep_for(std::chrono::microseconds(20));
+    job();
+}
+
+} // namespace weir

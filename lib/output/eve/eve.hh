@@ -1,0 +1,73 @@
+// What all records in Suricata's EVE format share.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "engine/event/described_detail.hh"
+#include "output/line.hh"
+#include "output/log.hh"
+#include "weir/subscriber.hh"
+
+namespace weir {
+
+/// As Suricata spells the protocols in use today; empty for the rest.
+std::string_view protocol_name(uint8_t number);
+
+/// Formats records of one JSON object a line. A record is `begin`, any number of `,"name":value`
+/// added to `line()`, and `finish`.
+class EveRecord {
+  protected:
+    explicit EveRecord(Log &log) : _log(log) {}
+
+    /// Starts with the time and type, and names the flow, if any, as it looks in `direction`.
+    void begin(const Event &event, const Control &control, std::string_view type,
+               Direction direction);
+    /// The same for a record that is about no flow.
+    void begin(Time time, std::string_view type);
+    void finish();
+
+    Log &log() { return _log; }
+    Line &line() { return _line; }
+    void add_time(Time time);
+    /// An object with what `source` knows of a flow.
+    void add_fields(std::string_view name, const Subscriber &source, uint32_t slot);
+    void add_fields(std::string_view name, const DescribedDetail &detail);
+    /// For a packet that is in no flow.
+    void add_hosts(const Packet &packet);
+    void add_community_id(const Flow &flow, uint16_t seed);
+    /// `word` is one of Weir's own, and needs no escaping.
+    [[gnu::always_inline]] void add_word(std::string_view name, std::string_view word) {
+        _line.add(",\"", name, "\":\"", word, "\"");
+    }
+    [[gnu::always_inline]] void add_number(std::string_view name, uint64_t number) {
+        _line.add(",\"", name, "\":");
+        _line.add_number(number);
+    }
+
+  private:
+    void add_protocol(uint8_t number);
+    void add_vlans(const FlowKey &key);
+    void add_ends(const Flow &flow, Direction direction);
+
+    struct Second {
+        Time number = -1;
+        std::array<char, 19> text; ///< as 2017-04-07T22:24:37
+    };
+
+    Log &_log;
+    Line _line;
+    Record _record;
+    std::array<Second, 64> _recent_seconds;
+};
+
+/// The base of subscribers that write EVE records.
+class EveWriter : public Subscriber, protected EveRecord {
+  public:
+    void flush() override { log().flush(); }
+
+  protected:
+    explicit EveWriter(Log &log) : EveRecord(log) {}
+};
+
+} // namespace weir

@@ -1,0 +1,61 @@
+#include "output/eve/eve_anomalies.hh"
+
+namespace weir {
+namespace {
+
+/// Suricata's three types of anomaly, which follow the order of `Anomaly`.
+std::string_view type_of(Anomaly anomaly) {
+    if (anomaly < Anomaly::flow_evicted)
+        return "decode";
+    return anomaly < Anomaly::bad_message ? "stream" : "applayer";
+}
+
+} // namespace
+
+void EveAnomalyWriter::write(const Event &error, const Control &control) {
+    begin(error, control, "anomaly", error.direction);
+    if (error.flow)
+        add_community_id(*error.flow, _seed);
+    else if (names_hosts(error))
+        add_hosts(*error.packet);
+    open_anomaly(error.anomaly, control.dropping());
+    if (const Chunk &lost = error.chunk; error.anomaly == Anomaly::gap) {
+        add_number("offset", lost.offset - lost.gap);
+        add_number("length", lost.gap);
+    }
+    line().add("}");
+    if (error.flow)
+        add_word("direction", name_of(error.direction));
+    finish();
+}
+
+void EveAnomalyWriter::write_verdict(const Event &event, const Control &control,
+                                     std::string_view element) {
+    begin(event, control, "anomaly", event.direction);
+    if (event.flow)
+        add_community_id(*event.flow, _seed);
+    line().add(R"(,"anomaly":{"type":"policy","event":"verdict","action":"blocked","element":)",
+               json_string(element));
+    if (event.signature)
+        add_number("signature_id", event.signature->id);
+    line().add("}");
+    if (event.flow)
+        add_word("direction", name_of(event.direction));
+    finish();
+}
+
+void EveAnomalyWriter::write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) {
+    begin(time, "anomaly");
+    open_anomaly(anomaly, blocked);
+    add_number("omitted", count);
+    line().add("}");
+    finish();
+}
+
+void EveAnomalyWriter::open_anomaly(Anomaly anomaly, bool blocked) {
+    line().add(R"(,"anomaly":{"type":")", type_of(anomaly), "\"");
+    add_word("event", name_of(anomaly));
+    add_word("action", blocked ? "blocked" : "allowed");
+}
+
+} // namespace weir

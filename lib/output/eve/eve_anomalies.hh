@@ -1,0 +1,25 @@
+// EVE `anomaly` records.
+#pragma once
+
+#include "output/eve/anomaly_log.hh"
+#include "output/eve/eve.hh"
+
+namespace weir {
+
+class EveAnomalyWriter final : public AnomalyWriter, private EveRecord {
+  public:
+    EveAnomalyWriter(Log &log, uint16_t seed) : EveRecord(log), _seed(seed) {}
+
+    void write(const Event &error, const Control &control) override;
+    void write_verdict(const Event &event, const Control &control,
+                       std::string_view element) override;
+    void write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) override;
+    void flush() override { log().flush(); }
+
+  private:
+    void open_anomaly(Anomaly anomaly, bool blocked);
+
+    uint16_t _seed;
+};
+
+} // namespace weir

@@ -1,0 +1,98 @@
+#include "output/eve/eve_events.hh"
+
+#include "engine/layers/layer_detail.hh"
+
+namespace weir {
+
+EveEventWriter::EveEventWriter(Log &log, std::string_view event_name, bool names_dispatcher)
+    : EveWriter(log) {
+    for (size_t kind = 0; kind < event_kind_count; ++kind) {
+        std::string name(event_name);
+        if (names_dispatcher)
+            name.append(".").append(name_of(static_cast<EventKind>(kind)));
+        _name_fields[kind] = R"(,"event":)" + json_string(name);
+    }
+}
+
+void EveEventWriter::handle(const Event &event, Control &control) {
+    const bool directed =
+        event.flow && event.kind != EventKind::timer && event.kind != EventKind::end;
+    begin(event, control, name_of(event.kind), directed ? event.direction : to_server);
+    line().add(_name_fields[static_cast<size_t>(event.kind)]);
+    if (directed)
+        add_word("direction", name_of(event.direction));
+    add_details(event);
+    if (event.detail)
+        add_layer(event);
+    if (event.signature) {
+        add_number("signature_id", event.signature->id);
+        add_number("stream_offset", event.match_end);
+    }
+    finish();
+}
+
+void EveEventWriter::add_details(const Event &event) {
+    const Chunk &chunk = event.chunk;
+    switch (event.kind) {
+    case EventKind::packet:
+        add_word("hook", name_of(event.hook));
+        add_number("length", event.packet->payload_length);
+        break;
+    case EventKind::datagram:
+        add_number("length", event.packet->payload_length);
+        break;
+    case EventKind::orphan:
+        add_word("anomaly", name_of(event.anomaly));
+        add_number("length", event.packet->frame.wire_length);
+        break;
+    case EventKind::state:
+        add_word("hook", name_of(event.hook));
+        add_states(*event.flow);
+        break;
+    case EventKind::rexmit:
+    case EventKind::data:
+        add_number("offset", chunk.offset);
+        add_number("length", chunk.bytes.size);
+        if (event.kind == EventKind::data)
+            add_number("gap", chunk.gap);
+        break;
+    case EventKind::error:
+        add_word("anomaly", name_of(event.anomaly));
+        if (event.anomaly != Anomaly::gap)
+            break;
+        [[fallthrough]];
+    case EventKind::close:
+        add_number("offset", chunk.offset);
+        add_number("gap", chunk.gap);
+        break;
+    case EventKind::end:
+        add_word("reason", name_of(event.reason));
+        [[fallthrough]];
+    case EventKind::start:
+    case EventKind::timer:
+        add_states(*event.flow);
+        break;
+    case EventKind::layer:
+        break;
+    }
+}
+
+void EveEventWriter::add_layer(const Event &event) {
+    const auto *detail = event.detail_as<layers::LayerDetail>();
+    if (!detail)
+        return;
+    line().add(R"(,"layer":)", json_string(detail->layer->name));
+    if (!detail->event)
+        return;
+    line().add(R"(,"name":)", json_string(detail->event->name));
+    add_fields("fields", *detail);
+}
+
+void EveEventWriter::add_states(const Flow &flow) {
+    if (!flow.tracked)
+        return;
+    add_word("client_state", name_of(flow.tcp[to_server].state));
+    add_word("server_state", name_of(flow.tcp[to_client].state));
+}
+
+} // namespace weir

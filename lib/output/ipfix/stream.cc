@@ -1,0 +1,115 @@
+#include "output/ipfix/stream.hh"
+
+#include <tuple>
+
+#include "output/sink/fault.hh"
+
+namespace weir::ipfix {
+namespace {
+
+/// A message starts with its version and its length.
+constexpr size_t prefix_size = 4;
+
+/// 0 if these are not the first bytes of a message.
+size_t length_of(const void *prefix) {
+    constexpr uint16_t version = 10;
+    const Bytes bytes{static_cast<const uint8_t *>(prefix), prefix_size};
+    return bytes.be16(0) == version ? bytes.be16(2) : 0;
+}
+
+bool is_message(std::string_view start) {
+    return start.size() >= prefix_size && length_of(start.data()) != 0;
+}
+
+// Messages can be found only from the file's start, so it is read only if a kill may have torn it.
+void cut_torn_message(const File &log, const File &contents, off_t size) {
+    if (size % getpagesize() != 0)
+        return;
+    off_t whole = 0;
+    for (char prefix[prefix_size]; size - whole >= off_t{prefix_size};) {
+        if (pread(contents.get(), prefix, prefix_size, whole) != prefix_size)
+            return;
+        const auto length = static_cast<off_t>(length_of(prefix));
+        if (length == 0) // not ours to cut
+            return;
+        if (length > size - whole)
+            break;
+        whole += length;
+    }
+    std::ignore = ftruncate(log.get(), whole);
+}
+
+} // namespace
+
+const FileKind file_kind{"IPFIX file", is_message, cut_torn_message};
+
+Stream::Stream(Log &file, uint32_t domain, Counters &counters)
+    : _file(&file), _domain(domain), _counters(&counters) {}
+
+Stream::Stream(const SocketAddress &collector, uint32_t domain, Counters &counters)
+    : _socket(socket(collector.address.ss_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
+      _domain(domain), _counters(&counters) {
+    // Only a connected socket is told that nothing listens.
+    if (!_socket || connect(_socket.get(), collector.get(), collector.size) != 0)
+        throw file_error("send to", collector.name);
+}
+
+void Stream::add(const Record &record, Time now) {
+    _now = std::max(_now, now);
+    if (!std::exchange(_is_open, true)) {
+        const bool templates = _file || _messages_to_templates == 0 || _now >= _templates_due;
+        if (templates) {
+            _messages_to_templates = template_messages;
+            _templates_due = _now + template_period;
+        }
+        --_messages_to_templates;
+        _message.start(templates);
+    }
+    _message.add(record);
+    ++_counters->records;
+    if (_message.size() + Message::max_growth > (_file ? max_in_file : max_datagram))
+        emit();
+}
+
+void Stream::flush() {
+    if (_is_open)
+        emit();
+    if (_file)
+        _file->flush();
+    else
+        note_refusal();
+}
+
+void Stream::emit() {
+    const std::string_view bytes = _message.finish(_now, _sequence, _domain);
+    // Lost records are numbered too, which is how a collector learns of them.
+    _sequence += _message.records();
+    _is_open = false;
+    if (_file)
+        _file->add({"ipfix", _domain, bytes, static_cast<uint32_t>(_message.records())});
+    else
+        send(bytes);
+}
+
+void Stream::send(std::string_view datagram) {
+    note_refusal();
+    if (::send(_socket.get(), datagram.data(), datagram.size(), 0) < 0) {
+        _counters->lost += _message.records();
+        _messages_to_templates = 0;
+        return;
+    }
+    _unconfirmed = _message.records();
+    note_refusal();
+}
+
+void Stream::note_refusal() {
+    int error = 0;
+    socklen_t size = sizeof error;
+    getsockopt(_socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+    if (error == 0)
+        return;
+    _counters->lost += std::exchange(_unconfirmed, 0);
+    _messages_to_templates = 0;
+}
+
+} // namespace weir::ipfix

@@ -1,0 +1,55 @@
+// One engine's IPFIX messages, on their way to a collector or a file.
+#pragma once
+
+#include "base/socket_address.hh"
+#include "output/ipfix/message.hh"
+#include "base/file.hh"
+#include "output/sink/file_kind.hh"
+#include "output/log.hh"
+
+namespace weir::ipfix {
+
+extern const FileKind file_kind;
+
+struct Counters {
+    uint64_t records = 0;
+    uint64_t lost = 0;
+};
+
+class Stream {
+  public:
+    /// A datagram fits a path of 1,500 bytes, with room for a tunnel.
+    static constexpr size_t max_datagram = 1400;
+    static constexpr size_t max_in_file = 32768;
+    /// Templates are sent again after either of these, and after a loss.
+    static constexpr unsigned template_messages = 20;
+    static constexpr Time template_period = 10 * second;
+
+    /// Over UDP, without ever waiting. Throws `std::system_error`.
+    Stream(const SocketAddress &collector, uint32_t domain, Counters &counters);
+    /// Every message in a file has its own templates, since the file may be rotated.
+    Stream(Log &file, uint32_t domain, Counters &counters);
+
+    void add(const Record &record, Time now);
+    void flush();
+
+  private:
+    void emit();
+    void send(std::string_view datagram);
+    void note_refusal();
+
+    Log *_file = nullptr;
+    File _socket;
+    uint32_t _domain;
+    Counters *_counters;
+
+    Message _message;
+    bool _is_open = false;
+    Time _now = 0;
+    uint32_t _sequence = 0;
+    uint32_t _unconfirmed = 0; ///< the records of the last datagram, unless it was refused
+    unsigned _messages_to_templates = 0;
+    Time _templates_due = 0;
+};
+
+} // namespace weir::ipfix

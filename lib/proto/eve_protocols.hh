@@ -1,0 +1,25 @@
+// EVE `http`, `tls` and `dns` records.
+#pragma once
+
+#include "output/eve/eve.hh"
+
+namespace weir {
+
+struct DnsDetail;
+struct HttpDetail;
+struct TlsSummary;
+
+/// Writes the record that an event's detail calls for, if any.
+class EveProtocolWriter final : public EveWriter {
+  public:
+    explicit EveProtocolWriter(Log &log) : EveWriter(log) {}
+
+    void handle(const Event &event, Control &control) override;
+
+  private:
+    void write(const HttpDetail &http, const Event &event, const Control &control);
+    void write(const TlsSummary &tls, const Event &event, const Control &control);
+    void write(const DnsDetail &dns, const Event &event, const Control &control);
+};
+
+} // namespace weir

@@ -1,0 +1,252 @@
+#include "proto/http/body.hh"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/ascii.hh"
+
+namespace weir {
+namespace {
+
+constexpr size_t longest_first_line = 256;
+constexpr size_t buffer_size = 65'536;
+
+/// Whether `recent`, which holds the latest byte in its low end, ends with `text`.
+constexpr bool ends_with(uint64_t recent, std::string_view text) {
+    for (size_t at = text.size(); at-- > 0; recent >>= 8)
+        if (static_cast<char>(recent) != text[at])
+            return false;
+    return true;
+}
+
+} // namespace
+
+/// Takes what the decoder makes of the bytes before `stream_end`, and gives it to the handler.
+class HttpBodyReader::Output final : public ContentDecoder::Output {
+  public:
+    Output(HttpBodyReader &body, const Sink &sink, uint64_t stream_end)
+        : _body(body), _sink(sink), _stream_end(stream_end) {}
+
+    void on_decoded(std::string_view bytes) override {
+        deliver(_body._text.narrow(bytes, _sink.tools.narrowed));
+    }
+    void flush() { deliver(_body._text.flush()); }
+
+  private:
+    using Fault = ContentDecoder::Fault;
+
+    void on_restart() override {
+        flush();
+        _body.start_text(_sink.message);
+        _body._decoded = 0;
+    }
+
+    void on_fault(Fault fault) override {
+        ParserCounters &counters = _sink.tools.counters;
+        ++(fault == Fault::limited ? counters.inflate_limited : counters.undecoded);
+        if (fault == Fault::not_decoded)
+            _sink.handler.on_anomaly(Anomaly::bad_encoding);
+        else
+            _sink.handler.on_uninspected(fault == Fault::limited ? Anomaly::message_limit
+                                                                 : Anomaly::bad_encoding);
+    }
+
+    // The allowance is the stream's, so that a row of small bombs costs no more than a large one.
+    size_t admit(size_t size, uint64_t so_far) override {
+        const ParserLimits &limits = _sink.tools.limits;
+        uint64_t earned = 0;
+        if (__builtin_mul_overflow(_stream_end, limits.inflate_ratio, &earned))
+            earned = UINT64_MAX;
+        const uint64_t allowance = std::max(earned, earned + limits.inflate_allowance);
+        const uint64_t admitted = std::min({uint64_t{size}, limits.inflate_size - so_far,
+                                            allowance - std::min(allowance, _sink.decompressed)});
+        _sink.decompressed += admitted;
+        return admitted;
+    }
+
+    std::vector<uint8_t> &buffer(size_t stage) override {
+        _sink.tools.decompressed[stage].resize(buffer_size);
+        return _sink.tools.decompressed[stage];
+    }
+
+    void deliver(std::string_view piece) {
+        if (piece.empty())
+            return;
+        const Chunk chunk{ascii::bytes_of(piece), _body._decoded, std::exchange(_body._gap, 0)};
+        _body._decoded += piece.size();
+        _sink.handler.on_body(_sink.message,
+                              {chunk, _stream_end, _body._verbatim && !_body._text.is_wide()});
+    }
+
+    HttpBodyReader &_body;
+    const Sink &_sink;
+    uint64_t _stream_end;
+};
+
+void HttpBodyReader::start(const HttpFraming &framing, const HttpMessage &message) {
+    _framing = framing;
+    _dechunker = {};
+    _decoder.start(framing.codings);
+    start_text(message);
+    _first_line.clear();
+    _consumed = _size = _decoded = _gap = _recent = 0;
+    _chunks = framing.chunked ? Chunks::expected : Chunks::none;
+    _verbatim = !framing.chunked && !_decoder.has_codings() && !message.stray;
+    _readable = true;
+    _ambiguous = false;
+}
+
+HttpBodyReader::Progress HttpBodyReader::read(std::string_view &input, const Sink &sink) {
+    if (_chunks == Chunks::expected)
+        read_first_line(input, sink);
+    if (_chunks == Chunks::used)
+        read_chunks(input, sink);
+    if (_chunks == Chunks::used && _dechunker.corrupt())
+        return Progress::corrupt;
+    if (!is_chunked() && !done())
+        read_plain(input, sink);
+    return done() ? Progress::done : Progress::more;
+}
+
+void HttpBodyReader::extend() {
+    _chunks = Chunks::none;
+    _framing.length.reset();
+    _framing.may_end_early = false;
+}
+
+bool HttpBodyReader::skip(uint64_t count, const Sink &sink) {
+    Output(*this, sink, sink.input_end).flush();
+    if (is_chunked() ? !_dechunker.skip(count)
+                     : _framing.length && count > *_framing.length - _consumed)
+        return false;
+    if (_chunks == Chunks::possible)
+        _chunks = Chunks::none;
+    _text.skip(count);
+    _consumed += count;
+    _size += count;
+    _decoded += count;
+    _gap += count;
+    if (_decoder.has_codings()) {
+        _readable = false;
+        abandon();
+    }
+    return true;
+}
+
+void HttpBodyReader::finish(const Sink &sink) {
+    Output output(*this, sink, sink.input_end);
+    _decoder.finish(output);
+    output.flush();
+}
+
+// A request's text is narrowed only if it says that it is wide, since servers do not guess.
+void HttpBodyReader::start_text(const HttpMessage &message) {
+    _text.start(message.content_type(), !message.is_request());
+}
+
+void HttpBodyReader::read_first_line(std::string_view &input, const Sink &sink) {
+    while (!input.empty()) {
+        _first_line += input.front();
+        _dechunker.read(input);
+        if (_dechunker.corrupt() || _dechunker.saw_junk() ||
+            (_framing.doubtful && _dechunker.saw_metadata()) ||
+            _first_line.size() == longest_first_line)
+            break;
+        if (_dechunker.chunks() != 0 || _dechunker.saw_metadata()) {
+            _chunks = Chunks::used;
+            _consumed = _first_line.size();
+            return;
+        }
+        if (input.empty())
+            return;
+    }
+
+    // The chunks were declared but are not used, so the body is read as it is.
+    ++sink.tools.counters.malformed;
+    sink.handler.on_anomaly(Anomaly::bad_message);
+    _chunks = Chunks::possible;
+    _dechunker = {};
+    _framing.doubtful = _framing.may_end_early = true;
+    if (_framing.length)
+        _framing.length = std::max<uint64_t>(*_framing.length, _first_line.size());
+    Sink earlier = sink;
+    earlier.input_end -= input.size();
+    std::string_view line = _first_line;
+    read_plain(line, earlier);
+}
+
+void HttpBodyReader::read_chunks(std::string_view &input, const Sink &sink) {
+    while (!input.empty() && !_dechunker.finished() && !_dechunker.corrupt()) {
+        const std::string_view before = input;
+        const std::string_view data = _dechunker.read(input);
+        const std::string_view used = before.substr(0, before.size() - input.size());
+        _consumed += used.size();
+        decode(data, sink.input_end - input.size(), sink);
+        check_for_message(used, sink);
+        // A receiver that ignores the framing takes extensions and trailers for content.
+        if (_dechunker.ambiguous() || _dechunker.corrupt() ||
+            (_framing.doubtful && _dechunker.saw_metadata()))
+            report_ambiguity(sink);
+    }
+    if (!_dechunker.finished())
+        return;
+    // A receiver that goes by the length instead may read further.
+    _chunks = Chunks::none;
+    _framing.length = _framing.doubtful ? _framing.length.value_or(0) : 0;
+}
+
+void HttpBodyReader::read_plain(std::string_view &input, const Sink &sink) {
+    const std::string_view piece =
+        ascii::take(input, _framing.length ? *_framing.length - _consumed : input.size());
+    _consumed += piece.size();
+    decode(piece, sink.input_end - input.size(), sink);
+    if (_chunks == Chunks::possible)
+        check_for_chunks(piece, sink);
+    check_for_message(piece, sink);
+}
+
+/// Up to the second chunk, a receiver that finds chunks gets a part of what is read here, unless
+/// it goes on to decode that part.
+void HttpBodyReader::check_for_chunks(std::string_view bytes, const Sink &sink) {
+    while (!bytes.empty() && !_dechunker.finished() && !_dechunker.corrupt())
+        _dechunker.read(bytes);
+    if (_dechunker.ambiguous() || _dechunker.chunks() > (_framing.codings.count == 0 ? 1 : 0))
+        report_ambiguity(sink);
+}
+
+/// A receiver that ends the body sooner could find another message in it, which is not read here.
+void HttpBodyReader::check_for_message(std::string_view bytes, const Sink &sink) {
+    if (!_framing.may_end_early)
+        return;
+    for (const char byte : bytes) {
+        const bool has_version = ends_with(_recent, "http/") && ascii::is_digit(byte);
+        _recent = _recent << 8 | static_cast<uint8_t>(ascii::to_lower(byte));
+        if (has_version || (sink.message.is_request() && ends_with(_recent, "get /")))
+            return report_ambiguity(sink);
+    }
+}
+
+void HttpBodyReader::report_ambiguity(const Sink &sink) {
+    if (std::exchange(_ambiguous, true))
+        return;
+    ++sink.tools.counters.malformed;
+    sink.handler.on_uninspected(Anomaly::bad_message);
+}
+
+void HttpBodyReader::decode(std::string_view piece, uint64_t stream_end, const Sink &sink) {
+    if (piece.empty())
+        return;
+    const bool is_first = _size == 0;
+    _size += piece.size();
+    _readable = _readable && sink.handler.wants_bodies();
+    if (!_readable)
+        return;
+    if (is_first && _framing.codings.too_many) {
+        ++sink.tools.counters.inflate_limited;
+        sink.handler.on_uninspected(Anomaly::message_limit);
+    }
+    Output output(*this, sink, stream_end);
+    _decoder.write(piece, output);
+}
+
+} // namespace weir

@@ -1,0 +1,95 @@
+// The head of an HTTP/1 request or response.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proto/gathered.hh"
+#include "weir/event.hh"
+
+namespace weir {
+
+/// A part that the message lacks is empty. The parts are those of Snort 2.9's `http_inspect` with
+/// its stock snort.conf. Those that differ from the bytes on the wire are made when first asked for.
+class HttpMessage {
+  public:
+    Direction direction = to_server; ///< of its stream
+    uint32_t transaction = 0;        ///< from 0; a response has the number of its request
+    uint64_t begin = 0;              ///< the stream offset of the start line
+    unsigned status = 0;             ///< of a response; 0 if it is not a number
+    bool truncated = false;          ///< a gap, the stream's end or the size limit cut the head
+    /// It only carries bytes that followed the end of a response, as its body. Its head is empty,
+    /// or is a repeat of that response's if that could have no body. It is no message of its own.
+    bool stray = false;
+    /// A response whose request is yet to come, since the capture has the two out of order.
+    bool precedes_request = false;
+    /// A response whose request is not known. It has a transaction number of its own.
+    bool unpaired = false;
+
+    /// Requests go `to_server`, unless a flow was picked up with its ends mistaken.
+    bool is_request() const { return _is_request; }
+    /// `100 Continue` and the like: another response to the same request follows.
+    bool is_interim() const { return status / 100 == 1 && status != 101; }
+    /// The start line, the headers and the blank line, as they were sent.
+    std::string_view head() const { return _head.text(); }
+    /// The stream offset just past the head.
+    uint64_t head_end() const { return begin + _head.size(); }
+
+    std::string_view method() const { return part(_method); }
+    std::string_view raw_uri() const { return part(_uri); }
+    /// See `normalize_uri`.
+    std::string_view uri() const;
+    /// As in `HTTP/1.1`. HTTP/0.9 has none.
+    std::string_view version() const { return part(_version); }
+    std::string_view status_code() const { return part(_status_code); }
+    std::string_view status_message() const { return part(_status_message); }
+
+    /// From the first header through the blank line. A response's begins with the line break of
+    /// its status line, as in Snort.
+    std::string_view raw_headers() const { return head().substr(_headers_begin); }
+    /// `raw_headers` without the values of its cookies.
+    std::string_view headers() const;
+    /// The values of every `Cookie` of a request or `Set-Cookie` of a response, with nothing
+    /// between them.
+    std::string_view raw_cookies() const;
+    /// The stock snort.conf does not decode cookies, so this is `raw_cookies`.
+    std::string_view cookies() const { return raw_cookies(); }
+    std::string_view content_type() const { return part(_content_type); }
+    /// The value of the first header of this name, in any letter case. It searches the head.
+    std::string_view header(std::string_view name) const;
+
+    /// Makes it, or a copy of it, independent of the bytes that it was read from.
+    void keep() { _head.keep(); }
+    size_t footprint() const;
+
+  private:
+    friend class HttpHeadReader;
+
+    /// Offsets, since the head moves when it has to outlast its packet.
+    struct Span {
+        uint32_t begin = 0;
+        uint32_t size = 0;
+    };
+    std::string_view part(Span span) const { return {head().data() + span.begin, span.size}; }
+    /// Empties it, and keeps its buffers.
+    void reset(Direction sender, uint64_t offset);
+
+    Gathered _head;
+    Span _method, _uri, _version, _status_code, _status_message, _content_type;
+    uint32_t _headers_begin = 0;
+    bool _is_request = true;
+    std::vector<Span> _cookies;
+    // Each is empty until it is needed.
+    mutable std::string _normal_uri, _cookieless_headers, _joined_cookies;
+};
+
+struct HttpHost {
+    std::string name;  ///< in lower case
+    uint16_t port = 0; ///< 0 if none is given
+};
+
+/// From an absolute URI or the target of CONNECT, as servers have it, and otherwise from `Host`.
+HttpHost host_of(const HttpMessage &request);
+
+} // namespace weir

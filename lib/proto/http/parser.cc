@@ -1,0 +1,78 @@
+#include "proto/http/parser.hh"
+
+#include "proto/acknowledged.hh"
+#include "proto/http/start_line.hh"
+#include "proto/http/stream.hh"
+#include "proto/picked_up.hh"
+
+namespace weir {
+
+// An eighth of the memory is for deep pipelines, and the rest for unfinished messages.
+HttpParser::HttpParser(const ParserLimits &limits, ParserCounters &counters)
+    : _shared(new Shared{{limits, counters},
+                         {limits.memory - limits.memory / 8, counters.evictions},
+                         {limits.memory / 8, counters.evictions}}) {}
+
+HttpParser::~HttpParser() = default;
+
+void HttpParser::handle(HttpFlow &flow, const Event &event, HttpHandler &handler) {
+    if (event.kind == EventKind::data)
+        read(flow, event.direction, event.chunk, handler, picked_up(event), &event);
+    else if (event.kind == EventKind::close)
+        close(flow, event.direction, event.chunk, handler);
+    else if (event.kind == EventKind::packet)
+        note_segment(flow, event);
+}
+
+void HttpParser::feed(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
+                      bool picked_up) {
+    read(flow, direction, chunk, handler, picked_up, nullptr);
+}
+
+void HttpParser::read(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
+                      bool picked_up, const Event *event) {
+    HttpFlow::Side &side = flow._sides[direction];
+    if (side.offset == 0 && flow._sides[opposite(direction)].offset == 0) {
+        flow._picked_up = picked_up;
+        flow._in_step = !picked_up;
+        if (picked_up)
+            flow._pairing.note_pickup();
+    }
+    if (flow._picked_up && side.offset == 0)
+        side.mode = HttpFlow::Mode::hunting;
+    side.offset = chunk.offset + chunk.bytes.size;
+    if (!flow.foreign(direction))
+        Stream(*_shared, flow, direction, chunk, handler, event).read();
+}
+
+// By the time that a segment behind a hole is delivered, its header is gone.
+void HttpParser::note_segment(HttpFlow &flow, const Event &event) {
+    if (!event.flow->tracked || !lies_beyond_hole(event) || flow.foreign(event.direction))
+        return;
+    const TcpEnd &end = event.flow->tcp[event.direction];
+    const uint64_t begin = offset_of(TcpHeader{event.packet->transport}.seq(), end);
+    const std::string_view bytes = event.packet->payload.text();
+    if (resembles_message(true, bytes) != Resemblance::yes &&
+        resembles_message(false, bytes) != Resemblance::yes)
+        return;
+    if (const std::optional<uint64_t> acked = acknowledged(event))
+        flow._pairing.keep_ack(_shared->backlogs, event.direction, {begin, *acked});
+}
+
+void HttpParser::close(HttpFlow &flow, Direction direction, const Chunk &end,
+                       HttpHandler &handler) {
+    if (flow._sides[direction].reader)
+        Stream(*_shared, flow, direction, end, handler, nullptr).close();
+}
+
+void HttpParser::release(HttpFlow &flow) {
+    for (HttpFlow::Side &side : flow._sides) {
+        if (HttpReader *reader = _shared->readers.find(side.reader))
+            reader->body.abandon();
+        _shared->readers.give_back(side.reader);
+    }
+    flow._pairing.release(_shared->backlogs);
+    flow = {};
+}
+
+} // namespace weir

@@ -1,0 +1,147 @@
+// Finds HTTP/1 messages in the two streams of TCP connections.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "proto/http/message.hh"
+#include "proto/http/pairing.hh"
+#include "proto/limits.hh"
+#include "proto/preamble.hh"
+#include "base/shelf.hh"
+
+namespace weir {
+
+/// A piece of a body, without its chunk framing and its codings. UTF-16 and UTF-32 text is narrowed.
+/// Where the pieces are cut depends on the packets.
+struct HttpBody {
+    /// Never empty. `offset` counts within the decoded body, and `gap` is what was lost of it. If
+    /// the body turns out not to be in its coding, it starts again at offset 0, as it was sent.
+    Chunk chunk;
+    uint64_t stream_end = 0; ///< the stream offset just past the bytes that it came from
+    bool verbatim = false;   ///< the whole body is as it stands in the stream
+};
+
+struct HttpEnd {
+    uint64_t stream_end = 0; ///< the stream offset just past the message
+    uint64_t body_size = 0;  ///< without chunk framing, before decompression, lost bytes included
+    bool complete = true;    ///< false if the end of the message was never seen
+    /// If only the start of the next message showed that this one is over: those bytes, which end
+    /// at `stream_end` and belong to both.
+    std::string_view next_start{};
+};
+
+/// Each message gives one `on_head`, any number of `on_body` and one `on_end`, unless it is evicted
+/// or released on the way. Arguments are borrowed for the call, which must not call the parser.
+class HttpHandler {
+  public:
+    /// A chunk has completed a request line, but not its head. Only the line's parts can be read.
+    virtual void on_request_line(const HttpMessage &) {}
+    virtual void on_head(const HttpMessage &) {}
+    virtual void on_body(const HttpMessage &, const HttpBody &) {}
+    /// The body has reached the end that its head gives, at this stream offset. Some receivers read
+    /// on, so the message does not end yet.
+    virtual void on_declared_end(uint64_t) {}
+    virtual void on_end(const HttpMessage &, const HttpEnd &) {}
+    /// This response, now ended, accepted a CONNECT or an upgrade. What follows in each direction
+    /// is judged by its content, like a new connection.
+    virtual void on_tunnel(const HttpMessage &) {}
+    /// Something is malformed, but every byte is still passed on as its receiver will read it.
+    virtual void on_anomaly(Anomaly) {}
+    /// The receiver may read bytes in a way that the parser does not: a limit was reached, state
+    /// was evicted, or receivers disagree. Pass it to `Control::report_uninspected`.
+    virtual void on_uninspected(Anomaly anomaly) { on_anomaly(anomaly); }
+
+    /// If not, bodies are only measured, which saves decompressing them.
+    virtual bool wants_bodies() const { return true; }
+
+  protected:
+    ~HttpHandler() = default;
+};
+
+/// What the parser knows of one connection. All zero is a new one, so it fits a `PerFlow`.
+class HttpFlow {
+  public:
+    /// Whether a message has been seen.
+    bool recognised() const { return _recognised; }
+    /// Whether this stream is not HTTP, so that `feed` returns at once.
+    bool foreign(Direction direction) const {
+        return _sides[direction].mode == Mode::foreign && _preamble.finished(direction);
+    }
+    /// Once both are foreign, they stay so.
+    bool foreign() const { return foreign(to_server) && foreign(to_client); }
+    /// Whether the stream has stopped inside a message, or inside what looks like the start of one.
+    bool in_message(Direction direction) const { return _sides[direction].in_message; }
+    /// Whether its latest bytes are the first of the stream or of a tunnel, and begin no message yet.
+    bool undecided(Direction direction) const { return _sides[direction].undecided; }
+
+  private:
+    friend class HttpParser;
+
+    enum class Mode : uint8_t {
+        fresh,   ///< a message must start here, or else the stream is foreign
+        between, ///< a message must start here, or else it is a fault
+        hunting, ///< the place was lost; look for a start line
+        body,
+        optional_body, ///< either the next message starts here, or more of this one follows
+        stray,         ///< beyond the end of a response, until a status line comes
+        foreign
+    };
+    /// Whether the server has sent a response that no request asked for.
+    enum class Extra : uint8_t {
+        none,
+        possible, ///< its bytes before the latest request ended like the start of a status line
+        seen,
+        followed_by_request
+    };
+    struct Side {
+        uint64_t offset;       ///< just past the bytes so far
+        uint64_t decompressed; ///< bytes, from all of its bodies
+        Ticket reader;         ///< while in a head, a body or a line
+        Mode mode;
+        bool in_message;
+        bool undecided;
+    };
+
+    std::array<Side, 2> _sides;
+    HttpPairing _pairing;
+    Preamble _preamble;
+    Extra _extra_response;
+    bool _recognised;
+    bool _saw_request;
+    bool _picked_up;
+    bool _in_step;  ///< no message can have been missed
+    bool _reversed; ///< it was picked up, and the end that seemed to be the server sends requests
+    bool _simple;   ///< the latest request was HTTP/0.9, whose answer has no head
+};
+
+/// One for each engine. It reuses its buffers, and copies only a head whose message goes on in a
+/// later chunk.
+class HttpParser {
+  public:
+    HttpParser(const ParserLimits &limits, ParserCounters &counters);
+    ~HttpParser();
+
+    /// Takes `data` and `close` events. With the receiver's `packet` events too, it pairs messages
+    /// better in a capture that has lost some.
+    void handle(HttpFlow &flow, const Event &event, HttpHandler &handler);
+    /// `picked_up` says that the stream's start was not seen, so offset 0 may be inside a message.
+    void feed(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
+              bool picked_up = false);
+    /// The stream is over, which ends its message. `end` is the chunk of a `close` event.
+    void close(HttpFlow &flow, Direction direction, const Chunk &end, HttpHandler &handler);
+    /// Frees what is kept for the flow, and zeroes it.
+    void release(HttpFlow &flow);
+
+  private:
+    class Stream;
+    struct Shared;
+
+    void read(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
+              bool picked_up, const Event *event);
+    void note_segment(HttpFlow &flow, const Event &event);
+
+    std::unique_ptr<Shared> _shared;
+};
+
+} // namespace weir

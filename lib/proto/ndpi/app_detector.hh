@@ -1,0 +1,54 @@
+// A filter that names the application protocol of each flow.
+#pragma once
+
+#include "base/capped_contexts.hh"
+#include "proto/ndpi/conversation.hh"
+#include "proto/ndpi/dissector.hh"
+#include "weir/options.hh"
+#include "weir/subscriber.hh"
+
+namespace weir {
+
+struct AppCounters {
+    uint64_t detected = 0;  ///< flows
+    uint64_t unknown = 0;   ///< flows whose payload was read in vain
+    uint64_t evictions = 0; ///< flows given up at the memory cap
+};
+
+class AppDetector final : public Subscriber {
+  public:
+    /// Besides `data`.
+    static constexpr EventSet also_needs =
+        EventSet(EventKind::packet, Hook::receiver) | EventKind::close | EventKind::end;
+
+    /// `memory` caps the state of all undecided flows. Throws if nDPI cannot be loaded.
+    AppDetector(uint32_t flow_capacity, uint64_t memory, AppCounters &counters)
+        : _results(flow_capacity), _inquiries(flow_capacity, memory), _counters(counters) {}
+
+    void handle(const Event &event, Control &control) override;
+    void forget(uint32_t slot) override;
+    void describe(uint32_t slot, Fields &fields) const override;
+
+  private:
+    struct Result {
+        uint16_t service;
+        bool final;
+        bool evicted; ///< and its flow has not been told yet
+    };
+    struct Inquiry {
+        Conversation conversation;
+        Dissector::Session session;
+
+        size_t memory() const { return conversation.memory() + session.memory(); }
+    };
+
+    void read(const Event &event, Inquiry &inquiry);
+    void conclude(const Event &event, Application application, Control &control);
+
+    Dissector _dissector;
+    PerFlow<Result> _results;
+    CappedContexts<Inquiry> _inquiries;
+    AppCounters &_counters;
+};
+
+} // namespace weir

@@ -1,0 +1,56 @@
+#include "proto/ndpi/conversation.hh"
+
+#include "proto/ndpi/openings.hh"
+
+namespace weir {
+
+void Conversation::add(Direction direction, const Chunk &chunk, uint64_t heard) {
+    Side &side = _sides[direction];
+    side.closed |= chunk.offset != side.bytes.size();
+    if (side.closed)
+        return;
+    side.bytes += chunk.bytes.first(max_stream - side.bytes.size()).text();
+    side.closed = side.bytes.size() == max_stream;
+    side.heard = heard;
+}
+
+std::optional<Conversation::Message> Conversation::next() {
+    for (;;) {
+        const Direction speaker = _turn;
+        const Side &side = _sides[speaker];
+        const Side &other = _sides[opposite(speaker)];
+        const std::string_view waiting = side.waiting().substr(0, max_message);
+        const std::optional<size_t> framed = framed_length(waiting);
+        // An answer to what was already taken comes before the speaker's later bytes.
+        const bool answered = !other.waiting().empty();
+        const bool overtaken = answered && other.heard <= side.taken && side.heard > other.taken;
+        if (overtaken) {
+            _turn = opposite(speaker);
+            continue;
+        }
+        if (framed > 0U)
+            return take(speaker, *framed);
+
+        const bool caught_up = answered && !framed && side.bytes.size() >= other.heard;
+        size_t length = waiting.size();
+        if (caught_up && other.heard > side.taken)
+            length = std::min<size_t>(length, other.heard - side.taken);
+        const bool out_of_patience = other.waiting().size() >= max_message;
+        if (!caught_up && !side.closed && !out_of_patience && length < max_message)
+            return std::nullopt;
+        if (length != 0)
+            return take(speaker, length);
+        if (!answered)
+            return std::nullopt;
+        _turn = opposite(speaker);
+    }
+}
+
+Conversation::Message Conversation::take(Direction direction, size_t length) {
+    Side &side = _sides[direction];
+    const Message message{direction, side.waiting().substr(0, length)};
+    side.taken += length;
+    return message;
+}
+
+} // namespace weir
