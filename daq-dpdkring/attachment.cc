@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 Refused::Refused(const Refusal &refusal)
     : runtime_error("the graph refused: " +
@@ -75,4 +75,4 @@ bool Attachment::inject(uint32_t ticket, Bytes frame, bool reverse) {
     return true;
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -7,7 +7,7 @@
 
 #include "io/snort/channel.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 /// The graph said no. Trying again would not help.
 struct Refused : std::runtime_error {
@@ -65,4 +65,4 @@ class Attachment {
     uint32_t _injections = 0;
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

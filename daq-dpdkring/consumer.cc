@@ -4,7 +4,7 @@
 #include <rte_pause.h>
 #include <sys/eventfd.h>
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 /// How long to poll after a packet, before sleeping: a few times the cost of a wake-up.
@@ -185,4 +185,4 @@ void Consumer::reset_stats() {
     _stats.missed = -missed();
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

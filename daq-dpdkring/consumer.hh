@@ -7,7 +7,7 @@
 #include "packet_filter.hh"
 #include "settings.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 /// A packet or flow note that awaits its verdict.
 struct Delivery {
@@ -155,4 +155,4 @@ void write_stats(const ConsumerStats &stats, DaqStats &out) {
     out.packets_injected = stats.injected;
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

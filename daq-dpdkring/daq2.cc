@@ -6,7 +6,7 @@
 
 #include "consumer.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 /// The thesis's Snort takes any private pointer to mean that the headers were checked. Stock Snort
@@ -200,7 +200,7 @@ constexpr DAQ_Module_t describe() {
 }
 
 } // namespace
-} // namespace weir::snort
+} // namespace weir::io::snort
 
 extern "C" [[gnu::visibility("default")]] const DAQ_Module_t DAQ_MODULE_DATA =
-    weir::snort::describe();
+    weir::io::snort::describe();

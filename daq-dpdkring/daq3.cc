@@ -4,7 +4,7 @@
 
 #include "daq3_message.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 DAQ_BaseAPI_t base;
@@ -210,7 +210,7 @@ constexpr DAQ_ModuleAPI_t describe() {
 }
 
 } // namespace
-} // namespace weir::snort
+} // namespace weir::io::snort
 
 extern "C" [[gnu::visibility("default")]] const DAQ_ModuleAPI_t DAQ_MODULE_DATA =
-    weir::snort::describe();
+    weir::io::snort::describe();

@@ -2,7 +2,7 @@
 
 #include <net/ethernet.h>
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 /// DAQ 3 wants IPv4 as ::ffff:a.b.c.d.
@@ -97,4 +97,4 @@ void Daq3Message::describe_flow() {
     message.data_len = 0;
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -5,7 +5,7 @@
 
 #include "consumer.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 /// It points into itself, so it stays where it is.
 struct Daq3Message {
@@ -25,4 +25,4 @@ struct Daq3Message {
     DAQ_FlowStats_t _flow{};
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 PacketFilter::PacketFilter(const char *expression) {
     const std::shared_ptr<pcap_t> ethernet(pcap_open_dead(DLT_EN10MB, max_frame), pcap_close);
@@ -23,4 +23,4 @@ bool PacketFilter::run(const uint8_t *frame, const Descriptor &descriptor) const
     return pcap_offline_filter(_program.get(), &sizes, frame) != 0;
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

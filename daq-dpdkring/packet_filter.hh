@@ -7,7 +7,7 @@
 
 struct bpf_program;
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 class PacketFilter {
   public:
@@ -26,4 +26,4 @@ class PacketFilter {
     std::shared_ptr<bpf_program> _program;
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 void Settings::set(const std::string &key, const char *value) {
     const bool has_value = value && *value;
@@ -15,4 +15,4 @@ void Settings::set(const std::string &key, const char *value) {
         throw std::invalid_argument("bad variable '" + key + "': expected socket=PATH or once");
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -5,7 +5,7 @@
 
 #include "io/snort/protocol.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 struct Settings {
     std::string socket = default_socket;
@@ -18,4 +18,4 @@ struct Settings {
     void set(const std::string &key, const char *value);
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -29,5 +29,5 @@ def test_no_two_classes_share_a_name():
             for name in classes_in(path.read_text()):
                 files[name].add(path.name)
 
-    assert files["weir::Engine"] == {"engine.hh"}
+    assert files["weir::engine::Engine"] == {"engine.hh"}
     assert {name: found for name, found in files.items() if len(found) > 1} == {}

@@ -14,12 +14,12 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 std::vector<std::vector<uint8_t>> load(const char *path) {
-    weir::capture::Timeline timeline({path});
+    weir::io::capture::Timeline timeline({path});
     std::vector<std::vector<uint8_t>> frames;
     do {
         for (weir::Frame frame; timeline.next(frame);)
             frames.emplace_back(frame.bytes.begin(), frame.bytes.end());
-    } while (timeline.refill() != weir::capture::Supply::ended);
+    } while (timeline.refill() != weir::io::capture::Supply::ended);
     return frames;
 }
 

@@ -12,7 +12,7 @@
 
 #include "io/snort/link.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 constexpr uint32_t frame_size = 64;
@@ -148,11 +148,11 @@ void run(const std::vector<std::string> &words) {
 }
 
 } // namespace
-} // namespace weir::snort
+} // namespace weir::io::snort
 
 int main(int argc, char **argv) {
     try {
-        weir::snort::run({argv + 1, argv + argc});
+        weir::io::snort::run({argv + 1, argv + argc});
         return EXIT_SUCCESS;
     } catch (const std::exception &error) {
         std::fprintf(stderr, "bench-link: %s\n", error.what());

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 #include "support.hh"
-#include "io/threads/share.hh"
 CLICK_DECLS
 
 namespace {

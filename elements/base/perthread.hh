@@ -12,7 +12,7 @@ namespace weir::host {
 
 /// For an element with ports: `with_engines_still` waits for as long as the result lasts. Push
 /// nothing meanwhile.
-Gate::Turn take_turn();
+io::Gate::Turn take_turn();
 
 /// Change a `T` only after `take_turn`, if a handler reads it.
 template <typename T>

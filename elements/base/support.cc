@@ -24,8 +24,8 @@ std::string lower_case(const String &text) {
 }
 
 // One for the process, so that it also covers both routers of a hot-swap.
-Gate &gate() {
-    static Gate gate(click_max_cpu_ids());
+io::Gate &gate() {
+    static io::Gate gate(click_max_cpu_ids());
     return gate;
 }
 
@@ -50,7 +50,7 @@ void with_engines_still(const std::function<void()> &job) {
     gate().close_for(job);
 }
 
-Gate::Turn take_turn() {
+io::Gate::Turn take_turn() {
     return {gate(), click_current_cpu_id()};
 }
 

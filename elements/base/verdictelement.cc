@@ -15,7 +15,7 @@ void VerdictElement::add_handlers() {
 class VerdictElement::Action final : public weir::Subscriber {
   public:
     Action(const VerdictElement &element, uint64_t &count,
-           std::unique_ptr<weir::VerdictRecorder> recorder)
+           std::unique_ptr<weir::output::VerdictRecorder> recorder)
         : _element(element), _count(count), _recorder(std::move(recorder)) {}
 
     void handle(const weir::Event &event, weir::Control &control) override {
@@ -33,7 +33,7 @@ class VerdictElement::Action final : public weir::Subscriber {
   private:
     const VerdictElement &_element;
     uint64_t &_count;
-    std::unique_ptr<weir::VerdictRecorder> _recorder;
+    std::unique_ptr<weir::output::VerdictRecorder> _recorder;
 };
 
 std::unique_ptr<weir::Subscriber> VerdictElement::make_subscriber(const weir::Options &options) {

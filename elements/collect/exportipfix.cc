@@ -2,7 +2,7 @@
 #include "exportipfix.hh"
 CLICK_DECLS
 
-namespace ipfix = weir::ipfix;
+namespace ipfix = weir::output::ipfix;
 
 int ExportIPFIX::configure(Vector<String> &conf, ErrorHandler *errh) {
     constexpr uint16_t ipfix_port = 4739;

@@ -78,16 +78,18 @@ class ExportIPFIX : public LogElement {
     void add_handlers() override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
-    weir::EventSet also_needs() const override { return weir::ipfix::Meter::also_needs; }
+    weir::EventSet also_needs() const override { return weir::output::ipfix::Meter::also_needs; }
 
   private:
-    const weir::FileKind &file_kind() const override { return weir::ipfix::file_kind; }
+    const weir::output::FileKind &file_kind() const override {
+        return weir::output::ipfix::file_kind;
+    }
     std::string lost() const;
 
     std::optional<weir::SocketAddress> _collector;
-    weir::ipfix::Timeouts _timeouts;
+    weir::output::ipfix::Timeouts _timeouts;
     uint32_t _domain = 1;
-    weir::host::PerEngine<weir::ipfix::Counters> _counters;
+    weir::host::PerEngine<weir::output::ipfix::Counters> _counters;
 };
 
 CLICK_ENDDECLS

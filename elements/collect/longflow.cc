@@ -20,7 +20,7 @@ int LongFlow::initialize(ErrorHandler *errh) {
 }
 
 std::unique_ptr<weir::Subscriber> LongFlow::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::LongFlows>(_period, options.flows.capacity);
+    return std::make_unique<weir::output::LongFlows>(_period, options.flows.capacity);
 }
 
 CLICK_ENDDECLS

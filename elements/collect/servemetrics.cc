@@ -55,7 +55,7 @@ int ServeMetrics::initialize(ErrorHandler *errh) {
                                _endpoint->name.c_str());
     _timer.initialize(this);
     _timer.schedule_now();
-    return weir::host::guarded(errh, [&] { _server = weir::PageServer::at(*_endpoint); });
+    return weir::host::guarded(errh, [&] { _server = weir::output::PageServer::at(*_endpoint); });
 }
 
 void ServeMetrics::cleanup(CleanupStage) {
@@ -68,7 +68,7 @@ void ServeMetrics::run_timer(Timer *) {
 }
 
 std::string ServeMetrics::text() const {
-    weir::Metrics metrics;
+    weir::output::Metrics metrics;
     for (int i = 0; i < router()->nelements(); ++i) {
         Element *element = router()->element(i);
         for (const auto &loss : losses)
@@ -81,7 +81,7 @@ std::string ServeMetrics::text() const {
     }
     weir::host::with_engines_still([&] {
         metrics.chain = dispatcher()->counters();
-        _endings.for_each([&](const weir::Endings &endings) {
+        _endings.for_each([&](const weir::output::Endings &endings) {
             for (size_t reason = 0; reason < endings.size(); ++reason)
                 metrics.endings[reason] += endings[reason];
         });

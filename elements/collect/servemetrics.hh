@@ -72,9 +72,9 @@ class ServeMetrics : public EventElement {
     std::string port() const { return std::to_string(_server ? _server->port() : 0); }
 
     std::optional<weir::SocketAddress> _endpoint;
-    std::shared_ptr<weir::PageServer> _server;
+    std::shared_ptr<weir::output::PageServer> _server;
     Timer _timer{this};
-    weir::host::PerEngine<weir::Endings> _endings;
+    weir::host::PerEngine<weir::output::Endings> _endings;
 };
 
 CLICK_ENDDECLS

@@ -18,7 +18,7 @@ int EventFilter::configure(Vector<String> &conf, ErrorHandler *errh) {
 int EventFilter::initialize(ErrorHandler *errh) {
     if (EventElement::initialize(errh) < 0)
         return -1;
-    weir::expression::Surroundings surroundings;
+    weir::detect::expression::Surroundings surroundings;
     surroundings.tracks_tcp = dispatcher()->chain_options().tcp.has_value();
     if (!parent())
         surroundings.kind = root_kind();
@@ -27,12 +27,12 @@ int EventFilter::initialize(ErrorHandler *errh) {
         if (!peer)
             throw Reported();
         _peers.push_back(peer);
-        return weir::expression::Surroundings::Peer{_peers.size() - 1, peer->fields()};
+        return weir::detect::expression::Surroundings::Peer{_peers.size() - 1, peer->fields()};
     };
     try {
         return weir::host::guarded(errh, [&] {
-            _expression =
-                std::make_shared<const weir::Expression>(weir::host::to_std(_text), surroundings);
+            _expression = std::make_shared<const weir::detect::Expression>(
+                weir::host::to_std(_text), surroundings);
         });
     } catch (const Reported &) {
         return -1;

@@ -61,7 +61,7 @@ class EventFilter : public EventElement {
 
   private:
     String _text;
-    std::shared_ptr<const weir::Expression> _expression;
+    std::shared_ptr<const weir::detect::Expression> _expression;
     std::vector<const EventElement *> _peers;
     weir::host::PerEngine<uint64_t> _count;
 };

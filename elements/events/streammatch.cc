@@ -7,7 +7,7 @@
 #include "base/text_file.hh"
 CLICK_DECLS
 
-using weir::MatchCounters;
+using weir::detect::MatchCounters;
 
 int StreamMatch::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
@@ -21,13 +21,15 @@ int StreamMatch::configure(Vector<String> &conf, ErrorHandler *errh) {
     return weir::host::guarded(errh, [&] {
         const std::string name = weir::host::to_std(path());
         // FastClick prints between configuring and initializing.
-        weir::check_standard_error([&](const std::string &file) { return reads(file.c_str()); });
-        _patterns = std::make_shared<const weir::PatternSet>(weir::read_patterns(name), name);
+        weir::output::check_standard_error(
+            [&](const std::string &file) { return reads(file.c_str()); });
+        _patterns = std::make_shared<const weir::detect::PatternSet>(
+            weir::detect::read_patterns(name), name);
     });
 }
 
 weir::EventSet StreamMatch::also_needs() const {
-    using weir::StreamMatcher;
+    using weir::detect::StreamMatcher;
     const bool is_inline = dispatcher() && dispatcher()->chain_options().flows.forwarding;
     return is_inline ? StreamMatcher::also_needs | StreamMatcher::inline_needs
                      : StreamMatcher::also_needs;
@@ -53,9 +55,10 @@ void StreamMatch::add_handlers() {
 }
 
 std::unique_ptr<weir::Subscriber> StreamMatch::make_subscriber(const weir::Options &options) {
-    const uint64_t memory = options.memory_limit(_memory, weir::StreamMatcher::memory_percent);
+    const uint64_t memory =
+        options.memory_limit(_memory, weir::detect::StreamMatcher::memory_percent);
     auto matcher =
-        std::make_unique<weir::StreamMatcher>(_patterns, options, memory, _counters.add());
+        std::make_unique<weir::detect::StreamMatcher>(_patterns, options, memory, _counters.add());
     _matchers.push_back(matcher.get());
     return matcher;
 }
@@ -64,13 +67,13 @@ std::function<void()> StreamMatch::reload() {
     const std::string file = path().c_str();
     if (!is_enabled() || weir::is_stream(file))
         return {};
-    const std::vector<weir::Pattern> patterns = weir::read_patterns(file);
-    auto succession = std::make_shared<const weir::Succession>(*_patterns, patterns);
+    const std::vector<weir::detect::Pattern> patterns = weir::detect::read_patterns(file);
+    auto succession = std::make_shared<const weir::detect::Succession>(*_patterns, patterns);
     if (succession->changes_nothing())
         return {};
-    auto compiled = std::make_shared<const weir::PatternSet>(patterns, file);
+    auto compiled = std::make_shared<const weir::detect::PatternSet>(patterns, file);
     return [this, compiled, succession] {
-        for (weir::StreamMatcher *matcher : _matchers)
+        for (weir::detect::StreamMatcher *matcher : _matchers)
             matcher->replace(compiled, *succession);
         _patterns = compiled;
         click_chatter("%s: reloaded %s: %d added, %d removed", name().c_str(), path().c_str(),

@@ -100,10 +100,10 @@ class StreamMatch : public InspectorElement {
 
   private:
     bool _quiet = false;
-    std::shared_ptr<const weir::PatternSet> _patterns;
+    std::shared_ptr<const weir::detect::PatternSet> _patterns;
     uint64_t _memory = 0; ///< 0 takes a share of the process's cap
-    std::vector<weir::StreamMatcher *> _matchers;
-    weir::host::PerEngine<weir::MatchCounters> _counters;
+    std::vector<weir::detect::StreamMatcher *> _matchers;
+    weir::host::PerEngine<weir::detect::MatchCounters> _counters;
 };
 
 CLICK_ENDDECLS

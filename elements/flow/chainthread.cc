@@ -50,7 +50,7 @@ void ChainThread::push(PacketBatch *batch) {
 
 inline void ChainThread::process(PacketBatch *batch, PacketList &passed, PacketList &dropped,
                                  PacketList &sent) {
-    const Gate::Turn turn = take_turn();
+    const io::Gate::Turn turn = take_turn();
     const Time now = _settings.wall_time();
     auto &[packets, frames, outcomes, positions] = _slice;
     for (::Packet *next = batch->first(); next;) {
@@ -95,7 +95,7 @@ void ChainThread::watch_for_splits(size_t count) {
 }
 
 void ChainThread::report_dropped(const ::Packet *packet, Anomaly reason) {
-    const Gate::Turn turn = take_turn();
+    const io::Gate::Turn turn = take_turn();
     const Frame none{{}, Timestamp::now().nsecval()};
     _engine.report_dropped(packet ? _settings.frame_of(*packet, _settings.wall_time()) : none,
                            reason);
@@ -132,7 +132,7 @@ void ChainThread::begin_block(const std::vector<Time> &stamps) {
 void ChainThread::end_block() {
     PacketList sent;
     {
-        const Gate::Turn turn = take_turn();
+        const io::Gate::Turn turn = take_turn();
         _follower->run_out([&](Time stamp) {
             _engine.advance(stamp);
             collect_sent(sent);
@@ -146,7 +146,7 @@ void ChainThread::end_block() {
 
 void ChainThread::tick() {
     PacketList sent;
-    if (const Gate::Turn turn = take_turn(); follows_real_time()) {
+    if (const io::Gate::Turn turn = take_turn(); follows_real_time()) {
         keep_time(sent);
     } else {
         _engine.flush();

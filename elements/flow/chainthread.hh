@@ -19,7 +19,7 @@ struct ChainSettings {
     BatchElement *classifier = nullptr;
     BatchElement *last_stage = nullptr;
     std::vector<const SourceElement *> live_sources;
-    std::shared_ptr<SplitWatch> split_watch; ///< if the kernel or a card chooses among threads
+    std::shared_ptr<io::SplitWatch> split_watch; ///< if the kernel or a card chooses among threads
     uint16_t link = link_type::ethernet;
     bool link_from_source = false;
     bool wall_clock = false;

@@ -37,7 +37,7 @@ void steer_dpdk_port(Element &source, ErrorHandler *errh) {
     uint16_t port = 0;
     if (!IntArg().parse(HandlerCall::call_read(&source, "device"), port))
         return;
-    if (const std::string reason = weir::make_rss_symmetric(port); !reason.empty())
+    if (const std::string reason = weir::io::make_rss_symmetric(port); !reason.empty())
         errh->warning("cannot set symmetric RSS on DPDK port %u: %s; unless the device keeps each "
                       "flow in one queue by itself, use MAXTHREADS 1",
                       port, reason.c_str());
@@ -119,7 +119,7 @@ void FlowClassifier::adjust(weir::Options &options) const {
 
 int FlowClassifier::initialize(ErrorHandler *errh) {
     const std::vector<int> threads = weir::host::threads_of(*this);
-    if (threads.size() > std::min(weir::max_threads, _options.flows.capacity))
+    if (threads.size() > std::min(weir::io::max_threads, _options.flows.capacity))
         return errh->error(
             "a chain takes at most 256 threads, and needs a CAPACITY of one for each");
     if (check_outputs(errh) < 0 || survey_sources(threads.size(), errh) < 0)
@@ -170,7 +170,7 @@ int FlowClassifier::survey_sources(size_t threads, ErrorHandler *errh) {
             _shares_capture = threads > 1 && sources.size() == 1;
     }
     if (threads > 1 && !_shares_capture)
-        _settings.split_watch = std::make_shared<weir::SplitWatch>();
+        _settings.split_watch = std::make_shared<weir::io::SplitWatch>();
     return 0;
 }
 
@@ -192,7 +192,7 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
 
     std::vector<const weir::Engine *> engines;
     for (uint32_t i = 0; i < threads.size(); ++i) {
-        weir::Options options = share_of(totals, i, threads.size());
+        weir::Options options = weir::io::share_of(totals, i, threads.size());
         options.follower = _shares_capture ? &_followers[i] : nullptr;
         auto thread = std::make_unique<ChainThread>(_settings, options, plan, threads[i]);
         engines.push_back(&_threads.add(threads[i], std::move(thread)).engine());
@@ -269,7 +269,7 @@ void FlowClassifier::report_unknown_links() {
 
 // Ending a capture's flows can take as long as reading it, so the engines do it side by side.
 void FlowClassifier::finish(weir::EndReason reason) {
-    const weir::FinalFlush final_flush;
+    const weir::output::FinalFlush final_flush;
     std::vector<std::future<void>> others;
     for (size_t i = 1; i < _threads.all().size(); ++i)
         others.push_back(

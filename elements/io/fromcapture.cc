@@ -19,11 +19,11 @@ CLICK_DECLS
 namespace {
 
 using weir::counted;
-using weir::capture::names_something;
-using weir::capture::Supply;
 using weir::host::add_report;
 using weir::host::LiveFeed;
 using weir::host::to_std;
+using weir::io::capture::names_something;
+using weir::io::capture::Supply;
 
 constexpr uint32_t first_progress_msec = 1000;
 constexpr uint32_t next_progress_msec = 250;
@@ -59,11 +59,11 @@ Names parse_names(const String &argument) {
 
 bool names_an_interface(const Names &names) {
     return names.size() == 1 && !names_something(names.front()) &&
-           weir::live::Interface::find(names.front());
+           weir::io::live::Interface::find(names.front());
 }
 
 void release_chunk(unsigned char *, size_t, void *chunk) {
-    static_cast<weir::capture::Chunk *>(chunk)->release();
+    static_cast<weir::io::capture::Chunk *>(chunk)->release();
 }
 
 FromCapture &self(Element *element) {
@@ -90,7 +90,7 @@ int FromCapture::configure(Vector<String> &conf, ErrorHandler *errh) {
         else
             _timeline.emplace(names);
         // This comes before later elements print anything.
-        weir::check_standard_error(
+        weir::output::check_standard_error(
             [&](const std::string &path) { return _timeline && _timeline->reads(path); });
     });
 }
@@ -101,7 +101,7 @@ int FromCapture::initialize(ErrorHandler *errh) {
     initialize_tasks(_active, errh);
     _progress_timer.initialize(this);
     if (_timeline)
-        for (const weir::capture::File &file : _timeline->empty_files())
+        for (const weir::io::capture::File &file : _timeline->empty_files())
             click_chatter("%s: %s is empty; skipping it", name().c_str(), file.path.c_str());
     if (_timeline && !quiet() && isatty(STDERR_FILENO))
         _progress_timer.schedule_after_msec(first_progress_msec);
@@ -148,7 +148,7 @@ Supply FromCapture::run_alone() {
     weir::host::PacketList batch;
     unsigned count = 0;
     {
-        const weir::Gate::Turn turn = weir::host::take_turn();
+        const weir::io::Gate::Turn turn = weir::host::take_turn();
         for (weir::Frame frame; count < burst() && _timeline->next(frame); ++count) {
             batch.append(wrap(frame));
             _bytes += frame.bytes.size;
@@ -160,7 +160,7 @@ Supply FromCapture::run_alone() {
     // Refilling only after the push lets the buffer be reused, and holds no packet back.
     Supply supply = Supply::more;
     if (count < burst()) {
-        const weir::Gate::Turn turn = weir::host::take_turn();
+        const weir::io::Gate::Turn turn = weir::host::take_turn();
         supply = _timeline->refill();
     }
     if (supply == Supply::more)

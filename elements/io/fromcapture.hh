@@ -144,7 +144,7 @@ class FromCapture : public SourceElement {
     void set_active(bool active);
 
   private:
-    weir::capture::Supply run_alone();
+    weir::io::capture::Supply run_alone();
     Packet *wrap(const weir::Frame &frame);
     void wait_for_input();
     void stop_waiting();
@@ -165,7 +165,7 @@ class FromCapture : public SourceElement {
     std::string progress() const;
     std::string summary() const;
 
-    std::optional<weir::capture::Timeline> _timeline;
+    std::optional<weir::io::capture::Timeline> _timeline;
     std::unique_ptr<weir::host::SharedFeed> _shared; ///< reads the timeline, if there are threads
     std::string _interface;
     std::unique_ptr<weir::host::LiveFeed> _live;

@@ -14,8 +14,8 @@ namespace {
 
 /// Compares indexes, since an interface can have several names.
 bool is_same_interface(const String &name, const String &other_name) {
-    const auto one = weir::live::Interface::find(weir::host::to_std(name));
-    const auto other = weir::live::Interface::find(weir::host::to_std(other_name));
+    const auto one = weir::io::live::Interface::find(weir::host::to_std(name));
+    const auto other = weir::io::live::Interface::find(weir::host::to_std(other_name));
     return one && other && one->index == other->index;
 }
 

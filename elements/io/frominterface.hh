@@ -119,7 +119,7 @@ class FromInterface : public SourceElement {
     bool is_behind() const override { return _feed->is_behind(); }
 
     const String &device() const { return _device; }
-    weir::live::Steer steer() const { return _options.steer; }
+    weir::io::live::Steer steer() const { return _options.steer; }
 
   private:
     template <auto Total>
@@ -129,7 +129,7 @@ class FromInterface : public SourceElement {
     std::string up() const { return _feed && _feed->is_up() ? "true" : "false"; }
 
     String _device;
-    weir::live::RingOptions _options;
+    weir::io::live::RingOptions _options;
     std::unique_ptr<weir::host::LiveFeed> _feed;
 };
 

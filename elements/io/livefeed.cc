@@ -16,20 +16,20 @@ constexpr uint32_t watch_msec = 100;
 constexpr uint32_t watches_per_second = 1000 / watch_msec;
 constexpr uint32_t seconds_between_notes = 60;
 
-using Rings = std::vector<std::unique_ptr<live::Ring>>;
+using Rings = std::vector<std::unique_ptr<io::live::Ring>>;
 
 /// After a hot-swap a source reads on in its namesake's rings, so no packet is lost or seen twice.
-std::shared_ptr<Rings> rings_for(const SourceElement &source, const live::Interface &interface,
-                                 const live::RingOptions &options) {
+std::shared_ptr<Rings> rings_for(const SourceElement &source, const io::live::Interface &interface,
+                                 const io::live::RingOptions &options) {
     static Survivors<Rings> survivors;
     const auto &[size, threads, steer, promiscuous, outbound, split_tcp, low_latency] = options;
     return survivors.get(fmt::format("{} {} {} {} {} {} {} {} {}", source.name().c_str(),
                                      interface.index, size, threads, static_cast<int>(steer),
                                      promiscuous, outbound, split_tcp, low_latency),
-                         [&] { return live::Ring::open(interface, options); });
+                         [&] { return io::live::Ring::open(interface, options); });
 }
 
-std::string describe(const live::Losses &losses) {
+std::string describe(const io::live::Losses &losses) {
     std::string text = "the kernel dropped " + std::to_string(losses.drops);
     if (losses.undescribed != 0)
         text += fmt::format(", {} of them merged in a way that it cannot describe (turn off LRO, "
@@ -40,22 +40,22 @@ std::string describe(const live::Losses &losses) {
 
 } // namespace
 
-live::RingOptions LiveFeed::defaults_for(const SourceElement &source) {
+io::live::RingOptions LiveFeed::defaults_for(const SourceElement &source) {
     bool sends = false;
     for (const char *sink : {"ToInterface", "ToDevice", "ToDPDKDevice"})
         sends = sends || !elements_of<Element>(source, sink).empty();
-    live::RingOptions options;
+    io::live::RingOptions options;
     options.outbound = !sends;
     options.split_tcp = sends;
     options.low_latency = sends;
     return options;
 }
 
-LiveFeed::LiveFeed(SourceElement &source, std::string interface, live::RingOptions options)
+LiveFeed::LiveFeed(SourceElement &source, std::string interface, io::live::RingOptions options)
     : _source(source), _name(std::move(interface)), _options(options), _lanes(source.lanes()),
       _timer(&source) {
     _options.threads = source.lanes();
-    const std::optional<live::Interface> found = live::Interface::find(_name);
+    const std::optional<io::live::Interface> found = io::live::Interface::find(_name);
     if (!found)
         throw std::runtime_error(_name + ": no such interface");
     open(*found);
@@ -66,7 +66,7 @@ LiveFeed::LiveFeed(SourceElement &source, std::string interface, live::RingOptio
     _timer.schedule_after_msec(watch_msec);
 }
 
-void LiveFeed::open(const live::Interface &interface) {
+void LiveFeed::open(const io::live::Interface &interface) {
     try {
         const auto rings = rings_for(_source, interface, _options);
         with_engines_still([&] {
@@ -91,7 +91,7 @@ void LiveFeed::open(const live::Interface &interface) {
 
 // A ring outlasts its interface going down and up, but not its being removed.
 void LiveFeed::watch_interface() {
-    const std::optional<live::Interface> found = live::Interface::find(_name);
+    const std::optional<io::live::Interface> found = io::live::Interface::find(_name);
     try {
         if (found && found->index != _index)
             open(*found);
@@ -128,7 +128,7 @@ bool LiveFeed::push_some() {
     PacketList batch;
     unsigned count = 0;
     {
-        const Gate::Turn turn = take_turn();
+        const io::Gate::Turn turn = take_turn();
         // A copy, since a packet that the graph kept would otherwise stop the whole ring.
         for (Frame frame; count < _source.burst() && lane.ring && lane.ring->next(frame); ++count) {
             ::Packet *packet = ::Packet::make(frame.bytes.data, frame.bytes.size);
@@ -200,7 +200,7 @@ void LiveFeed::close(bool has_run) {
     uint64_t unread = 0;
     for (unsigned lane = 0; lane < _lanes.size(); ++lane) {
         set_watched(lane, false);
-        if (const std::shared_ptr<live::Ring> ring = std::move(_lanes[lane].ring))
+        if (const std::shared_ptr<io::live::Ring> ring = std::move(_lanes[lane].ring))
             unread += ring->unread();
     }
     if (!has_run || _source.quiet())

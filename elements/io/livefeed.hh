@@ -12,10 +12,10 @@ namespace weir::host {
 class LiveFeed {
   public:
     /// The options that suit the graph around `source`.
-    static live::RingOptions defaults_for(const SourceElement &source);
+    static io::live::RingOptions defaults_for(const SourceElement &source);
 
     /// Throws one line if the interface is missing, or cannot be opened.
-    LiveFeed(SourceElement &source, std::string interface, live::RingOptions options);
+    LiveFeed(SourceElement &source, std::string interface, io::live::RingOptions options);
     /// Call it from `cleanup`.
     void close(bool has_run);
 
@@ -26,7 +26,7 @@ class LiveFeed {
     void watch_interface();
     bool is_behind() const;
 
-    struct Totals : live::Losses {
+    struct Totals : io::live::Losses {
         uint64_t packets = 0;
         uint64_t bytes = 0;
     };
@@ -36,13 +36,13 @@ class LiveFeed {
 
   private:
     struct alignas(64) Lane {
-        std::shared_ptr<live::Ring> ring;
-        std::shared_ptr<live::Ring> successor; ///< on a new interface of the same name
+        std::shared_ptr<io::live::Ring> ring;
+        std::shared_ptr<io::live::Ring> successor; ///< on a new interface of the same name
         bool watched = false;
         Totals totals; ///< with the drops of earlier rings
     };
 
-    void open(const live::Interface &interface);
+    void open(const io::live::Interface &interface);
     void change_rings(unsigned index);
     void set_watched(unsigned index, bool watched);
     void report(bool up);
@@ -50,7 +50,7 @@ class LiveFeed {
 
     SourceElement &_source;
     std::string _name;
-    live::RingOptions _options;
+    io::live::RingOptions _options;
     std::vector<Lane> _lanes;
     int _index = 0; ///< of the interface that the newest rings are on
     std::atomic<bool> _up{true};

@@ -28,7 +28,7 @@ void RemoveDuplicates::push_batch(int, PacketBatch *batch) {
     weir::host::PacketList originals;
     weir::host::PacketList copies;
     {
-        const weir::Gate::Turn turn = weir::host::take_turn();
+        const weir::io::Gate::Turn turn = weir::host::take_turn();
         Share &share = _shares.own();
         for (Packet *packet = batch->first(), *next = nullptr; packet; packet = next) {
             next = packet->next();

@@ -71,7 +71,7 @@ class RemoveDuplicates : public BatchElement {
   private:
     struct alignas(64) Share {
         Share(weir::Time window, uint32_t copies) : duplicates(window, copies) {}
-        weir::live::Duplicates duplicates;
+        weir::io::live::Duplicates duplicates;
         uint64_t removed = 0;
     };
     std::string count() const;

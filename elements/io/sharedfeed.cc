@@ -10,8 +10,8 @@ CLICK_DECLS
 namespace weir::host {
 namespace {
 
-using capture::Dealer;
-using capture::Supply;
+using io::capture::Dealer;
+using io::capture::Supply;
 
 /// One thread's packets of a block. They count here, so that threads write to no common line.
 struct Loan {
@@ -73,7 +73,7 @@ uint64_t memory_cap_around(const Element &source) {
 
 } // namespace
 
-SharedFeed::SharedFeed(SourceElement &source, capture::Timeline &timeline)
+SharedFeed::SharedFeed(SourceElement &source, io::capture::Timeline &timeline)
     : _source(source), _chains(chains_behind(source)),
       _dealer(timeline, source.lanes(), decoding_of(_chains), memory_cap_around(source)),
       _lanes(source.lanes()) {}
@@ -83,7 +83,7 @@ Supply SharedFeed::run() {
     const uint64_t progress = _dealer.progress();
     if (_dealer.runs_low(lane) && read_ahead(lane)) {
         wake_others();
-    } else if (const capture::Block *block = _dealer.next(lane)) {
+    } else if (const io::capture::Block *block = _dealer.next(lane)) {
         push(*block, lane);
         if (_dealer.release(lane))
             wake_others();
@@ -104,17 +104,17 @@ Supply SharedFeed::run() {
 }
 
 Dealer::Step SharedFeed::read(unsigned lane) {
-    const Gate::Turn turn = take_turn();
+    const io::Gate::Turn turn = take_turn();
     return _dealer.read(lane);
 }
 
 bool SharedFeed::read_ahead(unsigned lane) {
-    const Gate::Turn turn = take_turn();
+    const io::Gate::Turn turn = take_turn();
     return _dealer.read_ahead(lane);
 }
 
-void SharedFeed::push(const capture::Block &block, unsigned lane) {
-    const std::vector<capture::Block::Card> &hand = block.hands[lane];
+void SharedFeed::push(const io::capture::Block &block, unsigned lane) {
+    const std::vector<io::capture::Block::Card> &hand = block.hands[lane];
     prefetch(hand);
     prefetch(block.stamps);
     Loan *loan = hand.empty() ? nullptr : new Loan{block.memory, {hand.size()}};
@@ -127,7 +127,7 @@ void SharedFeed::push(const capture::Block &block, unsigned lane) {
             load_headers(block.frame_of(hand[i]).bytes);
         PacketList batch;
         {
-            const Gate::Turn turn = take_turn();
+            const io::Gate::Turn turn = take_turn();
             for (size_t i = first; i < end; ++i) {
                 const Frame frame = block.frame_of(hand[i]);
                 ::Packet *packet = ::Packet::make(const_cast<uint8_t *>(frame.bytes.data),

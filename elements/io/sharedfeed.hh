@@ -12,11 +12,11 @@ namespace weir::host {
 class SharedFeed {
   public:
     /// Throws one line if the chains behind `source` need different packets together.
-    SharedFeed(SourceElement &source, capture::Timeline &timeline);
+    SharedFeed(SourceElement &source, io::capture::Timeline &timeline);
 
     /// Pushes one block of the calling thread's packets, or else reads one. It schedules the tasks.
     /// Only lane 0 gets `waiting` and, once every lane is done, `ended`.
-    capture::Supply run();
+    io::capture::Supply run();
 
     /// The engines must stand still.
     uint64_t packets() const;
@@ -29,15 +29,15 @@ class SharedFeed {
         alignas(64) std::atomic<bool> dozing{false};
     };
 
-    capture::Dealer::Step read(unsigned lane);
+    io::capture::Dealer::Step read(unsigned lane);
     bool read_ahead(unsigned lane);
-    void push(const capture::Block &block, unsigned lane);
+    void push(const io::capture::Block &block, unsigned lane);
     void wake_others();
     void idle(unsigned lane, uint64_t progress);
 
     SourceElement &_source;
     std::vector<FlowClassifier *> _chains;
-    capture::Dealer _dealer;
+    io::capture::Dealer _dealer;
     std::vector<Lane> _lanes;
 };
 

@@ -14,7 +14,7 @@ void *SourceElement::cast(const char *name) {
 }
 
 int SourceElement::complete(Args &args, ErrorHandler *errh) {
-    if (args.read("THREADS", BoundedIntArg(1U, weir::max_threads), _lanes)
+    if (args.read("THREADS", BoundedIntArg(1U, weir::io::max_threads), _lanes)
             .read("BURST", BoundedIntArg(1, MAX_BATCH_SIZE), _burst)
             .read("QUIET", _quiet)
             .complete() < 0)

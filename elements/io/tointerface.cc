@@ -5,7 +5,7 @@
 #include "engine/core/summary.hh"
 CLICK_DECLS
 
-using weir::live::Sender;
+using weir::io::live::Sender;
 
 int ToInterface::configure(Vector<String> &conf, ErrorHandler *errh) {
     return Args(conf, this, errh).read_mp("DEVNAME", _device).complete();
@@ -30,7 +30,7 @@ void ToInterface::push(int port, Packet *packet) {
 }
 
 void ToInterface::push_batch(int, PacketBatch *batch) {
-    const weir::Gate::Turn turn = weir::host::take_turn();
+    const weir::io::Gate::Turn turn = weir::host::take_turn();
     Sender &sender = _senders.own();
     for (const Packet *packet = batch->first(); packet; packet = packet->next())
         sender.add({packet->data(), packet->length()});

@@ -66,7 +66,7 @@ class ToInterface : public BatchElement {
     }
 
     String _device;
-    weir::host::PerThread<weir::live::Sender> _senders;
+    weir::host::PerThread<weir::io::live::Sender> _senders;
     std::array<std::atomic<bool>, 256> _reported{}; ///< by `errno`
 };
 

@@ -5,7 +5,7 @@
 #include "apps/middlebox/wire.hh"
 CLICK_DECLS
 
-namespace middlebox = weir::middlebox;
+namespace middlebox = weir::apps::middlebox;
 
 int CheckSide::configure(Vector<String> &conf, ErrorHandler *errh) {
     String networks;

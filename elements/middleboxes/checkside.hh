@@ -51,8 +51,8 @@ class CheckSide : public RelayElement {
     void relay(int port, Packet *packet, Outputs &outputs) override;
     bool is_spoofed(weir::Bytes frame, bool from_inside) const;
 
-    weir::middlebox::Networks _inside;
-    weir::middlebox::Networks _either{"0.0.0.0 169.254.0.0/16 :: fe80::/10"};
+    weir::apps::middlebox::Networks _inside;
+    weir::apps::middlebox::Networks _either{"0.0.0.0 169.254.0.0/16 :: fe80::/10"};
     Tally _spoofed{0};
 };
 

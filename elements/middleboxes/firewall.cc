@@ -5,7 +5,7 @@
 #include "base/text_file.hh"
 CLICK_DECLS
 
-using weir::middlebox::FirewallState;
+using weir::apps::middlebox::FirewallState;
 
 int Firewall::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
@@ -17,7 +17,7 @@ int Firewall::configure(Vector<String> &conf, ErrorHandler *errh) {
         return -1;
     return weir::host::guarded(errh, [&] {
         _text = weir::read_text_file(_path.c_str());
-        _rules = weir::middlebox::compile_rules(_text, _path.c_str());
+        _rules = weir::apps::middlebox::compile_rules(_text, _path.c_str());
     });
 }
 
@@ -25,7 +25,7 @@ std::function<void()> Firewall::reload() {
     std::optional<std::string> text = weir::read_if_changed(_path.c_str(), _text);
     if (!text)
         return {};
-    auto rules = weir::middlebox::compile_rules(*text, _path.c_str());
+    auto rules = weir::apps::middlebox::compile_rules(*text, _path.c_str());
     _text = std::move(*text);
     return [this, rules] {
         _rules = rules;
@@ -43,7 +43,7 @@ std::unique_ptr<weir::Subscriber> Firewall::make_subscriber(const weir::Options 
     FirewallState &state = _states.add();
     state.adopt(_rules);
     _engines.push_back(&state);
-    return std::make_unique<weir::middlebox::FlowGuard>(_settings, options, state);
+    return std::make_unique<weir::apps::middlebox::FlowGuard>(_settings, options, state);
 }
 
 std::string Firewall::rule_report() const {
@@ -55,7 +55,7 @@ std::string Firewall::rule_report() const {
             sum.packets += state.tallies[at].packets;
             sum.bytes += state.tallies[at].bytes;
         });
-        const weir::middlebox::Rule &rule = _rules->rules()[at];
+        const weir::apps::middlebox::Rule &rule = _rules->rules()[at];
         report += fmt::format("{}\t{}\t{}\t{}\t{}\n", rule.line, sum.flows, sum.packets, sum.bytes,
                               rule.text);
     }

@@ -103,10 +103,11 @@ class Firewall : public GateElement {
 
     String _path;
     std::string _text;
-    weir::middlebox::FirewallOptions _settings;
-    std::shared_ptr<const weir::middlebox::RuleSet> _rules;
-    weir::host::PerEngine<weir::middlebox::FirewallState> _states;
-    std::vector<weir::middlebox::FirewallState *> _engines; ///< the same, for `reload` to change
+    weir::apps::middlebox::FirewallOptions _settings;
+    std::shared_ptr<const weir::apps::middlebox::RuleSet> _rules;
+    weir::host::PerEngine<weir::apps::middlebox::FirewallState> _states;
+    std::vector<weir::apps::middlebox::FirewallState *>
+        _engines; ///< the same, for `reload` to change
 };
 
 CLICK_ENDDECLS

@@ -5,7 +5,7 @@
 #include "apps/middlebox/responder.hh"
 CLICK_DECLS
 
-namespace middlebox = weir::middlebox;
+namespace middlebox = weir::apps::middlebox;
 using middlebox::LinkMtu;
 
 int FitMTU::configure(Vector<String> &conf, ErrorHandler *errh) {

@@ -60,9 +60,9 @@ class FitMTU : public RelayElement {
 
   private:
     void relay(int port, Packet *packet, Outputs &outputs) override;
-    weir::middlebox::Buffer answer_to(weir::Bytes frame, size_t room) const;
+    weir::apps::middlebox::Buffer answer_to(weir::Bytes frame, size_t room) const;
 
-    std::array<weir::middlebox::LinkMtu, 2> _links;
+    std::array<weir::apps::middlebox::LinkMtu, 2> _links;
     std::unique_ptr<const weir::Decoder> _decoder;
     Tally _fragmented{0};
     Tally _too_big{0};

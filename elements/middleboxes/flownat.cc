@@ -2,7 +2,7 @@
 #include "flownat.hh"
 CLICK_DECLS
 
-namespace middlebox = weir::middlebox;
+namespace middlebox = weir::apps::middlebox;
 using middlebox::NatCounters;
 
 int FlowNAT::configure(Vector<String> &conf, ErrorHandler *errh) {

@@ -106,16 +106,16 @@ class FlowNAT : public GateElement {
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     std::vector<std::string> fields() const override { return {"address", "port"}; }
 
-    const weir::middlebox::NatOptions &settings() const { return _shared.settings; }
+    const weir::apps::middlebox::NatOptions &settings() const { return _shared.settings; }
     /// By side. A NATGateway keeps them up to date.
-    std::array<weir::middlebox::LinkMtu, 2> &mtus() { return _shared.mtus; }
+    std::array<weir::apps::middlebox::LinkMtu, 2> &mtus() { return _shared.mtus; }
 
   private:
     std::string mappings() const;
     std::string sessions() const;
 
-    weir::middlebox::SharedNat _shared;
-    weir::host::PerEngine<weir::middlebox::NatCounters> _counters;
+    weir::apps::middlebox::SharedNat _shared;
+    weir::host::PerEngine<weir::apps::middlebox::NatCounters> _counters;
 };
 
 CLICK_ENDDECLS

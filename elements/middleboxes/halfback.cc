@@ -3,7 +3,7 @@
 #include "../events/eventdispatcher.hh"
 CLICK_DECLS
 
-using weir::middlebox::HalfbackCounters;
+using weir::apps::middlebox::HalfbackCounters;
 
 int Halfback::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
@@ -31,7 +31,8 @@ void Halfback::declare(weir::Subscription &subscription) const {
 }
 
 std::unique_ptr<weir::Subscriber> Halfback::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::middlebox::EarlyResender>(_settings, options, _counters.add());
+    return std::make_unique<weir::apps::middlebox::EarlyResender>(_settings, options,
+                                                                  _counters.add());
 }
 
 void Halfback::add_handlers() {

@@ -86,8 +86,8 @@ class Halfback : public EventElement {
     void declare(weir::Subscription &subscription) const override;
 
   private:
-    weir::middlebox::HalfbackOptions _settings;
-    weir::host::PerEngine<weir::middlebox::HalfbackCounters> _counters;
+    weir::apps::middlebox::HalfbackOptions _settings;
+    weir::host::PerEngine<weir::apps::middlebox::HalfbackCounters> _counters;
 };
 
 CLICK_ENDDECLS

@@ -4,7 +4,7 @@
 #include "../flow/flowclassifier.hh"
 CLICK_DECLS
 
-namespace middlebox = weir::middlebox;
+namespace middlebox = weir::apps::middlebox;
 using weir::Anomaly;
 
 int JoinFragments::configure(Vector<String> &conf, ErrorHandler *errh) {

@@ -73,7 +73,7 @@ class JoinFragments : public RelayElement {
     uint64_t _memory = 0;
     std::atomic<weir::Time> _next_expiry{weir::never};
     std::mutex _mutex; ///< only fragments take it
-    std::unique_ptr<weir::middlebox::Joiner> _joiner;
+    std::unique_ptr<weir::apps::middlebox::Joiner> _joiner;
     Tally _joined{0};
     Tally _lost{0};
 };

@@ -5,7 +5,7 @@
 #include "apps/middlebox/fragments.hh"
 CLICK_DECLS
 
-namespace middlebox = weir::middlebox;
+namespace middlebox = weir::apps::middlebox;
 using middlebox::inside;
 using middlebox::LinkMtu;
 using middlebox::outside;

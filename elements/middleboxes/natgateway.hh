@@ -85,15 +85,15 @@ class NATGateway : public RelayElement {
     void run_timer(Timer *) override;
 
   private:
-    using Side = weir::middlebox::Side;
+    using Side = weir::apps::middlebox::Side;
 
     void relay(int port, Packet *packet, Outputs &outputs) override;
     void transmit(Packet *packet, Side side, Outputs &outputs);
-    void hear(const weir::middlebox::Arp &arp, Side side, Outputs &outputs);
-    static void say(const weir::middlebox::Arp &arp, Side side, Outputs &outputs);
+    void hear(const weir::apps::middlebox::Arp &arp, Side side, Outputs &outputs);
+    static void say(const weir::apps::middlebox::Arp &arp, Side side, Outputs &outputs);
 
     FlowNAT *_nat = nullptr;
-    std::array<weir::middlebox::Station, 2> _self{}; ///< by side
+    std::array<weir::apps::middlebox::Station, 2> _self{}; ///< by side
     uint32_t _router = 0;
     std::atomic<uint64_t> _router_mac{0}; ///< 0 until it is known
     unsigned _ticks = 0;

@@ -3,7 +3,7 @@
 #include <click/packet_anno.hh>
 CLICK_DECLS
 
-namespace middlebox = weir::middlebox;
+namespace middlebox = weir::apps::middlebox;
 
 namespace {
 

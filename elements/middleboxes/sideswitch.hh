@@ -53,7 +53,7 @@ class SideSwitch : public RelayElement {
     static constexpr unsigned index_bits = 16;
 
     void relay(int port, Packet *packet, Outputs &outputs) override;
-    std::optional<bool> side_of(const weir::middlebox::Mac &mac);
+    std::optional<bool> side_of(const weir::apps::middlebox::Mac &mac);
     std::atomic<uint64_t> &entry_for(uint64_t mac);
 
     /// Each holds an address, a bit that it is in use, and a side. A newcomer takes its place.

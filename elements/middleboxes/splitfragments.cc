@@ -5,7 +5,7 @@
 #include "apps/middlebox/keyed_hash.hh"
 CLICK_DECLS
 
-namespace middlebox = weir::middlebox;
+namespace middlebox = weir::apps::middlebox;
 
 int SplitFragments::initialize(ErrorHandler *errh) {
     if (weir::host::elements_of<Element>(*this, "JoinFragments").empty())

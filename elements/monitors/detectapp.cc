@@ -17,15 +17,15 @@ void DetectApp::declare(weir::Subscription &subscription) const {
 }
 
 void DetectApp::add_handlers() {
-    using weir::AppCounters;
+    using weir::proto::AppCounters;
     weir::host::add_counter<&AppCounters::detected>(*this, "count", _counters);
     weir::host::add_counter<&AppCounters::unknown>(*this, "unknown", _counters);
     weir::host::add_counter<&AppCounters::evictions>(*this, "evictions", _counters);
 }
 
 std::unique_ptr<weir::Subscriber> DetectApp::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::AppDetector>(options.flows.capacity,
-                                               options.memory_limit(_memory, 10), _counters.add());
+    return std::make_unique<weir::proto::AppDetector>(
+        options.flows.capacity, options.memory_limit(_memory, 10), _counters.add());
 }
 
 CLICK_ENDDECLS

@@ -75,13 +75,13 @@ class DetectApp : public EventElement {
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     bool is_filter() const override { return true; }
-    weir::EventSet also_needs() const override { return weir::AppDetector::also_needs; }
+    weir::EventSet also_needs() const override { return weir::proto::AppDetector::also_needs; }
     void declare(weir::Subscription &subscription) const override;
     std::vector<std::string> fields() const override { return {"service"}; }
 
   private:
     uint64_t _memory = 0;
-    weir::host::PerEngine<weir::AppCounters> _counters;
+    weir::host::PerEngine<weir::proto::AppCounters> _counters;
 };
 
 CLICK_ENDDECLS

@@ -4,7 +4,7 @@
 #include "base/text_file.hh"
 CLICK_DECLS
 
-namespace assets = weir::assets;
+namespace assets = weir::apps::assets;
 
 int DetectAssets::configure(Vector<String> &conf, ErrorHandler *errh) {
     _limits.memory = 0; // so that it gets its share of the process's cap

@@ -97,7 +97,7 @@ class DetectAssets : public LogElement {
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     std::function<void()> reload() override;
     bool reads(const String &path) const override;
-    weir::EventSet also_needs() const override { return weir::assets::Detector::also_needs; }
+    weir::EventSet also_needs() const override { return weir::apps::assets::Detector::also_needs; }
 
   private:
     std::string table() const;
@@ -106,10 +106,10 @@ class DetectAssets : public LogElement {
 
     String _path = builtin;
     std::string _text;
-    std::vector<weir::assets::Detector *> _detectors;
-    std::shared_ptr<const weir::assets::Signatures> _signatures;
-    weir::assets::Limits _limits;
-    weir::host::PerEngine<weir::assets::Findings> _findings;
+    std::vector<weir::apps::assets::Detector *> _detectors;
+    std::shared_ptr<const weir::apps::assets::Signatures> _signatures;
+    weir::apps::assets::Limits _limits;
+    weir::host::PerEngine<weir::apps::assets::Findings> _findings;
 };
 
 CLICK_ENDDECLS

@@ -104,7 +104,7 @@ class FakeRexmit : public EventElement {
     std::vector<std::string> fields() const override { return Checker::fields(); }
 
   private:
-    using Checker = weir::RexmitChecker;
+    using Checker = weir::apps::RexmitChecker;
 
     uint64_t _history = 64 << 10;
     Checker::Settings _settings;

@@ -25,7 +25,7 @@ weir::EventSet FlowAccount::also_needs() const {
 }
 
 void FlowAccount::add_handlers() {
-    using Totals = weir::Account::Totals;
+    using Totals = weir::apps::Account::Totals;
     weir::host::add_counter<&Totals::events>(*this, "count", _totals);
     weir::host::add_counter<&Totals::bytes>(*this, "bytes", _totals);
 }
@@ -36,8 +36,8 @@ void FlowAccount::declare(weir::Subscription &subscription) const {
 
 std::unique_ptr<weir::Subscriber> FlowAccount::make_subscriber(const weir::Options &options) {
     if (_arrears)
-        return std::make_unique<weir::AccountWithArrears>(options, _totals.add());
-    return std::make_unique<weir::Account>(options, _totals.add());
+        return std::make_unique<weir::apps::AccountWithArrears>(options, _totals.add());
+    return std::make_unique<weir::apps::Account>(options, _totals.add());
 }
 
 CLICK_ENDDECLS

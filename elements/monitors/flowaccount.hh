@@ -66,11 +66,11 @@ class FlowAccount : public EventElement {
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     weir::EventSet also_needs() const override;
     void declare(weir::Subscription &subscription) const override;
-    std::vector<std::string> fields() const override { return weir::Account::fields(); }
+    std::vector<std::string> fields() const override { return weir::apps::Account::fields(); }
 
   private:
     bool _arrears = false;
-    weir::host::PerEngine<weir::Account::Totals> _totals;
+    weir::host::PerEngine<weir::apps::Account::Totals> _totals;
 };
 
 CLICK_ENDDECLS

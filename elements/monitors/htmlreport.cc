@@ -8,20 +8,20 @@ CLICK_DECLS
 
 namespace {
 
-using weir::Destination;
-using weir::report::Digest;
+using weir::apps::report::Digest;
+using weir::output::Destination;
 
 bool is_page(std::string_view start) {
     return start.rfind("<!DOCTYPE html>", 0) == 0 &&
            start.find(R"(content="default-src 'none'; style-src 'unsafe-inline'")") != start.npos;
 }
 
-const weir::FileKind page_kind{"report", is_page, nullptr};
+const weir::output::FileKind page_kind{"report", is_page, nullptr};
 
-std::unique_ptr<weir::Sink> make_sink(const Destination &to,
-                                      const Destination::Settings &settings) {
+std::unique_ptr<weir::output::Sink> make_sink(const Destination &to,
+                                              const Destination::Settings &settings) {
     if (to.is_file())
-        return std::make_unique<weir::ReplacingSink>(to.output_file(settings));
+        return std::make_unique<weir::output::ReplacingSink>(to.output_file(settings));
     return to.make_sink(settings);
 }
 
@@ -55,13 +55,14 @@ void HTMLReport::write_page() {
     if (whole.totals[Digest::packets] == 0 &&
         (weir::host::run_failed() || !weir::host::has_run(*this)))
         return; // an earlier page is worth more than an empty one
-    const weir::FinalFlush final_flush;
-    _output.log().add({"report", 0, weir::report::page_of(whole, weir::host::to_std(_title))});
+    const weir::output::FinalFlush final_flush;
+    _output.log().add(
+        {"report", 0, weir::apps::report::page_of(whole, weir::host::to_std(_title))});
     _output.log().flush();
 }
 
 std::unique_ptr<weir::Subscriber> HTMLReport::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::report::Collector>(options, _digests.add());
+    return std::make_unique<weir::apps::report::Collector>(options, _digests.add());
 }
 
 CLICK_ENDDECLS

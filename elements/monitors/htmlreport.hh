@@ -56,7 +56,7 @@ class HTMLReport : public EventElement {
     void cleanup(CleanupStage stage) override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
-    weir::EventSet also_needs() const override { return weir::report::Collector::also_needs; }
+    weir::EventSet also_needs() const override { return weir::apps::report::Collector::also_needs; }
 
   private:
     void write_page();
@@ -64,7 +64,7 @@ class HTMLReport : public EventElement {
     String _filename = "-";
     String _title = "Weir report";
     weir::host::Output _output{*this};
-    weir::host::PerEngine<weir::report::Digest> _digests;
+    weir::host::PerEngine<weir::apps::report::Digest> _digests;
 };
 
 CLICK_ENDDECLS

@@ -26,7 +26,7 @@ void MeasureTCP::declare(weir::Subscription &subscription) const {
 }
 
 std::unique_ptr<weir::Subscriber> MeasureTCP::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::FlowMeter>(options);
+    return std::make_unique<weir::apps::FlowMeter>(options);
 }
 
 CLICK_ENDDECLS

@@ -41,9 +41,9 @@ class MeasureTCP : public EventElement {
     int initialize(ErrorHandler *errh) override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
-    weir::EventSet also_needs() const override { return weir::FlowMeter::also_needs; }
+    weir::EventSet also_needs() const override { return weir::apps::FlowMeter::also_needs; }
     void declare(weir::Subscription &subscription) const override;
-    std::vector<std::string> fields() const override { return weir::FlowMeter::fields(); }
+    std::vector<std::string> fields() const override { return weir::apps::FlowMeter::fields(); }
 
     /// Refuses an event that a `FlowMeter` cannot work with.
     static int check_event(const EventElement &meter, ErrorHandler *errh);

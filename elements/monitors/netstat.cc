@@ -25,7 +25,7 @@ int NetStat::initialize(ErrorHandler *errh) {
         return 0;
     _timer.initialize(this);
     _timer.schedule_after(Timestamp::make_nsec(_interval));
-    return weir::host::guarded(errh, [&] { _output.open("-", weir::log_kind, true); });
+    return weir::host::guarded(errh, [&] { _output.open("-", weir::output::log_kind, true); });
 }
 
 void NetStat::add_handlers() {
@@ -35,19 +35,19 @@ void NetStat::add_handlers() {
 // Through the handler, since only a handler may read what other threads write.
 void NetStat::run_timer(Timer *) {
     const String text = HandlerCall::call_read(this, "table");
-    _output.log().add({"screen", 0, weir::redrawn(STDOUT_FILENO, weir::host::to_std(text))});
+    _output.log().add({"screen", 0, weir::apps::redrawn(STDOUT_FILENO, weir::host::to_std(text))});
     _output.log().flush();
     _timer.schedule_after(Timestamp::make_nsec(_interval));
 }
 
 std::string NetStat::table() const {
-    std::vector<const weir::FlowList *> lists;
-    _lists.for_each([&](const weir::FlowList &list) { lists.push_back(&list); });
-    return weir::flow_table(lists, _rows);
+    std::vector<const weir::apps::FlowList *> lists;
+    _lists.for_each([&](const weir::apps::FlowList &list) { lists.push_back(&list); });
+    return weir::apps::flow_table(lists, _rows);
 }
 
 std::unique_ptr<weir::Subscriber> NetStat::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::FlowLister>(options, _lists.add());
+    return std::make_unique<weir::apps::FlowLister>(options, _lists.add());
 }
 
 CLICK_ENDDECLS

@@ -76,7 +76,7 @@ class NetStat : public EventElement {
     uint32_t _rows = 100;
     Timer _timer{this};
     weir::host::Output _output{*this};
-    weir::host::PerEngine<weir::FlowList> _lists;
+    weir::host::PerEngine<weir::apps::FlowList> _lists;
 };
 
 CLICK_ENDDECLS

@@ -23,7 +23,7 @@ int ReportAlert::initialize(ErrorHandler *errh) {
 std::unique_ptr<weir::Subscriber> ReportAlert::make_subscriber(const weir::Options &) {
     return weir::subscriber_of([report = _report->node(), name = weir::host::to_std(event_name())](
                                    const weir::Event &event, weir::Control &control) {
-        static_cast<weir::report::Collector *>(control.peer(report))
+        static_cast<weir::apps::report::Collector *>(control.peer(report))
             ->digest()
             .add_alert(event, name);
     });

@@ -37,7 +37,7 @@ int RunFunctions::configure(Vector<String> &conf, ErrorHandler *errh) {
             .complete() < 0)
         return -1;
     _fields = words_of(fields);
-    _fields.emplace_back(weir::FunctionChain::own_field);
+    _fields.emplace_back(weir::apps::FunctionChain::own_field);
     return 0;
 }
 
@@ -52,7 +52,7 @@ int RunFunctions::initialize(ErrorHandler *errh) {
         click_chatter("%s: %s", label.c_str(), line.c_str());
     };
     return weir::host::guarded(errh, [&] {
-        _folder = std::make_unique<weir::FunctionFolder>(weir::FunctionFolder::Settings{
+        _folder = std::make_unique<weir::apps::FunctionFolder>(weir::apps::FunctionFolder::Settings{
             weir::host::to_std(_path), named, _also, weir::host::with_engines_still, complain});
         _timer.initialize(this);
         _timer.schedule_now();

@@ -4,7 +4,7 @@
 #include "../base/eventelement.hh"
 CLICK_DECLS
 
-namespace weir {
+namespace weir::apps {
 class FunctionFolder;
 }
 
@@ -110,7 +110,7 @@ class RunFunctions : public EventElement {
     std::vector<std::string> _fields;
     uint64_t _history = 0;
     bool _sends = false;
-    std::unique_ptr<weir::FunctionFolder> _folder;
+    std::unique_ptr<weir::apps::FunctionFolder> _folder;
     Timer _timer{this};
 };
 

@@ -16,8 +16,8 @@ int AlertLog::configure(Vector<String> &conf, ErrorHandler *errh) {
 std::unique_ptr<weir::Subscriber> AlertLog::make_subscriber(const weir::Options &options) {
     const std::string event = weir::host::to_std(event_name());
     if (_format == Format::fast)
-        return std::make_unique<weir::FastAlertWriter>(log(options), event);
-    return std::make_unique<weir::EveAlertWriter>(log(options), _seed, event);
+        return std::make_unique<weir::output::FastAlertWriter>(log(options), event);
+    return std::make_unique<weir::output::EveAlertWriter>(log(options), _seed, event);
 }
 
 CLICK_ENDDECLS

@@ -22,14 +22,15 @@ int AnomalyLog::initialize(ErrorHandler *errh) {
     return 0;
 }
 
-std::unique_ptr<weir::AnomalyWriter> AnomalyLog::make_writer(const weir::Options &options) {
+std::unique_ptr<weir::output::AnomalyWriter> AnomalyLog::make_writer(const weir::Options &options) {
     if (_format == Format::fast)
-        return std::make_unique<weir::FastAnomalyWriter>(log(options));
-    return std::make_unique<weir::EveAnomalyWriter>(log(options), _seed);
+        return std::make_unique<weir::output::FastAnomalyWriter>(log(options));
+    return std::make_unique<weir::output::EveAnomalyWriter>(log(options), _seed);
 }
 
 std::unique_ptr<weir::Subscriber> AnomalyLog::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::AnomalyRecorder>(make_writer(options), options.flows.capacity);
+    return std::make_unique<weir::output::AnomalyRecorder>(make_writer(options),
+                                                           options.flows.capacity);
 }
 
 CLICK_ENDDECLS

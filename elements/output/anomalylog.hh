@@ -73,7 +73,7 @@ class AnomalyLog : public LogElement {
     int initialize(ErrorHandler *errh) override;
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     /// Called for each engine, as `make_subscriber` is.
-    std::unique_ptr<weir::AnomalyWriter> make_writer(const weir::Options &options);
+    std::unique_ptr<weir::output::AnomalyWriter> make_writer(const weir::Options &options);
 
     void declare(weir::Subscription &subscription) const override { subscription.stateless = true; }
 

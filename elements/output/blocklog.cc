@@ -48,12 +48,12 @@ bool logs_every_anomaly(ChainElement &classifier) {
 
 } // namespace
 
-std::unique_ptr<VerdictRecorder> BlockLog::recorder_for(EventElement &action,
-                                                        const Options &options) {
+std::unique_ptr<output::VerdictRecorder> BlockLog::recorder_for(EventElement &action,
+                                                                const Options &options) {
     if (has_log_beside(action))
         return nullptr;
-    return std::make_unique<VerdictRecorder>(make_writer(*action.dispatcher(), options),
-                                             to_std(action.name()), options.flows.capacity);
+    return std::make_unique<output::VerdictRecorder>(make_writer(*action.dispatcher(), options),
+                                                     to_std(action.name()), options.flows.capacity);
 }
 
 void BlockLog::complete(Plan &plan, ChainElement &classifier) {
@@ -66,9 +66,9 @@ void BlockLog::complete(Plan &plan, ChainElement &classifier) {
         Subscription errors = last;
         errors.events = EventKind::error;
         errors.make = [this, &classifier](const Options &options) {
-            return std::make_unique<AnomalyRecorder>(standard_error_writer(classifier, options),
-                                                     options.flows.capacity,
-                                                     AnomalyRecorder::Choice::blocked);
+            return std::make_unique<output::AnomalyRecorder>(
+                standard_error_writer(classifier, options), options.flows.capacity,
+                output::AnomalyRecorder::Choice::blocked);
         };
         plan.add(plan.add(Scope{}), errors);
     }
@@ -82,26 +82,28 @@ void BlockLog::complete(Plan &plan, ChainElement &classifier) {
         alerts.events = rules->root_events();
         alerts.branch = alert_branch;
         alerts.make = [this, rules](const Options &options) {
-            return std::make_unique<VerdictRecorder>(make_writer(*rules->dispatcher(), options),
-                                                     to_std(rules->name()), options.flows.capacity);
+            return std::make_unique<output::VerdictRecorder>(
+                make_writer(*rules->dispatcher(), options), to_std(rules->name()),
+                options.flows.capacity);
         };
         plan.add(rules->node(), alerts);
     }
 }
 
-std::unique_ptr<AnomalyWriter> BlockLog::make_writer(ChainElement &member, const Options &options) {
+std::unique_ptr<output::AnomalyWriter> BlockLog::make_writer(ChainElement &member,
+                                                             const Options &options) {
     for (AnomalyLog *log : elements_of<AnomalyLog>(member, "AnomalyLog"))
         if (is_in_chain(*log, member))
             return log->make_writer(options);
     return standard_error_writer(member, options);
 }
 
-std::unique_ptr<AnomalyWriter> BlockLog::standard_error_writer(ChainElement &member,
-                                                               const Options &options) {
+std::unique_ptr<output::AnomalyWriter> BlockLog::standard_error_writer(ChainElement &member,
+                                                                       const Options &options) {
     if (_logs.empty())
-        _standard_error.open("/dev/stderr", log_kind, true);
+        _standard_error.open("/dev/stderr", output::log_kind, true);
     const int thread = threads_of(member)[options.thread];
-    return std::make_unique<EveAnomalyWriter>(
+    return std::make_unique<output::EveAnomalyWriter>(
         _logs.emplace_back(_standard_error.log().for_thread(thread)), 0);
 }
 

@@ -18,19 +18,21 @@ class BlockLog {
     explicit BlockLog(Element &owner) : _standard_error(owner) {}
 
     /// For an action's `make_subscriber`. It is null if a log is subscribed to the action's event.
-    std::unique_ptr<VerdictRecorder> recorder_for(EventElement &action, const Options &options);
+    std::unique_ptr<output::VerdictRecorder> recorder_for(EventElement &action,
+                                                          const Options &options);
     /// For a classifier: adds subscriptions for what an inline chain blocks by itself, and for the
     /// verdicts of rules, where the graph has no log for those.
     void complete(Plan &plan, ChainElement &classifier);
     void close(Element::CleanupStage stage) { _standard_error.close(stage); }
 
   private:
-    std::unique_ptr<AnomalyWriter> make_writer(ChainElement &member, const Options &options);
-    std::unique_ptr<AnomalyWriter> standard_error_writer(ChainElement &member,
-                                                         const Options &options);
+    std::unique_ptr<output::AnomalyWriter> make_writer(ChainElement &member,
+                                                       const Options &options);
+    std::unique_ptr<output::AnomalyWriter> standard_error_writer(ChainElement &member,
+                                                                 const Options &options);
 
     Output _standard_error;
-    std::deque<Log> _logs; ///< one for each subscriber
+    std::deque<output::Log> _logs; ///< one for each subscriber
 };
 
 } // namespace weir::host

@@ -43,13 +43,13 @@ weir::EventSet EventLog::also_needs() const {
 
 std::unique_ptr<weir::Subscriber> EventLog::make_subscriber(const weir::Options &options) {
     const bool logs_all = !_dispatcher_name.empty();
-    auto writer = std::make_unique<weir::EveEventWriter>(
+    auto writer = std::make_unique<weir::output::EveEventWriter>(
         log(options), weir::host::to_std(logs_all ? _dispatcher_name : event_name()), logs_all);
     if (_choice.is_every_flow())
         return writer;
     const weir::EventSet named = parent() ? weir::EventSet() : root_events();
-    return std::make_unique<weir::ChosenFlows>(_choice, logs_all ? every_event() : named,
-                                               std::move(writer), options);
+    return std::make_unique<weir::output::ChosenFlows>(_choice, logs_all ? every_event() : named,
+                                                       std::move(writer), options);
 }
 
 CLICK_ENDDECLS

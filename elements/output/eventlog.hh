@@ -76,7 +76,7 @@ class EventLog : public LogElement {
 
   private:
     String _dispatcher_name; ///< if it stands for all of its events
-    weir::FlowChoice _choice;
+    weir::output::FlowChoice _choice;
 };
 
 CLICK_ENDDECLS

@@ -27,7 +27,7 @@ int FlowLog::initialize(ErrorHandler *errh) {
             return -1;
         if (peer->fields().empty())
             return errh->error("'%s' has no fields to log", peer->declaration().c_str());
-        if (weir::EveFlowWriter::uses(weir::host::to_std(peer->name())) ||
+        if (weir::output::EveFlowWriter::uses(weir::host::to_std(peer->name())) ||
             std::count(_additions.begin(), _additions.end(), peer) != 0)
             return errh->error("a flow record has '%s' already; rename that element", name.c_str());
         _additions.push_back(peer);
@@ -36,19 +36,20 @@ int FlowLog::initialize(ErrorHandler *errh) {
 }
 
 weir::EventSet FlowLog::also_needs() const {
-    return _format == Format::eve ? weir::EventSet() : weir::ConnLogWriter::needs();
+    return _format == Format::eve ? weir::EventSet() : weir::output::ConnLogWriter::needs();
 }
 
 std::unique_ptr<weir::Subscriber> FlowLog::make_subscriber(const weir::Options &options) {
     if (_format == Format::eve) {
-        std::vector<weir::EveFlowWriter::Addition> additions;
+        std::vector<weir::output::EveFlowWriter::Addition> additions;
         additions.reserve(_additions.size());
         for (const EventElement *peer : _additions)
             additions.push_back({weir::host::to_std(peer->name()), peer->node()});
-        return std::make_unique<weir::EveFlowWriter>(log(options), _seed, std::move(additions));
+        return std::make_unique<weir::output::EveFlowWriter>(log(options), _seed,
+                                                             std::move(additions));
     }
-    using Syntax = weir::ConnLogWriter::Syntax;
-    return std::make_unique<weir::ConnLogWriter>(
+    using Syntax = weir::output::ConnLogWriter::Syntax;
+    return std::make_unique<weir::output::ConnLogWriter>(
         log(options), _format == Format::zeek ? Syntax::tsv : Syntax::json,
         parent() ? weir::EventSet() : root_events(), options.flows.capacity);
 }

@@ -70,15 +70,16 @@ bool graph_reads(const Element &any, const std::string &path) {
 }
 
 void check_standard_streams(const Element &any) {
-    weir::check_standard_streams([&](const std::string &path) { return graph_reads(any, path); });
+    weir::output::check_standard_streams(
+        [&](const std::string &path) { return graph_reads(any, path); });
 }
 
-const Element *stock_writer_of(const Element &other_than, const Destination &destination) {
+const Element *stock_writer_of(const Element &other_than, const output::Destination &destination) {
     const Router &router = *other_than.router();
     for (int i = 0; i < router.nelements(); ++i)
         if (Element *element = router.element(i);
             element != &other_than && is_stock_dump(*element, "To") &&
-            Destination(file_of(*element)).is_same_as(destination))
+            output::Destination(file_of(*element)).is_same_as(destination))
             return element;
     return nullptr;
 }

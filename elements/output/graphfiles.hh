@@ -15,7 +15,7 @@ bool graph_reads(const Element &any, const std::string &path);
 void check_standard_streams(const Element &any);
 
 /// An element of Click's own that writes there, such as a ToDump, unless it is `other_than`.
-const Element *stock_writer_of(const Element &other_than, const Destination &destination);
+const Element *stock_writer_of(const Element &other_than, const output::Destination &destination);
 
 } // namespace weir::host
 

@@ -24,17 +24,19 @@ bool is_passive(const Element &any) {
 
 } // namespace
 
-FaultHandler notifier_for(const Element &owner) {
+output::FaultHandler notifier_for(const Element &owner) {
     return [name = to_std(owner.name())](const std::string &message) {
         std::fprintf(stderr, "%s: %s\n", name.c_str(), message.c_str());
     };
 }
 
-std::unique_ptr<Sink> live_sink(const Element &owner, const Destination &destination,
-                                std::unique_ptr<Sink> sink) {
-    if (sink->has_reader() && destination.is_same_as(Destination("-")) && is_passive(owner))
+std::unique_ptr<output::Sink> live_sink(const Element &owner,
+                                        const output::Destination &destination,
+                                        std::unique_ptr<output::Sink> sink) {
+    if (sink->has_reader() && destination.is_same_as(output::Destination("-")) && is_passive(owner))
         return sink;
-    return std::make_unique<RetryingSink>(std::move(sink), destination.name(), notifier_for(owner));
+    return std::make_unique<output::RetryingSink>(std::move(sink), destination.name(),
+                                                  notifier_for(owner));
 }
 
 } // namespace weir::host

@@ -10,12 +10,13 @@ CLICK_DECLS
 namespace weir::host {
 
 /// Prints messages under the element's name, from any thread.
-FaultHandler notifier_for(const Element &owner);
+output::FaultHandler notifier_for(const Element &owner);
 
 /// Wraps the sink of a live graph so that a failed write does not stop packets. The exception is a
 /// passive graph's standard output, whose reader ends the run by leaving. Call it from `initialize`.
-std::unique_ptr<Sink> live_sink(const Element &owner, const Destination &destination,
-                                std::unique_ptr<Sink> sink);
+std::unique_ptr<output::Sink> live_sink(const Element &owner,
+                                        const output::Destination &destination,
+                                        std::unique_ptr<output::Sink> sink);
 
 } // namespace weir::host
 

@@ -28,10 +28,10 @@ int LogElement::initialize(ErrorHandler *errh) {
 /// A file is emptied only if none of its logs appends.
 bool LogElement::appends() const {
     const bool by_default = weir::host::is_live(*this);
-    const weir::Destination own(weir::host::to_std(_filename));
+    const weir::output::Destination own(weir::host::to_std(_filename));
     const auto appends_here = [&](const LogElement *log) {
         return (log->_append_given ? log->_append : by_default) &&
-               weir::Destination(weir::host::to_std(log->_filename)).is_same_as(own);
+               weir::output::Destination(weir::host::to_std(log->_filename)).is_same_as(own);
     };
     const auto logs = weir::host::elements_of<LogElement>(*this, "LogElement");
     return weir::host::is_swapping(*this) || appends_here(this) ||
@@ -43,7 +43,7 @@ std::function<void()> LogElement::reload() {
     return {};
 }
 
-weir::Log &LogElement::log(const weir::Options &options) {
+weir::output::Log &LogElement::log(const weir::Options &options) {
     _output.fit_into(options.memory_cap);
     const int thread = weir::host::threads_of(*dispatcher())[options.thread];
     return _shares.add() = _output.log().for_thread(thread);
@@ -51,7 +51,7 @@ weir::Log &LogElement::log(const weir::Options &options) {
 
 std::string LogElement::count() const {
     uint64_t records = 0;
-    _shares.for_each([&](const weir::Log &share) { records += share.records(); });
+    _shares.for_each([&](const weir::output::Log &share) { records += share.records(); });
     return std::to_string(records);
 }
 

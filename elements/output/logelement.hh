@@ -22,9 +22,9 @@ class LogElement : public EventElement {
     Args &read_log(Args &args);
     const String &filename() const { return _filename; }
     const weir::host::Output &output() const { return _output; }
-    virtual const weir::FileKind &file_kind() const { return weir::log_kind; }
+    virtual const weir::output::FileKind &file_kind() const { return weir::output::log_kind; }
     /// A log for the engine that `make_subscriber` is called for.
-    weir::Log &log(const weir::Options &options);
+    weir::output::Log &log(const weir::Options &options);
 
   private:
     bool appends() const;
@@ -35,7 +35,7 @@ class LogElement : public EventElement {
     bool _append = false;
     bool _append_given = false;
     weir::host::Output _output{*this};
-    weir::host::PerEngine<weir::Log> _shares;
+    weir::host::PerEngine<weir::output::Log> _shares;
 };
 
 CLICK_ENDDECLS

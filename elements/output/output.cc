@@ -24,12 +24,12 @@ namespace {
 std::mutex outputs_mutex;
 std::vector<Output *> outputs;
 
-[[noreturn]] void refuse(const Destination &destination, const std::string &reason) {
+[[noreturn]] void refuse(const output::Destination &destination, const std::string &reason) {
     throw std::runtime_error(destination.name() + " is " + reason +
                              "; give this output another name");
 }
 
-void fail(Element &owner, const FaultHandler &on_fault, const std::string &fault) {
+void fail(Element &owner, const output::FaultHandler &on_fault, const std::string &fault) {
     on_fault ? on_fault(fault) : fail_run(owner, fault);
 }
 
@@ -45,15 +45,15 @@ bool is_live(const Element &any) {
 bool has_run(const Element &any) {
     const auto captures = elements_of<FromCapture>(any, "FromCapture");
     const auto dumps = elements_of<Element>(any, "FromDump");
-    return stop_signal_time() ||
+    return output::stop_signal_time() ||
            std::any_of(captures.begin(), captures.end(), std::mem_fn(&FromCapture::has_started)) ||
            std::any_of(dumps.begin(), dumps.end(),
                        [](Element *dump) { return HandlerCall::call_read(dump, "count") != "0"; });
 }
 
-Output::Output(Element &owner, FaultHandler on_fault)
+Output::Output(Element &owner, output::FaultHandler on_fault)
     : _owner(owner), _on_fault(std::move(on_fault)) {
-    prepare_standard_error();
+    output::prepare_standard_error();
 }
 
 Output::~Output() {
@@ -61,12 +61,12 @@ Output::~Output() {
         _queue->close();
 }
 
-std::vector<Output *> Output::claim(const std::string &name, const FileKind *kind) {
-    Destination destination(name);
+std::vector<Output *> Output::claim(const std::string &name, const output::FileKind *kind) {
+    output::Destination destination(name);
     if (!destination.is_device()) {
         const std::string &path = destination.path();
         // A link whose target is missing would create that target.
-        if (graph_reads(_owner, path) || graph_reads(_owner, resolved_path(path)))
+        if (graph_reads(_owner, path) || graph_reads(_owner, output::resolved_path(path)))
             refuse(destination,
                    access(path.c_str(), F_OK) == 0
                        ? "an input"
@@ -85,13 +85,13 @@ std::vector<Output *> Output::claim(const std::string &name, const FileKind *kin
         else if (!destination.is_device())
             refuse(destination, "also written by " + to_std(other->_owner.name()));
     }
-    if ((!kind || kind->name != capture_kind.name) && destination.is_file() &&
-        capture::is_capture(destination.path()))
+    if ((!kind || kind->name != output::capture_kind.name) && destination.is_file() &&
+        io::capture::is_capture(destination.path()))
         refuse(destination, "a capture");
 
-    watch_stop_signals();
+    output::watch_stop_signals();
     if (is_live(_owner))
-        never_wait_for_standard_error();
+        output::never_wait_for_standard_error();
     _destination = std::move(destination);
     _kind = kind;
     outputs.push_back(this);
@@ -103,7 +103,7 @@ void Output::reserve(const std::string &name) {
     claim(name, nullptr);
 }
 
-void Output::open(const std::string &name, const FileKind &kind, bool append,
+void Output::open(const std::string &name, const output::FileKind &kind, bool append,
                   const MakeSink &make) {
     const std::lock_guard lock(outputs_mutex);
     const std::vector<Output *> sharers = claim(name, &kind);
@@ -111,22 +111,23 @@ void Output::open(const std::string &name, const FileKind &kind, bool append,
     if (!sharers.empty()) {
         _queue = sharers.front()->_queue;
     } else {
-        const Destination::Settings settings{&kind, append, live, notifier_for(_owner)};
-        std::unique_ptr<Sink> sink =
+        const output::Destination::Settings settings{&kind, append, live, notifier_for(_owner)};
+        std::unique_ptr<output::Sink> sink =
             make ? make(*_destination, settings) : _destination->make_sink(settings);
         if (live)
             sink = live_sink(_owner, *_destination, std::move(sink));
-        _queue =
-            std::make_shared<SinkQueue>(std::move(sink), live ? Overflow::drop : Overflow::wait);
+        _queue = std::make_shared<output::SinkQueue>(
+            std::move(sink), live ? output::Overflow::drop : output::Overflow::wait);
     }
-    _log =
-        Log(_queue, [this] { report_trouble(_owner, *_queue, _destination->name(), _on_fault); });
+    _log = output::Log(
+        _queue, [this] { report_trouble(_owner, *_queue, _destination->name(), _on_fault); });
 }
 
 void Output::fit_into(uint64_t memory_cap) {
     constexpr uint64_t parts = 32;
-    if (memory_cap != 0 && _queue->overflow() == Overflow::drop)
-        _queue->set_capacity(std::min<uint64_t>(memory_cap / parts, SinkQueue::dropping_capacity));
+    if (memory_cap != 0 && _queue->overflow() == output::Overflow::drop)
+        _queue->set_capacity(
+            std::min<uint64_t>(memory_cap / parts, output::SinkQueue::dropping_capacity));
 }
 
 bool Output::withdraw() {
@@ -146,17 +147,17 @@ void Output::close(Element::CleanupStage stage) {
         close_queue(_owner, *_queue, _destination->name(), _on_fault);
 }
 
-void report_trouble(Element &owner, SinkQueue &queue, const std::string &name,
-                    const FaultHandler &on_fault) {
+void report_trouble(Element &owner, output::SinkQueue &queue, const std::string &name,
+                    const output::FaultHandler &on_fault) {
     if (const std::string fault = queue.take_fault(); !fault.empty())
         fail(owner, on_fault, fault);
-    else if (queue.overflow() == Overflow::drop && queue.take_first_overflow())
+    else if (queue.overflow() == output::Overflow::drop && queue.take_first_overflow())
         click_chatter("%s: %s does not keep up, so records are being dropped", owner.name().c_str(),
                       name.c_str());
 }
 
-void close_queue(Element &owner, SinkQueue &queue, const std::string &name,
-                 const FaultHandler &on_fault) {
+void close_queue(Element &owner, output::SinkQueue &queue, const std::string &name,
+                 const output::FaultHandler &on_fault) {
     queue.close();
     if (const std::string fault = queue.take_fault(); !fault.empty())
         fail(owner, on_fault, fault);
@@ -164,7 +165,7 @@ void close_queue(Element &owner, SinkQueue &queue, const std::string &name,
         return;
     const std::string loss =
         "lost " + counted(queue.lost(), "record") + " that " + name + " did not take";
-    if (queue.overflow() == Overflow::drop)
+    if (queue.overflow() == output::Overflow::drop)
         click_chatter("%s: %s", owner.name().c_str(), loss.c_str());
     else
         fail_run(owner, loss);

@@ -24,11 +24,11 @@ bool has_run(const Element &any);
 class Output {
   public:
     /// Makes the sink, where `Destination::make_sink` will not do.
-    using MakeSink =
-        std::function<std::unique_ptr<Sink>(const Destination &, const Destination::Settings &)>;
+    using MakeSink = std::function<std::unique_ptr<output::Sink>(
+        const output::Destination &, const output::Destination::Settings &)>;
 
     /// `on_fault` is told why the output cannot go on. The default is `fail_run`.
-    explicit Output(Element &owner, FaultHandler on_fault = {});
+    explicit Output(Element &owner, output::FaultHandler on_fault = {});
     Output(const Output &) = delete;
     Output &operator=(const Output &) = delete;
     ~Output();
@@ -36,7 +36,7 @@ class Output {
     /// Call it from `initialize`. It changes no file, and throws if `name` must not or cannot be
     /// written. Outputs of a kind that can be appended to share a file that they both name, with
     /// the `append` of the first.
-    void open(const std::string &name, const FileKind &kind, bool append,
+    void open(const std::string &name, const output::FileKind &kind, bool append,
               const MakeSink &make = {});
     /// Refuses what `open` would refuse for its name, and keeps all but other reservations away
     /// from the file. It is for an element that appends to the file by itself.
@@ -45,7 +45,7 @@ class Output {
     void close(Element::CleanupStage stage);
 
     /// Valid after `open`.
-    Log &log() { return _log; }
+    output::Log &log() { return _log; }
     /// See `SinkQueue::start`. `close` calls it if the graph `has_run`.
     void start() { _queue->start(); }
     /// Keeps the queue to a small part of the process's memory cap.
@@ -60,25 +60,25 @@ class Output {
 
   private:
     /// Returns the outputs that have the file already and may share it.
-    std::vector<Output *> claim(const std::string &name, const FileKind *kind);
+    std::vector<Output *> claim(const std::string &name, const output::FileKind *kind);
     /// Returns whether it was the last to have its queue.
     bool withdraw();
 
     Element &_owner;
-    FaultHandler _on_fault;
-    std::optional<Destination> _destination;
-    const FileKind *_kind = nullptr;
-    std::shared_ptr<SinkQueue> _queue;
-    Log _log;
+    output::FaultHandler _on_fault;
+    std::optional<output::Destination> _destination;
+    const output::FileKind *_kind = nullptr;
+    std::shared_ptr<output::SinkQueue> _queue;
+    output::Log _log;
 };
 
 /// Says what went wrong with a queue since the last call: a fault ends the run, and the first
 /// record that is dropped gets a warning. `name` is the output's.
-void report_trouble(Element &owner, SinkQueue &queue, const std::string &name,
-                    const FaultHandler &on_fault = {});
+void report_trouble(Element &owner, output::SinkQueue &queue, const std::string &name,
+                    const output::FaultHandler &on_fault = {});
 /// Closes a queue, and says how many records it lost.
-void close_queue(Element &owner, SinkQueue &queue, const std::string &name,
-                 const FaultHandler &on_fault = {});
+void close_queue(Element &owner, output::SinkQueue &queue, const std::string &name,
+                 const output::FaultHandler &on_fault = {});
 
 } // namespace weir::host
 

@@ -28,8 +28,8 @@ int StreamDump::initialize(ErrorHandler *errh) {
         const std::string any_stream = path + "/010.000.000.001.40000-010.000.000.002.00080";
         if (weir::host::graph_reads(*this, any_stream))
             throw std::runtime_error(path + " holds the input; give the streams another directory");
-        _hole_list.reserve(path + "/" + weir::StreamDirectory::hole_list_name);
-        _directory = std::make_shared<weir::StreamDirectory>(path);
+        _hole_list.reserve(path + "/" + weir::output::StreamDirectory::hole_list_name);
+        _directory = std::make_shared<weir::output::StreamDirectory>(path);
         if (_directory->holds_streams())
             errh->warning("%s already holds streams; a name that is taken gets c1, c2 ... added",
                           _path.c_str());
@@ -37,28 +37,29 @@ int StreamDump::initialize(ErrorHandler *errh) {
 }
 
 weir::EventSet StreamDump::also_needs() const {
-    return weir::StreamStore::needs();
+    return weir::output::StreamStore::needs();
 }
 
 std::unique_ptr<weir::Subscriber> StreamDump::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::StreamStore>(
+    return std::make_unique<weir::output::StreamStore>(
         make_writer(options),
         [this](const std::string &fault) { weir::host::fail_run(*this, fault); }, options,
-        weir::StreamStore::default_buffer_size / options.threads);
+        weir::output::StreamStore::default_buffer_size / options.threads);
 }
 
-std::unique_ptr<weir::StreamWriter> StreamDump::make_writer(const weir::Options &options) {
+std::unique_ptr<weir::output::StreamWriter> StreamDump::make_writer(const weir::Options &options) {
     if (!weir::host::is_live(*this))
-        return std::make_unique<weir::StreamFiles>(_directory, options.flows.capacity);
-    const auto queue = std::make_shared<weir::SinkQueue>(
+        return std::make_unique<weir::output::StreamFiles>(_directory, options.flows.capacity);
+    const auto queue = std::make_shared<weir::output::SinkQueue>(
         weir::host::live_sink(
-            *this, weir::Destination(weir::host::to_std(_path)),
-            std::make_unique<weir::StreamFileSink>(_directory, options.flows.capacity)),
-        weir::Overflow::drop);
-    queue->set_capacity(std::min<uint64_t>(
-        2 * weir::StreamStore::default_buffer_size / options.threads, options.memory_share(10)));
+            *this, weir::output::Destination(weir::host::to_std(_path)),
+            std::make_unique<weir::output::StreamFileSink>(_directory, options.flows.capacity)),
+        weir::output::Overflow::drop);
+    queue->set_capacity(
+        std::min<uint64_t>(2 * weir::output::StreamStore::default_buffer_size / options.threads,
+                           options.memory_share(10)));
     _queues.push_back(queue);
-    return std::make_unique<weir::QueuedStreams>(weir::Log(queue, [this, queue] {
+    return std::make_unique<weir::output::QueuedStreams>(weir::output::Log(queue, [this, queue] {
         weir::host::report_trouble(*this, *queue, weir::host::to_std(_path));
     }));
 }
@@ -88,7 +89,7 @@ std::function<void()> StreamDump::reload() {
 }
 
 void StreamDump::add_handlers() {
-    using Counts = weir::StreamDirectory::Counts;
+    using Counts = weir::output::StreamDirectory::Counts;
     weir::host::add_report<&StreamDump::count<&Counts::files>>(*this, "files");
     weir::host::add_report<&StreamDump::count<&Counts::bytes>>(*this, "bytes");
     weir::host::add_report<&StreamDump::count<&Counts::holes>>(*this, "holes");

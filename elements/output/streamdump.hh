@@ -77,8 +77,8 @@ class StreamDump : public EventElement {
     weir::EventSet also_needs() const override;
 
   private:
-    std::unique_ptr<weir::StreamWriter> make_writer(const weir::Options &options);
-    template <uint64_t weir::StreamDirectory::Counts::*Member>
+    std::unique_ptr<weir::output::StreamWriter> make_writer(const weir::Options &options);
+    template <uint64_t weir::output::StreamDirectory::Counts::*Member>
     std::string count() const {
         return std::to_string(_directory ? _directory->counts().*Member : 0);
     }
@@ -86,8 +86,9 @@ class StreamDump : public EventElement {
 
     String _path;
     weir::host::Output _hole_list{*this};
-    std::shared_ptr<weir::StreamDirectory> _directory;
-    std::vector<std::shared_ptr<weir::SinkQueue>> _queues; ///< on a live link, one for each engine
+    std::shared_ptr<weir::output::StreamDirectory> _directory;
+    std::vector<std::shared_ptr<weir::output::SinkQueue>>
+        _queues; ///< on a live link, one for each engine
 };
 
 CLICK_ENDDECLS

@@ -10,8 +10,8 @@ CLICK_DECLS
 
 namespace {
 
-using weir::CaptureSink;
-using weir::Destination;
+using weir::output::CaptureSink;
+using weir::output::Destination;
 
 constexpr uint32_t flush_msec = 250;
 
@@ -41,14 +41,14 @@ int ToCapture::initialize(ErrorHandler *errh) {
         return std::make_unique<CaptureSink>(to.make_sink(settings), file, _format);
     };
     return weir::host::guarded(errh, [&] {
-        _output.open(weir::host::to_std(_filename), weir::capture_kind, false, make_sink);
+        _output.open(weir::host::to_std(_filename), weir::output::capture_kind, false, make_sink);
         _log = _output.log().with_batch(_batch);
     });
 }
 
 void ToCapture::cleanup(CleanupStage stage) {
     if (stage == CLEANUP_ROUTER_INITIALIZED) {
-        const weir::FinalFlush final_flush;
+        const weir::output::FinalFlush final_flush;
         if (_log.records() == 0)
             _log.add_header({});
         _log.flush();
@@ -74,7 +74,7 @@ void ToCapture::push_batch(int, PacketBatch *batch) {
     {
         const std::lock_guard lock(_mutex);
         for (const Packet *packet = batch->first(); packet; packet = packet->next())
-            _log.add(weir::capture_record(frame_of(*packet), _buffer));
+            _log.add(weir::output::capture_record(frame_of(*packet), _buffer));
     }
     checked_output_push_batch(0, batch);
 }

@@ -84,15 +84,15 @@ class ToCapture : public BatchElement {
     weir::Frame frame_of(const Packet &packet) const;
 
     String _filename;
-    weir::CaptureSink::Format _format = weir::CaptureSink::Format::pcap;
+    weir::output::CaptureSink::Format _format = weir::output::CaptureSink::Format::pcap;
     uint16_t _link = weir::link_type::ethernet;
     bool _link_from_source = false;
 
     weir::host::Output _output{*this};
     Timer _timer{this};
     std::mutex _mutex; ///< for what follows
-    weir::RecordBatch _batch;
-    weir::Log _log;
+    weir::output::RecordBatch _batch;
+    weir::output::Log _log;
     std::string _buffer;
 };
 

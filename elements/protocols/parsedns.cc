@@ -10,25 +10,25 @@ int ParseDNS::configure(Vector<String> &conf, ErrorHandler *errh) {
 
 void ParseDNS::add_handlers() {
     ParserElement::add_handlers();
-    weir::host::add_counter<&weir::ParserCounters::pointer_limited>(*this, "pointer_limited",
-                                                                    _counters);
+    weir::host::add_counter<&weir::proto::ParserCounters::pointer_limited>(*this, "pointer_limited",
+                                                                           _counters);
 }
 
 std::unique_ptr<weir::Subscriber> ParseDNS::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::DnsFilter>(options.flows.capacity, limits(options),
-                                             _counters.add(), reads_tcp());
+    return std::make_unique<weir::proto::DnsFilter>(options.flows.capacity, limits(options),
+                                                    _counters.add(), reads_tcp());
 }
 
 weir::EventSet ParseDNS::also_needs() const {
-    return reads_tcp() ? weir::DnsFilter::datagrams : weir::EventSet();
+    return reads_tcp() ? weir::proto::DnsFilter::datagrams : weir::EventSet();
 }
 
 std::vector<std::string> ParseDNS::branches() const {
-    return weir::DnsFilter::branches();
+    return weir::proto::DnsFilter::branches();
 }
 
 std::vector<std::string> ParseDNS::fields() const {
-    return weir::DnsFilter::fields();
+    return weir::proto::DnsFilter::fields();
 }
 
 uint32_t ParseDNS::logged_branch() const {

@@ -18,33 +18,33 @@ int ParseHTTP::configure(Vector<String> &conf, ErrorHandler *errh) {
 
 void ParseHTTP::add_handlers() {
     ParserElement::add_handlers();
-    weir::host::add_counter<&weir::ParserCounters::oversized>(*this, "oversized", _counters);
-    weir::host::add_counter<&weir::ParserCounters::inflate_limited>(*this, "inflate_limited",
-                                                                    _counters);
-    weir::host::add_counter<&weir::ParserCounters::pipeline_limited>(*this, "pipeline_limited",
-                                                                     _counters);
-    weir::host::add_counter<&weir::ParserCounters::undecoded>(*this, "undecoded", _counters);
+    weir::host::add_counter<&weir::proto::ParserCounters::oversized>(*this, "oversized", _counters);
+    weir::host::add_counter<&weir::proto::ParserCounters::inflate_limited>(*this, "inflate_limited",
+                                                                           _counters);
+    weir::host::add_counter<&weir::proto::ParserCounters::pipeline_limited>(
+        *this, "pipeline_limited", _counters);
+    weir::host::add_counter<&weir::proto::ParserCounters::undecoded>(*this, "undecoded", _counters);
 }
 
 std::unique_ptr<weir::Subscriber> ParseHTTP::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::HttpFilter>(options.flows.capacity, limits(options),
-                                              _counters.add());
+    return std::make_unique<weir::proto::HttpFilter>(options.flows.capacity, limits(options),
+                                                     _counters.add());
 }
 
 weir::EventSet ParseHTTP::also_needs() const {
-    return weir::HttpFilter::also_needs;
+    return weir::proto::HttpFilter::also_needs;
 }
 
 std::vector<std::string> ParseHTTP::branches() const {
-    return weir::HttpFilter::branches();
+    return weir::proto::HttpFilter::branches();
 }
 
 std::vector<std::string> ParseHTTP::fields() const {
-    return weir::HttpFilter::fields();
+    return weir::proto::HttpFilter::fields();
 }
 
 uint32_t ParseHTTP::logged_branch() const {
-    return weir::HttpFilter::transaction;
+    return weir::proto::HttpFilter::transaction;
 }
 
 CLICK_ENDDECLS

@@ -3,8 +3,8 @@
 #include <cstring>
 CLICK_DECLS
 
-using weir::ParserCounters;
 using weir::host::add_counter;
+using weir::proto::ParserCounters;
 
 void *ParserElement::cast(const char *name) {
     return std::strcmp(name, "ParserElement") == 0 ? this : EventElement::cast(name);
@@ -14,9 +14,9 @@ Args &ParserElement::read_parser(Args &args) {
     return read_event(args).read("MEMORY", weir::host::SizeArg(), _memory);
 }
 
-weir::ParserLimits ParserElement::limits(const weir::Options &options) const {
-    weir::ParserLimits share = _limits;
-    const weir::ParserLimits defaults = weir::ParserLimits::for_engine(options);
+weir::proto::ParserLimits ParserElement::limits(const weir::Options &options) const {
+    weir::proto::ParserLimits share = _limits;
+    const weir::proto::ParserLimits defaults = weir::proto::ParserLimits::for_engine(options);
     share.memory = _memory != 0 ? _memory / options.threads : defaults.memory;
     share.search_depth = defaults.search_depth;
     return share;

@@ -21,13 +21,13 @@ class ParserElement : public EventElement {
     /// Reads EVENT and MEMORY. Start the `Args` chain with it.
     Args &read_parser(Args &args);
     /// One engine's share.
-    weir::ParserLimits limits(const weir::Options &options) const;
+    weir::proto::ParserLimits limits(const weir::Options &options) const;
     /// Whether it can also work from `packet` events.
     virtual bool reads_datagrams() const { return false; }
 
-    weir::ParserLimits _limits;
+    weir::proto::ParserLimits _limits;
     uint64_t _memory = 0; ///< for all engines; 0 follows the memory cap
-    weir::host::PerEngine<weir::ParserCounters> _counters;
+    weir::host::PerEngine<weir::proto::ParserCounters> _counters;
 };
 
 CLICK_ENDDECLS

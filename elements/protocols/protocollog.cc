@@ -30,7 +30,7 @@ int ProtocolLog::initialize(ErrorHandler *errh) {
 }
 
 std::unique_ptr<weir::Subscriber> ProtocolLog::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::EveProtocolWriter>(log(options));
+    return std::make_unique<weir::proto::EveProtocolWriter>(log(options));
 }
 
 void ProtocolLog::declare(weir::Subscription &subscription) const {

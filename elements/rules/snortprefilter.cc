@@ -5,11 +5,11 @@
 #include <sstream>
 CLICK_DECLS
 
+using weir::detect::prefilter::Policy;
 using weir::host::to_std;
-using weir::prefilter::Policy;
 
 int SnortPrefilter::configure(Vector<String> &conf, ErrorHandler *errh) {
-    _cache = weir::host::to_click(weir::rules::usual_cache_folder());
+    _cache = weir::host::to_click(weir::detect::rules::usual_cache_folder());
     Args args(conf, this, errh);
     if (read_event(args)
             .read_mp("RULES", FilenameArg(), _path)
@@ -19,19 +19,20 @@ int SnortPrefilter::configure(Vector<String> &conf, ErrorHandler *errh) {
             .read("QUIET", _quiet)
             .complete() < 0)
         return -1;
-    if (_limits.buffer > weir::prefilter::Limits::largest_buffer)
+    if (_limits.buffer > weir::detect::prefilter::Limits::largest_buffer)
         return errh->error("BUFFER is at most 1MB");
     return weir::host::guarded(errh, [&] { _policy = load(); });
 }
 
 std::shared_ptr<const Policy> SnortPrefilter::load() const {
-    const weir::rules::RuleSet set = weir::rules::read_rules(to_std(_path));
+    const weir::detect::rules::RuleSet set = weir::detect::rules::read_rules(to_std(_path));
     if (!_policy)
-        weir::check_standard_error([&](const std::string &file) { return set.came_from(file); });
+        weir::output::check_standard_error(
+            [&](const std::string &file) { return set.came_from(file); });
     // Snort applies the rules that are refused here, so only an empty set is a mistake.
     if (set.empty())
         set.require_rules(to_std(_path));
-    for (const weir::rules::Warning &warning : set.warnings)
+    for (const weir::detect::rules::Warning &warning : set.warnings)
         click_chatter("%s", warning.text().c_str());
     return std::make_shared<const Policy>(set, to_std(_cache));
 }
@@ -48,10 +49,10 @@ int SnortPrefilter::initialize(ErrorHandler *errh) {
 }
 
 std::unique_ptr<weir::Subscriber> SnortPrefilter::make_subscriber(const weir::Options &options) {
-    weir::prefilter::Limits share = _limits;
+    weir::detect::prefilter::Limits share = _limits;
     share.memory = options.memory_limit(_memory, 25);
-    auto engine =
-        std::make_unique<weir::prefilter::Prefilter>(_policy, options, share, _counters.add());
+    auto engine = std::make_unique<weir::detect::prefilter::Prefilter>(_policy, options, share,
+                                                                       _counters.add());
     _engines.push_back(engine.get());
     return engine;
 }
@@ -60,7 +61,7 @@ std::function<void()> SnortPrefilter::reload() {
     if (weir::is_stream(to_std(_path)))
         return {};
     const std::shared_ptr<const Policy> policy = load();
-    std::vector<weir::rules::Scanner> scanners;
+    std::vector<weir::detect::rules::Scanner> scanners;
     while (scanners.size() < _engines.size())
         scanners.emplace_back(policy->index());
     // The old policy is freed with this, once the engines run again.

@@ -97,18 +97,18 @@ class SnortPrefilter : public EventElement {
     bool injects() const override { return true; }
 
   private:
-    using Counters = weir::prefilter::Counters;
+    using Counters = weir::detect::prefilter::Counters;
 
-    std::shared_ptr<const weir::prefilter::Policy> load() const;
+    std::shared_ptr<const weir::detect::prefilter::Policy> load() const;
     std::string ports() { return _policy->report(); }
 
     String _path;
     String _cache;
     bool _quiet = false;
-    weir::prefilter::Limits _limits;
+    weir::detect::prefilter::Limits _limits;
     uint64_t _memory = 0;
-    std::shared_ptr<const weir::prefilter::Policy> _policy;
-    std::vector<weir::prefilter::Prefilter *> _engines;
+    std::shared_ptr<const weir::detect::prefilter::Policy> _policy;
+    std::vector<weir::detect::prefilter::Prefilter *> _engines;
     weir::host::PerEngine<Counters> _counters;
 };
 

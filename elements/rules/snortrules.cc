@@ -7,11 +7,11 @@
 #include "base/process/files.hh"
 CLICK_DECLS
 
+using weir::detect::rules::RuleIndex;
 using weir::host::to_std;
-using weir::rules::RuleIndex;
 
 int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
-    _cache = weir::host::to_click(weir::rules::usual_cache_folder());
+    _cache = weir::host::to_click(weir::detect::rules::usual_cache_folder());
     Args args(conf, this, errh);
     if (read_inspector(args, "RULES")
             .read("STRICT", _strict)
@@ -31,14 +31,15 @@ int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 std::shared_ptr<const RuleIndex> SnortRules::load() const {
-    weir::rules::RuleSet set = weir::rules::read_rules(
-        to_std(path()), _index ? _index->set().bit_numbers : weir::rules::BitNumbers{});
+    weir::detect::rules::RuleSet set = weir::detect::rules::read_rules(
+        to_std(path()), _index ? _index->set().bit_numbers : weir::detect::rules::BitNumbers{});
     if (!_index)
-        weir::check_standard_error([&](const std::string &file) { return set.came_from(file); });
+        weir::output::check_standard_error(
+            [&](const std::string &file) { return set.came_from(file); });
     if (!_quiet || _strict)
-        for (const weir::rules::Refusal &refusal : set.refused)
+        for (const weir::detect::rules::Refusal &refusal : set.refused)
             click_chatter("%s", refusal.text().c_str());
-    for (const weir::rules::Warning &warning : set.warnings)
+    for (const weir::detect::rules::Warning &warning : set.warnings)
         click_chatter("%s", warning.text().c_str());
     if (!_check || _strict)
         set.require_rules(to_std(path()));
@@ -61,7 +62,7 @@ int SnortRules::initialize(ErrorHandler *errh) {
     return is_enabled() ? weir::host::guarded(errh, [&] { check_inline(_index->set()); }) : 0;
 }
 
-void SnortRules::check_inline(const weir::rules::RuleSet &set) const {
+void SnortRules::check_inline(const weir::detect::rules::RuleSet &set) const {
     if (!_inline || _check)
         return;
     set.require_blocking_rules();
@@ -72,10 +73,10 @@ void SnortRules::check_inline(const weir::rules::RuleSet &set) const {
 std::unique_ptr<weir::Subscriber> SnortRules::make_subscriber(const weir::Options &options) {
     constexpr unsigned percent_for_rates = 20;
     if (!_rates)
-        _rates = std::make_shared<weir::rules::Rates>(options.memory_share(percent_for_rates) *
-                                                      options.threads);
-    auto engine = std::make_unique<weir::rules::RuleEngine>(_index, _rates, options, _limits,
-                                                            _counters.add());
+        _rates = std::make_shared<weir::detect::rules::Rates>(
+            options.memory_share(percent_for_rates) * options.threads);
+    auto engine = std::make_unique<weir::detect::rules::RuleEngine>(_index, _rates, options,
+                                                                    _limits, _counters.add());
     _engines.push_back(engine.get());
     return engine;
 }
@@ -87,7 +88,7 @@ std::function<void()> SnortRules::reload() {
     check_inline(index->set());
     if (_inline && !_resets && index->set().rejects())
         throw std::runtime_error("'reject' needs the classifier's output 2");
-    std::vector<weir::rules::Scanner> scanners;
+    std::vector<weir::detect::rules::Scanner> scanners;
     while (scanners.size() < _engines.size())
         scanners.emplace_back(*index);
     // The old rules are freed with this, once the engines run again.

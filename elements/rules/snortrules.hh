@@ -145,16 +145,18 @@ class SnortRules : public InspectorElement {
     std::function<void()> reload() override;
     bool reads(const String &file) const override;
     std::vector<std::string> branches() const override { return {"alert", "log"}; }
-    weir::EventSet also_needs() const override { return weir::rules::RuleEngine::also_needs; }
+    weir::EventSet also_needs() const override {
+        return weir::detect::rules::RuleEngine::also_needs;
+    }
     void declare(weir::Subscription &subscription) const override { subscription.sends = _resets; }
     bool injects() const override { return _inline && is_enabled() && _index->set().rejects(); }
 
   private:
-    using Counters = weir::rules::RuleEngine::Counters;
+    using Counters = weir::detect::rules::RuleEngine::Counters;
 
-    std::shared_ptr<const weir::rules::RuleIndex> load() const;
+    std::shared_ptr<const weir::detect::rules::RuleIndex> load() const;
     /// Throws if the chain is inline and would lack a blocking rule that was meant to be in the set.
-    void check_inline(const weir::rules::RuleSet &set) const;
+    void check_inline(const weir::detect::rules::RuleSet &set) const;
     std::string coverage() { return is_enabled() ? _index->set().coverage() : ""; }
     std::string limited() { return std::to_string(limit_count()); }
     std::string evictions();
@@ -166,10 +168,10 @@ class SnortRules : public InspectorElement {
     bool _quiet = false;
     bool _inline = false;
     bool _resets = false;
-    weir::rules::RuleLimits _limits;
-    std::shared_ptr<const weir::rules::RuleIndex> _index;
-    std::shared_ptr<weir::rules::Rates> _rates;
-    std::vector<weir::rules::RuleEngine *> _engines;
+    weir::detect::rules::RuleLimits _limits;
+    std::shared_ptr<const weir::detect::rules::RuleIndex> _index;
+    std::shared_ptr<weir::detect::rules::Rates> _rates;
+    std::vector<weir::detect::rules::RuleEngine *> _engines;
     weir::host::PerEngine<Counters> _counters;
 };
 

@@ -12,11 +12,11 @@ constexpr unsigned largest_batch = 256;
 
 } // namespace
 
-void SnortSink::finish(void *handle, snort::Fate fate) {
+void SnortSink::finish(void *handle, io::snort::Fate fate) {
     auto *packet = static_cast<::Packet *>(handle);
-    if (!_outlet || fate == snort::Fate::dropped)
+    if (!_outlet || fate == io::snort::Fate::dropped)
         return packet->kill();
-    (fate == snort::Fate::blocked ? _blocked : _passed).append(packet);
+    (fate == io::snort::Fate::blocked ? _blocked : _passed).append(packet);
     if (++_collected == largest_batch)
         flush();
 }

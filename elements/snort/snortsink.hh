@@ -8,7 +8,7 @@ CLICK_DECLS
 namespace weir::host {
 
 /// Turns what the link hands back into batches on FromSnort's outputs.
-class SnortSink final : public snort::Sink {
+class SnortSink final : public io::snort::Sink {
   public:
     SnortSink(const Element &owner, const bool &quiet) : _owner(owner), _quiet(quiet) {}
 
@@ -16,7 +16,7 @@ class SnortSink final : public snort::Sink {
     /// Pushes what has been collected.
     void flush();
 
-    void finish(void *packet, snort::Fate fate) override;
+    void finish(void *packet, io::snort::Fate fate) override;
     void *replace(void *packet, uint32_t offset, Bytes bytes) override;
     void inject(void *cause, Bytes frame, bool reverse) override;
     void report(const std::string &message) override;

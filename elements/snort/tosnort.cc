@@ -11,23 +11,23 @@ CLICK_DECLS
 using weir::host::ChoiceArg;
 using weir::host::to_click;
 using weir::host::to_std;
-using weir::snort::LinkCounters;
-using weir::snort::LinkOptions;
+using weir::io::snort::LinkCounters;
+using weir::io::snort::LinkOptions;
 
 namespace {
 
 /// A hot-swap that fails must not take the running graph's socket away.
-std::shared_ptr<weir::snort::Listener> listener_for(const LinkOptions &options) {
-    static weir::host::Survivors<weir::snort::Listener> listeners;
-    const weir::snort::Access &access = options.access;
+std::shared_ptr<weir::io::snort::Listener> listener_for(const LinkOptions &options) {
+    static weir::host::Survivors<weir::io::snort::Listener> listeners;
+    const weir::io::snort::Access &access = options.access;
     return listeners.get(fmt::format("{}:{}:{}", access.user, access.group, options.socket),
-                         [&] { return weir::snort::Listener(options.socket, access); });
+                         [&] { return weir::io::snort::Listener(options.socket, access); });
 }
 
 } // namespace
 
 int ToSnort::configure(Vector<String> &conf, ErrorHandler *errh) {
-    String socket = weir::snort::default_socket;
+    String socket = weir::io::snort::default_socket;
     String user;
     String group;
     bool wait = false;
@@ -115,7 +115,7 @@ void ToSnort::push_batch(int, PacketBatch *batch) {
     for (Packet *packet = batch->first(), *next = nullptr; packet; packet = next) {
         next = packet->next();
         const uint8_t flags = packet->anno_u8(anno::flags_offset);
-        weir::snort::Offer offer;
+        weir::io::snort::Offer offer;
         offer.packet = packet;
         offer.frame = classifier.frame_of(*packet, wall_time);
         offer.own_buffer = packet->shared() ? nullptr : packet->buffer();

@@ -202,14 +202,14 @@ class ToSnort : public BatchElement {
     void hold_driver(bool hold);
     void add_link_handler(const char *name, size_t offset);
 
-    weir::snort::LinkOptions _options;
+    weir::io::snort::LinkOptions _options;
     std::optional<bool> _wait;
     bool _skip_ignored = false;
     bool _quiet = false;
 
     weir::host::Upstream _upstream;
     weir::host::SnortSink _sink{*this, _quiet};
-    std::optional<weir::snort::Link> _link;
+    std::optional<weir::io::snort::Link> _link;
     Task _task{this};
     bool _holding = false;
 };

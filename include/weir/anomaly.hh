@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <string_view>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::packet {
 
 /// The names are stable: logs and handlers use them. docs/events.md explains each.
 enum class Anomaly : uint8_t {
@@ -67,4 +69,4 @@ constexpr size_t anomaly_count = static_cast<size_t>(Anomaly::cannot_send) + 1;
 
 std::string_view name_of(Anomaly anomaly);
 
-} // namespace weir
+} // namespace weir::packet

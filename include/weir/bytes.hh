@@ -7,7 +7,9 @@
 #include <cstring>
 #include <string_view>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// Nanoseconds: since the Unix epoch for an instant, or a plain span.
 using Time = int64_t;
@@ -16,6 +18,8 @@ constexpr Time millisecond = 1'000'000;
 constexpr Time second = 1'000'000'000;
 /// Later than any packet, and small enough that adding a timeout cannot overflow.
 constexpr Time never = Time{1} << 62;
+
+constexpr uint64_t mebibyte = 1 << 20;
 
 /// A view of bytes that someone else owns. Callers check `size` before they read.
 struct Bytes {
@@ -50,4 +54,4 @@ struct Bytes {
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Weir runs on little-endian machines");
 
-} // namespace weir
+} // namespace weir::base

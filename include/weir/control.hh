@@ -7,15 +7,12 @@
 #include "weir/event.hh"
 #include "weir/options.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class Subscriber;
 
 /// A scope or a subscription, as `Plan::add` numbers them.
 using NodeId = uint32_t;
-
-/// Where an edit's offset counts from.
-enum class Anchor : uint8_t { link, ip, transport, payload };
 
 /// How one TCP stream is buffered. It starts with its chain's `TcpOptions`.
 struct StreamOptions {
@@ -122,4 +119,4 @@ class Control {
     ~Control() = default;
 };
 
-} // namespace weir
+} // namespace weir::engine

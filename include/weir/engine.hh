@@ -10,7 +10,7 @@
 #include "weir/options.hh"
 #include "weir/plan.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Names a flow without pointing to it, so it is safe to keep after the flow has ended. From the
 /// top: 8 bits in which a chain names the engine, 28 of slot, 28 of generation.
@@ -61,6 +61,8 @@ struct Counters {
     uint64_t of(Anomaly anomaly) const { return anomalies[static_cast<size_t>(anomaly)]; }
 };
 
+Counters &operator+=(Counters &total, const Counters &more);
+
 /// One thread uses an engine, and never from inside one of its subscribers.
 class Engine {
   public:
@@ -107,4 +109,4 @@ class Engine {
     std::unique_ptr<Core> _core;
 };
 
-} // namespace weir
+} // namespace weir::engine

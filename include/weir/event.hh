@@ -7,7 +7,7 @@
 
 #include "weir/flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 enum class EventKind : uint8_t {
     packet, ///< a packet of a flow; raised on both hooks
@@ -111,4 +111,4 @@ struct Event {
 std::string_view name_of(EventKind kind);
 std::string_view name_of(Hook hook);
 
-} // namespace weir
+} // namespace weir::engine

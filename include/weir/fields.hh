@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <string_view>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::engine {
 
 /// Takes named values. A name is a word of letters, digits and underscores.
 class Fields {
@@ -18,4 +20,4 @@ class Fields {
     ~Fields() = default;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -8,7 +8,7 @@
 #include "weir/packet.hh"
 #include "weir/tcp.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Indexes a flow's per-direction arrays. `to_server` is what the client sends.
 enum Direction : uint8_t { to_server, to_client };
@@ -75,4 +75,4 @@ struct Flow {
 std::string_view name_of(Direction direction);
 std::string_view name_of(EndReason reason);
 
-} // namespace weir
+} // namespace weir::engine

@@ -6,7 +6,7 @@
 
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// A key as its packet has it, with the ends not yet sorted.
 struct KeyParts {
@@ -63,4 +63,4 @@ inline uint8_t write_key(FlowKey &key, const KeyParts &parts) {
     return sender;
 }
 
-} // namespace weir
+} // namespace weir::packet

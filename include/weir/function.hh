@@ -9,7 +9,7 @@
 #include "weir/module.hh"
 #include "weir/monitor.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Takes values from a function to its replacement. One method, `void carry(weir::Handover &)`,
 /// serves both: the old code's gives the values, and the new code's takes them.
@@ -123,7 +123,7 @@ struct FunctionType {
     }
 };
 
-} // namespace weir
+} // namespace weir::engine
 
 /// Makes this file a function. Write it once, outside any namespace, and no `WEIR_MODULE`.
 #define WEIR_FUNCTION(Class)                                                                       \

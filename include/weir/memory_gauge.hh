@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <memory>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// The engines of a process share one, and call it from their own threads.
 class MemoryGauge {
@@ -27,4 +29,4 @@ class MemoryGauge {
 /// This process's resident set. It opens what it needs at once, and throws if it cannot.
 std::shared_ptr<MemoryGauge> process_gauge();
 
-} // namespace weir
+} // namespace weir::base

@@ -10,7 +10,7 @@
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// A `T` of any type for those flows that ask for one. The others cost four bytes at most.
 template <typename T>
@@ -81,4 +81,4 @@ class Monitor : public Subscriber {
     Contexts<Context> _contexts;
 };
 
-} // namespace weir
+} // namespace weir::engine

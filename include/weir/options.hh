@@ -6,9 +6,10 @@
 #include <memory>
 #include <optional>
 
-#include "weir/bytes.hh"
+#include "weir/decode_options.hh"
+#include "weir/memory_gauge.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class Follower;
 class LostFlows;
@@ -16,24 +17,6 @@ namespace layers {
 struct Stack;
 class FlowData;
 } // namespace layers
-
-constexpr uint64_t mebibyte = 1 << 20;
-
-struct DecodeOptions {
-    static constexpr uint32_t max_tunnel_depth = 16;
-
-    uint32_t tunnel_depth = max_tunnel_depth; ///< tunnels opened per packet; 0 opens none
-    bool key_on_vlan = true;                  ///< VLAN IDs tell flows apart
-    bool key_on_tunnel = false;      ///< VNIs, GRE keys and the like are part of the flow key
-    bool teredo_on_any_port = false; ///< go by the payload's shape, not only by port 3544
-    bool verify_checksums = false;   ///< mark packets with `Anomaly::bad_checksum`
-    Time fragment_timeout = 60 * second;
-    uint64_t fragment_memory = 32 * mebibyte; ///< bytes, bookkeeping included
-    /// Without `key_on_tunnel`, those identifiers still tell flows apart, but the two directions of
-    /// a flow may have different ones.
-    bool pair_tunnel_ids = true;
-    bool forwarding = false; ///< set by the engine, from `FlowOptions`
-};
 
 /// A timeout of 0 never expires.
 struct FlowOptions {
@@ -68,8 +51,6 @@ struct TcpOptions {
     uint64_t history_memory = 256 * mebibyte; ///< for all that subscribers may peek back at
 };
 
-class MemoryGauge;
-
 struct Options {
     DecodeOptions decode;
     FlowOptions flows;
@@ -97,4 +78,4 @@ struct Options {
     }
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -8,7 +8,7 @@
 #include "weir/anomaly.hh"
 #include "weir/bytes.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// LINKTYPE_ numbers, as in capture files.
 namespace link_type {
@@ -36,6 +36,9 @@ struct Frame {
     uint16_t link = link_type::ethernet;
     uint16_t subframe = 0; ///< which datagram to decode, if the frame is an 802.11 A-MSDU
 };
+
+/// Where an edit's offset counts from.
+enum class Anchor : uint8_t { link, ip, transport, payload };
 
 /// An IPv6 address, or an IPv4 address followed by zeros.
 using Address = std::array<uint8_t, 16>;
@@ -86,4 +89,4 @@ struct Packet {
     const Packet *outer;
 };
 
-} // namespace weir
+} // namespace weir::packet

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// Zeroed address space that costs memory only where it is touched.
 class LazyMemory {
@@ -50,4 +52,4 @@ class PerFlow {
     LazyMemory _memory;
 };
 
-} // namespace weir
+} // namespace weir::base

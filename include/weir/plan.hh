@@ -9,7 +9,7 @@
 #include "weir/options.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// A source of built-in events for some of the flows.
 struct Scope {
@@ -89,4 +89,4 @@ class Plan {
     std::vector<Node> _nodes;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -8,7 +8,7 @@
 
 #include "weir/flow.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 /// A layer's place in its stack.
 using LayerId = uint8_t;
@@ -266,4 +266,4 @@ struct Stack {
 /// The name of a module's `Stack`.
 constexpr const char *stack_symbol = "weir_stack";
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

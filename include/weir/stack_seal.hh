@@ -5,7 +5,7 @@
 #include "weir/flow_key.hh"
 #include "weir/stack.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 /// For a frame that no layer has read yet.
 inline void start_route(Route &route, const Frame &frame) {
@@ -71,4 +71,4 @@ inline void seal(const Route &route, bool key_on_vlan, Packet &packet) {
                                            route.tunnel_id});
 }
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

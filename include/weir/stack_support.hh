@@ -8,7 +8,7 @@
 #include "weir/module.hh"
 #include "weir/stack_seal.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 // Reading
 
@@ -334,4 +334,4 @@ inline bool go_deeper(Trip &trip) {
     return ++trip.route.depth < max_depth;
 }
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

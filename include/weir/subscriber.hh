@@ -10,7 +10,7 @@
 #include "weir/fields.hh"
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Each engine has its own instance of every subscriber, and calls it from one thread.
 class Subscriber {
@@ -48,4 +48,4 @@ std::unique_ptr<Subscriber> subscriber_of(Handler handler) {
     return std::make_unique<Callback>(std::move(handler));
 }
 
-} // namespace weir
+} // namespace weir::engine

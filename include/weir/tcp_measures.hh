@@ -6,7 +6,7 @@
 
 #include "weir/plan.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Times from a segment passing the monitor to its acknowledgement passing it.
 struct RoundTrips {
@@ -54,4 +54,4 @@ inline const TcpMeasures *tcp_measures(const Event &event, const Control &contro
     return meter && event.flow ? meter->measures(event.slot) : nullptr;
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -8,7 +8,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir::ascii {
+namespace weir::base::ascii {
 
 /// Space, tab, line feed, vertical tab, form feed and carriage return.
 constexpr bool is_space(char byte) {
@@ -95,4 +95,4 @@ inline Bytes bytes_of(std::string_view text) {
     return {reinterpret_cast<const uint8_t *>(text.data()), text.size()};
 }
 
-} // namespace weir::ascii
+} // namespace weir::base::ascii

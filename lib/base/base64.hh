@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-namespace weir::rules {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 class Base64 {
   public:
@@ -37,4 +39,4 @@ class Base64 {
     unsigned _count = 0;
 };
 
-} // namespace weir::rules
+} // namespace weir::base

@@ -3,7 +3,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir {
+namespace weir::base {
 
 /// A read past the end gives zeros or nothing, and is remembered, so one check serves many reads.
 class FieldReader {
@@ -35,4 +35,4 @@ class FieldReader {
     bool _overran = false;
 };
 
-} // namespace weir
+} // namespace weir::base

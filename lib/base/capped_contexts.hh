@@ -6,7 +6,7 @@
 
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::base {
 
 /// A `T` for some flows. `T::memory()` says how many bytes one holds outside itself.
 template <typename T>
@@ -67,4 +67,4 @@ class CappedContexts {
     uint64_t _used = 0;
 };
 
-} // namespace weir
+} // namespace weir::base

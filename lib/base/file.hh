@@ -6,7 +6,9 @@
 #include <cerrno>
 #include <utility>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// Owns a descriptor, or holds the -1 of a failed call.
 class File {
@@ -33,4 +35,4 @@ class File {
     int _descriptor = -1;
 };
 
-} // namespace weir
+} // namespace weir::base

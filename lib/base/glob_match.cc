@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
-namespace weir {
+namespace weir::base {
 namespace {
 
 /// Matches a name without a slash as `glob` would. `fnmatch` writes {a,b} as @(a|b).
@@ -56,4 +56,4 @@ bool glob_would_match(const std::string &pattern, const std::string &path) {
     });
 }
 
-} // namespace weir
+} // namespace weir::base

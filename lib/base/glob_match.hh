@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// The paths that exist and match, in no particular order.
 std::vector<std::string> glob_matches(const std::string &pattern);
@@ -12,4 +14,4 @@ std::vector<std::string> glob_matches(const std::string &pattern);
 /// Whether `pattern` would match a file that was made at `path`, or a folder that was made for it.
 bool glob_would_match(const std::string &pattern, const std::string &path);
 
-} // namespace weir
+} // namespace weir::base

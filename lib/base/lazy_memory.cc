@@ -7,7 +7,7 @@
 #include "base/small_pages.hh"
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::base {
 namespace {
 constexpr size_t huge_page = 2 << 20;
 }
@@ -40,4 +40,4 @@ LazyMemory::~LazyMemory() {
         munmap(_data, _size);
 }
 
-} // namespace weir
+} // namespace weir::base

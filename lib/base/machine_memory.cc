@@ -6,7 +6,7 @@
 #include <fstream>
 #include <string>
 
-namespace weir {
+namespace weir::base {
 namespace {
 
 namespace fs = std::filesystem;
@@ -55,4 +55,4 @@ uint64_t default_memory_cap() {
     return std::min(machine / 2, cgroup_memory_limit().value_or(unlimited) / 100 * 80);
 }
 
-} // namespace weir
+} // namespace weir::base

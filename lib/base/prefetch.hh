@@ -3,7 +3,9 @@
 
 #include <cstddef>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 constexpr size_t cache_line = 64;
 
@@ -18,4 +20,4 @@ inline void prefetch_lines(const void *start, size_t size) {
         prefetch_line(static_cast<const char *>(start) + at);
 }
 
-} // namespace weir
+} // namespace weir::base

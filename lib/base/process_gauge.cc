@@ -9,7 +9,7 @@
 #include "base/file.hh"
 #include "weir/memory_gauge.hh"
 
-namespace weir {
+namespace weir::base {
 namespace {
 
 class ProcessGauge final : public MemoryGauge {
@@ -40,4 +40,4 @@ std::shared_ptr<MemoryGauge> process_gauge() {
     return gauge;
 }
 
-} // namespace weir
+} // namespace weir::base

@@ -6,7 +6,9 @@
 #include <stdexcept>
 #include <string>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// It stays loaded until `close`, if ever. Each call throws `std::runtime_error` if it fails.
 class SharedLibrary {
@@ -39,4 +41,4 @@ class SharedLibrary {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declarator
 #define WEIR_IMPORT(name) decltype(&::name) name = find<decltype(::name)>(#name)
 
-} // namespace weir
+} // namespace weir::base

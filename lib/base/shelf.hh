@@ -10,7 +10,7 @@
 
 #include "base/prefetch.hh"
 
-namespace weir {
+namespace weir::base {
 
 /// What a flow holds in place of a pointer, since its object may be evicted. Zero is none.
 struct Ticket {
@@ -187,4 +187,4 @@ class Shelf {
     uint64_t &_evictions;
 };
 
-} // namespace weir
+} // namespace weir::base

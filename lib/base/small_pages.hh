@@ -1,7 +1,9 @@
 // Keeps huge pages out of tables that are made while packets flow.
 #pragma once
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// While one exists, each `LazyMemory` that its thread makes has small pages only. The first touch
 /// of a huge page clears 2 MB and may compact memory, which holds up packets for milliseconds.
@@ -18,4 +20,4 @@ class SmallPages {
     static inline thread_local unsigned _holders = 0;
 };
 
-} // namespace weir
+} // namespace weir::base

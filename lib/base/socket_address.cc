@@ -8,7 +8,7 @@
 
 #include "base/text_file.hh"
 
-namespace weir {
+namespace weir::base {
 
 SocketAddress::SocketAddress(const std::string &text, uint16_t usual_port) : port(usual_port) {
     std::string_view host = text;
@@ -44,4 +44,4 @@ SocketAddress::SocketAddress(const std::string &text, uint16_t usual_port) : por
     freeaddrinfo(found);
 }
 
-} // namespace weir
+} // namespace weir::base

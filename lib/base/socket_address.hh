@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <string>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 struct SocketAddress {
     /// Takes `host:port`, `[v6]:port`, a port on 127.0.0.1, or a host with `usual_port`. A name is
@@ -21,4 +23,4 @@ struct SocketAddress {
     uint16_t port;
 };
 
-} // namespace weir
+} // namespace weir::base

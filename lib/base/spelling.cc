@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-namespace weir {
+namespace weir::base {
 namespace {
 
 constexpr size_t max_misspelt = 64;
@@ -52,4 +52,4 @@ std::string suggestion(std::string_view name, const std::vector<std::string_view
     return best.empty() ? "" : "; did you mean '" + std::string(best) + "'?";
 }
 
-} // namespace weir
+} // namespace weir::base

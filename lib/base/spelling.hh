@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// The candidate that `name` most resembles, whatever the letter case; empty if none is close.
 std::string_view nearest(std::string_view name, const std::vector<std::string_view> &candidates);
@@ -13,4 +15,4 @@ std::string_view nearest(std::string_view name, const std::vector<std::string_vi
 /// "; did you mean 'x'?", or nothing.
 std::string suggestion(std::string_view name, const std::vector<std::string_view> &candidates);
 
-} // namespace weir
+} // namespace weir::base

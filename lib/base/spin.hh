@@ -3,7 +3,9 @@
 
 #include <chrono>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// Asks `ready` for about as long as a sleep and a wake-up would take. Returns its last answer.
 template <typename Ready>
@@ -17,4 +19,4 @@ bool spin_until(Ready &&ready) {
     return false;
 }
 
-} // namespace weir
+} // namespace weir::base

@@ -11,7 +11,7 @@
 
 #include "base/ascii.hh"
 
-namespace weir {
+namespace weir::base {
 namespace {
 
 using ascii::starts_with;
@@ -134,4 +134,4 @@ std::string lower_case(std::string_view text) {
     return lower;
 }
 
-} // namespace weir
+} // namespace weir::base

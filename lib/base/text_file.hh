@@ -7,7 +7,9 @@
 #include <string>
 #include <string_view>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 constexpr size_t max_text_file_size = 64 << 20;
 
@@ -43,4 +45,4 @@ std::optional<Number> number_in(std::string_view text) {
                                                                      : std::nullopt;
 }
 
-} // namespace weir
+} // namespace weir::base

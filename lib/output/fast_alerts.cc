@@ -5,7 +5,7 @@
 #include "engine/event/late_match.hh"
 #include "output/eve/eve_alerts.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 Signature anomaly_signature(std::string_view name, std::string_view remark) {
@@ -96,4 +96,4 @@ void FastRecord::add_ends(const FlowKey &key, unsigned sender, bool has_ports) {
     }
 }
 
-} // namespace weir
+} // namespace weir::output

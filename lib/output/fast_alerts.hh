@@ -8,7 +8,7 @@
 #include "output/log.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Formats one line at a time.
 class FastRecord {
@@ -58,4 +58,4 @@ class FastAnomalyWriter final : public AnomalyWriter {
     FastRecord _record;
 };
 
-} // namespace weir
+} // namespace weir::output

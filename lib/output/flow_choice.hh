@@ -7,7 +7,7 @@
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::output {
 
 struct FlowChoice {
     uint64_t id = 0; ///< a `flow_id`, or 0 for any
@@ -55,4 +55,4 @@ class ChosenFlows final : public Subscriber {
     PerFlow<Answer> _answers;
 };
 
-} // namespace weir
+} // namespace weir::output

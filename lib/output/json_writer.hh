@@ -5,7 +5,7 @@
 
 #include "output/line.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Adds members to an object that already has one. Inside an array, names are empty.
 class JsonWriter {
@@ -64,4 +64,4 @@ class JsonWriter {
     bool _first = false;
 };
 
-} // namespace weir
+} // namespace weir::output

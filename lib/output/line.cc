@@ -6,7 +6,7 @@
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
-namespace weir {
+namespace weir::output {
 
 std::string valid_utf8(std::string_view bytes) {
     std::string valid;
@@ -34,4 +34,4 @@ std::string json_string(std::string_view bytes) {
     return {json.GetString(), json.GetSize()};
 }
 
-} // namespace weir
+} // namespace weir::output

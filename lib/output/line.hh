@@ -11,7 +11,7 @@
 
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::output {
 
 class Line {
   public:
@@ -60,4 +60,4 @@ std::string valid_utf8(std::string_view bytes);
 /// The same as a JSON string, with its quotes.
 std::string json_string(std::string_view bytes);
 
-} // namespace weir
+} // namespace weir::output

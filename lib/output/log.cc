@@ -4,7 +4,7 @@
 
 #include "output/sink/shutdown.hh"
 
-namespace weir {
+namespace weir::output {
 
 Log::Log(std::shared_ptr<SinkQueue> queue, std::function<void()> check)
     : _queue(std::move(queue)), _check(std::move(check)),
@@ -37,4 +37,4 @@ void Log::flush() {
     _check();
 }
 
-} // namespace weir
+} // namespace weir::output

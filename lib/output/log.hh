@@ -8,7 +8,7 @@
 
 #include "output/sink/sink_queue.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Gathers records into batches for a queue. One thread uses it at a time.
 class Log {
@@ -44,4 +44,4 @@ class Log {
     uint64_t _records = 0;
 };
 
-} // namespace weir
+} // namespace weir::output

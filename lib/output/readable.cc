@@ -2,7 +2,7 @@
 
 #include "output/eve/eve.hh"
 
-namespace weir {
+namespace weir::output {
 
 Endpoint Endpoint::of(const Flow &flow, Direction direction) {
     Endpoint end{flow.key.ip_version, flow.source(direction), std::nullopt};
@@ -47,4 +47,4 @@ std::string readable_span(Time span) {
     return "0 s";
 }
 
-} // namespace weir
+} // namespace weir::output

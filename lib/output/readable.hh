@@ -7,7 +7,7 @@
 
 #include "weir/flow.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// One end of a flow.
 struct Endpoint {
@@ -34,4 +34,4 @@ std::string readable_amount(double amount, std::string_view unit);
 /// `250 us`, `1.5 s`, `3.2 h`.
 std::string readable_span(Time span);
 
-} // namespace weir
+} // namespace weir::output

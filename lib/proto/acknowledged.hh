@@ -7,7 +7,7 @@
 
 #include "weir/event.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// Whether the bytes of a `data` event are those of its packet, and not ones that had waited.
 inline bool carries_chunk(const Event &event) {
@@ -37,4 +37,4 @@ inline std::optional<uint64_t> acknowledged(const Event &event) {
     return offset_of(header.ack(), event.flow->tcp[other]);
 }
 
-} // namespace weir
+} // namespace weir::proto

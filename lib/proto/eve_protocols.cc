@@ -8,10 +8,10 @@
 #include "proto/http/filter.hh"
 #include "proto/tls/filter.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
-void add_request(JsonWriter &json, const HttpMessage &request) {
+void add_request(output::JsonWriter &json, const HttpMessage &request) {
     const HttpHost host = host_of(request);
     json.text_if_any("hostname", host.name);
     if (host.port != 0)
@@ -24,7 +24,7 @@ void add_request(JsonWriter &json, const HttpMessage &request) {
     json.text_if_any("protocol", request.version());
 }
 
-void add_response(JsonWriter &json, const HttpMessage &response) {
+void add_response(output::JsonWriter &json, const HttpMessage &response) {
     std::string_view type = response.content_type();
     json.text_if_any("http_content_type", ascii::trim(ascii::take_until(type, ';')));
     if (response.status != 0)
@@ -32,7 +32,7 @@ void add_response(JsonWriter &json, const HttpMessage &response) {
     json.text_if_any("redirect", response.header("location"));
 }
 
-void add_certificate(JsonWriter &json, const Certificate &certificate) {
+void add_certificate(output::JsonWriter &json, const Certificate &certificate) {
     json.text("subject", certificate.subject);
     json.text("issuerdn", certificate.issuer);
     json.text("serial", certificate.serial);
@@ -41,7 +41,7 @@ void add_certificate(JsonWriter &json, const Certificate &certificate) {
     json.text_if_any("notafter", certificate.not_after);
 }
 
-void add_ja3(JsonWriter &json, std::string_view name, std::string_view text) {
+void add_ja3(output::JsonWriter &json, std::string_view name, std::string_view text) {
     if (!text.empty())
         json.object(name, [&] {
             json.text("hash", ja3_hash(text));
@@ -63,7 +63,7 @@ void EveProtocolWriter::handle(const Event &event, Control &control) {
 void EveProtocolWriter::write(const HttpDetail &http, const Event &event, const Control &control) {
     const HttpMessage &any = http.request ? *http.request : *http.response;
     begin(event, control, "http", any.is_request() ? any.direction : opposite(any.direction));
-    JsonWriter json(line());
+    output::JsonWriter json(line());
     json.number("tx_id", any.transaction);
     json.object("http", [&] {
         if (http.request)
@@ -77,7 +77,7 @@ void EveProtocolWriter::write(const HttpDetail &http, const Event &event, const 
 
 void EveProtocolWriter::write(const TlsSummary &tls, const Event &event, const Control &control) {
     begin(event, control, "tls", to_server);
-    JsonWriter json(line());
+    output::JsonWriter json(line());
     json.object("tls", [&] {
         if (!tls.certificate.empty())
             if (const std::optional<Certificate> certificate = Certificate::parse(tls.certificate))
@@ -99,7 +99,7 @@ void EveProtocolWriter::write(const TlsSummary &tls, const Event &event, const C
 }
 
 void EveProtocolWriter::write(const DnsDetail &dns, const Event &event, const Control &control) {
-    JsonWriter json(line());
+    output::JsonWriter json(line());
     if (dns.message.is_response()) {
         begin(event, control, "dns", to_server);
         add_dns_answer(json, dns.message);
@@ -117,4 +117,4 @@ void EveProtocolWriter::write(const DnsDetail &dns, const Event &event, const Co
         write_query(&question);
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -3,16 +3,16 @@
 
 #include "output/eve/eve.hh"
 
-namespace weir {
+namespace weir::proto {
 
 struct DnsDetail;
 struct HttpDetail;
 struct TlsSummary;
 
 /// Writes the record that an event's detail calls for, if any.
-class EveProtocolWriter final : public EveWriter {
+class EveProtocolWriter final : public output::EveWriter {
   public:
-    explicit EveProtocolWriter(Log &log) : EveWriter(log) {}
+    explicit EveProtocolWriter(output::Log &log) : output::EveWriter(log) {}
 
     void handle(const Event &event, Control &control) override;
 
@@ -22,4 +22,4 @@ class EveProtocolWriter final : public EveWriter {
     void write(const DnsDetail &dns, const Event &event, const Control &control);
 };
 
-} // namespace weir
+} // namespace weir::proto

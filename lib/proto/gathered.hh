@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace weir {
+namespace weir::proto {
 
 class Gathered {
   public:
@@ -45,4 +45,4 @@ class Gathered {
     std::string _kept; ///< at most one of the two has bytes
 };
 
-} // namespace weir
+} // namespace weir::proto

@@ -5,7 +5,7 @@
 
 #include "weir/options.hh"
 
-namespace weir {
+namespace weir::proto {
 
 struct ParserLimits {
     uint64_t memory = 256 * mebibyte;   ///< for all unfinished messages of one parser
@@ -42,4 +42,9 @@ struct ParserCounters {
     uint64_t pointer_limited = 0;
 };
 
+} // namespace weir::proto
+
+// docs/protocols.md names this without the group.
+namespace weir {
+using proto::ParserCounters;
 } // namespace weir

@@ -9,7 +9,7 @@
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// Objects that must last until the filter's next call, and are then used again.
 template <typename T>
@@ -118,4 +118,4 @@ class ParserFilter : public Subscriber, protected Handler {
     bool _summary_changed = false;
 };
 
-} // namespace weir
+} // namespace weir::proto

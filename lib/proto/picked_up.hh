@@ -3,7 +3,7 @@
 
 #include "weir/event.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// Neither end's SYN was seen, so the event's stream may begin inside a message.
 inline bool picked_up(const Event &event) {
@@ -11,4 +11,4 @@ inline bool picked_up(const Event &event) {
     return ((ends[to_server].flags | ends[to_client].flags) & tcp_flag::syn) == 0;
 }
 
-} // namespace weir
+} // namespace weir::proto

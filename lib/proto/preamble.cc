@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::proto {
 
 using namespace std::string_view_literals;
 
@@ -130,4 +130,4 @@ bool Preamble::match_signature(Direction direction, uint8_t byte) {
     return true;
 }
 
-} // namespace weir
+} // namespace weir::proto

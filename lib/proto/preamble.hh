@@ -6,7 +6,7 @@
 
 #include "weir/flow.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// Follows PROXY protocol headers (versions 1 and 2) and SOCKS 4, 4a and 5 handshakes, also one
 /// after another. It keeps no bytes. All zero is a new connection, so it fits a `PerFlow`.
@@ -58,4 +58,4 @@ class Preamble {
     bool _uses_socks; ///< the client does, so the server's stream starts with a reply
 };
 
-} // namespace weir
+} // namespace weir::proto

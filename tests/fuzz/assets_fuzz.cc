@@ -6,6 +6,8 @@
 
 namespace weir::fuzz {
 
+using namespace apps;
+
 std::vector<std::string> seeds() {
     return {
         "server tcp service=http product=$1 version=\"v $2\" /^Server: (\\w+)(?:\\/(\\d))?/ism\n"

@@ -9,6 +9,8 @@
 namespace weir::fuzz {
 namespace {
 
+using namespace io;
+
 using namespace capture::test;
 
 capture::test::Outcome read(const File &file, Bytes input, size_t chunk_size) {

@@ -9,6 +9,9 @@
 namespace weir::fuzz {
 namespace {
 
+using namespace output;
+using namespace proto;
+
 struct JsonChecker final : DnsHandler {
     void on_message(const DnsMessage &message) override {
         Line line;

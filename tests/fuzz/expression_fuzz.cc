@@ -7,6 +7,8 @@
 namespace weir::fuzz {
 namespace {
 
+using namespace detect;
+
 /// What `peer.NAME` names.
 struct Peer final : Subscriber {
     void handle(const Event &, Control &) override {}

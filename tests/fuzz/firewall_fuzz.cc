@@ -6,6 +6,8 @@
 namespace weir::fuzz {
 namespace {
 
+using namespace apps;
+
 using namespace middlebox;
 
 /// A packet on one edge of each of the rule's tests.

@@ -12,6 +12,8 @@
 namespace weir::fuzz {
 namespace {
 
+using namespace proto;
+
 /// How much a damaged stream gives before it fails depends on the cuts, so the bytes of coded
 /// bodies are decoded but not compared.
 class Transcript final : public test::HttpTranscript {

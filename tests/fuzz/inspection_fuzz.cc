@@ -12,6 +12,8 @@
 namespace weir::fuzz {
 namespace {
 
+using namespace detect;
+
 using test::Turn;
 
 // The bits of an input's first byte.

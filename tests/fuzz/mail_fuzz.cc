@@ -6,6 +6,8 @@
 namespace weir::fuzz {
 namespace {
 
+using namespace proto;
+
 /// What is decoded, and where in that each part begins or ends.
 using Reading = std::pair<std::vector<uint8_t>, std::vector<size_t>>;
 

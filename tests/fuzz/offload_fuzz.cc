@@ -6,6 +6,8 @@
 
 namespace weir::fuzz {
 
+using namespace io;
+
 using namespace frames;
 using live::Offload;
 

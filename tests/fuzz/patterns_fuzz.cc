@@ -6,6 +6,8 @@
 namespace weir::fuzz {
 namespace {
 
+using namespace detect;
+
 auto meaning_of(const Pattern &pattern) {
     return std::tie(pattern.id, pattern.regex, pattern.flags, pattern.min_offset,
                     pattern.max_offset);

@@ -13,6 +13,8 @@
 namespace weir::fuzz {
 namespace {
 
+using namespace io;
+
 using namespace frames;
 using namespace snort;
 

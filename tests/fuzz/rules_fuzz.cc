@@ -13,6 +13,8 @@
 namespace weir::fuzz {
 namespace {
 
+using namespace detect;
+
 using Outcome = rules::Match::Outcome;
 
 bool is_one_line(std::string_view text) {

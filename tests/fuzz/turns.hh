@@ -6,6 +6,8 @@
 
 namespace weir::fuzz {
 
+using namespace proto;
+
 /// A byte of settings, then for each turn a byte with its direction and gap, a length and bytes.
 inline std::string seed_of(const std::vector<test::Turn> &turns) {
     std::string seed(1, '\0');

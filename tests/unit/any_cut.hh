@@ -10,6 +10,8 @@
 
 namespace weir::test {
 
+using namespace proto;
+
 /// The transcript of whole turns. Pieces of up to each of `sizes` must give the same.
 template <typename Transcript>
 std::string in_any_cut(const std::vector<Turn> &turns, const ParserLimits &limits = {},

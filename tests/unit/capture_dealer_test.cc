@@ -5,7 +5,7 @@
 #include "capture_files.hh"
 #include "weir/memory_gauge.hh"
 
-namespace weir::capture::test {
+namespace weir::io::capture::test {
 namespace {
 
 constexpr size_t record_count = 2000;
@@ -80,4 +80,4 @@ TEST_F(DealerTest, WhatIsReadAheadFitsInTheMemoryCap) {
 }
 
 } // namespace
-} // namespace weir::capture::test
+} // namespace weir::io::capture::test

@@ -14,7 +14,7 @@
 
 #include "io/capture/file_reader.hh"
 
-namespace weir::capture::test {
+namespace weir::io::capture::test {
 
 /// A frame that owns its bytes.
 struct Copy {
@@ -150,4 +150,4 @@ class WithFiles : public testing::Test {
         testing::TempDir() + "weir-capture-" + std::to_string(getpid());
 };
 
-} // namespace weir::capture::test
+} // namespace weir::io::capture::test

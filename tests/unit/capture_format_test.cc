@@ -2,7 +2,7 @@
 #include "io/capture/pcapng.hh"
 #include "capture_files.hh"
 
-namespace weir::capture::test {
+namespace weir::io::capture::test {
 namespace {
 
 using namespace std::string_literals;
@@ -170,4 +170,4 @@ TEST_P(PcapngFile, InterfacesAreLimited) {
 }
 
 } // namespace
-} // namespace weir::capture::test
+} // namespace weir::io::capture::test

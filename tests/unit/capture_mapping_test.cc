@@ -6,7 +6,7 @@
 #include "io/capture/mapping.hh"
 #include "base/file.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 namespace {
 
 class MappingTest : public testing::Test {
@@ -43,4 +43,4 @@ TEST_F(MappingTest, AWindowGivesUpOnlyItsOwnPages) {
 }
 
 } // namespace
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -8,7 +8,7 @@
 
 #include "capture_files.hh"
 
-namespace weir::capture::test {
+namespace weir::io::capture::test {
 namespace {
 
 /// A file, and where its records end.
@@ -211,4 +211,4 @@ TEST_F(ForeignFile, IsNamedByItsMagic) {
 }
 
 } // namespace
-} // namespace weir::capture::test
+} // namespace weir::io::capture::test

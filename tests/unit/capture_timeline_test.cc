@@ -2,7 +2,7 @@
 #include "io/capture/timeline.hh"
 #include "capture_files.hh"
 
-namespace weir::capture::test {
+namespace weir::io::capture::test {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -131,4 +131,4 @@ TEST_F(CaptureTimeline, KnowsItsFilesByAnyName) {
 }
 
 } // namespace
-} // namespace weir::capture::test
+} // namespace weir::io::capture::test

@@ -5,6 +5,8 @@
 namespace weir::output_test {
 namespace {
 
+using namespace output;
+
 std::string id_of(const Flow &flow, uint16_t seed = 0) {
     return std::string(CommunityId(flow, seed).text());
 }

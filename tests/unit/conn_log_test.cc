@@ -8,6 +8,8 @@
 namespace weir::output_test {
 namespace {
 
+using namespace output;
+
 /// Plays a connection, one letter a packet, in capitals from the client: `S` SYN, `H` SYN-ACK,
 /// `A` ACK, `D` ten new bytes, `T` the last ten again, `W` zero window, `F` FIN, `R` RST, `Q` SYN
 /// with FIN, `I` FIN with RST. Returns the state, history and payload sizes.

@@ -8,6 +8,8 @@
 
 namespace weir::test {
 
+using namespace proto;
+
 inline std::string dns_name(std::string_view dotted) {
     std::string name;
     while (!dotted.empty())

@@ -9,6 +9,8 @@
 namespace weir {
 namespace {
 
+using namespace apps;
+
 thread_local bool paused = false;
 
 void in_pause(const std::function<void()> &job) {

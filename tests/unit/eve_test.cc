@@ -9,6 +9,8 @@
 namespace weir::output_test {
 namespace {
 
+using namespace output;
+
 class EveTest : public OutputTest {
   protected:
     /// The one line that `writer` gives for `event`.

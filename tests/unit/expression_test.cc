@@ -7,6 +7,8 @@
 namespace weir {
 namespace {
 
+using namespace detect;
+
 using expression::absent;
 
 /// The field and the range of the expression's guard.

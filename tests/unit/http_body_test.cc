@@ -8,6 +8,8 @@
 namespace weir::test {
 namespace {
 
+using namespace proto;
+
 constexpr int gzip = 31, zlib = 15, raw_deflate = -15;
 
 std::string compressed(std::string text, int format) {

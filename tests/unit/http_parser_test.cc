@@ -7,6 +7,8 @@
 namespace weir::test {
 namespace {
 
+using namespace proto;
+
 TEST(Http, GivesSnortsBuffersAndOffsets) {
     HttpTranscript seen;
     seen.run({client("POST / HTTP/1.1\r\nCookie: a=1\r\nHOST : x\r\ncookie:b\r\n"

@@ -8,6 +8,8 @@
 
 namespace weir::test {
 
+using namespace proto;
+
 /// A head is `<...>`, a body follows as it is, and `$` or `!` ends a whole or a cut message.
 /// `<stray>` starts stray bytes, `(again)` another reading, and `BLOCK` marks what blocks inline.
 class HttpTranscript : public HttpHandler {

@@ -6,6 +6,8 @@
 
 namespace weir::test {
 
+using namespace proto;
+
 using namespace std::string_literals;
 
 inline constexpr const char *chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";

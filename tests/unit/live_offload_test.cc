@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-namespace weir::live {
+namespace weir::io::live {
 namespace {
 
 using Data = std::vector<uint8_t>;
@@ -108,4 +108,4 @@ INSTANTIATE_TEST_SUITE_P(Layers, SplitterTest,
                          testing::Combine(testing::Values(4, 6), testing::Bool()));
 
 } // namespace
-} // namespace weir::live
+} // namespace weir::io::live

@@ -5,6 +5,8 @@
 namespace weir::rig {
 namespace {
 
+using namespace detect;
+
 class MatchReload : public testing::Test {
   protected:
     void start(const std::string &text, bool is_inline = false) {

@@ -9,7 +9,7 @@
 #include "apps/middlebox/fragments.hh"
 #include "apps/middlebox/translator.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 std::shared_ptr<const RuleSet> rules_of(const std::string &text) {
@@ -153,4 +153,4 @@ TEST(Middleboxes, AccountForEveryDamagedFrame) {
 }
 
 } // namespace
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

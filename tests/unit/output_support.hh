@@ -19,6 +19,8 @@
 
 namespace weir::output_test {
 
+using namespace output;
+
 /// A flow from the first address to the second, with its key sorted as the decoder sorts it.
 inline Flow flow_between(uint8_t protocol, const std::string &client, uint16_t client_port,
                          const std::string &server, uint16_t server_port) {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using Verdict = Rates::Verdict;
@@ -32,4 +32,4 @@ TEST(Rates, AFullTableSaysSoUntilItsCountsExpire) {
 }
 
 } // namespace
-} // namespace weir::rules
+} // namespace weir::detect::rules

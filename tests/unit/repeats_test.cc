@@ -7,7 +7,7 @@
 
 #include "base/ascii.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using Ends = std::vector<uint32_t>;
@@ -90,4 +90,4 @@ TEST(Repeats, AgreesWithAPlainSearch) {
 }
 
 } // namespace
-} // namespace weir::rules
+} // namespace weir::detect::rules

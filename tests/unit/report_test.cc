@@ -7,7 +7,7 @@
 #include "apps/report/html.hh"
 #include "apps/report/page.hh"
 
-namespace weir::report {
+namespace weir::apps::report {
 namespace {
 
 TEST(Ranking, BoundsEveryWeightAndKeepsTheHeavyKeys) {
@@ -127,4 +127,4 @@ TEST(TcpMeasures, CanBeReadByAnotherSubscriber) {
 }
 
 } // namespace
-} // namespace weir::report
+} // namespace weir::apps::report

@@ -12,6 +12,8 @@
 namespace weir::output_test {
 namespace {
 
+using namespace output;
+
 using SinkTest = OutputTest;
 
 void submit(SinkQueue &queue, std::initializer_list<std::string_view> lines) {

@@ -10,6 +10,8 @@
 namespace weir::output_test {
 namespace {
 
+using namespace output;
+
 const std::string request = "010.000.000.001.40000-010.000.000.002.00080";
 const std::string reply = "010.000.000.002.00080-010.000.000.001.40000";
 

@@ -8,6 +8,8 @@
 namespace weir::test {
 namespace {
 
+using namespace proto;
+
 std::string tls(const std::vector<Turn> &turns, bool picked_up = false) {
     return in_any_cut<TlsTranscript>(turns, {}, picked_up);
 }

@@ -8,6 +8,8 @@
 
 namespace weir::test {
 
+using namespace proto;
+
 inline std::string tls_record(uint8_t type, const std::string &body) {
     return number(1, type) + number(2, 0x0303) + counted(2, body);
 }

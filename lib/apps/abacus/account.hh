@@ -7,7 +7,7 @@
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::apps {
 
 /// Bills the chunk of a `data` or `rexmit` event, and the IP datagram of any other.
 class Account : public Subscriber {
@@ -64,4 +64,4 @@ class Account : public Subscriber {
     Totals &_totals;
 };
 
-} // namespace weir
+} // namespace weir::apps

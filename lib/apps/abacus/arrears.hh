@@ -6,7 +6,7 @@
 #include "apps/abacus/account.hh"
 #include "weir/monitor.hh"
 
-namespace weir {
+namespace weir::apps {
 
 /// It names `packet`, and also needs `data`: bytes that were sent before it was subscribed, but
 /// are delivered after, came in no packet that it saw.
@@ -52,4 +52,4 @@ class AccountWithArrears final : public Account {
     Contexts<Takeover> _takeovers;
 };
 
-} // namespace weir
+} // namespace weir::apps

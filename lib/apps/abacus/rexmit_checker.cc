@@ -4,7 +4,7 @@
 
 #include "engine/tcp/segment.hh"
 
-namespace weir {
+namespace weir::apps {
 namespace {
 
 constexpr size_t max_damaged_ranges = 16;
@@ -160,4 +160,4 @@ void RexmitChecker::describe(uint32_t slot, Fields &fields) const {
     fields.number("unchecked_bytes", tally.unchecked_bytes);
 }
 
-} // namespace weir
+} // namespace weir::apps

@@ -8,7 +8,7 @@
 #include "engine/tcp/range_set.hh"
 #include "weir/monitor.hh"
 
-namespace weir {
+namespace weir::apps {
 
 /// A filter under `rexmit`. It compares with what `Control::peek` has, and then with samples.
 class RexmitChecker final : public Subscriber {
@@ -69,4 +69,4 @@ class RexmitChecker final : public Subscriber {
     Contexts<Tally> _tallies;
 };
 
-} // namespace weir
+} // namespace weir::apps

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::apps {
 namespace {
 
 /// Where the sample of one stride lies, and how it is stored.
@@ -84,4 +84,4 @@ StreamSamples::Finding StreamSamples::check(const Scheme &scheme, const Chunk &c
     return finding;
 }
 
-} // namespace weir
+} // namespace weir::apps

@@ -6,7 +6,7 @@
 
 #include "weir/event.hh"
 
-namespace weir {
+namespace weir::apps {
 
 /// One byte of every `stride`, in a ring that grows with the stream.
 class StreamSamples {
@@ -42,4 +42,4 @@ class StreamSamples {
     uint64_t _vouched = 0;      ///< resent bytes that have passed
 };
 
-} // namespace weir
+} // namespace weir::apps

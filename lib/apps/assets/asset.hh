@@ -8,7 +8,7 @@
 
 #include "weir/packet.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 
 enum class Kind : uint8_t {
     host,   ///< it has sent a packet
@@ -44,4 +44,4 @@ struct Asset {
     bool operator<(const Asset &other) const { return identity() < other.identity(); }
 };
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

@@ -2,7 +2,7 @@
 
 #include "apps/assets/neighbours.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 namespace {
 
 /// The host that sent this event's packet or bytes.
@@ -29,10 +29,10 @@ Labels first_fit(const List &signatures, Fits &&fits) {
 
 } // namespace
 
-Detector::Detector(Log &log, std::shared_ptr<const Signatures> signatures, const Limits &limits,
-                   uint32_t flow_capacity, Findings &findings)
-    : EveWriter(log), _signatures(std::move(signatures)), _limits(limits), _progress(flow_capacity),
-      _searches(flow_capacity, limits.memory), _findings(findings) {}
+Detector::Detector(output::Log &log, std::shared_ptr<const Signatures> signatures,
+                   const Limits &limits, uint32_t flow_capacity, Findings &findings)
+    : output::EveWriter(log), _signatures(std::move(signatures)), _limits(limits),
+      _progress(flow_capacity), _searches(flow_capacity, limits.memory), _findings(findings) {}
 
 size_t Detector::Searches::memory() const {
     size_t total = 0;
@@ -186,4 +186,4 @@ void Detector::note(const Asset &asset, const Event &event, Control &control) {
     finish();
 }
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

@@ -7,7 +7,7 @@
 #include "output/eve/eve.hh"
 #include "weir/options.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 
 struct Limits {
     static constexpr uint64_t max_depth = 16 * mebibyte;
@@ -31,13 +31,13 @@ struct Findings {
     uint64_t abandoned = 0; ///< flows given up at the memory cap, and searches that were too hard
 };
 
-class Detector final : public EveWriter {
+class Detector final : public output::EveWriter {
   public:
     /// Besides `data`.
     static constexpr EventSet also_needs =
         EventSet(EventKind::packet, Hook::sender) | EventKind::orphan | EventKind::close;
 
-    Detector(Log &log, std::shared_ptr<const Signatures> signatures, const Limits &limits,
+    Detector(output::Log &log, std::shared_ptr<const Signatures> signatures, const Limits &limits,
              uint32_t flow_capacity, Findings &findings);
 
     /// A stream that is still being searched is searched afresh, from its start.
@@ -91,4 +91,4 @@ class Detector final : public EveWriter {
     Findings &_findings;
 };
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

@@ -1,6 +1,6 @@
 #include "apps/assets/signatures.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 
 Signatures default_signatures() {
     constexpr std::string_view text =
@@ -9,4 +9,4 @@ Signatures default_signatures() {
     return parse_signatures(text, "assets.sig");
 }
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

@@ -7,7 +7,7 @@
 #include "base/text_file.hh"
 #include "weir/tcp.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 namespace {
 
 enum Option : uint8_t { eol, nop, mss_option, window_scale };
@@ -130,4 +130,4 @@ bool FingerprintPattern::matches(const Fingerprint &seen) const {
            (!_segments || *_segments * seen.mss == seen.window) && allows(_options, seen.options);
 }
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

@@ -6,7 +6,7 @@
 
 #include "weir/packet.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 
 struct Fingerprint {
     unsigned ttl = 0; ///< as it probably left the host: 32, 64, 128 or 255
@@ -34,4 +34,4 @@ class FingerprintPattern {
     std::optional<std::string> _options;
 };
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

@@ -2,7 +2,7 @@
 
 #include "output/line.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 
 bool Inventory::note(const Asset &asset, Time time) {
     const auto [found, is_new] = _entries.try_emplace(asset);
@@ -21,7 +21,7 @@ void Inventory::evict() {
 }
 
 std::string json_members(const Asset &asset) {
-    Line line;
+    output::Line line;
     line.add(R"("kind":")", kind_names[static_cast<size_t>(asset.kind)], R"(","ip":")");
     line.add_address(asset.address, asset.ip_version);
     line.add("\"");
@@ -31,10 +31,10 @@ std::string json_members(const Asset &asset) {
         line.format(FMT_COMPILE(R"(,"port":{})"), asset.port);
     if (!asset.evidence.empty())
         line.add(asset.kind == Kind::mac ? R"(,"mac":)" : R"(,"fingerprint":)",
-                 json_string(asset.evidence));
+                 output::json_string(asset.evidence));
     for (size_t i = 0; i < Labels::names.size(); ++i)
         if (const std::string &value = asset.labels.values[i]; !value.empty())
-            line.add(",\"", Labels::names[i], "\":", json_string(value));
+            line.add(",\"", Labels::names[i], "\":", output::json_string(value));
     return std::string(line.text());
 }
 
@@ -47,4 +47,4 @@ std::string json_table(const std::map<Asset, Sightings> &assets) {
     return table;
 }
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

@@ -6,7 +6,7 @@
 
 #include "apps/assets/asset.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 
 struct Sightings {
     Time first = never;
@@ -47,4 +47,4 @@ std::string json_members(const Asset &asset);
 /// One JSON object a line.
 std::string json_table(const std::map<Asset, Sightings> &assets);
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

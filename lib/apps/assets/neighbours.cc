@@ -4,7 +4,7 @@
 
 #include "packet/decode/layer.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 namespace {
 
 constexpr size_t mac_size = 6;
@@ -67,4 +67,4 @@ std::optional<Asset> neighbour_in_discovery(const Packet &packet) {
     return std::nullopt;
 }
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

@@ -6,11 +6,11 @@
 
 #include "apps/assets/asset.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 
 /// The sender of an ARP request or reply, on Ethernet or a cooked link.
 std::optional<Asset> neighbour_in_arp(const Frame &frame);
 /// From an ICMPv6 packet that is a solicitation or an advertisement.
 std::optional<Asset> neighbour_in_discovery(const Packet &packet);
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

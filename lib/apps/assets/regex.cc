@@ -9,7 +9,7 @@
 
 #include "base/text_file.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 namespace {
 
 PCRE2_SPTR units(std::string_view text) {
@@ -91,4 +91,4 @@ std::string_view Matcher::group(unsigned number) const {
     return bounds[0] == PCRE2_UNSET ? "" : _subject.substr(bounds[0], bounds[1] - bounds[0]);
 }
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

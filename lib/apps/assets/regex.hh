@@ -9,7 +9,7 @@ struct pcre2_real_code_8;
 struct pcre2_real_match_data_8;
 struct pcre2_real_match_context_8;
 
-namespace weir::assets {
+namespace weir::apps::assets {
 
 class Regex {
   public:
@@ -51,4 +51,4 @@ class Matcher {
     std::string_view _subject;
 };
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

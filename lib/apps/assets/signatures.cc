@@ -9,7 +9,7 @@
 #include "base/spelling.hh"
 #include "base/text_file.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
@@ -176,4 +176,4 @@ Signatures parse_signatures(std::string_view text, const std::string &file_name)
     return all;
 }
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

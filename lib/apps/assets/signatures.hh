@@ -8,7 +8,7 @@
 #include "apps/assets/regex.hh"
 #include "weir/flow.hh"
 
-namespace weir::assets {
+namespace weir::apps::assets {
 
 struct SoftwareSignature {
     Regex regex;
@@ -35,4 +35,4 @@ Signatures parse_signatures(std::string_view text, const std::string &file_name)
 /// Those of conf/assets.sig.
 Signatures default_signatures();
 
-} // namespace weir::assets
+} // namespace weir::apps::assets

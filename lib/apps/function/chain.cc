@@ -6,7 +6,7 @@
 #include "apps/function/forwarding_control.hh"
 #include "base/small_pages.hh"
 
-namespace weir {
+namespace weir::apps {
 namespace {
 
 constexpr uint32_t slots_per_step = 16;
@@ -182,4 +182,4 @@ bool FunctionChain::hand_over() {
     return true;
 }
 
-} // namespace weir
+} // namespace weir::apps

@@ -6,7 +6,7 @@
 
 #include "apps/function/instance.hh"
 
-namespace weir {
+namespace weir::apps {
 
 class FunctionChain final : public Subscriber {
   public:
@@ -52,4 +52,4 @@ class FunctionChain final : public Subscriber {
     PerFlow<Time> _alarms;
 };
 
-} // namespace weir
+} // namespace weir::apps

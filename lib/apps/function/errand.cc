@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-namespace weir {
+namespace weir::apps {
 
 void Errand::run(Step step) {
     constexpr std::chrono::milliseconds patience{10 * idle_msec};
@@ -34,4 +34,4 @@ void Errand::take_step() {
     });
 }
 
-} // namespace weir
+} // namespace weir::apps

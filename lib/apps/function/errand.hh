@@ -6,7 +6,7 @@
 #include <functional>
 #include <mutex>
 
-namespace weir {
+namespace weir::apps {
 
 /// A spare thread could stop the engines itself. But it shares its core, and packets would wait
 /// for as long as the scheduler kept it off that core.
@@ -37,4 +37,4 @@ class Errand {
     uint64_t _steps_taken = 0;
 };
 
-} // namespace weir
+} // namespace weir::apps

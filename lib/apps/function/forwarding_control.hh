@@ -3,7 +3,7 @@
 
 #include "weir/control.hh"
 
-namespace weir {
+namespace weir::apps {
 
 class ForwardingControl : public Control {
   public:
@@ -60,4 +60,4 @@ class ForwardingControl : public Control {
     Control &_engine;
 };
 
-} // namespace weir
+} // namespace weir::apps

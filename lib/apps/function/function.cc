@@ -9,7 +9,7 @@
 
 #include "base/text_file.hh"
 
-namespace weir {
+namespace weir::apps {
 namespace {
 
 namespace fs = std::filesystem;
@@ -91,4 +91,4 @@ Functions load_functions(const std::string &folder, const Functions &known) {
     return functions;
 }
 
-} // namespace weir
+} // namespace weir::apps

@@ -8,7 +8,7 @@
 #include "base/module/module.hh"
 #include "weir/function.hh"
 
-namespace weir {
+namespace weir::apps {
 
 constexpr size_t max_functions = 64;
 
@@ -33,4 +33,4 @@ std::shared_ptr<const Function> named(const Functions &functions, const std::str
 /// stands for a file that has not changed. Throws `std::runtime_error`.
 Functions load_functions(const std::string &folder, const Functions &known);
 
-} // namespace weir
+} // namespace weir::apps

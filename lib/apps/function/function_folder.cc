@@ -5,7 +5,7 @@
 #include <chrono>
 #include <utility>
 
-namespace weir {
+namespace weir::apps {
 namespace {
 
 constexpr std::chrono::microseconds longest_pause{250};
@@ -101,4 +101,4 @@ std::string FunctionFolder::names() const {
     return text;
 }
 
-} // namespace weir
+} // namespace weir::apps

@@ -10,7 +10,7 @@
 #include "apps/function/chain.hh"
 #include "apps/function/errand.hh"
 
-namespace weir {
+namespace weir::apps {
 
 class FunctionFolder {
   public:
@@ -50,4 +50,4 @@ class FunctionFolder {
     std::atomic<uint64_t> _faults = 0;
 };
 
-} // namespace weir
+} // namespace weir::apps

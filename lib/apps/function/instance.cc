@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace weir {
+namespace weir::apps {
 namespace {
 
 /// Call it in a handler. The result lasts as long as that does.
@@ -115,4 +115,4 @@ void FunctionInstance::move_context(uint32_t slot) {
         set_deadline(slot, 0);
 }
 
-} // namespace weir
+} // namespace weir::apps

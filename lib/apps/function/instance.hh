@@ -7,7 +7,7 @@
 #include "apps/function/function.hh"
 #include "apps/function/parcel.hh"
 
-namespace weir {
+namespace weir::apps {
 
 /// Is told of each exception that leaves a function, and whether it is the instance's first.
 using FaultReport = std::function<void(const Function &, const char *what, bool first)>;
@@ -71,4 +71,4 @@ class FunctionInstance {
     Parcel _parcel;
 };
 
-} // namespace weir
+} // namespace weir::apps

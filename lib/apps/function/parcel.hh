@@ -7,7 +7,7 @@
 
 #include "weir/function.hh"
 
-namespace weir {
+namespace weir::apps {
 
 /// It holds copies, so nothing in it leads into the old code.
 class Parcel final : public Handover {
@@ -53,4 +53,4 @@ class Parcel final : public Handover {
     size_t _next = 0;
 };
 
-} // namespace weir
+} // namespace weir::apps

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::apps {
 namespace {
 
 using namespace tcp_flag;
@@ -114,4 +114,4 @@ Time ConnectionMeter::round_trip() const {
                                                       : client.min + server.min;
 }
 
-} // namespace weir
+} // namespace weir::apps

@@ -5,7 +5,7 @@
 #include "engine/tcp/segment.hh"
 #include "weir/tcp_measures.hh"
 
-namespace weir {
+namespace weir::apps {
 
 class ConnectionMeter {
   public:
@@ -39,4 +39,4 @@ class ConnectionMeter {
     std::array<Sender, 2> _senders;
 };
 
-} // namespace weir
+} // namespace weir::apps

@@ -1,6 +1,6 @@
 #include "apps/measure/flow_meter.hh"
 
-namespace weir {
+namespace weir::apps {
 namespace {
 
 struct Measure {
@@ -72,13 +72,19 @@ void FlowMeter::describe(uint32_t slot, Fields &fields) const {
                 fields.number(measure.names[direction], measure.read(end));
 }
 
+} // namespace weir::apps
+
+namespace weir::engine {
+
 Subscription measure_tcp() {
     Subscription subscription;
-    subscription.make = [](const Options &options) { return std::make_unique<FlowMeter>(options); };
+    subscription.make = [](const Options &options) {
+        return std::make_unique<apps::FlowMeter>(options);
+    };
     subscription.events = {EventKind::packet, Hook::sender};
-    subscription.also = FlowMeter::also_needs;
+    subscription.also = apps::FlowMeter::also_needs;
     subscription.keeps_state = true;
     return subscription;
 }
 
-} // namespace weir
+} // namespace weir::engine

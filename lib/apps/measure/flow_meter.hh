@@ -7,7 +7,7 @@
 #include "apps/measure/connection_meter.hh"
 #include "weir/monitor.hh"
 
-namespace weir {
+namespace weir::apps {
 
 /// It names `packet` on the sender's hook.
 class FlowMeter final : public TcpMeter {
@@ -27,4 +27,4 @@ class FlowMeter final : public TcpMeter {
     Contexts<ConnectionMeter> _meters;
 };
 
-} // namespace weir
+} // namespace weir::apps

@@ -7,7 +7,7 @@
 
 #include "weir/tcp.hh"
 
-namespace weir {
+namespace weir::apps {
 
 /// A segment is named by the number that acknowledges it.
 class Stopwatch {
@@ -47,4 +47,4 @@ class Stopwatch {
     uint32_t _count = 0;
 };
 
-} // namespace weir
+} // namespace weir::apps

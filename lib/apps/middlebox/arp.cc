@@ -7,7 +7,7 @@
 #include <netpacket/packet.h>
 #include <stdexcept>
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 /// The EtherType, then the kinds and sizes of the addresses, then the operation's upper byte.
@@ -62,4 +62,4 @@ Mac find_mac(const std::string &address_or_device) {
         "{:?} is neither an Ethernet interface nor an Ethernet address", address_or_device));
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

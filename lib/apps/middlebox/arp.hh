@@ -5,7 +5,7 @@
 
 #include "apps/middlebox/wire.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 struct Station {
     Mac mac;
@@ -25,4 +25,4 @@ Buffer frame_of(const Arp &arp);
 /// An Ethernet address, or the name of an interface that has one. Throws `std::invalid_argument`.
 Mac find_mac(const std::string &address_or_device);
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -3,7 +3,7 @@
 
 #include "weir/control.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 inline void drop_because(Anomaly reason, Control &control) {
     control.drop_packet();
@@ -19,4 +19,4 @@ inline void drop_orphan(const Packet &packet, Control &control) {
         control.report(Anomaly::fragment_blocked);
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

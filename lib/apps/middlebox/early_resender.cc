@@ -1,6 +1,6 @@
 #include "apps/middlebox/early_resender.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 EarlyResender::EarlyResender(const HalfbackOptions &settings, const Options &options,
                              HalfbackCounters &counters)
@@ -98,4 +98,4 @@ void EarlyResender::forget(uint32_t slot) {
     _progress[slot] = {};
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

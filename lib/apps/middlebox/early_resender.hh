@@ -7,7 +7,7 @@
 #include "apps/middlebox/wire.hh"
 #include "weir/monitor.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 struct HalfbackOptions {
     uint64_t threshold = 141 << 10;  ///< bytes in one direction, beyond which a flow is not short
@@ -59,4 +59,4 @@ class EarlyResender final : public Subscriber {
     Contexts<std::array<Copies, 2>> _waiting; ///< by direction, while the flow's timer runs
 };
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -3,7 +3,7 @@
 #include "packet/decode/flow_key.hh"
 #include "apps/middlebox/drop.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 /// Neighbour discovery (RFC 4861) and multicast listeners (RFC 3810), without which IPv6 does not
@@ -176,4 +176,4 @@ void FlowGuard::describe(uint32_t slot, Fields &fields) const {
     }
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

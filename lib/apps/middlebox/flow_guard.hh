@@ -9,7 +9,7 @@
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 struct FirewallOptions {
     bool midstream = false; ///< a TCP segment other than a SYN may open a flow
@@ -84,4 +84,4 @@ class FlowGuard final : public Subscriber {
     Responder _responder;
 };
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -7,7 +7,7 @@
 #include "packet/decode/transport.hh"
 #include "packet/edit/envelope.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 constexpr uint8_t fragment_header = 44;
@@ -174,4 +174,4 @@ bool fragment(Bytes frame, size_t mtu, const Emit &emit) {
     return true;
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -7,7 +7,7 @@
 #include "packet/decode/defragmenter.hh"
 #include "apps/middlebox/wire.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 /// A frame that holds a fragment.
 struct Piecemeal {
@@ -49,4 +49,4 @@ void split(Bytes frame, uint16_t pieces, uint32_t id, const Emit &emit);
 /// false, and emits nothing, if it is malformed, has "don't fragment" or is not IPv4.
 bool fragment(Bytes frame, size_t mtu, const Emit &emit);
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <xxhash.h>
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 struct KeyedHash {
     uint64_t seed;
@@ -17,4 +17,4 @@ struct KeyedHash {
     }
 };
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -5,18 +5,18 @@
 
 #include "io/live/interface.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 bool LinkMtu::follow(const std::string &interface) {
     _interface = interface;
     refresh();
-    return live::Interface::find(interface).has_value();
+    return io::live::Interface::find(interface).has_value();
 }
 
 void LinkMtu::refresh() {
     if (_interface.empty())
         return;
-    if (const std::optional<live::Interface> found = live::Interface::find(_interface))
+    if (const std::optional<io::live::Interface> found = io::live::Interface::find(_interface))
         set(std::max(found->mtu, least));
 }
 
@@ -33,4 +33,4 @@ bool LinkMtu::fits_with_tag(Bytes frame) const {
     return link.size != 0 && frame.size <= link.size + room_in(frame, link);
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

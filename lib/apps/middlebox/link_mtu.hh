@@ -6,7 +6,7 @@
 
 #include "apps/middlebox/wire.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 /// A fixed MTU, or that of an interface. Any thread may read it while one refreshes it.
 class LinkMtu {
@@ -35,4 +35,4 @@ class LinkMtu {
     std::atomic<uint32_t> _mtu{most};
 };
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <stdexcept>
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 uint32_t parse_ipv4_host(std::string_view text) {
     const Span span = parse_addresses(text);
@@ -28,4 +28,4 @@ NatOptions parse_nat_options(std::string_view networks, std::string_view gateway
     return options;
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -4,7 +4,7 @@
 #include "apps/middlebox/value_set.hh"
 #include "apps/middlebox/wire.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 enum Side : uint8_t { inside, outside };
 
@@ -29,4 +29,4 @@ uint32_t parse_ipv4_host(std::string_view text);
 NatOptions parse_nat_options(std::string_view networks, std::string_view gateway,
                              std::string_view public_address, std::string_view ports);
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -5,7 +5,7 @@
 
 #include "weir/tcp.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 /// By stage: RFC 4787's REQ-5, RFC 5508's REQ-2 and RFC 5382's REQ-5.
@@ -136,4 +136,4 @@ void NatTable::end(Position session) {
     _mappings.erase(inside);
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

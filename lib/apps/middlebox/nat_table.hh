@@ -11,7 +11,7 @@
 #include "apps/middlebox/nat_options.hh"
 #include "weir/options.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 /// Each has its own space of public ports. An ICMP query's identifier serves as its port.
 enum class Service : uint16_t { tcp, udp, icmp };
@@ -88,4 +88,4 @@ class NatTable {
     std::array<std::list<Session>, stage_count> _stages; ///< each in order of deadline
 };
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

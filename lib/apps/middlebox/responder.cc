@@ -6,7 +6,7 @@
 #include "packet/decode/transport.hh"
 #include "packet/edit/envelope.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 bool may_answer(const Packet &packet) {
@@ -103,4 +103,4 @@ bool Responder::is_within_rate(Time now) {
     return _sent < per_second && ++_sent != 0;
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

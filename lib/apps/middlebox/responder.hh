@@ -5,7 +5,7 @@
 #include "weir/control.hh"
 #include "weir/flow.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 /// The frame with which `source` tells a packet's sender the MTU that the packet exceeds. It is
 /// empty if the packet must not be answered. Such errors need no limit on their rate, since each is
@@ -34,4 +34,4 @@ class Responder {
     uint32_t _sent = 0;
 };
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -2,7 +2,7 @@
 
 #include "packet/decode/checksum.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 size_t address_at(End end) {
@@ -71,4 +71,4 @@ bool rewrite(const Event &event, End end, const Endpoint &endpoint, Control &con
     return rewrite_quote(event.packet->payload, opposite, endpoint, control);
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

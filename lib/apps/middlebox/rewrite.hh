@@ -5,7 +5,7 @@
 #include "weir/event.hh"
 #include "weir/control.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 enum class End : uint8_t { source, destination };
 
@@ -16,4 +16,4 @@ bool edit_number(Control &control, Anchor anchor, size_t at, uint32_t number, si
 /// the opposite end of the quoted packet. Returns false if the packet cannot be edited.
 bool rewrite(const Event &event, End end, const Endpoint &endpoint, Control &control);
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -10,7 +10,7 @@
 #include "base/text_file.hh"
 #include "weir/packet.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 using Words = std::vector<std::string_view>;
@@ -267,4 +267,4 @@ std::vector<Rule> parse_rules(std::string_view text, const std::string &file_nam
     return std::move(parser.rules);
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -5,7 +5,7 @@
 
 #include "apps/middlebox/value_set.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 enum class Action : uint8_t { accept, drop, reject };
 std::string_view name_of(Action action);
@@ -37,4 +37,4 @@ constexpr size_t max_rule_values = 2'000'000;
 /// Throws `std::runtime_error` with "file:line: reason".
 std::vector<Rule> parse_rules(std::string_view text, const std::string &file_name);
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

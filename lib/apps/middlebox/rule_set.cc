@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 size_t count_below(const std::vector<Value> &sorted, const Value &value) {
@@ -122,4 +122,4 @@ std::shared_ptr<const RuleSet> compile_rules(std::string_view text, const std::s
     return std::make_shared<const RuleSet>(parse_rules(text, file_name));
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

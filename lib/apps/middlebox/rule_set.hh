@@ -5,7 +5,7 @@
 
 #include "apps/middlebox/rule_file.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 /// Each rule is filed under the one field in which the fewest others overlap it. A search looks
 /// each field up in a segment tree, and tries only the rules that it finds there.
@@ -34,4 +34,4 @@ class RuleSet {
 /// Throws `std::runtime_error`, with the file and the line.
 std::shared_ptr<const RuleSet> compile_rules(std::string_view text, const std::string &file_name);
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -7,7 +7,7 @@
 #include "apps/middlebox/drop.hh"
 #include "apps/middlebox/rewrite.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 constexpr uint8_t echo_reply = 0, echo_request = 8;
@@ -262,4 +262,4 @@ void Translator::describe(uint32_t slot, Fields &fields) const {
     }
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -9,7 +9,7 @@
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 struct NatCounters {
     uint64_t outbound = 0;
@@ -80,4 +80,4 @@ class Translator final : public Subscriber {
     Responder _responder;
 };
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -6,7 +6,7 @@
 
 #include "base/text_file.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 Value parse_address(std::string_view word) {
@@ -101,4 +101,4 @@ Networks::Networks(std::string_view text) {
     _excluded = ValueSet(std::move(excluded));
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

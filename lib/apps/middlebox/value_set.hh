@@ -7,7 +7,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 /// An IP version and 128 bits, or a plain number. No IPv6 address equals an IPv4 one.
 using Value = std::array<uint64_t, 3>;
@@ -67,4 +67,4 @@ class Networks {
     ValueSet _excluded;
 };
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

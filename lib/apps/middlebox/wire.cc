@@ -3,7 +3,7 @@
 #include "packet/decode/checksum.hh"
 #include "packet/decode/transport.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 namespace {
 
 bool starts_with(const Address &address, Bytes bytes) {
@@ -81,4 +81,4 @@ void seal_ipv4(uint8_t *header) {
     put16(header + ipv4_at::checksum, internet_checksum({header, (header[0] & 0x0fU) * 4}));
 }
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

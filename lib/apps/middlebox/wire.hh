@@ -8,7 +8,7 @@
 #include "packet/decode/layer.hh"
 #include "weir/packet.hh"
 
-namespace weir::middlebox {
+namespace weir::apps::middlebox {
 
 using Buffer = std::vector<uint8_t>;
 using Mac = std::array<uint8_t, 6>;
@@ -102,4 +102,4 @@ std::optional<Quote> read_quote(const Packet &error);
 /// Writes the checksum of the IPv4 header at `header`.
 void seal_ipv4(uint8_t *header);
 
-} // namespace weir::middlebox
+} // namespace weir::apps::middlebox

@@ -7,7 +7,7 @@
 
 #include "output/readable.hh"
 
-namespace weir {
+namespace weir::apps {
 namespace {
 
 using Row = FlowList::Row;
@@ -47,15 +47,15 @@ bool comes_before(const Row *a, const Row *b) {
 
 Cells cells_of(const Row &row, Time now) {
     const Flow &flow = row.flow;
-    return {readable_protocol(flow.key.protocol),
-            Endpoint::of(flow, to_server).text(),
-            Endpoint::of(flow, to_client).text(),
+    return {output::readable_protocol(flow.key.protocol),
+            output::Endpoint::of(flow, to_server).text(),
+            output::Endpoint::of(flow, to_client).text(),
             state_of(flow),
             std::to_string(flow.packets[to_server] + flow.packets[to_client]),
-            readable_amount(flow.bytes[to_server], "B"),
-            readable_amount(flow.bytes[to_client], "B"),
-            readable_span(now - flow.first_time),
-            readable_span(now - flow.last_time),
+            output::readable_amount(flow.bytes[to_server], "B"),
+            output::readable_amount(flow.bytes[to_client], "B"),
+            output::readable_span(now - flow.first_time),
+            output::readable_span(now - flow.last_time),
             row.app_proto.empty() ? "-" : row.app_proto};
 }
 
@@ -124,4 +124,4 @@ std::string flow_table(const std::vector<const FlowList *> &lists, size_t max_ro
     return totals + "\n" + aligned(lines);
 }
 
-} // namespace weir
+} // namespace weir::apps

@@ -7,7 +7,7 @@
 
 #include "weir/monitor.hh"
 
-namespace weir {
+namespace weir::apps {
 
 /// What one engine's flows looked like at their last events.
 struct FlowList {
@@ -36,4 +36,4 @@ class FlowLister final : public Subscriber {
 /// A line of totals, a header, and the `max_rows` flows with the most bytes; closed ones come last.
 std::string flow_table(const std::vector<const FlowList *> &lists, size_t max_rows);
 
-} // namespace weir
+} // namespace weir::apps

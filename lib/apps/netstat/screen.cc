@@ -2,7 +2,7 @@
 
 #include <sys/ioctl.h>
 
-namespace weir {
+namespace weir::apps {
 
 std::string redrawn(int descriptor, std::string_view table) {
     winsize size{};
@@ -19,4 +19,4 @@ std::string redrawn(int descriptor, std::string_view table) {
     return screen;
 }
 
-} // namespace weir
+} // namespace weir::apps

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace weir::report {
+namespace weir::apps::report {
 namespace {
 
 using Bin = Timeline::Bin;
@@ -59,7 +59,7 @@ Html rates(const Timeline &timeline) {
         const double scale =
             std::max(100 * rate / top, 0.6) / static_cast<double>(bytes_in(bins[i]));
         bars.add("<g><title>{}: {}</title>", date_of_bin(timeline, i),
-                 readable_amount(rate, "bit/s"));
+                 output::readable_amount(rate, "bit/s"));
         double bottom = 0;
         for (size_t series = 0; series < Timeline::retransmissions; ++series) {
             const double height = static_cast<double>(bins[i][series]) * scale;
@@ -71,7 +71,8 @@ Html rates(const Timeline &timeline) {
     }
     return Html::format(R"(<div class="scale"><span>{}</span><span>{}</span><span>0</span></div>)"
                         R"(<div class="plot">{}</div>)",
-                        readable_amount(top, "bit/s"), readable_amount(top / 2, "bit/s"),
+                        output::readable_amount(top, "bit/s"),
+                        output::readable_amount(top / 2, "bit/s"),
                         drawing(timeline, "Bits per second over time", bars));
 }
 
@@ -108,7 +109,7 @@ Html traffic_chart(const Timeline &timeline) {
                         "\n"
                         R"(<div class="chart">{}{}<div></div>)"
                         R"(<div class="axis"><span>{}</span><span>{}</span></div></div>)",
-                        keys, readable_span(timeline.width()), rates(timeline), strips,
+                        keys, output::readable_span(timeline.width()), rates(timeline), strips,
                         date_of_bin(timeline, 0), date_of_bin(timeline, timeline.bins().size()));
 }
 
@@ -122,9 +123,9 @@ Html round_trip_chart(const Digest &digest) {
     const auto &limits = Digest::trip_limits;
     Html rows;
     for (size_t i = 0; i <= limits.size(); ++i) {
-        const std::string from = readable_span(i == 0 ? 0 : limits[i - 1]);
+        const std::string from = output::readable_span(i == 0 ? 0 : limits[i - 1]);
         rows.add("<tr><td>{} {}</td>", from,
-                 i < limits.size() ? "to " + readable_span(limits[i]) : "or more");
+                 i < limits.size() ? "to " + output::readable_span(limits[i]) : "or more");
         for (const Direction end : {to_client, to_server}) {
             const uint64_t count = digest.trips[end][i];
             rows.add(R"(<td class="n">{}</td><td class="bar"><i class="s{}" style="width:{:.1f}%">)"
@@ -139,4 +140,4 @@ Html round_trip_chart(const Digest &digest) {
                         rows);
 }
 
-} // namespace weir::report
+} // namespace weir::apps::report

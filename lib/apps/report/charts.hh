@@ -4,10 +4,10 @@
 #include "apps/report/digest.hh"
 #include "apps/report/html.hh"
 
-namespace weir::report {
+namespace weir::apps::report {
 
 /// Bit rates over time, above a strip each for retransmissions, gaps and alerts.
 Html traffic_chart(const Timeline &timeline);
 Html round_trip_chart(const Digest &digest);
 
-} // namespace weir::report
+} // namespace weir::apps::report

@@ -1,6 +1,6 @@
 #include "apps/report/collector.hh"
 
-namespace weir::report {
+namespace weir::apps::report {
 
 void Collector::handle(const Event &event, Control &control) {
     switch (event.kind) {
@@ -46,4 +46,4 @@ void Collector::measure(const Event &event, Control &control) {
         ++_digest.timeline.at(event.time)[Timeline::retransmissions];
 }
 
-} // namespace weir::report
+} // namespace weir::apps::report

@@ -4,7 +4,7 @@
 #include "apps/measure/flow_meter.hh"
 #include "apps/report/digest.hh"
 
-namespace weir::report {
+namespace weir::apps::report {
 
 /// It names `packet` on the sender's hook.
 class Collector final : public Subscriber {
@@ -27,4 +27,4 @@ class Collector final : public Subscriber {
     Digest &_digest;
 };
 
-} // namespace weir::report
+} // namespace weir::apps::report

@@ -1,6 +1,6 @@
 #include "apps/report/digest.hh"
 
-namespace weir::report {
+namespace weir::apps::report {
 namespace {
 
 template <size_t Size>
@@ -15,8 +15,8 @@ void Digest::add_flow(const Flow &flow, std::string_view app_proto, const TcpMea
     const uint64_t size = flow.bytes[to_server] + flow.bytes[to_client];
     ++totals[flows];
     for (const Direction direction : {to_server, to_client})
-        hosts[direction].add(Endpoint::of(flow, direction).host(), size);
-    services.add({flow.key.protocol, Endpoint::of(flow, to_client).port}, size);
+        hosts[direction].add(output::Endpoint::of(flow, direction).host(), size);
+    services.add({flow.key.protocol, output::Endpoint::of(flow, to_client).port}, size);
     applications.add(std::string(app_proto), size);
     if (measures)
         add_connection(flow, *measures);
@@ -44,7 +44,7 @@ void Digest::add_connection(const Flow &flow, const TcpMeasures &measures) {
     }
     totals[retransmissions] += resent;
     if (resent != 0)
-        lossy_servers.add(Endpoint::of(flow, to_client), resent);
+        lossy_servers.add(output::Endpoint::of(flow, to_client), resent);
 }
 
 void Digest::add_alert(const Event &event, std::string_view name) {
@@ -58,8 +58,8 @@ void Digest::add_alert(const Event &event, std::string_view name) {
     if (message.size() > Topic::max_message)
         alert.topic.message += "\u2026";
     if (event.flow)
-        alert.ends.emplace(Endpoint::of(*event.flow, event.direction),
-                           Endpoint::of(*event.flow, opposite(event.direction)));
+        alert.ends.emplace(output::Endpoint::of(*event.flow, event.direction),
+                           output::Endpoint::of(*event.flow, opposite(event.direction)));
     ++timeline.at(moment_of(event))[Timeline::alerts];
     topics.add(alert.topic, 1);
     list(alert);
@@ -96,4 +96,4 @@ Time moment_of(const Event &event) {
     return event.flow && !event.packet ? event.flow->last_time : event.time;
 }
 
-} // namespace weir::report
+} // namespace weir::apps::report

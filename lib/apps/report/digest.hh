@@ -9,7 +9,7 @@
 #include "apps/report/timeline.hh"
 #include "weir/tcp_measures.hh"
 
-namespace weir::report {
+namespace weir::apps::report {
 
 /// What an alert is about.
 struct Topic {
@@ -28,7 +28,7 @@ struct Topic {
 
 struct Alert {
     Time time;
-    std::optional<std::pair<Endpoint, Endpoint>> ends; ///< sender and receiver
+    std::optional<std::pair<output::Endpoint, output::Endpoint>> ends; ///< sender and receiver
     Topic topic;
 
     bool operator<(const Alert &other) const {
@@ -69,11 +69,11 @@ struct Digest {
     Time first_time = never;
     Time last_time = 0;
     Timeline timeline;
-    std::array<Ranking<Endpoint>, 2> hosts; ///< clients and servers, by bytes
-    Ranking<Service> services;              ///< protocols and ports, by bytes
-    Ranking<std::string> applications;      ///< by bytes; the empty name is unknown
-    Ranking<Endpoint> lossy_servers;        ///< by retransmissions
-    Ranking<Topic> topics;                  ///< by alerts
+    std::array<Ranking<output::Endpoint>, 2> hosts; ///< clients and servers, by bytes
+    Ranking<Service> services;                      ///< protocols and ports, by bytes
+    Ranking<std::string> applications;              ///< by bytes; the empty name is unknown
+    Ranking<output::Endpoint> lossy_servers;        ///< by retransmissions
+    Ranking<Topic> topics;                          ///< by alerts
     std::multiset<Alert> first_alerts;
 
     /// A flow that has ended. Only TCP has `measures`.
@@ -90,4 +90,4 @@ struct Digest {
 /// Where an event belongs on the timeline. A timeout may come long after the traffic that it is about.
 Time moment_of(const Event &event);
 
-} // namespace weir::report
+} // namespace weir::apps::report

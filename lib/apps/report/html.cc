@@ -4,11 +4,11 @@
 
 #include "output/line.hh"
 
-namespace weir::report {
+namespace weir::apps::report {
 
 std::string escaped(std::string_view text) {
     std::string safe;
-    for (const char byte : valid_utf8(text)) {
+    for (const char byte : output::valid_utf8(text)) {
         if (std::string_view("<>&\"'").find(byte) != std::string_view::npos)
             safe += fmt::format("&#{};", int{byte});
         else if (static_cast<unsigned char>(byte) < ' ' || byte == '\x7f')
@@ -28,4 +28,4 @@ std::string date_of(Time time, bool exact) {
     return exact ? fmt::format("{}.{:03}", date, time % second / millisecond) : date;
 }
 
-} // namespace weir::report
+} // namespace weir::apps::report

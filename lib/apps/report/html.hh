@@ -7,7 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
-namespace weir::report {
+namespace weir::apps::report {
 
 /// Control characters and invalid UTF-8 become U+FFFD.
 std::string escaped(std::string_view text);
@@ -55,4 +55,4 @@ std::string grouped(uint64_t number);
 /// `2023-11-14 22:13:20` in UTC, and with `exact`, milliseconds.
 std::string date_of(int64_t time, bool exact = false);
 
-} // namespace weir::report
+} // namespace weir::apps::report

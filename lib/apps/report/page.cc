@@ -5,13 +5,13 @@
 #include "apps/report/charts.hh"
 #include "apps/report/style.hh"
 
-namespace weir::report {
+namespace weir::apps::report {
 namespace {
 
 constexpr size_t max_rows = 10;
 
 std::string size_of(uint64_t bytes) {
-    return readable_amount(static_cast<double>(bytes), "B");
+    return output::readable_amount(static_cast<double>(bytes), "B");
 }
 
 double percent(uint64_t part, uint64_t whole) {
@@ -82,11 +82,12 @@ Html overview(const Digest &digest) {
     const double bits = 8 * static_cast<double>(totals[Digest::bytes]);
     const std::string rate =
         span == 0 ? ""
-                  : readable_amount(bits * second / static_cast<double>(span), "bit/s on average");
+                  : output::readable_amount(bits * second / static_cast<double>(span),
+                                            "bit/s on average");
     return Html::format(
         "{}<dl>{}{}{}{}{}</dl>\n",
         note(date_of(digest.first_time) + " to " + date_of(digest.last_time) + " UTC"),
-        tile("Duration", readable_span(span)),
+        tile("Duration", output::readable_span(span)),
         tile("Traffic", size_of(totals[Digest::bytes]), rate),
         tile("Packets", grouped(totals[Digest::packets])),
         tile("Flows", grouped(totals[Digest::flows])),
@@ -97,12 +98,13 @@ Html talkers(const Digest &digest) {
     const auto by_bytes = [](std::string_view key) {
         return Layout{key, "Flows", "Bytes", size_of, 1};
     };
-    const auto host = std::mem_fn(&Endpoint::text);
+    const auto host = std::mem_fn(&output::Endpoint::text);
     const auto application = [](const std::string &name) {
         return name.empty() ? "(unknown)" : name;
     };
     const auto service = [](const Service &of) {
-        return readable_protocol(of.first) + (of.second ? fmt::format(" {}", *of.second) : "");
+        return output::readable_protocol(of.first) +
+               (of.second ? fmt::format(" {}", *of.second) : "");
     };
     return Html::format(
         R"(<h2>Top talkers and applications</h2><div class="cards">{}{}{}{}</div>)",
@@ -141,7 +143,7 @@ Html health(const Digest &digest) {
              size_of(totals[Digest::gap_bytes]) + " never seen"),
         card("Connections by round trip from the monitor", round_trip_chart(digest)),
         card("Retransmissions in both directions, by server",
-             table_of(digest.lossy_servers, lossy, std::mem_fn(&Endpoint::text))),
+             table_of(digest.lossy_servers, lossy, std::mem_fn(&output::Endpoint::text))),
         card("Errors in the traffic or its capture", errors(digest)));
 }
 
@@ -193,4 +195,4 @@ std::string page_of(const Digest &digest, std::string_view title) {
         .markup();
 }
 
-} // namespace weir::report
+} // namespace weir::apps::report

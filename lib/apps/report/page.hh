@@ -3,9 +3,9 @@
 
 #include "apps/report/digest.hh"
 
-namespace weir::report {
+namespace weir::apps::report {
 
 /// `title` may be any bytes.
 std::string page_of(const Digest &digest, std::string_view title);
 
-} // namespace weir::report
+} // namespace weir::apps::report

@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-namespace weir::report {
+namespace weir::apps::report {
 
 /// Space-Saving (Metwally, Agrawal and El Abbadi), evicting half of the keys at a time. A key that
 /// has more than 1 / `Kept` of the total weight is always there.
@@ -87,4 +87,4 @@ class Ranking {
     uint64_t _total = 0;
 };
 
-} // namespace weir::report
+} // namespace weir::apps::report

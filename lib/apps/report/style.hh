@@ -1,7 +1,7 @@
 // The report's style sheet. `s0` to `s5` are the colours of `Timeline::Series`.
 #pragma once
 
-namespace weir::report {
+namespace weir::apps::report {
 
 inline constexpr char style_sheet[] = R"css(
 :root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; --ink: #1b2330; --dim: #5a6577;
@@ -55,4 +55,4 @@ g:hover { opacity: .6 }
 .s4 { fill: var(--s4); background: var(--s4) } .s5 { fill: var(--s5); background: var(--s5) }
 )css";
 
-} // namespace weir::report
+} // namespace weir::apps::report

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace weir::report {
+namespace weir::apps::report {
 namespace {
 
 Time next_round_span(Time span) {
@@ -54,4 +54,4 @@ void Timeline::merge(const Timeline &other) {
     add(other);
 }
 
-} // namespace weir::report
+} // namespace weir::apps::report

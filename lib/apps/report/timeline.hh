@@ -6,7 +6,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir::report {
+namespace weir::apps::report {
 
 /// Bins start at multiples of their width, and each width divides the next. So the result depends
 /// neither on the order of the events nor on how they were shared out.
@@ -48,4 +48,4 @@ class Timeline {
     Time _width = millisecond;
 };
 
-} // namespace weir::report
+} // namespace weir::apps::report

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <stdexcept>
 
-namespace weir {
+namespace weir::base {
 namespace {
 
 void require(bool condition) {
@@ -84,4 +84,4 @@ void Image::bind_locally() {
     });
 }
 
-} // namespace weir
+} // namespace weir::base

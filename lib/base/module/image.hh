@@ -8,7 +8,9 @@
 #include <string_view>
 #include <vector>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// Each call throws `std::invalid_argument` unless the bytes are a whole 64-bit shared object. The
 /// loader would map a file that is cut short, and crash on reading it.
@@ -39,4 +41,4 @@ class Image {
     std::vector<Elf64_Shdr> _sections;
 };
 
-} // namespace weir
+} // namespace weir::base

@@ -10,7 +10,7 @@
 #include "base/text_file.hh"
 #include "weir/module.hh"
 
-namespace weir {
+namespace weir::base {
 namespace {
 
 namespace fs = std::filesystem;
@@ -78,4 +78,4 @@ SharedLibrary load(const File &copy, const std::string &path) {
 
 Module::Module(const std::string &path) : _copy(checked_copy(path)), _library(load(_copy, path)) {}
 
-} // namespace weir
+} // namespace weir::base

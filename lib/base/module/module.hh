@@ -6,7 +6,7 @@
 #include "base/file.hh"
 #include "base/shared_library.hh"
 
-namespace weir {
+namespace weir::base {
 
 /// Runs a private copy of its file, which may therefore be rebuilt or removed at any time. Two
 /// modules share no statics, even if they come from one file.
@@ -30,4 +30,4 @@ class Module {
     SharedLibrary _library;
 };
 
-} // namespace weir
+} // namespace weir::base

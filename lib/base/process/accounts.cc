@@ -7,7 +7,7 @@
 
 #include "base/text_file.hh"
 
-namespace weir {
+namespace weir::base {
 namespace {
 
 id_t numeric_id(const std::string &text, const std::string &kind) {
@@ -46,4 +46,4 @@ Identity identity_of(const std::string &user, const std::string &group) {
     return identity;
 }
 
-} // namespace weir
+} // namespace weir::base

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// All throw `std::invalid_argument` if there is no such user or group.
 uid_t user_id(const std::string &name);
@@ -21,4 +23,4 @@ struct Identity {
 /// As a login would set it. `group` replaces the user's own, unless it is empty.
 Identity identity_of(const std::string &user, const std::string &group);
 
-} // namespace weir
+} // namespace weir::base

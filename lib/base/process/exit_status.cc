@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <mutex>
 
-namespace weir {
+namespace weir::base {
 namespace {
 
 // Click takes its exit status from the command line alone, so a package has only this way.
@@ -20,4 +20,4 @@ void fail_at_exit() {
     std::call_once(once, [] { std::atexit(exit_with_failure); });
 }
 
-} // namespace weir
+} // namespace weir::base

@@ -8,7 +8,7 @@
 
 #include "base/text_file.hh"
 
-namespace weir {
+namespace weir::base {
 
 /// Whether `path` is a pipe, a socket or a device. Opening one again could block for ever, and
 /// would not give the same bytes.
@@ -25,4 +25,4 @@ inline std::optional<std::string> read_if_changed(const std::string &path, std::
     return text == known ? std::nullopt : std::optional(std::move(text));
 }
 
-} // namespace weir
+} // namespace weir::base

@@ -11,7 +11,7 @@
 
 #include "base/process/threads.hh"
 
-namespace weir {
+namespace weir::base {
 namespace {
 
 // For `restrict_thread`, which runs in a signal handler.
@@ -66,4 +66,4 @@ void drop_privileges(const std::optional<Identity> &identity, uint64_t kept) {
     on_every_thread(restrict_thread, "cannot drop capabilities");
 }
 
-} // namespace weir
+} // namespace weir::base

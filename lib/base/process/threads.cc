@@ -13,7 +13,7 @@
 #include <system_error>
 #include <thread>
 
-namespace weir {
+namespace weir::base {
 namespace {
 
 using namespace std::chrono_literals;
@@ -107,4 +107,4 @@ void on_every_thread(bool (*step)(), const char *purpose) {
     }
 }
 
-} // namespace weir
+} // namespace weir::base

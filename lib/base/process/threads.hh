@@ -3,7 +3,9 @@
 
 #include <csignal>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::base {
 
 /// While it lasts, the calling thread takes no signal that is meant for the host. Threads that
 /// start meanwhile inherit that, for good.
@@ -26,4 +28,4 @@ void leave_pinned_core();
 /// `std::runtime_error`, which starts with `purpose`, unless every thread succeeds.
 void on_every_thread(bool (*step)(), const char *purpose);
 
-} // namespace weir
+} // namespace weir::base

@@ -1,6 +1,6 @@
 #include "detect/expression/expression.hh"
 
-namespace weir {
+namespace weir::detect {
 namespace {
 
 using namespace expression;
@@ -84,4 +84,4 @@ bool Expression::holds(const Subject &subject) const {
     return next == yes;
 }
 
-} // namespace weir
+} // namespace weir::detect

@@ -3,7 +3,7 @@
 
 #include "detect/expression/parser.hh"
 
-namespace weir {
+namespace weir::detect {
 
 /// A list of tests, each of which names the next one to make. It is immutable.
 class Expression {
@@ -33,4 +33,4 @@ class Expression {
     Guard _guard;
 };
 
-} // namespace weir
+} // namespace weir::detect

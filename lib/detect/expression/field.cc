@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir::expression {
+namespace weir::detect::expression {
 namespace {
 
 using Kind = EventKind;
@@ -227,4 +227,4 @@ std::string_view name_of(Type type) {
     return names[static_cast<size_t>(type)];
 }
 
-} // namespace weir::expression
+} // namespace weir::detect::expression

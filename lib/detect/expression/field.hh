@@ -9,7 +9,7 @@
 
 #include "weir/event.hh"
 
-namespace weir::expression {
+namespace weir::detect::expression {
 
 enum class Type : uint8_t {
     number,
@@ -58,4 +58,4 @@ const Field *field_named(std::string_view name);
 /// "a number", "an address" and so on.
 std::string_view name_of(Type type);
 
-} // namespace weir::expression
+} // namespace weir::detect::expression

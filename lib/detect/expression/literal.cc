@@ -8,7 +8,7 @@
 #include "base/spelling.hh"
 #include "base/text_file.hh"
 
-namespace weir::expression {
+namespace weir::detect::expression {
 namespace {
 
 const Names size_units = {
@@ -131,4 +131,4 @@ uint64_t value_of(const Token &token, const Field &field) {
     return value;
 }
 
-} // namespace weir::expression
+} // namespace weir::detect::expression

@@ -7,7 +7,7 @@
 #include "detect/expression/field.hh"
 #include "detect/expression/tokens.hh"
 
-namespace weir::expression {
+namespace weir::detect::expression {
 
 /// Both ends are included.
 template <typename T>
@@ -54,4 +54,4 @@ Interval<HostNumber> hosts_of(const Token &token);
 /// A value of a field that is neither an address nor text.
 uint64_t value_of(const Token &token, const Field &field);
 
-} // namespace weir::expression
+} // namespace weir::detect::expression

@@ -5,7 +5,7 @@
 #include "base/spelling.hh"
 #include "base/text_file.hh"
 
-namespace weir::expression {
+namespace weir::detect::expression {
 namespace {
 
 using Kind = Tree::Kind;
@@ -290,4 +290,4 @@ Tree parse(std::string_view text, const Surroundings &surroundings) {
     return Parser(text, surroundings).whole();
 }
 
-} // namespace weir::expression
+} // namespace weir::detect::expression

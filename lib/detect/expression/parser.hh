@@ -7,7 +7,7 @@
 
 #include "detect/expression/test.hh"
 
-namespace weir::expression {
+namespace weir::detect::expression {
 
 constexpr size_t max_length = 1 << 20;
 constexpr unsigned max_nesting = 64;
@@ -37,4 +37,4 @@ struct Tree {
 /// Throws `std::invalid_argument`.
 Tree parse(std::string_view text, const Surroundings &surroundings);
 
-} // namespace weir::expression
+} // namespace weir::detect::expression

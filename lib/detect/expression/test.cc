@@ -3,7 +3,7 @@
 #include "engine/event/described_detail.hh"
 #include "base/text_file.hh"
 
-namespace weir::expression {
+namespace weir::detect::expression {
 namespace {
 
 /// Keeps one of the values that a subscriber describes.
@@ -76,4 +76,4 @@ bool PairTest::passes(const Subject &subject) const {
     return a < b ? if_less : if_greater;
 }
 
-} // namespace weir::expression
+} // namespace weir::detect::expression

@@ -9,7 +9,7 @@
 #include "detect/expression/literal.hh"
 #include "weir/plan.hh"
 
-namespace weir::expression {
+namespace weir::detect::expression {
 
 /// What an expression is asked about.
 struct Subject {
@@ -82,4 +82,4 @@ struct PairTest {
 
 using Test = std::variant<NumberTest, AddressTest, TextTest, PairTest>;
 
-} // namespace weir::expression
+} // namespace weir::detect::expression

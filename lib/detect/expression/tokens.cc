@@ -6,7 +6,7 @@
 
 #include "base/text_file.hh"
 
-namespace weir::expression {
+namespace weir::detect::expression {
 namespace {
 
 /// Names of elements, addresses, prefixes and numbers with units are all words.
@@ -67,4 +67,4 @@ Token Tokens::scan() {
     return size == 0 ? cut(Kind::sign, 1) : cut(Kind::word, size);
 }
 
-} // namespace weir::expression
+} // namespace weir::detect::expression

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace weir::expression {
+namespace weir::detect::expression {
 
 template <typename... Values>
 [[noreturn]] void refuse(fmt::format_string<Values...> reason, Values &&...values) {
@@ -41,4 +41,4 @@ class Tokens {
     Token _next;
 };
 
-} // namespace weir::expression
+} // namespace weir::detect::expression

@@ -10,7 +10,7 @@
 #include "base/ascii.hh"
 #include "base/text_file.hh"
 
-namespace weir {
+namespace weir::detect {
 namespace {
 
 using ascii::starts_with;
@@ -169,4 +169,4 @@ std::vector<Pattern> read_patterns(const std::string &path) {
     return parse_patterns(read_text_file(path), path);
 }
 
-} // namespace weir
+} // namespace weir::detect

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace weir {
+namespace weir::detect {
 
 struct Pattern {
     static constexpr size_t max_length = 16'000;
@@ -26,4 +26,4 @@ struct Pattern {
 std::vector<Pattern> parse_patterns(std::string_view text, const std::string &file_name);
 std::vector<Pattern> read_patterns(const std::string &path);
 
-} // namespace weir
+} // namespace weir::detect

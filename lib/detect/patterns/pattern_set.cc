@@ -11,7 +11,7 @@
 
 #include "detect/patterns/regex_syntax.hh"
 
-namespace weir {
+namespace weir::detect {
 namespace {
 
 /// The size of the longest match, or `UINT_MAX`. Empty if the regex is invalid or cannot match.
@@ -104,4 +104,4 @@ Succession::Succession(const PatternSet &old_set, const std::vector<Pattern> &ne
     added = unclaimed.size();
 }
 
-} // namespace weir
+} // namespace weir::detect

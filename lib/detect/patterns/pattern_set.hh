@@ -10,7 +10,7 @@
 
 struct hs_database;
 
-namespace weir {
+namespace weir::detect {
 
 class PatternSet {
   public:
@@ -64,4 +64,4 @@ struct Succession {
     size_t dropped = 0;
 };
 
-} // namespace weir
+} // namespace weir::detect

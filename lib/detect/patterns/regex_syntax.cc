@@ -6,7 +6,7 @@
 #include "base/ascii.hh"
 #include "base/text_file.hh"
 
-namespace weir {
+namespace weir::detect {
 namespace {
 
 using ascii::starts_with;
@@ -107,4 +107,4 @@ std::optional<std::string> midstream_form(std::string_view regex, bool multiline
     return has_anchor ? std::optional(result) : std::nullopt;
 }
 
-} // namespace weir
+} // namespace weir::detect

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace weir {
+namespace weir::detect {
 
 /// The size of the first token of `regex`, which is not empty. A token is an escape, a quotation
 /// (`\Q...\E`), a character class, a comment (`(?#...)`) or any other single character.
@@ -16,4 +16,4 @@ size_t token_size(std::string_view regex);
 /// to the start. The result may be one that cannot match at all. `multiline` is the flag `m`.
 std::optional<std::string> midstream_form(std::string_view regex, bool multiline);
 
-} // namespace weir
+} // namespace weir::detect

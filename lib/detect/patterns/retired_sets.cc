@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-namespace weir {
+namespace weir::detect {
 
 size_t RetiredSets::open_scans() const {
     size_t count = 0;
@@ -123,4 +123,4 @@ void RetiredSets::drop_idle_sets() {
     }
 }
 
-} // namespace weir
+} // namespace weir::detect

@@ -7,7 +7,7 @@
 
 #include "detect/patterns/stream_scanner.hh"
 
-namespace weir {
+namespace weir::detect {
 
 /// Hyperscan's state cannot move to another pattern set. So a stream that was open at a reload keeps
 /// its old scan beside the new one, and each pattern is left to the oldest scan that knows it. The
@@ -61,4 +61,4 @@ class RetiredSets {
     Matches &_found;
 };
 
-} // namespace weir
+} // namespace weir::detect

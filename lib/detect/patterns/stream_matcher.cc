@@ -8,7 +8,7 @@
 
 #include "base/prefetch.hh"
 
-namespace weir {
+namespace weir::detect {
 namespace {
 
 using Match = Matches::Match;
@@ -246,4 +246,4 @@ void StreamMatcher::raise_matches(const Event &cause, uint64_t forwarded, Contro
     }
 }
 
-} // namespace weir
+} // namespace weir::detect

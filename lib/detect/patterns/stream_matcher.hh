@@ -8,7 +8,7 @@
 #include "detect/patterns/stream_scanner.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::detect {
 
 struct MatchCounters {
     uint64_t matches = 0;
@@ -67,4 +67,4 @@ class StreamMatcher final : public Subscriber {
     LateMatch _late;
 };
 
-} // namespace weir
+} // namespace weir::detect

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
-namespace weir {
+namespace weir::detect {
 namespace {
 
 /// What the allocator and the free list add to each stream's state.
@@ -114,4 +114,4 @@ int StreamScanner::on_match(unsigned expression, unsigned long long, unsigned lo
     return 0;
 }
 
-} // namespace weir
+} // namespace weir::detect

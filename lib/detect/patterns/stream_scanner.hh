@@ -11,7 +11,7 @@
 struct hs_scratch;
 struct hs_stream;
 
-namespace weir {
+namespace weir::detect {
 
 /// One direction of a flow: twice the flow's slot, plus the direction.
 using StreamId = uint32_t;
@@ -96,4 +96,4 @@ class StreamScanner {
     Matches &_found;
 };
 
-} // namespace weir
+} // namespace weir::detect

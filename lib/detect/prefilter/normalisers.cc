@@ -3,7 +3,7 @@
 #include "detect/rules/definitions.hh"
 #include "detect/rules/syntax.hh"
 
-namespace weir::prefilter {
+namespace weir::detect::prefilter {
 namespace {
 
 using namespace rules;
@@ -116,4 +116,4 @@ std::vector<Normaliser> normalisers_of(const RuleSet &set) {
     return found;
 }
 
-} // namespace weir::prefilter
+} // namespace weir::detect::prefilter

@@ -3,7 +3,7 @@
 
 #include "detect/rules/rule_set.hh"
 
-namespace weir::prefilter {
+namespace weir::detect::prefilter {
 
 struct Normaliser {
     std::string name; ///< with its place, for the report
@@ -18,4 +18,4 @@ struct Normaliser {
 /// What is not understood gets every port. A set without preprocessors gets those that Snort ships.
 std::vector<Normaliser> normalisers_of(const rules::RuleSet &set);
 
-} // namespace weir::prefilter
+} // namespace weir::detect::prefilter

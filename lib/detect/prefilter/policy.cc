@@ -4,7 +4,7 @@
 #include "detect/rules/port_classes.hh"
 #include "detect/rules/syntax.hh"
 
-namespace weir::prefilter {
+namespace weir::detect::prefilter {
 namespace {
 
 using namespace rules;
@@ -150,4 +150,4 @@ std::string Policy::report() const {
     return text;
 }
 
-} // namespace weir::prefilter
+} // namespace weir::detect::prefilter

@@ -4,7 +4,7 @@
 #include "detect/prefilter/normalisers.hh"
 #include "detect/rules/rule_index.hh"
 
-namespace weir::prefilter {
+namespace weir::detect::prefilter {
 
 enum class Treatment : uint8_t {
     undecided,
@@ -35,4 +35,4 @@ class Policy {
     rules::RuleIndex _index;
 };
 
-} // namespace weir::prefilter
+} // namespace weir::detect::prefilter

@@ -2,7 +2,7 @@
 
 #include "detect/rules/fast_pattern.hh"
 
-namespace weir::prefilter {
+namespace weir::detect::prefilter {
 namespace {
 
 /// Whether Snort sees in it what we do.
@@ -162,4 +162,4 @@ void Prefilter::release(uint32_t slot, Control *control) {
     _held.erase(slot);
 }
 
-} // namespace weir::prefilter
+} // namespace weir::detect::prefilter

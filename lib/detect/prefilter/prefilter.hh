@@ -5,7 +5,7 @@
 #include "detect/rules/scanner.hh"
 #include "weir/monitor.hh"
 
-namespace weir::prefilter {
+namespace weir::detect::prefilter {
 
 struct Limits {
     /// The engine sends at most 64 MiB for one batch of packets.
@@ -70,4 +70,4 @@ class Prefilter final : public Subscriber {
     Counters &_counters;
 };
 
-} // namespace weir::prefilter
+} // namespace weir::detect::prefilter

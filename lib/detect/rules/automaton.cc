@@ -4,7 +4,7 @@
 
 #include <new>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 std::shared_ptr<hs_database> compile_stream(const std::string &pattern, unsigned flags) {
@@ -84,4 +84,4 @@ std::vector<int64_t> AutomatonStream::read(Bytes bytes, bool is_last, AutomatonS
     return ends;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -11,7 +11,7 @@ struct hs_database;
 struct hs_scratch;
 struct hs_stream;
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 struct Automaton {
     std::shared_ptr<hs_database> database; ///< null if Hyperscan refuses the expression
@@ -64,4 +64,4 @@ class AutomatonStream {
     std::unique_ptr<State> _state;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

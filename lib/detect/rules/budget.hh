@@ -6,7 +6,7 @@
 
 #include "detect/rules/window.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// A message pays for its own evaluation, so what one flow costs never changes another's result.
 struct Budget {
@@ -48,4 +48,4 @@ class BudgetPolicy {
     int64_t _work_per_byte;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -4,7 +4,7 @@
 #include "detect/rules/payload_options.hh"
 #include "detect/rules/syntax.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 constexpr int64_t max_offset = 65535;
@@ -160,4 +160,4 @@ void PayloadOptions::rpc(std::string_view value) {
     }
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -11,7 +11,7 @@
 
 #include "base/file.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 namespace fs = std::filesystem;
@@ -93,4 +93,4 @@ void CacheFile::remove_oldest() const {
         fs::remove(files[at].second, gone);
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 class CacheFile {
   public:
@@ -27,4 +27,4 @@ class CacheFile {
     std::filesystem::path _path;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

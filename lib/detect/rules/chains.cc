@@ -9,7 +9,7 @@
 #include "detect/rules/regex.hh"
 #include "detect/rules/window.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using Tracking = Chain::Tracking;
@@ -360,4 +360,4 @@ void link_steps(Rule &rule) {
     rule.look_behind = std::min<int64_t>(rule.look_behind, Window::max_retained);
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -3,9 +3,9 @@
 
 #include "detect/rules/rule.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// Fills in `Rule::chains` and what each step knows of the others. The fast pattern is chosen first.
 void link_steps(Rule &rule);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

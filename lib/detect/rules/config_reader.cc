@@ -13,7 +13,7 @@
 #include "detect/rules/syntax.hh"
 #include "base/spelling.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 namespace fs = std::filesystem;
@@ -332,4 +332,4 @@ RuleSet parse_rules(std::string_view text, const std::string &name) {
     return reader.finish({});
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -11,7 +11,7 @@
 
 #include "detect/rules/cache_file.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 /// Fewer compile as quickly as a file is read.
@@ -137,4 +137,4 @@ Databases compile_literals(const std::vector<std::vector<Literal>> &lists,
     return result;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

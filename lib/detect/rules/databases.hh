@@ -8,7 +8,7 @@
 
 struct hs_database;
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 struct Literal {
     std::string_view bytes;
@@ -29,4 +29,4 @@ std::string usual_cache_folder();
 Databases compile_literals(const std::vector<std::vector<Literal>> &lists,
                            const std::string &cache_folder);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -9,7 +9,7 @@
 #include "detect/rules/syntax.hh"
 #include "base/spelling.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 /// For all variables and sets together, so that a short file cannot fill the memory.
@@ -261,4 +261,4 @@ std::shared_ptr<const PortSet> Definitions::ports(std::string_view text) {
     return set_of(text, parse_ports, _port_sets);
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -7,7 +7,7 @@
 
 #include "detect/rules/rule_set.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 struct AlertClass {
     std::string description;
@@ -70,4 +70,4 @@ class Definitions {
     size_t _expanded = 0;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -6,7 +6,7 @@
 
 #include "detect/rules/packet_fields.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using Outcome = Match::Outcome;
@@ -317,4 +317,4 @@ bool Detector::comes_later(const Queued &a, const Queued &b) const {
     return rank(a) > rank(b);
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -10,7 +10,7 @@
 #include "detect/rules/scanner.hh"
 #include "weir/monitor.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 struct RuleLimits {
     /// For a chain's open messages, and as much again for HTTP's parser. 0 follows the process's cap.
@@ -189,4 +189,4 @@ class Detector {
     std::vector<Queued> _fired;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

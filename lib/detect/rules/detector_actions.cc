@@ -4,7 +4,7 @@
 #include "engine/event/late_match.hh"
 #include "detect/rules/detector.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using State = Candidate::State;
@@ -155,4 +155,4 @@ void Detector::block(const Rule &rule, const Occasion &occasion) {
         occasion.control.drop_packet();
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

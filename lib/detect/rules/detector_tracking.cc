@@ -8,7 +8,7 @@
 
 #include "detect/rules/detector.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using State = Candidate::State;
@@ -188,4 +188,4 @@ void Detector::start_write(Inquiry &inquiry, uint64_t position) const {
     inquiry.passed = false;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -3,7 +3,7 @@
 #include <climits>
 #include <unordered_map>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 /// How many of a literal's last bytes Hyperscan sifts by.
@@ -93,4 +93,4 @@ void spread_fast_patterns(std::vector<Rule> &rules) {
         rule->fast = rarest_part(rule->steps, whole, counts);
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -3,7 +3,7 @@
 
 #include "detect/rules/rule.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// Each scan of a stream goes back this far, less one byte.
 constexpr size_t max_literal_size = 24;
@@ -16,4 +16,4 @@ std::optional<FastPattern> choose_fast_pattern(const std::vector<Step> &steps,
 /// by the last bytes, and then tries every literal that has them.
 void spread_fast_patterns(std::vector<Rule> &rules);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -3,7 +3,7 @@
 #include "detect/rules/packet_fields.hh"
 #include "detect/rules/syntax.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using Name = FieldTest::Name;
@@ -105,4 +105,4 @@ std::optional<FieldTest> parse_field_test(std::string_view name, std::string_vie
     return FieldTest{option->name, parse_interval(value, option->highest, false), negated};
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -5,7 +5,7 @@
 
 #include "detect/rules/rule.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// Empty if the option is not one of these. Throws `std::invalid_argument`.
 std::optional<FieldTest> parse_field_test(std::string_view name, std::string_view value);
@@ -13,4 +13,4 @@ std::optional<FieldTest> parse_field_test(std::string_view name, std::string_vie
 /// Reads `N`, `<N`, `>N`, `<=N`, `>=N` and `N<>M`, whose ends count only if `inclusive`.
 Interval parse_interval(std::string_view text, int64_t highest, bool inclusive);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

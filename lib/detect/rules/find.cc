@@ -2,7 +2,7 @@
 
 #include "detect/rules/lanes.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 uint8_t ignored_bit(const Content &content, uint8_t byte) {
@@ -69,4 +69,4 @@ int64_t find(const Content &content, Bytes bytes, int64_t &work) {
     return -1;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -8,7 +8,7 @@
 
 #include "detect/rules/syntax.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using Verb = Flowbits::Verb;
@@ -170,4 +170,4 @@ void BitSet::put(uint32_t bit, bool value) {
     _bits[bit] = value;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

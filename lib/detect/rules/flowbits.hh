@@ -5,7 +5,7 @@
 
 #include "detect/rules/rule_set.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// For each bit's name, the sid of a rule that changes it.
 using ChangedBits = std::map<std::string, uint32_t>;
@@ -30,4 +30,4 @@ class BitSet {
     std::vector<bool> _bits;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

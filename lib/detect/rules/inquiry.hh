@@ -9,7 +9,7 @@
 #include "detect/rules/matcher.hh"
 #include "detect/rules/rule_index.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// A rule whose fast pattern has shown, or that has none.
 struct Candidate {
@@ -107,4 +107,4 @@ struct Inquiry {
     uint64_t _segments = 0;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 constexpr size_t lanes = 16;
 using Lanes = uint8_t __attribute__((vector_size(lanes)));
@@ -18,4 +18,4 @@ inline bool any(Truths truths) {
     return __builtin_bit_cast(unsigned __int128, truths) != 0;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

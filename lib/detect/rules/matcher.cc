@@ -9,7 +9,7 @@
 #include "detect/rules/find.hh"
 #include "detect/rules/window.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using Outcome = Match::Outcome;
@@ -366,4 +366,4 @@ bool Matcher::lacks(const Step &step, const View &view, Path &path) {
     return go_on(path);
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

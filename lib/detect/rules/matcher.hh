@@ -12,7 +12,7 @@
 #include "detect/rules/rule.hh"
 #include "detect/rules/view.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// No occurrence of a rule's fast content that matters starts before this place. For a rule without
 /// one, no match does.
@@ -170,4 +170,4 @@ class Matcher {
     std::optional<Need> _base64_need; ///< of the steps that read what `base64_decode` gave
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -5,7 +5,7 @@
 #include "base/base64.hh"
 #include "detect/rules/matcher.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 /// The most text that `base64_decode` reads. It gives 65,535 bytes, which fill Snort's buffer.
@@ -274,4 +274,4 @@ bool Matcher::check(const Rewind &, const Step &, const View &, Path &path) {
     return go_on(path);
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -6,7 +6,7 @@
 #include "detect/rules/matcher.hh"
 #include "detect/rules/window.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using Found = RegexRunner::Outcome;
@@ -218,4 +218,4 @@ bool Matcher::end_search(const Step &step, const View &view, Path &path) {
     return go_on(path);
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

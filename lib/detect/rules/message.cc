@@ -4,7 +4,7 @@
 
 #include "base/ascii.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 constexpr auto first_part = static_cast<size_t>(Buffer::uri);
@@ -31,7 +31,7 @@ View before_head(View view) {
 
 } // namespace
 
-void Head::assign(const HttpMessage &message) {
+void Head::assign(const proto::HttpMessage &message) {
     // In the order of `Buffer`.
     const std::array<std::string_view, buffer_count - first_part> parts{
         message.uri(),         message.raw_uri(),     message.headers(),
@@ -98,4 +98,4 @@ size_t Message::footprint() const {
     return wire.footprint() + decoded.footprint() + head.footprint() + inquiry.footprint();
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

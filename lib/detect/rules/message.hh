@@ -6,12 +6,12 @@
 #include "detect/rules/detector.hh"
 #include "detect/rules/window.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// A copy of the parts of an HTTP head.
 class Head {
   public:
-    void assign(const HttpMessage &message);
+    void assign(const proto::HttpMessage &message);
     void clear() { _present = false; }
     void show(Views &views) const;
 
@@ -65,11 +65,11 @@ struct Message {
     Positions forwarded{};      ///< inline: where the windows ended before the present packet
     uint64_t packet_number = 0; ///< of that packet in its flow
     Head head;
-    AttachmentReader attachments;
+    proto::AttachmentReader attachments;
 
     /// Shows `wire` from the position `start`. Where HTTP is `possible`, a head may yet come.
     void show(Views &views, uint64_t start, const Horizon &horizon, bool http_possible) const;
     size_t footprint() const;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

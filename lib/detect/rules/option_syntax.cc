@@ -7,7 +7,7 @@
 #include "detect/rules/syntax.hh"
 #include "base/spelling.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 // Those of Snort 2.9 and its preprocessors, whether Weir has them or not.
@@ -111,4 +111,4 @@ std::string outside_strings(std::string_view text) {
     return outside;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

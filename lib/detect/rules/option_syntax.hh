@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// Why an option is refused that nothing reads: Weir lacks it, or its name is misspelt.
 std::string unsupported_option(std::string_view name);
@@ -16,4 +16,4 @@ size_t find_swallowed_option(std::string_view option);
 /// The text without what lies between double quotes. An open string runs to the end.
 std::string outside_strings(std::string_view text);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -2,7 +2,7 @@
 
 #include "packet/decode/ip.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using Name = FieldTest::Name;
@@ -111,4 +111,4 @@ Bytes payload_of(const Packet &packet) {
     return is_error || is_echo(packet) ? packet.payload : whole.after(4);
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

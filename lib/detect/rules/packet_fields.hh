@@ -3,7 +3,7 @@
 
 #include "detect/rules/rule.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 constexpr std::pair<std::string_view, uint8_t> ip_options[] = {
     {"eol", 0x00},  {"nop", 0x01},   {"rr", 0x07},   {"ts", 0x44},    {"sec", 0x82},
@@ -18,4 +18,4 @@ bool passes(const std::vector<FieldTest> &tests, const Packet &packet);
 /// Where Snort takes the payload to start, which for some ICMP messages is within the header.
 Bytes payload_of(const Packet &packet);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -8,7 +8,7 @@
 #include "detect/rules/regex.hh"
 #include "detect/rules/syntax.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 constexpr int64_t max_offset = 65535;
@@ -253,4 +253,4 @@ void PayloadOptions::base64_decode(std::string_view value) {
         reject("cannot decode base64_data again");
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

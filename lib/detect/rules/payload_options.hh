@@ -5,7 +5,7 @@
 
 #include "detect/rules/rule.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// Faults throw `std::invalid_argument`.
 class PayloadOptions {
@@ -51,4 +51,4 @@ class PayloadOptions {
     bool _anchored = false; ///< the latest content has `offset` or `depth`
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

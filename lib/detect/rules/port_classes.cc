@@ -4,7 +4,7 @@
 #include <set>
 #include <unordered_map>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 void add_claims(RuleId rule, const Header &header, Direction direction,
                 std::vector<Claim> &claims) {
@@ -50,4 +50,4 @@ std::vector<PortClass> classify_ports(const std::vector<Claim> &claims) {
     return classes;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

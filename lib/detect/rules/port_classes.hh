@@ -5,7 +5,7 @@
 
 #include "detect/rules/rule.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 constexpr size_t port_count = 65536;
 
@@ -27,4 +27,4 @@ struct PortClass {
 /// In order of their lowest ports.
 std::vector<PortClass> classify_ports(const std::vector<Claim> &claims);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

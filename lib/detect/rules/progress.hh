@@ -8,7 +8,7 @@
 #include "detect/rules/automaton.hh"
 #include "detect/rules/view.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// The bytes that a match has needed.
 struct Extent {
@@ -135,4 +135,4 @@ class Progress {
     uint8_t _failed_in_body = 0;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

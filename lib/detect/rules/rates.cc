@@ -6,7 +6,7 @@
 #include <array>
 #include <random>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 /// A tally with its node, its bucket and its deadline.
@@ -92,4 +92,4 @@ bool Rates::Tally::add(const Rate &rate, int64_t now) {
     }
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -9,7 +9,7 @@
 
 #include "detect/rules/rule.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// A host's flows go to any thread, so engines share it. Only a match takes its lock.
 class Rates {
@@ -51,4 +51,4 @@ class Rates {
     uint64_t _seed;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

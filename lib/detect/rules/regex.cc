@@ -10,7 +10,7 @@
 #include "detect/rules/syntax.hh"
 #include "base/text_file.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 constexpr size_t max_stack = 1 << 20;
@@ -197,4 +197,4 @@ RegexRunner::Result RegexRunner::run(const Regex &regex, const Subject &subject,
     return {found == PCRE2_ERROR_NOMATCH ? Outcome::no_match : Outcome::over_limit};
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

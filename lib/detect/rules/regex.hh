@@ -14,7 +14,7 @@
 
 struct pcre2_real_code_8;
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// Engines share it.
 class Regex {
@@ -107,4 +107,4 @@ class RegexRunner {
     std::unique_ptr<State> _state;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

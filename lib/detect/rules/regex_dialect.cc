@@ -9,7 +9,7 @@
 #include "base/ascii.hh"
 #include "base/text_file.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
@@ -188,4 +188,4 @@ std::vector<std::string> required_literals_of(std::string_view pattern) {
     return literals;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

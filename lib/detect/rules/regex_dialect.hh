@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// Snort has PCRE 8. This spells out what later libraries refuse or read in another way.
 std::string portable_form(std::string_view pattern);
@@ -24,4 +24,4 @@ std::string leading_literal_of(std::string_view pattern);
 /// flag `x` must be off.
 std::vector<std::string> required_literals_of(std::string_view pattern);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -5,7 +5,7 @@
 #include "base/ascii.hh"
 #include "detect/rules/lanes.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 /// Shorter runs abound in honest text.
@@ -111,4 +111,4 @@ void Repeats::search_run(Bytes bytes, size_t begin, size_t echoes,
                 end = begin + within;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -7,7 +7,7 @@
 #include "detect/rules/databases.hh"
 #include "weir/bytes.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// Hyperscan would confirm such a literal anew at each place in a run. This looks at a run once.
 /// An *echo* is a byte that equals the one a period before it, in either letter case.
@@ -36,4 +36,4 @@ class Repeats {
     std::multimap<Unit, size_t> _by_unit;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -10,7 +10,7 @@
 #include "detect/rules/value_set.hh"
 #include "weir/event.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 using RuleId = uint32_t;
 
@@ -158,4 +158,4 @@ struct Rule {
     }
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

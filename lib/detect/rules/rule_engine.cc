@@ -2,7 +2,7 @@
 
 #include "detect/rules/packet_fields.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 using Traffic = RuleIndex::Traffic;
 
@@ -90,4 +90,4 @@ void RuleEngine::inspect(const RuleGroup &group, const Occasion &occasion) {
     }
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

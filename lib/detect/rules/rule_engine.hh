@@ -3,7 +3,7 @@
 
 #include "detect/rules/stream_inspector.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 class RuleEngine final : public Subscriber {
   public:
@@ -12,7 +12,7 @@ class RuleEngine final : public Subscriber {
         EventSet(EventKind::packet, Hook::sender) | EventKind::orphan | EventKind::close;
 
     struct Counters : RuleCounters {
-        ParserCounters http;
+        proto::ParserCounters http;
     };
 
     RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
@@ -41,4 +41,4 @@ class RuleEngine final : public Subscriber {
     Counters &_counters;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -16,7 +16,7 @@
 #include "base/glob_match.hh"
 #include "detect/rules/syntax.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 namespace fs = std::filesystem;
@@ -257,4 +257,4 @@ Unpacked unpack(const fs::path &file) {
     return result;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 using Paths = std::vector<std::filesystem::path>;
 
@@ -49,4 +49,4 @@ Paths expand_glob(const std::filesystem::path &name);
 Selection list_folder(const std::filesystem::path &folder);
 Unpacked unpack(const std::filesystem::path &file);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -8,7 +8,7 @@
 #include "detect/rules/fast_pattern.hh"
 #include "detect/rules/port_classes.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 using Traffic = RuleIndex::Traffic;
@@ -256,4 +256,4 @@ const LiteralSet *RuleIndex::add_literals(UsersByLiteral by_literal) {
     return &set;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -9,7 +9,7 @@
 #include "detect/rules/rule_set.hh"
 #include "detect/rules/segment_sieve.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// The fast patterns and the triggers that one scan looks for.
 struct LiteralSet {
@@ -109,4 +109,4 @@ class RuleIndex {
     std::vector<std::vector<Literal>> _lists;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -5,7 +5,7 @@
 
 #include "detect/rules/syntax.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 size_t fingerprint_of(std::string_view text) {
@@ -83,4 +83,4 @@ void RuleList::leave_out(Entry &loser, const Entry &winner) {
          {}});
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

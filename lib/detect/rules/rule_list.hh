@@ -9,7 +9,7 @@
 #include "detect/rules/rule_parser.hh"
 #include "detect/rules/rule_set.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// A generator and a signature. In a filter, 0 stands for all.
 using Identity = std::pair<uint32_t, uint32_t>;
@@ -40,4 +40,4 @@ class RuleList {
     ChangedBits _lost_changes;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -11,7 +11,7 @@
 #include "detect/rules/settings.hh"
 #include "detect/rules/syntax.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 /// Removes and returns the text up to the next `;` that has no backslash.
@@ -324,4 +324,4 @@ std::optional<Action> find_joined_rule(std::string_view text, const Definitions 
     return strongest;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -3,7 +3,7 @@
 
 #include "detect/rules/definitions.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 struct ParsedRule {
     /// If it was refused, what could be understood of it.
@@ -24,4 +24,4 @@ ParsedRule parse_rule(Action action, std::string_view text, Definitions &definit
 /// `\` or a lost line break. Empty if there is none.
 std::optional<Action> find_joined_rule(std::string_view text, const Definitions &definitions);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -7,7 +7,7 @@
 #include "detect/rules/syntax.hh"
 #include "base/text_file.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 std::string text_of(const Place &place) {
     return printable(place.file) + (place.line ? fmt::format(":{}", place.line) : "");
@@ -86,4 +86,4 @@ std::string RuleSet::coverage() const {
     return text + summary() + "\n";
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

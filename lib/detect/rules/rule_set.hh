@@ -7,7 +7,7 @@
 
 #include "detect/rules/rule.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// As `file:line`, fit for a terminal.
 std::string text_of(const Place &place);
@@ -77,4 +77,4 @@ RuleSet read_rules(const std::string &path, BitNumbers bit_numbers = {});
 /// The same for text in memory, which cannot `include`.
 RuleSet parse_rules(std::string_view text, const std::string &name);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -5,7 +5,7 @@
 #include "detect/rules/fast_pattern.hh"
 #include "detect/rules/find.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 /// A shorter run is not worth the second scan that passing over it takes.
@@ -89,4 +89,4 @@ void Scanner::scan(const LiteralSet &literals, Bytes bytes, size_t at) {
             &on_literal);
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

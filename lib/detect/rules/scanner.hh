@@ -5,7 +5,7 @@
 
 struct hs_scratch;
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// One for each engine.
 class Scanner {
@@ -29,4 +29,4 @@ class Scanner {
     std::vector<uint32_t> _ends; ///< of repeats
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

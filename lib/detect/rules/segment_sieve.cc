@@ -1,6 +1,6 @@
 #include "detect/rules/segment_sieve.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 /// So that many rules for odd ports cannot make the sieve slower than the search that it spares.
@@ -38,4 +38,4 @@ void SegmentSieve::add(const Rule &rule) {
     hole->tcp_flags |= accepted_flags(rule);
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

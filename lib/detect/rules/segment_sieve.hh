@@ -3,7 +3,7 @@
 
 #include "detect/rules/rule.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// Passes every segment whose ports and flags suit one of its rules, and perhaps more.
 class SegmentSieve {
@@ -26,4 +26,4 @@ class SegmentSieve {
     std::vector<Hole> _holes;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -2,7 +2,7 @@
 
 #include "detect/rules/syntax.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 Settings::Settings(std::string_view text) {
     while (!text.empty()) {
@@ -54,4 +54,4 @@ void Settings::finish() const {
         reject("{} is not supported", quote(_values.begin()->first));
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -6,7 +6,7 @@
 
 #include "detect/rules/rule.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// Faults throw `std::invalid_argument`.
 class Settings {
@@ -26,4 +26,4 @@ class Settings {
     std::map<std::string, std::string_view> _values;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 enum class Buffer : uint8_t {
     raw,
@@ -184,4 +184,4 @@ struct Chain {
     bool needs_base64(size_t index) const { return base64_begin <= index && index < base64_end; }
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

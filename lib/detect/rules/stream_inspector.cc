@@ -7,7 +7,7 @@
 #include "proto/http/start_line.hh"
 #include "detect/rules/stream_side.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 /// Below this, a segment is shorter than a full one on all usual paths.
@@ -18,8 +18,8 @@ constexpr Time pause_between_writes = 100 * millisecond;
 constexpr unsigned memory_percent = 40;
 constexpr size_t usual_candidates = 8;
 
-ParserLimits parser_limits(const Options &options, const RuleLimits &limits) {
-    ParserLimits parser = ParserLimits::for_engine(options);
+proto::ParserLimits parser_limits(const Options &options, const RuleLimits &limits) {
+    proto::ParserLimits parser = proto::ParserLimits::for_engine(options);
     if (limits.memory != 0)
         parser.memory = limits.memory / options.threads;
     return parser;
@@ -48,11 +48,11 @@ bool reads_body(const Rule &rule, bool of_request) {
 
 bool starts_http(Bytes bytes) {
     const std::string_view text = ascii::trim_front(bytes.text());
-    return resembles_message(true, text) == Resemblance::yes ||
-           resembles_message(false, text) == Resemblance::yes;
+    return proto::resembles_message(true, text) == proto::Resemblance::yes ||
+           proto::resembles_message(false, text) == proto::Resemblance::yes;
 }
 
-bool has_plain_length(const HttpMessage &head) {
+bool has_plain_length(const proto::HttpMessage &head) {
     const std::string_view length = head.header("content-length");
     return !length.empty() && std::all_of(length.begin(), length.end(), ascii::is_digit) &&
            head.header("transfer-encoding").empty();
@@ -62,7 +62,7 @@ bool has_plain_length(const HttpMessage &head) {
 
 StreamInspector::StreamInspector(Detector &detector, const Options &options,
                                  const RuleLimits &limits, RuleCounters &counters,
-                                 ParserCounters &parser_counters)
+                                 proto::ParserCounters &parser_counters)
     : _detector(detector), _parser(parser_limits(options, limits), parser_counters),
       _messages(options.memory_limit(limits.memory, memory_percent), counters.evictions),
       _flows(options.flows.capacity), _counters(counters) {}
@@ -283,7 +283,7 @@ void StreamInspector::Side::on_uninspected(Anomaly anomaly) {
 }
 
 // A server may act on a request line alone, so a rule that would block does not wait for the headers.
-void StreamInspector::Side::on_request_line(const HttpMessage &request) {
+void StreamInspector::Side::on_request_line(const proto::HttpMessage &request) {
     if (!_detector.is_inline() || _group.guards.empty())
         return;
     take(UINT64_MAX);
@@ -291,7 +291,7 @@ void StreamInspector::Side::on_request_line(const HttpMessage &request) {
         decide_request_line(request);
 }
 
-void StreamInspector::Side::on_head(const HttpMessage &head) {
+void StreamInspector::Side::on_head(const proto::HttpMessage &head) {
     if (is_open() && _message->head.present()) { // the parser has evicted it
         take(head.begin);
         finish(Edge::closed);
@@ -327,7 +327,7 @@ void StreamInspector::Side::on_head(const HttpMessage &head) {
     }
 }
 
-void StreamInspector::Side::on_body(const HttpMessage &head, const HttpBody &body) {
+void StreamInspector::Side::on_body(const proto::HttpMessage &head, const proto::HttpBody &body) {
     if (!is_open() || !_message->head.present())
         on_head(head); // it was evicted
     Message &message = *_message;
@@ -357,7 +357,7 @@ void StreamInspector::Side::on_declared_end(uint64_t stream_end) {
     decide({Edge::open, Edge::open}, agenda);
 }
 
-void StreamInspector::Side::on_end(const HttpMessage &, const HttpEnd &end) {
+void StreamInspector::Side::on_end(const proto::HttpMessage &, const proto::HttpEnd &end) {
     take(end.stream_end);
     // A receiver that is no HTTP program reads on, so a length must not cut a pattern in two.
     if (_detector.is_inline() && !_group.guards.empty() && end.complete && end.next_start.empty() &&
@@ -449,8 +449,8 @@ void StreamInspector::Side::open() {
     message.body = Message::Body::none;
     message.decoded.restart(0);
     message.head.clear();
-    message.has_mail =
-        _group.reads_files && is_mail_port(_occasion.event.flow->destination_port(to_server));
+    message.has_mail = _group.reads_files &&
+                       proto::is_mail_port(_occasion.event.flow->destination_port(to_server));
     if (message.has_mail)
         message.attachments = {};
     message.inquiry.passed = false;
@@ -472,4 +472,4 @@ void StreamInspector::Side::finish(Edge edge) {
     _message = nullptr;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -4,7 +4,7 @@
 #include "proto/http/parser.hh"
 #include "detect/rules/message.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// One for each engine.
 class StreamInspector {
@@ -15,7 +15,7 @@ class StreamInspector {
     static constexpr size_t carry = 1 << 10;
 
     StreamInspector(Detector &detector, const Options &options, const RuleLimits &limits,
-                    RuleCounters &counters, ParserCounters &parser_counters);
+                    RuleCounters &counters, proto::ParserCounters &parser_counters);
 
     /// Takes `data`, `close`, `timer` and `end`.
     void handle(const Event &event, Control &control);
@@ -30,14 +30,14 @@ class StreamInspector {
   private:
     class Side;
     struct FlowState {
-        HttpFlow http;
+        proto::HttpFlow http;
         std::array<Ticket, 2> messages;
         std::array<bool, 2> passed;
         std::array<bool, 2> open; ///< whether the message was, which its eviction must not hide
     };
 
     Detector &_detector;
-    HttpParser _parser;
+    proto::HttpParser _parser;
     Shelf<Message> _messages;
     PerFlow<FlowState> _flows;
     std::array<Views, Readings::count> _views;
@@ -45,4 +45,4 @@ class StreamInspector {
     RuleCounters &_counters;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

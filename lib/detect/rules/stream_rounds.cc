@@ -6,7 +6,7 @@
 #include "base/ascii.hh"
 #include "detect/rules/stream_side.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 /// Whether nothing that follows a request line can change the rule's result.
@@ -102,7 +102,7 @@ void StreamInspector::Side::decide_stray_bytes(uint64_t end) {
 
 /// Judges the blocking rules that need nothing else. Those that do not fire are judged again with the
 /// whole head, so this search is kept apart from the message's own.
-void StreamInspector::Side::decide_request_line(const HttpMessage &request) {
+void StreamInspector::Side::decide_request_line(const proto::HttpMessage &request) {
     Inquiry &inquiry = _message->inquiry;
     Inquiry line;
     line.group = &_group;
@@ -263,4 +263,4 @@ void StreamInspector::Side::carry_candidates() {
     _message->inquiry.restart();
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

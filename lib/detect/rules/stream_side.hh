@@ -3,9 +3,9 @@
 
 #include "detect/rules/stream_inspector.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
-class StreamInspector::Side final : private HttpHandler {
+class StreamInspector::Side final : private proto::HttpHandler {
   public:
     Side(StreamInspector &owner, const Event &event, Control &control, Direction direction);
 
@@ -21,11 +21,11 @@ class StreamInspector::Side final : private HttpHandler {
     void lose_patience();
 
   private:
-    void on_request_line(const HttpMessage &request) override;
-    void on_head(const HttpMessage &head) override;
-    void on_body(const HttpMessage &head, const HttpBody &body) override;
+    void on_request_line(const proto::HttpMessage &request) override;
+    void on_head(const proto::HttpMessage &head) override;
+    void on_body(const proto::HttpMessage &head, const proto::HttpBody &body) override;
     void on_declared_end(uint64_t stream_end) override;
-    void on_end(const HttpMessage &head, const HttpEnd &end) override;
+    void on_end(const proto::HttpMessage &head, const proto::HttpEnd &end) override;
     void on_anomaly(Anomaly anomaly) override { _occasion.control.report(anomaly); }
     void on_uninspected(Anomaly anomaly) override;
 
@@ -55,7 +55,7 @@ class StreamInspector::Side final : private HttpHandler {
     Assumption assumption_for_blockers() const;
     void end_write();
     void decide_stray_bytes(uint64_t end);
-    void decide_request_line(const HttpMessage &request);
+    void decide_request_line(const proto::HttpMessage &request);
     bool bits_await_head() const;
     bool uses_bits() const;
     void move_on(Window &window);
@@ -86,4 +86,4 @@ class StreamInspector::Side final : private HttpHandler {
     Chunk _rest; ///< of the event's bytes, not yet in a window
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 int64_t in_range(std::optional<int64_t> number, std::string_view text, int64_t low, int64_t high) {
@@ -128,4 +128,4 @@ std::string content_bytes(std::string_view text) {
     return bytes;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -11,7 +11,7 @@
 
 #include "base/text_file.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 template <typename... Values>
 [[noreturn]] void reject(fmt::format_string<Values...> format, Values &&...values) {
@@ -55,4 +55,4 @@ auto look_up(const Table &table, std::string_view name) -> decltype(&std::begin(
     return nullptr;
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -4,7 +4,7 @@
 
 #include "detect/rules/syntax.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 namespace {
 
 constexpr unsigned max_nesting = 32;
@@ -139,4 +139,4 @@ PortSet parse_ports(std::string_view text) {
     return ListReader<uint16_t>(text, read_port_range).read();
 }
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -7,7 +7,7 @@
 
 #include "weir/packet.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// Sorted, disjoint and inclusive ranges.
 template <typename T>
@@ -44,4 +44,4 @@ using PortSet = ValueSet<uint16_t>;
 HostSet parse_hosts(std::string_view text);
 PortSet parse_ports(std::string_view text);
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -8,7 +8,7 @@
 #include "detect/rules/step.hh"
 #include "weir/bytes.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// What follows the last byte in view.
 enum class Edge : uint8_t {
@@ -73,4 +73,4 @@ struct Readings {
     std::optional<Positions> forwarded{};
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -9,7 +9,7 @@
 #include "detect/rules/fast_pattern.hh"
 #include "detect/rules/view.hh"
 
-namespace weir::rules {
+namespace weir::detect::rules {
 
 /// It moves on at fixed positions, so what it shows does not depend on the packets.
 class Window {
@@ -99,4 +99,4 @@ class Window {
     bool _has_moved = false;
 };
 
-} // namespace weir::rules
+} // namespace weir::detect::rules

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <utility>
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// A capture whose very last packet jumps is more likely to end in a silence than in a wrong
@@ -103,4 +103,4 @@ Clock::Verdict Clock::finish(Verdict verdict) {
     return verdict;
 }
 
-} // namespace weir
+} // namespace weir::engine

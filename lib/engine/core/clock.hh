@@ -6,7 +6,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Follows the latest timestamp. It depends on nothing but the sequence of timestamps, so engines
 /// that share a capture keep the same time.
@@ -82,4 +82,4 @@ class Clock {
     size_t _dissent = 0;      ///< packets in a row that were behind it
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -15,7 +15,7 @@
 #include "engine/flow/tenants.hh"
 #include "engine/layers/flow_data.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class Engine::Core final : private Shrinkable {
   public:
@@ -213,4 +213,4 @@ class Engine::Core final : private Shrinkable {
     std::unique_ptr<Layers> _layers;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -2,7 +2,7 @@
 
 #include "engine/layers/runtime.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 const Options &checked(const Options &options) {
@@ -116,4 +116,16 @@ const Counters &Engine::counters() const {
     return _core->counters();
 }
 
-} // namespace weir
+Counters &operator+=(Counters &total, const Counters &more) {
+    static_assert(std::has_unique_object_representations_v<Counters>);
+    using Words = std::array<uint64_t, sizeof(Counters) / sizeof(uint64_t)>;
+    Words sums;
+    Words addends;
+    std::memcpy(sums.data(), &total, sizeof total);
+    std::memcpy(addends.data(), &more, sizeof more);
+    std::transform(sums.begin(), sums.end(), addends.begin(), sums.begin(), std::plus());
+    std::memcpy(static_cast<void *>(&total), sums.data(), sizeof total);
+    return total;
+}
+
+} // namespace weir::engine

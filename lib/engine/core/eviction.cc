@@ -2,7 +2,7 @@
 
 #include "engine/layers/runtime.hh"
 
-namespace weir {
+namespace weir::engine {
 
 uint64_t Engine::Core::buffered() const {
     return _counters.history_memory + _decoder.fragment_memory() +
@@ -77,4 +77,4 @@ void Engine::Core::freeze_table(bool frozen, uint64_t least) {
     _flows.limit_slots(frozen ? std::max<uint64_t>({_flows.slots_used(), least, 1}) : UINT32_MAX);
 }
 
-} // namespace weir
+} // namespace weir::engine

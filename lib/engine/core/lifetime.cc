@@ -2,7 +2,7 @@
 #include "engine/layers/runtime.hh"
 #include "engine/core/lockstep.hh"
 
-namespace weir {
+namespace weir::engine {
 
 Slot Engine::Core::start_flow(const Packet &packet, uint32_t hash) {
     const Slot slot = add_flow(packet, hash, client_end(packet));
@@ -90,4 +90,4 @@ void Engine::Core::report(const Decoder::Losses &losses) {
     }
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -2,7 +2,7 @@
 
 #include "base/prefetch.hh"
 
-namespace weir {
+namespace weir::engine {
 
 // The processor's own prefetcher takes over after a few lines.
 void Follower::fetch(Bytes bytes) {
@@ -10,4 +10,4 @@ void Follower::fetch(Bytes bytes) {
     prefetch_lines(early.data, early.size);
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -10,7 +10,7 @@
 
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// The most blocks that may have been begun, and not yet ended by every engine.
 constexpr size_t max_open_blocks = 32;
@@ -61,4 +61,4 @@ class alignas(64) Follower {
     uint32_t _position = 0;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 // In percent of the cap. The table's memory never comes back, so it must leave room for buffers.
@@ -99,4 +99,4 @@ uint64_t MemoryCap::relieve(uint64_t resident) {
     return trimmed();
 }
 
-} // namespace weir
+} // namespace weir::engine

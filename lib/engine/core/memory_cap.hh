@@ -7,7 +7,7 @@
 #include "weir/memory_gauge.hh"
 #include "weir/options.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// The parts of an engine that can shrink.
 class Shrinkable {
@@ -63,4 +63,4 @@ class MemoryCap {
     uint64_t _appeals_heard = 0;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -1,7 +1,7 @@
 #include "engine/event/datagram.hh"
 #include "engine/layers/runtime.hh"
 
-namespace weir {
+namespace weir::engine {
 
 void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count) {
     if (_layers && _options.stack->look_ahead)
@@ -232,4 +232,4 @@ void Engine::Core::follow_datagram(Visit &visit, bool is_first) {
         emit_datagram(_events, visit);
 }
 
-} // namespace weir
+} // namespace weir::engine

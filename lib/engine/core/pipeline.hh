@@ -7,7 +7,9 @@
 #include <array>
 #include <cstddef>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::engine {
 
 template <typename Item>
 class Pipeline {
@@ -38,4 +40,4 @@ class Pipeline {
     std::array<std::array<Item, group_size>, 4> _groups{};
 };
 
-} // namespace weir
+} // namespace weir::engine

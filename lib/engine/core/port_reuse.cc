@@ -2,7 +2,7 @@
 // next one. docs/flows.md has the rules.
 #include "engine/layers/runtime.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// How long after a new SYN the ends of a blocked connection may clear it away.
@@ -294,4 +294,4 @@ Slot Engine::Core::promote_suspect(Slot slot, uint32_t payload_length) {
     return slot;
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -1,6 +1,6 @@
 #include "engine/layers/runtime.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Call it as a flow ends that is blocked or inspected.
 void Engine::Core::note_loss(Visit &visit, EndReason reason) {
@@ -47,4 +47,4 @@ bool Engine::Core::check_resumption(Visit &visit, bool is_first) {
     return flow.blocked || (was_lost && is_first);
 }
 
-} // namespace weir
+} // namespace weir::engine

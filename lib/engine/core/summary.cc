@@ -5,7 +5,7 @@
 
 #include <vector>
 
-namespace weir {
+namespace weir::engine {
 
 std::string counted(uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -42,4 +42,4 @@ std::string summary_of(const Counters &counters) {
     return anomalies.empty() ? line : fmt::format("{} ({})", line, fmt::join(anomalies, ", "));
 }
 
-} // namespace weir
+} // namespace weir::engine

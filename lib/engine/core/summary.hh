@@ -7,7 +7,7 @@
 
 #include "weir/engine.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// "1 packet", or "2 packets".
 std::string counted(uint64_t count, std::string_view noun);
@@ -18,4 +18,4 @@ std::string summary_of(const Counters &counters);
 /// One line that gives the number and the usual name of each link type.
 std::string describe_unknown_links(const std::set<uint16_t> &links, uint64_t packets);
 
-} // namespace weir
+} // namespace weir::engine

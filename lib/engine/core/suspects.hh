@@ -7,7 +7,7 @@
 #include "engine/flow/flow_record.hh"
 #include "weir/tcp.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// A packet that owns its bytes. Moving it keeps its views valid.
 class Suspect {
@@ -74,4 +74,4 @@ class Suspects {
     uint64_t _memory_limit;
 };
 
-} // namespace weir
+} // namespace weir::engine

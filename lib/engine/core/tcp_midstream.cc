@@ -5,7 +5,7 @@
 
 #include "engine/core/tcp_stage.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// Each restart inspects the retained bytes again, so a sender may cause only so many.
@@ -95,4 +95,4 @@ void TcpStage::restart(Visit &visit, Seq start) {
             receive(visit, direction, {offset, {bytes.data(), bytes.size()}, bytes.size()});
 }
 
-} // namespace weir
+} // namespace weir::engine

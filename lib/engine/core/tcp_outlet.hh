@@ -3,7 +3,7 @@
 
 #include "engine/core/tcp_stage.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class TcpStage::Outlet final : private StreamSink {
   public:
@@ -23,4 +23,4 @@ class TcpStage::Outlet final : private StreamSink {
     Direction _direction;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -2,7 +2,7 @@
 
 #include "engine/core/tcp_outlet.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// The shares of the process's memory, in per cent, for retained bytes: all, and the spare ones.
@@ -309,4 +309,4 @@ void TcpStage::discard(FlowRecord &flow) {
     _counters.held_memory = _reassembler.backlogs().memory();
 }
 
-} // namespace weir
+} // namespace weir::engine

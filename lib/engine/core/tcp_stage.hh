@@ -10,7 +10,7 @@
 #include "engine/tcp/reassembler.hh"
 #include "engine/tcp/retention.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Sees the bytes of every stream before subscribers do.
 class StreamTap {
@@ -182,4 +182,4 @@ class TcpStage {
     StreamTap *_tap = nullptr;
 };
 
-} // namespace weir
+} // namespace weir::engine

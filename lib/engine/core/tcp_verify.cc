@@ -7,7 +7,7 @@
 #include "packet/decode/transport.hh"
 #include "engine/core/tcp_outlet.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 constexpr uint64_t kibibyte = 1 << 10;
@@ -335,4 +335,4 @@ void TcpStage::release_retained(Visit &visit, Direction direction) {
         _skipped[name] = 0;
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -1,7 +1,7 @@
 #include "engine/layers/runtime.hh"
 #include "engine/core/lockstep.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// A TCP connection is far more likely to have a wrong timestamp than to pause for this long.
@@ -129,4 +129,4 @@ Time Engine::Core::next_timer() const {
     return _alarms.next() >= never ? never : _timeline.stamp_at(_alarms.next());
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -7,7 +7,7 @@
 #include <array>
 #include <stdexcept>
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// How much of the first packet, from its transport header on, a filter can see.
@@ -73,4 +73,4 @@ bool BpfScope::operator()(const Flow &flow, const Packet &first) const {
     return pcap_offline_filter(_program.get(), &sizes, datagram.data()) != 0;
 }
 
-} // namespace weir
+} // namespace weir::engine

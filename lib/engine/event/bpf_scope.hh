@@ -8,7 +8,7 @@
 
 struct bpf_program;
 
-namespace weir {
+namespace weir::engine {
 
 /// Tests a flow as a plain IP packet from its client to its server, so that the answer does not
 /// depend on links, tunnels, extension headers or which end was seen first.
@@ -23,4 +23,4 @@ class BpfScope {
     std::shared_ptr<bpf_program> _program;
 };
 
-} // namespace weir
+} // namespace weir::engine

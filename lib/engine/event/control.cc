@@ -1,6 +1,6 @@
 #include "engine/event/dispatcher.hh"
 
-namespace weir {
+namespace weir::engine {
 
 void Dispatcher::drop_packet() {
     if (may_drop())
@@ -118,4 +118,4 @@ void Dispatcher::label(FlowRecord &flow, Slot slot, std::string_view app_proto) 
         _labels.set(slot, app_proto);
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -3,7 +3,7 @@
 
 #include "engine/event/dispatcher.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Raises it for a packet of a flow without streams, unless that is empty or was dropped.
 inline void emit_datagram(Dispatcher &events, Visit &visit) {
@@ -13,4 +13,4 @@ inline void emit_datagram(Dispatcher &events, Visit &visit) {
                 [&](Event &event) { event.chunk.bytes = visit.packet->payload; });
 }
 
-} // namespace weir
+} // namespace weir::engine

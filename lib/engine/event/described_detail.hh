@@ -3,7 +3,7 @@
 
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// One segment may hold several messages, and their filter has read them all before the first event
 /// is delivered. So an expression prefers these values to those that `source` describes.
@@ -13,4 +13,4 @@ struct DescribedDetail : Detail {
     virtual void describe(Fields &fields) const = 0;
 };
 
-} // namespace weir
+} // namespace weir::engine

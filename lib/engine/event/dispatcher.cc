@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::engine {
 
 Dispatcher::Dispatcher(const Options &options, const Plan &plan, const Services &services)
     : _parts(services), _is_inline(options.flows.forwarding),
@@ -183,4 +183,4 @@ Subscriber *Dispatcher::peer(NodeId node) const {
     return node < _forests.trees().size() ? _forests.trees()[node].subscriber.get() : nullptr;
 }
 
-} // namespace weir
+} // namespace weir::engine

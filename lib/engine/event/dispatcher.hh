@@ -17,7 +17,7 @@
 #include "engine/tcp/reassembler.hh"
 #include "engine/event/outbox.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// The parts of an engine that subscribers can reach.
 struct Services {
@@ -233,4 +233,4 @@ class Dispatcher final : private Control {
     std::vector<Anomaly> _reported;
 };
 
-} // namespace weir
+} // namespace weir::engine

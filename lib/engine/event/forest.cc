@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 EventSet named_builtins(const Trees::Node &node) {
@@ -130,4 +130,4 @@ size_t Forest::memory() const {
     return bytes;
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -7,7 +7,7 @@
 
 #include "engine/event/listeners.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// One engine's instances of a plan's nodes, with what follows from their places in it.
 class Trees {
@@ -80,4 +80,4 @@ class Forest {
     Needs _needs;
 };
 
-} // namespace weir
+} // namespace weir::engine

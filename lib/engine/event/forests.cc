@@ -1,6 +1,6 @@
 #include "engine/event/forests.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 /// Half of what a flow's record can name; the rest is for `ignoring`.
 constexpr size_t max_forests = 1 << 21;
@@ -94,4 +94,4 @@ size_t Forests::memory_of(const Entry &entry) {
     return bookkeeping + entry.members.size() / 4 + entry.forest.memory();
 }
 
-} // namespace weir
+} // namespace weir::engine

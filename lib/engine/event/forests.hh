@@ -9,7 +9,7 @@
 #include "engine/event/forest.hh"
 #include "weir/engine.hh"
 
-namespace weir {
+namespace weir::engine {
 
 using ForestId = uint32_t;
 
@@ -65,4 +65,4 @@ class Forests {
     Counters &_counters;
 };
 
-} // namespace weir
+} // namespace weir::engine

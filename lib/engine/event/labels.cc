@@ -4,7 +4,7 @@
 
 #include "base/text_file.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// Logs write it without escaping.
@@ -33,4 +33,4 @@ void Labels::set(uint32_t slot, std::string_view name) {
     _numbers[slot] = known == _known.end() ? 0 : known->second;
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -8,7 +8,7 @@
 
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class Labels {
   public:
@@ -23,4 +23,4 @@ class Labels {
     std::unordered_map<std::string_view, uint16_t> _known;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -3,7 +3,7 @@
 
 #include "weir/control.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// The detail of an alert whose match depends on what follows it, as `$` and `\b` do, and whose
 /// bytes had all gone to their receiver before that arrived.
@@ -14,4 +14,4 @@ inline bool is_blocked(const Event &alert, const Control &control) {
     return control.dropping() && !alert.detail_as<LateMatch>();
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -1,6 +1,6 @@
 #include "engine/event/listeners.hh"
 
-namespace weir {
+namespace weir::engine {
 
 Listeners::Listeners(const std::vector<Guarded> &in_turn) {
     for (auto first = in_turn.begin(); first != in_turn.end();) {
@@ -52,4 +52,4 @@ size_t Listeners::memory() const {
     return bytes;
 }
 
-} // namespace weir
+} // namespace weir::engine

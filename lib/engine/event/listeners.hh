@@ -6,7 +6,7 @@
 
 #include "weir/plan.hh"
 
-namespace weir {
+namespace weir::engine {
 
 struct Listener {
     Subscriber *subscriber;
@@ -70,4 +70,4 @@ class Listeners {
     std::vector<Group> _groups;
 };
 
-} // namespace weir
+} // namespace weir::engine

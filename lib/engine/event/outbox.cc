@@ -4,7 +4,7 @@
 #include "packet/edit/edit.hh"
 #include "packet/edit/normalize.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 Outcome outcome_of(const Visit &visit, Direction direction) {
@@ -132,7 +132,7 @@ bool Outbox::send(const Visit &visit, Direction direction, const Envelope::Segme
         return false;
 
     std::vector<uint8_t> &frame = next_buffer();
-    envelope->build(visit.flow, direction, segment, frame);
+    envelope->build(visit.flow.key, visit.flow.client ^ direction, segment, frame);
     post(frame, visit.time, envelope->link(), outcome_of(visit, direction));
     return true;
 }
@@ -169,4 +169,4 @@ bool Outbox::refuse(const Visit &visit) {
         {seq, segment.end() + segment.has(tcp_flag::fin), tcp_flag::rst | tcp_flag::ack, {}});
 }
 
-} // namespace weir
+} // namespace weir::engine

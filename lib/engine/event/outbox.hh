@@ -9,7 +9,7 @@
 #include "weir/per_flow.hh"
 #include "packet/edit/envelope.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class Outbox {
   public:
@@ -78,4 +78,4 @@ class Outbox {
     std::vector<Sent> _sent;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <utility>
 
-namespace weir {
+namespace weir::engine {
 
 Plan::NodeId Plan::add(Scope scope) {
     _nodes.push_back({none, std::move(scope), {}});
@@ -28,4 +28,4 @@ void Plan::on(EventSet events, std::function<void(const Event &, Control &)> han
     add(add(Scope{}), std::move(subscription));
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -9,7 +9,7 @@
 
 #include "engine/flow/flow_record.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class RepeatedAlerts {
   public:
@@ -53,4 +53,4 @@ class RepeatedAlerts {
     std::unordered_map<Slot, std::vector<Alert>> _by_slot;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -2,7 +2,7 @@
 
 #include "engine/event/dispatcher.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 /// A timestamp that is years ahead must not stall the engine, so a timer's middle periods are
 /// skipped.
@@ -139,4 +139,4 @@ void Dispatcher::cancel_timer() {
         });
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::engine {
 
 void Alarms::set(Alarm alarm, Time time) {
     if (_lead != 0 && alarm.purpose.kind != Purpose::end) {
@@ -34,4 +34,4 @@ Alarms::Alarm Alarms::pop() {
     return alarm;
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -8,7 +8,7 @@
 
 #include "engine/flow/flow_table.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class Alarms {
   public:
@@ -78,4 +78,4 @@ class Alarms {
     std::vector<Postponed> _postponed;
 };
 
-} // namespace weir
+} // namespace weir::engine

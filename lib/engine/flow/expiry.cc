@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// Recently used flows that one eviction spares before it takes the next one regardless.
@@ -187,4 +187,4 @@ Slot Expiry::victim() {
     }
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -14,7 +14,7 @@
 
 #include "engine/flow/timer_wheel.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Whether either stream of a flow has had bytes.
 bool has_stream_bytes(const Flow &flow);
@@ -105,4 +105,4 @@ class Expiry {
     std::vector<Slot> _due;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 uint64_t hash_of(const FlowKey &key) {
@@ -58,4 +58,4 @@ void FlowIds::remember(uint32_t slot, const Flow &flow) {
     _predecessors.try_emplace(hash_of(flow.key), _ids[slot]);
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -7,7 +7,7 @@
 #include "weir/flow.hh"
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// An ID depends on no flow with another key, so engines that share a capture need not agree on
 /// anything. Flows with one key may also have one start, since timestamps can be coarse or run
@@ -42,4 +42,4 @@ class FlowIds {
     std::unordered_map<uint64_t, uint64_t> _predecessors;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::engine {
 
 FlowIndex::FlowIndex(uint32_t expected)
     : _mask(buckets_for(expected) - 1), _memory(sizeof(Bucket) * (_mask + 1)) {}
@@ -60,4 +60,4 @@ void FlowIndex::reserve(uint32_t expected) {
     *this = std::move(larger);
 }
 
-} // namespace weir
+} // namespace weir::engine

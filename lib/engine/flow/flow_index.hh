@@ -10,7 +10,7 @@
 #include "base/prefetch.hh"
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class FlowIndex {
   public:
@@ -89,4 +89,4 @@ class FlowIndex {
     uint32_t _size = 0;
 };
 
-} // namespace weir
+} // namespace weir::engine

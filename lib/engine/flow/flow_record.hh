@@ -6,7 +6,7 @@
 #include "weir/engine.hh"
 #include "weir/flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 using Slot = uint32_t;
 constexpr Slot no_slot = UINT32_MAX;
@@ -35,4 +35,4 @@ inline FlowId id_of(const FlowRecord &flow, Slot slot) {
     return FlowId{uint64_t{slot} << 28 | (flow.serial & (FlowOptions::max_capacity - 1))};
 }
 
-} // namespace weir
+} // namespace weir::engine

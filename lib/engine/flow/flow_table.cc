@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::engine {
 
 FlowTable::FlowTable(uint32_t capacity, uint64_t seed, uint32_t first, uint32_t step)
     : _records(capacity), _capacity(capacity), _next_serial(first), _serial_step(step) {
@@ -72,4 +72,4 @@ std::vector<Slot> FlowTable::slots() const {
     return live;
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -8,7 +8,7 @@
 
 #include "engine/flow/flow_index.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class FlowTable {
   public:
@@ -85,4 +85,4 @@ class FlowTable {
     std::array<uint8_t, XXH3_SECRET_DEFAULT_SIZE> _secret;
 };
 
-} // namespace weir
+} // namespace weir::engine

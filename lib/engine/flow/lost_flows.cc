@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 constexpr uint64_t max_filter_size = 64 * mebibyte;
@@ -74,4 +74,4 @@ bool LostFlows::take_block(const FlowKey &key, Time now) {
     return block && now < block.mapped();
 }
 
-} // namespace weir
+} // namespace weir::engine

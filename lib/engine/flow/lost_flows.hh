@@ -11,7 +11,7 @@
 #include "weir/packet.hh"
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// The engines of a chain share one, and so does the chain that replaces it in a hot-swap. Any
 /// thread may call it.
@@ -58,4 +58,4 @@ class LostFlows {
     Blocks _older_blocks;
 };
 
-} // namespace weir
+} // namespace weir::engine

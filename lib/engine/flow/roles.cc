@@ -5,7 +5,7 @@
 
 #include "weir/tcp.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 enum class PortUse : uint8_t { ephemeral, unknown, registered_service, system_service };
@@ -90,4 +90,4 @@ uint8_t client_end(const Packet &first) {
     return first.sender ^ from_server(first);
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -3,9 +3,9 @@
 
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Which end of `first.key` is the client, judged from the flow's first packet.
 uint8_t client_end(const Packet &first);
 
-} // namespace weir
+} // namespace weir::engine

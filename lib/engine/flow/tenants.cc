@@ -6,7 +6,7 @@
 
 #include "engine/tcp/segment.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// How far from a connection's numbers a segment may lie and still be taken for one of its own.
@@ -199,4 +199,4 @@ void Tenants::remove_member(Slot slot) {
         _groups.erase(group);
 }
 
-} // namespace weir
+} // namespace weir::engine

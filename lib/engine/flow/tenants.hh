@@ -8,7 +8,7 @@
 #include "engine/flow/flow_table.hh"
 #include "weir/options.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// A tunnel's identifier cannot simply be part of the flow key. The two directions of a flow often
 /// have different ones, a mobile's changes at a handover, and a sender could vary it to split one
@@ -85,4 +85,4 @@ class Tenants {
     std::unordered_map<FlowKey, Group, KeyHash> _groups;
 };
 
-} // namespace weir
+} // namespace weir::engine

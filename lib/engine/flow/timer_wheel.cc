@@ -1,6 +1,6 @@
 #include "engine/flow/timer_wheel.hh"
 
-namespace weir {
+namespace weir::engine {
 
 TimerWheel::TimerWheel(FlowTable &flows) : _flows(flows), _heads(horizon) {}
 
@@ -43,4 +43,4 @@ Slot TimerWheel::first(Tick &from, Tick to) {
     return no_slot;
 }
 
-} // namespace weir
+} // namespace weir::engine

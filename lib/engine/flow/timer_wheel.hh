@@ -5,7 +5,7 @@
 
 #include "engine/flow/flow_table.hh"
 
-namespace weir {
+namespace weir::engine {
 
 using Tick = int64_t;
 
@@ -41,4 +41,4 @@ class TimerWheel {
     std::array<uint64_t, horizon / 64> _in_use{};
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -5,7 +5,7 @@
 
 #include "engine/flow/flow_record.hh"
 
-namespace weir {
+namespace weir::engine {
 
 struct Visit {
     FlowRecord &flow;
@@ -30,4 +30,4 @@ inline void describe_flow(const Visit &visit, Outcome &outcome) {
     outcome.ignored = flow.ignored;
 }
 
-} // namespace weir
+} // namespace weir::engine

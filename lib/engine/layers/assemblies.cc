@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir::layers {
+namespace weir::engine::layers {
 namespace {
 
 /// Its list node, its name and their places in the indexes.
@@ -117,4 +117,4 @@ void Assemblies::recharge(Assembly &assembly) {
     _memory += assembly.charged;
 }
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

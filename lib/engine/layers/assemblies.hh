@@ -9,7 +9,7 @@
 #include "engine/layers/spool.hh"
 #include "engine/tcp/reassembler.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 struct Assembly {
     std::vector<uint8_t> data;
@@ -68,4 +68,4 @@ class Assemblies {
     std::vector<uint32_t> _free_numbers;
 };
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

@@ -5,7 +5,7 @@
 #include "base/prefetch.hh"
 #include "weir/stack.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 /// All zeros for a flow that no layer has seen.
 struct alignas(8) FlowHeader {
@@ -60,4 +60,4 @@ class FlowData {
     PerFlow<uint64_t> _steady; ///< a bit for each flow, so that it stays in the cache
 };
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

@@ -2,7 +2,7 @@
 #include "engine/layers/runtime.hh"
 #include "engine/layers/seal.hh"
 
-namespace weir {
+namespace weir::engine {
 
 using namespace layers;
 
@@ -323,4 +323,4 @@ void Engine::Core::Layers::forget(const Visit &visit) {
     _data.clear(visit.slot);
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -1,7 +1,7 @@
 #include "engine/layers/runtime.hh"
 #include "weir/flow_key.hh"
 
-namespace weir {
+namespace weir::engine {
 
 using namespace layers;
 
@@ -120,4 +120,4 @@ void Engine::Core::Layers::block_joined() {
     }
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <fmt/format.h>
 
-namespace weir::layers {
+namespace weir::engine::layers {
 namespace {
 
 std::string address_text(Bytes address) {
@@ -52,4 +52,4 @@ void describe(List<Field> names, const Value *values, Fields &fields) {
     }
 }
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

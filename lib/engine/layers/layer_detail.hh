@@ -6,7 +6,7 @@
 #include "engine/event/described_detail.hh"
 #include "weir/stack.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 /// Those of its flows and of its events, each once.
 std::vector<std::string> field_names(const LayerInfo &layer);
@@ -25,4 +25,4 @@ struct LayerDetail final : DescribedDetail {
     }
 };
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

@@ -5,7 +5,7 @@
 #include "engine/layers/flow_data.hh"
 #include "engine/layers/layer_detail.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 class LayerFilter final : public Subscriber {
   public:
@@ -44,4 +44,4 @@ class LayerFilter final : public Subscriber {
     LayerDetail _detail;
 };
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

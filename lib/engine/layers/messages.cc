@@ -1,7 +1,7 @@
 #include "engine/layers/runtime.hh"
 #include "engine/layers/seal.hh"
 
-namespace weir {
+namespace weir::engine {
 
 using namespace layers;
 
@@ -166,4 +166,4 @@ void Engine::Core::Layers::finish() {
     expire(never);
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 uint32_t Names::hash_of(const Key &key, size_t size) const {
     return static_cast<uint32_t>(XXH3_64bits_withSeed(key.bytes.data(), size, _seed)) |
@@ -67,4 +67,4 @@ void Names::unlink(uint32_t &link) {
     link = _names[index].older;
 }
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

@@ -8,7 +8,7 @@
 #include "engine/flow/flow_index.hh"
 #include "weir/stack.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 class Names {
   public:
@@ -52,4 +52,4 @@ class Names {
     std::bitset<Key::capacity + 1> _sizes; ///< that any name has had
 };
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

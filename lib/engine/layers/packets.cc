@@ -2,7 +2,7 @@
 #include "engine/layers/runtime.hh"
 #include "engine/layers/seal.hh"
 
-namespace weir {
+namespace weir::engine {
 
 using namespace layers;
 
@@ -299,4 +299,4 @@ void Engine::Core::Layers::hand_over(Trip &trip, uint16_t link, Span in) {
         decoder.block_last_datagram(_core._clock + _core._lead);
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -15,7 +15,7 @@
 #include "engine/layers/assemblies.hh"
 #include "engine/layers/layer_detail.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class Engine::Core::Layers final : layers::Host, StreamTap {
   public:
@@ -224,4 +224,4 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     bool _untidy = false; ///< more than entries is left to clear
 };
 
-} // namespace weir
+} // namespace weir::engine

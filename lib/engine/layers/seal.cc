@@ -2,7 +2,7 @@
 
 #include "packet/edit/envelope.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 Route route_of(const Packet &packet) {
     Route route{};
@@ -47,4 +47,4 @@ void rebuild(Route &route, Scratch &scratch) {
     route.payload = route.network.after(header_size + transport_size);
 }
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

@@ -4,7 +4,7 @@
 #include "engine/layers/spool.hh"
 #include "weir/stack_seal.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 /// Points into `packet`.
 Route route_of(const Packet &packet);
@@ -14,4 +14,4 @@ void readdress(Route &route, const FlowKey &key, uint8_t sender);
 /// Makes `is_datagram` true, with a copy behind a new IP header.
 void rebuild(Route &route, Scratch &scratch);
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

@@ -1,6 +1,6 @@
 #include "engine/layers/runtime.hh"
 
-namespace weir {
+namespace weir::engine {
 
 using namespace layers;
 
@@ -208,4 +208,4 @@ bool Engine::Core::Layers::on_chunk(Visit &visit, Direction direction, const Chu
     return !is_messages;
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -1,6 +1,6 @@
 #include "engine/layers/spool.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 Spool *Spools::append(Place place, const Span &more) {
     if (_memory + more.bytes.size > _memory_limit)
@@ -36,4 +36,4 @@ void Spools::erase(StreamName stream) {
         take((next++)->first);
 }
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

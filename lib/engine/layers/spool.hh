@@ -7,7 +7,7 @@
 #include "engine/tcp/stream.hh"
 #include "weir/stack.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 
 constexpr uint64_t max_message = 16 * mebibyte;
 
@@ -81,4 +81,4 @@ class Scratch {
     std::vector<std::vector<uint8_t>> _buffers;
 };
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

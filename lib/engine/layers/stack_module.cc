@@ -8,7 +8,7 @@
 
 #include "base/module/module.hh"
 
-namespace weir::layers {
+namespace weir::engine::layers {
 namespace {
 
 namespace fs = std::filesystem;
@@ -55,4 +55,4 @@ std::shared_ptr<const Stack> load_stack(const std::string &name) {
     return {module, stack};
 }
 
-} // namespace weir::layers
+} // namespace weir::engine::layers

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// Its list node, its handle and its alarm.
@@ -43,4 +43,4 @@ const Backlog &Backlogs::victim() const {
     return std::max_element(_kinds.begin(), _kinds.end(), is_smaller)->oldest_first.front();
 }
 
-} // namespace weir
+} // namespace weir::engine

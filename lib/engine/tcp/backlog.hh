@@ -7,7 +7,7 @@
 #include "engine/tcp/sparse_bytes.hh"
 #include "weir/tcp.hh"
 
-namespace weir {
+namespace weir::engine {
 
 struct Backlog : SparseBytes {
     enum class Wait : uint8_t { none, one_sided, acknowledged };
@@ -51,4 +51,4 @@ class Backlogs {
     uint64_t _memory = 0;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -7,7 +7,7 @@
 #include "engine/tcp/range_set.hh"
 #include "weir/bytes.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class BlockStore {
   public:
@@ -55,4 +55,4 @@ class BlockStore {
     std::map<uint64_t, Block> _blocks;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -2,7 +2,7 @@
 
 #include "engine/tcp/state_machine.hh"
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 using namespace tcp_flag;
@@ -270,4 +270,4 @@ bool accepts_new_connection(const Segment &opening, const Segment &answer, const
     return !acks_old_bytes || (answerer.saw_start && answer.first != start_of(answerer));
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -6,7 +6,7 @@
 #include "engine/tcp/segment.hh"
 #include "weir/flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Whether two numbers are no further apart than a capture plausibly loses at once.
 inline bool is_near(Seq a, Seq b) {
@@ -82,4 +82,4 @@ bool confirms(const Segment &suspect, const Segment &later, bool same_sender);
 bool accepts_new_connection(const Segment &opening, const Segment &answer, const TcpEnd &opener,
                             const TcpEnd &answerer);
 
-} // namespace weir
+} // namespace weir::engine

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <random>
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// A second of full-sized segments at 10 Gbit/s.
@@ -81,4 +81,4 @@ Digests::Comparison Digests::compare(StreamName name, uint64_t offset, Bytes cop
     return is_complete ? Comparison::same : Comparison::unknown;
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -8,7 +8,7 @@
 #include "engine/tcp/stream.hh"
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// All streams append to one ring, so that a chunk costs no allocation and no cache miss.
 class Digests {
@@ -59,4 +59,4 @@ class Digests {
     std::array<uint8_t, secret_size> _secret;
 };
 
-} // namespace weir
+} // namespace weir::engine

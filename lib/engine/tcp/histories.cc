@@ -1,6 +1,6 @@
 #include "engine/tcp/histories.hh"
 
-namespace weir {
+namespace weir::engine {
 
 bool Histories::append(StreamName name, const Chunk &chunk, uint64_t depth) {
     if (!_by_name[name]) {
@@ -57,4 +57,4 @@ Chunk Histories::peek(StreamName name, uint64_t offset) const {
     return history ? history->first_within({offset, UINT64_MAX}) : Chunk{};
 }
 
-} // namespace weir
+} // namespace weir::engine

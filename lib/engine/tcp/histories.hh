@@ -7,7 +7,7 @@
 #include "engine/tcp/stream.hh"
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 class Histories {
   public:
@@ -42,4 +42,4 @@ class Histories {
     uint64_t &_memory;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -6,7 +6,9 @@
 #include <iterator>
 #include <map>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::engine {
 
 struct Range {
     uint64_t begin;
@@ -98,4 +100,4 @@ class RangeSet {
     uint64_t _total = 0;
 };
 
-} // namespace weir
+} // namespace weir::engine

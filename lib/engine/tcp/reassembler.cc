@@ -4,7 +4,7 @@
 
 #include "engine/tcp/connection.hh"
 
-namespace weir {
+namespace weir::engine {
 
 namespace {
 
@@ -218,4 +218,4 @@ void Reassembler::lose(const Outflow &stream, uint64_t size) {
     stream.sink.on_anomaly(Anomaly::gap, {{}, end.offset, size});
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -5,7 +5,7 @@
 #include "engine/tcp/stream.hh"
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Takes what the reassembler finds. Of the reassembler, it may call only `peek` and `tune`.
 class StreamSink {
@@ -95,4 +95,4 @@ class Reassembler {
     Backlogs _backlogs;
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace weir {
+namespace weir::engine {
 namespace {
 
 /// A deque's index and its two partly filled blocks, and the list's node.
@@ -88,4 +88,4 @@ void Retention::shrink_to(uint64_t limit) {
     }
 }
 
-} // namespace weir
+} // namespace weir::engine

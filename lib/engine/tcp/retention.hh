@@ -11,7 +11,7 @@
 #include "engine/tcp/stream.hh"
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// The most that one stream keeps. This is twice the largest window of Linux's defaults.
 constexpr uint64_t max_retained = 64 << 20;
@@ -77,4 +77,4 @@ class Retention {
     uint64_t _spare_limit;
 };
 
-} // namespace weir
+} // namespace weir::engine

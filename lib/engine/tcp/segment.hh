@@ -4,10 +4,7 @@
 #include "weir/packet.hh"
 #include "weir/tcp.hh"
 
-namespace weir {
-
-/// The largest window that TCP can offer.
-constexpr int64_t max_window = 1 << 30;
+namespace weir::engine {
 
 /// How far from the known numbers a segment may lie, and still be taken for a neighbour.
 constexpr int64_t slack = 1 << 20;
@@ -59,4 +56,4 @@ inline int64_t offset_of(Seq seq, const TcpEnd &end) {
     return static_cast<int64_t>(end.offset) + (seq - end.next);
 }
 
-} // namespace weir
+} // namespace weir::engine

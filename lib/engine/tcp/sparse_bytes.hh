@@ -4,7 +4,7 @@
 #include "engine/tcp/block_store.hh"
 #include "weir/event.hh"
 
-namespace weir {
+namespace weir::engine {
 
 struct SparseBytes {
     /// A tree node with the allocator's header.
@@ -27,4 +27,4 @@ struct SparseBytes {
     }
 };
 
-} // namespace weir
+} // namespace weir::engine

@@ -3,7 +3,7 @@
 
 #include "weir/tcp.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// What one end did. A segment can be several of these in turn.
 enum class TcpStep : uint8_t {
@@ -58,4 +58,4 @@ constexpr TcpState after(TcpState state, TcpStep step) {
     return state;
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -3,7 +3,7 @@
 
 #include "engine/flow/visit.hh"
 
-namespace weir {
+namespace weir::engine {
 
 /// Numbers an engine's streams from 0 to twice its capacity.
 using StreamName = uint32_t;
@@ -20,4 +20,4 @@ inline Stream stream_of(const Visit &visit, Direction direction) {
     return {visit.flow.tcp[direction], stream_name(visit.slot, direction)};
 }
 
-} // namespace weir
+} // namespace weir::engine

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 Buffer::Buffer(size_t chunk_size)
     : _chunk_size(chunk_size), _chunk(new Chunk(chunk_size)), _unread{_chunk->_bytes.get(), 0} {}
@@ -46,4 +46,4 @@ void Buffer::move_unread_to(Chunk &chunk) {
     _unread.data = chunk._bytes.get();
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -6,7 +6,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 /// A piece of memory that lasts until its buffer and every borrower have let go.
 class Chunk {
@@ -81,4 +81,4 @@ class Buffer {
     const uint8_t *_home = nullptr; ///< the end of the bytes in `_chunk`, while they are left
 };
 
-} // namespace weir::capture
+} // namespace weir::io::capture

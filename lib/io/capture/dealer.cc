@@ -2,7 +2,7 @@
 
 #include "base/spin.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 namespace {
 
 /// What is mapped beyond the open blocks, at their two ends.
@@ -120,4 +120,4 @@ void Dealer::deal(Cursor &own) {
     ++_dealt;
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -9,7 +9,7 @@
 #include "engine/core/lockstep.hh"
 #include "io/threads/steering.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 /// A piece of the capture, as one read gave it.
 struct Block {
@@ -108,4 +108,4 @@ class Dealer {
     Steering _steering;
 };
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -13,7 +13,7 @@
 
 #include "base/process/threads.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 namespace {
 
 constexpr size_t input_size = 64 << 10;
@@ -44,8 +44,8 @@ Decompressor::Decompressor(int source, Bytes start)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         throw std::system_error(errno, std::generic_category());
-    _reading_end = File(ends[0]);
-    _writing_end = File(ends[1]);
+    _reading_end = weir::File(ends[0]);
+    _writing_end = weir::File(ends[1]);
     _input.resize(std::max(start.size, input_size));
     const SignalShield shield;
     _thread = std::thread(&Decompressor::run, this);
@@ -142,4 +142,4 @@ bool Decompressor::deliver(Bytes data) {
     return true;
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

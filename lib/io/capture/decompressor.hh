@@ -13,7 +13,7 @@
 
 struct archive;
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 /// libarchive waits for its input, so it runs on a thread of its own and its output comes through
 /// a socket. Data that is not compressed comes through as it is.
@@ -39,8 +39,8 @@ class Decompressor {
     bool fails_gzip_check(uint32_t crc, uint32_t size) const;
 
     int _source;
-    File _reading_end;
-    File _writing_end;
+    weir::File _reading_end;
+    weir::File _writing_end;
     std::vector<uint8_t> _input;
     size_t _unsupplied;             ///< bytes at the start of `_input`
     std::array<uint8_t, 8> _last{}; ///< of the bytes that libarchive has been given
@@ -50,4 +50,4 @@ class Decompressor {
     std::thread _thread;
 };
 
-} // namespace weir::capture
+} // namespace weir::io::capture

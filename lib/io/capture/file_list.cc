@@ -12,7 +12,7 @@
 #include "io/capture/file_reader.hh"
 #include "base/glob_match.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 namespace {
 
 using Paths = std::vector<std::string>;
@@ -159,4 +159,4 @@ std::vector<File> check_and_sort(std::vector<File> &files) {
     return empty;
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

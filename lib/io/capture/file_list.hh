@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 struct File {
     std::string path;
@@ -38,4 +38,4 @@ bool would_expand_to(const std::string &name, const std::string &path);
 /// not a capture, or if all are empty.
 std::vector<File> check_and_sort(std::vector<File> &files);
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <utility>
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 namespace {
 
@@ -128,4 +128,4 @@ std::string FileReader::here() const {
     return fmt::format("byte {}{}", _offset, _input.is_compressed() ? " of the unpacked data" : "");
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

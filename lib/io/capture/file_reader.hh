@@ -4,7 +4,7 @@
 #include "io/capture/format.hh"
 #include "io/capture/input.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 /// Records that held no packet.
 struct Skipped {
@@ -79,4 +79,4 @@ class FileReader {
     std::string _fault;
 };
 
-} // namespace weir::capture
+} // namespace weir::io::capture

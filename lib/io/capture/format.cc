@@ -5,7 +5,7 @@
 #include "io/capture/pcap.hh"
 #include "io/capture/pcapng.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 namespace {
 
 using namespace std::string_view_literals;
@@ -63,4 +63,4 @@ std::string describe_foreign(Bytes start) {
     return verdict + (is_text(start.first(256)) ? ": it is text" : "");
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -7,7 +7,7 @@
 #include "io/capture/skim.hh"
 #include "weir/packet.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 /// The largest packet, or pcapng block that has to be read whole. The largest offloaded segments
 /// are 512 KiB.
@@ -65,4 +65,4 @@ std::unique_ptr<Format> detect_format(Bytes start);
 /// Says what a file that is no capture seems to be, and what to do about it.
 std::string describe_foreign(Bytes start);
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -11,7 +11,7 @@
 #include "io/capture/decompressor.hh"
 #include "io/capture/format.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 namespace {
 
 int open_descriptor(const std::string &path) {
@@ -129,4 +129,4 @@ Supply Input::fail(std::string fault) {
     return Supply::ended;
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

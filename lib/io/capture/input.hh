@@ -9,7 +9,7 @@
 #include "io/capture/mapping.hh"
 #include "base/file.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 class Decompressor;
 
@@ -71,4 +71,4 @@ class Input {
     std::unique_ptr<Decompressor> _decompressor;
 };
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <mutex>
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 /// What the signal handler knows of a mapping.
 struct Region {
@@ -95,4 +95,4 @@ Window::~Window() {
     madvise(const_cast<uint8_t *>(_bytes.data), _bytes.size, MADV_DONTNEED);
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

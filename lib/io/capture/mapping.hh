@@ -5,7 +5,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 struct Region;
 
@@ -50,4 +50,4 @@ class Window {
     Bytes _bytes;
 };
 
-} // namespace weir::capture
+} // namespace weir::io::capture

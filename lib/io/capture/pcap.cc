@@ -1,6 +1,6 @@
 #include "io/capture/pcap.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 namespace {
 
 constexpr size_t file_header_size = 24;
@@ -88,4 +88,4 @@ Outline Pcap::outline() const {
                         : Outline{{low, high}, 2, 8, header, false};
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -3,7 +3,7 @@
 
 #include "io/capture/format.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 class Pcap final : public Format {
   public:
@@ -22,4 +22,4 @@ class Pcap final : public Format {
     bool _lengths_may_be_swapped = false;
 };
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -1,6 +1,6 @@
 #include "io/capture/pcapng.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 namespace {
 
 enum BlockType : uint32_t {
@@ -182,4 +182,4 @@ Record Pcapng::parse_simple_packet(Bytes block, Frame &frame) {
     return {Record::packet, block.size};
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -5,7 +5,7 @@
 
 #include "io/capture/format.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 class Pcapng final : public Format {
   public:
@@ -40,4 +40,4 @@ class Pcapng final : public Format {
     Time _last_time = 0; ///< stands in for the time that a simple packet block lacks
 };
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -6,7 +6,7 @@
 
 #include "base/prefetch.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 namespace {
 
 constexpr size_t walks = 16;
@@ -70,4 +70,4 @@ size_t skim(Bytes part, const Outline &outline) {
     return found;
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -5,7 +5,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 /// What a format's next records will probably look like. A wrong guess costs only time.
 struct Outline {
@@ -19,4 +19,4 @@ struct Outline {
 /// `part` may start and end anywhere. Returns how many records it took itself to find.
 size_t skim(Bytes part, const Outline &outline);
 
-} // namespace weir::capture
+} // namespace weir::io::capture

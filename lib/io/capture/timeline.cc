@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 Timeline::Timeline(const std::vector<std::string> &names)
     : _names(names), _files(expand_names(names)) {
@@ -63,4 +63,4 @@ std::optional<double> Timeline::progress() const {
     return done < total ? static_cast<double>(done) / static_cast<double>(total) : 1;
 }
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -4,7 +4,7 @@
 #include "io/capture/file_list.hh"
 #include "io/capture/file_reader.hh"
 
-namespace weir::capture {
+namespace weir::io::capture {
 
 /// Used like a FileReader. A fault ends only the file that has it.
 class Timeline {
@@ -44,4 +44,4 @@ class Timeline {
     Skipped _skipped_before; ///< in the files before the current one
 };
 
-} // namespace weir::capture
+} // namespace weir::io::capture

@@ -16,7 +16,7 @@
 #pragma weak rte_flow_create
 #pragma weak rte_flow_validate
 
-namespace weir {
+namespace weir::io {
 namespace {
 
 constexpr uint64_t transport_types = RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP | RTE_ETH_RSS_SCTP;
@@ -114,4 +114,4 @@ std::string make_rss_symmetric(uint16_t port) {
                : "";
 }
 
-} // namespace weir
+} // namespace weir::io

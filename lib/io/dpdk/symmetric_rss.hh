@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <string>
 
-namespace weir {
+namespace weir::io {
 
 /// Sets a started port to hash addresses only, with a key under which their order does not matter.
 /// Returns why it could not; empty if the port then reports those settings.
 std::string make_rss_symmetric(uint16_t port);
 
-} // namespace weir
+} // namespace weir::io

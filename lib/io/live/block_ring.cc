@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-namespace weir::live {
+namespace weir::io::live {
 namespace {
 
 void check(bool worked, const char *step) {
@@ -189,4 +189,4 @@ uint64_t BlockRing::unread() {
     return _stored - _taken;
 }
 
-} // namespace weir::live
+} // namespace weir::io::live

@@ -12,7 +12,7 @@
 struct tpacket3_hdr;
 struct tpacket_block_desc;
 
-namespace weir::live {
+namespace weir::io::live {
 
 /// The kernel hands a block over when it is full or has reached its age, and cuts a packet that
 /// does not fit into one. So a ring that is not read fills up within `size / block_size` ages, no
@@ -83,4 +83,4 @@ class BlockRing {
     Losses _losses;
 };
 
-} // namespace weir::live
+} // namespace weir::io::live

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
-namespace weir::live {
+namespace weir::io::live {
 namespace {
 
 constexpr size_t set_count = 1 << 14;
@@ -90,4 +90,4 @@ bool Duplicates::is_copy(const Frame &frame) {
     return false;
 }
 
-} // namespace weir::live
+} // namespace weir::io::live

@@ -6,7 +6,7 @@
 
 #include "packet/decode/decoder.hh"
 
-namespace weir::live {
+namespace weir::io::live {
 
 /// A copy has the same innermost IP datagram, but for what a router changes, and comes soon after.
 /// Each packet excuses a fixed number of copies.
@@ -46,4 +46,4 @@ class Duplicates {
     std::vector<Path> _paths;
 };
 
-} // namespace weir::live
+} // namespace weir::io::live

@@ -8,7 +8,7 @@
 #include "packet/decode/layer.hh"
 #include "io/threads/address_hash.hh"
 
-namespace weir::live {
+namespace weir::io::live {
 namespace {
 
 constexpr int max_tags = 3;
@@ -178,4 +178,4 @@ std::vector<sock_filter> fanout_program(Steer steer, unsigned threads, bool ethe
     return program.take();
 }
 
-} // namespace weir::live
+} // namespace weir::io::live

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace weir::live {
+namespace weir::io::live {
 
 /// Which of the outermost IP header's addresses choose the thread, as `thread_of` does.
 enum class Steer : uint8_t {
@@ -18,4 +18,4 @@ enum class Steer : uint8_t {
 /// It looks through VLAN tags, PPPoE and MPLS. What is not IP goes to thread 0.
 std::vector<sock_filter> fanout_program(Steer steer, unsigned threads, bool ethernet);
 
-} // namespace weir::live
+} // namespace weir::io::live

@@ -7,7 +7,7 @@
 #include "base/file.hh"
 #include "weir/packet.hh"
 
-namespace weir::live {
+namespace weir::io::live {
 
 std::optional<Interface> Interface::find(const std::string &name) {
     ifreq request{};
@@ -44,4 +44,4 @@ bool Interface::keeps_link_header() const {
     return link() != link_type::raw_ip || hardware == ARPHRD_NONE;
 }
 
-} // namespace weir::live
+} // namespace weir::io::live

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-namespace weir::live {
+namespace weir::io::live {
 
 struct Interface {
     int index;
@@ -22,4 +22,4 @@ struct Interface {
     bool keeps_link_header() const;
 };
 
-} // namespace weir::live
+} // namespace weir::io::live

@@ -6,7 +6,7 @@
 #include "packet/decode/transport.hh"
 #include "weir/tcp.hh"
 
-namespace weir::live {
+namespace weir::io::live {
 namespace {
 
 constexpr size_t tcp_checksum_at = 16;
@@ -149,4 +149,4 @@ void Splitter::repair_transport(const Packet &level) {
     put_checksum(header, offset, sum.add(covered).value());
 }
 
-} // namespace weir::live
+} // namespace weir::io::live

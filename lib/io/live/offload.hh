@@ -5,7 +5,7 @@
 
 #include "packet/decode/decoder.hh"
 
-namespace weir::live {
+namespace weir::io::live {
 
 /// `virtio_net_hdr`, whose own header does not compile as C++.
 struct Offload {
@@ -59,4 +59,4 @@ class Splitter {
     std::vector<uint8_t> _bytes;
 };
 
-} // namespace weir::live
+} // namespace weir::io::live

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <system_error>
 
-namespace weir::live {
+namespace weir::io::live {
 namespace {
 
 constexpr uint32_t large_block = 256 << 10;
@@ -152,4 +152,4 @@ uint64_t Ring::unread() {
     return _frames.unread() + (_long_frames ? _long_frames->unread() : 0);
 }
 
-} // namespace weir::live
+} // namespace weir::io::live

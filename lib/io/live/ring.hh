@@ -9,7 +9,7 @@
 #include "io/live/fanout.hh"
 #include "io/live/offload.hh"
 
-namespace weir::live {
+namespace weir::io::live {
 
 struct RingOptions {
     uint64_t size = 64 * mebibyte; ///< of each ring
@@ -60,4 +60,4 @@ class Ring {
     Splitter _splitter;
 };
 
-} // namespace weir::live
+} // namespace weir::io::live

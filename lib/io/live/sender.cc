@@ -6,7 +6,7 @@
 
 #include "io/live/interface.hh"
 
-namespace weir::live {
+namespace weir::io::live {
 
 Sender::Sender(std::string interface, std::function<void(int)> on_drop)
     : _interface(std::move(interface)), _on_drop(std::move(on_drop)) {
@@ -59,4 +59,4 @@ void Sender::flush() {
     }
 }
 
-} // namespace weir::live
+} // namespace weir::io::live

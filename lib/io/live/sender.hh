@@ -10,7 +10,7 @@
 #include "base/file.hh"
 #include "weir/bytes.hh"
 
-namespace weir::live {
+namespace weir::io::live {
 
 /// It never waits: what the kernel does not take is dropped. It finds its interface again if that
 /// is removed and made anew.
@@ -42,4 +42,4 @@ class Sender {
     uint64_t _drops = 0;
 };
 
-} // namespace weir::live
+} // namespace weir::io::live

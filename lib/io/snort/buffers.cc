@@ -9,7 +9,7 @@
 
 #include "io/snort/eal.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 constexpr uint32_t mbuf_overhead = sizeof(rte_mbuf) + RTE_PKTMBUF_HEADROOM;
@@ -46,4 +46,4 @@ bool is_unshared_mbuf(const uint8_t *buffer) {
     return mbuf->buf_addr == buffer && rte_mbuf_refcnt_read(mbuf) == 1;
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

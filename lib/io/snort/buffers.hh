@@ -7,7 +7,7 @@
 
 struct rte_mempool;
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 /// Takes every object out of a mempool of its own and keeps the free list in private memory, since
 /// Snort can write to the pool's. Failures to get the memory throw.
@@ -39,4 +39,4 @@ class BufferPool {
 /// Whether `buffer`, which is in DPDK's memory, is the buffer of an mbuf with no other user.
 bool is_unshared_mbuf(const uint8_t *buffer);
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 void Channel::format() {
     for (size_t half = 0; half < 2; ++half) {
@@ -12,4 +12,4 @@ void Channel::format() {
     }
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -9,7 +9,7 @@
 
 #include "io/snort/posix.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 /// Each word has a cache line of its own, since the two sides poll different ones.
 struct Signals {
@@ -87,4 +87,4 @@ class Channel {
     rte_ring *_replies = ring_in(1);
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

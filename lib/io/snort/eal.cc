@@ -11,7 +11,7 @@
 
 #include "base/process/threads.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 void ensure_eal() {
     if (rte_lcore_count() > 0)
@@ -41,4 +41,4 @@ void ensure_eal() {
         throw std::runtime_error(std::string("cannot start DPDK: ") + rte_strerror(rte_errno));
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

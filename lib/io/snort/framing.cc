@@ -2,7 +2,7 @@
 
 #include <net/ethernet.h>
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 Framing typed_at(size_t at, uint8_t header_size, Bytes frame) {
@@ -52,4 +52,4 @@ void Framing::copy(Bytes frame, uint8_t *out) const {
     std::copy(frame.begin(), frame.end(), out);
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

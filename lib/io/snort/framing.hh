@@ -3,7 +3,7 @@
 
 #include "weir/packet.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 constexpr uint32_t ethernet_size = 14;
 
@@ -36,4 +36,4 @@ struct Framing {
     static Framing of_foreign(uint16_t link, Bytes frame);
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -1,7 +1,7 @@
 // The way in: which packets Snort is shown, and where it finds them.
 #include "io/snort/lane.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 using Stage = Record::Stage;
@@ -166,4 +166,4 @@ inline std::optional<uint64_t> Lane::offset_in_place(const Record &record) const
     return offset;
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

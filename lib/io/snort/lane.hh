@@ -8,7 +8,7 @@
 #include "io/snort/record.hh"
 #include "io/snort/session.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 /// What a link's lanes have in common.
 struct LinkContext {
@@ -146,4 +146,4 @@ inline VerdictCache::Question Lane::question(const Record &record, uint32_t tick
     return {ticket, _epoch, record.offer.frame.time, record.offer.direction, record.routine};
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

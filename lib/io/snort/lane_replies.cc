@@ -1,7 +1,7 @@
 // The way out: what Snort says, and the packets that can then leave.
 #include "io/snort/lane.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 using Stage = Record::Stage;
 
@@ -137,4 +137,4 @@ void Lane::hand_back(const Record &record) {
         _context.sink.finish(record.offer.packet, record.fate);
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -3,7 +3,7 @@
 
 #include "io/snort/lane.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 using Stage = Record::Stage;
 
@@ -136,4 +136,4 @@ void Lane::report(unsigned seat, const std::string &what) {
     _context.sink.report(fmt::format("Snort {} {}", _first_seat + seat + 1, what));
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -7,7 +7,7 @@
 #include "io/snort/lane.hh"
 #include "io/snort/outline.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 /// How long the graph polls for verdicts before it sleeps: a few times the cost of a wake-up.
@@ -205,4 +205,4 @@ uint32_t Link::buffers_in_use() const {
     return count;
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -7,7 +7,7 @@
 
 #include "io/snort/link_types.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 class Lane;
 struct FlowState;
@@ -63,4 +63,4 @@ class Link {
     Time _idle_since = 0; ///< 0 while packets move
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

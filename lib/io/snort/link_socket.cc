@@ -5,7 +5,7 @@
 #include "io/snort/lane.hh"
 #include "io/snort/link.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 /// Beyond it, the caller that has been silent for longest is cut off.
@@ -90,4 +90,4 @@ std::string Link::seat(File &socket, const Hello &hello) {
     return fmt::format("the graph is set for SNORTS {}, and has no seat left", options.snorts);
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -6,7 +6,7 @@
 #include "io/snort/listener.hh"
 #include "weir/engine.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 enum class Metadata : uint8_t { off, checked, thesis };
 enum class Share : uint8_t { split, copy };
@@ -83,4 +83,4 @@ struct LinkCounters {
     uint64_t in_flight() const { return sent - passed - bypassed - blocked - dropped; }
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -9,7 +9,7 @@
 
 #include "base/process/accounts.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 constexpr id_t unchanged = -1;
@@ -71,4 +71,4 @@ File Listener::accept() {
     return File(accept4(_socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -7,7 +7,7 @@
 
 #include "io/snort/posix.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 /// Who may open the socket, besides root.
 struct Access {
@@ -31,4 +31,4 @@ class Listener {
     ino_t _inode = 0;
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -5,7 +5,7 @@
 
 #include "packet/decode/checksum.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 constexpr size_t ipv4_size = 20;
@@ -194,4 +194,4 @@ uint32_t hash_of_pair(Bytes one, Bytes other) {
     return sum * 0x9e37'79b9'7f4a'7c15 >> 32;
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -6,7 +6,7 @@
 
 #include "io/snort/framing.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 class Outline {
   public:
@@ -39,4 +39,4 @@ class Outline {
 
 uint32_t hash_of_pair(Bytes one, Bytes other);
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 using Pages = std::map<uintptr_t, const rte_memseg *>;
@@ -59,4 +59,4 @@ void PoolMap::add(uintptr_t address, uint64_t size, int file, uint64_t file_offs
     _shares.push_back({{MessageKind::segment, 0, offset, size, file_offset}, file});
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

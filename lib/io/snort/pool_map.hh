@@ -6,7 +6,7 @@
 
 #include "io/snort/protocol.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 class PoolMap {
   public:
@@ -45,4 +45,4 @@ class PoolMap {
     std::vector<Share> _shares;
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -9,7 +9,7 @@
 #include <system_error>
 #include <vector>
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 /// A message with room for one file.
@@ -118,4 +118,4 @@ Received receive_message(int socket) {
     return received;
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -8,7 +8,7 @@
 #include "base/file.hh"
 #include "io/snort/protocol.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 /// Throws `std::system_error` for `errno`.
 [[noreturn]] void throw_errno(const std::string &what);
@@ -67,4 +67,4 @@ struct Received {
 };
 Received receive_message(int socket);
 
-} // namespace weir::snort
+} // namespace weir::io::snort

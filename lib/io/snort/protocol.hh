@@ -6,7 +6,7 @@
 
 #include "weir/packet.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 constexpr const char *default_socket = "/run/weir-snort.sock";
 
@@ -125,4 +125,4 @@ struct [[gnu::may_alias, gnu::aligned(8)]] Reply {
 };
 static_assert(sizeof(Reply) == 8);
 
-} // namespace weir::snort
+} // namespace weir::io::snort

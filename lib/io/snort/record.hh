@@ -8,7 +8,7 @@
 #include "io/snort/verdict_cache.hh"
 #include "weir/per_flow.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 /// Kept beside the flow table, under the same slot.
 struct FlowState {
@@ -85,4 +85,4 @@ class RecordQueue {
     uint32_t _tail = _head;
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

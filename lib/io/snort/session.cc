@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <stdexcept>
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 /// Sealed, since an access beyond the end of a shrunken file would kill the graph.
@@ -108,4 +108,4 @@ void send_refusal(int socket, const std::string &reason) {
     send_message(socket, refusal);
 }
 
-} // namespace weir::snort
+} // namespace weir::io::snort

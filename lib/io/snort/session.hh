@@ -5,7 +5,7 @@
 #include "io/snort/channel.hh"
 #include "io/snort/pool_map.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 class Session {
   public:
@@ -63,4 +63,4 @@ class Session {
 
 void send_refusal(int socket, const std::string &reason);
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -6,7 +6,7 @@
 #include "io/snort/protocol.hh"
 #include "weir/flow.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 
 /// Tickets count packets in order, and wrap.
 inline bool is_before(uint32_t one, uint32_t other) {
@@ -68,4 +68,4 @@ class VerdictCache {
     uint32_t _first_ticket = 0; ///< verdicts on earlier packets are out of date
 };
 
-} // namespace weir::snort
+} // namespace weir::io::snort

@@ -4,7 +4,7 @@
 
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::io {
 
 constexpr unsigned max_threads = 256;
 constexpr uint32_t address_multiplier = 0x9e37'79b1;
@@ -25,4 +25,4 @@ inline unsigned thread_of(uint32_t folded, unsigned threads) {
     return ((folded * address_multiplier) >> 16) * threads >> 16;
 }
 
-} // namespace weir
+} // namespace weir::io

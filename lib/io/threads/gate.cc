@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-namespace weir {
+namespace weir::io {
 
 void Gate::wait_at(Seat &seat) {
     seat.busy = false;
@@ -28,4 +28,4 @@ void Gate::close_for(const std::function<void()> &job) {
     job();
 }
 
-} // namespace weir
+} // namespace weir::io

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-namespace weir {
+namespace weir::io {
 
 /// A packet thread raises its own flag and then reads the gate's; `close_for` does the reverse. So
 /// one of them sees the other, and a packet thread writes nothing that is shared.
@@ -46,4 +46,4 @@ class Gate {
     std::recursive_mutex _mutex; ///< held for as long as it is closed
 };
 
-} // namespace weir
+} // namespace weir::io

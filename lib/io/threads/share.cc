@@ -3,7 +3,7 @@
 #include <functional>
 #include <type_traits>
 
-namespace weir {
+namespace weir::io {
 
 Options share_of(Options chain, uint32_t thread, uint32_t threads) {
     chain.thread = thread;
@@ -19,16 +19,4 @@ Options share_of(Options chain, uint32_t thread, uint32_t threads) {
 }
 
 // As words, so that a new counter cannot be forgotten.
-Counters &operator+=(Counters &total, const Counters &more) {
-    static_assert(std::has_unique_object_representations_v<Counters>);
-    using Words = std::array<uint64_t, sizeof(Counters) / sizeof(uint64_t)>;
-    Words sums;
-    Words addends;
-    std::memcpy(sums.data(), &total, sizeof total);
-    std::memcpy(addends.data(), &more, sizeof more);
-    std::transform(sums.begin(), sums.end(), addends.begin(), sums.begin(), std::plus());
-    std::memcpy(static_cast<void *>(&total), sums.data(), sizeof total);
-    return total;
-}
-
-} // namespace weir
+} // namespace weir::io

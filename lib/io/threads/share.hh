@@ -3,11 +3,9 @@
 
 #include "weir/engine.hh"
 
-namespace weir {
+namespace weir::io {
 
 /// One engine's options: each limit that is a total is divided among `threads`.
 Options share_of(Options chain, uint32_t thread, uint32_t threads);
 
-Counters &operator+=(Counters &total, const Counters &more);
-
-} // namespace weir
+} // namespace weir::io

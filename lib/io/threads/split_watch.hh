@@ -8,7 +8,7 @@
 
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::io {
 
 /// Each thread shows it the flows that it starts. A flow that two threads start has been split,
 /// most often by direction. A link that only carries one direction splits nothing.
@@ -37,4 +37,4 @@ class SplitWatch {
     std::atomic<uint64_t> _splits{0};
 };
 
-} // namespace weir
+} // namespace weir::io

@@ -5,7 +5,7 @@
 #include "packet/decode/layers.hh"
 #include "io/threads/address_hash.hh"
 
-namespace weir {
+namespace weir::io {
 namespace {
 
 constexpr size_t route_count = 1 << 16;
@@ -95,4 +95,4 @@ void Steering::steer_piece(Packet &packet, size_t position, std::vector<uint8_t>
     threads[position] = route.thread;
 }
 
-} // namespace weir
+} // namespace weir::io

@@ -6,7 +6,7 @@
 
 #include "packet/decode/decoder.hh"
 
-namespace weir {
+namespace weir::io {
 
 /// A frame goes by the addresses of its innermost datagram. Ports are left out, since fragments
 /// lack them. The pieces of a fragmented tunnel packet follow the first, which shows what is inside.
@@ -37,4 +37,4 @@ class Steering {
     std::unordered_multimap<uint64_t, size_t> _early; ///< positions of pieces before their first
 };
 
-} // namespace weir
+} // namespace weir::io

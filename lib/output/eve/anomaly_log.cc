@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::output {
 
 void AnomalyRecorder::handle(const Event &event, Control &control) {
     const bool blocked = control.dropping();
@@ -74,4 +74,4 @@ bool names_hosts(const Event &error) {
     return error.packet && (is_of_middlebox || is_of_fragment) && error.packet->key.ip_version != 0;
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -9,7 +9,7 @@
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Writes anomalies in one format.
 class AnomalyWriter {
@@ -85,4 +85,4 @@ class VerdictRecorder final : public Subscriber {
 /// Whether the addresses in the packet of an `error` outside any flow may be read.
 bool names_hosts(const Event &error);
 
-} // namespace weir
+} // namespace weir::output

@@ -9,7 +9,7 @@
 
 #include "packet/decode/icmp.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 /// The direction whose source is hashed first.
@@ -51,4 +51,4 @@ CommunityId::CommunityId(const Flow &flow, uint16_t seed) {
     EVP_EncodeBlock(reinterpret_cast<uint8_t *>(&_text[2]), digest.data(), digest.size());
 }
 
-} // namespace weir
+} // namespace weir::output

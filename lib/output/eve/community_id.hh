@@ -7,7 +7,7 @@
 
 #include "weir/flow.hh"
 
-namespace weir {
+namespace weir::output {
 
 class CommunityId {
   public:
@@ -19,4 +19,4 @@ class CommunityId {
     std::array<char, 31> _text{'1', ':'}; ///< then 20 bytes in base 64, and a NUL
 };
 
-} // namespace weir
+} // namespace weir::output

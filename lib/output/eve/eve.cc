@@ -4,7 +4,7 @@
 
 #include "output/eve/community_id.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 class Members final : Fields {
@@ -161,4 +161,4 @@ void EveRecord::add_ends(const Flow &flow, Direction direction) {
     }
 }
 
-} // namespace weir
+} // namespace weir::output

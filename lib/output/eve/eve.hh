@@ -9,7 +9,7 @@
 #include "output/log.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// As Suricata spells the protocols in use today; empty for the rest.
 std::string_view protocol_name(uint8_t number);
@@ -70,4 +70,4 @@ class EveWriter : public Subscriber, protected EveRecord {
     explicit EveWriter(Log &log) : EveRecord(log) {}
 };
 
-} // namespace weir
+} // namespace weir::output

@@ -4,7 +4,7 @@
 
 #include "engine/event/late_match.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 auto parts(const Signature &signature) {
@@ -61,4 +61,4 @@ const std::string &EveAlertWriter::fields_of(const Signature &signature) {
     return known.fields;
 }
 
-} // namespace weir
+} // namespace weir::output

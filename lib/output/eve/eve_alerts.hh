@@ -6,7 +6,7 @@
 
 #include "output/eve/eve.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// What an alert says of an event that has no signature.
 Signature signature_for(std::string_view event_name, Anomaly anomaly);
@@ -34,4 +34,4 @@ class EveAlertWriter final : public EveWriter {
     std::unordered_map<uint64_t, Described> _described;
 };
 
-} // namespace weir
+} // namespace weir::output

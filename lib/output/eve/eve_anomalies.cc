@@ -1,6 +1,6 @@
 #include "output/eve/eve_anomalies.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 /// Suricata's three types of anomaly, which follow the order of `Anomaly`.
@@ -58,4 +58,4 @@ void EveAnomalyWriter::open_anomaly(Anomaly anomaly, bool blocked) {
     add_word("action", blocked ? "blocked" : "allowed");
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -4,7 +4,7 @@
 #include "output/eve/anomaly_log.hh"
 #include "output/eve/eve.hh"
 
-namespace weir {
+namespace weir::output {
 
 class EveAnomalyWriter final : public AnomalyWriter, private EveRecord {
   public:
@@ -22,4 +22,4 @@ class EveAnomalyWriter final : public AnomalyWriter, private EveRecord {
     uint16_t _seed;
 };
 
-} // namespace weir
+} // namespace weir::output

@@ -2,7 +2,7 @@
 
 #include "engine/layers/layer_detail.hh"
 
-namespace weir {
+namespace weir::output {
 
 EveEventWriter::EveEventWriter(Log &log, std::string_view event_name, bool names_dispatcher)
     : EveWriter(log) {
@@ -95,4 +95,4 @@ void EveEventWriter::add_states(const Flow &flow) {
     add_word("server_state", name_of(flow.tcp[to_client].state));
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -5,7 +5,7 @@
 
 #include "output/eve/eve.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Writes each event with the details that its kind has.
 class EveEventWriter final : public EveWriter {
@@ -23,4 +23,4 @@ class EveEventWriter final : public EveWriter {
     std::array<std::string, event_kind_count> _name_fields;
 };
 
-} // namespace weir
+} // namespace weir::output

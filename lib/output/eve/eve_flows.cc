@@ -1,6 +1,6 @@
 #include "output/eve/eve_flows.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 std::string_view flow_state(const Flow &flow) {
@@ -118,4 +118,4 @@ void EveFlowWriter::add_tcp(const Flow &flow) {
     line().add("}");
 }
 
-} // namespace weir
+} // namespace weir::output

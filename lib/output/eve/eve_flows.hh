@@ -3,7 +3,7 @@
 
 #include "output/eve/eve.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Describes the flow of each event, as it is at that moment.
 class EveFlowWriter final : public EveWriter {
@@ -30,4 +30,4 @@ class EveFlowWriter final : public EveWriter {
     std::vector<Addition> _additions;
 };
 
-} // namespace weir
+} // namespace weir::output

@@ -4,7 +4,7 @@
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// It names `start`.
 class LongFlows final : public Subscriber {
@@ -36,4 +36,4 @@ class LongFlows final : public Subscriber {
     PerFlow<uint64_t> _reported; ///< packets, at the last event
 };
 
-} // namespace weir
+} // namespace weir::output

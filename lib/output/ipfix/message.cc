@@ -1,6 +1,6 @@
 #include "output/ipfix/message.hh"
 
-namespace weir::ipfix {
+namespace weir::output::ipfix {
 namespace {
 
 constexpr uint16_t version = 10;
@@ -171,4 +171,4 @@ void Message::close_set() {
     _set_id = 0;
 }
 
-} // namespace weir::ipfix
+} // namespace weir::output::ipfix

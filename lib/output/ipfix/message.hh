@@ -7,7 +7,7 @@
 
 #include "weir/flow.hh"
 
-namespace weir::ipfix {
+namespace weir::output::ipfix {
 
 /// The values of flowEndReason.
 enum class Reason : uint8_t { idle = 1, active, end_of_flow, forced, lack_of_resources };
@@ -56,4 +56,4 @@ class Message {
     unsigned _announced = 0; ///< a bit for each template that the reader has
 };
 
-} // namespace weir::ipfix
+} // namespace weir::output::ipfix

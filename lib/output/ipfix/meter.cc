@@ -1,6 +1,6 @@
 #include "output/ipfix/meter.hh"
 
-namespace weir::ipfix {
+namespace weir::output::ipfix {
 namespace {
 
 Time deadline(Time from, Time timeout) {
@@ -108,4 +108,4 @@ void Meter::report(const Event &event, Reason reason, const Control &control) {
     _accounts[event.slot].usage = {};
 }
 
-} // namespace weir::ipfix
+} // namespace weir::output::ipfix

@@ -6,7 +6,7 @@
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 
-namespace weir::ipfix {
+namespace weir::output::ipfix {
 
 /// They end a record, and never its flow. 0 is never.
 struct Timeouts {
@@ -49,4 +49,4 @@ class Meter final : public Subscriber {
     PerFlow<Account> _accounts;
 };
 
-} // namespace weir::ipfix
+} // namespace weir::output::ipfix

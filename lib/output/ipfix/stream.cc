@@ -4,7 +4,7 @@
 
 #include "output/sink/fault.hh"
 
-namespace weir::ipfix {
+namespace weir::output::ipfix {
 namespace {
 
 /// A message starts with its version and its length.
@@ -112,4 +112,4 @@ void Stream::note_refusal() {
     _messages_to_templates = 0;
 }
 
-} // namespace weir::ipfix
+} // namespace weir::output::ipfix

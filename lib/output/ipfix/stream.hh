@@ -7,7 +7,7 @@
 #include "output/sink/file_kind.hh"
 #include "output/log.hh"
 
-namespace weir::ipfix {
+namespace weir::output::ipfix {
 
 extern const FileKind file_kind;
 
@@ -52,4 +52,4 @@ class Stream {
     Time _templates_due = 0;
 };
 
-} // namespace weir::ipfix
+} // namespace weir::output::ipfix

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 class Page {
@@ -77,4 +77,4 @@ std::string Metrics::text() const {
     return page.text();
 }
 
-} // namespace weir
+} // namespace weir::output

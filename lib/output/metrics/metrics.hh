@@ -6,7 +6,7 @@
 
 #include "weir/engine.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Flows, by `EndReason`.
 using Endings = std::array<uint64_t, static_cast<size_t>(EndReason::reload) + 1>;
@@ -25,4 +25,4 @@ struct Metrics {
     std::string text() const;
 };
 
-} // namespace weir
+} // namespace weir::output

@@ -11,7 +11,7 @@
 #include "base/process/threads.hh"
 #include "base/shared_library.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 struct Library : SharedLibrary {
@@ -112,4 +112,4 @@ std::shared_ptr<const std::string> PageServer::page() const {
     return _page;
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -9,7 +9,7 @@
 
 struct MHD_Daemon;
 
-namespace weir {
+namespace weir::output {
 
 /// Clients get the page that was last published, so none of them can hold up its publisher.
 class PageServer {
@@ -38,4 +38,4 @@ class PageServer {
     MHD_Daemon *_daemon = nullptr;
 };
 
-} // namespace weir
+} // namespace weir::output

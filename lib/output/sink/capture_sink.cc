@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 /// Both formats are written in the byte order of this machine, which their first words reveal.
@@ -180,4 +180,4 @@ void CaptureSink::rewrite_as_pcapng() {
     replacement.commit();
 }
 
-} // namespace weir
+} // namespace weir::output

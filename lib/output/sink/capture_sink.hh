@@ -10,7 +10,7 @@
 #include "output/sink/sink.hh"
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::output {
 
 extern const FileKind capture_kind;
 
@@ -48,4 +48,4 @@ class CaptureSink final : public Sink {
     size_t _written_blocks = 0;
 };
 
-} // namespace weir
+} // namespace weir::output

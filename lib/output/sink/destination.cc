@@ -6,7 +6,7 @@
 #include "output/sink/pipe_sink.hh"
 #include "base/text_file.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 using Status = std::optional<struct stat>;
@@ -82,4 +82,4 @@ std::unique_ptr<Sink> Destination::make_sink(const Settings &settings) const {
     return sink_for(File(open(_path.c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC)), _name);
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -10,7 +10,7 @@
 #include "output/sink/output_file.hh"
 #include "output/sink/sink.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// A path, `-` for standard output, or `unix://PATH`. Making one opens and changes nothing.
 class Destination {
@@ -52,4 +52,4 @@ class Destination {
     std::optional<struct stat> _status;
 };
 
-} // namespace weir
+} // namespace weir::output

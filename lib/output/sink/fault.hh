@@ -7,7 +7,7 @@
 #include <string>
 #include <system_error>
 
-namespace weir {
+namespace weir::output {
 
 /// Is told, in one line, why output cannot go on.
 using FaultHandler = std::function<void(const std::string &message)>;
@@ -18,4 +18,4 @@ inline std::system_error file_error(const char *action, const std::string &path)
     return {code, std::generic_category(), std::string("cannot ") + action + " " + path};
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -6,7 +6,7 @@
 #include <string>
 #include <tuple>
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 /// Many programs write JSON lines that start with a time, so each pattern goes on for some fields.
@@ -65,4 +65,4 @@ void mend_lines(const File &log, const File &contents, off_t size) {
 
 const FileKind log_kind{"log", is_log, mend_lines};
 
-} // namespace weir
+} // namespace weir::output

@@ -7,7 +7,7 @@
 
 #include "base/file.hh"
 
-namespace weir {
+namespace weir::output {
 
 struct FileKind {
     std::string_view name; ///< for messages, such as "log"
@@ -22,4 +22,4 @@ struct FileKind {
 /// Logs in any format.
 extern const FileKind log_kind;
 
-} // namespace weir
+} // namespace weir::output

@@ -7,7 +7,7 @@
 #include "output/sink/own_mark.hh"
 #include "output/sink/renaming.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 struct stat status_of(const File &file) {
@@ -123,4 +123,4 @@ size_t ReplacingSink::write(Records records) {
     return 1;
 }
 
-} // namespace weir
+} // namespace weir::output

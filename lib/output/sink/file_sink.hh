@@ -7,7 +7,7 @@
 #include "output/sink/output_file.hh"
 #include "output/sink/sink.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Appends records to a file. After a failed write, the file ends with a whole record, and a later
 /// write may succeed.
@@ -50,4 +50,4 @@ class ReplacingSink final : public Sink {
     OutputFile _target;
 };
 
-} // namespace weir
+} // namespace weir::output

@@ -15,7 +15,7 @@
 #include "output/sink/own_mark.hh"
 #include "output/sink/renaming.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 namespace fs = std::filesystem;
@@ -197,4 +197,4 @@ void OutputFile::Replacement::commit() {
     _temporary_path.clear();
 }
 
-} // namespace weir
+} // namespace weir::output

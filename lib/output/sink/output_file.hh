@@ -10,7 +10,7 @@
 #include "output/sink/fault.hh"
 #include "output/sink/file_kind.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Outputs hold what was on the wire, so only their owner may read them.
 constexpr mode_t private_file_mode = 0600;
@@ -74,4 +74,4 @@ class OutputFile {
     FaultHandler _notify;
 };
 
-} // namespace weir
+} // namespace weir::output

@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 constexpr const char *attribute = "user.weir.written";
@@ -33,4 +33,4 @@ bool is_marked_as_own(const File &file) {
     return size > 0 && std::string_view(mark.data(), size) == mark_for(file);
 }
 
-} // namespace weir
+} // namespace weir::output

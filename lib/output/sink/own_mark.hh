@@ -6,10 +6,10 @@
 
 #include "base/file.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Call it after each write. It does nothing where there are no extended attributes.
 void mark_as_own(const File &file);
 bool is_marked_as_own(const File &file);
 
-} // namespace weir
+} // namespace weir::output

@@ -8,7 +8,7 @@
 
 #include "output/sink/fault.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 constexpr int poll_milliseconds = 50;
@@ -106,4 +106,4 @@ File SocketSink::open() {
     return {};
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -10,7 +10,7 @@
 #include "base/file.hh"
 #include "output/sink/sink.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Writes to a descriptor that is open already, such as standard output. Each write is whole
 /// records and at most `PIPE_BUF` bytes, which a pipe takes in one piece or not at all. So neither
@@ -72,4 +72,4 @@ class SocketSink final : public PipeSink {
     int _type = SOCK_STREAM;
 };
 
-} // namespace weir
+} // namespace weir::output

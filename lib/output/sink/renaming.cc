@@ -9,7 +9,7 @@
 
 #include "output/sink/output_file.hh"
 
-namespace weir {
+namespace weir::output {
 
 void check_renaming(const std::string &path) {
     const std::string resolved = resolved_path(path);
@@ -32,4 +32,4 @@ void check_renaming(const std::string &path) {
             path + " is another user's file in a shared folder, so it cannot be replaced");
 }
 
-} // namespace weir
+} // namespace weir::output

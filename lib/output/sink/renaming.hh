@@ -3,9 +3,9 @@
 
 #include <string>
 
-namespace weir {
+namespace weir::output {
 
 /// Throws `std::runtime_error` if it cannot. The file need not exist.
 void check_renaming(const std::string &path);
 
-} // namespace weir
+} // namespace weir::output

@@ -4,7 +4,7 @@
 
 #include "base/process/exit_status.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 /// A short record may still fit on a full disk, so a success this soon after a failure is no news.
@@ -85,4 +85,4 @@ void RetryingSink::note_success() {
     _notify("writing to " + _name + " works again");
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -10,7 +10,7 @@
 #include "output/sink/fault.hh"
 #include "output/sink/sink.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Gives up the records that another sink fails to write, and tries again with the next ones.
 /// `notify` is told when writes begin to fail, and when they work again. Any failure makes the
@@ -51,4 +51,4 @@ class RetryingSink final : public Sink {
     uint64_t _lost = 0;
 };
 
-} // namespace weir
+} // namespace weir::output

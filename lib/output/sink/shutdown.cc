@@ -11,7 +11,7 @@
 #include <csignal>
 #include <mutex>
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -104,4 +104,4 @@ bool FinalFlush::is_active() {
     return final_flushes != 0;
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <optional>
 
-namespace weir {
+namespace weir::output {
 
 /// Once a run is ending, a reader that takes nothing for this long is given up.
 constexpr std::chrono::seconds reader_timeout{2};
@@ -36,4 +36,4 @@ class FinalFlush {
     static bool is_active();
 };
 
-} // namespace weir
+} // namespace weir::output

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace weir {
+namespace weir::output {
 
 struct Record {
     std::string_view type; ///< such as `flow`; it must last as long as the process
@@ -104,4 +104,4 @@ class Sink {
     virtual bool has_reader() const { return false; }
 };
 
-} // namespace weir
+} // namespace weir::output

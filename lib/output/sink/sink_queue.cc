@@ -6,7 +6,7 @@
 #include "output/sink/shutdown.hh"
 #include "base/process/threads.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 using namespace std::chrono_literals;
@@ -238,4 +238,4 @@ bool SinkQueue::take_first_overflow() {
     return _overflowed && !std::exchange(_overflow_reported, true);
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -15,7 +15,7 @@
 #include "output/sink/sink.hh"
 #include "weir/options.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// What happens to records that find a queue full.
 enum class Overflow : uint8_t {
@@ -115,4 +115,4 @@ class SinkQueue : public std::enable_shared_from_this<SinkQueue> {
     std::thread _thread;
 };
 
-} // namespace weir
+} // namespace weir::output

@@ -9,7 +9,7 @@
 
 #include "output/sink/output_file.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 /// A terminal or a socket may well carry both the input and the output.
@@ -61,4 +61,4 @@ void HeldMessages::release(const std::function<bool(const std::string &path)> &i
         write_fully(_standard_error, {block.data(), static_cast<size_t>(size)});
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -6,7 +6,7 @@
 
 #include "base/file.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Throws `std::runtime_error` if standard output or error is a file for whose path `is_input` holds.
 /// So that the refusal does not go into an input either, standard error then leads elsewhere.
@@ -28,4 +28,4 @@ class HeldMessages {
     File _standard_error;
 };
 
-} // namespace weir
+} // namespace weir::output

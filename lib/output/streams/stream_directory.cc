@@ -9,7 +9,7 @@
 #include "output/line.hh"
 #include "output/sink/shutdown.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 namespace fs = std::filesystem;
@@ -216,4 +216,4 @@ void StreamDirectory::flush_locked() {
     }
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -14,7 +14,7 @@
 #include "output/sink/file_sink.hh"
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Any thread may call it. Whatever touches the disk throws `std::runtime_error`.
 class StreamDirectory {
@@ -77,4 +77,4 @@ class StreamDirectory {
     mutable std::mutex _mutex;
 };
 
-} // namespace weir
+} // namespace weir::output

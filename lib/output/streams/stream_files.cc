@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 enum class Action : uint8_t { write, end, empty };
@@ -97,4 +97,4 @@ size_t StreamFileSink::write(Records records) {
     return 1;
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -11,7 +11,7 @@
 #include "output/streams/stream_directory.hh"
 #include "weir/per_flow.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// One direction of one of an engine's connections.
 struct StreamName {
@@ -90,4 +90,4 @@ class StreamFileSink final : public Sink {
     StreamFiles _files;
 };
 
-} // namespace weir
+} // namespace weir::output

@@ -3,7 +3,7 @@
 #include <new>
 #include <utility>
 
-namespace weir {
+namespace weir::output {
 
 StreamStore::StreamStore(std::unique_ptr<StreamWriter> writer, FaultHandler on_fault,
                          const Options &options, uint32_t buffer_size)
@@ -127,4 +127,4 @@ void StreamStore::write_all() {
     _used = 0;
 }
 
-} // namespace weir
+} // namespace weir::output

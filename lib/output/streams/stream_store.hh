@@ -10,7 +10,7 @@
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Chunks of all streams are copied one after another into one buffer, each linked to the next of
 /// its stream. A stream is gathered and written when it closes, and all are when the buffer is
@@ -68,4 +68,4 @@ class StreamStore final : public Subscriber {
     std::vector<iovec> _run;
 };
 
-} // namespace weir
+} // namespace weir::output

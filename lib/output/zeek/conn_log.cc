@@ -6,7 +6,7 @@
 #include "output/zeek/local_address.hh"
 #include "output/zeek/zeek_service.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 struct Column {
@@ -165,4 +165,4 @@ void ConnLogWriter::write_record(const Flow &flow, uint32_t slot, const Control 
     _log.add({"conn", control.flow_id(), _line.text()});
 }
 
-} // namespace weir
+} // namespace weir::output

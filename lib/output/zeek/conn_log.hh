@@ -9,7 +9,7 @@
 #include "weir/per_flow.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::output {
 
 class ConnLogWriter final : public Subscriber {
   public:
@@ -40,4 +40,4 @@ class ConnLogWriter final : public Subscriber {
     bool _started = false;
 };
 
-} // namespace weir
+} // namespace weir::output

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 constexpr char case_bit = 'a' ^ 'A';
@@ -242,4 +242,4 @@ std::string_view ConnSummary::tcp_state(const Flow &flow) const {
     return client.state == State::established && server.state == State::established ? "S1" : "OTH";
 }
 
-} // namespace weir
+} // namespace weir::output

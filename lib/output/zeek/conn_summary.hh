@@ -8,7 +8,7 @@
 
 #include "weir/flow.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Follows a flow's packets by Zeek's rules, which differ from the tracker's: Zeek believes every
 /// flag and sequence number that it sees. All zeros is a flow without packets.
@@ -82,4 +82,4 @@ class ConnSummary {
     uint8_t _first_sender;
 };
 
-} // namespace weir
+} // namespace weir::output

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 struct Block {
@@ -46,4 +46,4 @@ bool is_local(const Address &address, uint8_t ip_version) {
     return any_contains(ipv6_blocks, address);
 }
 
-} // namespace weir
+} // namespace weir::output

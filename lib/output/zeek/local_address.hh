@@ -3,9 +3,9 @@
 
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::output {
 
 /// Whether the address is in a block that is not routed on the Internet.
 bool is_local(const Address &address, uint8_t ip_version);
 
-} // namespace weir
+} // namespace weir::output

@@ -1,6 +1,6 @@
 #include "output/zeek/zeek_service.hh"
 
-namespace weir {
+namespace weir::output {
 namespace {
 
 /// Zeek names a service after its analyzer, and some protocols have one for each transport.
@@ -36,4 +36,4 @@ std::string_view zeek_service(const Flow &flow, std::string_view app_proto) {
     return app_proto;
 }
 
-} // namespace weir
+} // namespace weir::output

@@ -3,7 +3,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// Sums words as they lie in memory, which works in either byte order, and swaps once at the end.
 class InternetChecksum {
@@ -44,4 +44,4 @@ inline uint16_t internet_checksum(Bytes bytes) {
     return InternetChecksum().add(bytes).value();
 }
 
-} // namespace weir
+} // namespace weir::packet

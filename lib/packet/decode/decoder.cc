@@ -4,7 +4,7 @@
 #include "packet/decode/teredo.hh"
 #include "packet/decode/walk.hh"
 
-namespace weir {
+namespace weir::packet {
 
 Decoder::Decoder(const DecodeOptions &options) : _options(options), _defragmenter(options) {
     add_ethernet_layers(_layers);
@@ -91,4 +91,4 @@ void Decoder::find_outers(Packet &packet) {
     Walk(_layers, _options, nullptr).run(packet, &_outers);
 }
 
-} // namespace weir
+} // namespace weir::packet

@@ -3,10 +3,10 @@
 
 #include "packet/decode/defragmenter.hh"
 #include "packet/decode/layer.hh"
-#include "weir/options.hh"
+#include "weir/decode_options.hh"
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::packet {
 
 enum class Decoded : uint8_t {
     flow, ///< `Packet` is complete. Its anomaly is `none`, `bad_checksum` or `fragment_conflict`
@@ -77,4 +77,4 @@ class Decoder {
     std::vector<Packet> _outers;
 };
 
-} // namespace weir
+} // namespace weir::packet

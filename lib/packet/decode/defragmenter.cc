@@ -5,7 +5,7 @@
 
 #include "packet/decode/flow_key.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 constexpr size_t remembered_pieces = 1 << 16;
@@ -228,4 +228,4 @@ void Defragmenter::erase(Position partial) {
     (partial->blocked ? _blocked : _partials).erase(partial);
 }
 
-} // namespace weir
+} // namespace weir::packet

@@ -7,10 +7,10 @@
 #include "packet/decode/layer.hh"
 #include "packet/decode/piece_fate.hh"
 #include "packet/decode/pieces.hh"
-#include "weir/options.hh"
+#include "weir/decode_options.hh"
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// A copy of a fragment may arrive after its datagram was finished, and would then be built into
 /// the next datagram with that ID. So the pieces of finished datagrams are remembered, and repeats
@@ -121,4 +121,4 @@ class Defragmenter {
     std::vector<uint64_t> _finished; ///< digests of pieces; a newer one takes an older one's slot
 };
 
-} // namespace weir
+} // namespace weir::packet

@@ -2,7 +2,7 @@
 #include "packet/decode/layers.hh"
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 /// A header that ends in a type. Up to 1500, the type is an 802.3 length, and LLC follows.
@@ -141,4 +141,4 @@ void add_ethernet_layers(LayerTable &table) {
         table.add(Space::link, atm, llc_snap);
 }
 
-} // namespace weir
+} // namespace weir::packet

@@ -5,7 +5,7 @@
 #include "packet/decode/transport.hh"
 #include "weir/flow_key.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// Returns which end of the key sent the datagram.
 inline uint8_t write_key(FlowKey &key, const Datagram &datagram, const Transport &transport,
@@ -15,4 +15,4 @@ inline uint8_t write_key(FlowKey &key, const Datagram &datagram, const Transport
                            tags.vlan, tags.tunnel});
 }
 
-} // namespace weir
+} // namespace weir::packet

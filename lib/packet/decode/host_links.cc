@@ -2,7 +2,7 @@
 #include "packet/decode/layers.hh"
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 template <size_t Size, size_t DeviceAt, size_t ProtocolAt>
@@ -162,4 +162,4 @@ void add_host_link_layers(LayerTable &table) {
     table.add(Space::link, 274, prefix<8, link_type::ethernet>);  // Ethernet with its preamble
 }
 
-} // namespace weir
+} // namespace weir::packet

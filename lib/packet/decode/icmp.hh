@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-namespace weir {
+#include "weir/namespaces.hh"
+
+namespace weir::packet {
 
 /// The type that answers, or is answered by, this one. The pairs are those of Community ID.
 inline std::optional<uint8_t> icmp_counterpart(uint8_t version, uint8_t type) {
@@ -30,4 +32,4 @@ inline std::optional<uint8_t> icmp_counterpart(uint8_t version, uint8_t type) {
     return std::nullopt;
 }
 
-} // namespace weir
+} // namespace weir::packet

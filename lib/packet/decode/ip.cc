@@ -1,7 +1,7 @@
 // IPv4 options, IPv6 extension headers and the authentication header of both.
 #include "packet/decode/ip.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 namespace extension {
@@ -139,4 +139,4 @@ Anomaly read_ip(uint8_t version, Bytes bytes, uint32_t room, Datagram &datagram,
     return read_extensions(datagram, fragment);
 }
 
-} // namespace weir
+} // namespace weir::packet

@@ -6,7 +6,7 @@
 #include "weir/anomaly.hh"
 #include "weir/bytes.hh"
 
-namespace weir {
+namespace weir::packet {
 
 constexpr uint32_t ipv4_header_size = 20;
 constexpr uint32_t ipv6_header_size = 40;
@@ -102,4 +102,4 @@ inline Anomaly read_ipv6_header(Bytes bytes, uint32_t room, Datagram &datagram) 
 Anomaly read_ip(uint8_t version, Bytes bytes, uint32_t room, Datagram &datagram,
                 std::optional<Fragment> &fragment);
 
-} // namespace weir
+} // namespace weir::packet

@@ -2,7 +2,7 @@
 #include "packet/decode/ip.hh"
 #include "packet/decode/layers.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 constexpr uint8_t gre_protocol = 47;
@@ -130,4 +130,4 @@ void add_ip_tunnel_layers(LayerTable &table) {
     table.add(Space::ip_protocol, 145, same_as<ether_type::nsh>);
 }
 
-} // namespace weir
+} // namespace weir::packet

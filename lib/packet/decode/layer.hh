@@ -8,7 +8,7 @@
 #include "weir/anomaly.hh"
 #include "weir/bytes.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// What the layers around a datagram say about its tenant.
 struct Tags {
@@ -127,4 +127,4 @@ class LayerTable {
     std::bitset<65536> _udp_ports;
 };
 
-} // namespace weir
+} // namespace weir::packet

@@ -3,7 +3,7 @@
 
 #include "packet/decode/layer.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// Each family adds its layers, the most common first.
 void add_ethernet_layers(LayerTable &table);
@@ -56,4 +56,4 @@ inline Next raw_ip(Cursor &cursor) {
     }
 }
 
-} // namespace weir
+} // namespace weir::packet

@@ -3,7 +3,7 @@
 #include "packet/decode/layers.hh"
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 /// Each tag has a length, except for padding and for the one that ends the list.
@@ -90,4 +90,4 @@ void add_mirror_layers(LayerTable &table) {
     table.add(Space::udp_port, 7932, prefix<12, link_type::ethernet>); // HP's ProCurve switches
 }
 
-} // namespace weir
+} // namespace weir::packet

@@ -2,7 +2,7 @@
 #include "packet/decode/ip.hh"
 #include "packet/decode/layers.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 bool skip_labels(Cursor &cursor) {
@@ -71,4 +71,4 @@ void add_mpls_layers(LayerTable &table) {
     table.add(Space::udp_port, 6635, mpls_in_udp);
 }
 
-} // namespace weir
+} // namespace weir::packet

@@ -7,7 +7,7 @@
 #include "packet/decode/transport.hh"
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 /// No receiver gives up on a datagram sooner.
@@ -74,4 +74,4 @@ void PieceFate::add(const Datagram &piece, Bytes frame, Time now, uint32_t turn)
     _last_turn = turn;
 }
 
-} // namespace weir
+} // namespace weir::packet

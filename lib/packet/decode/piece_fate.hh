@@ -9,7 +9,7 @@
 
 #include "packet/decode/ip.hh"
 
-namespace weir {
+namespace weir::packet {
 
 class PieceFate {
   public:
@@ -30,4 +30,4 @@ class PieceFate {
     bool _differs = false;
 };
 
-} // namespace weir
+} // namespace weir::packet

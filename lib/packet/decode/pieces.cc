@@ -4,7 +4,7 @@
 
 #include "packet/decode/checksum.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 void store_be16(uint8_t *to, uint32_t value) {
@@ -129,4 +129,4 @@ std::optional<Rebuilt> rebuild(const std::vector<Piece> &pieces) {
     return whole;
 }
 
-} // namespace weir
+} // namespace weir::packet

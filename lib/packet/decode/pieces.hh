@@ -6,7 +6,7 @@
 
 #include "packet/decode/ip.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// How a datagram got here.
 struct Carriage {
@@ -80,4 +80,4 @@ std::vector<uint8_t> rebuild_start(const Piece &first);
 /// Nothing, if the result would be too long.
 std::optional<Rebuilt> rebuild(const std::vector<Piece> &pieces);
 
-} // namespace weir
+} // namespace weir::packet

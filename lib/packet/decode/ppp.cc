@@ -2,7 +2,7 @@
 #include "packet/decode/layers.hh"
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 /// Peers may agree to leave out the address and control bytes, and a protocol's leading zero.
@@ -51,4 +51,4 @@ void add_ppp_layers(LayerTable &table) {
     table.add(Space::ppp, 0x0057, same_as<ether_type::ipv6>);
 }
 
-} // namespace weir
+} // namespace weir::packet

@@ -3,7 +3,7 @@
 
 #include "packet/decode/ip.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// Whether either end of an IPv6 header is in 2001:0::/32.
 inline bool has_teredo_address(Bytes header) {
@@ -18,4 +18,4 @@ inline bool is_bare_teredo(Bytes payload, uint32_t length) {
            payload[0] >> 4 == 6 && stated_ip_length(payload) == length;
 }
 
-} // namespace weir
+} // namespace weir::packet

@@ -4,7 +4,7 @@
 #include "packet/decode/icmp.hh"
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 bool is_icmp(const Datagram &datagram) {
@@ -68,4 +68,4 @@ Checksum check_transport(const Datagram &datagram) {
     return sum.add(covered).value() == 0 ? Checksum::good : Checksum::bad;
 }
 
-} // namespace weir
+} // namespace weir::packet

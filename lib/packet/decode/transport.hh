@@ -3,7 +3,7 @@
 
 #include "packet/decode/ip.hh"
 
-namespace weir {
+namespace weir::packet {
 
 constexpr uint32_t tcp_header_size = 20;
 constexpr uint32_t udp_header_size = 8;
@@ -82,4 +82,4 @@ enum class Checksum : uint8_t {
 /// Of TCP, UDP, ICMP or ICMPv6.
 Checksum check_transport(const Datagram &datagram);
 
-} // namespace weir
+} // namespace weir::packet

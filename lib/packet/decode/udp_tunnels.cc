@@ -3,7 +3,7 @@
 #include "packet/decode/layers.hh"
 #include "packet/decode/teredo.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 /// The eight bytes that VXLAN, VXLAN-GPE and Geneve start with; all keep the VNI in one place.
@@ -176,4 +176,4 @@ void add_udp_tunnel_layers(LayerTable &table) {
     table.add(Space::ip_protocol, 115, l2tp_session);
 }
 
-} // namespace weir
+} // namespace weir::packet

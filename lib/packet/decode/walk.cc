@@ -5,7 +5,7 @@
 #include "packet/decode/checksum.hh"
 #include "packet/decode/teredo.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 bool has_bad_ipv4_checksum(const Datagram &datagram) {
@@ -213,4 +213,4 @@ Anomaly Walk::judge(const Level &level) const {
     return level.carriage.conflict ? Anomaly::fragment_conflict : Anomaly::none;
 }
 
-} // namespace weir
+} // namespace weir::packet

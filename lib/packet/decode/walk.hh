@@ -4,7 +4,7 @@
 #include "packet/decode/decoder.hh"
 #include "packet/decode/flow_key.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// An IP datagram that decoded, at some depth of tunnels.
 struct Level {
@@ -75,4 +75,4 @@ class Walk {
     Glimpse *_glimpse;
 };
 
-} // namespace weir
+} // namespace weir::packet

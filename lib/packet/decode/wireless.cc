@@ -1,7 +1,7 @@
 // Unencrypted 802.11 data frames, the radio headers in front of them, and CAPWAP.
 #include "packet/decode/layers.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 constexpr size_t least_radio_header = 8;
@@ -140,4 +140,4 @@ void add_wireless_layers(LayerTable &table) {
         table.add(Space::ether_type, type, wifi);
 }
 
-} // namespace weir
+} // namespace weir::packet

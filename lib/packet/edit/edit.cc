@@ -5,7 +5,7 @@
 
 #include "packet/decode/ip.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 std::optional<size_t> checksum_offset(const FlowKey &key) {
@@ -113,4 +113,4 @@ void apply_edit(const Packet &packet, uint8_t *frame, size_t at, Bytes bytes) {
     body.finish(key.protocol == protocol::udp);
 }
 
-} // namespace weir
+} // namespace weir::packet

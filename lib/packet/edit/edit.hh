@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "weir/control.hh"
+#include "weir/packet.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// False for a datagram that came in pieces, and for all that it carries.
 bool is_in_its_frame(const Packet &packet);
@@ -20,4 +20,4 @@ void repoint(Packet &packet, const uint8_t *copy);
 /// (RFC 1624), so a cut packet can be edited and a corrupt one stays corrupt.
 void apply_edit(const Packet &packet, uint8_t *frame, size_t at, Bytes bytes);
 
-} // namespace weir
+} // namespace weir::packet

@@ -6,7 +6,7 @@
 #include "packet/decode/layer.hh"
 #include "packet/decode/transport.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 constexpr size_t mac_size = 6;
@@ -95,11 +95,11 @@ Envelope Envelope::reversed() const {
     return other;
 }
 
-void Envelope::build(const Flow &flow, Direction direction, const Segment &segment,
+void Envelope::build(const FlowKey &key, unsigned sender, const Segment &segment,
                      std::vector<uint8_t> &frame) const {
-    const bool is_ipv4 = flow.key.ip_version == 4;
-    const Bytes source{flow.source(direction).data(), is_ipv4 ? 4U : 16U};
-    const Bytes destination{flow.destination(direction).data(), source.size};
+    const bool is_ipv4 = key.ip_version == 4;
+    const Bytes source{key.address[sender].data(), is_ipv4 ? 4U : 16U};
+    const Bytes destination{key.address[sender ^ 1].data(), source.size};
     const size_t length = tcp_header_size + segment.payload.size;
 
     Writer out(frame);
@@ -107,7 +107,7 @@ void Envelope::build(const Flow &flow, Direction direction, const Segment &segme
     append_ip_header(frame, source, destination, protocol::tcp, length);
 
     const size_t tcp = out.size();
-    out.u16(flow.source_port(direction)).u16(flow.destination_port(direction));
+    out.u16(key.port[sender]).u16(key.port[sender ^ 1]);
     out.u32(segment.seq.value()).u32(segment.flags & tcp_flag::ack ? segment.ack.value() : 0);
     out.u8(tcp_header_size / 4 << 4).u8(segment.flags);
     out.u16(segment.flags & tcp_flag::rst ? 0 : _window).u32(0).bytes(segment.payload);
@@ -117,4 +117,4 @@ void Envelope::build(const Flow &flow, Direction direction, const Segment &segme
                             .value());
 }
 
-} // namespace weir
+} // namespace weir::packet

@@ -5,9 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "weir/flow.hh"
+#include "weir/packet.hh"
+#include "weir/tcp_header.hh"
 
-namespace weir {
+namespace weir::packet {
 
 /// Of the version that the addresses' size implies, with no options.
 void append_ip_header(std::vector<uint8_t> &frame, Bytes source, Bytes destination,
@@ -30,7 +31,8 @@ class Envelope {
         Bytes payload;
     };
     static constexpr size_t max_payload = 65535 - 40;
-    void build(const Flow &flow, Direction direction, const Segment &segment,
+    /// `sender` says which end of `key` sends the segment.
+    void build(const FlowKey &key, unsigned sender, const Segment &segment,
                std::vector<uint8_t> &frame) const;
 
   private:
@@ -40,4 +42,4 @@ class Envelope {
     uint16_t _window;
 };
 
-} // namespace weir
+} // namespace weir::packet

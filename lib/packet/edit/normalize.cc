@@ -6,10 +6,10 @@
 
 #include "packet/decode/checksum.hh"
 #include "packet/decode/ip.hh"
-#include "engine/tcp/segment.hh"
 #include "packet/edit/edit.hh"
+#include "weir/tcp_header.hh"
 
-namespace weir {
+namespace weir::packet {
 namespace {
 
 constexpr size_t seq_at = 4, flags_at = 13, checksum_at = 16, urgent_pointer_at = 18;
@@ -83,4 +83,4 @@ void strip_payload(const Packet &packet, uint8_t *frame, uint32_t count) {
     write_checksum(packet, frame, rest.size);
 }
 
-} // namespace weir
+} // namespace weir::packet

@@ -3,7 +3,7 @@
 
 #include "weir/packet.hh"
 
-namespace weir {
+namespace weir::packet {
 
 // In each function, `frame` is the writable memory that `packet` views. The frame keeps its length,
 // and the checksums of the segment and of any tunnels around it stay right.
@@ -18,4 +18,4 @@ void clear_urgent(const Packet &packet, uint8_t *frame);
 /// is moved out of any window, which has the receiver send that ACK too.
 void strip_payload(const Packet &packet, uint8_t *frame, uint32_t count);
 
-} // namespace weir
+} // namespace weir::packet

@@ -6,7 +6,7 @@
 
 #include "base/byte_reader.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 enum Type : uint16_t {
@@ -87,7 +87,7 @@ bool is_structured(uint16_t type) {
 }
 
 /// Adds nothing unless the type `is_structured`.
-void add_structure(JsonWriter &json, DataReader data, uint16_t type, bool named) {
+void add_structure(output::JsonWriter &json, DataReader data, uint16_t type, bool named) {
     if (type == soa)
         json.object(named ? "soa" : "", [&] {
             json.text("mname", data.name());
@@ -109,12 +109,13 @@ void add_structure(JsonWriter &json, DataReader data, uint16_t type, bool named)
         });
 }
 
-void add_name_and_type(JsonWriter &json, const DnsMessage &message, const DnsRecord &record) {
+void add_name_and_type(output::JsonWriter &json, const DnsMessage &message,
+                       const DnsRecord &record) {
     json.text("rrname", message.name(record));
     json.text("rrtype", dns_type_name(record.type));
 }
 
-void add_section(JsonWriter &json, std::string_view name, const DnsMessage &message,
+void add_section(output::JsonWriter &json, std::string_view name, const DnsMessage &message,
                  DnsMessage::Section section) {
     if (message.section(section).empty())
         return;
@@ -130,7 +131,7 @@ void add_section(JsonWriter &json, std::string_view name, const DnsMessage &mess
     });
 }
 
-void add_grouped(JsonWriter &json, const DnsMessage &message) {
+void add_grouped(output::JsonWriter &json, const DnsMessage &message) {
     std::map<uint16_t, std::vector<DataReader>> groups;
     for (const DnsRecord &record : message.section(DnsMessage::answers))
         if (is_structured(record.type) || text_in({message, record}, record.type))
@@ -151,7 +152,7 @@ void add_grouped(JsonWriter &json, const DnsMessage &message) {
 
 } // namespace
 
-void add_dns_query(JsonWriter &json, const DnsMessage &message, const DnsRecord *question,
+void add_dns_query(output::JsonWriter &json, const DnsMessage &message, const DnsRecord *question,
                    uint64_t number) {
     json.object("dns", [&] {
         json.number("version", format_version);
@@ -164,7 +165,7 @@ void add_dns_query(JsonWriter &json, const DnsMessage &message, const DnsRecord 
     });
 }
 
-void add_dns_answer(JsonWriter &json, const DnsMessage &message) {
+void add_dns_answer(output::JsonWriter &json, const DnsMessage &message) {
     static constexpr std::pair<const char *, uint16_t> flags[] = {{"qr", 0x8000}, {"aa", 0x0400},
                                                                   {"tc", 0x0200}, {"rd", 0x0100},
                                                                   {"ra", 0x0080}, {"z", 0x0040}};
@@ -185,4 +186,4 @@ void add_dns_answer(JsonWriter &json, const DnsMessage &message) {
     });
 }
 
-} // namespace weir
+} // namespace weir::proto

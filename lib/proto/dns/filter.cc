@@ -2,7 +2,7 @@
 
 #include "base/ascii.hh"
 
-namespace weir {
+namespace weir::proto {
 
 void DnsDetail::describe(Fields &fields) const {
     if (const auto questions = message.section(DnsMessage::questions); !questions.empty()) {
@@ -75,4 +75,4 @@ void DnsFilter::on_message(const DnsMessage &message) {
     }
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -5,7 +5,7 @@
 #include "proto/dns/parser.hh"
 #include "proto/parser_filter.hh"
 
-namespace weir {
+namespace weir::proto {
 
 struct DnsDetail final : DescribedDetail {
     DnsMessage message;
@@ -49,4 +49,4 @@ class DnsFilter final : public ParserFilter<DnsParser, DnsFlow, DnsHandler, DnsS
     bool _reads_tcp;
 };
 
-} // namespace weir
+} // namespace weir::proto

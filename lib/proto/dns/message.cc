@@ -5,7 +5,7 @@
 
 #include "base/byte_reader.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 constexpr size_t longest_name = 255;
@@ -169,4 +169,4 @@ std::string dns_rcode_name(unsigned rcode) {
     return std::to_string(rcode);
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -7,7 +7,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// A question has neither a TTL nor data.
 struct DnsRecord {
@@ -78,4 +78,4 @@ class DnsMessage {
 std::string dns_type_name(uint16_t type);
 std::string dns_rcode_name(unsigned rcode);
 
-} // namespace weir
+} // namespace weir::proto

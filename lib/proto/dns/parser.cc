@@ -2,7 +2,7 @@
 
 #include "base/ascii.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 constexpr size_t length_size = 2;
@@ -126,4 +126,4 @@ bool DnsParser::deliver(DnsFlow &flow, Bytes wire, bool doubtful, DnsHandler &ha
     return true;
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -7,7 +7,7 @@
 #include "base/shelf.hh"
 #include "weir/event.hh"
 
-namespace weir {
+namespace weir::proto {
 
 class DnsHandler {
   public:
@@ -72,4 +72,4 @@ class DnsParser {
     DnsMessage _message;
 };
 
-} // namespace weir
+} // namespace weir::proto

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 /// Consecutive code points, with a `.` for each that has no fit in code page 1252.
@@ -44,4 +44,4 @@ std::optional<uint8_t> best_fit(unsigned code_point) {
     return std::nullopt;
 }
 
-} // namespace weir
+} // namespace weir::proto

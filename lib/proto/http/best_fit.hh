@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <optional>
 
-namespace weir {
+namespace weir::proto {
 
 /// For the accented Latin letters, the full-width forms, and the signs that can spell a path or
 /// break out of a quotation.
 std::optional<uint8_t> best_fit(unsigned code_point);
 
-} // namespace weir
+} // namespace weir::proto

@@ -5,7 +5,7 @@
 
 #include "base/ascii.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 constexpr size_t longest_first_line = 256;
@@ -249,4 +249,4 @@ void HttpBodyReader::decode(std::string_view piece, uint64_t stream_end, const S
     _decoder.write(piece, output);
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -10,7 +10,7 @@
 #include "proto/http/parser.hh"
 #include "proto/http/wide_text.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// What the body readers of one engine share.
 struct HttpBodyTools {
@@ -86,4 +86,4 @@ class HttpBodyReader {
     bool _ambiguous = false;
 };
 
-} // namespace weir
+} // namespace weir::proto

@@ -6,7 +6,7 @@
 
 #include "base/ascii.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 using Format = Decompressor::Format;
@@ -394,4 +394,4 @@ size_t ContentDecoder::footprint() const {
     return size;
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -9,7 +9,7 @@
 #include "proto/http/decompressor.hh"
 #include "proto/http/framing.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// Each coding is a stage that feeds the next. A stage whose input turns out not to be in its
 /// coding passes that input on as it is, from its first byte.
@@ -82,4 +82,4 @@ class ContentDecoder {
     bool _reported = false; ///< `not_decoded`, which is said once for a body
 };
 
-} // namespace weir
+} // namespace weir::proto

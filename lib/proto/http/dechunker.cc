@@ -4,7 +4,7 @@
 
 #include "base/ascii.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 constexpr unsigned most_digits = 16;
@@ -142,4 +142,4 @@ void Dechunker::check_rival_size(std::string_view data) {
     _ambiguous |= ends_chunk && _rival_size != 0;
 }
 
-} // namespace weir
+} // namespace weir::proto

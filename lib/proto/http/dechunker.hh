@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace weir {
+namespace weir::proto {
 
 /// It accepts whatever curl, nginx or Python accepts, and notes where they disagree.
 class Dechunker {
@@ -62,4 +62,4 @@ class Dechunker {
     bool _ambiguous = false;
 };
 
-} // namespace weir
+} // namespace weir::proto

@@ -9,7 +9,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 constexpr size_t kibibyte = 1024;
@@ -152,4 +152,4 @@ std::unique_ptr<Decompressor> Decompressor::make(Format format) {
     return std::make_unique<Zlib>(format);
 }
 
-} // namespace weir
+} // namespace weir::proto

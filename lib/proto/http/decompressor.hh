@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-namespace weir {
+namespace weir::proto {
 
 /// Decompresses one stream, which for gzip is one member and for Zstandard one frame.
 class Decompressor {
@@ -35,4 +35,4 @@ class Decompressor {
     virtual size_t footprint() const = 0;
 };
 
-} // namespace weir
+} // namespace weir::proto

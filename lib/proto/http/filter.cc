@@ -6,7 +6,7 @@
 #include "proto/acknowledged.hh"
 #include "base/ascii.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 void describe_request(const HttpMessage &request, Fields &fields) {
@@ -234,4 +234,4 @@ void HttpFilter::give_up_oldest_response(HttpSummary &known) {
     known.drop_oldest_early_response();
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -7,7 +7,7 @@
 #include "proto/http/parser.hh"
 #include "proto/parser_filter.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// A `transaction` has whichever of the two messages were seen. Other events have the one that
 /// they are about.
@@ -98,4 +98,4 @@ class HttpFilter final : public ParserFilter<HttpParser, HttpFlow, HttpHandler, 
     const HttpDetail *_body_detail = nullptr; ///< of the message whose body is being read
 };
 
-} // namespace weir
+} // namespace weir::proto

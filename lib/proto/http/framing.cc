@@ -6,7 +6,7 @@
 
 #include "base/ascii.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 using namespace ascii;
@@ -121,4 +121,4 @@ void HttpFraming::add_codings(std::string_view list, bool of_transfer) {
     }
 }
 
-} // namespace weir
+} // namespace weir::proto

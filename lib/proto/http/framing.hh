@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-namespace weir {
+namespace weir::proto {
 
 enum class Coding : uint8_t { gzip, deflate, brotli, zstd, aws_chunked, unknown };
 
@@ -58,4 +58,4 @@ struct HttpFraming {
     bool _aws_chunked = false;
 };
 
-} // namespace weir
+} // namespace weir::proto

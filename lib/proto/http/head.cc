@@ -6,7 +6,7 @@
 #include "base/ascii.hh"
 #include "proto/http/start_line.hh"
 
-namespace weir {
+namespace weir::proto {
 
 using namespace ascii;
 
@@ -184,4 +184,4 @@ HttpMessage::Span HttpHeadReader::span_of(std::string_view part) const {
             static_cast<uint32_t>(part.size())};
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -4,7 +4,7 @@
 #include "proto/http/framing.hh"
 #include "proto/http/message.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// One header, with any lines that continue it.
 struct HttpField {
@@ -55,4 +55,4 @@ class HttpHeadReader {
     bool _regular = true;
 };
 
-} // namespace weir
+} // namespace weir::proto

@@ -5,7 +5,7 @@
 #include "proto/http/uri.hh"
 #include "base/text_file.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 /// The `host:port` of an absolute URI or of CONNECT; empty for any other request.
@@ -96,4 +96,4 @@ HttpHost host_of(const HttpMessage &request) {
     return {lower_case(name), port.value_or(0)};
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -8,7 +8,7 @@
 #include "proto/gathered.hh"
 #include "weir/event.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// A part that the message lacks is empty. The parts are those of Snort 2.9's `http_inspect` with
 /// its stock snort.conf. Those that differ from the bytes on the wire are made when first asked for.
@@ -92,4 +92,9 @@ struct HttpHost {
 /// From an absolute URI or the target of CONNECT, as servers have it, and otherwise from `Host`.
 HttpHost host_of(const HttpMessage &request);
 
+} // namespace weir::proto
+
+// docs/protocols.md names this without the group.
+namespace weir {
+using proto::HttpMessage;
 } // namespace weir

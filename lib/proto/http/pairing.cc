@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 constexpr uint64_t unknown = MessagePosition::unknown;
@@ -154,4 +154,4 @@ void HttpPairing::pop(Store &store) {
     store.keep(_backlog);
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -9,7 +9,7 @@
 #include "base/shelf.hh"
 #include "weir/flow.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// What a request means for the framing of its response.
 enum class RequestKind : uint8_t { unknown, plain, head, connect, upgrade };
@@ -91,4 +91,4 @@ class HttpPairing {
     bool _responses_lost; ///< since the last one that was seen
 };
 
-} // namespace weir
+} // namespace weir::proto

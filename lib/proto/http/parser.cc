@@ -5,7 +5,7 @@
 #include "proto/http/stream.hh"
 #include "proto/picked_up.hh"
 
-namespace weir {
+namespace weir::proto {
 
 // An eighth of the memory is for deep pipelines, and the rest for unfinished messages.
 HttpParser::HttpParser(const ParserLimits &limits, ParserCounters &counters)
@@ -75,4 +75,4 @@ void HttpParser::release(HttpFlow &flow) {
     flow = {};
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -10,7 +10,7 @@
 #include "proto/preamble.hh"
 #include "base/shelf.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// A piece of a body, without its chunk framing and its codings. UTF-16 and UTF-32 text is narrowed.
 /// Where the pieces are cut depends on the packets.
@@ -144,4 +144,11 @@ class HttpParser {
     std::unique_ptr<Shared> _shared;
 };
 
+} // namespace weir::proto
+
+// docs/protocols.md names these without the group.
+namespace weir {
+using proto::HttpFlow;
+using proto::HttpHandler;
+using proto::HttpParser;
 } // namespace weir

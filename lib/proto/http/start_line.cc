@@ -4,7 +4,7 @@
 
 #include "base/ascii.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 using namespace ascii;
@@ -159,4 +159,4 @@ size_t find_start_line(bool request, std::string_view line) {
     return request ? find_request_line(line) : find_status_line(line);
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace weir {
+namespace weir::proto {
 
 /// Each part lies within the line, even when it is empty.
 struct RequestLine {
@@ -30,4 +30,4 @@ Resemblance resembles_message(bool request, std::string_view prefix);
 /// is none. It is stricter than the parsers, since it is shown arbitrary bytes.
 size_t find_start_line(bool request, std::string_view line);
 
-} // namespace weir
+} // namespace weir::proto

@@ -7,7 +7,7 @@
 #include "base/ascii.hh"
 #include "proto/http/start_line.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 RequestKind kind_of(const HttpMessage &request, const HttpFraming &framing) {
@@ -376,4 +376,4 @@ MessagePosition HttpParser::Stream::position() {
     return {begin, acked.value_or(MessagePosition::unknown)};
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -5,7 +5,7 @@
 #include "proto/http/head.hh"
 #include "proto/http/parser.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// What is kept of a message between its packets.
 struct HttpReader {
@@ -104,4 +104,4 @@ class HttpParser::Stream {
     bool _saw_start_line = false;
 };
 
-} // namespace weir
+} // namespace weir::proto

@@ -5,7 +5,7 @@
 #include "proto/http/start_line.hh"
 #include "proto/http/stream.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 /// What ends a run of stray bytes. Some browsers search for the next response in this way.
@@ -175,4 +175,4 @@ void HttpParser::Stream::end_message(bool complete, uint64_t stream_end,
     move_on(_reader->opens_tunnel ? Mode::fresh : Mode::between);
 }
 
-} // namespace weir
+} // namespace weir::proto

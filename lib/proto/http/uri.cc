@@ -5,7 +5,7 @@
 #include "base/ascii.hh"
 #include "proto/http/best_fit.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 constexpr uint8_t unreadable = 0xFF;
@@ -180,4 +180,4 @@ std::string_view normalize_uri(std::string_view uri, std::string &storage) {
     return storage;
 }
 
-} // namespace weir
+} // namespace weir::proto

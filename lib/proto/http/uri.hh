@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace weir {
+namespace weir::proto {
 
 /// Drops `http://host`; decodes `%XX`, `%uXXXX` and UTF-8, twice over; turns `\` into `/` and `+`
 /// into a space; joins slashes; and resolves `.` and `..` before the query. A bad escape, or a
@@ -13,4 +13,4 @@ namespace weir {
 /// The result is part of `uri` if nothing else changes, and otherwise fills the empty `storage`.
 std::string_view normalize_uri(std::string_view uri, std::string &storage);
 
-} // namespace weir
+} // namespace weir::proto

@@ -5,7 +5,7 @@
 
 #include "base/ascii.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 using namespace std::string_view_literals;
@@ -111,4 +111,4 @@ void WideText::guess() {
         set_form(zero(2) ? 4 : 2, false);
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace weir {
+namespace weir::proto {
 
 /// It drops only the zero bytes that widen a character, so that text which is wrongly labelled as
 /// wide comes through whole.
@@ -35,4 +35,4 @@ class WideText {
     bool _needs_mark = false; ///< only a byte order mark can make it wide
 };
 
-} // namespace weir
+} // namespace weir::proto

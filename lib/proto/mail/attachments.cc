@@ -4,7 +4,7 @@
 
 #include "base/text_file.hh"
 
-namespace weir::rules {
+namespace weir::proto {
 namespace {
 
 constexpr size_t longest_header = 80;
@@ -71,4 +71,4 @@ void AttachmentReader::unquote(uint8_t c, std::vector<uint8_t> &decoded) {
     _escape.clear();
 }
 
-} // namespace weir::rules
+} // namespace weir::proto

@@ -6,7 +6,7 @@
 #include "base/base64.hh"
 #include "weir/bytes.hh"
 
-namespace weir::rules {
+namespace weir::proto {
 
 /// The server ports on which Snort's stock configuration decodes mail.
 bool is_mail_port(uint16_t port);
@@ -30,4 +30,4 @@ class AttachmentReader {
     bool _in_part = false;
 };
 
-} // namespace weir::rules
+} // namespace weir::proto

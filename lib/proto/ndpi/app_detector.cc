@@ -5,7 +5,7 @@
 
 #include "engine/tcp/segment.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 /// How much of its stream the other end has acknowledged.
@@ -95,4 +95,4 @@ void AppDetector::describe(uint32_t slot, Fields &fields) const {
         fields.text("service", _dissector.name(service));
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -7,7 +7,7 @@
 #include "weir/options.hh"
 #include "weir/subscriber.hh"
 
-namespace weir {
+namespace weir::proto {
 
 struct AppCounters {
     uint64_t detected = 0;  ///< flows
@@ -51,4 +51,4 @@ class AppDetector final : public Subscriber {
     AppCounters &_counters;
 };
 
-} // namespace weir
+} // namespace weir::proto

@@ -2,7 +2,7 @@
 
 #include "proto/ndpi/openings.hh"
 
-namespace weir {
+namespace weir::proto {
 
 void Conversation::add(Direction direction, const Chunk &chunk, uint64_t heard) {
     Side &side = _sides[direction];
@@ -53,4 +53,4 @@ Conversation::Message Conversation::take(Direction direction, size_t length) {
     return message;
 }
 
-} // namespace weir
+} // namespace weir::proto

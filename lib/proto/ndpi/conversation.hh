@@ -7,7 +7,7 @@
 
 #include "weir/event.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// nDPI expects each message whole in one packet, and in the order of the dialogue. Neither may
 /// depend on the segments, so a message ends where its own framing says, or else at the offset that
@@ -48,4 +48,4 @@ class Conversation {
     Direction _turn = to_server;
 };
 
-} // namespace weir
+} // namespace weir::proto

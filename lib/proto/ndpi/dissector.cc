@@ -10,7 +10,7 @@
 #include "base/shared_library.hh"
 #include "base/text_file.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 struct Library : SharedLibrary {
@@ -216,4 +216,4 @@ void Dissector::present(Session &session, const Flow &flow, Direction direction,
                                          flow.first_time / millisecond);
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -11,7 +11,7 @@
 
 struct ndpi_detection_module_struct;
 
-namespace weir {
+namespace weir::proto {
 
 /// nDPI's numbers; 0 is unknown.
 struct Application {
@@ -67,4 +67,4 @@ class Dissector {
     std::vector<uint8_t> _packet;
 };
 
-} // namespace weir
+} // namespace weir::proto

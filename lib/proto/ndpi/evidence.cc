@@ -7,7 +7,7 @@
 #include <iterator>
 #include <string_view>
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 struct Message {
@@ -181,4 +181,4 @@ void Evidence::weigh(const Flow &flow, Direction direction, Bytes bytes, ndpi_fl
     std::copy_n(bytes.data, std::min(bytes.size, head.size()), head.begin());
 }
 
-} // namespace weir
+} // namespace weir::proto

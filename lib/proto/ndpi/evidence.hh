@@ -8,7 +8,7 @@
 
 struct ndpi_flow_struct;
 
-namespace weir {
+namespace weir::proto {
 
 /// Some dissectors name a flow after a few bytes that many protocols share: that of MQTT takes any
 /// message whose second byte is its length, as LDAP's is. Each of them is kept away from a flow
@@ -26,4 +26,4 @@ class Evidence {
     std::array<std::array<uint8_t, head_size>, 2> _heads{}; ///< of each end's previous message
 };
 
-} // namespace weir
+} // namespace weir::proto

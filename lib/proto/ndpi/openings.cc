@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 using namespace std::string_view_literals;
@@ -167,4 +167,4 @@ bool misleads(uint16_t port, std::string_view message, bool is_tcp) {
     }
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -7,7 +7,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir {
+namespace weir::proto {
 
 namespace port {
 constexpr uint16_t ftp_data = 20;
@@ -35,4 +35,4 @@ bool is_ldap(Bytes message);
 /// Whether nDPI would name a protocol for this port that the message does not bear out.
 bool misleads(uint16_t port, std::string_view message, bool is_tcp);
 
-} // namespace weir
+} // namespace weir::proto

@@ -11,7 +11,7 @@
 #include "base/ascii.hh"
 #include "base/byte_reader.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 std::string text_of(const X509_NAME *name) {
@@ -61,4 +61,4 @@ std::optional<Certificate> Certificate::parse(std::string_view der) {
                        text_of(X509_get0_notAfter(parsed.get()))};
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace weir {
+namespace weir::proto {
 
 /// Each part is spelt as Suricata spells it. Nothing is verified.
 struct Certificate {
@@ -14,4 +14,4 @@ struct Certificate {
     std::string subject, issuer, serial, fingerprint, not_before, not_after;
 };
 
-} // namespace weir
+} // namespace weir::proto

@@ -2,7 +2,7 @@
 
 #include "proto/picked_up.hh"
 
-namespace weir {
+namespace weir::proto {
 
 size_t TlsSummary::footprint() const {
     size_t size = client_alpns.capacity() * sizeof(std::string);
@@ -101,4 +101,4 @@ void TlsFilter::end_handshake(TlsSummary &known) {
     std::string().swap(known.certificate);
 }
 
-} // namespace weir
+} // namespace weir::proto

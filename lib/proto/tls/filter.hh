@@ -4,7 +4,7 @@
 #include "proto/parser_filter.hh"
 #include "proto/tls/parser.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// What a handshake has shown. What it has not is empty.
 struct TlsSummary {
@@ -52,4 +52,4 @@ class TlsFilter final : public ParserFilter<TlsParser, TlsFlow, TlsHandler, TlsS
     Loans<TlsDetail> _details;
 };
 
-} // namespace weir
+} // namespace weir::proto

@@ -11,7 +11,7 @@
 #include "base/ascii.hh"
 #include "base/byte_reader.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 enum Extension : uint16_t {
@@ -184,4 +184,4 @@ std::string tls_version_name(uint16_t version) {
     return fmt::format("{:#06x}", version);
 }
 
-} // namespace weir
+} // namespace weir::proto

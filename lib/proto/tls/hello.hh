@@ -7,7 +7,7 @@
 
 #include "weir/bytes.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// Views into the message. Lists are without their lengths, and empty if they were not sent.
 struct TlsHello {
@@ -39,4 +39,4 @@ std::string ja3_hash(std::string_view text);
 /// As Suricata spells it: `TLS 1.2`, `TLSv1`, `SSLv3`, `0x7f17`.
 std::string tls_version_name(uint16_t version);
 
-} // namespace weir
+} // namespace weir::proto

@@ -3,7 +3,7 @@
 #include "base/ascii.hh"
 #include "base/byte_reader.hh"
 
-namespace weir {
+namespace weir::proto {
 namespace {
 
 enum RecordType : uint8_t { change_cipher = 20, handshake = 22, application_data = 23, heartbeat };
@@ -284,4 +284,4 @@ void TlsParser::release(TlsFlow &flow) {
     flow = {};
 }
 
-} // namespace weir
+} // namespace weir::proto

@@ -10,7 +10,7 @@
 #include "proto/tls/hello.hh"
 #include "weir/event.hh"
 
-namespace weir {
+namespace weir::proto {
 
 /// Each of the first three is called at most once for a flow. Arguments are borrowed for the call.
 class TlsHandler {
@@ -97,4 +97,4 @@ class TlsParser {
     Shelf<Gathered> _messages;
 };
 
-} // namespace weir
+} // namespace weir::proto

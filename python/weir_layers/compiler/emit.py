@@ -103,7 +103,7 @@ class _Emitter:
             '#include "weir/stack_support.hh"',
             *(f'#include "{header.name}"' for header in headers),
             "",
-            "namespace weir::layers {",
+            "namespace weir::engine::layers {",
             "namespace {",
             "",
             "using namespace std::string_view_literals;",
@@ -120,7 +120,7 @@ class _Emitter:
             "",
             *self._stack(),
             "",
-            "} // namespace weir::layers",
+            "} // namespace weir::engine::layers",
             "",
             "WEIR_MODULE;",
         ]

@@ -68,7 +68,7 @@ std::string start_and_make_symmetric(Card &chosen) {
     Key key(40);
     std::generate(key.begin(), key.end(), [n = 1]() mutable { return n = n * 37 % 251; });
     card->in_force = card->stored = {key, card->offered};
-    return weir::make_rss_symmetric(0);
+    return weir::io::make_rss_symmetric(0);
 }
 
 constexpr uint32_t client = 0x0a000001, server = 0xc0000207;

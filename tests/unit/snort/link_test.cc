@@ -8,7 +8,7 @@
 #include "../decode_frames.hh"
 #include "attachment.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 using namespace frames;
@@ -198,4 +198,4 @@ TEST_F(SnortLink, AnMbufIsCopiedOnlyIfSnortCouldEditItUnderAnotherUser) {
 }
 
 } // namespace
-} // namespace weir::snort
+} // namespace weir::io::snort

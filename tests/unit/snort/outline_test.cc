@@ -5,7 +5,7 @@
 
 #include "../decode_frames.hh"
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 using namespace frames;
@@ -142,4 +142,4 @@ TEST(Outline, NoPortThatTheEngineOpensIsRegular) {
 }
 
 } // namespace
-} // namespace weir::snort
+} // namespace weir::io::snort

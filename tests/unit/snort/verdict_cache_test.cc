@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace weir::snort {
+namespace weir::io::snort {
 namespace {
 
 class SnortVerdictCache : public testing::Test {
@@ -84,4 +84,4 @@ TEST_F(SnortVerdictCache, ANewSnortStartsAfresh) {
 }
 
 } // namespace
-} // namespace weir::snort
+} // namespace weir::io::snort
