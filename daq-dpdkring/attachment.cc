@@ -31,17 +31,17 @@ bool Attachment::listen() {
         if (received.status != Received::message)
             return received.status == Received::nothing;
 
-        if (received.kind() == MessageKind::refusal)
+        if (received.as<MessageKind>() == MessageKind::refusal)
             throw Refused(received.as<Refusal>());
-        if (received.kind() == MessageKind::welcome && !_channel) {
+        if (received.as<MessageKind>() == MessageKind::welcome && !_channel) {
             _welcome = received.as<Welcome>();
             _packets = _area.emplace(_welcome.span, area_alignment).data();
             _channel = std::make_unique<Channel>(received.file.get());
-        } else if (received.kind() == MessageKind::segment && _area) {
+        } else if (received.as<MessageKind>() == MessageKind::segment && _area) {
             const auto segment = received.as<Segment>();
             _area->map(segment.offset, segment.size, received.file.get(), segment.file_offset);
             ++_segments;
-        } else if (received.kind() != MessageKind::wake) {
+        } else if (received.as<MessageKind>() != MessageKind::wake) {
             throw std::runtime_error("the socket does not belong to a Weir graph");
         }
     }

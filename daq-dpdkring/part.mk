@@ -18,7 +18,8 @@ in_daq = $(addprefix $(srcdir)/daq-dpdkring/,$(1))
 consumer_sources := $(call in_daq,attachment.cc consumer.cc packet_filter.cc settings.cc)
 client_sources := $(call in_daq,client/main.cc client/options.cc)
 daq3_sources := $(call in_daq,daq3.cc daq3_message.cc)
-consumer_objects := $(call objects,$(consumer_sources) $(srcdir)/lib/io/snort/posix.cc)
+consumer_objects := $(call objects,$(consumer_sources) $(srcdir)/lib/io/snort/posix.cc \
+	$(srcdir)/lib/base/unix_socket.cc)
 
 $(call built_from,daq-dpdkring): INCLUDES += $(dpdk_flags) -fvisibility=hidden
 $(foreach file,daq3 daq3_message client/driver3, \

@@ -2,7 +2,7 @@
 #include "eventelement.hh"
 #include <click/confparse.hh>
 #include <cstring>
-#include "../events/eventdispatcher.hh"
+#include "eventdispatcher.hh"
 #include "base/spelling.hh"
 #include "support.hh"
 CLICK_DECLS

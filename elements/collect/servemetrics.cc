@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "servemetrics.hh"
 #include <click/handlercall.hh>
-#include "../events/eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 #include "../output/logelement.hh"
 #include "base/text_file.hh"
 CLICK_DECLS

@@ -1,6 +1,6 @@
 #ifndef WEIR_BLOCKFLOW_HH
 #define WEIR_BLOCKFLOW_HH
-#include "../base/verdictelement.hh"
+#include "verdictelement.hh"
 CLICK_DECLS
 
 /*

@@ -1,6 +1,6 @@
 #ifndef WEIR_DROPPACKET_HH
 #define WEIR_DROPPACKET_HH
-#include "../base/verdictelement.hh"
+#include "verdictelement.hh"
 CLICK_DECLS
 
 /*

@@ -1,6 +1,6 @@
 #include <click/config.h>
 #include "eventfilter.hh"
-#include "eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 CLICK_DECLS
 
 namespace {

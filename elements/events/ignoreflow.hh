@@ -1,6 +1,6 @@
 #ifndef WEIR_IGNOREFLOW_HH
 #define WEIR_IGNOREFLOW_HH
-#include "../base/verdictelement.hh"
+#include "verdictelement.hh"
 CLICK_DECLS
 
 /*

@@ -1,6 +1,6 @@
 #ifndef WEIR_PAINTFLOW_HH
 #define WEIR_PAINTFLOW_HH
-#include "../base/verdictelement.hh"
+#include "verdictelement.hh"
 CLICK_DECLS
 
 /*

@@ -1,6 +1,6 @@
 #ifndef WEIR_RESETFLOW_HH
 #define WEIR_RESETFLOW_HH
-#include "../base/verdictelement.hh"
+#include "verdictelement.hh"
 CLICK_DECLS
 
 /*

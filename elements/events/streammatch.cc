@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "streammatch.hh"
 #include "../base/support.hh"
-#include "eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 #include "output/sink/standard_streams.hh"
 #include "base/process/files.hh"
 #include "base/text_file.hh"

@@ -1,6 +1,6 @@
 #ifndef WEIR_SUBSCRIBE_HH
 #define WEIR_SUBSCRIBE_HH
-#include "../base/switchelement.hh"
+#include "switchelement.hh"
 CLICK_DECLS
 
 /*

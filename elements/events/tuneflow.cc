@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "tuneflow.hh"
 #include <click/error.hh>
-#include "eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 CLICK_DECLS
 
 using weir::host::ChoiceArg;

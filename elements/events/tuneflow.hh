@@ -1,6 +1,6 @@
 #ifndef WEIR_TUNEFLOW_HH
 #define WEIR_TUNEFLOW_HH
-#include "../base/verdictelement.hh"
+#include "verdictelement.hh"
 CLICK_DECLS
 
 /*

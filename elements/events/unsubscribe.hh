@@ -1,6 +1,6 @@
 #ifndef WEIR_UNSUBSCRIBE_HH
 #define WEIR_UNSUBSCRIBE_HH
-#include "../base/switchelement.hh"
+#include "switchelement.hh"
 CLICK_DECLS
 
 /*

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include "../base/eventelement.hh"
 #include "../base/support.hh"
-#include "../events/eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 CLICK_DECLS
 
 namespace weir::host {

@@ -7,7 +7,7 @@
 #include <memory>
 #include "../base/annotations.hh"
 #include "../base/packetlist.hh"
-#include "../io/sourceelement.hh"
+#include "../base/sourceelement.hh"
 #include "io/threads/split_watch.hh"
 #include "weir/engine.hh"
 CLICK_DECLS

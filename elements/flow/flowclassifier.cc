@@ -8,8 +8,8 @@
 #include <random>
 #include "../base/eventelement.hh"
 #include "../base/support.hh"
-#include "../events/eventdispatcher.hh"
-#include "../operation/hotswap.hh"
+#include "../base/eventdispatcher.hh"
+#include "../base/hotswap.hh"
 #include "chainplan.hh"
 #include "io/dpdk/symmetric_rss.hh"
 #include "engine/core/summary.hh"

@@ -3,7 +3,7 @@
 #include <memory>
 #include "../base/chainelement.hh"
 #include "../base/perthread.hh"
-#include "../operation/reloader.hh"
+#include "reloader.hh"
 #include "../output/blocklog.hh"
 #include "chainthread.hh"
 #include "engine/core/lockstep.hh"

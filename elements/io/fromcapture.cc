@@ -59,7 +59,7 @@ Names parse_names(const String &argument) {
 
 bool names_an_interface(const Names &names) {
     return names.size() == 1 && !names_something(names.front()) &&
-           weir::io::live::Interface::find(names.front());
+           weir::NetworkInterface::find(names.front());
 }
 
 void release_chunk(unsigned char *, size_t, void *chunk) {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <optional>
 #include "io/capture/timeline.hh"
-#include "sourceelement.hh"
+#include "../base/sourceelement.hh"
 CLICK_DECLS
 
 namespace weir::host {
@@ -134,12 +134,9 @@ class FromCapture : public SourceElement {
     void run_timer(Timer *) override;
     bool is_live() const override { return !_interface.empty(); }
     bool is_behind() const override;
+    bool reads(const String &path) const override;
+    bool has_started() const override { return _started; }
 
-    /// Whether `path` is one of the input files, by any name, or would be one if it existed. Valid
-    /// once this is configured.
-    bool reads(const String &path) const;
-    /// Whether it has begun to read a capture.
-    bool has_started() const { return _started; }
     /// Pauses or resumes. Any thread may call it, even while a batch is being pushed.
     void set_active(bool active);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "../base/perengine.hh"
 #include "../output/graphfiles.hh"
-#include "io/live/interface.hh"
+#include "base/network_interface.hh"
 #include "tointerface.hh"
 CLICK_DECLS
 
@@ -14,8 +14,8 @@ namespace {
 
 /// Compares indexes, since an interface can have several names.
 bool is_same_interface(const String &name, const String &other_name) {
-    const auto one = weir::io::live::Interface::find(weir::host::to_std(name));
-    const auto other = weir::io::live::Interface::find(weir::host::to_std(other_name));
+    const auto one = weir::NetworkInterface::find(weir::host::to_std(name));
+    const auto other = weir::NetworkInterface::find(weir::host::to_std(other_name));
     return one && other && one->index == other->index;
 }
 

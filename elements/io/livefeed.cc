@@ -5,7 +5,7 @@
 #include "../base/packetlist.hh"
 #include "../base/perthread.hh"
 #include "../base/support.hh"
-#include "../operation/hotswap.hh"
+#include "../base/hotswap.hh"
 #include "engine/core/summary.hh"
 CLICK_DECLS
 
@@ -19,7 +19,7 @@ constexpr uint32_t seconds_between_notes = 60;
 using Rings = std::vector<std::unique_ptr<io::live::Ring>>;
 
 /// After a hot-swap a source reads on in its namesake's rings, so no packet is lost or seen twice.
-std::shared_ptr<Rings> rings_for(const SourceElement &source, const io::live::Interface &interface,
+std::shared_ptr<Rings> rings_for(const SourceElement &source, const NetworkInterface &interface,
                                  const io::live::RingOptions &options) {
     static Survivors<Rings> survivors;
     const auto &[size, threads, steer, promiscuous, outbound, split_tcp, low_latency] = options;
@@ -55,7 +55,7 @@ LiveFeed::LiveFeed(SourceElement &source, std::string interface, io::live::RingO
     : _source(source), _name(std::move(interface)), _options(options), _lanes(source.lanes()),
       _timer(&source) {
     _options.threads = source.lanes();
-    const std::optional<io::live::Interface> found = io::live::Interface::find(_name);
+    const std::optional<NetworkInterface> found = NetworkInterface::find(_name);
     if (!found)
         throw std::runtime_error(_name + ": no such interface");
     open(*found);
@@ -66,7 +66,7 @@ LiveFeed::LiveFeed(SourceElement &source, std::string interface, io::live::RingO
     _timer.schedule_after_msec(watch_msec);
 }
 
-void LiveFeed::open(const io::live::Interface &interface) {
+void LiveFeed::open(const NetworkInterface &interface) {
     try {
         const auto rings = rings_for(_source, interface, _options);
         with_engines_still([&] {
@@ -91,7 +91,7 @@ void LiveFeed::open(const io::live::Interface &interface) {
 
 // A ring outlasts its interface going down and up, but not its being removed.
 void LiveFeed::watch_interface() {
-    const std::optional<io::live::Interface> found = io::live::Interface::find(_name);
+    const std::optional<NetworkInterface> found = NetworkInterface::find(_name);
     try {
         if (found && found->index != _index)
             open(*found);

@@ -3,7 +3,7 @@
 #include <click/timer.hh>
 #include <atomic>
 #include "io/live/ring.hh"
-#include "sourceelement.hh"
+#include "../base/sourceelement.hh"
 CLICK_DECLS
 
 namespace weir::host {
@@ -42,7 +42,7 @@ class LiveFeed {
         Totals totals; ///< with the drops of earlier rings
     };
 
-    void open(const io::live::Interface &interface);
+    void open(const NetworkInterface &interface);
     void change_rings(unsigned index);
     void set_watched(unsigned index, bool watched);
     void report(bool up);

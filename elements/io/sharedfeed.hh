@@ -1,7 +1,7 @@
 #ifndef WEIR_SHAREDFEED_HH
 #define WEIR_SHAREDFEED_HH
 #include "io/capture/dealer.hh"
-#include "sourceelement.hh"
+#include "../base/sourceelement.hh"
 CLICK_DECLS
 
 class FlowClassifier;

@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "layerevents.hh"
 #include <fmt/format.h>
-#include "../events/eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 #include "engine/layers/layer_filter.hh"
 CLICK_DECLS
 

@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "gateelement.hh"
 #include <click/error.hh>
-#include "../events/eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 CLICK_DECLS
 
 int GateElement::initialize(ErrorHandler *errh) {

@@ -1,6 +1,6 @@
 #include <click/config.h>
 #include "halfback.hh"
-#include "../events/eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 CLICK_DECLS
 
 using weir::apps::middlebox::HalfbackCounters;

@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "fakerexmit.hh"
 #include <random>
-#include "../events/eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 CLICK_DECLS
 
 using weir::host::add_counter;

@@ -1,6 +1,6 @@
 #include <click/config.h>
 #include "flowaccount.hh"
-#include "../events/eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 #include "apps/abacus/arrears.hh"
 CLICK_DECLS
 

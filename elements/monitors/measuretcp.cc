@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "measuretcp.hh"
 #include "../base/support.hh"
-#include "../events/eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 CLICK_DECLS
 
 int MeasureTCP::configure(Vector<String> &conf, ErrorHandler *errh) {

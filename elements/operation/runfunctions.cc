@@ -2,7 +2,7 @@
 #include "runfunctions.hh"
 #include <click/confparse.hh>
 #include "../base/perengine.hh"
-#include "../events/eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 #include "apps/function/function_folder.hh"
 #include "base/spelling.hh"
 CLICK_DECLS

@@ -2,7 +2,7 @@
 #include "blocklog.hh"
 #include <algorithm>
 #include "../base/support.hh"
-#include "../events/eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 #include "anomalylog.hh"
 #include "output/eve/eve_anomalies.hh"
 CLICK_DECLS

@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 #include "../base/eventelement.hh"
+#include "../base/sourceelement.hh"
 #include "../base/support.hh"
-#include "../io/fromcapture.hh"
 #include "output/sink/standard_streams.hh"
 #include "base/text_file.hh"
 CLICK_DECLS
@@ -47,7 +47,7 @@ std::set<std::string> graph_files(const Router &router) {
 }
 
 bool reads(Element &element, const std::string &path) {
-    if (const auto *source = static_cast<FromCapture *>(element.cast("FromCapture")))
+    if (const auto *source = static_cast<SourceElement *>(element.cast("SourceElement")))
         return source->reads(to_click(path));
     if (const auto *subscriber = static_cast<EventElement *>(element.cast("EventElement")))
         return subscriber->reads(to_click(path));

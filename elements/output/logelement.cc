@@ -2,8 +2,8 @@
 #include "logelement.hh"
 #include <algorithm>
 #include <cstring>
-#include "../events/eventdispatcher.hh"
-#include "../operation/hotswap.hh"
+#include "../base/eventdispatcher.hh"
+#include "../base/hotswap.hh"
 #include "destinationarg.hh"
 CLICK_DECLS
 

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <stdexcept>
 #include <vector>
+#include "../base/sourceelement.hh"
 #include "../base/support.hh"
-#include "../io/fromcapture.hh"
 #include "io/capture/file_list.hh"
 #include "engine/core/summary.hh"
 #include "graphfiles.hh"
@@ -43,10 +43,11 @@ bool is_live(const Element &any) {
 }
 
 bool has_run(const Element &any) {
-    const auto captures = elements_of<FromCapture>(any, "FromCapture");
+    const auto captures = elements_of<SourceElement>(any, "SourceElement");
     const auto dumps = elements_of<Element>(any, "FromDump");
     return output::stop_signal_time() ||
-           std::any_of(captures.begin(), captures.end(), std::mem_fn(&FromCapture::has_started)) ||
+           std::any_of(captures.begin(), captures.end(),
+                       std::mem_fn(&SourceElement::has_started)) ||
            std::any_of(dumps.begin(), dumps.end(),
                        [](Element *dump) { return HandlerCall::call_read(dump, "count") != "0"; });
 }

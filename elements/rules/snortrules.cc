@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "snortrules.hh"
 #include <stdexcept>
-#include "../events/eventdispatcher.hh"
+#include "../base/eventdispatcher.hh"
 #include "engine/core/summary.hh"
 #include "output/sink/standard_streams.hh"
 #include "base/process/files.hh"

@@ -5,7 +5,7 @@
 #include "../base/annotations.hh"
 #include "../base/support.hh"
 #include "../flow/flowclassifier.hh"
-#include "../operation/hotswap.hh"
+#include "../base/hotswap.hh"
 CLICK_DECLS
 
 using weir::host::ChoiceArg;

@@ -12,7 +12,7 @@ using namespace proto;
 using Reading = std::pair<std::vector<uint8_t>, std::vector<size_t>>;
 
 Reading read_in_pieces(std::string_view mail, size_t size) {
-    rules::AttachmentReader reader;
+    proto::AttachmentReader reader;
     Reading reading;
     auto &[decoded, edges] = reading;
     for (Bytes rest{reinterpret_cast<const uint8_t *>(mail.data()), mail.size()}; !rest.empty();) {

@@ -3,20 +3,20 @@
 #include <algorithm>
 #include <optional>
 
-#include "io/live/interface.hh"
+#include "base/network_interface.hh"
 
 namespace weir::apps::middlebox {
 
 bool LinkMtu::follow(const std::string &interface) {
     _interface = interface;
     refresh();
-    return io::live::Interface::find(interface).has_value();
+    return NetworkInterface::find(interface).has_value();
 }
 
 void LinkMtu::refresh() {
     if (_interface.empty())
         return;
-    if (const std::optional<io::live::Interface> found = io::live::Interface::find(_interface))
+    if (const std::optional<NetworkInterface> found = NetworkInterface::find(_interface))
         set(std::max(found->mtu, least));
 }
 

@@ -9,6 +9,8 @@
 #include <system_error>
 #include <utility>
 
+#include "io/live/interface_link.hh"
+
 namespace weir::io::live {
 namespace {
 
@@ -50,16 +52,16 @@ Time time_of(const tpacket3_hdr &header) {
     return header.tp_sec * second + header.tp_nsec;
 }
 
-BlockRing::BlockRing(const Interface &interface, Geometry geometry, bool promiscuous)
+BlockRing::BlockRing(const NetworkInterface &interface, Geometry geometry, bool promiscuous)
     : _socket(socket(AF_PACKET,
-                     (interface.keeps_link_header() ? SOCK_RAW : SOCK_DGRAM) | SOCK_CLOEXEC, 0)),
+                     (keeps_link_header(interface) ? SOCK_RAW : SOCK_DGRAM) | SOCK_CLOEXEC, 0)),
       _block_size(geometry.block_size), _block_count(geometry.size / geometry.block_size) {
     check(bool(_socket), errno == EPERM ? "capture without root or CAP_NET_RAW" : "capture");
     const int socket = _socket.get();
     // Until its group is complete, it would get the other threads' packets too.
     set_filter(socket, {BPF_STMT(BPF_RET, 0)});
     set_option(socket, PACKET_VERSION, int{TPACKET_V3}, "make a ring");
-    if (interface.keeps_link_header())
+    if (keeps_link_header(interface))
         set_option(socket, PACKET_VNET_HDR, 1, "ask about offloads");
 
     tpacket_req3 request{};

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/file.hh"
-#include "io/live/interface.hh"
+#include "base/network_interface.hh"
 #include "weir/bytes.hh"
 
 struct tpacket3_hdr;
@@ -41,7 +41,7 @@ Time time_of(const tpacket3_hdr &header);
 class BlockRing {
   public:
     /// It takes no packet until `accept` is called.
-    BlockRing(const Interface &interface, Geometry geometry, bool promiscuous);
+    BlockRing(const NetworkInterface &interface, Geometry geometry, bool promiscuous);
     ~BlockRing();
 
     /// Has the kernel run `program` on each packet, to choose one of `rings` by its index.

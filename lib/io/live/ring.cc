@@ -8,6 +8,8 @@
 #include <cstring>
 #include <system_error>
 
+#include "io/live/interface_link.hh"
+
 namespace weir::io::live {
 namespace {
 
@@ -35,7 +37,7 @@ File watch_edges(std::initializer_list<int> descriptors) {
 
 } // namespace
 
-std::vector<std::unique_ptr<Ring>> Ring::open(const Interface &interface,
+std::vector<std::unique_ptr<Ring>> Ring::open(const NetworkInterface &interface,
                                               const RingOptions &options) {
     std::vector<std::unique_ptr<Ring>> rings(options.threads);
     std::vector<BlockRing *> frames, long_frames;
@@ -45,7 +47,7 @@ std::vector<std::unique_ptr<Ring>> Ring::open(const Interface &interface,
         if (ring->_long_frames)
             long_frames.push_back(&*ring->_long_frames);
     }
-    const bool is_ethernet = interface.link() == link_type::ethernet;
+    const bool is_ethernet = link_of(interface) == link_type::ethernet;
     for (const std::vector<BlockRing *> &group : {frames, long_frames})
         if (group.size() > 1)
             BlockRing::fan_out(group, fanout_program(options.steer, options.threads, is_ethernet));
@@ -59,9 +61,9 @@ std::vector<std::unique_ptr<Ring>> Ring::open(const Interface &interface,
     return rings;
 }
 
-Ring::Ring(const Interface &interface, const RingOptions &options)
-    : _frames(interface, geometry_of(options), options.promiscuous), _link(interface.link()),
-      _has_offloads(interface.keeps_link_header()), _split_tcp(options.split_tcp) {
+Ring::Ring(const NetworkInterface &interface, const RingOptions &options)
+    : _frames(interface, geometry_of(options), options.promiscuous), _link(link_of(interface)),
+      _has_offloads(keeps_link_header(interface)), _split_tcp(options.split_tcp) {
     if (options.low_latency) {
         const Geometry geometry{options.size / 2, large_block, short_age_msec};
         const BlockRing &long_frames = _long_frames.emplace(interface, geometry, false);

@@ -29,9 +29,9 @@ struct RingOptions {
 class Ring {
   public:
     /// One for each thread, sharing the interface's packets. Throws `std::system_error`.
-    static std::vector<std::unique_ptr<Ring>> open(const Interface &interface,
+    static std::vector<std::unique_ptr<Ring>> open(const NetworkInterface &interface,
                                                    const RingOptions &options);
-    Ring(const Interface &interface, const RingOptions &options);
+    Ring(const NetworkInterface &interface, const RingOptions &options);
 
     /// The next frame, with its VLAN tag and checksum in place. It lasts until the next call.
     bool next(Frame &frame);

@@ -4,13 +4,13 @@
 
 #include <stdexcept>
 
-#include "io/live/interface.hh"
+#include "base/network_interface.hh"
 
 namespace weir::io::live {
 
 Sender::Sender(std::string interface, std::function<void(int)> on_drop)
     : _interface(std::move(interface)), _on_drop(std::move(on_drop)) {
-    if (!Interface::find(_interface))
+    if (!NetworkInterface::find(_interface))
         throw std::runtime_error(_interface + ": no such interface");
     // With protocol 0 it receives nothing.
     _socket = File(socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
@@ -25,7 +25,7 @@ Sender::Sender(std::string interface, std::function<void(int)> on_drop)
 }
 
 bool Sender::bind_anew() {
-    const std::optional<Interface> found = Interface::find(_interface);
+    const std::optional<NetworkInterface> found = NetworkInterface::find(_interface);
     if (!found)
         return false;
     sockaddr_ll address{};

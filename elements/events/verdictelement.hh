@@ -1,8 +1,8 @@
 #ifndef WEIR_VERDICTELEMENT_HH
 #define WEIR_VERDICTELEMENT_HH
 #include "../output/blocklog.hh"
-#include "eventelement.hh"
-#include "perengine.hh"
+#include "../base/eventelement.hh"
+#include "../base/perengine.hh"
 CLICK_DECLS
 
 /// The base of actions that keep no state, and only tell the engine what to do.

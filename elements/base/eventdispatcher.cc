@@ -1,6 +1,6 @@
 #include <click/config.h>
 #include "eventdispatcher.hh"
-#include "../base/perengine.hh"
+#include "perengine.hh"
 #include "engine/event/bpf_scope.hh"
 CLICK_DECLS
 

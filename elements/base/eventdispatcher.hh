@@ -1,7 +1,7 @@
 #ifndef WEIR_EVENTDISPATCHER_HH
 #define WEIR_EVENTDISPATCHER_HH
-#include "../base/chainelement.hh"
-#include "../base/perthread.hh"
+#include "chainelement.hh"
+#include "perthread.hh"
 CLICK_DECLS
 
 /*

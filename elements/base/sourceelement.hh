@@ -5,7 +5,7 @@
 #include <click/packet_anno.hh>
 #include <click/task.hh>
 #include <deque>
-#include "../base/annotations.hh"
+#include "annotations.hh"
 #include "weir/packet.hh"
 CLICK_DECLS
 
@@ -24,6 +24,11 @@ class SourceElement : public BatchElement {
     virtual bool is_live() const = 0;
     /// Whether a live source has packets waiting for the calling thread, which is taking its turn.
     virtual bool is_behind() const = 0;
+    /// Whether a path is one of its input files, by any name, or would be one if it existed. Valid
+    /// once this is configured.
+    virtual bool reads(const String &) const { return false; }
+    /// Whether it has begun to read a capture.
+    virtual bool has_started() const { return false; }
 
     unsigned lanes() const { return _lanes; }
     unsigned burst() const { return _burst; }

@@ -1,21 +1,20 @@
-#include "io/live/interface.hh"
+#include "base/network_interface.hh"
 
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <sys/ioctl.h>
 
 #include "base/file.hh"
-#include "weir/packet.hh"
 
-namespace weir::io::live {
+namespace weir::base {
 
-std::optional<Interface> Interface::find(const std::string &name) {
+std::optional<NetworkInterface> NetworkInterface::find(const std::string &name) {
     ifreq request{};
     if (name.size() >= sizeof request.ifr_name)
         return std::nullopt;
     name.copy(request.ifr_name, name.size());
     const File any(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    Interface found{};
+    NetworkInterface found{};
     if (ioctl(any.get(), SIOCGIFINDEX, &request) != 0)
         return std::nullopt;
     found.index = request.ifr_ifindex;
@@ -29,19 +28,8 @@ std::optional<Interface> Interface::find(const std::string &name) {
     return found;
 }
 
-bool Interface::is_loopback() const {
+bool NetworkInterface::is_loopback() const {
     return hardware == ARPHRD_LOOPBACK;
 }
 
-uint16_t Interface::link() const {
-    constexpr uint16_t radiotap = 127;
-    if (hardware == ARPHRD_ETHER || is_loopback())
-        return link_type::ethernet;
-    return hardware == ARPHRD_IEEE80211_RADIOTAP ? radiotap : link_type::raw_ip;
-}
-
-bool Interface::keeps_link_header() const {
-    return link() != link_type::raw_ip || hardware == ARPHRD_NONE;
-}
-
-} // namespace weir::io::live
+} // namespace weir::base

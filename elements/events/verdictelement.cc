@@ -1,6 +1,6 @@
 #include <click/config.h>
 #include "verdictelement.hh"
-#include "support.hh"
+#include "../base/support.hh"
 CLICK_DECLS
 
 int VerdictElement::configure(Vector<String> &conf, ErrorHandler *errh) {
