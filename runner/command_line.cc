@@ -106,7 +106,7 @@ bool assign(CommandLine &command, const String &word, bool if_used) {
 void add_operand(CommandLine &command, const String &operand) {
     if (assign(command, operand, false))
         return;
-    if (weir::capture::is_capture(operand.c_str()))
+    if (weir::io::capture::is_capture(operand.c_str()))
         refuse("weir", quoted(operand) + " is a capture, not a graph");
     set_source(command, command.file, operand);
 }

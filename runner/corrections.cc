@@ -31,7 +31,7 @@ String variable_for_operand(const String &operand, bool follows_graph) {
     if (extension == ".rules" || extension == ".conf")
         return "RULES";
     const bool is_input = follows_graph || if_nametoindex(operand.c_str()) != 0 ||
-                          weir::capture::is_capture(operand.c_str());
+                          weir::io::capture::is_capture(operand.c_str());
     return is_input ? "IN" : "";
 }
 

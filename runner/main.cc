@@ -116,7 +116,7 @@ bool names_as_input(const CommandLine &command, const std::string &path) {
             return true;
     const auto captures = command.assignments.find("IN");
     if (captures != command.assignments.end() &&
-        weir::capture::would_expand_to(captures->second.value.c_str(), path))
+        weir::io::capture::would_expand_to(captures->second.value.c_str(), path))
         return true;
     return command.file && is_it(*command.file);
 }
@@ -126,7 +126,7 @@ void configure(Graph &graph) {
     const auto is_input = [&](const std::string &path) {
         return weir::host::graph_reads(*graph.element(0), path);
     };
-    weir::HeldMessages messages;
+    weir::output::HeldMessages messages;
     try {
         graph.configure();
     } catch (...) {
@@ -137,7 +137,7 @@ void configure(Graph &graph) {
 }
 
 int run(const CommandLine &command) {
-    weir::check_standard_streams(
+    weir::output::check_standard_streams(
         [&](const std::string &path) { return names_as_input(command, path); });
     if (command.reply)
         return print(command.reply) ? 0 : 1;

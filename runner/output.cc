@@ -15,7 +15,7 @@ void fail_to_write(const String &name) {
 
 bool write_all(int fd, std::string_view bytes, const String &name) {
     while (!bytes.empty()) {
-        if (!weir::wait_until_writable(fd)) {
+        if (!weir::output::wait_until_writable(fd)) {
             fail("weir: gave up writing to " + name + ", since its reader takes nothing");
             return false;
         }

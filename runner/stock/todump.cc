@@ -43,7 +43,7 @@ bool is_own_pcap(std::string_view start) {
     return header.magic == nanosecond_magic && header.snaplen < UINT16_MAX;
 }
 
-const weir::FileKind pcap_kind{"capture", is_own_pcap, nullptr};
+const weir::output::FileKind pcap_kind{"capture", is_own_pcap, nullptr};
 
 /// Writes a pcap file as Click's element does, but guards it as Weir's own elements guard theirs.
 class ToDump : public StockElement {
@@ -109,7 +109,7 @@ class ToDump : public StockElement {
 
     void cleanup(CleanupStage stage) override {
         if (stage == CLEANUP_ROUTER_INITIALIZED && Graph::of(this).driver().has_run()) {
-            const weir::FinalFlush final_flush;
+            const weir::output::FinalFlush final_flush;
             _output.start();
             _output.log().flush();
         }
