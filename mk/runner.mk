@@ -18,7 +18,7 @@ install-runner: weir
 install-manual:
 	$(call install_page,weir)
 	install -d '$(DESTDIR)$(mandir)/man7'
-	umask 022 && $(srcdir)/scripts/element-reference --man '$(DESTDIR)$(mandir)/man7'
+	umask 022 && $(srcdir)/scripts/reference --man '$(DESTDIR)$(mandir)/man7'
 
 # A unit is written for the Debian package's folders.
 install-units:

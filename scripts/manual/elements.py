@@ -1,7 +1,5 @@
-#!/usr/bin/env python3
-"""Writes docs/elements.md, or pages for man, from the text that heads the element headers."""
+"""The element reference and the pages for man, from the text that heads the element headers."""
 
-import argparse
 import re
 import subprocess
 import sys
@@ -10,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-REFERENCE = ROOT / "docs" / "elements.md"
+from . import ROOT, fill
+
 INTRODUCTION = """\
 # Elements
 
-`scripts/element-reference` generates this page from the manual pages in `elements/*/*.hh`: edit
+`scripts/reference` generates this page from the manual pages in `elements/*/*.hh`: edit
 those. `make install` also installs them for `man`.
 """
 # In the order in which a packet meets them. Other folders follow.
@@ -80,17 +78,6 @@ def inline(text: str, *, plain: bool = False) -> str:
 
     markup = r"(?P<style>[BCEFIL])(?:<< (?P<long>.+?) >>|<(?P<short>(?:E<\w+>|[^>])+)>)"
     return re.sub(markup + r"|(?P<special>[*<])", convert, " ".join(text.split()))
-
-
-def fill(text: str, first: str = "", rest: str = "") -> str:
-    return textwrap.fill(
-        text,
-        100,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
 
 
 def code(text: str) -> str:
@@ -159,7 +146,8 @@ def read_pages() -> list[Page]:
     return [page for page in map(read_page, headers) if page]
 
 
-def reference(pages: list[Page]) -> str:
+def reference() -> str:
+    pages = read_pages()
     names = {page.name for page in pages}
     index = ["| element | what it does |", "|---|---|"]
     index += [f"| {link(page.name)} | {page.summary} |" for page in pages]
@@ -206,22 +194,8 @@ def write_man_page(folder: Path, name: str, paragraphs: Iterator[str]) -> None:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="only fail if it is out of date")
-    parser.add_argument("--man", type=Path, metavar="FOLDER", help="write pages for man instead")
-    arguments = parser.parse_args()
+def write_man_pages(folder: Path) -> None:
     pages = read_pages()
-    text = reference(pages)
-    if arguments.man:
-        write_man_page(arguments.man, "weir-elements", index_pod(pages))
-        for page in pages:
-            write_man_page(arguments.man, page.name, pod(page))
-    elif not arguments.check:
-        REFERENCE.write_text(text)
-    elif not REFERENCE.exists() or REFERENCE.read_text() != text:
-        sys.exit("docs/elements.md is out of date: run scripts/element-reference")
-
-
-if __name__ == "__main__":
-    main()
+    write_man_page(folder, "weir-elements", index_pod(pages))
+    for page in pages:
+        write_man_page(folder, page.name, pod(page))
