@@ -19,18 +19,8 @@ generated/weir/version.hh: $(public_headers) Makefile
 	@printf '%s\n' '#pragma once' '#define WEIR_VERSION "$(version)"' \
 		'/// A digest of the public headers.' '#define WEIR_INTERFACE "$(interface)"' > $@
 
-# What includes weir/module.hh, and with it the stamp: modules, and the code that loads them.
-other_sources += $(call sources,tests/functions/*.cc)
-stamped_sources := $(call sources,lib/base/module/module.cc lib/apps/function/*.cc \
-	elements/operation/runfunctions.cc bench/functions/*.cc tests/functions/*.cc)
-stamped := $(foreach made,obj/%.o package/%.o tidy.d/%.ok, \
-	$(patsubst $(srcdir)/%.cc,$(made),$(stamped_sources)))
-$(stamped): generated/weir/version.hh
-$(stamped): INCLUDES += -Igenerated
-
 # The examples see only what is installed.
 example_stamps := $(patsubst $(srcdir)/%.cc,tidy.d/%.ok,$(call sources,examples/*/*.cc))
-$(example_stamps): generated/weir/version.hh
 $(example_stamps): INCLUDES = -I$(srcdir)/include -Igenerated -I$(srcdir)/runner/include \
 	-DWEIR_HOST=runner
 

@@ -8,7 +8,7 @@
 buildtool := $(clickbuild_bindir)/click-buildtool -C $(clickbuild_prefix)
 elem2man := $(clickbuild_bindir)/click-elem2man --no-gzip -P weir \
 	-e $(clickbuild_datadir)/elementmap.xml
-package_objects := $(patsubst $(srcdir)/%.cc,package/%.o,$(element_sources)) package/main.o
+package_objects := $(call unity_objects,package,$(element_sources)) package/main.o
 
 # `Packet`'s layout follows the installation's options, so -MD tracks its headers too.
 # Click's macro `assume` would rewrite a function of that name in fmt, so fmt is read first.
@@ -22,9 +22,11 @@ run_graph = click conf/\1.click
 
 all: package/weir.uo package/elementmap-weir.xml
 
-package/%.o: $(srcdir)/%.cc Makefile
+package/%.o: $(srcdir)/%.cc Makefile | generated/weir/version.hh
 	@mkdir -p $(@D)
 	$(call quiet,CXX,$<) $(PACKAGE_COMPILE)
+package/%.o: package/%.cc Makefile | generated/weir/version.hh
+	$(call quiet,CXX,$*) $(PACKAGE_COMPILE) $(UNITY_FLAGS)
 
 # findelem silently leaves out a file whose ELEMENT_REQUIRES is unmet, so count what it keeps.
 package/elements.conf: $(element_sources) $(wildcard $(element_sources:.cc=.hh)) \

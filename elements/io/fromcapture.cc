@@ -101,7 +101,7 @@ int FromCapture::initialize(ErrorHandler *errh) {
     initialize_tasks(_active, errh);
     _progress_timer.initialize(this);
     if (_timeline)
-        for (const weir::io::capture::File &file : _timeline->empty_files())
+        for (const weir::io::capture::ListedFile &file : _timeline->empty_files())
             click_chatter("%s: %s is empty; skipping it", name().c_str(), file.path.c_str());
     if (_timeline && !quiet() && isatty(STDERR_FILENO))
         _progress_timer.schedule_after_msec(first_progress_msec);

@@ -7,7 +7,7 @@ CLICK_DECLS
 namespace weir::host {
 namespace {
 
-enum Output { passed, blocked, injected };
+enum VerdictPort { passed, blocked, injected };
 constexpr unsigned largest_batch = 256;
 
 } // namespace

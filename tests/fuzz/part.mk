@@ -23,11 +23,12 @@ fuzz/obj/runner/%.o fuzz/obj/tests/fuzz/config_fuzz.o tidy.d/tests/fuzz/config_f
 fuzz/obj/lib/io/snort/%.o fuzz/obj/daq-dpdkring/%.o: INCLUDES += $(dpdk_flags)
 fuzz/obj/tests/fuzz/ring_fuzz.o tidy.d/tests/fuzz/ring_fuzz.ok: \
 	INCLUDES += $(dpdk_flags) -I$(srcdir)/daq-dpdkring
-fuzz/obj/%.o: $(srcdir)/%.cc Makefile
+fuzz/obj/%.o: $(srcdir)/%.cc Makefile | generated/weir/version.hh
 	@mkdir -p $(@D)
 	$(call quiet,FUZZ,$<) $(FUZZ_CXX) $(SOURCE_FLAGS) $(fuzz_flags) -MMD -MP -c $< -o $@
 
-fuzz/runner.a: $(call objects,$(filter-out %/main.cc,$(runner_sources)))
+.SECONDEXPANSION:
+fuzz/runner.a: $$(filter-out %/main.o,$$(runner_objects))
 	@mkdir -p $(@D) && rm -f $@
 	$(call quiet,AR,$@) $(AR) rcs $@ $^
 fuzz/config: fuzz/runner.a
@@ -39,7 +40,7 @@ fuzz/stacks: $(patsubst %.py,fuzz/obj/stacks/%.o,$(notdir $(fuzzed_stacks)))
 fuzz/obj/stacks/%.o: $(fuzzed_stacks) $(call sources,python/*/*.py python/*/*/*.py python/*/*/*.hh) \
 		generated/weir/version.hh
 	@mkdir -p $(@D) && $(weir_layers) emit $(filter %/$*.py,$(fuzzed_stacks)) > $(@:.o=.cc)
-	$(call quiet,FUZZ,$(@:.o=.cc)) $(FUZZ_CXX) $(SOURCE_FLAGS) $(fuzz_flags) -Igenerated \
+	$(call quiet,FUZZ,$(@:.o=.cc)) $(FUZZ_CXX) $(SOURCE_FLAGS) $(fuzz_flags) \
 		-I$(srcdir)/python/weir_layers/protocols -Wno-unused -Wno-unused-parameter \
 		-Dweir_stack=$*_stack -Dweir_module_built_for=$*_built_for -c $(@:.o=.cc) -o $@
 

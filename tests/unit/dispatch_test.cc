@@ -5,8 +5,6 @@
 namespace weir::rig {
 namespace {
 
-constexpr Talk talk;
-
 /// Subscribers that write their names down, and pass the event on if they are filters.
 struct Tree {
     Plan::NodeId add(Plan::NodeId parent, const std::string &name, bool is_filter,

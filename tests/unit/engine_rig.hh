@@ -78,6 +78,9 @@ struct Talk {
     }
 };
 
+/// The connection of a test that needs only one.
+inline constexpr Talk talk;
+
 /// One line for an event, such as "1 > data 0 hello": the flow, the direction, the kind, its details.
 inline std::string line_of(const Event &event) {
     const uint64_t serial = event.flow ? event.flow->serial : 0;

@@ -6,8 +6,6 @@
 namespace weir::rig {
 namespace {
 
-constexpr Talk talk;
-
 /// All that can be peeked at, with a dot for each byte that cannot.
 std::string stored(const Control &control) {
     std::string text;

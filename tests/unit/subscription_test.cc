@@ -7,8 +7,6 @@
 namespace weir::rig {
 namespace {
 
-constexpr Talk talk;
-
 struct Subscriptions : testing::Test, OneScope {
     Subscription writing(const std::string &name, EventSet events, bool subscribed = true) {
         Subscription subscription =

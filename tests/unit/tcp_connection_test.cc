@@ -9,7 +9,6 @@ namespace weir::rig {
 namespace {
 
 constexpr EventSet data_and_end = EventSet(EventKind::data) | EventKind::end;
-constexpr Talk talk;
 constexpr Talk again{40000, {3'000'000'000, 2'000'000'000}};
 
 /// "CLIENT/SERVER" after each frame.

@@ -7,7 +7,6 @@ namespace weir::rig {
 namespace {
 
 constexpr EventSet stream_events = EventSet(EventKind::data) | EventKind::error | EventKind::close;
-constexpr Talk talk;
 
 // The example in docs/events.md.
 TEST(Stream, TheDocumentedCallback) {

@@ -8,8 +8,6 @@ namespace {
 
 using namespace frames;
 
-constexpr Talk talk;
-
 Data checked(Hosts hosts, uint8_t next, const Data &segment) {
     return ethernet(ip(hosts, next, with_checksum(hosts, next, segment)));
 }

@@ -1,9 +1,9 @@
 # The default signatures are compiled in, so that a graph finds them wherever it runs.
 engine_sources += $(call sources,lib/apps/assets/*.cc)
 
-obj/lib/apps/assets/default_signatures.o tidy.d/lib/apps/assets/default_signatures.ok: obj/assets.sig.inc
-$(call built_from,lib/apps/assets): INCLUDES += -Iobj
-obj/assets.sig.inc: $(srcdir)/conf/assets.sig
+separate_sources += $(srcdir)/lib/apps/assets/default_signatures.cc
+$(call made_from,$(srcdir)/lib/apps/assets/default_signatures.cc): generated/assets.sig.inc
+generated/assets.sig.inc: $(srcdir)/conf/assets.sig
 	@mkdir -p $(@D)
 	$(call quiet,QUOTE,$<) { printf 'R"signatures('; cat $<; echo ')signatures"'; } > $@
 

@@ -5,8 +5,6 @@
 namespace weir::detect::expression {
 namespace {
 
-using Kind = EventKind;
-
 /// An end of the flow: by its role, or by the event's direction.
 enum class End : uint8_t { client, server, sender, receiver };
 
@@ -98,8 +96,10 @@ uint64_t ttl(const Event &event) {
     return is_decoded(event) ? event.packet->ip[event.flow->key.ip_version == 4 ? 8 : 7] : absent;
 }
 
-constexpr EventSet with_chunk = EventSet(Kind::data) | Kind::rexmit | Kind::close | Kind::error;
-constexpr EventSet with_packet = with_chunk | Kind::packet | Kind::start | Kind::state;
+constexpr EventSet with_chunk =
+    EventSet(EventKind::data) | EventKind::rexmit | EventKind::close | EventKind::error;
+constexpr EventSet with_packet =
+    with_chunk | EventKind::packet | EventKind::start | EventKind::state;
 
 bool has_chunk(const Event &event) {
     return with_chunk.meets(event.kind);
@@ -163,11 +163,11 @@ std::vector<Field> make_fields() {
         choice("direction", of_event<&Event::direction>, to_client),
         choice("hook", of_event<&Event::hook>, Hook::receiver),
         choice("anomaly", of_event<&Event::anomaly>, static_cast<Anomaly>(anomaly_count - 1),
-               EventSet(Kind::error) | Kind::orphan),
+               EventSet(EventKind::error) | EventKind::orphan),
         choice(
             "reason",
-            [](E e) { return e.kind == Kind::end ? of_event<&Event::reason>(e) : absent; },
-            EndReason::reload, Kind::end),
+            [](E e) { return e.kind == EventKind::end ? of_event<&Event::reason>(e) : absent; },
+            EndReason::reload, EventKind::end),
         {"signature_id", Type::number, [](E e) { return e.signature ? e.signature->id : absent; },
          UINT32_MAX},
         chunk_field("offset", [](E e) { return has_chunk(e) ? e.chunk.offset : absent; }),
@@ -179,7 +179,7 @@ std::vector<Field> make_fields() {
          [](E e) { return e.packet ? e.packet->frame.wire_length : absent; },
          UINT32_MAX,
          {},
-         with_packet | Kind::orphan},
+         with_packet | EventKind::orphan},
         packet_field("payload_length", of_packet<&Packet::payload_length>, UINT32_MAX),
         packet_field("tunnels", of_packet<&Packet::tunnels>, UINT8_MAX),
         packet_field("ttl", ttl, UINT8_MAX),

@@ -7,8 +7,6 @@
 namespace weir::detect::rules {
 namespace {
 
-constexpr int64_t max_offset = 65535;
-
 /// Splits off the arguments that have fixed places, and leaves the flags in `words`.
 template <size_t Count>
 std::array<std::string_view, Count> take_arguments(std::vector<std::string_view> &words) {

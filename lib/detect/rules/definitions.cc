@@ -54,10 +54,6 @@ constexpr std::string_view usual_classes[] = {
     "unknown",
     "tcp-connection"};
 
-bool is_name_letter(unsigned char c) {
-    return std::isalnum(c) || c == '_';
-}
-
 struct Reference {
     std::string_view name;
     std::string_view otherwise; ///< what follows the colon of `$(NAME:...)`

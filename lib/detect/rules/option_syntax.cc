@@ -49,10 +49,6 @@ const OptionNames &names() {
     return known;
 }
 
-bool is_name_letter(unsigned char c) {
-    return std::isalnum(c) || c == '_';
-}
-
 /// Whether `word` is an option's name, going by the text on each side of it.
 bool starts_option(std::string_view before, std::string_view word, std::string_view after) {
     const bool stands_apart = before.back() == ' ' || before.back() == '\t' || before.back() == '"';

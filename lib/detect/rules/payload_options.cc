@@ -11,8 +11,6 @@
 namespace weir::detect::rules {
 namespace {
 
-constexpr int64_t max_offset = 65535;
-
 constexpr std::pair<std::string_view, Buffer> content_buffers[] = {
     {"rawbytes", Buffer::raw},
     {"http_uri", Buffer::uri},

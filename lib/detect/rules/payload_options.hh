@@ -7,6 +7,9 @@
 
 namespace weir::detect::rules {
 
+/// The largest offset or length that an option may name, in bytes.
+constexpr int64_t max_offset = 65535;
+
 /// Faults throw `std::invalid_argument`.
 class PayloadOptions {
   public:

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t least_echoes = 3;
 constexpr size_t block = 2 * lanes;
 
-constexpr std::array<uint8_t, 256> lower_case = [] {
+constexpr std::array<uint8_t, 256> lower_case_table = [] {
     std::array<uint8_t, 256> table{};
     for (size_t byte = 0; byte < table.size(); ++byte)
         table[byte] = ascii::to_lower(static_cast<char>(byte));
@@ -47,7 +47,9 @@ size_t next_likely_run(Bytes bytes, size_t from, size_t period) {
 /// 0 if it is not there. It compares from the back, since a repeat cannot span a wrong byte.
 size_t first_end(const Literal &literal, Bytes run) {
     const Bytes wanted = ascii::bytes_of(literal.bytes);
-    const auto byte = [&](size_t at) { return literal.nocase ? lower_case[run[at]] : run[at]; };
+    const auto byte = [&](size_t at) {
+        return literal.nocase ? lower_case_table[run[at]] : run[at];
+    };
     for (size_t start = 0; start + wanted.size <= run.size;) {
         size_t left = wanted.size;
         while (left != 0 && byte(start + left - 1) == wanted[left - 1])
@@ -87,7 +89,8 @@ void Repeats::find(Bytes bytes, std::vector<uint32_t> &ends) const {
         const size_t stop = at + block;
         size_t echoes = 0;
         for (; at + _period < bytes.size && (at < stop || echoes != 0); ++at) {
-            const bool is_echo = lower_case[bytes[at]] == lower_case[bytes[at + _period]];
+            const bool is_echo =
+                lower_case_table[bytes[at]] == lower_case_table[bytes[at + _period]];
             const size_t kept = echoes & -size_t{is_echo};
             if (echoes - kept >= _fewest_echoes)
                 search_run(bytes, at - echoes, echoes, ends);
@@ -99,7 +102,7 @@ void Repeats::find(Bytes bytes, std::vector<uint32_t> &ends) const {
 }
 
 Repeats::Unit Repeats::unit_of(Bytes run) const {
-    return std::minmax(lower_case[run[0]], lower_case[run[_period - 1]]);
+    return std::minmax(lower_case_table[run[0]], lower_case_table[run[_period - 1]]);
 }
 
 void Repeats::search_run(Bytes bytes, size_t begin, size_t echoes,

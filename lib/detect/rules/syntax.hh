@@ -1,6 +1,7 @@
 // The words, numbers and strings of Snort's language. Faults throw `std::invalid_argument`.
 #pragma once
 
+#include <cctype>
 #include <fmt/core.h>
 
 #include <stdexcept>
@@ -12,6 +13,10 @@
 #include "base/text_file.hh"
 
 namespace weir::detect::rules {
+
+inline bool is_name_letter(unsigned char c) {
+    return std::isalnum(c) || c == '_';
+}
 
 template <typename... Values>
 [[noreturn]] void reject(fmt::format_string<Values...> format, Values &&...values) {

@@ -58,7 +58,7 @@ Paths expand_directory(const std::string &path) {
 }
 
 bool is_glob(const std::string &name) {
-    return name.find_first_of("*?[{") != std::string::npos && !File::find(name);
+    return name.find_first_of("*?[{") != std::string::npos && !ListedFile::find(name);
 }
 
 Paths expand_glob(const std::string &name) {
@@ -72,7 +72,7 @@ Paths expand_glob(const std::string &name) {
 
 /// `never` if there is no packet, and nothing for an empty file among others. Faults behind the
 /// header are left for the run to report.
-std::optional<Time> first_time(const File &file, bool among_others) {
+std::optional<Time> first_time(const ListedFile &file, bool among_others) {
     constexpr size_t one_page = 4096;
     FileReader reader(file.path, one_page);
     if (!reader.read_header()) {
@@ -91,32 +91,32 @@ std::optional<Time> first_time(const File &file, bool among_others) {
 
 } // namespace
 
-std::optional<File> File::find(const std::string &path) {
+std::optional<ListedFile> ListedFile::find(const std::string &path) {
     struct stat status {};
     const bool is_stdin = path == standard_input;
     if ((is_stdin ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0)
         return std::nullopt;
-    File file{path, status.st_dev, status.st_ino, std::nullopt};
+    ListedFile file{path, status.st_dev, status.st_ino, std::nullopt};
     if (S_ISREG(status.st_mode) && !is_stdin)
         file.size = status.st_size;
     return file;
 }
 
 bool names_something(const std::string &name) {
-    return File::find(name) || !match_glob(name).empty();
+    return ListedFile::find(name) || !match_glob(name).empty();
 }
 
 bool is_capture(const std::string &path) {
-    const std::optional<File> file = File::find(path);
+    const std::optional<ListedFile> file = ListedFile::find(path);
     return file && file->size && FileReader(path).read_header();
 }
 
-std::vector<File> expand_names(const std::vector<std::string> &names) {
-    std::vector<File> files;
+std::vector<ListedFile> expand_names(const std::vector<std::string> &names) {
+    std::vector<ListedFile> files;
     for (const std::string &name : names)
         for (const std::string &match : expand_glob(name))
             for (const std::string &path : expand_directory(match)) {
-                std::optional<File> file = File::find(path);
+                std::optional<ListedFile> file = ListedFile::find(path);
                 if (!file)
                     refuse(path, std::strerror(errno));
                 files.push_back(std::move(*file));
@@ -137,10 +137,10 @@ bool would_expand_to(const std::string &name, const std::string &path) {
     return is_glob(name) && glob_would_match(name, path);
 }
 
-std::vector<File> check_and_sort(std::vector<File> &files) {
-    std::vector<File> kept, empty;
-    std::multimap<Time, File> by_time;
-    for (const File &file : files) {
+std::vector<ListedFile> check_and_sort(std::vector<ListedFile> &files) {
+    std::vector<ListedFile> kept, empty;
+    std::multimap<Time, ListedFile> by_time;
+    for (const ListedFile &file : files) {
         if (!file.size) {
             kept.push_back(file);
         } else if (const std::optional<Time> time = first_time(file, files.size() > 1)) {

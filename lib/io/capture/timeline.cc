@@ -33,11 +33,11 @@ Supply Timeline::refill() {
 bool Timeline::reads(const std::string &path) const {
     if (path == standard_input)
         return false;
-    const std::optional<File> other = File::find(path);
+    const std::optional<ListedFile> other = ListedFile::find(path);
     if (!other)
         return std::any_of(_names.begin(), _names.end(),
                            [&](const std::string &name) { return would_expand_to(name, path); });
-    const auto is_other = [&](const File &file) { return file.same_as(*other); };
+    const auto is_other = [&](const ListedFile &file) { return file.same_as(*other); };
     return std::any_of(_files.begin(), _files.end(), is_other) ||
            std::any_of(_empty_files.begin(), _empty_files.end(), is_other);
 }

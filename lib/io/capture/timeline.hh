@@ -26,7 +26,7 @@ class Timeline {
     /// Whether `path` is one of the files, by any name, or would be one of them if it existed.
     bool reads(const std::string &path) const;
     /// The files that are left out because they have no bytes.
-    const std::vector<File> &empty_files() const { return _empty_files; }
+    const std::vector<ListedFile> &empty_files() const { return _empty_files; }
     /// One line for each file that has ended early.
     const std::vector<std::string> &faults() const { return _faults; }
     Skipped skipped() const;
@@ -35,8 +35,8 @@ class Timeline {
 
   private:
     std::vector<std::string> _names;
-    std::vector<File> _files;
-    std::vector<File> _empty_files;
+    std::vector<ListedFile> _files;
+    std::vector<ListedFile> _empty_files;
     size_t _current = 0;
     std::unique_ptr<FileReader> _reader;
     bool _ended = false;

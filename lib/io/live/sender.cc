@@ -1,6 +1,6 @@
 #include "io/live/sender.hh"
 
-#include <netpacket/packet.h>
+#include <linux/if_packet.h>
 
 #include <stdexcept>
 

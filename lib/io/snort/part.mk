@@ -3,6 +3,7 @@ ifneq ($(have_dpdk),)
 engine_sources += $(call sources,lib/io/snort/*.cc)
 element_sources += $(call sources,elements/snort/*.cc)
 test_sources += $(call sources,tests/unit/snort/*.cc) $(srcdir)/daq-dpdkring/attachment.cc
+separate_sources += $(srcdir)/daq-dpdkring/attachment.cc
 LIBS += $(dpdk_libs)
 
 $(foreach folder,lib/io/snort tests/unit/snort,$(call built_from,$(folder))): \

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-// The SHA1_ calls neither allocate nor load a provider, as EVP does for each digest and at start.
-#define OPENSSL_API_COMPAT 10101
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 

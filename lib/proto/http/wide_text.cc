@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr size_t opening_size = 4;
+constexpr size_t wide_opening_size = 4;
 
 struct Form {
     std::string_view charset;
@@ -65,8 +65,8 @@ std::string_view WideText::narrow(std::string_view piece, std::string &storage) 
 
     storage.clear();
     if (_guessing) {
-        _opening += ascii::take(piece, opening_size - _opening.size());
-        if (_opening.size() < opening_size && may_be_wide(_opening))
+        _opening += ascii::take(piece, wide_opening_size - _opening.size());
+        if (_opening.size() < wide_opening_size && may_be_wide(_opening))
             return {};
         guess();
         storage = _opening;

@@ -103,7 +103,7 @@ std::array<uint32_t, 2> addresses_to_show(const Flow &flow) {
 }
 
 /// nDPI reads a little beyond some short payloads.
-constexpr size_t slack = 64;
+constexpr size_t packet_padding = 64;
 constexpr size_t max_payload = UINT16_MAX - sizeof(ndpi_iphdr) - sizeof(ndpi_tcphdr);
 
 } // namespace
@@ -116,7 +116,7 @@ void Dissector::Session::Free::operator()(ndpi_flow_struct *state) const {
 Dissector::Dissector()
     : _module(ndpi().ndpi_init_detection_module(ndpi_dont_load_tor_hosts),
               ndpi().ndpi_exit_detection_module),
-      _packet(UINT16_MAX + slack) {
+      _packet(UINT16_MAX + packet_padding) {
     if (!_module)
         throw std::runtime_error("nDPI could not start");
     NDPI_PROTOCOL_BITMASK all;
@@ -211,7 +211,7 @@ void Dissector::present(Session &session, const Flow &flow, Direction direction,
         const ndpi_udphdr udp{source, destination, htons(size - sizeof ip), 0};
         std::memcpy(transport, &udp, sizeof udp);
     }
-    std::memset(mempcpy(&_packet[headers], payload.data(), payload.size()), 0, slack);
+    std::memset(mempcpy(&_packet[headers], payload.data(), payload.size()), 0, packet_padding);
     ndpi().ndpi_detection_process_packet(_module.get(), session._state.get(), _packet.data(), size,
                                          flow.first_time / millisecond);
 }

@@ -2,8 +2,6 @@
 
 #include <array>
 
-// These calls neither allocate nor look up a provider, as EVP does for each digest.
-#define OPENSSL_API_COMPAT 10101
 #include <fmt/format.h>
 #include <openssl/md5.h>
 #include <openssl/sha.h>
