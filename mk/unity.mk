@@ -1,19 +1,19 @@
 # Unity builds. The sources of one folder are compiled together, so that the headers which they share
-# are parsed, and their templates instantiated, once. obj/FOLDER/unityN.cc includes up to 14 of them,
+# are parsed, and their templates instantiated, once. obj/FOLDER/unityN.cc includes up to 16 of them,
 # which keeps every core busy and an edit cheap. Files in separate_sources are compiled one by one.
 #
 # The private names of a folder's files must therefore differ. `make tidy` reads each file alone, so
 # each must still include what it uses.
-first_batch = $(wordlist 1,14,$(1))
-later_batches = $(wordlist 15,$(words $(1)),$(1))
+first_batch = $(wordlist 1,16,$(1))
+later_batches = $(wordlist 17,$(words $(1)),$(1))
 
 differ = $(subst $(strip $(1)),,$(strip $(2)))$(subst $(strip $(2)),,$(strip $(1)))
 in_folder = $(foreach source,$(2),$(if $(call differ,$(dir $(source)),$(1)),,$(source)))
-include_lines = $(patsubst $(srcdir)/%,\#include "%",$(1))
+included_by = $(patsubst "%",$(srcdir)/%,$(filter "%",$(file <$(1))))
 
 # $(call unity_source,FILE,SOURCES): the rule for a file that is rewritten when its list changes.
 define unity_source
-$(1): $(if $(call differ,$(file <$(1)),$(call include_lines,$(2))),FORCE)
+$(1): $(if $(call differ,$(call included_by,$(1)),$(2)),FORCE)
 	@mkdir -p $$(@D) && printf '#include "%s"\n' $(2:$(srcdir)/%=%) > $$@
 endef
 

@@ -45,7 +45,9 @@ def installed(binary, tmp_path_factory):
     folders = {"prefix": "", "bindir": "bin", "libdir": "lib", "includedir": "include"}
     folders |= {"datadir": "share", "mandir": "share/man", "docdir": "share/doc/weir"}
     settings = [f"{name}={prefix / folder}" for name, folder in folders.items()]
-    run("make", "-C", binary.parent, "install", "host=runner", "DESTDIR=", *settings)
+    # Each worker installs, so they take turns under the lock that the scripts hold on a build.
+    make = ["flock", binary.parent, "make", "-C", binary.parent]
+    run(*make, "install", "host=runner", "DESTDIR=", *settings)
     return Installation(prefix, "weir-runner")
 
 

@@ -1,7 +1,11 @@
 """The set-up scripts and configure, on a toy tree and with stand-ins for the system's tools."""
 
+import fcntl
+import os
+import re
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,6 +20,21 @@ int main(int, char **argv) {
         for (int c; (c = getc(file)) != EOF;)
             putchar(c);
 }
+"""
+# Prints the elements that it can make, and those that it only knows by name.
+LISTING_RUNNER = """
+#include <click/config.h>
+#include <cstdio>
+#include <stdexcept>
+runner::Export::Export(const char *name, Element *(*make)()) noexcept {
+    try {
+        make();
+        printf("%s ", name);
+    } catch (const std::runtime_error &) {
+        printf("no-%s ", name);
+    }
+}
+int main() {}
 """
 
 
@@ -35,7 +54,7 @@ def write(path, text, mode=0o644):
 @pytest.fixture
 def tree(tmp_path):
     top = tmp_path / "my clone"
-    for folder in ("scripts", "mk", "include", "docs", "man"):
+    for folder in ("scripts", "mk", "include", "docs", "man", "runner/include"):
         shutil.copytree(ROOT / folder, top / folder)
     headers_only = shutil.ignore_patterns("*.cc", "*.mk")
     shutil.copytree(ROOT / "elements", top / "elements", ignore=headers_only)
@@ -86,14 +105,124 @@ def test_builds_in_and_out_of_the_tree_and_the_scripts_share_one_clone(tree, tmp
 def test_a_folder_with_a_fragment_is_built_only_if_the_fragment_says_so(tree):
     write(tree / "elements/extra/extra.cc", "static_assert(FROM_FRAGMENT);")
     write(tree / "elements/extra/part.mk", "")
-    assert "extra.cc" not in run("scripts/run", "conf/toy.click", cwd=tree).stderr
+    run("./configure", cwd=tree)
+    assert "extra" not in run("make", cwd=tree).stderr
 
     write(
         tree / "elements/extra/part.mk",
         "element_sources += $(call sources,elements/extra/*.cc)\n"
         "$(call built_from,elements/extra): INCLUDES += -DFROM_FRAGMENT=1\n",
     )
-    assert "extra.cc" in run("scripts/run", "conf/toy.click", cwd=tree).stderr
+    assert "CXX elements/extra/" in run("make", cwd=tree).stderr
+
+
+def test_an_edit_rebuilds_one_batch_and_a_new_folder_needs_no_rule(tree):
+    def compiled():
+        return re.findall(r"CXX (lib/\S+)", run("make", cwd=tree).stderr)
+
+    run("./configure", "CXXFLAGS=-O0", cwd=tree)
+    folder = tree / "lib/proto/new/deep"
+    for number in range(10, 28):
+        write(folder / f"{number}.cc", f"int function_{number}() {{ return 0; }}\n")
+    first, second = "lib/proto/new/deep/unity1", "lib/proto/new/deep/unity2"
+    assert compiled() == [first, second]
+    assert compiled() == []
+
+    write(folder / "10.cc", "int renamed() { return 0; }\n")
+    assert compiled() == [first]
+
+    (folder / "27.cc").unlink()
+    assert compiled() == [second]
+    symbols = run("nm", "build/weir", cwd=tree).stdout
+    assert "function_26" in symbols
+    assert "function_27" not in symbols
+
+
+@pytest.fixture
+def elements(tree):
+    """Runs scripts/run in a tree with two elements, and returns what its runner has of them."""
+    write(tree / "runner/main.cc", LISTING_RUNNER)
+    for name in ("Near", "Far"):
+        stem = name.lower()
+        write(tree / f"lib/apps/{stem}/{stem}.hh", f"void {stem}();\n")
+        write(tree / f"lib/apps/{stem}/{stem}.cc", f"void {stem}() {{}}\n")
+        write(
+            tree / f"elements/{stem}/{stem}.cc",
+            f'#include <click/config.h>\n#include "apps/{stem}/{stem}.hh"\nclass Element {{}};\n'
+            f"struct {name} : Element {{ {name}() {{ {stem}(); }} }};\nEXPORT_ELEMENT({name})\n",
+        )
+    return lambda *words, **more: set(run("scripts/run", *words, cwd=tree, **more).stdout.split())
+
+
+def test_run_builds_only_what_the_graphs_so_far_need(tree, elements):
+    write(tree / "conf/near.click", "Near")
+
+    assert elements("near", "IN=Far") == {"Near", "no-Far"}
+    assert not (tree / "build/obj/lib/apps/far").exists()
+    assert not (tree / "build/weir").exists()
+    assert elements("-e", "Far") == {"Near", "Far"}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [[], ["-"], ["--file", "/dev/stdin"], ["-h", "toy"], ["-e", 'require(package "mine"); Near']],
+)
+def test_a_graph_that_cannot_be_read_ahead_or_has_a_package_needs_the_whole_runner(tree, arguments):
+    script = "scripts/lib/needed_folders.py"
+
+    assert run(sys.executable, script, *arguments, cwd=tree, input="Near").stdout == ""
+
+
+def test_the_whole_runner_is_used_once_it_is_built(elements):
+    assert elements(input="Near") == {"Near", "Far"}
+    assert elements("-e", "Near") == {"Near", "Far"}
+
+
+def test_run_counts_its_steps(tree):
+    lines = run("scripts/run", "conf/toy.click", cwd=tree).stderr.splitlines()[1:]
+
+    assert [line.split()[0] for line in lines] == [
+        f"[{step + 1}/{len(lines)}]" for step in range(len(lines))
+    ]
+    assert lines[-1].endswith("] LINK weir-partial")
+
+
+@pytest.fixture
+def partial_runner(binary):
+    """Links, from the objects of $WEIR, the runner that scripts/run would build for a graph."""
+    build = binary.parent
+    if not (build / "Makefile").exists():
+        pytest.skip("the runner is not in its build folder")
+
+    def link(*arguments):
+        needed = run(sys.executable, "scripts/lib/needed_folders.py", *arguments, cwd=ROOT).stdout
+        (build / "partial.folders").write_text(needed)
+        run("make", "weir-partial", cwd=build)
+        return build / "weir-partial"
+
+    lock = os.open(build, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    yield link
+    for made in ("partial.folders", "weir-partial"):
+        (build / made).unlink(missing_ok=True)
+    os.close(lock)
+
+
+@pytest.mark.parametrize("folder", sorted(path.name for path in ROOT.glob("elements/*/")))
+def test_each_folder_of_elements_links_with_what_it_includes(folder, partial_runner, binary):
+    sources = "".join(path.read_text() for path in ROOT.glob(f"elements/{folder}/*.cc"))
+    partial = partial_runner("-e", " ".join(re.findall(r"EXPORT_ELEMENT\((\w+)", sources)))
+
+    assert run(partial, "--help", cwd=ROOT).stdout == run(binary, "--help", cwd=ROOT).stdout
+
+
+@pytest.mark.parametrize("graph", ["flows", "protocols"])
+def test_a_partial_runner_logs_what_the_whole_one_does(graph, partial_runner, binary):
+    command = [graph, "IN=examples/web.pcap"]
+    whole = run(binary, *command, cwd=ROOT).stdout
+
+    assert whole
+    assert run(partial_runner(*command), *command, cwd=ROOT).stdout == whole
 
 
 @pytest.mark.skipif(not shutil.which("daq-modules-config"), reason="libdaq 2 is not installed")

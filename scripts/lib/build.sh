@@ -22,6 +22,21 @@ build_weir() {
     build_in build -- "${@:-weir}"
 }
 
+# build_partial_weir FOLDERS [TARGET...]: makes build/weir-partial hold these folders, one to a line.
+# It keeps those that it has, since another caller may be about to run it.
+build_partial_weir() {
+    exclusively "${root:?}/build" update_partial_build "$@" || exit
+}
+
+update_partial_build() {
+    local list=$root/build/partial.folders known=
+    [[ ! -f $list ]] || known=$(<"$list")
+    local wanted
+    wanted=$(sort -u <<<"$known"$'\n'"$1" | grep .)
+    [[ $wanted == "$known" ]] || echo "$wanted" >"$list"
+    update_build build -- weir-partial "${@:2}"
+}
+
 # Installs the package afresh under build/, and lets $CLICK find no other.
 stage_package() {
     local binary stage=${root:?}/build/fastclick/prefix
@@ -61,6 +76,16 @@ update_build() {
         "$(realpath --relative-to=. "$root")/configure" --quiet "${options[@]}" || return
         echo "${options[*]}" >configure.options
     fi
-    make --jobs="$(nproc)" --output-sync --silent --no-print-directory "$@" ||
-        die "could not make $* in ${PWD#"$root"/}"
+    make_with_progress "$@" || die "could not make $* in ${PWD#"$root"/}"
+}
+
+# Numbers the lines that the Makefile prints for its steps, as in `[12/48] CXX lib/base/unity1`.
+make_with_progress() {
+    local total line step=0
+    total=$(make --dry-run "$@" 2>/dev/null | grep -c "^echo '  [A-Z]") || true
+    make --jobs="$(nproc)" --output-sync --silent --no-print-directory "$@" 2>&1 |
+        while IFS= read -r line || [[ -n $line ]]; do
+            [[ ! $line =~ ^\ \ [A-Z][A-Z2]+\ [^\ ]+$ ]] || line="[$((++step))/$total]${line# }"
+            printf '%s\n' "$line"
+        done
 }

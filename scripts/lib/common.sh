@@ -5,6 +5,7 @@
 #   need_venv TOOL...          pinned Python tools, on PATH   (venv.sh)
 #   need_snort_link            DPDK, and libdaq if any        (build.sh)
 #   build_weir [TARGET...]     make targets, in build/        (build.sh)
+#   build_partial_weir FOLDERS a runner for some graphs       (build.sh)
 #   stage_package              the package, for $CLICK        (build.sh)
 #
 # None of them reads stdin or writes to stdout.

@@ -1,7 +1,8 @@
 # The libFuzzer targets, which scripts/fuzz builds and runs: fuzz/NAME from NAME_fuzz.cc.
 #
 # A target's `// Instruments:` lines name the sources that clang compiles for it, with coverage,
-# ASan and UBSan. Anything else that it calls comes from the ordinary build.
+# ASan and UBSan. A source in lib/ brings the rest of its folder, which is one unity build. Anything
+# else that the target calls comes from the ordinary build.
 FUZZ_CXX = clang++
 fuzz_flags := -O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS \
 	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
@@ -13,7 +14,10 @@ endif
 other_sources += $(fuzz_sources) $(srcdir)/tests/fuzz/support.cc
 fuzzers := $(patsubst $(srcdir)/tests/fuzz/%_fuzz.cc,fuzz/%,$(fuzz_sources))
 
-fuzz_objects = $(patsubst $(srcdir)/%.cc,fuzz/obj/%.o,$(1))
+in_lib = $(filter $(srcdir)/lib/%,$(1))
+fuzz_objects = $(addprefix fuzz/,$(call objects,$(filter-out $(call in_lib,$(1)),$(1))) \
+	$(foreach folder,$(call folders,$(call in_lib,$(1))), \
+		$(filter $(folder:$(srcdir)/%=obj/%)unity%,$(engine_objects))))
 # A name that matches no file is an error, or moving a file would silently end its instrumentation.
 instrumented = $(1) $(foreach name,$(shell sed -n 's|^// Instruments:||p' $(1)), \
 	$(or $(call sources,$(name)),$(error $(1): no source matches $(name))))
@@ -26,9 +30,13 @@ fuzz/obj/tests/fuzz/ring_fuzz.o tidy.d/tests/fuzz/ring_fuzz.ok: \
 fuzz/obj/%.o: $(srcdir)/%.cc Makefile | generated/weir/version.hh
 	@mkdir -p $(@D)
 	$(call quiet,FUZZ,$<) $(FUZZ_CXX) $(SOURCE_FLAGS) $(fuzz_flags) -MMD -MP -c $< -o $@
+fuzz/obj/%.o: obj/%.cc Makefile | generated/weir/version.hh
+	@mkdir -p $(@D)
+	$(call quiet,FUZZ,$*) $(FUZZ_CXX) $(SOURCE_FLAGS) $(fuzz_flags) -iquote $(srcdir) -MMD -MP \
+		-c $< -o $@
 
-.SECONDEXPANSION:
-fuzz/runner.a: $$(filter-out %/main.o,$$(runner_objects))
+# File by file, so that the target gets no element that opens a file or an interface.
+fuzz/runner.a: $(call objects,$(filter-out %/main.cc,$(runner_sources)))
 	@mkdir -p $(@D) && rm -f $@
 	$(call quiet,AR,$@) $(AR) rcs $@ $^
 fuzz/config: fuzz/runner.a
@@ -44,13 +52,15 @@ fuzz/obj/stacks/%.o: $(fuzzed_stacks) $(call sources,python/*/*.py python/*/*/*.
 		-I$(srcdir)/python/weir_layers/protocols -Wno-unused -Wno-unused-parameter \
 		-Dweir_stack=$*_stack -Dweir_module_built_for=$*_built_for -c $(@:.o=.cc) -o $@
 
+# The second expansion waits for every fragment to have added its sources.
+.SECONDEXPANSION:
 $(foreach fuzzer,$(fuzzers),$(eval $(fuzzer): \
-	$(call fuzz_objects,$(call instrumented,$(srcdir)/tests/$(fuzzer)_fuzz.cc))))
+	$$$$(call fuzz_objects,$(call instrumented,$(srcdir)/tests/$(fuzzer)_fuzz.cc))))
 $(fuzzers): obj/tests/fuzz/support.o libweir.a
 	$(call quiet,LINK,$@) $(FUZZ_CXX) $(fuzz_flags) $(LDFLAGS) -Wl,--as-needed -o $@.new \
 		$(filter %.o,$^) $(filter fuzz/%.a,$^) libweir.a $(LIBS) -lgtest && mv $@.new $@
 
--include $(wildcard fuzz/obj/*/*.d fuzz/obj/*/*/*.d fuzz/obj/*/*/*/*.d)
+-include $(call below,fuzz/obj,*.d)
 
 # The corpora stay.
 clean: clean-fuzz

@@ -171,8 +171,10 @@ void CaptureSink::rewrite_as_pcapng() {
         if (!old.read(&record[sizeof head], head.captured_length))
             throw file_error("read", _file->path());
         blocks += packet_block(0, record);
-        if (constexpr size_t write_size = 1 << 20; blocks.size() >= write_size)
-            replacement.write(std::exchange(blocks, {}));
+        if (constexpr size_t write_size = 1 << 20; blocks.size() >= write_size) {
+            replacement.write(blocks);
+            blocks.clear();
+        }
     }
     if (!old.eof())
         throw file_error("read", _file->path());
