@@ -1,1 +1,1 @@
-"""Times Weir beside its peers. docs/benchmarks.md has the method."""
+"""Times Weir beside its peers. docs/performance.md has the method."""

@@ -64,7 +64,7 @@ Boolean. Whether to stop the driver after the last packet. Default is false.
 =item THREADS
 
 How many threads share the packets, up to 256. A packet's innermost addresses choose its thread, and
-a chain behind it logs what one thread would; see docs/threads.md. FastClick needs a C<-j> at least
+a chain behind it logs what one thread would; see docs/live.md. FastClick needs a C<-j> at least
 as large. Default is 1.
 
 =item BURST

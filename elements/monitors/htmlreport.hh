@@ -19,7 +19,7 @@ sums a run up as one web page
 
 When the run ends, writes one HTML page with the traffic over time, the top talkers and applications,
 the health of TCP, and the alerts that ReportAlert elements gave it. The page has no script and loads
-nothing. Its size and the element's tables are bounded, however long the run; docs/report.md has the
+nothing. Its size and the element's tables are bounded, however long the run; docs/logs.md has the
 limits.
 
 FILENAME defaults to C<->, standard output. A file keeps its old contents until the page is ready. If

@@ -1,4 +1,4 @@
-"""Flow completion times over a lossy path, with and without Halfback. See docs/middleboxes.md."""
+"""Flow completion times over a lossy path, with and without Halfback. See docs/performance.md."""
 
 import random
 import tempfile
