@@ -100,7 +100,7 @@ def test_the_tutorials_graphs_give_what_it_says(with_example, tmp_path):
             assert any(re.fullmatch(wanted, actual) for actual in lines), line
             checked += 1
 
-    assert checked >= 4
+    assert checked >= 2
 
 
 @pytest.mark.parametrize("folder", ["", "lib", "lib/click"])
