@@ -22,19 +22,6 @@ SNORT = shutil.which(os.environ.get("SNORT", ""))
 # The sandbox defines the first set of commands. The second are ordinary programs.
 DEFINED = {"weir", "scripts/run", "click", "snort", "weir-layers", "bench/run"}
 PROGRAMS = {"cat", "curl", "dot", "echo", "grep", "head", "jq", "mkdir", "nfcapd", "sort"}
-    "cat",
-    "curl",
-    "dot",
-    "echo",
-    "grep",
-    "head",
-    "jq",
-    "ls",
-    "mkdir",
-    "nfcapd",
-    "sha256sum",
-    "sort",
-}
 
 # Commands and graphs that build, install or test Weir, and the file that runs them instead.
 ELSEWHERE = {
