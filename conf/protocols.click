@@ -9,13 +9,8 @@ FromCapture("$IN", STOP true, THREADS $THREADS)
   -> all :: EventDispatcher
   -> Discard;
 
-http :: ParseHTTP(all.data);
-tls :: ParseTLS(all.data);
-dns :: ParseDNS(all.data);                      // UDP too
-
-ProtocolLog(http, "$OUT");
-ProtocolLog(tls, "$OUT");
-ProtocolLog(dns, "$OUT");
+app :: ParseProtocol(all.data, any);            // UDP too
+ProtocolLog(app, "$OUT");
 anomalies :: AnomalyLog(all.error, "$OUT");
 
 DropPrivileges($USER);

@@ -469,6 +469,6 @@ def test_the_guides_example_with_an_installed_weir(each_host, installed, folder)
 def test_functions_reach_every_call_of_control():
     """One that was left out would compile, and do nothing."""
     declared = (ROOT / "include/weir/control.hh").read_text()
-    forwarded = (ROOT / "lib/apps/function/forwarding_control.hh").read_text()
+    forwarded = (ROOT / "lib/engine/event/forwarding_control.hh").read_text()
 
     assert re.findall(r"virtual .*?(\w+)\(", declared) == re.findall(r"_engine\.(\w+)\(", forwarded)

@@ -13,6 +13,7 @@ using weir::Hook;
 namespace {
 
 constexpr int max_depth = 64;
+constexpr int max_stream_nesting = 8;
 
 std::vector<std::string_view> kind_names() {
     std::vector<std::string_view> names(weir::event_kind_count);
@@ -47,15 +48,51 @@ weir::Subscription EventElement::subscription() {
     subscription.branch = _branch;
     subscription.subscribed = _subscribed;
     subscription.inspects = cast("InspectorElement") != nullptr;
+    subscription.input = passes_events_on()     ? weir::Subscription::either
+                         : _reads_nested_stream ? weir::Subscription::nested_streams
+                                                : weir::Subscription::raised_events;
     declare(subscription);
     return subscription;
 }
 
 int EventElement::require_stream(ErrorHandler *errh) const {
     if (_parent || _root_kind != EventKind::data)
-        return errh->error("'%s' carries no stream; name a dispatcher's 'data' event",
+        return errh->error("'%s' carries no stream that this element can read; name a "
+                           "dispatcher's 'data' event",
                            _event.c_str());
     return 0;
+}
+
+int EventElement::read_any_stream(ErrorHandler *errh) {
+    _reads_nested_stream = names_nested_stream();
+    if (!_reads_nested_stream && builtin_source() != EventKind::data)
+        return errh->error("%s is not a stream, and carries no stream; name a dispatcher's 'data' "
+                           "event, or a nested stream such as the 'body' of a ParseHTTP",
+                           _event.c_str());
+    int nesting = 0;
+    for (const EventElement *element = this; element->_parent; element = element->_parent)
+        nesting += element->_parent->has_stream(element->_branch);
+    if (nesting > max_stream_nesting)
+        return errh->error("'%s' is nested in %d streams, and the limit is %d", _event.c_str(),
+                           nesting, max_stream_nesting);
+    return 0;
+}
+
+/// The highest of the EventFilters directly above it, or else itself.
+const EventElement &EventElement::first_of_passers() const {
+    const EventElement *first = this;
+    while (first->_parent && first->_parent->passes_events_on())
+        first = first->_parent;
+    return *first;
+}
+
+std::optional<EventKind> EventElement::builtin_source() const {
+    return first_of_passers()._parent ? std::nullopt : std::optional(_root_kind);
+}
+
+bool EventElement::names_nested_stream() const {
+    const EventElement &first = first_of_passers();
+    return first._parent && first._parent->has_stream(first._branch);
 }
 
 EventElement *EventElement::find_peer(const String &name, ErrorHandler *errh) {

@@ -35,6 +35,13 @@ class EventElement : public Element {
 
     /// The names of a filter's several events, by branch. `NAME.EVENT` names one, and `NAME` all.
     virtual std::vector<std::string> branches() const { return {}; }
+    /// Whether that branch of a filter is a nested stream, such as `http.body`.
+    virtual bool has_stream(uint32_t /*branch*/) const { return false; }
+    /// Whether it is a filter that only passes on some of the events that it gets, unchanged.
+    virtual bool passes_events_on() const { return false; }
+    /// For a filter whose events come with a `Transaction`: the branch that ProtocolLog writes when
+    /// it names the filter as a whole.
+    virtual std::optional<uint32_t> logged_branch() const { return std::nullopt; }
     /// Sets what else the subscriber needs: `history`, `sends`, `keeps_state`, `guard`. It is
     /// called after `initialize`.
     virtual void declare(weir::Subscription &) const {}
@@ -59,6 +66,10 @@ class EventElement : public Element {
     weir::EventSet root_events() const { return _root_events; }
     weir::EventKind root_kind() const { return _root_kind; }
     weir::Subscription subscription();
+    /// Adds the subscription under `parent`, and returns its number.
+    virtual weir::NodeId join(weir::Plan &plan, weir::NodeId parent) {
+        return plan.add(parent, subscription());
+    }
 
     /// Its number, for `Control::subscribe` and `peer`. Valid from `make_subscriber` on.
     weir::NodeId node() const { return _node; }
@@ -71,11 +82,19 @@ class EventElement : public Element {
     const String &event_name() const { return _event; }
     /// Refuses any event but a dispatcher's `data`. Call it from `initialize`.
     int require_stream(ErrorHandler *errh) const;
+    /// Like `require_stream`, but it also accepts a nested stream, and an EventFilter under either.
+    /// From a nested stream the subscriber gets `data`, `close` and `end`: see `weir::PerStream`.
+    int read_any_stream(ErrorHandler *errh);
+    /// The built-in event that it gets, directly or through EventFilters. Empty under other filters.
+    std::optional<weir::EventKind> builtin_source() const;
+    /// Whether it names a nested stream, directly or through EventFilters.
+    bool names_nested_stream() const;
     /// The filter or action of this name in the same chain, or null after an error. Call it from
     /// `initialize`.
     EventElement *find_peer(const String &name, ErrorHandler *errh);
 
   private:
+    const EventElement &first_of_passers() const;
     int resolve(int depth, ErrorHandler *errh);
     int resolve_branch(const EventElement &filter, const std::string &name, ErrorHandler *errh);
     int resolve_builtin(EventDispatcher &dispatcher, const std::string &name, ErrorHandler *errh);
@@ -83,6 +102,7 @@ class EventElement : public Element {
     String _event;
     std::optional<weir::Hook> _hook;
     bool _subscribed = true;
+    bool _reads_nested_stream = false;
     uint32_t _branch = weir::Subscription::every_branch;
     weir::NodeId _node = weir::Plan::none;
     EventDispatcher *_dispatcher = nullptr;

@@ -28,7 +28,8 @@ Args &InspectorElement::read_inspector(Args &args, const char *keyword) {
 }
 
 int InspectorElement::initialize(ErrorHandler *errh) {
-    if (EventElement::initialize(errh) < 0 || require_stream(errh) < 0)
+    if (EventElement::initialize(errh) < 0 ||
+        (reads_any_stream() ? read_any_stream(errh) : require_stream(errh)) < 0)
         return -1;
     if (is_enabled())
         return 0;

@@ -55,10 +55,16 @@ std::unique_ptr<weir::Subscriber> EventFilter::make_subscriber(const weir::Optio
         peers.push_back(peer->node());
     return weir::subscriber_of([expression = _expression, peers, &count = _count.add()](
                                    const weir::Event &event, weir::Control &control) {
-        if (expression->holds({event, control, peers})) {
-            ++count;
+        // A reader needs the end of a nested stream, whichever of its chunks it has been shown.
+        if (event.streamed && event.kind != weir::EventKind::data)
+            return control.raise_stream(0, event);
+        if (!expression->holds({event, control, peers}))
+            return;
+        ++count;
+        if (event.streamed)
+            control.raise_stream(0, event);
+        else
             control.raise(event);
-        }
     });
 }
 

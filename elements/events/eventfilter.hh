@@ -21,6 +21,9 @@ fields of the flow, the packet and the event, and as C<NAME.field>, what another
 flow. docs/expressions.md has the language. Write it in double quotes, since a comma or C<//> would
 otherwise end it.
 
+Under a stream, such as C<all.data> or C<http.body>, it passes on the chunks for which EXPRESSION
+holds. A parser, a StreamMatch or a StreamDump below it sees the others as a gap.
+
 A misspelt name, a value of the wrong type and a field that EVENT never has are refused before any
 packet is read. Neighbouring filters that test the same field share one lookup, so those that do not
 fire cost nothing each.
@@ -57,6 +60,7 @@ class EventFilter : public EventElement {
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &) override;
     bool is_filter() const override { return true; }
+    bool passes_events_on() const override { return true; }
     void declare(weir::Subscription &subscription) const override;
 
   private:

@@ -2,6 +2,7 @@
 #include "streammatch.hh"
 #include "../base/support.hh"
 #include "../base/eventdispatcher.hh"
+#include "engine/event/stream_adapter.hh"
 #include "output/sink/standard_streams.hh"
 #include "base/process/files.hh"
 #include "base/text_file.hh"
@@ -30,6 +31,8 @@ int StreamMatch::configure(Vector<String> &conf, ErrorHandler *errh) {
 
 weir::EventSet StreamMatch::also_needs() const {
     using weir::detect::StreamMatcher;
+    if (parent())
+        return names_nested_stream() ? weir::EventSet() : weir::EventKind::close;
     const bool is_inline = dispatcher() && dispatcher()->chain_options().flows.forwarding;
     return is_inline ? StreamMatcher::also_needs | StreamMatcher::inline_needs
                      : StreamMatcher::also_needs;
@@ -54,13 +57,18 @@ void StreamMatch::add_handlers() {
     weir::host::add_counter<&MatchCounters::limited>(*this, "limited", _counters);
 }
 
-std::unique_ptr<weir::Subscriber> StreamMatch::make_subscriber(const weir::Options &options) {
-    const uint64_t memory =
-        options.memory_limit(_memory, weir::detect::StreamMatcher::memory_percent);
-    auto matcher =
-        std::make_unique<weir::detect::StreamMatcher>(_patterns, options, memory, _counters.add());
-    _matchers.push_back(matcher.get());
-    return matcher;
+std::unique_ptr<weir::Subscriber> StreamMatch::make_subscriber(const weir::Options &chain_options) {
+    const auto make_matcher = [this](const weir::Options &options) {
+        const uint64_t memory =
+            options.memory_limit(_memory, weir::detect::StreamMatcher::memory_percent);
+        auto matcher = std::make_unique<weir::detect::StreamMatcher>(_patterns, options, memory,
+                                                                     _counters.add());
+        _matchers.push_back(matcher.get());
+        return matcher;
+    };
+    if (parent())
+        return std::make_unique<weir::StreamAdapter>(chain_options, make_matcher);
+    return make_matcher(chain_options);
 }
 
 std::function<void()> StreamMatch::reload() {

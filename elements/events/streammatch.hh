@@ -35,7 +35,9 @@ Keyword arguments are:
 
 =item EVENT
 
-A dispatcher's C<data> event. The filter gets that dispatcher's C<datagram> events too.
+A dispatcher's C<data> event, with which the filter gets that dispatcher's C<datagram> events too.
+It may also be a nested stream, such as C<http.body>, or an EventFilter under a stream. Each body is
+then scanned as a stream of its own, and offsets count from its start.
 
 =item PATTERNS
 
@@ -84,7 +86,7 @@ Each raises the error C<match_limit>, and an inline chain blocks its flow.
 
 =a
 
-AlertLog, BlockFlow, EventDispatcher, TCPReassembler
+ParseHTTP, AlertLog, BlockFlow, EventDispatcher, TCPReassembler
 */
 class StreamMatch : public InspectorElement {
   public:
@@ -99,6 +101,8 @@ class StreamMatch : public InspectorElement {
     weir::EventSet also_needs() const override;
 
   private:
+    bool reads_any_stream() const override { return true; }
+
     bool _quiet = false;
     std::shared_ptr<const weir::detect::PatternSet> _patterns;
     uint64_t _memory = 0; ///< 0 takes a share of the process's cap

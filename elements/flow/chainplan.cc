@@ -25,7 +25,7 @@ Plan plan_of(const std::vector<ChainElement *> &chain) {
             const auto parent = level.find(source ? source : element->dispatcher());
             if (parent == level.end() || !element->is_enabled())
                 continue;
-            element->place(plan.add(parent->second, element->subscription()));
+            element->place(element->join(plan, parent->second));
             next_level[element] = element->node();
         }
         level = std::move(next_level);

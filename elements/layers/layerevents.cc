@@ -45,17 +45,10 @@ const LayerInfo *LayerEvents::layer() const {
     return nullptr;
 }
 
-std::vector<std::string> LayerEvents::branches() const {
-    std::vector<std::string> names;
-    if (const LayerInfo *own = layer())
-        for (const weir::layers::EventInfo &event : own->events)
-            names.emplace_back(event.name);
-    return names;
-}
-
-std::vector<std::string> LayerEvents::fields() const {
-    const LayerInfo *own = layer();
-    return own ? weir::layers::field_names(*own) : std::vector<std::string>();
+const weir::Schema &LayerEvents::schema() const {
+    if (!_schema)
+        _schema = layer() ? weir::layers::schema_of(*layer()) : weir::Schema();
+    return *_schema;
 }
 
 void LayerEvents::declare(weir::Subscription &subscription) const {
@@ -64,11 +57,13 @@ void LayerEvents::declare(weir::Subscription &subscription) const {
 }
 
 std::unique_ptr<weir::Subscriber> LayerEvents::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::layers::LayerFilter>(*layer(), *options.layer_data, _count.add());
+    return std::make_unique<weir::layers::LayerFilter>(*layer(), schema(), *options.layer_data,
+                                                       _count.add());
 }
 
 void LayerEvents::add_handlers() {
     weir::host::add_counter(*this, "count", _count);
+    weir::host::add_report<&LayerEvents::reference>(*this, "reference");
 }
 
 CLICK_ENDDECLS

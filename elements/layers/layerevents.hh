@@ -2,6 +2,7 @@
 #define WEIR_LAYEREVENTS_HH
 #include "../base/eventelement.hh"
 #include "../base/perengine.hh"
+#include "weir/schema.hh"
 #include "weir/stack.hh"
 CLICK_DECLS
 
@@ -22,7 +23,8 @@ layer's name in its stack, and by default this element's own name.
 Each event that has a C<Callback> in the layer's description is C<NAME.EVENT>, and C<NAME> alone is
 all of them. What the layer keeps for a flow is C<NAME.field> to an EventFilter, and goes into
 C<FlowLog(WITH NAME)>. Under one of its events, that event's own fields are there too, and EventLog
-writes them.
+writes them. ProtocolLog writes both kinds of field as one EVE record, whose C<event_type> is the
+layer's name.
 
 An event comes on the flow that its layer is in. One from below any flow, such as a tunnel's, comes on
 the flow inside, or on none. DropPacket is allowed under a layer that comes before any sequence has
@@ -31,6 +33,10 @@ taken the packet's bytes; BlockFlow is allowed under all.
 =h count read-only
 
 The number of events that it has raised.
+
+=h reference read-only
+
+The layer's events and fields, as tables in Markdown.
 
 =e
 
@@ -43,7 +49,7 @@ The number of events that it has raised.
 
 =a
 
-LayerStack, EventFilter, EventLog, FlowLog
+LayerStack, EventFilter, EventLog, FlowLog, ProtocolLog
 */
 class LayerEvents : public EventElement {
   public:
@@ -54,8 +60,9 @@ class LayerEvents : public EventElement {
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     bool is_filter() const override { return true; }
-    std::vector<std::string> branches() const override;
-    std::vector<std::string> fields() const override;
+    std::vector<std::string> branches() const override { return schema().event_names(); }
+    std::vector<std::string> fields() const override { return schema().field_names(); }
+    std::optional<uint32_t> logged_branch() const override { return schema().logged_event; }
     void declare(weir::Subscription &subscription) const override;
 
     /// Whether its events come in time to drop their packet.
@@ -66,8 +73,11 @@ class LayerEvents : public EventElement {
     /// if `initialize` is going to fail.
     const weir::layers::Stack *stack() const;
     const weir::layers::LayerInfo *layer() const;
+    const weir::Schema &schema() const;
+    std::string reference() const { return schema().reference(); }
 
     String _layer_name;
+    mutable std::optional<weir::Schema> _schema;
     weir::host::PerEngine<uint64_t> _count;
 };
 

@@ -39,8 +39,8 @@ std::string LayerStack::layers() const {
         for (const weir::layers::EventInfo &event : layer.events)
             text.append(" ").append(event.name);
         text.append("; fields");
-        for (const std::string &field : weir::layers::field_names(layer))
-            text.append(" ").append(field);
+        for (const weir::FieldSpec &field : weir::layers::schema_of(layer).fields)
+            text.append(" ").append(field.name);
         text.append("\n");
     }
     return text;

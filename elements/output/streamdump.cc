@@ -3,6 +3,7 @@
 #include "../base/perengine.hh"
 #include "../base/support.hh"
 #include "destinationarg.hh"
+#include "engine/event/stream_adapter.hh"
 #include "graphfiles.hh"
 #include "livesink.hh"
 #include "output/streams/stream_store.hh"
@@ -14,11 +15,8 @@ int StreamDump::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int StreamDump::initialize(ErrorHandler *errh) {
-    if (EventElement::initialize(errh) < 0)
+    if (EventElement::initialize(errh) < 0 || read_any_stream(errh) < 0)
         return -1;
-    if (parent() || root_kind() != weir::EventKind::data)
-        return errh->error("%s is not a stream; name a dispatcher's data event, as NAME.data",
-                           event_name().c_str());
     if (_path == "-")
         return errh->error("streams cannot go to standard output; name a directory");
     if (_path.starts_with("unix://"))
@@ -37,10 +35,17 @@ int StreamDump::initialize(ErrorHandler *errh) {
 }
 
 weir::EventSet StreamDump::also_needs() const {
-    return weir::output::StreamStore::needs();
+    return names_nested_stream() ? weir::EventSet() : weir::output::StreamStore::needs();
 }
 
 std::unique_ptr<weir::Subscriber> StreamDump::make_subscriber(const weir::Options &options) {
+    if (!parent())
+        return make_store(options);
+    return std::make_unique<weir::StreamAdapter>(
+        options, [this](const weir::Options &adapted) { return make_store(adapted); });
+}
+
+std::unique_ptr<weir::Subscriber> StreamDump::make_store(const weir::Options &options) {
     return std::make_unique<weir::output::StreamStore>(
         make_writer(options),
         [this](const std::string &fault) { weir::host::fail_run(*this, fault); }, options,

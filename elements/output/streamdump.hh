@@ -17,7 +17,10 @@ saves TCP streams as files
 =d
 
 Writes each direction of each TCP connection to a file of its own in DIRECTORY, which is created if
-it is missing. EVENT must be a dispatcher's C<data> event. A direction without bytes gets no file.
+it is missing. A direction without bytes gets no file.
+
+EVENT is a dispatcher's C<data> event, a nested stream such as C<http.body>, or an EventFilter under
+either. Each nested stream gets files of its own, which are named after its connection.
 
 Files are named as tcpflow names them, such as C<010.000.000.001.40000-010.000.000.002.00080>. A
 VLAN adds C<--> and its ID. No file is ever overwritten: if either direction's name is taken, both
@@ -77,6 +80,7 @@ class StreamDump : public EventElement {
     weir::EventSet also_needs() const override;
 
   private:
+    std::unique_ptr<weir::Subscriber> make_store(const weir::Options &options);
     std::unique_ptr<weir::output::StreamWriter> make_writer(const weir::Options &options);
     template <uint64_t weir::output::StreamDirectory::Counts::*Member>
     std::string count() const {

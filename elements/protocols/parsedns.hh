@@ -14,12 +14,12 @@ raises events for DNS messages
 
 =d
 
-A filter that recognises DNS by its content, on any port, sets the flow's C<app_proto> to C<dns>, and
-stops looking at other flows. Under a dispatcher's C<data> event it reads both TCP and UDP. Under
-C<packet> it reads UDP only, needs no TCPReassembler, and can have a DropPacket below it.
+A filter for DNS, which it recognises by its content, on any port. It sets the flow's C<app_proto> to
+C<dns>. Under a dispatcher's C<data> event it reads both TCP and UDP. Under C<packet> it reads UDP only,
+needs no TCPReassembler, and can have a DropPacket below it. EVENT may also be a nested stream, or an
+EventFilter under any of these.
 
-Its events are C<query> and C<response>. Its fields are C<queries> and C<responses>, which count;
-C<rrname> and C<rrtype> of the latest question; and the latest C<rcode>.
+Its events are C<query> and C<response>. docs/fields.md describes each event and each field.
 
 Keyword arguments are:
 
@@ -72,19 +72,11 @@ ParseHTTP, ParseTLS, ProtocolLog
 */
 class ParseDNS : public ParserElement {
   public:
+    ParseDNS() : ParserElement("dns") {}
+
     const char *class_name() const override { return "ParseDNS"; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     void add_handlers() override;
-
-    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
-    weir::EventSet also_needs() const override;
-    std::vector<std::string> branches() const override;
-    std::vector<std::string> fields() const override;
-    uint32_t logged_branch() const override;
-
-  private:
-    bool reads_datagrams() const override { return true; }
-    bool reads_tcp() const { return root_kind() == weir::EventKind::data; }
 };
 
 CLICK_ENDDECLS

@@ -14,38 +14,20 @@ raises events for HTTP/1 messages
 
 =d
 
-A filter under a dispatcher's C<data> event. It recognises HTTP/1 by its content, on any port, sets
-the flow's C<app_proto> to C<http>, and stops looking at other flows. It skips a PROXY protocol header or
-a SOCKS handshake, follows pipelining and chunking, decodes gzip, deflate, Brotli and Zstandard, and
-finds the next message after a gap. Its events are:
+A filter for HTTP/1, which it recognises by its content, on any port. It sets the flow's C<app_proto>
+to C<http>. It skips a PROXY protocol header or a SOCKS handshake, follows pipelining and chunking,
+decodes gzip, deflate, Brotli and Zstandard, and finds the next message after a gap. EVENT is a
+dispatcher's C<data> event, a nested stream, or an EventFilter under either.
 
-=over 8
+Its events are C<request>, C<response>, C<body>, C<transaction> and C<tunnel>. C<body> and C<tunnel>
+are also nested streams, which StreamMatch, StreamDump and other parsers can read. docs/fields.md
+describes each event and each field.
 
-=item request, response
+The rules and every other element that names the same EVENT share one parser with it. It gets a parser
+of its own only if its keywords set other limits than theirs.
 
-A head is whole, or was cut short. C<100 Continue> is a response too.
-
-=item body
-
-A piece of a body, without its chunk framing and its codings. UTF-16 or UTF-32 text is narrowed to one
-byte for each ASCII character. A body that turns out not to be in its coding starts again at offset 0,
-as it was sent.
-
-=item transaction
-
-A final response has ended, or a request is known to get none.
-
-=item tunnel
-
-A response has accepted a CONNECT or an upgrade.
-
-=back
-
-Its fields are C<requests> and C<responses>, which count; C<method>, C<hostname>, C<url> (as sent),
-C<uri> (normalised) and C<user_agent> of the latest request; and the latest C<status>.
-
-In an inline chain, while anything is subscribed to C<request>, C<response> or C<body>, a flow is
-blocked if a limit is reached or if receivers disagree on how to read it.
+In an inline chain, while anything is subscribed to C<request>, C<response> or C<body>, or reads
+the tunnel, a flow is blocked if a limit is reached or if receivers disagree on how to read it.
 
 Keyword arguments are:
 
@@ -114,23 +96,20 @@ not in it.
 
   http :: ParseHTTP(all.data);
   ProtocolLog(http, eve.json);
-  IgnoreFlow(http.tunnel);
+  StreamDump(http.body, bodies);
+  tls :: ParseTLS(http.tunnel);
 
 =a
 
-ParseTLS, ParseDNS, ProtocolLog
+ParseTLS, ParseDNS, ParseProtocol, ProtocolLog
 */
 class ParseHTTP : public ParserElement {
   public:
+    ParseHTTP() : ParserElement("http") {}
+
     const char *class_name() const override { return "ParseHTTP"; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     void add_handlers() override;
-
-    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
-    weir::EventSet also_needs() const override;
-    std::vector<std::string> branches() const override;
-    std::vector<std::string> fields() const override;
-    uint32_t logged_branch() const override;
 };
 
 CLICK_ENDDECLS

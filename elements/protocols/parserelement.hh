@@ -2,32 +2,36 @@
 #define WEIR_PARSERELEMENT_HH
 #include "../base/eventelement.hh"
 #include "../base/perengine.hh"
-#include "proto/limits.hh"
+#include "proto/layer_client.hh"
 CLICK_DECLS
 
-/// The base of filters that parse an application protocol.
+/// The base of filters that configure the application layer and name its events.
 class ParserElement : public EventElement {
   public:
-    void *cast(const char *name) override;
     int initialize(ErrorHandler *errh) override;
     void add_handlers() override;
 
+    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    weir::NodeId join(weir::Plan &plan, weir::NodeId parent) override;
     bool is_filter() const override { return true; }
     void declare(weir::Subscription &subscription) const override;
-    /// The branch that ProtocolLog writes when it names the parser as a whole.
-    virtual uint32_t logged_branch() const = 0;
+    std::vector<std::string> branches() const override;
+    std::vector<std::string> fields() const override;
+    bool has_stream(uint32_t branch) const override;
+    std::optional<uint32_t> logged_branch() const override;
 
   protected:
+    /// `name` is that of a built-in protocol, or empty if `configure` will set `_protocol`.
+    explicit ParserElement(std::string_view name = {}) : _protocol(weir::find_protocol(name)) {}
+
     /// Reads EVENT and MEMORY. Start the `Args` chain with it.
     Args &read_parser(Args &args);
-    /// One engine's share.
-    weir::proto::ParserLimits limits(const weir::Options &options) const;
-    /// Whether it can also work from `packet` events.
-    virtual bool reads_datagrams() const { return false; }
+    /// Its protocol, or without one, all those that have events.
+    std::vector<const weir::Protocol *> protocols() const;
 
-    weir::proto::ParserLimits _limits;
-    uint64_t _memory = 0; ///< for all engines; 0 follows the memory cap
-    weir::host::PerEngine<weir::proto::ParserCounters> _counters;
+    const weir::Protocol *_protocol;
+    weir::ParserSettings _settings;
+    weir::host::PerEngine<weir::ParserCounters> _counters;
 };
 
 CLICK_ENDDECLS

@@ -14,28 +14,13 @@ raises events for TLS handshakes
 
 =d
 
-A filter under a dispatcher's C<data> event. It recognises TLS by its content, on any port and also
-after STARTTLS, CONNECT, SOCKS or a PROXY protocol header, and sets the flow's C<app_proto> to C<tls>.
-It stops looking at a flow that is encrypted or is not TLS. Each of its events is raised at most once for a flow:
+A filter for TLS, which it recognises by its content, on any port and also after STARTTLS, CONNECT,
+SOCKS or a PROXY protocol header. It sets the flow's C<app_proto> to C<tls>, and stops reading once both
+ends encrypt. EVENT is a dispatcher's C<data> event, a nested stream such as C<http.tunnel>, or an
+EventFilter under either.
 
-=over 8
-
-=item client_hello, server_hello
-
-That message is whole.
-
-=item handshake
-
-The readable part of a handshake is over: just before C<encrypted>, or else when the flow ends.
-
-=item encrypted
-
-Both ends have begun to encrypt. Neither can bring this about alone.
-
-=back
-
-Its fields are C<sni>, C<client_version>, C<ja3> and C<ja4> from the client; C<version>, C<cipher>,
-C<alpn> and C<ja3s> from the server; and C<encrypted>.
+Its events are C<client_hello>, C<server_hello>, C<handshake> and C<encrypted>. docs/fields.md
+describes each event and each field.
 
 Keyword arguments are:
 
@@ -85,15 +70,11 @@ ParseHTTP, ParseDNS, ProtocolLog, IgnoreFlow
 */
 class ParseTLS : public ParserElement {
   public:
+    ParseTLS() : ParserElement("tls") {}
+
     const char *class_name() const override { return "ParseTLS"; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     void add_handlers() override;
-
-    std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
-    weir::EventSet also_needs() const override;
-    std::vector<std::string> branches() const override;
-    std::vector<std::string> fields() const override;
-    uint32_t logged_branch() const override;
 };
 
 CLICK_ENDDECLS

@@ -1,16 +1,7 @@
 #include <click/config.h>
 #include "protocollog.hh"
-#include "proto/eve_protocols.hh"
-#include "parserelement.hh"
+#include "output/eve/eve_transactions.hh"
 CLICK_DECLS
-
-namespace {
-
-const ParserElement *as_parser(EventElement &filter) {
-    return static_cast<ParserElement *>(filter.cast("ParserElement"));
-}
-
-} // namespace
 
 int ProtocolLog::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
@@ -23,20 +14,19 @@ int ProtocolLog::initialize(ErrorHandler *errh) {
         return -1;
     // Before the file is opened, which empties it.
     for (EventElement *above = parent(); above; above = above->parent())
-        if (as_parser(*above))
+        if (above->logged_branch())
             return LogElement::initialize(errh);
-    return errh->error("'%s' carries no message; name a ParseHTTP, ParseTLS or ParseDNS",
+    return errh->error("'%s' carries no message; name a parser, such as ParseHTTP",
                        event_name().c_str());
 }
 
 std::unique_ptr<weir::Subscriber> ProtocolLog::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::proto::EveProtocolWriter>(log(options));
+    return std::make_unique<weir::output::EveTransactionWriter>(log(options));
 }
 
 void ProtocolLog::declare(weir::Subscription &subscription) const {
-    const ParserElement *parser = as_parser(*parent());
-    if (parser && subscription.branch == weir::Subscription::every_branch)
-        subscription.branch = parser->logged_branch();
+    if (subscription.branch == weir::Subscription::every_branch)
+        subscription.branch = parent()->logged_branch().value_or(subscription.branch);
 }
 
 CLICK_ENDDECLS

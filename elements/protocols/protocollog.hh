@@ -10,14 +10,14 @@ ProtocolLog(EVENT [, FILENAME, I<keywords> APPEND])
 
 =s flow
 
-writes HTTP, TLS and DNS records
+writes the records of application protocols
 
 =d
 
-Writes a Suricata EVE C<http>, C<tls> or C<dns> record each time EVENT is raised. EVENT is a
-ParseHTTP, ParseTLS or ParseDNS, one of its events, or a filter below it. A parser's bare name
-stands for its C<transaction>, its C<handshake>, or both DNS events, which gives the records that
-Suricata writes.
+Writes an EVE record, such as C<http>, C<tls> or C<dns>, each time EVENT is raised. EVENT is a parser or
+a LayerEvents, one of its events, or a filter below it. A parser's bare name stands for the events
+that give the records which Suricata writes, such as C<transaction> for HTTP. docs/fields.md marks
+those events, and lists the members of each record.
 
 FILENAME defaults to C<->, standard output. Logs that name the same file share it, with their lines
 in the order of the events. If a write fails, the driver stops and the process exits with status 1.
@@ -49,7 +49,7 @@ The number of lines that did not reach the file because a write failed.
 
 =a
 
-ParseHTTP, ParseTLS, ParseDNS, FlowLog
+ParseHTTP, ParseTLS, ParseDNS, ParseProtocol, LayerEvents, FlowLog
 */
 class ProtocolLog : public LogElement {
   public:

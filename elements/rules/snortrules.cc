@@ -81,6 +81,11 @@ std::unique_ptr<weir::Subscriber> SnortRules::make_subscriber(const weir::Option
     return engine;
 }
 
+weir::NodeId SnortRules::join(weir::Plan &plan, weir::NodeId parent) {
+    return weir::add_layer_client(plan, parent, subscription(),
+                                  weir::detect::rules::RuleEngine::layer_request(_limits));
+}
+
 std::function<void()> SnortRules::reload() {
     if (!is_enabled() || weir::is_stream(to_std(path())))
         return {};
@@ -106,10 +111,7 @@ bool SnortRules::reads(const String &file) const {
 
 uint64_t SnortRules::limit_count() const {
     uint64_t sum = 0;
-    _counters.for_each([&](const Counters &share) {
-        sum += share.limited + share.http.oversized + share.http.inflate_limited +
-               share.http.pipeline_limited;
-    });
+    _counters.for_each([&](const Counters &share) { sum += share.limited + share.http.limited(); });
     return sum;
 }
 

@@ -142,6 +142,7 @@ class SnortRules : public InspectorElement {
     void add_handlers() override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    weir::NodeId join(weir::Plan &plan, weir::NodeId parent) override;
     std::function<void()> reload() override;
     bool reads(const String &file) const override;
     std::vector<std::string> branches() const override { return {"alert", "log"}; }

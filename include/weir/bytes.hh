@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <string_view>
 
 #include "weir/namespaces.hh"
@@ -40,6 +41,11 @@ struct Bytes {
     Bytes after(size_t count) const {
         count = std::min(count, size);
         return {data + count, size - count};
+    }
+    /// Whether `part` is a view of some of these very bytes.
+    bool holds(Bytes part) const {
+        const std::less_equal<> not_after;
+        return not_after(begin(), part.begin()) && not_after(part.end(), end());
     }
     std::string_view text() const { return {reinterpret_cast<const char *>(data), size}; }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "weir/arena.hh"
 #include "weir/event.hh"
 #include "weir/options.hh"
 
@@ -37,12 +38,22 @@ class Control {
     // Events
 
     /// Raises this filter's own event, once the current event's other subscribers have run. What
-    /// `event` points to must last until then: keep it until the filter is next called.
+    /// `event` points to must last until then, so put it in the `arena`.
     virtual void raise(const Event &event) = 0;
     /// The same for one of a filter's several events. `raise` is branch 0.
     virtual void raise_on(uint32_t /*branch*/, const Event &event) { raise(event); }
     /// Whether anything is subscribed, for this flow, to that event of this filter.
     virtual bool wanted(uint32_t /*branch*/) const { return true; }
+    /// Passes on a `data`, `close` or `end` event of a nested stream, to the subscribers that read
+    /// this branch as a stream. A stream has one `end`, after which its ID is free.
+    virtual void raise_stream(uint32_t /*branch*/, const Event &) {}
+    /// Whether anything reads that branch as a stream, for this flow.
+    virtual bool stream_wanted(uint32_t /*branch*/) const { return false; }
+    /// Memory that lasts until every event that follows from this built-in one has been delivered.
+    virtual Arena &arena() {
+        thread_local Arena for_stand_ins;
+        return for_stand_ins;
+    }
     /// Raises `error` on this flow, after the current tree.
     virtual void report(Anomaly anomaly) = 0;
     /// Like `report`, for bytes of this flow that an inspecting subscriber cannot read as their
@@ -76,6 +87,9 @@ class Control {
     virtual void subscribe(NodeId) {}
     /// For a filter or a scope, this silences all that is below it.
     virtual void unsubscribe(NodeId) {}
+    /// For a provider: its next calls count as those of this client. Returns false, and changes
+    /// nothing, if the client is not subscribed to this flow.
+    virtual bool act_for(NodeId) { return false; }
     /// This engine's instance of another subscription; null for a scope.
     virtual Subscriber *peer(NodeId) const { return nullptr; }
 

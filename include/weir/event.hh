@@ -43,6 +43,7 @@ class EventSet {
     constexpr bool empty() const { return _bits == 0; }
     constexpr bool has(unsigned at) const { return (_bits >> at & 1) != 0; }
     constexpr bool meets(EventSet other) const { return (_bits & other._bits) != 0; }
+    constexpr bool operator==(EventSet other) const { return _bits == other._bits; }
     constexpr EventSet operator|(EventSet other) const { return other |= *this; }
     constexpr EventSet &operator|=(EventSet other) {
         _bits |= other._bits;
@@ -52,6 +53,12 @@ class EventSet {
   private:
     uint32_t _bits = 0;
 };
+
+/// Tells a flow's streams apart. A filter numbers those that it finds inside another stream, such
+/// as the bodies of HTTP messages.
+using StreamId = uint32_t;
+/// The stream that the flow's packets carry.
+constexpr StreamId own_stream = 0;
 
 /// A piece of a stream.
 struct Chunk {
@@ -85,13 +92,17 @@ struct Detail {
 /// | `close`  | no bytes; the stream's length, and the bytes lost at its end       |
 /// | `error`  | for a gap: no bytes; where the stream resumes, and the bytes lost  |
 struct Event {
-    EventKind kind = EventKind::packet; ///< for a filter's event, the built-in one that caused it
+    /// For a filter's event, the built-in one that caused it. A nested stream has its own `data`,
+    /// `close` and `end`.
+    EventKind kind = EventKind::packet;
     Hook hook = Hook::receiver;
     Direction direction = to_server;        ///< of the packet or stream; for `state`, of the packet
     bool filtered = false;                  ///< raised by a filter
     Anomaly anomaly = Anomaly::none;        ///< for `error` and `orphan`
     EndReason reason = EndReason::shutdown; ///< for `end`
+    bool streamed = false;                  ///< raised with `Control::raise_stream`
     uint32_t slot = 0;                      ///< the flow's index in a `PerFlow`
+    StreamId stream = own_stream;           ///< which `chunk` is a piece of
     Time time = 0;
     const Flow *flow = nullptr; ///< null for `orphan`, and for errors outside any flow
     const Packet *packet =

@@ -29,6 +29,15 @@ struct Guard {
 
 struct Subscription {
     static constexpr uint32_t every_branch = UINT32_MAX;
+    static constexpr NodeId no_provider = UINT32_MAX;
+
+    /// What it gets from the filter above it.
+    enum Input : uint8_t {
+        raised_events = 1,
+        nested_streams = 2,
+        /// A filter that passes on what it gets, and so takes what those below it take.
+        either = raised_events | nested_streams
+    };
 
     /// Called once for each engine.
     std::function<std::unique_ptr<Subscriber>(const Options &)> make;
@@ -62,6 +71,11 @@ struct Subscription {
     uint64_t history = 0;
     /// It does not apply to the events in `also`, or to the subscriber's own timer.
     Guard guard = {};
+    Input input = raised_events;
+    /// A filter that does work which several subscribers share, such as parsing. It must be in the
+    /// plan already. It runs for each flow that has one of its clients, gets the named event in
+    /// their place, and calls them itself.
+    NodeId provider = no_provider;
 };
 
 /// Trees with scopes at the roots, filters inside and actions at the leaves. Siblings run in the
@@ -82,6 +96,9 @@ class Plan {
     NodeId add(NodeId parent, Subscription subscription);
     /// Calls `handler` for these events of every flow.
     void on(EventSet events, std::function<void(const Event &, Control &)> handler);
+
+    /// Adds to the `also` of a subscription.
+    void also_needs(NodeId node, EventSet events) { _nodes.at(node).subscription.also |= events; }
 
     const std::vector<Node> &nodes() const { return _nodes; }
 

@@ -29,6 +29,14 @@ class Subscriber {
     virtual void flush() {}
     /// Tells what it knows of the flow in `slot`, which may be one that it never saw.
     virtual void describe(uint32_t /*slot*/, Fields &) const {}
+    /// The same for an expression about one event. A filter that raises several events for one
+    /// packet overrides it, to give the values that belong to this one.
+    virtual void describe_event(const Event &event, Fields &fields) const {
+        if (event.flow)
+            describe(event.slot, fields);
+    }
+    /// Introduces a subscriber that has this one as its `Subscription::provider`.
+    virtual void add_client(NodeId, Subscriber &) {}
     /// The `PerFlow` that it reads at most packets, if any. The engine asks once, and then fetches
     /// a flow's entry into the cache ahead of each packet.
     virtual SlotArray hot_state() const { return {}; }

@@ -7,7 +7,7 @@
 
 namespace weir::output {
 
-/// Adds members to an object that already has one. Inside an array, names are empty.
+/// Fills an object that has just been opened. Inside an array, names are empty.
 class JsonWriter {
   public:
     explicit JsonWriter(Line &line) : _line(line) {}
@@ -24,23 +24,17 @@ class JsonWriter {
         else
             next(name).add(json_string(value));
     }
-    void text_if_any(std::string_view name, std::string_view value) {
-        if (!value.empty())
-            text(name, value);
-    }
     void number(std::string_view name, uint64_t value) { next(name).add_number(value); }
-    void flag_if(std::string_view name, bool value) {
-        if (value)
-            next(name).add("true");
-    }
+    void flag(std::string_view name, bool value) { next(name).add(value ? "true" : "false"); }
 
-    template <typename Fill>
-    void object(std::string_view name, Fill &&fill) {
-        nest(name, "{", fill, "}");
+    /// Starts an object or an array, with `{` or `[`.
+    void open(std::string_view name, const char *bracket) {
+        next(name).add(bracket);
+        _first = true;
     }
-    template <typename Fill>
-    void array(std::string_view name, Fill &&fill) {
-        nest(name, "[", fill, "]");
+    void close(const char *bracket) {
+        _line.add(bracket);
+        _first = false;
     }
 
   private:
@@ -51,17 +45,9 @@ class JsonWriter {
             _line.add("\"", name, "\":");
         return _line;
     }
-    template <typename Fill>
-    void nest(std::string_view name, const char *open, Fill &fill, const char *close) {
-        next(name).add(open);
-        _first = true;
-        fill();
-        _first = false;
-        _line.add(close);
-    }
 
     Line &_line;
-    bool _first = false;
+    bool _first = true;
 };
 
 } // namespace weir::output

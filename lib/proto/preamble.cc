@@ -12,6 +12,15 @@ void Preamble::Side::pass(uint16_t count, Step next) {
     matched = 0;
 }
 
+bool Preamble::may_begin(const Opening &opening) {
+    constexpr size_t longest_signature = 13;
+    if (opening.kind != Opening::start)
+        return false;
+    Preamble trial{};
+    return trial.skip(opening.direction, opening.bytes.first(longest_signature).text()) != 0 ||
+           !trial.finished(opening.direction);
+}
+
 size_t Preamble::skip(Direction direction, std::string_view bytes) {
     Side &side = _sides[direction];
     size_t skipped = 0;

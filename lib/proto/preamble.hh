@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "weir/flow.hh"
+#include "weir/protocol.hh"
 
 namespace weir::proto {
 
@@ -12,6 +12,9 @@ namespace weir::proto {
 /// after another. It keeps no bytes. All zero is a new connection, so it fits a `PerFlow`.
 class Preamble {
   public:
+    /// Whether a preamble may begin here. A parser that follows preambles must then be started.
+    static bool may_begin(const Opening &opening);
+
     /// Takes the next bytes of a stream, and returns how many of the first belong to a preamble.
     ///
     /// Bytes that only look like the start of one are not counted, so a parser must go on to read

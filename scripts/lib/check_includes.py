@@ -23,8 +23,9 @@ GROUPS: dict[str, set[str]] = {
 }
 # The headers of include/weir that are not listed here belong to the engine.
 PUBLIC_HEADERS = {
-    "base": {"bytes", "memory_gauge", "module", "namespaces", "per_flow"},
+    "base": {"arena", "bytes", "memory_gauge", "module", "namespaces", "per_flow"},
     "packet": {"anomaly", "decode_options", "flow_key", "packet", "tcp_header"},
+    "proto": {"parser_limits", "protocol"},
 }
 # Each folder of elements/ may include those before it, and all of lib/.
 ELEMENT_FOLDERS = [
@@ -78,7 +79,8 @@ def faults_in(source: Path) -> Iterator[str]:
         target = resolve(include[1], source) if include else None
         if target is None:
             continue
-        is_registry = group == "detect" and target.parent == Path("lib/proto")
+        is_outside_protocols = target.parent in (Path("lib/proto"), Path("include/weir"))
+        is_registry = group == "detect" and is_outside_protocols
         if source.parts[0] == "include" and target.parts[0] != "include":
             yield f"{source}:{number}: a public header may not include {target}"
         elif group_of(target) not in {group, *allowed} and not is_registry:

@@ -1,9 +1,10 @@
 // DNS conversations, and the JSON of single messages.
-// Instruments: lib/proto/dns/parser.cc lib/proto/dns/message.cc lib/proto/dns/eve_dns.cc
+// Instruments: lib/proto/dns/*.cc lib/output/eve/eve_transactions.cc
 #include <rapidjson/reader.h>
 
 #include "../unit/dns_transcript.hh"
-#include "proto/dns/eve_dns.hh"
+#include "output/eve/eve_transactions.hh"
+#include "proto/dns/fields.hh"
 #include "turns.hh"
 
 namespace weir::fuzz {
@@ -15,9 +16,10 @@ using namespace proto;
 struct JsonChecker final : DnsHandler {
     void on_message(const DnsMessage &message) override {
         Line line;
-        line.add(R"({"first":0)");
-        JsonWriter json(line);
-        add_dns_answer(json, message);
+        line.add("{");
+        DnsDetail detail;
+        detail.message = message;
+        add_eve_fields(line, *find_protocol("dns"), detail);
         line.add("}");
         std::string text(line.text());
         rapidjson::InsituStringStream stream(text.data());

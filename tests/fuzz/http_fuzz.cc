@@ -2,7 +2,7 @@
 // Instruments: lib/proto/http/parser.cc lib/proto/http/head.cc lib/proto/http/body.cc
 // Instruments: lib/proto/http/start_line.cc lib/proto/http/message.cc
 // Instruments: lib/proto/http/uri.cc lib/proto/http/best_fit.cc
-// Instruments: lib/proto/http/dechunker.cc lib/proto/http/decompressor.cc lib/proto/http/wide_text.cc
+// Instruments: lib/proto/http/dechunker.cc lib/proto/http/decompressor.cc lib/detect/rules/wide_text.cc
 // Instruments: lib/proto/http/content_decoder.cc lib/proto/http/framing.cc
 // Instruments: lib/proto/http/stream.cc lib/proto/http/stream_body.cc
 // Instruments: lib/proto/http/pairing.cc lib/proto/preamble.cc
@@ -19,7 +19,7 @@ using namespace proto;
 class Transcript final : public test::HttpTranscript {
     using HttpTranscript::HttpTranscript;
 
-    void on_body(const HttpMessage &head, const HttpBody &body) override {
+    void on_body(const HttpMessage &head, const BodyPiece &body) override {
         if (!ascii::contains(head.head(), "-encoding") || is_only_chunked(head))
             HttpTranscript::on_body(head, body);
     }

@@ -2,6 +2,7 @@
 // Instruments: lib/detect/rules/stream_*.cc lib/detect/rules/message.cc lib/detect/rules/detector*.cc
 // Instruments: lib/detect/rules/scanner.cc lib/detect/rules/rule_engine.cc lib/detect/rules/matcher*.cc
 // Instruments: lib/detect/rules/find.cc lib/detect/rules/repeats.cc
+// Instruments: lib/proto/*.cc lib/proto/mime/*.cc lib/proto/http/connection.cc
 #include <random>
 
 #include "../unit/conversation.hh"
@@ -101,9 +102,9 @@ class Inspection {
         filter.events = EventKind::data;
         filter.also = rules::RuleEngine::also_needs;
         filter.is_filter = true;
-        filter.make = [this](const Options &engine_options) {
-            rules::RuleLimits limits;
-            limits.memory = (_settings & no_memory) != 0 ? 1 : limits.memory;
+        rules::RuleLimits limits;
+        limits.memory = (_settings & no_memory) != 0 ? 1 : limits.memory;
+        filter.make = [this, limits](const Options &engine_options) {
             auto made = std::make_unique<rules::RuleEngine>(
                 index(), std::make_shared<rules::Rates>(mebibyte), engine_options, limits,
                 _counters);
@@ -115,7 +116,9 @@ class Inspection {
             _alerts.push_back(fmt::format("{} {}", arrow, alert.signature->id));
         };
         rig::OneScope all;
-        all.plan.add(all.add(filter), rig::calling({}, note));
+        const NodeId node =
+            add_layer_client(all.plan, all.scope, filter, rules::RuleEngine::layer_request(limits));
+        all.plan.add(node, rig::calling({}, note));
         return all.plan;
     }
 

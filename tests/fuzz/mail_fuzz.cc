@@ -1,6 +1,6 @@
 // The encoded parts of mail, which `file_data` reads.
-// Instruments: lib/proto/mail/attachments.cc
-#include "proto/mail/attachments.hh"
+// Instruments: lib/proto/mime/attachment_reader.cc
+#include "proto/mime/attachment_reader.hh"
 #include "support.hh"
 
 namespace weir::fuzz {

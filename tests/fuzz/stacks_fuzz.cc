@@ -74,7 +74,7 @@ class Reader final : public Subscriber, Fields {
         read(event.chunk.bytes);
         if (event.packet)
             read(*event.packet, event.flow != nullptr);
-        if (const auto *detail = event.detail_as<DescribedDetail>())
+        if (const auto *detail = event.detail_as<layers::LayerDetail>())
             detail->describe(*this);
         if (event.flow)
             follow(event);

@@ -6,7 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "conversation.hh"
-#include "proto/limits.hh"
+#include "weir/parser_limits.hh"
 
 namespace weir::test {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "apps/function/forwarding_control.hh"
+#include "engine/event/forwarding_control.hh"
 #include "base/small_pages.hh"
 
 namespace weir::apps {

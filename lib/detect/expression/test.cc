@@ -1,6 +1,5 @@
 #include "detect/expression/test.hh"
 
-#include "engine/event/described_detail.hh"
 #include "base/text_file.hh"
 
 namespace weir::detect::expression {
@@ -10,18 +9,14 @@ namespace {
 class Picker final : Fields {
   public:
     Picker(const Operand &operand, const Subject &subject) : _name(operand.name) {
-        const Subscriber *peer = subject.control.peer(subject.peers[operand.peer]);
-        if (subject.event.flow)
-            peer->describe(subject.event.slot, *this);
-        const auto *detail = dynamic_cast<const DescribedDetail *>(subject.event.detail);
-        if (detail && detail->source == peer)
-            detail->describe(*this);
+        subject.control.peer(subject.peers[operand.peer])->describe_event(subject.event, *this);
     }
 
     uint64_t picked_number = absent;
     std::optional<std::string> picked_text;
 
   private:
+    std::string_view only() const override { return _name; }
     void number(std::string_view name, uint64_t value) override {
         if (name == _name)
             picked_number = std::min(value, absent - 1);

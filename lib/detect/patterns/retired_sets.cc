@@ -20,8 +20,8 @@ uint64_t RetiredSets::memory() const {
     return bytes;
 }
 
-std::vector<StreamId> RetiredSets::streams_in_the_way() const {
-    return _sets.size() < max_sets ? std::vector<StreamId>() : _sets.front().scanner->streams();
+std::vector<StreamIndex> RetiredSets::streams_in_the_way() const {
+    return _sets.size() < max_sets ? std::vector<StreamIndex>() : _sets.front().scanner->streams();
 }
 
 void RetiredSets::add(std::unique_ptr<StreamScanner> scanner, const Succession &succession) {
@@ -52,14 +52,14 @@ void RetiredSets::add(std::unique_ptr<StreamScanner> scanner, const Succession &
     drop_idle_sets();
 }
 
-Scan *RetiredSets::newest_scan(StreamId stream) {
+Scan *RetiredSets::newest_scan(StreamIndex stream) {
     for (auto set = _sets.rbegin(); set != _sets.rend(); ++set)
         if (Scan *scan = set->scanner->find(stream))
             return scan;
     return nullptr;
 }
 
-void RetiredSets::follow(StreamId stream, uint64_t offset, uint64_t current_base,
+void RetiredSets::follow(StreamIndex stream, uint64_t offset, uint64_t current_base,
                          const std::function<void(StreamScanner &, Scan &)> &advance) {
     std::vector<Matches::Match> &list = _found.list;
     const size_t from_current = list.size();
@@ -96,14 +96,15 @@ void RetiredSets::follow(StreamId stream, uint64_t offset, uint64_t current_base
     drop_idle_sets();
 }
 
-void RetiredSets::close(StreamId stream) {
+void RetiredSets::close(StreamIndex stream) {
     for (const Set &set : _sets)
         if (Scan *scan = set.scanner->find(stream))
             set.scanner->close(*scan, false);
     drop_idle_sets();
 }
 
-uint64_t RetiredSets::base_of_next_scan(SetIterator set, StreamId stream, uint64_t current_base) {
+uint64_t RetiredSets::base_of_next_scan(SetIterator set, StreamIndex stream,
+                                        uint64_t current_base) {
     while (++set != _sets.end())
         if (const Scan *scan = set->scanner->find(stream))
             return scan->base;

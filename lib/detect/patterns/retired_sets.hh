@@ -24,18 +24,18 @@ class RetiredSets {
     /// Bytes of Hyperscan's state.
     uint64_t memory() const;
     /// The streams that must be closed before one more set can be added. Usually there are none.
-    std::vector<StreamId> streams_in_the_way() const;
+    std::vector<StreamIndex> streams_in_the_way() const;
 
     /// Takes the scanner that was in force. `succession` leads from its patterns to the new ones.
     void add(std::unique_ptr<StreamScanner> scanner, const Succession &succession);
     /// The stream's scan in the newest set that has one, or null.
-    Scan *newest_scan(StreamId stream);
+    Scan *newest_scan(StreamIndex stream);
     /// Calls `advance` for each old scan that the stream still needs at `offset`. `found` must hold
     /// just the matches of the scan in force, which began at `current_base`. Afterwards it holds
     /// each match once, under its pattern's number in the set that is in force.
-    void follow(StreamId stream, uint64_t offset, uint64_t current_base,
+    void follow(StreamIndex stream, uint64_t offset, uint64_t current_base,
                 const std::function<void(StreamScanner &, Scan &)> &advance);
-    void close(StreamId stream);
+    void close(StreamIndex stream);
 
   private:
     /// Counts the sets that have been in force, from 1.
@@ -51,7 +51,7 @@ class RetiredSets {
     };
     using SetIterator = std::vector<Set>::iterator;
 
-    uint64_t base_of_next_scan(SetIterator set, StreamId stream, uint64_t current_base);
+    uint64_t base_of_next_scan(SetIterator set, StreamIndex stream, uint64_t current_base);
     void drop_idle_sets();
 
     std::vector<Set> _sets; ///< the oldest first

@@ -13,7 +13,7 @@ namespace {
 
 using Match = Matches::Match;
 
-StreamId stream_id(uint32_t slot, Direction direction) {
+StreamIndex stream_index(uint32_t slot, Direction direction) {
     return 2 * slot + direction;
 }
 
@@ -40,7 +40,7 @@ StreamMatcher::StreamMatcher(std::shared_ptr<const PatternSet> patterns, const O
 void StreamMatcher::replace(std::shared_ptr<const PatternSet> patterns,
                             const Succession &succession) {
     auto scanner = std::make_unique<StreamScanner>(std::move(patterns), _flow_capacity, _found);
-    for (const StreamId stream : _retired.streams_in_the_way())
+    for (const StreamIndex stream : _retired.streams_in_the_way())
         evict(stream);
     _retired.add(std::exchange(_current, std::move(scanner)), succession);
 }
@@ -56,7 +56,7 @@ void StreamMatcher::handle(const Event &event, Control &control) {
 }
 
 void StreamMatcher::expect_data(uint32_t slot, Direction direction) const {
-    if (const Scan *scan = _current->find(stream_id(slot, direction))) {
+    if (const Scan *scan = _current->find(stream_index(slot, direction))) {
         prefetch_line(&scan->progress);
         prefetch_lines(scan->state, std::min(_current->scan_size(), 2 * cache_line));
     }
@@ -64,8 +64,8 @@ void StreamMatcher::expect_data(uint32_t slot, Direction direction) const {
 
 void StreamMatcher::forget(uint32_t slot) {
     for (const Direction direction : {to_server, to_client}) {
-        close_scans(stream_id(slot, direction));
-        take_eviction_mark(stream_id(slot, direction));
+        close_scans(stream_index(slot, direction));
+        take_eviction_mark(stream_index(slot, direction));
     }
 }
 
@@ -106,7 +106,7 @@ void StreamMatcher::scan_tunnels(const Event &event, Control &control) {
 }
 
 void StreamMatcher::scan_stream(const Event &event, Control &control) {
-    const StreamId stream = stream_id(event.slot, event.direction);
+    const StreamIndex stream = stream_index(event.slot, event.direction);
     // Scanning across a hole would invent matches.
     if (event.chunk.gap != 0)
         close_scans(stream);
@@ -131,7 +131,7 @@ void StreamMatcher::scan_stream(const Event &event, Control &control) {
 
 /// Opens the stream's scan in the set that is in force. Returns null if there is nothing to scan.
 Scan *StreamMatcher::start_scan(const Event &event, Control &control) {
-    const StreamId stream = stream_id(event.slot, event.direction);
+    const StreamIndex stream = stream_index(event.slot, event.direction);
     const bool closes = event.kind == EventKind::close;
     // A match may have begun in the bytes that were forgotten. At a close, none are left to stop.
     if (take_eviction_mark(stream)) {
@@ -197,14 +197,14 @@ void StreamMatcher::make_room() {
         evict(_current->quiet_stream());
 }
 
-void StreamMatcher::evict(StreamId stream) {
+void StreamMatcher::evict(StreamIndex stream) {
     close_scans(stream);
     _evicted[stream] = true;
     ++_eviction_marks;
     ++_counters.evictions;
 }
 
-bool StreamMatcher::take_eviction_mark(StreamId stream) {
+bool StreamMatcher::take_eviction_mark(StreamIndex stream) {
     // The count spares the usual case a cache miss.
     if (_eviction_marks == 0 || !std::exchange(_evicted[stream], false))
         return false;
@@ -212,7 +212,7 @@ bool StreamMatcher::take_eviction_mark(StreamId stream) {
     return true;
 }
 
-void StreamMatcher::close_scans(StreamId stream) {
+void StreamMatcher::close_scans(StreamIndex stream) {
     if (Scan *scan = _current->find(stream))
         _current->close(*scan, false);
     if (!_retired.empty())
@@ -232,7 +232,7 @@ void StreamMatcher::raise_matches(const Event &cause, uint64_t forwarded, Contro
         has_late_match |= is_late;
         event.signature = &_current->patterns().entries()[match.number].signature;
         event.match_end = match.end;
-        event.detail = is_late ? &_late : nullptr;
+        event.detail = is_late ? &_late : cause.detail;
         control.raise(event);
     }
     // Its alert says that the bytes passed. This says whether the rest of the flow is blocked.

@@ -49,9 +49,9 @@ class StreamMatcher final : public Subscriber {
     void replay_tail(Scan &scan);
     void note_chunk(StreamProgress &progress, const Event &event) const;
     void make_room();
-    void evict(StreamId stream);
-    bool take_eviction_mark(StreamId stream);
-    void close_scans(StreamId stream);
+    void evict(StreamIndex stream);
+    bool take_eviction_mark(StreamIndex stream);
+    void close_scans(StreamIndex stream);
     void raise_matches(const Event &cause, uint64_t forwarded, Control &control);
 
     uint32_t _flow_capacity;
@@ -61,7 +61,7 @@ class StreamMatcher final : public Subscriber {
     Matches _found;
     std::unique_ptr<StreamScanner> _current;
     RetiredSets _retired;
-    /// By `StreamId`: the stream lost its state, and its flow has not yet been told.
+    /// By `StreamIndex`: the stream lost its state, and its flow has not yet been told.
     PerFlow<bool> _evicted;
     size_t _eviction_marks = 0;
     LateMatch _late;

@@ -36,7 +36,7 @@ StreamScanner::~StreamScanner() {
     free_state(_spare);
 }
 
-Scan *StreamScanner::open(StreamId stream, uint64_t base) {
+Scan *StreamScanner::open(StreamIndex stream, uint64_t base) {
     if (_free.empty()) {
         hs_stream *state = nullptr;
         if (hs_open_stream(_patterns->database(), 0, &state) != HS_SUCCESS)
@@ -82,7 +82,7 @@ void StreamScanner::retire() {
 }
 
 // The clock algorithm: the hand clears each mark, and stops at the first scan that has none.
-StreamId StreamScanner::quiet_stream() {
+StreamIndex StreamScanner::quiet_stream() {
     for (;;) {
         Scan &scan = _scans[_hand];
         _hand = (_hand + 1) % _scans.size();
@@ -91,8 +91,8 @@ StreamId StreamScanner::quiet_stream() {
     }
 }
 
-std::vector<StreamId> StreamScanner::streams() const {
-    std::vector<StreamId> all;
+std::vector<StreamIndex> StreamScanner::streams() const {
+    std::vector<StreamIndex> all;
     for (const Scan &scan : _scans)
         if (scan.is_open)
             all.push_back(scan.stream);

@@ -14,7 +14,7 @@ struct hs_stream;
 namespace weir::detect {
 
 /// One direction of a flow: twice the flow's slot, plus the direction.
-using StreamId = uint32_t;
+using StreamIndex = uint32_t;
 
 struct Matches {
     static constexpr size_t max_per_chunk = 1 << 18;
@@ -38,7 +38,7 @@ struct StreamProgress {
 struct Scan {
     hs_stream *state = nullptr;
     uint64_t base = 0; ///< the stream offset at which the run began
-    StreamId stream = 0;
+    StreamIndex stream = 0;
     bool is_open = false;
     bool recent = false; ///< used since the eviction hand last passed
     StreamProgress progress;
@@ -54,12 +54,12 @@ class StreamScanner {
     ~StreamScanner();
 
     /// Null if the stream has no scan. A pointer is valid until the next `open`.
-    Scan *find(StreamId stream) {
+    Scan *find(StreamIndex stream) {
         const uint32_t handle = _handles[stream];
         return handle == 0 ? nullptr : &_scans[handle - 1];
     }
     /// Null if the system has no memory for it.
-    Scan *open(StreamId stream, uint64_t base);
+    Scan *open(StreamIndex stream, uint64_t base);
     void scan(Scan &scan, Bytes bytes);
     /// With `at_end`, it first finds the matches that are anchored to the end.
     void close(Scan &scan, bool at_end);
@@ -69,8 +69,8 @@ class StreamScanner {
     /// Says that no scan will be opened any more, so that the state of closed ones is freed.
     void retire();
     /// A stream that has had no bytes for a while. There must be an open scan.
-    StreamId quiet_stream();
-    std::vector<StreamId> streams() const;
+    StreamIndex quiet_stream();
+    std::vector<StreamIndex> streams() const;
     size_t open_scans() const { return _scans.size() - _free.size(); }
     /// Bytes for each open scan, without its tail.
     size_t scan_size() const { return _scan_size; }
@@ -86,7 +86,7 @@ class StreamScanner {
     size_t _scan_size;
     std::shared_ptr<hs_scratch> _scratch;
     hs_stream *_spare = nullptr; ///< for datagrams; it is reset after each one
-    PerFlow<uint32_t> _handles;  ///< by `StreamId`: an index into `_scans` plus one
+    PerFlow<uint32_t> _handles;  ///< by `StreamIndex`: an index into `_scans` plus one
     std::vector<Scan> _scans;
     std::vector<uint32_t> _free; ///< handles
     size_t _hand = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/ascii.hh"
+#include "detect/rules/payload_options.hh"
 
 namespace weir::detect::rules {
 namespace {
@@ -29,36 +30,67 @@ View before_head(View view) {
     return view;
 }
 
+/// Copies a head. Most of its parts lie within its text, and the others are put behind that.
+class PartCopier final : public FieldValue {
+  public:
+    struct Place {
+        size_t begin, size;
+    };
+
+    PartCopier(std::string_view head, std::vector<uint8_t> &copy)
+        : _head(ascii::bytes_of(head)), _copy(copy) {
+        _copy.assign(_head.begin(), _head.end());
+    }
+
+    void text(std::string_view value) override {
+        const Bytes part = ascii::bytes_of(value);
+        if (part.empty())
+            return;
+        const bool is_within = _head.holds(part);
+        place = {is_within ? static_cast<size_t>(part.data - _head.data) : _copy.size(), part.size};
+        if (!is_within)
+            _copy.insert(_copy.end(), part.begin(), part.end());
+    }
+    void number(uint64_t) override {}
+    void flag(bool) override {}
+
+    Place place{}; ///< of the latest part, in the copy
+
+  private:
+    Bytes _head;
+    std::vector<uint8_t> &_copy;
+};
+
 } // namespace
 
-void Head::assign(const proto::HttpMessage &message) {
-    // In the order of `Buffer`.
-    const std::array<std::string_view, buffer_count - first_part> parts{
-        message.uri(),         message.raw_uri(),     message.headers(),
-        message.raw_headers(), message.cookies(),     message.raw_cookies(),
-        message.method(),      message.status_code(), message.status_message()};
-    const std::string_view text = message.head();
-    const Bytes bytes = ascii::bytes_of(text);
-    _copy.assign(bytes.begin(), bytes.end());
+HeadFields::HeadFields(const Schema &http) {
+    for (size_t part = first_part; part < buffer_count; ++part)
+        by_buffer[part] = http.find_buffer(keyword_of(static_cast<Buffer>(part)));
+}
 
-    // Most parts lie within the text. The others are put behind it.
-    std::array<size_t, buffer_count - first_part> places{};
-    for (size_t at = 0; at < parts.size(); ++at) {
-        const std::string_view part = parts[at];
-        if (part.empty())
-            continue;
-        const std::less<> before;
-        const bool within = !before(part.data(), text.data()) && before(part.data(), text.end());
-        places[at] = within ? part.data() - text.data() : _copy.size();
-        if (const Bytes apart = ascii::bytes_of(part); !within)
-            _copy.insert(_copy.end(), apart.begin(), apart.end());
+HeadFields HeadFields::of_request_line() const {
+    HeadFields fields = *this;
+    for (size_t part = first_part; part < buffer_count; ++part)
+        if (!is_in_request_line(static_cast<Buffer>(part)))
+            fields.by_buffer[part] = nullptr;
+    return fields;
+}
+
+void Head::assign(const MessageHead &message, const HeadFields &fields) {
+    PartCopier copier(message.text, _copy);
+    std::array<PartCopier::Place, buffer_count> places;
+    for (size_t part = first_part; part < buffer_count; ++part) {
+        copier.place = {};
+        if (const FieldSpec *field = fields.by_buffer[part])
+            field->get(message.fields, copier);
+        places[part] = copier.place;
     }
-    for (size_t at = 0; at < parts.size(); ++at)
-        _parts[first_part + at] = {_copy.data() + places[at], parts[at].size()};
+    for (size_t part = first_part; part < buffer_count; ++part)
+        _parts[part] = {_copy.data() + places[part].begin, places[part].size};
     _begin = message.begin;
-    _end = message.head_end();
+    _end = message.end();
     _present = true;
-    _is_request = message.is_request();
+    _is_request = message.is_request;
 }
 
 void Head::show(Views &views) const {

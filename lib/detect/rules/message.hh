@@ -1,17 +1,25 @@
 // What rules read at once on a TCP stream: an HTTP message or, failing that, one side's turn.
 #pragma once
 
-#include "proto/http/message.hh"
-#include "proto/mail/attachments.hh"
 #include "detect/rules/detector.hh"
+#include "detect/rules/narrowed_body.hh"
 #include "detect/rules/window.hh"
 
 namespace weir::detect::rules {
 
+/// The fields of the HTTP protocol that hold the parts of a head.
+struct HeadFields {
+    explicit HeadFields(const Schema &http);
+    /// Only those that a request line alone has.
+    HeadFields of_request_line() const;
+
+    std::array<const FieldSpec *, buffer_count> by_buffer{}; ///< null for the other buffers
+};
+
 /// A copy of the parts of an HTTP head.
 class Head {
   public:
-    void assign(const proto::HttpMessage &message);
+    void assign(const MessageHead &message, const HeadFields &fields);
     void clear() { _present = false; }
     void show(Views &views) const;
 
@@ -57,15 +65,14 @@ struct Message {
     uint64_t write_origin = 0;   ///< where its sender's latest write starts
     uint64_t body_origin = 0;    ///< where the body starts in its window
     Body body = Body::none;
-    bool open = false;  ///< if not, only the end of the last turn is kept
-    bool waits = false; ///< for its end, since a pass rule may yet match
-    bool has_mail = false;
+    bool open = false;       ///< if not, only the end of the last turn is kept
+    bool waits = false;      ///< for its end, since a pass rule may yet match
     bool has_length = false; ///< inline: its head says where it ends
     LastSegment last_segment;
     Positions forwarded{};      ///< inline: where the windows ended before the present packet
     uint64_t packet_number = 0; ///< of that packet in its flow
     Head head;
-    proto::AttachmentReader attachments;
+    NarrowedBody text;
 
     /// Shows `wire` from the position `start`. Where HTTP is `possible`, a head may yet come.
     void show(Views &views, uint64_t start, const Horizon &horizon, bool http_possible) const;

@@ -37,6 +37,13 @@ void name_buffer(Step &step, Buffer buffer) {
 
 } // namespace
 
+std::string_view keyword_of(Buffer buffer) {
+    for (const auto &[keyword, selected] : content_buffers)
+        if (selected == buffer)
+            return keyword;
+    return {};
+}
+
 bool PayloadOptions::read(std::string_view name, std::string_view value) {
     using Reader = void (PayloadOptions::*)(std::string_view);
     static constexpr std::pair<std::string_view, Reader> readers[] = {

@@ -10,6 +10,9 @@ namespace weir::detect::rules {
 /// The largest offset or length that an option may name, in bytes.
 constexpr int64_t max_offset = 65535;
 
+/// The modifier of `content` that selects this buffer, such as `http_uri`; empty if there is none.
+std::string_view keyword_of(Buffer buffer);
+
 /// Faults throw `std::invalid_argument`.
 class PayloadOptions {
   public:

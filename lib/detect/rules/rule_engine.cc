@@ -6,15 +6,22 @@ namespace weir::detect::rules {
 
 using Traffic = RuleIndex::Traffic;
 
+LayerRequest RuleEngine::layer_request(const RuleLimits &limits) {
+    ParserSettings settings;
+    settings.memory = limits.memory;
+    return {{find_protocol("http"), find_protocol("mime")}, settings, true};
+}
+
 RuleEngine::RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
                        const Options &options, const RuleLimits &limits, Counters &counters)
-    : _detector(std::move(index), std::move(rates), options, limits, counters),
-      _streams(_detector, options, limits, counters, counters.http),
+    : LayerClient(layer_request(limits).protocols, counters.http),
+      _detector(std::move(index), std::move(rates), options, limits, counters),
+      _streams(_detector, *this, options, limits, counters),
       _first_directions(options.flows.capacity), _counters(counters) {}
 
 void RuleEngine::handle(const Event &event, Control &control) {
-    if (event.flow && event.kind != EventKind::packet)
-        return _streams.handle(event, control);
+    if (event.kind == EventKind::timer)
+        return _streams.on_timer(event, control);
     if (event.flow ? event.flow->blocked : event.packet->ip.empty())
         return;
 

@@ -5,20 +5,27 @@
 
 namespace weir::detect::rules {
 
-class RuleEngine final : public Subscriber {
+class RuleEngine final : public LayerClient {
   public:
-    /// What it needs besides `data`.
+    /// What it needs besides the streams, which the application layer brings.
     static constexpr EventSet also_needs =
-        EventSet(EventKind::packet, Hook::sender) | EventKind::orphan | EventKind::close;
+        EventSet(EventKind::packet, Hook::sender) | EventKind::orphan;
 
     struct Counters : RuleCounters {
-        proto::ParserCounters http;
+        ParserCounters http;
     };
+
+    /// What it asks of the application layer.
+    static LayerRequest layer_request(const RuleLimits &limits);
 
     RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
                const Options &options, const RuleLimits &limits, Counters &counters);
 
     void handle(const Event &event, Control &control) override;
+    bool has_stream_listener() const override { return true; }
+    StreamListener *before_parsing(const Event &event, Control &control) override {
+        return _streams.before_parsing(event, control);
+    }
     void forget(uint32_t slot) override;
     SlotArray hot_state() const override { return _streams.flows(); }
     void expect_data(uint32_t slot, Direction direction) const override {

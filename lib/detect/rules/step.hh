@@ -30,6 +30,9 @@ constexpr size_t buffer_count = static_cast<size_t>(Buffer::status_message) + 1;
 constexpr bool is_in_head(Buffer buffer) {
     return buffer >= Buffer::uri;
 }
+constexpr bool is_in_request_line(Buffer buffer) {
+    return buffer == Buffer::uri || buffer == Buffer::raw_uri || buffer == Buffer::method;
+}
 constexpr bool is_http(Buffer buffer) {
     return is_in_head(buffer) || buffer == Buffer::client_body;
 }

@@ -1,12 +1,14 @@
 // Cuts TCP streams into messages, and has each inspected as it arrives.
 #pragma once
 
-#include "proto/http/parser.hh"
+#include "base/lru_pool.hh"
 #include "detect/rules/message.hh"
+#include "proto/layer_client.hh"
 
 namespace weir::detect::rules {
 
-/// One for each engine.
+/// One for each engine. The application layer calls it with each chunk, and tells it where the HTTP
+/// messages and the parts of mail lie.
 class StreamInspector {
   public:
     /// How long a message that is not known to be over may keep a match waiting.
@@ -14,11 +16,13 @@ class StreamInspector {
     /// How much of a turn that stops in mid-line is kept for the next.
     static constexpr size_t carry = 1 << 10;
 
-    StreamInspector(Detector &detector, const Options &options, const RuleLimits &limits,
-                    RuleCounters &counters, proto::ParserCounters &parser_counters);
+    StreamInspector(Detector &detector, const LayerClient &client, const Options &options,
+                    const RuleLimits &limits, RuleCounters &counters);
+    ~StreamInspector();
 
-    /// Takes `data`, `close`, `timer` and `end`.
-    void handle(const Event &event, Control &control);
+    /// See `LayerClient::before_parsing`.
+    StreamListener *before_parsing(const Event &event, Control &control);
+    void on_timer(const Event &event, Control &control);
     /// A pass rule has matched a segment, which silences the message that it is a part of.
     void pass(uint32_t slot, Direction direction) { _flows[slot].passed[direction] = true; }
     void forget(uint32_t slot);
@@ -29,20 +33,22 @@ class StreamInspector {
 
   private:
     class Side;
+    struct Parsing;
     struct FlowState {
-        proto::HttpFlow http;
-        std::array<Ticket, 2> messages;
+        std::array<PoolHandle, 2> messages;
         std::array<bool, 2> passed;
         std::array<bool, 2> open; ///< whether the message was, which its eviction must not hide
     };
 
     Detector &_detector;
-    proto::HttpParser _parser;
-    Shelf<Message> _messages;
+    const LayerClient &_client;
+    const Protocol &_http;
+    const HeadFields _head_fields;
+    LruPool<Message> _messages;
     PerFlow<FlowState> _flows;
     std::array<Views, Readings::count> _views;
-    std::vector<uint8_t> _attachment;
     RuleCounters &_counters;
+    std::unique_ptr<Parsing> _parsing;
 };
 
 } // namespace weir::detect::rules

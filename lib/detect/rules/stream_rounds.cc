@@ -3,7 +3,6 @@
 #include <functional>
 #include <utility>
 
-#include "base/ascii.hh"
 #include "detect/rules/stream_side.hh"
 
 namespace weir::detect::rules {
@@ -12,10 +11,8 @@ namespace {
 /// Whether nothing that follows a request line can change the rule's result.
 bool reads_only_request_line(const Rule &rule) {
     return !rule.tests_bits() && !rule.steps.empty() &&
-           std::all_of(rule.steps.begin(), rule.steps.end(), [](const Step &step) {
-               return step.buffer == Buffer::uri || step.buffer == Buffer::raw_uri ||
-                      step.buffer == Buffer::method;
-           });
+           std::all_of(rule.steps.begin(), rule.steps.end(),
+                       [](const Step &step) { return is_in_request_line(step.buffer); });
 }
 
 } // namespace
@@ -64,7 +61,7 @@ Readings StreamInspector::Side::show(const Horizon &horizon) {
     Readings readings;
     const auto add = [&](Readings::Start start, uint64_t position) {
         Views &views = _owner._views[start];
-        message.show(views, position, horizon, !_state.http.foreign(_occasion.direction));
+        message.show(views, position, horizon, !http().is_ruled_out);
         readings.views[start] = &views;
     };
     // Until a head is whole, rules read from the origin and may fire. So they go on reading from
@@ -102,18 +99,18 @@ void StreamInspector::Side::decide_stray_bytes(uint64_t end) {
 
 /// Judges the blocking rules that need nothing else. Those that do not fire are judged again with the
 /// whole head, so this search is kept apart from the message's own.
-void StreamInspector::Side::decide_request_line(const proto::HttpMessage &request) {
+void StreamInspector::Side::decide_request_line(const MessageHead &request) {
     Inquiry &inquiry = _message->inquiry;
     Inquiry line;
     line.group = &_group;
     _detector.begin(line, _occasion);
     line.budgets = inquiry.budgets;
     Views views;
-    views.head_end = request.head_end();
-    for (const auto &[buffer, text] :
-         {std::pair(Buffer::uri, request.uri()), std::pair(Buffer::raw_uri, request.raw_uri()),
-          std::pair(Buffer::method, request.method())}) {
-        views[buffer] = {ascii::bytes_of(text), 0, 0, Edge::closed, Source::head};
+    Head head;
+    head.assign(request, _owner._head_fields.of_request_line());
+    views.head_end = request.end();
+    for (const Buffer buffer : {Buffer::uri, Buffer::raw_uri, Buffer::method}) {
+        views[buffer] = {head[buffer], 0, 0, Edge::closed, Source::head};
         _detector.collect(line, buffer, views[buffer], _occasion);
     }
     const auto must_wait = [&](const Candidate &candidate) {
@@ -162,10 +159,10 @@ void StreamInspector::Side::decide_so_far(bool may_be_whole_write) {
 
 /// Unless HTTP says that more will come, this segment may be the last, and cannot wait.
 Assumption StreamInspector::Side::assumption_for_blockers() const {
-    if (!_state.http.in_message(_occasion.direction))
+    if (!http().is_in_message)
         return Assumption::complete;
     const bool more_will_come =
-        _message->head.present() ? _message->has_length : _state.http.recognised();
+        _message->head.present() ? _message->has_length : http().is_confirmed;
     return more_will_come ? Assumption::greedy : Assumption::end_anchor;
 }
 
@@ -181,7 +178,7 @@ void StreamInspector::Side::end_write() {
 
 /// Matches in the parts of a head come first, so no flowbit is used while one may be arriving.
 bool StreamInspector::Side::bits_await_head() const {
-    return !_message->head.present() && !_state.http.foreign(_occasion.direction) && uses_bits();
+    return !_message->head.present() && !http().is_ruled_out && uses_bits();
 }
 
 bool StreamInspector::Side::uses_bits() const {

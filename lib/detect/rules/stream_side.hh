@@ -1,18 +1,19 @@
 // One direction of one connection, for the length of an event.
 #pragma once
 
+#include <optional>
+
 #include "detect/rules/stream_inspector.hh"
+#include "proto/app_layer.hh"
 
 namespace weir::detect::rules {
 
-class StreamInspector::Side final : private proto::HttpHandler {
+class StreamInspector::Side final : public StreamListener {
   public:
     Side(StreamInspector &owner, const Event &event, Control &control, Direction direction);
 
-    /// Takes a `data` event of this direction.
-    void receive();
-    /// The stream is over.
-    void close();
+    /// Takes a `data` or `close` event of this direction. Returns false if no rule needs it.
+    bool before_parsing();
     /// The other side has begun to send.
     void yield();
     /// The other side is about to test or change flowbits, while this message goes on.
@@ -21,13 +22,15 @@ class StreamInspector::Side final : private proto::HttpHandler {
     void lose_patience();
 
   private:
-    void on_request_line(const proto::HttpMessage &request) override;
-    void on_head(const proto::HttpMessage &head) override;
-    void on_body(const proto::HttpMessage &head, const proto::HttpBody &body) override;
+    void on_request_line(const MessageHead &request) override;
+    void on_head(const MessageHead &head) override;
+    void on_body(const MessageHead &head, const BodyPiece &piece) override;
     void on_declared_end(uint64_t stream_end) override;
-    void on_end(const proto::HttpMessage &head, const proto::HttpEnd &end) override;
-    void on_anomaly(Anomaly anomaly) override { _occasion.control.report(anomaly); }
-    void on_uninspected(Anomaly anomaly) override;
+    void on_end(const MessageEnd &end) override;
+    bool wants_parts() const override { return _group.reads_files; }
+    void on_part(const PartPiece &piece) override;
+    bool must_block(Anomaly anomaly) override;
+    void after_parsing() override;
 
     void note_eviction();
     void note_forwarded();
@@ -37,7 +40,10 @@ class StreamInspector::Side final : private proto::HttpHandler {
     void keep();
 
     void take(uint64_t until);
-    void take_mail(uint64_t until);
+    void take_wire(uint64_t until);
+    void take_parts(uint64_t until);
+    void replace_part(Message::Body next);
+    void add_to_body(const BodyPiece &piece);
     void add(Window &window, Bytes bytes);
     void open();
     void enlist();
@@ -55,7 +61,7 @@ class StreamInspector::Side final : private proto::HttpHandler {
     Assumption assumption_for_blockers() const;
     void end_write();
     void decide_stray_bytes(uint64_t end);
-    void decide_request_line(const proto::HttpMessage &request);
+    void decide_request_line(const MessageHead &request);
     bool bits_await_head() const;
     bool uses_bits() const;
     void move_on(Window &window);
@@ -67,15 +73,20 @@ class StreamInspector::Side final : private proto::HttpHandler {
     bool carries_lines() const { return _detector.is_inline() && _group.spans_lines; }
     /// Whether the end of an HTTP message is kept for the bytes that follow it.
     bool carries_http() const { return _message && !_message->open && _message->head.present(); }
+    /// How far the HTTP parser has come in this direction.
+    ParserPosition http() const {
+        return _owner._client.layer().position(_occasion.event.slot, _owner._http,
+                                               _occasion.direction);
+    }
     bool speaks_http() const {
-        return _state.http.recognised() && !_state.http.foreign(_occasion.direction) &&
-               !_state.http.undecided(_occasion.direction);
+        const ParserPosition position = http();
+        return position.is_confirmed && !position.is_ruled_out && !position.is_undecided;
     }
     const RuleGroup &group_for(Direction direction) const {
         return _detector.index().group(RuleIndex::Traffic::tcp_stream, direction,
                                        _occasion.event.flow->destination_port(to_server));
     }
-    Ticket &ticket() { return _state.messages[_occasion.direction]; }
+    PoolHandle &handle() { return _state.messages[_occasion.direction]; }
 
     StreamInspector &_owner;
     Detector &_detector;
@@ -84,6 +95,23 @@ class StreamInspector::Side final : private proto::HttpHandler {
     Message *_message;
     const RuleGroup &_group;
     Chunk _rest; ///< of the event's bytes, not yet in a window
+    size_t _parts_taken = 0;
+    bool _is_new_write = false;
+};
+
+/// What is kept while the application layer parses one event.
+struct StreamInspector::Parsing {
+    /// A piece of a mail's part. It waits until the message has taken the bytes before it.
+    struct Part {
+        size_t begin, size; ///< in `part_bytes`
+        uint64_t stream_end;
+        bool is_first, is_last;
+    };
+
+    std::optional<Side> side;
+    std::vector<Part> parts;
+    std::vector<uint8_t> part_bytes;
+    std::string narrowed; ///< scratch space
 };
 
 } // namespace weir::detect::rules

@@ -136,6 +136,8 @@ void Dispatcher::follow_up() {
         call(*raised.children, raised.event);
     }
     _raised.clear();
+    if (_arena.used() != 0)
+        _arena.reset();
 
     Visit *visit = _visit;
     const Event &cause = *_cause;
@@ -165,9 +167,35 @@ void Dispatcher::raise_on(uint32_t branch, const Event &event) {
     if (event.signature && _cause->kind == EventKind::data &&
         _repeated_alerts.is_repeat(_visit->flow, _visit->slot, _caller, event))
         return;
-    _raised.push_back({children, event});
+    enqueue(*children, event, false);
+}
+
+void Dispatcher::raise_stream(uint32_t branch, const Event &event) {
+    if (const Listeners *readers = _forest->readers(_caller, branch))
+        enqueue(*readers, event, true);
+}
+
+void Dispatcher::enqueue(const Listeners &children, const Event &event, bool streamed) {
+    _raised.push_back({&children, event});
     _raised.back().event.filtered = true;
+    _raised.back().event.streamed = streamed;
     _must_follow_up = true;
+}
+
+bool Dispatcher::stream_wanted(uint32_t branch) const {
+    return _forest->readers(_caller, branch) != nullptr;
+}
+
+Arena &Dispatcher::arena() {
+    _must_follow_up = true;
+    return _arena;
+}
+
+bool Dispatcher::act_for(NodeId node) {
+    if (node >= _forests.trees().size() || !_forest->is_active(node))
+        return false;
+    _caller = node;
+    return true;
 }
 
 bool Dispatcher::wanted(uint32_t branch) const {

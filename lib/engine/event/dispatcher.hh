@@ -127,7 +127,9 @@ class Dispatcher final : private Control {
                 false,
                 Anomaly::none,
                 EndReason::shutdown,
+                false,
                 visit.slot,
+                own_stream,
                 visit.time,
                 &visit.flow,
                 visit.packet,
@@ -172,12 +174,17 @@ class Dispatcher final : private Control {
     void raise(const Event &event) override { raise_on(0, event); }
     void raise_on(uint32_t branch, const Event &event) override;
     bool wanted(uint32_t branch) const override;
+    void raise_stream(uint32_t branch, const Event &event) override;
+    bool stream_wanted(uint32_t branch) const override;
+    void enqueue(const Listeners &children, const Event &event, bool streamed);
+    Arena &arena() override;
     void report(Anomaly anomaly) override;
     void report_uninspected(Anomaly anomaly) override;
     NodeId self() const override { return _caller; }
     void subscribe(NodeId node) override { change(node, true); }
     void unsubscribe(NodeId node) override { change(node, false); }
     void change(NodeId node, bool on);
+    bool act_for(NodeId node) override;
     Subscriber *peer(NodeId node) const override;
     void set_timer(Time span) override;
     void cancel_timer() override;
@@ -229,6 +236,7 @@ class Dispatcher final : private Control {
     bool _ignore_asked = false;
     unsigned _error_depth = 0; ///< 1 while it raises an error that another error has caused
     std::vector<Raised> _raised;
+    Arena _arena; ///< for what the events in `_raised` point to
     std::vector<Forests::Change> _changes;
     std::vector<Anomaly> _reported;
 };

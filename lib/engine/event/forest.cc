@@ -1,13 +1,34 @@
 #include "engine/event/forest.hh"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 namespace weir::engine {
 namespace {
 
 EventSet named_builtins(const Trees::Node &node) {
-    return node.parent == node.scope ? node.events : EventSet();
+    return node.parent == node.scope && !node.has_provider() ? node.events : EventSet();
+}
+
+/// The active subscribers that the filter above them calls with this kind of input.
+std::vector<NodeId> taking(Subscription::Input input, const Trees &trees,
+                           const std::vector<NodeId> &in_turn) {
+    // An active subscriber's input is also that of the filters above it that only pass events on.
+    std::vector<bool> takes(trees.size());
+    for (const NodeId id : in_turn) {
+        if (trees[id].input != input || trees[id].has_provider())
+            continue;
+        takes[id] = true;
+        for (NodeId above = trees[id].parent;
+             trees[above].input == Subscription::either && !takes[above];
+             above = trees[above].parent)
+            takes[above] = true;
+    }
+    std::vector<NodeId> takers;
+    std::copy_if(in_turn.begin(), in_turn.end(), std::back_inserter(takers),
+                 [&](NodeId id) { return takes[id] && trees[id].parent != trees[id].scope; });
+    return takers;
 }
 
 } // namespace
@@ -18,6 +39,8 @@ Trees::Trees(const Options &options, const Plan &plan) {
                   subscription.events, scope.timer, nullptr};
         if (!node.is_scope()) {
             node.subscriber = subscription.make(options);
+            if (node.has_provider())
+                _nodes[node.provider].subscriber->add_client(size(), *node.subscriber);
             node.scope = _nodes[parent].scope;
             // Inline, a verdict may rest on whatever is read from a stream.
             if (options.flows.forwarding && (node.events | node.also).meets(EventKind::data))
@@ -34,7 +57,8 @@ Forest::Forest(const Trees &trees, const Members &members) : _active(trees.size(
     for (const NodeId id : in_turn)
         note_needs(trees, id);
     list_roots(trees, in_turn);
-    list_children(trees, in_turn);
+    list_children(trees, taking(Subscription::raised_events, trees, in_turn));
+    list_readers(trees, taking(Subscription::nested_streams, trees, in_turn));
 }
 
 std::vector<NodeId> Forest::activate(const Trees &trees, const Members &members) {
@@ -53,6 +77,8 @@ std::vector<NodeId> Forest::activate(const Trees &trees, const Members &members)
         if (ignored && !node.root_events.meets(EventKind::end))
             continue;
         needed[node.parent] = _active[id] = true;
+        if (node.has_provider())
+            needed[node.provider] = true;
         in_turn.push_back(id);
     }
     std::reverse(in_turn.begin(), in_turn.end());
@@ -98,8 +124,7 @@ void Forest::list_roots(const Trees &trees, const std::vector<NodeId> &in_turn) 
 void Forest::list_children(const Trees &trees, const std::vector<NodeId> &in_turn) {
     std::map<uint64_t, std::vector<Listeners::Guarded>> lists;
     for (const NodeId id : in_turn)
-        if (trees[id].parent != trees[id].scope)
-            lists[key_of(trees[id].parent, trees[id].branch)];
+        lists[key_of(trees[id].parent, trees[id].branch)];
 
     // One that names the whole filter is in the list of each branch, in its turn.
     for (const NodeId id : in_turn) {
@@ -111,6 +136,23 @@ void Forest::list_children(const Trees &trees, const std::vector<NodeId> &in_tur
     }
     for (const auto &[key, list] : lists)
         _children.emplace(key, list);
+}
+
+// Guards do not apply, since a reader must get the `close` and the `end` of every stream.
+void Forest::list_readers(const Trees &trees, const std::vector<NodeId> &in_turn) {
+    std::map<uint64_t, std::vector<Listeners::Guarded>> lists;
+    for (const NodeId id : in_turn) {
+        const Trees::Node &node = trees[id];
+        const uint32_t branch = node.branch == Subscription::every_branch ? 0 : node.branch;
+        lists[key_of(node.parent, branch)].push_back({trees.listener(id), {}});
+    }
+    for (const auto &[key, list] : lists)
+        _readers.emplace(key, list);
+}
+
+const Listeners *Forest::readers(NodeId filter, uint32_t branch) const {
+    const auto found = _readers.find(key_of(filter, branch));
+    return found == _readers.end() ? nullptr : &found->second;
 }
 
 const Listeners *Forest::children(NodeId filter, uint32_t branch) const {
@@ -125,8 +167,9 @@ size_t Forest::memory() const {
     size_t bytes = sizeof *this + _active.size() / 8 + _forgetful.capacity() * sizeof(NodeId);
     for (const Listeners &list : _listeners)
         bytes += list.memory();
-    for (const auto &[key, list] : _children)
-        bytes += map_node + list.memory();
+    for (const auto *lists : {&_children, &_readers})
+        for (const auto &[key, list] : *lists)
+            bytes += map_node + list.memory();
     return bytes;
 }
 

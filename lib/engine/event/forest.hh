@@ -19,6 +19,7 @@ class Trees {
         Time period;                            ///< of a scope's timer
         std::unique_ptr<Subscriber> subscriber; ///< null for a scope
 
+        bool has_provider() const { return provider != no_provider; }
         bool is_scope() const { return parent == Plan::none; }
     };
 
@@ -54,6 +55,8 @@ class Forest {
     }
     /// Who gets one of a filter's events; null for nobody.
     const Listeners *children(NodeId filter, uint32_t branch) const;
+    /// Who reads one of a filter's nested streams; null for nobody.
+    const Listeners *readers(NodeId filter, uint32_t branch) const;
     /// Whether a subscriber can be called, or someone wants a scope's `timer` event.
     bool is_active(NodeId node) const { return _active[node]; }
     /// The active subscribers that must be told to forget a flow when it leaves them.
@@ -71,9 +74,11 @@ class Forest {
     void note_needs(const Trees &trees, NodeId id);
     void list_roots(const Trees &trees, const std::vector<NodeId> &in_turn);
     void list_children(const Trees &trees, const std::vector<NodeId> &in_turn);
+    void list_readers(const Trees &trees, const std::vector<NodeId> &in_turn);
 
     std::array<Listeners, EventSet::size> _listeners;
     std::unordered_map<uint64_t, Listeners> _children;
+    std::unordered_map<uint64_t, Listeners> _readers;
     std::vector<bool> _active;
     std::vector<NodeId> _forgetful;
     std::vector<NodeId> _timed_scopes;

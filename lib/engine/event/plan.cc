@@ -14,6 +14,9 @@ Plan::NodeId Plan::add(NodeId parent, Subscription subscription) {
     if (parent >= _nodes.size() ||
         (_nodes[parent].parent != none && !_nodes[parent].subscription.is_filter))
         throw std::invalid_argument("a subscription's parent must be a scope or a filter");
+    if (subscription.provider != Subscription::no_provider &&
+        subscription.provider >= _nodes.size())
+        throw std::invalid_argument("a subscription's provider must be added before it");
     _nodes.push_back({parent, {}, std::move(subscription)});
     return _nodes.size() - 1;
 }

@@ -1,28 +1,22 @@
-// What comes with the events and errors of generated layers.
+// What comes with the events and errors of generated layers, and the table of their fields.
 #pragma once
 
-#include <vector>
-
-#include "engine/event/described_detail.hh"
+#include "weir/schema.hh"
 #include "weir/stack.hh"
 
 namespace weir::engine::layers {
 
-/// Those of its flows and of its events, each once.
-std::vector<std::string> field_names(const LayerInfo &layer);
-
-/// Gives each value under its field's name.
-void describe(List<Field> names, const Value *values, Fields &fields);
-
-struct LayerDetail final : DescribedDetail {
+struct LayerDetail final : Transaction {
     const LayerInfo *layer = nullptr;
     const EventInfo *event = nullptr; ///< null for an error
-    const Value *values = nullptr;
+    const Value *values = nullptr;    ///< of the event's fields
+    const void *flow_data = nullptr;  ///< what the stack keeps for the flow, if that is known
 
-    void describe(Fields &fields) const override {
-        if (event)
-            layers::describe(event->fields, values, fields);
-    }
+    /// Gives the event's own fields.
+    void describe(Fields &fields) const;
 };
+
+/// A layer's events, and the fields of those and of its flows. It borrows the layer's names.
+Schema schema_of(const LayerInfo &layer);
 
 } // namespace weir::engine::layers

@@ -4,13 +4,15 @@
 
 #include "engine/layers/flow_data.hh"
 #include "engine/layers/layer_detail.hh"
+#include "weir/subscriber.hh"
 
 namespace weir::engine::layers {
 
 class LayerFilter final : public Subscriber {
   public:
-    LayerFilter(const LayerInfo &layer, const FlowData &data, uint64_t &count)
-        : _layer(layer), _data(data), _count(count) {}
+    /// `schema` is what `schema_of` gives for the layer.
+    LayerFilter(const LayerInfo &layer, const Schema &schema, const FlowData &data, uint64_t &count)
+        : _layer(layer), _schema(schema), _data(data), _count(count) {}
 
     /// Passes only the events of this layer.
     static Guard guard_for(const LayerInfo &layer) {
@@ -23,25 +25,35 @@ class LayerFilter final : public Subscriber {
     }
 
     void handle(const Event &event, Control &control) override {
-        _detail = *static_cast<const LayerDetail *>(event.detail);
-        _detail.source = this;
+        auto &detail =
+            control.arena().make<LayerDetail>(*static_cast<const LayerDetail *>(event.detail));
+        detail.schema = &_schema;
+        detail.source = this;
+        detail.flow_data = event.flow ? _data.of(event.slot) : nullptr;
         Event own = event;
-        own.detail = &_detail;
+        own.detail = &detail;
         ++_count;
-        control.raise_on(_detail.event - _layer.events.begin(), own);
+        control.raise_on(detail.event - _layer.events.begin(), own);
     }
 
     void describe(uint32_t slot, Fields &fields) const override {
-        std::array<Value, LayerInfo::max_fields> values;
-        if (_layer.describe && _layer.describe(_data.of(slot), values.data()))
-            layers::describe(_layer.fields, values.data(), fields);
+        LayerDetail flow;
+        flow.layer = &_layer;
+        flow.flow_data = _data.of(slot);
+        _schema.describe(flow, fields);
+    }
+    void describe_event(const Event &event, Fields &fields) const override {
+        if (const auto *own = event.detail_as<Transaction>(); own && own->source == this)
+            _schema.describe(*own, fields);
+        else
+            Subscriber::describe_event(event, fields);
     }
 
   private:
     const LayerInfo &_layer;
+    const Schema &_schema;
     const FlowData &_data;
     uint64_t &_count;
-    LayerDetail _detail;
 };
 
 } // namespace weir::engine::layers

@@ -86,8 +86,8 @@ void EveRecord::add_fields(std::string_view name, const Subscriber &source, uint
     Members::add(_line, name, [&](Fields &fields) { source.describe(slot, fields); });
 }
 
-void EveRecord::add_fields(std::string_view name, const DescribedDetail &detail) {
-    Members::add(_line, name, [&](Fields &fields) { detail.describe(fields); });
+void EveRecord::add_fields(std::string_view name, const std::function<void(Fields &)> &describe) {
+    Members::add(_line, name, describe);
 }
 
 void EveRecord::finish() {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string_view>
 
-#include "engine/event/described_detail.hh"
 #include "output/line.hh"
 #include "output/log.hh"
 #include "weir/subscriber.hh"
@@ -32,7 +32,8 @@ class EveRecord {
     void add_time(Time time);
     /// An object with what `source` knows of a flow.
     void add_fields(std::string_view name, const Subscriber &source, uint32_t slot);
-    void add_fields(std::string_view name, const DescribedDetail &detail);
+    /// An object with the fields that `describe` gives.
+    void add_fields(std::string_view name, const std::function<void(Fields &)> &describe);
     /// For a packet that is in no flow.
     void add_hosts(const Packet &packet);
     void add_community_id(const Flow &flow, uint16_t seed);

@@ -85,7 +85,7 @@ void EveEventWriter::add_layer(const Event &event) {
     if (!detail->event)
         return;
     line().add(R"(,"name":)", json_string(detail->event->name));
-    add_fields("fields", *detail);
+    add_fields("fields", [&](Fields &fields) { detail->describe(fields); });
 }
 
 void EveEventWriter::add_states(const Flow &flow) {

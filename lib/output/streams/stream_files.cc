@@ -21,8 +21,8 @@ struct RecordHead {
 
 StreamFiles::Connection &StreamFiles::connection_of(const StreamName &stream) {
     Connection &connection = _connections[stream.slot];
-    if (connection.serial != stream.serial)
-        connection = {stream.serial, {}, {}};
+    if (connection.serial != stream.serial || connection.stream != stream.stream)
+        connection = {stream.serial, stream.stream, {}, {}};
     return connection;
 }
 

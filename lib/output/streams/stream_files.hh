@@ -9,14 +9,16 @@
 
 #include "output/log.hh"
 #include "output/streams/stream_directory.hh"
+#include "weir/event.hh"
 #include "weir/per_flow.hh"
 
 namespace weir::output {
 
-/// One direction of one of an engine's connections.
+/// One direction of one of an engine's streams.
 struct StreamName {
     FlowKey key;
     uint64_t serial;
+    StreamId stream;
     uint32_t slot;
     uint32_t sender; ///< which end of `key`
 };
@@ -49,6 +51,7 @@ class StreamFiles final : public StreamWriter {
   private:
     struct Connection {
         uint64_t serial;
+        StreamId stream;
         /// By sender. A size is 0 until the file exists.
         std::array<uint64_t, 2> file_sizes;
         /// They tell its files from others of the same addresses and ports.

@@ -33,6 +33,7 @@ void StreamStore::handle(const Event &event, Control &control) {
         if (!connection.streams[sender].first) {
             connection.key = event.flow->key;
             connection.serial = event.flow->serial;
+            connection.stream = event.stream;
         }
         store(event.slot, sender, event.chunk);
     });

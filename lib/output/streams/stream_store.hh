@@ -43,6 +43,7 @@ class StreamStore final : public Subscriber {
     struct Connection {
         FlowKey key;
         uint64_t serial;
+        StreamId stream;
         std::array<Stream, 2> streams; ///< by the end of `key` that sends it
     };
 
@@ -51,7 +52,8 @@ class StreamStore final : public Subscriber {
     void store(uint32_t slot, uint8_t sender, Chunk chunk);
     void close(uint32_t slot, uint8_t sender, const Chunk &end, const StreamOptions &options);
     StreamName name_of(uint32_t slot, uint8_t sender) const {
-        return {_connections[slot].key, _connections[slot].serial, slot, sender};
+        const Connection &connection = _connections[slot];
+        return {connection.key, connection.serial, connection.stream, slot, sender};
     }
     void write(uint32_t slot, uint8_t sender);
     void write_all();

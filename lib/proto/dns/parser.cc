@@ -67,7 +67,7 @@ void DnsParser::feed(DnsFlow &flow, Direction direction, const Chunk &chunk, Dns
 
 void DnsParser::release(DnsFlow &flow) {
     for (DnsFlow::Side &side : flow._sides)
-        _partial.give_back(side.message);
+        _partial.release(side.message);
     flow = {};
 }
 
@@ -75,7 +75,7 @@ void DnsParser::skip(DnsFlow::Side &side, uint64_t gap) {
     const Gathered *message = _partial.find(side.message);
     if (message && !side.lost && message->size() >= length_size)
         side.unwanted = full_size(*message) - message->size();
-    _partial.give_back(side.message);
+    _partial.release(side.message);
     side.lost |= gap > side.unwanted;
     side.unwanted -= std::min<uint64_t>(gap, side.unwanted);
 }
@@ -101,7 +101,7 @@ void DnsParser::gather(DnsFlow &flow, DnsFlow::Side &side, std::string_view &inp
         _counters.resumed += side.lost && delivered;
         side.lost = doubtful && !delivered;
     }
-    _partial.give_back(side.message);
+    _partial.release(side.message);
 }
 
 bool DnsParser::deliver(DnsFlow &flow, Bytes wire, bool doubtful, DnsHandler &handler, bool whole) {
@@ -119,7 +119,6 @@ bool DnsParser::deliver(DnsFlow &flow, Bytes wire, bool doubtful, DnsHandler &ha
     }
     if (wire.size < DnsMessage::header_size)
         return false;
-    _counters.flows += !flow._recognised;
     ++_counters.messages;
     flow._recognised = true;
     handler.on_message(_message);

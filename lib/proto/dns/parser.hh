@@ -3,8 +3,8 @@
 
 #include "proto/dns/message.hh"
 #include "proto/gathered.hh"
-#include "proto/limits.hh"
-#include "base/shelf.hh"
+#include "weir/parser_limits.hh"
+#include "base/lru_pool.hh"
 #include "weir/event.hh"
 
 namespace weir::proto {
@@ -39,9 +39,9 @@ class DnsFlow {
     static constexpr uint8_t most_misses = 4;
 
     struct Side {
-        Ticket message;    ///< with its two bytes of length
-        uint32_t unwanted; ///< what is left of a message that a gap has damaged
-        bool lost;         ///< where the next message starts is unknown
+        PoolHandle message; ///< with its two bytes of length
+        uint32_t unwanted;  ///< what is left of a message that a gap has damaged
+        bool lost;          ///< where the next message starts is unknown
     };
 
     std::array<Side, 2> _sides;
@@ -68,7 +68,7 @@ class DnsParser {
     bool deliver(DnsFlow &flow, Bytes wire, bool doubtful, DnsHandler &handler, bool whole = true);
 
     ParserCounters &_counters;
-    Shelf<Gathered> _partial;
+    LruPool<Gathered> _partial;
     DnsMessage _message;
 };
 

@@ -27,19 +27,18 @@ class HttpBodyReader::Output final : public ContentDecoder::Output {
     Output(HttpBodyReader &body, const Sink &sink, uint64_t stream_end)
         : _body(body), _sink(sink), _stream_end(stream_end) {}
 
-    void on_decoded(std::string_view bytes) override {
-        deliver(_body._text.narrow(bytes, _sink.tools.narrowed));
-    }
-    void flush() { deliver(_body._text.flush()); }
-
   private:
     using Fault = ContentDecoder::Fault;
 
-    void on_restart() override {
-        flush();
-        _body.start_text(_sink.message);
-        _body._decoded = 0;
+    void on_decoded(std::string_view piece) override {
+        if (piece.empty())
+            return;
+        const Chunk chunk{ascii::bytes_of(piece), _body._decoded, std::exchange(_body._gap, 0)};
+        _body._decoded += piece.size();
+        _sink.handler.on_body(_sink.message, {chunk, _stream_end, _body._verbatim});
     }
+
+    void on_restart() override { _body._decoded = 0; }
 
     void on_fault(Fault fault) override {
         ParserCounters &counters = _sink.tools.counters;
@@ -69,15 +68,6 @@ class HttpBodyReader::Output final : public ContentDecoder::Output {
         return _sink.tools.decompressed[stage];
     }
 
-    void deliver(std::string_view piece) {
-        if (piece.empty())
-            return;
-        const Chunk chunk{ascii::bytes_of(piece), _body._decoded, std::exchange(_body._gap, 0)};
-        _body._decoded += piece.size();
-        _sink.handler.on_body(_sink.message,
-                              {chunk, _stream_end, _body._verbatim && !_body._text.is_wide()});
-    }
-
     HttpBodyReader &_body;
     const Sink &_sink;
     uint64_t _stream_end;
@@ -87,7 +77,6 @@ void HttpBodyReader::start(const HttpFraming &framing, const HttpMessage &messag
     _framing = framing;
     _dechunker = {};
     _decoder.start(framing.codings);
-    start_text(message);
     _first_line.clear();
     _consumed = _size = _decoded = _gap = _recent = 0;
     _chunks = framing.chunked ? Chunks::expected : Chunks::none;
@@ -114,14 +103,12 @@ void HttpBodyReader::extend() {
     _framing.may_end_early = false;
 }
 
-bool HttpBodyReader::skip(uint64_t count, const Sink &sink) {
-    Output(*this, sink, sink.input_end).flush();
+bool HttpBodyReader::skip(uint64_t count) {
     if (is_chunked() ? !_dechunker.skip(count)
                      : _framing.length && count > *_framing.length - _consumed)
         return false;
     if (_chunks == Chunks::possible)
         _chunks = Chunks::none;
-    _text.skip(count);
     _consumed += count;
     _size += count;
     _decoded += count;
@@ -136,12 +123,6 @@ bool HttpBodyReader::skip(uint64_t count, const Sink &sink) {
 void HttpBodyReader::finish(const Sink &sink) {
     Output output(*this, sink, sink.input_end);
     _decoder.finish(output);
-    output.flush();
-}
-
-// A request's text is narrowed only if it says that it is wide, since servers do not guess.
-void HttpBodyReader::start_text(const HttpMessage &message) {
-    _text.start(message.content_type(), !message.is_request());
 }
 
 void HttpBodyReader::read_first_line(std::string_view &input, const Sink &sink) {

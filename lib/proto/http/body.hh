@@ -8,7 +8,6 @@
 #include "proto/http/content_decoder.hh"
 #include "proto/http/dechunker.hh"
 #include "proto/http/parser.hh"
-#include "proto/http/wide_text.hh"
 
 namespace weir::proto {
 
@@ -17,7 +16,6 @@ struct HttpBodyTools {
     ParserLimits limits;
     ParserCounters &counters;
     std::array<std::vector<uint8_t>, Codings::limit> decompressed{};
-    std::string narrowed{};
 };
 
 class HttpBodyReader {
@@ -38,7 +36,7 @@ class HttpBodyReader {
     /// Takes all further bytes for part of the body, whatever its framing said.
     void extend();
     /// Passes over lost bytes. False if the body's end may have been among them.
-    bool skip(uint64_t count, const Sink &sink);
+    bool skip(uint64_t count);
     /// Passes on what was held back, and frees the decompressors.
     void finish(const Sink &sink);
     /// Frees the decompressors of a body that will not be finished.
@@ -49,6 +47,8 @@ class HttpBodyReader {
     /// Whether some receivers would read on beyond the end that the head gives.
     bool doubtful() const { return _framing.doubtful; }
     uint64_t size() const { return _size; }
+    /// The length of the decoded body so far, and the bytes that were lost at its end.
+    Chunk end() const { return {{}, _decoded, _gap}; }
     size_t footprint() const { return _decoder.footprint() + _first_line.capacity(); }
 
   private:
@@ -61,7 +61,6 @@ class HttpBodyReader {
     class Output;
 
     bool is_chunked() const { return _chunks == Chunks::expected || _chunks == Chunks::used; }
-    void start_text(const HttpMessage &message);
     void read_first_line(std::string_view &input, const Sink &sink);
     void read_chunks(std::string_view &input, const Sink &sink);
     void read_plain(std::string_view &input, const Sink &sink);
@@ -73,7 +72,6 @@ class HttpBodyReader {
     HttpFraming _framing;
     Dechunker _dechunker;
     ContentDecoder _decoder;
-    WideText _text;
     std::string _first_line; ///< held back while chunks are `expected`
     uint64_t _consumed = 0;  ///< with chunk framing
     uint64_t _size = 0;      ///< without it

@@ -20,6 +20,21 @@ std::string_view authority_of(const HttpMessage &request) {
     return uri.substr(uri.rfind('@') + 1);
 }
 
+/// The name as it was sent, and the port or 0.
+std::pair<std::string_view, uint16_t> split_host(const HttpMessage &request) {
+    std::string_view name = authority_of(request);
+    if (name.empty())
+        name = request.header("host");
+    const size_t colon = name.rfind(':');
+    const auto port = colon == std::string_view::npos ? std::nullopt
+                                                      : number_in<uint16_t>(name.substr(colon + 1));
+    if (port)
+        name = name.substr(0, colon);
+    if (name.size() > 2 && name.front() == '[' && name.back() == ']')
+        name = name.substr(1, name.size() - 2);
+    return {name, port.value_or(0)};
+}
+
 } // namespace
 
 std::string_view HttpMessage::uri() const {
@@ -83,17 +98,12 @@ void HttpMessage::reset(Direction sender, uint64_t offset) {
 }
 
 HttpHost host_of(const HttpMessage &request) {
-    std::string_view name = authority_of(request);
-    if (name.empty())
-        name = request.header("host");
-    const size_t colon = name.rfind(':');
-    const auto port = colon == std::string_view::npos ? std::nullopt
-                                                      : number_in<uint16_t>(name.substr(colon + 1));
-    if (port)
-        name = name.substr(0, colon);
-    if (name.size() > 2 && name.front() == '[' && name.back() == ']')
-        name = name.substr(1, name.size() - 2);
-    return {lower_case(name), port.value_or(0)};
+    const auto [name, port] = split_host(request);
+    return {lower_case(name), port};
+}
+
+uint16_t port_of(const HttpMessage &request) {
+    return split_host(request).second;
 }
 
 } // namespace weir::proto

@@ -91,10 +91,6 @@ struct HttpHost {
 
 /// From an absolute URI or the target of CONNECT, as servers have it, and otherwise from `Host`.
 HttpHost host_of(const HttpMessage &request);
+uint16_t port_of(const HttpMessage &request);
 
 } // namespace weir::proto
-
-// docs/protocols.md names this without the group.
-namespace weir {
-using proto::HttpMessage;
-} // namespace weir

@@ -6,7 +6,7 @@
 #include <map>
 #include <optional>
 
-#include "base/shelf.hh"
+#include "base/lru_pool.hh"
 #include "weir/flow.hh"
 
 namespace weir::proto {
@@ -45,7 +45,7 @@ class HttpPairing {
 
         size_t footprint() const;
     };
-    using Store = Shelf<Backlog>;
+    using Store = LruPool<Backlog>;
 
     struct Match {
         uint32_t transaction;
@@ -72,7 +72,7 @@ class HttpPairing {
     bool awaits_response() const { return _count != 0 && _requests_wait; }
     /// Why requests were forgotten, if any were since the last call.
     Anomaly take_loss();
-    void release(Store &store) { store.give_back(_backlog); }
+    void release(Store &store) { store.release(_backlog); }
 
   private:
     Backlog *find_backlog(Store &store);
@@ -82,7 +82,7 @@ class HttpPairing {
     bool first_was_answered(Store &store, MessagePosition response);
 
     Waiting _first; ///< of the messages that await the other half of their transaction
-    Ticket _backlog;
+    PoolHandle _backlog;
     uint32_t _count;
     uint32_t _transactions;
     Anomaly _loss;

@@ -1,9 +1,8 @@
 #include "proto/http/parser.hh"
 
-#include "proto/acknowledged.hh"
+#include "proto/segment_order.hh"
 #include "proto/http/start_line.hh"
 #include "proto/http/stream.hh"
-#include "proto/picked_up.hh"
 
 namespace weir::proto {
 
@@ -15,21 +14,7 @@ HttpParser::HttpParser(const ParserLimits &limits, ParserCounters &counters)
 
 HttpParser::~HttpParser() = default;
 
-void HttpParser::handle(HttpFlow &flow, const Event &event, HttpHandler &handler) {
-    if (event.kind == EventKind::data)
-        read(flow, event.direction, event.chunk, handler, picked_up(event), &event);
-    else if (event.kind == EventKind::close)
-        close(flow, event.direction, event.chunk, handler);
-    else if (event.kind == EventKind::packet)
-        note_segment(flow, event);
-}
-
 void HttpParser::feed(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
-                      bool picked_up) {
-    read(flow, direction, chunk, handler, picked_up, nullptr);
-}
-
-void HttpParser::read(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
                       bool picked_up, const Event *event) {
     HttpFlow::Side &side = flow._sides[direction];
     if (side.offset == 0 && flow._sides[opposite(direction)].offset == 0) {
@@ -47,10 +32,10 @@ void HttpParser::read(HttpFlow &flow, Direction direction, const Chunk &chunk, H
 
 // By the time that a segment behind a hole is delivered, its header is gone.
 void HttpParser::note_segment(HttpFlow &flow, const Event &event) {
-    if (!event.flow->tracked || !lies_beyond_hole(event) || flow.foreign(event.direction))
+    if (flow.foreign(event.direction))
         return;
     const TcpEnd &end = event.flow->tcp[event.direction];
-    const uint64_t begin = offset_of(TcpHeader{event.packet->transport}.seq(), end);
+    const uint64_t begin = clamped_offset_of(TcpHeader{event.packet->transport}.seq(), end);
     const std::string_view bytes = event.packet->payload.text();
     if (resembles_message(true, bytes) != Resemblance::yes &&
         resembles_message(false, bytes) != Resemblance::yes)
@@ -69,7 +54,7 @@ void HttpParser::release(HttpFlow &flow) {
     for (HttpFlow::Side &side : flow._sides) {
         if (HttpReader *reader = _shared->readers.find(side.reader))
             reader->body.abandon();
-        _shared->readers.give_back(side.reader);
+        _shared->readers.release(side.reader);
     }
     flow._pairing.release(_shared->backlogs);
     flow = {};

@@ -6,30 +6,12 @@
 
 #include "proto/http/message.hh"
 #include "proto/http/pairing.hh"
-#include "proto/limits.hh"
+#include "weir/parser_limits.hh"
+#include "proto/message_listener.hh"
 #include "proto/preamble.hh"
-#include "base/shelf.hh"
+#include "base/lru_pool.hh"
 
 namespace weir::proto {
-
-/// A piece of a body, without its chunk framing and its codings. UTF-16 and UTF-32 text is narrowed.
-/// Where the pieces are cut depends on the packets.
-struct HttpBody {
-    /// Never empty. `offset` counts within the decoded body, and `gap` is what was lost of it. If
-    /// the body turns out not to be in its coding, it starts again at offset 0, as it was sent.
-    Chunk chunk;
-    uint64_t stream_end = 0; ///< the stream offset just past the bytes that it came from
-    bool verbatim = false;   ///< the whole body is as it stands in the stream
-};
-
-struct HttpEnd {
-    uint64_t stream_end = 0; ///< the stream offset just past the message
-    uint64_t body_size = 0;  ///< without chunk framing, before decompression, lost bytes included
-    bool complete = true;    ///< false if the end of the message was never seen
-    /// If only the start of the next message showed that this one is over: those bytes, which end
-    /// at `stream_end` and belong to both.
-    std::string_view next_start{};
-};
 
 /// Each message gives one `on_head`, any number of `on_body` and one `on_end`, unless it is evicted
 /// or released on the way. Arguments are borrowed for the call, which must not call the parser.
@@ -38,11 +20,11 @@ class HttpHandler {
     /// A chunk has completed a request line, but not its head. Only the line's parts can be read.
     virtual void on_request_line(const HttpMessage &) {}
     virtual void on_head(const HttpMessage &) {}
-    virtual void on_body(const HttpMessage &, const HttpBody &) {}
+    virtual void on_body(const HttpMessage &, const BodyPiece &) {}
     /// The body has reached the end that its head gives, at this stream offset. Some receivers read
     /// on, so the message does not end yet.
     virtual void on_declared_end(uint64_t) {}
-    virtual void on_end(const HttpMessage &, const HttpEnd &) {}
+    virtual void on_end(const HttpMessage &, const MessageEnd &) {}
     /// This response, now ended, accepted a CONNECT or an upgrade. What follows in each direction
     /// is judged by its content, like a new connection.
     virtual void on_tunnel(const HttpMessage &) {}
@@ -62,6 +44,13 @@ class HttpHandler {
 /// What the parser knows of one connection. All zero is a new one, so it fits a `PerFlow`.
 class HttpFlow {
   public:
+    /// Says, before the first `feed`, that the first `size` bytes of this stream were not HTTP.
+    void rule_out(Direction direction, uint64_t size) {
+        _sides[direction].offset = size;
+        _sides[direction].mode = Mode::foreign;
+        _preamble.give_up(direction);
+        _in_step = true;
+    }
     /// Whether a message has been seen.
     bool recognised() const { return _recognised; }
     /// Whether this stream is not HTTP, so that `feed` returns at once.
@@ -97,7 +86,7 @@ class HttpFlow {
     struct Side {
         uint64_t offset;       ///< just past the bytes so far
         uint64_t decompressed; ///< bytes, from all of its bodies
-        Ticket reader;         ///< while in a head, a body or a line
+        PoolHandle reader;     ///< while in a head, a body or a line
         Mode mode;
         bool in_message;
         bool undecided;
@@ -122,12 +111,13 @@ class HttpParser {
     HttpParser(const ParserLimits &limits, ParserCounters &counters);
     ~HttpParser();
 
-    /// Takes `data` and `close` events. With the receiver's `packet` events too, it pairs messages
-    /// better in a capture that has lost some.
-    void handle(HttpFlow &flow, const Event &event, HttpHandler &handler);
     /// `picked_up` says that the stream's start was not seen, so offset 0 may be inside a message.
+    /// With the `data` event that the chunk came from, it pairs messages better in a capture that
+    /// has lost some.
     void feed(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
-              bool picked_up = false);
+              bool picked_up = false, const Event *event = nullptr);
+    /// Takes the `packet` event of a segment that waits behind a hole, for the same purpose.
+    void note_segment(HttpFlow &flow, const Event &event);
     /// The stream is over, which ends its message. `end` is the chunk of a `close` event.
     void close(HttpFlow &flow, Direction direction, const Chunk &end, HttpHandler &handler);
     /// Frees what is kept for the flow, and zeroes it.
@@ -137,18 +127,7 @@ class HttpParser {
     class Stream;
     struct Shared;
 
-    void read(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
-              bool picked_up, const Event *event);
-    void note_segment(HttpFlow &flow, const Event &event);
-
     std::unique_ptr<Shared> _shared;
 };
 
 } // namespace weir::proto
-
-// docs/protocols.md names these without the group.
-namespace weir {
-using proto::HttpFlow;
-using proto::HttpHandler;
-using proto::HttpParser;
-} // namespace weir

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "proto/acknowledged.hh"
+#include "proto/segment_order.hh"
 #include "base/ascii.hh"
 #include "proto/http/start_line.hh"
 
@@ -91,7 +91,7 @@ void HttpParser::Stream::report_ambiguous() {
 }
 
 void HttpParser::Stream::move_on(Mode mode) {
-    _shared.readers.give_back(_side.reader);
+    _shared.readers.release(_side.reader);
     _reader = nullptr;
     _side.mode = mode;
 }
@@ -111,7 +111,7 @@ void HttpParser::Stream::skip(uint64_t gap) {
     _flow._preamble.give_up(_direction);
     std::optional<uint64_t> lost_message;
     if (_side.mode == Mode::body) {
-        if (_reader->body.skip(gap, sink(begin))) {
+        if (_reader->body.skip(gap)) {
             if (_reader->body.done())
                 end_body();
             return;
@@ -267,7 +267,6 @@ void HttpParser::Stream::begin_message() {
         place_request();
     else
         has_body = place_response();
-    _counters.flows += !_flow._recognised;
     ++_counters.messages;
     _flow._recognised = true;
     _flow._preamble.give_up(_direction);

@@ -22,7 +22,7 @@ struct HttpReader {
 
 struct HttpParser::Shared {
     HttpBodyTools tools;
-    Shelf<HttpReader> readers;
+    LruPool<HttpReader> readers;
     HttpPairing::Store backlogs;
 };
 

@@ -163,7 +163,8 @@ void HttpParser::Stream::end_message(bool complete, uint64_t stream_end,
                                      std::string_view next_start) {
     if (_reader->is_open) {
         _reader->body.finish(sink(stream_end));
-        _handler.on_end(message(), {stream_end, _reader->body.size(), complete, next_start});
+        _handler.on_end(message(), {stream_end, _reader->body.size(), complete, next_start,
+                                    _reader->body.end(), complete && _reader->opens_tunnel});
     }
     if (!complete)
         return move_on(Mode::hunting);

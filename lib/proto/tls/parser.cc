@@ -81,12 +81,11 @@ class TlsParser::Stream {
     }
 
     void recognise() {
-        _counters.flows += !_flow._recognised;
         _flow._recognised = true;
         _side.mode = Mode::sure;
     }
 
-    void drop_message() { _parser._messages.give_back(_side.message); }
+    void drop_message() { _parser._messages.release(_side.message); }
 
     void lose_place(Mode mode) {
         drop_message();
@@ -280,7 +279,7 @@ void TlsParser::feed(TlsFlow &flow, Direction direction, const Chunk &chunk, Tls
 
 void TlsParser::release(TlsFlow &flow) {
     for (TlsFlow::Side &side : flow._sides)
-        _messages.give_back(side.message);
+        _messages.release(side.message);
     flow = {};
 }
 

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "proto/gathered.hh"
-#include "proto/limits.hh"
+#include "weir/parser_limits.hh"
 #include "proto/preamble.hh"
-#include "base/shelf.hh"
+#include "base/lru_pool.hh"
 #include "proto/tls/hello.hh"
 #include "weir/event.hh"
 
@@ -48,8 +48,8 @@ class TlsFlow {
         sure
     };
     struct Side {
-        uint64_t header; ///< the latest bytes of a record's header
-        Ticket message;  ///< a handshake message that is being kept
+        uint64_t header;    ///< the latest bytes of a record's header
+        PoolHandle message; ///< a handshake message that is being kept
         uint32_t message_header;
         uint32_t message_left;
         uint32_t hunted; ///< bytes, since the last gap
@@ -94,7 +94,7 @@ class TlsParser {
 
     ParserLimits _limits;
     ParserCounters &_counters;
-    Shelf<Gathered> _messages;
+    LruPool<Gathered> _messages;
 };
 
 } // namespace weir::proto

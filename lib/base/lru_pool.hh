@@ -1,0 +1,190 @@
+// Where parsers keep unfinished messages: reused objects under one memory cap.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/prefetch.hh"
+
+namespace weir::base {
+
+/// What a flow holds in place of a pointer, since its object may be evicted. Zero is none.
+struct PoolHandle {
+    uint32_t place;
+    uint32_t generation;
+
+    explicit operator bool() const { return generation != 0; }
+};
+
+/// `T::footprint()` gives the bytes that an object has on the heap.
+template <typename T>
+class LruPool {
+  public:
+    LruPool(uint64_t memory, uint64_t &evictions) : _memory(memory), _evictions(evictions) {}
+
+    /// A new object, or a used one as it was left.
+    T &take(PoolHandle &handle) {
+        if (_spare.empty())
+            add_spare();
+        const uint32_t index = _spare.back();
+        _spare.pop_back();
+        note_use(index);
+        handle = {index, _places[index].generation};
+        return *_places[index].object;
+    }
+
+    /// Null if the handle is zero or its object was evicted.
+    T *find(PoolHandle handle) const {
+        if (!handle || _places[handle.place].generation != handle.generation)
+            return nullptr;
+        T *object = _places[handle.place].object.get();
+        // Among many flows it has left the cache, and its lines then arrive together.
+        prefetch_lines(object, sizeof(T));
+        return object;
+    }
+
+    void prefetch(PoolHandle handle) const { find(handle); }
+
+    /// Weighs an object that its flow goes on holding, and evicts others to make room for it:
+    /// spare ones first, then those that have waited longest. While large objects take more than
+    /// half of the memory they go first, so that a few flows cannot push out all the others.
+    void keep(PoolHandle handle) {
+        Place &kept = _places[handle.place];
+        end_use(kept);
+        weigh(kept);
+        note_use(handle.place);
+        while (_used > _memory) {
+            const bool has_small = _small_count > !is_large(kept);
+            const bool has_large = _large.size() > is_large(kept);
+            if (!_spare.empty())
+                remove_spare();
+            else if (has_small && (!has_large || _large_used <= _memory / 2))
+                evict(oldest_small());
+            else if (has_large)
+                evict(_large.begin()->second);
+            else
+                break;
+        }
+    }
+
+    /// Zeroes the handle, which may be zero or stale.
+    void release(PoolHandle &handle) {
+        if (find(handle)) {
+            Place &place = _places[handle.place];
+            make_spare(handle.place);
+            weigh(place);
+            if (_used > _memory || is_large(place))
+                remove_spare();
+        }
+        handle = {};
+    }
+
+    uint64_t used() const { return _used; }
+
+  private:
+    struct Place {
+        std::unique_ptr<T> object; ///< null if the place is vacant
+        uint64_t weight = 0;
+        uint64_t last_use = 0; ///< 0 unless a flow holds the object
+        uint32_t generation = 1;
+    };
+    /// The number of a use, and the place that was used.
+    using Use = std::pair<uint64_t, uint32_t>;
+
+    /// The allocator's header, and the object's entries in the lists.
+    static constexpr uint64_t overhead = 16 + sizeof(Place) + sizeof(Use);
+    static constexpr uint64_t large_weight = 1 << 20;
+
+    static bool is_large(const Place &place) { return place.weight > large_weight; }
+
+    void note_use(uint32_t index) {
+        Place &place = _places[index];
+        place.last_use = ++_uses;
+        if (is_large(place))
+            _large.emplace(place.last_use, index);
+        else
+            ++_small_count;
+    }
+    void end_use(Place &place) {
+        if (is_large(place))
+            _large.erase(place.last_use);
+        else
+            --_small_count;
+        place.last_use = 0;
+    }
+    /// Small objects are sorted only when one must go, since moving one to the end of a list at
+    /// each use would touch its neighbours too.
+    uint32_t oldest_small() {
+        while (true) {
+            if (_newest_first.empty())
+                sort_small();
+            const auto [use, index] = _newest_first.back();
+            _newest_first.pop_back();
+            if (_places[index].last_use == use)
+                return index;
+        }
+    }
+    void sort_small() {
+        for (uint32_t index = 0; index < _places.size(); ++index)
+            if (const Place &place = _places[index]; place.last_use != 0 && !is_large(place))
+                _newest_first.emplace_back(place.last_use, index);
+        std::sort(_newest_first.rbegin(), _newest_first.rend());
+    }
+
+    void add_spare() {
+        if (_vacant.empty()) {
+            _vacant.push_back(_places.size());
+            _places.emplace_back();
+        }
+        _places[_vacant.back()].object = std::make_unique<T>();
+        _spare.push_back(_vacant.back());
+        _vacant.pop_back();
+    }
+    /// Makes the object's handle stale.
+    void make_spare(uint32_t index) {
+        Place &place = _places[index];
+        end_use(place);
+        place.generation = place.generation == UINT32_MAX ? 1 : place.generation + 1;
+        _spare.push_back(index);
+    }
+    void remove_spare() {
+        Place &place = _places[_spare.back()];
+        set_weight(place, 0);
+        place.object.reset();
+        _vacant.push_back(_spare.back());
+        _spare.pop_back();
+    }
+    void evict(uint32_t index) {
+        ++_evictions;
+        make_spare(index);
+        remove_spare();
+    }
+
+    void weigh(Place &place) {
+        set_weight(place, overhead + sizeof(T) + place.object->footprint());
+    }
+    void set_weight(Place &place, uint64_t weight) {
+        _used += weight - place.weight;
+        _large_used -= is_large(place) ? place.weight : 0;
+        place.weight = weight;
+        _large_used += is_large(place) ? place.weight : 0;
+    }
+
+    std::vector<Place> _places;
+    std::vector<uint32_t> _spare;        ///< places with an object that no flow holds
+    std::vector<uint32_t> _vacant;       ///< places without an object
+    std::map<uint64_t, uint32_t> _large; ///< held objects over `large_weight`, by their last use
+    std::vector<Use> _newest_first;      ///< the other held ones, as they were when last sorted
+    size_t _small_count = 0;
+    uint64_t _uses = 0;
+    uint64_t _used = 0;
+    uint64_t _large_used = 0;
+    uint64_t _memory;
+    uint64_t &_evictions;
+};
+
+} // namespace weir::base

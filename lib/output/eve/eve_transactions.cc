@@ -1,0 +1,99 @@
+#include "output/eve/eve_transactions.hh"
+
+#include "output/json_writer.hh"
+
+namespace weir::output {
+namespace {
+
+/// Writes fields under their dotted EVE names. A nested object is opened at its first value, so
+/// that one without values is left out.
+class EveFields final : public FieldValue {
+  public:
+    explicit EveFields(Line &line) : _json(line) {}
+
+    void add(const FieldSpec &field, const Transaction &transaction) {
+        _field = &field;
+        field.get(transaction, *this);
+        if (_field && !field.eve_default.empty())
+            text(field.eve_default);
+    }
+    void finish() { enter({}); }
+
+    void number(uint64_t value) override { _json.number(next_name(), value); }
+    void flag(bool value) override {
+        if (value || keeps_empty())
+            _json.flag(next_name(), value);
+    }
+    void text(std::string_view value) override {
+        if (!value.empty() || keeps_empty())
+            _json.text(next_name(), value);
+    }
+    FieldValue &member(std::string_view name) override {
+        _member = name;
+        return *this;
+    }
+
+  private:
+    void open(Nesting nesting) override {
+        _json.open(next_name(), nesting == Nesting::list ? "[" : "{");
+    }
+    void close(Nesting nesting) override { _json.close(nesting == Nesting::list ? "]" : "}"); }
+
+    bool keeps_empty() const { return !_field || _field->is_logged_if_empty; }
+
+    std::string_view next_name() {
+        if (!_field)
+            return std::exchange(_member, {});
+        const std::string_view path = std::exchange(_field, nullptr)->eve_name;
+        const size_t name_at = path.rfind('.') + 1;
+        enter(path.substr(0, name_at));
+        return path.substr(name_at);
+    }
+
+    /// Closes and opens objects until exactly those of `prefix` are open.
+    void enter(std::string_view prefix) {
+        while (prefix.substr(0, _open.size()) != _open) {
+            _json.close("}");
+            _open = _open.substr(0, _open.rfind('.', _open.size() - 2) + 1);
+        }
+        while (_open.size() < prefix.size()) {
+            const size_t dot = prefix.find('.', _open.size());
+            _json.open(prefix.substr(_open.size(), dot - _open.size()), "{");
+            _open = prefix.substr(0, dot + 1);
+        }
+    }
+
+    JsonWriter _json;
+    const FieldSpec *_field = nullptr; ///< null once its value has begun
+    std::string_view _member;
+    std::string_view _open; ///< the names of the open objects, with a dot after each
+};
+
+} // namespace
+
+void add_eve_fields(Line &line, const Schema &schema, const Transaction &transaction) {
+    EveFields fields(line);
+    for (const FieldSpec &field : schema.fields)
+        if (!field.eve_name.empty())
+            fields.add(field, transaction);
+    fields.finish();
+}
+
+void EveTransactionWriter::handle(const Event &event, Control &control) {
+    const auto *transaction = event.detail_as<Transaction>();
+    if (!transaction || !transaction->schema)
+        return;
+    const auto write = [&](const Transaction &record) {
+        const Schema &schema = *transaction->schema;
+        begin(event, control, schema.name, record.orientation);
+        if (record.tx_id)
+            add_number("tx_id", *record.tx_id);
+        line().add(",\"", schema.name, "\":{");
+        add_eve_fields(line(), schema, record);
+        line().add("}");
+        finish();
+    };
+    transaction->for_each_record(std::cref(write));
+}
+
+} // namespace weir::output

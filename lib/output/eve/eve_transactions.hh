@@ -1,0 +1,20 @@
+// The EVE records of application protocols, such as `http` and `dns`.
+#pragma once
+
+#include "output/eve/eve.hh"
+#include "weir/schema.hh"
+
+namespace weir::output {
+
+/// Adds the members that the schema's table of fields describes to the open JSON object.
+void add_eve_fields(Line &line, const Schema &schema, const Transaction &transaction);
+
+/// Writes the records of the transaction that comes with an event, if any.
+class EveTransactionWriter final : public EveWriter {
+  public:
+    explicit EveTransactionWriter(Log &log) : EveWriter(log) {}
+
+    void handle(const Event &event, Control &control) override;
+};
+
+} // namespace weir::output

@@ -1,0 +1,337 @@
+#include "proto/app_layer.hh"
+
+#include "base/prefetch.hh"
+#include "proto/parser_context.hh"
+#include "proto/segment_order.hh"
+
+namespace weir::proto {
+namespace {
+
+/// The memory is half for unfinished messages and half for summaries. Rules need no summaries, so a
+/// parser that they read may use all of it for messages.
+ParserLimits limits_for(const LayerSetup::Use &use, const Options &options) {
+    constexpr unsigned memory_percent = 40;
+    const ParserSettings settings = use.settings.value_or(ParserSettings());
+    const uint64_t memory = options.memory_limit(settings.memory, memory_percent);
+    ParserLimits limits;
+    limits.memory = use.has_stream_listener ? memory : memory / 2;
+    limits.summary_memory = memory / 2;
+    limits.head_size = settings.head_size;
+    limits.inflate_size = settings.inflate_size;
+    limits.inflate_ratio = settings.inflate_ratio;
+    if (options.flows.forwarding)
+        limits.search_depth = UINT64_MAX;
+    return limits;
+}
+
+/// Calls `visit` with the number of each protocol in the set.
+template <typename Visit>
+void for_each_number(ProtocolSet set, Visit &&visit) {
+    for (; set != 0; set &= set - 1)
+        visit(static_cast<unsigned>(__builtin_ctz(set)));
+}
+
+} // namespace
+
+AppLayer::AppLayer(const LayerSetup &setup, const Options &options)
+    : _setup(setup), _is_inline(options.flows.forwarding), _has_stack(options.stack != nullptr),
+      _streams(options.flows.capacity) {
+    for (const Protocol *protocol : protocols()) {
+        const auto use = setup.protocols.find(protocol);
+        if (use == setup.protocols.end())
+            continue;
+        const ProtocolSet bit = 1U << _protocols.size();
+        _protocols.push_back({protocol, &_budgets.emplace_back(limits_for(use->second, options))});
+        _protected |= use->second.has_stream_listener ? bit : 0;
+        _stream_protocols |= setup.has_streams && protocol->reads_streams ? bit : 0;
+        _datagram_protocols |= setup.has_datagrams && protocol->reads_datagrams ? bit : 0;
+        _early_segment_protocols |= setup.has_streams && protocol->reads_early_segments ? bit : 0;
+    }
+}
+
+AppLayer::~AppLayer() {
+    for (uint32_t slot = 0; slot < _slots_used; ++slot)
+        _streams.for_each(slot, free_parsers);
+}
+
+void AppLayer::add_client(NodeId node, Subscriber &subscriber) {
+    auto &client = dynamic_cast<LayerClient &>(subscriber);
+    client._layer = this;
+    ProtocolSet read = 0;
+    for (const Protocol *protocol : client._protocols)
+        read |= set_of(*protocol);
+    _clients.push_back({node, &client, read, client.has_stream_listener(), nullptr});
+}
+
+void AppLayer::handle(const Event &event, Control &control) {
+    if (!concerns(event))
+        return;
+    begin_event(event, control);
+    if (event.kind == EventKind::data) {
+        read_chunk(event.direction, event.chunk);
+    } else if (event.kind == EventKind::close) {
+        call_parsers(_stream_protocols, [&](Parser &parser, Context &context) {
+            Chunk end = event.chunk;
+            end.gap = end.offset - std::min(end.offset, _stream->next[event.direction]);
+            parser.close(event.direction, end, context);
+        });
+    } else if (event.kind == EventKind::end) {
+        call_parsers(_wanted, [](Parser &parser, Context &context) { parser.end(context); });
+    } else if (event.flow->key.protocol == protocol::udp) {
+        read_datagram(*event.packet);
+    } else if (event.flow->tracked) {
+        read_early_segment();
+    }
+    end_event();
+}
+
+/// Most packets have nothing for a parser, and are turned away before any state is touched.
+bool AppLayer::concerns(const Event &event) const {
+    if (event.kind != EventKind::packet)
+        return true;
+    if (event.flow->key.protocol != protocol::tcp || !_setup.has_streams)
+        return event.hook == _setup.datagram_hook || _datagram_protocols == 0;
+    return event.hook == Hook::receiver && event.flow->tracked && lies_beyond_hole(event);
+}
+
+void AppLayer::begin_event(const Event &event, Control &control) {
+    _event = &event;
+    _control = &control;
+    _stream = &_streams[event];
+    _slots_used = std::max(_slots_used, event.slot + 1);
+    _active.clear();
+    _listened_to = _summarised = 0;
+    _has_reached_copy_limit = false;
+    const bool is_of_stream = event.kind == EventKind::data || event.kind == EventKind::close;
+    for (Client &client : _clients) {
+        if (!control.act_for(client.node))
+            continue;
+        if (client.has_listener) {
+            client.listener =
+                is_of_stream ? client.subscriber->before_parsing(event, control) : nullptr;
+            if (!client.listener)
+                continue;
+        }
+        _active.push_back(&client);
+        (client.listener ? _listened_to : _summarised) |= client.protocols;
+    }
+    _wanted = _listened_to | _summarised;
+}
+
+void AppLayer::end_event() {
+    const bool is_over = _event->kind == EventKind::end;
+    const bool frees_clients = _summarised != 0 && !_setup.is_nested && !is_over && is_exhausted();
+    for (const Client *client : _active) {
+        if (client->listener) {
+            _control->act_for(client->node);
+            client->listener->after_parsing();
+        } else if (frees_clients) {
+            _control->unsubscribe(client->node);
+        }
+    }
+    if (is_over && _setup.is_nested)
+        retire_nested_stream();
+}
+
+void AppLayer::read_chunk(Direction direction, Chunk chunk) {
+    // A filter above may have left bytes out.
+    chunk.gap = chunk.offset - std::min(chunk.offset, _stream->next[direction]);
+    ProtocolSet joins_late = 0;
+    const auto probe = [&] {
+        const ProbeState::Question question = _stream->probe.next_chunk(
+            direction, chunk, is_midstream(), _wanted & _stream_protocols & ~_stream->started);
+        const ProtocolSet started = start_parsers(question, direction, chunk.bytes);
+        joins_late = question.kind == Opening::midstream ? started : 0;
+        return started;
+    };
+    const auto feed = [&](Parser &parser, Context &context) {
+        Chunk own = chunk;
+        if (const uint64_t given = parser._offsets[direction];
+            given != 0 || (joins_late >> parser._protocol & 1) != 0)
+            own.gap = chunk.offset - std::min(chunk.offset, given);
+        parser._offsets[direction] = chunk.offset + chunk.bytes.size;
+        parser.data(direction, own, context);
+    };
+    const uint64_t end = chunk.offset + chunk.bytes.size;
+    _upgraded_at.reset();
+    probe();
+    call_parsers(_stream_protocols, feed);
+    if (_upgraded_at && *_upgraded_at < end) {
+        const uint64_t offset = std::max(*_upgraded_at, chunk.offset);
+        chunk = {chunk.bytes.after(offset - chunk.offset), offset, 0};
+        call_parsers(probe(), feed);
+    }
+    _stream->next[direction] = end;
+}
+
+void AppLayer::read_datagram(const Packet &packet) {
+    if (packet.payload.empty() || _datagram_protocols == 0)
+        return;
+    const Direction direction = _event->direction;
+    if (const ProtocolSet candidates = _wanted & _datagram_protocols & ~_stream->started)
+        start_parsers(_stream->probe.next_datagram(candidates), direction, packet.payload);
+    const bool is_whole = packet.payload.size == packet.payload_length;
+    call_parsers(_datagram_protocols, [&](Parser &parser, Context &context) {
+        parser.datagram(direction, packet.payload, is_whole, context);
+    });
+}
+
+// The bytes that a probe needs have not come yet, so a parser is started in case they fit.
+void AppLayer::read_early_segment() {
+    for_each_number(_wanted & _early_segment_protocols & ~_stream->started &
+                        ~_stream->probe.ruled_out(_event->direction),
+                    [&](unsigned number) { start_parser(number); });
+    call_parsers(_early_segment_protocols,
+                 [](Parser &parser, Context &context) { parser.early_segment(context); });
+}
+
+/// Returns the protocols whose parsers it has started.
+ProtocolSet AppLayer::start_parsers(const ProbeState::Question &question, Direction direction,
+                                    Bytes bytes) {
+    const Opening opening{question.kind, direction, bytes, question.number, *_event->flow};
+    for_each_number(question.protocols, [&](unsigned number) {
+        const Probe answer = _protocols[number].protocol->probe(opening);
+        if (answer == Probe::yes)
+            start_parser(number);
+        else if (answer == Probe::no && question.kind == Opening::datagram)
+            _stream->probe.rule_out(1U << number);
+        else if (answer == Probe::no)
+            _stream->probe.rule_out(direction, 1U << number);
+    });
+    return question.protocols & _stream->started;
+}
+
+void AppLayer::start_parser(unsigned number) {
+    Context context(*this, number, nullptr);
+    std::unique_ptr<Parser> parser = _protocols[number].protocol->make_parser(context);
+    parser->_protocol = number;
+    std::unique_ptr<Parser> list(_stream->parsers);
+    std::unique_ptr<Parser> *place = &list;
+    while (*place && (*place)->_protocol < number)
+        place = &(*place)->_next;
+    parser->_next = std::move(*place);
+    *place = std::move(parser);
+    _stream->parsers = list.release();
+    _stream->started |= 1U << number;
+}
+
+template <typename Call>
+void AppLayer::call_parsers(ProtocolSet protocols, Call &&call) {
+    for (Parser *parser = _stream->parsers; parser; parser = parser->_next.get()) {
+        if (parser->_is_finished ||
+            ((protocols & _wanted & ~_to_remove) >> parser->_protocol & 1) == 0)
+            continue;
+        Context context(*this, parser->_protocol, parser);
+        call(*parser, context);
+        if (_protocols[parser->_protocol].budget->counters.has_any())
+            pass_on_counts(parser->_protocol);
+    }
+    if (_to_remove != 0)
+        remove_ruled_out();
+}
+
+void AppLayer::pass_on_counts(unsigned number) {
+    const ParserCounters counts = std::exchange(_protocols[number].budget->counters, {});
+    for (const Client *client : _active)
+        if ((client->protocols >> number & 1) != 0)
+            client->subscriber->_counters += counts;
+}
+
+void AppLayer::remove_ruled_out() {
+    const ProtocolSet removed = std::exchange(_to_remove, 0);
+    std::unique_ptr<Parser> list(_stream->parsers);
+    for (std::unique_ptr<Parser> *place = &list; *place;) {
+        if ((removed >> (*place)->_protocol & 1) != 0)
+            *place = std::move((*place)->_next);
+        else
+            place = &(*place)->_next;
+    }
+    _stream->parsers = list.release();
+    _stream->started &= ~removed;
+}
+
+/// Whether no parser of the clients without a listener is running, and none can be started.
+bool AppLayer::is_exhausted() const {
+    for (const Parser *parser = _stream->parsers; parser; parser = parser->_next.get())
+        if (!parser->_is_finished &&
+            (parser->_is_confirmed || (_summarised >> parser->_protocol & 1) != 0))
+            return false;
+    const uint8_t transport = _event->flow->key.protocol;
+    const ProtocolSet possible =
+        (transport == protocol::tcp || _has_stack ? _stream_protocols : 0) |
+        (transport == protocol::udp ? _datagram_protocols : 0);
+    return (_summarised & possible & ~_stream->started & ~_stream->probe.ruled_out()) == 0;
+}
+
+/// A nested layer has no use for the entry of the flow's own stream, so that keeps the latest parsers
+/// which had found their protocol, for the flow's record.
+void AppLayer::retire_nested_stream() {
+    bool has_confirmed = false;
+    for (const Parser *parser = _stream->parsers; parser; parser = parser->_next.get())
+        has_confirmed |= parser->_is_confirmed;
+    if (has_confirmed)
+        std::swap(*_stream, _streams.own(_event->slot));
+    free_parsers(*_stream);
+    _streams.erase(*_event);
+}
+
+void AppLayer::forget(uint32_t slot) {
+    if (slot >= _slots_used) // leave untouched memory untouched
+        return;
+    _streams.for_each(slot, free_parsers);
+    _streams.forget(slot);
+}
+
+SlotArray AppLayer::hot_state() const {
+    return _setup.is_nested ? SlotArray() : _streams.own_array();
+}
+
+void AppLayer::expect_data(uint32_t slot, Direction) const {
+    constexpr size_t usual_parser_size = 4 * cache_line;
+    if (const Parser *parser = _streams.own(slot).parsers)
+        prefetch_lines(parser, usual_parser_size);
+}
+
+const Transaction *AppLayer::summary(uint32_t slot, const Protocol &protocol) const {
+    const Parser *parser = find_parser(_streams.newest(slot), protocol);
+    if (!parser || !parser->_is_confirmed)
+        parser = find_parser(_streams.own(slot), protocol);
+    return parser ? parser->summary() : nullptr;
+}
+
+ParserPosition AppLayer::position(uint32_t slot, const Protocol &protocol,
+                                  Direction direction) const {
+    const Stream &stream = _streams.own(slot);
+    if (const Parser *parser = find_parser(stream, protocol))
+        return parser->position(direction);
+    ParserPosition position;
+    position.is_ruled_out = (stream.probe.ruled_out(direction) & set_of(protocol)) != 0;
+    return position;
+}
+
+/// If neither end's SYN was seen, a connection's streams may begin inside a message.
+bool AppLayer::is_midstream() const {
+    const auto &ends = _event->flow->tcp;
+    return !_setup.is_nested && !_stream->is_upgraded &&
+           ((ends[to_server].flags | ends[to_client].flags) & tcp_flag::syn) == 0;
+}
+
+const Parser *AppLayer::find_parser(const Stream &stream, const Protocol &protocol) const {
+    const Parser *parser = stream.parsers;
+    while (parser && _protocols[parser->_protocol].protocol != &protocol)
+        parser = parser->_next.get();
+    return parser;
+}
+
+ProtocolSet AppLayer::set_of(const Protocol &protocol) const {
+    for (size_t number = 0; number < _protocols.size(); ++number)
+        if (_protocols[number].protocol == &protocol)
+            return 1U << number;
+    return 0;
+}
+
+void AppLayer::free_parsers(Stream &stream) {
+    delete std::exchange(stream.parsers, nullptr);
+}
+
+} // namespace weir::proto

@@ -1,0 +1,118 @@
+// The application layer: it finds out which protocol a stream has, and parses it once for all of
+// its clients. app_layer.cc drives the parsers, and parser_context.cc has what they ask for.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "proto/layer_client.hh"
+#include "proto/probe_state.hh"
+#include "weir/per_stream.hh"
+
+namespace weir::proto {
+
+struct LayerSetup {
+    struct Use {
+        std::optional<ParserSettings> settings;
+        bool has_stream_listener = false;
+    };
+
+    std::map<const Protocol *, Use> protocols;
+    bool is_nested = false;     ///< its streams are those that a filter finds
+    bool has_streams = false;   ///< it gets `data` events
+    bool has_datagrams = false; ///< it gets the payloads of UDP
+    Hook datagram_hook = Hook::sender;
+};
+
+/// Each engine has one for each event that its clients name.
+///
+/// Parsers whose probes have answered `yes` run side by side until one confirms its protocol, which
+/// rules out the others. That does not hold for a protocol that rules read, or in an inline chain,
+/// since a sender could otherwise escape inspection by opening like another protocol.
+class AppLayer final : public Subscriber {
+  public:
+    AppLayer(const LayerSetup &setup, const Options &options);
+    AppLayer(const AppLayer &) = delete;
+    AppLayer &operator=(const AppLayer &) = delete;
+    ~AppLayer() override;
+
+    void add_client(NodeId node, Subscriber &subscriber) override;
+    void handle(const Event &event, Control &control) override;
+    void forget(uint32_t slot) override;
+    SlotArray hot_state() const override;
+    void expect_data(uint32_t slot, Direction) const override;
+
+    /// See `Parser::summary`.
+    const Transaction *summary(uint32_t slot, const Protocol &protocol) const;
+    ParserPosition position(uint32_t slot, const Protocol &protocol, Direction direction) const;
+
+  private:
+    class Context;
+
+    struct Stream {
+        Parser *parsers;              ///< owned: a list, in the order of the registry
+        std::array<uint64_t, 2> next; ///< by direction: the offset just past the bytes so far
+        ProtocolSet started;          ///< the protocols of `parsers`
+        ProbeState probe;
+        bool is_upgraded;
+    };
+    struct Installed {
+        const Protocol *protocol;
+        ParserBudget *budget;
+    };
+    struct Client {
+        NodeId node;
+        LayerClient *subscriber;
+        ProtocolSet protocols;
+        bool has_listener;
+        StreamListener *listener; ///< for the event that is being handled
+    };
+
+    bool concerns(const Event &event) const;
+    void begin_event(const Event &event, Control &control);
+    void end_event();
+    void read_chunk(Direction direction, Chunk chunk);
+    void read_datagram(const Packet &packet);
+    void read_early_segment();
+    ProtocolSet start_parsers(const ProbeState::Question &question, Direction, Bytes bytes);
+    void start_parser(unsigned number);
+    template <typename Call>
+    void call_parsers(ProtocolSet protocols, Call &&call);
+    void pass_on_counts(unsigned number);
+    void remove_ruled_out();
+    bool is_exhausted() const;
+    void retire_nested_stream();
+
+    bool is_midstream() const;
+    const Parser *find_parser(const Stream &stream, const Protocol &protocol) const;
+    ProtocolSet set_of(const Protocol &protocol) const;
+    static void free_parsers(Stream &stream);
+
+    const LayerSetup _setup;
+    const bool _is_inline;
+    const bool _has_stack; ///< so that other flows than those of TCP may have streams
+    std::deque<ParserBudget> _budgets;
+    std::vector<Installed> _protocols; ///< by their bits in a `ProtocolSet`
+    ProtocolSet _stream_protocols = 0;
+    ProtocolSet _datagram_protocols = 0;
+    ProtocolSet _early_segment_protocols = 0;
+    ProtocolSet _protected = 0; ///< read by a stream listener, so no other protocol rules them out
+    std::vector<Client> _clients;
+    PerStream<Stream> _streams;
+    uint32_t _slots_used = 0;
+    StreamId _last_stream_id = own_stream;
+
+    // The event that is being handled.
+    const Event *_event = nullptr;
+    Control *_control = nullptr;
+    Stream *_stream = nullptr;
+    std::vector<const Client *> _active; ///< the clients that get it
+    ProtocolSet _wanted = 0;             ///< what those read
+    ProtocolSet _listened_to = 0;        ///< what their stream listeners read
+    ProtocolSet _summarised = 0;         ///< what the others read
+    ProtocolSet _to_remove = 0;
+    std::optional<uint64_t> _upgraded_at; ///< an offset in the event's direction
+    bool _has_reached_copy_limit = false;
+};
+
+} // namespace weir::proto

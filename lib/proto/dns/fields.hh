@@ -1,0 +1,42 @@
+// The events and fields of DNS.
+#pragma once
+
+#include "proto/dns/message.hh"
+#include "weir/schema.hh"
+
+namespace weir::proto {
+
+namespace dns_event {
+enum : uint8_t { query, response };
+} // namespace dns_event
+
+/// What is remembered of a flow.
+struct DnsSummary {
+    uint64_t queries = 0;
+    uint64_t responses = 0;
+    std::string name; ///< of the latest question
+    uint16_t type = 0;
+    uint16_t rcode = 0;
+
+    void clear() { queries = responses = type = rcode = 0; }
+    size_t footprint() const { return name.capacity(); }
+};
+
+/// An event has `message`. A flow's summary has only `flow`.
+struct DnsDetail final : Transaction {
+    DnsMessage message;
+    uint64_t number = 0; ///< of the message in its flow, from 0
+    const DnsSummary *flow = nullptr;
+
+    /// A query gives a record for each question.
+    void for_each_record(const std::function<void(const Transaction &)> &write) const override;
+    /// The first one, or that of the record which is being written. Null if there is none.
+    const DnsRecord *question() const;
+
+  private:
+    mutable const DnsRecord *_logged_question = nullptr;
+};
+
+Schema dns_schema();
+
+} // namespace weir::proto

@@ -1,0 +1,187 @@
+#include "proto/http/connection.hh"
+
+#include "base/ascii.hh"
+
+namespace weir::proto {
+namespace {
+
+bool has_plain_length(const Transaction &fields) {
+    const auto &http = static_cast<const HttpDetail &>(fields);
+    const HttpMessage &head = http.request ? *http.request : *http.response;
+    const std::string_view length = head.header("content-length");
+    return !length.empty() && std::all_of(length.begin(), length.end(), ascii::is_digit) &&
+           head.header("transfer-encoding").empty();
+}
+
+/// It borrows both arguments.
+MessageHead head_of(const HttpMessage &message, const HttpDetail &fields) {
+    return {fields,
+            message.head(),
+            message.begin,
+            message.is_request(),
+            message.content_type(),
+            has_plain_length};
+}
+
+} // namespace
+
+/// It lasts for one call of the parser.
+class HttpConnection::Handler final : public HttpHandler {
+  public:
+    Handler(HttpConnection &connection, ParserContext &context)
+        : _connection(connection), _context(context), _listener(context.listener()),
+          _raises_events(context.summary_wanted()) {}
+
+  private:
+    void on_request_line(const HttpMessage &request) override {
+        if (_listener)
+            _listener->on_request_line(head_of(request, HttpDetail(request)));
+    }
+
+    void on_head(const HttpMessage &message) override {
+        _context.confirm();
+        if (_listener)
+            _listener->on_head(head_of(message, HttpDetail(message)));
+        if (!_raises_events)
+            return;
+        _body_detail = nullptr;
+        _connection._bodies.abandon(message.direction, _context); // if its message was evicted
+        if (message.stray)
+            return;
+        const uint32_t event = message.is_request() ? http_event::request : http_event::response;
+        if (_context.wanted(event))
+            _context.raise(event, lasting_detail(message, _context.arena()));
+        if (message.is_request())
+            transactions().add_request(message, _context);
+        else if (!message.is_interim())
+            transactions().count_response(message);
+    }
+
+    bool wants_bodies() const override {
+        return _listener || _context.stream_wanted(http_event::body);
+    }
+
+    void on_body(const HttpMessage &message, const BodyPiece &piece) override {
+        if (_listener)
+            _listener->on_body(head_of(message, HttpDetail(message)), piece);
+        if (!_raises_events || !_context.stream_wanted(http_event::body))
+            return;
+        if (!_body_detail)
+            _body_detail = &lasting_detail(message, _context.arena());
+        _connection._bodies.add(message, piece.chunk, *_body_detail, _context);
+    }
+
+    void on_declared_end(uint64_t stream_end) override {
+        if (_listener)
+            _listener->on_declared_end(stream_end);
+    }
+
+    void on_end(const HttpMessage &message, const MessageEnd &end) override {
+        if (_listener)
+            _listener->on_end(end);
+        if (end.opens_tunnel)
+            _context.upgrade(message.direction, end.stream_end);
+        if (!_raises_events)
+            return;
+        _connection._bodies.end(message.direction, end, _context);
+        _connection._tunnel.on_message_end(message, end, _context);
+        if (!message.is_request() && !message.is_interim() && !message.stray)
+            transactions().end_response(message, end.body_size, _context);
+    }
+
+    void on_tunnel(const HttpMessage &response) override {
+        const Direction other = opposite(response.direction);
+        _context.upgrade(other, _context.offset(other));
+        if (_context.wanted(http_event::tunnel))
+            _context.raise(http_event::tunnel, lasting_detail(response, _context.arena()));
+    }
+
+    void on_anomaly(Anomaly anomaly) override { _context.report(anomaly); }
+    void on_uninspected(Anomaly anomaly) override { _context.report_uninspected(anomaly); }
+
+    HttpTransactions &transactions() {
+        return _connection._shared.transactions.change(_connection._transactions, _context);
+    }
+
+    HttpConnection &_connection;
+    ParserContext &_context;
+    MessageListener *_listener;
+    bool _raises_events;
+    HttpDetail *_body_detail = nullptr; ///< of the message whose body is being read
+};
+
+// If the other end has spoken already, its bytes did not look like HTTP.
+HttpConnection::HttpConnection(ParserContext &context)
+    : _shared(context.budget().shared<Shared>()) {
+    const Direction other = opposite(context.event().direction);
+    if (context.offset(other) != 0)
+        _flow.rule_out(other, context.offset(other));
+}
+
+HttpConnection::~HttpConnection() {
+    _shared.parser.release(_flow);
+    _shared.transactions.release(_transactions);
+}
+
+void HttpConnection::data(Direction direction, const Chunk &chunk, ParserContext &context) {
+    if (!_flow.foreign()) {
+        Handler handler(*this, context);
+        // The acknowledgment numbers of a packet say nothing about a nested stream.
+        const Event &event = context.event();
+        _shared.parser.feed(_flow, direction, chunk, handler, context.is_midstream(),
+                            event.stream == own_stream ? &event : nullptr);
+        _shared.transactions.commit(_transactions);
+        if (_flow.foreign())
+            end_messages(context);
+    }
+    if (_tunnel.is_open())
+        _tunnel.add(direction, chunk, context);
+    else if (_flow.foreign())
+        context.finish();
+}
+
+void HttpConnection::close(Direction direction, const Chunk &end, ParserContext &context) {
+    Handler handler(*this, context);
+    _shared.parser.close(_flow, direction, end, handler);
+    _shared.transactions.commit(_transactions);
+    _tunnel.close(direction, end, context);
+}
+
+void HttpConnection::end(ParserContext &context) {
+    // A nested stream that was cut short has had no `close`.
+    for (const Direction direction : {to_server, to_client})
+        if (_flow.in_message(direction) && context.event().stream != own_stream) {
+            Handler handler(*this, context);
+            _shared.parser.close(_flow, direction, {{}, context.offset(direction), 0}, handler);
+        }
+    _shared.transactions.commit(_transactions);
+    end_messages(context);
+    _tunnel.end(context);
+}
+
+void HttpConnection::end_messages(ParserContext &context) {
+    if (HttpTransactions *known = _shared.transactions.find(_transactions))
+        known->flush(context);
+    for (const Direction direction : {to_server, to_client})
+        _bodies.abandon(direction, context);
+}
+
+void HttpConnection::early_segment(ParserContext &context) {
+    _shared.parser.note_segment(_flow, context.event());
+}
+
+const Transaction *HttpConnection::summary() const {
+    const HttpTransactions *known = _shared.transactions.find(_transactions);
+    if (!known)
+        return nullptr;
+    _shared.described.request = known->latest_request();
+    _shared.described.counts = &known->counts();
+    return &_shared.described;
+}
+
+ParserPosition HttpConnection::position(Direction direction) const {
+    return {_flow.recognised(), _flow.foreign(direction), _flow.in_message(direction),
+            _flow.undecided(direction)};
+}
+
+} // namespace weir::proto

@@ -1,0 +1,44 @@
+// One HTTP connection in the application layer. It passes what the parser finds on to the rules, to
+// the transactions and to the nested streams.
+#pragma once
+
+#include "proto/http/nested_streams.hh"
+#include "proto/http/parser.hh"
+#include "proto/http/transactions.hh"
+#include "proto/summary_pool.hh"
+
+namespace weir::proto {
+
+class HttpConnection final : public Parser {
+  public:
+    explicit HttpConnection(ParserContext &context);
+    ~HttpConnection() override;
+
+    void data(Direction direction, const Chunk &chunk, ParserContext &context) override;
+    void close(Direction direction, const Chunk &end, ParserContext &context) override;
+    void end(ParserContext &context) override;
+    void early_segment(ParserContext &context) override;
+    const Transaction *summary() const override;
+    ParserPosition position(Direction direction) const override;
+
+  private:
+    class Handler;
+    struct Shared {
+        explicit Shared(ParserBudget &budget)
+            : parser(budget.limits, budget.counters), transactions(budget) {}
+
+        HttpParser parser;
+        SummaryPool<HttpTransactions> transactions;
+        HttpDetail described; ///< what `summary` last returned
+    };
+
+    void end_messages(ParserContext &context);
+
+    Shared &_shared;
+    HttpFlow _flow{};
+    PoolHandle _transactions{};
+    BodyStreams _bodies;
+    TunnelStream _tunnel;
+};
+
+} // namespace weir::proto

@@ -1,0 +1,190 @@
+#include "proto/parser_context.hh"
+
+namespace weir::proto {
+
+/// Calls `visit(branch)` on behalf of each client that raises this event.
+template <typename Visit>
+void AppLayer::Context::for_each_branch(uint32_t event, Visit &&visit) const {
+    for (const Client *client : _layer._active) {
+        if ((client->protocols & _bit) == 0)
+            continue;
+        if (const std::optional<uint32_t> branch =
+                client->subscriber->branch_of(protocol(), event)) {
+            control().act_for(client->node);
+            visit(*branch);
+        }
+    }
+}
+
+template <typename Visit>
+void AppLayer::Context::for_each_listener(Visit &&visit) const {
+    for (const Client *client : _layer._active) {
+        if (client->listener && (client->protocols & _bit) != 0) {
+            control().act_for(client->node);
+            visit(*client->listener);
+        }
+    }
+}
+
+void AppLayer::Context::confirm() {
+    if (!_parser || std::exchange(_parser->_is_confirmed, true))
+        return;
+    ++budget().counters.flows;
+    if (summary_wanted() && !_layer._setup.is_nested)
+        control().set_app_proto(protocol().name);
+    if (_layer._is_inline)
+        return;
+    ProtocolSet others = ~_layer._protected;
+    for (const Parser *parser = _layer._stream->parsers; parser; parser = parser->_next.get())
+        if (parser->_is_confirmed)
+            others &= ~(1U << parser->_protocol);
+    _layer._stream->probe.rule_out(others);
+    _layer._to_remove |= others & _layer._stream->started;
+}
+
+void AppLayer::Context::finish() {
+    if (!_parser)
+        return;
+    _parser->_is_finished = true;
+    if (_parser->_is_confirmed)
+        return;
+    _layer._stream->probe.rule_out(_bit);
+    _layer._to_remove |= _bit;
+}
+
+void AppLayer::Context::upgrade(Direction direction, uint64_t offset) {
+    _layer._stream->probe.start_again(direction);
+    _layer._stream->is_upgraded = true;
+    if (direction == event().direction)
+        _layer._upgraded_at = offset;
+}
+
+bool AppLayer::Context::wanted(uint32_t event) const {
+    bool is_wanted = false;
+    for_each_branch(event, [&](uint32_t branch) { is_wanted |= control().wanted(branch); });
+    return is_wanted;
+}
+
+/// The transaction may be null.
+Event AppLayer::Context::event_with(Transaction *transaction) const {
+    Event raised = event();
+    raised.detail = transaction;
+    if (transaction) {
+        transaction->schema = &protocol();
+        transaction->source = &_layer;
+    }
+    return raised;
+}
+
+void AppLayer::Context::raise(uint32_t event, Transaction &transaction) {
+    const Event raised = event_with(&transaction);
+    for_each_branch(event, [&](uint32_t branch) { control().raise_on(branch, raised); });
+}
+
+void AppLayer::Context::report_uninspected(Anomaly anomaly) {
+    bool must_block = false;
+    for_each_listener(
+        [&](StreamListener &listener) { must_block |= listener.must_block(anomaly); });
+    for (uint32_t event = 0; event < protocol().events.size(); ++event)
+        must_block |=
+            stream_wanted(event) || (protocol().events[event].is_inspected && wanted(event));
+    if (must_block)
+        control().report_uninspected(anomaly);
+    else
+        control().report(anomaly);
+}
+
+bool AppLayer::Context::stream_wanted(uint32_t event) const {
+    const bool raises_pieces = protocol().events[event].kind == EventSpec::stream;
+    bool is_wanted = false;
+    for_each_branch(event, [&](uint32_t branch) {
+        is_wanted |= control().stream_wanted(branch) || (raises_pieces && control().wanted(branch));
+    });
+    return is_wanted;
+}
+
+StreamId AppLayer::Context::open_stream() {
+    StreamId &last = _layer._last_stream_id;
+    last = last == UINT32_MAX ? own_stream + 1 : last + 1;
+    return last;
+}
+
+void AppLayer::Context::stream_data(uint32_t event, StreamId stream, Direction direction,
+                                    const Chunk &chunk, Transaction *transaction) {
+    if (chunk.bytes.empty() || !stream_wanted(event))
+        return;
+    if (const std::optional<Bytes> bytes = lasting_copy(chunk.bytes))
+        raise_stream(event, EventKind::data, stream, direction, {*bytes, chunk.offset, chunk.gap},
+                     transaction);
+}
+
+void AppLayer::Context::close_stream(uint32_t event, StreamId stream, Direction direction,
+                                     const Chunk &end) {
+    raise_stream(event, EventKind::close, stream, direction, end, nullptr);
+}
+
+void AppLayer::Context::end_stream(uint32_t event, StreamId stream) {
+    raise_stream(event, EventKind::end, stream, this->event().direction, {}, nullptr);
+}
+
+void AppLayer::Context::raise_stream(uint32_t event, EventKind kind, StreamId stream,
+                                     Direction direction, const Chunk &chunk,
+                                     Transaction *transaction) {
+    Event raised = event_with(transaction);
+    raised.kind = kind;
+    raised.stream = stream;
+    raised.direction = direction;
+    raised.chunk = chunk;
+    const bool is_piece =
+        kind == EventKind::data && protocol().events[event].kind == EventSpec::stream;
+    for_each_branch(event, [&](uint32_t branch) {
+        control().raise_stream(branch, raised);
+        if (is_piece)
+            control().raise_on(branch, raised);
+    });
+}
+
+/// Empty at the limit, which it reports once for each event.
+std::optional<Bytes> AppLayer::Context::lasting_copy(Bytes bytes) {
+    if (event().chunk.bytes.holds(bytes))
+        return bytes;
+    if (arena().used() + bytes.size <= copy_limit)
+        return arena().copy(bytes);
+    if (!std::exchange(_layer._has_reached_copy_limit, true)) {
+        ++budget().counters.inflate_limited;
+        report_uninspected(Anomaly::message_limit);
+    }
+    return std::nullopt;
+}
+
+void AppLayer::Context::on_request_line(const MessageHead &head) {
+    for_each_listener([&](MessageListener &listener) { listener.on_request_line(head); });
+}
+
+void AppLayer::Context::on_head(const MessageHead &head) {
+    for_each_listener([&](MessageListener &listener) { listener.on_head(head); });
+}
+
+void AppLayer::Context::on_body(const MessageHead &head, const BodyPiece &piece) {
+    for_each_listener([&](MessageListener &listener) { listener.on_body(head, piece); });
+}
+
+void AppLayer::Context::on_declared_end(uint64_t stream_end) {
+    for_each_listener([&](MessageListener &listener) { listener.on_declared_end(stream_end); });
+}
+
+void AppLayer::Context::on_end(const MessageEnd &end) {
+    for_each_listener([&](MessageListener &listener) { listener.on_end(end); });
+}
+
+bool AppLayer::Context::wants_parts() const {
+    bool is_wanted = false;
+    for_each_listener([&](MessageListener &listener) { is_wanted |= listener.wants_parts(); });
+    return is_wanted;
+}
+
+void AppLayer::Context::on_part(const PartPiece &piece) {
+    for_each_listener([&](MessageListener &listener) { listener.on_part(piece); });
+}
+
+} // namespace weir::proto

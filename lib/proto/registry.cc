@@ -1,0 +1,67 @@
+// The list of application protocols.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <stdexcept>
+
+#include "weir/protocol.hh"
+
+/// The result of the function `NAME_protocol`, which the folder of that name defines.
+#define BUILT_IN(name)                                                                             \
+    [] {                                                                                           \
+        extern const Protocol &name##_protocol();                                                  \
+        return &name##_protocol();                                                                 \
+    }()
+
+namespace weir::proto {
+
+/// Parsers that read the same stream are called in this order.
+static std::vector<const Protocol *> &registry() {
+    static std::vector<const Protocol *> all = {
+        BUILT_IN(mime),
+        BUILT_IN(http),
+        BUILT_IN(tls),
+        BUILT_IN(dns),
+    };
+    return all;
+}
+
+const std::vector<const Protocol *> &protocols() {
+    return registry();
+}
+
+const Protocol *find_protocol(std::string_view name) {
+    for (const Protocol *protocol : protocols())
+        if (protocol->name == name)
+            return protocol;
+    return nullptr;
+}
+
+void register_protocol(const Protocol &protocol) {
+    const auto refuse = [&](std::string_view reason) {
+        throw std::invalid_argument(fmt::format("the protocol '{}' {}", protocol.name, reason));
+    };
+    // Records hold these names without escaping them.
+    const auto check_name = [&](std::string_view name) {
+        const auto is_allowed = [](unsigned char c) {
+            return std::isalnum(c) != 0 || c == '_' || c == '.';
+        };
+        if (name.empty() || !std::all_of(name.begin(), name.end(), is_allowed))
+            refuse(fmt::format("has the name '{}'; use letters, digits and underscores", name));
+    };
+    if (find_protocol(protocol.name) == &protocol)
+        return;
+    check_name(protocol.name);
+    for (const FieldSpec &field : protocol.fields)
+        check_name(field.eve_name.empty() ? field.name : field.eve_name);
+    if (find_protocol(protocol.name))
+        refuse("is registered already");
+    if (!protocol.probe || !protocol.make_parser)
+        refuse("needs a probe and a make_parser");
+    if (protocols().size() == max_protocols)
+        refuse(fmt::format("is one more than the limit of {}", max_protocols));
+    registry().push_back(&protocol);
+}
+
+} // namespace weir::proto
