@@ -7,6 +7,10 @@
 first_batch = $(wordlist 1,16,$(1))
 later_batches = $(wordlist 17,$(words $(1)),$(1))
 
+# A flattened function inlines every callee that the compiler can see. Among its neighbours it would
+# take in their rare cases too, and be larger and slower.
+separate_sources += $(shell grep -l gnu::flatten $(engine_sources) $(element_sources) </dev/null)
+
 differ = $(subst $(strip $(1)),,$(strip $(2)))$(subst $(strip $(2)),,$(strip $(1)))
 in_folder = $(foreach source,$(2),$(if $(call differ,$(dir $(source)),$(1)),,$(source)))
 included_by = $(patsubst "%",$(srcdir)/%,$(filter "%",$(file <$(1))))

@@ -137,6 +137,9 @@ def test_an_edit_rebuilds_one_batch_and_a_new_folder_needs_no_rule(tree):
     assert "function_26" in symbols
     assert "function_27" not in symbols
 
+    write(folder / "26.cc", "[[gnu::flatten]] int hot() { return 0; }\n")
+    assert compiled() == ["lib/proto/new/deep/26.cc"]
+
 
 @pytest.fixture
 def elements(tree):

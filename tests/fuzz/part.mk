@@ -17,7 +17,7 @@ fuzzers := $(patsubst $(srcdir)/tests/fuzz/%_fuzz.cc,fuzz/%,$(fuzz_sources))
 in_lib = $(filter $(srcdir)/lib/%,$(1))
 fuzz_objects = $(addprefix fuzz/,$(call objects,$(filter-out $(call in_lib,$(1)),$(1))) \
 	$(foreach folder,$(call folders,$(call in_lib,$(1))), \
-		$(filter $(folder:$(srcdir)/%=obj/%)unity%,$(engine_objects))))
+		$(call in_folder,$(folder:$(srcdir)/%=obj/%),$(engine_objects))))
 # A name that matches no file is an error, or moving a file would silently end its instrumentation.
 instrumented = $(1) $(foreach name,$(shell sed -n 's|^// Instruments:||p' $(1)), \
 	$(or $(call sources,$(name)),$(error $(1): no source matches $(name))))
