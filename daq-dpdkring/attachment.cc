@@ -59,19 +59,19 @@ void Attachment::flush(bool urgent) {
         send_message(_socket.get(), MessageKind::wake);
 }
 
-bool Attachment::inject(uint32_t ticket, Bytes frame, bool reverse) {
+bool Attachment::inject(uint32_t handle, Bytes frame, bool reverse) {
     const Signals &signals = _channel->signals();
     for (const Time deadline = steady_now() + second;
          _injections - signals.injections_taken >= lent_buffers;) {
         flush(true);
-        if (signals.dismissed != 0 || steady_now() > deadline)
+        if (signals.disconnected != 0 || steady_now() > deadline)
             return false;
         usleep(20);
     }
     uint8_t *buffer = bytes_at(_welcome.lent[_injections++ % lent_buffers], max_frame);
     std::copy(frame.begin(), frame.end(), buffer);
     const Verdict kind = reverse ? Verdict::inject_reverse : Verdict::inject_forward;
-    reply({ticket, kind, static_cast<uint32_t>(frame.size) & 0xff'ffff});
+    reply({handle, kind, static_cast<uint32_t>(frame.size) & 0xff'ffff});
     return true;
 }
 

@@ -49,7 +49,7 @@ class Attachment {
     /// An urgent flush wakes the graph even if it asked not to be woken yet.
     void flush(bool urgent = false);
     /// Returns false if the graph frees no lent buffer in time.
-    bool inject(uint32_t ticket, Bytes frame, bool reverse);
+    bool inject(uint32_t handle, Bytes frame, bool reverse);
 
   private:
     explicit Attachment(File socket) : _socket(std::move(socket)) {}

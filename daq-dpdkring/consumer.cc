@@ -8,7 +8,7 @@ namespace weir::io::snort {
 namespace {
 
 /// How long to poll after a packet, before sleeping: a few times the cost of a wake-up.
-constexpr Time patience = 50 * microsecond;
+constexpr Time spin_time = 50 * microsecond;
 constexpr Time call_interval = 20 * millisecond;
 /// Whenever Snort is idle it ages its flows by the wall clock, and so forgets those of an old
 /// capture. A replay can pause, while another Snort catches up, so it gets more time.
@@ -76,7 +76,7 @@ Consumer::Status Consumer::wait() {
             Signals &signals = _ready->channel().signals();
             signals.snort_asleep = 1;
             std::atomic_thread_fence(std::memory_order_seq_cst);
-            if (signals.dismissed == 0 && _ready->channel().requests_waiting() != 0) {
+            if (signals.disconnected == 0 && _ready->channel().requests_waiting() != 0) {
                 signals.snort_asleep = 0;
                 return Status::ready;
             }
@@ -85,15 +85,15 @@ Consumer::Status Consumer::wait() {
             _filtering_since = 0;
             return status;
         }
-        if (_ready && _ready->channel().signals().dismissed == 0 && refill())
+        if (_ready && _ready->channel().signals().disconnected == 0 && refill())
             return Status::ready;
     }
 }
 
 bool Consumer::poll_briefly() {
-    if (!std::exchange(_busy, false) || !_ready || _ready->channel().signals().dismissed != 0)
+    if (!std::exchange(_busy, false) || !_ready || _ready->channel().signals().disconnected != 0)
         return false;
-    for (const Time deadline = steady_now() + patience; steady_now() < deadline; rte_pause())
+    for (const Time deadline = steady_now() + spin_time; steady_now() < deadline; rte_pause())
         if (refill())
             return true;
     return false;
@@ -159,7 +159,7 @@ void Consumer::inject(const Delivery &cause, Bytes frame, bool reverse) {
     if (frame.size < 14 || frame.size > max_frame)
         throw std::invalid_argument("cannot inject a frame of " + std::to_string(frame.size) +
                                     " bytes");
-    if (cause.epoch != _epoch || !_ready->inject(cause.descriptor.ticket, frame, reverse))
+    if (cause.epoch != _epoch || !_ready->inject(cause.descriptor.handle, frame, reverse))
         throw std::runtime_error("cannot inject: the graph does not answer");
     ++_stats.injected;
 }

@@ -103,7 +103,7 @@ inline bool Consumer::next(Delivery &delivery) {
     for (;;) {
         if (_burst_at == _burst_size && !refill())
             return false;
-        if (_ready->channel().signals().dismissed.load(std::memory_order_relaxed) != 0)
+        if (_ready->channel().signals().disconnected.load(std::memory_order_relaxed) != 0)
             return false;
         const Descriptor &descriptor = _burst[_burst_at++];
         if (_burst_at < _burst_size)
@@ -118,7 +118,7 @@ inline bool Consumer::next(Delivery &delivery) {
             return true;
         }
         ++_stats.filtered;
-        _ready->reply({descriptor.ticket, Verdict::pass, 0});
+        _ready->reply({descriptor.handle, Verdict::pass, 0});
         if (_burst_at == _burst_size && has_filtered_for_long())
             return false;
     }
@@ -130,7 +130,7 @@ inline void Consumer::judge(const Delivery &delivery, Verdict verdict, uint32_t 
         return;
     // Snort only ever shortens a packet, and never to less than its link header.
     const uint32_t size = std::min(length, delivery.descriptor.length);
-    _ready->reply({delivery.descriptor.ticket, verdict, size & 0xff'ffff});
+    _ready->reply({delivery.descriptor.handle, verdict, size & 0xff'ffff});
     // Should Snort crash on a later packet, a graph that fails open must not pass this one.
     if (blocks(verdict))
         _ready->flush();

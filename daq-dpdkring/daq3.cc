@@ -1,4 +1,4 @@
-// The dpdkring module for DAQ 3, which Snort 3 loads. Each packet thread takes a seat of its own.
+// The dpdkring module for DAQ 3, which Snort 3 loads. Each packet thread takes a slot of its own.
 #include <daq_dlt.h>
 #include <daq_module_api.h>
 

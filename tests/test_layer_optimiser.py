@@ -107,7 +107,7 @@ def test_a_list_that_plain_packets_have_is_read_ahead(tmp_path):
     ahead = function(emitted(str(description)), "ahead_tcp")
 
     assert "while" in ahead
-    assert "predict(trip, tcp_ack_ && !tcp_syn_ && !tcp_fin_ && !tcp_rst_," in ahead
+    assert "predict(traversal, tcp_ack_ && !tcp_syn_ && !tcp_fin_ && !tcp_rst_," in ahead
 
 
 def test_a_whole_sctp_message_needs_no_buffer():

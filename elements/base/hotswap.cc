@@ -14,7 +14,7 @@ std::vector<Element *> classifiers; ///< oldest first
 
 } // namespace
 
-void enroll_chain(Element &classifier) {
+void register_chain(Element &classifier) {
     const std::lock_guard lock(mutex);
     classifiers.push_back(&classifier);
 }

@@ -12,7 +12,7 @@ CLICK_DECLS
 namespace weir::host {
 
 /// Each classifier calls these from `initialize` and `cleanup`.
-void enroll_chain(Element &classifier);
+void register_chain(Element &classifier);
 void withdraw_chain(Element &classifier);
 
 /// A classifier of another graph in this process, or null. In `initialize` that is the graph that
@@ -24,7 +24,7 @@ inline bool is_swapping(const Element &element) {
 
 /// Lets a new graph share what the old one has open, such as a listening socket. Make it static.
 template <typename T>
-class Survivors {
+class HotswapRegistry {
   public:
     /// The `T` that some element holds under this key, or else the one that `make` returns.
     template <typename Make>

@@ -18,8 +18,8 @@ class PerEngine {
 
     /// Only in a handler that `add_counter` or `add_report` made, in `with_engines_still`, or
     /// in `cleanup`.
-    template <typename Visit>
-    void for_each(Visit &&visit) const {
+    template <typename Visitor>
+    void for_each(Visitor &&visit) const {
         for (const Share &share : _shares)
             visit(share.value);
     }

@@ -18,21 +18,21 @@ int EventFilter::configure(Vector<String> &conf, ErrorHandler *errh) {
 int EventFilter::initialize(ErrorHandler *errh) {
     if (EventElement::initialize(errh) < 0)
         return -1;
-    weir::detect::expression::Surroundings surroundings;
-    surroundings.tracks_tcp = dispatcher()->chain_options().tcp.has_value();
+    weir::detect::expression::Environment environment;
+    environment.tracks_tcp = dispatcher()->chain_options().tcp.has_value();
     if (!parent())
-        surroundings.kind = root_kind();
-    surroundings.peer = [&](const std::string &name) {
+        environment.kind = root_kind();
+    environment.peer = [&](const std::string &name) {
         const EventElement *peer = find_peer(weir::host::to_click(name), errh);
         if (!peer)
             throw Reported();
         _peers.push_back(peer);
-        return weir::detect::expression::Surroundings::Peer{_peers.size() - 1, peer->fields()};
+        return weir::detect::expression::Environment::Peer{_peers.size() - 1, peer->fields()};
     };
     try {
         return weir::host::guarded(errh, [&] {
             _expression = std::make_shared<const weir::detect::Expression>(
-                weir::host::to_std(_text), surroundings);
+                weir::host::to_std(_text), environment);
         });
     } catch (const Reported &) {
         return -1;

@@ -76,16 +76,16 @@ std::function<void()> StreamMatch::reload() {
     if (!is_enabled() || weir::is_stream(file))
         return {};
     const std::vector<weir::detect::Pattern> patterns = weir::detect::read_patterns(file);
-    auto succession = std::make_shared<const weir::detect::Succession>(*_patterns, patterns);
-    if (succession->changes_nothing())
+    auto mapping = std::make_shared<const weir::detect::PatternMapping>(*_patterns, patterns);
+    if (mapping->changes_nothing())
         return {};
     auto compiled = std::make_shared<const weir::detect::PatternSet>(patterns, file);
-    return [this, compiled, succession] {
+    return [this, compiled, mapping] {
         for (weir::detect::StreamMatcher *matcher : _matchers)
-            matcher->replace(compiled, *succession);
+            matcher->replace(compiled, *mapping);
         _patterns = compiled;
         click_chatter("%s: reloaded %s: %d added, %d removed", name().c_str(), path().c_str(),
-                      static_cast<int>(succession->added), static_cast<int>(succession->dropped));
+                      static_cast<int>(mapping->added), static_cast<int>(mapping->dropped));
     };
 }
 

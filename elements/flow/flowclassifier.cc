@@ -127,7 +127,7 @@ int FlowClassifier::initialize(ErrorHandler *errh) {
     return weir::host::guarded(errh, [&] {
         make_engines(threads);
         start_reloader();
-        weir::host::enroll_chain(*this);
+        weir::host::register_chain(*this);
     });
 }
 
@@ -210,11 +210,11 @@ weir::Time FlowClassifier::default_inspected_timeout() const {
 
 // A graph's only chain succeeds the only chain of the graph before it, whatever their names.
 std::shared_ptr<weir::LostFlows> FlowClassifier::lost_flows_for(const weir::Options &totals) {
-    static weir::host::Survivors<weir::LostFlows> survivors;
+    static weir::host::HotswapRegistry<weir::LostFlows> registry;
     const bool is_alone = weir::host::elements_of<Element>(*this, "FlowClassifier").size() == 1;
     const std::string mode = totals.flows.forwarding ? "inline " : "passive ";
-    return survivors.get(mode + (is_alone ? "" : name().c_str()),
-                         [&] { return weir::LostFlows(totals); });
+    return registry.get(mode + (is_alone ? "" : name().c_str()),
+                        [&] { return weir::LostFlows(totals); });
 }
 
 Element *FlowClassifier::hotswap_element() const {

@@ -125,13 +125,13 @@ How long to wait for the rest of a datagram; not 0. Default is 60s.
 
 =item FRAGMENT_MEMORY
 
-The cap for stored fragments. The oldest datagram gives way first. Default is 5% of MEMORY, and at
+The cap for stored fragments. The oldest datagram is evicted first. Default is 5% of MEMORY, and at
 least 32MB.
 
 =item MEMORY
 
 A cap on the resident memory of the whole process, such as C<2GB>. Near it, the flow table stops
-growing, then history, fragments and bytes behind holes give way, and last flows. The default, which 0
+growing, then history, fragments and bytes behind holes are evicted, and last flows. The default, which 0
 also stands for, is half of the machine's memory, or 80% of the control group's limit if that is less.
 
 =item PAINT

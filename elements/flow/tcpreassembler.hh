@@ -60,13 +60,13 @@ How many holes one stream may have. Default is 262144.
 =item MEMORY
 
 The cap for all streams, bookkeeping included. Of the kind of stream that takes most, the one that
-has waited longest gives way first.
+has waited longest is evicted first.
 Default is 70% of the process's memory cap.
 
 =item HISTORY_MEMORY
 
 The cap for the delivered bytes that subscribers such as FakeRexmit may look back at. Closed streams
-give way first, then the quietest. Default is 25% of the process's memory cap.
+are evicted first, then the quietest. Default is 25% of the process's memory cap.
 
 =item REORDER_WAIT
 

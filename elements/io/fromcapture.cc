@@ -23,7 +23,7 @@ using weir::host::add_report;
 using weir::host::LiveFeed;
 using weir::host::to_std;
 using weir::io::capture::names_something;
-using weir::io::capture::Supply;
+using weir::io::capture::ReadResult;
 
 constexpr uint32_t first_progress_msec = 1000;
 constexpr uint32_t next_progress_msec = 250;
@@ -136,15 +136,15 @@ bool FromCapture::run_task(Task *) {
         _started.store(true, std::memory_order_relaxed);
         stop_waiting();
     }
-    const Supply supply = _shared ? _shared->run() : run_alone();
-    if (supply == Supply::waiting)
+    const ReadResult supply = _shared ? _shared->run() : run_alone();
+    if (supply == ReadResult::waiting)
         wait_for_input();
-    else if (supply == Supply::ended)
+    else if (supply == ReadResult::ended)
         finish();
-    return supply == Supply::more;
+    return supply == ReadResult::more;
 }
 
-Supply FromCapture::run_alone() {
+ReadResult FromCapture::run_alone() {
     weir::host::PacketList batch;
     unsigned count = 0;
     {
@@ -158,12 +158,12 @@ Supply FromCapture::run_alone() {
     batch.send(*this, 0);
 
     // Refilling only after the push lets the buffer be reused, and holds no packet back.
-    Supply supply = Supply::more;
+    ReadResult supply = ReadResult::more;
     if (count < burst()) {
         const weir::io::Gate::Turn turn = weir::host::take_turn();
         supply = _timeline->refill();
     }
-    if (supply == Supply::more)
+    if (supply == ReadResult::more)
         task(0).fast_reschedule();
     return supply;
 }

@@ -141,7 +141,7 @@ class FromCapture : public SourceElement {
     void set_active(bool active);
 
   private:
-    weir::io::capture::Supply run_alone();
+    weir::io::capture::ReadResult run_alone();
     Packet *wrap(const weir::Frame &frame);
     void wait_for_input();
     void stop_waiting();

@@ -21,12 +21,12 @@ using Rings = std::vector<std::unique_ptr<io::live::Ring>>;
 /// After a hot-swap a source reads on in its namesake's rings, so no packet is lost or seen twice.
 std::shared_ptr<Rings> rings_for(const SourceElement &source, const NetworkInterface &interface,
                                  const io::live::RingOptions &options) {
-    static Survivors<Rings> survivors;
+    static HotswapRegistry<Rings> registry;
     const auto &[size, threads, steer, promiscuous, outbound, split_tcp, low_latency] = options;
-    return survivors.get(fmt::format("{} {} {} {} {} {} {} {} {}", source.name().c_str(),
-                                     interface.index, size, threads, static_cast<int>(steer),
-                                     promiscuous, outbound, split_tcp, low_latency),
-                         [&] { return io::live::Ring::open(interface, options); });
+    return registry.get(fmt::format("{} {} {} {} {} {} {} {} {}", source.name().c_str(),
+                                    interface.index, size, threads, static_cast<int>(steer),
+                                    promiscuous, outbound, split_tcp, low_latency),
+                        [&] { return io::live::Ring::open(interface, options); });
 }
 
 std::string describe(const io::live::Losses &losses) {

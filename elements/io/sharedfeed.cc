@@ -10,17 +10,17 @@ CLICK_DECLS
 namespace weir::host {
 namespace {
 
-using io::capture::Dealer;
-using io::capture::Supply;
+using io::capture::Distributor;
+using io::capture::ReadResult;
 
 /// One thread's packets of a block. They count here, so that threads write to no common line.
-struct Loan {
+struct BlockReference {
     std::shared_ptr<const void> memory;
     std::atomic<size_t> packets;
 
     static void release(unsigned char *, size_t, void *self) {
-        if (--static_cast<Loan *>(self)->packets == 0)
-            delete static_cast<Loan *>(self);
+        if (--static_cast<BlockReference *>(self)->packets == 0)
+            delete static_cast<BlockReference *>(self);
     }
 };
 
@@ -75,49 +75,50 @@ uint64_t memory_cap_around(const Element &source) {
 
 SharedFeed::SharedFeed(SourceElement &source, io::capture::Timeline &timeline)
     : _source(source), _chains(chains_behind(source)),
-      _dealer(timeline, source.lanes(), decoding_of(_chains), memory_cap_around(source)),
+      _distributor(timeline, source.lanes(), decoding_of(_chains), memory_cap_around(source)),
       _lanes(source.lanes()) {}
 
-Supply SharedFeed::run() {
+ReadResult SharedFeed::run() {
     const unsigned lane = _source.lane();
-    const uint64_t progress = _dealer.progress();
-    if (_dealer.runs_low(lane) && read_ahead(lane)) {
+    const uint64_t progress = _distributor.progress();
+    if (_distributor.runs_low(lane) && read_ahead(lane)) {
         wake_others();
-    } else if (const io::capture::Block *block = _dealer.next(lane)) {
+    } else if (const io::capture::Block *block = _distributor.next(lane)) {
         push(*block, lane);
-        if (_dealer.release(lane))
+        if (_distributor.release(lane))
             wake_others();
-    } else if (lane == 0 && _dealer.finished()) {
-        return Supply::ended;
+    } else if (lane == 0 && _distributor.finished()) {
+        return ReadResult::ended;
     } else {
-        const Dealer::Step step = read(lane);
-        if (step == Dealer::Step::waiting)
-            return Supply::waiting;
-        if (step == Dealer::Step::held_up) {
+        const Distributor::Step step = read(lane);
+        if (step == Distributor::Step::waiting)
+            return ReadResult::waiting;
+        if (step == Distributor::Step::held_up) {
             idle(lane, progress);
-            return Supply::more;
+            return ReadResult::more;
         }
         wake_others();
     }
     _source.task(lane).fast_reschedule();
-    return Supply::more;
+    return ReadResult::more;
 }
 
-Dealer::Step SharedFeed::read(unsigned lane) {
+Distributor::Step SharedFeed::read(unsigned lane) {
     const io::Gate::Turn turn = take_turn();
-    return _dealer.read(lane);
+    return _distributor.read(lane);
 }
 
 bool SharedFeed::read_ahead(unsigned lane) {
     const io::Gate::Turn turn = take_turn();
-    return _dealer.read_ahead(lane);
+    return _distributor.read_ahead(lane);
 }
 
 void SharedFeed::push(const io::capture::Block &block, unsigned lane) {
-    const std::vector<io::capture::Block::Card> &hand = block.hands[lane];
+    const std::vector<io::capture::Block::FrameDescriptor> &hand = block.hands[lane];
     prefetch(hand);
     prefetch(block.stamps);
-    Loan *loan = hand.empty() ? nullptr : new Loan{block.memory, {hand.size()}};
+    BlockReference *reference =
+        hand.empty() ? nullptr : new BlockReference{block.memory, {hand.size()}};
     for (FlowClassifier *chain : _chains)
         chain->begin_block(block.stamps);
 
@@ -130,8 +131,9 @@ void SharedFeed::push(const io::capture::Block &block, unsigned lane) {
             const io::Gate::Turn turn = take_turn();
             for (size_t i = first; i < end; ++i) {
                 const Frame frame = block.frame_of(hand[i]);
-                ::Packet *packet = ::Packet::make(const_cast<uint8_t *>(frame.bytes.data),
-                                                  frame.bytes.size, Loan::release, loan);
+                ::Packet *packet =
+                    ::Packet::make(const_cast<uint8_t *>(frame.bytes.data), frame.bytes.size,
+                                   BlockReference::release, reference);
                 SourceElement::describe(*packet, frame);
                 anno::set_position(*packet, hand[i].position);
                 batch.append(packet);
@@ -141,22 +143,22 @@ void SharedFeed::push(const io::capture::Block &block, unsigned lane) {
         }
         batch.send(_source, 0);
     }
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): its last packet frees the loan
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): its last packet frees the reference
     for (FlowClassifier *chain : _chains)
         chain->end_block();
 }
 
 void SharedFeed::wake_others() {
     for (unsigned lane = 0; lane < _lanes.size(); ++lane)
-        if (_lanes[lane].dozing && _lanes[lane].dozing.exchange(false))
+        if (_lanes[lane].sleeping && _lanes[lane].sleeping.exchange(false))
             _source.task(lane).reschedule();
 }
 
 // A lane says that it dozes, and then looks once more, so it cannot miss the last progress.
 void SharedFeed::idle(unsigned lane, uint64_t progress) {
-    const auto has_moved = [&] { return _dealer.progress() != progress; };
+    const auto has_moved = [&] { return _distributor.progress() != progress; };
     if (!spin_until(has_moved))
-        _lanes[lane].dozing = true;
+        _lanes[lane].sleeping = true;
     if (has_moved())
         _source.task(lane).fast_reschedule();
 }

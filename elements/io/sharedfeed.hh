@@ -1,6 +1,6 @@
 #ifndef WEIR_SHAREDFEED_HH
 #define WEIR_SHAREDFEED_HH
-#include "io/capture/dealer.hh"
+#include "io/capture/distributor.hh"
 #include "../base/sourceelement.hh"
 CLICK_DECLS
 
@@ -16,7 +16,7 @@ class SharedFeed {
 
     /// Pushes one block of the calling thread's packets, or else reads one. It schedules the tasks.
     /// Only lane 0 gets `waiting` and, once every lane is done, `ended`.
-    io::capture::Supply run();
+    io::capture::ReadResult run();
 
     /// The engines must stand still.
     uint64_t packets() const;
@@ -26,10 +26,10 @@ class SharedFeed {
     struct alignas(64) Lane {
         uint64_t packets = 0;
         uint64_t bytes = 0;
-        alignas(64) std::atomic<bool> dozing{false};
+        alignas(64) std::atomic<bool> sleeping{false};
     };
 
-    io::capture::Dealer::Step read(unsigned lane);
+    io::capture::Distributor::Step read(unsigned lane);
     bool read_ahead(unsigned lane);
     void push(const io::capture::Block &block, unsigned lane);
     void wake_others();
@@ -37,7 +37,7 @@ class SharedFeed {
 
     SourceElement &_source;
     std::vector<FlowClassifier *> _chains;
-    io::capture::Dealer _dealer;
+    io::capture::Distributor _distributor;
     std::vector<Lane> _lanes;
 };
 

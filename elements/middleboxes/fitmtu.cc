@@ -61,9 +61,9 @@ middlebox::Buffer FitMTU::answer_to(weir::Bytes frame, size_t room) const {
     weir::Packet cause{};
     cause.frame = {frame, 0, static_cast<uint32_t>(frame.size)};
     // Of the fragments of a datagram, only the first can be decoded, and only it is answered.
-    weir::Glimpse glimpse;
+    weir::FragmentInfo fragment_info;
     if (middlebox::read_link(frame).ip_version() == 0 ||
-        _decoder->glimpse(cause, glimpse) != weir::Decoded::flow)
+        _decoder->fragment_info(cause, fragment_info) != weir::Decoded::flow)
         return {};
     return middlebox::too_big_error(cause, room, middlebox::destination_in(cause.ip));
 }

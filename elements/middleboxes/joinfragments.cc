@@ -36,7 +36,8 @@ void JoinFragments::relay(int, Packet *packet, Outputs &outputs) {
         if (const weir::Time now = Timestamp::now_steady().nsecval(); now >= due)
             with_joiner([&] { _joiner->expire(now); });
 
-    const std::optional<middlebox::Piecemeal> piece = middlebox::read_fragment(bytes_of(*packet));
+    const std::optional<middlebox::FragmentFrame> piece =
+        middlebox::read_fragment(bytes_of(*packet));
     if (!piece) {
         packet->set_anno_u16(pieces_offset, 0);
         return outputs[0].append(packet);

@@ -81,7 +81,7 @@ std::vector<Output *> Output::claim(const std::string &name, const output::FileK
         if (!other->_destination->is_same_as(destination))
             continue;
         const bool is_swap = other->_owner.router() != _owner.router();
-        if (other->_kind == kind && (is_swap || !kind || kind->mend))
+        if (other->_kind == kind && (is_swap || !kind || kind->repair))
             sharers.push_back(other);
         else if (!destination.is_device())
             refuse(destination, "also written by " + to_std(other->_owner.name()));

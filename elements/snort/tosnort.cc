@@ -18,7 +18,7 @@ namespace {
 
 /// A hot-swap that fails must not take the running graph's socket away.
 std::shared_ptr<weir::io::snort::Listener> listener_for(const LinkOptions &options) {
-    static weir::host::Survivors<weir::io::snort::Listener> listeners;
+    static weir::host::HotswapRegistry<weir::io::snort::Listener> listeners;
     const weir::io::snort::Access &access = options.access;
     return listeners.get(fmt::format("{}:{}:{}", access.user, access.group, options.socket),
                          [&] { return weir::io::snort::Listener(options.socket, access); });

@@ -21,7 +21,7 @@ class MemoryGauge {
     /// What all of those engines could free without ending a flow.
     std::atomic<uint64_t> buffered = 0;
     /// How often one has asked the others to free theirs.
-    std::atomic<uint64_t> appeals = 0;
+    std::atomic<uint64_t> reclaim_requests = 0;
     /// The resident set when the first of them was made. Later ones may be taking over from it.
     std::atomic<uint64_t> baseline = 0;
 };

@@ -46,8 +46,8 @@ class Contexts {
     }
 
     size_t size() const { return _pool.size() - _free.size(); }
-    template <typename Visit>
-    void for_each(Visit &&visit) const {
+    template <typename Visitor>
+    void for_each(Visitor &&visit) const {
         for (const std::optional<T> &context : _pool)
             if (context)
                 visit(*context);

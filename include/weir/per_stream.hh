@@ -39,8 +39,8 @@ class PerStream {
             _nested.erase({event.slot, event.stream});
     }
     /// Calls `visit(T &)` for each of a flow's streams.
-    template <typename Visit>
-    void for_each(uint32_t slot, Visit &&visit) {
+    template <typename Visitor>
+    void for_each(uint32_t slot, Visitor &&visit) {
         visit(_own[slot]);
         for (auto entry = _nested.lower_bound({slot, own_stream});
              entry != _nested.end() && entry->first.first == slot; ++entry)

@@ -70,7 +70,7 @@ struct Route {
 struct Instance;
 
 /// One packet's way through a stack, or that of one message of a stream.
-struct Trip {
+struct Traversal {
     static constexpr size_t carried_size = 512;
 
     Packet packet; ///< its key is the route's only if it is `keyed`
@@ -203,20 +203,20 @@ class Host {
   public:
     // Flows. Each is null if there is none, or no room for one.
 
-    virtual Instance *find(Trip &, LayerId) = 0; ///< by the route's addresses and ports
+    virtual Instance *find(Traversal &, LayerId) = 0; ///< by the route's addresses and ports
     /// With `stem`, by the longest name that the key starts with and that is longer than that.
-    virtual Instance *find(Trip &, const Key &, size_t stem) = 0;
+    virtual Instance *find(Traversal &, const Key &, size_t stem) = 0;
     /// `from_server` is 0, 1, or `guess_role`. A flow that is not `by_route` needs a name.
-    virtual Instance *create(Trip &, LayerId, bool by_route, uint64_t from_server) = 0;
+    virtual Instance *create(Traversal &, LayerId, bool by_route, uint64_t from_server) = 0;
     static constexpr uint64_t guess_role = 2;
     /// Ends it to make way for a new one, and returns null. One that is blocked stays.
-    virtual Instance *retire(Trip &, Instance &) = 0;
+    virtual Instance *retire(Traversal &, Instance &) = 0;
     /// Packets with this key belong to the flow and go in this direction. Returns whether that is
     /// news.
     virtual bool name(Instance &, const Key &, Direction) = 0;
     /// Counts the packet, and raises `packet` and `start`. Returns whether to go on.
-    virtual bool enter(Trip &, Instance &) = 0;
-    virtual uint64_t insert(Trip &, Instance &, LayerId, const Block &) = 0;
+    virtual bool enter(Traversal &, Instance &) = 0;
+    virtual uint64_t insert(Traversal &, Instance &, LayerId, const Block &) = 0;
     virtual Span assemble(Instance &) = 0;
     virtual void change_state(Instance &, Phase, bool is_steady) = 0;
     virtual void label(Instance &, std::string_view app_proto) = 0;
@@ -225,8 +225,8 @@ class Host {
 
     virtual Instance *find_instance(const Key &) = 0;
     virtual Instance *create_instance(const Key &) = 0;
-    virtual uint64_t store(Trip &, Instance &, Instance *flow, LayerId, const Block &) = 0;
-    virtual Span assemble(Trip &, Instance &) = 0;
+    virtual uint64_t store(Traversal &, Instance &, Instance *flow, LayerId, const Block &) = 0;
+    virtual Span assemble(Traversal &, Instance &) = 0;
     virtual void destroy(Instance &) = 0;
 
     // Without a flow, these wait for the one that the packet turns out to belong to.
@@ -235,7 +235,7 @@ class Host {
     virtual void report(Instance *flow, LayerId, Anomaly) = 0;
 
     /// Has the built-in layers read on, from a header of this link type.
-    virtual void hand_over(Trip &, uint16_t link, Span) = 0;
+    virtual void hand_over(Traversal &, uint16_t link, Span) = 0;
     /// Memory that lasts as long as the packet.
     virtual uint8_t *scratch(size_t size) = 0;
 
@@ -252,14 +252,14 @@ struct Stack {
     size_t flow_size;
     size_t instance_size;
     bool alone; ///< the built-in layers do not get the packets that it leaves
-    /// Null if it reads no frames. It needs only the frame and changes nothing but the trip, so it
+    /// Null if it reads no frames. It needs only the frame and changes nothing but the traversal, so it
     /// runs ahead of its turn.
-    void (*look_ahead)(Trip &, const Host &);
-    void (*read_frame)(Trip &, Host &); ///< from `Trip::resume` on
+    void (*look_ahead)(Traversal &, const Host &);
+    void (*read_frame)(Traversal &, Host &); ///< from `Traversal::resume` on
     /// What the built-in layers have decoded. Null if it reads none.
-    void (*read_datagram)(Trip &, Host &);
+    void (*read_datagram)(Traversal &, Host &);
     /// One message of the sequence of this layer, or with `no_layer`, of the built-in TCP's.
-    Step (*read_stream)(Trip &, Host &, Instance *flow, LayerId, const Span &);
+    Step (*read_stream)(Traversal &, Host &, Instance *flow, LayerId, const Span &);
     bool reads_builtin_tcp;
 };
 

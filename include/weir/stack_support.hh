@@ -136,20 +136,20 @@ inline Span copy_of(Host &host, const Span &span) {
 }
 
 template <typename Carried>
-Carried &carried_by(Trip &trip) {
-    static_assert(sizeof(Carried) <= Trip::carried_size);
-    return *std::launder(reinterpret_cast<Carried *>(trip.carried.data()));
+Carried &carried_by(Traversal &traversal) {
+    static_assert(sizeof(Carried) <= Traversal::carried_size);
+    return *std::launder(reinterpret_cast<Carried *>(traversal.carried.data()));
 }
 
 // Flows
 
-inline Instance *find_by_route(Host &host, Trip &trip, LayerId layer) {
-    return trip.entered ? trip.entered : host.find(trip, layer);
+inline Instance *find_by_route(Host &host, Traversal &traversal, LayerId layer) {
+    return traversal.entered ? traversal.entered : host.find(traversal, layer);
 }
 
-inline bool enter(Host &host, Trip &trip, Instance &flow) {
-    const bool is_inside = std::exchange(trip.entered, nullptr) == &flow;
-    return (is_inside && !host.has_postponed) || host.enter(trip, flow);
+inline bool enter(Host &host, Traversal &traversal, Instance &flow) {
+    const bool is_inside = std::exchange(traversal.entered, nullptr) == &flow;
+    return (is_inside && !host.has_postponed) || host.enter(traversal, flow);
 }
 
 // Selectors
@@ -171,10 +171,10 @@ inline void add_part(Key &key, const Span &part) {
 
 /// `space` keeps different selectors apart.
 template <typename... Parts>
-Key key_of(const Trip &trip, const Host &host, uint16_t space, const Parts &...parts) {
+Key key_of(const Traversal &traversal, const Host &host, uint16_t space, const Parts &...parts) {
     Key key;
-    add_part(key, (host.keys_on_vlan ? trip.route.vlan << 16 : 0) | space);
-    const uint32_t &tunnel = trip.route.tunnel_id;
+    add_part(key, (host.keys_on_vlan ? traversal.route.vlan << 16 : 0) | space);
+    const uint32_t &tunnel = traversal.route.tunnel_id;
     append(key, {reinterpret_cast<const uint8_t *>(&tunnel), sizeof tunnel});
     (add_part(key, parts), ...);
     return key;
@@ -186,9 +186,9 @@ inline Key ending_in(Key key, const Span &last) {
     return key;
 }
 
-inline Instance *find_by_name(Host &host, Trip &trip, const Key &stem, const Span &last,
+inline Instance *find_by_name(Host &host, Traversal &traversal, const Key &stem, const Span &last,
                               bool by_prefix) {
-    return host.find(trip, ending_in(stem, last), by_prefix ? stem.size : 0);
+    return host.find(traversal, ending_in(stem, last), by_prefix ? stem.size : 0);
 }
 
 inline void name_both_ways(Host &host, Instance &flow, const Key &forth, const Key &back) {
@@ -230,12 +230,12 @@ inline void set_addresses(Route &route, const Span &unit, const Span &source,
     route.destination_port = destination;
 }
 
-inline Span frame_of(const Trip &trip) {
-    return {trip.packet.frame.bytes, trip.packet.frame.wire_length};
+inline Span frame_of(const Traversal &traversal) {
+    return {traversal.packet.frame.bytes, traversal.packet.frame.wire_length};
 }
 
-inline bool is_whole(const Trip &trip) {
-    return trip.packet.frame.bytes.size == trip.packet.frame.wire_length;
+inline bool is_whole(const Traversal &traversal) {
+    return traversal.packet.frame.bytes.size == traversal.packet.frame.wire_length;
 }
 
 /// What follows the IP header of a datagram that the built-in layers have decoded.
@@ -253,18 +253,19 @@ inline void offer_payload(Route &route, const Span &unit) {
 
 // From layer to layer
 
-using Reader = Step(Trip &, Host &, Instance *flow, const Span &in);
+using Reader = Step(Traversal &, Host &, Instance *flow, const Span &in);
 
 /// Returns the unit's size, or 0 after an error.
 template <Reader Read>
-inline uint64_t pass(Trip &trip, Host &host, Instance *flow, LayerId layer, const Span &in) {
+inline uint64_t pass(Traversal &traversal, Host &host, Instance *flow, LayerId layer,
+                     const Span &in) {
     if (flow && flow->stopped)
         return 0;
-    if (++trip.route.depth > max_depth) {
+    if (++traversal.route.depth > max_depth) {
         host.report(flow, layer, Anomaly::too_many_layers);
         return 0;
     }
-    const Step step = Read(trip, host, flow, in);
+    const Step step = Read(traversal, host, flow, in);
     if (step.status == Step::done)
         return step.size;
     host.report(flow, layer, fault_of(step, in));
@@ -272,11 +273,11 @@ inline uint64_t pass(Trip &trip, Host &host, Instance *flow, LayerId layer, cons
 }
 
 template <Reader Read>
-void pass_each(Trip &trip, Host &host, Instance *flow, LayerId layer, Span in) {
-    const Route outer = trip.route;
+void pass_each(Traversal &traversal, Host &host, Instance *flow, LayerId layer, Span in) {
+    const Route outer = traversal.route;
     while (in.length != 0) {
-        const uint64_t size = pass<Read>(trip, host, flow, layer, in);
-        trip.route = outer;
+        const uint64_t size = pass<Read>(traversal, host, flow, layer, in);
+        traversal.route = outer;
         if (size == 0)
             return;
         in = in.after(size);
@@ -284,15 +285,16 @@ void pass_each(Trip &trip, Host &host, Instance *flow, LayerId layer, Span in) {
 }
 
 template <Reader Read>
-Step pass_message(Trip &trip, Host &host, Instance *flow, LayerId layer, const Span &in) {
-    Step step = ++trip.route.depth > max_depth ? bad() : Read(trip, host, flow, in);
+Step pass_message(Traversal &traversal, Host &host, Instance *flow, LayerId layer, const Span &in) {
+    Step step = ++traversal.route.depth > max_depth ? bad() : Read(traversal, host, flow, in);
     step.layer = layer;
     return step;
 }
 
-inline void hand_over(Trip &trip, Host &host, Instance *flow, uint16_t link, const Span &in) {
+inline void hand_over(Traversal &traversal, Host &host, Instance *flow, uint16_t link,
+                      const Span &in) {
     if (!flow || !flow->stopped)
-        host.hand_over(trip, link, in);
+        host.hand_over(traversal, link, in);
 }
 
 inline void announce(Host &host, Instance *flow, LayerId layer, size_t event,
@@ -302,36 +304,36 @@ inline void announce(Host &host, Instance *flow, LayerId layer, size_t event,
 
 // Looking ahead
 
-inline void start_trip(Trip &trip) {
-    start_route(trip.route, trip.packet.frame);
-    trip.resume = no_layer;
-    trip.keyed = trip.plain = trip.after_gap = false;
+inline void start_traversal(Traversal &traversal) {
+    start_route(traversal.route, traversal.packet.frame);
+    traversal.resume = no_layer;
+    traversal.keyed = traversal.plain = traversal.after_gap = false;
 }
 
 /// Ends `look_ahead`.
-inline void defer(Trip &trip, LayerId layer, const Span &in) {
-    trip.resume = layer;
-    trip.input = in;
+inline void defer(Traversal &traversal, LayerId layer, const Span &in) {
+    traversal.resume = layer;
+    traversal.input = in;
 }
 
 /// The same at a layer that finds its flow by the route. Returns whether the packet has that key.
-inline bool take_key(Trip &trip, const Host &host, LayerId layer, const Span &in) {
-    defer(trip, layer, in);
-    if (!is_datagram(trip.route))
+inline bool take_key(Traversal &traversal, const Host &host, LayerId layer, const Span &in) {
+    defer(traversal, layer, in);
+    if (!is_datagram(traversal.route))
         return false;
-    seal(trip.route, host.keys_on_vlan, trip.packet);
-    return trip.keyed = true;
+    seal(traversal.route, host.keys_on_vlan, traversal.packet);
+    return traversal.keyed = true;
 }
 
-inline void predict(Trip &trip, bool is_plain, uint64_t meta, uint64_t ack) {
-    trip.plain = is_plain;
-    trip.meta = meta;
-    trip.ack = ack;
+inline void predict(Traversal &traversal, bool is_plain, uint64_t meta, uint64_t ack) {
+    traversal.plain = is_plain;
+    traversal.meta = meta;
+    traversal.ack = ack;
 }
 
 /// Counts the layer that `look_ahead` has been through. Returns false if no other may follow.
-inline bool go_deeper(Trip &trip) {
-    return ++trip.route.depth < max_depth;
+inline bool go_deeper(Traversal &traversal) {
+    return ++traversal.route.depth < max_depth;
 }
 
 } // namespace weir::engine::layers

@@ -36,7 +36,7 @@ class CappedContexts {
     /// Call it after changing a flow's `T`. Until all fit, it erases those that have been unchanged
     /// for longest, and calls `evicted(slot)` for each.
     template <typename Evicted>
-    void settle(uint32_t slot, Evicted &&evicted) {
+    void enforce_cap(uint32_t slot, Evicted &&evicted) {
         const Place place = _places[slot];
         const uint64_t cost = sizeof(Entry) + node_overhead + place->value.memory();
         _used += cost - std::exchange(place->cost, cost);

@@ -27,7 +27,7 @@ class LruPool {
     LruPool(uint64_t memory, uint64_t &evictions) : _memory(memory), _evictions(evictions) {}
 
     /// A new object, or a used one as it was left.
-    T &take(PoolHandle &handle) {
+    T &acquire(PoolHandle &handle) {
         if (_spare.empty())
             add_spare();
         const uint32_t index = _spare.back();
@@ -52,7 +52,7 @@ class LruPool {
     /// Weighs an object that its flow goes on holding, and evicts others to make room for it:
     /// spare ones first, then those that have waited longest. While large objects take more than
     /// half of the memory they go first, so that a few flows cannot push out all the others.
-    void keep(PoolHandle handle) {
+    void touch(PoolHandle handle) {
         Place &kept = _places[handle.place];
         end_use(kept);
         weigh(kept);

@@ -25,8 +25,8 @@ ParserLimits limits_for(const LayerSetup::Use &use, const Options &options) {
 }
 
 /// Calls `visit` with the number of each protocol in the set.
-template <typename Visit>
-void for_each_number(ProtocolSet set, Visit &&visit) {
+template <typename Visitor>
+void for_each_number(ProtocolSet set, Visitor &&visit) {
     for (; set != 0; set &= set - 1)
         visit(static_cast<unsigned>(__builtin_ctz(set)));
 }

@@ -3,8 +3,8 @@
 namespace weir::proto {
 
 /// Calls `visit(branch)` on behalf of each client that raises this event.
-template <typename Visit>
-void AppLayer::Context::for_each_branch(uint32_t event, Visit &&visit) const {
+template <typename Visitor>
+void AppLayer::Context::for_each_branch(uint32_t event, Visitor &&visit) const {
     for (const Client *client : _layer._active) {
         if ((client->protocols & _bit) == 0)
             continue;
@@ -16,8 +16,8 @@ void AppLayer::Context::for_each_branch(uint32_t event, Visit &&visit) const {
     }
 }
 
-template <typename Visit>
-void AppLayer::Context::for_each_listener(Visit &&visit) const {
+template <typename Visitor>
+void AppLayer::Context::for_each_listener(Visitor &&visit) const {
     for (const Client *client : _layer._active) {
         if (client->listener && (client->protocols & _bit) != 0) {
             control().act_for(client->node);

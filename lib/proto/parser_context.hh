@@ -53,10 +53,10 @@ class AppLayer::Context final : public ParserContext, private MessageListener {
     bool wants_parts() const override;
     void on_part(const PartPiece &piece) override;
 
-    template <typename Visit>
-    void for_each_branch(uint32_t event, Visit &&visit) const;
-    template <typename Visit>
-    void for_each_listener(Visit &&visit) const;
+    template <typename Visitor>
+    void for_each_branch(uint32_t event, Visitor &&visit) const;
+    template <typename Visitor>
+    void for_each_listener(Visitor &&visit) const;
     Event event_with(Transaction *transaction) const;
     void raise_stream(uint32_t event, EventKind kind, StreamId stream, Direction direction,
                       const Chunk &chunk, Transaction *transaction);

@@ -22,14 +22,14 @@ class SummaryPool {
             return *known;
         if (handle)
             context.report(Anomaly::state_evicted);
-        Summary &fresh = _pool.take(handle);
+        Summary &fresh = _pool.acquire(handle);
         fresh.clear();
         return fresh;
     }
     /// Weighs the summary if it has changed, which may evict others.
     void commit(PoolHandle handle) {
         if (std::exchange(_has_changed, false))
-            _pool.keep(handle);
+            _pool.touch(handle);
     }
     void release(PoolHandle &handle) { _pool.release(handle); }
 

@@ -20,7 +20,7 @@ capture::test::Outcome read(const File &file, Bytes input, size_t chunk_size) {
         EXPECT_NE(reader.fault(), "");
         return outcome;
     }
-    EXPECT_EQ(drain(reader, outcome.frames), capture::Supply::ended);
+    EXPECT_EQ(drain(reader, outcome.frames), capture::ReadResult::ended);
     outcome.fault = reader.fault();
     EXPECT_LE(capture::skim(input, reader.outline()), input.size);
     return outcome;

@@ -20,12 +20,12 @@ struct Peer final : Subscriber {
 };
 
 std::optional<Expression> parse(std::string_view text) {
-    expression::Surroundings surroundings;
-    surroundings.peer = [](const std::string &) {
-        return expression::Surroundings::Peer{0, {"rtt_us", "sure", "name"}};
+    expression::Environment environment;
+    environment.peer = [](const std::string &) {
+        return expression::Environment::Peer{0, {"rtt_us", "sure", "name"}};
     };
     try {
-        return Expression(text, surroundings);
+        return Expression(text, environment);
     } catch (const std::invalid_argument &) {
         return std::nullopt;
     }

@@ -77,7 +77,7 @@ class Pair final : Sink {
         _snort = Attachment::call(socket_address(_options.socket), hello);
         _link.serve();
         ASSERT_TRUE(_snort->listen() && _snort->is_complete());
-        _tickets = {0};
+        _handles = {0};
         _scribbled = false;
     }
     void leave() {
@@ -102,7 +102,7 @@ class Pair final : Sink {
         _link.submit(offer);
     }
 
-    /// Replies name a ticket by its distance from one that Snort was given.
+    /// Replies name a handle by its distance from one that Snort was given.
     void reply(Tape &tape) {
         if (!_snort)
             return;
@@ -111,13 +111,13 @@ class Pair final : Sink {
         for (unsigned i = 0; i < count; ++i) {
             std::memset(_snort->bytes_at(descriptors[i].offset, descriptors[i].length), 0,
                         descriptors[i].length);
-            _tickets.push_back(descriptors[i].ticket);
+            _handles.push_back(descriptors[i].handle);
         }
-        const uint32_t ticket = _tickets[tape.u8() % _tickets.size()];
+        const uint32_t handle = _handles[tape.u8() % _handles.size()];
         const auto distance = static_cast<int16_t>(tape.u16());
         const auto verdict = static_cast<Verdict>(tape.u8());
         const uint32_t high = tape.u8();
-        const Reply reply{ticket + distance, verdict, (high << 16 | tape.u16()) & 0xff'ffff};
+        const Reply reply{handle + distance, verdict, (high << 16 | tape.u16()) & 0xff'ffff};
         if (!_scribbled)
             _snort->channel().send(&reply, 1);
     }
@@ -152,7 +152,7 @@ class Pair final : Sink {
     Link _link;
     std::unique_ptr<Attachment> _snort;
     std::list<Buffer> _packets;
-    std::vector<uint32_t> _tickets;
+    std::vector<uint32_t> _handles;
     bool _scribbled = false;
     Time _now = 0;
 };

@@ -1,5 +1,5 @@
 // Every generated stack, and the runtime under them. part.mk adds their C++.
-// Instruments: lib/engine/layers/[!s]*.cc lib/engine/layers/se*.cc lib/engine/layers/spool.cc
+// Instruments: lib/engine/layers/[!s]*.cc lib/engine/layers/se*.cc
 // Instruments: lib/engine/tcp/*.cc lib/engine/core/*.cc lib/engine/flow/*.cc
 #include <openssl/evp.h>
 

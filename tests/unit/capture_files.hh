@@ -97,9 +97,9 @@ inline std::string gzip(std::string plain) {
 
 /// Appends what can be read without waiting. Returns why it stopped.
 template <typename Reader>
-Supply drain(Reader &reader, Copies &frames) {
-    Supply supply = Supply::more;
-    for (; supply == Supply::more; supply = reader.refill())
+ReadResult drain(Reader &reader, Copies &frames) {
+    ReadResult supply = ReadResult::more;
+    for (; supply == ReadResult::more; supply = reader.refill())
         for (Frame frame; reader.next(frame);)
             frames.push_back(Copy::of(frame));
     return supply;
@@ -132,7 +132,7 @@ class WithFiles : public testing::Test {
         const std::string name = write("capture", contents);
         FileReader reader(name, chunk_size);
         Outcome outcome;
-        EXPECT_EQ(drain(reader, outcome.frames), Supply::ended);
+        EXPECT_EQ(drain(reader, outcome.frames), ReadResult::ended);
         if (!reader.fault().empty())
             outcome.fault = reader.fault().substr((name + ": ").size());
         outcome.skipped = reader.skipped();

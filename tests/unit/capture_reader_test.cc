@@ -132,41 +132,41 @@ TEST_P(CaptureReader, APipeGivesEachPacketWithItsLastByte) {
     ASSERT_EQ(mkfifo(path("fifo").c_str(), 0600), 0);
     FileReader reader(path("fifo"));
     Copies frames;
-    EXPECT_EQ(drain(reader, frames), Supply::waiting) << "before there is a writer";
+    EXPECT_EQ(drain(reader, frames), ReadResult::waiting) << "before there is a writer";
     std::ofstream writer(path("fifo"), std::ios::binary);
     for (size_t size = 1; size <= made.file.size(); ++size) {
         writer << made.file[size - 1] << std::flush;
-        ASSERT_EQ(drain(reader, frames), Supply::waiting);
+        ASSERT_EQ(drain(reader, frames), ReadResult::waiting);
         ASSERT_EQ(frames, made.frames_within(size));
     }
     writer.close();
-    EXPECT_EQ(drain(reader, frames), Supply::ended);
+    EXPECT_EQ(drain(reader, frames), ReadResult::ended);
     EXPECT_EQ(reader.fault(), "");
 }
 
 TEST_P(CaptureReader, LentBytesOutliveRefillsAndTheReader) {
     const Sample made = sample(2000, 200);
-    std::deque<std::tuple<Frame, Chunk *, size_t>> loans;
-    const auto settle_oldest = [&] {
-        const auto &[frame, chunk, index] = loans.front();
+    std::deque<std::tuple<Frame, Chunk *, size_t>> references;
+    const auto release_oldest = [&] {
+        const auto &[frame, chunk, index] = references.front();
         EXPECT_EQ(Copy::of(frame), made.frames.at(index));
         chunk->release();
-        loans.pop_front();
+        references.pop_front();
     };
     {
         FileReader reader(write("capture", made.file), 500);
         size_t index = 0;
-        while (reader.refill() == Supply::more) {
+        while (reader.refill() == ReadResult::more) {
             for (Frame frame; reader.next(frame); ++index)
-                loans.emplace_back(frame, reader.lend(), index);
-            for (size_t keep = random() % 20; loans.size() > keep && index < 1900;)
-                settle_oldest();
+                references.emplace_back(frame, reader.lend(), index);
+            for (size_t keep = random() % 20; references.size() > keep && index < 1900;)
+                release_oldest();
         }
         EXPECT_EQ(index, made.frames.size());
     }
     std::thread([&] {
-        while (!loans.empty())
-            settle_oldest();
+        while (!references.empty())
+            release_oldest();
     }).join();
 }
 
@@ -182,7 +182,7 @@ TEST_P(CaptureReader, AFileThatShrinksIsAFault) {
                                   "at byte " + std::to_string(made.frame_ends[49]));
 }
 
-TEST(CaptureBuffer, IsReusedOnceLoansAreBack) {
+TEST(CaptureBuffer, IsReusedOnceReferencesAreReleased) {
     Buffer buffer(100);
     const uint8_t *start = buffer.make_room(1).data;
     buffer.commit(10);
@@ -193,9 +193,9 @@ TEST(CaptureBuffer, IsReusedOnceLoansAreBack) {
     EXPECT_EQ(buffer.make_room(1).data, start);
 }
 
-using ForeignFile = WithFiles;
+using UnknownFormat = WithFiles;
 
-TEST_F(ForeignFile, IsNamedByItsMagic) {
+TEST_F(UnknownFormat, IsNamedByItsMagic) {
     const std::string tar = std::string("x.pcap").append(251, '\0') + "ustar";
     const std::pair<std::string, std::string> cases[] = {
         {"PK\3\4", ": it is a zip archive; unpack it first"},

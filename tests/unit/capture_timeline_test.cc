@@ -15,7 +15,7 @@ class CaptureTimeline : public WithFiles {
     /// All the packets' bytes, joined.
     static std::string text_of(Timeline &timeline) {
         Copies frames;
-        EXPECT_EQ(drain(timeline, frames), Supply::ended);
+        EXPECT_EQ(drain(timeline, frames), ReadResult::ended);
         std::string text;
         for (const Copy &frame : frames)
             text += frame.bytes;
@@ -95,7 +95,7 @@ TEST_F(CaptureTimeline, AFaultEndsOnlyItsFile) {
     Timeline timeline({path("")});
     std::filesystem::remove(path("2"));
     EXPECT_EQ(text_of(timeline), "ab");
-    EXPECT_EQ(timeline.refill(), Supply::ended);
+    EXPECT_EQ(timeline.refill(), ReadResult::ended);
     EXPECT_EQ(timeline.faults(), (Names{path("1") + ": cut short inside the record at byte 57",
                                         path("2") + ": No such file or directory"}));
     EXPECT_EQ(timeline.skipped().blank, 2U);

@@ -55,9 +55,9 @@ TEST(Expression, IsCompiledOrRefusedWhateverItHolds) {
                                             "::/0",      "0x",
                                             ".",         "true",
                                             "\xff",      std::string(1, '\0')};
-    expression::Surroundings surroundings;
-    surroundings.peer = [](const std::string &) {
-        return expression::Surroundings::Peer{0, {"b", "b_us"}};
+    expression::Environment environment;
+    environment.peer = [](const std::string &) {
+        return expression::Environment::Peer{0, {"b", "b_us"}};
     };
     std::mt19937 random(1);
     unsigned compiled = 0;
@@ -66,7 +66,7 @@ TEST(Expression, IsCompiledOrRefusedWhateverItHolds) {
         for (unsigned count = random() % 5; count != 0; --count)
             text += " " + words[random() % words.size()];
         try {
-            const Guard guard = Expression(text, surroundings).guard();
+            const Guard guard = Expression(text, environment).guard();
             EXPECT_LE(guard.low, guard.high) << text;
             ++compiled;
         } catch (const std::invalid_argument &refusal) {

@@ -77,7 +77,7 @@ TEST(HttpChunks, ThatAreDeclaredNeedNotBeUsed) {
     EXPECT_EQ(parsed({server(old + "1\r\nA\r\n0;text\r\n\r\n")}), "<0 200>A$BLOCK(bad)");
 }
 
-TEST(HttpFraming, ADoubtfulBodyIsReadToItsFurthestEnd) {
+TEST(HttpFraming, AnUncertainBodyIsReadToItsFurthestEnd) {
     const std::string head = "HTTP/1.1 200 OK\r\nContent-Length : 2\r\n\r\n";
     EXPECT_EQ(parsed({get(), server(head + "abcd")}), "<0 GET />$<0 200>abcd$");
     EXPECT_EQ(parsed({get(), server(head + "ab"), get(), server(ok("B"))}),
@@ -91,7 +91,7 @@ TEST(HttpFraming, ADoubtfulBodyIsReadToItsFurthestEnd) {
               "<0 PUT />(bad)0123456789$");
 }
 
-TEST(HttpFraming, AMessageInsideADoubtfulBodyIsBlocked) {
+TEST(HttpFraming, AMessageInsideAnUncertainBodyIsBlocked) {
     for (const char *headers : {"Content-Length: 0\nContent-Length: 16", "Content-Length : 16"})
         EXPECT_NE(parsed({client(fmt::format("PUT / HTTP/1.1\n{}\n\nGET / HTTP/1.1\n\n", headers))})
                       .find("BLOCK(bad)"),

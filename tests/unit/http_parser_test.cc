@@ -73,13 +73,13 @@ TEST(Http, VersionZeroNineHasNoResponseHead) {
               "<0 GET />$<1 GET /a>$<0 200>A$<1 >See HTTP/1.1 200 OK\n\n$");
 }
 
-TEST(Http, OtherProtocolsAreForeignAndNoFault) {
+TEST(Http, OtherProtocolsAreNoFault) {
     for (const char *opening :
          {"\x16\x03\x01", "SSH-2.0-OpenSSH_9 Debian\r\n", "EHLO example.org\r\n", "GET key\r\n",
           "OPTIONS rtsp://a/b RTSP/1.0\r\n", "PRI * HTTP/2.0\r\n"}) {
         HttpTranscript seen;
         EXPECT_EQ(seen.run({client(opening), server(opening), get()}, whole), "") << opening;
-        EXPECT_TRUE(seen.flow.foreign()) << opening;
+        EXPECT_TRUE(seen.flow.other_protocol()) << opening;
     }
 }
 
@@ -203,7 +203,7 @@ TEST(Http, PicksUpMidStreamButNotForever) {
     EXPECT_EQ(parsed({download, get(), server(ok("A"))}, {}, true), "<0 GET />$<0 200>A$");
 }
 
-TEST(Http, FindsOutWhichEndOfAPickedUpFlowIsTheClient) {
+TEST(Http, FindsOutWhichEndOfAMidstreamFlowIsTheClient) {
     EXPECT_EQ(parsed({server("HEAD / HTTP/1.1\r\n\r\n"), client(ok("") + ok("A"))}, {}, true),
               "<0 HEAD />$<0 200>$<1 200>A$");
 }

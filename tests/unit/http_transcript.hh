@@ -20,9 +20,9 @@ class HttpTranscript : public HttpHandler {
     virtual ~HttpTranscript() = default;
 
     template <typename Size>
-    const std::string &run(const std::vector<Turn> &turns, Size &&size, bool picked_up = false) {
+    const std::string &run(const std::vector<Turn> &turns, Size &&size, bool midstream = false) {
         const auto lengths = play(turns, size, [&](Direction direction, const Chunk &chunk) {
-            parser.feed(flow, direction, chunk, *this, picked_up);
+            parser.feed(flow, direction, chunk, *this, midstream);
         });
         for (const Direction direction : {to_server, to_client})
             parser.close(flow, direction, {{}, lengths[direction], 0}, *this);

@@ -21,8 +21,8 @@ inline std::string ok(std::string_view body, std::string_view headers = "") {
 }
 
 inline std::string parsed(const std::vector<Turn> &turns, const ParserLimits &limits = {},
-                          bool picked_up = false) {
-    return in_any_cut<HttpTranscript>(turns, limits, picked_up);
+                          bool midstream = false) {
+    return in_any_cut<HttpTranscript>(turns, limits, midstream);
 }
 
 } // namespace weir::test

@@ -36,9 +36,9 @@ class MatchReload : public testing::Test {
 
     void reload(const std::string &text) {
         const std::vector<Pattern> patterns = parse_patterns(text, "new");
-        const Succession succession(*_patterns, patterns);
+        const PatternMapping mapping(*_patterns, patterns);
         _patterns = std::make_shared<PatternSet>(patterns, "new");
-        _matcher->replace(_patterns, succession);
+        _matcher->replace(_patterns, mapping);
     }
     Lines send(const Data &frame, size_t snap = SIZE_MAX) {
         _rig->send(frame, snap);

@@ -1,4 +1,4 @@
-// The order in which things give way, with a gauge that the test controls.
+// The order in which things are evicted, with a gauge that the test controls.
 #include "plan_support.hh"
 #include "weir/memory_gauge.hh"
 

@@ -140,7 +140,7 @@ TEST(Inline, DropsWhatTheStreamWouldNotTake) {
     EXPECT_EQ(rig.finish(), (Lines{"1 > data 0 ab", "1 > data 2 cd"}));
 }
 
-TEST(PickUp, TheClientsAckStandsInForAMissedSynAck) {
+TEST(Midstream, TheClientsAckStandsInForAMissedSynAck) {
     Rig rig(stream_events);
     rig.send({talk.syn(), talk.client(0, ""), talk.server(4, "ef"), talk.server(2, "cd")});
     EXPECT_EQ(rig.finish(), (Lines{"1 < error gap 0+2", "1 < data 2 cdef", "1 < close 6"}));
@@ -166,20 +166,20 @@ TEST(Depth, EndsTheBytesButNotTheTracking) {
               (Lines{"1 > data 0 abc", "1 > data 3 de", "1 > error depth_reached", "1 > close 8"}));
 }
 
-TEST(PickUp, AKeepAliveDoesNotShiftTheStream) {
+TEST(Midstream, AKeepAliveDoesNotShiftTheStream) {
     Rig rig(stream_events);
     rig.send({talk.client(99, ""), talk.client(100, "abc"), talk.client(102, "?"),
               talk.client(103, "d")});
     EXPECT_EQ(rig.take(), (Lines{"1 > data 0 abc", "1 > data 3 d"}));
 }
 
-TEST(PickUp, EvenOneEarlierByteIsReported) {
+TEST(Midstream, EvenOneEarlierByteIsReported) {
     Rig rig(stream_events);
     rig.send({talk.client(100, "b"), talk.client(99, "a")});
     EXPECT_EQ(rig.take(), (Lines{"1 > data 0 b", "1 > error data_before_start"}));
 }
 
-TEST(PickUp, DataResentBeforeTheFirstFinSeenIsKept) {
+TEST(Midstream, DataResentBeforeTheFirstFinSeenIsKept) {
     Rig rig(stream_events);
     rig.send({talk.fin(to_server, 103, 0), talk.client(100, "abc")});
     EXPECT_EQ(rig.finish(), (Lines{"1 > data 0 abc", "1 > close 3"}));

@@ -10,8 +10,8 @@ namespace {
 
 using namespace proto;
 
-std::string tls(const std::vector<Turn> &turns, bool picked_up = false) {
-    return in_any_cut<TlsTranscript>(turns, {}, picked_up);
+std::string tls(const std::vector<Turn> &turns, bool midstream = false) {
+    return in_any_cut<TlsTranscript>(turns, {}, midstream);
 }
 std::string handshake(const std::string &messages) {
     return tls_record(22, messages);
@@ -144,7 +144,7 @@ TEST(Dns, ReadsStreamsAndGoesOnAfterAGap) {
 TEST(Dns, GivesUpOnOtherStreams) {
     DnsTranscript seen;
     EXPECT_EQ(seen.run({hello(), server("HTTP/1.1 400 Bad Request\r\n")}, whole), "");
-    EXPECT_TRUE(seen.flow.foreign());
+    EXPECT_TRUE(seen.flow.other_protocol());
 }
 
 } // namespace

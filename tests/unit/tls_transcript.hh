@@ -62,9 +62,9 @@ class TlsTranscript final : public TlsHandler {
     explicit TlsTranscript(const ParserLimits &limits = {}) : parser(limits, counters) {}
 
     template <typename Size>
-    const std::string &run(const std::vector<Turn> &turns, Size &&size, bool picked_up = false) {
+    const std::string &run(const std::vector<Turn> &turns, Size &&size, bool midstream = false) {
         play(turns, size, [&](Direction direction, const Chunk &chunk) {
-            parser.feed(flow, direction, chunk, *this, picked_up);
+            parser.feed(flow, direction, chunk, *this, midstream);
         });
         return text;
     }

@@ -73,7 +73,7 @@ void RexmitChecker::note_damage(const Event &event) {
 
 void RexmitChecker::check(const Event &event, Control &control) {
     Finding finding = compare(event, control);
-    if (finding.difference && is_excused(event, *finding.difference))
+    if (finding.difference && is_exempt(event, *finding.difference))
         finding = {std::nullopt, range_of(event).size()};
 
     if (finding.difference) {
@@ -123,7 +123,7 @@ RexmitChecker::Finding RexmitChecker::compare(const Event &event, const Control 
     return {std::nullopt, unknown};
 }
 
-bool RexmitChecker::is_excused(const Event &event, uint64_t difference) const {
+bool RexmitChecker::is_exempt(const Event &event, uint64_t difference) const {
     // The byte of a keep-alive means nothing. The engine knows one only if it has seen the ACKs.
     const Range range = range_of(event);
     if (range.size() == 1 && range.end == event.flow->tcp[event.direction].length())

@@ -57,7 +57,7 @@ class RexmitChecker final : public Subscriber {
     void note_damage(const Event &event);
     void check(const Event &event, Control &control);
     Finding compare(const Event &event, const Control &control);
-    bool is_excused(const Event &event, uint64_t difference) const;
+    bool is_exempt(const Event &event, uint64_t difference) const;
     StreamSamples::Scheme scheme_of(const Event &event) const;
 
     Settings _settings;

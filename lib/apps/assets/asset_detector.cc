@@ -109,7 +109,7 @@ void Detector::on_stream(const Event &event, Control &control) {
     const Signatures::Software &signatures = _signatures->tcp[event.direction];
     const Chunk &chunk = event.chunk;
     Search &search = _searches.obtain(event.slot)[event.direction];
-    if (std::exchange(search.edition, _edition) != _edition) {
+    if (std::exchange(search.generation, _generation) != _generation) {
         search.candidates.clear();
         for (uint32_t number = 0; number < signatures.size(); ++number)
             search.candidates.push_back({number, 0});
@@ -139,7 +139,7 @@ void Detector::on_stream(const Event &event, Control &control) {
         _progress[event.slot][event.direction].searched = true;
         const Search spent = std::move(search); // assigning an empty one would keep the buffer
     }
-    _searches.settle(event.slot, [&](uint32_t evicted) {
+    _searches.enforce_cap(event.slot, [&](uint32_t evicted) {
         for (Progress &progress : _progress[evicted]) {
             progress.evicted = !progress.searched;
             progress.searched = true;

@@ -43,7 +43,7 @@ class Detector final : public output::EveWriter {
     /// A stream that is still being searched is searched afresh, from its start.
     void adopt(std::shared_ptr<const Signatures> signatures) {
         _signatures = std::move(signatures);
-        ++_edition;
+        ++_generation;
     }
 
     void handle(const Event &event, Control &control) override;
@@ -66,8 +66,8 @@ class Detector final : public output::EveWriter {
     struct Search {
         std::string bytes;
         std::vector<Candidate> candidates;
-        uint32_t edition = 0; ///< of the signatures that `candidates` numbers
-        uint64_t work = 0;    ///< the sum of its lengths at each attempt
+        uint32_t generation = 0; ///< of the signatures that `candidates` numbers
+        uint64_t work = 0;       ///< the sum of its lengths at each attempt
     };
     struct Searches : std::array<Search, 2> {
         size_t memory() const;
@@ -83,7 +83,7 @@ class Detector final : public output::EveWriter {
     void note(const Asset &asset, const Event &event, Control &control);
 
     std::shared_ptr<const Signatures> _signatures;
-    uint32_t _edition = 1;
+    uint32_t _generation = 1;
     Limits _limits;
     Matcher _matcher;
     PerFlow<std::array<Progress, 2>> _progress;

@@ -26,8 +26,8 @@ class Inventory {
     void evict();
     size_t size() const { return _entries.size(); }
 
-    template <typename Visit>
-    void for_each(Visit &&visit) const {
+    template <typename Visitor>
+    void for_each(Visitor &&visit) const {
         for (const auto &[asset, entry] : _entries)
             visit(asset, entry.sightings);
     }

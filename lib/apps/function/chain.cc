@@ -178,7 +178,7 @@ bool FunctionChain::hand_over() {
     if (_slots_unmoved != 0)
         return false;
     for (const auto &instance : _instances)
-        instance->settle();
+        instance->release_predecessor();
     return true;
 }
 

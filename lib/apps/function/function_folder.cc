@@ -36,7 +36,7 @@ std::string changes_between(const Functions &before, const Functions &after) {
 } // namespace
 
 FunctionFolder::FunctionFolder(Settings settings)
-    : _settings(std::move(settings)), _errand(_settings.pause) {
+    : _settings(std::move(settings)), _job(_settings.pause) {
     _functions = load();
 }
 
@@ -70,7 +70,7 @@ std::string FunctionFolder::reload() {
         instances.push_back(chain->prepare(functions));
 
     // This leaves the old in these variables, to be destroyed on this thread.
-    _errand.run([&, installed = false]() mutable {
+    _job.run([&, installed = false]() mutable {
         if (!std::exchange(installed, true)) {
             for (size_t i = 0; i < _chains.size(); ++i)
                 instances[i] = _chains[i]->install(std::move(instances[i]));

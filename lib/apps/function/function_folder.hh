@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "apps/function/chain.hh"
-#include "apps/function/errand.hh"
+#include "apps/function/engine_job.hh"
 
 namespace weir::apps {
 
@@ -18,7 +18,7 @@ class FunctionFolder {
         std::string path;
         EventSet named; ///< the built-in event that the element names, if any
         EventSet also;  ///< the others that it gets
-        Errand::Pause pause;
+        EngineJob::Pause pause;
         /// Prints a line. Any thread may call it.
         std::function<void(const std::string &)> complain;
     };
@@ -33,7 +33,7 @@ class FunctionFolder {
     /// it throws. Returns what has changed, in words, once the old code is unloaded.
     std::string reload();
     /// Call it from a timer, to make a reload's pauses. Returns the milliseconds to the next call.
-    unsigned poll() { return _errand.poll(); }
+    unsigned poll() { return _job.poll(); }
 
     /// One a line. Only in a pause.
     std::string names() const;
@@ -44,7 +44,7 @@ class FunctionFolder {
     bool hand_over();
 
     Settings _settings;
-    Errand _errand;
+    EngineJob _job;
     Functions _functions;
     std::vector<FunctionChain *> _chains;
     std::atomic<uint64_t> _faults = 0;

@@ -92,8 +92,8 @@ void FunctionInstance::succeed(FunctionInstance &old) {
     const FunctionType &from = old.function().type;
     const FunctionType &to = function().type;
     if (from.carry && to.carry &&
-        old.guarded([&] { from.carry(*old._subscriber, _parcel.pack()); }))
-        guarded([&] { to.carry(*_subscriber, _parcel.unpack()); });
+        old.guarded([&] { from.carry(*old._subscriber, _saved_state.pack()); }))
+        guarded([&] { to.carry(*_subscriber, _saved_state.unpack()); });
     _newest_read = old._newest_read;
     _newest_forgotten = from.give && to.take ? old._newest_forgotten : old._newest_read;
     // A timer means nothing to a version that lacks the context which it was set for.
@@ -108,9 +108,9 @@ void FunctionInstance::move_context(uint32_t slot) {
     FunctionInstance &old = *_predecessor;
     bool given = false;
     const auto give = [&] {
-        given = old.function().type.give(*old._subscriber, slot, _parcel.pack());
+        given = old.function().type.give(*old._subscriber, slot, _saved_state.pack());
     };
-    const auto take = [&] { function().type.take(*_subscriber, slot, _parcel.unpack()); };
+    const auto take = [&] { function().type.take(*_subscriber, slot, _saved_state.unpack()); };
     if (!old.guarded(give) || (given && !guarded(take)))
         set_deadline(slot, 0);
 }

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "apps/function/function.hh"
-#include "apps/function/parcel.hh"
+#include "apps/function/saved_state.hh"
 
 namespace weir::apps {
 
@@ -36,7 +36,7 @@ class FunctionInstance {
             set_deadline(slot, 0);
     }
 
-    /// Takes the place of an older version, in constant time. That one must last until `settle`.
+    /// Takes the place of an older version, in constant time. That one must last until `release_predecessor`.
     void succeed(FunctionInstance &old);
     /// Moves a flow's context from the older version, if it is still there.
     void inherit(uint32_t slot) {
@@ -44,7 +44,7 @@ class FunctionInstance {
             move_context(slot);
     }
     bool is_inheriting() const { return _predecessor; }
-    void settle() { _predecessor = nullptr; }
+    void release_predecessor() { _predecessor = nullptr; }
 
   private:
     struct Mark {
@@ -68,7 +68,7 @@ class FunctionInstance {
     uint64_t _newest_read = 0; ///< the highest serial of a flow whose stream it has read
     uint64_t _newest_forgotten = 0; ///< the same, of a predecessor that handed no contexts over
     FunctionInstance *_predecessor = nullptr;
-    Parcel _parcel;
+    SavedState _saved_state;
 };
 
 } // namespace weir::apps

@@ -12,7 +12,7 @@ namespace weir::apps {
 /// A segment is named by the number that acknowledges it.
 class Stopwatch {
   public:
-    /// Numbers must rise. If all places are taken, the newest gives way, so that the last segment
+    /// Numbers must rise. If all places are taken, the newest is evicted, so that the last segment
     /// of a burst is always timed.
     void start(Seq end, Time now) {
         _count = std::min<size_t>(_count + 1, _ends.size());

@@ -8,7 +8,7 @@ namespace {
 
 /// Neighbour discovery (RFC 4861) and multicast listeners (RFC 3810), without which IPv6 does not
 /// work. Their hop limits show that no router has forwarded them.
-bool is_neighbourly(const Packet &packet) {
+bool is_neighbour_discovery(const Packet &packet) {
     if (packet.key.ip_version != 6 || !packet.key.is_icmp())
         return false;
     const uint8_t type = packet.transport[0];
@@ -42,7 +42,7 @@ Opening opening_of(const FlowKey &key, uint8_t opener) {
 } // namespace
 
 FlowGuard::FlowGuard(const FirewallOptions &settings, const Options &options, FirewallState &state)
-    : _settings(settings), _state(state), _rulings(options.flows.capacity),
+    : _settings(settings), _state(state), _decisions(options.flows.capacity),
       _open(0, KeyedHash{options.flows.hash_seed}) {}
 
 void FlowGuard::handle(const Event &event, Control &control) {
@@ -82,7 +82,7 @@ Anomaly FlowGuard::check_ip(const Event &event, Control &control) {
         return invalid(packet.anomaly);
     if (is_source_routed(packet))
         return invalid(Anomaly::source_routed);
-    if (is_neighbourly(packet)) {
+    if (is_neighbour_discovery(packet)) {
         ++_state.neighbours;
         return Anomaly::none;
     }
@@ -102,32 +102,32 @@ Anomaly FlowGuard::check_in_flow(const Event &event, Control &control) {
         return invalid(Anomaly::bad_tcp_flags);
     const bool connects = is_tcp && header.has(tcp_flag::syn) && !header.has(tcp_flag::ack);
 
-    Ruling &ruling = _rulings[event.slot];
-    if (ruling.open && ruling.generation != _state.generation) {
-        const Ruling fresh = judge(packet.key, ruling.opener);
+    Decision &decision = _decisions[event.slot];
+    if (decision.open && decision.generation != _state.generation) {
+        const Decision fresh = judge(packet.key, decision.opener);
         if (fresh.action != Action::accept)
-            close(ruling);
-        const FlowKey *open = ruling.open;
-        ruling = fresh;
-        ruling.open = open;
+            close(decision);
+        const FlowKey *open = decision.open;
+        decision = fresh;
+        decision.open = open;
     }
-    if (ruling.open) {
+    if (decision.open) {
         // A SYN from the far end would make a connection that no rule has seen.
-        const bool turns_round = connects && packet.sender != ruling.opener;
-        return enforce(turns_round ? judge(packet.key, packet.sender) : ruling, packet, control);
+        const bool turns_round = connects && packet.sender != decision.opener;
+        return enforce(turns_round ? judge(packet.key, packet.sender) : decision, packet, control);
     }
 
     if (is_tcp && !connects && !_settings.midstream)
         return invalid(Anomaly::no_session);
     // The real sender counts, and not the engine's guess at the client.
-    if (ruling.generation != _state.generation || ruling.opener != packet.sender)
-        ruling = judge(packet.key, packet.sender);
+    if (decision.generation != _state.generation || decision.opener != packet.sender)
+        decision = judge(packet.key, packet.sender);
     const bool is_icmp_reply = packet.key.is_icmp() && event.direction == to_client;
-    if (ruling.action == Action::accept && !is_icmp_reply) {
-        ruling.open = &*_open.insert(packet.key).first;
-        ++_state.tallies[ruling.rule].flows;
+    if (decision.action == Action::accept && !is_icmp_reply) {
+        decision.open = &*_open.insert(packet.key).first;
+        ++_state.tallies[decision.rule].flows;
     }
-    return enforce(ruling, packet, control);
+    return enforce(decision, packet, control);
 }
 
 bool FlowGuard::is_related(const Packet &error) const {
@@ -142,37 +142,37 @@ bool FlowGuard::is_related(const Packet &error) const {
     return _open.count(key) != 0;
 }
 
-FlowGuard::Ruling FlowGuard::judge(const FlowKey &key, uint8_t opener) {
+FlowGuard::Decision FlowGuard::judge(const FlowKey &key, uint8_t opener) {
     const uint32_t at = _state.rules->first_match(opening_of(key, opener), _state.tried);
     const Rule &rule = _state.rules->rules()[at];
     return {nullptr, _state.generation, at, static_cast<uint32_t>(rule.line), rule.action, opener};
 }
 
-Anomaly FlowGuard::enforce(const Ruling &ruling, const Packet &packet, Control &control) {
-    FirewallState::Tally &tally = _state.tallies[ruling.rule];
+Anomaly FlowGuard::enforce(const Decision &decision, const Packet &packet, Control &control) {
+    FirewallState::Tally &tally = _state.tallies[decision.rule];
     ++tally.packets;
     tally.bytes += packet.frame_bytes;
-    ++(ruling.action == Action::accept ? _state.accepted : _state.denied);
-    if (ruling.action == Action::reject)
+    ++(decision.action == Action::accept ? _state.accepted : _state.denied);
+    if (decision.action == Action::reject)
         _responder.refuse(packet, control);
-    return ruling.action == Action::accept ? Anomaly::none : Anomaly::denied_by_rule;
+    return decision.action == Action::accept ? Anomaly::none : Anomaly::denied_by_rule;
 }
 
-void FlowGuard::close(Ruling &ruling) {
-    if (ruling.open)
-        _open.erase(_open.find(*ruling.open));
-    ruling.open = nullptr;
+void FlowGuard::close(Decision &decision) {
+    if (decision.open)
+        _open.erase(_open.find(*decision.open));
+    decision.open = nullptr;
 }
 
 void FlowGuard::forget(uint32_t slot) {
-    close(_rulings[slot]);
-    _rulings[slot] = {};
+    close(_decisions[slot]);
+    _decisions[slot] = {};
 }
 
 void FlowGuard::describe(uint32_t slot, Fields &fields) const {
-    if (const Ruling &ruling = _rulings[slot]; ruling.generation != 0) {
-        fields.text("action", name_of(ruling.action));
-        fields.number("line", ruling.line);
+    if (const Decision &decision = _decisions[slot]; decision.generation != 0) {
+        fields.text("action", name_of(decision.action));
+        fields.number("line", decision.line);
     }
 }
 

@@ -55,7 +55,7 @@ class FlowGuard final : public Subscriber {
     void describe(uint32_t slot, Fields &fields) const override;
 
   private:
-    struct Ruling {
+    struct Decision {
         const FlowKey *open; ///< in `_open`, or null
         uint32_t generation; ///< of the rules; 0 if none was asked
         uint32_t rule;
@@ -69,9 +69,9 @@ class FlowGuard final : public Subscriber {
     Anomaly check_ip(const Event &event, Control &control);
     Anomaly check_in_flow(const Event &event, Control &control);
     bool is_related(const Packet &error) const;
-    Ruling judge(const FlowKey &key, uint8_t opener);
-    Anomaly enforce(const Ruling &ruling, const Packet &packet, Control &control);
-    void close(Ruling &ruling);
+    Decision judge(const FlowKey &key, uint8_t opener);
+    Anomaly enforce(const Decision &decision, const Packet &packet, Control &control);
+    void close(Decision &decision);
     Anomaly invalid(Anomaly reason) {
         ++_state.invalid;
         return reason;
@@ -79,7 +79,7 @@ class FlowGuard final : public Subscriber {
 
     FirewallOptions _settings;
     FirewallState &_state;
-    PerFlow<Ruling> _rulings;
+    PerFlow<Decision> _decisions;
     std::unordered_set<FlowKey, KeyedHash> _open; ///< for ICMP errors to look up
     Responder _responder;
 };

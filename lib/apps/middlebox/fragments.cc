@@ -77,7 +77,7 @@ void cut(Bytes frame, const Link &link, size_t step, uint32_t id, const Emit &em
 
 } // namespace
 
-std::optional<Piecemeal> read_fragment(Bytes frame) {
+std::optional<FragmentFrame> read_fragment(Bytes frame) {
     const Link link = read_link(frame);
     const Bytes ip = frame.after(link.size);
     Datagram datagram;
@@ -85,10 +85,10 @@ std::optional<Piecemeal> read_fragment(Bytes frame) {
     if (link.ip_version() == 0 ||
         read_ip(link.ip_version(), ip, ip.size, datagram, fragment) != Anomaly::none || !fragment)
         return std::nullopt;
-    return Piecemeal{link, datagram, *fragment};
+    return FragmentFrame{link, datagram, *fragment};
 }
 
-Joiner::Result Joiner::add(Bytes frame, const Piecemeal &piece, Time now) {
+Joiner::Result Joiner::add(Bytes frame, const FragmentFrame &piece, Time now) {
     const auto &[link, datagram, fragment] = piece;
     const uint32_t size = datagram.body_length();
     if (datagram.length != datagram.stated_length || (fragment.more && size == 0) ||
@@ -98,7 +98,7 @@ Joiner::Result Joiner::add(Bytes frame, const Piecemeal &piece, Time now) {
     const Defragmenter::Result result = _defragmenter.add(datagram, fragment, link.tags, {1}, now);
     if (!result.whole)
         return {result.refusal, {}};
-    if (result.whole->carriage.conflict)
+    if (result.whole->encapsulation.conflict)
         return {Anomaly::fragment_conflict, {}};
 
     Buffer whole(frame.data, frame.data + link.size);
@@ -108,7 +108,7 @@ Joiner::Result Joiner::add(Bytes frame, const Piecemeal &piece, Time now) {
         put16(&whole[link.size + ipv4_at::fragment], 0);
         seal_ipv4(&whole[link.size]);
     }
-    const uint32_t pieces = std::min<uint32_t>(result.whole->carriage.frames, UINT16_MAX);
+    const uint32_t pieces = std::min<uint32_t>(result.whole->encapsulation.frames, UINT16_MAX);
     return {Anomaly::none, std::move(whole), static_cast<uint16_t>(pieces)};
 }
 

@@ -10,12 +10,12 @@
 namespace weir::apps::middlebox {
 
 /// A frame that holds a fragment.
-struct Piecemeal {
+struct FragmentFrame {
     Link link;
     Datagram datagram;
     Fragment fragment;
 };
-std::optional<Piecemeal> read_fragment(Bytes frame);
+std::optional<FragmentFrame> read_fragment(Bytes frame);
 
 class Joiner {
   public:
@@ -26,7 +26,7 @@ class Joiner {
         Buffer frame; ///< the whole datagram behind the link header of its last piece, or empty
         uint16_t pieces = 0;
     };
-    Result add(Bytes frame, const Piecemeal &piece, Time now);
+    Result add(Bytes frame, const FragmentFrame &piece, Time now);
 
     void expire(Time now) { _defragmenter.expire(now); }
     Time next_expiry() const { return _defragmenter.next_expiry(); }

@@ -14,9 +14,9 @@ size_t count_up_to(const std::vector<Value> &sorted, const Value &value) {
 }
 
 /// The spans of all rules in one field.
-class Crowd {
+class FieldSpans {
   public:
-    Crowd(const std::vector<Rule> &rules, size_t which) {
+    FieldSpans(const std::vector<Rule> &rules, size_t which) {
         for (const Rule &rule : rules) {
             for (const Span &span : rule.tests[which].spans()) {
                 _lows.push_back(span.low);
@@ -54,10 +54,10 @@ RuleSet::RuleSet(std::vector<Rule> rules) : _rules(std::move(rules)) {
     // For each rule, how many spans crowd it and in which field.
     std::vector<std::pair<size_t, size_t>> homes(_catch_all, {SIZE_MAX, 0});
     for (size_t which = 0; which < field::count; ++which) {
-        const Crowd crowd(_rules, which);
+        const FieldSpans field_spans(_rules, which);
         for (uint32_t at = 0; at < _catch_all; ++at)
             if (const ValueSet &set = _rules[at].tests[which]; !set.empty())
-                homes[at] = std::min(homes[at], {crowd.around(set), which});
+                homes[at] = std::min(homes[at], {field_spans.around(set), which});
     }
     std::array<std::vector<uint32_t>, field::count> filed;
     for (uint32_t at = 0; at < _catch_all; ++at)

@@ -48,8 +48,8 @@ std::string_view Image::text_in(const Elf64_Shdr &section, uint64_t offset) cons
     return rest.substr(0, rest.find('\0'));
 }
 
-template <typename Visit>
-void Image::for_each_definition(Visit visit) const {
+template <typename Visitor>
+void Image::for_each_definition(Visitor visit) const {
     for (const Elf64_Shdr &table : _sections) {
         if (table.sh_type != SHT_DYNSYM)
             continue;

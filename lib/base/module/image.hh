@@ -34,8 +34,8 @@ class Image {
     const Elf64_Shdr &section(size_t index) const;
     std::string_view text_in(const Elf64_Shdr &section, uint64_t offset) const;
     /// Calls `visit(symbol, name, offset)` for each dynamic symbol that the object defines.
-    template <typename Visit>
-    void for_each_definition(Visit visit) const;
+    template <typename Visitor>
+    void for_each_definition(Visitor visit) const;
 
     std::string _bytes;
     std::vector<Elf64_Shdr> _sections;

@@ -18,20 +18,20 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto patience = 10s;
+constexpr auto timeout = 10s;
 constexpr int pending = -1;
 
-int errand_signal() {
+int job_signal() {
     return SIGRTMAX - 1;
 }
 
 // A signal handler has no other way in or out.
-std::atomic<bool (*)()> errand;
+std::atomic<bool (*)()> job;
 std::atomic<int> outcome;
 
-void run_errand(int) {
+void run_job(int) {
     const int saved = errno;
-    outcome = errand.load()() ? 0 : errno;
+    outcome = job.load()() ? 0 : errno;
     errno = saved;
 }
 
@@ -42,22 +42,22 @@ bool belongs_to_sanitizer([[maybe_unused]] pid_t thread) {
     const std::string field = "SigBlk:";
     for (std::string line; std::getline(status, line);)
         if (line.rfind(field, 0) == 0)
-            return (std::stoull(line.substr(field.size()), nullptr, 16) >> (errand_signal() - 1) &
+            return (std::stoull(line.substr(field.size()), nullptr, 16) >> (job_signal() - 1) &
                     1) != 0;
 #endif
     return false;
 }
 
-void send_on_errand(pid_t thread, const char *purpose) {
+void run_on_thread(pid_t thread, const char *purpose) {
     outcome = pending;
     const auto start = std::chrono::steady_clock::now();
-    tgkill(getpid(), thread, errand_signal());
+    tgkill(getpid(), thread, job_signal());
     while (outcome == pending) {
         if (tgkill(getpid(), thread, 0) != 0) // it has ended
             return;
         if (std::chrono::steady_clock::now() > start + 200ms && belongs_to_sanitizer(thread))
             return;
-        if (std::chrono::steady_clock::now() > start + patience)
+        if (std::chrono::steady_clock::now() > start + timeout)
             throw std::runtime_error(
                 fmt::format("{}: thread {} does not take signals", purpose, thread));
         std::this_thread::sleep_for(100us);
@@ -71,7 +71,7 @@ void send_on_errand(pid_t thread, const char *purpose) {
 SignalShield::SignalShield() {
     sigset_t blocked;
     sigfillset(&blocked);
-    sigdelset(&blocked, errand_signal());
+    sigdelset(&blocked, job_signal());
     pthread_sigmask(SIG_BLOCK, &blocked, &_before);
 }
 
@@ -90,12 +90,12 @@ void leave_pinned_core() {
 }
 
 void on_every_thread(bool (*step)(), const char *purpose) {
-    errand = step;
+    job = step;
     // The handler stays, or a thread that takes the signal late would end the process.
     struct sigaction action {};
-    action.sa_handler = run_errand;
+    action.sa_handler = run_job;
     action.sa_flags = SA_RESTART;
-    sigaction(errand_signal(), &action, nullptr);
+    sigaction(job_signal(), &action, nullptr);
 
     // Again, until no thread has been started meanwhile.
     std::set<pid_t> done;
@@ -103,7 +103,7 @@ void on_every_thread(bool (*step)(), const char *purpose) {
         before = done.size();
         for (const auto &entry : std::filesystem::directory_iterator("/proc/self/task"))
             if (const pid_t thread = std::stoi(entry.path().filename()); done.insert(thread).second)
-                send_on_errand(thread, purpose);
+                run_on_thread(thread, purpose);
     }
 }
 

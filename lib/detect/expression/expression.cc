@@ -52,8 +52,8 @@ Bound bound_of(const Tree &tree) {
 
 } // namespace
 
-Expression::Expression(std::string_view text, const Surroundings &surroundings) {
-    Tree tree = parse(text, surroundings);
+Expression::Expression(std::string_view text, const Environment &environment) {
+    Tree tree = parse(text, environment);
     if (const Bound bound = bound_of(tree); bound.field)
         _guard = {bound.field->key, bound.keys.low, bound.keys.high};
     _first = compile(tree, yes, no);

@@ -9,7 +9,7 @@ namespace weir::detect {
 class Expression {
   public:
     /// Throws `std::invalid_argument`.
-    Expression(std::string_view text, const expression::Surroundings &surroundings);
+    Expression(std::string_view text, const expression::Environment &environment);
 
     bool holds(const expression::Subject &subject) const;
     /// Passes every event for which it holds.

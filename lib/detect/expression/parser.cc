@@ -122,8 +122,8 @@ Test comparison(const Operand &left, const Relation &relation, const Operand &ri
 
 class Parser {
   public:
-    Parser(std::string_view text, const Surroundings &surroundings)
-        : _tokens(text), _surroundings(surroundings) {}
+    Parser(std::string_view text, const Environment &environment)
+        : _tokens(text), _environment(environment) {}
 
     Tree whole() {
         Tree tree = disjunction();
@@ -257,7 +257,7 @@ class Parser {
     }
 
     Operand described(const std::string &element, std::string_view name) const {
-        const auto [number, fields] = _surroundings.peer(element);
+        const auto [number, fields] = _environment.peer(element);
         if (fields.empty())
             refuse("'{}' has no fields", element);
         if (std::find(fields.begin(), fields.end(), name) == fields.end()) {
@@ -269,25 +269,25 @@ class Parser {
     }
 
     void check_presence(const Field &field) const {
-        const std::optional<EventKind> kind = _surroundings.kind;
+        const std::optional<EventKind> kind = _environment.kind;
         if (kind &&
             ((!field.only.empty() && !field.only.meets(*kind)) || field.name == "signature_id"))
             refuse("'{}' events have no '{}'", weir::name_of(*kind), field.name);
-        if (!_surroundings.tracks_tcp && field.names == field_named("client_state")->names)
+        if (!_environment.tracks_tcp && field.names == field_named("client_state")->names)
             refuse("'{}' needs a TCPTracker or a TCPReassembler in the chain", field.name);
     }
 
     Tokens _tokens;
-    const Surroundings &_surroundings;
+    const Environment &_environment;
     unsigned _nesting = 0;
 };
 
 } // namespace
 
-Tree parse(std::string_view text, const Surroundings &surroundings) {
+Tree parse(std::string_view text, const Environment &environment) {
     if (text.size() > max_length)
         refuse("the expression is longer than {} bytes", max_length);
-    return Parser(text, surroundings).whole();
+    return Parser(text, environment).whole();
 }
 
 } // namespace weir::detect::expression

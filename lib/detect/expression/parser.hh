@@ -13,7 +13,7 @@ constexpr size_t max_length = 1 << 20;
 constexpr unsigned max_nesting = 64;
 
 /// What an expression can refer to.
-struct Surroundings {
+struct Environment {
     struct Peer {
         size_t number; ///< its place in `Subject::peers`
         std::vector<std::string> fields;
@@ -35,6 +35,6 @@ struct Tree {
 };
 
 /// Throws `std::invalid_argument`.
-Tree parse(std::string_view text, const Surroundings &surroundings);
+Tree parse(std::string_view text, const Environment &environment);
 
 } // namespace weir::detect::expression

@@ -87,7 +87,7 @@ size_t PatternSet::stream_size() const {
     return size;
 }
 
-Succession::Succession(const PatternSet &old_set, const std::vector<Pattern> &new_set)
+PatternMapping::PatternMapping(const PatternSet &old_set, const std::vector<Pattern> &new_set)
     : reach(new_set.size()) {
     std::multimap<std::pair<uint32_t, std::string_view>, uint32_t> unclaimed;
     for (const Pattern &pattern : new_set)

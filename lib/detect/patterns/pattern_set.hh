@@ -50,10 +50,10 @@ class PatternSet {
 };
 
 /// Which patterns of a set are also in the next one, with the same ID, regex and flags.
-struct Succession {
+struct PatternMapping {
     static constexpr uint32_t removed = UINT32_MAX;
 
-    Succession(const PatternSet &old_set, const std::vector<Pattern> &new_set);
+    PatternMapping(const PatternSet &old_set, const std::vector<Pattern> &new_set);
     bool changes_nothing() const { return added == 0 && dropped == 0; }
 
     std::vector<uint32_t> new_number; ///< by old number

@@ -24,8 +24,8 @@ std::vector<StreamIndex> RetiredSets::streams_in_the_way() const {
     return _sets.size() < max_sets ? std::vector<StreamIndex>() : _sets.front().scanner->streams();
 }
 
-void RetiredSets::add(std::unique_ptr<StreamScanner> scanner, const Succession &succession) {
-    const std::vector<uint32_t> &new_number = succession.new_number;
+void RetiredSets::add(std::unique_ptr<StreamScanner> scanner, const PatternMapping &mapping) {
+    const std::vector<uint32_t> &new_number = mapping.new_number;
     _added_in.resize(new_number.size(), _current);
     scanner->retire();
     std::vector<uint32_t> own_numbers(new_number.size());
@@ -35,18 +35,18 @@ void RetiredSets::add(std::unique_ptr<StreamScanner> scanner, const Succession &
     for (Set &set : _sets) {
         set.reach = 0;
         for (uint32_t &number : set.current_number)
-            number = number == Succession::removed ? number : new_number[number];
+            number = number == PatternMapping::removed ? number : new_number[number];
     }
-    std::vector<Generation> added_in(succession.reach.size(), _current);
+    std::vector<Generation> added_in(mapping.reach.size(), _current);
     for (size_t old = 0; old < new_number.size(); ++old) {
         const uint32_t number = new_number[old];
-        if (number == Succession::removed)
+        if (number == PatternMapping::removed)
             continue;
         added_in[number] = _added_in[old];
         Set &first = *std::partition_point(_sets.begin(), _sets.end(), [&](const Set &set) {
             return set.generation < _added_in[old];
         });
-        first.reach = std::max(first.reach, succession.reach[number]);
+        first.reach = std::max(first.reach, mapping.reach[number]);
     }
     _added_in = std::move(added_in);
     drop_idle_sets();
@@ -64,9 +64,9 @@ void RetiredSets::follow(StreamIndex stream, uint64_t offset, uint64_t current_b
     std::vector<Matches::Match> &list = _found.list;
     const size_t from_current = list.size();
     Generation covered = 0; // older scans answer for the patterns that were added up to this one
-    const auto strike_if_covered = [&](Matches::Match &match) {
-        if (match.number != Succession::removed && _added_in[match.number] <= covered)
-            match.number = Succession::removed;
+    const auto remove_if_covered = [&](Matches::Match &match) {
+        if (match.number != PatternMapping::removed && _added_in[match.number] <= covered)
+            match.number = PatternMapping::removed;
     };
 
     uint64_t reach = 0; // of the patterns that were added since `covered`
@@ -83,15 +83,15 @@ void RetiredSets::follow(StreamIndex stream, uint64_t offset, uint64_t current_b
         advance(*set->scanner, *scan);
         for (size_t at = first; at < list.size(); ++at) {
             list[at].number = set->current_number[list[at].number];
-            strike_if_covered(list[at]);
+            remove_if_covered(list[at]);
         }
         covered = set->generation;
         reach = 0;
     }
-    std::for_each_n(list.begin(), from_current, strike_if_covered);
+    std::for_each_n(list.begin(), from_current, remove_if_covered);
     list.erase(
         std::remove_if(list.begin(), list.end(),
-                       [](const auto &match) { return match.number == Succession::removed; }),
+                       [](const auto &match) { return match.number == PatternMapping::removed; }),
         list.end());
     drop_idle_sets();
 }

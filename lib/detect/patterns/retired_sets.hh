@@ -26,8 +26,8 @@ class RetiredSets {
     /// The streams that must be closed before one more set can be added. Usually there are none.
     std::vector<StreamIndex> streams_in_the_way() const;
 
-    /// Takes the scanner that was in force. `succession` leads from its patterns to the new ones.
-    void add(std::unique_ptr<StreamScanner> scanner, const Succession &succession);
+    /// Takes the scanner that was in force. `mapping` leads from its patterns to the new ones.
+    void add(std::unique_ptr<StreamScanner> scanner, const PatternMapping &mapping);
     /// The stream's scan in the newest set that has one, or null.
     Scan *newest_scan(StreamIndex stream);
     /// Calls `advance` for each old scan that the stream still needs at `offset`. `found` must hold
@@ -44,9 +44,9 @@ class RetiredSets {
     struct Set {
         std::unique_ptr<StreamScanner> scanner;
         Generation generation;
-        /// By its own numbers: a pattern's number in the set in force, or `Succession::removed`.
+        /// By its own numbers: a pattern's number in the set in force, or `PatternMapping::removed`.
         std::vector<uint32_t> current_number;
-        /// The longest `Succession::reach` of the patterns that it has and the set before it lacks.
+        /// The longest `PatternMapping::reach` of the patterns that it has and the set before it lacks.
         uint64_t reach = 0;
     };
     using SetIterator = std::vector<Set>::iterator;

@@ -38,11 +38,11 @@ StreamMatcher::StreamMatcher(std::shared_ptr<const PatternSet> patterns, const O
       _retired(_found), _evicted(2 * _flow_capacity) {}
 
 void StreamMatcher::replace(std::shared_ptr<const PatternSet> patterns,
-                            const Succession &succession) {
+                            const PatternMapping &mapping) {
     auto scanner = std::make_unique<StreamScanner>(std::move(patterns), _flow_capacity, _found);
     for (const StreamIndex stream : _retired.streams_in_the_way())
         evict(stream);
-    _retired.add(std::exchange(_current, std::move(scanner)), succession);
+    _retired.add(std::exchange(_current, std::move(scanner)), mapping);
 }
 
 void StreamMatcher::handle(const Event &event, Control &control) {

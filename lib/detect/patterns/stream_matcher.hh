@@ -34,7 +34,7 @@ class StreamMatcher final : public Subscriber {
 
     /// Puts another set in force. A stream in mid-scan goes on unbroken for the patterns that stay.
     /// If Hyperscan gets no memory, it throws and nothing has changed.
-    void replace(std::shared_ptr<const PatternSet> patterns, const Succession &succession);
+    void replace(std::shared_ptr<const PatternSet> patterns, const PatternMapping &mapping);
 
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override;

@@ -39,14 +39,14 @@ void Prefilter::handle(const Event &event, Control &control) {
     if (!event.flow)
         return send(packet.frame, control);
 
-    auto &[treatment, edition] = _judgements[event.slot];
+    auto &[treatment, generation] = _judgements[event.slot];
     if (!is_plain(packet))
         treatment = Treatment::inspect;
     else if (treatment == Treatment::undecided)
         treatment = _policy->treatment_of(*event.flow);
-    else if (edition != _edition)
+    else if (generation != _generation)
         treatment = judge_again(event, treatment);
-    edition = _edition;
+    generation = _generation;
 
     if (treatment == Treatment::skip) {
         ++_counters.skipped;
@@ -70,7 +70,7 @@ void Prefilter::forget(uint32_t slot) {
 void Prefilter::adopt(std::shared_ptr<const Policy> policy, rules::Scanner scanner) {
     _policy = std::move(policy);
     _scanner = std::move(scanner);
-    ++_edition;
+    ++_generation;
 }
 
 Treatment Prefilter::judge_again(const Event &event, Treatment old) {

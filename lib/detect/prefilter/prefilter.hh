@@ -35,7 +35,7 @@ class Prefilter final : public Subscriber {
   private:
     struct Judgement {
         Treatment treatment;
-        uint32_t edition; ///< of the policy
+        uint32_t generation; ///< of the policy
     };
     struct HeldFrame {
         uint32_t size;
@@ -62,7 +62,7 @@ class Prefilter final : public Subscriber {
 
     std::shared_ptr<const Policy> _policy;
     rules::Scanner _scanner;
-    uint32_t _edition = 0;
+    uint32_t _generation = 0;
     PerFlow<Judgement> _judgements;
     Contexts<Held> _held;
     Limits _limits;

@@ -163,7 +163,7 @@ uint16_t retry_distance(const Rule &rule, const Chain &chain, size_t index) {
     return is_unbounded(next) && !next.negated ? 0 : Window::overlap;
 }
 
-Assumption settled_by(const Step &step) {
+Assumption decided_by(const Step &step) {
     if (test_of<IsDataAt>(step) && step.follows_cursor)
         return Assumption::end_anchor;
     if (!step.regex() || step.negated)
@@ -270,7 +270,7 @@ void describe(Rule &rule, Chain &chain) {
         Step &step = rule.steps[chain.steps[index]];
         step.repeats = repeats;
         step.retry_distance = retry_distance(rule, chain, index);
-        step.settled_by = settled_by(step);
+        step.decided_by = decided_by(step);
         repeats |= step.retry_distance == 1;
         chain.reads_body |= step.buffer == Buffer::file || step.buffer == Buffer::client_body;
         if (test_of<Base64Decode>(step))

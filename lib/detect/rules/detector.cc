@@ -12,8 +12,8 @@ namespace {
 using Outcome = Match::Outcome;
 using State = Candidate::State;
 
-constexpr Readings::Start all_starts[] = {Readings::turn, Readings::inner, Readings::earlier,
-                                          Readings::lines};
+constexpr Interpretations::Start all_starts[] = {Interpretations::turn, Interpretations::inner,
+                                                 Interpretations::earlier, Interpretations::lines};
 
 bool is_pending(const Candidate &candidate) {
     return candidate.state == State::pending;
@@ -34,11 +34,11 @@ bool has_answered(const Flow &flow) {
 
 /// The receiver of TCP data reads it whether or not the chain saw the handshake, as with Fast Open,
 /// after a restart, or where only one direction passes here. So `established` holds for any.
-bool has_state(const Header &header, const Occasion &occasion) {
+bool has_state(const Header &header, const MatchContext &context) {
     if (!header.established)
         return true;
-    const Flow *flow = occasion.event.flow;
-    const Packet *packet = occasion.packet;
+    const Flow *flow = context.event.flow;
+    const Packet *packet = context.packet;
     const bool is_data =
         !packet || (flow && packet->key.protocol == protocol::tcp && !packet->payload.empty());
     return (*header.established && is_data) || *header.established == (flow && has_answered(*flow));
@@ -57,131 +57,133 @@ void Detector::adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner) {
     _listed.resize(index->set().rules.size());
     _index = std::move(index);
     _scanner = std::move(scanner);
-    ++_edition;
+    ++_generation;
 }
 
-void Detector::renew(Inquiry &inquiry, const RuleGroup &group) const {
+void Detector::renew(MatchState &match_state, const RuleGroup &group) const {
     std::vector<Candidate> fired;
-    for (const Candidate &old : inquiry.candidates)
+    for (const Candidate &old : match_state.candidates)
         if (const std::optional<RuleId> rule = index().find(old.sid);
             rule && old.state == State::fired)
             fired.push_back({*rule, old.sid, {}, {}, State::fired});
-    inquiry.candidates = std::move(fired);
-    inquiry.triggered.clear();
-    inquiry.restart();
-    inquiry.group = &group;
-    inquiry.edition = _edition;
+    match_state.candidates = std::move(fired);
+    match_state.triggered.clear();
+    match_state.restart();
+    match_state.group = &group;
+    match_state.generation = _generation;
 }
 
-bool Detector::admits(const Rule &rule, const Occasion &occasion) const {
-    if (!admits_packet(rule, occasion))
+bool Detector::admits(const Rule &rule, const MatchContext &context) const {
+    if (!admits_packet(rule, context))
         return false;
     // A rule that applies inside a tunnel does not fire again on its outside. One that blocks reads
     // both, since a receiver that is no end of a tunnel takes the outside for the payload.
-    if (!occasion.is_outer() || (_inline && rule.blocks()))
+    if (!context.is_outer() || (_inline && rule.blocks()))
         return true;
-    Occasion inner = occasion;
-    for (inner.packet = occasion.event.packet; inner.packet != occasion.packet;
+    MatchContext inner = context;
+    for (inner.packet = context.event.packet; inner.packet != context.packet;
          inner.packet = inner.packet->outer)
         if (admits_packet(rule, inner))
             return false;
     return true;
 }
 
-bool Detector::admits_packet(const Rule &rule, const Occasion &occasion) const {
+bool Detector::admits_packet(const Rule &rule, const MatchContext &context) const {
     const Header &header = rule.header;
-    const Flow *flow = occasion.event.flow;
-    const FlowKey &key = occasion.packet ? occasion.packet->key : flow->key;
+    const Flow *flow = context.event.flow;
+    const FlowKey &key = context.packet ? context.packet->key : flow->key;
     if (!header.protocols[key.protocol] ||
-        (occasion.packet && !passes(rule.fields, *occasion.packet)))
+        (context.packet && !passes(rule.fields, *context.packet)))
         return false;
-    if (header.direction && flow && *header.direction != occasion.role)
+    if (header.direction && flow && *header.direction != context.role)
         return false;
-    return has_state(header, occasion) && header.covers(occasion.ends());
+    return has_state(header, context) && header.covers(context.ends());
 }
 
-void Detector::begin(Inquiry &inquiry, const Occasion &occasion) const {
-    const size_t known = inquiry.candidates.size();
+void Detector::begin(MatchState &match_state, const MatchContext &context) const {
+    const size_t known = match_state.candidates.size();
     const auto is_new = [&](RuleId rule) {
-        return std::none_of(inquiry.candidates.begin(), inquiry.candidates.begin() + known,
+        return std::none_of(match_state.candidates.begin(), match_state.candidates.begin() + known,
                             [&](const Candidate &candidate) { return candidate.rule == rule; });
     };
-    inquiry.charge_round(0);
-    inquiry.budgets.fill(_budgets.first());
-    for (const RuleId rule : inquiry.group->unfiltered)
-        if (admits(index()[rule], occasion) && is_new(rule))
-            inquiry.candidates.push_back({rule, index()[rule].signature.id});
-    inquiry.active = !inquiry.candidates.empty();
+    match_state.charge_round(0);
+    match_state.budgets.fill(_budgets.first());
+    for (const RuleId rule : match_state.group->unfiltered)
+        if (admits(index()[rule], context) && is_new(rule))
+            match_state.candidates.push_back({rule, index()[rule].signature.id});
+    match_state.active = !match_state.candidates.empty();
 }
 
-void Detector::list_candidates(const Inquiry &inquiry) {
+void Detector::list_candidates(const MatchState &match_state) {
     ++_collection;
-    for (size_t place = 0; place < inquiry.candidates.size(); ++place)
-        _listed[inquiry.candidates[place].rule] = {_collection, place, 0};
+    for (size_t place = 0; place < match_state.candidates.size(); ++place)
+        _listed[match_state.candidates[place].rule] = {_collection, place, 0};
 }
 
-void Detector::collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
-                       uint64_t old, bool stays) {
-    const std::vector<Scanner::Hit> &hits = _scanner.scan(inquiry.group->in(buffer), view.bytes);
+void Detector::collect(MatchState &match_state, Buffer buffer, const View &view,
+                       const MatchContext &context, uint64_t old, bool stays) {
+    const std::vector<Scanner::Hit> &hits =
+        _scanner.scan(match_state.group->in(buffer), view.bytes);
     if (hits.empty())
         return;
 
-    std::vector<Candidate> &candidates = inquiry.candidates;
-    list_candidates(inquiry);
+    std::vector<Candidate> &candidates = match_state.candidates;
+    list_candidates(match_state);
     for (const Scanner::Hit &hit : hits)
         for (const LiteralSet::User &user : *hit.users) {
             if (user.is_trigger()) {
-                inquiry.note_trigger(hit.users);
+                match_state.note_trigger(hit.users);
                 continue;
             }
             const uint64_t end = std::max(view.at + hit.end, old + 1);
-            const Lead lead{view.source, end - std::min<uint64_t>(end, user.reach)};
+            const SearchStart search_start{view.source, end - std::min<uint64_t>(end, user.reach)};
             Listing &listing = _listed[user.rule];
             if (listing.collection != _collection) {
                 const Rule &rule = index()[user.rule];
-                if (!admits(rule, occasion))
+                if (!admits(rule, context))
                     continue;
                 listing = {_collection, candidates.size(), 0};
-                candidates.push_back({user.rule, rule.signature.id, lead});
-                inquiry.active = true;
-                if (const auto tracked = inquiry.find_tracked(user.rule);
-                    tracked != inquiry.tracked.end() && tracked->rule == user.rule) {
+                candidates.push_back({user.rule, rule.signature.id, search_start});
+                match_state.active = true;
+                if (const auto tracked = match_state.find_tracked(user.rule);
+                    tracked != match_state.tracked.end() && tracked->rule == user.rule) {
                     candidates.back().progress = std::move(tracked->progress);
-                    inquiry.tracked.erase(tracked);
+                    match_state.tracked.erase(tracked);
                 }
             }
             if (Candidate &candidate = candidates[listing.place];
-                stays && !candidate.next_lead && candidate.lead.source == lead.source)
-                candidate.next_lead = lead.from;
+                stays && !candidate.next_search_start &&
+                candidate.search_start.source == search_start.source)
+                candidate.next_search_start = search_start.from;
         }
 }
 
-bool Detector::may_block(const Inquiry &inquiry) const {
-    return _inline && std::any_of(inquiry.candidates.begin(), inquiry.candidates.end(),
+bool Detector::may_block(const MatchState &match_state) const {
+    return _inline && std::any_of(match_state.candidates.begin(), match_state.candidates.end(),
                                   [&](const Candidate &candidate) {
                                       return candidate.state == State::pending &&
                                              index()[candidate.rule].blocks();
                                   });
 }
 
-bool Detector::decide(Inquiry &inquiry, const Readings &readings, const Agenda &agenda,
-                      const Occasion &occasion) {
-    Round round{inquiry, readings, agenda, occasion};
-    for (Candidate &candidate : inquiry.candidates)
+bool Detector::decide(MatchState &match_state, const Interpretations &interpretations,
+                      const RoundPlan &round_plan, const MatchContext &context) {
+    Round round{match_state, interpretations, round_plan, context};
+    for (Candidate &candidate : match_state.candidates)
         if (candidate.state == State::pending && index()[candidate.rule].changes_bits)
             evaluate(candidate, round);
     // If the other side changes them, that must not bring back what has gone by here.
-    const bool only_bits = agenda.rules == Agenda::Rules::with_flowbits;
-    const bool bits_may_change = !_queue.empty() || only_bits || agenda.catches_up;
-    for (Candidate &candidate : inquiry.candidates) {
+    const bool only_bits = round_plan.rules == RoundPlan::Rules::with_flowbits;
+    const bool bits_may_change = !_queue.empty() || only_bits || round_plan.catches_up;
+    for (Candidate &candidate : match_state.candidates) {
         const Rule &rule = index()[candidate.rule];
         if (candidate.state != State::pending || rule.changes_bits ||
             (only_bits && rule.flowbits.empty()))
             continue;
         candidate.may_carry = false;
-        if (agenda.rules == Agenda::Rules::urgent && can_wait(rule))
+        if (round_plan.rules == RoundPlan::Rules::urgent && can_wait(rule))
             round.waiting = true;
-        else if (bits_may_change || bits_allow(rule, occasion.event))
+        else if (bits_may_change || bits_allow(rule, context.event))
             evaluate(candidate, round);
     }
 
@@ -195,14 +197,14 @@ bool Detector::decide(Inquiry &inquiry, const Readings &readings, const Agenda &
     carry_out(round);
 
     size_t pending = 0;
-    inquiry.candidates_footprint = 0;
-    for (const Candidate &candidate : inquiry.candidates) {
+    match_state.candidates_footprint = 0;
+    for (const Candidate &candidate : match_state.candidates) {
         pending += is_pending(candidate);
-        inquiry.candidates_footprint += candidate.progress.footprint();
+        match_state.candidates_footprint += candidate.progress.footprint();
     }
-    inquiry.active = pending != 0;
-    if (agenda.rules == Agenda::Rules::all)
-        inquiry.charge_round(pending);
+    match_state.active = pending != 0;
+    if (round_plan.rules == RoundPlan::Rules::all)
+        match_state.charge_round(pending);
     return round.waiting;
 }
 
@@ -228,65 +230,68 @@ void Detector::evaluate(Candidate &candidate, Round &round) {
 }
 
 /// Whether the reading exists, and can show the rule anything that the turn's own does not.
-bool Detector::reads_from(Readings::Start start, const Rule &rule, const Readings &readings) {
-    return readings.views[start] &&
-           (start != Readings::inner || !readings.inner_is_write || rule.placed);
+bool Detector::reads_from(Interpretations::Start start, const Rule &rule,
+                          const Interpretations &interpretations) {
+    return interpretations.views[start] &&
+           (start != Interpretations::inner || !interpretations.inner_is_write || rule.placed);
 }
 
-/// The surest match and, of those, the first to be settled: the one that any cut would have found.
+/// The surest match and, of those, the first to be decided: the one that any cut would have found.
 Detector::Queued Detector::best_match(Candidate &candidate, const Round &round) {
     const Rule &rule = index()[candidate.rule];
-    const Readings &readings = round.readings;
+    const Interpretations &interpretations = round.interpretations;
     // Earlier turns have been read on their own, so only a match that goes on into this one is new.
-    const uint64_t turn_start = (*readings.views[Readings::turn])[Buffer::raw].at;
+    const uint64_t turn_start = (*interpretations.views[Interpretations::turn])[Buffer::raw].at;
     const bool may_span_turns =
-        candidate.lead.source == Source::wire &&
-        ((rule.fast && candidate.lead.from < turn_start) ||
+        candidate.search_start.source == Source::wire &&
+        ((rule.fast && candidate.search_start.from < turn_start) ||
          (rule.monotone && !rule.placed && (rule.has_regex || rule.steps.size() > 1)));
 
     Queued best{{}, &candidate};
     for (const auto start : all_starts) {
-        if (!reads_from(start, rule, readings) || candidate.progress.has_failed(start) ||
-            (start == Readings::earlier && !may_span_turns) ||
-            (start == Readings::lines && !(rule.spans_lines && is_guard(candidate.rule))))
+        if (!reads_from(start, rule, interpretations) || candidate.progress.has_failed(start) ||
+            (start == Interpretations::earlier && !may_span_turns) ||
+            (start == Interpretations::lines && !(rule.spans_lines && is_guard(candidate.rule))))
             continue;
         const Queued found = match_from(start, candidate, round);
         const Match &match = found.match;
-        const bool is_old =
-            (start == Readings::lines || (start == Readings::earlier && !rule.fast)) &&
-            match.outcome == Outcome::yes && match.extent.end[0] <= turn_start;
+        const bool is_old = (start == Interpretations::lines ||
+                             (start == Interpretations::earlier && !rule.fast)) &&
+                            match.outcome == Outcome::yes && match.extent.end[0] <= turn_start;
         if (match.outcome == Outcome::no || is_old)
             candidate.progress.fail(start, rule.chains.size(), match.failed_in_body);
-        else if (std::tie(match.outcome, best.match.extent.settled) >
-                 std::tie(best.match.outcome, match.extent.settled))
+        else if (std::tie(match.outcome, best.match.extent.decided_at) >
+                 std::tie(best.match.outcome, match.extent.decided_at))
             best = found;
     }
     return best;
 }
 
-Detector::Queued Detector::match_from(Readings::Start start, Candidate &candidate,
+Detector::Queued Detector::match_from(Interpretations::Start start, Candidate &candidate,
                                       const Round &round) {
     ++_counters.candidates;
     const Rule &rule = index()[candidate.rule];
-    const Agenda &agenda = round.agenda;
+    const RoundPlan &round_plan = round.round_plan;
     const Matcher::Request request{rule,
-                                   *round.readings.views[start],
-                                   candidate.lead,
-                                   agenda.catches_up ? Matcher::Scope::all : Matcher::Scope::needed,
+                                   *round.interpretations.views[start],
+                                   candidate.search_start,
+                                   round_plan.catches_up ? Matcher::Scope::all
+                                                         : Matcher::Scope::needed,
                                    0,
                                    is_guard(candidate.rule)};
-    Budget &budget = budget_of(candidate.rule, round.inquiry);
+    Budget &budget = budget_of(candidate.rule, round.match_state);
     const Match match = advance(request, candidate.progress, start, budget);
     if (match.outcome != Outcome::provisional)
         return {match, &candidate, start};
 
     const ChainProgress *chains = candidate.progress.chains(start, rule.chains.size());
-    const Readings::Start write =
-        round.readings.views[Readings::inner] ? Readings::inner : Readings::turn;
-    const Assumption assumption = agenda.ends_write && rule.placed && start == write
+    const Interpretations::Start write = round.interpretations.views[Interpretations::inner]
+                                             ? Interpretations::inner
+                                             : Interpretations::turn;
+    const Assumption assumption = round_plan.ends_write && rule.placed && start == write
                                       ? Assumption::complete
-                                  : rule.blocks() ? agenda.for_blockers
-                                                  : agenda.for_others;
+                                  : rule.blocks() ? round_plan.for_blockers
+                                                  : round_plan.for_others;
     if (assumption != Assumption::none)
         if (const Match assumed = _matcher.suppose(assumption, request, chains, budget);
             assumed.outcome > Outcome::provisional)
@@ -295,8 +300,8 @@ Detector::Queued Detector::match_from(Readings::Start start, Candidate &candidat
 }
 
 /// Most rules fail at their first evaluation, and then need no memory for their progress.
-Match Detector::advance(const Matcher::Request &request, Progress &progress, Readings::Start start,
-                        Budget &budget) {
+Match Detector::advance(const Matcher::Request &request, Progress &progress,
+                        Interpretations::Start start, Budget &budget) {
     const size_t count = request.rule.chains.size();
     if (!progress.is_fresh())
         return _matcher.advance(request, progress.chains(start, count), budget);
@@ -308,11 +313,11 @@ Match Detector::advance(const Matcher::Request &request, Progress &progress, Rea
     return match;
 }
 
-/// Where two matches are settled by the same byte, one that changes bits goes first.
+/// Where two matches are decided by the same byte, one that changes bits goes first.
 bool Detector::comes_later(const Queued &a, const Queued &b) const {
     const auto rank = [&](const Queued &queued) {
         const RuleId rule = queued.candidate->rule;
-        return std::tuple(queued.match.extent.settled, !index()[rule].changes_bits, rule);
+        return std::tuple(queued.match.extent.decided_at, !index()[rule].changes_bits, rule);
     };
     return rank(a) > rank(b);
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "detect/rules/flowbits.hh"
-#include "detect/rules/inquiry.hh"
+#include "detect/rules/match_state.hh"
 #include "detect/rules/rates.hh"
 #include "detect/rules/scanner.hh"
 #include "weir/monitor.hh"
@@ -33,7 +33,7 @@ struct RuleCounters {
 enum Branch : uint32_t { alert_branch, log_branch };
 
 /// What is being inspected, and how to act on it.
-struct Occasion {
+struct MatchContext {
     const Event &event;
     Control &control;
     Direction direction;
@@ -50,7 +50,7 @@ struct Occasion {
 };
 
 /// What a round of evaluations is for. By default, it finds the matches that no later byte can undo.
-struct Agenda {
+struct RoundPlan {
     enum class Rules : uint8_t {
         all,
         urgent,       ///< not those that can only alert
@@ -71,58 +71,59 @@ class Detector {
 
     const RuleIndex &index() const { return *_index; }
     bool is_inline() const { return _inline; }
-    uint32_t edition() const { return _edition; }
+    uint32_t generation() const { return _generation; }
     void adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner);
-    /// Moves an inquiry to the present rules. It keeps only which of them have fired.
-    void renew(Inquiry &inquiry, const RuleGroup &group) const;
+    /// Moves a match state to the present rules. It keeps only which of them have fired.
+    void renew(MatchState &match_state, const RuleGroup &group) const;
 
     /// Whether the rule's header, `flow` and header tests hold.
-    bool admits(const Rule &rule, const Occasion &occasion) const;
+    bool admits(const Rule &rule, const MatchContext &context) const;
 
     /// Starts a message: gives it a budget, and adds the group's rules that have no fast pattern.
-    void begin(Inquiry &inquiry, const Occasion &occasion) const;
+    void begin(MatchState &match_state, const MatchContext &context) const;
     /// Pays for a segment or a datagram of this size.
-    void add_bytes(Inquiry &inquiry, size_t size) const {
-        inquiry.pay_for_round(size);
-        for (Budget &budget : inquiry.budgets)
+    void add_bytes(MatchState &match_state, size_t size) const {
+        match_state.pay_for_round(size);
+        for (Budget &budget : match_state.budgets)
             _budgets.add_segment(budget, size);
     }
     /// Adds the rules whose fast patterns for `buffer` are in `view`. One that ends at or before
     /// the position `old` has had its chance. `stays` says that the view outlasts its window's move.
-    void collect(Inquiry &inquiry, Buffer buffer, const View &view, const Occasion &occasion,
-                 uint64_t old = 0, bool stays = false);
+    void collect(MatchState &match_state, Buffer buffer, const View &view,
+                 const MatchContext &context, uint64_t old = 0, bool stays = false);
     /// Notes which of the group's `late_triggers` are in `bytes`.
-    void collect_triggers(Inquiry &inquiry, Bytes bytes);
+    void collect_triggers(MatchState &match_state, Bytes bytes);
     /// Evaluates the pending candidates, and acts on matches in the order of the stream. Returns
     /// whether any was left waiting that may match if no more bytes come.
-    bool decide(Inquiry &inquiry, const Readings &readings, const Agenda &agenda,
-                const Occasion &occasion);
+    bool decide(MatchState &match_state, const Interpretations &interpretations,
+                const RoundPlan &round_plan, const MatchContext &context);
     /// Whether a pending candidate would stop this packet.
-    bool may_block(const Inquiry &inquiry) const;
+    bool may_block(const MatchState &match_state) const;
 
     // What carries a rule through a long message: detector_tracking.cc
 
     /// Shows the bytes that are about to leave a window to the rules that are no candidates, but
-    /// would need them if their fast pattern came later. None has come before `lead`.
-    void track(Inquiry &inquiry, const Readings &readings, Lead lead, const Occasion &occasion);
+    /// would need them if their fast pattern came later. None has come before `search_start`.
+    void track(MatchState &match_state, const Interpretations &interpretations,
+               SearchStart search_start, const MatchContext &context);
     /// A window moves on. Takes out the candidates that now need their fast pattern to show again,
     /// and returns whether there were any.
-    bool retire(Inquiry &inquiry, Source window) const;
+    bool retire(MatchState &match_state, Source window) const;
     /// The first position in a window that some rule will read again.
-    uint64_t first_needed(Inquiry &inquiry, Source window) const;
+    uint64_t first_needed(MatchState &match_state, Source window) const;
     /// Another body takes the place of the present one.
-    void restart_body(Inquiry &inquiry) const;
+    void restart_body(MatchState &match_state) const;
     /// The sender starts another write at this position, in which each rule may fire again.
-    void start_write(Inquiry &inquiry, uint64_t position) const;
+    void start_write(MatchState &match_state, uint64_t position) const;
 
     void forget(uint32_t slot) { _bits.erase(slot); }
 
   private:
     struct Round {
-        Inquiry &inquiry;
-        const Readings &readings;
-        const Agenda &agenda;
-        const Occasion &occasion;
+        MatchState &match_state;
+        const Interpretations &interpretations;
+        const RoundPlan &round_plan;
+        const MatchContext &context;
         bool waiting = false;
         bool limited = false;       ///< some rule could not be decided
         bool limited_guard = false; ///< and it might have led to a block
@@ -132,22 +133,24 @@ class Detector {
     struct Queued {
         Match match;
         Candidate *candidate;
-        Readings::Start start = Readings::turn; ///< of the reading that matched
-        bool is_assumed = false;                ///< it rests on an `Assumption`
+        Interpretations::Start start =
+            Interpretations::turn; ///< of the interpretation that matched
+        bool is_assumed = false;   ///< it rests on an `Assumption`
     };
 
-    static bool reads_from(Readings::Start start, const Rule &rule, const Readings &readings);
-    bool admits_packet(const Rule &rule, const Occasion &occasion) const;
-    void list_candidates(const Inquiry &inquiry);
+    static bool reads_from(Interpretations::Start start, const Rule &rule,
+                           const Interpretations &interpretations);
+    bool admits_packet(const Rule &rule, const MatchContext &context) const;
+    void list_candidates(const MatchState &match_state);
     void evaluate(Candidate &candidate, Round &round);
     Queued best_match(Candidate &candidate, const Round &round);
-    Queued match_from(Readings::Start start, Candidate &candidate, const Round &round);
-    Budget &budget_of(RuleId rule, Inquiry &inquiry) const {
-        return inquiry.budgets[is_guard(rule)];
+    Queued match_from(Interpretations::Start start, Candidate &candidate, const Round &round);
+    Budget &budget_of(RuleId rule, MatchState &match_state) const {
+        return match_state.budgets[is_guard(rule)];
     }
     bool comes_later(const Queued &a, const Queued &b) const;
-    void advance_tracked(TrackedRule &tracked, Inquiry &inquiry, const Readings &readings,
-                         Lead lead);
+    void advance_tracked(TrackedRule &tracked, MatchState &match_state,
+                         const Interpretations &interpretations, SearchStart search_start);
     /// Whether the rule may lead to a block in this chain.
     bool is_guard(RuleId rule) const { return _inline && index().guards(rule); }
 
@@ -157,16 +160,16 @@ class Detector {
     void carry_out(Round &round);
     void note_limit(RuleId rule, Round &round);
     Rates::Verdict count(const Rule &rule, const std::optional<Rate> &rate,
-                         const Occasion &occasion);
-    bool is_silenced(const Rule &rule, const Occasion &occasion);
-    Match advance(const Matcher::Request &request, Progress &progress, Readings::Start start,
+                         const MatchContext &context);
+    bool is_silenced(const Rule &rule, const MatchContext &context);
+    Match advance(const Matcher::Request &request, Progress &progress, Interpretations::Start start,
                   Budget &budget);
     void act(const Queued &queued, Round &round);
-    void block(const Rule &rule, const Occasion &occasion);
+    void block(const Rule &rule, const MatchContext &context);
 
     std::shared_ptr<const RuleIndex> _index;
     std::shared_ptr<Rates> _rates;
-    uint32_t _edition = 0;
+    uint32_t _generation = 0;
     Scanner _scanner;
     Matcher _matcher;
     Contexts<BitSet> _bits;

@@ -32,28 +32,28 @@ bool has_found_fast_content(const Rule &rule, Progress &progress) {
 
 } // namespace
 
-void Detector::collect_triggers(Inquiry &inquiry, Bytes bytes) {
-    for (const Scanner::Hit &hit : _scanner.scan(inquiry.group->late_triggers, bytes))
-        inquiry.note_trigger(hit.users);
+void Detector::collect_triggers(MatchState &match_state, Bytes bytes) {
+    for (const Scanner::Hit &hit : _scanner.scan(match_state.group->late_triggers, bytes))
+        match_state.note_trigger(hit.users);
 }
 
-void Detector::track(Inquiry &inquiry, const Readings &readings, Lead lead,
-                     const Occasion &occasion) {
-    const RuleGroup &group = *inquiry.group;
-    list_candidates(inquiry);
+void Detector::track(MatchState &match_state, const Interpretations &interpretations,
+                     SearchStart search_start, const MatchContext &context) {
+    const RuleGroup &group = *match_state.group;
+    list_candidates(match_state);
     const auto add = [&](RuleId rule) {
-        const auto place = inquiry.find_tracked(rule);
-        if ((place == inquiry.tracked.end() || place->rule != rule) &&
-            _listed[rule].collection != _collection && admits(index()[rule], occasion))
-            inquiry.tracked.insert(place, {rule});
+        const auto place = match_state.find_tracked(rule);
+        if ((place == match_state.tracked.end() || place->rule != rule) &&
+            _listed[rule].collection != _collection && admits(index()[rule], context))
+            match_state.tracked.insert(place, {rule});
     };
-    if (!std::exchange(inquiry.is_tracking, true)) {
+    if (!std::exchange(match_state.is_tracking, true)) {
         std::for_each(group.with_placed_chains.begin(), group.with_placed_chains.end(), add);
         if (_inline)
             std::for_each(group.with_costly_chains.begin(), group.with_costly_chains.end(), add);
     }
 
-    for (const std::vector<LiteralSet::User> *users : inquiry.triggered)
+    for (const std::vector<LiteralSet::User> *users : match_state.triggered)
         for (const LiteralSet::User &user : *users) {
             if (!user.is_trigger())
                 continue;
@@ -62,49 +62,50 @@ void Detector::track(Inquiry &inquiry, const Readings &readings, Lead lead,
                 _triggered.push_back(user.rule);
             triggers |= trigger_bit(user.step);
         }
-    inquiry.triggered.clear();
+    match_state.triggered.clear();
     for (const RuleId rule : _triggered)
         if (starts_chain(index()[rule], _listed[rule].triggers))
             add(rule);
 
-    inquiry.tracked_footprint = inquiry.tracked.capacity() * sizeof(TrackedRule);
-    for (TrackedRule &tracked : inquiry.tracked) {
-        advance_tracked(tracked, inquiry, readings, lead);
-        inquiry.tracked_footprint += tracked.progress.footprint();
+    match_state.tracked_footprint = match_state.tracked.capacity() * sizeof(TrackedRule);
+    for (TrackedRule &tracked : match_state.tracked) {
+        advance_tracked(tracked, match_state, interpretations, search_start);
+        match_state.tracked_footprint += tracked.progress.footprint();
     }
     for (const RuleId rule : _triggered)
         _listed[rule].triggers = 0;
     _triggered.clear();
 }
 
-void Detector::advance_tracked(TrackedRule &tracked, Inquiry &inquiry, const Readings &readings,
-                               Lead lead) {
+void Detector::advance_tracked(TrackedRule &tracked, MatchState &match_state,
+                               const Interpretations &interpretations, SearchStart search_start) {
     const Rule &rule = index()[tracked.rule];
     Progress &progress = tracked.progress;
     const Matcher::Scope scope =
         is_guard(tracked.rule) ? Matcher::Scope::tracked_and_costly : Matcher::Scope::tracked;
-    for (const auto start : {Readings::turn, Readings::inner}) {
-        if (progress.has_failed(start) || !reads_from(start, rule, readings))
+    for (const auto start : {Interpretations::turn, Interpretations::inner}) {
+        if (progress.has_failed(start) || !reads_from(start, rule, interpretations))
             continue;
 
-        const Match match = advance({rule, *readings.views[start], lead, scope,
+        const Match match = advance({rule, *interpretations.views[start], search_start, scope,
                                      _listed[tracked.rule].triggers, is_guard(tracked.rule)},
-                                    progress, start, budget_of(tracked.rule, inquiry));
+                                    progress, start, budget_of(tracked.rule, match_state));
         if (match.outcome == Match::Outcome::no)
             progress.fail(start, rule.chains.size(), match.failed_in_body);
     }
 }
 
-bool Detector::retire(Inquiry &inquiry, Source window) const {
+bool Detector::retire(MatchState &match_state, Source window) const {
     const auto retires = [&](Candidate &candidate) {
         const Rule &rule = index()[candidate.rule];
         Progress &progress = candidate.progress;
         if (window == Source::wire) // the earlier turns are leaving it
-            for (const auto start : {Readings::earlier, Readings::lines})
+            for (const auto start : {Interpretations::earlier, Interpretations::lines})
                 progress.restart(start, rule.chains.size());
-        if (candidate.state == State::fired || !rule.fast || candidate.lead.source != window)
+        if (candidate.state == State::fired || !rule.fast ||
+            candidate.search_start.source != window)
             return false;
-        const bool stays_in_view = std::exchange(candidate.next_lead, {}).has_value();
+        const bool stays_in_view = std::exchange(candidate.next_search_start, {}).has_value();
         if (candidate.state == State::pending &&
             (stays_in_view || has_found_fast_content(rule, progress)))
             return false;
@@ -119,50 +120,51 @@ bool Detector::retire(Inquiry &inquiry, Source window) const {
             must_remember |= its.status != Status::fresh;
         });
         if (must_remember)
-            inquiry.tracked.insert(inquiry.find_tracked(candidate.rule),
-                                   {candidate.rule, std::move(progress)});
+            match_state.tracked.insert(match_state.find_tracked(candidate.rule),
+                                       {candidate.rule, std::move(progress)});
         return true;
     };
 
-    std::vector<Candidate> &candidates = inquiry.candidates;
+    std::vector<Candidate> &candidates = match_state.candidates;
     size_t kept = 0;
     for (Candidate &candidate : candidates)
         if (!retires(candidate))
             std::swap(candidates[kept++], candidate);
     const bool any = kept != candidates.size();
     candidates.erase(candidates.begin() + static_cast<ptrdiff_t>(kept), candidates.end());
-    inquiry.active = std::any_of(candidates.begin(), candidates.end(),
-                                 [](const Candidate &one) { return one.state == State::pending; });
+    match_state.active =
+        std::any_of(candidates.begin(), candidates.end(),
+                    [](const Candidate &one) { return one.state == State::pending; });
     return any;
 }
 
-uint64_t Detector::first_needed(Inquiry &inquiry, Source window) const {
+uint64_t Detector::first_needed(MatchState &match_state, Source window) const {
     uint64_t first = UINT64_MAX;
     const auto note = [&](const Chain &, const ChainProgress &progress) {
         if (progress.status == Status::open && progress.is_busy)
             first = std::min(first, progress.needed[static_cast<size_t>(window)]);
     };
-    for (Candidate &candidate : inquiry.candidates)
+    for (Candidate &candidate : match_state.candidates)
         if (candidate.state == State::pending)
             candidate.progress.for_each(index()[candidate.rule].chains, note);
-    for (TrackedRule &tracked : inquiry.tracked)
+    for (TrackedRule &tracked : match_state.tracked)
         tracked.progress.for_each(index()[tracked.rule].chains, note);
     return first;
 }
 
-void Detector::restart_body(Inquiry &inquiry) const {
-    for (Candidate &candidate : inquiry.candidates)
+void Detector::restart_body(MatchState &match_state) const {
+    for (Candidate &candidate : match_state.candidates)
         if (candidate.state != State::fired) {
             candidate.progress.restart_body(index()[candidate.rule].chains);
             candidate.state = State::pending;
-            inquiry.active = true;
+            match_state.active = true;
         }
-    for (TrackedRule &tracked : inquiry.tracked)
+    for (TrackedRule &tracked : match_state.tracked)
         tracked.progress.restart_body(index()[tracked.rule].chains);
 }
 
-void Detector::start_write(Inquiry &inquiry, uint64_t position) const {
-    std::vector<Candidate> &candidates = inquiry.candidates;
+void Detector::start_write(MatchState &match_state, uint64_t position) const {
+    std::vector<Candidate> &candidates = match_state.candidates;
     // A rule that has fired comes back with the next occurrence of its fast pattern.
     const auto awaits_fast_pattern = [&](const Candidate &candidate) {
         return candidate.state == State::fired && index()[candidate.rule].fast;
@@ -173,19 +175,19 @@ void Detector::start_write(Inquiry &inquiry, uint64_t position) const {
     for (Candidate &candidate : candidates) {
         const Rule &rule = index()[candidate.rule];
         if (candidate.state == State::fired) {
-            candidate.lead = {Source::wire, position};
+            candidate.search_start = {Source::wire, position};
             if (rule.placed)
-                candidate.progress.fail(Readings::turn, rule.chains.size());
+                candidate.progress.fail(Interpretations::turn, rule.chains.size());
         } else if (!rule.placed) {
             continue;
         }
-        candidate.progress.restart(Readings::inner, rule.chains.size());
+        candidate.progress.restart(Interpretations::inner, rule.chains.size());
         candidate.state = State::pending;
-        inquiry.active = true;
+        match_state.active = true;
     }
-    for (TrackedRule &tracked : inquiry.tracked)
-        tracked.progress.restart(Readings::inner, index()[tracked.rule].chains.size());
-    inquiry.passed = false;
+    for (TrackedRule &tracked : match_state.tracked)
+        tracked.progress.restart(Interpretations::inner, index()[tracked.rule].chains.size());
+    match_state.passed = false;
 }
 
 } // namespace weir::detect::rules

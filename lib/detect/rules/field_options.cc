@@ -45,10 +45,10 @@ FieldTest parse_bits(Name name, std::string_view text, std::string_view letters)
     if (wanted.empty())
         reject("names no flags");
     const uint32_t bits = bits_of(wanted);
-    const uint32_t heeded = ~bits_of(ignored);
+    const uint32_t honoured = ~bits_of(ignored);
     if (mode == '=' || mode == '+')
-        return {name, {bits, bits}, false, mode == '=' ? heeded : bits & heeded};
-    return {name, {0, 0}, mode == '*', bits & heeded};
+        return {name, {bits, bits}, false, mode == '=' ? honoured : bits & honoured};
+    return {name, {0, 0}, mode == '*', bits & honoured};
 }
 
 FieldTest parse_ip_option(std::string_view text) {

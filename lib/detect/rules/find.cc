@@ -1,6 +1,6 @@
 #include "detect/rules/find.hh"
 
-#include "detect/rules/lanes.hh"
+#include "detect/rules/simd.hh"
 
 namespace weir::detect::rules {
 namespace {
@@ -41,25 +41,25 @@ int64_t find(const Content &content, Bytes bytes, int64_t &work) {
 
     // Sixteen places at a time, by their first and last bytes.
     const auto likely_at = [&](size_t at) {
-        return ((bytes.load<Lanes>(at) | first_case) == first) &
-               ((bytes.load<Lanes>(at + size - 1) | last_case) == last);
+        return ((bytes.load<SimdBytes>(at) | first_case) == first) &
+               ((bytes.load<SimdBytes>(at + size - 1) | last_case) == last);
     };
     size_t at = 0;
     size_t mismatch = 0;
-    for (; at + lanes <= places && --work >= 0; at += lanes) {
-        const Truths likely = likely_at(at);
+    for (; at + simd_width <= places && --work >= 0; at += simd_width) {
+        const SimdMask likely = likely_at(at);
         if (!any(likely)) {
             // Where one block has none, the next ones seldom have any.
             const size_t from = at;
-            while (at + 5 * lanes <= places &&
-                   !any(likely_at(at + lanes) | likely_at(at + 2 * lanes) |
-                        likely_at(at + 3 * lanes) | likely_at(at + 4 * lanes)))
-                at += 4 * lanes;
-            work -= static_cast<int64_t>((at - from) / lanes);
+            while (at + 5 * simd_width <= places &&
+                   !any(likely_at(at + simd_width) | likely_at(at + 2 * simd_width) |
+                        likely_at(at + 3 * simd_width) | likely_at(at + 4 * simd_width)))
+                at += 4 * simd_width;
+            work -= static_cast<int64_t>((at - from) / simd_width);
             continue;
         }
-        work -= lanes;
-        for (size_t lane = 0; lane < lanes; ++lane)
+        work -= simd_width;
+        for (size_t lane = 0; lane < simd_width; ++lane)
             if (likely[lane] && stands_at(content, bytes.data + at + lane, mismatch, work))
                 return static_cast<int64_t>(at + lane);
     }

@@ -17,8 +17,8 @@ using Verb = Flowbits::Verb;
 constexpr size_t max_group_members = 1 << 24;
 
 /// Calls `visit(flowbits, name)` for each bit that a rule names.
-template <typename Visit>
-void for_each_bit(const Rule &rule, Visit &&visit) {
+template <typename Visitor>
+void for_each_bit(const Rule &rule, Visitor &&visit) {
     for (const Flowbits &flowbits : rule.flowbits)
         for (const std::string &name : flowbits.names)
             visit(flowbits, name);

@@ -263,17 +263,19 @@ View Matcher::view_of(const Step &step, bool in_file) const {
                     : _request->views[in_file ? Buffer::file : step.buffer];
     if (in_file && view.source != Source::decoded)
         view = {{}, 0, 0, _request->views[Buffer::raw].edge};
-    if (view.edge == Edge::open && _assumption >= step.settled_by)
+    if (view.edge == Edge::open && _assumption >= step.decided_by)
         view.edge = Edge::closed;
     return view;
 }
 
 /// The first offset at which the path's step may find anything that matters.
 int64_t Matcher::first_offset(const View &view, const Path &path) const {
-    const Lead &lead = _request->lead;
+    const SearchStart &search_start = _request->search_start;
     const bool is_led = _request->rule.fast ? _chain->fast == path.index : path.index == 0;
     const int64_t from = std::max(path.from, view.begin());
-    return is_led && lead.source == view.source ? std::max(from, view.offset_of(lead.from)) : from;
+    return is_led && search_start.source == view.source
+               ? std::max(from, view.offset_of(search_start.from))
+               : from;
 }
 
 void Matcher::reach(const Step &step, const View &view, int64_t offset, Path &path) const {
@@ -283,7 +285,7 @@ void Matcher::reach(const Step &step, const View &view, int64_t offset, Path &pa
     if (view.source == Source::head)
         extent.end[0] = _request->views.head_end;
     else
-        extent.settled = extent.end[static_cast<size_t>(view.source)] = view.position_of(offset);
+        extent.decided_at = extent.end[static_cast<size_t>(view.source)] = view.position_of(offset);
     path.extent.add(extent);
 }
 

@@ -16,7 +16,7 @@ namespace weir::detect::rules {
 
 /// No occurrence of a rule's fast content that matters starts before this place. For a rule without
 /// one, no match does.
-struct Lead {
+struct SearchStart {
     Source source = Source::wire;
     uint64_t from = 0;
 };
@@ -49,7 +49,7 @@ class Matcher {
     struct Request {
         const Rule &rule;
         const Views &views;
-        Lead lead;
+        SearchStart search_start;
         Scope scope = Scope::needed;
         uint64_t triggers = 0; ///< for a tracked scope: the `trigger_bit`s of those that showed
         /// Whether to approximate a `pcre` that PCRE2 could not decide. Such automata are the slowest
@@ -143,7 +143,7 @@ class Matcher {
     /// Notes that the match holds only because the buffer ends where it does.
     static void rely_on_end(const View &view, Path &path) {
         if (view.source != Source::head)
-            path.extent.settled = UINT64_MAX;
+            path.extent.decided_at = UINT64_MAX;
     }
     /// Leaves the chain undecided.
     bool give_up() {

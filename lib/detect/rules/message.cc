@@ -102,13 +102,14 @@ void Head::show(Views &views) const {
     views.head_end = _end;
 }
 
-void Message::show(Views &views, uint64_t start, const Horizon &horizon, bool http_possible) const {
-    View raw = wire.view(start, horizon.wire);
-    raw.bytes = raw.bytes.first(horizon.end - std::min(horizon.end, raw.at));
+void Message::show(Views &views, uint64_t start, const ReadLimit &read_limit,
+                   bool http_possible) const {
+    View raw = wire.view(start, read_limit.wire);
+    raw.bytes = raw.bytes.first(read_limit.end - std::min(read_limit.end, raw.at));
     static constexpr View absent{{}, 0, 0, Edge::closed};
-    const View awaited{{}, 0, 0, horizon.wire};
-    const View content = body == Body::on_wire   ? wire.view(body_origin, horizon.wire)
-                         : body == Body::decoded ? decoded.view(body_origin, horizon.body)
+    const View awaited{{}, 0, 0, read_limit.wire};
+    const View content = body == Body::on_wire   ? wire.view(body_origin, read_limit.wire)
+                         : body == Body::decoded ? decoded.view(body_origin, read_limit.body)
                                                  : awaited;
     views[Buffer::raw] = raw;
     if (head.present()) {
@@ -121,13 +122,13 @@ void Message::show(Views &views, uint64_t start, const Horizon &horizon, bool ht
               http_possible ? awaited : absent);
     views[Buffer::client_body] = http_possible ? awaited : absent;
     // Where there is no file, Snort reads the payload.
-    const bool head_may_come = http_possible && horizon.wire == Edge::open && !horizon.moves_on &&
-                               inquiry.group->reads_files;
+    const bool head_may_come = http_possible && read_limit.wire == Edge::open &&
+                               !read_limit.moves_on && match_state.group->reads_files;
     views[Buffer::file] = body == Body::decoded ? content : head_may_come ? before_head(raw) : raw;
 }
 
 size_t Message::footprint() const {
-    return wire.footprint() + decoded.footprint() + head.footprint() + inquiry.footprint();
+    return wire.footprint() + decoded.footprint() + head.footprint() + match_state.footprint();
 }
 
 } // namespace weir::detect::rules

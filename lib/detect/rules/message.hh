@@ -39,7 +39,7 @@ class Head {
 };
 
 /// How far a message is read, and what follows.
-struct Horizon {
+struct ReadLimit {
     Edge wire;
     Edge body;
     uint64_t end = UINT64_MAX; ///< a position in `wire`
@@ -57,7 +57,7 @@ struct Message {
     /// Where a body or an attachment is to be found.
     enum class Body : uint8_t { none, on_wire, decoded };
 
-    Inquiry inquiry;
+    MatchState match_state;
     Window wire{Source::wire};
     Window decoded{Source::decoded};
     uint64_t origin = 0;         ///< where it starts in `wire`, with stray bytes before a head
@@ -75,7 +75,7 @@ struct Message {
     NarrowedBody text;
 
     /// Shows `wire` from the position `start`. Where HTTP is `possible`, a head may yet come.
-    void show(Views &views, uint64_t start, const Horizon &horizon, bool http_possible) const;
+    void show(Views &views, uint64_t start, const ReadLimit &read_limit, bool http_possible) const;
     size_t footprint() const;
 };
 

@@ -12,13 +12,13 @@ namespace weir::detect::rules {
 
 /// The bytes that a match has needed.
 struct Extent {
-    Positions end{};      ///< just past the last of them
-    uint64_t settled = 0; ///< how far the stream had to come to decide it, for ordering
+    Positions end{};         ///< just past the last of them
+    uint64_t decided_at = 0; ///< how far the stream had to come to decide it, for ordering
 
     uint64_t stream_end() const { return std::max(end[0], end[1]); }
     void add(const Extent &other) {
         end = {std::max(end[0], other.end[0]), std::max(end[1], other.end[1])};
-        settled = std::max(settled, other.settled);
+        decided_at = std::max(decided_at, other.decided_at);
     }
 };
 
@@ -69,18 +69,18 @@ constexpr uint64_t trigger_bit(size_t step) {
 
 class Progress {
   public:
-    using Start = Readings::Start;
+    using Start = Interpretations::Start;
 
-    /// The progress of each of the rule's `count` chains in one reading.
+    /// The progress of each of the rule's `count` chains in one interpretation.
     ChainProgress *chains(Start start, size_t count) {
         if (_chains.size() < (start + 1U) * count)
             _chains.resize((start + 1U) * count);
         return _chains.data() + start * count;
     }
     bool is_fresh() const { return _chains.empty(); }
-    /// Calls `visit(chain, progress)` for each of the rule's `chains`, in each reading that is open.
-    template <typename Visit>
-    void for_each(const std::vector<Chain> &chains, Visit &&visit) {
+    /// Calls `visit(chain, progress)` for each of the rule's `chains`, in each interpretation that is open.
+    template <typename Visitor>
+    void for_each(const std::vector<Chain> &chains, Visitor &&visit) {
         for (size_t at = 0; at < _chains.size(); ++at)
             if (!has_failed(static_cast<Start>(at / chains.size())))
                 visit(chains[at % chains.size()], _chains[at]);
@@ -100,7 +100,7 @@ class Progress {
         _chains.clear();
         _failed = _failed_in_body = 0;
     }
-    /// Forgets one reading.
+    /// Forgets one interpretation.
     void restart(Start start, size_t count) {
         for (size_t at = start * count; at < std::min(_chains.size(), (start + 1U) * count); ++at)
             _chains[at] = {};
@@ -131,7 +131,7 @@ class Progress {
 
   private:
     std::vector<ChainProgress> _chains; ///< by reading, and then by chain
-    uint8_t _failed = 0;                ///< a bit for each reading
+    uint8_t _failed = 0;                ///< a bit for each interpretation
     uint8_t _failed_in_body = 0;
 };
 

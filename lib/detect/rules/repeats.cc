@@ -3,14 +3,14 @@
 #include <array>
 
 #include "base/ascii.hh"
-#include "detect/rules/lanes.hh"
+#include "detect/rules/simd.hh"
 
 namespace weir::detect::rules {
 namespace {
 
 /// Shorter runs abound in honest text.
 constexpr size_t least_echoes = 3;
-constexpr size_t block = 2 * lanes;
+constexpr size_t block = 2 * simd_width;
 
 constexpr std::array<uint8_t, 256> lower_case_table = [] {
     std::array<uint8_t, 256> table{};
@@ -26,14 +26,14 @@ constexpr size_t echoes_that_cover = 2 * sizeof(Word) - 1;
 /// No such run starts between `from` and the result.
 template <typename Word>
 size_t next_likely_run(Bytes bytes, size_t from, size_t period) {
-    typedef Word Words __attribute__((vector_size(lanes))); // NOLINT(modernize-use-using)
+    typedef Word Words __attribute__((vector_size(simd_width))); // NOLINT(modernize-use-using)
     const auto words_of_echoes = [&](size_t at) {
-        const Lanes changes = bytes.load<Lanes>(at) ^ bytes.load<Lanes>(at + period);
+        const SimdBytes changes = bytes.load<SimdBytes>(at) ^ bytes.load<SimdBytes>(at + period);
         const auto words = __builtin_bit_cast(Words, changes & uint8_t{0xFF ^ case_bit});
-        return __builtin_bit_cast(Truths, words == 0);
+        return __builtin_bit_cast(SimdMask, words == 0);
     };
     const auto has_echoes = [&](size_t at) {
-        return any(words_of_echoes(at) | words_of_echoes(at + lanes));
+        return any(words_of_echoes(at) | words_of_echoes(at + simd_width));
     };
     const size_t end = bytes.size - period;
     size_t at = from;

@@ -27,14 +27,14 @@ void RuleEngine::handle(const Event &event, Control &control) {
 
     // An orphan with an IP header is a piece of a datagram, or has a bad transport header.
     const Direction role = event.flow ? role_of(event) : to_server;
-    const Occasion occasion{event, control, event.direction, role, event.packet};
+    const MatchContext context{event, control, event.direction, role, event.packet};
     if (event.flow)
-        inspect_in_flow(occasion);
+        inspect_in_flow(context);
     else
         inspect(_detector.index().group(event.anomaly == Anomaly::none ? Traffic::fragment
                                                                        : Traffic::other,
                                         to_server, 0),
-                occasion);
+                context);
     for (const Packet *outer = event.packet->outer; outer && !control.dropping();
          outer = outer->outer)
         inspect(group_for(*outer, role), {event, control, event.direction, role, outer});
@@ -58,18 +58,18 @@ const RuleGroup &RuleEngine::group_for(const Packet &packet, Direction role) con
     return _detector.index().group(traffic, role, key.port[packet.sender ^ (role == to_server)]);
 }
 
-void RuleEngine::inspect_in_flow(const Occasion &occasion) {
-    const Packet &packet = *occasion.packet;
+void RuleEngine::inspect_in_flow(const MatchContext &context) {
+    const Packet &packet = *context.packet;
     const bool is_tcp = packet.key.protocol == protocol::tcp;
-    const RuleGroup &group = group_for(packet, occasion.role);
+    const RuleGroup &group = group_for(packet, context.role);
     if (group.empty ||
         (is_tcp && !group.segments.passes(packet.key, TcpHeader{packet.transport}.flags())))
         return;
-    inspect(group, occasion);
+    inspect(group, context);
     if (!is_tcp)
         _counters.bytes += packet.payload.size;
-    else if (_inquiry.passed && !packet.payload.empty())
-        _streams.pass(occasion.event.slot, occasion.direction);
+    else if (_match_state.passed && !packet.payload.empty())
+        _streams.pass(context.event.slot, context.direction);
 }
 
 /// Outside TCP, Snort takes the first sender for the client, where the flow table also goes by the
@@ -84,16 +84,16 @@ Direction RuleEngine::role_of(const Event &event) {
     return event.direction == first ? to_server : to_client;
 }
 
-void RuleEngine::inspect(const RuleGroup &group, const Occasion &occasion) {
-    const View payload{payload_of(*occasion.packet)};
-    _inquiry.clear();
-    _inquiry.group = &group;
-    _detector.begin(_inquiry, occasion);
-    _detector.add_bytes(_inquiry, payload.bytes.size);
-    _detector.collect(_inquiry, Buffer::raw, payload, occasion);
-    if (_inquiry.active) {
+void RuleEngine::inspect(const RuleGroup &group, const MatchContext &context) {
+    const View payload{payload_of(*context.packet)};
+    _match_state.clear();
+    _match_state.group = &group;
+    _detector.begin(_match_state, context);
+    _detector.add_bytes(_match_state, payload.bytes.size);
+    _detector.collect(_match_state, Buffer::raw, payload, context);
+    if (_match_state.active) {
         _views[Buffer::raw] = _views[Buffer::file] = payload;
-        _detector.decide(_inquiry, {{&_views}}, {}, occasion);
+        _detector.decide(_match_state, {{&_views}}, {}, context);
     }
 }
 

@@ -36,14 +36,14 @@ class RuleEngine final : public LayerClient {
 
   private:
     const RuleGroup &group_for(const Packet &packet, Direction role) const;
-    void inspect_in_flow(const Occasion &occasion);
+    void inspect_in_flow(const MatchContext &context);
     Direction role_of(const Event &event);
-    void inspect(const RuleGroup &group, const Occasion &occasion);
+    void inspect(const RuleGroup &group, const MatchContext &context);
 
     Detector _detector;
     StreamInspector _streams;
     PerFlow<Direction> _first_directions; ///< of flows that are not TCP
-    Inquiry _inquiry;
+    MatchState _match_state;
     Views _views;
     Counters &_counters;
 };

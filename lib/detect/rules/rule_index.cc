@@ -80,8 +80,8 @@ bool has_chain(const Rule &rule, Chain::Tracking tracking) {
 }
 
 /// Calls `visit` with each step whose trigger has to be scanned for.
-template <typename Visit>
-void for_each_trigger(const Rule &rule, Visit &&visit) {
+template <typename Visitor>
+void for_each_trigger(const Rule &rule, Visitor &&visit) {
     for (const Chain &chain : rule.chains)
         for (size_t index = 0; index < chain.steps.size(); ++index)
             if (chain.tracking != Chain::Tracking::none && chain.fast != index &&

@@ -7,7 +7,7 @@
 #include "detect/rules/databases.hh"
 #include "detect/rules/repeats.hh"
 #include "detect/rules/rule_set.hh"
-#include "detect/rules/segment_sieve.hh"
+#include "detect/rules/segment_prefilter.hh"
 
 namespace weir::detect::rules {
 
@@ -48,7 +48,7 @@ struct RuleGroup {
     std::vector<RuleId> with_costly_chains; ///< only guards
     int64_t look_behind = 0;                ///< the longest of any rule
 
-    SegmentSieve segments;
+    SegmentPrefilter segments;
     bool reads_files = false;
     bool spans_lines = false; ///< some guard does
     bool empty = true;

@@ -38,7 +38,7 @@ size_t find_options(std::string_view text) {
 }
 
 template <typename T>
-void settle(std::optional<T> &setting, T value) {
+void set_once(std::optional<T> &setting, T value) {
     if (setting.value_or(value) != value)
         reject("it contradicts itself");
     setting = value;
@@ -183,11 +183,11 @@ class RuleParser {
     void read_flow(std::string_view word) {
         Header &header = _rule.header;
         if (word == "to_server" || word == "from_client")
-            settle(header.direction, to_server);
+            set_once(header.direction, to_server);
         else if (word == "to_client" || word == "from_server")
-            settle(header.direction, to_client);
+            set_once(header.direction, to_client);
         else if (word == "established" || word == "not_established")
-            settle(header.established, word == "established");
+            set_once(header.established, word == "established");
         else if (word == "stateless")
             header.established.reset();
         else if (word == "no_stream")

@@ -156,7 +156,7 @@ struct Step {
     /// If a later step fails, the search goes on this far behind the occurrence. 0 is not at all.
     uint16_t retry_distance = 0;
     /// The weakest assumption under which this step takes its buffer for complete.
-    Assumption settled_by = Assumption::complete;
+    Assumption decided_by = Assumption::complete;
     Trigger trigger{};
 
     const Content *content() const { return std::get_if<Content>(&test); }

@@ -19,9 +19,9 @@ StreamListener *StreamInspector::before_parsing(const Event &event, Control &con
     if (const Direction other = opposite(event.direction); _flows[event.slot].messages[other]) {
         Side side(*this, event, control, other);
         if (event.kind == EventKind::data)
-            side.yield();
+            side.on_direction_change();
         else
-            side.settle_bits();
+            side.flush_flowbits();
     }
     _parsing->parts.clear();
     _parsing->part_bytes.clear();
@@ -32,7 +32,7 @@ StreamListener *StreamInspector::before_parsing(const Event &event, Control &con
 void StreamInspector::on_timer(const Event &event, Control &control) {
     for (const Direction direction : {to_server, to_client})
         if (_flows[event.slot].messages[direction])
-            Side(*this, event, control, direction).lose_patience();
+            Side(*this, event, control, direction).on_timeout();
 }
 
 void StreamInspector::forget(uint32_t slot) {

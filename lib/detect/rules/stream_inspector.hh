@@ -12,7 +12,7 @@ namespace weir::detect::rules {
 class StreamInspector {
   public:
     /// How long a message that is not known to be over may keep a match waiting.
-    static constexpr Time patience = 5 * second;
+    static constexpr Time idle_timeout = 5 * second;
     /// How much of a turn that stops in mid-line is kept for the next.
     static constexpr size_t carry = 1 << 10;
 
@@ -46,7 +46,7 @@ class StreamInspector {
     const HeadFields _head_fields;
     LruPool<Message> _messages;
     PerFlow<FlowState> _flows;
-    std::array<Views, Readings::count> _views;
+    std::array<Views, Interpretations::count> _views;
     RuleCounters &_counters;
     std::unique_ptr<Parsing> _parsing;
 };

@@ -41,44 +41,44 @@ bool reads_body(const Rule &rule, bool of_request) {
 StreamInspector::Side::Side(StreamInspector &owner, const Event &event, Control &control,
                             Direction direction)
     : _owner(owner),
-      _detector(owner._detector), _occasion{event, control, direction, direction, nullptr},
+      _detector(owner._detector), _context{event, control, direction, direction, nullptr},
       _state(owner._flows[event.slot]), _message(owner._messages.find(handle())),
       _group(group_for(direction)) {
     if (!_message) {
         note_eviction();
         return;
     }
-    const std::vector<Candidate> &candidates = _message->inquiry.candidates;
+    const std::vector<Candidate> &candidates = _message->match_state.candidates;
     prefetch_lines(candidates.data(),
                    std::min(candidates.size(), usual_candidates) * sizeof(Candidate));
     if (_detector.is_inline())
         note_forwarded();
-    if (_message->inquiry.edition != _detector.edition())
+    if (_message->match_state.generation != _detector.generation())
         adopt_rules();
 }
 
 void StreamInspector::Side::note_eviction() {
-    const Event &event = _occasion.event;
+    const Event &event = _context.event;
     // What was kept of a finished turn matters only if another one follows.
-    const bool goes_on = event.kind == EventKind::data && event.direction == _occasion.direction;
-    if (!handle() || (!_state.open[_occasion.direction] && !goes_on))
+    const bool goes_on = event.kind == EventKind::data && event.direction == _context.direction;
+    if (!handle() || (!_state.open[_context.direction] && !goes_on))
         return;
     _owner._messages.release(handle());
     // The end of an HTTP message is not needed for another one.
-    if (!_state.open[_occasion.direction] && speaks_http() &&
+    if (!_state.open[_context.direction] && speaks_http() &&
         _owner._http.starts_message(event.chunk.bytes))
         return;
     const auto applies = [&](RuleId id) {
-        return _detector.admits(_detector.index()[id], _occasion);
+        return _detector.admits(_detector.index()[id], _context);
     };
     if (std::any_of(_group.guards.begin(), _group.guards.end(), applies))
-        _occasion.control.report_uninspected(Anomaly::state_evicted);
+        _context.control.report_uninspected(Anomaly::state_evicted);
     else
-        _occasion.control.report(Anomaly::state_evicted);
+        _context.control.report(Anomaly::state_evicted);
 }
 
 void StreamInspector::Side::note_forwarded() {
-    const Event &event = _occasion.event;
+    const Event &event = _context.event;
     const uint64_t number = event.flow->packets[to_server] + event.flow->packets[to_client];
     // One packet may bring several chunks. The packet that got the flow blocked was not forwarded.
     if (event.kind == EventKind::data ? number == _message->packet_number : event.flow->blocked)
@@ -88,10 +88,10 @@ void StreamInspector::Side::note_forwarded() {
 }
 
 void StreamInspector::Side::adopt_rules() {
-    _detector.renew(_message->inquiry, _group);
+    _detector.renew(_message->match_state, _group);
     if (!is_open())
         return;
-    enlist();
+    add_candidates();
     _message->wire.scan_again();
     _message->decoded.scan_again();
     scan();
@@ -100,7 +100,7 @@ void StreamInspector::Side::adopt_rules() {
 }
 
 bool StreamInspector::Side::before_parsing() {
-    const Event &event = _occasion.event;
+    const Event &event = _context.event;
     _rest = event.chunk;
     if (event.kind == EventKind::close)
         return true;
@@ -123,7 +123,7 @@ bool StreamInspector::Side::before_parsing() {
 }
 
 void StreamInspector::Side::after_parsing() {
-    const Event &event = _occasion.event;
+    const Event &event = _context.event;
     if (event.kind == EventKind::close)
         return finish(event.chunk.gap == 0 ? Edge::closed : Edge::cut);
     take(UINT64_MAX);
@@ -144,7 +144,7 @@ bool StreamInspector::Side::starts_write() const {
     if (!is_open() || speaks_http() || http().is_in_message || !_message->last_segment.is_pushed ||
         _message->body != Message::Body::none)
         return false;
-    const Event &event = _occasion.event;
+    const Event &event = _context.event;
     const TcpEnd &sender = event.flow->tcp[event.direction];
     return event.time - _message->last_segment.time >= pause_between_writes ||
            (_message->last_segment.is_short && is_in_own_segment(event) && sender.ack_seen &&
@@ -152,22 +152,22 @@ bool StreamInspector::Side::starts_write() const {
 }
 
 void StreamInspector::Side::note_segment() {
-    const Event &event = _occasion.event;
+    const Event &event = _context.event;
     const bool is_pushed =
         is_in_own_segment(event) && TcpHeader{event.packet->transport}.has(tcp_flag::psh);
     _message->last_segment = {event.time, is_pushed, event.chunk.bytes.size < short_segment};
 }
 
 void StreamInspector::Side::keep() {
-    _state.open[_occasion.direction] = _message->open;
-    _owner._messages.keep(handle());
+    _state.open[_context.direction] = _message->open;
+    _owner._messages.touch(handle());
 }
 
-void StreamInspector::Side::yield() {
+void StreamInspector::Side::on_direction_change() {
     if (!is_open())
         return;
     if (speaks_http())
-        return settle_bits();
+        return flush_flowbits();
     if (_message->wire.ends_line() && !carries_lines())
         return finish(Edge::closed);
 
@@ -188,25 +188,25 @@ void StreamInspector::Side::finish_and_carry(Edge body_edge) {
     _message->open = false;
 }
 
-void StreamInspector::Side::settle_bits() {
+void StreamInspector::Side::flush_flowbits() {
     if (!is_open() || _message->waits)
         return;
     scan();
-    Agenda agenda;
-    agenda.rules = Agenda::Rules::with_flowbits;
+    RoundPlan round_plan;
+    round_plan.rules = RoundPlan::Rules::with_flowbits;
     if (uses_bits())
-        decide({Edge::open, Edge::open}, agenda);
+        decide({Edge::open, Edge::open}, round_plan);
 }
 
-void StreamInspector::Side::lose_patience() {
+void StreamInspector::Side::on_timeout() {
     if (!is_open())
         return;
     scan();
     // HTTP says where a message ends, however slow its sender is.
-    Agenda agenda;
-    agenda.for_blockers = agenda.for_others =
+    RoundPlan round_plan;
+    round_plan.for_blockers = round_plan.for_others =
         _message->head.present() ? Assumption::greedy : Assumption::complete;
-    decide({Edge::open, Edge::open}, agenda);
+    decide({Edge::open, Edge::open}, round_plan);
 }
 
 // The parser needs both streams to follow either, but a bad coding hides only its own body.
@@ -216,13 +216,13 @@ bool StreamInspector::Side::must_block(Anomaly anomaly) {
     const auto is_affected = [&](const Rule &rule, Direction direction) {
         if (!hides_only_body)
             return needs_parser(rule);
-        return direction == _occasion.direction && reads_body(rule, _message->head.is_request());
+        return direction == _context.direction && reads_body(rule, _message->head.is_request());
     };
     for (const Direction direction : {to_server, to_client}) {
-        const Occasion occasion{_occasion.event, _occasion.control, direction, direction, nullptr};
+        const MatchContext context{_context.event, _context.control, direction, direction, nullptr};
         for (const RuleId id : group_for(direction).guards)
             if (const Rule &rule = _detector.index()[id];
-                is_affected(rule, direction) && _detector.admits(rule, occasion))
+                is_affected(rule, direction) && _detector.admits(rule, context))
                 return true;
     }
     return false;
@@ -233,7 +233,7 @@ void StreamInspector::Side::on_request_line(const MessageHead &request) {
     if (!_detector.is_inline() || _group.guards.empty())
         return;
     take(UINT64_MAX);
-    if (is_open() && !_message->head.present() && !_message->waits && !_message->inquiry.passed)
+    if (is_open() && !_message->head.present() && !_message->waits && !_message->match_state.passed)
         decide_request_line(request);
 }
 
@@ -258,7 +258,7 @@ void StreamInspector::Side::on_head(const MessageHead &head) {
     }
     if (message.origin != head.begin)
         decide_stray_bytes(head.begin);
-    message.inquiry.restart();
+    message.match_state.restart();
     message.body_origin = head.end();
     message.body = Message::Body::none;
     message.text.abandon();
@@ -303,9 +303,9 @@ void StreamInspector::Side::on_declared_end(uint64_t stream_end) {
     if (!is_open())
         return;
     scan();
-    Agenda agenda;
-    agenda.for_blockers = agenda.for_others = Assumption::complete;
-    decide({Edge::open, Edge::open}, agenda);
+    RoundPlan round_plan;
+    round_plan.for_blockers = round_plan.for_others = Assumption::complete;
+    decide({Edge::open, Edge::open}, round_plan);
 }
 
 void StreamInspector::Side::on_end(const MessageEnd &end) {
@@ -314,7 +314,7 @@ void StreamInspector::Side::on_end(const MessageEnd &end) {
     take(end.stream_end);
     // A receiver that is no HTTP program reads on, so a length must not cut a pattern in two.
     if (_detector.is_inline() && !_group.guards.empty() && end.complete && end.next_start.empty() &&
-        _occasion.event.kind == EventKind::data && is_open() &&
+        _context.event.kind == EventKind::data && is_open() &&
         (!_message->wire.ends_line() || carries_lines()))
         return finish_and_carry(Edge::closed);
     finish(end.complete ? Edge::closed : Edge::cut);
@@ -331,7 +331,7 @@ void StreamInspector::Side::take(uint64_t until) {
     if (until <= _rest.offset || _rest.bytes.empty())
         return;
     open();
-    _message->inquiry.passed |= _state.passed[_occasion.direction];
+    _message->match_state.passed |= _state.passed[_context.direction];
     if (_parts_taken < _owner._parsing->parts.size())
         take_parts(until);
     take_wire(until);
@@ -382,10 +382,10 @@ void StreamInspector::Side::replace_part(Message::Body next) {
 }
 
 void StreamInspector::Side::add(Window &window, Bytes bytes) {
-    _detector.add_bytes(_message->inquiry, bytes.size);
+    _detector.add_bytes(_message->match_state, bytes.size);
     while (!bytes.empty()) {
         if (window.room() == 0)
-            move_on(window);
+            slide(window);
         const Bytes part = bytes.first(window.room());
         window.append(part);
         bytes = bytes.after(part.size);
@@ -405,12 +405,12 @@ void StreamInspector::Side::open() {
     if (carries_http() && _owner._http.starts_message(_rest.bytes))
         finish(Edge::closed);
     if (!_message) {
-        _message = &_owner._messages.take(handle());
+        _message = &_owner._messages.acquire(handle());
         _message->wire.restart(_rest.offset);
         _message->earlier_origin = _rest.offset;
-        _message->inquiry.group = &_group;
-        _message->inquiry.edition = _detector.edition();
-        _message->inquiry.clear();
+        _message->match_state.group = &_group;
+        _message->match_state.generation = _detector.generation();
+        _message->match_state.clear();
         _message->forwarded = {};
         _message->packet_number = 0;
         if (_detector.is_inline())
@@ -423,9 +423,9 @@ void StreamInspector::Side::open() {
     message.body = Message::Body::none;
     message.decoded.restart(0);
     message.head.clear();
-    message.inquiry.passed = false;
+    message.match_state.passed = false;
 
-    enlist();
+    add_candidates();
 }
 
 void StreamInspector::Side::finish(Edge edge) {
@@ -435,7 +435,7 @@ void StreamInspector::Side::finish(Edge edge) {
         scan();
         decide({edge, edge});
     }
-    _message->inquiry.clear();
+    _message->match_state.clear();
     _message->wire.restart(0);
     _message->decoded.restart(0);
     _owner._messages.release(handle());

@@ -15,11 +15,11 @@ class StreamInspector::Side final : public StreamListener {
     /// Takes a `data` or `close` event of this direction. Returns false if no rule needs it.
     bool before_parsing();
     /// The other side has begun to send.
-    void yield();
+    void on_direction_change();
     /// The other side is about to test or change flowbits, while this message goes on.
-    void settle_bits();
+    void flush_flowbits();
     /// Nothing has come for a while, so what has come is taken to be all.
-    void lose_patience();
+    void on_timeout();
 
   private:
     void on_request_line(const MessageHead &request) override;
@@ -46,7 +46,7 @@ class StreamInspector::Side final : public StreamListener {
     void add_to_body(const BodyPiece &piece);
     void add(Window &window, Bytes bytes);
     void open();
-    void enlist();
+    void add_candidates();
     void finish(Edge edge);
     void finish_and_carry(Edge body_edge);
     void skip_gap(Window &window, uint64_t position);
@@ -55,8 +55,8 @@ class StreamInspector::Side final : public StreamListener {
     void scan();
     void scan(Window &window);
     void scan_head();
-    Readings show(const Horizon &horizon);
-    void decide(const Horizon &horizon, const Agenda &agenda = {});
+    Interpretations show(const ReadLimit &read_limit);
+    void decide(const ReadLimit &read_limit, const RoundPlan &round_plan = {});
     void decide_so_far(bool may_be_whole_write);
     Assumption assumption_for_blockers() const;
     void end_write();
@@ -64,7 +64,7 @@ class StreamInspector::Side final : public StreamListener {
     void decide_request_line(const MessageHead &request);
     bool bits_await_head() const;
     bool uses_bits() const;
-    void move_on(Window &window);
+    void slide(Window &window);
     void clear(Window &window);
     void carry_candidates();
 
@@ -75,8 +75,8 @@ class StreamInspector::Side final : public StreamListener {
     bool carries_http() const { return _message && !_message->open && _message->head.present(); }
     /// How far the HTTP parser has come in this direction.
     ParserPosition http() const {
-        return _owner._client.layer().position(_occasion.event.slot, _owner._http,
-                                               _occasion.direction);
+        return _owner._client.layer().position(_context.event.slot, _owner._http,
+                                               _context.direction);
     }
     bool speaks_http() const {
         const ParserPosition position = http();
@@ -84,13 +84,13 @@ class StreamInspector::Side final : public StreamListener {
     }
     const RuleGroup &group_for(Direction direction) const {
         return _detector.index().group(RuleIndex::Traffic::tcp_stream, direction,
-                                       _occasion.event.flow->destination_port(to_server));
+                                       _context.event.flow->destination_port(to_server));
     }
-    PoolHandle &handle() { return _state.messages[_occasion.direction]; }
+    PoolHandle &handle() { return _state.messages[_context.direction]; }
 
     StreamInspector &_owner;
     Detector &_detector;
-    const Occasion _occasion;
+    const MatchContext _context;
     FlowState &_state;
     Message *_message;
     const RuleGroup &_group;

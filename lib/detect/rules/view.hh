@@ -58,7 +58,7 @@ struct Views {
 };
 
 /// One message, from each place that may count as its start. A rule needs to match in only one.
-struct Readings {
+struct Interpretations {
     enum Start : uint8_t {
         turn,    ///< where its bytes began
         inner,   ///< where its HTTP head or its sender's latest write began, if that is later

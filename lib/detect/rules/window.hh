@@ -51,7 +51,7 @@ class Window {
                        std::min(count, _bytes.capacity() - _bytes.size()));
     }
     /// Moves on when it is full, and retains the bytes from the position `needed`.
-    void move_on(uint64_t needed) {
+    void slide(uint64_t needed) {
         _mark = next_mark();
         const uint64_t begin = std::clamp(needed, _begin, _mark);
         _bytes.erase(_bytes.begin(), _bytes.begin() + static_cast<ptrdiff_t>(begin - _begin));

@@ -75,7 +75,7 @@ Clock::Verdict Clock::follow(Time stamp) {
         return follow_behind(stamp);
     _latest = _current = std::max(_latest, stamp);
     _support = std::min(_support + 1, confirmations);
-    _dissent = 0;
+    _disagreement = 0;
     return Verdict::none;
 }
 
@@ -87,13 +87,13 @@ Clock::Verdict Clock::follow_behind(Time stamp) {
     if (step > 0 || step < -tolerance)
         _behind = stamp;
     _current = _behind;
-    if (_support == confirmations || ++_dissent <= _support)
+    if (_support == confirmations || ++_disagreement <= _support)
         return Verdict::none;
 
     // The capture's first timestamps are outnumbered, so this timeline takes the lead.
     const Time error = std::exchange(_latest, _behind) - _behind;
     _offset += error;
-    _support = std::exchange(_dissent, 0);
+    _support = std::exchange(_disagreement, 0);
     return error > max_step ? Verdict::refuted : Verdict::none;
 }
 

@@ -79,7 +79,7 @@ class Clock {
     std::vector<Time> _jumps; ///< unconfirmed, in ascending order
     Time _refuted = 0;        ///< the last stamp that proved wrong
     size_t _support = 0;      ///< packets on the leading timeline, until there are enough
-    size_t _dissent = 0;      ///< packets in a row that were behind it
+    size_t _disagreement = 0; ///< packets in a row that were behind it
 };
 
 } // namespace weir::engine

@@ -1,6 +1,6 @@
 // The engine's parts. packet_path.cc has the work for each packet, port_reuse.cc the choice
 // between a connection and the next, lifetime.cc the start and end of
-// flows, timekeeping.cc the clock and its timers, eviction.cc what gives way to limits,
+// flows, timekeeping.cc the clock and its timers, eviction.cc what is evicted at the limits,
 // resumption.cc the flows that come back after that, and engine.cc the public face.
 #pragma once
 
@@ -8,7 +8,7 @@
 #include "engine/core/clock.hh"
 #include "engine/core/memory_cap.hh"
 #include "engine/core/pipeline.hh"
-#include "engine/core/suspects.hh"
+#include "engine/core/reuse_candidates.hh"
 #include "engine/core/tcp_stage.hh"
 #include "engine/flow/expiry.hh"
 #include "engine/flow/lost_flows.hh"
@@ -33,7 +33,7 @@ class Engine::Core final : private Shrinkable {
     const FlowTable &flows() const { return _flows; }
     std::optional<MemoryCap> &memory_cap() { return _memory_cap; }
     Time next_timer() const;
-    Outbox &outbox() { return _outbox; }
+    TxQueue &tx_queue() { return _tx_queue; }
     Dispatcher &events() { return _events; }
     const Counters &counters() const { return _counters; }
     const std::set<uint16_t> &unknown_links() const { return _unknown_links; }
@@ -78,7 +78,7 @@ class Engine::Core final : private Shrinkable {
     void process_next_subframe(Frame frame, Outcome &outcome);
     void process_outers(const Packet &piece, Outcome &outcome);
     void tally(Outcome &outcome) {
-        outcome.edited = _outbox.finish_frame();
+        outcome.edited = _tx_queue.finish_frame();
         ++_counters.packets;
         _counters.dropped += outcome.drop;
     }
@@ -99,7 +99,7 @@ class Engine::Core final : private Shrinkable {
     bool has_wrong_stamp(Slot slot, const Packet &packet) const;
     void follow_unusual(Slot slot, Packet &packet, Outcome &outcome);
     void follow_guarded(Slot slot, Packet &packet, Outcome &outcome);
-    /// If the packet shows that the flow's suspect began a new connection, returns how many bytes
+    /// If the packet shows that the flow's reuse candidate began a new connection, returns how many bytes
     /// of that SYN's payload belong to the new stream.
     std::optional<uint32_t> confirms_opening(Slot slot, const Packet &packet);
     /// These return `Role::first` for a packet that ends the flow and starts the next one.
@@ -112,13 +112,13 @@ class Engine::Core final : private Shrinkable {
         return _options.flows.forwarding && !_layers && _tenants.is_nested_deeper(slot, packet);
     }
     void supersede(Slot slot, Packet &packet, Outcome &outcome);
-    Anomaly judge(Visit &visit, Role role);
+    Anomaly judge(PacketContext &context, Role role);
     void follow(Slot slot, Packet &packet, Role role, Outcome &outcome);
-    void prepare_to_send(Visit &visit, Role role);
-    void follow_datagram(Visit &visit, bool is_first);
-    Suspect end_before_suspect(Slot slot);
-    Slot promote_suspect(Slot slot, uint32_t payload_length);
-    Visit count(Slot slot, Packet &packet) {
+    void prepare_to_send(PacketContext &context, Role role);
+    void follow_datagram(PacketContext &context, bool is_first);
+    ReuseCandidate end_before_candidate(Slot slot);
+    Slot promote_candidate(Slot slot, uint32_t payload_length);
+    PacketContext count(Slot slot, Packet &packet) {
         FlowRecord &flow = _flows[slot];
         const Direction direction = flow.direction_of(packet);
         flow.packets[direction] += packet.frames;
@@ -127,12 +127,12 @@ class Engine::Core final : private Shrinkable {
         _expiry.touch(flow);
         return {flow, slot, packet.frame.time, &packet, direction, flow.blocked};
     }
-    void conclude_visit(Visit &visit, Outcome &outcome) {
-        FlowRecord &flow = visit.flow;
+    void finish_packet(PacketContext &context, Outcome &outcome) {
+        FlowRecord &flow = context.flow;
         if (flow.ignored && flow.tracked)
             _tcp.discard(flow);
-        describe_flow(visit, outcome);
-        outcome.drop = visit.drop;
+        describe_flow(context, outcome);
+        outcome.drop = context.drop;
     }
     bool is_corrupt(const Packet &packet) const {
         return packet.anomaly == Anomaly::bad_checksum && _options.flows.require_checksums;
@@ -143,20 +143,20 @@ class Engine::Core final : private Shrinkable {
     void end_flow(Slot slot, EndReason reason);
     void announce_end(Slot slot, EndReason reason);
 
-    void note_loss(Visit &visit, EndReason reason);
+    void note_loss(PacketContext &context, EndReason reason);
     void remember(const FlowRecord &flow);
     /// Whether the packet continues a flow that was lost while it was inspected or blocked. If so,
     /// this sets the verdict, and the caller raises `flow_evicted`.
-    bool resumes_lost_flow(Visit &visit, bool is_first) {
-        return !_lost->empty() && (is_first || visit.flow.phase != Phase::established) &&
-               check_resumption(visit, is_first);
+    bool resumes_lost_flow(PacketContext &context, bool is_first) {
+        return !_lost->empty() && (is_first || context.flow.phase != Phase::established) &&
+               check_resumption(context, is_first);
     }
-    bool check_resumption(Visit &visit, bool is_first);
+    bool check_resumption(PacketContext &context, bool is_first);
 
     uint64_t buffered() const override;
     void shed(uint64_t bytes, uint64_t reserve) override;
     void relax() override;
-    void relieve_memory();
+    void reclaim_memory();
     void evict(double share_of_flows) override;
     void evict_one();
     void freeze_table(bool frozen, uint64_t least) override;
@@ -200,12 +200,12 @@ class Engine::Core final : private Shrinkable {
     Tenants _tenants;
     Expiry _expiry;
     Alarms _alarms;
-    Suspects _suspects{_options.memory_share(Suspects::share)};
+    ReuseCandidates _reuse_candidates{_options.memory_share(ReuseCandidates::share)};
     Reassembler _reassembler;
     Histories _histories;
-    Outbox _outbox;
+    TxQueue _tx_queue;
     FlowIds _ids{_options.flows.capacity, _options.chain};
-    Services _parts{_clock, _alarms, _reassembler, _histories, _outbox, _counters, _ids};
+    Services _parts{_clock, _alarms, _reassembler, _histories, _tx_queue, _counters, _ids};
     Dispatcher _events;
     TcpStage _tcp;
     std::optional<MemoryCap> _memory_cap;

@@ -33,7 +33,7 @@ Engine::Core::Core(const Options &options, const Plan &plan)
       _alarms(_flows), _reassembler(options.tcp.value_or(TcpOptions{}), options.flows.capacity),
       _histories(options.flows.capacity, options.tcp.value_or(TcpOptions{}).history_memory,
                  _counters),
-      _outbox(options.flows.capacity, _decoder, _counters), _events(_options, plan, _parts),
+      _tx_queue(options.flows.capacity, _decoder, _counters), _events(_options, plan, _parts),
       _tcp(options, _parts, _events) {
     // An index that doubled in a full process would take it over the cap.
     if (options.memory_cap != 0)
@@ -50,7 +50,7 @@ Engine::Engine(const Options &options, const Plan &plan)
 Engine::~Engine() = default;
 
 void Engine::process(const Frame *frames, Outcome *outcomes, size_t count) {
-    _core->outbox().clear();
+    _core->tx_queue().clear();
     _core->process(frames, outcomes, count);
     if (auto &cap = _core->memory_cap())
         cap->check(counters().packets);
@@ -61,7 +61,7 @@ void Engine::report_dropped(const Frame &frame, Anomaly reason) {
 }
 
 void Engine::advance(Time now) {
-    _core->outbox().clear();
+    _core->tx_queue().clear();
     _core->set_time(now);
     if (auto &cap = _core->memory_cap())
         cap->check(counters().packets);
@@ -76,7 +76,7 @@ void Engine::flush() {
 }
 
 void Engine::finish(EndReason reason) {
-    _core->outbox().clear();
+    _core->tx_queue().clear();
     _core->finish(reason);
     flush();
 }
@@ -86,11 +86,11 @@ Time Engine::next_timer() const {
 }
 
 const std::vector<Frame> &Engine::edited() const {
-    return _core->outbox().edited();
+    return _core->tx_queue().edited();
 }
 
 const std::vector<Sent> &Engine::sent() const {
-    return _core->outbox().sent();
+    return _core->tx_queue().sent();
 }
 
 const Flow *Engine::find(FlowId id) const {

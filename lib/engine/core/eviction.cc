@@ -31,9 +31,9 @@ void Engine::Core::shed(uint64_t bytes, uint64_t reserve) {
             _reassembler.limit_memory(std::max(_reassembler.memory_limit(), reserve));
             return;
         }
-        relieve_memory();
+        reclaim_memory();
         if (_layers)
-            _layers->settle();
+            _layers->process_released();
         relax();
     }
 }
@@ -42,10 +42,10 @@ void Engine::Core::relax() {
     _reassembler.limit_memory(UINT64_MAX);
 }
 
-void Engine::Core::relieve_memory() {
-    while (const auto hog = _tcp.hog()) {
-        Visit visit{_flows[hog->slot], hog->slot, stamp()};
-        _tcp.squeeze(visit, hog->direction);
+void Engine::Core::reclaim_memory() {
+    while (const auto eviction_victim = _tcp.eviction_victim()) {
+        PacketContext context{_flows[eviction_victim->slot], eviction_victim->slot, stamp()};
+        _tcp.evict_backlog(context, eviction_victim->direction);
     }
 }
 
@@ -66,9 +66,9 @@ void Engine::Core::evict_one() {
     const bool is_being_read = _events.needs(flow).events.meets(EventKind::data) &&
                                has_stream_bytes(flow) && flow.phase != Phase::closed;
     if (is_being_read && !is_dormant) {
-        Visit visit{flow, slot, stamp()};
-        visit.ending = true;
-        _events.emit_error(visit, Anomaly::flow_evicted, to_server);
+        PacketContext context{flow, slot, stamp()};
+        context.ending = true;
+        _events.emit_error(context, Anomaly::flow_evicted, to_server);
     }
     end_flow(slot, EndReason::forced);
 }

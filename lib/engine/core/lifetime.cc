@@ -8,7 +8,7 @@ Slot Engine::Core::start_flow(const Packet &packet, uint32_t hash) {
     const Slot slot = add_flow(packet, hash, client_end(packet));
     _flows[slot].tracked = _options.tcp && packet.key.protocol == protocol::tcp;
     _tenants.add(slot, packet);
-    _events.admit(_flows[slot], slot, packet);
+    _events.attach_subscribers(_flows[slot], slot, packet);
     return slot;
 }
 
@@ -34,25 +34,25 @@ void Engine::Core::end_flow(Slot slot, EndReason reason) {
 /// Leaves only the flow's places in the table and in a wheel.
 void Engine::Core::announce_end(Slot slot, EndReason reason) {
     FlowRecord &flow = _flows[slot];
-    Visit visit{flow, slot, stamp()};
-    visit.ending = true;
+    PacketContext context{flow, slot, stamp()};
+    context.ending = true;
     if (flow.blocked || flow.inspected)
-        note_loss(visit, reason);
+        note_loss(context, reason);
     if (_layers)
-        _layers->finish_streams(visit);
+        _layers->finish_streams(context);
     else if (flow.tracked)
-        _tcp.finish(visit);
-    _events.emit(visit, EventKind::end, Hook::receiver,
+        _tcp.finish(context);
+    _events.emit(context, EventKind::end, Hook::receiver,
                  [&](Event &event) { event.reason = reason; });
-    _events.dismiss(visit);
+    _events.detach_subscribers(context);
     if (_layers)
-        _layers->forget(visit);
+        _layers->forget(context);
     if (flow.has_alarms)
         _alarms.cancel_if(slot, [](Alarms::Purpose) { return true; });
-    if (flow.has_suspect)
-        _suspects.take(flow, slot);
+    if (flow.has_reuse_candidate)
+        _reuse_candidates.take(flow, slot);
     _tenants.remove(slot);
-    _ids.end(slot, flow, reason, visit.time);
+    _ids.end(slot, flow, reason, context.time);
     --_counters.active;
 }
 

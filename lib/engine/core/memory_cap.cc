@@ -12,7 +12,7 @@ namespace {
 // In percent of the cap. The table's memory never comes back, so it must leave room for buffers.
 constexpr uint64_t baseline_limit = 65;
 constexpr uint64_t table_limit = 75;
-constexpr uint64_t calm_below = 85;
+constexpr uint64_t low_watermark = 85;
 constexpr uint64_t buffer_limit = 92;
 constexpr uint64_t reserve_of_each_kind = 3;
 constexpr uint64_t reserve_of_table = 5;
@@ -55,13 +55,13 @@ uint64_t MemoryCap::trimmed() {
 }
 
 void MemoryCap::look(uint64_t packets) {
-    _appeals_heard = _gauge->appeals;
+    _reclaim_requests_seen = _gauge->reclaim_requests;
     publish(_engine.buffered());
     uint64_t resident = _published + percent(2) < _most_buffered ? trimmed() : _gauge->resident();
-    _after_relief = std::min(_after_relief, resident);
-    if (resident > std::max(percent(buffer_limit), _after_relief))
-        _after_relief = resident = relieve(resident);
-    else if (resident < percent(calm_below))
+    _after_reclaim = std::min(_after_reclaim, resident);
+    if (resident > std::max(percent(buffer_limit), _after_reclaim))
+        _after_reclaim = resident = reclaim(resident);
+    else if (resident < percent(low_watermark))
         _engine.relax();
 
     _engine.freeze_table(resident > percent(table_limit) + _gauge->buffered,
@@ -85,11 +85,11 @@ uint64_t MemoryCap::own_part(uint64_t excess) const {
     return _published < all / _threads / 2 ? 0 : __uint128_t{excess} * _published / all;
 }
 
-uint64_t MemoryCap::relieve(uint64_t resident) {
+uint64_t MemoryCap::reclaim(uint64_t resident) {
     const uint64_t excess = resident - percent(buffer_limit - 1);
     // An engine that gets no packets has no other reason to look.
     if (_published < _gauge->buffered)
-        _appeals_heard = ++_gauge->appeals;
+        _reclaim_requests_seen = ++_gauge->reclaim_requests;
     _engine.shed(resident > _cap ? excess : own_part(excess),
                  percent(reserve_of_each_kind) / _threads);
     resident = trimmed();

@@ -1,4 +1,4 @@
-// Decides what must give way so that the process stays within its memory cap.
+// Decides what must be evicted so that the process stays within its memory cap.
 //
 // It goes by the resident set, since that alone counts what subscribers and their libraries take.
 // Memory that was freed may stay resident, so it acts only when the process has grown.
@@ -39,7 +39,7 @@ class MemoryCap {
     /// Call between batches, with the number of packets so far. It is cheap unless a look is due.
     void check(uint64_t packets) {
         if (packets >= _next_packets || _engine.buffered() >= _next_buffered ||
-            _gauge->appeals.load(std::memory_order_relaxed) != _appeals_heard)
+            _gauge->reclaim_requests.load(std::memory_order_relaxed) != _reclaim_requests_seen)
             look(packets);
     }
     void look(uint64_t packets);
@@ -49,7 +49,7 @@ class MemoryCap {
     void publish(uint64_t buffered);
     uint64_t trimmed();
     uint64_t own_part(uint64_t excess) const;
-    uint64_t relieve(uint64_t resident);
+    uint64_t reclaim(uint64_t resident);
 
     uint64_t _cap;
     uint32_t _threads;
@@ -57,10 +57,10 @@ class MemoryCap {
     Shrinkable &_engine;
     uint64_t _published = 0;
     uint64_t _most_buffered = 0; ///< since the last trim
-    uint64_t _after_relief = 0;  ///< the resident set then
+    uint64_t _after_reclaim = 0; ///< the resident set then
     uint64_t _next_packets = 0;
     uint64_t _next_buffered = 0;
-    uint64_t _appeals_heard = 0;
+    uint64_t _reclaim_requests_seen = 0;
 };
 
 } // namespace weir::engine

@@ -113,10 +113,10 @@ void Engine::Core::process_inner(Packet &packet, Outcome &outcome) {
 void Engine::Core::report_dropped(const Frame &frame, Anomaly reason) {
     Packet packet{};
     packet.frame = frame;
-    Glimpse glimpse;
+    FragmentInfo fragment_info;
     Decoded decoded = _decoder.decode(packet);
     if (decoded == Decoded::fragment)
-        decoded = _decoder.glimpse(packet, glimpse);
+        decoded = _decoder.fragment_info(packet, fragment_info);
     _events.emit_dropped(reason, frame.time, decoded == Decoded::orphan ? nullptr : &packet);
 }
 
@@ -139,97 +139,97 @@ inline void Engine::Core::process_in_flow(Packet &packet, uint32_t hash, Slot gu
         return follow(slot, packet, Role::counted, outcome);
 
     const Segment segment(packet);
-    if (!flow.has_suspect && !flow.blocked && packet.anomaly == Anomaly::none &&
+    if (!flow.has_reuse_candidate && !flow.blocked && packet.anomaly == Anomaly::none &&
         _tcp.predicts(flow, flow.direction_of(packet), segment)) {
-        Visit visit = count(slot, packet);
-        _tcp.follow_predicted(visit, segment);
-        return conclude_visit(visit, outcome);
+        PacketContext context = count(slot, packet);
+        _tcp.follow_predicted(context, segment);
+        return finish_packet(context, outcome);
     }
     follow_unusual(slot, packet, outcome);
 }
 
 [[gnu::noinline]] void Engine::Core::follow(Slot slot, Packet &packet, Role role,
                                             Outcome &outcome) {
-    Visit visit = count(slot, packet);
-    FlowRecord &flow = visit.flow;
+    PacketContext context = count(slot, packet);
+    FlowRecord &flow = context.flow;
     const Phase phase = flow.phase;
     const bool is_first = role == Role::first;
-    const Anomaly anomaly = judge(visit, role);
+    const Anomaly anomaly = judge(context, role);
     if (flow.tracked && (flow.reset || _events.needs(flow).sends))
-        prepare_to_send(visit, role);
+        prepare_to_send(context, role);
 
     if (!is_first && anomaly != Anomaly::none)
-        _events.emit_error(visit, anomaly, visit.direction);
+        _events.emit_error(context, anomaly, context.direction);
     if (flow.tracked && !flow.blocked &&
         (role == Role::segment || (is_first && !is_corrupt(packet)))) {
         Segment segment(packet);
         // Its bytes are inspected, but it cannot speak for a receiver.
         if (may_be_forged(slot, packet))
             segment.flags &= ~tcp_flag::ack;
-        _tcp.follow(visit, segment, is_first);
+        _tcp.follow(context, segment, is_first);
     } else {
-        follow_datagram(visit, is_first);
+        follow_datagram(context, is_first);
     }
-    _tcp.normalize(visit);
+    _tcp.normalize(context);
     // Nothing about a flow comes before its `start`.
     if (is_first && anomaly != Anomaly::none)
-        _events.emit_error(visit, anomaly, visit.direction);
+        _events.emit_error(context, anomaly, context.direction);
 
     if (is_first)
         _expiry.add(slot);
     else if (flow.phase != phase && flow.tracked)
-        _expiry.hasten(slot);
-    conclude_visit(visit, outcome);
+        _expiry.reschedule(slot);
+    finish_packet(context, outcome);
     outcome.first = is_first;
     outcome.last = flow.phase == Phase::closed && phase != Phase::closed;
-    if (_tcp.hog())
-        relieve_memory();
+    if (_tcp.eviction_victim())
+        reclaim_memory();
 }
 
 /// Sets the verdict that a packet has before any subscriber sees it, and returns what is wrong with it.
-Anomaly Engine::Core::judge(Visit &visit, Role role) {
-    const Packet &packet = *visit.packet;
+Anomaly Engine::Core::judge(PacketContext &context, Role role) {
+    const Packet &packet = *context.packet;
     if (role == Role::out_of_window || role == Role::refused) {
-        visit.drop = visit.drop || role == Role::refused;
+        context.drop = context.drop || role == Role::refused;
         return Anomaly::out_of_window;
     }
     if (role == Role::reconnecting) {
-        visit.drop = false;
+        context.drop = false;
         return packet.anomaly;
     }
-    if (resumes_lost_flow(visit, role == Role::first))
+    if (resumes_lost_flow(context, role == Role::first))
         return Anomaly::flow_evicted;
-    if (!_options.flows.forwarding || visit.flow.ignored || visit.drop)
+    if (!_options.flows.forwarding || context.flow.ignored || context.drop)
         return packet.anomaly;
     // The TCP stage judges the segments of a stream that are cut short.
-    const bool is_cut = !visit.flow.tracked && packet.payload.size < packet.payload_length &&
+    const bool is_cut = !context.flow.tracked && packet.payload.size < packet.payload_length &&
                         _options.tcp && _options.tcp->reassemble;
-    visit.drop = is_cut || is_corrupt(packet);
+    context.drop = is_cut || is_corrupt(packet);
     return is_cut ? Anomaly::truncated_payload : packet.anomaly;
 }
 
-void Engine::Core::prepare_to_send(Visit &visit, Role role) {
+void Engine::Core::prepare_to_send(PacketContext &context, Role role) {
     if (role == Role::first || role == Role::segment)
-        _outbox.remember(visit);
+        _tx_queue.remember(context);
     // A RST may be lost, or miss its mark behind a loss that the chain did not see.
-    else if (visit.flow.reset && role != Role::reconnecting && !_outbox.refuse(visit))
-        _events.emit_error(visit, Anomaly::cannot_send, visit.direction);
+    else if (context.flow.reset && role != Role::reconnecting && !_tx_queue.refuse(context))
+        _events.emit_error(context, Anomaly::cannot_send, context.direction);
 }
 
-void Engine::Core::follow_datagram(Visit &visit, bool is_first) {
-    FlowRecord &flow = visit.flow;
-    const Packet &packet = *visit.packet;
-    if (!flow.tracked && flow.packets[visit.direction] == packet.frames) {
+void Engine::Core::follow_datagram(PacketContext &context, bool is_first) {
+    FlowRecord &flow = context.flow;
+    const Packet &packet = *context.packet;
+    if (!flow.tracked && flow.packets[context.direction] == packet.frames) {
         if (flow.key.is_icmp())
-            flow.icmp[visit.direction] = {packet.transport[0], packet.transport[1]};
+            flow.icmp[context.direction] = {packet.transport[0], packet.transport[1]};
         if (!is_first)
             flow.phase = Phase::established;
     }
-    _events.emit_arrival(visit, is_first);
-    if (!visit.drop)
-        _events.emit(visit, EventKind::packet, Hook::receiver);
+    _events.emit_arrival(context, is_first);
+    if (!context.drop)
+        _events.emit(context, EventKind::packet, Hook::receiver);
     if (!flow.tracked)
-        emit_datagram(_events, visit);
+        emit_datagram(_events, context);
 }
 
 } // namespace weir::engine

@@ -18,7 +18,7 @@ bool is_opening(const Segment &segment) {
 
 /// The lengths of a tunnel or a jumbogram cannot be changed.
 bool can_shorten(const Packet &packet) {
-    return Outbox::can_normalize(packet) && packet.tunnels == 0 && packet.ip_length <= UINT16_MAX;
+    return TxQueue::can_normalize(packet) && packet.tunnels == 0 && packet.ip_length <= UINT16_MAX;
 }
 
 /// Whether the flow was blocked at its first packet, which changed only its sender's state.
@@ -50,28 +50,28 @@ bool follows_unanswered(const Flow &flow, const Packet &opening, const Packet &p
 
 /// Where only one direction passes here, no answer can confirm a SYN. That is known to be so once
 /// the receiver has had time to acknowledge the old bytes.
-bool continues_unanswered(const Flow &flow, const Suspect &suspect, const Packet &packet) {
+bool continues_unanswered(const Flow &flow, const ReuseCandidate &candidate, const Packet &packet) {
     const Segment segment(packet);
-    return follows_unanswered(flow, suspect.packet, packet) &&
-           segment.end() != Segment(suspect.packet).first &&
-           packet.frame.time - suspect.previous_time >= ack_time;
+    return follows_unanswered(flow, candidate.packet, packet) &&
+           segment.end() != Segment(candidate.packet).first &&
+           packet.frame.time - candidate.previous_time >= ack_time;
 }
 
-bool is_answer(const Flow &flow, const Suspect &suspect, const Packet &packet) {
+bool is_answer(const Flow &flow, const ReuseCandidate &candidate, const Packet &packet) {
     const Direction direction = flow.direction_of(packet);
     const TcpEnd &opener = flow.tcp[opposite(direction)];
     const Segment answer(packet);
-    Segment opening(suspect.packet);
+    Segment opening(candidate.packet);
     // In a capture, the server did get the Fast Open data and may acknowledge it. That number must
     // not be one that answers another SYN, or the data would be a false start.
     if (const int64_t taken = answer.ack - opening.first; taken > 0 && taken <= opening.length) {
         const bool is_in_old_stream =
             opener.anchored && opening.first != start_of(opener) && is_within(answer.ack, opener);
-        if (suspect.has_rivals || is_in_old_stream)
+        if (candidate.is_ambiguous || is_in_old_stream)
             return false;
         opening.first = answer.ack;
     }
-    return packet.sender != suspect.packet.sender &&
+    return packet.sender != candidate.packet.sender &&
            accepts_new_connection(opening, answer, opener, flow.tcp[direction]);
 }
 
@@ -92,7 +92,7 @@ bool is_other_syn(const Segment &segment, const TcpEnd &sender) {
 /// Whether the segment could make a receiver begin to read a stream at another byte than the
 /// subscribers do. A sender could then put bytes in front that only the subscribers see, such as
 /// the head of a request whose body is the real request.
-bool blurs_start(const Segment &segment, const TcpEnd &sender, const TcpEnd &receiver) {
+bool makes_start_ambiguous(const Segment &segment, const TcpEnd &sender, const TcpEnd &receiver) {
     using namespace tcp_flag;
     // Until its receiver has chosen among several starts, a stream must stay as it is.
     if (sender.several_starts && !segment.has(rst) && (segment.length != 0 || segment.has(fin)))
@@ -122,28 +122,28 @@ bool blurs_start(const Segment &segment, const TcpEnd &sender, const TcpEnd &rec
 
     const Segment segment(packet);
     const Fit fit = Connection(flow, flow.direction_of(packet)).fit(segment);
-    if (flow.has_suspect) {
-        const Packet &suspect = _suspects.of(slot).packet;
-        const bool same_sender = suspect.sender == packet.sender;
+    if (flow.has_reuse_candidate) {
+        const Packet &candidate = _reuse_candidates.of(slot).packet;
+        const bool same_sender = candidate.sender == packet.sender;
         // If only the first segment's number was corrupt, the other end's own numbers still fit.
-        const TcpEnd &stream = flow.tcp[flow.direction_of(suspect)];
-        const bool disowns_start =
+        const TcpEnd &stream = flow.tcp[flow.direction_of(candidate)];
+        const bool contradicts_start =
             !same_sender && !stream.ack_seen && !is_near(segment.ack, stream.highest);
-        if ((fit != Fit::belongs || segment.has(tcp_flag::rst) || disowns_start) &&
-            confirms(Segment(suspect), segment, same_sender)) {
+        if ((fit != Fit::belongs || segment.has(tcp_flag::rst) || contradicts_start) &&
+            confirms(Segment(candidate), segment, same_sender)) {
             const uint32_t taken =
-                is_inline ? confirms_opening(slot, packet).value_or(0) : suspect.payload_length;
-            return follow_unusual(promote_suspect(slot, taken), packet, outcome);
+                is_inline ? confirms_opening(slot, packet).value_or(0) : candidate.payload_length;
+            return follow_unusual(promote_candidate(slot, taken), packet, outcome);
         }
         if (fit == Fit::belongs && same_sender && segment.length != 0)
-            _suspects.take(flow, slot);
+            _reuse_candidates.take(flow, slot);
     }
     if (fit == Fit::belongs)
         return follow(slot, packet, Role::segment, outcome);
 
     // Inline, a new connection's SYN is never missed.
-    if (fit == Fit::suspect && segment.length != 0 && is_inline) {
-        const Role role = is_opening(segment) && _suspects.has_room()
+    if (fit == Fit::reuse_candidate && segment.length != 0 && is_inline) {
+        const Role role = is_opening(segment) && _reuse_candidates.has_room()
                               ? keep_opening(slot, packet, Role::out_of_window)
                               : Role::refused;
         follow(slot, packet, role, outcome);
@@ -152,9 +152,9 @@ bool blurs_start(const Segment &segment, const TcpEnd &sender, const TcpEnd &rec
         return;
     }
     const bool may_start = segment.has(tcp_flag::syn) || segment.length != 0;
-    if (fit == Fit::suspect && (!may_start || _suspects.has_room())) {
+    if (fit == Fit::reuse_candidate && (!may_start || _reuse_candidates.has_room())) {
         if (may_start)
-            _suspects.keep(flow, slot, packet);
+            _reuse_candidates.keep(flow, slot, packet);
         return follow(slot, packet, Role::out_of_window, outcome);
     }
     supersede(slot, packet, outcome);
@@ -164,7 +164,7 @@ bool blurs_start(const Segment &segment, const TcpEnd &sender, const TcpEnd &rec
 /// would lift a block. So a new connection begins only when the other end accepts it.
 void Engine::Core::follow_guarded(Slot slot, Packet &packet, Outcome &outcome) {
     if (const std::optional<uint32_t> taken = confirms_opening(slot, packet))
-        return follow_unusual(promote_suspect(slot, *taken), packet, outcome);
+        return follow_unusual(promote_candidate(slot, *taken), packet, outcome);
     const Role role =
         _flows[slot].blocked ? role_in_blocked(slot, packet) : role_in_verified(slot, packet);
     if (role == Role::first)
@@ -176,14 +176,14 @@ void Engine::Core::follow_guarded(Slot slot, Packet &packet, Outcome &outcome) {
 
 std::optional<uint32_t> Engine::Core::confirms_opening(Slot slot, const Packet &packet) {
     const FlowRecord &flow = _flows[slot];
-    if (!flow.has_suspect || may_be_forged(slot, packet))
+    if (!flow.has_reuse_candidate || may_be_forged(slot, packet))
         return std::nullopt;
-    const Suspect &suspect = _suspects.of(slot);
+    const ReuseCandidate &candidate = _reuse_candidates.of(slot);
     const Segment segment(packet);
-    const Seq start = Segment(suspect.packet).first;
-    if (is_answer(flow, suspect, packet))
+    const Seq start = Segment(candidate.packet).first;
+    if (is_answer(flow, candidate, packet))
         return segment.ack - start;
-    if (continues_unanswered(flow, suspect, packet))
+    if (continues_unanswered(flow, candidate, packet))
         return segment.first - start;
     return std::nullopt;
 }
@@ -200,7 +200,7 @@ Engine::Core::Role Engine::Core::role_in_verified(Slot slot, const Packet &packe
     const bool is_other = is_other_syn(segment, sender) && !segment.has(tcp_flag::rst);
     if (is_opening(segment) && (is_other || fit != Fit::belongs))
         segment.length = 0; // it passes without its payload, if at all
-    if (blurs_start(segment, sender, receiver))
+    if (makes_start_ambiguous(segment, sender, receiver))
         return Role::refused;
     if (is_other && !sender.ack_seen)
         sender.several_starts = true;
@@ -211,9 +211,10 @@ Engine::Core::Role Engine::Core::role_in_verified(Slot slot, const Packet &packe
         return Role::refused;
     if (!segment.has(tcp_flag::syn))
         return Role::out_of_window;
-    if (!_suspects.has_room())
+    if (!_reuse_candidates.has_room())
         return Role::refused;
-    return keep_opening(slot, packet, fit == Fit::suspect ? Role::out_of_window : Role::counted);
+    return keep_opening(slot, packet,
+                        fit == Fit::reuse_candidate ? Role::out_of_window : Role::counted);
 }
 
 /// A blocked connection never carries another byte, but its ports may be used again.
@@ -225,14 +226,14 @@ Engine::Core::Role Engine::Core::role_in_blocked(Slot slot, const Packet &packet
         is_opening(segment) && !(sender.saw_start && segment.first == start_of(sender));
     if (is_new_syn && was_refused_outright(flow))
         return Role::first;
-    if (is_new_syn && _suspects.has_room())
+    if (is_new_syn && _reuse_candidates.has_room())
         return keep_opening(slot, packet, Role::reconnecting);
-    if (!flow.has_suspect || may_be_forged(slot, packet))
+    if (!flow.has_reuse_candidate || may_be_forged(slot, packet))
         return Role::counted;
 
     // A server that still has the old connection answers the SYN with an ACK. The client resets it,
     // and its next SYN succeeds (RFC 5961).
-    const Packet &opening = _suspects.of(slot).packet;
+    const Packet &opening = _reuse_candidates.of(slot).packet;
     const bool is_challenge = packet.sender != opening.sender;
     const bool is_harmless_ack = segment.flags == tcp_flag::ack &&
                                  (is_challenge || follows_unanswered(flow, opening, packet));
@@ -245,7 +246,7 @@ Engine::Core::Role Engine::Core::role_in_blocked(Slot slot, const Packet &packet
 /// Keeps a copy of a SYN until it is answered, and returns its role. One whose payload cannot be cut
 /// off is dropped, since a Fast Open client tries again without data.
 Engine::Core::Role Engine::Core::keep_opening(Slot slot, const Packet &packet, Role role) {
-    _suspects.keep(_flows[slot], slot, packet);
+    _reuse_candidates.keep(_flows[slot], slot, packet);
     if (packet.payload_length == 0 || can_shorten(packet))
         return role;
     return _flows[slot].blocked ? Role::counted : Role::refused;
@@ -255,7 +256,7 @@ Engine::Core::Role Engine::Core::keep_opening(Slot slot, const Packet &packet, R
 /// inspected that data. The client sends it again once the handshake is done (RFC 7413).
 void Engine::Core::withhold_payload(const Packet &packet, Role role) {
     if (role != Role::segment && packet.payload_length != 0 && is_opening(Segment(packet)))
-        _outbox.strip_payload(packet, packet.payload_length);
+        _tx_queue.strip_payload(packet, packet.payload_length);
 }
 
 /// Ends a flow, and starts the next one with this packet.
@@ -265,32 +266,32 @@ void Engine::Core::supersede(Slot slot, Packet &packet, Outcome &outcome) {
     follow(start_flow(packet, hash), packet, Role::first, outcome);
 }
 
-/// Ends a flow as it was before its suspect segment, and returns that segment.
-Suspect Engine::Core::end_before_suspect(Slot slot) {
+/// Ends a flow as it was before its reuse candidate, and returns that segment.
+ReuseCandidate Engine::Core::end_before_candidate(Slot slot) {
     FlowRecord &old = _flows[slot];
-    Suspect suspect = _suspects.take(old, slot);
-    const Packet &packet = suspect.packet;
+    ReuseCandidate candidate = _reuse_candidates.take(old, slot);
+    const Packet &packet = candidate.packet;
     old.packets[old.direction_of(packet)] -= packet.frames;
     old.bytes[old.direction_of(packet)] -= packet.frame_bytes;
     if (old.last_time == packet.frame.time)
-        old.last_time = suspect.previous_time;
+        old.last_time = candidate.previous_time;
     end_flow(slot, EndReason::tcp_reuse);
-    return suspect;
+    return candidate;
 }
 
-/// Starts the next flow with the suspect segment, and with no more of its payload than this.
-Slot Engine::Core::promote_suspect(Slot slot, uint32_t payload_length) {
+/// Starts the next flow with the reuse candidate, and with no more of its payload than this.
+Slot Engine::Core::promote_candidate(Slot slot, uint32_t payload_length) {
     const uint32_t hash = _flows[slot].hash;
-    Suspect suspect = end_before_suspect(slot);
-    Packet &packet = suspect.packet;
+    ReuseCandidate candidate = end_before_candidate(slot);
+    Packet &packet = candidate.packet;
     packet.payload_length = std::min(packet.payload_length, payload_length);
     packet.payload = packet.payload.first(packet.payload_length);
     slot = start_flow(packet, hash);
     Outcome too_late; // the packet has left
     follow(slot, packet, Role::first, too_late);
-    _outbox.cancel_edits();
+    _tx_queue.cancel_edits();
     if (_layers)
-        _layers->keep(std::move(suspect));
+        _layers->keep(std::move(candidate));
     return slot;
 }
 

@@ -3,13 +3,13 @@
 namespace weir::engine {
 
 /// Call it as a flow ends that is blocked or inspected.
-void Engine::Core::note_loss(Visit &visit, EndReason reason) {
-    if (reason == EndReason::timeout && must_be_kept(visit.flow))
-        remember(visit.flow);
+void Engine::Core::note_loss(PacketContext &context, EndReason reason) {
+    if (reason == EndReason::timeout && must_be_kept(context.flow))
+        remember(context.flow);
     // The next graph reads on from mid-stream, so a match that spans the swap is not found.
-    if (reason == EndReason::reload && !visit.flow.blocked && must_be_kept(visit.flow) &&
-        has_stream_bytes(visit.flow) && visit.flow.phase != Phase::closed)
-        _events.emit_error(visit, Anomaly::state_evicted, to_server);
+    if (reason == EndReason::reload && !context.flow.blocked && must_be_kept(context.flow) &&
+        has_stream_bytes(context.flow) && context.flow.phase != Phase::closed)
+        _events.emit_error(context, Anomaly::state_evicted, to_server);
 }
 
 void Engine::Core::remember(const FlowRecord &flow) {
@@ -27,23 +27,24 @@ void Engine::Core::hand_over() {
 
 // A SYN from one end proves nothing, since an open connection ignores it and goes on. A new
 // connection between the same ports shows a SYN from each end before any other segment.
-bool Engine::Core::check_resumption(Visit &visit, bool is_first) {
-    FlowRecord &flow = visit.flow;
+bool Engine::Core::check_resumption(PacketContext &context, bool is_first) {
+    FlowRecord &flow = context.flow;
     if (flow.blocked)
         return false;
     if (flow.tracked) {
         const bool has_handshake =
             flow.tcp[to_server].flags & flow.tcp[to_client].flags & tcp_flag::syn;
-        if (has_handshake || TcpHeader{visit.packet->transport}.has(tcp_flag::syn | tcp_flag::rst))
+        if (has_handshake ||
+            TcpHeader{context.packet->transport}.has(tcp_flag::syn | tcp_flag::rst))
             return false;
     } else if (!is_first) {
         return false;
     }
 
-    const bool was_blocked = _lost->take_block(flow.key, visit.time);
+    const bool was_blocked = _lost->take_block(flow.key, context.time);
     const bool was_lost = flow.tracked && _lost->has_connection(flow.key);
     if (was_blocked || (was_lost && _options.flows.forwarding))
-        visit.drop = flow.blocked = true;
+        context.drop = flow.blocked = true;
     return flow.blocked || (was_lost && is_first);
 }
 

@@ -19,10 +19,10 @@ struct SavedPiece {
 
 } // namespace
 
-void TcpStage::revise_start(Visit &visit, const Segment &segment) {
-    TcpEnd &end = visit.flow.tcp[visit.direction];
+void TcpStage::revise_start(PacketContext &context, const Segment &segment) {
+    TcpEnd &end = context.flow.tcp[context.direction];
     // A passive chain pays for the copy only where a subscriber depends on whole streams.
-    if (!visit.flow.tracked || !_options.reassemble || !(_forwarding || visit.flow.inspected))
+    if (!context.flow.tracked || !_options.reassemble || !(_forwarding || context.flow.inspected))
         return;
     // Inline, nothing that the receiver has is wanted, and all that it lacks will come.
     const bool knows_need = _forwarding && end.ack_seen;
@@ -30,49 +30,51 @@ void TcpStage::revise_start(Visit &visit, const Segment &segment) {
     if (has_no_bytes(end)) {
         end.retained = end.retained || !_tap;
         // A hole in front of the first bytes might be one that the receiver does not have.
-        if (_forwarding && can_restart(visit))
+        if (_forwarding && can_restart(context))
             end.next = segment.first;
         else if (knows_need && end.acked - end.next < 0)
             end.next = end.acked;
         return;
     }
 
-    if (offset_of(segment.first, end) >= 0 || is_keep_alive(segment, end) || !can_restart(visit))
+    if (offset_of(segment.first, end) >= 0 || is_keep_alive(segment, end) || !can_restart(context))
         return;
     // What was delivered will wait behind the earlier bytes.
     if (_reassembler.backlogs().memory() + end.offset > _reassembler.memory_limit())
         return;
     if (knows_need) {
         if (offset_of(end.acked, end) < 0)
-            restart(visit, end.acked);
-    } else if (Retained &kept = _retention.find_or_add(stream_name(visit.slot, visit.direction));
+            restart(context, end.acked);
+    } else if (Retained &kept =
+                   _retention.find_or_add(stream_name(context.slot, context.direction));
                kept.restarts < max_restarts) {
         ++kept.restarts;
-        restart(visit, segment.first);
+        restart(context, segment.first);
     }
 }
 
 /// Whether all that both streams have delivered is still there. A generated layer that reads the
 /// streams cannot go back, and neither can a subscriber that peeks at their history.
-bool TcpStage::can_restart(const Visit &visit) const {
+bool TcpStage::can_restart(const PacketContext &context) const {
     const auto is_whole = [&](Direction direction) {
-        const Stream stream = stream_of(visit, direction);
+        const Stream stream = stream_of(context, direction);
         const StreamOptions &options = _reassembler.options_of(stream);
         const Retained *kept = stream.end.retained ? _retention.find(stream.name) : nullptr;
         return options.reassemble && options.depth == 0 && !stream.end.finished &&
                (kept ? kept->bytes.size() : 0) == stream.end.offset;
     };
-    return !_tap && _events.needs(visit.flow).history == 0 && !visit.flow.ignored &&
-           visit.flow.tcp[visit.direction].retained && is_whole(to_server) && is_whole(to_client);
+    return !_tap && _events.needs(context.flow).history == 0 && !context.flow.ignored &&
+           context.flow.tcp[context.direction].retained && is_whole(to_server) &&
+           is_whole(to_client);
 }
 
 /// Makes `start` the number of offset 0 in the stream of the packet's sender.
-void TcpStage::restart(Visit &visit, Seq start) {
+void TcpStage::restart(PacketContext &context, Seq start) {
     std::vector<SavedPiece> pieces;
     for (const Direction direction : {to_server, to_client}) {
-        const Stream stream = stream_of(visit, direction);
+        const Stream stream = stream_of(context, direction);
         TcpEnd &end = stream.end;
-        const uint64_t shift = direction == visit.direction ? start_of(end) - start : 0;
+        const uint64_t shift = direction == context.direction ? start_of(end) - start : 0;
         if (Retained *kept = _retention.find(stream.name)) {
             if (!kept->bytes.empty())
                 pieces.push_back({direction, shift, {kept->bytes.begin(), kept->bytes.end()}});
@@ -89,10 +91,10 @@ void TcpStage::restart(Visit &visit, Seq start) {
         end.offset = 0;
     }
 
-    _events.restart_streams(visit);
+    _events.restart_streams(context);
     for (const auto &[direction, offset, bytes] : pieces)
-        if (offset >= visit.flow.tcp[direction].offset) // unless a limit has just skipped it
-            receive(visit, direction, {offset, {bytes.data(), bytes.size()}, bytes.size()});
+        if (offset >= context.flow.tcp[direction].offset) // unless a limit has just skipped it
+            receive(context, direction, {offset, {bytes.data(), bytes.size()}, bytes.size()});
 }
 
 } // namespace weir::engine

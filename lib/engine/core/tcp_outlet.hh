@@ -7,19 +7,19 @@ namespace weir::engine {
 
 class TcpStage::Outlet final : private StreamSink {
   public:
-    Outlet(TcpStage &stage, Visit &visit, Direction direction)
-        : _stage(stage), _visit(visit), _direction(direction) {}
+    Outlet(TcpStage &stage, PacketContext &context, Direction direction)
+        : _stage(stage), _context(context), _direction(direction) {}
 
-    Outflow stream() { return {stream_of(_visit, _direction), *this}; }
+    Outflow stream() { return {stream_of(_context, _direction), *this}; }
 
   private:
-    void on_chunk(const Chunk &chunk) override { _stage.deliver(_visit, _direction, chunk); }
+    void on_chunk(const Chunk &chunk) override { _stage.deliver(_context, _direction, chunk); }
     void on_anomaly(Anomaly anomaly, const Chunk &where) override {
-        _stage.report_loss(_visit, _direction, anomaly, where);
+        _stage.report_loss(_context, _direction, anomaly, where);
     }
 
     TcpStage &_stage;
-    Visit &_visit;
+    PacketContext &_context;
     Direction _direction;
 };
 

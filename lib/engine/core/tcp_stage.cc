@@ -15,122 +15,123 @@ constexpr unsigned digest_share = 1;
 TcpStage::TcpStage(const Options &options, const Services &parts, Dispatcher &events)
     : _options(options.tcp.value_or(TcpOptions{})), _forwarding(options.flows.forwarding),
       _verifies(_options.reassemble && (_options.verify || _forwarding)),
-      _reassembler(parts.reassembler), _histories(parts.histories), _outbox(parts.outbox),
+      _reassembler(parts.reassembler), _histories(parts.histories), _tx_queue(parts.tx_queue),
       _clock(parts.clock), _alarms(parts.alarms), _events(events), _counters(parts.counters),
       _retention(options.flows.capacity, options.memory_share(retention_share),
                  options.memory_share(spare_retention_share)),
       _digests(options.flows.capacity, options.memory_share(digest_share)),
       _skipped(options.flows.capacity * 2) {}
 
-[[gnu::flatten]] void TcpStage::follow(Visit &visit, Segment segment, bool is_first) {
-    if (const Anomaly flaw = screen(visit, segment); flaw != Anomaly::none) {
-        _events.emit_arrival(visit, is_first);
-        _events.emit_error(visit, flaw, visit.direction);
-        if (!visit.drop)
-            _events.emit(visit, EventKind::packet, Hook::receiver);
+[[gnu::flatten]] void TcpStage::follow(PacketContext &context, Segment segment, bool is_first) {
+    if (const Anomaly flaw = screen(context, segment); flaw != Anomaly::none) {
+        _events.emit_arrival(context, is_first);
+        _events.emit_error(context, flaw, context.direction);
+        if (!context.drop)
+            _events.emit(context, EventKind::packet, Hook::receiver);
         return;
     }
 
-    Connection connection(visit.flow, visit.direction);
-    const TcpEnd &sender = visit.flow.tcp[visit.direction];
+    Connection connection(context.flow, context.direction);
+    const TcpEnd &sender = context.flow.tcp[context.direction];
     if (sender.anchored && !segment.has(tcp_flag::syn))
-        visit.awaited = next_awaited(sender);
+        context.awaited = next_awaited(sender);
     const bool sender_changed = connection.update_sender(segment);
-    if (!visit.awaited && sender.anchored)
-        visit.awaited = sender.next;
-    _events.emit_arrival(visit, is_first);
+    if (!context.awaited && sender.anchored)
+        context.awaited = sender.next;
+    _events.emit_arrival(context, is_first);
     if (sender_changed)
-        _events.emit(visit, EventKind::state, Hook::sender);
+        _events.emit(context, EventKind::state, Hook::sender);
 
-    Admitted admitted;
-    if (segment.length != 0 && !visit.drop) {
+    Accepted accepted;
+    if (segment.length != 0 && !context.drop) {
         // Any of the sender's hooks may edit the payload.
-        segment.payload = visit.packet->payload;
-        check_retransmission(visit, segment);
-        segment.payload = visit.packet->payload;
-        admitted = admit(visit, segment);
+        segment.payload = context.packet->payload;
+        check_retransmission(context, segment);
+        segment.payload = context.packet->payload;
+        accepted = accept_payload(context, segment);
     }
-    if (visit.drop)
+    if (context.drop)
         return;
 
     const bool receiver_changed = connection.update_receiver(segment);
-    _events.emit(visit, EventKind::packet, Hook::receiver);
+    _events.emit(context, EventKind::packet, Hook::receiver);
     if (receiver_changed)
-        _events.emit(visit, EventKind::state, Hook::receiver);
-    complete(visit, admitted);
+        _events.emit(context, EventKind::state, Hook::receiver);
+    complete(context, accepted);
 }
 
-void TcpStage::follow_block(Visit &visit, Segment segment) {
-    if (const Anomaly flaw = screen(visit, segment); flaw != Anomaly::none)
-        return _events.emit_error(visit, flaw, visit.direction);
-    Connection(visit.flow, visit.direction).update_numbers(segment);
-    Admitted admitted;
+void TcpStage::follow_block(PacketContext &context, Segment segment) {
+    if (const Anomaly flaw = screen(context, segment); flaw != Anomaly::none)
+        return _events.emit_error(context, flaw, context.direction);
+    Connection(context.flow, context.direction).update_numbers(segment);
+    Accepted accepted;
     if (segment.length != 0) {
-        check_retransmission(visit, segment);
-        admitted = admit(visit, segment);
+        check_retransmission(context, segment);
+        accepted = accept_payload(context, segment);
     }
-    complete(visit, visit.drop ? Admitted{} : admitted);
-    normalize(visit);
+    complete(context, context.drop ? Accepted{} : accepted);
+    normalize(context);
 }
 
 /// Returns why a segment must leave the connection as it is, or `none`.
-Anomaly TcpStage::screen(Visit &visit, Segment &segment) {
-    TcpEnd &sender = visit.flow.tcp[visit.direction];
+Anomaly TcpStage::screen(PacketContext &context, Segment &segment) {
+    TcpEnd &sender = context.flow.tcp[context.direction];
     // The stream ends here, so what was seen far beyond was not part of it.
     if (segment.has(tcp_flag::fin) && !_forwarding && sender.certain &&
         sender.highest - segment.end() > slack)
-        retract_jumps(visit, visit.direction);
-    return verifies(visit.flow) ? check_segment(visit, segment) : Anomaly::none;
+        retract_jumps(context, context.direction);
+    return verifies(context.flow) ? check_segment(context, segment) : Anomaly::none;
 }
 
-TcpStage::Admitted TcpStage::admit(Visit &visit, const Segment &segment) {
-    Admitted admitted;
-    if (visit.drop)
-        return admitted;
-    if (!visit.flow.tcp[visit.direction].saw_start)
-        revise_start(visit, segment);
-    if (verifies(visit, visit.direction) && !visit.drop)
-        admitted.unverified = verify_resend(visit, segment);
-    else if (digests(visit.flow) && segment.first - visit.flow.tcp[visit.direction].next < 0)
-        compare_digests(visit, segment);
-    admitted.piece = new_part(visit, segment);
-    if (admitted.piece.length != 0 && !visit.flow.ignored && !visit.drop)
-        vet(visit, admitted.piece);
-    return admitted;
+TcpStage::Accepted TcpStage::accept_payload(PacketContext &context, const Segment &segment) {
+    Accepted accepted;
+    if (context.drop)
+        return accepted;
+    if (!context.flow.tcp[context.direction].saw_start)
+        revise_start(context, segment);
+    if (verifies(context, context.direction) && !context.drop)
+        accepted.unverified = verify_resend(context, segment);
+    else if (digests(context.flow) && segment.first - context.flow.tcp[context.direction].next < 0)
+        compare_digests(context, segment);
+    accepted.piece = new_part(context, segment);
+    if (accepted.piece.length != 0 && !context.flow.ignored && !context.drop)
+        vet(context, accepted.piece);
+    return accepted;
 }
 
 /// The receiver gets the segment.
-void TcpStage::complete(Visit &visit, const Admitted &admitted) {
-    if (admitted.piece.length != 0)
-        receive(visit, visit.direction, admitted.piece);
-    settle(visit, visit.direction);
-    settle(visit, opposite(visit.direction));
-    if (_forwarding && !visit.drop)
-        withhold_uninspected(visit, admitted);
+void TcpStage::complete(PacketContext &context, const Accepted &accepted) {
+    if (accepted.piece.length != 0)
+        receive(context, context.direction, accepted.piece);
+    update_stream(context, context.direction);
+    update_stream(context, opposite(context.direction));
+    if (_forwarding && !context.drop)
+        withhold_uninspected(context, accepted);
 }
 
-void TcpStage::deliver(Visit &visit, Direction direction, const Chunk &chunk) {
-    if (visit.flow.tcp[direction].retained && !visit.ending)
-        _retention.append(stream_name(visit.slot, direction), chunk);
-    record(visit, direction, chunk);
-    emit_data(visit, direction, chunk);
+void TcpStage::deliver(PacketContext &context, Direction direction, const Chunk &chunk) {
+    if (context.flow.tcp[direction].retained && !context.ending)
+        _retention.append(stream_name(context.slot, direction), chunk);
+    record(context, direction, chunk);
+    emit_data(context, direction, chunk);
 }
 
-void TcpStage::report_loss(Visit &visit, Direction direction, Anomaly anomaly, const Chunk &where) {
+void TcpStage::report_loss(PacketContext &context, Direction direction, Anomaly anomaly,
+                           const Chunk &where) {
     _counters.gap_bytes += where.gap;
-    if (_forwarding && !visit.ending && must_block(visit, direction, anomaly, where.gap))
-        visit.drop = visit.flow.blocked = true;
-    _events.emit_error(visit, anomaly, direction, where);
+    if (_forwarding && !context.ending && must_block(context, direction, anomaly, where.gap))
+        context.drop = context.flow.blocked = true;
+    _events.emit_error(context, anomaly, direction, where);
 }
 
-void TcpStage::record(Visit &visit, Direction direction, const Chunk &chunk) {
-    const uint64_t depth = _events.needs(visit.flow).history;
-    if (depth != 0 && !_histories.append(stream_name(visit.slot, direction), chunk, depth))
-        _events.emit_error(visit, Anomaly::history_limit, direction);
+void TcpStage::record(PacketContext &context, Direction direction, const Chunk &chunk) {
+    const uint64_t depth = _events.needs(context.flow).history;
+    if (depth != 0 && !_histories.append(stream_name(context.slot, direction), chunk, depth))
+        _events.emit_error(context, Anomaly::history_limit, direction);
 }
 
-void TcpStage::check_retransmission(Visit &visit, const Segment &segment) {
-    const TcpEnd &end = visit.flow.tcp[visit.direction];
+void TcpStage::check_retransmission(PacketContext &context, const Segment &segment) {
+    const TcpEnd &end = context.flow.tcp[context.direction];
     const int64_t signed_begin = offset_of(segment.first, end);
     // What lies before the stream's start was never received.
     const uint64_t unknown = std::max<int64_t>(-signed_begin, 0);
@@ -142,20 +143,20 @@ void TcpStage::check_retransmission(Visit &visit, const Segment &segment) {
     if (!overlaps || is_keep_alive(segment, end))
         return;
     ++_counters.retransmissions;
-    _events.emit(visit, EventKind::rexmit, Hook::sender, [&](Event &event) {
+    _events.emit(context, EventKind::rexmit, Hook::sender, [&](Event &event) {
         event.chunk = {segment.payload.after(unknown), range.begin};
     });
 }
 
-StreamPiece TcpStage::new_part(Visit &visit, const Segment &segment) {
-    const TcpEnd &end = visit.flow.tcp[visit.direction];
+StreamPiece TcpStage::new_part(PacketContext &context, const Segment &segment) {
+    const TcpEnd &end = context.flow.tcp[context.direction];
     const int64_t begin = segment.first - end.next;
     const int64_t stop = std::min(begin + segment.length, end.highest - end.next);
     const bool is_news = !is_keep_alive(segment, end);
     if (is_news && offset_of(segment.first, end) < 0)
-        _events.emit_error(visit, Anomaly::data_before_start, visit.direction);
+        _events.emit_error(context, Anomaly::data_before_start, context.direction);
     if (is_news && stop < begin + segment.length)
-        _events.emit_error(visit, Anomaly::data_after_fin, visit.direction);
+        _events.emit_error(context, Anomaly::data_after_fin, context.direction);
 
     const int64_t from = std::max<int64_t>(begin, 0);
     if (from >= stop)
@@ -165,71 +166,71 @@ StreamPiece TcpStage::new_part(Visit &visit, const Segment &segment) {
 }
 
 /// Inline, a segment passes only if the stream can take all of its new bytes as they are.
-void TcpStage::vet(Visit &visit, const StreamPiece &piece) {
-    const Stream stream = stream_of(visit, visit.direction);
+void TcpStage::vet(PacketContext &context, const StreamPiece &piece) {
+    const Stream stream = stream_of(context, context.direction);
     Anomaly anomaly = Anomaly::overlap_conflict;
     if (!_reassembler.conflicts(stream, piece)) {
         if (!_forwarding || !_reassembler.would_overflow(stream, piece))
             return;
         anomaly = Anomaly::hold_limit;
     }
-    visit.drop = _forwarding;
-    _events.emit_error(visit, anomaly, visit.direction, {piece.bytes, piece.offset});
+    context.drop = _forwarding;
+    _events.emit_error(context, anomaly, context.direction, {piece.bytes, piece.offset});
 }
 
-void TcpStage::receive(Visit &visit, Direction direction, const StreamPiece &piece) {
-    TcpEnd &end = visit.flow.tcp[direction];
-    if (visit.flow.ignored) {
+void TcpStage::receive(PacketContext &context, Direction direction, const StreamPiece &piece) {
+    TcpEnd &end = context.flow.tcp[direction];
+    if (context.flow.ignored) {
         _reassembler.discard(end);
         Reassembler::advance(end, piece.offset + piece.length - end.offset);
         return;
     }
-    Outlet outlet(*this, visit, direction);
+    Outlet outlet(*this, context, direction);
     _reassembler.accept(outlet.stream(), piece);
     while (!_forwarding && _reassembler.overflows(outlet.stream()))
-        squeeze(visit, direction);
+        evict_backlog(context, direction);
 }
 
-void TcpStage::squeeze(Visit &visit, Direction direction) {
-    if (!retract_jumps(visit, direction)) {
-        _events.emit_error(visit, Anomaly::hold_limit, direction);
-        _reassembler.skip_hole(Outlet(*this, visit, direction).stream());
+void TcpStage::evict_backlog(PacketContext &context, Direction direction) {
+    if (!retract_jumps(context, direction)) {
+        _events.emit_error(context, Anomaly::hold_limit, direction);
+        _reassembler.skip_hole(Outlet(*this, context, direction).stream());
     }
-    settle(visit, direction);
+    update_stream(context, direction);
 }
 
-bool TcpStage::retract_jumps(Visit &visit, Direction direction) {
+bool TcpStage::retract_jumps(PacketContext &context, Direction direction) {
     bool any = false;
-    for (; _reassembler.retract_jump(visit.flow.tcp[direction]); any = true)
-        _events.emit_error(visit, Anomaly::out_of_window, direction);
+    for (; _reassembler.retract_jump(context.flow.tcp[direction]); any = true)
+        _events.emit_error(context, Anomaly::out_of_window, direction);
     return any;
 }
 
-void TcpStage::settle(Visit &visit, Direction direction) {
-    const TcpEnd &end = visit.flow.tcp[direction];
-    if (end.held != 0 && _forwarding && verifies(visit.flow))
-        skip_acknowledged_holes(visit, direction);
+void TcpStage::update_stream(PacketContext &context, Direction direction) {
+    const TcpEnd &end = context.flow.tcp[direction];
+    if (end.held != 0 && _forwarding && verifies(context.flow))
+        skip_acknowledged_holes(context, direction);
     if (end.held != 0)
-        watch_holes(visit, direction);
-    else if (end.fin_seen && end.next == end.highest && (end.fin_acked || trusts_fin(visit.flow)))
-        close(visit, direction);
+        watch_holes(context, direction);
+    else if (end.fin_seen && end.next == end.highest && (end.fin_acked || trusts_fin(context.flow)))
+        close(context, direction);
     if (end.retained)
-        trim_retained(visit, direction);
+        trim_retained(context, direction);
     _counters.held_memory = _reassembler.backlogs().memory();
 }
 
 // A hole that its receiver has not acknowledged will be filled by a retransmission, however late,
 // so only a limit or the flow's end gives it up. One that it has was missed by the capture, unless
 // the two directions were merged slightly out of order.
-void TcpStage::watch_holes(Visit &visit, Direction direction) {
-    const TcpEnd &end = visit.flow.tcp[direction];
+void TcpStage::watch_holes(PacketContext &context, Direction direction) {
+    const TcpEnd &end = context.flow.tcp[direction];
     Backlog &backlog = _reassembler.backlog(end);
     const auto wait = [&](Backlog::Wait reason, uint64_t up_to, Time span) {
         if (backlog.wait == reason)
             return;
         backlog.wait = reason;
         backlog.overdue_at = up_to;
-        _alarms.set({visit.slot, {Alarms::Purpose::hole, direction}}, _clock + span);
+        _alarms.set({context.slot, {Alarms::Purpose::hole, direction}}, _clock + span);
     };
 
     if (end.ack_seen) {
@@ -243,37 +244,37 @@ void TcpStage::watch_holes(Visit &visit, Direction direction) {
     }
 }
 
-void TcpStage::on_alarm(Visit &visit, Direction direction) {
-    const TcpEnd &end = visit.flow.tcp[direction];
+void TcpStage::on_alarm(PacketContext &context, Direction direction) {
+    const TcpEnd &end = context.flow.tcp[direction];
     if (end.held == 0 || _reassembler.backlog(end).wait == Backlog::Wait::none)
         return;
     const uint64_t overdue_at = _reassembler.backlog(end).overdue_at;
     _reassembler.backlog(end).wait = Backlog::Wait::none;
     if (!_forwarding && !end.ack_seen)
-        retract_jumps(visit, direction);
-    Outlet outlet(*this, visit, direction);
+        retract_jumps(context, direction);
+    Outlet outlet(*this, context, direction);
     while (end.held != 0 && _reassembler.backlog(end).ranges.front().begin <= overdue_at)
         _reassembler.skip_hole(outlet.stream());
-    settle(visit, direction);
+    update_stream(context, direction);
 }
 
-void TcpStage::release(Visit &visit) {
+void TcpStage::release(PacketContext &context) {
     for (const Direction direction : {to_server, to_client})
-        while (visit.flow.tcp[direction].held != 0)
-            _reassembler.skip_hole(Outlet(*this, visit, direction).stream());
+        while (context.flow.tcp[direction].held != 0)
+            _reassembler.skip_hole(Outlet(*this, context, direction).stream());
 }
 
-void TcpStage::finish(Visit &visit) {
+void TcpStage::finish(PacketContext &context) {
     for (const Direction direction : {to_server, to_client}) {
-        if (visit.flow.tcp[direction].retained)
-            release_retained(visit, direction);
+        if (context.flow.tcp[direction].retained)
+            release_retained(context, direction);
     }
     for (const Direction direction : {to_server, to_client}) {
-        if (visit.flow.ignored)
-            return discard(visit.flow);
-        TcpEnd &end = visit.flow.tcp[direction];
+        if (context.flow.ignored)
+            return discard(context.flow);
+        TcpEnd &end = context.flow.tcp[direction];
         if (end.highest != end.next)
-            retract_jumps(visit, direction);
+            retract_jumps(context, direction);
         // Without a FIN, only the receiver can tell of lost last bytes. One more may be the FIN's.
         const int64_t unseen = end.acked - end.highest;
         if (!end.fin_seen && end.flags != 0 && end.certain && end.ack_seen && unseen > 1)
@@ -282,22 +283,22 @@ void TcpStage::finish(Visit &visit) {
             // What a verdict dropped was not lost.
             const uint64_t last_held =
                 end.held != 0 ? _reassembler.backlog(end).ranges.back().end : 0;
-            _reassembler.skip_to(Outlet(*this, visit, direction).stream(),
-                                 visit.flow.blocked ? last_held : end.length());
+            _reassembler.skip_to(Outlet(*this, context, direction).stream(),
+                                 context.flow.blocked ? last_held : end.length());
         }
-        close(visit, direction);
+        close(context, direction);
     }
     _counters.held_memory = _reassembler.backlogs().memory();
 }
 
-void TcpStage::close(Visit &visit, Direction direction) {
-    TcpEnd &end = visit.flow.tcp[direction];
+void TcpStage::close(PacketContext &context, Direction direction) {
+    TcpEnd &end = context.flow.tcp[direction];
     if (end.finished || end.offset == 0)
         return;
     end.finished = true;
-    if (_events.needs(visit.flow).history != 0)
-        _histories.retire(stream_name(visit.slot, direction));
-    _events.emit(visit, EventKind::close, Hook::receiver, [&](Event &event) {
+    if (_events.needs(context.flow).history != 0)
+        _histories.retire(stream_name(context.slot, direction));
+    _events.emit(context, EventKind::close, Hook::receiver, [&](Event &event) {
         event.direction = direction;
         event.chunk = {{}, end.offset, end.gap};
     });

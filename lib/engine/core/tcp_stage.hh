@@ -16,7 +16,7 @@ namespace weir::engine {
 class StreamTap {
   public:
     /// Returns whether subscribers get them too.
-    virtual bool on_chunk(Visit &visit, Direction direction, const Chunk &chunk) = 0;
+    virtual bool on_chunk(PacketContext &context, Direction direction, const Chunk &chunk) = 0;
 
   protected:
     ~StreamTap() = default;
@@ -44,31 +44,31 @@ class TcpStage {
                !_events.needs(flow).every_packet;
     }
     /// What `follow` comes to for a segment that `predicts` accepts.
-    void follow_predicted(Visit &visit, const Segment &segment) {
-        TcpEnd &sender = visit.flow.tcp[visit.direction];
-        TcpEnd &receiver = visit.flow.tcp[opposite(visit.direction)];
+    void follow_predicted(PacketContext &context, const Segment &segment) {
+        TcpEnd &sender = context.flow.tcp[context.direction];
+        TcpEnd &receiver = context.flow.tcp[opposite(context.direction)];
         const Chunk chunk{{segment.payload.data, segment.payload.size}, sender.offset};
         sender.flags |= segment.flags;
         Reassembler::advance(sender, segment.length);
         sender.highest = sender.next;
         acknowledge(receiver, segment.ack);
         if (_reassembler.delivers(sender) && segment.length != 0)
-            emit_data(visit, visit.direction, chunk);
+            emit_data(context, context.direction, chunk);
     }
 
     void prefetch(Slot slot) const { _digests.prefetch(stream_name(slot, to_server)); }
 
     /// `is_first` adds the flow's `start` event.
-    void follow(Visit &visit, Segment segment, bool is_first);
+    void follow(PacketContext &context, Segment segment, bool is_first);
 
     /// The same for a generated layer's block: numbers and bytes, but no states.
-    void follow_block(Visit &visit, Segment segment);
+    void follow_block(PacketContext &context, Segment segment);
     /// The last step for any segment that passes, whether or not it was followed. It deals with what
     /// receivers read in different ways: urgent data, and the payload of a RST.
-    void normalize(Visit &visit) {
-        if (visit.flow.tracked && visit.packet && !visit.drop && _options.reassemble &&
-            TcpHeader{visit.packet->transport}.has(tcp_flag::urg | tcp_flag::rst))
-            remove_ambiguity(visit);
+    void normalize(PacketContext &context) {
+        if (context.flow.tracked && context.packet && !context.drop && _options.reassemble &&
+            TcpHeader{context.packet->transport}.has(tcp_flag::urg | tcp_flag::rst))
+            remove_ambiguity(context);
     }
     /// Whether each offset of this flow's streams is held to the one value that was inspected.
     bool verifies(const FlowRecord &flow) const {
@@ -77,36 +77,36 @@ class TcpStage {
     Retention &retention() { return _retention; }
     const Retention &retention() const { return _retention; }
     /// Watches a stream's holes, or closes it, after its numbers have changed.
-    void settle(Visit &visit, Direction direction);
+    void update_stream(PacketContext &context, Direction direction);
     void tap(StreamTap &tap) { _tap = &tap; }
 
-    void on_alarm(Visit &visit, Direction direction);
+    void on_alarm(PacketContext &context, Direction direction);
     /// Gives up every hole.
-    void release(Visit &visit);
+    void release(PacketContext &context);
     /// Delivers all that waits, and closes both streams.
-    void finish(Visit &visit);
+    void finish(PacketContext &context);
     /// Frees the buffers of a flow that is ignored.
     void discard(FlowRecord &flow);
 
-    /// If the backlogs take too much memory, the stream that must give way.
-    struct Hog {
+    /// If the backlogs take too much memory, the stream that must be evicted.
+    struct EvictionVictim {
         Slot slot;
         Direction direction;
     };
-    std::optional<Hog> hog() const {
+    std::optional<EvictionVictim> eviction_victim() const {
         if (_forwarding || !_reassembler.out_of_memory())
             return std::nullopt;
         const uint64_t name = _reassembler.backlogs().victim().owner;
-        return Hog{static_cast<Slot>(name / 2), static_cast<Direction>(name % 2)};
+        return EvictionVictim{static_cast<Slot>(name / 2), static_cast<Direction>(name % 2)};
     }
     /// Gives up that stream's first hole.
-    void squeeze(Visit &visit, Direction direction);
+    void evict_backlog(PacketContext &context, Direction direction);
 
   private:
     class Outlet;
 
     /// What a stream takes of a segment's payload.
-    struct Admitted {
+    struct Accepted {
         StreamPiece piece{};     ///< the part that was not delivered before
         uint32_t unverified = 0; ///< leading bytes that are old, and could not be compared
     };
@@ -117,61 +117,63 @@ class TcpStage {
         return flow.inspected && !_verifies && flow.key.protocol == protocol::tcp &&
                _events.needs(flow).events.meets(EventKind::error);
     }
-    void emit_data(Visit &visit, Direction direction, const Chunk &chunk) {
+    void emit_data(PacketContext &context, Direction direction, const Chunk &chunk) {
         // A copy, so that `chunk` can stay in registers.
         if (_tap &&
-            !_tap->on_chunk(visit, direction,
+            !_tap->on_chunk(context, direction,
                             {{chunk.bytes.data, chunk.bytes.size}, chunk.offset, chunk.gap}))
             return;
         _counters.stream_bytes += chunk.bytes.size;
-        if (digests(visit.flow))
-            _digests.add(stream_name(visit.slot, direction),
+        if (digests(context.flow))
+            _digests.add(stream_name(context.slot, direction),
                          {{chunk.bytes.data, chunk.bytes.size}, chunk.offset, chunk.gap});
-        _events.emit(visit, EventKind::data, Hook::receiver, [&](Event &event) {
+        _events.emit(context, EventKind::data, Hook::receiver, [&](Event &event) {
             event.direction = direction;
             event.chunk = chunk;
         });
     }
-    Anomaly screen(Visit &visit, Segment &segment);
-    Admitted admit(Visit &visit, const Segment &segment);
-    void complete(Visit &visit, const Admitted &admitted);
-    void deliver(Visit &visit, Direction direction, const Chunk &chunk);
-    void report_loss(Visit &visit, Direction direction, Anomaly anomaly, const Chunk &where);
-    void record(Visit &visit, Direction direction, const Chunk &chunk);
-    void check_retransmission(Visit &visit, const Segment &segment);
-    StreamPiece new_part(Visit &visit, const Segment &segment);
-    void vet(Visit &visit, const StreamPiece &piece);
-    void receive(Visit &visit, Direction direction, const StreamPiece &piece);
-    bool retract_jumps(Visit &visit, Direction direction);
-    void watch_holes(Visit &visit, Direction direction);
-    void close(Visit &visit, Direction direction);
+    Anomaly screen(PacketContext &context, Segment &segment);
+    Accepted accept_payload(PacketContext &context, const Segment &segment);
+    void complete(PacketContext &context, const Accepted &accepted);
+    void deliver(PacketContext &context, Direction direction, const Chunk &chunk);
+    void report_loss(PacketContext &context, Direction direction, Anomaly anomaly,
+                     const Chunk &where);
+    void record(PacketContext &context, Direction direction, const Chunk &chunk);
+    void check_retransmission(PacketContext &context, const Segment &segment);
+    StreamPiece new_part(PacketContext &context, const Segment &segment);
+    void vet(PacketContext &context, const StreamPiece &piece);
+    void receive(PacketContext &context, Direction direction, const StreamPiece &piece);
+    bool retract_jumps(PacketContext &context, Direction direction);
+    void watch_holes(PacketContext &context, Direction direction);
+    void close(PacketContext &context, Direction direction);
 
     // In tcp_verify.cc.
-    bool verifies(const Visit &visit, Direction direction) const;
+    bool verifies(const PacketContext &context, Direction direction) const;
     bool trusts_fin(const FlowRecord &flow) const;
-    Anomaly check_segment(Visit &visit, Segment &segment);
-    void set_aside(Visit &visit, const Segment &damaged);
-    void adopt_damaged(Visit &visit, Direction direction, int64_t up_to);
-    uint32_t verify_resend(Visit &visit, const Segment &segment);
-    void compare_digests(Visit &visit, const Segment &segment);
-    void skip_acknowledged_holes(Visit &visit, Direction direction);
-    void withhold_uninspected(Visit &visit, const Admitted &admitted);
-    void remove_ambiguity(Visit &visit);
-    bool must_block(const Visit &visit, Direction direction, Anomaly anomaly, uint64_t lost);
-    void trim_retained(Visit &visit, Direction direction);
-    void release_retained(Visit &visit, Direction direction);
+    Anomaly check_segment(PacketContext &context, Segment &segment);
+    void set_aside(PacketContext &context, const Segment &damaged);
+    void adopt_damaged(PacketContext &context, Direction direction, int64_t up_to);
+    uint32_t verify_resend(PacketContext &context, const Segment &segment);
+    void compare_digests(PacketContext &context, const Segment &segment);
+    void skip_acknowledged_holes(PacketContext &context, Direction direction);
+    void withhold_uninspected(PacketContext &context, const Accepted &accepted);
+    void remove_ambiguity(PacketContext &context);
+    bool must_block(const PacketContext &context, Direction direction, Anomaly anomaly,
+                    uint64_t lost);
+    void trim_retained(PacketContext &context, Direction direction);
+    void release_retained(PacketContext &context, Direction direction);
 
     // In tcp_midstream.cc.
-    void revise_start(Visit &visit, const Segment &segment);
-    bool can_restart(const Visit &visit) const;
-    void restart(Visit &visit, Seq start);
+    void revise_start(PacketContext &context, const Segment &segment);
+    bool can_restart(const PacketContext &context) const;
+    void restart(PacketContext &context, Seq start);
 
     TcpOptions _options;
     bool _forwarding;
     bool _verifies;
     Reassembler &_reassembler;
     Histories &_histories;
-    Outbox &_outbox;
+    TxQueue &_tx_queue;
     const Time &_clock;
     Alarms &_alarms;
     Dispatcher &_events;

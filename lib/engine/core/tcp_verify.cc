@@ -95,16 +95,16 @@ bool may_restart(const TcpEnd &end) {
 }
 
 /// Whether the segment is the whole payload of a packet that can be changed.
-bool can_strip(const Visit &visit, const Segment &segment) {
-    return visit.packet && Outbox::can_normalize(*visit.packet) && !segment.has(tcp_flag::syn) &&
-           segment.payload.data == visit.packet->payload.data;
+bool can_strip(const PacketContext &context, const Segment &segment) {
+    return context.packet && TxQueue::can_normalize(*context.packet) &&
+           !segment.has(tcp_flag::syn) && segment.payload.data == context.packet->payload.data;
 }
 
 } // namespace
 
-bool TcpStage::verifies(const Visit &visit, Direction direction) const {
-    const Stream stream = stream_of(visit, direction);
-    return verifies(visit.flow) && _reassembler.delivers(stream.end) &&
+bool TcpStage::verifies(const PacketContext &context, Direction direction) const {
+    const Stream stream = stream_of(context, direction);
+    return verifies(context.flow) && _reassembler.delivers(stream.end) &&
            _reassembler.options_of(stream).reassemble;
 }
 
@@ -117,54 +117,54 @@ bool TcpStage::trusts_fin(const FlowRecord &flow) const {
 
 /// Sets the verdict on a segment whose payload or numbers cannot be trusted, and returns why. It
 /// may also take back an acknowledgement that cannot be true.
-Anomaly TcpStage::check_segment(Visit &visit, Segment &segment) {
-    TcpEnd &sender = visit.flow.tcp[visit.direction];
-    TcpEnd &receiver = visit.flow.tcp[opposite(visit.direction)];
+Anomaly TcpStage::check_segment(PacketContext &context, Segment &segment) {
+    TcpEnd &sender = context.flow.tcp[context.direction];
+    TcpEnd &receiver = context.flow.tcp[opposite(context.direction)];
     sender.retained = receiver.retained = true;
 
-    if (visit.packet && is_damaged(*visit.packet, sender)) {
-        set_aside(visit, segment);
-        visit.drop = visit.drop || (_forwarding && visit.packet->payload_length != 0);
+    if (context.packet && is_damaged(*context.packet, sender)) {
+        set_aside(context, segment);
+        context.drop = context.drop || (_forwarding && context.packet->payload_length != 0);
         return Anomaly::bad_checksum;
     }
     if (segment.has(tcp_flag::ack) && !segment.has(tcp_flag::rst))
-        adopt_damaged(visit, opposite(visit.direction), offset_of(segment.ack, receiver));
+        adopt_damaged(context, opposite(context.direction), offset_of(segment.ack, receiver));
     if (!_forwarding)
         return Anomaly::none;
 
     if (is_misplaced(segment, sender)) {
-        visit.drop = true;
+        context.drop = true;
         return Anomaly::out_of_window;
     }
-    if (segment.payload.size < segment.length && verifies(visit, visit.direction)) {
-        visit.drop = true;
+    if (segment.payload.size < segment.length && verifies(context, context.direction)) {
+        context.drop = true;
         return Anomaly::truncated_payload;
     }
     if (segment.has(tcp_flag::ack) && !segment.has(tcp_flag::syn | tcp_flag::rst))
-        judge_ack(visit.flow, receiver, segment.ack);
+        judge_ack(context.flow, receiver, segment.ack);
     return Anomaly::none;
 }
 
-void TcpStage::set_aside(Visit &visit, const Segment &damaged) {
-    const TcpEnd &end = visit.flow.tcp[visit.direction];
+void TcpStage::set_aside(PacketContext &context, const Segment &damaged) {
+    const TcpEnd &end = context.flow.tcp[context.direction];
     const int64_t ahead = damaged.first - end.next;
     if (damaged.payload.empty() || !end.anchored || ahead < 0 || ahead > slack)
         return;
-    const StreamName name = stream_name(visit.slot, visit.direction);
+    const StreamName name = stream_name(context.slot, context.direction);
     SparseBytes &store = _retention.find_or_add(name).damaged;
     if (store.memory() < max_damaged) {
         const Range range{end.offset + ahead, end.offset + ahead + damaged.payload.size};
         store.ranges.add(range, [](Range, bool) {});
         store.bytes.write(range, damaged.payload.data);
     }
-    trim_retained(visit, visit.direction);
+    trim_retained(context, context.direction);
 }
 
 /// Delivers bytes that were set aside for their checksum, if they are next and start before `up_to`.
 /// Their receiver has taken them, so the checksums of this sender say nothing.
-void TcpStage::adopt_damaged(Visit &visit, Direction direction, int64_t up_to) {
-    TcpEnd &end = visit.flow.tcp[direction];
-    const StreamName name = stream_name(visit.slot, direction);
+void TcpStage::adopt_damaged(PacketContext &context, Direction direction, int64_t up_to) {
+    TcpEnd &end = context.flow.tcp[direction];
+    const StreamName name = stream_name(context.slot, direction);
     while (static_cast<int64_t>(end.offset) < up_to && !end.fin_acked) {
         const Retained *kept = _retention.find(name);
         const Chunk next = kept ? kept->damaged.first_within({end.offset, UINT64_MAX}) : Chunk{};
@@ -181,15 +181,15 @@ void TcpStage::adopt_damaged(Visit &visit, Direction direction, int64_t up_to) {
             end.highest = last;
             end.fin_seen = false;
         }
-        receive(visit, direction, {end.offset, {copy.data(), copy.size()}, copy.size()});
+        receive(context, direction, {end.offset, {copy.data(), copy.size()}, copy.size()});
     }
 }
 
 /// Compares the part of a segment that was delivered before with the retained copy, and sets the
 /// verdict. Returns how many of its first bytes must not pass.
-uint32_t TcpStage::verify_resend(Visit &visit, const Segment &segment) {
-    const TcpEnd &end = visit.flow.tcp[visit.direction];
-    const Retained *kept = _retention.find(stream_name(visit.slot, visit.direction));
+uint32_t TcpStage::verify_resend(PacketContext &context, const Segment &segment) {
+    const TcpEnd &end = context.flow.tcp[context.direction];
+    const Retained *kept = _retention.find(stream_name(context.slot, context.direction));
     const int64_t begin = offset_of(segment.first, end);
     const auto kept_from =
         static_cast<int64_t>(kept && kept->end() == end.offset ? kept->begin : end.offset);
@@ -205,21 +205,22 @@ uint32_t TcpStage::verify_resend(Visit &visit, const Segment &segment) {
     if (is_probe)
         unverified = 1;
     if (_forwarding)
-        visit.drop = ((differs || is_beyond_fin) && !is_probe) || !can_strip(visit, segment);
+        context.drop = ((differs || is_beyond_fin) && !is_probe) || !can_strip(context, segment);
 
     // `new_part` reports the bytes that lie outside the stream.
     const bool is_outside = begin < 0 || is_beyond_fin;
-    if (is_keep_alive(segment, end) ? visit.drop : differs || (_forwarding && !is_outside))
-        _events.emit_error(visit, differs ? Anomaly::overlap_conflict : Anomaly::unverified_resend,
-                           visit.direction,
+    if (is_keep_alive(segment, end) ? context.drop : differs || (_forwarding && !is_outside))
+        _events.emit_error(context,
+                           differs ? Anomaly::overlap_conflict : Anomaly::unverified_resend,
+                           context.direction,
                            {segment.payload, static_cast<uint64_t>(std::max<int64_t>(begin, 0))});
     return unverified;
 }
 
 /// Passive, inspectors have read only the first copy of each byte. A receiver that has not
 /// acknowledged that copy may have discarded it, and will then read this one.
-void TcpStage::compare_digests(Visit &visit, const Segment &segment) {
-    const Stream stream = stream_of(visit, visit.direction);
+void TcpStage::compare_digests(PacketContext &context, const Segment &segment) {
+    const Stream stream = stream_of(context, context.direction);
     const TcpEnd &end = stream.end;
     const int64_t begin = offset_of(segment.first, end);
     const int64_t offset = std::max<int64_t>(begin, 0);
@@ -230,80 +231,81 @@ void TcpStage::compare_digests(Visit &visit, const Segment &segment) {
         !_reassembler.options_of(stream).reassemble)
         return;
     const Digests::Comparison result =
-        _digests.compare(stream_name(visit.slot, visit.direction), offset, copy, from);
+        _digests.compare(stream_name(context.slot, context.direction), offset, copy, from);
     if (result != Digests::Comparison::same)
-        _events.emit_error(visit,
+        _events.emit_error(context,
                            result == Digests::Comparison::different ? Anomaly::overlap_conflict
                                                                     : Anomaly::unverified_resend,
-                           visit.direction, {copy, static_cast<uint64_t>(offset)});
+                           context.direction, {copy, static_cast<uint64_t>(offset)});
 }
 
 /// The receiver reads on at once behind a hole that it has acknowledged, so the subscribers must
 /// too. If the ACK was forged, the hole's bytes can no longer pass, and the receiver waits for ever.
-void TcpStage::skip_acknowledged_holes(Visit &visit, Direction direction) {
-    const TcpEnd &end = visit.flow.tcp[direction];
-    Outlet outlet(*this, visit, direction);
-    while (end.held != 0 && !visit.flow.blocked &&
+void TcpStage::skip_acknowledged_holes(PacketContext &context, Direction direction) {
+    const TcpEnd &end = context.flow.tcp[direction];
+    Outlet outlet(*this, context, direction);
+    while (end.held != 0 && !context.flow.blocked &&
            acked_offset(end) >=
                static_cast<int64_t>(_reassembler.backlog(end).ranges.front().begin))
         _reassembler.skip_hole(outlet.stream());
 }
 
-void TcpStage::withhold_uninspected(Visit &visit, const Admitted &admitted) {
-    const TcpEnd &end = visit.flow.tcp[visit.direction];
+void TcpStage::withhold_uninspected(PacketContext &context, const Accepted &accepted) {
+    const TcpEnd &end = context.flow.tcp[context.direction];
     // Early bytes may pass before they are inspected only if their receiver cannot read them yet,
     // so it must have shown that it is where the stream is.
-    const bool is_early = admitted.piece.length != 0 && admitted.piece.offset > end.offset;
-    if (is_early && verifies(visit, visit.direction) &&
-        acked_offset(end) < (saw_handshake(visit.flow) ? 0 : 1)) {
-        visit.drop = true;
-        _events.emit_error(visit, Anomaly::unverified_hole, visit.direction,
-                           {admitted.piece.bytes, admitted.piece.offset});
-    } else if (admitted.unverified != 0) {
-        _outbox.strip_payload(*visit.packet, admitted.unverified);
+    const bool is_early = accepted.piece.length != 0 && accepted.piece.offset > end.offset;
+    if (is_early && verifies(context, context.direction) &&
+        acked_offset(end) < (saw_handshake(context.flow) ? 0 : 1)) {
+        context.drop = true;
+        _events.emit_error(context, Anomaly::unverified_hole, context.direction,
+                           {accepted.piece.bytes, accepted.piece.offset});
+    } else if (accepted.unverified != 0) {
+        _tx_queue.strip_payload(*context.packet, accepted.unverified);
     }
 }
 
 // By default a Linux receiver takes the urgent byte out of the stream, and others leave it in. To
 // Linux, a pointer of zero marks the segment's first byte.
-void TcpStage::remove_ambiguity(Visit &visit) {
-    const Packet &packet = *visit.packet;
+void TcpStage::remove_ambiguity(PacketContext &context) {
+    const Packet &packet = *context.packet;
     const TcpHeader header{packet.transport};
     const bool is_reset = header.has(tcp_flag::rst);
-    if (visit.flow.ignored || (is_reset && packet.payload.empty()))
+    if (context.flow.ignored || (is_reset && packet.payload.empty()))
         return;
     if (_forwarding) {
-        if (!Outbox::can_normalize(packet))
-            visit.drop = true;
+        if (!TxQueue::can_normalize(packet))
+            context.drop = true;
         else if (is_reset)
-            _outbox.strip_payload(packet, packet.payload.size);
+            _tx_queue.strip_payload(packet, packet.payload.size);
         else
-            _outbox.clear_urgent(packet);
+            _tx_queue.clear_urgent(packet);
     }
-    if (!is_reset || visit.drop)
-        _events.emit_error(visit, is_reset ? Anomaly::data_after_fin : Anomaly::urgent_data,
-                           visit.direction);
+    if (!is_reset || context.drop)
+        _events.emit_error(context, is_reset ? Anomaly::data_after_fin : Anomaly::urgent_data,
+                           context.direction);
 }
 
 /// Whether an inline chain must block a flow whose stream has lost bytes or reached its depth.
-bool TcpStage::must_block(const Visit &visit, Direction direction, Anomaly anomaly, uint64_t lost) {
+bool TcpStage::must_block(const PacketContext &context, Direction direction, Anomaly anomaly,
+                          uint64_t lost) {
     // A depth that a subscriber has chosen for this flow lets the rest pass, as `IgnoreFlow` does.
     if (anomaly == Anomaly::depth_reached)
-        return !visit.flow.tcp[direction].tuned &&
-               _events.needs(visit.flow).events.meets(EventKind::data);
-    if (!verifies(visit.flow))
+        return !context.flow.tcp[direction].tuned &&
+               _events.needs(context.flow).events.meets(EventKind::data);
+    if (!verifies(context.flow))
         return false;
     // Forged ACKs could skip once around the sequence numbers, and give an offset a second value.
-    uint32_t &skipped = _skipped[stream_name(visit.slot, direction)];
+    uint32_t &skipped = _skipped[stream_name(context.slot, direction)];
     skipped = std::min<uint64_t>(skipped + lost, max_window);
     return skipped == max_window;
 }
 
 /// Frees the retained bytes that are no longer of use.
-void TcpStage::trim_retained(Visit &visit, Direction direction) {
-    TcpEnd &end = visit.flow.tcp[direction];
-    const StreamName name = stream_name(visit.slot, direction);
-    if (_verifies ? visit.flow.ignored : end.offset > max_midstream) {
+void TcpStage::trim_retained(PacketContext &context, Direction direction) {
+    TcpEnd &end = context.flow.tcp[direction];
+    const StreamName name = stream_name(context.slot, direction);
+    if (_verifies ? context.flow.ignored : end.offset > max_midstream) {
         end.retained = _verifies;
         return _retention.erase(name);
     }
@@ -314,7 +316,7 @@ void TcpStage::trim_retained(Visit &visit, Direction direction) {
     const auto last = [](uint64_t offset, uint64_t count) {
         return offset - std::min(offset, count);
     };
-    const bool keeps_all = may_restart(end) || may_restart(visit.flow.tcp[opposite(direction)]);
+    const bool keeps_all = may_restart(end) || may_restart(context.flow.tcp[opposite(direction)]);
     const uint64_t acked = keeps_all ? 0 : std::clamp<int64_t>(acked_offset(end), 0, end.offset);
     kept->erase_before(std::max(last(acked, _retention.is_tight() ? 0 : acknowledged_tail),
                                 last(end.offset, end.ack_seen ? max_retained : max_unanswered)));
@@ -325,13 +327,13 @@ void TcpStage::trim_retained(Visit &visit, Direction direction) {
 }
 
 /// At the flow's end.
-void TcpStage::release_retained(Visit &visit, Direction direction) {
-    const StreamName name = stream_name(visit.slot, direction);
-    if (verifies(visit.flow) && !visit.flow.blocked)
-        adopt_damaged(visit, direction, INT64_MAX);
+void TcpStage::release_retained(PacketContext &context, Direction direction) {
+    const StreamName name = stream_name(context.slot, direction);
+    if (verifies(context.flow) && !context.flow.blocked)
+        adopt_damaged(context, direction, INT64_MAX);
     _retention.erase(name);
-    visit.flow.tcp[direction].retained = false;
-    if (_forwarding && visit.flow.tcp[direction].had_gap)
+    context.flow.tcp[direction].retained = false;
+    if (_forwarding && context.flow.tcp[direction].had_gap)
         _skipped[name] = 0;
 }
 

@@ -49,14 +49,14 @@ void Engine::Core::act_on(Clock::Verdict verdict) {
 /// Decides whether a flow goes on with a packet whose timestamp is past the flow's deadline.
 [[gnu::noinline]] Slot Engine::Core::judge_late_packet(Slot slot, Time time, const Packet *packet) {
     FlowRecord &flow = _flows[slot];
-    const bool is_doubted = _lead != 0;
-    const bool is_kept =
-        time < _expiry.final_deadline(flow) || (is_doubted && (flow.blocked || must_be_kept(flow)));
+    const bool is_unconfirmed = _lead != 0;
+    const bool is_kept = time < _expiry.final_deadline(flow) ||
+                         (is_unconfirmed && (flow.blocked || must_be_kept(flow)));
     if (!is_kept && !(packet && has_wrong_stamp(slot, *packet))) {
         end_flow(slot, EndReason::timeout);
         return no_slot;
     }
-    if (is_doubted)
+    if (is_unconfirmed)
         _late_packets.push_back(
             {id_of(flow, slot), flow.last_time, !is_kept && flow.phase != Phase::fresh});
     _expiry.wake(slot);
@@ -114,15 +114,15 @@ void Engine::Core::ring(Alarms::Alarm alarm, Time now) {
     const auto [kind, index] = alarm.purpose;
     if (kind == Alarms::Purpose::end)
         return end_flow(alarm.slot, EndReason::forced);
-    Visit visit{_flows[alarm.slot], alarm.slot, stamp()};
+    PacketContext context{_flows[alarm.slot], alarm.slot, stamp()};
     if (kind == Alarms::Purpose::hole)
-        _tcp.on_alarm(visit, static_cast<Direction>(index));
+        _tcp.on_alarm(context, static_cast<Direction>(index));
     else
-        _events.emit_timer(visit, index, now);
-    if (visit.flow.ignored && visit.flow.has_streams())
-        _tcp.discard(visit.flow);
+        _events.emit_timer(context, index, now);
+    if (context.flow.ignored && context.flow.has_streams())
+        _tcp.discard(context.flow);
     if (_layers)
-        _layers->settle();
+        _layers->process_released();
 }
 
 Time Engine::Core::next_timer() const {

@@ -4,14 +4,14 @@ namespace weir::engine {
 
 void Dispatcher::drop_packet() {
     if (may_drop())
-        (_visit ? _visit->drop : _drop_orphan) = true;
+        (_context ? _context->drop : _drop_orphan) = true;
 }
 
 void Dispatcher::block_flow() {
-    if (!_visit)
+    if (!_context)
         drop_packet();
-    else if (!_visit->ending) // nothing is left to block, and logs must not say otherwise
-        _visit->drop = _visit->flow.blocked = true;
+    else if (!_context->ending) // nothing is left to block, and logs must not say otherwise
+        _context->drop = _context->flow.blocked = true;
 }
 
 void Dispatcher::report_uninspected(Anomaly anomaly) {
@@ -22,53 +22,53 @@ void Dispatcher::report_uninspected(Anomaly anomaly) {
 
 void Dispatcher::reset_flow() {
     block_flow();
-    if (!in_tracked_flow() || _visit->flow.reset)
+    if (!in_tracked_flow() || _context->flow.reset)
         return;
-    _visit->flow.reset = true;
-    if (!_parts.outbox.reset(*_visit))
+    _context->flow.reset = true;
+    if (!_parts.tx_queue.reset(*_context))
         report(Anomaly::cannot_send);
 }
 
 // By an alarm, so that the packet which is under way keeps its flow.
 void Dispatcher::end_flow() {
-    if (_visit && !_visit->ending)
-        _parts.alarms.set({_visit->slot, {Alarms::Purpose::end, 0}}, _parts.clock);
+    if (_context && !_context->ending)
+        _parts.alarms.set({_context->slot, {Alarms::Purpose::end, 0}}, _parts.clock);
 }
 
 void Dispatcher::ignore_flow() {
-    if (_visit && !_visit->flow.ignored)
+    if (_context && !_context->flow.ignored)
         _ignore_asked = _must_follow_up = true;
 }
 
 void Dispatcher::ignore_side(Direction direction) {
-    if (!_visit)
+    if (!_context)
         return;
-    _visit->flow.ignored_sides |= 1 << direction;
+    _context->flow.ignored_sides |= 1 << direction;
     StreamOptions options = stream_options(direction);
     options.reassemble = false;
     set_stream_options(direction, options);
 }
 
 void Dispatcher::paint_flow(uint8_t color) {
-    if (_visit) {
-        _visit->flow.painted = true;
-        _visit->flow.paint = color;
+    if (_context) {
+        _context->flow.painted = true;
+        _context->flow.paint = color;
     }
 }
 
 void Dispatcher::mark_alerted() {
-    if (_visit)
-        _visit->flow.alerted = true;
+    if (_context)
+        _context->flow.alerted = true;
 }
 
 bool Dispatcher::dropping() const {
-    return _visit ? _visit->drop || _visit->flow.blocked : _drop_orphan;
+    return _context ? _context->drop || _context->flow.blocked : _drop_orphan;
 }
 
 Chunk Dispatcher::peek(Direction direction, uint64_t offset) const {
     if (!has_streams())
         return {};
-    const Stream stream = stream_of(*_visit, direction);
+    const Stream stream = stream_of(*_context, direction);
     Chunk chunk = _parts.histories.peek(stream.name, offset);
     if (chunk.bytes.empty())
         chunk = _parts.reassembler.peek(stream, offset);
@@ -78,38 +78,38 @@ Chunk Dispatcher::peek(Direction direction, uint64_t offset) const {
 }
 
 StreamOptions Dispatcher::stream_options(Direction direction) const {
-    return has_streams() ? _parts.reassembler.options_of(stream_of(*_visit, direction))
+    return has_streams() ? _parts.reassembler.options_of(stream_of(*_context, direction))
                          : StreamOptions{};
 }
 
 void Dispatcher::set_stream_options(Direction direction, const StreamOptions &options) {
     if (has_streams())
-        _parts.reassembler.tune(stream_of(*_visit, direction), options);
+        _parts.reassembler.tune(stream_of(*_context, direction), options);
 }
 
 bool Dispatcher::edit(Anchor anchor, size_t offset, Bytes bytes) {
     // Generated layers hold views of the bytes that they have read.
-    return _visit && !_visit->flow.generated && may_drop() &&
-           _parts.outbox.edit(*_visit, anchor, offset, bytes);
+    return _context && !_context->flow.generated && may_drop() &&
+           _parts.tx_queue.edit(*_context, anchor, offset, bytes);
 }
 
 void Dispatcher::send(const Frame &frame) {
-    if (!_parts.outbox.send(_visit, _cause->time, frame))
+    if (!_parts.tx_queue.send(_context, _cause->time, frame))
         report(Anomaly::cannot_send);
 }
 
 void Dispatcher::send_segment(const Outgoing &segment) {
-    if (in_tracked_flow() && !_parts.outbox.send(*_visit, segment))
+    if (in_tracked_flow() && !_parts.tx_queue.send(*_context, segment))
         report(Anomaly::cannot_send);
 }
 
 std::string_view Dispatcher::app_proto() const {
-    return _visit && _visit->flow.labelled ? _labels.of(_visit->slot) : std::string_view();
+    return _context && _context->flow.labelled ? _labels.of(_context->slot) : std::string_view();
 }
 
 void Dispatcher::set_app_proto(std::string_view name) {
-    if (_visit)
-        label(_visit->flow, _visit->slot, name);
+    if (_context)
+        label(_context->flow, _context->slot, name);
 }
 
 void Dispatcher::label(FlowRecord &flow, Slot slot, std::string_view app_proto) {

@@ -6,11 +6,11 @@
 namespace weir::engine {
 
 /// Raises it for a packet of a flow without streams, unless that is empty or was dropped.
-inline void emit_datagram(Dispatcher &events, Visit &visit) {
-    if (visit.drop || !visit.packet || visit.packet->payload_length == 0)
+inline void emit_datagram(Dispatcher &events, PacketContext &context) {
+    if (context.drop || !context.packet || context.packet->payload_length == 0)
         return;
-    events.emit(visit, EventKind::datagram, Hook::receiver,
-                [&](Event &event) { event.chunk.bytes = visit.packet->payload; });
+    events.emit(context, EventKind::datagram, Hook::receiver,
+                [&](Event &event) { event.chunk.bytes = context.packet->payload; });
 }
 
 } // namespace weir::engine

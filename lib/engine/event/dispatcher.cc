@@ -28,29 +28,29 @@ void Dispatcher::flush() {
             subscriber->flush();
 }
 
-void Dispatcher::emit_error(Visit &visit, Anomaly anomaly, Direction direction,
+void Dispatcher::emit_error(PacketContext &context, Anomaly anomaly, Direction direction,
                             const Chunk &chunk) {
     count(anomaly);
-    emit(visit, EventKind::error, Hook::receiver, [&](Event &event) {
+    emit(context, EventKind::error, Hook::receiver, [&](Event &event) {
         event.anomaly = anomaly;
         event.direction = direction;
         event.chunk = chunk;
     });
 }
 
-void Dispatcher::emit(Visit &visit, const Notice &notice) {
+void Dispatcher::emit(PacketContext &context, const Notice &notice) {
     const bool is_error = notice.anomaly != Anomaly::none;
     if (is_error)
         count(notice.anomaly);
-    emit(visit, is_error ? EventKind::error : EventKind::layer, notice.hook, [&](Event &event) {
+    emit(context, is_error ? EventKind::error : EventKind::layer, notice.hook, [&](Event &event) {
         event.anomaly = notice.anomaly;
         event.detail = notice.detail;
     });
 }
 
-void Dispatcher::emit_postponed(Visit &visit) {
+void Dispatcher::emit_postponed(PacketContext &context) {
     for (const Notice &notice : _postponed)
-        emit(visit, notice);
+        emit(context, notice);
     _postponed.clear();
 }
 
@@ -73,14 +73,14 @@ bool Dispatcher::emit_strays(const Packet &packet) {
     return std::exchange(_drop_orphan, false);
 }
 
-void Dispatcher::emit_timer(Visit &visit, NodeId node, Time now) {
-    const Event event = event_of(visit, EventKind::timer, Hook::receiver);
+void Dispatcher::emit_timer(PacketContext &context, NodeId node, Time now) {
+    const Event event = event_of(context, EventKind::timer, Hook::receiver);
     const Trees &trees = _forests.trees();
     if (std::exchange(_horizon, now) != now)
         _series.clear();
-    enter(event, &visit, visit.flow.forest);
+    enter(event, &context, context.flow.forest);
     if (trees[node].is_scope()) {
-        start_timer(visit.slot, node, trees[node].period);
+        start_timer(context.slot, node, trees[node].period);
         _forest->listeners(event.kind, event.hook).for_each(event, [&](const Listener &listener) {
             if (trees[listener.node].scope == node)
                 call(listener, event);
@@ -139,12 +139,12 @@ void Dispatcher::follow_up() {
     if (_arena.used() != 0)
         _arena.reset();
 
-    Visit *visit = _visit;
+    PacketContext *context = _context;
     const Event &cause = *_cause;
     if (!_changes.empty())
-        apply_changes(visit->flow, visit->slot);
+        apply_changes(context->flow, context->slot);
     if (std::exchange(_ignore_asked, false))
-        ignore(visit->flow, visit->slot);
+        ignore(context->flow, context->slot);
     _must_follow_up = false;
     // An error may lead to another one, but no further, so that they cannot recur for ever.
     const unsigned depth = _error_depth;
@@ -152,8 +152,8 @@ void Dispatcher::follow_up() {
     for (const Anomaly anomaly : std::exchange(_reported, {})) {
         if (depth != 0 || (cause.kind == EventKind::error && cause.anomaly == anomaly))
             count(anomaly);
-        else if (visit)
-            emit_error(*visit, anomaly, cause.direction);
+        else if (context)
+            emit_error(*context, anomaly, cause.direction);
         else
             emit_stray_error(anomaly, cause.time, cause.packet);
     }
@@ -165,7 +165,7 @@ void Dispatcher::raise_on(uint32_t branch, const Event &event) {
     if (!children)
         return;
     if (event.signature && _cause->kind == EventKind::data &&
-        _repeated_alerts.is_repeat(_visit->flow, _visit->slot, _caller, event))
+        _repeated_alerts.is_repeat(_context->flow, _context->slot, _caller, event))
         return;
     enqueue(*children, event, false);
 }

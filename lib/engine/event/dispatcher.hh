@@ -11,11 +11,11 @@
 #include "engine/event/repeated_alerts.hh"
 #include "engine/flow/alarms.hh"
 #include "engine/flow/flow_ids.hh"
-#include "engine/flow/visit.hh"
+#include "engine/flow/packet_context.hh"
 #include "base/prefetch.hh"
 #include "engine/tcp/histories.hh"
 #include "engine/tcp/reassembler.hh"
-#include "engine/event/outbox.hh"
+#include "engine/event/tx_queue.hh"
 
 namespace weir::engine {
 
@@ -25,7 +25,7 @@ struct Services {
     Alarms &alarms;
     Reassembler &reassembler;
     Histories &histories;
-    Outbox &outbox;
+    TxQueue &tx_queue;
     Counters &counters;
     const FlowIds &ids;
 };
@@ -35,11 +35,11 @@ class Dispatcher final : private Control {
     Dispatcher(const Options &options, const Plan &plan, const Services &services);
 
     /// Gives a new flow the forest of the scopes that accept it.
-    void admit(FlowRecord &flow, Slot slot, const Packet &first);
+    void attach_subscribers(FlowRecord &flow, Slot slot, const Packet &first);
     /// Lets the subscribers of a flow that has ended free their state.
-    void dismiss(const Visit &visit);
+    void detach_subscribers(const PacketContext &context);
     /// Tells the subscribers that read a flow's streams that these begin again.
-    void restart_streams(const Visit &visit);
+    void restart_streams(const PacketContext &context);
     void ignore(FlowRecord &flow, Slot slot);
     void flush();
     /// Asks for what subscribers keep of a flow, ahead of its packet.
@@ -60,26 +60,26 @@ class Dispatcher final : private Control {
 
     /// Raises a built-in event. `describe(Event &)` adds its details, if anyone wants it.
     template <typename Describe>
-    void emit(Visit &visit, EventKind kind, Hook hook, Describe &&describe) {
-        if (!needs(visit.flow).events.meets({kind, hook}))
+    void emit(PacketContext &context, EventKind kind, Hook hook, Describe &&describe) {
+        if (!needs(context.flow).events.meets({kind, hook}))
             return;
-        Event event = event_of(visit, kind, hook);
+        Event event = event_of(context, kind, hook);
         describe(event);
-        if (visit.flow.ignored_sides == 0 || !is_of_ignored_side(event, visit.flow))
-            run(event, &visit, visit.flow.forest);
+        if (context.flow.ignored_sides == 0 || !is_of_ignored_side(event, context.flow))
+            run(event, &context, context.flow.forest);
     }
-    void emit(Visit &visit, EventKind kind, Hook hook) {
+    void emit(PacketContext &context, EventKind kind, Hook hook) {
         // Tested here too, since the compiler leaves the rest out of line.
-        if (needs(visit.flow).events.meets({kind, hook}))
-            emit(visit, kind, hook, [](Event &) {});
+        if (needs(context.flow).events.meets({kind, hook}))
+            emit(context, kind, hook, [](Event &) {});
     }
     /// What comes first on the sender's hook: `packet`, `start`, and what was put off.
-    void emit_arrival(Visit &visit, bool is_first) {
-        emit(visit, EventKind::packet, Hook::sender);
+    void emit_arrival(PacketContext &context, bool is_first) {
+        emit(context, EventKind::packet, Hook::sender);
         if (is_first)
-            emit(visit, EventKind::start, Hook::sender);
+            emit(context, EventKind::start, Hook::sender);
         if (!_postponed.empty())
-            emit_postponed(visit);
+            emit_postponed(context);
     }
 
     /// An event of a generated layer or, with an anomaly, its `error`.
@@ -88,17 +88,18 @@ class Dispatcher final : private Control {
         Hook hook;
         Anomaly anomaly;
     };
-    void emit(Visit &visit, const Notice &notice);
+    void emit(PacketContext &context, const Notice &notice);
     /// Keeps it for the flow that the packet turns out to belong to.
     void postpone(const Notice &notice) { _postponed.push_back(notice); }
-    void emit_postponed(Visit &visit);
+    void emit_postponed(PacketContext &context);
     /// For a packet that had none. Returns whether to drop it.
     bool emit_postponed(const Packet &packet) { return !_postponed.empty() && emit_strays(packet); }
 
     /// Counts an anomaly and raises `error`.
-    void emit_error(Visit &visit, Anomaly anomaly, Direction direction, const Chunk &chunk = {});
+    void emit_error(PacketContext &context, Anomaly anomaly, Direction direction,
+                    const Chunk &chunk = {});
     /// Rings a scope's timer or a subscriber's, while the clock is on its way to `now`.
-    void emit_timer(Visit &visit, NodeId node, Time now);
+    void emit_timer(PacketContext &context, NodeId node, Time now);
     void label(FlowRecord &flow, Slot slot, std::string_view app_proto);
 
     /// Events outside any flow go to every scope. `emit_orphan` returns whether to drop the packet.
@@ -120,19 +121,19 @@ class Dispatcher final : private Control {
     };
 
     /// Every field is given, since GCC would clear a partial one with a slow string instruction.
-    static Event event_of(const Visit &visit, EventKind kind, Hook hook) {
+    static Event event_of(const PacketContext &context, EventKind kind, Hook hook) {
         return {kind,
                 hook,
-                visit.direction,
+                context.direction,
                 false,
                 Anomaly::none,
                 EndReason::shutdown,
                 false,
-                visit.slot,
+                context.slot,
                 own_stream,
-                visit.time,
-                &visit.flow,
-                visit.packet,
+                context.time,
+                &context.flow,
+                context.packet,
                 {{nullptr, 0}, 0, 0},
                 nullptr,
                 0,
@@ -141,15 +142,15 @@ class Dispatcher final : private Control {
     static bool is_of_ignored_side(const Event &event, const FlowRecord &flow);
 
     /// Runs the trees under one built-in event.
-    void run(const Event &event, Visit *visit, ForestId forest) {
-        enter(event, visit, forest);
+    void run(const Event &event, PacketContext *context, ForestId forest) {
+        enter(event, context, forest);
         call(_forest->listeners(event.kind, event.hook), event);
         if (_must_follow_up)
             follow_up();
     }
-    void enter(const Event &event, Visit *visit, ForestId forest) {
+    void enter(const Event &event, PacketContext *context, ForestId forest) {
         _cause = &event;
-        _visit = visit;
+        _context = context;
         _forest = &_forests[forest];
     }
     void call(const Listeners &listeners, const Event &event) {
@@ -204,11 +205,11 @@ class Dispatcher final : private Control {
     bool edit(Anchor anchor, size_t offset, Bytes bytes) override;
     void send(const Frame &frame) override;
     void send_segment(const Outgoing &segment) override;
-    uint64_t flow_id() const override { return _visit ? _parts.ids[_visit->slot] : 0; }
+    uint64_t flow_id() const override { return _context ? _parts.ids[_context->slot] : 0; }
     std::string_view app_proto() const override;
     void set_app_proto(std::string_view name) override;
-    bool in_tracked_flow() const { return _visit && _visit->flow.tracked; }
-    bool has_streams() const { return _visit && _visit->flow.has_streams(); }
+    bool in_tracked_flow() const { return _context && _context->flow.tracked; }
+    bool has_streams() const { return _context && _context->flow.has_streams(); }
     bool may_drop() const { return _cause->hook == Hook::sender && _cause->packet; }
 
     Services _parts;
@@ -228,7 +229,7 @@ class Dispatcher final : private Control {
 
     // The tree that is running.
     const Event *_cause = nullptr;
-    Visit *_visit = nullptr; ///< null outside any flow
+    PacketContext *_context = nullptr; ///< null outside any flow
     const Forest *_forest = nullptr;
     NodeId _caller = Plan::none;
     bool _drop_orphan = false;

@@ -9,7 +9,7 @@ namespace {
 constexpr Time max_catch_up = 1000;
 } // namespace
 
-void Dispatcher::admit(FlowRecord &flow, Slot slot, const Packet &first) {
+void Dispatcher::attach_subscribers(FlowRecord &flow, Slot slot, const Packet &first) {
     for (const auto &[node, scope] : _tested_scopes)
         if (scope.accepts(flow, first))
             _changes.push_back({node, true});
@@ -35,27 +35,27 @@ std::optional<ForestId> Dispatcher::join_scopes() {
     return forest;
 }
 
-void Dispatcher::dismiss(const Visit &visit) {
-    const Forest &forest = _forests[visit.flow.forest];
+void Dispatcher::detach_subscribers(const PacketContext &context) {
+    const Forest &forest = _forests[context.flow.forest];
     for (const NodeId node : forest.forgetful())
-        subscriber(node).forget(visit.slot);
+        subscriber(node).forget(context.slot);
     for (const NodeId node : _keepers)
-        subscriber(node).forget(visit.slot);
+        subscriber(node).forget(context.slot);
     if (forest.needs().history != 0)
-        _parts.histories.erase(visit.slot);
-    _repeated_alerts.forget(visit.slot);
-    _forests.release(visit.flow.forest);
+        _parts.histories.erase(context.slot);
+    _repeated_alerts.forget(context.slot);
+    _forests.release(context.flow.forest);
 }
 
-void Dispatcher::restart_streams(const Visit &visit) {
-    const Forest &forest = _forests[visit.flow.forest];
+void Dispatcher::restart_streams(const PacketContext &context) {
+    const Forest &forest = _forests[context.flow.forest];
     for (NodeId id = 0; id < _forests.trees().size(); ++id) {
         const Trees::Node &node = _forests.trees()[id];
         if (!node.is_scope() && forest.is_active(id) &&
             (node.root_events | node.also).meets(EventKind::data))
-            node.subscriber->restart(visit.slot);
+            node.subscriber->restart(context.slot);
     }
-    _repeated_alerts.restart(visit.slot);
+    _repeated_alerts.restart(context.slot);
 }
 
 void Dispatcher::ignore(FlowRecord &flow, Slot slot) {
@@ -64,7 +64,7 @@ void Dispatcher::ignore(FlowRecord &flow, Slot slot) {
 }
 
 void Dispatcher::change(NodeId node, bool on) {
-    if (!_visit || node >= _forests.trees().size())
+    if (!_context || node >= _forests.trees().size())
         return;
     _changes.push_back({node, on});
     _must_follow_up = true;
@@ -120,11 +120,11 @@ void Dispatcher::start_timer(Slot slot, NodeId node, Time span) {
 }
 
 void Dispatcher::set_timer(Time span) {
-    if (!_visit || _visit->ending)
+    if (!_context || _context->ending)
         return;
     // This one may be the last of its series, so only a long series is taken for a periodic timer.
     constexpr Time always_exact = 100;
-    const Alarms::Alarm alarm{_visit->slot, {Alarms::Purpose::timer, _caller}};
+    const Alarms::Alarm alarm{_context->slot, {Alarms::Purpose::timer, _caller}};
     span = std::clamp(span, microsecond, never - 1);
     if (const Time late = skipping(span, max_catch_up - always_exact);
         late != span && ++_series[alarm] > always_exact)
@@ -133,8 +133,8 @@ void Dispatcher::set_timer(Time span) {
 }
 
 void Dispatcher::cancel_timer() {
-    if (_visit && _visit->flow.has_alarms)
-        _parts.alarms.cancel_if(_visit->slot, [&](Alarms::Purpose purpose) {
+    if (_context && _context->flow.has_alarms)
+        _parts.alarms.cancel_if(_context->slot, [&](Alarms::Purpose purpose) {
             return purpose.kind == Alarms::Purpose::timer && purpose.index == _caller;
         });
 }

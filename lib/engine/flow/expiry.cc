@@ -60,7 +60,7 @@ Time Expiry::final_deadline(const FlowRecord &flow) const {
     return std::clamp(flow.last_time + _inspected, deadline(flow), active_deadline(flow));
 }
 
-Expiry::Worth Expiry::worth_of(const FlowRecord &flow) {
+Expiry::EvictionClass Expiry::eviction_class_of(const FlowRecord &flow) {
     if (flow.blocked)
         return blocked;
     const bool two_sided = flow.packets[to_server] != 0 && flow.packets[to_client] != 0;
@@ -96,7 +96,7 @@ void Expiry::add(Slot slot) {
         _wheels[dormant].insert(slot,
                                 final_deadline(flow) < never ? with_deadline : without_deadline);
     } else {
-        flow.wheel = worth_of(flow);
+        flow.wheel = eviction_class_of(flow);
         _wheels[flow.wheel].insert(slot, filing_tick(flow));
     }
 }
@@ -140,9 +140,9 @@ void Expiry::take_due_flows(Tick target) {
         _due.push_back(slot);
     };
     const Tick last = std::min(target, _now + TimerWheel::horizon);
-    for (size_t worth = expendable; worth < _wheels.size(); ++worth) {
+    for (size_t eviction_class = expendable; eviction_class < _wheels.size(); ++eviction_class) {
         Tick tick = _now + 1;
-        for (Slot slot; (slot = _wheels[worth].first(tick, last)) != no_slot;)
+        for (Slot slot; (slot = _wheels[eviction_class].first(tick, last)) != no_slot;)
             take(slot);
     }
     _now = target;
@@ -171,15 +171,15 @@ Slot Expiry::victim() {
             return slot;
 
     int spared = 0;
-    for (size_t worth = expendable;;) {
+    for (size_t eviction_class = expendable;;) {
         Tick tick = _now + 1;
-        const Slot slot = _wheels[worth].first(tick, _now + TimerWheel::horizon);
+        const Slot slot = _wheels[eviction_class].first(tick, _now + TimerWheel::horizon);
         if (slot == no_slot) {
-            worth = worth == blocked ? size_t{expendable} : worth + 1;
+            eviction_class = eviction_class == blocked ? size_t{expendable} : eviction_class + 1;
             continue;
         }
         const FlowRecord &flow = _flows[slot];
-        const bool misfiled = worth_of(flow) != worth;
+        const bool misfiled = eviction_class_of(flow) != eviction_class;
         if (is_dormant(flow) ||
             (!misfiled && (filing_tick(flow) <= tick || ++spared > second_chances)))
             return slot;

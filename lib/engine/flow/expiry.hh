@@ -37,7 +37,7 @@ class Expiry {
     /// Files a new flow, after `touch`.
     void add(Slot slot);
     /// Call when a flow with streams has changed its phase.
-    void hasten(Slot slot) {
+    void reschedule(Slot slot) {
         const FlowRecord &flow = _flows[slot];
         if (flow.wheel == dormant ||
             idle_limit(flow, flow.phase) < idle_limit(flow, static_cast<Phase>(flow.filed_phase)))
@@ -65,7 +65,7 @@ class Expiry {
 
   private:
     /// Each has its own wheel, and eviction empties them in this order.
-    enum Worth : uint8_t {
+    enum EvictionClass : uint8_t {
         dormant,
         expendable,  ///< closed, unanswered or half-open
         unconfirmed, ///< the same, but with bytes that are being inspected
@@ -75,7 +75,7 @@ class Expiry {
     /// The dormant flows' wheel does not turn. Two of its lists serve as queues.
     enum Queue : Tick { with_deadline, without_deadline };
 
-    static Worth worth_of(const FlowRecord &flow);
+    static EvictionClass eviction_class_of(const FlowRecord &flow);
     Time idle_limit(const Flow &flow, Phase phase) const {
         return _idle[flow.tracked][static_cast<size_t>(phase)];
     }

@@ -26,7 +26,7 @@ struct alignas(64) FlowRecord : Flow {
     uint32_t filed_phase : 2; ///< the `Phase` whose timeout it was filed by
     bool inspected : 1;       ///< one of its subscriptions `inspects`
     bool has_alarms : 1;
-    bool has_suspect : 1;
+    bool has_reuse_candidate : 1;
     uint32_t ignored_sides : 2; ///< a bit for each `Direction`
 };
 static_assert(sizeof(FlowRecord) == 192);

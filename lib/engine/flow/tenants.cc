@@ -71,16 +71,16 @@ std::pair<Claim, int64_t> claim_of(const Flow &flow, const Packet &packet, Ident
     const bool answered = !is_first_answer && flow.packets[opposite(direction)] != 0;
     Numbers numbers;
     bool may_continue = id.unspecified;
-    bool is_settled = true;
+    bool is_decided = true;
     if (flow.tracked) {
         const Segment segment(packet);
         const bool opens = segment.has(tcp_flag::syn) && !segment.has(tcp_flag::ack);
         numbers = compare_numbers(flow, direction, segment, forwarding);
         may_continue = may_continue || !opens || (forwarding && segment.length != 0);
-        is_settled = answered || !may_continue;
+        is_decided = answered || !may_continue;
     }
 
-    if (numbers.fit && id.same && is_settled)
+    if (numbers.fit && id.same && is_decided)
         return {Claim::certain, 0};
     if (numbers.fit && is_first_answer)
         return {id.same_as_back ? Claim::answers_with_same_id : Claim::answers, -numbers.distance};
@@ -101,7 +101,7 @@ FlowKey without_tunnel(FlowKey key) {
 
 Tenants::Tenants(const FlowTable &flows, const Options &options)
     : _flows(flows), _enabled(options.decode.pair_tunnel_ids && !options.decode.key_on_tunnel),
-      _forwarding(options.flows.forwarding), _learnt(options.flows.capacity),
+      _forwarding(options.flows.forwarding), _tunnel_ids(options.flows.capacity),
       _groups(0, KeyHash{&flows}) {}
 
 uint32_t Tenants::assign(Packet &packet, uint32_t hash) {
@@ -154,13 +154,13 @@ Slot Tenants::choose(const Slot *first, const Slot *last, const Packet &packet) 
 }
 
 Tenants::Ids Tenants::ids_of(Slot slot) const {
-    return _learnt[slot].serial == _flows[slot].serial ? _learnt[slot].ids : Ids{};
+    return _tunnel_ids[slot].serial == _flows[slot].serial ? _tunnel_ids[slot].ids : Ids{};
 }
 
 uint8_t Tenants::least_depth(Slot slot, const Packet &packet) {
-    if (_learnt[slot].serial != _flows[slot].serial)
+    if (_tunnel_ids[slot].serial != _flows[slot].serial)
         return 0;
-    uint8_t &depth = _learnt[slot].depths[packet.sender];
+    uint8_t &depth = _tunnel_ids[slot].depths[packet.sender];
     return depth = std::min(depth, packet.tunnels);
 }
 
@@ -169,11 +169,11 @@ void Tenants::learn(Slot slot, const Packet &packet) {
     if (!is_tunnelled(packet) || ids_of(slot)[packet.sender])
         return;
     const FlowRecord &flow = _flows[slot];
-    Learnt &learnt = _learnt[slot];
+    TunnelIds &learnt = _tunnel_ids[slot];
     if (learnt.serial != flow.serial)
         learnt = {flow.serial, {}, {}};
     learnt.ids[packet.sender] = packet.tunnel_id;
-    _has_learnt = true;
+    _has_tunnel_ids = true;
     if (flow.packets[flow.direction_of(packet)] == 0)
         learnt.depths[packet.sender] = packet.tunnels;
 }

@@ -35,7 +35,7 @@ class Tenants {
     /// Whether the packet is in more tunnels than an earlier one of its direction was. Anyone can
     /// put such a packet inside a datagram of their own, out of sight of address filters.
     bool is_nested_deeper(Slot slot, const Packet &packet) {
-        return _has_learnt && packet.tunnels > least_depth(slot, packet);
+        return _has_tunnel_ids && packet.tunnels > least_depth(slot, packet);
     }
 
     /// Call these when a flow has started with this packet, and before a flow is erased.
@@ -53,7 +53,7 @@ class Tenants {
     using Ids = std::array<Id, 2>;      ///< by `Packet::sender`
     using Group = std::vector<Slot>;    ///< oldest first
 
-    struct Learnt {
+    struct TunnelIds {
         uint64_t serial; ///< of the flow that `ids` are about, since slots are reused
         Ids ids;
         std::array<uint8_t, 2> depths; ///< the fewest tunnels around a packet of each sender
@@ -79,8 +79,8 @@ class Tenants {
     const FlowTable &_flows;
     bool _enabled;
     bool _forwarding;
-    bool _has_learnt = false;
-    PerFlow<Learnt> _learnt;
+    bool _has_tunnel_ids = false;
+    PerFlow<TunnelIds> _tunnel_ids;
     /// The flows of each key that has had several, under that key with no `tunnel`.
     std::unordered_map<FlowKey, Group, KeyHash> _groups;
 };

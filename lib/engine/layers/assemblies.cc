@@ -9,10 +9,10 @@ namespace {
 constexpr uint64_t assembly_overhead = sizeof(Assembly) + 256;
 
 struct SpoolSink final : StreamSink {
-    explicit SpoolSink(Spool &target) : spool(target) {}
-    void on_chunk(const Chunk &chunk) override { spool.append(Span::of(chunk.bytes)); }
-    void on_anomaly(Anomaly, const Chunk &where) override { spool.length += where.gap; }
-    Spool &spool;
+    explicit SpoolSink(MessageBuffer &target) : buffer(target) {}
+    void on_chunk(const Chunk &chunk) override { buffer.append(Span::of(chunk.bytes)); }
+    void on_anomaly(Anomaly, const Chunk &where) override { buffer.length += where.gap; }
+    MessageBuffer &buffer;
 };
 
 } // namespace
@@ -58,9 +58,9 @@ Assemblies::Stored Assemblies::store(Assembly &assembly, const Block &block) {
     TcpEnd &end = assembly.end;
     const bool is_numbered = block.numbering != Numbering::none;
     if (block.starts && !is_numbered)
-        assembly.spool = {};
+        assembly.buffer = {};
     const uint64_t begin = is_numbered ? block.meta : end.offset;
-    const uint64_t start = end.offset - assembly.spool.length;
+    const uint64_t start = end.offset - assembly.buffer.length;
     if (begin > start + max_message || begin + block.data.length > start + max_message)
         return {0, Anomaly::message_limit};
 
@@ -72,7 +72,7 @@ Assemblies::Stored Assemblies::store(Assembly &assembly, const Block &block) {
     if (const uint64_t from = std::max(begin, end.offset); from < range.end) {
         const Span fresh = block.data.after(from - begin);
         const StreamPiece piece{from, fresh.bytes, fresh.length};
-        SpoolSink sink(assembly.spool);
+        SpoolSink sink(assembly.buffer);
         if (_reassembler.conflicts({end, 0}, piece))
             stored.anomaly = Anomaly::fragment_conflict;
         _reassembler.accept({{end, 0}, sink}, piece);
@@ -84,8 +84,8 @@ Assemblies::Stored Assemblies::store(Assembly &assembly, const Block &block) {
     return stored;
 }
 
-Spool Assemblies::assemble(Assembly &assembly) {
-    Spool whole = std::exchange(assembly.spool, {});
+MessageBuffer Assemblies::assemble(Assembly &assembly) {
+    MessageBuffer whole = std::exchange(assembly.buffer, {});
     recharge(assembly);
     return whole;
 }
@@ -98,7 +98,7 @@ Decoder::Losses Assemblies::trim(Time now) {
         if (!is_overdue && !is_over_limit())
             break;
         // One without bytes has only been idle.
-        if (!is_overdue || oldest.spool.length != 0 || oldest.end.held != 0)
+        if (!is_overdue || oldest.buffer.length != 0 || oldest.end.held != 0)
             losses.push_back({oldest.key, oldest.sender,
                               is_overdue ? Anomaly::fragment_timeout : Anomaly::fragment_evicted});
         destroy(oldest);
@@ -113,7 +113,7 @@ void Assemblies::touch(Position assembly, Time now) {
 
 void Assemblies::recharge(Assembly &assembly) {
     _memory -= assembly.charged;
-    assembly.charged = assembly_overhead + _data_size + assembly.spool.memory();
+    assembly.charged = assembly_overhead + _data_size + assembly.buffer.memory();
     _memory += assembly.charged;
 }
 

@@ -6,7 +6,7 @@
 
 #include "packet/decode/decoder.hh"
 #include "engine/layers/names.hh"
-#include "engine/layers/spool.hh"
+#include "engine/layers/message_buffer.hh"
 #include "engine/tcp/reassembler.hh"
 
 namespace weir::engine::layers {
@@ -14,7 +14,7 @@ namespace weir::engine::layers {
 struct Assembly {
     std::vector<uint8_t> data;
     TcpEnd end{};
-    Spool spool;
+    MessageBuffer buffer;
     uint64_t highest = 0;
     uint32_t frames = 0; ///< that brought what is stored
     uint32_t frame_bytes = 0;
@@ -43,7 +43,7 @@ class Assemblies {
     };
     Stored store(Assembly &assembly, const Block &block);
     /// What is in order so far.
-    Spool assemble(Assembly &assembly);
+    MessageBuffer assemble(Assembly &assembly);
 
     /// Gives up those that are overdue, and the oldest while there are too many. Call it only
     /// between packets.

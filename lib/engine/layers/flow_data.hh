@@ -18,7 +18,7 @@ struct alignas(8) FlowHeader {
     bool sets_phase : 1;
     bool follows_tcp : 1; ///< its sequence goes by the numbers of the TCP header
     /// A bit for each direction.
-    uint8_t spooled : 2, abandoned : 2, after_gap : 2;
+    uint8_t buffered : 2, abandoned : 2, after_gap : 2;
 };
 
 class FlowData {
@@ -32,7 +32,7 @@ class FlowData {
                                                _stride * slot);
     }
     void *of(Slot slot) const { return &header(slot) + 1; }
-    /// See `Trip::plain`. It lies apart, so that a plain packet fetches none of the data.
+    /// See `Traversal::plain`. It lies apart, so that a plain packet fetches none of the data.
     bool is_steady(Slot slot) const { return _steady[slot / 64] >> slot % 64 & 1; }
     void set_steady(Slot slot, bool is_steady) {
         uint64_t &word = _steady[slot / 64];

@@ -6,19 +6,19 @@ namespace weir::engine {
 
 using namespace layers;
 
-Packet &Engine::Core::Layers::seal(Trip &trip, Entry &entry) {
-    if (trip.keyed)
-        return *(entry.packet = &trip.packet);
-    Route route = trip.route;
-    if (entry.visit) {
+Packet &Engine::Core::Layers::seal(Traversal &traversal, Entry &entry) {
+    if (traversal.keyed)
+        return *(entry.packet = &traversal.packet);
+    Route route = traversal.route;
+    if (entry.context) {
         // Whatever path the packet took, it goes by the addresses that its flow started with.
-        const Flow &flow = entry.visit->flow;
+        const Flow &flow = entry.context->flow;
         readdress(route, flow.key, flow.client ^ entry.direction);
     }
-    if (route.protocol != trip.route.protocol || !is_datagram(route))
+    if (route.protocol != traversal.route.protocol || !is_datagram(route))
         rebuild_once(route);
     Packet &packet = *(entry.packet = &entry.own_packet);
-    packet.frame = trip.packet.frame;
+    packet.frame = traversal.packet.frame;
     layers::seal(route, _core._options.decode.key_on_vlan, packet);
     return packet;
 }
@@ -36,7 +36,7 @@ Packet &Engine::Core::Layers::seal(Trip &trip, Entry &entry) {
     route.transport = whole.transport;
     route.payload = whole.payload;
     route.ip_version = whole.ip_version;
-    _untidy = true;
+    _needs_cleanup = true;
 }
 
 Engine::Core::Layers::Entry *Engine::Core::Layers::opened(Slot slot) {
@@ -44,7 +44,7 @@ Engine::Core::Layers::Entry *Engine::Core::Layers::opened(Slot slot) {
     return place == 0 ? nullptr : _entries[place - 1].get();
 }
 
-/// `entry` is the newest, and gives way if the flow has one already.
+/// `entry` is the newest, and is evicted if the flow has one already.
 Engine::Core::Layers::Entry &Engine::Core::Layers::open(Entry &entry, Slot slot,
                                                         Direction direction, Time time) {
     Entry *known = opened(slot);
@@ -56,14 +56,15 @@ Engine::Core::Layers::Entry &Engine::Core::Layers::open(Entry &entry, Slot slot,
     return *known;
 }
 
-[[gnu::flatten]] Instance *Engine::Core::Layers::find(Trip &trip, LayerId layer) {
+[[gnu::flatten]] Instance *Engine::Core::Layers::find(Traversal &traversal, LayerId layer) {
     if (_closing)
         return nullptr;
     Entry &entry = new_entry();
-    const Packet &packet = seal(trip, entry);
-    const uint32_t hash = trip.keyed ? trip.hash : hash_of(packet.key, layer);
+    const Packet &packet = seal(traversal, entry);
+    const uint32_t hash = traversal.keyed ? traversal.hash : hash_of(packet.key, layer);
     const Slot slot = _core.unless_overdue(
-        _core._flows.find(packet.key, hash, trip.keyed ? trip.guess : 0), packet.frame.time);
+        _core._flows.find(packet.key, hash, traversal.keyed ? traversal.guess : 0),
+        packet.frame.time);
     if (slot == no_slot) {
         --_open;
         return nullptr;
@@ -90,8 +91,8 @@ inline bool Engine::Core::Layers::is_guarded(Slot slot) {
     const FlowRecord &flow = _core._flows[slot];
     if (_core.confirms_opening(slot, packet)) {
         --_open;
-        _opening = _core.end_before_suspect(slot);
-        _untidy = true;
+        _opening = _core.end_before_candidate(slot);
+        _needs_cleanup = true;
         return nullptr;
     }
     const Role role =
@@ -118,42 +119,42 @@ inline bool Engine::Core::Layers::is_guarded(Slot slot) {
 }
 
 /// For a segment that must leave its connection as it is.
-[[gnu::noinline]] void Engine::Core::Layers::bypass_layer(Visit &visit, Role role) {
-    visit.drop = role == Role::refused || (visit.drop && role != Role::reconnecting);
-    if (visit.packet && visit.flow.reset)
-        _core.prepare_to_send(visit, role);
+[[gnu::noinline]] void Engine::Core::Layers::bypass_layer(PacketContext &context, Role role) {
+    context.drop = role == Role::refused || (context.drop && role != Role::reconnecting);
+    if (context.packet && context.flow.reset)
+        _core.prepare_to_send(context, role);
     if (role == Role::refused || role == Role::out_of_window)
-        _core._events.emit_error(visit, Anomaly::out_of_window, visit.direction);
-    if (!visit.packet)
+        _core._events.emit_error(context, Anomaly::out_of_window, context.direction);
+    if (!context.packet)
         return;
-    _core._events.emit_arrival(visit, false);
-    if (!visit.drop)
-        _core._events.emit(visit, EventKind::packet, Hook::receiver);
-    _core._tcp.normalize(visit);
-    if (!visit.drop)
-        _core.withhold_payload(*visit.packet, role);
+    _core._events.emit_arrival(context, false);
+    if (!context.drop)
+        _core._events.emit(context, EventKind::packet, Hook::receiver);
+    _core._tcp.normalize(context);
+    if (!context.drop)
+        _core.withhold_payload(*context.packet, role);
 }
 
-Instance *Engine::Core::Layers::find(Trip &trip, const Key &key, size_t stem) {
+Instance *Engine::Core::Layers::find(Traversal &traversal, const Key &key, size_t stem) {
     const Names::Target *found = stem == 0 ? _names.find(key) : _names.find_prefix(key, stem);
     if (!found || _closing)
         return nullptr;
     const auto [owner, direction] = *found;
-    const Time time = trip.packet.frame.time;
+    const Time time = traversal.packet.frame.time;
     if (_core.unless_overdue(owner, time) == no_slot)
         return nullptr;
     return &open(new_entry(), owner, direction, time);
 }
 
-Instance *Engine::Core::Layers::create(Trip &trip, LayerId layer, bool by_route,
+Instance *Engine::Core::Layers::create(Traversal &traversal, LayerId layer, bool by_route,
                                        uint64_t from_server) {
     if (_closing)
         return nullptr;
     Entry &entry = new_entry();
-    const Packet &packet = seal(trip, entry);
+    const Packet &packet = seal(traversal, entry);
     // Any number of named flows may have one key, so each takes a hash of its own.
     constexpr uint32_t golden_ratio = 0x9e3779b1;
-    const uint32_t hash = trip.keyed ? trip.hash : hash_of(packet.key, layer);
+    const uint32_t hash = traversal.keyed ? traversal.hash : hash_of(packet.key, layer);
     const uint32_t scatter = by_route ? 0 : ++_named_flows * golden_ratio & ~FlowIndex::occupied;
     const uint8_t client =
         from_server == guess_role ? client_end(packet) : packet.sender ^ from_server;
@@ -172,109 +173,109 @@ Instance *Engine::Core::Layers::create(Trip &trip, LayerId layer, bool by_route,
     header.sets_phase = info.sets_phase;
     _data.header(slot) = header;
     _data.prefetch(slot + 1); // the next flow's, while the table grows
-    _core._events.admit(flow, slot, packet);
+    _core._events.attach_subscribers(flow, slot, packet);
     _core._expiry.touch(flow);
     _core._expiry.add(slot);
     entry.is_new = true;
     return &open(entry, slot, flow.direction_of(packet), packet.frame.time);
 }
 
-Instance *Engine::Core::Layers::retire(Trip &trip, Instance &flow) {
+Instance *Engine::Core::Layers::retire(Traversal &traversal, Instance &flow) {
     const Entry &entry = entry_of(flow);
-    const Visit &visit = *entry.visit;
-    if (visit.flow.blocked || is_guarded(visit.slot))
+    const PacketContext &context = *entry.context;
+    if (context.flow.blocked || is_guarded(context.slot))
         return &flow;
     // Inline, a sender must not end its own connection in the middle of a match.
-    if (_core._options.flows.forwarding && _core._tcp.verifies(visit.flow) &&
-        !is_disposable(visit.flow) && entry.packet) {
+    if (_core._options.flows.forwarding && _core._tcp.verifies(context.flow) &&
+        !is_disposable(context.flow) && entry.packet) {
         const TcpHeader header{entry.packet->transport};
         if (!header.has(tcp_flag::syn) || !header.has(tcp_flag::ack))
             return &flow;
     }
-    if (trip.entered && entry.packet) { // too soon: the packet is the next flow's
-        visit.flow.packets[visit.direction] -= entry.packet->frames;
-        visit.flow.bytes[visit.direction] -= entry.packet->frame_bytes;
-        visit.flow.last_time = entry.time_before;
-        visit.flow.tcp[visit.direction].flags = entry.flags_before;
-        trip.entered = _innermost = nullptr;
+    if (traversal.entered && entry.packet) { // too soon: the packet is the next flow's
+        context.flow.packets[context.direction] -= entry.packet->frames;
+        context.flow.bytes[context.direction] -= entry.packet->frame_bytes;
+        context.flow.last_time = entry.time_before;
+        context.flow.tcp[context.direction].flags = entry.flags_before;
+        traversal.entered = _innermost = nullptr;
     }
-    _core.end_flow(visit.slot, EndReason::tcp_reuse);
+    _core.end_flow(context.slot, EndReason::tcp_reuse);
     return nullptr;
 }
 
 bool Engine::Core::Layers::name(Instance &flow, const Key &key, Direction direction) {
-    if (!entry_of(flow).visit)
+    if (!entry_of(flow).context)
         return false;
-    Visit &visit = *entry_of(flow).visit;
+    PacketContext &context = *entry_of(flow).context;
     if (const Names::Target *known = _names.find(key)) {
-        if (known->owner == visit.slot)
+        if (known->owner == context.slot)
             return false;
         _names.remove(key, _data.header(known->owner).newest_name);
     }
-    _names.add(key, {visit.slot, direction}, _data.header(visit.slot).newest_name);
+    _names.add(key, {context.slot, direction}, _data.header(context.slot).newest_name);
     if (key.overflowed)
-        _core._events.emit_error(visit, Anomaly::message_limit, visit.direction);
+        _core._events.emit_error(context, Anomaly::message_limit, context.direction);
     return true;
 }
 
-[[gnu::flatten]] bool Engine::Core::Layers::enter(Trip &trip, Instance &instance) {
+[[gnu::flatten]] bool Engine::Core::Layers::enter(Traversal &traversal, Instance &instance) {
     Entry &entry = entry_of(instance);
-    Visit &visit = *entry.visit;
-    FlowRecord &flow = visit.flow;
+    PacketContext &context = *entry.context;
+    FlowRecord &flow = context.flow;
     if (!entry.packet)
-        seal(trip, entry);
-    trip.keyed = false;
-    entry.depth = trip.route.depth;
+        seal(traversal, entry);
+    traversal.keyed = false;
+    entry.depth = traversal.route.depth;
     _innermost = &entry;
     const Role role = std::exchange(entry.role, Role::segment);
     if (std::exchange(entry.counted, true)) {
-        _core._events.emit_postponed(visit);
+        _core._events.emit_postponed(context);
         // Only the first segment that a packet brings for a flow can pass unread.
-        if (role != Role::segment && !std::exchange(visit.drop, true))
-            _core._events.emit_error(visit, Anomaly::out_of_window, visit.direction);
-        return !(entry.stopped = visit.drop);
+        if (role != Role::segment && !std::exchange(context.drop, true))
+            _core._events.emit_error(context, Anomaly::out_of_window, context.direction);
+        return !(entry.stopped = context.drop);
     }
 
     entry.packet->sender = flow.client ^ entry.direction;
-    _core.count(visit.slot, *entry.packet);
+    _core.count(context.slot, *entry.packet);
     // Bytes that a timer released have no packet of their own.
-    visit.packet = trip.route.frames != 0 || entry.is_new ? entry.packet : nullptr;
+    context.packet = traversal.route.frames != 0 || entry.is_new ? entry.packet : nullptr;
     if (role != Role::segment) {
-        bypass_layer(visit, role);
+        bypass_layer(context, role);
         entry.stopped = true;
         return false;
     }
-    const bool is_resumed = visit.packet && _core.resumes_lost_flow(visit, entry.is_new);
+    const bool is_resumed = context.packet && _core.resumes_lost_flow(context, entry.is_new);
     if (flow.tracked)
-        meet_tcp(visit, *entry.packet);
-    if (flow.phase == Phase::fresh && !_data.header(visit.slot).sets_phase &&
+        meet_tcp(context, *entry.packet);
+    if (flow.phase == Phase::fresh && !_data.header(context.slot).sets_phase &&
         flow.packets[opposite(entry.direction)] != 0)
         set_phase(entry, Phase::established);
 
-    if (visit.packet) {
-        _core._events.emit_arrival(visit, entry.is_new);
-        if (!visit.drop)
-            _core._events.emit(visit, EventKind::packet, Hook::receiver);
+    if (context.packet) {
+        _core._events.emit_arrival(context, entry.is_new);
+        if (!context.drop)
+            _core._events.emit(context, EventKind::packet, Hook::receiver);
     }
     if (is_resumed)
-        _core._events.emit_error(visit, Anomaly::flow_evicted, visit.direction);
-    return !(entry.stopped = visit.drop);
+        _core._events.emit_error(context, Anomaly::flow_evicted, context.direction);
+    return !(entry.stopped = context.drop);
 }
 
 /// What logs and resets need to know of a TCP segment, whoever follows its connection.
-inline void Engine::Core::Layers::meet_tcp(Visit &visit, const Packet &packet) {
-    TcpEnd &sender = visit.flow.tcp[visit.direction];
+inline void Engine::Core::Layers::meet_tcp(PacketContext &context, const Packet &packet) {
+    TcpEnd &sender = context.flow.tcp[context.direction];
     sender.flags |= TcpHeader{packet.transport}.flags();
-    if (!visit.packet || (!visit.flow.reset && !_core._events.needs(visit.flow).sends))
+    if (!context.packet || (!context.flow.reset && !_core._events.needs(context.flow).sends))
         return;
     const Segment segment(packet);
-    visit.awaited =
+    context.awaited =
         sender.anchored && !segment.has(tcp_flag::syn) ? next_awaited(sender) : segment.first;
-    _core.prepare_to_send(visit, visit.flow.blocked ? Role::counted : Role::segment);
+    _core.prepare_to_send(context, context.flow.blocked ? Role::counted : Role::segment);
 }
 
 void Engine::Core::Layers::set_phase(Entry &entry, Phase phase) {
-    FlowRecord &flow = entry.visit->flow;
+    FlowRecord &flow = entry.context->flow;
     // A hole may keep a layer from ever seeing that both ends have finished.
     if (flow.tcp[to_server].fin_seen && flow.tcp[to_client].fin_seen)
         phase = Phase::closed;
@@ -288,30 +289,30 @@ void Engine::Core::Layers::set_phase(Entry &entry, Phase phase) {
     }
     entry.closed = entry.closed || (changes && phase == Phase::closed);
     if (changes && !_closing) // or it is in no wheel
-        _core._expiry.hasten(entry.visit->slot);
+        _core._expiry.reschedule(entry.context->slot);
 }
 
 [[gnu::flatten]] void Engine::Core::Layers::change_state(Instance &flow, Phase phase,
                                                          bool is_steady) {
     Entry &entry = entry_of(flow);
-    if (!entry.visit)
+    if (!entry.context)
         return;
-    _data.set_steady(entry.visit->slot, is_steady);
+    _data.set_steady(entry.context->slot, is_steady);
     set_phase(entry, phase);
-    _core._events.emit(*entry.visit, EventKind::state, Hook::receiver);
-    entry.stopped = entry.visit->drop;
+    _core._events.emit(*entry.context, EventKind::state, Hook::receiver);
+    entry.stopped = entry.context->drop;
 }
 
 void Engine::Core::Layers::label(Instance &flow, std::string_view app_proto) {
-    if (Visit *visit = entry_of(flow).visit; visit && !visit->flow.labelled)
-        _core._events.label(visit->flow, visit->slot, app_proto);
+    if (PacketContext *context = entry_of(flow).context; context && !context->flow.labelled)
+        _core._events.label(context->flow, context->slot, app_proto);
 }
 
-void Engine::Core::Layers::forget(const Visit &visit) {
-    FlowHeader &header = _data.header(visit.slot);
-    if (Entry *entry = opened(visit.slot)) {
-        _drop |= entry->visit->drop && entry->visit->packet;
-        entry->visit = nullptr;
+void Engine::Core::Layers::forget(const PacketContext &context) {
+    FlowHeader &header = _data.header(context.slot);
+    if (Entry *entry = opened(context.slot)) {
+        _drop |= entry->context->drop && entry->context->packet;
+        entry->context = nullptr;
         entry->stopped = true;
     } else if (!header.touched) {
         return;
@@ -319,8 +320,8 @@ void Engine::Core::Layers::forget(const Visit &visit) {
     _names.remove_all(header.newest_name);
     if (_taps)
         for (const Direction direction : {to_server, to_client})
-            _spools.erase(stream_name(visit.slot, direction));
-    _data.clear(visit.slot);
+            _message_buffers.erase(stream_name(context.slot, direction));
+    _data.clear(context.slot);
 }
 
 } // namespace weir::engine

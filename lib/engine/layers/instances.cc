@@ -47,49 +47,49 @@ Instance *Engine::Core::Layers::find_instance(const Key &key) {
 }
 
 Instance *Engine::Core::Layers::create_instance(const Key &key) {
-    _untidy = true;
+    _needs_cleanup = true;
     if (key.overflowed)
         _core._events.emit_stray_error(Anomaly::message_limit, _core.stamp(), nullptr);
     return open(&_assemblies.create(key, _core._clock), key);
 }
 
-uint64_t Engine::Core::Layers::store(Trip &trip, Instance &instance, Instance *flow, LayerId layer,
-                                     const Block &block) {
+uint64_t Engine::Core::Layers::store(Traversal &traversal, Instance &instance, Instance *flow,
+                                     LayerId layer, const Block &block) {
     Entry &entry = entry_of(instance);
     Assembly &assembly = *entry.assembly;
     if (assembly.blocked) {
-        _drop = _untidy = true;
+        _drop = _needs_cleanup = true;
         refuse(_reading);
         report(flow, layer, Anomaly::fragment_blocked);
         return 0;
     }
     const bool is_alone =
         assembly.end.held == 0 &&
-        (assembly.spool.length == 0 || (block.starts && block.numbering == Numbering::none));
-    note_ends(assembly, trip.route, block, is_alone);
+        (assembly.buffer.length == 0 || (block.starts && block.numbering == Numbering::none));
+    note_ends(assembly, traversal.route, block, is_alone);
     const auto [flags, anomaly] = _assemblies.store(assembly, block);
     if (anomaly != Anomaly::none)
         report(flow, layer, anomaly);
-    assembly.frames = (is_alone ? 0 : assembly.frames) + trip.route.frames;
-    assembly.frame_bytes = (is_alone ? 0 : assembly.frame_bytes) + trip.route.frame_bytes;
+    assembly.frames = (is_alone ? 0 : assembly.frames) + traversal.route.frames;
+    assembly.frame_bytes = (is_alone ? 0 : assembly.frame_bytes) + traversal.route.frame_bytes;
     entry.sole_block =
         is_alone && flags == inserted::no_hole ? std::optional(block.data) : std::nullopt;
     // What an ending flow releases is no part of the packet under way.
     _stored += !_closing && std::exchange(assembly.turn, _turn) != _turn;
-    _untidy = true;
+    _needs_cleanup = true;
     return flags;
 }
 
-Span Engine::Core::Layers::assemble(Trip &trip, Instance &instance) {
+Span Engine::Core::Layers::assemble(Traversal &traversal, Instance &instance) {
     Entry &entry = entry_of(instance);
-    Spool whole = _assemblies.assemble(*entry.assembly);
+    MessageBuffer whole = _assemblies.assemble(*entry.assembly);
     release(*entry.assembly);
     // A datagram that came in one piece stays where it is, so that it keeps its own headers.
     if (const std::optional<Span> sole = std::exchange(entry.sole_block, std::nullopt))
         return *sole;
     if (whole.length != 0) {
-        trip.route.frames = entry.assembly->frames;
-        trip.route.frame_bytes = entry.assembly->frame_bytes;
+        traversal.route.frames = entry.assembly->frames;
+        traversal.route.frame_bytes = entry.assembly->frame_bytes;
         if (_core._options.flows.forwarding && !_closing)
             _joined.push_back(entry.key);
     }
@@ -109,7 +109,7 @@ void Engine::Core::Layers::destroy(Instance &instance) {
 /// The packet under way no longer waits in it.
 void Engine::Core::Layers::release(Assembly &assembly) {
     _stored -= std::exchange(assembly.turn, 0) == _turn;
-    _untidy = true;
+    _needs_cleanup = true;
 }
 
 /// The receiver has the other pieces, so the last must not get through on a second try.

@@ -11,27 +11,27 @@ void Engine::Core::Layers::read_streams(size_t first) {
     for (size_t next = first; next < _ready.size(); ++next) {
         const Ready ready = _ready[next];
         _reading = ready.entry;
-        if (ready.entry->visit)
+        if (ready.entry->context)
             read_stream(ready);
     }
     _reading = outer;
     _ready.resize(first);
     for (size_t i = 0; i < _open && !_closing; ++i)
-        if (const Entry &entry = *_entries[i]; entry.visit && entry.visit->drop)
+        if (const Entry &entry = *_entries[i]; entry.context && entry.context->drop)
             refuse(entry.carrier);
 }
 
 /// These streams have the bytes, so a retransmission of them would pass unread.
 void Engine::Core::Layers::refuse(Entry *carrier) {
     for (; carrier; carrier = carrier->carrier)
-        if (Visit *visit = carrier->visit; visit && !visit->ending)
-            visit->drop = visit->flow.blocked = true;
+        if (PacketContext *context = carrier->context; context && !context->ending)
+            context->drop = context->flow.blocked = true;
 }
 
 void Engine::Core::Layers::read_stream(const Ready &ready) {
     Entry &entry = *ready.entry;
-    FlowHeader &header = _data.header(entry.visit->slot);
-    const StreamName stream = stream_name(entry.visit->slot, ready.direction);
+    FlowHeader &header = _data.header(entry.context->slot);
+    const StreamName stream = stream_name(entry.context->slot, ready.direction);
     const unsigned side = 1U << ready.direction;
     if (ready.after_gap) {
         header.abandoned &= ~side;
@@ -49,15 +49,15 @@ void Engine::Core::Layers::read_stream(const Ready &ready) {
     }
 
     uint64_t reread = 0;
-    if (header.spooled & side) {
+    if (header.buffered & side) {
         if (ready.after_gap)
-            _spools.take(stream);
-        const Spool *spool = _spools.append(stream, in);
-        if (spool && spool->length < spool->needed)
+            _message_buffers.take(stream);
+        const MessageBuffer *buffer = _message_buffers.append(stream, in);
+        if (buffer && buffer->length < buffer->needed)
             return;
-        header.spooled &= ~side;
-        Spool whole = _spools.take(stream);
-        if (!spool)
+        header.buffered &= ~side;
+        MessageBuffer whole = _message_buffers.take(stream);
+        if (!buffer)
             return abandon(ready, whole.layer, Anomaly::message_limit);
         reread = whole.reread;
         in = _scratch.keep(std::move(whole));
@@ -65,7 +65,7 @@ void Engine::Core::Layers::read_stream(const Ready &ready) {
 
     while (in.length != 0) {
         const Step step = read_message(entry, ready.direction, in);
-        if (!entry.visit || step.status == Step::unwanted)
+        if (!entry.context || step.status == Step::unwanted)
             return;
         if (step.status == Step::cut)
             return await(ready, in, step, reread);
@@ -77,27 +77,27 @@ void Engine::Core::Layers::read_stream(const Ready &ready) {
 }
 
 Step Engine::Core::Layers::read_message(Entry &entry, Direction direction, const Span &bytes) {
-    Visit &visit = *entry.visit;
-    FlowHeader &header = _data.header(visit.slot);
-    if (visit.flow.blocked)
+    PacketContext &context = *entry.context;
+    FlowHeader &header = _data.header(context.slot);
+    if (context.flow.blocked)
         return {0, Step::unwanted};
-    Trip trip;
-    if (visit.packet) {
-        trip.packet.frame = visit.packet->frame;
-        trip.route = route_of(*visit.packet);
+    Traversal traversal;
+    if (context.packet) {
+        traversal.packet.frame = context.packet->frame;
+        traversal.route = route_of(*context.packet);
     } else {
-        trip.packet.frame = {{}, visit.time, 0, link_type::raw_ip};
-        trip.route = {};
+        traversal.packet.frame = {{}, context.time, 0, link_type::raw_ip};
+        traversal.route = {};
     }
-    readdress(trip.route, visit.flow.key, visit.flow.client ^ direction);
-    trip.route.depth = entry.depth;
-    trip.keyed = false;
-    trip.entered = nullptr;
-    trip.after_gap = header.after_gap >> direction & 1;
+    readdress(traversal.route, context.flow.key, context.flow.client ^ direction);
+    traversal.route.depth = entry.depth;
+    traversal.keyed = false;
+    traversal.entered = nullptr;
+    traversal.after_gap = header.after_gap >> direction & 1;
     entry.turn(direction);
     entry.stopped = false;
 
-    const Step step = _stack.read_stream(trip, *this, &entry, header.sequence_layer, bytes);
+    const Step step = _stack.read_stream(traversal, *this, &entry, header.sequence_layer, bytes);
     if (step.status == Step::done)
         header.after_gap &= ~(1U << direction);
     return step;
@@ -109,42 +109,43 @@ void Engine::Core::Layers::await(const Ready &ready, const Span &start, Step ste
     // A layer that cannot tell how much it needs starts over at each segment.
     constexpr uint64_t rereads_per_byte = 64;
     reread += start.length;
-    const Slot slot = ready.entry->visit->slot;
+    const Slot slot = ready.entry->context->slot;
     const bool is_allowed =
         step.size <= max_message && reread <= max_message + rereads_per_byte * start.length;
-    Spool *spool = is_allowed ? _spools.append(stream_name(slot, ready.direction), start) : nullptr;
-    if (!spool)
+    MessageBuffer *buffer =
+        is_allowed ? _message_buffers.append(stream_name(slot, ready.direction), start) : nullptr;
+    if (!buffer)
         return abandon(ready, step.layer, Anomaly::message_limit);
-    spool->needed = step.size;
-    spool->reread = reread;
-    spool->layer = step.layer;
-    _data.header(slot).spooled |= 1U << ready.direction;
+    buffer->needed = step.size;
+    buffer->reread = reread;
+    buffer->layer = step.layer;
+    _data.header(slot).buffered |= 1U << ready.direction;
 }
 
 /// Nothing says where the next message starts, until a gap gives a new place to try.
 void Engine::Core::Layers::abandon(const Ready &ready, LayerId layer, Anomaly anomaly) {
-    _data.header(ready.entry->visit->slot).abandoned |= 1U << ready.direction;
+    _data.header(ready.entry->context->slot).abandoned |= 1U << ready.direction;
     report(ready.entry, layer, anomaly);
 }
 
-void Engine::Core::Layers::finish_streams(Visit &visit) {
-    if (!visit.flow.has_streams())
+void Engine::Core::Layers::finish_streams(PacketContext &context) {
+    if (!context.flow.has_streams())
         return;
     if (!_taps)
-        return _core._tcp.finish(visit);
+        return _core._tcp.finish(context);
 
     const bool was_closing = std::exchange(_closing, true);
     const size_t entries = _open;
     const size_t first = _ready.size();
-    _core._tcp.finish(visit);
+    _core._tcp.finish(context);
     read_streams(first);
     for (const Direction direction : {to_server, to_client}) {
-        if ((_data.header(visit.slot).spooled >> direction & 1) == 0 || visit.flow.blocked ||
-            visit.flow.ignored || visit.flow.tcp[direction].past_depth)
+        if ((_data.header(context.slot).buffered >> direction & 1) == 0 || context.flow.blocked ||
+            context.flow.ignored || context.flow.tcp[direction].past_depth)
             continue;
-        Entry &entry = entry_for(visit);
-        entry.visit->direction = direction;
-        report(&entry, _spools.take(stream_name(visit.slot, direction)).layer,
+        Entry &entry = entry_for(context);
+        entry.context->direction = direction;
+        report(&entry, _message_buffers.take(stream_name(context.slot, direction)).layer,
                Anomaly::truncated_header);
     }
     close_entries(entries);
@@ -153,15 +154,15 @@ void Engine::Core::Layers::finish_streams(Visit &visit) {
 
 // What waits behind holes may belong to further flows, which cannot start once the ending has.
 void Engine::Core::Layers::finish() {
-    settle();
+    process_released();
     for (const Slot slot : _stack.read_stream ? _core._flows.slots() : std::vector<Slot>()) {
         FlowRecord &flow = _core._flows[slot];
         if (flow.serial == 0 || !flow.has_streams() || flow.blocked ||
             (flow.tcp[to_server].held | flow.tcp[to_client].held) == 0)
             continue;
-        Visit visit{flow, slot, _core.stamp()};
-        _core._tcp.release(visit);
-        settle();
+        PacketContext context{flow, slot, _core.stamp()};
+        _core._tcp.release(context);
+        process_released();
     }
     expire(never);
 }

@@ -25,7 +25,7 @@ bool stops_reading(Anomaly anomaly) {
 Engine::Core::Layers::Layers(Core &core, const Plan &plan)
     : _core(core), _stack(*core._options.stack), _data(*core._layer_data),
       _names(core._options.flows.hash_seed), _assemblies(core._options, _stack.instance_size),
-      _spools(core._options.tcp.value_or(TcpOptions{}).memory) {
+      _message_buffers(core._options.tcp.value_or(TcpOptions{}).memory) {
     listening = wants_layer_events(plan);
     keys_on_vlan = core._options.decode.key_on_vlan;
     _taps =
@@ -39,105 +39,109 @@ Engine::Core::Layers::Layers(Core &core, const Plan &plan)
                                                     size_t count) {
     const FlowTable &flows = _core._flows;
     _pipeline.run(count, [&](const auto &newest, const auto &middle, const auto &oldest) {
-        newest([&](Trip &trip, size_t i) { trip.packet.frame = frames[i]; });
-        newest([&](Trip &trip, size_t) { _stack.look_ahead(trip, *this); });
-        newest([&](Trip &trip, size_t) { trip.hash = hash_of(trip.packet.key, trip.resume); });
-        newest([&](Trip &trip, size_t) { flows.prefetch_bucket(trip.hash); });
-        middle([&](Trip &trip, size_t) { trip.guess = flows.guess(trip.hash); });
-        middle([&](Trip &trip, size_t) {
-            flows.prefetch(trip.guess);
-            // Without a branch, which could not be predicted: slot 0 stands in for none.
-            const bool needs_layer = !(trip.plain & _data.is_steady(trip.guess));
-            _data.prefetch(trip.guess * needs_layer);
+        newest([&](Traversal &traversal, size_t i) { traversal.packet.frame = frames[i]; });
+        newest([&](Traversal &traversal, size_t) { _stack.look_ahead(traversal, *this); });
+        newest([&](Traversal &traversal, size_t) {
+            traversal.hash = hash_of(traversal.packet.key, traversal.resume);
         });
-        oldest([&](Trip &trip, size_t i) {
-            _core.take_turn(trip.packet.frame.time);
-            process(trip, outcomes[i]);
+        newest([&](Traversal &traversal, size_t) { flows.prefetch_bucket(traversal.hash); });
+        middle(
+            [&](Traversal &traversal, size_t) { traversal.guess = flows.guess(traversal.hash); });
+        middle([&](Traversal &traversal, size_t) {
+            flows.prefetch(traversal.guess);
+            // Without a branch, which could not be predicted: slot 0 stands in for none.
+            const bool needs_layer = !(traversal.plain & _data.is_steady(traversal.guess));
+            _data.prefetch(traversal.guess * needs_layer);
+        });
+        oldest([&](Traversal &traversal, size_t i) {
+            _core.take_turn(traversal.packet.frame.time);
+            process(traversal, outcomes[i]);
             _core.tally(outcomes[i]);
         });
     });
 }
 
 /// Whether it belongs to the flow that was guessed, and no subscriber wants to see it as a packet.
-inline bool Engine::Core::Layers::is_quiet(const Trip &trip) const {
-    const FlowRecord &flow = _core._flows[trip.guess];
-    return trip.keyed && _core._flows.holds(trip.guess, trip.packet.key, trip.hash) &&
-           !flow.blocked && trip.packet.frame.time < _core._expiry.deadline(flow) &&
+inline bool Engine::Core::Layers::is_quiet(const Traversal &traversal) const {
+    const FlowRecord &flow = _core._flows[traversal.guess];
+    return traversal.keyed &&
+           _core._flows.holds(traversal.guess, traversal.packet.key, traversal.hash) &&
+           !flow.blocked && traversal.packet.frame.time < _core._expiry.deadline(flow) &&
            !_core._events.needs(flow).every_packet &&
            (flow.phase == Phase::established || _core._lost->empty()) &&
-           (flow.phase != Phase::fresh || _data.header(trip.guess).sets_phase);
+           (flow.phase != Phase::fresh || _data.header(traversal.guess).sets_phase);
 }
 
 /// The built-in TCP's predicted path, where the compiler has shown that the layer would do no more.
-inline bool Engine::Core::Layers::follow_steady(Trip &trip, Outcome &outcome) {
-    Packet &packet = trip.packet;
-    FlowRecord &flow = _core._flows[trip.guess];
+inline bool Engine::Core::Layers::follow_steady(Traversal &traversal, Outcome &outcome) {
+    Packet &packet = traversal.packet;
+    FlowRecord &flow = _core._flows[traversal.guess];
     Segment segment;
-    segment.first = Seq(trip.meta);
-    segment.ack = Seq(trip.ack);
+    segment.first = Seq(traversal.meta);
+    segment.ack = Seq(traversal.ack);
     segment.length = packet.payload_length;
     segment.flags = tcp_flag::ack;
     assign(segment.payload, packet.payload);
-    if (!trip.plain || !_data.is_steady(trip.guess) || !flow.tracked ||
+    if (!traversal.plain || !_data.is_steady(traversal.guess) || !flow.tracked ||
         flow.tcp[to_server].fin_seen || flow.tcp[to_client].fin_seen ||
         !_core._tcp.is_next(flow, flow.direction_of(packet), segment))
         return false;
-    Visit visit = _core.count(trip.guess, packet);
+    PacketContext context = _core.count(traversal.guess, packet);
     segment.flags = TcpHeader{packet.transport}.flags();
-    _core._tcp.follow_predicted(visit, segment);
-    _core.conclude_visit(visit, outcome);
+    _core._tcp.follow_predicted(context, segment);
+    _core.finish_packet(context, outcome);
     return true;
 }
 
 /// What `find` and `enter` come to for a quiet packet.
-inline Instance *Engine::Core::Layers::enter_quietly(Trip &trip) {
-    Packet &packet = trip.packet;
-    FlowRecord &flow = _core._flows[trip.guess];
+inline Instance *Engine::Core::Layers::enter_quietly(Traversal &traversal) {
+    Packet &packet = traversal.packet;
+    FlowRecord &flow = _core._flows[traversal.guess];
     const Time time_before = flow.last_time;
-    const Visit visit = _core.count(trip.guess, packet);
-    const Direction direction = visit.direction;
-    Entry &entry = bind(new_entry(), visit);
+    const PacketContext context = _core.count(traversal.guess, packet);
+    const Direction direction = context.direction;
+    Entry &entry = bind(new_entry(), context);
     entry.time_before = time_before;
     entry.packet = &packet;
-    entry.depth = trip.route.depth;
+    entry.depth = traversal.route.depth;
     entry.counted = true;
     entry.flags_before = flow.tcp[direction].flags;
     if (flow.tracked)
         flow.tcp[direction].flags |= TcpHeader{packet.transport}.flags();
-    trip.keyed = false;
+    traversal.keyed = false;
     return _innermost = &entry;
 }
 
-inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
+inline void Engine::Core::Layers::process(Traversal &traversal, Outcome &outcome) {
     outcome = {};
-    trip.entered = nullptr;
-    if (is_quiet(trip)) {
-        if (follow_steady(trip, outcome))
+    traversal.entered = nullptr;
+    if (is_quiet(traversal)) {
+        if (follow_steady(traversal, outcome))
             return;
         if (!_core._options.flows.forwarding) // or `find` has to judge the segment
-            trip.entered = enter_quietly(trip);
-    } else if (trip.resume == Trip::restart) {
-        start_route(trip.route, trip.packet.frame);
+            traversal.entered = enter_quietly(traversal);
+    } else if (traversal.resume == Traversal::restart) {
+        start_route(traversal.route, traversal.packet.frame);
     }
-    _stack.read_frame(trip, *this);
+    _stack.read_frame(traversal, *this);
 
     if (!_innermost && !_handed_over) {
         if (_stored != 0 || _stack.alone)
-            _drop |= _core.process_unclaimed(trip.packet, _stored != 0);
+            _drop |= _core.process_unclaimed(traversal.packet, _stored != 0);
         else
-            _core.process_frame(trip.packet.frame, outcome);
+            _core.process_frame(traversal.packet.frame, outcome);
     }
-    conclude(trip.packet, outcome);
+    conclude(traversal.packet, outcome);
 }
 
 [[gnu::noinline]] void Engine::Core::Layers::process_datagram(Packet &packet, Outcome &outcome) {
     if (_stack.read_datagram && !_core.is_corrupt(packet)) {
-        Trip trip;
-        trip.packet = packet;
-        trip.route = route_of(packet);
-        trip.keyed = trip.after_gap = false;
-        trip.entered = nullptr;
-        _stack.read_datagram(trip, *this);
+        Traversal traversal;
+        traversal.packet = packet;
+        traversal.route = route_of(packet);
+        traversal.keyed = traversal.after_gap = false;
+        traversal.entered = nullptr;
+        _stack.read_datagram(traversal, *this);
     }
     if (!_innermost && !_handed_over) {
         if (_stored != 0 || _stack.alone)
@@ -150,24 +154,24 @@ inline void Engine::Core::Layers::process(Trip &trip, Outcome &outcome) {
 
 inline void Engine::Core::Layers::conclude(const Packet &packet, Outcome &outcome) {
     // What a layer has put into a sequence is raised as `data` instead.
-    if (Visit *visit = _innermost ? _innermost->visit : nullptr;
-        visit && !visit->flow.tracked && !visit->flow.tcp[visit->direction].anchored)
-        emit_datagram(_core._events, *visit);
-    if (_core._tcp.hog())
-        _core.relieve_memory();
+    if (PacketContext *context = _innermost ? _innermost->context : nullptr;
+        context && !context->flow.tracked && !context->flow.tcp[context->direction].anchored)
+        emit_datagram(_core._events, *context);
+    if (_core._tcp.eviction_victim())
+        _core.reclaim_memory();
     if (!_ready.empty())
         read_streams(0);
     // A flow inside a built-in TCP stream does not take the packet from that.
     if (_handed_over && !outcome.in_flow) {
         outcome = *_handed_over;
-    } else if (_innermost && _innermost->visit && !outcome.in_flow) {
-        describe_flow(*_innermost->visit, outcome);
+    } else if (_innermost && _innermost->context && !outcome.in_flow) {
+        describe_flow(*_innermost->context, outcome);
         outcome.first = _innermost->is_new;
         outcome.last = _innermost->closed;
     }
     close_entries(0);
     _innermost = nullptr;
-    if (_untidy)
+    if (_needs_cleanup)
         tidy_up(packet, outcome.drop);
     outcome.drop |= std::exchange(_drop, false);
 }
@@ -185,12 +189,12 @@ inline void Engine::Core::Layers::conclude(const Packet &packet, Outcome &outcom
     _handed_over.reset();
     ++_turn;
     _stored = 0;
-    has_postponed = _untidy = false;
+    has_postponed = _needs_cleanup = false;
     if (_assemblies.is_over_limit())
         _core.report(_assemblies.trim(_core._clock));
 }
 
-void Engine::Core::Layers::settle() {
+void Engine::Core::Layers::process_released() {
     Packet none{};
     none.frame.time = _core.stamp();
     Outcome unused;
@@ -217,23 +221,23 @@ void Engine::Core::Layers::report(Instance *flow, LayerId layer, Anomaly anomaly
     LayerDetail detail;
     detail.layer = &_stack.layers[layer];
     // Inline, bytes must not pass unread.
-    if (Visit *visit = flow ? entry_of(*flow).visit : nullptr;
-        visit && !visit->ending && _core._options.flows.forwarding) {
-        const bool is_unread = stops_reading(anomaly) && !visit->flow.ignored;
-        visit->drop |= is_unread || anomaly == Anomaly::out_of_window;
+    if (PacketContext *context = flow ? entry_of(*flow).context : nullptr;
+        context && !context->ending && _core._options.flows.forwarding) {
+        const bool is_unread = stops_reading(anomaly) && !context->flow.ignored;
+        context->drop |= is_unread || anomaly == Anomaly::out_of_window;
         // The stream may already hold bytes of this packet, and would not read them a second time.
-        if (is_unread && (_reading || has_stream_bytes(visit->flow)))
-            visit->flow.blocked = true;
+        if (is_unread && (_reading || has_stream_bytes(context->flow)))
+            context->flow.blocked = true;
     }
     notify(flow, detail, anomaly);
 }
 
 void Engine::Core::Layers::notify(Instance *flow, const LayerDetail &detail, Anomaly anomaly) {
     const Hook hook = detail.event && detail.layer->before_streams ? Hook::sender : Hook::receiver;
-    if (flow && entry_of(*flow).visit) {
-        Visit &visit = *entry_of(*flow).visit;
-        _core._events.emit(visit, {&detail, hook, anomaly});
-        flow->stopped = visit.drop;
+    if (flow && entry_of(*flow).context) {
+        PacketContext &context = *entry_of(*flow).context;
+        _core._events.emit(context, {&detail, hook, anomaly});
+        flow->stopped = context.drop;
         return;
     }
     // The values may point into an instance that is gone by then.
@@ -243,7 +247,7 @@ void Engine::Core::Layers::notify(Instance *flow, const LayerDetail &detail, Ano
             {detail.values[i].number, _scratch.copy(Span::of(detail.values[i].bytes)).bytes});
     notice.detail.values = notice.values.data();
     _core._events.postpone({&notice.detail, hook, anomaly});
-    has_postponed = _untidy = true;
+    has_postponed = _needs_cleanup = true;
 }
 
 Decoder &Engine::Core::Layers::inner_decoder() {
@@ -252,11 +256,11 @@ Decoder &Engine::Core::Layers::inner_decoder() {
     return *_inner_decoder;
 }
 
-void Engine::Core::Layers::hand_over(Trip &trip, uint16_t link, Span in) {
+void Engine::Core::Layers::hand_over(Traversal &traversal, uint16_t link, Span in) {
     if (_closing)
         return;
-    _untidy = true;
-    const Frame &outer = trip.packet.frame;
+    _needs_cleanup = true;
+    const Frame &outer = traversal.packet.frame;
     Packet packet{};
     packet.frame = {in.bytes, outer.time, static_cast<uint32_t>(in.length), link};
     Decoder &decoder = inner_decoder();
@@ -286,11 +290,11 @@ void Engine::Core::Layers::hand_over(Trip &trip, uint16_t link, Span in) {
         packet.transport = whole.transport;
         packet.payload = whole.payload.bytes;
     } else {
-        packet.frames = trip.route.frames;
-        packet.frame_bytes = trip.route.frame_bytes;
+        packet.frames = traversal.route.frames;
+        packet.frame_bytes = traversal.route.frame_bytes;
     }
     packet.frame = outer;
-    packet.tunnels = std::min(packet.tunnels + trip.route.tunnels + 1, int{UINT8_MAX});
+    packet.tunnels = std::min(packet.tunnels + traversal.route.tunnels + 1, int{UINT8_MAX});
     _core.process_inner(packet, _handed_over.emplace());
     _drop = _drop || _handed_over->drop;
     if (_handed_over->drop)

@@ -11,7 +11,7 @@
 #include <tuple>
 
 #include "engine/core/core.hh"
-#include "engine/core/suspects.hh"
+#include "engine/core/reuse_candidates.hh"
 #include "engine/layers/assemblies.hh"
 #include "engine/layers/layer_detail.hh"
 
@@ -26,18 +26,18 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     /// Offers it to the stack, and then to the built-in flows.
     void process_datagram(Packet &packet, Outcome &outcome);
     /// Lets layers read what has been released with no packet.
-    void settle();
+    void process_released();
     void expire(Time now);
 
     /// Before a flow's `end`, and after it.
-    void finish_streams(Visit &visit);
-    void forget(const Visit &visit);
+    void finish_streams(PacketContext &context);
+    void forget(const PacketContext &context);
     /// Before every flow ends.
     void finish();
     /// Keeps it until the packet's end, since streams are read only then.
-    void keep(Suspect suspect) {
-        _promoted.push_back(std::move(suspect));
-        _untidy = true;
+    void keep(ReuseCandidate candidate) {
+        _promoted.push_back(std::move(candidate));
+        _needs_cleanup = true;
     }
 
   private:
@@ -46,11 +46,11 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     using Key = layers::Key;
     using LayerId = layers::LayerId;
     using Span = layers::Span;
-    using Trip = layers::Trip;
+    using Traversal = layers::Traversal;
 
     struct Entry : Instance {
-        Visit *visit; ///< of a flow that has not ended
-        std::aligned_storage_t<sizeof(Visit), alignof(Visit)> visit_storage;
+        PacketContext *context; ///< of a flow that has not ended
+        std::aligned_storage_t<sizeof(PacketContext), alignof(PacketContext)> context_storage;
         Entry *carrier; ///< the older one in whose stream it was met
         layers::Assembly *assembly;
         Key key;                        ///< the assembly's
@@ -65,8 +65,8 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
         Packet own_packet;
 
         void turn(Direction to) {
-            direction = visit->direction = to;
-            stream = &visit->flow.tcp[to];
+            direction = context->direction = to;
+            stream = &context->flow.tcp[to];
         }
     };
     static Entry &entry_of(Instance &instance) { return static_cast<Entry &>(instance); }
@@ -84,35 +84,37 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
         std::vector<layers::Value> values;
     };
 
-    Instance *find(Trip &trip, LayerId layer) override;
-    Instance *find(Trip &trip, const Key &key, size_t stem) override;
-    Instance *create(Trip &trip, LayerId layer, bool by_route, uint64_t from_server) override;
-    Instance *retire(Trip &trip, Instance &flow) override;
+    Instance *find(Traversal &traversal, LayerId layer) override;
+    Instance *find(Traversal &traversal, const Key &key, size_t stem) override;
+    Instance *create(Traversal &traversal, LayerId layer, bool by_route,
+                     uint64_t from_server) override;
+    Instance *retire(Traversal &traversal, Instance &flow) override;
     bool name(Instance &flow, const Key &key, Direction direction) override;
-    bool enter(Trip &trip, Instance &flow) override;
-    uint64_t insert(Trip &trip, Instance &flow, LayerId layer, const Block &block) override;
+    bool enter(Traversal &traversal, Instance &flow) override;
+    uint64_t insert(Traversal &traversal, Instance &flow, LayerId layer,
+                    const Block &block) override;
     Span assemble(Instance &flow) override;
     void change_state(Instance &flow, Phase phase, bool is_steady) override;
     void label(Instance &flow, std::string_view app_proto) override;
     Instance *find_instance(const Key &key) override;
     Instance *create_instance(const Key &key) override;
-    uint64_t store(Trip &trip, Instance &instance, Instance *flow, LayerId layer,
+    uint64_t store(Traversal &traversal, Instance &instance, Instance *flow, LayerId layer,
                    const Block &block) override;
-    Span assemble(Trip &trip, Instance &instance) override;
+    Span assemble(Traversal &traversal, Instance &instance) override;
     void destroy(Instance &instance) override;
     void raise(Instance *flow, LayerId layer, size_t event, const layers::Value *values) override;
     void report(Instance *flow, LayerId layer, Anomaly anomaly) override;
-    void hand_over(Trip &trip, uint16_t link, Span in) override;
+    void hand_over(Traversal &traversal, uint16_t link, Span in) override;
     uint8_t *scratch(size_t size) override {
-        _untidy = true;
+        _needs_cleanup = true;
         return _scratch.make(size);
     }
 
     // packets.cc
-    bool is_quiet(const Trip &trip) const;
-    bool follow_steady(Trip &trip, Outcome &outcome);
-    Instance *enter_quietly(Trip &trip);
-    void process(Trip &trip, Outcome &outcome);
+    bool is_quiet(const Traversal &traversal) const;
+    bool follow_steady(Traversal &traversal, Outcome &outcome);
+    Instance *enter_quietly(Traversal &traversal);
+    void process(Traversal &traversal, Outcome &outcome);
     void conclude(const Packet &packet, Outcome &outcome);
     void tidy_up(const Packet &packet, bool is_dropped);
     void notify(Instance *flow, const layers::LayerDetail &detail, Anomaly anomaly);
@@ -126,7 +128,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
         if (_open == _entries.size())
             _entries.push_back(std::make_unique<Entry>());
         Entry &entry = *_entries[_open++];
-        entry.visit = nullptr;
+        entry.context = nullptr;
         entry.packet = nullptr;
         entry.carrier = _reading;
         entry.depth = 0;
@@ -134,47 +136,48 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
         entry.is_new = entry.stopped = entry.counted = entry.closed = false;
         return entry;
     }
-    Packet &seal(Trip &trip, Entry &entry);
+    Packet &seal(Traversal &traversal, Entry &entry);
     void rebuild_once(layers::Route &route);
     Entry &open(Entry &entry, Slot slot, Direction direction, Time time);
     Entry *opened(Slot slot);
     /// `entry` is the newest.
-    Entry &bind(Entry &entry, const Visit &visit) {
-        entry.data = _data.of(visit.slot);
-        _data.header(visit.slot).entry = _open;
-        entry.identity = static_cast<uint64_t>(visit.flow.first_time) << 28 | visit.slot;
-        entry.stream = &visit.flow.tcp[visit.direction];
-        entry.direction = visit.direction;
-        entry.visit = new (&entry.visit_storage)
-            Visit{visit.flow, visit.slot, visit.time, visit.packet, visit.direction, visit.drop};
+    Entry &bind(Entry &entry, const PacketContext &context) {
+        entry.data = _data.of(context.slot);
+        _data.header(context.slot).entry = _open;
+        entry.identity = static_cast<uint64_t>(context.flow.first_time) << 28 | context.slot;
+        entry.stream = &context.flow.tcp[context.direction];
+        entry.direction = context.direction;
+        entry.context = new (&entry.context_storage)
+            PacketContext{context.flow,   context.slot,      context.time,
+                          context.packet, context.direction, context.drop};
         return entry;
     }
     void close_entries(size_t kept) {
         while (_open > kept) {
-            const Visit *visit = _entries[--_open]->visit;
-            if (!visit)
+            const PacketContext *context = _entries[--_open]->context;
+            if (!context)
                 continue;
-            _drop |= visit->drop && visit->packet;
-            _data.header(visit->slot).entry = 0;
-            if (visit->flow.ignored && visit->flow.has_streams())
-                _core._tcp.discard(visit->flow);
+            _drop |= context->drop && context->packet;
+            _data.header(context->slot).entry = 0;
+            if (context->flow.ignored && context->flow.has_streams())
+                _core._tcp.discard(context->flow);
         }
     }
     void set_phase(Entry &entry, Phase phase);
-    void meet_tcp(Visit &visit, const Packet &packet);
+    void meet_tcp(PacketContext &context, const Packet &packet);
     bool is_guarded(Slot slot);
     Instance *open_guarded(Entry &entry, Slot slot);
     void inherit_opening(FlowRecord &flow);
-    void bypass_layer(Visit &visit, Role role);
+    void bypass_layer(PacketContext &context, Role role);
 
     // sequences.cc
     uint64_t insert_plain(Entry &entry, LayerId layer, const Block &block);
     uint64_t insert_unusual(Entry &entry, LayerId layer, const Block &block);
     bool renumber(Entry &entry, LayerId layer, const Block &block, Segment &segment);
-    Anomaly keep_message(const Visit &visit, uint64_t ahead, const Span &message);
-    void spool(Entry &entry, Direction direction, const Span &bytes, bool anew);
-    bool on_chunk(Visit &visit, Direction direction, const Chunk &chunk) override;
-    Entry &entry_for(const Visit &visit);
+    Anomaly keep_message(const PacketContext &context, uint64_t ahead, const Span &message);
+    void buffer(Entry &entry, Direction direction, const Span &bytes, bool anew);
+    bool on_chunk(PacketContext &context, Direction direction, const Chunk &chunk) override;
+    Entry &entry_for(const PacketContext &context);
 
     // instances.cc
     Instance *open(layers::Assembly *assembly, const Key &key);
@@ -194,9 +197,9 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     layers::FlowData &_data;
     layers::Names _names;
     layers::Assemblies _assemblies;
-    layers::Spools _spools;
+    layers::MessageBuffers _message_buffers;
     std::unique_ptr<Decoder> _inner_decoder; ///< apart, since it would free the outer's datagram
-    Pipeline<Trip> _pipeline;
+    Pipeline<Traversal> _pipeline;
     uint32_t _named_flows = 0;
     bool _taps;            ///< some layer reads or assembles a flow's sequence
     bool _closing = false; ///< a flow is ending, so no other may be touched
@@ -207,10 +210,10 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     std::vector<Ready> _ready;
     std::deque<Notice> _postponed;
     layers::Scratch _scratch;
-    std::vector<Suspect> _promoted;
-    std::optional<Suspect> _opening; ///< the SYN of the connection that this packet confirms
-    Entry *_reading = nullptr;       ///< whose stream a layer is reading
-    Span _block;                     ///< the message that is being inserted
+    std::vector<ReuseCandidate> _promoted;
+    std::optional<ReuseCandidate> _opening; ///< the SYN of the connection that this packet confirms
+    Entry *_reading = nullptr;              ///< whose stream a layer is reading
+    Span _block;                            ///< the message that is being inserted
     Entry *_innermost = nullptr;
     std::optional<Outcome> _handed_over;
     /// By transport header, payload, IP version and protocol.
@@ -221,7 +224,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     uint64_t _turn = 1;       ///< differs for each packet that stores something
     uint32_t _stored = 0;     ///< the assemblies that it waits in
     bool _drop = false;
-    bool _untidy = false; ///< more than entries is left to clear
+    bool _needs_cleanup = false; ///< more than entries is left to clear
 };
 
 } // namespace weir::engine

@@ -32,7 +32,7 @@ void rebuild(Route &route, Scratch &scratch) {
         route.ip_version = 4;
     const size_t transport_size =
         std::max(route.transport.size, least_transport_size(route.protocol));
-    Spool datagram;
+    MessageBuffer datagram;
     append_ip_header(datagram.bytes, route.address(route.source).bytes,
                      route.address(route.destination).bytes, route.protocol,
                      transport_size + route.payload.length);

@@ -1,7 +1,7 @@
 // From a `Packet` back to a route, and the copy that a route needs if it cannot be sealed as it is.
 #pragma once
 
-#include "engine/layers/spool.hh"
+#include "engine/layers/message_buffer.hh"
 #include "weir/stack_seal.hh"
 
 namespace weir::engine::layers {

@@ -16,10 +16,10 @@ Seq widen(uint64_t number, unsigned bits, Seq near) {
     return near + static_cast<uint64_t>(static_cast<int32_t>(distance) >> spare);
 }
 
-inline Segment segment_of(const Block &block, const Visit &visit) {
+inline Segment segment_of(const Block &block, const PacketContext &context) {
     Segment segment;
-    segment.first = widen(block.meta, block.bits, visit.flow.tcp[visit.direction].next);
-    segment.ack = widen(block.ack, block.bits, visit.flow.tcp[opposite(visit.direction)].next);
+    segment.first = widen(block.meta, block.bits, context.flow.tcp[context.direction].next);
+    segment.ack = widen(block.ack, block.bits, context.flow.tcp[opposite(context.direction)].next);
     segment.length = block.data.length;
     assign(segment.payload, block.data.bytes);
     segment.flags =
@@ -34,16 +34,17 @@ bool contains(Bytes outer, Bytes inner) {
 
 } // namespace
 
-uint64_t Engine::Core::Layers::insert(Trip &, Instance &flow, LayerId layer, const Block &block) {
+uint64_t Engine::Core::Layers::insert(Traversal &, Instance &flow, LayerId layer,
+                                      const Block &block) {
     Entry &entry = entry_of(flow);
     if (entry.stopped)
         return 0;
-    Visit &visit = *entry.visit;
-    const TcpEnd &end = visit.flow.tcp[visit.direction];
-    const TcpEnd &other = visit.flow.tcp[opposite(visit.direction)];
+    PacketContext &context = *entry.context;
+    const TcpEnd &end = context.flow.tcp[context.direction];
+    const TcpEnd &other = context.flow.tcp[opposite(context.direction)];
 
     if (_taps) {
-        FlowHeader &header = _data.header(visit.slot);
+        FlowHeader &header = _data.header(context.slot);
         header.sequence_layer = layer;
         header.numbering = block.numbering;
         header.use = block.use;
@@ -56,35 +57,35 @@ uint64_t Engine::Core::Layers::insert(Trip &, Instance &flow, LayerId layer, con
 
 [[gnu::noinline, gnu::flatten]] uint64_t
 Engine::Core::Layers::insert_plain(Entry &entry, LayerId layer, const Block &block) {
-    Visit &visit = *entry.visit;
-    Segment segment = segment_of(block, visit);
+    PacketContext &context = *entry.context;
+    Segment segment = segment_of(block, context);
     segment.flags = tcp_flag::ack;
-    if (!_core._tcp.is_next(visit.flow, visit.direction, segment))
+    if (!_core._tcp.is_next(context.flow, context.direction, segment))
         return insert_unusual(entry, layer, block);
-    _core._tcp.follow_predicted(visit, segment);
-    entry.stopped = visit.drop;
+    _core._tcp.follow_predicted(context, segment);
+    entry.stopped = context.drop;
     return inserted::no_hole;
 }
 
 [[gnu::noinline]] uint64_t Engine::Core::Layers::insert_unusual(Entry &entry, LayerId layer,
                                                                 const Block &block) {
-    Visit &visit = *entry.visit;
-    Segment segment = segment_of(block, visit);
-    if (_core._options.flows.forwarding && visit.flow.tracked && entry.packet &&
+    PacketContext &context = *entry.context;
+    Segment segment = segment_of(block, context);
+    if (_core._options.flows.forwarding && context.flow.tracked && entry.packet &&
         block.numbering == Numbering::wrapping && segment.first == Segment(*entry.packet).first)
-        _data.header(visit.slot).follows_tcp = true;
+        _data.header(context.slot).follows_tcp = true;
     const uint64_t repeats_before = _core._counters.retransmissions;
     if (block.numbering == Numbering::wrapping || renumber(entry, layer, block, segment)) {
-        _core._tcp.follow_block(visit, segment);
+        _core._tcp.follow_block(context, segment);
     } else if (block.acks) {
-        acknowledge(visit.flow.tcp[opposite(visit.direction)], segment.ack);
-        _core._tcp.settle(visit, opposite(visit.direction));
+        acknowledge(context.flow.tcp[opposite(context.direction)], segment.ack);
+        _core._tcp.update_stream(context, opposite(context.direction));
     }
-    const TcpEnd &end = visit.flow.tcp[visit.direction];
-    if (block.ends && visit.flow.tcp[opposite(visit.direction)].fin_seen)
-        set_phase(entry, visit.flow.phase);
+    const TcpEnd &end = context.flow.tcp[context.direction];
+    if (block.ends && context.flow.tcp[opposite(context.direction)].fin_seen)
+        set_phase(entry, context.flow.phase);
     _block = {};
-    entry.stopped = visit.drop;
+    entry.stopped = context.drop;
     return (_core._counters.retransmissions != repeats_before ? inserted::repeated : 0) |
            (end.held == 0 && end.next == end.highest ? inserted::no_hole : 0);
 }
@@ -92,8 +93,8 @@ Engine::Core::Layers::insert_plain(Entry &entry, LayerId layer, const Block &blo
 /// Turns the block's numbers into those of a TCP stream. Returns false if it has none to follow.
 bool Engine::Core::Layers::renumber(Entry &entry, LayerId layer, const Block &block,
                                     Segment &segment) {
-    Visit &visit = *entry.visit;
-    TcpEnd &end = visit.flow.tcp[visit.direction];
+    PacketContext &context = *entry.context;
+    TcpEnd &end = context.flow.tcp[context.direction];
     if (block.numbering == Numbering::messages) {
         _block = block.data;
         // The reassembler orders one byte for each, and the messages wait beside it.
@@ -105,10 +106,10 @@ bool Engine::Core::Layers::renumber(Entry &entry, LayerId layer, const Block &bl
         const int64_t ahead = end.certain ? segment.first - end.next : 0;
         if (ahead < 0 || !_core._reassembler.delivers(end))
             return true;
-        const Anomaly anomaly = keep_message(visit, ahead, block.data);
+        const Anomaly anomaly = keep_message(context, ahead, block.data);
         if (anomaly == Anomaly::none)
             return true;
-        visit.drop = visit.drop || _core._options.flows.forwarding;
+        context.drop = context.drop || _core._options.flows.forwarding;
         // The sender will try again, so dropping this copy is enough.
         LayerDetail detail;
         detail.layer = &_stack.layers[layer];
@@ -121,9 +122,9 @@ bool Engine::Core::Layers::renumber(Entry &entry, LayerId layer, const Block &bl
     const uint64_t offset = block.numbering == Numbering::none ? end.offset : block.meta;
     segment.first = Seq(0) + offset;
     if (block.numbering == Numbering::none && block.use == Use::assembly)
-        spool(entry, visit.direction, block.data, block.starts);
+        buffer(entry, context.direction, block.data, block.starts);
     else if (block.numbering == Numbering::none && block.use == Use::nothing && block.starts)
-        _spools.take(stream_name(visit.slot, visit.direction));
+        _message_buffers.take(stream_name(context.slot, context.direction));
     if (std::max(offset, end.offset) - std::min(offset, end.offset) >= max_distance) {
         report(&entry, layer, Anomaly::out_of_window);
         return false;
@@ -132,55 +133,58 @@ bool Engine::Core::Layers::renumber(Entry &entry, LayerId layer, const Block &bl
 }
 
 /// Keeps one that lies `ahead` of the next, until its turn.
-Anomaly Engine::Core::Layers::keep_message(const Visit &visit, uint64_t ahead,
+Anomaly Engine::Core::Layers::keep_message(const PacketContext &context, uint64_t ahead,
                                            const Span &message) {
-    const TcpEnd &end = visit.flow.tcp[visit.direction];
-    const StreamName stream = stream_name(visit.slot, visit.direction);
+    const TcpEnd &end = context.flow.tcp[context.direction];
+    const StreamName stream = stream_name(context.slot, context.direction);
     const uint64_t number = end.offset + ahead;
     // A copy whose packet was dropped never reached the receiver.
     if (end.held == 0 || !_core._reassembler.backlog(end).ranges.meets({number, number + 1}))
-        _spools.take_early(stream, number);
-    if (_spools.differs_from_early(stream, number, message))
+        _message_buffers.take_early(stream, number);
+    if (_message_buffers.differs_from_early(stream, number, message))
         return Anomaly::overlap_conflict;
-    const bool fits = ahead == 0 || _spools.keep_early(stream, number, message);
+    const bool fits = ahead == 0 || _message_buffers.keep_early(stream, number, message);
     return fits ? Anomaly::none : Anomaly::message_limit;
 }
 
-void Engine::Core::Layers::spool(Entry &entry, Direction direction, const Span &bytes, bool anew) {
-    const Slot slot = entry.visit->slot;
+void Engine::Core::Layers::buffer(Entry &entry, Direction direction, const Span &bytes, bool anew) {
+    const Slot slot = entry.context->slot;
     const StreamName stream = stream_name(slot, direction);
     if (anew)
-        _spools.take(stream);
-    if (_spools.append(stream, bytes))
+        _message_buffers.take(stream);
+    if (_message_buffers.append(stream, bytes))
         return;
     // What is assembled must show that it lacks the rest.
-    _spools.mark_cut(stream);
+    _message_buffers.mark_cut(stream);
     report(&entry, _data.header(slot).sequence_layer, Anomaly::message_limit);
 }
 
 Span Engine::Core::Layers::assemble(Instance &flow) {
-    Visit *visit = entry_of(flow).visit;
-    _untidy = true;
-    return visit ? _scratch.keep(_spools.take(stream_name(visit->slot, visit->direction))) : Span{};
+    PacketContext *context = entry_of(flow).context;
+    _needs_cleanup = true;
+    return context ? _scratch.keep(
+                         _message_buffers.take(stream_name(context->slot, context->direction)))
+                   : Span{};
 }
 
-Engine::Core::Layers::Entry &Engine::Core::Layers::entry_for(const Visit &visit) {
-    if (Entry *known = opened(visit.slot))
+Engine::Core::Layers::Entry &Engine::Core::Layers::entry_for(const PacketContext &context) {
+    if (Entry *known = opened(context.slot))
         return *known;
-    Entry &entry = open(new_entry(), visit.slot, visit.direction, visit.time);
-    _data.header(visit.slot).touched = true;
-    entry.visit->ending = visit.ending;
-    if (visit.packet) {
-        entry.own_packet = *visit.packet;
-        entry.visit->packet = entry.packet = &entry.own_packet;
+    Entry &entry = open(new_entry(), context.slot, context.direction, context.time);
+    _data.header(context.slot).touched = true;
+    entry.context->ending = context.ending;
+    if (context.packet) {
+        entry.own_packet = *context.packet;
+        entry.context->packet = entry.packet = &entry.own_packet;
         entry.counted = true;
     }
     return entry;
 }
 
-bool Engine::Core::Layers::on_chunk(Visit &visit, Direction direction, const Chunk &chunk) {
-    FlowHeader &header = _data.header(visit.slot);
-    if (!visit.flow.generated && _stack.reads_builtin_tcp) {
+bool Engine::Core::Layers::on_chunk(PacketContext &context, Direction direction,
+                                    const Chunk &chunk) {
+    FlowHeader &header = _data.header(context.slot);
+    if (!context.flow.generated && _stack.reads_builtin_tcp) {
         header.sequence_layer = no_layer;
         header.use = Use::stream;
     }
@@ -188,22 +192,23 @@ bool Engine::Core::Layers::on_chunk(Visit &visit, Direction direction, const Chu
     if (header.use == Use::nothing || (header.abandoned >> direction & 1 && chunk.gap == 0))
         return !is_messages;
 
-    Entry &entry = entry_for(visit);
-    _untidy = true;
+    Entry &entry = entry_for(context);
+    _needs_cleanup = true;
     if (is_messages) {
         for (size_t i = 0; i < chunk.bytes.size; ++i) {
-            Spool early = _spools.take_early(stream_name(visit.slot, direction), chunk.offset + i);
+            MessageBuffer early =
+                _message_buffers.take_early(stream_name(context.slot, direction), chunk.offset + i);
             // NOLINTNEXTLINE(clang-analyzer-cplusplus.Move): each turn has its own
             const Span message = early.length != 0 ? _scratch.keep(std::move(early)) : _block;
             _ready.push_back({&entry, message, direction, i == 0 && chunk.gap != 0});
         }
     } else if (header.use == Use::stream) {
         // Bytes from behind a hole are freed when this returns.
-        const bool lasts = visit.packet && contains(visit.packet->payload, chunk.bytes);
+        const bool lasts = context.packet && contains(context.packet->payload, chunk.bytes);
         const Span bytes = Span::of(chunk.bytes);
         _ready.push_back({&entry, lasts ? bytes : _scratch.copy(bytes), direction, chunk.gap != 0});
     } else if (header.numbering != Numbering::none) {
-        spool(entry, direction, Span::of(chunk.bytes), chunk.gap != 0);
+        buffer(entry, direction, Span::of(chunk.bytes), chunk.gap != 0);
     }
     return !is_messages;
 }

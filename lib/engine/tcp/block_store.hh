@@ -17,8 +17,8 @@ class BlockStore {
 
     /// Calls `visit(offset, data, size)` for the part of `range` in each block, making any that is
     /// missing.
-    template <typename Visit>
-    void for_each(Range range, Visit &&visit) {
+    template <typename Visitor>
+    void for_each(Range range, Visitor &&visit) {
         for (uint64_t at = range.begin; at < range.end;) {
             const size_t inside = at % block_size;
             const size_t size = std::min<uint64_t>(block_size - inside, range.end - at);

@@ -49,9 +49,10 @@ Fit Connection::fit(const Segment &segment) const {
         return Fit::belongs;
     if (segment.has(syn))
         return fit_of_syn(segment);
-    if (!is_foreign(segment))
+    if (!is_other_connection(segment))
         return Fit::belongs;
-    return _flow.phase == Phase::closed && segment.length != 0 ? Fit::supersedes : Fit::suspect;
+    return _flow.phase == Phase::closed && segment.length != 0 ? Fit::supersedes
+                                                               : Fit::reuse_candidate;
 }
 
 Fit Connection::fit_of_syn(const Segment &segment) const {
@@ -76,10 +77,11 @@ Fit Connection::fit_of_syn(const Segment &segment) const {
     // Its receiver may have ignored a RST, but two FINs leave no doubt.
     const bool over =
         _flow.phase == Phase::closed && (!used || (_sender.fin_seen && _receiver.fin_seen));
-    return _sender.flags != 0 && _receiver.flags != 0 && !over ? Fit::suspect : Fit::supersedes;
+    return _sender.flags != 0 && _receiver.flags != 0 && !over ? Fit::reuse_candidate
+                                                               : Fit::supersedes;
 }
 
-bool Connection::is_foreign(const Segment &segment) const {
+bool Connection::is_other_connection(const Segment &segment) const {
     // What comes back to a SYN acknowledges it, unless it is left over from an earlier connection.
     if (_receiver.state == TcpState::syn_sent && !_sender.anchored)
         return !segment.has(ack) || !is_within(segment.ack - start_of(_receiver), slack);
@@ -247,16 +249,16 @@ void Connection::update_phase() {
         _flow.phase = least < TcpState::established ? Phase::fresh : Phase::established;
 }
 
-bool confirms(const Segment &suspect, const Segment &later, bool same_sender) {
+bool confirms(const Segment &candidate, const Segment &later, bool same_sender) {
     if (same_sender)
         return !later.has(syn) && later.length != 0 &&
-               std::abs(later.first - suspect.end()) < slack &&
-               (later.first != suspect.first || suspect.has(syn));
+               std::abs(later.first - candidate.end()) < slack &&
+               (later.first != candidate.first || candidate.has(syn));
     // A RST fits any connection, so only the exact number shows that it refuses this SYN.
     if (later.has(rst))
-        return later.has(ack) && suspect.has(syn) && later.ack == suspect.first;
-    return later.has(ack) && is_within(later.ack - suspect.first, slack) &&
-           (later.ack != suspect.first || suspect.has(syn));
+        return later.has(ack) && candidate.has(syn) && later.ack == candidate.first;
+    return later.has(ack) && is_within(later.ack - candidate.first, slack) &&
+           (later.ack != candidate.first || candidate.has(syn));
 }
 
 bool accepts_new_connection(const Segment &opening, const Segment &answer, const TcpEnd &opener,

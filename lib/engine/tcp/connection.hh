@@ -41,7 +41,7 @@ enum class Fit : uint8_t {
     supersedes,
     /// It is not this connection's, which looks alive: a forgery, a stray, or a new connection
     /// after a close that was not captured. Only what follows can tell.
-    suspect
+    reuse_candidate
 };
 
 /// The two ends, as one segment sees them.
@@ -60,7 +60,7 @@ class Connection {
 
   private:
     Fit fit_of_syn(const Segment &segment) const;
-    bool is_foreign(const Segment &segment) const;
+    bool is_other_connection(const Segment &segment) const;
     bool would_honour(const Segment &reset) const;
     void reopen();
     void locate_streams(const Segment &segment);
@@ -74,8 +74,8 @@ class Connection {
     bool _resets = false; ///< the segment is a RST that its receiver would honour
 };
 
-/// Whether `later` shows that the suspect segment was real: it continues or acknowledges it.
-bool confirms(const Segment &suspect, const Segment &later, bool same_sender);
+/// Whether `later` shows that the reuse candidate was real: it continues or acknowledges it.
+bool confirms(const Segment &candidate, const Segment &later, bool same_sender);
 
 /// Whether `answer` is a SYN-ACK for the SYN `opening`, which shows that its sender no longer has
 /// the connection between `opener` and `answerer`. Unlike `confirms`, the opener cannot fake it.

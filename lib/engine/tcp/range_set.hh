@@ -34,8 +34,8 @@ class RangeSet {
     }
 
     /// Calls `visit(piece)` for each piece of `range` that is present, in order.
-    template <typename Visit>
-    void for_each_within(Range range, Visit &&visit) const {
+    template <typename Visitor>
+    void for_each_within(Range range, Visitor &&visit) const {
         for (auto entry = _begin_by_end.upper_bound(range.begin);
              entry != _begin_by_end.end() && entry->second < range.end; ++entry)
             visit(Range{std::max(range.begin, entry->second), std::min(range.end, entry->first)});
@@ -68,8 +68,8 @@ class RangeSet {
     }
 
     /// Calls `visit(piece, was_present)` for each piece of `added`, in order.
-    template <typename Visit>
-    void add(Range added, Visit &&visit) {
+    template <typename Visitor>
+    void add(Range added, Visitor &&visit) {
         Range merged = added;
         uint64_t at = added.begin;
         auto entry = _begin_by_end.lower_bound(added.begin);

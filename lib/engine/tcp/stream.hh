@@ -1,7 +1,7 @@
 // One direction of a connection.
 #pragma once
 
-#include "engine/flow/visit.hh"
+#include "engine/flow/packet_context.hh"
 
 namespace weir::engine {
 
@@ -16,8 +16,8 @@ struct Stream {
     StreamName name;
 };
 
-inline Stream stream_of(const Visit &visit, Direction direction) {
-    return {visit.flow.tcp[direction], stream_name(visit.slot, direction)};
+inline Stream stream_of(const PacketContext &context, Direction direction) {
+    return {context.flow.tcp[direction], stream_name(context.slot, direction)};
 }
 
 } // namespace weir::engine

@@ -11,7 +11,7 @@ namespace weir::io::capture {
 /// A piece of memory that lasts until its buffer and every borrower have let go.
 class Chunk {
   public:
-    /// Ends one loan from `Buffer::lend`. Any thread may call it, even after the buffer has gone.
+    /// Ends one reference from `Buffer::lend`. Any thread may call it, even after the buffer has gone.
     void release(uint64_t claims = 1) {
         if (_claims.fetch_sub(claims, std::memory_order_acq_rel) == claims)
             delete this;

@@ -84,7 +84,7 @@ std::optional<Time> first_time(const ListedFile &file, bool among_others) {
     }
     Frame frame;
     while (!reader.next(frame))
-        if (reader.refill() == Supply::ended)
+        if (reader.refill() == ReadResult::ended)
             return never;
     return frame.time;
 }

@@ -27,10 +27,10 @@ FileReader::FileReader(const std::string &path, size_t chunk_size)
 
 bool FileReader::read_header() {
     while (_offset == 0) {
-        const Supply supply = refill();
-        if (supply == Supply::ended)
+        const ReadResult supply = refill();
+        if (supply == ReadResult::ended)
             return false;
-        if (supply == Supply::waiting && !wait_for(_input.descriptor()))
+        if (supply == ReadResult::waiting && !wait_for(_input.descriptor()))
             fail(std::strerror(errno));
         Frame none;
         pass(parse(none));
@@ -73,11 +73,11 @@ void FileReader::discard() {
         _offset += std::exchange(_discarded, 0);
 }
 
-Supply FileReader::refill() {
+ReadResult FileReader::refill() {
     if (!_fault.empty())
-        return Supply::ended;
-    const Supply supply = _input.read(_buffer, _wanted);
-    if (supply == Supply::ended)
+        return ReadResult::ended;
+    const ReadResult supply = _input.read(_buffer, _wanted);
+    if (supply == ReadResult::ended)
         return end();
     if (_to_discard != 0)
         discard();
@@ -98,30 +98,30 @@ std::shared_ptr<const void> FileReader::share() {
     return std::shared_ptr<Chunk>(lend(), [](Chunk *chunk) { chunk->release(); });
 }
 
-Supply FileReader::identify() {
+ReadResult FileReader::identify() {
     _format = detect_format(_buffer.unread());
     _parsing = _format != nullptr;
-    return _format ? Supply::more : fail(describe_foreign(_buffer.unread()));
+    return _format ? ReadResult::more : fail(describe_unknown_format(_buffer.unread()));
 }
 
-Supply FileReader::end() {
+ReadResult FileReader::end() {
     const size_t left = _buffer.unread().size + _discarded;
     if (!_input.fault().empty())
         return fail(_input.fault() + (_format ? ", at " + here() : ""));
     _is_empty = !_format && left == 0;
     if (!_format)
-        return fail(_is_empty ? "it is empty" : describe_foreign(_buffer.unread()));
+        return fail(_is_empty ? "it is empty" : describe_unknown_format(_buffer.unread()));
     if (_offset == 0)
         return fail(fmt::format("cut short at byte {}, inside the file header", left));
     if (left != 0)
         return fail(fmt::format("cut short inside the record at {}", here()));
-    return Supply::ended;
+    return ReadResult::ended;
 }
 
-Supply FileReader::fail(const std::string &reason) {
+ReadResult FileReader::fail(const std::string &reason) {
     _fault = fmt::format("{}: {}", _name, reason);
     _parsing = false;
-    return Supply::ended;
+    return ReadResult::ended;
 }
 
 std::string FileReader::here() const {

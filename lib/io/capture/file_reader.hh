@@ -33,7 +33,7 @@ class FileReader {
     }
     /// Keeps the last packet's bytes until the chunk is released.
     Chunk *lend() { return _buffer.lend(); }
-    Supply refill();
+    ReadResult refill();
     /// A `refill` in steps, for several threads. See `Input`.
     Bytes reserve() { return _format && _fault.empty() ? _input.reserve() : Bytes{}; }
     /// Only after the header has been read.
@@ -60,9 +60,9 @@ class FileReader {
     bool next_after(Record record, Frame &frame);
     bool pass(Record record);
     void discard();
-    Supply identify();
-    Supply end();
-    Supply fail(const std::string &reason);
+    ReadResult identify();
+    ReadResult end();
+    ReadResult fail(const std::string &reason);
     std::string here() const;
 
     std::string _name;

@@ -53,7 +53,7 @@ std::unique_ptr<Format> detect_format(Bytes start) {
     return nullptr;
 }
 
-std::string describe_foreign(Bytes start) {
+std::string describe_unknown_format(Bytes start) {
     const std::string verdict = "not a pcap or pcapng capture";
     for (const auto &[offset, magic, description] : signatures)
         if (start.after(offset).first(magic.size()).text() == magic)

@@ -63,6 +63,6 @@ constexpr size_t magic_size = 4;
 std::unique_ptr<Format> detect_format(Bytes start);
 
 /// Says what a file that is no capture seems to be, and what to do about it.
-std::string describe_foreign(Bytes start);
+std::string describe_unknown_format(Bytes start);
 
 } // namespace weir::io::capture

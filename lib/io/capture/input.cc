@@ -73,7 +73,7 @@ void Input::append(Buffer &buffer, Bytes part) {
         _windows.erase(_windows.begin());
 }
 
-Supply Input::read(Buffer &buffer, size_t wanted) {
+ReadResult Input::read(Buffer &buffer, size_t wanted) {
     if (!_windows.empty()) {
         buffer.come_home();
         _windows.clear();
@@ -82,35 +82,35 @@ Supply Input::read(Buffer &buffer, size_t wanted) {
     if (_mapping && _mapping->damaged())
         fail("the file shrank while it was being read, or its disk failed");
     if (!_fault.empty())
-        return Supply::ended;
+        return ReadResult::ended;
     if (!_detected)
         return read_start(buffer);
     return read_some(buffer, wanted);
 }
 
 // Only a pipe is never waited for. The data of a compressed regular file is sure to come soon.
-Supply Input::read_some(Buffer &buffer, size_t wanted) {
+ReadResult Input::read_some(Buffer &buffer, size_t wanted) {
     if (!_size && !readable(descriptor()))
-        return Supply::waiting;
+        return ReadResult::waiting;
     const Buffer::Room room = buffer.make_room(wanted);
     const ssize_t count = ::read(descriptor(), room.data, room.size);
     if (count < 0)
-        return errno == EAGAIN || errno == EINTR ? Supply::waiting : fail(std::strerror(errno));
+        return errno == EAGAIN || errno == EINTR ? ReadResult::waiting : fail(std::strerror(errno));
     if (count == 0) {
         if (_size && static_cast<uint64_t>(lseek(_file.get(), 0, SEEK_END)) < *_size)
             return fail("the file shrank while it was being read");
-        return _decompressor ? fail(_decompressor->fault()) : Supply::ended;
+        return _decompressor ? fail(_decompressor->fault()) : ReadResult::ended;
     }
     buffer.commit(count);
     if (!_decompressor)
         _position += count;
-    return Supply::more;
+    return ReadResult::more;
 }
 
 // A pipe cannot be rewound, so the first bytes go to `buffer`. Unless they start a capture, they
 // are taken back and go through the decompressor.
-Supply Input::read_start(Buffer &buffer) {
-    const Supply supply = read_some(buffer, magic_size);
+ReadResult Input::read_start(Buffer &buffer) {
+    const ReadResult supply = read_some(buffer, magic_size);
     const Bytes start = buffer.unread();
     _detected = start.size >= magic_size;
     if (!_detected || detect_format(start))
@@ -121,12 +121,12 @@ Supply Input::read_start(Buffer &buffer) {
         return fail(error.what());
     }
     buffer.consume(start.size);
-    return Supply::more;
+    return ReadResult::more;
 }
 
-Supply Input::fail(std::string fault) {
+ReadResult Input::fail(std::string fault) {
     _fault = std::move(fault);
-    return Supply::ended;
+    return ReadResult::ended;
 }
 
 } // namespace weir::io::capture

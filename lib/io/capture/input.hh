@@ -16,7 +16,7 @@ class Decompressor;
 constexpr std::string_view standard_input = "-";
 
 /// What came of asking for more bytes.
-enum class Supply : uint8_t {
+enum class ReadResult : uint8_t {
     more,    ///< progress was made
     waiting, ///< a pipe has nothing yet: ask again when its descriptor is readable
     ended    ///< at the end of the input, or at a fault
@@ -35,7 +35,7 @@ class Input {
     Input &operator=(const Input &) = delete;
 
     /// Appends what can be had now to `buffer`, with room for it to grow to `wanted` bytes.
-    Supply read(Buffer &buffer, size_t wanted);
+    ReadResult read(Buffer &buffer, size_t wanted);
 
     /// In place of `read`, for several threads: sets the next part of a plain file aside, for
     /// `skim`. It is empty for a pipe, for compressed data, and near the end. Call `read` again only
@@ -48,16 +48,16 @@ class Input {
 
     /// Why the input ended early; empty if it did not.
     const std::string &fault() const { return _fault; }
-    /// What to wait on after `Supply::waiting`. The first bytes may change it.
+    /// What to wait on after `ReadResult::waiting`. The first bytes may change it.
     int descriptor() const;
     bool is_compressed() const { return _decompressor != nullptr; }
     /// Bytes taken from the file, before they are decompressed.
     uint64_t position() const;
 
   private:
-    Supply read_some(Buffer &buffer, size_t wanted);
-    Supply read_start(Buffer &buffer);
-    Supply fail(std::string fault);
+    ReadResult read_some(Buffer &buffer, size_t wanted);
+    ReadResult read_start(Buffer &buffer);
+    ReadResult fail(std::string fault);
 
     weir::File _file;
     std::optional<uint64_t> _size; ///< of a regular file, when it was opened

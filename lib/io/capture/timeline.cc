@@ -15,19 +15,19 @@ Timeline::Timeline(const std::vector<std::string> &names)
         throw std::runtime_error(_reader->fault());
 }
 
-Supply Timeline::refill() {
+ReadResult Timeline::refill() {
     if (_ended)
-        return Supply::ended;
-    if (const Supply supply = _reader->refill(); supply != Supply::ended)
+        return ReadResult::ended;
+    if (const ReadResult supply = _reader->refill(); supply != ReadResult::ended)
         return supply;
     if (!_reader->fault().empty())
         _faults.push_back(_reader->fault());
     _ended = _current + 1 == _files.size();
     if (_ended)
-        return Supply::ended;
+        return ReadResult::ended;
     _skipped_before = skipped();
     _reader = std::make_unique<FileReader>(_files[++_current].path);
-    return Supply::more;
+    return ReadResult::more;
 }
 
 bool Timeline::reads(const std::string &path) const {

@@ -15,12 +15,12 @@ class Timeline {
 
     bool next(Frame &frame) { return _reader->next(frame); }
     Chunk *lend() { return _reader->lend(); }
-    Supply refill();
+    ReadResult refill();
     Bytes reserve() { return _reader->reserve(); }
     Outline outline() const { return _reader->outline(); }
     void append(Bytes part) { _reader->append(part); }
     std::shared_ptr<const void> share() { return _reader->share(); }
-    /// What to wait on after `Supply::waiting`. Any `refill` may close it.
+    /// What to wait on after `ReadResult::waiting`. Any `refill` may close it.
     int descriptor() const { return _reader->input().descriptor(); }
 
     /// Whether `path` is one of the files, by any name, or would be one of them if it existed.

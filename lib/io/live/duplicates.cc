@@ -47,9 +47,9 @@ Bytes Duplicates::datagram_of(const Frame &frame) const {
     const Decoded decoded = _decoder.decode(packet);
     if (decoded != Decoded::fragment)
         return decoded == Decoded::flow ? packet.ip : Bytes{};
-    Glimpse glimpse;
-    _decoder.glimpse(packet, glimpse);
-    return glimpse.outermost.piece.bytes;
+    FragmentInfo fragment_info;
+    _decoder.fragment_info(packet, fragment_info);
+    return fragment_info.outermost.piece.bytes;
 }
 
 Duplicates::Path &Duplicates::path_of(Bytes ip) {

@@ -18,8 +18,8 @@ struct Signals {
     /// Non-zero while the graph sleeps. Snort wakes it once fewer packets than this are left.
     alignas(64) std::atomic<uint32_t> wake_graph_below;
     /// The graph has taken its packets back: Snort must look at no more of them.
-    alignas(64) std::atomic<uint32_t> dismissed;
-    /// With `dismissed`: the graph goes on, and Snort should attach again.
+    alignas(64) std::atomic<uint32_t> disconnected;
+    /// With `disconnected`: the graph goes on, and Snort should attach again.
     std::atomic<uint32_t> may_return;
     /// Snort has stopped, and never saw the packets that still lack a verdict.
     std::atomic<uint32_t> left_cleanly;

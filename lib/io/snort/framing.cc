@@ -8,19 +8,19 @@ namespace {
 Framing typed_at(size_t at, uint8_t header_size, Bytes frame) {
     if (frame.size < header_size)
         return {};
-    return Framing{frame.be16(at), header_size, Framing::Kind::foreign};
+    return Framing{frame.be16(at), header_size, Framing::Kind::other_link};
 }
 
 Framing bare_ip(uint8_t header_size, Bytes frame) {
     if (frame.size <= header_size)
         return {};
     const uint16_t type = frame[header_size] >> 4 == 6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP;
-    return Framing{type, header_size, Framing::Kind::foreign};
+    return Framing{type, header_size, Framing::Kind::other_link};
 }
 
 } // namespace
 
-Framing Framing::of_foreign(uint16_t link, Bytes frame) {
+Framing Framing::of_other_link(uint16_t link, Bytes frame) {
     constexpr uint16_t dlt_raw = 12;
     constexpr uint16_t raw_ipv4 = 228;
     constexpr uint16_t raw_ipv6 = 229;

@@ -9,7 +9,7 @@ constexpr uint32_t ethernet_size = 14;
 
 /// How a frame's link header becomes an Ethernet header.
 struct Framing {
-    enum class Kind : uint8_t { unknown, native, foreign };
+    enum class Kind : uint8_t { unknown, native, other_link };
 
     uint16_t ether_type = 0;
     uint8_t header_size = 0; ///< in the original frame
@@ -22,7 +22,7 @@ struct Framing {
     /// Unknown for other links than Ethernet, Linux cooked, raw IP and BSD loopback.
     static Framing of(uint16_t link, Bytes frame) {
         if (link != link_type::ethernet)
-            return of_foreign(link, frame);
+            return of_other_link(link, frame);
         return Framing{frame.size < ethernet_size ? uint16_t{0} : frame.be16(12), ethernet_size,
                        Kind::native};
     }
@@ -33,7 +33,7 @@ struct Framing {
     void copy(Bytes frame, uint8_t *out) const;
 
   private:
-    static Framing of_foreign(uint16_t link, Bytes frame);
+    static Framing of_other_link(uint16_t link, Bytes frame);
 };
 
 } // namespace weir::io::snort

@@ -11,10 +11,10 @@ constexpr uint32_t large_buffers = 64;
 
 } // namespace
 
-Lane::Lane(LinkContext &context, unsigned seats, unsigned first_seat)
+Lane::Lane(LinkContext &context, unsigned slots, unsigned first_slot)
     : _context(context), _small(window, BufferPool::mbuf_room), _large(large_buffers, max_frame),
-      _loans(seats * lent_buffers, max_frame), _seats(seats), _first_seat(first_seat),
-      _all_seats((1U << seats) - 1) {}
+      _arena(slots * lent_buffers, max_frame), _slots(slots), _first_slot(first_slot),
+      _all_slots((1U << slots) - 1) {}
 
 Record *Lane::overflow(const Offer &offer) {
     ++_context.counters.overflows;
@@ -35,13 +35,13 @@ void Lane::announce(const FlowNote &note, uint16_t flags) {
 
 void Lane::fail(Record &record) {
     _context.counters.uninspected += !record.is_note();
-    record.settle(_context.options.fail == Fail::open ? Fate::bypassed : Fate::dropped);
+    record.set_fate(_context.options.fail == Fail::open ? Fate::bypassed : Fate::dropped);
 }
 
 bool Lane::work() {
     const uint32_t next = _next;
     bool replied = false;
-    for_each(_present, [&](Session &, unsigned seat) { replied |= reap(seat); });
+    for_each(_present, [&](Session &, unsigned slot) { replied |= reap(slot); });
     dispatch();
     release();
     return replied || _next != next;
@@ -66,10 +66,10 @@ uint32_t Lane::buffers_in_use() const {
         return !record.is_note() && record.stage != Stage::gone;
     };
     uint64_t count = 0;
-    for (uint32_t ticket = _queue.head(); ticket != _queue.tail(); ++ticket)
-        count += is_packet(_queue[ticket]);
-    for (const Seat &seat : _seats)
-        count += std::count_if(seat.quarantine.begin(), seat.quarantine.end(), is_packet);
+    for (uint32_t handle = _queue.head(); handle != _queue.tail(); ++handle)
+        count += is_packet(_queue[handle]);
+    for (const ConsumerSlot &slot : _slots)
+        count += std::count_if(slot.quarantine.begin(), slot.quarantine.end(), is_packet);
     return count;
 }
 
@@ -84,7 +84,7 @@ void Lane::dispatch() {
 
 /// Returns false if the record has to wait.
 inline bool Lane::show(Record &record) {
-    if (_context.options.wait && _present != _all_seats)
+    if (_context.options.wait && _present != _all_slots)
         return false;
     if (record.is_note())
         return show_note(record);
@@ -113,11 +113,11 @@ inline bool Lane::show(Record &record) {
 
 bool Lane::show_note(Record &record) {
     uint16_t readers = 0;
-    for_each(_present, [&](Session &session, unsigned seat) {
-        readers |= session.wants_flow_notes() << seat;
+    for_each(_present, [&](Session &session, unsigned slot) {
+        readers |= session.wants_flow_notes() << slot;
     });
     if (readers == 0) {
-        record.settle(Fate::passed);
+        record.set_fate(Fate::passed);
     } else if (_inside == window) {
         return false;
     } else {
@@ -152,7 +152,7 @@ inline bool Lane::answer_from_cache(Record &record) {
     if (!verdict)
         return false;
     ++_context.counters.offloaded;
-    record.settle(blocks(*verdict) ? Fate::blocked : Fate::bypassed);
+    record.set_fate(blocks(*verdict) ? Fate::blocked : Fate::bypassed);
     return true;
 }
 

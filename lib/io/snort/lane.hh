@@ -22,8 +22,8 @@ struct LinkContext {
 /// Packets leave in the order in which they came, whether or not Snort saw them.
 class Lane {
   public:
-    /// Its seats are numbered from `first_seat` in messages.
-    Lane(LinkContext &context, unsigned seats, unsigned first_seat);
+    /// Its slots are numbered from `first_slot` in messages.
+    Lane(LinkContext &context, unsigned slots, unsigned first_slot);
 
     /// Returns the packet's record, or null if the lane was full and has dropped it.
     Record *admit(const Offer &offer) {
@@ -49,22 +49,22 @@ class Lane {
     bool is_empty() const { return _queue.size() == 0; }
     /// Whether a source that can wait should.
     bool is_congested() const {
-        return _present != _all_seats || _queue.tail() - _next >= window || is_full();
+        return _present != _all_slots || _queue.tail() - _next >= window || is_full();
     }
     unsigned attached() const { return __builtin_popcount(_present); }
     uint32_t buffers_in_use() const;
     uint64_t count_in_flight();
 
-    bool has_free_seat() const;
+    bool has_free_slot() const;
     /// Throws if Snort cannot be given its memory.
     void attach(File socket, const Hello &hello);
-    /// Reads the Snorts' sockets, and frees the seats of those that have gone.
+    /// Reads the Snorts' sockets, and frees the slots of those that have gone.
     void check_connections();
 
   private:
-    struct Seat {
+    struct ConsumerSlot {
         std::unique_ptr<Session> session;
-        /// What a dismissed inline Snort could still write to. It is freed when Snort has let go.
+        /// What a disconnected inline Snort could still write to. It is freed when Snort has let go.
         std::vector<Record> quarantine;
     };
 
@@ -75,12 +75,12 @@ class Lane {
 
     bool is_full() const { return _queue.size() >= _context.options.capacity; }
     Record *overflow(const Offer &offer);
-    /// Calls `visit(session, seat)` for each seat in the mask.
-    template <typename Visit>
-    void for_each(uint16_t seats, Visit visit) {
-        for (; seats != 0; seats &= seats - 1) {
-            const unsigned seat = __builtin_ctz(seats);
-            visit(*_seats[seat].session, seat);
+    /// Calls `visit(session, slot)` for each slot in the mask.
+    template <typename Visitor>
+    void for_each(uint16_t slots, Visitor visit) {
+        for (; slots != 0; slots &= slots - 1) {
+            const unsigned slot = __builtin_ctz(slots);
+            visit(*_slots[slot].session, slot);
         }
     }
 
@@ -92,43 +92,43 @@ class Lane {
     bool answer_from_cache(Record &record);
     std::optional<uint64_t> offset_in_place(const Record &record) const;
     FlowState *offloadable_flow(const Record &record);
-    VerdictCache::Question question(const Record &record, uint32_t ticket) const;
+    VerdictCache::Question question(const Record &record, uint32_t handle) const;
 
     // lane_replies.cc
-    bool reap(unsigned seat);
-    const char *take(const Reply &reply, Session &session, unsigned seat);
-    void inject(uint32_t ticket, Bytes frame, bool reverse);
-    void release_injections(uint32_t ticket);
+    bool reap(unsigned slot);
+    const char *take(const Reply &reply, Session &session, unsigned slot);
+    void inject(uint32_t handle, Bytes frame, bool reverse);
+    void release_injections(uint32_t handle);
     void replace(Record &record, uint32_t size);
-    void conclude(Record &record, uint32_t ticket);
+    void conclude(Record &record, uint32_t handle);
     void free_copy(Record &record);
     void release();
     void hand_back(const Record &record);
 
-    // lane_seats.cc
-    void dismiss(unsigned seat, const std::string &why, bool may_return);
-    void vacate(unsigned seat);
-    void withdraw(unsigned seat, bool may_write);
+    // lane_slots.cc
+    void disconnect(unsigned slot, const std::string &why, bool may_return);
+    void vacate(unsigned slot);
+    void withdraw(unsigned slot, bool may_write);
     void rewind();
-    void empty_seat(unsigned seat);
-    void report(unsigned seat, const std::string &what);
+    void clear_slot(unsigned slot);
+    void report(unsigned slot, const std::string &what);
 
     LinkContext &_context;
     BufferPool _small;
     BufferPool _large;
-    BufferPool _loans;
-    std::vector<Seat> _seats;
-    const unsigned _first_seat;
-    const uint16_t _all_seats;
+    BufferPool _arena;
+    std::vector<ConsumerSlot> _slots;
+    const unsigned _first_slot;
+    const uint16_t _all_slots;
     uint16_t _present = 0; ///< a bit for each Snort that takes packets
     bool _inline = false;
     uint32_t _epoch = 1;
 
     RecordQueue _queue;
-    uint32_t _next = _queue.head(); ///< the first ticket that has not been dispatched
+    uint32_t _next = _queue.head(); ///< the first handle that has not been dispatched
     uint32_t _inside = 0;
     std::deque<FlowNote> _notes;                    ///< of the records that wait
-    std::multimap<uint32_t, Injection> _injections; ///< waiting for their causes' turns, by ticket
+    std::multimap<uint32_t, Injection> _injections; ///< waiting for their causes' turns, by handle
 
     uint32_t _watched = 0; ///< the head of the queue at the last tick
     unsigned _ticks_unmoved = 0;
@@ -142,8 +142,8 @@ inline FlowState *Lane::offloadable_flow(const Record &record) {
     return flow.number == record.number ? &flow : nullptr;
 }
 
-inline VerdictCache::Question Lane::question(const Record &record, uint32_t ticket) const {
-    return {ticket, _epoch, record.offer.frame.time, record.offer.direction, record.routine};
+inline VerdictCache::Question Lane::question(const Record &record, uint32_t handle) const {
+    return {handle, _epoch, record.offer.frame.time, record.offer.direction, record.routine};
 }
 
 } // namespace weir::io::snort

@@ -5,17 +5,17 @@ namespace weir::io::snort {
 
 using Stage = Record::Stage;
 
-[[gnu::flatten]] bool Lane::reap(unsigned seat) {
-    Session &session = *_seats[seat].session;
+[[gnu::flatten]] bool Lane::reap(unsigned slot) {
+    Session &session = *_slots[slot].session;
     std::array<Reply, burst> replies;
     unsigned total = 0;
     // A Snort that never stops replying must not keep the graph here.
     for (unsigned count = burst; count == burst && total < Channel::ring_size; total += count) {
         count = session.receive(replies);
         for (unsigned i = 0; i < count; ++i) {
-            if (const char *fault = take(replies[i], session, seat)) {
+            if (const char *fault = take(replies[i], session, slot)) {
                 ++_context.counters.refusals;
-                dismiss(seat, std::string("corrupt reply: ") + fault, false);
+                disconnect(slot, std::string("corrupt reply: ") + fault, false);
                 return true;
             }
         }
@@ -24,9 +24,9 @@ using Stage = Record::Stage;
 }
 
 /// Believes nothing in the reply. Returns what is wrong with it, or null.
-inline const char *Lane::take(const Reply &reply, Session &session, unsigned seat) {
-    Record &record = _queue[reply.ticket];
-    if (reply.ticket - _queue.head() >= _next - _queue.head() || !(record.readers >> seat & 1))
+inline const char *Lane::take(const Reply &reply, Session &session, unsigned slot) {
+    Record &record = _queue[reply.handle];
+    if (reply.handle - _queue.head() >= _next - _queue.head() || !(record.readers >> slot & 1))
         return "it names no packet that awaits a verdict";
 
     Verdict verdict = reply.verdict;
@@ -48,7 +48,7 @@ inline const char *Lane::take(const Reply &reply, Session &session, unsigned sea
     case Verdict::inject_reverse:
         if (record.is_note() || reply.length < ethernet_size || reply.length > max_frame)
             return "an injected packet has an impossible length";
-        inject(reply.ticket, {session.injection(), reply.length},
+        inject(reply.handle, {session.injection(), reply.length},
                verdict == Verdict::inject_reverse);
         session.release_injection();
         return nullptr;
@@ -58,25 +58,25 @@ inline const char *Lane::take(const Reply &reply, Session &session, unsigned sea
 
     // A flow is done with only when every reader says so.
     record.verdict = record.verdict.value_or(verdict) == verdict ? verdict : Verdict::pass;
-    record.readers &= ~(1U << seat);
+    record.readers &= ~(1U << slot);
     if (record.readers == 0)
-        conclude(record, reply.ticket);
+        conclude(record, reply.handle);
     return nullptr;
 }
 
 /// An injected packet may stand in for its cause, so it leaves in that one's turn.
-[[gnu::noinline]] void Lane::inject(uint32_t ticket, Bytes frame, bool reverse) {
+[[gnu::noinline]] void Lane::inject(uint32_t handle, Bytes frame, bool reverse) {
     ++_context.counters.injected;
     release();
-    if (ticket == _queue.head() || _injections.size() == window)
-        _context.sink.inject(_queue[ticket].offer.packet, frame, reverse);
+    if (handle == _queue.head() || _injections.size() == window)
+        _context.sink.inject(_queue[handle].offer.packet, frame, reverse);
     else
-        _injections.emplace(ticket, Injection{{frame.begin(), frame.end()}, reverse});
+        _injections.emplace(handle, Injection{{frame.begin(), frame.end()}, reverse});
 }
 
-[[gnu::noinline]] void Lane::release_injections(uint32_t ticket) {
-    const Record &cause = _queue[ticket];
-    const auto [first, last] = _injections.equal_range(ticket);
+[[gnu::noinline]] void Lane::release_injections(uint32_t handle) {
+    const Record &cause = _queue[handle];
+    const auto [first, last] = _injections.equal_range(handle);
     for (auto at = first; at != last && cause.stage != Stage::gone && cause.offer.packet; ++at) {
         const auto &[frame, reverse] = at->second;
         _context.sink.inject(cause.offer.packet, {frame.data(), frame.size()}, reverse);
@@ -92,19 +92,19 @@ void Lane::replace(Record &record, uint32_t size) {
                               framing.is_native() ? frame : frame.after(ethernet_size));
 }
 
-void Lane::conclude(Record &record, uint32_t ticket) {
+void Lane::conclude(Record &record, uint32_t handle) {
     --_inside;
     free_copy(record);
     if (!record.verdict)
         return fail(record);
     if (FlowState *flow = offloadable_flow(record))
-        flow->cache.learn(question(record, ticket), *record.verdict);
+        flow->cache.learn(question(record, handle), *record.verdict);
     // The thesis's Snort saw a stray outside its stream, so the receiver must not take it.
     if (blocks(*record.verdict))
-        record.settle(Fate::blocked);
+        record.set_fate(Fate::blocked);
     else
-        record.settle((record.stray && _inline) || !record.offer.packet ? Fate::dropped
-                                                                        : Fate::passed);
+        record.set_fate((record.stray && _inline) || !record.offer.packet ? Fate::dropped
+                                                                          : Fate::passed);
 }
 
 void Lane::free_copy(Record &record) {

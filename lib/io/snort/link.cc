@@ -11,7 +11,7 @@ namespace weir::io::snort {
 namespace {
 
 /// How long the graph polls for verdicts before it sleeps: a few times the cost of a wake-up.
-constexpr Time patience = 30 * microsecond;
+constexpr Time spin_time = 30 * microsecond;
 
 File start_ticks(Time period) {
     File timer(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
@@ -47,9 +47,9 @@ Link::Link(const LinkOptions &options, Sink &sink, std::shared_ptr<Listener> lis
                          : std::make_shared<Listener>(options.socket, options.access)),
       _events(epoll_create1(EPOLL_CLOEXEC)),
       _ticks(start_ticks(options.wait ? 0 : options.timeout / Lane::ticks_per_timeout)) {
-    const unsigned seats = options.share == Share::copy ? options.snorts : 1;
-    for (unsigned first = 0; first < options.snorts; first += seats)
-        _lanes.push_back(std::make_unique<Lane>(*_context, seats, first));
+    const unsigned slots = options.share == Share::copy ? options.snorts : 1;
+    for (unsigned first = 0; first < options.snorts; first += slots)
+        _lanes.push_back(std::make_unique<Lane>(*_context, slots, first));
     watch(_listener->descriptor());
     watch(_ticks.get());
 }
@@ -82,7 +82,7 @@ void Link::submit(const Offer &offer) {
     }
     if (offer.skip || too_deep) {
         ++_context->counters.skipped;
-        return record->settle(Fate::bypassed);
+        return record->set_fate(Fate::bypassed);
     }
     if (!framing.is_known() || framing.shown_size(offer.frame.bytes.size) > max_frame)
         return _lanes[lane]->fail(*record);
@@ -102,7 +102,7 @@ void Link::submit(const Offer &offer) {
         const bool checked = outline->passes_all_checks();
         if (is_new)
             flow->keyed = checked && options.metadata == Metadata::thesis;
-        vouch(*record, flow, checked);
+        mark_routine(*record, flow, checked);
     }
 }
 
@@ -120,7 +120,7 @@ inline FlowState *Link::flow_of(const Offer &offer) {
 
 /// The thesis's Snort files a keyed packet under its number and any other under its addresses, so
 /// a flow is keyed from its first packet or not at all.
-void Link::vouch(Record &record, FlowState *flow, bool checked) {
+void Link::mark_routine(Record &record, FlowState *flow, bool checked) {
     const bool keyed = flow && flow->keyed;
     if (checked)
         record.flags |= flag::checked | (keyed ? flag::keyed : 0);
@@ -162,7 +162,7 @@ bool Link::poll() {
     const Time now = steady_now();
     if (_idle_since == 0)
         _idle_since = now;
-    if (now - _idle_since < patience)
+    if (now - _idle_since < spin_time)
         return true;
     bool asleep = true;
     for (const auto &lane : _lanes)

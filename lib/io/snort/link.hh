@@ -46,11 +46,11 @@ class Link {
   private:
     FlowState *flow_of(const Offer &offer);
     uint8_t lane_for(uint32_t hash) const;
-    void vouch(Record &record, FlowState *flow, bool checked);
+    void mark_routine(Record &record, FlowState *flow, bool checked);
 
     void watch(int descriptor);
-    bool greet(File &socket);
-    std::string seat(File &socket, const Hello &hello);
+    bool handshake(File &socket);
+    std::string slot(File &socket, const Hello &hello);
 
     std::unique_ptr<LinkContext> _context;
     std::vector<std::unique_ptr<Lane>> _lanes;

@@ -1,4 +1,4 @@
-// The socket's side of the link: who gets a seat.
+// The socket's side of the link: who gets a slot.
 #include <fmt/format.h>
 #include <sys/epoll.h>
 
@@ -22,7 +22,7 @@ void Link::watch(int descriptor) {
 }
 
 void Link::serve() {
-    // First, so that a Snort that has restarted finds its seat free.
+    // First, so that a Snort that has restarted finds its slot free.
     for (const auto &lane : _lanes)
         lane->check_connections();
 
@@ -41,16 +41,16 @@ void Link::serve() {
         _context->sink.report(error.what());
     }
     for (auto caller = _callers.begin(); caller != _callers.end();)
-        caller = greet(*caller) ? _callers.erase(caller) : caller + 1;
+        caller = handshake(*caller) ? _callers.erase(caller) : caller + 1;
 }
 
 /// Returns false while the caller has said nothing.
-bool Link::greet(File &socket) {
+bool Link::handshake(File &socket) {
     const Received received = receive_message(socket.get());
     if (received.status != Received::message)
         return received.status == Received::closed;
 
-    const std::string refusal = seat(socket, received.as<Hello>());
+    const std::string refusal = slot(socket, received.as<Hello>());
     if (!refusal.empty()) {
         ++_context->counters.refusals;
         _context->sink.report("refused a Snort: " + refusal);
@@ -60,7 +60,7 @@ bool Link::greet(File &socket) {
 }
 
 /// Takes the socket, or returns why not.
-std::string Link::seat(File &socket, const Hello &hello) {
+std::string Link::slot(File &socket, const Hello &hello) {
     const LinkOptions &options = _context->options;
     if (hello.kind != MessageKind::hello)
         return "it does not speak the dpdkring protocol";
@@ -75,7 +75,7 @@ std::string Link::seat(File &socket, const Hello &hello) {
 
     for (const auto &lane : _lanes) {
         lane->check_connections();
-        if (!lane->has_free_seat())
+        if (!lane->has_free_slot())
             continue;
         try {
             // By now the host has made its own pools too.

@@ -82,7 +82,7 @@ struct Descriptor {
     uint64_t offset : 48;
     uint64_t flags : 16;
     Time time;
-    uint32_t ticket; ///< names the packet in replies
+    uint32_t handle; ///< names the packet in replies
     uint32_t flow;   ///< the same in both directions; 0 for none
     uint32_t length;
     uint32_t wire_length;
@@ -119,7 +119,7 @@ constexpr bool blocks(Verdict verdict) {
 
 /// DPDK copies it as one 64-bit word.
 struct [[gnu::may_alias, gnu::aligned(8)]] Reply {
-    uint32_t ticket;
+    uint32_t handle;
     Verdict verdict : 8;
     uint32_t length : 24; ///< of a replaced or injected frame
 };

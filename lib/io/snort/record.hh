@@ -28,7 +28,7 @@ struct Record {
         waiting, ///< for room in Snort
         inside,
         judged, ///< waits for the packets ahead of it
-        gone,   ///< held back until a dismissed Snort can no longer write to it
+        gone,   ///< held back until a disconnected Snort can no longer write to it
     };
 
     Offer offer;
@@ -47,19 +47,19 @@ struct Record {
 
     bool is_note() const { return (flags & (flag::flow_start | flag::flow_end)) != 0; }
     uint32_t shown_size() const { return framing.shown_size(offer.frame.bytes.size); }
-    void settle(Fate outcome) {
+    void set_fate(Fate outcome) {
         fate = outcome;
         stage = Stage::judged;
     }
 };
 
-/// Records in order of arrival, each under a ticket.
+/// Records in order of arrival, each under a handle.
 class RecordQueue {
   public:
     uint32_t head() const { return _head; }
     uint32_t tail() const { return _tail; }
     uint32_t size() const { return _tail - _head; }
-    Record &operator[](uint32_t ticket) { return _records[ticket & _mask]; }
+    Record &operator[](uint32_t handle) { return _records[handle & _mask]; }
 
     /// The new record holds an old one's values.
     Record &push() {
@@ -72,8 +72,8 @@ class RecordQueue {
   private:
     void grow() {
         std::vector<Record> larger(2 * _records.size());
-        for (uint32_t ticket = _head; ticket != _tail; ++ticket)
-            larger[ticket & (larger.size() - 1)] = (*this)[ticket];
+        for (uint32_t handle = _head; handle != _tail; ++handle)
+            larger[handle & (larger.size() - 1)] = (*this)[handle];
         _records = std::move(larger);
         _mask = _records.size() - 1;
     }

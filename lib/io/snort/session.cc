@@ -32,12 +32,12 @@ void send_before(Time deadline, int socket, const Message &message, int file) {
 
 } // namespace
 
-Session::Loan::Loan(BufferPool &from) : pool(from) {
+Session::BufferLease::BufferLease(BufferPool &from) : pool(from) {
     for (uint8_t *&buffer : buffers)
         buffer = pool.take();
 }
 
-Session::Loan::~Loan() {
+Session::BufferLease::~BufferLease() {
     for (uint8_t *buffer : buffers)
         pool.give(buffer);
 }
@@ -94,12 +94,12 @@ bool Session::still_connected() {
     return true;
 }
 
-void Session::dismiss(bool may_return) {
-    _dismissed = true;
+void Session::disconnect(bool may_return) {
+    _disconnected = true;
     _outgoing_count = 0;
     _channel.signals().may_return = may_return;
     shutdown(_socket.get(), SHUT_WR);
-    _channel.signals().dismissed = 1;
+    _channel.signals().disconnected = 1;
 }
 
 void send_refusal(int socket, const std::string &reason) {

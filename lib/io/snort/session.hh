@@ -16,7 +16,7 @@ class Session {
     bool is_inline() const { return _hello.is_inline != 0; }
     bool wants_flow_notes() const { return _hello.wants_flow_notes != 0; }
     bool left_cleanly() const { return _channel.signals().left_cleanly != 0; }
-    bool is_dismissed() const { return _dismissed; }
+    bool is_disconnected() const { return _disconnected; }
 
     /// Snort may not see it before `flush`.
     void send(const Descriptor &descriptor) {
@@ -36,14 +36,14 @@ class Session {
     /// Reads the socket. Returns false if Snort has closed it.
     bool still_connected();
     /// Tells Snort to let go.
-    void dismiss(bool may_return);
+    void disconnect(bool may_return);
 
   private:
-    struct Loan {
-        explicit Loan(BufferPool &from);
-        Loan(const Loan &) = delete;
-        Loan &operator=(const Loan &) = delete;
-        ~Loan();
+    struct BufferLease {
+        explicit BufferLease(BufferPool &from);
+        BufferLease(const BufferLease &) = delete;
+        BufferLease &operator=(const BufferLease &) = delete;
+        ~BufferLease();
 
         BufferPool &pool;
         std::array<uint8_t *, lent_buffers> buffers{};
@@ -53,12 +53,12 @@ class Session {
     Hello _hello;
     File _memory;
     Channel _channel;
-    Loan _lent;
+    BufferLease _lent;
     std::array<Descriptor, burst> _outgoing{};
     unsigned _outgoing_count = 0;
     uint32_t _injections = 0;
     uint64_t _missed = 0;
-    bool _dismissed = false;
+    bool _disconnected = false;
 };
 
 void send_refusal(int socket, const std::string &reason);

@@ -8,7 +8,7 @@
 
 namespace weir::io::snort {
 
-/// Tickets count packets in order, and wrap.
+/// Handles count packets in order, and wrap.
 inline bool is_before(uint32_t one, uint32_t other) {
     return static_cast<int32_t>(one - other) < 0;
 }
@@ -23,7 +23,7 @@ class VerdictCache {
     static constexpr Time lifetime = 5 * second;
 
     struct Question {
-        uint32_t ticket;
+        uint32_t handle;
         uint32_t epoch; ///< changes whenever a Snort comes or goes
         Time time;
         Direction direction;
@@ -35,7 +35,7 @@ class VerdictCache {
         // Whatever a SYN, FIN, RST, fragment or oddity does to Snort's view of the flow, the
         // verdicts that are still on their way were given without it.
         if (packet.epoch != _epoch || !packet.routine)
-            *this = VerdictCache(packet.epoch, packet.ticket + !packet.routine);
+            *this = VerdictCache(packet.epoch, packet.handle + !packet.routine);
         const Entry &entry = _entries[packet.direction];
         if (entry.verdict == Verdict::pass || packet.time < entry.time ||
             packet.time - entry.time >= lifetime)
@@ -45,11 +45,11 @@ class VerdictCache {
 
     /// Takes Snort's verdict on a packet that was asked about.
     void learn(const Question &packet, Verdict verdict) {
-        if (packet.epoch != _epoch || is_before(packet.ticket, _first_ticket))
+        if (packet.epoch != _epoch || is_before(packet.handle, _first_handle))
             return;
         const bool lasts = verdict == Verdict::whitelist || verdict == Verdict::blacklist;
         _entries[packet.direction] = {packet.time, lasts ? verdict : Verdict::pass};
-        _first_ticket = packet.ticket;
+        _first_handle = packet.handle;
     }
 
     VerdictCache() = default;
@@ -60,12 +60,12 @@ class VerdictCache {
         Verdict verdict = Verdict::pass;
     };
 
-    VerdictCache(uint32_t epoch, uint32_t first_ticket)
-        : _epoch(epoch), _first_ticket(first_ticket) {}
+    VerdictCache(uint32_t epoch, uint32_t first_handle)
+        : _epoch(epoch), _first_handle(first_handle) {}
 
     std::array<Entry, 2> _entries{};
     uint32_t _epoch = 0;
-    uint32_t _first_ticket = 0; ///< verdicts on earlier packets are out of date
+    uint32_t _first_handle = 0; ///< verdicts on earlier packets are out of date
 };
 
 } // namespace weir::io::snort

@@ -5,10 +5,10 @@
 
 namespace weir::io {
 
-void Gate::wait_at(Seat &seat) {
-    seat.busy = false;
+void Gate::wait_at(ThreadSlot &slot) {
+    slot.busy = false;
     const std::lock_guard lock(_mutex);
-    seat.busy = true;
+    slot.busy = true;
 }
 
 void Gate::close_for(const std::function<void()> &job) {
@@ -22,8 +22,8 @@ void Gate::close_for(const std::function<void()> &job) {
     } const opener{_closed};
     _closed = true;
     // A turn is one batch, unless its thread is held up by a slow disk or pipe.
-    for (const Seat &seat : _seats)
-        while (seat.busy)
+    for (const ThreadSlot &slot : _slots)
+        while (slot.busy)
             std::this_thread::sleep_for(std::chrono::microseconds(20));
     job();
 }

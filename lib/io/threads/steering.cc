@@ -64,11 +64,11 @@ void Steering::steer(const std::vector<Frame> &frames, std::vector<uint8_t> &thr
 }
 
 void Steering::steer_piece(Packet &packet, size_t position, std::vector<uint8_t> &threads) {
-    Glimpse glimpse;
-    const bool shows_flow = _decoder.glimpse(packet, glimpse) == Decoded::flow;
-    const auto &[piece, fragment] = glimpse.outermost;
-    const uint8_t shown =
-        thread_of(shows_flow ? fold_pair(packet.key) : fold_pair(glimpse.innermost), _threads);
+    FragmentInfo fragment_info;
+    const bool shows_flow = _decoder.fragment_info(packet, fragment_info) == Decoded::flow;
+    const auto &[piece, fragment] = fragment_info.outermost;
+    const uint8_t shown = thread_of(
+        shows_flow ? fold_pair(packet.key) : fold_pair(fragment_info.innermost), _threads);
     threads[position] = shown;
     // Nothing is tunnelled in these, so each piece shows the same.
     if (piece.protocol == protocol::tcp || piece.protocol == protocol::icmp)

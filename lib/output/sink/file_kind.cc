@@ -51,7 +51,7 @@ std::string start_at(const File &file, off_t offset) {
 
 /// Half a record that ends with a page is cut off. Any other last line is somebody's own, and gets
 /// a newline.
-void mend_lines(const File &log, const File &contents, off_t size) {
+void repair_lines(const File &log, const File &contents, off_t size) {
     const off_t whole = end_of_last_line(contents, size);
     if (whole == size)
         return;
@@ -63,6 +63,6 @@ void mend_lines(const File &log, const File &contents, off_t size) {
 
 } // namespace
 
-const FileKind log_kind{"log", is_log, mend_lines};
+const FileKind log_kind{"log", is_log, repair_lines};
 
 } // namespace weir::output

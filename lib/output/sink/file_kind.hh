@@ -16,7 +16,7 @@ struct FileKind {
     /// Makes a file end with a whole record, since Linux may stop a killed process's last write at
     /// the end of a page. `contents` is the same file, open to read. It is null for a kind that is
     /// never appended to, and which two elements therefore cannot share.
-    void (*mend)(const File &file, const File &contents, off_t size);
+    void (*repair)(const File &file, const File &contents, off_t size);
 };
 
 /// Logs in any format.

@@ -91,7 +91,7 @@ OutputFile::OutputFile(std::string path, const FileKind &kind, bool append, Faul
     }
     if (!_append)
         refuse_if_in_use(File(::open(_path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
-    if (!is_foreign())
+    if (!has_other_format())
         return;
     if (!_append)
         check_renaming(_path);
@@ -100,7 +100,7 @@ OutputFile::OutputFile(std::string path, const FileKind &kind, bool append, Faul
             fmt::format("{} is no {}, so nothing can be appended to it", _path, _kind->name));
 }
 
-bool OutputFile::is_foreign() const {
+bool OutputFile::has_other_format() const {
     const std::optional<std::string> start = start_of(_path);
     if (start && start->empty())
         return false;
@@ -108,7 +108,7 @@ bool OutputFile::is_foreign() const {
         return true;
     // The kinds that can be appended to, logs and IPFIX, have nothing in them that only Weir writes.
     if (start)
-        return !_append && _kind->mend &&
+        return !_append && _kind->repair &&
                !is_marked_as_own(File(::open(_path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
     // What cannot be read may hold anything, though appending to it loses nothing.
     struct stat status {};
@@ -123,7 +123,7 @@ void OutputFile::refuse_if_in_use(const File &file) const {
 
 void OutputFile::make_way() const {
     refuse_if_in_use(File(::open(_path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
-    if (!is_foreign())
+    if (!has_other_format())
         return;
     const std::string old_path = resolved_path(_path);
     std::string backup;
@@ -154,10 +154,10 @@ File OutputFile::open() const {
         refuse_if_in_use(file);
         if (ftruncate(file.get(), 0) != 0)
             throw file_error("write to", _path);
-    } else if (_kind->mend && flock(file.get(), LOCK_EX | LOCK_NB) == 0) {
+    } else if (_kind->repair && flock(file.get(), LOCK_EX | LOCK_NB) == 0) {
         // With another writer, the last record may be one that is still growing.
         if (const off_t size = lseek(file.get(), 0, SEEK_END); size > 0)
-            _kind->mend(file, open_again(file, O_RDONLY), size);
+            _kind->repair(file, open_again(file, O_RDONLY), size);
     }
     announce_writer(file);
     return file;

@@ -64,7 +64,7 @@ class OutputFile {
     void make_way() const;
 
   private:
-    bool is_foreign() const;
+    bool has_other_format() const;
     void refuse_if_in_use(const File &file) const;
     File create(const char *action) const;
 

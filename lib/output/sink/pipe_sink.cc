@@ -22,17 +22,17 @@ bool has_reader_left() {
 bool PipeSink::connect() {
     if (!_file) {
         _file = open();
-        _owes_header = !_header.empty();
+        _needs_header = !_header.empty();
         _sent = 0;
     }
-    if (_file && _owes_header)
-        _owes_header = !send(_header);
-    return _file && !_owes_header;
+    if (_file && _needs_header)
+        _needs_header = !send(_header);
+    return _file && !_needs_header;
 }
 
 void PipeSink::set_header(std::string_view bytes) {
     _header = bytes;
-    _owes_header = true;
+    _needs_header = true;
 }
 
 size_t PipeSink::write(Records records) {

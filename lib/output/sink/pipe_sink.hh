@@ -45,7 +45,7 @@ class PipeSink : public Sink {
     bool _reconnects;
     File _file;
     std::string _header;
-    bool _owes_header = false;
+    bool _needs_header = false;
     uint64_t _refused = 0; ///< records that were too large for a datagram
     size_t _sent = 0;      ///< of the bytes that `send` has not finished
 };

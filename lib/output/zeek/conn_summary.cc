@@ -8,7 +8,7 @@ namespace {
 constexpr char case_bit = 'a' ^ 'A';
 constexpr uint8_t control_flags = tcp_flag::syn | tcp_flag::fin | tcp_flag::rst;
 // A SYN or RST that is further than this from the stream says nothing about its size.
-constexpr int64_t believable_jump = 1 << 20;
+constexpr int64_t plausible_jump = 1 << 20;
 
 bool is_power_of_ten(uint32_t count) {
     while (count >= 10 && count % 10 == 0)
@@ -120,7 +120,7 @@ void ConnSummary::follow_numbers(uint8_t from, TcpHeader tcp, uint32_t length) {
         peer.acknowledge(tcp.ack());
 
     const int64_t advance = past - end.sent;
-    if (end.state == State::reset || ((syn || rst) && std::abs(advance) > believable_jump))
+    if (end.state == State::reset || ((syn || rst) && std::abs(advance) > plausible_jump))
         return;
     if (advance > 0)
         end.extend_to(end.sent = past);
@@ -190,7 +190,7 @@ uint64_t ConnSummary::missed_bytes(const Flow &flow) const {
     for (const Direction direction : {to_server, to_client}) {
         const uint64_t followed = flow.tcp[direction].length();
         const uint64_t acknowledged = sender(flow, direction).acknowledged;
-        if (acknowledged > followed + believable_jump)
+        if (acknowledged > followed + plausible_jump)
             missed += std::min(acknowledged - 1, payload_bytes(flow, direction)) - followed;
     }
     return missed;

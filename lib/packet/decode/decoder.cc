@@ -76,8 +76,8 @@ inline bool Decoder::decode_ip(size_t link_size, const Tags &tags, Packet &packe
     return decode_ip(ethernet_header_size, {}, packet) ? Decoded::flow : decode_layers(packet);
 }
 
-Decoded Decoder::glimpse(Packet &packet, Glimpse &glimpse) const {
-    return Walk(_layers, _options, nullptr, &glimpse).run(packet);
+Decoded Decoder::fragment_info(Packet &packet, FragmentInfo &fragment_info) const {
+    return Walk(_layers, _options, nullptr, &fragment_info).run(packet);
 }
 
 Decoded Decoder::defragment(Packet &packet, Time now) {

@@ -15,7 +15,7 @@ enum class Decoded : uint8_t {
 };
 
 /// What a frame with a fragment shows by itself.
-struct Glimpse {
+struct FragmentInfo {
     struct {
         Datagram piece;
         Fragment fragment;
@@ -48,7 +48,7 @@ class Decoder {
 
     /// Looks at such a frame without storing it. A first piece is decoded further, as a datagram
     /// that was cut short.
-    Decoded glimpse(Packet &packet, Glimpse &glimpse) const;
+    Decoded fragment_info(Packet &packet, FragmentInfo &fragment_info) const;
 
     /// Makes orphans of further pieces of the datagram that `defragment` has just completed.
     void block_last_datagram(Time now) { _defragmenter.block_finished(now); }

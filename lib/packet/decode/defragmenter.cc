@@ -47,7 +47,8 @@ Defragmenter::Defragmenter(const DecodeOptions &options)
       _forwarding(options.forwarding) {}
 
 Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment &fragment,
-                                       const Tags &tags, const Carriage &carriage, Time now) {
+                                       const Tags &tags, const Encapsulation &encapsulation,
+                                       Time now) {
     // `now` may be a wrong timestamp, so nothing expires by it, and the next piece takes it back.
     _now = now;
     for (std::list<Partial> *list : {&_partials, &_blocked})
@@ -56,7 +57,7 @@ Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment 
             last->deadline = deadline();
 
     const Key key = key_of(datagram, fragment, tags);
-    Piece piece(datagram, fragment, carriage);
+    Piece piece(datagram, fragment, encapsulation);
     const uint64_t place = XXH3_64bits_withSeed(&key, sizeof key, piece.offset << 1 | piece.more);
     piece.digest = XXH3_64bits_withSeed(piece.data().data, piece.data().size, place);
 
@@ -71,15 +72,15 @@ Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment 
     store(*partial, std::move(piece));
 
     if (partial->trusted.whole()) {
-        drop_doubtful(*partial);
+        drop_tentative(*partial);
         return finish(partial, rebuild(partial->pieces));
     }
     if (partial->all.whole()) {
         std::optional<Rebuilt> whole = rebuild(partial->pieces);
         if (partial->only_repeats() ||
-            (whole && !whole->carriage.conflict && checksum_proves(key.version, *whole)))
+            (whole && !whole->encapsulation.conflict && checksum_proves(key.version, *whole)))
             return finish(partial, std::move(whole));
-        drop_doubtful(*partial);
+        drop_tentative(*partial);
     }
     shrink_to(_memory_limit);
     return {};
@@ -169,7 +170,7 @@ void Defragmenter::store(Partial &partial, Piece piece) {
     if (_finished.empty()) // most captures have no fragments, and need not pay for the table
         _finished.resize(remembered_pieces);
     if (!_forwarding && partial.only_repeats() && remembered(piece.digest) == piece.digest)
-        ++partial.doubtful;
+        ++partial.tentative;
     else
         partial.trusted.add(piece);
     partial.all.add(piece);
@@ -179,9 +180,9 @@ void Defragmenter::store(Partial &partial, Piece piece) {
 }
 
 /// Their memory stays on the books until the datagram goes, as does their room in the vector.
-void Defragmenter::drop_doubtful(Partial &partial) {
-    partial.pieces.erase(partial.pieces.begin(), partial.pieces.begin() + partial.doubtful);
-    partial.doubtful = 0;
+void Defragmenter::drop_tentative(Partial &partial) {
+    partial.pieces.erase(partial.pieces.begin(), partial.pieces.begin() + partial.tentative);
+    partial.tentative = 0;
     partial.all = partial.trusted;
 }
 
@@ -200,9 +201,10 @@ Defragmenter::Loss Defragmenter::loss_of(const Partial &partial, Anomaly reason)
     const Key &key = partial.key;
     uint8_t protocol = partial.protocol;
     Transport transport{};
-    // A doubtful piece may be left over from an earlier datagram between other ports.
-    const auto first = std::find_if(partial.pieces.begin() + partial.doubtful, partial.pieces.end(),
-                                    [](const Piece &piece) { return piece.offset == 0; });
+    // A tentative piece may be left over from an earlier datagram between other ports.
+    const auto first =
+        std::find_if(partial.pieces.begin() + partial.tentative, partial.pieces.end(),
+                     [](const Piece &piece) { return piece.offset == 0; });
     if (first != partial.pieces.end())
         read_service(key.version, *first, protocol, transport);
 

@@ -14,7 +14,7 @@ namespace weir::packet {
 
 /// A copy of a fragment may arrive after its datagram was finished, and would then be built into
 /// the next datagram with that ID. So the pieces of finished datagrams are remembered, and repeats
-/// of them that open a new datagram are *doubtful*: they are used if they make a whole on their
+/// of them that open a new datagram are *tentative*: they are used if they make a whole on their
 /// own, or if the transport checksum proves that they belong.
 ///
 /// Inline, the pieces leave before their datagram is whole, and the receiver keeps them. So a
@@ -31,7 +31,7 @@ class Defragmenter {
         std::optional<Rebuilt> whole;
     };
     Result add(const Datagram &datagram, const Fragment &fragment, const Tags &tags,
-               const Carriage &carriage, Time now);
+               const Encapsulation &encapsulation, Time now);
 
     /// Call before adding the pieces that a frame holds.
     void begin_frame(Bytes frame) {
@@ -80,14 +80,14 @@ class Defragmenter {
         Time deadline;
         uint64_t memory = 0;
         std::vector<Piece> pieces; ///< in order of arrival
-        size_t doubtful = 0;       ///< how many of the first pieces are
+        size_t tentative = 0;      ///< how many of the first pieces are
         Progress all;
         Progress trusted;
         PieceFate fate; ///< inline only
         bool blocked = false;
         uint8_t protocol = 0; ///< as the latest piece names it
 
-        bool only_repeats() const { return doubtful == pieces.size(); }
+        bool only_repeats() const { return tentative == pieces.size(); }
     };
     using Position = std::list<Partial>::iterator;
 
@@ -99,7 +99,7 @@ class Defragmenter {
         return _timeout == 0 ? never : _now + std::min(_timeout, never - _now);
     }
     void store(Partial &partial, Piece piece);
-    void drop_doubtful(Partial &partial);
+    void drop_tentative(Partial &partial);
     Result finish(Position partial, std::optional<Rebuilt> whole);
     static Loss loss_of(const Partial &partial, Anomaly reason);
     void give_up_oldest(Anomaly reason);

@@ -52,9 +52,9 @@ uint64_t digest_of_headers(const Piece &first) {
 
 } // namespace
 
-Piece::Piece(const Datagram &datagram, const Fragment &fragment, const Carriage &carriage)
+Piece::Piece(const Datagram &datagram, const Fragment &fragment, const Encapsulation &encapsulation)
     : offset(fragment.offset), end(offset + datagram.body_length()), more(fragment.more),
-      carriage(carriage) {
+      encapsulation(encapsulation) {
     const Bytes data = datagram.body();
     if (offset == 0)
         header_size = fragment.repeated_size;
@@ -119,12 +119,12 @@ std::optional<Rebuilt> rebuild(const std::vector<Piece> &pieces) {
             std::copy(part.begin(), part.end(), data + piece->offset);
         }
     }
-    Carriage &sum = whole.carriage;
+    Encapsulation &sum = whole.encapsulation;
     for (const Piece &piece : pieces) {
-        sum.frames += piece.carriage.frames;
-        sum.frame_bytes += piece.carriage.frame_bytes;
-        sum.conflict |= piece.carriage.conflict || disagrees(piece, {data, size}, data_length);
-        sum.bad_checksum |= piece.carriage.bad_checksum;
+        sum.frames += piece.encapsulation.frames;
+        sum.frame_bytes += piece.encapsulation.frame_bytes;
+        sum.conflict |= piece.encapsulation.conflict || disagrees(piece, {data, size}, data_length);
+        sum.bad_checksum |= piece.encapsulation.bad_checksum;
     }
     return whole;
 }

@@ -156,8 +156,8 @@ Next teredo(Cursor &cursor) {
         return Next::cut();
     if (rest.size < ipv6_header_size)
         return Next::cut();
-    const bool convincing = stated_ip_length(rest) == cursor.length || has_teredo_address(rest);
-    return convincing ? Next::ether(ether_type::ipv6) : Next::not_ip();
+    const bool plausible = stated_ip_length(rest) == cursor.length || has_teredo_address(rest);
+    return plausible ? Next::ether(ether_type::ipv6) : Next::not_ip();
 }
 
 } // namespace

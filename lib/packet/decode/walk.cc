@@ -40,7 +40,7 @@ void link_up(std::vector<Packet> &outers, Packet &innermost) {
 Decoded Walk::run(Packet &packet, std::vector<Packet> *outers) const {
     const Frame &frame = packet.frame;
     Level level;
-    level.carriage = {1, frame.wire_length};
+    level.encapsulation = {1, frame.wire_length};
     level.tunnels = 0;
     if (outers)
         outers->clear();
@@ -58,7 +58,7 @@ Decoded Walk::run(Packet &packet, std::vector<Packet> *outers) const {
         describe(packet, level);
         packet.anomaly = judge(level);
     } else if (outcome.has_ip_header ||
-               (outcome.decoded == Decoded::fragment && (_store || _glimpse))) {
+               (outcome.decoded == Decoded::fragment && (_store || _fragment_info))) {
         // Rules test the IP header of such an orphan, and of a piece that waits for the others.
         level.transport.split(level.datagram, 0);
         level.transport.source_port = level.transport.destination_port = 0;
@@ -105,7 +105,7 @@ std::optional<Walk::Outcome> Walk::open_tunnel(const Level &level, uint16_t subf
                       {{}, level.tunnel_id},
                       subframe,
                       level.more_subframes};
-        inner.carriage = level.carriage;
+        inner.encapsulation = level.encapsulation;
         inner.tunnels = level.tunnels + 1;
         const Outcome outcome = descend(layer, cursor, inner);
         if (outcome.decoded != Decoded::orphan || !may_be_other_data(outcome.anomaly))
@@ -146,7 +146,7 @@ Walk::Outcome Walk::read_datagram(uint8_t version, const Cursor &cursor, Level &
     level.tunnel_id = cursor.tags.tunnel;
     level.more_subframes = cursor.more_subframes;
     if (cursor.subframe != 0 || cursor.more_subframes) // the datagrams share the frame's bytes
-        level.carriage.frame_bytes = cursor.length;
+        level.encapsulation.frame_bytes = cursor.length;
     if (!_options.key_on_vlan)
         level.tags.vlan = {};
     if (!_options.key_on_tunnel)
@@ -172,21 +172,22 @@ Walk::Outcome Walk::join(const Fragment &fragment, Level &level) const {
         !fits_length_field(datagram.version, fragment.repeated_size + fragment.offset + size))
         return orphan(Anomaly::bad_fragment);
     if (!_store)
-        return _glimpse ? peek(fragment, datagram) : Outcome{Decoded::fragment};
+        return _fragment_info ? peek(fragment, datagram) : Outcome{Decoded::fragment};
 
-    level.carriage.bad_checksum |= _options.verify_checksums && has_bad_ipv4_checksum(datagram);
+    level.encapsulation.bad_checksum |=
+        _options.verify_checksums && has_bad_ipv4_checksum(datagram);
     Tags tags = level.tags;
     // A receiver may join pieces whatever their tunnels, so inline a sender must not part them.
     if (_options.pair_tunnel_ids && !_options.forwarding)
         tags.tunnel = level.tunnel_id;
     Defragmenter::Result result =
-        _store->defragmenter.add(datagram, fragment, tags, level.carriage, _store->now);
+        _store->defragmenter.add(datagram, fragment, tags, level.encapsulation, _store->now);
     if (!result.whole)
         return result.refusal != Anomaly::none ? Outcome{Decoded::orphan, result.refusal, true}
                                                : Outcome{Decoded::fragment};
 
     const Rebuilt &whole = _store->rebuilt.emplace_back(std::move(*result.whole));
-    level.carriage = whole.carriage;
+    level.encapsulation = whole.encapsulation;
     std::optional<Fragment> nested;
     const Anomaly anomaly = read_ip(datagram.version, whole.view(), whole.length, datagram, nested);
     if (anomaly != Anomaly::none)
@@ -195,9 +196,9 @@ Walk::Outcome Walk::join(const Fragment &fragment, Level &level) const {
 }
 
 Walk::Outcome Walk::peek(const Fragment &fragment, Datagram &piece) const {
-    if (_glimpse->innermost.bytes.empty())
-        _glimpse->outermost = {piece, fragment};
-    _glimpse->innermost = piece;
+    if (_fragment_info->innermost.bytes.empty())
+        _fragment_info->outermost = {piece, fragment};
+    _fragment_info->innermost = piece;
     if (fragment.offset != 0)
         return {Decoded::fragment};
     piece.length = piece.stated_length = UINT16_MAX;
@@ -207,10 +208,10 @@ Walk::Outcome Walk::peek(const Fragment &fragment, Datagram &piece) const {
 /// A bad checksum outranks a conflict, since the engine may refuse the packet for it.
 Anomaly Walk::judge(const Level &level) const {
     if (_options.verify_checksums &&
-        (level.carriage.bad_checksum || has_bad_ipv4_checksum(level.datagram) ||
+        (level.encapsulation.bad_checksum || has_bad_ipv4_checksum(level.datagram) ||
          check_transport(level.datagram) == Checksum::bad))
         return Anomaly::bad_checksum;
-    return level.carriage.conflict ? Anomaly::fragment_conflict : Anomaly::none;
+    return level.encapsulation.conflict ? Anomaly::fragment_conflict : Anomaly::none;
 }
 
 } // namespace weir::packet

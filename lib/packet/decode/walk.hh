@@ -11,7 +11,7 @@ struct Level {
     Datagram datagram;
     Transport transport;
     Tags tags;
-    Carriage carriage;
+    Encapsulation encapsulation;
     uint8_t tunnels;
     uint32_t tunnel_id = 0; ///< `tags` has it only if it is part of the flow key
     bool more_subframes = false;
@@ -25,8 +25,8 @@ struct Level {
     packet.payload = level.transport.payload;
     packet.ip_length = level.datagram.length;
     packet.payload_length = level.transport.payload_length;
-    packet.frames = level.carriage.frames;
-    packet.frame_bytes = level.carriage.frame_bytes;
+    packet.frames = level.encapsulation.frames;
+    packet.frame_bytes = level.encapsulation.frame_bytes;
     packet.tunnels = level.tunnels;
     packet.more_subframes = level.more_subframes;
     packet.tunnel_id = level.tunnel_id;
@@ -44,10 +44,10 @@ class Walk {
         Time now;
     };
 
-    /// Without a store or a glimpse, the walk ends at the first fragment.
+    /// Without a store or a `FragmentInfo`, the walk ends at the first fragment.
     Walk(const LayerTable &layers, const DecodeOptions &options, const Store *store,
-         Glimpse *glimpse = nullptr)
-        : _layers(layers), _options(options), _store(store), _glimpse(glimpse) {}
+         FragmentInfo *fragment_info = nullptr)
+        : _layers(layers), _options(options), _store(store), _fragment_info(fragment_info) {}
 
     /// If `outers` is given, it gets the datagrams that `packet.outer` leads to.
     Decoded run(Packet &packet, std::vector<Packet> *outers = nullptr) const;
@@ -72,7 +72,7 @@ class Walk {
     const LayerTable &_layers;
     const DecodeOptions &_options;
     const Store *_store;
-    Glimpse *_glimpse;
+    FragmentInfo *_fragment_info;
 };
 
 } // namespace weir::packet

@@ -119,7 +119,7 @@ std::string DnsMessage::name(const DnsRecord &record) const {
     return text;
 }
 
-bool DnsMessage::is_convincing(bool on_usual_port) const {
+bool DnsMessage::is_plausible(bool on_usual_port) const {
     if (_records.empty())
         return false;
     if (on_usual_port)

@@ -65,7 +65,7 @@ class DnsMessage {
     std::string name(const DnsRecord &record) const;
     /// Whether it is unlikely to be something else that happens to parse. Less is asked of a
     /// message on a port of DNS.
-    bool is_convincing(bool on_usual_port) const;
+    bool is_plausible(bool on_usual_port) const;
 
   private:
     Bytes _wire;

@@ -9,29 +9,29 @@ constexpr size_t length_size = 2;
 constexpr size_t opening_size = length_size + DnsMessage::header_size;
 
 /// With the length itself, which `start` must hold.
-size_t full_size(const Gathered &start) {
+size_t full_size(const CowBuffer &start) {
     return length_size + ascii::bytes_of(start.text()).be16(0);
 }
 
 /// Takes input until `message` has `size` bytes, and returns whether it has.
-bool fill(Gathered &message, size_t size, std::string_view &input) {
+bool fill(CowBuffer &message, size_t size, std::string_view &input) {
     if (message.size() < size)
         message.append(ascii::take(input, size - message.size()));
     return message.size() >= size;
 }
 
 /// The test for a place that may not be the start of a message.
-bool is_likely_opening(Bytes opening, bool hunting) {
+bool is_likely_opening(Bytes opening, bool resync) {
     const Bytes header = opening.after(length_size);
     return DnsMessage::may_begin(header, opening.be16(0)) &&
-           (!hunting || ((header[2] >> 3 & 0xF) <= DnsMessage::last_opcode && header.be16(4) == 1 &&
-                         header[6] == 0 && header[8] == 0 && header[10] == 0));
+           (!resync || ((header[2] >> 3 & 0xF) <= DnsMessage::last_opcode && header.be16(4) == 1 &&
+                        header[6] == 0 && header[8] == 0 && header[10] == 0));
 }
 
 } // namespace
 
 void DnsParser::datagram(DnsFlow &flow, Bytes payload, DnsHandler &handler, bool whole) {
-    if (flow.foreign() || payload.empty())
+    if (flow.other_protocol() || payload.empty())
         return;
     if (flow._recognised)
         deliver(flow, payload, false, handler, whole);
@@ -42,7 +42,7 @@ void DnsParser::datagram(DnsFlow &flow, Bytes payload, DnsHandler &handler, bool
 
 void DnsParser::feed(DnsFlow &flow, Direction direction, const Chunk &chunk, DnsHandler &handler) {
     DnsFlow::Side &side = flow._sides[direction];
-    if (flow.foreign())
+    if (flow.other_protocol())
         return;
     if (side.message && !_partial.find(side.message)) {
         handler.on_anomaly(Anomaly::message_limit);
@@ -59,9 +59,9 @@ void DnsParser::feed(DnsFlow &flow, Direction direction, const Chunk &chunk, Dns
     side.unwanted -= ascii::take(input, side.unwanted).size();
     while (!input.empty() && (flow._recognised || !side.lost))
         gather(flow, side, input, handler);
-    if (Gathered *message = _partial.find(side.message)) {
+    if (CowBuffer *message = _partial.find(side.message)) {
         message->keep();
-        _partial.keep(side.message);
+        _partial.touch(side.message);
     }
 }
 
@@ -72,7 +72,7 @@ void DnsParser::release(DnsFlow &flow) {
 }
 
 void DnsParser::skip(DnsFlow::Side &side, uint64_t gap) {
-    const Gathered *message = _partial.find(side.message);
+    const CowBuffer *message = _partial.find(side.message);
     if (message && !side.lost && message->size() >= length_size)
         side.unwanted = full_size(*message) - message->size();
     _partial.release(side.message);
@@ -83,13 +83,13 @@ void DnsParser::skip(DnsFlow::Side &side, uint64_t gap) {
 void DnsParser::gather(DnsFlow &flow, DnsFlow::Side &side, std::string_view &input,
                        DnsHandler &handler) {
     if (!side.message)
-        _partial.take(side.message).clear();
-    Gathered &message = *_partial.find(side.message);
+        _partial.acquire(side.message).clear();
+    CowBuffer &message = *_partial.find(side.message);
 
-    const bool doubtful = side.lost || !flow._recognised;
-    if (!fill(message, doubtful ? opening_size : length_size, input))
+    const bool unconfirmed = side.lost || !flow._recognised;
+    if (!fill(message, unconfirmed ? opening_size : length_size, input))
         return;
-    if (doubtful && !is_likely_opening(ascii::bytes_of(message.text()), side.lost)) {
+    if (unconfirmed && !is_likely_opening(ascii::bytes_of(message.text()), side.lost)) {
         side.lost = true;
         if (flow._recognised)
             return message.drop_front(1);
@@ -97,18 +97,19 @@ void DnsParser::gather(DnsFlow &flow, DnsFlow::Side &side, std::string_view &inp
         if (!fill(message, full_size(message), input))
             return;
         const Bytes wire = ascii::bytes_of(message.text()).after(length_size);
-        const bool delivered = deliver(flow, wire, doubtful, handler);
+        const bool delivered = deliver(flow, wire, unconfirmed, handler);
         _counters.resumed += side.lost && delivered;
-        side.lost = doubtful && !delivered;
+        side.lost = unconfirmed && !delivered;
     }
     _partial.release(side.message);
 }
 
-bool DnsParser::deliver(DnsFlow &flow, Bytes wire, bool doubtful, DnsHandler &handler, bool whole) {
+bool DnsParser::deliver(DnsFlow &flow, Bytes wire, bool unconfirmed, DnsHandler &handler,
+                        bool whole) {
     const DnsMessage::Fault fault = _message.parse(wire);
     // The port vouches for the start of a flow, but not for a place that a search has found.
     const bool is_expected = flow._on_usual_port && !flow._recognised;
-    if (doubtful && (fault != DnsMessage::Fault::none || !_message.is_convincing(is_expected)))
+    if (unconfirmed && (fault != DnsMessage::Fault::none || !_message.is_plausible(is_expected)))
         return false;
     if (fault == DnsMessage::Fault::too_many_pointers) {
         ++_counters.pointer_limited;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/dns/message.hh"
-#include "proto/gathered.hh"
+#include "proto/cow_buffer.hh"
 #include "weir/parser_limits.hh"
 #include "base/lru_pool.hh"
 #include "weir/event.hh"
@@ -28,7 +28,7 @@ class DnsFlow {
     /// Says that the flow uses a port of DNS, so that any message which parses is believed.
     void note_usual_port() { _on_usual_port = true; }
     /// It is not DNS, so the parser returns at once.
-    bool foreign() const {
+    bool other_protocol() const {
         return !_recognised && (_misses == most_misses || (_sides[0].lost && _sides[1].lost));
     }
 
@@ -65,10 +65,11 @@ class DnsParser {
   private:
     void skip(DnsFlow::Side &side, uint64_t gap);
     void gather(DnsFlow &flow, DnsFlow::Side &side, std::string_view &input, DnsHandler &handler);
-    bool deliver(DnsFlow &flow, Bytes wire, bool doubtful, DnsHandler &handler, bool whole = true);
+    bool deliver(DnsFlow &flow, Bytes wire, bool unconfirmed, DnsHandler &handler,
+                 bool whole = true);
 
     ParserCounters &_counters;
-    LruPool<Gathered> _partial;
+    LruPool<CowBuffer> _partial;
     DnsMessage _message;
 };
 

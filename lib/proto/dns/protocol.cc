@@ -48,7 +48,7 @@ class DnsConnection final : public Parser, private DnsHandler {
         _shared.summaries.commit(_summary);
         if (_flow.recognised())
             _context->confirm();
-        else if (_flow.foreign())
+        else if (_flow.other_protocol())
             _context->finish();
     }
 

@@ -53,10 +53,10 @@ class HttpBodyReader::Output final : public ContentDecoder::Output {
     // The allowance is the stream's, so that a row of small bombs costs no more than a large one.
     size_t admit(size_t size, uint64_t so_far) override {
         const ParserLimits &limits = _sink.tools.limits;
-        uint64_t earned = 0;
-        if (__builtin_mul_overflow(_stream_end, limits.inflate_ratio, &earned))
-            earned = UINT64_MAX;
-        const uint64_t allowance = std::max(earned, earned + limits.inflate_allowance);
+        uint64_t ratio_budget = 0;
+        if (__builtin_mul_overflow(_stream_end, limits.inflate_ratio, &ratio_budget))
+            ratio_budget = UINT64_MAX;
+        const uint64_t allowance = std::max(ratio_budget, ratio_budget + limits.inflate_allowance);
         const uint64_t admitted = std::min({uint64_t{size}, limits.inflate_size - so_far,
                                             allowance - std::min(allowance, _sink.decompressed)});
         _sink.decompressed += admitted;
@@ -130,7 +130,7 @@ void HttpBodyReader::read_first_line(std::string_view &input, const Sink &sink) 
         _first_line += input.front();
         _dechunker.read(input);
         if (_dechunker.corrupt() || _dechunker.saw_junk() ||
-            (_framing.doubtful && _dechunker.saw_metadata()) ||
+            (_framing.uncertain && _dechunker.saw_metadata()) ||
             _first_line.size() == longest_first_line)
             break;
         if (_dechunker.chunks() != 0 || _dechunker.saw_metadata()) {
@@ -147,7 +147,7 @@ void HttpBodyReader::read_first_line(std::string_view &input, const Sink &sink) 
     sink.handler.on_anomaly(Anomaly::bad_message);
     _chunks = Chunks::possible;
     _dechunker = {};
-    _framing.doubtful = _framing.may_end_early = true;
+    _framing.uncertain = _framing.may_end_early = true;
     if (_framing.length)
         _framing.length = std::max<uint64_t>(*_framing.length, _first_line.size());
     Sink earlier = sink;
@@ -166,14 +166,14 @@ void HttpBodyReader::read_chunks(std::string_view &input, const Sink &sink) {
         check_for_message(used, sink);
         // A receiver that ignores the framing takes extensions and trailers for content.
         if (_dechunker.ambiguous() || _dechunker.corrupt() ||
-            (_framing.doubtful && _dechunker.saw_metadata()))
+            (_framing.uncertain && _dechunker.saw_metadata()))
             report_ambiguity(sink);
     }
     if (!_dechunker.finished())
         return;
     // A receiver that goes by the length instead may read further.
     _chunks = Chunks::none;
-    _framing.length = _framing.doubtful ? _framing.length.value_or(0) : 0;
+    _framing.length = _framing.uncertain ? _framing.length.value_or(0) : 0;
 }
 
 void HttpBodyReader::read_plain(std::string_view &input, const Sink &sink) {

@@ -45,7 +45,7 @@ class HttpBodyReader {
     bool ends_with_stream() const { return !is_chunked() && !_framing.length; }
     bool done() const { return !is_chunked() && _framing.length && _consumed >= *_framing.length; }
     /// Whether some receivers would read on beyond the end that the head gives.
-    bool doubtful() const { return _framing.doubtful; }
+    bool uncertain() const { return _framing.uncertain; }
     uint64_t size() const { return _size; }
     /// The length of the decoded body so far, and the bytes that were lost at its end.
     Chunk end() const { return {{}, _decoded, _gap}; }

@@ -124,19 +124,19 @@ HttpConnection::~HttpConnection() {
 }
 
 void HttpConnection::data(Direction direction, const Chunk &chunk, ParserContext &context) {
-    if (!_flow.foreign()) {
+    if (!_flow.other_protocol()) {
         Handler handler(*this, context);
         // The acknowledgment numbers of a packet say nothing about a nested stream.
         const Event &event = context.event();
         _shared.parser.feed(_flow, direction, chunk, handler, context.is_midstream(),
                             event.stream == own_stream ? &event : nullptr);
         _shared.transactions.commit(_transactions);
-        if (_flow.foreign())
+        if (_flow.other_protocol())
             end_messages(context);
     }
     if (_tunnel.is_open())
         _tunnel.add(direction, chunk, context);
-    else if (_flow.foreign())
+    else if (_flow.other_protocol())
         context.finish();
 }
 
@@ -180,7 +180,7 @@ const Transaction *HttpConnection::summary() const {
 }
 
 ParserPosition HttpConnection::position(Direction direction) const {
-    return {_flow.recognised(), _flow.foreign(direction), _flow.in_message(direction),
+    return {_flow.recognised(), _flow.other_protocol(direction), _flow.in_message(direction),
             _flow.undecided(direction)};
 }
 

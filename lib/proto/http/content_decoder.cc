@@ -90,7 +90,7 @@ class ContentDecoder::Pass {
 
     void finish() {
         if (_stage.state == State::chunks && _stage.dechunker.chunks() == 0)
-            doubt_chunks();
+            mark_chunks_uncertain();
         if (_stage.state == State::unknown_coding && _stage.consumed != 0)
             report_not_decoded();
         // Text can pass for the start of a compressed stream. A gzip stream that only lacks its
@@ -166,7 +166,7 @@ class ContentDecoder::Pass {
         if (ascii::hex_value(first_byte))
             _stage.state = State::chunks;
         else if (is_last() || ascii::is_space(first_byte) || first_byte == '+')
-            doubt_chunks();
+            mark_chunks_uncertain();
         else // the chunks may lie inside the next coding, as `aws-chunked, gzip` literally says
             std::swap(_stage, _decoder._stages[_index + 1]);
     }
@@ -184,7 +184,7 @@ class ContentDecoder::Pass {
             return;
         if (is_faulty || !is_usual_size_line(line)) {
             if (is_first)
-                return doubt_chunks();
+                return mark_chunks_uncertain();
             give_up();
             return pass_on(line);
         }
@@ -195,7 +195,7 @@ class ContentDecoder::Pass {
     }
 
     /// The body does not start as an S3 client would start it.
-    void doubt_chunks() {
+    void mark_chunks_uncertain() {
         _stage.state = State::possible_chunks;
         report_not_decoded();
         check_for_chunks({});

@@ -17,8 +17,8 @@ std::string_view Dechunker::read(std::string_view &input) {
         return {};
     }
     const std::string_view data = ascii::take(input, _left);
-    if (_rival_at != 0)
-        check_rival_size(data);
+    if (_alternative_at != 0)
+        check_alternative_size(data);
     _left -= data.size();
     if (_left == 0)
         _state = State::after_data;
@@ -29,7 +29,7 @@ bool Dechunker::skip(uint64_t count) {
     if (_state != State::data || count > _left)
         return false;
     _left -= count;
-    _rival_at = 0;
+    _alternative_at = 0;
     if (_left == 0)
         _state = State::after_data;
     return true;
@@ -111,35 +111,35 @@ void Dechunker::read_after_data(char byte) {
 void Dechunker::begin_data() {
     ++_chunks;
     _state = _left == 0 ? State::before_trailer : State::data;
-    _rival_at = _rival_size = 0;
+    _alternative_at = _alternative_size = 0;
     if (_after_bare_line_feed && _digits > 1 && _digits <= most_digits) {
         // Python has skipped the first digit, so it reads a shorter chunk and two bytes more.
         const uint64_t shorter = _left & ((uint64_t{1} << 4 * (_digits - 1)) - 1);
         if (shorter != 0 && shorter != _left)
-            _rival_at = _left - shorter - 2;
+            _alternative_at = _left - shorter - 2;
     }
     _digits = 0;
 }
 
 /// Python fails where it expects the next size, unless the data has been made to hold one there.
-void Dechunker::check_rival_size(std::string_view data) {
+void Dechunker::check_alternative_size(std::string_view data) {
     const bool ends_chunk = data.size() == _left;
-    ascii::take(data, _left > _rival_at ? _left - _rival_at : 0);
+    ascii::take(data, _left > _alternative_at ? _left - _alternative_at : 0);
     for (const char byte : data) {
         if (const std::optional<unsigned> digit = ascii::hex_value(byte)) {
-            _rival_size = _rival_size << 4 | *digit;
-            if (_rival_size >> 40 == 0)
+            _alternative_size = _alternative_size << 4 | *digit;
+            if (_alternative_size >> 40 == 0)
                 continue;
         } else if (byte == '\n' || byte == ';') {
-            _ambiguous |= _rival_size != 0;
+            _ambiguous |= _alternative_size != 0;
         } else if (ascii::is_space(byte) || byte == '_' || byte == '+' ||
-                   (ascii::to_lower(byte) == 'x' && _rival_size == 0)) {
+                   (ascii::to_lower(byte) == 'x' && _alternative_size == 0)) {
             continue;
         }
-        _rival_at = 0;
+        _alternative_at = 0;
         return;
     }
-    _ambiguous |= ends_chunk && _rival_size != 0;
+    _ambiguous |= ends_chunk && _alternative_size != 0;
 }
 
 } // namespace weir::proto

@@ -46,13 +46,13 @@ class Dechunker {
     void read_after_size(char byte);
     void read_after_data(char byte);
     void begin_data();
-    void check_rival_size(std::string_view data);
+    void check_alternative_size(std::string_view data);
 
     uint64_t _left = 0; ///< of the current chunk, or its size so far
     uint64_t _chunks = 0;
     /// After a bare line feed: what is left of the chunk where Python expects the next size.
-    uint64_t _rival_at = 0;
-    uint64_t _rival_size = 0;
+    uint64_t _alternative_at = 0;
+    uint64_t _alternative_size = 0;
     uint8_t _digits = 0;
     uint8_t _bytes_after_data = 0; ///< before the line feed
     State _state = State::before_size;

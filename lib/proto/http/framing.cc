@@ -45,7 +45,7 @@ void HttpFraming::add(std::string_view name, std::string_view value, bool regula
     if (same(name, "content-length")) {
         add_lengths(value, regular);
     } else if (same(name, "transfer-encoding")) {
-        _doubtful_chunks |= !regular || !same(value, "chunked") || _saw_transfer_encoding;
+        _uncertain_chunks |= !regular || !same(value, "chunked") || _saw_transfer_encoding;
         _saw_transfer_encoding = true;
         add_codings(value, true);
     } else if (same(name, "content-encoding")) {
@@ -65,11 +65,11 @@ void HttpFraming::finish(bool is_request, std::string_view version) {
         length.reset();
     if (chunked) {
         // HTTP/1.0 has no chunks, and simple servers go by the length if there is one.
-        doubtful = _doubtful_chunks || version != "HTTP/1.1" ||
-                   (is_request && (length || _unreadable_length));
-        may_end_early = doubtful && length;
+        uncertain = _uncertain_chunks || version != "HTTP/1.1" ||
+                    (is_request && (length || _unreadable_length));
+        may_end_early = uncertain && length;
     } else {
-        doubtful = _doubtful_length || (_saw_transfer_encoding && length);
+        uncertain = _uncertain_length || (_saw_transfer_encoding && length);
     }
     if (!is_request)
         return;
@@ -78,13 +78,13 @@ void HttpFraming::finish(bool is_request, std::string_view version) {
     if (_aws_chunked)
         codings.add(Coding::aws_chunked, false);
     // A server that ignores the framing of a request gives it no body at all.
-    may_end_early |= doubtful;
+    may_end_early |= uncertain;
     if (!chunked && !length && !_unreadable_length)
         length = 0;
 }
 
 void HttpFraming::add_lengths(std::string_view list, bool regular) {
-    _doubtful_length |=
+    _uncertain_length |=
         !regular || list.empty() || !std::all_of(list.begin(), list.end(), is_digit);
     while (!list.empty()) {
         std::string_view item = trim(take_until(list, ','));
@@ -98,7 +98,7 @@ void HttpFraming::add_lengths(std::string_view list, bool regular) {
             error == std::errc() && (rest == end || is_space(*rest) || *rest == ';');
         _unreadable_length |= !readable;
         if (!readable || value != length.value_or(value))
-            malformed = may_end_early = _doubtful_length = true;
+            malformed = may_end_early = _uncertain_length = true;
         length = std::max(value, length.value_or(0));
     }
 }

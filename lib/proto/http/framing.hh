@@ -41,7 +41,7 @@ struct HttpFraming {
     /// The head breaks the rules for lengths.
     bool malformed = false;
     /// Some receivers ignore the length or the chunks, and read the bytes as they are.
-    bool doubtful = false;
+    bool uncertain = false;
     /// Some receivers end the body sooner, and take the rest of it for the next message.
     bool may_end_early = false;
     /// Receivers disagree on where the head itself ends.
@@ -52,8 +52,8 @@ struct HttpFraming {
     void add_codings(std::string_view list, bool of_transfer);
 
     bool _unreadable_length = false;
-    bool _doubtful_length = false;
-    bool _doubtful_chunks = false;
+    bool _uncertain_length = false;
+    bool _uncertain_chunks = false;
     bool _saw_transfer_encoding = false;
     bool _aws_chunked = false;
 };

@@ -48,7 +48,7 @@ void HttpHeadReader::start(Direction direction, uint64_t offset) {
 }
 
 HttpHeadReader::Progress HttpHeadReader::read(std::string_view &input, size_t limit) {
-    Gathered &head = _message._head;
+    CowBuffer &head = _message._head;
     while (!input.empty()) {
         const std::string_view allowed = input.substr(0, limit - head.size());
         if (allowed.empty())
@@ -174,7 +174,7 @@ void HttpHeadReader::finish(std::string_view blank_line) {
     _framing.finish(_message.is_request(), _message.version());
     // Python does not end the head at a line of several carriage returns, so its body starts later.
     if (blank_line.size() > 2) {
-        _framing.doubtful = true;
+        _framing.uncertain = true;
         _framing.ambiguous |= _framing.chunked;
     }
 }

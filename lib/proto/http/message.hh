@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/gathered.hh"
+#include "proto/cow_buffer.hh"
 #include "weir/event.hh"
 
 namespace weir::proto {
@@ -75,7 +75,7 @@ class HttpMessage {
     /// Empties it, and keeps its buffers.
     void reset(Direction sender, uint64_t offset);
 
-    Gathered _head;
+    CowBuffer _head;
     Span _method, _uri, _version, _status_code, _status_message, _content_type;
     uint32_t _headers_begin = 0;
     bool _is_request = true;

@@ -91,7 +91,7 @@ void HttpPairing::keep_ack(Store &store, Direction direction, MessagePosition po
     auto &acks = backlog(store).acks[direction];
     if (acks.size() < most_acks)
         acks.emplace(position.begin, position.acked);
-    store.keep(_backlog);
+    store.touch(_backlog);
 }
 
 std::optional<uint64_t> HttpPairing::take_ack(Store &store, Direction direction, uint64_t begin) {
@@ -125,7 +125,7 @@ HttpPairing::Backlog *HttpPairing::find_backlog(Store &store) {
 HttpPairing::Backlog &HttpPairing::backlog(Store &store) {
     if (Backlog *found = find_backlog(store))
         return *found;
-    return store.take(_backlog) = {};
+    return store.acquire(_backlog) = {};
 }
 
 void HttpPairing::push(Store &store, bool is_request, const Waiting &message) {
@@ -139,7 +139,7 @@ void HttpPairing::push(Store &store, bool is_request, const Waiting &message) {
         _requests_wait = is_request;
     } else {
         backlog(store).waiting.push_back(message);
-        store.keep(_backlog);
+        store.touch(_backlog);
     }
     ++_count;
 }
@@ -151,7 +151,7 @@ void HttpPairing::pop(Store &store) {
         return;
     _first = others->waiting.front();
     others->waiting.pop_front();
-    store.keep(_backlog);
+    store.touch(_backlog);
 }
 
 } // namespace weir::proto

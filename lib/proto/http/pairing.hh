@@ -63,7 +63,7 @@ class HttpPairing {
     /// before it, they answered all the earlier requests.
     void note_unseen_request(Store &store);
     /// The connection's first messages were not seen.
-    void note_pickup() { _after_loss = true; }
+    void note_midstream() { _after_loss = true; }
 
     /// Remembers the acknowledgment of a segment that waits behind a hole.
     void keep_ack(Store &store, Direction direction, MessagePosition position);

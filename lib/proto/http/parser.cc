@@ -15,30 +15,30 @@ HttpParser::HttpParser(const ParserLimits &limits, ParserCounters &counters)
 HttpParser::~HttpParser() = default;
 
 void HttpParser::feed(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
-                      bool picked_up, const Event *event) {
+                      bool midstream, const Event *event) {
     HttpFlow::Side &side = flow._sides[direction];
     if (side.offset == 0 && flow._sides[opposite(direction)].offset == 0) {
-        flow._picked_up = picked_up;
-        flow._in_step = !picked_up;
-        if (picked_up)
-            flow._pairing.note_pickup();
+        flow._midstream = midstream;
+        flow._in_step = !midstream;
+        if (midstream)
+            flow._pairing.note_midstream();
     }
-    if (flow._picked_up && side.offset == 0)
-        side.mode = HttpFlow::Mode::hunting;
+    if (flow._midstream && side.offset == 0)
+        side.mode = HttpFlow::Mode::resync;
     side.offset = chunk.offset + chunk.bytes.size;
-    if (!flow.foreign(direction))
+    if (!flow.other_protocol(direction))
         Stream(*_shared, flow, direction, chunk, handler, event).read();
 }
 
 // By the time that a segment behind a hole is delivered, its header is gone.
 void HttpParser::note_segment(HttpFlow &flow, const Event &event) {
-    if (flow.foreign(event.direction))
+    if (flow.other_protocol(event.direction))
         return;
     const TcpEnd &end = event.flow->tcp[event.direction];
     const uint64_t begin = clamped_offset_of(TcpHeader{event.packet->transport}.seq(), end);
     const std::string_view bytes = event.packet->payload.text();
-    if (resembles_message(true, bytes) != Resemblance::yes &&
-        resembles_message(false, bytes) != Resemblance::yes)
+    if (resembles_message(true, bytes) != PrefixMatch::yes &&
+        resembles_message(false, bytes) != PrefixMatch::yes)
         return;
     if (const std::optional<uint64_t> acked = acknowledged(event))
         flow._pairing.keep_ack(_shared->backlogs, event.direction, {begin, *acked});

@@ -47,18 +47,18 @@ class HttpFlow {
     /// Says, before the first `feed`, that the first `size` bytes of this stream were not HTTP.
     void rule_out(Direction direction, uint64_t size) {
         _sides[direction].offset = size;
-        _sides[direction].mode = Mode::foreign;
+        _sides[direction].mode = Mode::other_protocol;
         _preamble.give_up(direction);
         _in_step = true;
     }
     /// Whether a message has been seen.
     bool recognised() const { return _recognised; }
     /// Whether this stream is not HTTP, so that `feed` returns at once.
-    bool foreign(Direction direction) const {
-        return _sides[direction].mode == Mode::foreign && _preamble.finished(direction);
+    bool other_protocol(Direction direction) const {
+        return _sides[direction].mode == Mode::other_protocol && _preamble.finished(direction);
     }
     /// Once both are foreign, they stay so.
-    bool foreign() const { return foreign(to_server) && foreign(to_client); }
+    bool other_protocol() const { return other_protocol(to_server) && other_protocol(to_client); }
     /// Whether the stream has stopped inside a message, or inside what looks like the start of one.
     bool in_message(Direction direction) const { return _sides[direction].in_message; }
     /// Whether its latest bytes are the first of the stream or of a tunnel, and begin no message yet.
@@ -70,11 +70,11 @@ class HttpFlow {
     enum class Mode : uint8_t {
         fresh,   ///< a message must start here, or else the stream is foreign
         between, ///< a message must start here, or else it is a fault
-        hunting, ///< the place was lost; look for a start line
+        resync,  ///< the place was lost; look for a start line
         body,
         optional_body, ///< either the next message starts here, or more of this one follows
         stray,         ///< beyond the end of a response, until a status line comes
-        foreign
+        other_protocol
     };
     /// Whether the server has sent a response that no request asked for.
     enum class Extra : uint8_t {
@@ -98,7 +98,7 @@ class HttpFlow {
     Extra _extra_response;
     bool _recognised;
     bool _saw_request;
-    bool _picked_up;
+    bool _midstream;
     bool _in_step;  ///< no message can have been missed
     bool _reversed; ///< it was picked up, and the end that seemed to be the server sends requests
     bool _simple;   ///< the latest request was HTTP/0.9, whose answer has no head
@@ -111,11 +111,11 @@ class HttpParser {
     HttpParser(const ParserLimits &limits, ParserCounters &counters);
     ~HttpParser();
 
-    /// `picked_up` says that the stream's start was not seen, so offset 0 may be inside a message.
+    /// `midstream` says that the stream's start was not seen, so offset 0 may be inside a message.
     /// With the `data` event that the chunk came from, it pairs messages better in a capture that
     /// has lost some.
     void feed(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
-              bool picked_up = false, const Event *event = nullptr);
+              bool midstream = false, const Event *event = nullptr);
     /// Takes the `packet` event of a segment that waits behind a hole, for the same purpose.
     void note_segment(HttpFlow &flow, const Event &event);
     /// The stream is over, which ends its message. `end` is the chunk of a `close` event.

@@ -16,8 +16,8 @@ Probe probe_http(const Opening &opening) {
 
 bool starts_http_message(Bytes bytes) {
     const std::string_view text = ascii::trim_front(bytes.text());
-    return resembles_message(true, text) == Resemblance::yes ||
-           resembles_message(false, text) == Resemblance::yes;
+    return resembles_message(true, text) == PrefixMatch::yes ||
+           resembles_message(false, text) == PrefixMatch::yes;
 }
 
 } // namespace

@@ -140,19 +140,19 @@ bool may_start_message(bool request, std::string_view prefix) {
     return may_be_method(take_method(prefix));
 }
 
-Resemblance resembles_message(bool request, std::string_view prefix) {
+PrefixMatch resembles_message(bool request, std::string_view prefix) {
     if (!request) {
         if (!may_start_message(false, prefix))
-            return Resemblance::no;
-        return prefix.size() < version_prefix.size() ? Resemblance::so_far : Resemblance::yes;
+            return PrefixMatch::no;
+        return prefix.size() < version_prefix.size() ? PrefixMatch::so_far : PrefixMatch::yes;
     }
     const std::string_view word = prefix.substr(0, prefix.substr(0, longest_method).find(' '));
     if (word.size() < prefix.size())
-        return is_known_method(word) ? Resemblance::yes : Resemblance::no;
+        return is_known_method(word) ? PrefixMatch::yes : PrefixMatch::no;
     return std::any_of(std::begin(known_methods), std::end(known_methods),
                        [&](std::string_view known) { return starts_with(known, word); })
-               ? Resemblance::so_far
-               : Resemblance::no;
+               ? PrefixMatch::so_far
+               : PrefixMatch::no;
 }
 
 size_t find_start_line(bool request, std::string_view line) {

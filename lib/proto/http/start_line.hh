@@ -22,9 +22,9 @@ std::optional<StatusLine> parse_status_line(std::string_view line);
 /// False if no line that begins so can be parsed.
 bool may_start_message(bool request, std::string_view prefix);
 
-enum class Resemblance : uint8_t { no, so_far, yes };
+enum class PrefixMatch : uint8_t { no, so_far, yes };
 /// Whether these bytes begin with `HTTP/`, or for a request with a well-known method and a space.
-Resemblance resembles_message(bool request, std::string_view prefix);
+PrefixMatch resembles_message(bool request, std::string_view prefix);
 
 /// Where a start line begins within a line that may begin with the end of a body; `npos` if there
 /// is none. It is stricter than the parsers, since it is shown arbitrary bytes.

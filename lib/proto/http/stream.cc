@@ -44,23 +44,23 @@ void HttpParser::Stream::read() {
         report_ambiguous();
     }
     read_input();
-    if (_saw_start_line && sends_requests() && _reader && _side.mode <= Mode::hunting &&
+    if (_saw_start_line && sends_requests() && _reader && _side.mode <= Mode::resync &&
         _reader->head.accepted() && !may_be_quoted())
         _handler.on_request_line(message());
     _side.in_message = stops_in_message();
     _side.undecided = _side.mode == Mode::fresh && _reader && !_side.in_message;
     if (_reader)
-        _shared.readers.keep(_side.reader);
+        _shared.readers.touch(_side.reader);
 }
 
 bool HttpParser::Stream::stops_in_message() {
     if (!_reader)
         return false;
-    if (_side.mode > Mode::hunting || _reader->head.accepted())
+    if (_side.mode > Mode::resync || _reader->head.accepted())
         return true;
-    const Resemblance resemblance = resembles_message(sends_requests(), message().head());
-    return resemblance == Resemblance::yes ||
-           (resemblance == Resemblance::so_far && _side.mode == Mode::between);
+    const PrefixMatch resemblance = resembles_message(sends_requests(), message().head());
+    return resemblance == PrefixMatch::yes ||
+           (resemblance == PrefixMatch::so_far && _side.mode == Mode::between);
 }
 
 void HttpParser::Stream::close() {
@@ -76,8 +76,8 @@ void HttpParser::Stream::close() {
     } else if (!cut_head() && _side.mode == Mode::between) {
         report_malformed();
     }
-    if (_side.mode != Mode::foreign)
-        move_on(Mode::between);
+    if (_side.mode != Mode::other_protocol)
+        enter_mode(Mode::between);
 }
 
 void HttpParser::Stream::report_malformed() {
@@ -90,7 +90,7 @@ void HttpParser::Stream::report_ambiguous() {
     _handler.on_uninspected(Anomaly::bad_message);
 }
 
-void HttpParser::Stream::move_on(Mode mode) {
+void HttpParser::Stream::enter_mode(Mode mode) {
     _shared.readers.release(_side.reader);
     _reader = nullptr;
     _side.mode = mode;
@@ -100,10 +100,10 @@ void HttpParser::Stream::recover_from_eviction() {
     // The head of a finished response was only kept in case a body should follow after all.
     if (_side.mode == Mode::optional_body && !sends_requests() &&
         may_start_message(false, ascii::trim_front(_input)))
-        return move_on(Mode::between);
+        return enter_mode(Mode::between);
     _handler.on_uninspected(Anomaly::state_evicted);
     _flow._in_step = false;
-    move_on(Mode::hunting);
+    enter_mode(Mode::resync);
 }
 
 void HttpParser::Stream::skip(uint64_t gap) {
@@ -120,12 +120,12 @@ void HttpParser::Stream::skip(uint64_t gap) {
     } else if (_side.mode == Mode::optional_body || _side.mode == Mode::stray) {
         end_message(true, begin);
         lost_message = begin;
-    } else if (!(_reader && cut_head()) && _side.mode != Mode::hunting) {
+    } else if (!(_reader && cut_head()) && _side.mode != Mode::resync) {
         lost_message = begin;
     }
     _flow._in_step = false;
     _flow._pairing.note_gap(_shared.backlogs, sends_requests(), lost_message);
-    move_on(Mode::hunting);
+    enter_mode(Mode::resync);
 }
 
 void HttpParser::Stream::skip_preamble() {
@@ -133,11 +133,11 @@ void HttpParser::Stream::skip_preamble() {
     if (size == 0)
         return;
     _input.remove_prefix(size);
-    move_on(Mode::fresh);
+    enter_mode(Mode::fresh);
 }
 
 void HttpParser::Stream::read_input() {
-    while (!_input.empty() && _side.mode != Mode::foreign) {
+    while (!_input.empty() && _side.mode != Mode::other_protocol) {
         if (_side.mode == Mode::body)
             read_body();
         else if (_side.mode == Mode::optional_body)
@@ -166,14 +166,14 @@ void HttpParser::Stream::read_head() {
         _input = ascii::trim_front(_input);
         if (_input.empty())
             return;
-        _reader = &_shared.readers.take(_side.reader);
+        _reader = &_shared.readers.acquire(_side.reader);
         _reader->head.start(_direction, offset());
         _reader->held.clear();
     }
     HttpHeadReader &head = _reader->head;
     switch (head.read(_input, _shared.tools.limits.head_size)) {
     case Progress::more:
-        if (!head.accepted() && hopeless())
+        if (!head.accepted() && cannot_be_http())
             refuse_line();
         break;
     case Progress::start_line:
@@ -194,7 +194,7 @@ void HttpParser::Stream::read_head() {
         if (!is_quoted_line() && (cut_head() || _side.mode == Mode::between)) {
             ++_counters.oversized;
             _handler.on_uninspected(Anomaly::message_limit);
-            move_on(Mode::hunting);
+            enter_mode(Mode::resync);
         } else {
             refuse_line();
         }
@@ -209,24 +209,24 @@ bool HttpParser::Stream::is_quoted_line() {
 }
 
 bool HttpParser::Stream::may_be_quoted() {
-    return _flow._picked_up && !_flow._recognised && message().begin != 0;
+    return _flow._midstream && !_flow._recognised && message().begin != 0;
 }
 
 /// Whether to refuse a line before its end. That is done only where the rest cannot matter.
-bool HttpParser::Stream::hopeless() {
-    if (_side.mode == Mode::hunting)
+bool HttpParser::Stream::cannot_be_http() {
+    if (_side.mode == Mode::resync)
         return searched_enough();
     return must_start_here() && !may_start_message(sends_requests(), message().head());
 }
 
 bool HttpParser::Stream::accept_line() {
     HttpHeadReader &head = _reader->head;
-    if (_side.mode != Mode::hunting && head.accept(sends_requests()))
+    if (_side.mode != Mode::resync && head.accept(sends_requests()))
         return true;
     if (must_start_here() || searched_enough())
         return false;
     size_t start = find_start_line(sends_requests(), message().head());
-    if (start == std::string_view::npos && _flow._picked_up && !_flow._recognised) {
+    if (start == std::string_view::npos && _flow._midstream && !_flow._recognised) {
         start = find_start_line(!sends_requests(), message().head());
         _flow._reversed ^= start != std::string_view::npos;
     }
@@ -242,19 +242,19 @@ bool HttpParser::Stream::accept_line() {
 }
 
 void HttpParser::Stream::refuse_line() {
-    if (_side.mode == Mode::hunting)
-        return move_on(searched_enough() ? Mode::foreign : Mode::hunting);
+    if (_side.mode == Mode::resync)
+        return enter_mode(searched_enough() ? Mode::other_protocol : Mode::resync);
     if (!sends_requests() && (_side.mode == Mode::between || awaited()))
         return begin_headless_response(!may_lack_head());
     if (_side.mode == Mode::between)
         report_malformed();
-    move_on(_side.mode == Mode::fresh ? Mode::foreign : Mode::hunting);
+    enter_mode(_side.mode == Mode::fresh ? Mode::other_protocol : Mode::resync);
 }
 
 /// Passes on as much of a head as there is. False if it does not even begin like one.
 bool HttpParser::Stream::cut_head() {
     HttpHeadReader &head = _reader->head;
-    if (!head.accepted() && (_side.mode == Mode::hunting || !head.accept(sends_requests())))
+    if (!head.accepted() && (_side.mode == Mode::resync || !head.accept(sends_requests())))
         return false;
     head.truncate();
     begin_message();
@@ -270,8 +270,8 @@ void HttpParser::Stream::begin_message() {
     ++_counters.messages;
     _flow._recognised = true;
     _flow._preamble.give_up(_direction);
-    if (_other.mode == Mode::foreign && (sends_requests() || !_reader->opens_tunnel))
-        _other.mode = sends_requests() && _flow._in_step ? Mode::between : Mode::hunting;
+    if (_other.mode == Mode::other_protocol && (sends_requests() || !_reader->opens_tunnel))
+        _other.mode = sends_requests() && _flow._in_step ? Mode::between : Mode::resync;
 
     const HttpFraming &framing = _reader->head.framing();
     HttpFraming no_body;
@@ -330,7 +330,7 @@ void HttpParser::Stream::note_excess_bytes(HttpReader &response) {
 bool HttpParser::Stream::place_response() {
     HttpMessage &response = message();
     const MessagePosition place = position();
-    const bool request_begun = _other.reader && _other.mode <= Mode::hunting;
+    const bool request_begun = _other.reader && _other.mode <= Mode::resync;
     if (place.acked != MessagePosition::unknown && place.acked > _other.offset &&
         _other.mode == Mode::between)
         _flow._pairing.note_unseen_request(_shared.backlogs);

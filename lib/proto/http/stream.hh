@@ -48,7 +48,7 @@ class HttpParser::Stream {
     void read_head();
     bool is_quoted_line();
     bool may_be_quoted();
-    bool hopeless();
+    bool cannot_be_http();
     bool accept_line();
     void refuse_line();
     bool cut_head();
@@ -88,7 +88,7 @@ class HttpParser::Stream {
     }
     void report_malformed();
     void report_ambiguous();
-    void move_on(Mode mode);
+    void enter_mode(Mode mode);
 
     Shared &_shared;
     ParserCounters &_counters;

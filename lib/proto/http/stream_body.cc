@@ -42,7 +42,7 @@ void HttpParser::Stream::begin_headless_response(bool stray) {
         _reader->opens_tunnel = false;
         // Some clients take an answer that lacks a head for HTTP/0.9, and read it to the end.
         HttpFraming framing;
-        framing.doubtful = _side.mode == Mode::fresh;
+        framing.uncertain = _side.mode == Mode::fresh;
         begin_body(framing);
         _side.mode = Mode::stray;
     } else {
@@ -64,14 +64,14 @@ void HttpParser::Stream::read_optional_body() {
     std::string &held = _reader->held;
     if (held.empty() && !_reader->is_open)
         _input = ascii::trim_front(_input);
-    Resemblance resemblance = Resemblance::so_far;
-    while (resemblance == Resemblance::so_far && !_input.empty()) {
+    PrefixMatch resemblance = PrefixMatch::so_far;
+    while (resemblance == PrefixMatch::so_far && !_input.empty()) {
         held += ascii::take(_input, 1);
         resemblance = resembles_message(sends_requests(), held);
     }
-    if (resemblance == Resemblance::so_far)
+    if (resemblance == PrefixMatch::so_far)
         return;
-    if (resemblance == Resemblance::yes)
+    if (resemblance == PrefixMatch::yes)
         return await_next_message();
     add_held_to_body();
 }
@@ -139,7 +139,7 @@ void HttpParser::Stream::pass_stray_bytes(std::string_view bytes, uint64_t end) 
 /// The held bytes have turned out to start a message.
 void HttpParser::Stream::await_next_message() {
     // A client that reads on takes the new response for more of the body.
-    if (!sends_requests() && _reader->is_open && _reader->body.doubtful() &&
+    if (!sends_requests() && _reader->is_open && _reader->body.uncertain() &&
         (!awaited() || _reader->stray_bytes > harmless_stray_bytes))
         report_ambiguous();
     _counters.resumed += _side.mode == Mode::stray;
@@ -152,7 +152,7 @@ void HttpParser::Stream::await_next_message() {
 
 /// The end that the head gives is reached.
 void HttpParser::Stream::end_body() {
-    if (sends_requests() || !_reader->body.doubtful())
+    if (sends_requests() || !_reader->body.uncertain())
         return end_message(true, offset());
     _handler.on_declared_end(offset());
     _reader->past_end = true;
@@ -167,13 +167,13 @@ void HttpParser::Stream::end_message(bool complete, uint64_t stream_end,
                                     _reader->body.end(), complete && _reader->opens_tunnel});
     }
     if (!complete)
-        return move_on(Mode::hunting);
+        return enter_mode(Mode::resync);
     if (_reader->opens_tunnel && !sends_requests()) {
         _handler.on_tunnel(message());
         if (_other.mode == Mode::between)
             _other.mode = Mode::fresh;
     }
-    move_on(_reader->opens_tunnel ? Mode::fresh : Mode::between);
+    enter_mode(_reader->opens_tunnel ? Mode::fresh : Mode::between);
 }
 
 } // namespace weir::proto

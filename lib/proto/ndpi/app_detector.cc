@@ -34,22 +34,22 @@ void AppDetector::handle(const Event &event, Control &control) {
     }
     if (_results[event.slot].final || (!flow.tracked && flow.key.protocol != protocol::udp))
         return control.unsubscribe(control.self());
-    if (!has_payload(event) && (event.kind == EventKind::packet || !_inquiries.find(event.slot)))
+    if (!has_payload(event) && (event.kind == EventKind::packet || !_detections.find(event.slot)))
         return;
 
-    Inquiry &inquiry = _inquiries.obtain(event.slot);
-    read(event, inquiry);
-    if (inquiry.session.finished() || inquiry.conversation.over())
-        return conclude(event, inquiry.session.application(), control);
-    _inquiries.settle(event.slot, [&](uint32_t evicted) {
+    Detection &detection = _detections.obtain(event.slot);
+    read(event, detection);
+    if (detection.session.finished() || detection.conversation.over())
+        return conclude(event, detection.session.application(), control);
+    _detections.enforce_cap(event.slot, [&](uint32_t evicted) {
         _results[evicted] = {0, true, true};
         ++_counters.evictions;
     });
 }
 
-void AppDetector::read(const Event &event, Inquiry &inquiry) {
+void AppDetector::read(const Event &event, Detection &detection) {
     const Flow &flow = *event.flow;
-    auto &[conversation, session] = inquiry;
+    auto &[conversation, session] = detection;
     switch (event.kind) {
     case EventKind::packet:
         return _dissector.read(session, flow, event.direction, event.packet->payload.text());
@@ -74,7 +74,7 @@ void AppDetector::read(const Event &event, Inquiry &inquiry) {
 
 void AppDetector::conclude(const Event &event, Application application, Control &control) {
     _results[event.slot] = {application.service, true, false};
-    _inquiries.erase(event.slot);
+    _detections.erase(event.slot);
     control.unsubscribe(control.self());
     if (application.protocol == 0) {
         ++_counters.unknown;
@@ -87,7 +87,7 @@ void AppDetector::conclude(const Event &event, Application application, Control 
 
 void AppDetector::forget(uint32_t slot) {
     _results[slot] = {};
-    _inquiries.erase(slot);
+    _detections.erase(slot);
 }
 
 void AppDetector::describe(uint32_t slot, Fields &fields) const {

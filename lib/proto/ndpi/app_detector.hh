@@ -23,7 +23,7 @@ class AppDetector final : public Subscriber {
 
     /// `memory` caps the state of all undecided flows. Throws if nDPI cannot be loaded.
     AppDetector(uint32_t flow_capacity, uint64_t memory, AppCounters &counters)
-        : _results(flow_capacity), _inquiries(flow_capacity, memory), _counters(counters) {}
+        : _results(flow_capacity), _detections(flow_capacity, memory), _counters(counters) {}
 
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override;
@@ -35,19 +35,19 @@ class AppDetector final : public Subscriber {
         bool final;
         bool evicted; ///< and its flow has not been told yet
     };
-    struct Inquiry {
+    struct Detection {
         Conversation conversation;
         Dissector::Session session;
 
         size_t memory() const { return conversation.memory() + session.memory(); }
     };
 
-    void read(const Event &event, Inquiry &inquiry);
+    void read(const Event &event, Detection &detection);
     void conclude(const Event &event, Application application, Control &control);
 
     Dissector _dissector;
     PerFlow<Result> _results;
-    CappedContexts<Inquiry> _inquiries;
+    CappedContexts<Detection> _detections;
     AppCounters &_counters;
 };
 

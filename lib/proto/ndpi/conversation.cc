@@ -35,8 +35,8 @@ std::optional<Conversation::Message> Conversation::next() {
         size_t length = waiting.size();
         if (caught_up && other.heard > side.taken)
             length = std::min<size_t>(length, other.heard - side.taken);
-        const bool out_of_patience = other.waiting().size() >= max_message;
-        if (!caught_up && !side.closed && !out_of_patience && length < max_message)
+        const bool is_buffer_full = other.waiting().size() >= max_message;
+        if (!caught_up && !side.closed && !is_buffer_full && length < max_message)
             return std::nullopt;
         if (length != 0)
             return take(speaker, length);

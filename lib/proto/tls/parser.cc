@@ -40,15 +40,15 @@ class TlsParser::Stream {
         : _parser(parser), _counters(parser._counters), _flow(flow), _side(flow._sides[direction]),
           _handler(handler), _direction(direction) {}
 
-    void read(const Chunk &chunk, bool picked_up) {
+    void read(const Chunk &chunk, bool midstream) {
         if (_side.message && !_parser._messages.find(_side.message)) {
             _handler.on_uninspected(Anomaly::state_evicted);
             drop_message();
         }
         if (chunk.gap != 0)
             skip(chunk.gap);
-        else if (picked_up && chunk.offset == 0)
-            start_hunting();
+        else if (midstream && chunk.offset == 0)
+            start_resync();
         take_turn(chunk.offset);
 
         std::string_view input = chunk.bytes.text();
@@ -60,9 +60,9 @@ class TlsParser::Stream {
             else
                 read_record(input);
         }
-        if (Gathered *message = _parser._messages.find(_side.message)) {
+        if (CowBuffer *message = _parser._messages.find(_side.message)) {
             message->keep();
-            _parser._messages.keep(_side.message);
+            _parser._messages.touch(_side.message);
         }
         if (!_flow._recognised &&
             (_flow._turns == most_turns || chunk.offset + chunk.bytes.size > latest_start))
@@ -95,9 +95,9 @@ class TlsParser::Stream {
         _side.lost_handshake = false;
     }
 
-    void start_hunting() {
-        lose_place(Mode::hunting);
-        _side.hunted = 0;
+    void start_resync() {
+        lose_place(Mode::resync);
+        _side.resync_bytes = 0;
     }
 
     void take_turn(uint64_t offset) {
@@ -122,7 +122,7 @@ class TlsParser::Stream {
     void skip(uint64_t gap) {
         _flow._preamble.give_up(_direction);
         if (gap > _side.record_left)
-            return start_hunting();
+            return start_resync();
         _side.record_left -= gap;
         if (_side.record_type != handshake)
             return;
@@ -144,19 +144,19 @@ class TlsParser::Stream {
 
         if (const RecordHeader header(_side.header); header.valid()) {
             begin_record(header);
-        } else if (_side.mode == Mode::hunting) {
-            if (++_side.hunted > longest_record)
+        } else if (_side.mode == Mode::resync) {
+            if (++_side.resync_bytes > longest_record)
                 lose_place(Mode::waiting);
         } else {
             if (_side.mode == Mode::sure)
                 report(_counters.malformed, Anomaly::bad_message);
-            lose_place(_side.mode == Mode::trying ? Mode::waiting : Mode::hunting);
+            lose_place(_side.mode == Mode::trying ? Mode::waiting : Mode::resync);
         }
     }
 
     // Five bytes can look like a header by chance, but hardly twice in a row.
     void begin_record(const RecordHeader &header) {
-        _counters.resumed += _side.mode == Mode::hunting && _flow._recognised;
+        _counters.resumed += _side.mode == Mode::resync && _flow._recognised;
         if (_side.mode == Mode::guessing || (_side.mode == Mode::trying && _flow._recognised))
             recognise();
         else if (_side.mode != Mode::sure)
@@ -192,7 +192,7 @@ class TlsParser::Stream {
                 continue;
             }
             const std::string_view part = ascii::take(piece, _side.message_left);
-            if (Gathered *message = _parser._messages.find(_side.message))
+            if (CowBuffer *message = _parser._messages.find(_side.message))
                 message->append(part);
             advance_message(part.size());
         }
@@ -205,7 +205,7 @@ class TlsParser::Stream {
         _side.message_left = _side.message_header & 0xFF'FFFF;
         if (is_wanted(_side.message_header >> 24)) {
             if (_side.message_left <= _parser._limits.head_size) {
-                _parser._messages.take(_side.message).clear();
+                _parser._messages.acquire(_side.message).clear();
             } else if (_side.mode == Mode::sure) {
                 ++_counters.oversized;
                 _handler.on_uninspected(Anomaly::message_limit);
@@ -226,7 +226,7 @@ class TlsParser::Stream {
             return;
         _side.message_header_size = 0;
         const uint8_t type = _side.message_header >> 24;
-        if (const Gathered *message = _parser._messages.find(_side.message);
+        if (const CowBuffer *message = _parser._messages.find(_side.message);
             message && is_wanted(type)) {
             const Bytes body = ascii::bytes_of(message->text());
             if (type == certificate ? read_certificate(body)
@@ -272,9 +272,9 @@ class TlsParser::Stream {
 };
 
 void TlsParser::feed(TlsFlow &flow, Direction direction, const Chunk &chunk, TlsHandler &handler,
-                     bool picked_up) {
+                     bool midstream) {
     if (!flow._finished)
-        Stream(*this, flow, direction, handler).read(chunk, picked_up);
+        Stream(*this, flow, direction, handler).read(chunk, midstream);
 }
 
 void TlsParser::release(TlsFlow &flow) {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "proto/gathered.hh"
+#include "proto/cow_buffer.hh"
 #include "weir/parser_limits.hh"
 #include "proto/preamble.hh"
 #include "base/lru_pool.hh"
@@ -43,7 +43,7 @@ class TlsFlow {
     enum class Mode : uint8_t {
         waiting,  ///< for this end's next turn to speak
         trying,   ///< a record may start here
-        hunting,  ///< the place was lost; a record may start at any byte
+        resync,   ///< the place was lost; a record may start at any byte
         guessing, ///< in the first record after either of those
         sure
     };
@@ -52,7 +52,7 @@ class TlsFlow {
         PoolHandle message; ///< a handshake message that is being kept
         uint32_t message_header;
         uint32_t message_left;
-        uint32_t hunted; ///< bytes, since the last gap
+        uint32_t resync_bytes; ///< bytes, since the last gap
         uint16_t record_left;
         uint8_t header_size;
         uint8_t message_header_size;
@@ -83,9 +83,9 @@ class TlsParser {
     TlsParser(const ParserLimits &limits, ParserCounters &counters)
         : _limits(limits), _counters(counters), _messages(limits.memory, counters.evictions) {}
 
-    /// `picked_up` says that the stream's start was not seen.
+    /// `midstream` says that the stream's start was not seen.
     void feed(TlsFlow &flow, Direction direction, const Chunk &chunk, TlsHandler &handler,
-              bool picked_up = false);
+              bool midstream = false);
     /// Frees what is kept for the flow, and zeroes it.
     void release(TlsFlow &flow);
 
@@ -94,7 +94,7 @@ class TlsParser {
 
     ParserLimits _limits;
     ParserCounters &_counters;
-    LruPool<Gathered> _messages;
+    LruPool<CowBuffer> _messages;
 };
 
 } // namespace weir::proto

@@ -79,7 +79,7 @@ def _forgetting(facts: Facts, block: Block) -> Facts:
             return True
         if part.life is Life.FLOW and (clobbered or moved):
             return False
-        return part not in written and not (clobbered and "trip" in part.name)
+        return part not in written and not (clobbered and "traversal" in part.name)
 
     return {key: known for key, known in facts.items() if all(map(survives, parts(key)))}
 

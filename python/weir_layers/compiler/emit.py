@@ -43,9 +43,9 @@ from .scope import Scope, Stage
 from .steady import find_steady
 from .storage import IN, Member, Storage
 
-_READ = "inline Step read_{}(Trip &trip, Host &host, Instance *flow, const Span &in)"
-_AHEAD = "[[gnu::flatten]] void {}(Trip &__restrict trip, const Host &host)"
-_FRAME = Op("frame", "Span in = frame_of(trip)")
+_READ = "inline Step read_{}(Traversal &traversal, Host &host, Instance *flow, const Span &in)"
+_AHEAD = "[[gnu::flatten]] void {}(Traversal &__restrict traversal, const Host &host)"
+_FRAME = Op("frame", "Span in = frame_of(traversal)")
 _UDP = 17
 
 
@@ -147,7 +147,9 @@ class _Emitter:
             "",
             "inline Kept &kept(Instance *flow) { return *static_cast<Kept *>(flow->data); }",
             "inline Held &held(Instance *own) { return *static_cast<Held *>(own->data); }",
-            "inline Carried &carried(Trip &trip) { return carried_by<Carried>(trip); }",
+            "inline Carried &carried(Traversal &traversal) {",
+            "    return carried_by<Carried>(traversal);",
+            "}",
             "",
         ]
 
@@ -184,8 +186,9 @@ class _Emitter:
 
         def resumed(layer: Layer) -> tuple[Expr, Block]:
             way = "pass_each" if layer.repeats else "pass"
-            call = f"{way}<read_{layer.name}>(trip, host, nullptr, {layer_id(layer)}, trip.input)"
-            return code(f"trip.resume == {layer_id(layer)}", Type.FLAG), (Op("next", call),)
+            arguments = f"traversal, host, nullptr, {layer_id(layer)}, traversal.input"
+            call = f"{way}<read_{layer.name}>({arguments})"
+            return code(f"traversal.resume == {layer_id(layer)}", Type.FLAG), (Op("next", call),)
 
         # Flows come first, since nearly every packet stops at one.
         stops = sorted(
@@ -193,10 +196,13 @@ class _Emitter:
         )
         frame = (_clear_carried(), _FRAME)
         restart = (*frame, Op("flow", "Instance *const flow = nullptr"), *start)
-        arms = [*map(resumed, stops), (code("trip.resume == Trip::restart", Type.FLAG), restart)]
+        arms = [
+            *map(resumed, stops),
+            (code("traversal.resume == Traversal::restart", Type.FLAG), restart),
+        ]
         return [
             *self._look_ahead(first, ahead),
-            *function("void read_frame(Trip &trip, Host &host)", first_of(arms)),
+            *function("void read_frame(Traversal &traversal, Host &host)", first_of(arms)),
         ]
 
     def _look_ahead(self, first: Block, ahead: dict[str, Block]) -> list[str]:
@@ -209,29 +215,28 @@ class _Emitter:
             *(line for label, block in ahead.items() for line in function(f"{label}:", block)[:-1]),
             *entry[-2:],
         ]
-        setup = (Op("start", "start_trip(trip)"), _clear_carried())
-        body: Block = (*setup, Op("any_way", "any_way(trip, host)"))
+        setup = (Op("start", "start_traversal(traversal)"), _clear_carried())
+        body: Block = (*setup, Op("any_way", "any_way(traversal, host)"))
         if self.optimised and (ways := shortest_ways(first, ahead)):
             lines.append("// The shortest ways to a flow, each a straight line once it is inlined.")
             for name, block in ways.items():
-                signature = f"inline bool {name}(Trip &trip, const Host &host, Span in)"
+                signature = f"inline bool {name}(Traversal &traversal, const Host &host, Span in)"
                 lines += function(signature, block)
-            call = (
-                f"is_whole(trip) && {SHORTEST_WAY}(trip, host, Span::of(trip.packet.frame.bytes))"
-            )
+            frame = "Span::of(traversal.packet.frame.bytes)"
+            call = f"is_whole(traversal) && {SHORTEST_WAY}(traversal, host, {frame})"
             body = (*setup, when(code(call, Type.FLAG), Return()), *body)
         return lines + function(_AHEAD.format("look_ahead"), body)
 
     def _datagrams(self) -> list[str]:
-        payload = code("trip.route.payload", Type.BYTES)
+        payload = code("traversal.route.payload", Type.BYTES)
         arms = self._from(
             builtin.udp, code("Span({})", Type.BYTES, payload), packet.protocol == _UDP
         )
-        arms += self._from(builtin.ip, code("body_of(trip.route)", Type.BYTES))
+        arms += self._from(builtin.ip, code("body_of(traversal.route)", Type.BYTES))
         if not arms:
             return []
         block = (_clear_carried(), Op("flow", "Instance *const flow = nullptr"), *first_of(arms))
-        return function("void read_datagram(Trip &trip, Host &host)", prune(block))
+        return function("void read_datagram(Traversal &traversal, Host &host)", prune(block))
 
     def _streams(self) -> list[str]:
         arms: list[tuple[Expr, Block]] = []
@@ -240,7 +245,9 @@ class _Emitter:
             assert isinstance(target, Layer)
             own = layer_id(source) if isinstance(source, Layer) else "no_layer"
             test = Scope(self.graph, self.storage, source, Stage.EDGE)(edge.test, edge.place)
-            call = f"pass_message<read_{target.name}>(trip, host, flow, {layer_id(target)}, in)"
+            call = (
+                f"pass_message<read_{target.name}>(traversal, host, flow, {layer_id(target)}, in)"
+            )
             is_own = code(f"of == {own}", Type.FLAG)
             arms.append((apply("&&", is_own, test), (Return(code(call, Type.OTHER)),)))
         if not arms:
@@ -251,7 +258,8 @@ class _Emitter:
             Return(code("{{0, Step::unwanted}}", Type.OTHER)),
         )
         return function(
-            "Step read_stream(Trip &trip, Host &host, Instance *flow, LayerId of, const Span &in)",
+            "Step read_stream(Traversal &traversal, Host &host, Instance *flow, LayerId of, "
+            "const Span &in)",
             block,
         )
 
@@ -367,4 +375,4 @@ def _predicting(block: Block, prediction: Op | None) -> Block:
 
 
 def _clear_carried() -> Op:
-    return Op("clear", "new (trip.carried.data()) Carried()")
+    return Op("clear", "new (traversal.carried.data()) Carried()")

@@ -21,7 +21,7 @@ class Type(Enum):
 
 class Life(Enum):
     LOCAL = 1
-    GIVEN = 2  # a parameter, or part of the trip
+    GIVEN = 2  # a parameter, or part of the traversal
     FLOW = 3
     INSTANCE = 4
 

@@ -36,7 +36,7 @@ from .storage import AT, IN
 
 SHORTEST_WAY = "shortest_way"
 _PURE = ("route", "tag", "saved", "predict")
-_RESTART: Block = (Op("defer", "trip.resume = Trip::restart"), Return())
+_RESTART: Block = (Op("defer", "traversal.resume = Traversal::restart"), Return())
 
 
 def look_ahead(
@@ -46,7 +46,7 @@ def look_ahead(
     can_repeat = layer is not None and _can_repeat(block)
     stop = _RESTART
     if layer and can_repeat:
-        stop = (Op("defer", f"defer(trip, {layer_id(layer)}, {{}})", (IN,)), Return())
+        stop = (Op("defer", f"defer(traversal, {layer_id(layer)}, {{}})", (IN,)), Return())
 
     def early(stmt: Stmt) -> Block:
         if isinstance(stmt, Return):
@@ -56,19 +56,25 @@ def look_ahead(
         if not isinstance(stmt, Op) or stmt.kind in _PURE:
             return (stmt,)
         if stmt.kind == "find_by_route" and layer and can_repeat:
-            return (Op("keyed", f"take_key(trip, host, {layer_id(layer)}, {{}})", (IN,)), Return())
+            return (
+                Op("keyed", f"take_key(traversal, host, {layer_id(layer)}, {{}})", (IN,)),
+                Return(),
+            )
         if stmt.kind != "next":
             return stop
         _, passed, name = stmt.args
         assert isinstance(name, Call)
         target = layers[name.op]
-        later: Block = (Op("defer", f"defer(trip, {layer_id(target)}, {{}})", (passed,)), Return())
+        later: Block = (
+            Op("defer", f"defer(traversal, {layer_id(target)}, {{}})", (passed,)),
+            Return(),
+        )
         goes_on: Block = (
             later if target.repeats else (Set(IN, passed), Jump(f"ahead_{target.name}"))
         )
         if layer is None:
             return goes_on
-        return (Branch(apply("!", code("go_deeper(trip)", Type.FLAG)), _RESTART), *goes_on)
+        return (Branch(apply("!", code("go_deeper(traversal)", Type.FLAG)), _RESTART), *goes_on)
 
     ahead = rewrite(block, early)
     return rewrite(_skipping_lists(block), early) if optimised and ops(ahead, "keyed") else ahead
@@ -131,7 +137,7 @@ def _straight(block: Block, onward: set[str]) -> Block:
 
     def straight(stmt: Stmt) -> Block:
         if isinstance(stmt, Jump) and stmt.label in onward:
-            return (Return(code(f"{stmt.label}(trip, host, {{}})", Type.FLAG, IN)),)
+            return (Return(code(f"{stmt.label}(traversal, host, {{}})", Type.FLAG, IN)),)
         if isinstance(stmt, Op) and stmt.kind == "keyed":
             return (Return(code(stmt.code, Type.FLAG, *stmt.args)),)
         if isinstance(stmt, Op) and stmt.kind == "defer":
@@ -145,7 +151,7 @@ def _can_repeat(block: Block) -> bool:
     """Whether it does the same on a route that it has already changed."""
     changes = [at for at, stmt in enumerate(block) if ops((stmt,), "route")]
     read = reads(block[: changes[-1] + 1]) if changes else []
-    return not ops(block, "tag") and not any("trip.route" in var.name for var in read)
+    return not ops(block, "tag") and not any("traversal.route" in var.name for var in read)
 
 
 def _needs_state(stmt: Stmt) -> bool:

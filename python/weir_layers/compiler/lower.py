@@ -91,9 +91,11 @@ def follow(edge: Edge, passed: Expr) -> Op:
     """The `next` operation. Its last argument is the layer's name, for `look_ahead`."""
     target = edge.target
     if not isinstance(target, Layer):
-        return Op("hand_over", f"hand_over(trip, host, {{}}, {ENDS[target]}, {{}})", (FLOW, passed))
+        return Op(
+            "hand_over", f"hand_over(traversal, host, {{}}, {ENDS[target]}, {{}})", (FLOW, passed)
+        )
     way = "pass_each" if target.repeats else "pass"
-    call = f"{way}<read_{target.name}>(trip, host, {{}}, {layer_id(target)}, {{}})"
+    call = f"{way}<read_{target.name}>(traversal, host, {{}}, {layer_id(target)}, {{}})"
     return Op("next", call, (FLOW, passed, code(target.name, Type.OTHER)))
 
 
@@ -140,21 +142,21 @@ class LayerLowering:
     def _route(self) -> Block:
         layer, block = self.layer, list[Stmt]()
         if layer.vlan is not None:
-            block.append(Op("tag", "add_vlan(trip.route, {})", (self._setting("vlan"),)))
+            block.append(Op("tag", "add_vlan(traversal.route, {})", (self._setting("vlan"),)))
         if layer.addresses:
             place = layer.places["addresses"]
             if any(field.layout not in self.scope.header for field in layer.addresses):
                 raise DescriptionError("the addresses must be in this layer's header", place)
             ends = (self.scope(field, place) for field in layer.addresses)
-            block.append(Op("tag", "set_addresses(trip.route, {}, {}, {})", (UNIT, *ends)))
+            block.append(Op("tag", "set_addresses(traversal.route, {}, {}, {})", (UNIT, *ends)))
         if layer.protocol is not None:
-            block.append(Op("route", "trip.route.protocol = {}", (self._setting("protocol"),)))
+            block.append(Op("route", "traversal.route.protocol = {}", (self._setting("protocol"),)))
         if layer.ports:
             ports = (self.scope(port, layer.places["ports"]) for port in layer.ports)
             args = (UNIT, self.scope(layer.payload), *ports)
-            block.append(Op("route", "set_ports(trip.route, {}, {}, {}, {})", args))
+            block.append(Op("route", "set_ports(traversal.route, {}, {}, {}, {})", args))
         elif isinstance(layer, ConnectionOriented):
-            block.append(Op("route", "offer_payload(trip.route, {})", (UNIT,)))
+            block.append(Op("route", "offer_payload(traversal.route, {})", (UNIT,)))
         return tuple(block)
 
     def _instance(self) -> Block:
@@ -189,7 +191,9 @@ class LayerLowering:
                 block.append(name_sender(self.scope, step))
             elif isinstance(step, Assembly):
                 owner = INSTANCE if has_instances(self.layer) else FLOW
-                call = "host.assemble(trip, *{})" if owner is INSTANCE else "host.assemble(*{})"
+                call = (
+                    "host.assemble(traversal, *{})" if owner is INSTANCE else "host.assemble(*{})"
+                )
                 block += (Op("assemble", call, (owner,), slots.SDU), Set(slots.ASSEMBLED, TRUE))
             elif isinstance(step, Raising) and event:
                 block.append(self._callback(step, event))
@@ -225,10 +229,10 @@ class LayerLowering:
         block = "{{{1}, {2}, {3}, " + settings + ", {4}, {5}, {6}}}"
         insertion: list[Stmt]
         if has_instances(layer):
-            call = f"host.store(trip, *{{0}}, {{8}}, {layer_id(layer)}, {block})"
+            call = f"host.store(traversal, *{{0}}, {{8}}, {layer_id(layer)}, {block})"
             insertion = [Op("store", call, (INSTANCE, *args, FLOW), slots.INSERTED)]
         else:
-            call = f"host.insert(trip, *{{0}}, {layer_id(layer)}, {block})"
+            call = f"host.insert(traversal, *{{0}}, {layer_id(layer)}, {block})"
             insertion = [
                 Op("insert", call, (FLOW, *args), slots.INSERTED),
                 when(STOPPED, self.leave),

@@ -25,7 +25,7 @@ def is_null(instance: Var) -> Expr:
 
 def _key(scope: Scope, layer: Layer, choice: int, parts: list[Expr]) -> Expr:
     space = scope.graph.layers.index(layer) * MAX_SELECTORS + choice
-    return code(f"key_of(trip, host, {space}{', {}' * len(parts)})", Type.OTHER, *parts)
+    return code(f"key_of(traversal, host, {space}{', {}' * len(parts)})", Type.OTHER, *parts)
 
 
 def find_instance(scope: Scope, layer: Connectionless) -> Block:
@@ -73,7 +73,7 @@ class FlowFinder:
         naming: list[Stmt] = []
         if self.by_route:
             block.append(
-                Op("find_by_route", f"find_by_route(host, trip, {layer_id(layer)})", (), FLOW)
+                Op("find_by_route", f"find_by_route(host, traversal, {layer_id(layer)})", (), FLOW)
             )
         else:
             lookups: list[Stmt] = [Set(FLOW, NOTHING)]
@@ -85,13 +85,13 @@ class FlowFinder:
         restarts = scope(layer.restarts, layer.places.get("restarts"))
         by_route = str(self.by_route).lower()
         create = Op(
-            "create", f"host.create(trip, {layer_id(layer)}, {by_route}, {{}})", (role,), FLOW
+            "create", f"host.create(traversal, {layer_id(layer)}, {by_route}, {{}})", (role,), FLOW
         )
         return (
             *block,
             when(
                 apply("&&", apply("!", is_null(FLOW)), restarts),
-                Op("retire", "host.retire(trip, *{})", (FLOW,), FLOW),
+                Op("retire", "host.retire(traversal, *{})", (FLOW,), FLOW),
             ),
             when(
                 is_null(FLOW),
@@ -99,7 +99,7 @@ class FlowFinder:
                 when(is_null(FLOW), leave),
                 Set(FINDER, Const(0)),
             ),
-            Op("enter", "enter(host, trip, *{})", (FLOW,), ENTERED),
+            Op("enter", "enter(host, traversal, *{})", (FLOW,), ENTERED),
             *naming,
             when(apply("!", ENTERED), leave),
         )
@@ -149,7 +149,9 @@ class FlowFinder:
                 for part in self._name_parts(selector, selector.parts)
             )
             prefix = self._saved(block, "prefix", scope(selector.prefix))
-            find = Op("find", "find_by_name(host, trip, {}, {}, {})", (stem, last, prefix), FLOW)
+            find = Op(
+                "find", "find_by_name(host, traversal, {}, {}, {})", (stem, last, prefix), FLOW
+            )
             learn = Op(
                 "name", "host.name(*{0}, ending_in({1}, {2}), {0}->direction)", (FLOW, stem, last)
             )
@@ -159,7 +161,7 @@ class FlowFinder:
                 self._saved(block, "key", self._key(selector, side))
                 for side in self._sides(selector)
             )
-            find = Op("find", "host.find(trip, {}, 0)", (forth,), FLOW)
+            find = Op("find", "host.find(traversal, {}, 0)", (forth,), FLOW)
             learn = Op("name", "name_both_ways(host, *{}, {}, {})", (FLOW, forth, back))
         if isinstance(selector, Ends):
             applies = apply("&&", applies, self._saved(block, "finds", scope(selector.finds)))

@@ -36,14 +36,14 @@ _FUNCTIONS = {
     "after": "{}.after({})",
 }
 _OF_PACKET = {
-    "source": "trip.route.address(trip.route.source)",
-    "destination": "trip.route.address(trip.route.destination)",
-    "source_port": "uint64_t{trip.route.source_port}",
-    "destination_port": "uint64_t{trip.route.destination_port}",
-    "protocol": "uint64_t{trip.route.protocol}",
-    "link": "uint64_t{trip.packet.frame.link}",
-    "time": "uint64_t(trip.packet.frame.time)",
-    "after_gap": "trip.after_gap",
+    "source": "traversal.route.address(traversal.route.source)",
+    "destination": "traversal.route.address(traversal.route.destination)",
+    "source_port": "uint64_t{traversal.route.source_port}",
+    "destination_port": "uint64_t{traversal.route.destination_port}",
+    "protocol": "uint64_t{traversal.route.protocol}",
+    "link": "uint64_t{traversal.packet.frame.link}",
+    "time": "uint64_t(traversal.packet.frame.time)",
+    "after_gap": "traversal.after_gap",
 }
 _OF_FLOW = {
     "to_server": "({}->direction == to_server)",

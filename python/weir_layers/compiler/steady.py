@@ -65,7 +65,7 @@ def find_steady(lowered: Lowered, graph: Graph, storage: Storage) -> Steady | No
         test = apply("&&", plain, _guard(propagate(rest, assuming(facts, plain, True))[0]))
         left = prune(propagate(rest, assuming(facts, test, True))[0])
         prediction = Op(
-            "predict", "predict(trip, {}, {}, {})", (test, insert.args[META], insert.args[ACK])
+            "predict", "predict(traversal, {}, {}, {})", (test, insert.args[META], insert.args[ACK])
         )
         is_all = [
             stmt.kind if isinstance(stmt, Op) else stmt

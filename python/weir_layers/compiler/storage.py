@@ -80,7 +80,7 @@ class Storage:
 
     def carry(self, field: Field) -> Var:
         var = self.local(field)
-        self.carried[field] = Var(f"carried(trip).{var.name}", var.type, Life.GIVEN)
+        self.carried[field] = Var(f"carried(traversal).{var.name}", var.type, Life.GIVEN)
         if sum(24 if x.kind is Kind.BYTES else 8 for x in self.carried) > MAX_CARRIED:
             raise DescriptionError(
                 f"with {field}, higher layers read more than {MAX_CARRIED} bytes of lower ones' "

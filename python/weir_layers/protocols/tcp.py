@@ -68,7 +68,7 @@ class End(Layout):
     _synchronised = Bit(1)
     _finished = Bit(1)
     _first = Bit(32)  # the number of its SYN
-    _suspect = Bit(32)  # that of another SYN, which only an answer shows to be real
+    _reuse_candidate = Bit(32)  # that of another SYN, which only an answer shows to be real
 
 
 def tcp() -> Layer:
@@ -92,16 +92,20 @@ def tcp() -> Layer:
     request, answer = Tcp.syn & ~Tcp.ack, Tcp.syn & Tcp.ack
     is_over = layer.at(closed) | layer.at(reset)
     is_far = layer.is_anchored & (distance(Tcp.seq, layer.expected) > SLACK)
-    is_foreign = Tcp.syn & Choose(End._synchronised, Tcp.seq != End._first, is_far)
+    is_other_connection = Tcp.syn & Choose(End._synchronised, Tcp.seq != End._first, is_far)
     layer.restarts = (
-        (request & (layer.at(closed) | (is_foreign & (is_over | layer.at(syn_sent)))))
-        | (answer & is_foreign & (distance(Tcp.ack_number, peer(End._suspect)) == 1))
+        (request & (layer.at(closed) | (is_other_connection & (is_over | layer.at(syn_sent)))))
+        | (
+            answer
+            & is_other_connection
+            & (distance(Tcp.ack_number, peer(End._reuse_candidate)) == 1)
+        )
         | (is_over & ~Tcp.rst & is_far & (layer.payload.size != 0))
     )
-    is_suspect = is_foreign & ~layer.at(syn_received)
+    is_reuse_candidate = is_other_connection & ~layer.at(syn_received)
     layer.prep = (
-        If(is_suspect)
-        >> Assign(End._suspect, Tcp.seq)
+        If(is_reuse_candidate)
+        >> Assign(End._reuse_candidate, Tcp.seq)
         >> Elif(Tcp.syn)
         >> Assign(End._first, Tcp.seq)
         + Assign(End._synchronised, True)
@@ -110,12 +114,12 @@ def tcp() -> Layer:
     layer.seq = Sequence(
         meta=Tcp.seq + Tcp.syn,
         data=layer.payload,
-        when=~Tcp.rst & (~is_suspect | (layer.payload.size != 0)),
+        when=~Tcp.rst & (~is_reuse_candidate | (layer.payload.size != 0)),
         starts=Tcp.syn,
         ends=Tcp.fin,
         ack=Tcp.ack_number,
         acks=Tcp.ack,
-        window=(layer.expected - MAX_WINDOW, Choose(is_suspect, 0, 2 * MAX_WINDOW)),
+        window=(layer.expected - MAX_WINDOW, Choose(is_reuse_candidate, 0, 2 * MAX_WINDOW)),
     )
 
     fin = layer.ordered(Tcp.fin)

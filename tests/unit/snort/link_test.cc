@@ -78,7 +78,7 @@ class SnortLink : public testing::Test, public Sink {
 
 TEST_F(SnortLink, ACorruptReplyGetsOneLineAndCostsNoBuffer) {
     open();
-    // Each ticket is relative to the first of two packets, of which the second has been judged.
+    // Each handle is relative to the first of two packets, of which the second has been judged.
     const std::vector<Reply> replies = {
         {2, Verdict::pass, 0},
         {UINT32_MAX, Verdict::pass, 0},
@@ -95,9 +95,9 @@ TEST_F(SnortLink, ACorruptReplyGetsOneLineAndCostsNoBuffer) {
         finished.clear();
         reports.clear();
         submit(2);
-        const uint32_t first = take(*snort).at(0).ticket;
+        const uint32_t first = take(*snort).at(0).handle;
         answer(*snort, {first + 1, Verdict::pass, 0});
-        reply.ticket += first;
+        reply.handle += first;
         answer(*snort, reply);
 
         ASSERT_EQ(reports.size(), 1U);
@@ -138,9 +138,9 @@ TEST_F(SnortLink, AFlowIsOffloadedOnlyIfEveryReaderAgrees) {
     const std::array snorts{attach(false), attach(false)};
     for (const Verdict second_opinion : {Verdict::pass, Verdict::whitelist}) {
         submit(1);
-        answer(*snorts[0], {take(*snorts[0]).at(0).ticket, Verdict::whitelist, 0});
+        answer(*snorts[0], {take(*snorts[0]).at(0).handle, Verdict::whitelist, 0});
         EXPECT_EQ(link->counters().in_flight(), 1U);
-        answer(*snorts[1], {take(*snorts[1]).at(0).ticket, second_opinion, 0});
+        answer(*snorts[1], {take(*snorts[1]).at(0).handle, second_opinion, 0});
     }
     submit(1);
     EXPECT_EQ(finished, (Fates{{1, Fate::passed}, {2, Fate::passed}, {3, Fate::bypassed}}));
@@ -152,10 +152,10 @@ TEST_F(SnortLink, AnOffloadedPacketWaitsForThoseAheadAndARestartEndsTheOffload) 
     auto snort = attach();
     submit(2);
     const std::vector<Descriptor> held = take(*snort);
-    answer(*snort, {held.at(0).ticket, Verdict::whitelist, 0});
+    answer(*snort, {held.at(0).handle, Verdict::whitelist, 0});
     submit(1);
     EXPECT_EQ(finished.size(), 1U);
-    answer(*snort, {held.at(1).ticket, Verdict::whitelist, 0});
+    answer(*snort, {held.at(1).handle, Verdict::whitelist, 0});
     EXPECT_EQ(finished, (Fates{{1, Fate::passed}, {2, Fate::passed}, {3, Fate::bypassed}}));
 
     leave(snort);
@@ -184,7 +184,7 @@ TEST_F(SnortLink, AnMbufIsCopiedOnlyIfSnortCouldEditItUnderAnotherUser) {
     submit(frame, buffer);
     EXPECT_EQ(link->counters().copies, 2U);
 
-    // A dismissed Snort could still write to the mbuf, so its owner must not get it back yet.
+    // A disconnected Snort could still write to the mbuf, so its owner must not get it back yet.
     answer(*snort, {0, Verdict::pass, 0});
     EXPECT_EQ(finished, (Fates{{2, Fate::dropped}, {3, Fate::dropped}}));
     leave(snort);

@@ -10,43 +10,43 @@ class SnortVerdictCache : public testing::Test {
     using Question = VerdictCache::Question;
 
     Question next(Direction direction = to_server, bool routine = true) {
-        return {ticket++, epoch, now, direction, routine};
+        return {handle++, epoch, now, direction, routine};
     }
     /// A packet that Snort has to see.
     Question shown(const Question &packet) {
         EXPECT_EQ(cache.ask(packet), std::nullopt);
         return packet;
     }
-    void settle(Verdict verdict, Direction direction = to_server) {
+    void give_verdict(Verdict verdict, Direction direction = to_server) {
         cache.learn(shown(next(direction)), verdict);
     }
 
     VerdictCache cache;
-    uint32_t ticket = UINT32_MAX - 1;
+    uint32_t handle = UINT32_MAX - 1;
     uint32_t epoch = 1;
     Time now = 100 * second;
 };
 
 TEST_F(SnortVerdictCache, OnlyVerdictsOnFlowsLast) {
     for (const Verdict verdict : {Verdict::pass, Verdict::block, Verdict::replace})
-        settle(verdict);
-    settle(Verdict::blacklist);
+        give_verdict(verdict);
+    give_verdict(Verdict::blacklist);
     EXPECT_EQ(cache.ask(next()), Verdict::blacklist);
 }
 
 TEST_F(SnortVerdictCache, EachDirectionEarnsItsOwn) {
-    settle(Verdict::whitelist, to_server);
-    settle(Verdict::pass, to_client);
+    give_verdict(Verdict::whitelist, to_server);
+    give_verdict(Verdict::pass, to_client);
     EXPECT_EQ(cache.ask(next(to_server)), Verdict::whitelist);
     EXPECT_EQ(cache.ask(next(to_client)), std::nullopt);
 }
 
 TEST_F(SnortVerdictCache, SnortIsAskedAgainWellWithinItsTimeOut) {
-    settle(Verdict::whitelist);
+    give_verdict(Verdict::whitelist);
     now += VerdictCache::lifetime - 1;
     EXPECT_EQ(cache.ask(next()), Verdict::whitelist);
     now += 1;
-    settle(Verdict::whitelist);
+    give_verdict(Verdict::whitelist);
     EXPECT_EQ(cache.ask(next()), Verdict::whitelist);
     now -= 1;
     EXPECT_EQ(cache.ask(next()), std::nullopt);
@@ -68,7 +68,7 @@ TEST_F(SnortVerdictCache, AnOlderVerdictDoesNotOverrideANewer) {
 }
 
 TEST_F(SnortVerdictCache, AnUnusualPacketVoidsBothDirectionsAndTheVerdictsAheadOfIt) {
-    settle(Verdict::whitelist, to_client);
+    give_verdict(Verdict::whitelist, to_client);
     const Question ahead = shown(next(to_server));
     const Question syn = shown(next(to_server, false));
     cache.learn(ahead, Verdict::whitelist);
@@ -78,7 +78,7 @@ TEST_F(SnortVerdictCache, AnUnusualPacketVoidsBothDirectionsAndTheVerdictsAheadO
 }
 
 TEST_F(SnortVerdictCache, ANewSnortStartsAfresh) {
-    settle(Verdict::whitelist);
+    give_verdict(Verdict::whitelist);
     ++epoch;
     EXPECT_EQ(cache.ask(next()), std::nullopt);
 }

@@ -6,7 +6,7 @@
 namespace weir::detect::rules {
 
 /// Passes every segment whose ports and flags suit one of its rules, and perhaps more.
-class SegmentSieve {
+class SegmentPrefilter {
   public:
     void add(const Rule &rule);
     bool passes(const FlowKey &key, uint8_t tcp_flags) const {

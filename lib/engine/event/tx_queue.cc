@@ -1,4 +1,4 @@
-#include "engine/event/outbox.hh"
+#include "engine/event/tx_queue.hh"
 
 #include "engine/tcp/connection.hh"
 #include "packet/edit/edit.hh"
@@ -7,23 +7,23 @@
 namespace weir::engine {
 namespace {
 
-Outcome outcome_of(const Visit &visit, Direction direction) {
+Outcome outcome_of(const PacketContext &context, Direction direction) {
     Outcome outcome;
-    describe_flow(visit, outcome);
+    describe_flow(context, outcome);
     outcome.direction = direction;
     return outcome;
 }
 
 /// What the receiver of `direction` expects next, if the verdicts so far hold.
-Seq awaited(const Visit &visit, Direction direction) {
-    if (visit.drop && visit.awaited && direction == visit.direction)
-        return *visit.awaited;
-    return next_awaited(visit.flow.tcp[direction]);
+Seq awaited(const PacketContext &context, Direction direction) {
+    if (context.drop && context.awaited && direction == context.direction)
+        return *context.awaited;
+    return next_awaited(context.flow.tcp[direction]);
 }
 
 } // namespace
 
-void Outbox::clear() {
+void TxQueue::clear() {
     // Buffers grow to their largest frame, so a burst must not leave many behind.
     constexpr size_t spare_buffers = 256;
     if (_buffers.size() > spare_buffers)
@@ -33,15 +33,15 @@ void Outbox::clear() {
     _sent.clear();
 }
 
-std::vector<uint8_t> &Outbox::next_buffer() {
+std::vector<uint8_t> &TxQueue::next_buffer() {
     if (_used == _buffers.size())
         _buffers.emplace_back();
     _buffers[_used].clear();
     return _buffers[_used++];
 }
 
-bool Outbox::edit(Visit &visit, Anchor anchor, size_t offset, Bytes bytes) {
-    Packet &packet = *visit.packet;
+bool TxQueue::edit(PacketContext &context, Anchor anchor, size_t offset, Bytes bytes) {
+    Packet &packet = *context.packet;
     const std::optional<size_t> at = locate_edit(packet, anchor, offset, bytes.size);
     if (!at)
         return false;
@@ -52,7 +52,7 @@ bool Outbox::edit(Visit &visit, Anchor anchor, size_t offset, Bytes bytes) {
 
 /// The same packet, as a view of a copy of its frame. The frame itself is the caller's, and other
 /// packets may share its memory.
-Packet Outbox::writable(const Packet &packet) {
+Packet TxQueue::writable(const Packet &packet) {
     if (!_editing) {
         std::vector<uint8_t> &copy = next_buffer();
         copy.assign(packet.frame.bytes.begin(), packet.frame.bytes.end());
@@ -64,28 +64,28 @@ Packet Outbox::writable(const Packet &packet) {
     return view;
 }
 
-bool Outbox::can_normalize(const Packet &packet) {
+bool TxQueue::can_normalize(const Packet &packet) {
     return is_in_its_frame(packet) && packet.payload.size == packet.payload_length;
 }
 
-void Outbox::clear_urgent(const Packet &packet) {
+void TxQueue::clear_urgent(const Packet &packet) {
     const Packet view = writable(packet);
     weir::clear_urgent(view, _editing);
 }
 
-void Outbox::strip_payload(const Packet &packet, uint32_t count) {
+void TxQueue::strip_payload(const Packet &packet, uint32_t count) {
     const Packet view = writable(packet);
     weir::strip_payload(view, _editing, count);
 }
 
-void Outbox::remember(const Visit &visit) {
-    Route &route = _routes[visit.slot];
-    if (route.serial != visit.flow.serial)
-        route = {visit.flow.serial, {}};
-    route.envelopes[visit.direction] = Envelope::of(*visit.packet);
+void TxQueue::remember(const PacketContext &context) {
+    Route &route = _routes[context.slot];
+    if (route.serial != context.flow.serial)
+        route = {context.flow.serial, {}};
+    route.envelopes[context.direction] = Envelope::of(*context.packet);
 }
 
-bool Outbox::has_room(size_t size) {
+bool TxQueue::has_room(size_t size) {
     constexpr size_t bookkeeping = 256;
     if (size + bookkeeping > max_bytes - _sent_bytes)
         return false;
@@ -93,65 +93,67 @@ bool Outbox::has_room(size_t size) {
     return true;
 }
 
-void Outbox::post(const std::vector<uint8_t> &bytes, Time time, uint16_t link,
-                  const Outcome &outcome) {
+void TxQueue::post(const std::vector<uint8_t> &bytes, Time time, uint16_t link,
+                   const Outcome &outcome) {
     const auto length = static_cast<uint32_t>(bytes.size());
     _sent.push_back({{{bytes.data(), length}, time, length, link}, outcome});
     ++_counters.sent;
 }
 
-bool Outbox::send(const Visit *visit, Time time, const Frame &frame) {
+bool TxQueue::send(const PacketContext *context, Time time, const Frame &frame) {
     if (frame.bytes.empty() || frame.wire_length > frame.bytes.size || !has_room(frame.bytes.size))
         return false;
     std::vector<uint8_t> &copy = next_buffer();
     copy.assign(frame.bytes.begin(), frame.bytes.end());
 
     Outcome outcome;
-    if (visit) {
+    if (context) {
         Packet packet;
         packet.frame = {frame.bytes, time, static_cast<uint32_t>(copy.size()), frame.link};
         const bool is_of_flow =
-            _decoder.decode(packet) == Decoded::flow && packet.key == visit->flow.key;
-        outcome =
-            outcome_of(*visit, is_of_flow ? visit->flow.direction_of(packet) : visit->direction);
+            _decoder.decode(packet) == Decoded::flow && packet.key == context->flow.key;
+        outcome = outcome_of(*context,
+                             is_of_flow ? context->flow.direction_of(packet) : context->direction);
     }
     post(copy, time, frame.link, outcome);
     return true;
 }
 
-bool Outbox::send(const Visit &visit, Direction direction, const Envelope::Segment &segment) {
+bool TxQueue::send(const PacketContext &context, Direction direction,
+                   const Envelope::Segment &segment) {
     // The subscription may have begun during this packet.
-    if (_routes[visit.slot].serial != visit.flow.serial && visit.packet)
-        remember(visit);
-    const auto &[serial, envelopes] = _routes[visit.slot];
+    if (_routes[context.slot].serial != context.flow.serial && context.packet)
+        remember(context);
+    const auto &[serial, envelopes] = _routes[context.slot];
     std::optional<Envelope> envelope = envelopes[direction];
     if (const std::optional<Envelope> &other = envelopes[opposite(direction)]; !envelope && other)
         envelope = other->reversed();
-    if (serial != visit.flow.serial || !envelope || segment.payload.size > Envelope::max_payload ||
-        !has_room(segment.payload.size))
+    if (serial != context.flow.serial || !envelope ||
+        segment.payload.size > Envelope::max_payload || !has_room(segment.payload.size))
         return false;
 
     std::vector<uint8_t> &frame = next_buffer();
-    envelope->build(visit.flow.key, visit.flow.client ^ direction, segment, frame);
-    post(frame, visit.time, envelope->link(), outcome_of(visit, direction));
+    envelope->build(context.flow.key, context.flow.client ^ direction, segment, frame);
+    post(frame, context.time, envelope->link(), outcome_of(context, direction));
     return true;
 }
 
-bool Outbox::send(const Visit &visit, const Outgoing &segment) {
-    const TcpEnd &end = visit.flow.tcp[segment.direction];
+bool TxQueue::send(const PacketContext &context, const Outgoing &segment) {
+    const TcpEnd &end = context.flow.tcp[segment.direction];
     const Seq start = end.anchored ? end.next - end.offset : end.acked;
     const Seq seq = start + segment.offset - (segment.flags & tcp_flag::syn ? 1 : 0);
-    return send(visit, segment.direction,
-                {seq, awaited(visit, opposite(segment.direction)), segment.flags, segment.payload});
+    return send(
+        context, segment.direction,
+        {seq, awaited(context, opposite(segment.direction)), segment.flags, segment.payload});
 }
 
-bool Outbox::reset(const Visit &visit) {
+bool TxQueue::reset(const PacketContext &context) {
     bool sent_both = true;
     for (const Direction direction : {to_server, to_client}) {
         // An end that has only sent its SYN goes by the acknowledgement alone.
-        const TcpEnd &target = visit.flow.tcp[opposite(direction)];
-        sent_both &= send(visit, direction,
-                          {awaited(visit, direction),
+        const TcpEnd &target = context.flow.tcp[opposite(direction)];
+        sent_both &= send(context, direction,
+                          {awaited(context, direction),
                            target.highest + target.fin_seen,
                            tcp_flag::rst | tcp_flag::ack,
                            {}});
@@ -159,13 +161,13 @@ bool Outbox::reset(const Visit &visit) {
     return sent_both;
 }
 
-bool Outbox::refuse(const Visit &visit) {
-    const Segment segment(*visit.packet);
+bool TxQueue::refuse(const PacketContext &context) {
+    const Segment segment(*context.packet);
     if (segment.has(tcp_flag::rst))
         return true;
     const Seq seq = segment.has(tcp_flag::ack) ? segment.ack : Seq(0);
     return send(
-        visit, opposite(visit.direction),
+        context, opposite(context.direction),
         {seq, segment.end() + segment.has(tcp_flag::fin), tcp_flag::rst | tcp_flag::ack, {}});
 }
 

@@ -10,7 +10,7 @@
 namespace weir::apps {
 
 /// It holds copies, so nothing in it leads into the old code.
-class Parcel final : public Handover {
+class SavedState final : public Handover {
   public:
     /// Empties it. Until `unpack`, `keep` stores values.
     Handover &pack() {

@@ -1,4 +1,4 @@
-#include "apps/function/errand.hh"
+#include "apps/function/engine_job.hh"
 
 #include <gtest/gtest.h>
 
@@ -20,9 +20,9 @@ void in_pause(const std::function<void()> &job) {
 }
 
 /// Runs three steps from the calling thread, and returns the threads that took them.
-std::vector<std::thread::id> takers_of(Errand &errand) {
+std::vector<std::thread::id> takers_of(EngineJob &engine_job) {
     std::vector<std::thread::id> takers;
-    errand.run([&] {
+    engine_job.run([&] {
         EXPECT_TRUE(paused);
         takers.push_back(std::this_thread::get_id());
         return takers.size() == 3;
@@ -30,18 +30,18 @@ std::vector<std::thread::id> takers_of(Errand &errand) {
     return takers;
 }
 
-TEST(Errand, ThePollingThreadTakesTheSteps) {
-    Errand errand(in_pause);
-    auto takers = std::async(std::launch::async, [&] { return takers_of(errand); });
+TEST(EngineJob, ThePollingThreadTakesTheSteps) {
+    EngineJob engine_job(in_pause);
+    auto takers = std::async(std::launch::async, [&] { return takers_of(engine_job); });
     while (takers.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready)
-        errand.poll();
+        engine_job.poll();
     EXPECT_EQ(takers.get(), std::vector(3, std::this_thread::get_id()));
-    EXPECT_EQ(errand.poll(), Errand::idle_msec);
+    EXPECT_EQ(engine_job.poll(), EngineJob::idle_msec);
 }
 
-TEST(Errand, ItEndsThoughNobodyPolls) {
-    Errand errand(in_pause);
-    EXPECT_EQ(takers_of(errand), std::vector(3, std::this_thread::get_id()));
+TEST(EngineJob, ItEndsThoughNobodyPolls) {
+    EngineJob engine_job(in_pause);
+    EXPECT_EQ(takers_of(engine_job), std::vector(3, std::this_thread::get_id()));
 }
 
 } // namespace

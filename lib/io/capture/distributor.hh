@@ -1,4 +1,4 @@
-// Deals one capture out to several threads, which also share the reading of it.
+// Distributes one capture to several threads, which also share the reading of it.
 #pragma once
 
 #include <array>
@@ -14,7 +14,7 @@ namespace weir::io::capture {
 /// A piece of the capture, as one read gave it.
 struct Block {
     /// A frame in few bytes, since it crosses from one core to another.
-    struct Card {
+    struct FrameDescriptor {
         uint32_t offset; ///< from `base`
         uint32_t wire_length;
         uint32_t size;
@@ -22,30 +22,32 @@ struct Block {
         uint16_t link;
     };
 
-    Frame frame_of(const Card &card) const {
-        return {
-            {base + card.offset, card.size}, stamps[card.position], card.wire_length, card.link};
+    Frame frame_of(const FrameDescriptor &descriptor) const {
+        return {{base + descriptor.offset, descriptor.size},
+                stamps[descriptor.position],
+                descriptor.wire_length,
+                descriptor.link};
     }
 
     const uint8_t *base = nullptr;
-    std::vector<std::vector<Card>> hands; ///< by thread
-    std::vector<Time> stamps;             ///< of every frame
-    std::shared_ptr<const void> memory;   ///< keeps the frames' bytes
+    std::vector<std::vector<FrameDescriptor>> hands; ///< by thread
+    std::vector<Time> stamps;                        ///< of every frame
+    std::shared_ptr<const void> memory;              ///< keeps the frames' bytes
 };
 
 /// A thread that has no block to work on reads the next, so the least busy one does the reading.
 /// Several skim parts of a plain file at once; only finding and steering the frames is done in turn.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads off one cache line
-class Dealer {
+class Distributor {
   public:
     /// `memory_cap` is the process's, or 0. What is read ahead takes about 3% of it at most.
-    Dealer(Timeline &timeline, unsigned threads, const DecodeOptions &decoding,
-           uint64_t memory_cap);
+    Distributor(Timeline &timeline, unsigned threads, const DecodeOptions &decoding,
+                uint64_t memory_cap);
 
     /// The block that `thread` has to work on; null if there is none yet.
     const Block *next(unsigned thread) const {
         const uint64_t number = _cursors[thread].number;
-        return number < _dealt ? &_slots[number % _slots.size()].block : nullptr;
+        return number < _distributed ? &_slots[number % _slots.size()].block : nullptr;
     }
     /// Lets go of that block. Returns whether all threads now have.
     bool release(unsigned thread);
@@ -53,22 +55,23 @@ class Dealer {
     enum class Step : uint8_t {
         more,    ///< progress was made
         held_up, ///< by another thread, or by the end of the input
-        waiting  ///< see `Supply::waiting`
+        waiting  ///< see `ReadResult::waiting`
     };
     /// Only thread 0 reads pipes and compressed files, so only it is ever `waiting`.
     Step read(unsigned thread);
     /// Whether `thread` should `read_ahead` before its next block. Threads that all ran out at once
-    /// would wait for each other to deal.
+    /// would wait for each other to distribute.
     bool runs_low(unsigned thread) const {
-        const uint64_t dealt = _dealt;
-        return _is_mapped && _claimed == dealt && dealt - _cursors[thread].number <= low_water;
+        const uint64_t distributed = _distributed;
+        return _is_mapped && _claimed == distributed &&
+               distributed - _cursors[thread].number <= low_water;
     }
     /// Like `read`, but only from a mapping. Returns whether it did.
     bool read_ahead(unsigned thread);
     /// Changes whenever a thread that was held up may be so no longer.
-    uint64_t progress() const { return _dealt + _released + _ended; }
+    uint64_t progress() const { return _distributed + _released + _ended; }
     /// Whether the input has ended, and every thread has had all of it.
-    bool finished() const { return _ended && _released == _dealt; }
+    bool finished() const { return _ended && _released == _distributed; }
 
   private:
     static constexpr uint64_t low_water = 2; ///< blocks
@@ -91,14 +94,14 @@ class Dealer {
     bool has_room() const { return !_ended && _claimed - _released < _lead; }
     bool read_part(unsigned thread, std::unique_lock<std::mutex> &turn);
     Step read_in_turn();
-    void deal(Cursor &own);
+    void distribute(Cursor &own);
 
     Timeline &_timeline;
     bool _may_map;
     uint64_t _lead; ///< in blocks: how far the fastest thread may get ahead
     std::vector<Cursor> _cursors;
     std::array<Slot, max_open_blocks> _slots;
-    alignas(64) std::atomic<uint64_t> _dealt{0};
+    alignas(64) std::atomic<uint64_t> _distributed{0};
     std::atomic<uint64_t> _released{0};
     std::atomic<uint64_t> _claimed{0};
     std::atomic<bool> _ended{false};

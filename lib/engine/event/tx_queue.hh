@@ -5,25 +5,25 @@
 #include <vector>
 
 #include "packet/decode/decoder.hh"
-#include "engine/flow/visit.hh"
+#include "engine/flow/packet_context.hh"
 #include "weir/per_flow.hh"
 #include "packet/edit/envelope.hh"
 
 namespace weir::engine {
 
-class Outbox {
+class TxQueue {
   public:
     /// For what is sent during one call of the engine.
     static constexpr size_t max_bytes = 64 * mebibyte;
 
-    Outbox(uint32_t flow_capacity, const Decoder &decoder, Counters &counters)
+    TxQueue(uint32_t flow_capacity, const Decoder &decoder, Counters &counters)
         : _routes(flow_capacity), _decoder(decoder), _counters(counters) {}
 
     void clear();
     const std::vector<Frame> &edited() const { return _edited; }
     const std::vector<Sent> &sent() const { return _sent; }
 
-    bool edit(Visit &visit, Anchor anchor, size_t offset, Bytes bytes);
+    bool edit(PacketContext &context, Anchor anchor, size_t offset, Bytes bytes);
 
     /// Whether the next two can change this TCP packet. One that came in fragments has left in part.
     static bool can_normalize(const Packet &packet);
@@ -43,15 +43,15 @@ class Outbox {
     void cancel_edits() { _editing = nullptr; }
 
     /// Notes how this TCP packet's sender can be imitated.
-    void remember(const Visit &visit);
+    void remember(const PacketContext &context);
 
     // Each returns false if something could not be sent.
-    bool send(const Visit *visit, Time time, const Frame &frame);
-    bool send(const Visit &visit, const Outgoing &segment);
+    bool send(const PacketContext *context, Time time, const Frame &frame);
+    bool send(const PacketContext &context, const Outgoing &segment);
     /// Sends each end a RST at the number that it expects.
-    bool reset(const Visit &visit);
+    bool reset(const PacketContext &context);
     /// Answers a packet of a flow that was reset, as a host without the connection would.
-    bool refuse(const Visit &visit);
+    bool refuse(const PacketContext &context);
 
   private:
     struct Route {
@@ -59,7 +59,7 @@ class Outbox {
         std::array<std::optional<Envelope>, 2> envelopes;
     };
 
-    bool send(const Visit &visit, Direction direction, const Envelope::Segment &segment);
+    bool send(const PacketContext &context, Direction direction, const Envelope::Segment &segment);
     Packet writable(const Packet &packet);
     bool has_room(size_t size);
     std::vector<uint8_t> &next_buffer();

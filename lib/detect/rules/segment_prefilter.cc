@@ -1,9 +1,9 @@
-#include "detect/rules/segment_sieve.hh"
+#include "detect/rules/segment_prefilter.hh"
 
 namespace weir::detect::rules {
 namespace {
 
-/// So that many rules for odd ports cannot make the sieve slower than the search that it spares.
+/// So that many rules for odd ports cannot make the prefilter slower than the search that it spares.
 constexpr size_t most_holes = 32;
 constexpr PortSet::Span every_port{0, UINT16_MAX};
 
@@ -27,7 +27,7 @@ PortSet::Span narrower_ports(const Header &header) {
 
 } // namespace
 
-void SegmentSieve::add(const Rule &rule) {
+void SegmentPrefilter::add(const Rule &rule) {
     const PortSet::Span ports =
         _holes.size() < most_holes ? narrower_ports(rule.header) : every_port;
     auto hole = std::find_if(_holes.begin(), _holes.end(), [&](const Hole &other) {

@@ -1,4 +1,4 @@
-// Copies of segments that may be the start of a new connection (see `Fit::suspect`).
+// Copies of segments that may be the start of a new connection (see `Fit::reuse_candidate`).
 #pragma once
 
 #include <unordered_map>
@@ -10,9 +10,9 @@
 namespace weir::engine {
 
 /// A packet that owns its bytes. Moving it keeps its views valid.
-class Suspect {
+class ReuseCandidate {
   public:
-    Suspect(const Packet &original, Time flow_time)
+    ReuseCandidate(const Packet &original, Time flow_time)
         : previous_time(flow_time), packet(original),
           _frame(original.frame.bytes.begin(), original.frame.bytes.end()),
           _ip(original.ip.begin(), original.ip.end()) {
@@ -25,51 +25,52 @@ class Suspect {
         packet.transport = copy_of(original.transport);
         packet.payload = copy_of(original.payload);
     }
-    Suspect(Suspect &&) = default;
-    Suspect &operator=(Suspect &&) = default;
+    ReuseCandidate(ReuseCandidate &&) = default;
+    ReuseCandidate &operator=(ReuseCandidate &&) = default;
 
     /// With the table's node and the allocator's headers.
-    uint64_t memory() const { return sizeof(Suspect) + _frame.size() + _ip.size() + 64; }
+    uint64_t memory() const { return sizeof(ReuseCandidate) + _frame.size() + _ip.size() + 64; }
 
     Time previous_time; ///< the flow's `last_time` before this packet
     Packet packet;
-    bool has_rivals = false; ///< it replaced a suspect with another number
+    bool is_ambiguous = false; ///< it replaced a reuse candidate with another number
 
   private:
     std::vector<uint8_t> _frame;
     std::vector<uint8_t> _ip; ///< apart, since it may have come in fragments
 };
 
-/// At most one suspect for each flow.
-class Suspects {
+/// At most one reuse candidate for each flow.
+class ReuseCandidates {
   public:
     /// Of the process's memory, in per cent.
     static constexpr unsigned share = 5;
 
-    explicit Suspects(uint64_t memory_limit) : _memory_limit(memory_limit) {}
+    explicit ReuseCandidates(uint64_t memory_limit) : _memory_limit(memory_limit) {}
 
     bool has_room() const { return _memory < _memory_limit; }
     void keep(FlowRecord &flow, Slot slot, const Packet &packet) {
-        bool has_rivals = false;
-        if (flow.has_suspect) {
-            const Suspect earlier = take(flow, slot);
-            has_rivals = earlier.has_rivals || TcpHeader{earlier.packet.transport}.seq() !=
-                                                   TcpHeader{packet.transport}.seq();
+        bool is_ambiguous = false;
+        if (flow.has_reuse_candidate) {
+            const ReuseCandidate earlier = take(flow, slot);
+            is_ambiguous = earlier.is_ambiguous || TcpHeader{earlier.packet.transport}.seq() !=
+                                                       TcpHeader{packet.transport}.seq();
         }
-        Suspect &suspect = _by_slot.try_emplace(slot, packet, flow.last_time).first->second;
-        suspect.has_rivals = has_rivals;
-        _memory += suspect.memory();
-        flow.has_suspect = true;
+        ReuseCandidate &candidate =
+            _by_slot.try_emplace(slot, packet, flow.last_time).first->second;
+        candidate.is_ambiguous = is_ambiguous;
+        _memory += candidate.memory();
+        flow.has_reuse_candidate = true;
     }
-    const Suspect &of(Slot slot) const { return _by_slot.at(slot); }
-    Suspect take(FlowRecord &flow, Slot slot) {
-        flow.has_suspect = false;
+    const ReuseCandidate &of(Slot slot) const { return _by_slot.at(slot); }
+    ReuseCandidate take(FlowRecord &flow, Slot slot) {
+        flow.has_reuse_candidate = false;
         _memory -= of(slot).memory();
         return std::move(_by_slot.extract(slot).mapped());
     }
 
   private:
-    std::unordered_map<Slot, Suspect> _by_slot;
+    std::unordered_map<Slot, ReuseCandidate> _by_slot;
     uint64_t _memory = 0;
     uint64_t _memory_limit;
 };

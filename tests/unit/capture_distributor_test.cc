@@ -1,4 +1,4 @@
-#include "io/capture/dealer.hh"
+#include "io/capture/distributor.hh"
 
 #include <random>
 
@@ -26,9 +26,9 @@ Bytes bytes_of(const std::string &text) {
     return {reinterpret_cast<const uint8_t *>(text.data()), text.size()};
 }
 
-using DealerTest = WithFiles;
+using DistributorTest = WithFiles;
 
-TEST_F(DealerTest, SkimmingFindsNearlyEveryRecord) {
+TEST_F(DistributorTest, SkimmingFindsNearlyEveryRecord) {
     for (const Writer writer : {Writer{false}, Writer{true}}) {
         for (const bool next_generation : {false, true}) {
             const std::string file = capture_of(writer, next_generation);
@@ -40,14 +40,14 @@ TEST_F(DealerTest, SkimmingFindsNearlyEveryRecord) {
     }
 }
 
-TEST_F(DealerTest, SkimmingEndsOnBytesThatAreAllMarks) {
+TEST_F(DistributorTest, SkimmingEndsOnBytesThatAreAllMarks) {
     for (const size_t size : {0, 15, 16, 31, 32, 33, 5000}) {
         const std::vector<uint8_t> zeros(size);
         EXPECT_EQ(skim({zeros.data(), size}, {{0, 0}, 2, 8, 0, false}), 0U);
     }
 }
 
-TEST_F(DealerTest, WhatIsReadAheadFitsInTheMemoryCap) {
+TEST_F(DistributorTest, WhatIsReadAheadFitsInTheMemoryCap) {
     const Writer writer;
     const std::string record = writer.record(std::string(1500, 'x'), 1);
     std::ofstream file(write("capture", writer.header()), std::ios::app);
@@ -57,17 +57,17 @@ TEST_F(DealerTest, WhatIsReadAheadFitsInTheMemoryCap) {
 
     for (const uint64_t cap : {128 * mebibyte, 512 * mebibyte}) {
         Timeline timeline({path("capture")});
-        Dealer dealer(timeline, 2, {}, cap);
+        Distributor distributor(timeline, 2, {}, cap);
         const uint64_t before = process_gauge()->resident();
         uint64_t most = before;
         // The second thread lags as far as it may.
-        while (!dealer.finished()) {
-            while (dealer.read(0) == Dealer::Step::more)
+        while (!distributor.finished()) {
+            while (distributor.read(0) == Distributor::Step::more)
                 most = std::max(most, process_gauge()->resident());
-            while (dealer.next(0))
-                dealer.release(0);
-            if (dealer.next(1))
-                dealer.release(1);
+            while (distributor.next(0))
+                distributor.release(0);
+            if (distributor.next(1))
+                distributor.release(1);
         }
         EXPECT_GT(most, before);
         // A sanitizer keeps freed buffers, but no mapped pages.

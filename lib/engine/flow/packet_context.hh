@@ -7,7 +7,7 @@
 
 namespace weir::engine {
 
-struct Visit {
+struct PacketContext {
     FlowRecord &flow;
     Slot slot;
     Time time;
@@ -19,11 +19,11 @@ struct Visit {
     std::optional<Seq> awaited = std::nullopt;
 };
 
-inline void describe_flow(const Visit &visit, Outcome &outcome) {
-    const FlowRecord &flow = visit.flow;
-    outcome.flow = id_of(flow, visit.slot);
+inline void describe_flow(const PacketContext &context, Outcome &outcome) {
+    const FlowRecord &flow = context.flow;
+    outcome.flow = id_of(flow, context.slot);
     outcome.serial = static_cast<uint32_t>(flow.serial);
-    outcome.direction = visit.direction;
+    outcome.direction = context.direction;
     outcome.paint = flow.paint;
     outcome.in_flow = true;
     outcome.painted = flow.painted;

@@ -1,21 +1,21 @@
-#include "apps/function/errand.hh"
+#include "apps/function/engine_job.hh"
 
 #include <chrono>
 
 namespace weir::apps {
 
-void Errand::run(Step step) {
-    constexpr std::chrono::milliseconds patience{10 * idle_msec};
+void EngineJob::run(Step step) {
+    constexpr std::chrono::milliseconds timeout{10 * idle_msec};
     std::unique_lock lock(_mutex);
     _step = std::move(step);
-    for (uint64_t seen = _steps_taken; !_finished.wait_for(lock, patience, [&] { return !_step; });
+    for (uint64_t seen = _steps_taken; !_finished.wait_for(lock, timeout, [&] { return !_step; });
          seen = _steps_taken)
         if (_steps_taken == seen)
             while (_step)
                 take_step();
 }
 
-unsigned Errand::poll() {
+unsigned EngineJob::poll() {
     const std::unique_lock lock(_mutex, std::try_to_lock);
     if (!lock || !_step)
         return idle_msec;
@@ -26,7 +26,7 @@ unsigned Errand::poll() {
     return idle_msec;
 }
 
-void Errand::take_step() {
+void EngineJob::take_step() {
     ++_steps_taken;
     _pause([this] {
         if (_step())

@@ -16,12 +16,12 @@ struct Candidate {
     enum class State : uint8_t { pending, failed, fired };
     RuleId rule;
     uint32_t sid; ///< which outlasts a change of rules
-    Lead lead{};
+    SearchStart search_start{};
     Progress progress{};
     State state = State::pending;
     bool may_carry = false; ///< it only lacks bytes, which a later turn may bring
     /// Where the lead will be when its window has moved on, if the literal is then still in view.
-    std::optional<uint64_t> next_lead{};
+    std::optional<uint64_t> next_search_start{};
 };
 
 /// A rule that cannot match until its fast pattern shows, and that must remember something of the
@@ -32,9 +32,9 @@ struct TrackedRule {
 };
 
 /// The search of one packet or message.
-struct Inquiry {
+struct MatchState {
     const RuleGroup *group = nullptr;
-    uint32_t edition = 0; ///< of the rules that `group` and `candidates` refer to
+    uint32_t generation = 0; ///< of the rules that `group` and `candidates` refer to
     std::vector<Candidate> candidates;
     std::vector<TrackedRule> tracked; ///< in the order of their numbers
     /// The users of each literal with a trigger that has shown since a window last moved on.

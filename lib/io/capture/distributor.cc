@@ -1,4 +1,4 @@
-#include "io/capture/dealer.hh"
+#include "io/capture/distributor.hh"
 
 #include "base/spin.hh"
 
@@ -11,9 +11,9 @@ constexpr uint64_t least_lead = 4;
 
 } // namespace
 
-// The engines cannot make this memory give way, and it comes and goes faster than they look.
-Dealer::Dealer(Timeline &timeline, unsigned threads, const DecodeOptions &decoding,
-               uint64_t memory_cap)
+// The engines cannot evict this memory, and it comes and goes faster than they look.
+Distributor::Distributor(Timeline &timeline, unsigned threads, const DecodeOptions &decoding,
+                         uint64_t memory_cap)
     : _timeline(timeline), _cursors(threads), _steering(decoding, threads) {
     const uint64_t room = memory_cap == 0 ? UINT64_MAX : memory_cap / 32;
     _may_map = room >= margins + least_lead * Input::part_size;
@@ -22,10 +22,10 @@ Dealer::Dealer(Timeline &timeline, unsigned threads, const DecodeOptions &decodi
                                  least_lead, _slots.size());
     // What came with the file's header.
     ++_claimed;
-    deal(_cursors[0]);
+    distribute(_cursors[0]);
 }
 
-bool Dealer::release(unsigned thread) {
+bool Distributor::release(unsigned thread) {
     Slot &slot = _slots[_cursors[thread].number++ % _slots.size()];
     if (--slot.holders != 0)
         return false;
@@ -35,27 +35,27 @@ bool Dealer::release(unsigned thread) {
 }
 
 // It is held for some microseconds, and a sleep costs more than that.
-std::unique_lock<std::mutex> Dealer::lock() {
+std::unique_lock<std::mutex> Distributor::lock() {
     if (spin_until([this] { return _mutex.try_lock(); }))
         return {_mutex, std::adopt_lock};
     return std::unique_lock(_mutex);
 }
 
-Dealer::Step Dealer::read(unsigned thread) {
+Distributor::Step Distributor::read(unsigned thread) {
     std::unique_lock turn = lock();
     if (!has_room())
         return Step::held_up;
     if (read_part(thread, turn))
         return Step::more;
-    return thread == 0 && _claimed == _dealt ? read_in_turn() : Step::held_up;
+    return thread == 0 && _claimed == _distributed ? read_in_turn() : Step::held_up;
 }
 
-bool Dealer::read_ahead(unsigned thread) {
+bool Distributor::read_ahead(unsigned thread) {
     std::unique_lock turn(_mutex, std::try_to_lock);
     return turn && has_room() && read_part(thread, turn);
 }
 
-bool Dealer::read_part(unsigned thread, std::unique_lock<std::mutex> &turn) {
+bool Distributor::read_part(unsigned thread, std::unique_lock<std::mutex> &turn) {
     Slot &slot = _slots[_claimed % _slots.size()];
     slot.part = _may_map ? _timeline.reserve() : Bytes{};
     _is_mapped = !slot.part.empty();
@@ -69,27 +69,27 @@ bool Dealer::read_part(unsigned thread, std::unique_lock<std::mutex> &turn) {
     turn = lock();
 
     slot.skimmed = true;
-    while (std::exchange(_slots[_dealt % _slots.size()].skimmed, false)) {
-        _timeline.append(_slots[_dealt % _slots.size()].part);
-        deal(_cursors[thread]);
+    while (std::exchange(_slots[_distributed % _slots.size()].skimmed, false)) {
+        _timeline.append(_slots[_distributed % _slots.size()].part);
+        distribute(_cursors[thread]);
     }
     return true;
 }
 
-Dealer::Step Dealer::read_in_turn() {
-    const Supply supply = _timeline.refill();
-    if (supply == Supply::waiting)
+Distributor::Step Distributor::read_in_turn() {
+    const ReadResult supply = _timeline.refill();
+    if (supply == ReadResult::waiting)
         return Step::waiting;
-    if (supply == Supply::ended) {
+    if (supply == ReadResult::ended) {
         _ended = true;
     } else {
         ++_claimed;
-        deal(_cursors[0]);
+        distribute(_cursors[0]);
     }
     return Step::more;
 }
 
-void Dealer::deal(Cursor &own) {
+void Distributor::distribute(Cursor &own) {
     auto &[_, frames, threads, block] = own;
     frames.clear();
     while (_timeline.next(frames.emplace_back())) {
@@ -98,26 +98,26 @@ void Dealer::deal(Cursor &own) {
     _steering.steer(frames, threads);
 
     block.hands.resize(_cursors.size());
-    for (std::vector<Block::Card> &hand : block.hands)
+    for (std::vector<Block::FrameDescriptor> &hand : block.hands)
         hand.clear();
     block.stamps.resize(frames.size());
     block.base = frames.empty() ? nullptr : frames.front().bytes.data;
     for (uint32_t position = 0; position < frames.size(); ++position) {
         const Frame &frame = frames[position];
-        Block::Card &card = block.hands[threads[position]].emplace_back();
-        card.offset = frame.bytes.data - block.base;
-        card.wire_length = frame.wire_length;
-        card.size = frame.bytes.size;
-        card.position = position;
-        card.link = frame.link;
+        Block::FrameDescriptor &descriptor = block.hands[threads[position]].emplace_back();
+        descriptor.offset = frame.bytes.data - block.base;
+        descriptor.wire_length = frame.wire_length;
+        descriptor.size = frame.bytes.size;
+        descriptor.position = position;
+        descriptor.link = frame.link;
         block.stamps[position] = frame.time;
     }
     // Others have read the slot's lines, and one copy takes them back faster than many stores.
-    Slot &slot = _slots[_dealt % _slots.size()];
+    Slot &slot = _slots[_distributed % _slots.size()];
     slot.block = block;
     slot.block.memory = _timeline.share();
     slot.holders = _cursors.size();
-    ++_dealt;
+    ++_distributed;
 }
 
 } // namespace weir::io::capture

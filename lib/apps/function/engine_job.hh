@@ -10,7 +10,7 @@ namespace weir::apps {
 
 /// A spare thread could stop the engines itself. But it shares its core, and packets would wait
 /// for as long as the scheduler kept it off that core.
-class Errand {
+class EngineJob {
   public:
     /// Returns true when it is the last. Must not throw.
     using Step = std::function<bool()>;
@@ -19,7 +19,7 @@ class Errand {
 
     static constexpr unsigned idle_msec = 50, busy_msec = 1;
 
-    explicit Errand(Pause pause) : _pause(pause) {}
+    explicit EngineJob(Pause pause) : _pause(pause) {}
 
     /// Returns after the last step. It takes them itself if nobody polls, as when a run is ending.
     void run(Step step);

@@ -6,7 +6,7 @@
 
 namespace weir::proto {
 
-class Gathered {
+class CowBuffer {
   public:
     std::string_view text() const { return _kept.empty() ? _borrowed : _kept; }
     size_t size() const { return text().size(); }

@@ -11,7 +11,7 @@ namespace weir::engine::layers {
 
 constexpr uint64_t max_message = 16 * mebibyte;
 
-struct Spool {
+struct MessageBuffer {
     std::vector<uint8_t> bytes; ///< up to the first that was not captured
     uint64_t length = 0;
     uint64_t needed = 0; ///< before its layer is asked again
@@ -27,26 +27,28 @@ struct Spool {
 };
 
 /// Those of all flows, within one limit.
-class Spools {
+class MessageBuffers {
   public:
-    explicit Spools(uint64_t memory_limit) : _memory_limit(memory_limit) {}
+    explicit MessageBuffers(uint64_t memory_limit) : _memory_limit(memory_limit) {}
 
     /// Null, with nothing added, if a limit does not allow it.
-    Spool *append(StreamName stream, const Span &more) { return append({stream, in_order}, more); }
+    MessageBuffer *append(StreamName stream, const Span &more) {
+        return append({stream, in_order}, more);
+    }
     /// Empty if there is none.
-    Spool take(StreamName stream) { return take({stream, in_order}); }
+    MessageBuffer take(StreamName stream) { return take({stream, in_order}); }
 
     /// The same for a message that has come before its turn. The first copy counts.
     bool keep_early(StreamName stream, uint64_t number, const Span &message) {
-        return _spools.count({stream, number}) != 0 || append({stream, number}, message);
+        return _message_buffers.count({stream, number}) != 0 || append({stream, number}, message);
     }
     bool differs_from_early(StreamName stream, uint64_t number, const Span &message) const {
-        const auto first = _spools.find({stream, number});
-        return first != _spools.end() &&
+        const auto first = _message_buffers.find({stream, number});
+        return first != _message_buffers.end() &&
                !std::equal(message.bytes.begin(), message.bytes.end(), first->second.bytes.begin(),
                            first->second.bytes.end());
     }
-    Spool take_early(StreamName stream, uint64_t number) { return take({stream, number}); }
+    MessageBuffer take_early(StreamName stream, uint64_t number) { return take({stream, number}); }
 
     /// Makes it longer than its bytes, so that it takes no more of them.
     void mark_cut(StreamName stream);
@@ -56,10 +58,10 @@ class Spools {
     static constexpr uint64_t in_order = UINT64_MAX;
     using Place = std::pair<StreamName, uint64_t>;
 
-    Spool *append(Place place, const Span &more);
-    Spool take(Place place);
+    MessageBuffer *append(Place place, const Span &more);
+    MessageBuffer take(Place place);
 
-    std::map<Place, Spool> _spools;
+    std::map<Place, MessageBuffer> _message_buffers;
     uint64_t _memory = 0;
     uint64_t _memory_limit;
 };
@@ -68,9 +70,9 @@ class Spools {
 class Scratch {
   public:
     uint8_t *make(size_t size) { return _buffers.emplace_back(size).data(); }
-    Span keep(Spool spool) {
-        const std::vector<uint8_t> &kept = _buffers.emplace_back(std::move(spool.bytes));
-        return {{kept.data(), kept.size()}, spool.length};
+    Span keep(MessageBuffer buffer) {
+        const std::vector<uint8_t> &kept = _buffers.emplace_back(std::move(buffer.bytes));
+        return {{kept.data(), kept.size()}, buffer.length};
     }
     Span copy(const Span &span) {
         return keep({{span.bytes.begin(), span.bytes.end()}, span.length});

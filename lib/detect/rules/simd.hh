@@ -1,0 +1,21 @@
+// Sixteen bytes, compared at once.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace weir::detect::rules {
+
+constexpr size_t simd_width = 16;
+using SimdBytes = uint8_t __attribute__((vector_size(simd_width)));
+/// What a comparison of `SimdBytes` gives.
+using SimdMask = int8_t __attribute__((vector_size(simd_width)));
+
+/// It tells a letter's cases apart.
+constexpr uint8_t case_bit = 0x20;
+
+inline bool any(SimdMask mask) {
+    return __builtin_bit_cast(unsigned __int128, mask) != 0;
+}
+
+} // namespace weir::detect::rules

@@ -1,0 +1,140 @@
+// Snorts coming and going, and what then becomes of their packets.
+#include <fmt/format.h>
+
+#include "io/snort/lane.hh"
+
+namespace weir::io::snort {
+
+using Stage = Record::Stage;
+
+bool Lane::has_free_slot() const {
+    return std::any_of(_slots.begin(), _slots.end(),
+                       [](const ConsumerSlot &slot) { return !slot.session; });
+}
+
+void Lane::attach(File socket, const Hello &hello) {
+    unsigned slot = 0;
+    while (_slots[slot].session)
+        ++slot;
+    _slots[slot].session = std::make_unique<Session>(std::move(socket), hello, _context.map, _arena,
+                                                     _context.options.wait);
+    _present |= 1U << slot;
+    _inline = hello.is_inline != 0;
+    ++_epoch;
+    report(slot, _inline ? "attached, inline" : "attached, passive");
+}
+
+void Lane::check_connections() {
+    for (unsigned slot = 0; slot < _slots.size(); ++slot)
+        if (_slots[slot].session && !_slots[slot].session->still_connected())
+            vacate(slot);
+}
+
+void Lane::tick() {
+    work();
+    const bool unmoved = !is_empty() && _queue.head() == _watched;
+    _watched = _queue.head();
+    _ticks_unmoved = unmoved ? _ticks_unmoved + 1 : 0;
+    if (_ticks_unmoved < ticks_per_timeout)
+        return;
+    for_each(_queue[_watched].readers, [&](Session &, unsigned slot) {
+        disconnect(slot,
+                   fmt::format("no verdict for {} ms", _context.options.timeout / millisecond),
+                   true);
+    });
+}
+
+/// The slot stays taken until Snort closes its socket.
+void Lane::disconnect(unsigned slot, const std::string &why, bool may_return) {
+    report(slot, "dismissed: " + why);
+    if (!may_return)
+        send_refusal(_slots[slot].session->socket(), why);
+    _slots[slot].session->disconnect(may_return);
+    _present &= ~(1U << slot);
+    withdraw(slot, _inline);
+}
+
+void Lane::vacate(unsigned slot) {
+    const Session &session = *_slots[slot].session;
+    if (!session.is_disconnected())
+        reap(slot);
+    // The last replies may have got it disconnected.
+    if (!session.is_disconnected()) {
+        _present &= ~(1U << slot);
+        if (session.left_cleanly() && _context.options.wait && _slots.size() == 1)
+            rewind();
+        report(slot, _inside == 0 ? "left" : fmt::format("left {} packets unjudged", _inside));
+        withdraw(slot, false);
+    }
+    clear_slot(slot);
+}
+
+/// Takes back the packets that a Snort has not judged.
+void Lane::withdraw(unsigned slot, bool may_write) {
+    for (uint32_t handle = _queue.head(); handle != _next; ++handle) {
+        Record &record = _queue[handle];
+        if (!(record.readers >> slot & 1))
+            continue;
+        record.readers &= ~(1U << slot);
+        if (may_write && !record.copy) {
+            _slots[slot].quarantine.push_back(record);
+            record.stage = Stage::gone;
+            --_inside;
+            ++_context.counters.uninspected;
+            continue;
+        }
+        if (may_write) {
+            Record &buffer = _slots[slot].quarantine.emplace_back(record);
+            buffer.stage = Stage::gone;
+            record.copy = nullptr;
+        }
+        if (record.readers == 0)
+            conclude(record, handle);
+    }
+}
+
+/// Keeps for the next Snort the packets that this one never saw.
+void Lane::rewind() {
+    for (uint32_t handle = _queue.head(); handle != _next; ++handle) {
+        Record &record = _queue[handle];
+        if (record.stage != Stage::inside)
+            continue;
+        free_copy(record);
+        record.readers = 0;
+        record.stage = record.is_note() ? Stage::gone : Stage::waiting;
+    }
+    _inside = 0;
+    _next = _queue.head();
+}
+
+void Lane::clear_slot(unsigned slot) {
+    for (Record &record : _slots[slot].quarantine) {
+        free_copy(record);
+        if (record.stage == Stage::inside)
+            hand_back(record);
+    }
+    _slots[slot] = {};
+}
+
+void Lane::close(bool may_return) {
+    for_each(_present, [&](Session &session, unsigned) { session.disconnect(may_return); });
+    _present = 0;
+    for (; !is_empty(); _queue.pop()) {
+        Record &record = _queue[_queue.head()];
+        free_copy(record);
+        record.fate = Fate::dropped;
+        if (record.stage != Stage::gone)
+            hand_back(record);
+    }
+    _next = _queue.head();
+    _inside = 0;
+    _injections.clear();
+    for (unsigned slot = 0; slot < _slots.size(); ++slot)
+        clear_slot(slot);
+}
+
+void Lane::report(unsigned slot, const std::string &what) {
+    _context.sink.report(fmt::format("Snort {} {}", _first_slot + slot + 1, what));
+}
+
+} // namespace weir::io::snort
