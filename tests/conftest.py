@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from support.layers import Modules
 from support.monitor import watch
 from support.network import Network, can_make_namespaces, system_tool
 from support.shared import EXPECTED, SHARED
+from support.tls import handshakes
 
 
 @pytest.fixture(scope="session")
@@ -122,3 +124,10 @@ def processes(each_host, weir):
     """Starts programs beside a graph, and kills those that are left."""
     with chain_on(each_host, weir.binary.parent) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def tls_turns(tmp_path_factory):
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl, to make a certificate")
+    return handshakes(tmp_path_factory.mktemp("tls"))

@@ -1,0 +1,126 @@
+"""What the clients of the application layer share: one probe and one parser."""
+
+import gzip
+import struct
+
+import pytest
+
+from support.connection import CLIENT, Connection
+from support.headers import udp_frame
+from support.ids import rules, talk
+from support.monitor import pick
+
+GET = b"GET /a HTTP/1.1\r\nHost: a\r\nReferer: there\r\n\r\n"
+OK = b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
+QUERY = struct.pack("!6H", 7, 0x0100, 1, 0, 0, 0) + b"\x07example\x03org\x00\x00\x01\x00\x01"
+
+
+@pytest.fixture
+def run(each_host, capture):
+    def run_graph(frames, body, *arguments, options=(), classifier="", runner=each_host):
+        (each_host.directory / "r.rules").write_text(rules(*options))
+        graph = f"""require(package "weir");
+            FromCapture({capture(frames)}, STOP true) -> FlowClassifier({classifier})
+              -> TCPReassembler -> all :: EventDispatcher
+              -> web :: EventDispatcher(SCOPE "tcp port 80") -> Discard;
+            {body}"""
+        return runner(graph, *arguments)
+
+    return run_graph
+
+
+RULES = 'ids :: SnortRules(all.data, r.rules, CACHE ""); AlertLog(ids.alert);'
+
+
+@pytest.mark.parametrize("scope", ["all", "web"])
+def test_rules_and_records_share_a_parser(run, scope):
+    """A second parser would report the bad coding a second time."""
+    not_gzip = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: 8\r\n\r\nnot evil"
+    graph = f"""{RULES} http :: ParseHTTP({scope}.data); ProtocolLog(http);
+        EventLog(http.body, /dev/null); EventLog(all.error);"""
+    result = run(talk(GET, not_gzip), graph, options=['file_data; content:"evil";'])
+
+    assert sorted(pick(result.records, "event_type")) == ["alert", "error", "http"]
+
+
+def test_the_limits_of_one_element_do_not_bind_the_rules(run):
+    body = gzip.compress(bytes(5000) + b"evil")
+    head = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: %d\r\n\r\n" % len(body)
+    graph = f"{RULES} http :: ParseHTTP(all.data, INFLATE_SIZE 1KB); EventLog(http.body);"
+    result = run(talk(GET, head + body), graph, options=['file_data; content:"evil";'])
+
+    assert len(result.of_type("alert")) == 1
+    assert sum(pick(result.of_type("data"), "length")) == 1024
+
+
+def test_each_element_counts_the_flows_of_its_own_scope(run):
+    frames = talk(GET, OK) + talk(GET, c=Connection(server=("10.0.0.2", 81)))
+    graph = """a :: ParseHTTP(all.data); b :: ParseHTTP(web.data);
+        DriverManager(pause, print a.flows, print a.count, print b.flows, print b.count);"""
+    assert run(frames, graph).stdout.split() == ["2", "3", "1", "2"]
+
+
+def test_a_confirmed_protocol_rules_out_the_others(run, tls_turns):
+    hello = tls_turns["1.3"][0]
+    post = b"POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n" % len(hello)
+    frames = talk(post, b"HTTP/1.1 100 Go\r\n\r\n", hello, OK)
+    result = run(frames, "app :: ParseProtocol(all.data, any); ProtocolLog(app);")
+    assert pick(result.records, "event_type", "app_proto") == [("http", "http")]
+
+
+def test_inline_no_protocol_hides_another(run, tls_turns):
+    frames = talk(GET, b"220 go on\r\n", tls_turns["1.3"][0])
+    graph = "ParseHTTP(all.data); tls :: ParseTLS(all.data); ProtocolLog(tls.client_hello);"
+    result = run(frames, graph, classifier="INLINE true")
+    assert pick(result.of_type("tls"), "tls.sni") == ["example.org"]
+
+
+def test_no_protocol_hides_http_from_the_rules(run):
+    frames = talk(b"", struct.pack("!H", len(QUERY)) + QUERY, GET)
+    graph = f"{RULES} app :: ParseProtocol(all.data, any); ProtocolLog(app.dns);"
+    result = run(frames, graph, options=['content:"/a"; http_uri;'])
+    assert pick(result.records, "event_type") == ["dns", "alert"]
+
+
+@pytest.mark.parametrize(("turns", "found"), [(7, 1), (8, 0)])
+def test_the_search_ends_after_16_turns(run, tls_turns, turns, found):
+    frames = talk(*(b"NOOP\r\n", b"250 ok\r\n") * turns, tls_turns["1.3"][0])
+    result = run(frames, "app :: ParseProtocol(all.data, any); ProtocolLog(app);")
+    assert len(result.of_type("tls")) == found
+
+
+def test_a_tunnel_starts_the_search_again(run, tls_turns):
+    connect = [b"CONNECT a:443 HTTP/1.1\r\n\r\n", b"HTTP/1.1 200 OK\r\n\r\n"]
+    page = b"HTTP/1.1 200 OK\r\nContent-Length: 9000\r\n\r\n" + bytes(9000)
+    frames = talk(*(GET, page) * 10, *connect, *tls_turns["1.3"])
+    result = run(frames, "app :: ParseProtocol(all.data, any); ProtocolLog(app.tls);")
+    assert pick(result.records, "tls.sni", "tls.version") == [("example.org", "TLS 1.3")]
+
+
+def test_a_parser_that_is_subscribed_late_finds_the_next_message(run):
+    post = b"POST / HTTP/1.1\r\nContent-Length: 3000\r\n\r\n" + bytes(2999) + b"\n"
+    graph = """ParseTLS(all.data); http :: ParseHTTP(all.data, SUBSCRIBED false);
+        Subscribe(all.data, http); ProtocolLog(http.request);"""
+    assert pick(run(talk(post, OK, GET), graph).records, "http.url") == ["/a"]
+
+
+def test_every_field_of_a_record_can_be_tested(run):
+    frames = [*talk(GET, OK), udp_frame(CLIENT, ("10.0.0.53", 53), QUERY)]
+    graph = """http :: ParseProtocol(all.data); names :: ParseProtocol(all.data, DNS);
+        a :: EventFilter(http.response, "http.referer == 'there' and http.status_message == 'ok'");
+        b :: EventFilter(names.query, "names.id == 7 and not names.aa");
+        ProtocolLog(a); ProtocolLog(b);"""
+    assert pick(run(frames, graph).records, "event_type") == ["http", "dns"]
+
+
+def test_a_filter_under_datagrams_chooses_what_is_parsed(run):
+    frames = [udp_frame(CLIENT, ("10.0.0.53", port), QUERY) for port in (53, 54)]
+    graph = """some :: EventFilter(all.datagram, "server_port == 54");
+        dns :: ParseDNS(some); ProtocolLog(dns);"""
+    assert pick(run(frames, graph).records, "dest_port") == [54]
+
+
+def test_an_unknown_protocol_is_refused_with_the_known_ones(run, each_host):
+    stderr = run([], "ParseProtocol(all.data, htp);", runner=each_host.fails).stderr
+    assert "there is no protocol 'htp'" in stderr
+    assert "http, tls, dns" in stderr
