@@ -44,7 +44,7 @@ def test_a_wrong_include_is_reported(tmp_path, source, target, name):
     ("source", "target", "name"),
     [
         ("lib/engine/a.cc", "lib/packet/b.hh", None),
-        ("lib/output/a.cc", "include/weir/protocol.hh", None),
+        ("lib/output/a.cc", "include/weir/schema.hh", None),
         ("lib/detect/a.cc", "lib/proto/b.hh", None),
         ("elements/base/a.cc", "lib/io/b.hh", None),
         ("elements/events/a.cc", "elements/base/b.hh", "../base/b.hh"),

@@ -147,19 +147,38 @@ class Parser {
   private:
     friend class AppLayer;
 
-    // The application layer keeps these here, so that a connection takes one allocation.
-    std::unique_ptr<Parser> _next;
+    // The application layer keeps these here, so that they reach the cache with the parser.
+    Parser *_next = nullptr;
     std::array<uint64_t, 2> _offsets{}; ///< just past the bytes that it has been given
     uint8_t _protocol = 0;
     bool _is_confirmed = false;
     bool _is_finished = false;
+    /// It began in a tunnel that one end has opened, and must not see the other end's bytes yet.
+    bool _awaits_upgrade = false;
 };
+
+/// How the application layer makes a parser in its own memory. `parser_type` gives one.
+struct ParserType {
+    size_t size = 0;
+    Parser *(*construct)(void *memory, ParserContext &) = nullptr;
+};
+
+/// `T` derives from `Parser`. Its constructor may take the `ParserContext`.
+template <typename T>
+ParserType parser_type() {
+    return {sizeof(T), [](void *memory, [[maybe_unused]] ParserContext &context) -> Parser * {
+                if constexpr (std::is_constructible_v<T, ParserContext &>)
+                    return new (memory) T(context);
+                else
+                    return new (memory) T();
+            }};
+}
 
 struct Protocol : Schema {
     /// It sees the bytes as they arrive, and none are held back for it. So it answers `yes` as long
     /// as they could begin the protocol, and the parser then calls `confirm` or `finish`.
     Probe (*probe)(const Opening &) = nullptr;
-    std::unique_ptr<Parser> (*make_parser)(ParserContext &) = nullptr;
+    ParserType parser{};
     bool reads_streams = true;
     bool reads_datagrams = false;
     /// It wants the headers of TCP segments that come out of order. Those are gone by the time

@@ -40,7 +40,7 @@ class Subscriber {
     /// The `PerFlow` that it reads at most packets, if any. The engine asks once, and then fetches
     /// a flow's entry into the cache ahead of each packet.
     virtual SlotArray hot_state() const { return {}; }
-    /// Called if it has a `hot_state`, once that entry has arrived: a payload is likely to come
+    /// Called if it has a `hot_state`, once that entry has arrived: a payload, or the stream's end, is likely to come
     /// next in this flow and direction. It may prefetch what the entry points to.
     virtual void expect_data(uint32_t /*slot*/, Direction) const {}
 };

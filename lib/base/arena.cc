@@ -1,12 +1,6 @@
 #include "weir/arena.hh"
 
-// Under AddressSanitizer, only the bytes that have been handed out may be touched.
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(start, size)
-#define ASAN_UNPOISON_MEMORY_REGION(start, size)
-#endif
+#include "base/poison.hh"
 
 namespace weir::base {
 

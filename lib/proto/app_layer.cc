@@ -41,7 +41,8 @@ AppLayer::AppLayer(const LayerSetup &setup, const Options &options)
         if (use == setup.protocols.end())
             continue;
         const ProtocolSet bit = 1U << _protocols.size();
-        _protocols.push_back({protocol, &_budgets.emplace_back(limits_for(use->second, options))});
+        _protocols.push_back({protocol, &_budgets.emplace_back(limits_for(use->second, options)),
+                              Slab(protocol->parser.size)});
         _protected |= use->second.has_stream_listener ? bit : 0;
         _stream_protocols |= setup.has_streams && protocol->reads_streams ? bit : 0;
         _datagram_protocols |= setup.has_datagrams && protocol->reads_datagrams ? bit : 0;
@@ -51,7 +52,7 @@ AppLayer::AppLayer(const LayerSetup &setup, const Options &options)
 
 AppLayer::~AppLayer() {
     for (uint32_t slot = 0; slot < _slots_used; ++slot)
-        _streams.for_each(slot, free_parsers);
+        forget(slot);
 }
 
 void AppLayer::add_client(NodeId node, Subscriber &subscriber) {
@@ -60,7 +61,14 @@ void AppLayer::add_client(NodeId node, Subscriber &subscriber) {
     ProtocolSet read = 0;
     for (const Protocol *protocol : client._protocols)
         read |= set_of(*protocol);
-    _clients.push_back({node, &client, read, client.has_stream_listener(), nullptr});
+    std::vector<std::vector<std::optional<uint32_t>>> branches(_protocols.size());
+    for_each_number(read, [&](unsigned number) {
+        const Protocol &protocol = *_protocols[number].protocol;
+        for (uint32_t event = 0; event < protocol.events.size(); ++event)
+            branches[number].push_back(client.branch_of(protocol, event));
+    });
+    _clients.push_back(
+        {node, &client, read, std::move(branches), client.has_stream_listener(), nullptr});
 }
 
 void AppLayer::handle(const Event &event, Control &control) {
@@ -137,6 +145,7 @@ void AppLayer::read_chunk(Direction direction, Chunk chunk) {
     // A filter above may have left bytes out.
     chunk.gap = chunk.offset - std::min(chunk.offset, _stream->next[direction]);
     ProtocolSet joins_late = 0;
+    bool was_upgraded = _stream->is_upgraded[direction];
     const auto probe = [&] {
         const ProbeState::Question question = _stream->probe.next_chunk(
             direction, chunk, is_midstream(), _wanted & _stream_protocols & ~_stream->started);
@@ -145,6 +154,8 @@ void AppLayer::read_chunk(Direction direction, Chunk chunk) {
         return started;
     };
     const auto feed = [&](Parser &parser, Context &context) {
+        if (parser._awaits_upgrade && !was_upgraded)
+            return;
         Chunk own = chunk;
         if (const uint64_t given = parser._offsets[direction];
             given != 0 || (joins_late >> parser._protocol & 1) != 0)
@@ -159,7 +170,8 @@ void AppLayer::read_chunk(Direction direction, Chunk chunk) {
     if (_upgraded_at && *_upgraded_at < end) {
         const uint64_t offset = std::max(*_upgraded_at, chunk.offset);
         chunk = {chunk.bytes.after(offset - chunk.offset), offset, 0};
-        call_parsers(probe(), feed);
+        const ProtocolSet waiting = std::exchange(was_upgraded, true) ? 0 : awaiting_upgrade();
+        call_parsers(waiting | probe(), feed);
     }
     _stream->next[direction] = end;
 }
@@ -189,10 +201,12 @@ void AppLayer::read_early_segment() {
 ProtocolSet AppLayer::start_parsers(const ProbeState::Question &question, Direction direction,
                                     Bytes bytes) {
     const Opening opening{question.kind, direction, bytes, question.number, *_event->flow};
+    const bool opens_one_way = question.kind == Opening::start && _stream->is_upgraded[direction] &&
+                               !_stream->is_upgraded[opposite(direction)];
     for_each_number(question.protocols, [&](unsigned number) {
         const Probe answer = _protocols[number].protocol->probe(opening);
         if (answer == Probe::yes)
-            start_parser(number);
+            start_parser(number)._awaits_upgrade = opens_one_way;
         else if (answer == Probe::no && question.kind == Opening::datagram)
             _stream->probe.rule_out(1U << number);
         else if (answer == Probe::no)
@@ -201,23 +215,29 @@ ProtocolSet AppLayer::start_parsers(const ProbeState::Question &question, Direct
     return question.protocols & _stream->started;
 }
 
-void AppLayer::start_parser(unsigned number) {
+Parser &AppLayer::start_parser(unsigned number) {
+    Installed &installed = _protocols[number];
     Context context(*this, number, nullptr);
-    std::unique_ptr<Parser> parser = _protocols[number].protocol->make_parser(context);
-    parser->_protocol = number;
-    std::unique_ptr<Parser> list(_stream->parsers);
-    std::unique_ptr<Parser> *place = &list;
+    Parser &parser = *installed.protocol->parser.construct(installed.memory.allocate(), context);
+    parser._protocol = number;
+    Parser **place = &_stream->parsers;
     while (*place && (*place)->_protocol < number)
         place = &(*place)->_next;
-    parser->_next = std::move(*place);
-    *place = std::move(parser);
-    _stream->parsers = list.release();
+    parser._next = std::exchange(*place, &parser);
     _stream->started |= 1U << number;
+    return parser;
+}
+
+ProtocolSet AppLayer::awaiting_upgrade() const {
+    ProtocolSet waiting = 0;
+    for (const Parser *parser = _stream->parsers; parser; parser = parser->_next)
+        waiting |= parser->_awaits_upgrade ? 1U << parser->_protocol : 0;
+    return waiting;
 }
 
 template <typename Call>
 void AppLayer::call_parsers(ProtocolSet protocols, Call &&call) {
-    for (Parser *parser = _stream->parsers; parser; parser = parser->_next.get()) {
+    for (Parser *parser = _stream->parsers; parser; parser = parser->_next) {
         if (parser->_is_finished ||
             ((protocols & _wanted & ~_to_remove) >> parser->_protocol & 1) == 0)
             continue;
@@ -239,20 +259,18 @@ void AppLayer::pass_on_counts(unsigned number) {
 
 void AppLayer::remove_ruled_out() {
     const ProtocolSet removed = std::exchange(_to_remove, 0);
-    std::unique_ptr<Parser> list(_stream->parsers);
-    for (std::unique_ptr<Parser> *place = &list; *place;) {
+    for (Parser **place = &_stream->parsers; *place;) {
         if ((removed >> (*place)->_protocol & 1) != 0)
-            *place = std::move((*place)->_next);
+            destroy(*std::exchange(*place, (*place)->_next));
         else
             place = &(*place)->_next;
     }
-    _stream->parsers = list.release();
     _stream->started &= ~removed;
 }
 
 /// Whether no parser of the clients without a listener is running, and none can be started.
 bool AppLayer::is_exhausted() const {
-    for (const Parser *parser = _stream->parsers; parser; parser = parser->_next.get())
+    for (const Parser *parser = _stream->parsers; parser; parser = parser->_next)
         if (!parser->_is_finished &&
             (parser->_is_confirmed || (_summarised >> parser->_protocol & 1) != 0))
             return false;
@@ -267,7 +285,7 @@ bool AppLayer::is_exhausted() const {
 /// which had found their protocol, for the flow's record.
 void AppLayer::retire_nested_stream() {
     bool has_confirmed = false;
-    for (const Parser *parser = _stream->parsers; parser; parser = parser->_next.get())
+    for (const Parser *parser = _stream->parsers; parser; parser = parser->_next)
         has_confirmed |= parser->_is_confirmed;
     if (has_confirmed)
         std::swap(*_stream, _streams.own(_event->slot));
@@ -278,7 +296,7 @@ void AppLayer::retire_nested_stream() {
 void AppLayer::forget(uint32_t slot) {
     if (slot >= _slots_used) // leave untouched memory untouched
         return;
-    _streams.for_each(slot, free_parsers);
+    _streams.for_each(slot, [&](Stream &stream) { free_parsers(stream); });
     _streams.forget(slot);
 }
 
@@ -312,14 +330,15 @@ ParserPosition AppLayer::position(uint32_t slot, const Protocol &protocol,
 /// If neither end's SYN was seen, a connection's streams may begin inside a message.
 bool AppLayer::is_midstream() const {
     const auto &ends = _event->flow->tcp;
-    return !_setup.is_nested && !_stream->is_upgraded &&
+    return !_setup.is_nested && !_stream->is_upgraded[to_server] &&
+           !_stream->is_upgraded[to_client] &&
            ((ends[to_server].flags | ends[to_client].flags) & tcp_flag::syn) == 0;
 }
 
 const Parser *AppLayer::find_parser(const Stream &stream, const Protocol &protocol) const {
     const Parser *parser = stream.parsers;
     while (parser && _protocols[parser->_protocol].protocol != &protocol)
-        parser = parser->_next.get();
+        parser = parser->_next;
     return parser;
 }
 
@@ -330,8 +349,16 @@ ProtocolSet AppLayer::set_of(const Protocol &protocol) const {
     return 0;
 }
 
+void AppLayer::destroy(Parser &parser) {
+    Slab &memory = _protocols[parser._protocol].memory;
+    void *object = dynamic_cast<void *>(&parser);
+    parser.~Parser();
+    memory.release(object);
+}
+
 void AppLayer::free_parsers(Stream &stream) {
-    delete std::exchange(stream.parsers, nullptr);
+    while (stream.parsers)
+        destroy(*std::exchange(stream.parsers, stream.parsers->_next));
 }
 
 } // namespace weir::proto

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 
+#include "base/slab.hh"
 #include "proto/layer_client.hh"
 #include "proto/probe_state.hh"
 #include "weir/per_stream.hh"
@@ -49,21 +50,24 @@ class AppLayer final : public Subscriber {
   private:
     class Context;
 
-    struct Stream {
-        Parser *parsers;              ///< owned: a list, in the order of the registry
+    struct alignas(64) Stream {
+        Parser *parsers;              ///< a list, in the order of the registry
         std::array<uint64_t, 2> next; ///< by direction: the offset just past the bytes so far
         ProtocolSet started;          ///< the protocols of `parsers`
         ProbeState probe;
-        bool is_upgraded;
+        std::array<bool, 2> is_upgraded; ///< by direction
     };
     struct Installed {
         const Protocol *protocol;
         ParserBudget *budget;
+        Slab memory; ///< of its parsers
     };
     struct Client {
         NodeId node;
         LayerClient *subscriber;
         ProtocolSet protocols;
+        /// By protocol and event: the branch on which it raises that, if it does.
+        std::vector<std::vector<std::optional<uint32_t>>> branches;
         bool has_listener;
         StreamListener *listener; ///< for the event that is being handled
     };
@@ -75,7 +79,8 @@ class AppLayer final : public Subscriber {
     void read_datagram(const Packet &packet);
     void read_early_segment();
     ProtocolSet start_parsers(const ProbeState::Question &question, Direction, Bytes bytes);
-    void start_parser(unsigned number);
+    Parser &start_parser(unsigned number);
+    ProtocolSet awaiting_upgrade() const;
     template <typename Call>
     void call_parsers(ProtocolSet protocols, Call &&call);
     void pass_on_counts(unsigned number);
@@ -86,7 +91,8 @@ class AppLayer final : public Subscriber {
     bool is_midstream() const;
     const Parser *find_parser(const Stream &stream, const Protocol &protocol) const;
     ProtocolSet set_of(const Protocol &protocol) const;
-    static void free_parsers(Stream &stream);
+    void destroy(Parser &parser);
+    void free_parsers(Stream &stream);
 
     const LayerSetup _setup;
     const bool _is_inline;

@@ -8,8 +8,7 @@ void AppLayer::Context::for_each_branch(uint32_t event, Visitor &&visit) const {
     for (const Client *client : _layer._active) {
         if ((client->protocols & _bit) == 0)
             continue;
-        if (const std::optional<uint32_t> branch =
-                client->subscriber->branch_of(protocol(), event)) {
+        if (const std::optional<uint32_t> branch = client->branches[_number][event]) {
             control().act_for(client->node);
             visit(*branch);
         }
@@ -35,7 +34,7 @@ void AppLayer::Context::confirm() {
     if (_layer._is_inline)
         return;
     ProtocolSet others = ~_layer._protected;
-    for (const Parser *parser = _layer._stream->parsers; parser; parser = parser->_next.get())
+    for (const Parser *parser = _layer._stream->parsers; parser; parser = parser->_next)
         if (parser->_is_confirmed)
             others &= ~(1U << parser->_protocol);
     _layer._stream->probe.rule_out(others);
@@ -54,7 +53,7 @@ void AppLayer::Context::finish() {
 
 void AppLayer::Context::upgrade(Direction direction, uint64_t offset) {
     _layer._stream->probe.start_again(direction);
-    _layer._stream->is_upgraded = true;
+    _layer._stream->is_upgraded[direction] = true;
     if (direction == event().direction)
         _layer._upgraded_at = offset;
 }

@@ -13,8 +13,8 @@ class AppLayer::Context final : public ParserContext, private MessageListener {
 
     /// `parser` is null while it is being made.
     Context(AppLayer &layer, unsigned number, Parser *parser)
-        : _layer(layer), _installed(layer._protocols[number]), _bit(1U << number), _parser(parser) {
-    }
+        : _layer(layer), _installed(layer._protocols[number]), _number(number), _bit(1U << number),
+          _parser(parser) {}
 
     const Event &event() const override { return *_layer._event; }
     ParserBudget &budget() override { return *_installed.budget; }
@@ -67,6 +67,7 @@ class AppLayer::Context final : public ParserContext, private MessageListener {
 
     AppLayer &_layer;
     const Installed &_installed;
+    unsigned _number;
     ProtocolSet _bit;
     Parser *_parser;
 };

@@ -57,8 +57,8 @@ void register_protocol(const Protocol &protocol) {
         check_name(field.eve_name.empty() ? field.name : field.eve_name);
     if (find_protocol(protocol.name))
         refuse("is registered already");
-    if (!protocol.probe || !protocol.make_parser)
-        refuse("needs a probe and a make_parser");
+    if (!protocol.probe || !protocol.parser.construct)
+        refuse("needs a probe and a parser");
     if (protocols().size() == max_protocols)
         refuse(fmt::format("is one more than the limit of {}", max_protocols));
     registry().push_back(&protocol);

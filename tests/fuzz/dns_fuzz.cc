@@ -6,6 +6,7 @@
 #include "output/eve/eve_transactions.hh"
 #include "proto/dns/fields.hh"
 #include "turns.hh"
+#include "weir/protocol.hh"
 
 namespace weir::fuzz {
 namespace {

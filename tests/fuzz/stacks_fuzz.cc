@@ -99,10 +99,12 @@ class Reader final : public Subscriber, Fields {
             return;
         _shared.open.erase(serial);
         EXPECT_TRUE(_ended.insert(serial).second) << "a flow ended twice";
-        std::array<layers::Value, layers::LayerInfo::max_fields> values;
-        for (const layers::LayerInfo &layer : _stack.layers)
-            if (layer.describe && layer.describe(_data.of(event.slot), values.data()))
-                layers::describe(layer.fields, values.data(), *this);
+        for (const layers::LayerInfo &layer : _stack.layers) {
+            layers::LayerDetail flow;
+            flow.layer = &layer;
+            flow.flow_data = _data.of(event.slot);
+            layers::schema_of(layer).describe(flow, *this);
+        }
     }
 
     void decide(const Event &event, Control &control) const {

@@ -141,6 +141,7 @@ class Engine::Core final : private Shrinkable {
     Slot start_flow(const Packet &packet, uint32_t hash);
     Slot add_flow(const Packet &packet, uint32_t hash, uint8_t client);
     void end_flow(Slot slot, EndReason reason);
+    void prefetch_endings(const std::vector<Slot> &slots, size_t at) const;
     void announce_end(Slot slot, EndReason reason);
 
     void note_loss(PacketContext &context, EndReason reason);

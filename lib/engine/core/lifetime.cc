@@ -56,14 +56,28 @@ void Engine::Core::announce_end(Slot slot, EndReason reason) {
     --_counters.active;
 }
 
+/// Flows that end together have long left the cache, so those after `slots[at]` are fetched early.
+void Engine::Core::prefetch_endings(const std::vector<Slot> &slots, size_t at) const {
+    constexpr size_t step = 4;
+    if (at + 2 * step < slots.size()) {
+        _flows.prefetch(slots[at + 2 * step]);
+        _events.prefetch(slots[at + 2 * step]);
+    }
+    if (at + step < slots.size())
+        _events.expect_data(slots[at + step], to_client);
+}
+
 void Engine::Core::finish(EndReason reason) {
     act_on(_timeline.conclude());
     if (_layers)
         _layers->finish();
     _decoder.expire(never);
     report_fragment_losses();
-    for (const Slot slot : _flows.slots())
-        announce_end(slot, reason);
+    const std::vector<Slot> slots = _flows.slots();
+    for (size_t at = 0; at < slots.size(); ++at) {
+        prefetch_endings(slots, at);
+        announce_end(slots[at], reason);
+    }
     _flows.clear();
     _expiry.clear();
 }

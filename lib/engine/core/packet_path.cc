@@ -3,6 +3,11 @@
 
 namespace weir::engine {
 
+/// Whether the packet's receiver has sent a FIN, so that this packet is likely to close a stream.
+static bool may_acknowledge_fin(const Flow &flow, const Packet &packet) {
+    return (flow.tcp[opposite(flow.direction_of(packet))].flags & tcp_flag::fin) != 0;
+}
+
 void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count) {
     if (_layers && _options.stack->look_ahead)
         return _layers->process(frames, outcomes, count);
@@ -26,8 +31,13 @@ void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count)
         });
         if (_events.has_hot_states())
             oldest([&](InFlight &next, size_t) {
-                if (next.decoded == Decoded::flow && !next.packet.payload.empty())
-                    _events.expect_data(next.guess, _flows[next.guess].direction_of(next.packet));
+                if (next.decoded != Decoded::flow)
+                    return;
+                const FlowRecord &flow = _flows[next.guess];
+                if (!next.packet.payload.empty())
+                    _events.expect_data(next.guess, flow.direction_of(next.packet));
+                else if (flow.tracked && may_acknowledge_fin(flow, next.packet))
+                    _events.expect_data(next.guess, opposite(flow.direction_of(next.packet)));
             });
         oldest([&](InFlight &next, size_t i) {
             take_turn(next.packet.frame.time);

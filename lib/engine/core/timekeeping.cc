@@ -96,9 +96,11 @@ void Engine::Core::sweep(Time until, Time now) {
     _clock = std::max(until, now);
     // Holes that may never be filled must not crowd out those of active flows.
     const bool has_room = _reassembler.backlogs().memory() <= _reassembler.memory_limit() / 2;
-    for (const Slot slot : _expiry.advance(until, stamps, has_room)) {
-        announce_end(slot, EndReason::timeout);
-        _flows.erase(slot);
+    const std::vector<Slot> &due = _expiry.advance(until, stamps, has_room);
+    for (size_t at = 0; at < due.size(); ++at) {
+        prefetch_endings(due, at);
+        announce_end(due[at], EndReason::timeout);
+        _flows.erase(due[at]);
     }
     if (_clock >= _decoder.next_expiry()) {
         _decoder.expire(_clock);

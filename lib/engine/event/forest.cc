@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <map>
 
 namespace weir::engine {
 namespace {
@@ -122,7 +121,7 @@ void Forest::list_roots(const Trees &trees, const std::vector<NodeId> &in_turn) 
 }
 
 void Forest::list_children(const Trees &trees, const std::vector<NodeId> &in_turn) {
-    std::map<uint64_t, std::vector<Listeners::Guarded>> lists;
+    Lists lists;
     for (const NodeId id : in_turn)
         lists[key_of(trees[id].parent, trees[id].branch)];
 
@@ -134,42 +133,50 @@ void Forest::list_children(const Trees &trees, const std::vector<NodeId> &in_tur
              list != lists.end() && list->first <= key_of(node.parent, node.branch); ++list)
             list->second.push_back({trees.listener(id), node.guard});
     }
-    for (const auto &[key, list] : lists)
-        _children.emplace(key, list);
+    _children.assign(lists);
 }
 
 // Guards do not apply, since a reader must get the `close` and the `end` of every stream.
 void Forest::list_readers(const Trees &trees, const std::vector<NodeId> &in_turn) {
-    std::map<uint64_t, std::vector<Listeners::Guarded>> lists;
+    Lists lists;
     for (const NodeId id : in_turn) {
         const Trees::Node &node = trees[id];
         const uint32_t branch = node.branch == Subscription::every_branch ? 0 : node.branch;
         lists[key_of(node.parent, branch)].push_back({trees.listener(id), {}});
     }
-    for (const auto &[key, list] : lists)
-        _readers.emplace(key, list);
+    _readers.assign(lists);
+}
+
+void Forest::Branches::assign(const Lists &sorted) {
+    for (const auto &[key, list] : sorted) {
+        keys.push_back(key);
+        listeners.emplace_back(list);
+    }
+}
+
+const Listeners *Forest::Branches::find(uint64_t key) const {
+    const auto found = std::lower_bound(keys.begin(), keys.end(), key);
+    return found == keys.end() || *found != key ? nullptr : &listeners[found - keys.begin()];
 }
 
 const Listeners *Forest::readers(NodeId filter, uint32_t branch) const {
-    const auto found = _readers.find(key_of(filter, branch));
-    return found == _readers.end() ? nullptr : &found->second;
+    return _readers.find(key_of(filter, branch));
 }
 
 const Listeners *Forest::children(NodeId filter, uint32_t branch) const {
-    auto found = _children.find(key_of(filter, branch));
-    if (found == _children.end())
-        found = _children.find(key_of(filter, Subscription::every_branch));
-    return found == _children.end() ? nullptr : &found->second;
+    const Listeners *found = _children.find(key_of(filter, branch));
+    return found ? found : _children.find(key_of(filter, Subscription::every_branch));
 }
 
 size_t Forest::memory() const {
-    constexpr size_t map_node = sizeof(Listeners) + 48;
     size_t bytes = sizeof *this + _active.size() / 8 + _forgetful.capacity() * sizeof(NodeId);
     for (const Listeners &list : _listeners)
         bytes += list.memory();
-    for (const auto *lists : {&_children, &_readers})
-        for (const auto &[key, list] : *lists)
-            bytes += map_node + list.memory();
+    for (const Branches *branches : {&_children, &_readers}) {
+        bytes += branches->keys.capacity() * (sizeof(uint64_t) + sizeof(Listeners));
+        for (const Listeners &list : branches->listeners)
+            bytes += list.memory();
+    }
     return bytes;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <unordered_map>
+#include <map>
 #include <vector>
 
 #include "engine/event/listeners.hh"
@@ -66,6 +66,16 @@ class Forest {
     size_t memory() const;
 
   private:
+    using Lists = std::map<uint64_t, std::vector<Listeners::Guarded>>;
+    /// The listeners of filters' branches, sorted by `key_of`.
+    struct Branches {
+        void assign(const Lists &sorted);
+        const Listeners *find(uint64_t key) const;
+
+        std::vector<uint64_t> keys;
+        std::vector<Listeners> listeners;
+    };
+
     static uint64_t key_of(NodeId filter, uint32_t branch) {
         return uint64_t{filter} << 32 | branch;
     }
@@ -77,8 +87,8 @@ class Forest {
     void list_readers(const Trees &trees, const std::vector<NodeId> &in_turn);
 
     std::array<Listeners, EventSet::size> _listeners;
-    std::unordered_map<uint64_t, Listeners> _children;
-    std::unordered_map<uint64_t, Listeners> _readers;
+    Branches _children;
+    Branches _readers;
     std::vector<bool> _active;
     std::vector<NodeId> _forgetful;
     std::vector<NodeId> _timed_scopes;

@@ -100,10 +100,7 @@ Probe probe_dns(const Opening &opening) {
 
 const Protocol &dns_protocol() {
     static const Protocol dns = [] {
-        Protocol made{dns_schema(), probe_dns};
-        made.make_parser = [](ParserContext &context) -> std::unique_ptr<Parser> {
-            return std::make_unique<DnsConnection>(context);
-        };
+        Protocol made{dns_schema(), probe_dns, parser_type<DnsConnection>()};
         made.reads_datagrams = true;
         return made;
     }();

@@ -24,10 +24,7 @@ bool starts_http_message(Bytes bytes) {
 
 const Protocol &http_protocol() {
     static const Protocol http = [] {
-        Protocol made{http_schema(), probe_http};
-        made.make_parser = [](ParserContext &context) -> std::unique_ptr<Parser> {
-            return std::make_unique<HttpConnection>(context);
-        };
+        Protocol made{http_schema(), probe_http, parser_type<HttpConnection>()};
         made.reads_early_segments = true;
         made.starts_message = starts_http_message;
         return made;

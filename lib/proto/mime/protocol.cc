@@ -45,9 +45,7 @@ Probe probe_mime(const Opening &opening) {
 
 const Protocol &mime_protocol() {
     static const Protocol mime{
-        {"mime", "The encoded parts of mail.", {}, {}},
-        probe_mime,
-        [](ParserContext &) -> std::unique_ptr<Parser> { return std::make_unique<MimeParser>(); }};
+        {"mime", "The encoded parts of mail.", {}, {}}, probe_mime, parser_type<MimeParser>()};
     return mime;
 }
 

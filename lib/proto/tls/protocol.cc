@@ -99,10 +99,7 @@ Probe probe_tls(const Opening &opening) {
 } // namespace
 
 const Protocol &tls_protocol() {
-    static const Protocol tls{tls_schema(), probe_tls,
-                              [](ParserContext &context) -> std::unique_ptr<Parser> {
-                                  return std::make_unique<TlsConnection>(context);
-                              }};
+    static const Protocol tls{tls_schema(), probe_tls, parser_type<TlsConnection>()};
     return tls;
 }
 
