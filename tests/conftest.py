@@ -8,6 +8,7 @@ import pytest
 
 from support.captures import pcap
 from support.chain import chain_on
+from support.daemon import Daemons, can_unshare
 from support.host import CLICK, ROOT, Host
 from support.installed import Installation, run
 from support.layers import Modules
@@ -131,3 +132,11 @@ def tls_turns(tmp_path_factory):
     if not shutil.which("openssl"):
         pytest.skip("needs openssl, to make a certificate")
     return handshakes(tmp_path_factory.mktemp("tls"))
+
+
+@pytest.fixture
+def daemons(weir, each_host):
+    if not can_unshare():
+        pytest.skip("no privilege to make a network namespace")
+    with chain_on(each_host, weir.binary.parent) as chain:
+        yield Daemons(chain)

@@ -17,9 +17,10 @@ import pytest
 
 from support import headers
 from support.chain import chain_on, until
+from support.headers import with_ttl
 from support.host import ROOT, json_lines
 from support.network import CLIENT, Network, can_make_namespaces, system_tool
-from support.scripted_peer import HOSTS, RECEIVER, Peer, RoutedPath, with_ttl
+from support.scripted_peer import HOSTS, RECEIVER, Peer, RoutedPath
 
 WORD = b"FORBIDDEN"
 PLAIN_BRIDGE = """

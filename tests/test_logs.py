@@ -95,6 +95,21 @@ def test_conn_log(weir, capture, stage):
     assert [len(line.split("\t")) for line in header[6:]] == [22, 22]
 
 
+def test_a_conn_log_without_records_has_its_header(each_host, capture):
+    capture([])
+    lines = each_host(graph("FlowLog(all.end, FORMAT zeek);")).stdout.splitlines()
+    assert [line.split()[0] for line in lines[-3:]] == ["#path", "#fields", "#types"]
+
+
+def test_a_flush_before_the_first_record_leaves_conn_log_its_open_line(each_host, capture):
+    capture(capture_r())
+    config = """require(package "weir"); source :: FromCapture(in.pcap, STOP true, ACTIVE false)
+        -> flows :: FlowClassifier -> all :: EventDispatcher -> Discard;
+        FlowLog(all.end, FORMAT zeek);
+        DriverManager(write flows.flush, write source.active true, pause);"""
+    assert "#open\t2023-11-14-22-13-20" in each_host(config).stdout.splitlines()
+
+
 def test_conn_log_as_json_leaves_out_unset_fields(weir, capture):
     capture([udp_frame(CLIENT, ("2.2.2.2", 53))])
     (record,) = weir(graph("FlowLog(all.end, FORMAT zeek_json);")).records

@@ -15,10 +15,9 @@ import pytest
 from support.captures import SECOND, START, Record, pcap
 from support.chain import until
 from support.connection import CLIENT, SERVER, Connection, capture_r, numbered
-from support.headers import UDP, ethernet, fragments, udp, udp_frame
+from support.headers import UDP, ethernet, fragments, udp, udp_frame, with_ttl
 from support.ipfix import records_of
 from support.monitor import REQUIRE, pick, records_in
-from support.scripted_peer import with_ttl
 
 GRAPH = """FromCapture("$IN", STOP true, THREADS {threads}) {before}
     -> flows :: FlowClassifier({classifier}) -> TCPReassembler -> all :: EventDispatcher -> Discard;

@@ -6,7 +6,7 @@ import pytest
 
 from support.captures import SECOND, START, Record
 from support.connection import Connection
-from support.headers import UDP, checksum, ethernet, fragments, icmp_frame, ipv4, udp, udp_frame
+from support.headers import UDP, ethernet, fragments, icmp_frame, ipv4, udp, udp_frame, with_ttl
 from support.host import json_lines
 from support.middlebox import GRAPH, through
 
@@ -32,13 +32,8 @@ def counts(effect):
     return {name: effect.handlers[name] for name in COUNTERS if effect.handlers[name]}
 
 
-def with_ttl(frame, ttl):
-    header = frame[14:22] + bytes([ttl]) + frame[23:24] + bytes(2) + frame[26:34]
-    return frame[:14] + header[:10] + checksum(header) + header[12:] + frame[34:]
-
-
 def forwarded(*frames):
-    return [with_ttl(frame, 63)[14:] for frame in frames]
+    return [with_ttl(frame[14:], 63) for frame in frames]
 
 
 def datagrams(frames):
@@ -265,7 +260,7 @@ def test_fragments_in_any_order(nat):
 
 
 def test_it_shows_as_a_hop_and_answers_pings(nat):
-    dying = with_ttl(udp_frame(HOST, REMOTE), 1)
+    dying = ethernet(with_ttl(udp_frame(HOST, REMOTE)[14:], 1))
 
     effect = nat([dying, ping(HOST, (GATEWAY, 0))])
 

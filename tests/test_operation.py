@@ -1,19 +1,21 @@
 """Signals, rotation, restarts, privileges and hot-swaps of a graph that runs on a live link."""
 
+import calendar
 import configparser
 import os
 import re
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from support.captures import pcap
-from support.chain import chain_on, until
+from support.chain import until
 from support.connection import TO_SERVER, Connection, capture_r, numbered
-from support.daemon import IS_ROOT, Daemons, can_unshare, hang_up
+from support.daemon import IS_ROOT, hang_up
 from support.functions import build_function, put
 from support.host import CLICK, ROOT
 from support.monitor import REQUIRE, pick, streams_in
@@ -32,14 +34,6 @@ GRAPH = f"""{REQUIRE}
 """
 
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root can change its user")
-
-
-@pytest.fixture
-def daemons(weir, each_host):
-    if not can_unshare():
-        pytest.skip("no privilege to make a network namespace")
-    with chain_on(each_host, weir.binary.parent) as chain:
-        yield Daemons(chain)
 
 
 def threads(count):
@@ -71,6 +65,18 @@ def test_rotation_and_sigterm_lose_nothing(daemons, count):
     assert len(daemons.records("data.json.1")) == len(daemons.records("data.json")) == 20
     ends = pick(daemons.records(), "flow.reason", "flow.pkts_toserver")
     assert ends == [("shutdown", 4)] * 20
+
+
+def test_a_live_conn_log_says_when_it_was_opened(daemons, tmp_path):
+    before = int(time.time())
+    process = daemons.start("conf/flows.click", FORMAT="zeek")
+    until(lambda: "#types" in (tmp_path / "log.json").read_text(), "the header")
+    process.stop()
+
+    lines = (tmp_path / "log.json").read_text().splitlines()
+    (opened,) = (line for line in lines if line.startswith("#open"))
+    seconds = calendar.timegm(time.strptime(opened, "#open\t%Y-%m-%d-%H-%M-%S"))
+    assert before <= seconds <= time.time()
 
 
 def test_a_rotated_conn_log_starts_with_its_header(daemons, tmp_path):

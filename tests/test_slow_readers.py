@@ -14,9 +14,8 @@ from contextlib import ExitStack
 import pytest
 
 from support.captures import frames_of
-from support.chain import chain_on, until
+from support.chain import until
 from support.connection import CLIENT, SERVER, Connection
-from support.daemon import Daemons, can_unshare
 from support.headers import udp_frame
 from support.host import TIMEOUT_SECONDS, json_lines
 from support.monitor import REQUIRE, pick
@@ -35,14 +34,6 @@ def unread_bytes(pipe):
 
 def lost_records(stderr):
     return int(re.search(r"lost (\d+) records? that", stderr)[1])
-
-
-@pytest.fixture
-def daemons(weir, each_host):
-    if not can_unshare():
-        pytest.skip("no privilege to make a network namespace")
-    with chain_on(each_host, weir.binary.parent) as chain:
-        yield Daemons(chain)
 
 
 @pytest.fixture

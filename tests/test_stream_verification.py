@@ -8,10 +8,10 @@ import pytest
 from support import headers
 from support.captures import SECOND, START, Record, frames_of, pcap, timed
 from support.connection import CLIENT, SERVER, TO_CLIENT, TO_SERVER, Connection, capture_r, numbered
+from support.headers import with_ttl
 from support.host import json_lines
 from support.layers import through
 from support.monitor import pick, streams_in
-from support.scripted_peer import with_ttl
 
 WORD = b"FORBIDDEN"
 RULE = 'drop tcp any any -> any any (msg:"m"; content:"FORBIDDEN"; sid:1;)\n'

@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <mutex>
 #include <set>
+#include "base/quantity.hh"
 #include "perthread.hh"
 #include "base/process/exit_status.hh"
 #include "base/text_file.hh"
@@ -102,22 +102,12 @@ std::vector<Element *> sources_of(const Element &target) {
 }
 
 bool SizeArg::parse(const String &text, uint64_t &bytes, const ArgContext &context) {
-    const std::string lower = lower_case(text);
-    uint64_t number = 0;
-    const auto [stop, error] = std::from_chars(lower.data(), lower.data() + lower.size(), number);
-    std::string_view unit(stop);
-    unit.remove_prefix(std::min(unit.find_first_not_of(' '), unit.size()));
-
-    const size_t prefix =
-        unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
-    const unsigned shift = prefix == std::string_view::npos ? 0 : 10 * (prefix + 1);
-    unit.remove_prefix(shift != 0);
-    if (error != std::errc{} || number > UINT64_MAX >> shift ||
-        !(unit.empty() || unit == "b" || (shift != 0 && unit == "ib"))) {
+    const std::optional<uint64_t> size = parse_size(to_std(text));
+    if (!size) {
         context.error("expected a size such as 1000, 64K or 32MB");
         return false;
     }
-    bytes = number << shift;
+    bytes = *size;
     return true;
 }
 

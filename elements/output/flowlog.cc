@@ -32,7 +32,19 @@ int FlowLog::initialize(ErrorHandler *errh) {
             return errh->error("a flow record has '%s' already; rename that element", name.c_str());
         _additions.push_back(peer);
     }
-    return LogElement::initialize(errh);
+    if (LogElement::initialize(errh) < 0)
+        return -1;
+    // A live log may wait long for its first record, so it is opened at the time of the clock.
+    if (_format == Format::zeek && weir::host::is_live(*this))
+        add_header(weir::output::ConnLogWriter::header(Timestamp::now().nsecval()));
+    return 0;
+}
+
+void FlowLog::cleanup(CleanupStage stage) {
+    // Only now is it known that no thread has a record, whose time the header would take.
+    if (_format == Format::zeek && stage == CLEANUP_ROUTER_INITIALIZED)
+        add_header(weir::output::ConnLogWriter::header(std::nullopt));
+    LogElement::cleanup(stage);
 }
 
 weir::EventSet FlowLog::also_needs() const {

@@ -72,6 +72,7 @@ class FlowLog : public LogElement {
 
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
+    void cleanup(CleanupStage stage) override;
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     weir::EventSet also_needs() const override;
 

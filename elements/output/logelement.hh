@@ -22,6 +22,8 @@ class LogElement : public EventElement {
     Args &read_log(Args &args);
     const String &filename() const { return _filename; }
     const weir::host::Output &output() const { return _output; }
+    /// See `Log::add_header`. Call it only while no engine runs.
+    void add_header(std::string_view bytes) { _output.log().add_header(bytes); }
     virtual const weir::output::FileKind &file_kind() const { return weir::output::log_kind; }
     /// A log for the engine that `make_subscriber` is called for.
     weir::output::Log &log(const weir::Options &options);

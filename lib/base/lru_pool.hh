@@ -1,4 +1,4 @@
-// Where parsers keep unfinished messages: reused objects under one memory cap.
+// Objects that flows hold, such as unfinished messages, under one memory cap.
 #pragma once
 
 #include <algorithm>
@@ -53,6 +53,11 @@ class LruPool {
     /// spare ones first, then those that have waited longest. While large objects take more than
     /// half of the memory they go first, so that a few flows cannot push out all the others.
     void touch(PoolHandle handle) {
+        touch(handle, [](const T &) {});
+    }
+    /// The same, and calls `on_eviction(object)` before each object that a flow holds is evicted.
+    template <typename OnEviction>
+    void touch(PoolHandle handle, OnEviction &&on_eviction) {
         Place &kept = _places[handle.place];
         end_use(kept);
         weigh(kept);
@@ -63,9 +68,9 @@ class LruPool {
             if (!_spare.empty())
                 remove_spare();
             else if (has_small && (!has_large || _large_used <= _memory / 2))
-                evict(oldest_small());
+                evict(oldest_small(), on_eviction);
             else if (has_large)
-                evict(_large.begin()->second);
+                evict(_large.begin()->second, on_eviction);
             else
                 break;
         }
@@ -83,7 +88,18 @@ class LruPool {
         handle = {};
     }
 
+    /// As `release`, but the object is destroyed and not kept for reuse.
+    void destroy(PoolHandle &handle) {
+        if (find(handle)) {
+            make_spare(handle.place);
+            remove_spare();
+        }
+        handle = {};
+    }
+
     uint64_t used() const { return _used; }
+    /// This can be true after `touch` only if the touched object alone is larger than the cap.
+    bool is_over_cap() const { return _used > _memory; }
 
   private:
     struct Place {
@@ -158,7 +174,9 @@ class LruPool {
         _vacant.push_back(_spare.back());
         _spare.pop_back();
     }
-    void evict(uint32_t index) {
+    template <typename OnEviction>
+    void evict(uint32_t index, OnEviction &on_eviction) {
+        on_eviction(*_places[index].object);
         ++_evictions;
         make_spare(index);
         remove_spare();

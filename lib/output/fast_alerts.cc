@@ -4,6 +4,7 @@
 
 #include "engine/event/late_match.hh"
 #include "output/eve/eve_alerts.hh"
+#include "packet/decode/flow_key.hh"
 
 namespace weir::output {
 namespace {
@@ -58,9 +59,7 @@ void FastRecord::write(const Event &event, const Signature &signature, bool drop
     if (const Flow *flow = event.flow)
         add_ends(flow->key, flow->client ^ event.direction, flow->key.has_ports());
     else if (has_hosts)
-        add_ends(event.packet->key, event.packet->sender,
-                 event.packet->key.has_ports() &&
-                     (event.packet->key.port[0] | event.packet->key.port[1]) != 0);
+        add_ends(event.packet->key, event.packet->sender, knows_ports(event.packet->key));
     _line.add("\n");
     _log.add({"alert", 0, _line.text()});
 }

@@ -1,53 +1,86 @@
-// Nested JSON objects and arrays, for records whose members vary.
+// The writer of all JSON that Weir prints.
 #pragma once
-
-#include <utility>
 
 #include "output/line.hh"
 
 namespace weir::output {
 
-/// Fills an object that has just been opened. Inside an array, names are empty.
+/// Any bytes as a JSON string, with its quotes. Each byte that is not valid UTF-8 becomes U+FFFD.
+std::string json_string(std::string_view bytes);
+
+/// Adds JSON to a line. A `name` is one of Weir's own and is not escaped. It is empty inside an
+/// array, and after `key`.
+///
+/// Every value is written with a comma after it, and closing an object or an array takes the last
+/// comma back. The writer therefore has no state, and a constant name is copied without a branch.
 class JsonWriter {
   public:
     explicit JsonWriter(Line &line) : _line(line) {}
 
+    /// Empties the line and opens its one object.
+    void begin_record() {
+        _line.clear();
+        _line.add("{");
+    }
+    void end_record() { close("}\n"); }
+
+    [[gnu::always_inline]] void open_object(std::string_view name) { start(name, "{"); }
+    void close_object() { close("},"); }
+    void open_array(std::string_view name) { start(name, "["); }
+    void close_array() { close("],"); }
+
+    /// Names the next value with any bytes.
+    void key(std::string_view name) { add_string(name, ":"); }
+
     /// Any bytes.
     void text(std::string_view name, std::string_view value) {
-        const auto is_plain = [](char byte) {
-            return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
-        };
-        if (value.empty())
-            next(name).add("\"\"");
-        else if (std::all_of(value.begin(), value.end(), is_plain))
-            next(name).add("\"", value, "\"");
-        else
-            next(name).add(json_string(value));
+        start(name, "");
+        add_string(value, ",");
     }
-    void number(std::string_view name, uint64_t value) { next(name).add_number(value); }
-    void flag(std::string_view name, bool value) { next(name).add(value ? "true" : "false"); }
-
-    /// Starts an object or an array, with `{` or `[`.
-    void open(std::string_view name, const char *bracket) {
-        next(name).add(bracket);
-        _first = true;
+    /// A string of Weir's own, which needs no escaping.
+    [[gnu::always_inline]] void word(std::string_view name, std::string_view value) {
+        start(name, "\"", value, "\",");
     }
-    void close(const char *bracket) {
-        _line.add(bracket);
-        _first = false;
+    [[gnu::always_inline]] void number(std::string_view name, uint64_t value) {
+        start(name, "");
+        _line.add_number(value, ',');
     }
+    [[gnu::always_inline]] void flag(std::string_view name, bool value) {
+        value ? start(name, "true,") : start(name, "false,");
+    }
+    [[gnu::always_inline]] void address(std::string_view name, const Address &value,
+                                        uint8_t ip_version) {
+        formatted_word(name, [&](Line &line) { line.add_address(value, ip_version); });
+    }
+    /// A word that `write(line)` adds, without its quotes.
+    template <typename Write>
+    [[gnu::always_inline]] void formatted_word(std::string_view name, Write &&write) {
+        start(name, "\"");
+        write(_line);
+        _line.add("\",");
+    }
+    /// A number that `write(line)` adds, such as one with a fraction.
+    template <typename Write>
+    void formatted_number(std::string_view name, Write &&write) {
+        start(name, "");
+        write(_line);
+        _line.add(",");
+    }
+    /// Members that another writer has put in a line of their own, so that they are made only once.
+    void members(std::string_view written) { _line.add(written); }
 
   private:
-    Line &next(std::string_view name) {
-        if (!std::exchange(_first, false))
-            _line.add(",");
-        if (!name.empty())
-            _line.add("\"", name, "\":");
-        return _line;
+    template <typename... Texts>
+    [[gnu::always_inline]] void start(std::string_view name, const Texts &...texts) {
+        name.empty() ? _line.add(texts...) : _line.add("\"", name, "\":", texts...);
     }
+    [[gnu::always_inline]] void close(std::string_view bracket) {
+        _line.remove_last(',');
+        _line.add(bracket);
+    }
+    void add_string(std::string_view bytes, std::string_view after);
 
     Line &_line;
-    bool _first = true;
 };
 
 } // namespace weir::output

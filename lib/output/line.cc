@@ -1,10 +1,7 @@
 #include "output/line.hh"
 
-#include <arpa/inet.h>
-
+#include <rapidjson/encodings.h>
 #include <rapidjson/memorystream.h>
-#include <rapidjson/stringbuffer.h>
-#include <rapidjson/writer.h>
 
 namespace weir::output {
 
@@ -18,20 +15,6 @@ std::string valid_utf8(std::string_view bytes) {
         bytes.remove_prefix(good ? stream.Tell() : 1);
     }
     return valid;
-}
-
-void Line::add_address(const Address &address, uint8_t ip_version) {
-    if (ip_version == 4)
-        return format(FMT_COMPILE("{}.{}.{}.{}"), address[0], address[1], address[2], address[3]);
-    char text[INET6_ADDRSTRLEN];
-    add(inet_ntop(AF_INET6, address.data(), text, sizeof text));
-}
-
-std::string json_string(std::string_view bytes) {
-    rapidjson::StringBuffer json;
-    const std::string valid = valid_utf8(bytes);
-    rapidjson::Writer<rapidjson::StringBuffer>(json).String(valid.data(), valid.size());
-    return {json.GetString(), json.GetSize()};
 }
 
 } // namespace weir::output

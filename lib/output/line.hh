@@ -9,6 +9,7 @@
 
 #include <fmt/compile.h>
 
+#include "base/ip_address.hh"
 #include "weir/packet.hh"
 
 namespace weir::output {
@@ -35,8 +36,17 @@ class Line {
         char *start = room(format_limit);
         _size = std::to_chars(start, start + format_limit, number).ptr - _text.data();
     }
+    void add_number(uint64_t number, char separator) {
+        add_number(number); // which leaves room to spare
+        _text[_size++] = separator;
+    }
     /// Dotted decimal, or the short form of IPv6.
-    void add_address(const Address &address, uint8_t ip_version);
+    void add_address(const Address &address, uint8_t ip_version) {
+        const Bytes bytes{address.data(), ip_version == 4 ? 4U : 16U};
+        _size = write_address(room(max_address_text), bytes) - _text.data();
+    }
+    /// Does nothing unless the line ends in `byte`.
+    void remove_last(char byte) { _size -= _size != 0 && _text[_size - 1] == byte; }
 
     std::string_view text() const { return {_text.data(), _size}; }
     void clear() { _size = 0; }
@@ -57,7 +67,5 @@ class Line {
 
 /// Each byte that is not part of valid UTF-8 becomes U+FFFD.
 std::string valid_utf8(std::string_view bytes);
-/// The same as a JSON string, with its quotes.
-std::string json_string(std::string_view bytes);
 
 } // namespace weir::output

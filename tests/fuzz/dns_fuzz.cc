@@ -17,11 +17,12 @@ using namespace proto;
 struct JsonChecker final : DnsHandler {
     void on_message(const DnsMessage &message) override {
         Line line;
-        line.add("{");
+        JsonWriter json(line);
+        json.begin_record();
         DnsDetail detail;
         detail.message = message;
-        add_eve_fields(line, *find_protocol("dns"), detail);
-        line.add("}");
+        add_eve_fields(json, *find_protocol("dns"), detail);
+        json.end_record();
         std::string text(line.text());
         rapidjson::InsituStringStream stream(text.data());
         rapidjson::BaseReaderHandler<> any;

@@ -1,5 +1,5 @@
 // EventFilter's expressions, each tried on the events of a short run.
-// Instruments: lib/detect/expression/*.cc
+// Instruments: lib/detect/expression/*.cc lib/base/ip_address.cc lib/base/quantity.cc
 #include "../unit/engine_rig.hh"
 #include "detect/expression/expression.hh"
 #include "support.hh"

@@ -15,7 +15,7 @@ Opening opening_at(const Rule &rule, Value Span::*edge) {
     Opening opening{};
     for (size_t which = 0; which < field::count; ++which)
         if (!rule.tests[which].empty())
-            opening[which] = rule.tests[which].spans().back().*edge;
+            opening[which] = rule.tests[which].intervals().back().*edge;
     return opening;
 }
 

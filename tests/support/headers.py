@@ -135,3 +135,9 @@ def icmp_frame(src: str, dst: str, kind: int, code: int = 0, body: bytes = bytes
         pseudo_header = _pseudo_header(src, dst, ICMP6, message)
         return ethernet(ipv6(src, dst, ICMP6, _with_checksum(message, 2, pseudo_header)))
     return ethernet(ipv4(src, dst, ICMP, _with_checksum(message, 2)))
+
+
+def with_ttl(datagram: bytes, ttl: int) -> bytes:
+    """The same IPv4 datagram, which has no options, with another time to live."""
+    header = datagram[:8] + bytes([ttl]) + datagram[9:10] + bytes(2) + datagram[12:20]
+    return header[:10] + checksum(header) + datagram[12:]

@@ -24,11 +24,6 @@ ETH_P_IP, TIMESTAMPS = 0x0800, 8
 FAST_OPEN_WITHOUT_COOKIES = 0x607
 
 
-def with_ttl(datagram: bytes, ttl: int) -> bytes:
-    header = datagram[:8] + bytes([ttl]) + datagram[9:10] + bytes(2) + datagram[12:20]
-    return header[:10] + headers.checksum(header) + datagram[12:]
-
-
 def set_sysctl(where: Namespace, name: str, value: int) -> None:
     subprocess.run([*where, "sh", "-c", f"echo {value} > /proc/sys/net/ipv4/{name}"], check=True)
 
@@ -72,7 +67,7 @@ class Peer:
 
     def transmit(self, segment: bytes, ttl: int = 64) -> None:
         datagram = headers.ipv4(self.address[0], RECEIVER[0], headers.TCP, segment)
-        self.path.send(with_ttl(datagram, ttl))
+        self.path.send(headers.with_ttl(datagram, ttl))
 
     def send(self, data: bytes = b"", at: int = 0, flags: str = "PA", ttl: int = 64) -> None:
         self.transmit(self.segment(data, at, flags), ttl)
@@ -81,7 +76,7 @@ class Peer:
         """An ACK in the receiver's name. It crosses the bridge, and dies in the router."""
         segment = headers.tcp(RECEIVER, self.address, self.server_next, self.isn + 1 + upto, "A")
         datagram = headers.ipv4(RECEIVER[0], self.address[0], headers.TCP, segment)
-        self.path.send(with_ttl(datagram, 1))
+        self.path.send(headers.with_ttl(datagram, 1))
 
     def hear(self, segment: bytes) -> None:
         seq, ack, words, flags = struct.unpack_from("!IIBB", segment, 4)

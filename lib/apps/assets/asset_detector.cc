@@ -32,9 +32,10 @@ Labels first_fit(const List &signatures, Fits &&fits) {
 Detector::Detector(output::Log &log, std::shared_ptr<const Signatures> signatures,
                    const Limits &limits, uint32_t flow_capacity, Findings &findings)
     : output::EveWriter(log), _signatures(std::move(signatures)), _limits(limits),
-      _progress(flow_capacity), _searches(flow_capacity, limits.memory), _findings(findings) {}
+      _progress(flow_capacity), _searches(flow_capacity, limits.memory, findings.abandoned),
+      _findings(findings) {}
 
-size_t Detector::Searches::memory() const {
+size_t Detector::Searches::footprint() const {
     size_t total = 0;
     for (const Search &search : *this)
         total += search.bytes.capacity() + search.candidates.capacity() * sizeof(Candidate);
@@ -139,12 +140,11 @@ void Detector::on_stream(const Event &event, Control &control) {
         _progress[event.slot][event.direction].searched = true;
         const Search spent = std::move(search); // assigning an empty one would keep the buffer
     }
-    _searches.enforce_cap(event.slot, [&](uint32_t evicted) {
+    _searches.touch(event.slot, [&](uint32_t evicted) {
         for (Progress &progress : _progress[evicted]) {
             progress.evicted = !progress.searched;
             progress.searched = true;
         }
-        ++_findings.abandoned;
     });
 }
 
@@ -182,7 +182,9 @@ void Detector::note(const Asset &asset, const Event &event, Control &control) {
         ++_findings.evictions;
     }
     begin(event, control, "asset", event.direction);
-    line().add(R"(,"asset":{)", json_members(asset), "}");
+    json().open_object("asset");
+    add_members(json(), asset);
+    json().close_object();
     finish();
 }
 

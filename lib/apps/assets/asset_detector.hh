@@ -3,7 +3,7 @@
 
 #include "apps/assets/inventory.hh"
 #include "apps/assets/signatures.hh"
-#include "base/capped_contexts.hh"
+#include "base/per_flow_pool.hh"
 #include "output/eve/eve.hh"
 #include "weir/options.hh"
 
@@ -70,7 +70,7 @@ class Detector final : public output::EveWriter {
         uint64_t work = 0;       ///< the sum of its lengths at each attempt
     };
     struct Searches : std::array<Search, 2> {
-        size_t memory() const;
+        size_t footprint() const;
     };
 
     void on_packet(const Event &event, Control &control);
@@ -87,7 +87,7 @@ class Detector final : public output::EveWriter {
     Limits _limits;
     Matcher _matcher;
     PerFlow<std::array<Progress, 2>> _progress;
-    CappedContexts<Searches> _searches;
+    PerFlowPool<Searches> _searches;
     Findings &_findings;
 };
 

@@ -1,7 +1,5 @@
 #include "apps/assets/inventory.hh"
 
-#include "output/line.hh"
-
 namespace weir::apps::assets {
 
 bool Inventory::note(const Asset &asset, Time time) {
@@ -20,30 +18,33 @@ void Inventory::evict() {
     _by_age.pop_front();
 }
 
-std::string json_members(const Asset &asset) {
-    output::Line line;
-    line.add(R"("kind":")", kind_names[static_cast<size_t>(asset.kind)], R"(","ip":")");
-    line.add_address(asset.address, asset.ip_version);
-    line.add("\"");
+void add_members(output::JsonWriter json, const Asset &asset) {
+    json.word("kind", kind_names[static_cast<size_t>(asset.kind)]);
+    json.address("ip", asset.address, asset.ip_version);
     if (asset.protocol != 0)
-        line.add(R"(,"proto":")", asset.protocol == protocol::tcp ? "TCP" : "UDP", "\"");
+        json.word("proto", asset.protocol == protocol::tcp ? "TCP" : "UDP");
     if (asset.kind == Kind::synack || asset.kind == Kind::server)
-        line.format(FMT_COMPILE(R"(,"port":{})"), asset.port);
+        json.number("port", asset.port);
     if (!asset.evidence.empty())
-        line.add(asset.kind == Kind::mac ? R"(,"mac":)" : R"(,"fingerprint":)",
-                 output::json_string(asset.evidence));
+        json.text(asset.kind == Kind::mac ? "mac" : "fingerprint", asset.evidence);
     for (size_t i = 0; i < Labels::names.size(); ++i)
         if (const std::string &value = asset.labels.values[i]; !value.empty())
-            line.add(",\"", Labels::names[i], "\":", output::json_string(value));
-    return std::string(line.text());
+            json.text(Labels::names[i], value);
 }
 
 std::string json_table(const std::map<Asset, Sightings> &assets) {
     std::string table;
-    for (const auto &[asset, seen] : assets)
-        table +=
-            fmt::format("{{{},\"first_seen\":{},\"last_seen\":{},\"count\":{}}}\n",
-                        json_members(asset), seen.first / second, seen.last / second, seen.count);
+    output::Line line;
+    output::JsonWriter json(line);
+    for (const auto &[asset, seen] : assets) {
+        json.begin_record();
+        add_members(json, asset);
+        json.number("first_seen", seen.first / second);
+        json.number("last_seen", seen.last / second);
+        json.number("count", seen.count);
+        json.end_record();
+        table += line.text();
+    }
     return table;
 }
 

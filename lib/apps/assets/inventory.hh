@@ -5,6 +5,7 @@
 #include <map>
 
 #include "apps/assets/asset.hh"
+#include "output/json_writer.hh"
 
 namespace weir::apps::assets {
 
@@ -42,8 +43,8 @@ class Inventory {
     std::list<const Asset *> _by_age;
 };
 
-/// The members of a JSON object, without its braces.
-std::string json_members(const Asset &asset);
+/// Describes the asset in an object that is open.
+void add_members(output::JsonWriter json, const Asset &asset);
 /// One JSON object a line.
 std::string json_table(const std::map<Asset, Sightings> &assets);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "packet/decode/flow_key.hh"
 #include "packet/decode/layers.hh"
 #include "packet/decode/transport.hh"
 #include "packet/edit/envelope.hh"
@@ -116,7 +117,7 @@ Buffer stand_in_for(const Defragmenter::Loss &loss) {
     constexpr size_t tcp_words_at = 12;
     const FlowKey &key = loss.key;
     const bool is_ipv6 = key.ip_version == 6;
-    const bool has_ports = (key.port[0] | key.port[1]) != 0;
+    const bool has_ports = knows_ports(key);
     // With ports it is a whole datagram, and without them a later piece of one.
     Buffer body(tcp_header_size);
     if (has_ports) {

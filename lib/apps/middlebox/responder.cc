@@ -15,19 +15,11 @@ bool may_answer(const Packet &packet) {
            !is_group(source_mac(frame.bytes)) && is_unicast(packet) && !is_icmp_error(packet);
 }
 
-/// The frame that takes `message`, which starts at its transport header, to the sender of `cause`.
-Buffer answer_to(const Packet &cause, Bytes source, uint8_t protocol, Buffer message) {
-    const Bytes destination = source_in(cause.ip);
-    InternetChecksum sum;
-    if (protocol != protocol::icmp)
-        sum.add_pseudo_header(source, destination, protocol, message.size());
-    put16(&message[protocol == protocol::tcp ? 16 : 2], sum.add(view(message)).value());
-
+/// The link header of a frame that goes back to the sender of `cause`.
+Buffer link_back_to(const Packet &cause) {
     const Bytes link = cause.frame.bytes.first(read_link(cause.frame.bytes).size);
     Buffer frame(link.begin(), link.end());
     std::rotate(frame.data(), frame.data() + sizeof(Mac), frame.data() + 2 * sizeof(Mac));
-    append_ip_header(frame, source, destination, protocol, message.size());
-    append(frame, view(message));
     return frame;
 }
 
@@ -39,26 +31,25 @@ Buffer icmp_error(const Packet &cause, IcmpMessage kind, uint32_t parameter, Byt
     Buffer message{kind.type, kind.code, 0, 0};
     append(message, view(bytes_of(parameter)));
     append(message, cause.ip.first(room));
-    return answer_to(cause, source, is_ipv4 ? protocol::icmp : protocol::icmp6, std::move(message));
+
+    const Bytes destination = source_in(cause.ip);
+    const uint8_t number = is_ipv4 ? protocol::icmp : protocol::icmp6;
+    InternetChecksum sum;
+    if (!is_ipv4)
+        sum.add_pseudo_header(source, destination, number, message.size());
+    put16(&message[2], sum.add(view(message)).value());
+
+    Buffer frame = link_back_to(cause);
+    append_ip_header(frame, source, destination, number, message.size());
+    append(frame, view(message));
+    return frame;
 }
 
-// RFC 9293, section 3.10.7.1.
-Buffer reset_for(const Packet &cause) {
-    const TcpHeader header{cause.transport};
-    Buffer message(tcp_header_size);
-    put16(&message[0], header.bytes.be16(2));
-    put16(&message[2], header.bytes.be16(0));
-    message[12] = tcp_header_size / 4 << 4;
-    message[13] = tcp_flag::rst;
-    if (header.has(tcp_flag::ack)) {
-        put32(&message[4], header.ack().value());
-    } else {
-        const uint32_t length =
-            cause.payload_length + header.has(tcp_flag::syn) + header.has(tcp_flag::fin);
-        put32(&message[8], (header.seq() + length).value());
-        message[13] |= tcp_flag::ack;
-    }
-    return answer_to(cause, destination_in(cause.ip), protocol::tcp, std::move(message));
+Buffer reset_frame(const Packet &cause) {
+    Buffer frame = link_back_to(cause);
+    append_tcp_datagram(frame, {destination_in(cause.ip), cause.transport.be16(2)},
+                        {source_in(cause.ip), cause.transport.be16(0)}, reset_for(cause), 0);
+    return frame;
 }
 
 } // namespace
@@ -80,7 +71,7 @@ void Responder::refuse(const Packet &packet, Control &control) {
     if (packet.key.protocol == protocol::tcp) {
         if (!TcpHeader{packet.transport}.has(tcp_flag::rst) && may_answer(packet) &&
             is_within_rate(packet.frame.time))
-            send_answer(reset_for(packet), packet, control);
+            send_answer(reset_frame(packet), packet, control);
         return;
     }
     const bool is_udp = packet.key.protocol == protocol::udp;

@@ -115,7 +115,7 @@ ValueSet parse_list(size_t which, const Words &words) {
 void refuse_if_impossible(const Rule &rule) {
     const auto &tests = rule.tests;
     const auto all_protocols = [&](auto &&passes) {
-        const std::vector<Span> &spans = tests[field::protocol].spans();
+        const std::vector<Span> &spans = tests[field::protocol].intervals();
         return std::all_of(spans.begin(), spans.end(),
                            [&](const Span &span) { return passes(span.low[2]); });
     };
@@ -131,8 +131,8 @@ void refuse_if_impossible(const Rule &rule) {
     if (!tests[field::icmp_type].empty() && (tests_ports || !all_protocols(is_icmp)))
         refuse("only icmp and icmp6 have a type");
 
-    const std::vector<Span> &from = tests[field::source].spans();
-    const std::vector<Span> &to = tests[field::destination].spans();
+    const std::vector<Span> &from = tests[field::source].intervals();
+    const std::vector<Span> &to = tests[field::destination].intervals();
     if (!from.empty() && !to.empty() &&
         (from.back().low[0] < to.front().low[0] || to.back().low[0] < from.front().low[0]))
         refuse("'from' and 'to' have no IP version in common");
@@ -253,7 +253,7 @@ std::string_view name_of(Action action) {
 
 bool Rule::matches(const Opening &opening) const {
     for (size_t which = 0; which < field::count; ++which)
-        if (!tests[which].empty() && !tests[which].contains(opening[which]))
+        if (!tests[which].empty() && !tests[which].has(opening[which]))
             return false;
     return true;
 }

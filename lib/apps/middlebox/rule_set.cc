@@ -18,7 +18,7 @@ class FieldSpans {
   public:
     FieldSpans(const std::vector<Rule> &rules, size_t which) {
         for (const Rule &rule : rules) {
-            for (const Span &span : rule.tests[which].spans()) {
+            for (const Span &span : rule.tests[which].intervals()) {
                 _lows.push_back(span.low);
                 _highs.push_back(span.high);
             }
@@ -30,7 +30,7 @@ class FieldSpans {
     /// The most spans that any one span of `set` meets.
     size_t around(const ValueSet &set) const {
         size_t most = 0;
-        for (const Span &span : set.spans())
+        for (const Span &span : set.intervals())
             most = std::max(most, count_up_to(_lows, span.high) - count_below(_highs, span.low));
         return most;
     }
@@ -70,7 +70,7 @@ RuleSet::Tree RuleSet::plant(size_t which, const std::vector<uint32_t> &filed) c
     Tree tree;
     std::vector<Value> &starts = tree.starts;
     for (const uint32_t at : filed)
-        for (const Span &span : _rules[at].tests[which].spans())
+        for (const Span &span : _rules[at].tests[which].intervals())
             starts.push_back(span.low);
     std::sort(starts.begin(), starts.end());
     starts.erase(std::unique(starts.begin(), starts.end()), starts.end());
@@ -78,7 +78,7 @@ RuleSet::Tree RuleSet::plant(size_t which, const std::vector<uint32_t> &filed) c
     // Node n has the children 2n and 2n + 1, and the leaves are the upper half.
     std::vector<std::pair<uint32_t, uint32_t>> entries;
     for (const uint32_t at : filed) {
-        for (const Span &span : _rules[at].tests[which].spans()) {
+        for (const Span &span : _rules[at].tests[which].intervals()) {
             size_t left = starts.size() + count_below(starts, span.low);
             size_t right = starts.size() + count_up_to(starts, span.high);
             for (; left < right; left /= 2, right /= 2) {

@@ -1,6 +1,5 @@
 #include "apps/middlebox/value_set.hh"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <stdexcept>
 
@@ -9,51 +8,32 @@
 namespace weir::apps::middlebox {
 namespace {
 
-Value parse_address(std::string_view word) {
-    const bool is_ipv6 = word.find(':') != std::string_view::npos;
-    std::array<uint8_t, 16> bytes{};
-    if (inet_pton(is_ipv6 ? AF_INET6 : AF_INET, std::string(word).c_str(), bytes.data()) != 1)
-        throw std::invalid_argument(fmt::format("{:?} is not an IP address", word));
-    return value_of({bytes.data(), is_ipv6 ? bytes.size() : 4});
+[[noreturn]] void refuse_address(std::string_view word) {
+    throw std::invalid_argument(fmt::format("{:?} is not an IP address", word));
 }
 
-uint64_t low_bits(int count) {
-    return count <= 0 ? 0 : count >= 64 ? UINT64_MAX : (uint64_t{1} << count) - 1;
+Value parse_address(std::string_view word) {
+    const std::optional<IpNumber> address = parse_ip_address(word);
+    if (!address)
+        refuse_address(word);
+    return value_of(*address);
 }
 
 Span parse_prefix(std::string_view word, size_t slash) {
-    const Value low = parse_address(word.substr(0, slash));
-    const int width = low[0] == 4 ? 32 : 128;
-    const std::optional<uint8_t> length = number_in<uint8_t>(word.substr(slash + 1));
-    if (!length || *length > width)
+    const std::optional<IpPrefix> prefix = parse_ip_prefix(word);
+    if (!prefix)
+        refuse_address(word.substr(0, slash));
+    if (!prefix->length)
         throw std::invalid_argument(
-            fmt::format("{:?} needs a prefix length from 0 to {}", word, width));
-    const uint64_t upper = low_bits(width - *length - 64);
-    const uint64_t lower = low_bits(width - *length);
-    if ((low[1] & upper) != 0 || (low[2] & lower) != 0)
+            fmt::format("{:?} needs a prefix length from 0 to {}", word, prefix->address.width()));
+    if (prefix->has_host_bits())
         throw std::invalid_argument(fmt::format(
             "{:?} has bits set beyond its prefix; write the network, or the host alone", word));
-    return {low, {low[0], low[1] | upper, low[2] | lower}};
+    const auto [low, high] = prefix->range();
+    return {value_of(low), value_of(high)};
 }
 
 } // namespace
-
-ValueSet::ValueSet(std::vector<Span> spans) {
-    std::sort(spans.begin(), spans.end(),
-              [](const Span &a, const Span &b) { return a.low < b.low; });
-    for (const Span &span : spans) {
-        if (_spans.empty() || _spans.back().high < span.low)
-            _spans.push_back(span);
-        else
-            _spans.back().high = std::max(_spans.back().high, span.high);
-    }
-}
-
-bool ValueSet::contains(const Value &value) const {
-    const auto span = std::partition_point(_spans.begin(), _spans.end(),
-                                           [&](const Span &each) { return each.high < value; });
-    return span != _spans.end() && span->low <= value;
-}
 
 std::vector<std::string_view> words_in(std::string_view text) {
     constexpr std::string_view separators = " \t\r\n,";

@@ -1,11 +1,11 @@
-// Sets of addresses, ports or protocols, as sorted ranges.
+// The addresses, ports and protocols that the firewall and NAT are given.
 #pragma once
 
 #include <array>
 #include <string_view>
 #include <vector>
 
-#include "weir/bytes.hh"
+#include "base/ip_address.hh"
 
 namespace weir::apps::middlebox {
 
@@ -15,32 +15,17 @@ using Value = std::array<uint64_t, 3>;
 inline Value value_of(uint64_t number) {
     return {0, 0, number};
 }
+inline Value value_of(const IpNumber &address) {
+    return {address.ip_version, static_cast<uint64_t>(address.bits >> 64),
+            static_cast<uint64_t>(address.bits)};
+}
 /// Of 4 or 16 bytes.
 inline Value value_of(Bytes address) {
-    if (address.size == 4)
-        return {4, 0, address.be32(0)};
-    return {6, __builtin_bswap64(address.load<uint64_t>(0)),
-            __builtin_bswap64(address.load<uint64_t>(8))};
+    return value_of(IpNumber(address));
 }
 
-struct Span {
-    Value low;
-    Value high; ///< inclusive
-};
-
-class ValueSet {
-  public:
-    ValueSet() = default;
-    /// Takes spans in any order, overlapping or not.
-    explicit ValueSet(std::vector<Span> spans);
-
-    bool empty() const { return _spans.empty(); }
-    bool contains(const Value &value) const;
-    const std::vector<Span> &spans() const { return _spans; }
-
-  private:
-    std::vector<Span> _spans; ///< sorted and disjoint
-};
+using Span = Interval<Value>;
+using ValueSet = IntervalSet<Value>;
 
 /// Splits at white space and commas.
 std::vector<std::string_view> words_in(std::string_view text);
@@ -59,7 +44,7 @@ class Networks {
 
     bool contains(Bytes address) const {
         const Value value = value_of(address);
-        return _included.contains(value) && !_excluded.contains(value);
+        return _included.has(value) && !_excluded.has(value);
     }
 
   private:

@@ -22,7 +22,7 @@ Bound bound_of(const Test &test) {
     }
     if (const auto *address = std::get_if<AddressTest>(&test); address && !address->negated) {
         const auto [low, high] = address->hosts.hull();
-        return {address->field, {low.key(), high.key()}};
+        return {address->field, {key_of(low), key_of(high)}};
     }
     return {};
 }

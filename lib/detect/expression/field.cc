@@ -24,8 +24,7 @@ const Address &address(const Event &event) {
 template <End Which>
 Field address_field(std::string_view name) {
     const auto key = [](const Event &event) {
-        return event.flow ? HostNumber(address<Which>(event), event.flow->key.ip_version).key()
-                          : absent;
+        return event.flow ? key_of({address<Which>(event), event.flow->key.ip_version}) : absent;
     };
     return {name, Type::address, key, absent - 1, {}, {}, address<Which>};
 }
@@ -201,13 +200,6 @@ std::vector<Field> make_fields() {
 }
 
 } // namespace
-
-HostNumber::HostNumber(const Address &address, uint8_t version) : ip_version(version) {
-    const Bytes bytes{address.data(), address.size()};
-    bits = bytes.be32(0);
-    for (size_t at = 4; version != 4 && at < bytes.size; at += 4)
-        bits = bits << 32 | bytes.be32(at);
-}
 
 const std::vector<Field> &all_fields() {
     static const std::vector<Field> fields = make_fields();

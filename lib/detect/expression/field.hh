@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/ip_address.hh"
 #include "weir/event.hh"
 
 namespace weir::detect::expression {
@@ -23,27 +24,18 @@ enum class Type : uint8_t {
 /// What `Field::key` gives for an event that lacks the field.
 constexpr uint64_t absent = UINT64_MAX;
 
-/// An address as a number. IPv4 has 32 bits.
-struct HostNumber {
-    __uint128_t bits;
-    uint8_t ip_version;
-
-    HostNumber(const Address &address, uint8_t version);
-    bool operator<(const HostNumber &other) const {
-        return std::pair(ip_version, bits) < std::pair(other.ip_version, other.bits);
-    }
-    /// Keeps the order of addresses: all of IPv4, and the first 62 bits of IPv6.
-    uint64_t key() const {
-        return static_cast<uint64_t>(ip_version == 4 ? bits : bits >> 66 | uint64_t{1} << 62);
-    }
-};
+/// Keeps the order of addresses: all of IPv4, and the first 62 bits of IPv6.
+inline uint64_t key_of(const IpNumber &address) {
+    return static_cast<uint64_t>(address.ip_version == 4 ? address.bits
+                                                         : address.bits >> 66 | uint64_t{1} << 62);
+}
 
 using Names = std::vector<std::pair<std::string_view, uint64_t>>;
 
 struct Field {
     std::string_view name;
     Type type;
-    /// The value; for an address, `HostNumber::key`. It is also the key of a `Guard`.
+    /// The value; for an address, its `key_of`. It is also the key of a `Guard`.
     uint64_t (*key)(const Event &);
     uint64_t max = absent - 1;
     Names names = {};   ///< for some or all of its values

@@ -1,27 +1,14 @@
 #include "detect/expression/literal.hh"
 
-#include <arpa/inet.h>
-
 #include <charconv>
 #include <optional>
 
+#include "base/quantity.hh"
 #include "base/spelling.hh"
 #include "base/text_file.hh"
 
 namespace weir::detect::expression {
 namespace {
-
-const Names size_units = {
-    {"", 1},          {"b", 1},          {"k", 1 << 10},     {"kb", 1 << 10},    {"kib", 1 << 10},
-    {"m", 1 << 20},   {"mb", 1 << 20},   {"mib", 1 << 20},   {"g", 1 << 30},     {"gb", 1 << 30},
-    {"gib", 1 << 30}, {"t", 1ULL << 40}, {"tb", 1ULL << 40}, {"tib", 1ULL << 40}};
-const Names time_units = {{"ns", 1},
-                          {"us", microsecond},
-                          {"ms", millisecond},
-                          {"s", second},
-                          {"min", 60 * second},
-                          {"h", 3600 * second},
-                          {"d", 86400 * second}};
 
 std::optional<uint64_t> look_up(std::string_view name, const Names &names) {
     const std::string lower = lower_case(name);
@@ -31,25 +18,23 @@ std::optional<uint64_t> look_up(std::string_view name, const Names &names) {
     return std::nullopt;
 }
 
-/// A decimal number times its unit. It is exact, so a fraction must come out whole.
-std::optional<uint64_t> scaled(const Token &token, const Names &units) {
-    const size_t digits_end =
-        std::min(token.text.find_first_not_of("0123456789."), token.text.size());
-    std::string digits(token.text.substr(0, digits_end));
-    __uint128_t divisor = 1;
-    if (const size_t point = digits.find('.'); point != std::string::npos) {
-        digits.erase(point, 1);
-        for (size_t i = point; i < digits.size() && divisor < absent; ++i)
-            divisor *= 10;
-    }
-    const std::optional<uint64_t> number = number_in<uint64_t>(digits);
-    const std::optional<uint64_t> unit = look_up(token.text.substr(digits_end), units);
-    if (token.kind != Token::Kind::word || !number || !unit || divisor >= absent)
-        return std::nullopt;
-    const __uint128_t product = __uint128_t{*number} * *unit;
-    if (product % divisor != 0 || product / divisor >= absent)
-        return std::nullopt;
-    return product / divisor;
+/// No literal may be `absent`, which stands for a field that an event lacks.
+std::optional<uint64_t> as_literal(const Token &token, std::optional<uint64_t> value) {
+    return token.kind == Token::Kind::word && value != absent ? value : std::nullopt;
+}
+
+std::optional<uint64_t> size_in(const Token &token) {
+    return as_literal(token, parse_size(token.text));
+}
+
+std::optional<uint64_t> duration_in(const Token &token) {
+    return as_literal(token, parse_quantity(token.text, {{"ns", 1},
+                                                         {"us", microsecond},
+                                                         {"ms", millisecond},
+                                                         {"s", second},
+                                                         {"min", 60 * second},
+                                                         {"h", 3600 * second},
+                                                         {"d", 86400 * second}}));
 }
 
 } // namespace
@@ -61,17 +46,17 @@ uint64_t number_of(const Token &token) {
         if (error == std::errc{} && stop == hex.end() && value != absent)
             return value;
     }
-    if (const std::optional<uint64_t> value = scaled(token, size_units))
+    if (const std::optional<uint64_t> value = size_in(token))
         return *value;
     refuse("expected a whole number such as 80, 0x50 or 64K, not {}", token.shown());
 }
 
 bool is_duration(const Token &token) {
-    return scaled(token, time_units).has_value();
+    return duration_in(token).has_value();
 }
 
 uint64_t duration_of(const Token &token) {
-    if (const std::optional<uint64_t> value = scaled(token, time_units))
+    if (const std::optional<uint64_t> value = duration_in(token))
         return *value;
     if (token.text != "0")
         refuse("expected a duration with a unit (ns, us, ms, s, min, h or d), not {}",
@@ -85,27 +70,16 @@ bool flag_of(const Token &token) {
     refuse("expected true or false, not {}", token.shown());
 }
 
-Interval<HostNumber> hosts_of(const Token &token) {
-    const size_t slash = token.text.find('/');
-    const std::string text(token.text.substr(0, slash));
-    const bool is_ipv6 = text.find(':') != std::string::npos;
-    Address address{};
-    if (inet_pton(is_ipv6 ? AF_INET6 : AF_INET, text.c_str(), address.data()) != 1)
+Interval<IpNumber> hosts_of(const Token &token) {
+    const std::optional<IpPrefix> prefix = parse_ip_prefix(token.text);
+    if (!prefix)
         refuse("expected an address or a prefix such as 10.0.0.0/8, not {}", token.shown());
-
-    const unsigned width = is_ipv6 ? 128 : 32;
-    const std::optional<unsigned> length =
-        slash == std::string::npos ? width : number_in<unsigned>(token.text.substr(slash + 1));
-    if (!length || *length > width)
-        refuse("the prefix length in {} must be from 0 to {}", token.shown(), width);
-    const __uint128_t host_bits = *length == width ? 0 : ~__uint128_t{0} >> (128 - width + *length);
-
-    const HostNumber first(address, is_ipv6 ? 6 : 4);
-    if ((first.bits & host_bits) != 0)
+    if (!prefix->length)
+        refuse("the prefix length in {} must be from 0 to {}", token.shown(),
+               prefix->address.width());
+    if (prefix->has_host_bits())
         refuse("{} has bits set beyond its prefix length", token.shown());
-    HostNumber last = first;
-    last.bits |= host_bits;
-    return {first, last};
+    return prefix->range();
 }
 
 uint64_t value_of(const Token &token, const Field &field) {
@@ -116,7 +90,7 @@ uint64_t value_of(const Token &token, const Field &field) {
     if (const std::optional<uint64_t> value = look_up(token.text, field.names))
         return *value;
 
-    if (field.type == Type::choice || (!field.names.empty() && !scaled(token, size_units))) {
+    if (field.type == Type::choice || (!field.names.empty() && !size_in(token))) {
         std::vector<std::string_view> names;
         names.reserve(field.names.size());
         for (const auto &entry : field.names)

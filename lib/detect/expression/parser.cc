@@ -71,7 +71,7 @@ IntervalSet<T> set_of(const std::vector<Item> &items, Read &&read) {
 Test membership(const Operand &operand, const std::vector<Item> &items, bool negated) {
     const Field *field = operand.field;
     if (field && field->type == Type::address)
-        return AddressTest{field, set_of<HostNumber>(items, hosts_of), negated};
+        return AddressTest{field, set_of<IpNumber>(items, hosts_of), negated};
     if (field ? field->type != Type::text : is_numeric(items.front().first)) {
         const auto read = [&](const Token &token) {
             const uint64_t value = number_for(operand, token);

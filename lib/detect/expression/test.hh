@@ -54,7 +54,7 @@ struct NumberTest {
 
 struct AddressTest {
     const Field *field;
-    IntervalSet<HostNumber> hosts;
+    IntervalSet<IpNumber> hosts;
     bool negated = false;
 
     bool passes(const Subject &subject) const;

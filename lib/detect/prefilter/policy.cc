@@ -61,12 +61,12 @@ RuleSet outlines_of(const RuleSet &set) {
     return outlines;
 }
 
-std::string list_of(const PortSet &ports) {
+std::string list_of(const std::vector<PortRange> &ports) {
     std::string text;
-    for (const PortSet::Span &span : ports.spans) {
-        text += fmt::format("{}{}", text.empty() ? "" : ",", span.first);
-        if (span.last != span.first)
-            text += fmt::format(":{}", span.last);
+    for (const PortRange &span : ports) {
+        text += fmt::format("{}{}", text.empty() ? "" : ",", span.low);
+        if (span.high != span.low)
+            text += fmt::format(":{}", span.high);
     }
     return text;
 }
@@ -111,8 +111,8 @@ std::string Policy::describe(uint8_t number, uint16_t port) const {
             return "inspected for " + normaliser.name;
 
     const auto is_any = [](const auto &set) {
-        using Value = decltype(set.spans[0].last);
-        return set.spans[0].first == 0 && set.spans[0].last == static_cast<Value>(~Value{0});
+        const auto [low, high] = set.intervals().front();
+        return low == 0 && high == static_cast<decltype(high)>(~decltype(high){0});
     };
     std::string exception;
     bool has_rules = false;
@@ -136,12 +136,12 @@ std::string Policy::describe(uint8_t number, uint16_t port) const {
 std::string Policy::report() const {
     std::string text;
     for (const uint8_t number : {protocol::tcp, protocol::udp}) {
-        std::map<std::string, PortSet> ports;
+        std::map<std::string, std::vector<PortRange>> ports;
         for (size_t port = 0; port < port_count; ++port) {
-            std::vector<PortSet::Span> &spans = ports[describe(number, port)].spans;
-            if (spans.empty() || size_t{spans.back().last} + 1 != port)
+            std::vector<PortRange> &spans = ports[describe(number, port)];
+            if (spans.empty() || size_t{spans.back().high} + 1 != port)
                 spans.push_back({static_cast<uint16_t>(port), 0});
-            spans.back().last = port;
+            spans.back().high = port;
         }
         for (const auto &[treatment, set] : ports)
             text += fmt::format("{} {}: {}\n", number == protocol::tcp ? "tcp" : "udp",

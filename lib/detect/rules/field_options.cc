@@ -62,7 +62,7 @@ FieldTest parse_ip_option(std::string_view text) {
 
 } // namespace
 
-Interval parse_interval(std::string_view text, int64_t highest, bool inclusive) {
+Interval<int64_t> parse_interval(std::string_view text, int64_t highest, bool inclusive) {
     const auto number = [&](std::string_view word) {
         word = trimmed(word);
         return word.find_first_of("xX") == 1 ? integer(word, 0, highest)
@@ -73,11 +73,11 @@ Interval parse_interval(std::string_view text, int64_t highest, bool inclusive) 
     if (skip_prefix(text, "<="))
         return {0, number(text)};
     if (skip_prefix(text, ">="))
-        return {number(text)};
+        return {number(text), INT64_MAX};
     if (skip_prefix(text, "<"))
         return {0, number(text) - 1};
     if (skip_prefix(text, ">"))
-        return {number(text) + 1};
+        return {number(text) + 1, INT64_MAX};
     skip_prefix(text, "=");
     return {number(text), number(text)};
 }

@@ -11,6 +11,6 @@ namespace weir::detect::rules {
 std::optional<FieldTest> parse_field_test(std::string_view name, std::string_view value);
 
 /// Reads `N`, `<N`, `>N`, `<=N`, `>=N` and `N<>M`, whose ends count only if `inclusive`.
-Interval parse_interval(std::string_view text, int64_t highest, bool inclusive);
+Interval<int64_t> parse_interval(std::string_view text, int64_t highest, bool inclusive);
 
 } // namespace weir::detect::rules

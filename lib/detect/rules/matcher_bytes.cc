@@ -190,7 +190,7 @@ bool Matcher::check(const IsDataAt &test, const Step &step, const View &view, Pa
 }
 
 bool Matcher::check(const Length &length, const Step &step, const View &view, Path &path) {
-    const Interval &allowed = length.allowed;
+    const Interval<int64_t> &allowed = length.allowed;
     if (view.end() < allowed.low)
         return wait(view, path, {});
     if (allowed.high == INT64_MAX) {

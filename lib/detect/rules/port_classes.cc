@@ -22,8 +22,8 @@ std::vector<PortClass> classify_ports(const std::vector<Claim> &claims) {
         claimants[claim.ports].push_back(claim.rule);
     std::set<size_t> ends{port_count}; // each is just past a run of ports that no set divides
     for (const auto &[set, rules] : claimants)
-        for (const PortSet::Span &span : set->spans)
-            ends.insert({span.first, size_t{span.last} + 1});
+        for (const PortRange &span : set->intervals())
+            ends.insert({span.low, size_t{span.high} + 1});
     ends.erase(0);
 
     std::vector<PortClass> classes;
@@ -44,7 +44,7 @@ std::vector<PortClass> classify_ports(const std::vector<Claim> &claims) {
             all.erase(std::unique(all.begin(), all.end()), all.end());
         }
         PortClass &found = classes[known->second];
-        found.ports.spans.push_back({static_cast<uint16_t>(first), static_cast<uint16_t>(end - 1)});
+        found.ports.append({static_cast<uint16_t>(first), static_cast<uint16_t>(end - 1)});
         first = end;
     }
     return classes;

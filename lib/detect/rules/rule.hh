@@ -26,8 +26,8 @@ struct Ends {
     Ends() = default;
     /// `sender` indexes the key's ends.
     Ends(const FlowKey &key, unsigned sender)
-        : source(host_of(key.address[sender], key.ip_version)),
-          destination(host_of(key.address[sender ^ 1], key.ip_version)),
+        : source(host_of({key.address[sender], key.ip_version})),
+          destination(host_of({key.address[sender ^ 1], key.ip_version})),
           source_port(key.port[sender]), destination_port(key.port[sender ^ 1]) {}
 };
 
@@ -77,7 +77,7 @@ struct FieldTest {
         icmp_seq
     };
     Name name;
-    Interval allowed;
+    Interval<int64_t> allowed{0, INT64_MAX};
     bool negated = false;
     uint32_t mask = UINT32_MAX;
 

@@ -149,8 +149,8 @@ void RuleIndex::index(Traffic traffic, Direction direction) {
         const uint16_t group = is_busy(classes[at])
                                    ? group_of(traffic, direction, classes[at].rules)
                                    : group_of(traffic, direction, classes[at].rules, is_local);
-        for (const PortSet::Span &span : classes[at].ports.spans)
-            std::fill(&table[span.first], &table[span.last] + 1, group);
+        for (const PortRange &span : classes[at].ports.intervals())
+            std::fill(&table[span.low], &table[span.high] + 1, group);
     }
 }
 

@@ -237,8 +237,8 @@ class RuleParser {
     void read_protocol(std::string_view value) {
         const bool negated = take_negation(value);
         const protoent *named = getprotobyname(lower_case(value).c_str());
-        const Interval allowed = named ? Interval{named->p_proto, named->p_proto}
-                                       : parse_interval(value, UINT8_MAX, false);
+        const Interval<int64_t> allowed = named ? Interval<int64_t>{named->p_proto, named->p_proto}
+                                                : parse_interval(value, UINT8_MAX, false);
         for (int number = 0; number <= UINT8_MAX; ++number)
             if (allowed.has(number) == negated)
                 _rule.header.protocols.reset(number);

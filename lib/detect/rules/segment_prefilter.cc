@@ -5,7 +5,7 @@ namespace {
 
 /// So that many rules for odd ports cannot make the prefilter slower than the search that it spares.
 constexpr size_t most_holes = 32;
-constexpr PortSet::Span every_port{0, UINT16_MAX};
+constexpr PortRange every_port{0, UINT16_MAX};
 
 std::bitset<256> accepted_flags(const Rule &rule) {
     std::bitset<256> accepted;
@@ -17,21 +17,17 @@ std::bitset<256> accepted_flags(const Rule &rule) {
     return accepted;
 }
 
-PortSet::Span narrower_ports(const Header &header) {
-    const auto around = [](const Endpoint &end) {
-        return PortSet::Span{end.ports->spans.front().first, end.ports->spans.back().last};
-    };
-    return std::min(around(header.source), around(header.destination),
-                    [](auto a, auto b) { return a.last - a.first < b.last - b.first; });
+PortRange narrower_ports(const Header &header) {
+    return std::min(header.source.ports->hull(), header.destination.ports->hull(),
+                    [](auto a, auto b) { return a.high - a.low < b.high - b.low; });
 }
 
 } // namespace
 
 void SegmentPrefilter::add(const Rule &rule) {
-    const PortSet::Span ports =
-        _holes.size() < most_holes ? narrower_ports(rule.header) : every_port;
+    const PortRange ports = _holes.size() < most_holes ? narrower_ports(rule.header) : every_port;
     auto hole = std::find_if(_holes.begin(), _holes.end(), [&](const Hole &other) {
-        return other.ports.first == ports.first && other.ports.last == ports.last;
+        return other.ports.low == ports.low && other.ports.high == ports.high;
     });
     if (hole == _holes.end())
         hole = _holes.insert(hole, {ports, {}});

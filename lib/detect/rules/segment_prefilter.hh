@@ -11,16 +11,15 @@ class SegmentPrefilter {
     void add(const Rule &rule);
     bool passes(const FlowKey &key, uint8_t tcp_flags) const {
         return std::any_of(_holes.begin(), _holes.end(), [&](const Hole &hole) {
-            return hole.tcp_flags[tcp_flags] && (hole.has(key.port[0]) || hole.has(key.port[1]));
+            return hole.tcp_flags[tcp_flags] &&
+                   (hole.ports.has(key.port[0]) || hole.ports.has(key.port[1]));
         });
     }
 
   private:
     struct Hole {
-        PortSet::Span ports; ///< around those of one end
+        PortRange ports; ///< around those of one end
         std::bitset<256> tcp_flags;
-
-        bool has(uint16_t port) const { return ports.first <= port && port <= ports.last; }
     };
 
     std::vector<Hole> _holes;

@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/interval_set.hh"
+
 namespace weir::detect::rules {
 
 enum class Buffer : uint8_t {
@@ -44,14 +46,6 @@ constexpr size_t max_variables = 8;
 struct Operand {
     int64_t constant = 0;
     std::optional<uint8_t> variable;
-};
-
-/// Inclusive.
-struct Interval {
-    int64_t low = 0;
-    int64_t high = INT64_MAX;
-
-    bool has(int64_t value) const { return low <= value && value <= high; }
 };
 
 struct Content {
@@ -108,7 +102,7 @@ struct IsDataAt {
 
 /// `dsize` and `urilen`.
 struct Length {
-    Interval allowed;
+    Interval<int64_t> allowed{0, INT64_MAX};
 };
 
 struct Base64Decode {

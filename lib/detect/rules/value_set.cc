@@ -1,7 +1,5 @@
 #include "detect/rules/value_set.hh"
 
-#include <arpa/inet.h>
-
 #include "detect/rules/syntax.hh"
 
 namespace weir::detect::rules {
@@ -12,19 +10,19 @@ constexpr unsigned max_nesting = 32;
 template <typename T>
 class ListReader {
   public:
-    using Span = typename ValueSet<T>::Span;
+    using Span = Interval<T>;
     using Spans = std::vector<Span>;
 
     ListReader(std::string_view text, Span (*read_value)(std::string_view))
         : _whole(text), _rest(text), _read_value(read_value) {}
 
-    ValueSet<T> read() {
+    IntervalSet<T> read() {
         List list;
         read_item(list, 0);
         if (!trimmed(_rest).empty())
             reject("{} is not a list", quote(_whole));
-        ValueSet<T> set{members(std::move(list))};
-        if (set.spans.empty())
+        IntervalSet<T> set(members(std::move(list)));
+        if (set.empty())
             reject("{} leaves nothing to match", quote(_whole));
         return set;
     }
@@ -66,16 +64,15 @@ class ListReader {
     }
 
     static Spans complement(Spans spans) {
-        std::sort(spans.begin(), spans.end(),
-                  [](const Span &a, const Span &b) { return a.first < b.first; });
+        const IntervalSet<T> set(std::move(spans));
         Spans gaps;
         T next = 0;
-        for (const Span &span : spans) {
-            if (span.first > next)
-                gaps.push_back({next, static_cast<T>(span.first - 1)});
-            if (span.last == top)
+        for (const Span &span : set.intervals()) {
+            if (span.low > next)
+                gaps.push_back({next, static_cast<T>(span.low - 1)});
+            if (span.high == top)
                 return gaps;
-            next = std::max<T>(next, span.last + 1);
+            next = span.high + 1;
         }
         gaps.push_back({next, top});
         return gaps;
@@ -93,43 +90,31 @@ class ListReader {
     Span (*_read_value)(std::string_view);
 };
 
-HostSet::Span read_prefix(std::string_view text) {
-    const auto [name, length] = cut(text, '/');
-    const uint8_t version = name.find(':') == std::string_view::npos ? 4 : 6;
-    Address address{};
-    if (inet_pton(version == 4 ? AF_INET : AF_INET6, std::string(name).c_str(), &address) != 1)
+/// Like Snort, it ignores bits beyond the prefix length.
+Interval<Host> read_prefix(std::string_view text) {
+    std::optional<IpPrefix> prefix = parse_ip_prefix(text);
+    if (!prefix)
         reject("{} is not an address", quote(text));
-
-    const unsigned width = version == 4 ? 32 : 128;
-    const unsigned free_bits = name.size() == text.size() ? 0 : width - decimal(length, 0, width);
-    const Host free = free_bits == 128 ? ~Host{0} : (Host{1} << free_bits) - 1;
-    const Host host = host_of(address, version);
-    return {host & ~free, host | free};
+    if (!prefix->length) // `decimal` takes a plus sign too, and says what is wrong with the rest
+        prefix->length = decimal(cut(text, '/').second, 0, prefix->address.width());
+    const auto [low, high] = prefix->range();
+    return {host_of(low), host_of(high)};
 }
 
-PortSet::Span read_port_range(std::string_view text) {
+PortRange read_port_range(std::string_view text) {
     const auto port = [](std::string_view word) -> uint16_t {
         return decimal(word, 0, UINT16_MAX);
     };
     if (text.find(':') == std::string_view::npos)
         return {port(text), port(text)};
     const auto [first, last] = cut(text, ':');
-    const PortSet::Span span{port(first.empty() ? "0" : first),
-                             port(last.empty() ? "65535" : last)};
-    if (span.first > span.last)
+    const PortRange span{port(first.empty() ? "0" : first), port(last.empty() ? "65535" : last)};
+    if (span.low > span.high)
         reject("the range {} runs backwards", quote(text));
     return span;
 }
 
 } // namespace
-
-Host host_of(const Address &address, uint8_t ip_version) {
-    const Bytes bytes{address.data(), address.size()};
-    if (ip_version == 4)
-        return Host{0xffff} << 32 | bytes.be32(0);
-    return Host{__builtin_bswap64(bytes.load<uint64_t>(0))} << 64 |
-           __builtin_bswap64(bytes.load<uint64_t>(8));
-}
 
 HostSet parse_hosts(std::string_view text) {
     return ListReader<Host>(text, read_prefix).read();

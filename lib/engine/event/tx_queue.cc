@@ -120,7 +120,7 @@ bool TxQueue::send(const PacketContext *context, Time time, const Frame &frame) 
 }
 
 bool TxQueue::send(const PacketContext &context, Direction direction,
-                   const Envelope::Segment &segment) {
+                   const SegmentContent &segment) {
     // The subscription may have begun during this packet.
     if (_routes[context.slot].serial != context.flow.serial && context.packet)
         remember(context);
@@ -162,13 +162,11 @@ bool TxQueue::reset(const PacketContext &context) {
 }
 
 bool TxQueue::refuse(const PacketContext &context) {
-    const Segment segment(*context.packet);
-    if (segment.has(tcp_flag::rst))
+    if (TcpHeader{context.packet->transport}.has(tcp_flag::rst))
         return true;
-    const Seq seq = segment.has(tcp_flag::ack) ? segment.ack : Seq(0);
-    return send(
-        context, opposite(context.direction),
-        {seq, segment.end() + segment.has(tcp_flag::fin), tcp_flag::rst | tcp_flag::ack, {}});
+    SegmentContent answer = reset_for(*context.packet);
+    answer.flags |= tcp_flag::ack; // as in the RSTs that `reset` sends
+    return send(context, opposite(context.direction), answer);
 }
 
 } // namespace weir::engine

@@ -59,7 +59,7 @@ class TxQueue {
         std::array<std::optional<Envelope>, 2> envelopes;
     };
 
-    bool send(const PacketContext &context, Direction direction, const Envelope::Segment &segment);
+    bool send(const PacketContext &context, Direction direction, const SegmentContent &segment);
     Packet writable(const Packet &packet);
     bool has_room(size_t size);
     std::vector<uint8_t> &next_buffer();

@@ -1,4 +1,5 @@
 #include "engine/layers/runtime.hh"
+#include "packet/decode/flow_key.hh"
 #include "weir/flow_key.hh"
 
 namespace weir::engine {
@@ -24,7 +25,7 @@ void note_ends(Assembly &assembly, const Route &route, const Block &block, bool 
     };
     write(route.source_port, route.destination_port);
     const Bytes data = block.data.bytes;
-    if ((route.source_port | route.destination_port) == 0 && assembly.key.has_ports() &&
+    if (assembly.key.has_ports() && !knows_ports(assembly.key) &&
         block.numbering != Numbering::none && block.meta == 0 && data.size >= ports_size)
         write(data.be16(0), data.be16(2));
 }

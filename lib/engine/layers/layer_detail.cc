@@ -1,18 +1,11 @@
 #include "engine/layers/layer_detail.hh"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
+
+#include "base/ip_address.hh"
 
 namespace weir::engine::layers {
 namespace {
-
-std::string address_text(Bytes address) {
-    if (address.size != sizeof(in_addr) && address.size != sizeof(in6_addr))
-        return {};
-    char text[INET6_ADDRSTRLEN];
-    return inet_ntop(address.size == sizeof(in_addr) ? AF_INET : AF_INET6, address.data, text,
-                     sizeof text);
-}
 
 void give(Format format, const Value &value, FieldValue &out) {
     switch (format) {

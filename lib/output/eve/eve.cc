@@ -3,39 +3,29 @@
 #include <fmt/chrono.h>
 
 #include "output/eve/community_id.hh"
+#include "packet/decode/flow_key.hh"
 
 namespace weir::output {
 namespace {
 
-class Members final : Fields {
+/// Writes the fields of a subscriber or a layer, whose names come from outside and are escaped.
+class JsonFields final : public Fields {
   public:
-    template <typename Describe>
-    static void add(Line &line, std::string_view name, Describe &&describe) {
-        Members members(line);
-        line.add(",", json_string(name), ":{");
-        describe(static_cast<Fields &>(members));
-        line.add("}");
+    explicit JsonFields(JsonWriter json) : _json(json) {}
+
+    void number(std::string_view name, uint64_t value) override { named(name).number({}, value); }
+    void flag(std::string_view name, bool value) override { named(name).flag({}, value); }
+    void text(std::string_view name, std::string_view value) override {
+        named(name).text({}, value);
     }
 
   private:
-    explicit Members(Line &line) : _line(line) {}
-
-    Line &next(std::string_view member) {
-        _line.add(std::exchange(_separator, ","), json_string(member), ":");
-        return _line;
-    }
-    void number(std::string_view member, uint64_t value) override {
-        next(member).add_number(value);
-    }
-    void flag(std::string_view member, bool value) override {
-        next(member).add(value ? "true" : "false");
-    }
-    void text(std::string_view member, std::string_view value) override {
-        next(member).add(json_string(value));
+    JsonWriter &named(std::string_view name) {
+        _json.key(name);
+        return _json;
     }
 
-    Line &_line;
-    std::string_view _separator;
+    JsonWriter _json;
 };
 
 } // namespace
@@ -59,105 +49,101 @@ std::string_view protocol_name(uint8_t number) {
 
 void EveRecord::begin(const Event &event, const Control &control, std::string_view type,
                       Direction direction) {
-    _line.clear();
-    _line.add(R"({"timestamp":)");
-    add_time(event.time);
+    json().begin_record();
+    add_time("timestamp", event.time);
     _record = {type, event.flow ? control.flow_id() : 0, {}};
     if (event.flow)
-        add_number("flow_id", _record.key);
-    add_word("event_type", type);
+        json().number("flow_id", _record.key);
+    json().word("event_type", type);
     if (event.flow) {
         add_vlans(event.flow->key);
         add_ends(*event.flow, direction);
         if (event.flow->labelled)
-            add_word("app_proto", control.app_proto());
+            json().word("app_proto", control.app_proto());
     }
 }
 
 void EveRecord::begin(Time time, std::string_view type) {
-    _line.clear();
-    _line.add(R"({"timestamp":)");
-    add_time(time);
+    json().begin_record();
+    add_time("timestamp", time);
     _record = {type, 0, {}};
-    add_word("event_type", type);
+    json().word("event_type", type);
 }
 
 void EveRecord::add_fields(std::string_view name, const Subscriber &source, uint32_t slot) {
-    Members::add(_line, name, [&](Fields &fields) { source.describe(slot, fields); });
+    add_fields(name, [&](Fields &fields) { source.describe(slot, fields); });
 }
 
 void EveRecord::add_fields(std::string_view name, const std::function<void(Fields &)> &describe) {
-    Members::add(_line, name, describe);
+    json().key(name);
+    json().open_object({});
+    JsonFields fields(json());
+    describe(fields);
+    json().close_object();
 }
 
 void EveRecord::finish() {
-    _line.add("}\n");
+    json().end_record();
     _record.bytes = _line.text();
     _log.add(_record);
 }
 
-void EveRecord::add_time(Time time) {
+void EveRecord::format_time(Time time) {
     const Time number = time / second;
     Second &recent = _recent_seconds[static_cast<size_t>(number) % _recent_seconds.size()];
     if (recent.number != number) {
         recent.number = number;
         fmt::format_to_n(recent.text.data(), recent.text.size(), "{:%FT%T}", fmt::gmtime(number));
     }
-    _line.add("\"", std::string_view(recent.text.data(), recent.text.size()));
-    _line.format(FMT_COMPILE(R"(.{:06}+0000")"),
-                 static_cast<uint32_t>(time % second / microsecond));
+    _line.add(std::string_view(recent.text.data(), recent.text.size()));
+    _line.format(FMT_COMPILE(".{:06}+0000"), static_cast<uint32_t>(time % second / microsecond));
 }
 
 void EveRecord::add_hosts(const Packet &packet) {
-    _line.add(R"(,"src_ip":")");
-    _line.add_address(packet.key.address[packet.sender], packet.key.ip_version);
-    _line.add(R"(","dest_ip":")");
-    _line.add_address(packet.key.address[packet.sender ^ 1], packet.key.ip_version);
-    _line.add("\"");
-    if (packet.key.has_ports() && (packet.key.port[0] | packet.key.port[1]) != 0) {
-        add_number("src_port", packet.key.port[packet.sender]);
-        add_number("dest_port", packet.key.port[packet.sender ^ 1]);
+    json().address("src_ip", packet.key.address[packet.sender], packet.key.ip_version);
+    json().address("dest_ip", packet.key.address[packet.sender ^ 1], packet.key.ip_version);
+    if (knows_ports(packet.key)) {
+        json().number("src_port", packet.key.port[packet.sender]);
+        json().number("dest_port", packet.key.port[packet.sender ^ 1]);
     }
     add_protocol(packet.key.protocol);
 }
 
 void EveRecord::add_protocol(uint8_t number) {
     if (const std::string_view name = protocol_name(number); !name.empty())
-        add_word("proto", name);
+        json().word("proto", name);
     else
-        _line.format(FMT_COMPILE(R"(,"proto":"{}")"), number);
+        json().word("proto", std::to_string(number));
 }
 
 void EveRecord::add_community_id(const Flow &flow, uint16_t seed) {
-    add_word("community_id", CommunityId(flow, seed).text());
+    json().word("community_id", CommunityId(flow, seed).text());
 }
 
 void EveRecord::add_vlans(const FlowKey &key) {
     if (key.vlan[0] == 0)
         return;
-    const auto end = std::find(key.vlan.begin(), key.vlan.end(), 0);
-    _line.format(FMT_COMPILE(R"(,"vlan":[{}])"), fmt::join(key.vlan.begin(), end, ","));
+    json().open_array("vlan");
+    for (size_t i = 0; i < key.vlan.size() && key.vlan[i] != 0; ++i)
+        json().number({}, key.vlan[i]);
+    json().close_array();
 }
 
 void EveRecord::add_ends(const Flow &flow, Direction direction) {
     const FlowKey &key = flow.key;
-    _line.add(R"(,"src_ip":")");
-    _line.add_address(flow.source(direction), key.ip_version);
-    _line.add("\"");
+    json().address("src_ip", flow.source(direction), key.ip_version);
     if (key.has_ports())
-        add_number("src_port", flow.source_port(direction));
-    _line.add(R"(,"dest_ip":")");
-    _line.add_address(flow.destination(direction), key.ip_version);
-    _line.add("\"");
+        json().number("src_port", flow.source_port(direction));
+    json().address("dest_ip", flow.destination(direction), key.ip_version);
     if (key.has_ports())
-        add_number("dest_port", flow.destination_port(direction));
+        json().number("dest_port", flow.destination_port(direction));
 
     add_protocol(key.protocol);
 
     if (key.is_icmp()) {
         // The port is the type, even of a request that only its reply gave away.
-        add_number("icmp_type", flow.source_port(direction));
-        add_number("icmp_code", flow.packets[direction] != 0 ? flow.icmp[direction].code : 0);
+        json().number("icmp_type", flow.source_port(direction));
+        json().number("icmp_code", flow.packets[direction] != 0 ? flow.icmp[direction].code : 0);
     }
 }
 

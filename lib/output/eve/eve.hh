@@ -5,7 +5,7 @@
 #include <functional>
 #include <string_view>
 
-#include "output/line.hh"
+#include "output/json_writer.hh"
 #include "output/log.hh"
 #include "weir/subscriber.hh"
 
@@ -14,8 +14,8 @@ namespace weir::output {
 /// As Suricata spells the protocols in use today; empty for the rest.
 std::string_view protocol_name(uint8_t number);
 
-/// Formats records of one JSON object a line. A record is `begin`, any number of `,"name":value`
-/// added to `line()`, and `finish`.
+/// Formats records of one JSON object a line. A record is `begin`, any number of members that
+/// are added through `json()`, and `finish`.
 class EveRecord {
   protected:
     explicit EveRecord(Log &log) : _log(log) {}
@@ -28,8 +28,10 @@ class EveRecord {
     void finish();
 
     Log &log() { return _log; }
-    Line &line() { return _line; }
-    void add_time(Time time);
+    JsonWriter json() { return JsonWriter(_line); }
+    [[gnu::always_inline]] void add_time(std::string_view name, Time time) {
+        json().formatted_word(name, [&](Line &) { format_time(time); });
+    }
     /// An object with what `source` knows of a flow.
     void add_fields(std::string_view name, const Subscriber &source, uint32_t slot);
     /// An object with the fields that `describe` gives.
@@ -37,16 +39,9 @@ class EveRecord {
     /// For a packet that is in no flow.
     void add_hosts(const Packet &packet);
     void add_community_id(const Flow &flow, uint16_t seed);
-    /// `word` is one of Weir's own, and needs no escaping.
-    [[gnu::always_inline]] void add_word(std::string_view name, std::string_view word) {
-        _line.add(",\"", name, "\":\"", word, "\"");
-    }
-    [[gnu::always_inline]] void add_number(std::string_view name, uint64_t number) {
-        _line.add(",\"", name, "\":");
-        _line.add_number(number);
-    }
 
   private:
+    void format_time(Time time);
     void add_protocol(uint8_t number);
     void add_vlans(const FlowKey &key);
     void add_ends(const Flow &flow, Direction direction);

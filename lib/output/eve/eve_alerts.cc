@@ -12,10 +12,15 @@ auto parts(const Signature &signature) {
 }
 
 std::string members_of(const Signature &signature) {
-    return fmt::format(
-        R"("gid":{},"signature_id":{},"rev":{},"signature":{},"category":{},"severity":{})",
-        signature.gid, signature.id, signature.rev, json_string(signature.message),
-        json_string(signature.category), signature.severity);
+    Line line;
+    JsonWriter json(line);
+    json.number("gid", signature.gid);
+    json.number("signature_id", signature.id);
+    json.number("rev", signature.rev);
+    json.text("signature", signature.message);
+    json.text("category", signature.category);
+    json.number("severity", signature.severity);
+    return std::string(line.text());
 }
 
 } // namespace
@@ -41,15 +46,15 @@ void EveAlertWriter::handle(const Event &event, Control &control) {
         add_community_id(*event.flow, _seed);
     else if (event.signature && event.packet) // a rule about fragments
         add_hosts(*event.packet);
-    line().add(is_blocked(event, control) ? R"(,"alert":{"action":"blocked",)"
-                                          : R"(,"alert":{"action":"allowed",)");
-    line().add(event.signature ? fields_of(*event.signature)
-                               : _unsigned[static_cast<size_t>(event.anomaly)]);
-    line().add("}");
+    json().open_object("alert");
+    json().word("action", is_blocked(event, control) ? "blocked" : "allowed");
+    json().members(event.signature ? fields_of(*event.signature)
+                                   : _unsigned[static_cast<size_t>(event.anomaly)]);
+    json().close_object();
     if (event.flow)
-        add_word("direction", name_of(event.direction));
+        json().word("direction", name_of(event.direction));
     if (event.signature)
-        add_number("stream_offset", event.match_end);
+        json().number("stream_offset", event.match_end);
     finish();
 }
 

@@ -20,12 +20,12 @@ void EveAnomalyWriter::write(const Event &error, const Control &control) {
         add_hosts(*error.packet);
     open_anomaly(error.anomaly, control.dropping());
     if (const Chunk &lost = error.chunk; error.anomaly == Anomaly::gap) {
-        add_number("offset", lost.offset - lost.gap);
-        add_number("length", lost.gap);
+        json().number("offset", lost.offset - lost.gap);
+        json().number("length", lost.gap);
     }
-    line().add("}");
+    json().close_object();
     if (error.flow)
-        add_word("direction", name_of(error.direction));
+        json().word("direction", name_of(error.direction));
     finish();
 }
 
@@ -34,28 +34,32 @@ void EveAnomalyWriter::write_verdict(const Event &event, const Control &control,
     begin(event, control, "anomaly", event.direction);
     if (event.flow)
         add_community_id(*event.flow, _seed);
-    line().add(R"(,"anomaly":{"type":"policy","event":"verdict","action":"blocked","element":)",
-               json_string(element));
+    json().open_object("anomaly");
+    json().word("type", "policy");
+    json().word("event", "verdict");
+    json().word("action", "blocked");
+    json().text("element", element);
     if (event.signature)
-        add_number("signature_id", event.signature->id);
-    line().add("}");
+        json().number("signature_id", event.signature->id);
+    json().close_object();
     if (event.flow)
-        add_word("direction", name_of(event.direction));
+        json().word("direction", name_of(event.direction));
     finish();
 }
 
 void EveAnomalyWriter::write_omitted(Anomaly anomaly, bool blocked, uint64_t count, Time time) {
     begin(time, "anomaly");
     open_anomaly(anomaly, blocked);
-    add_number("omitted", count);
-    line().add("}");
+    json().number("omitted", count);
+    json().close_object();
     finish();
 }
 
 void EveAnomalyWriter::open_anomaly(Anomaly anomaly, bool blocked) {
-    line().add(R"(,"anomaly":{"type":")", type_of(anomaly), "\"");
-    add_word("event", name_of(anomaly));
-    add_word("action", blocked ? "blocked" : "allowed");
+    json().open_object("anomaly");
+    json().word("type", type_of(anomaly));
+    json().word("event", name_of(anomaly));
+    json().word("action", blocked ? "blocked" : "allowed");
 }
 
 } // namespace weir::output

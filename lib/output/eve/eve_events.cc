@@ -10,7 +10,9 @@ EveEventWriter::EveEventWriter(Log &log, std::string_view event_name, bool names
         std::string name(event_name);
         if (names_dispatcher)
             name.append(".").append(name_of(static_cast<EventKind>(kind)));
-        _name_fields[kind] = R"(,"event":)" + json_string(name);
+        Line line;
+        JsonWriter(line).text("event", name);
+        _name_fields[kind] = line.text();
     }
 }
 
@@ -18,15 +20,15 @@ void EveEventWriter::handle(const Event &event, Control &control) {
     const bool directed =
         event.flow && event.kind != EventKind::timer && event.kind != EventKind::end;
     begin(event, control, name_of(event.kind), directed ? event.direction : to_server);
-    line().add(_name_fields[static_cast<size_t>(event.kind)]);
+    json().members(_name_fields[static_cast<size_t>(event.kind)]);
     if (directed)
-        add_word("direction", name_of(event.direction));
+        json().word("direction", name_of(event.direction));
     add_details(event);
     if (event.detail)
         add_layer(event);
     if (event.signature) {
-        add_number("signature_id", event.signature->id);
-        add_number("stream_offset", event.match_end);
+        json().number("signature_id", event.signature->id);
+        json().number("stream_offset", event.match_end);
     }
     finish();
 }
@@ -35,38 +37,38 @@ void EveEventWriter::add_details(const Event &event) {
     const Chunk &chunk = event.chunk;
     switch (event.kind) {
     case EventKind::packet:
-        add_word("hook", name_of(event.hook));
-        add_number("length", event.packet->payload_length);
+        json().word("hook", name_of(event.hook));
+        json().number("length", event.packet->payload_length);
         break;
     case EventKind::datagram:
-        add_number("length", event.packet->payload_length);
+        json().number("length", event.packet->payload_length);
         break;
     case EventKind::orphan:
-        add_word("anomaly", name_of(event.anomaly));
-        add_number("length", event.packet->frame.wire_length);
+        json().word("anomaly", name_of(event.anomaly));
+        json().number("length", event.packet->frame.wire_length);
         break;
     case EventKind::state:
-        add_word("hook", name_of(event.hook));
+        json().word("hook", name_of(event.hook));
         add_states(*event.flow);
         break;
     case EventKind::rexmit:
     case EventKind::data:
-        add_number("offset", chunk.offset);
-        add_number("length", chunk.bytes.size);
+        json().number("offset", chunk.offset);
+        json().number("length", chunk.bytes.size);
         if (event.kind == EventKind::data)
-            add_number("gap", chunk.gap);
+            json().number("gap", chunk.gap);
         break;
     case EventKind::error:
-        add_word("anomaly", name_of(event.anomaly));
+        json().word("anomaly", name_of(event.anomaly));
         if (event.anomaly != Anomaly::gap)
             break;
         [[fallthrough]];
     case EventKind::close:
-        add_number("offset", chunk.offset);
-        add_number("gap", chunk.gap);
+        json().number("offset", chunk.offset);
+        json().number("gap", chunk.gap);
         break;
     case EventKind::end:
-        add_word("reason", name_of(event.reason));
+        json().word("reason", name_of(event.reason));
         [[fallthrough]];
     case EventKind::start:
     case EventKind::timer:
@@ -81,18 +83,18 @@ void EveEventWriter::add_layer(const Event &event) {
     const auto *detail = event.detail_as<layers::LayerDetail>();
     if (!detail)
         return;
-    line().add(R"(,"layer":)", json_string(detail->layer->name));
+    json().text("layer", detail->layer->name);
     if (!detail->event)
         return;
-    line().add(R"(,"name":)", json_string(detail->event->name));
+    json().text("name", detail->event->name);
     add_fields("fields", [&](Fields &fields) { detail->describe(fields); });
 }
 
 void EveEventWriter::add_states(const Flow &flow) {
     if (!flow.tracked)
         return;
-    add_word("client_state", name_of(flow.tcp[to_server].state));
-    add_word("server_state", name_of(flow.tcp[to_client].state));
+    json().word("client_state", name_of(flow.tcp[to_server].state));
+    json().word("server_state", name_of(flow.tcp[to_client].state));
 }
 
 } // namespace weir::output

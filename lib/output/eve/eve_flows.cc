@@ -3,6 +3,15 @@
 namespace weir::output {
 namespace {
 
+constexpr std::pair<uint8_t, std::string_view> tcp_flag_names[] = {
+    {tcp_flag::syn, "syn"}, {tcp_flag::fin, "fin"}, {tcp_flag::rst, "rst"}, {tcp_flag::psh, "psh"},
+    {tcp_flag::ack, "ack"}, {tcp_flag::urg, "urg"}, {tcp_flag::ece, "ecn"}, {tcp_flag::cwr, "cwr"}};
+
+std::array<char, 2> hex_digits(uint8_t byte) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    return {digits[byte >> 4], digits[byte & 0x0f]};
+}
+
 std::string_view flow_state(const Flow &flow) {
     if (flow.ignored)
         return "bypassed";
@@ -63,8 +72,8 @@ void EveFlowWriter::handle(const Event &event, Control &control) {
     const Flow &flow = *event.flow;
     begin(event, control, "flow", to_server);
     if (flow.key.is_icmp() && flow.packets[to_client] != 0) {
-        add_number("response_icmp_type", flow.icmp[to_client].type);
-        add_number("response_icmp_code", flow.icmp[to_client].code);
+        json().number("response_icmp_type", flow.icmp[to_client].type);
+        json().number("response_icmp_code", flow.icmp[to_client].code);
     }
     add_flow(event);
     add_community_id(flow, _seed);
@@ -77,45 +86,42 @@ void EveFlowWriter::handle(const Event &event, Control &control) {
 
 void EveFlowWriter::add_flow(const Event &event) {
     const Flow &flow = *event.flow;
-    line().format(FMT_COMPILE(R"(,"flow":{{"pkts_toserver":{},"pkts_toclient":{},)"
-                              R"("bytes_toserver":{},"bytes_toclient":{},"start":)"),
-                  flow.packets[to_server], flow.packets[to_client], flow.bytes[to_server],
-                  flow.bytes[to_client]);
-    add_time(flow.first_time);
-    line().add(R"(,"end":)");
-    add_time(flow.last_time);
-    add_number("age", std::max<Time>(flow.last_time / second - flow.first_time / second, 0));
-    add_word("state", flow_state(flow));
+    json().open_object("flow");
+    json().number("pkts_toserver", flow.packets[to_server]);
+    json().number("pkts_toclient", flow.packets[to_client]);
+    json().number("bytes_toserver", flow.bytes[to_server]);
+    json().number("bytes_toclient", flow.bytes[to_client]);
+    add_time("start", flow.first_time);
+    add_time("end", flow.last_time);
+    json().number("age", std::max<Time>(flow.last_time / second - flow.first_time / second, 0));
+    json().word("state", flow_state(flow));
     if (event.kind == EventKind::end)
-        add_word("reason", name_of(event.reason));
-    line().add(flow.alerted ? R"(,"alerted":true)" : R"(,"alerted":false)");
+        json().word("reason", name_of(event.reason));
+    json().flag("alerted", flow.alerted);
     if (flow.blocked)
-        add_word("action", "drop");
-    line().add("}");
+        json().word("action", "drop");
+    json().close_object();
 }
 
 void EveFlowWriter::add_tcp(const Flow &flow) {
-    static constexpr std::pair<uint8_t, std::string_view> flag_fields[] = {
-        {tcp_flag::syn, R"(,"syn":true)"}, {tcp_flag::fin, R"(,"fin":true)"},
-        {tcp_flag::rst, R"(,"rst":true)"}, {tcp_flag::psh, R"(,"psh":true)"},
-        {tcp_flag::ack, R"(,"ack":true)"}, {tcp_flag::urg, R"(,"urg":true)"},
-        {tcp_flag::ece, R"(,"ecn":true)"}, {tcp_flag::cwr, R"(,"cwr":true)"}};
     const TcpEnd &client = flow.tcp[to_server];
     const TcpEnd &server = flow.tcp[to_client];
     const uint8_t flags = client.flags | server.flags;
 
-    line().format(FMT_COMPILE(R"(,"tcp":{{"tcp_flags":"{:02x}",)"
-                              R"("tcp_flags_ts":"{:02x}","tcp_flags_tc":"{:02x}")"),
-                  flags, client.flags, server.flags);
-    for (const auto &[flag, field] : flag_fields)
+    json().open_object("tcp");
+    json().word("tcp_flags", {hex_digits(flags).data(), 2});
+    json().word("tcp_flags_ts", {hex_digits(client.flags).data(), 2});
+    json().word("tcp_flags_tc", {hex_digits(server.flags).data(), 2});
+#pragma GCC unroll 8 // so that each name is a constant
+    for (const auto &[flag, name] : tcp_flag_names)
         if ((flags & flag) != 0)
-            line().add(field);
-    add_word("state", connection_state(flow));
+            json().flag(name, true);
+    json().word("state", connection_state(flow));
     if (client.had_gap)
-        line().add(R"(,"ts_gap":true)");
+        json().flag("ts_gap", true);
     if (server.had_gap)
-        line().add(R"(,"tc_gap":true)");
-    line().add("}");
+        json().flag("tc_gap", true);
+    json().close_object();
 }
 
 } // namespace weir::output

@@ -1,7 +1,5 @@
 #include "output/eve/eve_transactions.hh"
 
-#include "output/json_writer.hh"
-
 namespace weir::output {
 namespace {
 
@@ -9,7 +7,7 @@ namespace {
 /// that one without values is left out.
 class EveFields final : public FieldValue {
   public:
-    explicit EveFields(Line &line) : _json(line) {}
+    explicit EveFields(JsonWriter json) : _json(json) {}
 
     void add(const FieldSpec &field, const Transaction &transaction) {
         _field = &field;
@@ -35,9 +33,11 @@ class EveFields final : public FieldValue {
 
   private:
     void open(Nesting nesting) override {
-        _json.open(next_name(), nesting == Nesting::list ? "[" : "{");
+        nesting == Nesting::list ? _json.open_array(next_name()) : _json.open_object(next_name());
     }
-    void close(Nesting nesting) override { _json.close(nesting == Nesting::list ? "]" : "}"); }
+    void close(Nesting nesting) override {
+        nesting == Nesting::list ? _json.close_array() : _json.close_object();
+    }
 
     bool keeps_empty() const { return !_field || _field->is_logged_if_empty; }
 
@@ -53,12 +53,12 @@ class EveFields final : public FieldValue {
     /// Closes and opens objects until exactly those of `prefix` are open.
     void enter(std::string_view prefix) {
         while (prefix.substr(0, _open.size()) != _open) {
-            _json.close("}");
+            _json.close_object();
             _open = _open.substr(0, _open.rfind('.', _open.size() - 2) + 1);
         }
         while (_open.size() < prefix.size()) {
             const size_t dot = prefix.find('.', _open.size());
-            _json.open(prefix.substr(_open.size(), dot - _open.size()), "{");
+            _json.open_object(prefix.substr(_open.size(), dot - _open.size()));
             _open = prefix.substr(0, dot + 1);
         }
     }
@@ -71,8 +71,8 @@ class EveFields final : public FieldValue {
 
 } // namespace
 
-void add_eve_fields(Line &line, const Schema &schema, const Transaction &transaction) {
-    EveFields fields(line);
+void add_eve_fields(JsonWriter json, const Schema &schema, const Transaction &transaction) {
+    EveFields fields(json);
     for (const FieldSpec &field : schema.fields)
         if (!field.eve_name.empty())
             fields.add(field, transaction);
@@ -87,10 +87,10 @@ void EveTransactionWriter::handle(const Event &event, Control &control) {
         const Schema &schema = *transaction->schema;
         begin(event, control, schema.name, record.orientation);
         if (record.tx_id)
-            add_number("tx_id", *record.tx_id);
-        line().add(",\"", schema.name, "\":{");
-        add_eve_fields(line(), schema, record);
-        line().add("}");
+            json().number("tx_id", *record.tx_id);
+        json().open_object(schema.name);
+        add_eve_fields(json(), schema, record);
+        json().close_object();
         finish();
     };
     transaction->for_each_record(std::cref(write));

@@ -7,7 +7,7 @@
 namespace weir::output {
 
 /// Adds the members that the schema's table of fields describes to the open JSON object.
-void add_eve_fields(Line &line, const Schema &schema, const Transaction &transaction);
+void add_eve_fields(JsonWriter json, const Schema &schema, const Transaction &transaction);
 
 /// Writes the records of the transaction that comes with an event, if any.
 class EveTransactionWriter final : public EveWriter {

@@ -6,7 +6,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
-#include "output/line.hh"
+#include "output/json_writer.hh"
 #include "output/sink/shutdown.hh"
 
 namespace weir::output {
@@ -172,11 +172,15 @@ void StreamDirectory::empty(const File &file, uint64_t size) {
 }
 
 void StreamDirectory::list_hole(const std::string &file_name, uint64_t offset, uint64_t length) {
+    Line line;
+    JsonWriter json(line);
+    json.begin_record();
+    json.text("file", file_name);
+    json.number("offset", offset);
+    json.number("length", length);
+    json.end_record();
     const std::lock_guard lock(_mutex);
-    _holes.add({"hole", 0,
-                fmt::format(FMT_COMPILE(R"({{"file":"{}","offset":{},"length":{}}})"
-                                        "\n"),
-                            file_name, offset, length)});
+    _holes.add({"hole", 0, line.text()});
     ++_counts.holes;
     if (_holes.memory() >= max_unlisted_holes)
         flush_locked();

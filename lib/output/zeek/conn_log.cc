@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <xxhash.h>
 
+#include "output/json_writer.hh"
 #include "output/zeek/local_address.hh"
 #include "output/zeek/zeek_service.hh"
 
@@ -27,46 +28,50 @@ constexpr Column columns[] = {
 class Row {
   public:
     Row(Line &line, ConnLogWriter::Syntax syntax)
-        : _line(line), _json(syntax == ConnLogWriter::Syntax::json) {
-        _line.clear();
+        : _line(line), _json(line), _is_json(syntax == ConnLogWriter::Syntax::json) {
+        _is_json ? _json.begin_record() : _line.clear();
     }
 
     void unset() {
-        if (_json)
+        if (_is_json)
             ++_column;
         else
-            next().add("-");
+            next_cell().add("-");
     }
-    void count(uint64_t value) { next().add_number(value); }
+    void count(uint64_t value) {
+        _is_json ? _json.number(next_name(), value) : next_cell().add_number(value);
+    }
     void seconds(Time time) {
-        next().format(FMT_COMPILE("{}.{:06}"), time / second, time % second / microsecond);
+        const auto write = [&](Line &line) {
+            line.format(FMT_COMPILE("{}.{:06}"), time / second, time % second / microsecond);
+        };
+        _is_json ? _json.formatted_number(next_name(), write) : write(next_cell());
     }
-    void flag(bool value) { next().add(_json ? (value ? "true" : "false") : (value ? "T" : "F")); }
+    void flag(bool value) {
+        _is_json ? _json.flag(next_name(), value) : next_cell().add(value ? "T" : "F");
+    }
     void word(std::string_view text) {
         if (text.empty())
             return unset();
-        next().add(quote(), text, quote());
+        _is_json ? _json.word(next_name(), text) : next_cell().add(text);
     }
     void address(const Address &address, uint8_t ip_version) {
-        next().add(quote());
-        _line.add_address(address, ip_version);
-        _line.add(quote());
+        _is_json ? _json.address(next_name(), address, ip_version)
+                 : next_cell().add_address(address, ip_version);
     }
-    void finish() { _line.add(_json ? "}\n" : "\n"); }
+    void finish() { _is_json ? _json.end_record() : _line.add("\n"); }
 
   private:
-    std::string_view quote() const { return _json ? "\"" : ""; }
-    Line &next() {
-        if (_json)
-            _line.add(_column == 0 ? "{\"" : ",\"", columns[_column].name, "\":");
-        else if (_column != 0)
+    std::string_view next_name() { return columns[_column++].name; }
+    Line &next_cell() {
+        if (_column++ != 0)
             _line.add("\t");
-        ++_column;
         return _line;
     }
 
     Line &_line;
-    bool _json;
+    JsonWriter _json;
+    bool _is_json;
     size_t _column = 0;
 };
 
@@ -106,29 +111,23 @@ void ConnLogWriter::handle(const Event &event, Control &control) {
         if (!_logged.meets({event.kind, event.hook}))
             return;
     }
-    write_header(event.time);
+    if (_syntax == Syntax::tsv && !std::exchange(_started, true))
+        _log.add_header(header(event.time));
     write_record(*event.flow, event.slot, control);
 }
 
-void ConnLogWriter::flush() {
-    write_header(std::nullopt);
-    _log.flush();
-}
-
-void ConnLogWriter::write_header(std::optional<Time> opened) {
-    if (std::exchange(_started, true) || _syntax != Syntax::tsv)
-        return;
-    std::string header = "#separator \\x09\n#set_separator\t,\n#empty_field\t(empty)\n"
-                         "#unset_field\t-\n#path\tconn\n";
+std::string ConnLogWriter::header(std::optional<Time> opened) {
+    std::string start = "#separator \\x09\n#set_separator\t,\n#empty_field\t(empty)\n"
+                        "#unset_field\t-\n#path\tconn\n";
     if (opened)
-        header += fmt::format("#open\t{:%F-%H-%M-%S}\n", fmt::gmtime(*opened / second));
+        start += fmt::format("#open\t{:%F-%H-%M-%S}\n", fmt::gmtime(*opened / second));
     std::string names = "#fields";
     std::string types = "#types";
     for (const Column &column : columns) {
         names.append("\t").append(column.name);
         types.append("\t").append(column.type);
     }
-    _log.add_header(fmt::format("{}{}\n{}\n", header, names, types));
+    return fmt::format("{}{}\n{}\n", start, names, types);
 }
 
 void ConnLogWriter::write_record(const Flow &flow, uint32_t slot, const Control &control) {

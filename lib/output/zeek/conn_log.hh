@@ -20,16 +20,19 @@ class ConnLogWriter final : public Subscriber {
         return EventSet(EventKind::packet, Hook::sender) | EventKind::error;
     }
 
+    /// The lines that start a log with tabs. A writer adds them before its first record, with that
+    /// record's time, unless the log has a header by then.
+    static std::string header(std::optional<Time> opened);
+
     /// Writes a record for each filter's event, and for the built-in events in `logged`.
     ConnLogWriter(Log &log, Syntax syntax, EventSet logged, uint32_t capacity)
         : _log(log), _syntax(syntax), _logged(logged), _summaries(capacity) {}
 
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override { _summaries[slot] = {}; }
-    void flush() override;
+    void flush() override { _log.flush(); }
 
   private:
-    void write_header(std::optional<Time> opened);
     void write_record(const Flow &flow, uint32_t slot, const Control &control);
 
     Log &_log;

@@ -15,4 +15,9 @@ inline uint8_t write_key(FlowKey &key, const Datagram &datagram, const Transport
                            tags.vlan, tags.tunnel});
 }
 
+/// Whether the key has ports and they were read. They are zeros if only later fragments were seen.
+inline bool knows_ports(const FlowKey &key) {
+    return key.has_ports() && (key.port[0] | key.port[1]) != 0;
+}
+
 } // namespace weir::packet

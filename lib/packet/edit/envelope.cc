@@ -74,6 +74,32 @@ void append_ip_header(std::vector<uint8_t> &frame, Bytes source, Bytes destinati
     }
 }
 
+SegmentContent reset_for(const Packet &cause) {
+    const TcpHeader header{cause.transport};
+    const uint32_t length =
+        cause.payload_length + header.has(tcp_flag::syn) + header.has(tcp_flag::fin);
+    if (header.has(tcp_flag::ack))
+        return {header.ack(), header.seq() + length, tcp_flag::rst, {}};
+    return {Seq(0), header.seq() + length, tcp_flag::rst | tcp_flag::ack, {}};
+}
+
+void append_tcp_datagram(std::vector<uint8_t> &frame, const SegmentEnd &from, const SegmentEnd &to,
+                         const SegmentContent &segment, uint16_t window) {
+    const size_t length = tcp_header_size + segment.payload.size;
+    append_ip_header(frame, from.address, to.address, protocol::tcp, length);
+
+    Writer out(frame);
+    const size_t tcp = out.size();
+    out.u16(from.port).u16(to.port);
+    out.u32(segment.seq.value()).u32(segment.flags & tcp_flag::ack ? segment.ack.value() : 0);
+    out.u8(tcp_header_size / 4 << 4).u8(segment.flags);
+    out.u16(segment.flags & tcp_flag::rst ? 0 : window).u32(0).bytes(segment.payload);
+    out.patch(tcp + 16, InternetChecksum()
+                            .add_pseudo_header(from.address, to.address, protocol::tcp, length)
+                            .add(out.since(tcp))
+                            .value());
+}
+
 std::optional<Envelope> Envelope::of(const Packet &packet) {
     const std::optional<size_t> size = plain_header_size(packet.frame);
     Envelope envelope{};
@@ -95,26 +121,14 @@ Envelope Envelope::reversed() const {
     return other;
 }
 
-void Envelope::build(const FlowKey &key, unsigned sender, const Segment &segment,
+void Envelope::build(const FlowKey &key, unsigned sender, const SegmentContent &segment,
                      std::vector<uint8_t> &frame) const {
-    const bool is_ipv4 = key.ip_version == 4;
-    const Bytes source{key.address[sender].data(), is_ipv4 ? 4U : 16U};
-    const Bytes destination{key.address[sender ^ 1].data(), source.size};
-    const size_t length = tcp_header_size + segment.payload.size;
-
-    Writer out(frame);
-    out.bytes({_header.data(), _header_size});
-    append_ip_header(frame, source, destination, protocol::tcp, length);
-
-    const size_t tcp = out.size();
-    out.u16(key.port[sender]).u16(key.port[sender ^ 1]);
-    out.u32(segment.seq.value()).u32(segment.flags & tcp_flag::ack ? segment.ack.value() : 0);
-    out.u8(tcp_header_size / 4 << 4).u8(segment.flags);
-    out.u16(segment.flags & tcp_flag::rst ? 0 : _window).u32(0).bytes(segment.payload);
-    out.patch(tcp + 16, InternetChecksum()
-                            .add_pseudo_header(source, destination, protocol::tcp, length)
-                            .add(out.since(tcp))
-                            .value());
+    const auto end = [&](unsigned which) {
+        return SegmentEnd{{key.address[which].data(), key.ip_version == 4 ? 4U : 16U},
+                          key.port[which]};
+    };
+    frame.insert(frame.end(), _header.begin(), _header.begin() + _header_size);
+    append_tcp_datagram(frame, end(sender), end(sender ^ 1), segment, _window);
 }
 
 } // namespace weir::packet

@@ -14,6 +14,26 @@ namespace weir::packet {
 void append_ip_header(std::vector<uint8_t> &frame, Bytes source, Bytes destination,
                       uint8_t protocol, size_t body_size);
 
+/// What a TCP segment says, beyond its ends and its window.
+struct SegmentContent {
+    Seq seq;
+    Seq ack; ///< sent only if `flags` has ACK
+    uint8_t flags;
+    Bytes payload;
+};
+
+/// The RST that answers a segment for which there is no connection (RFC 9293, section 3.10.7.1).
+/// Its `ack` is right even where its flags lack ACK.
+SegmentContent reset_for(const Packet &cause);
+
+struct SegmentEnd {
+    Bytes address;
+    uint16_t port;
+};
+/// Appends the IP header, the TCP header and the payload. A RST has no window.
+void append_tcp_datagram(std::vector<uint8_t> &frame, const SegmentEnd &from, const SegmentEnd &to,
+                         const SegmentContent &segment, uint16_t window);
+
 /// What one end's packets look like, beyond the flow's key.
 class Envelope {
   public:
@@ -24,15 +44,9 @@ class Envelope {
 
     uint16_t link() const { return _link; }
 
-    struct Segment {
-        Seq seq;
-        Seq ack;
-        uint8_t flags;
-        Bytes payload;
-    };
     static constexpr size_t max_payload = 65535 - 40;
     /// `sender` says which end of `key` sends the segment.
-    void build(const FlowKey &key, unsigned sender, const Segment &segment,
+    void build(const FlowKey &key, unsigned sender, const SegmentContent &segment,
                std::vector<uint8_t> &frame) const;
 
   private:

@@ -41,10 +41,7 @@ void AppDetector::handle(const Event &event, Control &control) {
     read(event, detection);
     if (detection.session.finished() || detection.conversation.over())
         return conclude(event, detection.session.application(), control);
-    _detections.enforce_cap(event.slot, [&](uint32_t evicted) {
-        _results[evicted] = {0, true, true};
-        ++_counters.evictions;
-    });
+    _detections.touch(event.slot, [&](uint32_t evicted) { _results[evicted] = {0, true, true}; });
 }
 
 void AppDetector::read(const Event &event, Detection &detection) {

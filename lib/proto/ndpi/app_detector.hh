@@ -1,7 +1,7 @@
 // A filter that names the application protocol of each flow.
 #pragma once
 
-#include "base/capped_contexts.hh"
+#include "base/per_flow_pool.hh"
 #include "proto/ndpi/conversation.hh"
 #include "proto/ndpi/dissector.hh"
 #include "weir/options.hh"
@@ -23,7 +23,8 @@ class AppDetector final : public Subscriber {
 
     /// `memory` caps the state of all undecided flows. Throws if nDPI cannot be loaded.
     AppDetector(uint32_t flow_capacity, uint64_t memory, AppCounters &counters)
-        : _results(flow_capacity), _detections(flow_capacity, memory), _counters(counters) {}
+        : _results(flow_capacity), _detections(flow_capacity, memory, counters.evictions),
+          _counters(counters) {}
 
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override;
@@ -39,7 +40,7 @@ class AppDetector final : public Subscriber {
         Conversation conversation;
         Dissector::Session session;
 
-        size_t memory() const { return conversation.memory() + session.memory(); }
+        size_t footprint() const { return conversation.memory() + session.memory(); }
     };
 
     void read(const Event &event, Detection &detection);
@@ -47,7 +48,7 @@ class AppDetector final : public Subscriber {
 
     Dissector _dissector;
     PerFlow<Result> _results;
-    CappedContexts<Detection> _detections;
+    PerFlowPool<Detection> _detections;
     AppCounters &_counters;
 };
 
