@@ -175,6 +175,16 @@ def test_no_standard_stream_is_an_input(each_host, site, graph, parameters, name
     assert ("is an input" in result.stdout + result.stderr) == ("2>&1" not in redirection)
 
 
+@pytest.mark.parametrize(
+    "element", ["Firewall(all.packet, own.txt)", "DetectAssets(all.data, SIGNATURES own.txt)"]
+)
+def test_the_complaint_about_a_file_does_not_go_into_it(each_host, site, element):
+    (site / "own.txt").write_text("nonsense\n")
+    result = each_host.fails(f"{CHAIN} -> Discard; {element};", wrapper=appending("2>> own.txt"))
+    assert (site / "own.txt").read_text() == "nonsense\n"
+    assert "standard error is an input" in result.stdout
+
+
 def test_no_early_message_goes_into_an_input(weir, site):
     before = contents(site)
     wrapper = appending("2>> in.pcap")

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include "base/process/files.hh"
 #include "base/text_file.hh"
+#include "output/sink/standard_streams.hh"
 CLICK_DECLS
 
 using weir::apps::middlebox::FirewallState;
@@ -16,6 +17,9 @@ int Firewall::configure(Vector<String> &conf, ErrorHandler *errh) {
             .complete() < 0)
         return -1;
     return weir::host::guarded(errh, [&] {
+        // FastClick prints between configuring and initializing.
+        weir::output::check_standard_error(
+            [&](const std::string &file) { return reads(file.c_str()); });
         _text = weir::read_text_file(_path.c_str());
         _rules = weir::apps::middlebox::compile_rules(_text, _path.c_str());
     });

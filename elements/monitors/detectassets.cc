@@ -2,6 +2,7 @@
 #include "detectassets.hh"
 #include "base/process/files.hh"
 #include "base/text_file.hh"
+#include "output/sink/standard_streams.hh"
 CLICK_DECLS
 
 namespace assets = weir::apps::assets;
@@ -20,6 +21,9 @@ int DetectAssets::configure(Vector<String> &conf, ErrorHandler *errh) {
         return errh->error("DEPTH must be from 1 byte to 16MB");
     return weir::host::guarded(errh, [&] {
         const std::string name = weir::host::to_std(_path);
+        // FastClick prints between configuring and initializing.
+        weir::output::check_standard_error(
+            [&](const std::string &file) { return reads(file.c_str()); });
         if (_path != builtin)
             _text = weir::read_text_file(name);
         _signatures = std::make_shared<const assets::Signatures>(
