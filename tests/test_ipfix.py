@@ -14,6 +14,7 @@ from support.connection import CLIENT, SERVER, TO_SERVER, Connection, capture_r,
 from support.headers import UDP, ethernet, fragments, icmp_frame, udp, udp_frame
 from support.ipfix import messages_in, records_of, sequence_of, sets_in
 from support.monitor import REQUIRE, pick, records_in
+from support.network import PYTHON
 
 IDLE, ACTIVE, END_OF_FLOW, FORCED, LACK_OF_RESOURCES = range(1, 6)
 COUNTS = ("packets", "octets", "reverse_packets", "reverse_octets")
@@ -277,6 +278,44 @@ def test_a_collector_that_comes_late_gets_templates_and_sees_the_loss(processes,
 
     assert process.wait().stdout.split() == ["5", "3"]
     assert pick(records_of(b"".join(datagrams), 3), "src") == ["10.1.0.3", "10.1.0.4"]
+
+
+# Gives the namespace the collector's address, and prints the first datagram that comes to it.
+LATE_COLLECTOR = """
+import socket, subprocess, sys
+subprocess.run(["ip", "address", "add", sys.argv[1], "dev", "lo"], check=True)
+family = socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET
+listener = socket.socket(family, socket.SOCK_DGRAM)
+listener.bind(("", 4739))
+print("listening", file=sys.stderr, flush=True)
+print(listener.recv(65536).hex())
+"""
+
+
+@pytest.mark.parametrize("address", ["192.0.2.7", "2001:db8::7"])
+def test_a_route_that_comes_late_is_used_and_the_loss_is_counted(daemons, address):
+    chain, pipe = daemons.chain, daemons.directory / "in.fifo"
+    os.mkfifo(pipe)
+    config = graph(f"COLLECTOR {address}", "CAPACITY 1") + "FlowLog(all.end, flows.json);"
+    process = chain.start([*daemons.enter, *chain.host.command(config, IN=pipe)])
+    records = timed(many(5))
+
+    with pipe.open("r+b", buffering=0) as feed:
+        feed.write(pcap(records[:4]))
+        until(lambda: len(records_in(daemons.directory / "flows.json")) == 3)
+        listener = chain.start([*daemons.enter, *PYTHON, LATE_COLLECTOR, address])
+        listener.says("listening")
+        feed.write(pcap(records[4:])[24:])
+
+    assert process.wait().stdout.split() == ["5", "3"]
+    received = records_of(bytes.fromhex(listener.wait().stdout), 3)
+    assert received[0]["src"] == "10.1.0.3"
+
+
+def test_a_collector_that_can_never_be_sent_to_is_refused(daemons, capture):
+    config = graph("COLLECTOR 127.255.255.255")
+    result = daemons.chain.host.fails(config, IN=capture([]), wrapper=daemons.enter)
+    assert "cannot send to 127.255.255.255:4739" in result.stderr
 
 
 def disconnect(listener):

@@ -1,5 +1,6 @@
 #include "output/ipfix/stream.hh"
 
+#include <cerrno>
 #include <tuple>
 
 #include "output/sink/fault.hh"
@@ -39,6 +40,12 @@ void cut_torn_message(const File &log, const File &contents, off_t size) {
     std::ignore = ftruncate(log.get(), whole);
 }
 
+/// These errors of `connect` end once the network is up. Any other means that the address is wrong.
+bool lacks_route(int error) {
+    return error == ENETUNREACH || error == EHOSTUNREACH || error == ENETDOWN ||
+           error == EADDRNOTAVAIL;
+}
+
 } // namespace
 
 const FileKind file_kind{"IPFIX file", is_message, cut_torn_message};
@@ -48,10 +55,16 @@ Stream::Stream(Log &file, uint32_t domain, Counters &counters)
 
 Stream::Stream(const SocketAddress &collector, uint32_t domain, Counters &counters)
     : _socket(socket(collector.address.ss_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
-      _domain(domain), _counters(&counters) {
-    // Only a connected socket is told that nothing listens.
-    if (!_socket || connect(_socket.get(), collector.get(), collector.size) != 0)
+      _unconnected(collector), _domain(domain), _counters(&counters) {
+    if (!_socket || (!try_connect() && !lacks_route(errno)))
         throw file_error("send to", collector.name);
+}
+
+// Only a connected socket is told that nothing listens.
+bool Stream::try_connect() {
+    if (_unconnected && connect(_socket.get(), _unconnected->get(), _unconnected->size) == 0)
+        _unconnected.reset();
+    return !_unconnected;
 }
 
 void Stream::add(const Record &record, Time now) {
@@ -93,7 +106,7 @@ void Stream::emit() {
 
 void Stream::send(std::string_view datagram) {
     note_refusal();
-    if (::send(_socket.get(), datagram.data(), datagram.size(), 0) < 0) {
+    if (!try_connect() || ::send(_socket.get(), datagram.data(), datagram.size(), 0) < 0) {
         _counters->lost += _message.records();
         _messages_to_templates = 0;
         return;

@@ -1,6 +1,8 @@
 // One engine's IPFIX messages, on their way to a collector or a file.
 #pragma once
 
+#include <optional>
+
 #include "base/socket_address.hh"
 #include "output/ipfix/message.hh"
 #include "base/file.hh"
@@ -25,7 +27,8 @@ class Stream {
     static constexpr unsigned template_messages = 20;
     static constexpr Time template_period = 10 * second;
 
-    /// Over UDP, without ever waiting. Throws `std::system_error`.
+    /// Over UDP, without ever waiting. While there is no route, records are counted as lost. Throws
+    /// `std::system_error` for an address that cannot be sent to at all, such as a broadcast.
     Stream(const SocketAddress &collector, uint32_t domain, Counters &counters);
     /// Every message in a file has its own templates, since the file may be rotated.
     Stream(Log &file, uint32_t domain, Counters &counters);
@@ -34,12 +37,14 @@ class Stream {
     void flush();
 
   private:
+    bool try_connect();
     void emit();
     void send(std::string_view datagram);
     void note_refusal();
 
     Log *_file = nullptr;
     File _socket;
+    std::optional<SocketAddress> _unconnected; ///< the collector, until there is a route to it
     uint32_t _domain;
     Counters *_counters;
 
