@@ -50,7 +50,7 @@ TEST(PerFlowPool, EvictsTheOldestAndWhatCanNeverFit) {
     PerFlowPool<Weighed> pool(4, 2500, evictions);
     const auto grow = [&](uint32_t slot, size_t bytes) {
         pool.obtain(slot).bytes = bytes;
-        pool.keep(slot, [&](uint32_t victim) { evicted.push_back(victim); });
+        pool.touch(slot, [&](uint32_t victim) { evicted.push_back(victim); });
     };
     for (const uint32_t slot : {0, 1, 0, 2})
         grow(slot, 1000);
