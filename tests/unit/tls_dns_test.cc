@@ -1,6 +1,7 @@
 // The TLS and DNS parsers, on conversations that are cut in many ways.
 #include <gtest/gtest.h>
 
+#include "base/md5.hh"
 #include "any_cut.hh"
 #include "dns_transcript.hh"
 #include "tls_transcript.hh"
@@ -33,7 +34,7 @@ TEST(Tls, FingerprintsLeaveOutGrease) {
               "771,4865-4866-4867-49195-49199-49196-49200-52393-52392-49171-49172-156-157-47-53,"
               "0-16-10-11-13-43-5-18-21-23-27-35-45-51-17513-65281,29-23,0 "
               "t13d1516h2_8daaf6152771_e5627efa2ab1 h2,http/1.1;771,4865,43 - ;");
-    EXPECT_EQ(ja3_hash("771,4,65281"), "c253ec3ad88e42f8da4032682892f9a0");
+    EXPECT_EQ(md5_hex("771,4,65281"), "c253ec3ad88e42f8da4032682892f9a0");
 }
 
 TEST(Tls, MessagesMaySpanRecordsAndShareThem) {

@@ -1,5 +1,6 @@
 #include "proto/tls/fields.hh"
 
+#include "base/md5.hh"
 #include "proto/tls/hello.hh"
 
 namespace weir::proto {
@@ -73,14 +74,14 @@ std::vector<FieldSpec> tls_fields() {
             .not_logged()
             .in_flow_record(),
         hello_field(client, "ja3", "The JA3 fingerprint of the client.",
-                    [](const TlsSummary &tls) { return ja3_hash(tls.ja3_text); })
+                    [](const TlsSummary &tls) { return md5_hex(tls.ja3_text); })
             .logged_as("ja3.hash")
             .in_flow_record(),
         hello_field(client, "ja3_string", "The text that `ja3` is the hash of.",
                     &TlsSummary::ja3_text)
             .logged_as("ja3.string"),
         hello_field(server, "ja3s", "The JA3S fingerprint of the server.",
-                    [](const TlsSummary &tls) { return ja3_hash(tls.ja3s_text); })
+                    [](const TlsSummary &tls) { return md5_hex(tls.ja3s_text); })
             .logged_as("ja3s.hash")
             .in_flow_record(),
         hello_field(server, "ja3s_string", "The text that `ja3s` is the hash of.",

@@ -3,7 +3,6 @@
 #include <array>
 
 #include <fmt/format.h>
-#include <openssl/md5.h>
 #include <openssl/sha.h>
 
 #include "base/ascii.hh"
@@ -167,12 +166,6 @@ std::string TlsHello::ja4() const {
                        std::min<size_t>(suites.size(), 99), std::min<size_t>(type_count, 99),
                        ja4_alpn(FieldReader(alpn_list).counted(1).text()),
                        ja4_hash(hex_list(suites)), ja4_hash(details));
-}
-
-std::string ja3_hash(std::string_view text) {
-    std::array<uint8_t, MD5_DIGEST_LENGTH> digest{};
-    MD5(ascii::bytes_of(text).data, text.size(), digest.data());
-    return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 std::string tls_version_name(uint16_t version) {

@@ -34,8 +34,6 @@ struct TlsHello {
     std::string ja4() const;
 };
 
-/// The MD5 of a `ja3_text`, in hexadecimal.
-std::string ja3_hash(std::string_view text);
 /// As Suricata spells it: `TLS 1.2`, `TLSv1`, `SSLv3`, `0x7f17`.
 std::string tls_version_name(uint16_t version);
 
