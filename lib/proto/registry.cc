@@ -20,9 +20,8 @@ namespace weir::proto {
 static std::vector<const Protocol *> &registry() {
     static std::vector<const Protocol *> all = {
         BUILT_IN(mime),
-        BUILT_IN(http),
-        BUILT_IN(tls),
-        BUILT_IN(dns),
+        BUILT_IN(ssh), // before HTTP, to log a server that a client speaks HTTP to
+        BUILT_IN(http), BUILT_IN(tls), BUILT_IN(dns),
     };
     return all;
 }
