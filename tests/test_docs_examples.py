@@ -30,6 +30,7 @@ ELSEWHERE = {
     r"^(\w+=\S+ )*scripts/(test|lint|fuzz)\b": ".ci/run",
     r"^scripts/snort-demo": "tests/test_snort_elements.py",
     r"replytime|^make install": "tests/test_packages.py",
+    r"redis": "tests/test_protocol_package.py",
     r"tftp": "tests/test_layer_tutorial.py",
     r"quota\.cc|functions\.click|^kill -HUP": "tests/test_functions.py",
 }

@@ -10,7 +10,7 @@ import pytest
 from support.captures import MILLISECOND, SECOND, START, timed
 from support.connection import Connection
 from support.host import CLICK, ROOT, Host
-from support.installed import Installation
+from support.installed import Installation, on_path
 from support.monitor import pick
 
 TUTORIAL = (ROOT / "docs/tutorial.md").read_text()
@@ -20,26 +20,15 @@ USE = 'require(package "weir", package "replytime"); Idle;'
 needs_click = pytest.mark.skipif(not CLICK, reason="CLICK does not name a FastClick binary")
 
 
-def build_example(installation, folder):
-    """Returns the folder that holds the package."""
-    shutil.copytree(installation.examples / "replytime", folder, dirs_exist_ok=True)
-    installation.run("make", f"WEIR={installation.module}", "CXXFLAGS=-Wall -Werror", cwd=folder)
-    return folder / installation.module
-
-
 @pytest.fixture(scope="module")
 def for_runner(installed, tmp_path_factory):
-    return build_example(installed, tmp_path_factory.mktemp("example"))
+    return installed.build_example("replytime", tmp_path_factory.mktemp("example"))
 
 
 @pytest.fixture(scope="module")
 def for_click(tmp_path_factory):
     installation = Installation(Path(os.environ["CLICKPATH"]), "weir-fastclick")
-    return build_example(installation, tmp_path_factory.mktemp("example"))
-
-
-def on_path(folder):
-    return {"CLICKPATH": f"{folder}:{os.environ.get('CLICKPATH', '')}"}
+    return installation.build_example("replytime", tmp_path_factory.mktemp("example"))
 
 
 @pytest.fixture(params=["runner", pytest.param("click", marks=needs_click)])

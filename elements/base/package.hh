@@ -1,13 +1,17 @@
 #ifndef WEIR_PACKAGE_HH
 #define WEIR_PACKAGE_HH
-// All that an element outside Weir's tree includes. docs/tutorial.md builds one.
+// All that an element or a protocol outside Weir's tree includes. docs/tutorial.md and
+// docs/protocol-tutorial.md build one of each.
 #include <click/config.h>
+#include <click/glue.hh>
 #include <click/package.hh>
 #include <memory>
+#include <stdexcept>
 #include "eventelement.hh"
 #include "perengine.hh"
 #include "support.hh"
 #include "weir/monitor.hh"
+#include "weir/protocol.hh"
 #include "weir/version.hh"
 CLICK_DECLS
 
@@ -37,12 +41,30 @@ int provide(const char *package) {
     return (add_class<Elements>() && ...) ? 0 : -1;
 }
 
+template <typename... Protocols>
+int provide_protocols(const char *package, const Protocols &...protocols) {
+    try {
+        (proto::register_protocol(protocols), ...);
+    } catch (const std::invalid_argument &refusal) {
+        click_chatter("package '%s': %s", package, refusal.what());
+        return -1;
+    }
+    return provide<>(package);
+}
+
 } // namespace weir::host
 
 /// Makes NAME.uo a package of these element classes. Write it once, outside any namespace.
 #define WEIR_PACKAGE(name, ...)                                                                    \
     extern "C" __attribute__((visibility("default"))) int init_module() {                          \
         return weir::host::provide<__VA_ARGS__>(#name);                                            \
+    }
+
+/// Makes NAME.uo a package of these `Protocol` objects, which must be static. Write it in place of
+/// WEIR_PACKAGE.
+#define WEIR_PROTOCOL_PACKAGE(name, ...)                                                           \
+    extern "C" __attribute__((visibility("default"))) int init_module() {                          \
+        return weir::host::provide_protocols(#name, __VA_ARGS__);                                  \
     }
 
 CLICK_ENDDECLS

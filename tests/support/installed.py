@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,11 @@ def run(*command: object, cwd: Path | None = None, stdin: str = "", **variables:
     return done.stdout
 
 
+def on_path(folder: Path | str) -> dict[str, str]:
+    """The environment in which a host finds the packages in this folder."""
+    return {"CLICKPATH": f"{folder}:{os.environ.get('CLICKPATH', '')}"}
+
+
 @dataclass(frozen=True)
 class Installation:
     prefix: Path
@@ -34,6 +40,12 @@ class Installation:
 
     def run(self, *command: object, cwd: Path | None = None, stdin: str = "") -> str:
         return run(*command, cwd=cwd, stdin=stdin, PKG_CONFIG_PATH=self.prefix / "lib/pkgconfig")
+
+    def build_example(self, name: str, folder: Path) -> Path:
+        """Builds a copy of an example package, and returns the folder that holds the result."""
+        shutil.copytree(self.examples / name, folder, dirs_exist_ok=True)
+        self.run("make", f"WEIR={self.module}", "CXXFLAGS=-Wall -Werror", cwd=folder)
+        return folder / self.module
 
     def flags(self, *modules: str) -> list[str]:
         return shlex.split(self.run("pkg-config", "--cflags", "--libs", *modules))
