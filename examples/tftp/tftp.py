@@ -24,6 +24,7 @@ PORT, BLOCK_SIZE = 69, 512
 READ, WRITE, DATA, ACK, ERROR = range(1, 6)
 
 tftp = ConnectionOriented()
+tftp.doc = "A TFTP transfer, from its request to its last block."
 
 
 class Tftp(Layout):

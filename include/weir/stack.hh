@@ -192,10 +192,11 @@ struct LayerInfo {
     List<Field> fields; ///< of a flow
     /// Writes one value for each field. Returns false if the layer never saw this flow.
     bool (*describe)(const void *data, Value *values);
-    bool sets_phase;     ///< its flows have a state machine
-    bool has_sequence;   ///< of its own
-    bool assembles;      ///< a flow's sequence
-    bool before_streams; ///< its events come in time to drop their packet
+    bool sets_phase;           ///< its flows have a state machine
+    bool has_sequence;         ///< of its own
+    bool assembles;            ///< a flow's sequence
+    bool before_streams;       ///< its events come in time to drop their packet
+    std::string_view doc = {}; ///< its sentence in the reference
 };
 
 /// The engine's side. No call throws; an instance that is `stopped` is left alone.

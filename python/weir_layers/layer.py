@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -76,8 +77,17 @@ def _alignment(given: object) -> int:
     return given
 
 
+def _label(given: object) -> str:
+    """Logs write it without escaping."""
+    label = _instance_of(str, "text")(given)
+    if not re.fullmatch(r"[\w.-]{0,64}", label, re.ASCII):
+        raise DescriptionError("app_proto has at most 64 letters, digits, '_', '.' and '-'")
+    return label
+
+
 _LAYOUT = _instance_of(LayoutType, "a Layout class")
 _SETTINGS: dict[str, Callable[[object], object]] = {
+    "doc": _instance_of(str, "text"),
     "header": _steps,
     "length": number,
     "align": _alignment,
@@ -90,7 +100,7 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
     "temp": _LAYOUT,
     "perm": _LAYOUT,
     "each_end": _LAYOUT,
-    "app_proto": _instance_of(str, "text"),
+    "app_proto": _label,
     "prep": _steps,
     "seq": _instance_of(Sequence, "a Sequence"),
     "passes": octets,
@@ -100,6 +110,7 @@ _SETTINGS: dict[str, Callable[[object], object]] = {
 class Layer(Node):
     """docs/layers.md explains each setting."""
 
+    doc: str = ""
     header: Part = Steps()
     length: Operand | None = None
     align: int = 1

@@ -33,6 +33,12 @@ FlowLog(all.end, WITH tls);
 
 The `reference` handler of `ParseProtocol` prints the same tables for a protocol from a package.
 """
+STACKS = """\
+## Generated stacks
+
+These are the layers of the [shipped stacks](stacks.md) that have events or fields. Name one with
+`LayerEvents(all.layer, LAYER)` in a chain that has its `LayerStack`.
+"""
 SOURCE = "Idle -> FlowClassifier -> {stage} -> all :: EventDispatcher -> Discard;"
 
 
@@ -59,6 +65,25 @@ def printed(runner: Path, stage: str, filters: dict[str, str]) -> list[str]:
     return [f"## {section.strip()}\n" for section in f"\n{done.stdout}".split("\n## ")[1:]]
 
 
+def layer_sections(runner: Path) -> list[str]:
+    """Each different layer once, with the names of the stacks that have it."""
+    sys.path.insert(0, str(ROOT / "python"))
+    from weir_layers.description import load, shipped
+
+    stacks_of: dict[str, list[str]] = {}
+    for stack in shipped():
+        filters = {f"layer_{n}": f"LayerEvents(all.layer, {n})" for n in load(stack)._layers}
+        for section in printed(runner, f"LayerStack({stack})", filters):
+            # Every layer has the field `event`.
+            if section.count("\n| `") > 1:
+                stacks_of.setdefault(section, []).append(f"`{stack}`")
+    sections = []
+    for section, stacks in sorted(stacks_of.items()):
+        title, text = section.removeprefix("## ").split("\n", 1)
+        sections.append(f"### `{title}` in {', '.join(stacks)}\n{text}")
+    return sections
+
+
 def reference(runner: Path) -> str:
     protocols = printed(runner, "TCPReassembler", {"app": "ParseProtocol(all.data, any)"})
-    return "\n".join([INTRODUCTION, *sorted(protocols)])
+    return "\n".join([INTRODUCTION, *sorted(protocols), STACKS, *layer_sections(runner)])

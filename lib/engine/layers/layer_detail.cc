@@ -66,7 +66,8 @@ void LayerDetail::describe(Fields &fields) const {
 }
 
 Schema schema_of(const LayerInfo &layer) {
-    Schema schema{layer.name, "A layer that is described in Python.", {}, {}};
+    Schema schema{
+        layer.name, layer.doc.empty() ? "A layer that is described in Python." : layer.doc, {}, {}};
     for (const Field &field : layer.fields)
         schema.fields.push_back(spec_of(field, "The layer keeps it for a flow.").in_flow_record());
     for (const EventInfo &event : layer.events) {

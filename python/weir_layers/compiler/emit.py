@@ -39,9 +39,15 @@ from .look_ahead import SHORTEST_WAY, look_ahead, shortest_ways
 from .lower import STEADY_STATE, Lowered, field_value, follow, logged_fields, lower_stack
 from .lower_header import layer_id
 from .optimise import optimise
-from .scope import Scope, Stage
+from .scope import Scope, Stage, string_view
 from .steady import find_steady
 from .storage import IN, Member, Storage
+
+#: A layer's record puts its fields under the layer's name, beside these.
+RECORD_MEMBERS = {
+    *("timestamp", "flow_id", "event_type", "vlan", "src_ip", "src_port", "dest_ip", "dest_port"),
+    *("proto", "icmp_type", "icmp_code", "app_proto"),
+}
 
 _READ = "inline Step read_{}(Traversal &traversal, Host &host, Instance *flow, const Span &in)"
 _AHEAD = "[[gnu::flatten]] void {}(Traversal &__restrict traversal, const Host &host)"
@@ -305,6 +311,10 @@ class _Emitter:
 
     def _row(self, lowered: Lowered, lines: list[str]) -> str:
         layer, graph = lowered.layer, self.graph
+        if lowered.events and layer.name in RECORD_MEMBERS:
+            raise DescriptionError(
+                f"every record has a '{layer.name}' already; rename this layer", layer.place
+            )
         events = []
         for name, fields in lowered.events.items():
             items = [f'{{"{field}", {_format(given)}}}' for field, given in fields.items()]
@@ -336,7 +346,8 @@ class _Emitter:
         )
         describe = f"describe_{layer.name}" if shown else "nullptr"
         spelt = ", ".join(str(flag).lower() for flag in flags)
-        return f'{{"{layer.name}", {event_list}, {field_list}, {describe}, {spelt}}}'
+        doc = string_view(" ".join(layer.doc.split()).encode(errors="replace"))
+        return f'{{"{layer.name}", {event_list}, {field_list}, {describe}, {spelt}, {doc}}}'
 
     def _stack(self) -> list[str]:
         def given(name: str, *starts: Node) -> str:

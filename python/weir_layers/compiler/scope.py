@@ -53,10 +53,15 @@ _OF_FLOW = {
 }
 
 
-def literal(data: bytes) -> Expr:
+def string_view(data: bytes) -> str:
+    """A C++ literal of any bytes."""
     plain = frozenset(range(0x20, 0x7F)) - frozenset(b'"\\?{}(),&|')
     spelt = "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in data)
-    return code(f'text("{spelt}"sv)', Type.BYTES)
+    return f'"{spelt}"sv'
+
+
+def literal(data: bytes) -> Expr:
+    return code(f"text({string_view(data)})", Type.BYTES)
 
 
 class Scope:

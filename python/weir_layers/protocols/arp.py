@@ -17,6 +17,7 @@ class Arp(Layout):
 
 def arp() -> Layer:
     layer = Connectionless()
+    layer.doc = "ARP's requests and replies."
     layer.header = Arp
     layer.event.request = If(Arp.operation == 1) >> Callback(Arp)
     layer.event.reply = If(Arp.operation == 2) >> Callback(Arp)

@@ -38,6 +38,7 @@ class GreAck(Layout):
 
 def gre() -> Layer:
     layer = Connectionless()
+    layer.doc = "GRE, with the calls of PPTP's enhanced form."
     enhanced = Gre.version == 1
     layer.header = (
         Gre

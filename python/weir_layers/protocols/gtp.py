@@ -32,6 +32,7 @@ class GtpExtension(Layout):
 
 def gtp() -> Layer:
     layer = Connectionless()
+    layer.doc = "The messages of a GTP-U tunnel."
     following = Choose(layer.has(GtpExtension), GtpExtension.next, GtpOptions.next)
     layer.header = (
         Gtp

@@ -30,6 +30,7 @@ class Ipv4Options(Layout):
 
 def ipv4() -> Layer:
     layer = Connectionless()
+    layer.doc = "IPv4 and its fragments."
     layer.header = Ipv4 + Ipv4Options
     # Segmentation offload leaves the length to the card.
     layer.length = Choose(Ipv4.length == 0, layer.available, Ipv4.length)

@@ -54,6 +54,7 @@ def ipv6_options() -> Layer:
 
 def ipv6_fragment() -> Layer:
     layer = Connectionless()
+    layer.doc = "The fragments of IPv6."
     layer.header = Fragment
     layer.protocol = Fragment.next
     join_fragments(layer, Fragment.id, Fragment.offset, Fragment.more)

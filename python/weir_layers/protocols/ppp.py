@@ -32,6 +32,7 @@ class Ppp(Layout):
 
 def ppp() -> Layer:
     layer = Connectionless()
+    layer.doc = "PPP, with the messages that negotiate its link."
     layer.header = (
         (If(peek() == 0xFF) >> Hdlc)
         + (If(peek() % 2 == 1) >> ShortProtocol >> Else() >> LongProtocol)

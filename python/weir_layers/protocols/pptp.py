@@ -74,6 +74,7 @@ class Peer(Layout):
 
 def pptp() -> Layer:
     layer = Connectionless()
+    layer.doc = "The control connection of PPTP."
     is_start = Pptp.type.among(START, START_REPLY)
     is_reply = Pptp.type.among(CALL_OUT_REPLY, CALL_IN_REPLY)
     is_call, is_disconnect = Pptp.type.among(CALL_OUT, CALL_IN), Pptp.type == DISCONNECT

@@ -135,6 +135,7 @@ def add_quic(st: Stack) -> Layer:
 
 def _packet() -> Layer:
     layer = ConnectionOriented()
+    layer.doc = "The packets of a QUIC connection."
     kind = (First.type + Choose(Long.version == VERSION_2, 3, 0)) % 4
     is_short, is_known = ~First.is_long, Long.version.among(VERSION_1, VERSION_2)
     is_initial, is_open = is_known & (kind == INITIAL), Opened.plain.size != 0
@@ -194,6 +195,7 @@ def _packet() -> Layer:
 
 def _frame() -> Layer:
     layer = Connectionless()
+    layer.doc = "The frames in QUIC's Initial packets."
     layer.temp = Counted
     ranges = AnyUntil(
         [AckRange + Assign(Counted.ranges, Counted.ranges + 1)], Counted.ranges == Ack.ranges

@@ -119,6 +119,7 @@ def add_sctp(st: Stack) -> Layer:
 
 def _association(by_tag: Receiver) -> Layer:
     layer = ConnectionOriented()
+    layer.doc = "An SCTP association."
     layer.header = Common
     layer.ports = (Common.source, Common.destination)
     layer.protocol = SCTP  # also inside UDP
@@ -142,6 +143,7 @@ def _association(by_tag: Receiver) -> Layer:
 
 def _chunk(by_tag: Receiver) -> Layer:
     layer = Connectionless()
+    layer.doc = "The chunks of an SCTP packet."
     is_init, acks = Chunk.type.among(INIT, INIT_ACK), Chunk.type.among(SACK, SHUTDOWN)
     layer.header = (
         Chunk + (If(is_init) >> Init) + (If(is_init | acks | (Chunk.type == DATA)) >> Tsn)
@@ -182,6 +184,7 @@ def _chunk(by_tag: Receiver) -> Layer:
 
 def _parameter() -> Layer:
     layer = Connectionless()
+    layer.doc = "The parameters with which an SCTP association starts."
     is_ipv4, is_ipv6 = Parameter.type == IPV4_ADDRESS, Parameter.type == IPV6_ADDRESS
     layer.header = Parameter + (If(is_ipv4) >> OverIpv4 >> Elif(is_ipv6) >> OverIpv6)
     layer.length, layer.align, layer.repeats = Parameter.length, 4, True
@@ -193,6 +196,7 @@ def _parameter() -> Layer:
 def _stream() -> Layer:
     """It gets each DATA chunk once, in order. The fragments of a message follow each other."""
     layer = ConnectionOriented()
+    layer.doc = "One stream of an SCTP association, and its messages."
     layer.header = Data
     layer.selector = Within([Data.stream])
     layer.app_proto = "sctp_stream"

@@ -73,6 +73,7 @@ class End(Layout):
 
 def tcp() -> Layer:
     layer = ConnectionOriented()
+    layer.doc = "A TCP connection."
     options = [NoOperation, MaxSegment, OtherOption]
     layer.header = Tcp + (
         If(Tcp.syn)

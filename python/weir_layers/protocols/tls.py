@@ -74,6 +74,7 @@ class Session(Layout):
 
 def tls_hello() -> Layer:
     layer = Connectionless()
+    layer.doc = "The hellos of a TLS handshake."
     extensions = AnyUntil([ServerName, Alpn, OtherExtension], within=Offer.extensions_size)
     layer.header = Handshake + (
         If(Handshake.type == CLIENT_HELLO)
