@@ -18,11 +18,15 @@ namespace weir::proto {
 
 /// Parsers that read the same stream are called in this order.
 static std::vector<const Protocol *> &registry() {
+    // clang-format off
     static std::vector<const Protocol *> all = {
         BUILT_IN(mime),
         BUILT_IN(ssh), // before HTTP, to log a server that a client speaks HTTP to
-        BUILT_IN(http), BUILT_IN(tls), BUILT_IN(dns),
+        BUILT_IN(http),
+        BUILT_IN(tls),
+        BUILT_IN(dns),
     };
+    // clang-format on
     return all;
 }
 
