@@ -24,6 +24,7 @@ GRAPHS = {
     "assets": {},
     "report": {"OUT": "report.html"},
     "protocols": {},
+    "files": {"FILES": "files"},
     "layers-tcpip": {},
     "layers": {},
     "match": {"PATTERNS": "../patterns.txt"},

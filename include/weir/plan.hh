@@ -76,6 +76,9 @@ struct Subscription {
     /// plan already. It runs for each flow that has one of its clients, gets the named event in
     /// their place, and calls them itself.
     NodeId provider = no_provider;
+    /// It and all below it stay subscribed to an ignored flow, so that it can report at the flow's
+    /// `end` what it had begun. It must have a `provider`, and only `end` in `also`.
+    bool outlasts_ignore = false;
 };
 
 /// Trees with scopes at the roots, filters inside and actions at the leaves. Siblings run in the

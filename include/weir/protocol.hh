@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weir/arena.hh"
+#include "weir/file.hh"
 #include "weir/parser_limits.hh"
 #include "weir/schema.hh"
 
@@ -107,6 +108,18 @@ class ParserContext {
     /// Call it once for each stream that was opened, whether or not that was closed.
     virtual void end_stream(uint32_t event, StreamId) = 0;
 
+    // Files. They are hashed during these calls, so their bytes need not last.
+
+    /// Whether anything extracts this flow's files. See `Protocol::carries_files`.
+    virtual bool files_wanted() const = 0;
+    /// Each file must later be closed or discarded. Any number may be open at once.
+    virtual StreamId open_file(const FileInfo &) = 0;
+    /// Passes on the next bytes. Those that the offsets skip are a gap.
+    virtual void file_data(StreamId file, const Chunk &) = 0;
+    virtual void close_file(StreamId file, const FileEnd &) = 0;
+    /// The bytes were no file after all, so they get no record.
+    virtual void discard_file(StreamId file) = 0;
+
     /// For the protocols that rules read. It is null if no rules read this flow.
     virtual MessageListener *listener() = 0;
 
@@ -186,6 +199,8 @@ struct Protocol : Schema {
     bool reads_early_segments = false;
     /// For the protocols that rules read: whether these bytes plainly begin a message.
     bool (*starts_message)(Bytes) = nullptr;
+    /// Its parser calls `ParserContext::open_file`, so `ExtractFiles` runs it.
+    bool carries_files = false;
 };
 
 /// The number of protocols that a process can have.

@@ -27,6 +27,9 @@ struct Transaction : Detail {
     std::optional<uint64_t> tx_id;
     /// A record's `src_ip` is the end that sends in this direction.
     Direction orientation = to_server;
+    /// The transaction of another schema that it came in, as a file comes in an HTTP response. Its
+    /// record has that one's object too.
+    const Transaction *carrier = nullptr;
 
     /// Calls `write` once for each log record that it gives. Most give one.
     virtual void for_each_record(const std::function<void(const Transaction &)> &write) const {

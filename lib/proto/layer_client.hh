@@ -3,6 +3,7 @@
 
 #include <tuple>
 
+#include "proto/file_listener.hh"
 #include "proto/message_listener.hh"
 #include "weir/plan.hh"
 
@@ -40,12 +41,17 @@ class LayerClient : public Subscriber {
     /// Valid once the engine has been made.
     const AppLayer &layer() const { return *_layer; }
 
+  protected:
+    /// Call it from the constructor, to get the files of its protocols.
+    void listen_to_files(FileListener &listener) { _file_listener = &listener; }
+
   private:
     friend class AppLayer;
 
     std::vector<const Protocol *> _protocols;
     ParserCounters &_counters; ///< for the flows that it is subscribed to
     const AppLayer *_layer = nullptr;
+    FileListener *_file_listener = nullptr;
 };
 
 /// The limits that an element sets for a parser.

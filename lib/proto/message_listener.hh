@@ -24,8 +24,10 @@ struct BodyPiece {
     /// Never empty. `offset` counts within the decoded body, and `gap` is what was lost of it. If
     /// the body turns out not to be in its coding, it starts again at offset 0, as it was sent.
     Chunk chunk;
-    uint64_t stream_end = 0; ///< the stream offset just past the bytes that it came from
-    bool verbatim = false;   ///< the whole body is as it stands in the stream
+    uint64_t stream_end = 0;  ///< the stream offset just past the bytes that it came from
+    bool verbatim = false;    ///< the whole body is as it stands in the stream
+    bool is_trailing = false; ///< it follows the end of the coded content
+    bool is_damaged = false;  ///< decoding has failed, so it may not be the sender's content
 };
 
 struct MessageEnd {
@@ -39,6 +41,10 @@ struct MessageEnd {
     Chunk body_end{};
     /// A request asks for a tunnel to follow it, or a response accepts that.
     bool opens_tunnel = false;
+    /// False if some of the body was not decoded, or if its compressed stream ended early.
+    bool is_body_intact = true;
+    bool lasts_until_close = false; ///< the body has no length, so any `close` completes it
+    bool ends_in_gap = false;       ///< its end was lost, so `body_end` does not count that gap
 };
 
 /// A piece of an encoded part of a mail. It comes from at most one line.

@@ -25,6 +25,16 @@ void AppLayer::Context::for_each_listener(Visitor &&visit) const {
     }
 }
 
+template <typename Visit>
+void AppLayer::Context::for_each_file_listener(Visit &&visit) const {
+    for (const Client *client : _layer._active) {
+        if (client->subscriber->_file_listener && (client->protocols & _bit) != 0) {
+            control().act_for(client->node);
+            visit(*client->subscriber->_file_listener);
+        }
+    }
+}
+
 void AppLayer::Context::confirm() {
     if (!_parser || std::exchange(_parser->_is_confirmed, true))
         return;
@@ -84,6 +94,8 @@ void AppLayer::Context::report_uninspected(Anomaly anomaly) {
     bool must_block = false;
     for_each_listener(
         [&](StreamListener &listener) { must_block |= listener.must_block(anomaly); });
+    for_each_file_listener(
+        [&](FileListener &listener) { must_block |= listener.is_inspecting(control()); });
     for (uint32_t event = 0; event < protocol().events.size(); ++event)
         must_block |=
             stream_wanted(event) || (protocol().events[event].is_inspected && wanted(event));
@@ -154,6 +166,37 @@ std::optional<Bytes> AppLayer::Context::lasting_copy(Bytes bytes) {
         report_uninspected(Anomaly::message_limit);
     }
     return std::nullopt;
+}
+
+bool AppLayer::Context::files_wanted() const {
+    bool is_wanted = false;
+    for_each_file_listener([&](FileListener &) { is_wanted = true; });
+    return is_wanted;
+}
+
+StreamId AppLayer::Context::open_file(const FileInfo &info) {
+    const StreamId file = open_stream();
+    for_each_file_listener([&](FileListener &listener) { listener.on_open(file, info, *this); });
+    return file;
+}
+
+// At the limit, `lasting_copy` acts for other clients, so a listener raises nothing after that.
+void AppLayer::Context::file_data(StreamId file, const Chunk &chunk) {
+    if (!chunk.bytes.empty())
+        for_each_file_listener(
+            [&](FileListener &listener) { listener.on_data(file, chunk, *this); });
+}
+
+void AppLayer::Context::close_file(StreamId file, const FileEnd &end) {
+    if (end.carrier) {
+        end.carrier->schema = &protocol();
+        end.carrier->source = &_layer;
+    }
+    for_each_file_listener([&](FileListener &listener) { listener.on_close(file, end, *this); });
+}
+
+void AppLayer::Context::discard_file(StreamId file) {
+    for_each_file_listener([&](FileListener &listener) { listener.on_discard(file, *this); });
 }
 
 void AppLayer::Context::on_request_line(const MessageHead &head) {

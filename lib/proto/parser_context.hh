@@ -6,7 +6,7 @@
 namespace weir::proto {
 
 /// It lasts for one call of one parser.
-class AppLayer::Context final : public ParserContext, private MessageListener {
+class AppLayer::Context final : public ParserContext, private MessageListener, private FileContext {
   public:
     /// The most decoded bytes that are copied for the events of one packet.
     static constexpr size_t copy_limit = 128 * mebibyte;
@@ -40,6 +40,12 @@ class AppLayer::Context final : public ParserContext, private MessageListener {
                       const Chunk &end) override;
     void end_stream(uint32_t event, StreamId stream) override;
 
+    bool files_wanted() const override;
+    StreamId open_file(const FileInfo &info) override;
+    void file_data(StreamId file, const Chunk &chunk) override;
+    void close_file(StreamId file, const FileEnd &end) override;
+    void discard_file(StreamId file) override;
+
     MessageListener *listener() override {
         return (_layer._listened_to & _bit) != 0 ? this : nullptr;
     }
@@ -57,12 +63,14 @@ class AppLayer::Context final : public ParserContext, private MessageListener {
     void for_each_branch(uint32_t event, Visitor &&visit) const;
     template <typename Visitor>
     void for_each_listener(Visitor &&visit) const;
+    template <typename Visit>
+    void for_each_file_listener(Visit &&visit) const;
     Event event_with(Transaction *transaction) const;
     void raise_stream(uint32_t event, EventKind kind, StreamId stream, Direction direction,
                       const Chunk &chunk, Transaction *transaction);
-    std::optional<Bytes> lasting_copy(Bytes bytes);
+    std::optional<Bytes> lasting_copy(Bytes bytes) override;
 
-    Control &control() const { return *_layer._control; }
+    Control &control() const override { return *_layer._control; }
     const Protocol &protocol() const { return *_installed.protocol; }
 
     AppLayer &_layer;

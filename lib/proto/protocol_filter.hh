@@ -22,6 +22,8 @@ class ProtocolFilter final : public LayerClient {
     /// event is delivered. So the event's own transaction comes before the flow's summary.
     void describe_event(const Event &event, Fields &fields) const override {
         const auto *own = event.detail_as<Transaction>();
+        if (own && own->carrier)
+            own = own->carrier;
         if (!own || own->source != &layer() || own->schema != &_protocol ||
             !_protocol.describe(*own, fields))
             LayerClient::describe_event(event, fields);

@@ -86,4 +86,5 @@ def layer_sections(runner: Path) -> list[str]:
 
 def reference(runner: Path) -> str:
     protocols = printed(runner, "TCPReassembler", {"app": "ParseProtocol(all.data, any)"})
-    return "\n".join([INTRODUCTION, *sorted(protocols), STACKS, *layer_sections(runner)])
+    files = printed(runner, "TCPReassembler", {"files": "ExtractFiles(all.data)"})
+    return "\n".join([INTRODUCTION, *sorted(protocols), *files, STACKS, *layer_sections(runner)])

@@ -64,6 +64,11 @@ class SshTranscript final : public ParserContext {
     }
     void close_stream(uint32_t, StreamId, Direction, const Chunk &) override { std::abort(); }
     void end_stream(uint32_t, StreamId) override { std::abort(); }
+    bool files_wanted() const override { return false; }
+    StreamId open_file(const FileInfo &) override { return own_stream; }
+    void file_data(StreamId, const Chunk &) override {}
+    void close_file(StreamId, const FileEnd &) override {}
+    void discard_file(StreamId) override {}
     MessageListener *listener() override { std::abort(); }
 
     ParserBudget _budget;

@@ -46,6 +46,8 @@ Trees::Trees(const Options &options, const Plan &plan) {
                 node.inspects = true;
             if (parent != node.scope)
                 node.root_events = _nodes[parent].root_events;
+            if (node.outlasts_ignore)
+                node.root_events |= EventKind::end;
         }
         _nodes.push_back(std::move(node));
     }

@@ -83,14 +83,19 @@ void EveTransactionWriter::handle(const Event &event, Control &control) {
     const auto *transaction = event.detail_as<Transaction>();
     if (!transaction || !transaction->schema)
         return;
+    const auto add_object = [&](const Schema &schema, const Transaction &record) {
+        json().open_object(schema.name);
+        add_eve_fields(json(), schema, record);
+        json().close_object();
+    };
     const auto write = [&](const Transaction &record) {
         const Schema &schema = *transaction->schema;
         begin(event, control, schema.name, record.orientation);
         if (record.tx_id)
             json().number("tx_id", *record.tx_id);
-        json().open_object(schema.name);
-        add_eve_fields(json(), schema, record);
-        json().close_object();
+        if (record.carrier)
+            add_object(*record.carrier->schema, *record.carrier);
+        add_object(schema, record);
         finish();
     };
     transaction->for_each_record(std::cref(write));

@@ -7,23 +7,13 @@
 #include <fnmatch.h>
 
 #include "output/json_writer.hh"
+#include "output/sink/folders.hh"
 #include "output/sink/shutdown.hh"
 
 namespace weir::output {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr size_t max_unlisted_holes = 128 << 10; // bytes
-
-void create_private_folders(const fs::path &path) {
-    fs::path folder;
-    std::error_code ignored;
-    for (const fs::path &part : path)
-        if (mkdir((folder /= part).c_str(), private_folder_mode) != 0 &&
-            !fs::is_directory(folder, ignored))
-            throw file_error("create directory", path);
-}
 
 std::string end_name(const FlowKey &key, uint8_t end) {
     const Address &address = key.address[end];
@@ -49,13 +39,7 @@ std::string numbered(const std::string &name, uint32_t number) {
 } // namespace
 
 StreamDirectory::StreamDirectory(std::string path) : _path(std::move(path)) {
-    std::error_code ignored;
-    fs::path nearest = resolved_path(_path);
-    const bool exists = fs::is_directory(nearest, ignored);
-    while (!fs::exists(nearest, ignored) && nearest.has_relative_path())
-        nearest = nearest.parent_path();
-    if (_path.empty() || faccessat(AT_FDCWD, (nearest / ".").c_str(), W_OK | X_OK, AT_EACCESS) != 0)
-        throw file_error(exists ? "write to" : "create directory", _path);
+    check_folder_is_writable(_path);
 }
 
 StreamDirectory::Counts StreamDirectory::counts() const {
@@ -69,12 +53,8 @@ void StreamDirectory::start() {
 }
 
 void StreamDirectory::start_locked() {
-    if (_directory)
-        return;
-    create_private_folders(_path);
-    _directory = weir::File(open(_path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     if (!_directory)
-        throw file_error("write to", _path);
+        _directory = open_private_folder(_path);
 }
 
 bool StreamDirectory::holds_streams() const {

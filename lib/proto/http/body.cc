@@ -35,7 +35,9 @@ class HttpBodyReader::Output final : public ContentDecoder::Output {
             return;
         const Chunk chunk{ascii::bytes_of(piece), _body._decoded, std::exchange(_body._gap, 0)};
         _body._decoded += piece.size();
-        _sink.handler.on_body(_sink.message, {chunk, _stream_end, _body._verbatim});
+        _sink.handler.on_body(_sink.message,
+                              {chunk, _stream_end, _body._verbatim, _body._decoder.is_past_end(),
+                               _body._decoder.is_damaged()});
     }
 
     void on_restart() override { _body._decoded = 0; }
@@ -82,7 +84,7 @@ void HttpBodyReader::start(const HttpFraming &framing, const HttpMessage &messag
     _chunks = framing.chunked ? Chunks::expected : Chunks::none;
     _verbatim = !framing.chunked && !_decoder.has_codings() && !message.stray;
     _readable = true;
-    _ambiguous = false;
+    _ambiguous = _ends_in_gap = false;
 }
 
 HttpBodyReader::Progress HttpBodyReader::read(std::string_view &input, const Sink &sink) {
@@ -104,8 +106,9 @@ void HttpBodyReader::extend() {
 }
 
 bool HttpBodyReader::skip(uint64_t count) {
-    if (is_chunked() ? !_dechunker.skip(count)
-                     : _framing.length && count > *_framing.length - _consumed)
+    _ends_in_gap = is_chunked() ? !_dechunker.skip(count)
+                                : _framing.length && count > *_framing.length - _consumed;
+    if (_ends_in_gap)
         return false;
     if (_chunks == Chunks::possible)
         _chunks = Chunks::none;

@@ -49,6 +49,11 @@ class HttpBodyReader {
     uint64_t size() const { return _size; }
     /// The length of the decoded body so far, and the bytes that were lost at its end.
     Chunk end() const { return {{}, _decoded, _gap}; }
+    /// See `MessageEnd`.
+    bool is_intact() const {
+        return _readable && !_decoder.is_damaged() && !_framing.codings.too_many;
+    }
+    bool ends_in_gap() const { return _ends_in_gap; }
     size_t footprint() const { return _decoder.footprint() + _first_line.capacity(); }
 
   private:
@@ -82,6 +87,7 @@ class HttpBodyReader {
     bool _verbatim = true;
     bool _readable = true; ///< it is wanted, and no compressed byte was lost
     bool _ambiguous = false;
+    bool _ends_in_gap = false;
 };
 
 } // namespace weir::proto

@@ -44,8 +44,8 @@ class HttpConnection::Handler final : public HttpHandler {
             _listener->on_head(head_of(message, HttpDetail(message)));
         if (!_raises_events)
             return;
-        _body_detail = nullptr;
-        _connection._bodies.abandon(message.direction, _context); // if its message was evicted
+        _body_detail = _file_carrier = nullptr;
+        _connection.abandon_body(message.direction, _context); // if its message was evicted
         if (message.stray)
             return;
         const uint32_t event = message.is_request() ? http_event::request : http_event::response;
@@ -58,12 +58,14 @@ class HttpConnection::Handler final : public HttpHandler {
     }
 
     bool wants_bodies() const override {
-        return _listener || _context.stream_wanted(http_event::body);
+        return _listener || _context.stream_wanted(http_event::body) || _context.files_wanted();
     }
 
     void on_body(const HttpMessage &message, const BodyPiece &piece) override {
         if (_listener)
             _listener->on_body(head_of(message, HttpDetail(message)), piece);
+        if (_raises_events && _context.files_wanted())
+            add_to_files(message, piece);
         if (!_raises_events || !_context.stream_wanted(http_event::body))
             return;
         if (!_body_detail)
@@ -84,6 +86,7 @@ class HttpConnection::Handler final : public HttpHandler {
         if (!_raises_events)
             return;
         _connection._bodies.end(message.direction, end, _context);
+        end_files(message, end);
         _connection._tunnel.on_message_end(message, end, _context);
         if (!message.is_request() && !message.is_interim() && !message.stray)
             transactions().end_response(message, end.body_size, _context);
@@ -99,6 +102,45 @@ class HttpConnection::Handler final : public HttpHandler {
     void on_anomaly(Anomaly anomaly) override { _context.report(anomaly); }
     void on_uninspected(Anomaly anomaly) override { _context.report_uninspected(anomaly); }
 
+    void add_to_files(const HttpMessage &message, const BodyPiece &piece) {
+        std::unique_ptr<BodyFiles> &files = _connection._files[message.direction];
+        const bool starts_again = files && piece.chunk.offset == 0;
+        if (starts_again)
+            files->discard(_context);
+        if (starts_again || !files)
+            files = std::make_unique<BodyFiles>(message, request_of(message), _context);
+        files->add(
+            piece, [&]() -> HttpDetail & { return file_carrier(message); }, _context);
+    }
+
+    void end_files(const HttpMessage &message, const MessageEnd &end) {
+        std::unique_ptr<BodyFiles> files = std::move(_connection._files[message.direction]);
+        // A body is a file even if none of its bytes could be read.
+        const bool is_unread =
+            end.ends_in_gap || (end.body_size != 0 && !end.is_body_intact) || end.body_end.gap != 0;
+        if (!files && is_unread && _context.files_wanted())
+            files = std::make_unique<BodyFiles>(message, request_of(message), _context);
+        if (files)
+            files->end(
+                end, [&]() -> HttpDetail & { return file_carrier(message); }, _context);
+    }
+
+    HttpDetail &file_carrier(const HttpMessage &message) {
+        if (_file_carrier)
+            return *_file_carrier;
+        _file_carrier = &lasting_detail(message, _context.arena());
+        if (const HttpMessage *request = message.is_request() ? nullptr : request_of(message))
+            _file_carrier->request = &_context.arena().make<HttpMessage>(*request);
+        return *_file_carrier;
+    }
+
+    const HttpMessage *request_of(const HttpMessage &message) const {
+        if (message.is_request())
+            return &message;
+        const auto *known = _connection._shared.transactions.find(_connection._transactions);
+        return known ? known->request_of(message) : nullptr;
+    }
+
     HttpTransactions &transactions() {
         return _connection._shared.transactions.change(_connection._transactions, _context);
     }
@@ -107,7 +149,8 @@ class HttpConnection::Handler final : public HttpHandler {
     ParserContext &_context;
     MessageListener *_listener;
     bool _raises_events;
-    HttpDetail *_body_detail = nullptr; ///< of the message whose body is being read
+    HttpDetail *_body_detail = nullptr;  ///< of the message whose body is being read
+    HttpDetail *_file_carrier = nullptr; ///< the same, with a response's request
 };
 
 // If the other end has spoken already, its bytes did not look like HTTP.
@@ -163,7 +206,13 @@ void HttpConnection::end_messages(ParserContext &context) {
     if (HttpTransactions *known = _shared.transactions.find(_transactions))
         known->flush(context);
     for (const Direction direction : {to_server, to_client})
-        _bodies.abandon(direction, context);
+        abandon_body(direction, context);
+}
+
+void HttpConnection::abandon_body(Direction direction, ParserContext &context) {
+    _bodies.abandon(direction, context);
+    if (const std::unique_ptr<BodyFiles> files = std::move(_files[direction]))
+        files->abandon(context);
 }
 
 void HttpConnection::early_segment(ParserContext &context) {

@@ -2,6 +2,7 @@
 // the transactions and to the nested streams.
 #pragma once
 
+#include "proto/http/files.hh"
 #include "proto/http/nested_streams.hh"
 #include "proto/http/parser.hh"
 #include "proto/http/transactions.hh"
@@ -33,12 +34,14 @@ class HttpConnection final : public Parser {
     };
 
     void end_messages(ParserContext &context);
+    void abandon_body(Direction direction, ParserContext &context);
 
     Shared &_shared;
     HttpFlow _flow{};
     PoolHandle _transactions{};
     BodyStreams _bodies;
     TunnelStream _tunnel;
+    std::array<std::unique_ptr<BodyFiles>, 2> _files; ///< by direction, while a body is being read
 };
 
 } // namespace weir::proto

@@ -89,6 +89,9 @@ class ContentDecoder::Pass {
         : _decoder(decoder), _stage(decoder._stages[index]), _index(index), _output(output) {}
 
     void finish() {
+        _decoder._is_damaged |= (_stage.state == State::chunks && _stage.dechunker.chunks() != 0) ||
+                                (_stage.state == State::decoding &&
+                                 (has_signature(_stage.format) || _stage.produced != 0));
         if (_stage.state == State::chunks && _stage.dechunker.chunks() == 0)
             mark_chunks_uncertain();
         if (_stage.state == State::unknown_coding && _stage.consumed != 0)
@@ -135,6 +138,7 @@ class ContentDecoder::Pass {
                     _stage.state = State::trailers;
                 break;
             case State::trailers: // which the inner codings do not cover
+                _decoder._is_past_end = true;
                 return _output.on_decoded(input);
             case State::unknown_coding:
                 check_text(input);
@@ -217,8 +221,7 @@ class ContentDecoder::Pass {
         const std::string_view sample = input.substr(0, text_sample - _stage.consumed);
         _stage.consumed += sample.size();
         if (std::any_of(sample.begin(), sample.end(), is_binary)) {
-            _stage.state = State::as_is;
-            _output.on_fault(Fault::unreadable);
+            give_up();
         } else if (_stage.consumed == text_sample) {
             _stage.state = State::as_is;
             report_not_decoded();
@@ -301,6 +304,7 @@ class ContentDecoder::Pass {
     void give_up() {
         _stage.decompressor.reset();
         _stage.state = State::as_is;
+        _decoder._is_damaged = true;
         _output.on_fault(Fault::unreadable);
     }
 
@@ -341,6 +345,7 @@ class ContentDecoder::Pass {
         if (!has_signature(_stage.format) && keeps_opening())
             return pass_opening();
         _stage.state = State::as_is;
+        _decoder._is_past_end = true;
     }
 
     /// Starts the body again, without this coding.
@@ -349,6 +354,7 @@ class ContentDecoder::Pass {
             return;
         if (_stage.produced != 0)
             restart_later_stages();
+        _decoder._is_damaged |= _stage.produced != 0 && has_signature(_stage.format);
         _stage.decompressor.reset();
         _stage.state = State::as_is;
         report_not_decoded();
@@ -360,6 +366,7 @@ class ContentDecoder::Pass {
             Pass(_decoder, later, _output).finish();
             _decoder._stages[later] = Stage(_decoder._stages[later].coding);
         }
+        _decoder._is_past_end = false;
         _output.on_restart();
     }
 
@@ -373,7 +380,7 @@ void ContentDecoder::start(const Codings &codings) {
     _stages.clear();
     for (size_t index = codings.count; index-- > 0;)
         _stages.emplace_back(codings.list[index]);
-    _stopped = _reported = false;
+    _stopped = _reported = _is_past_end = _is_damaged = false;
 }
 
 void ContentDecoder::write(std::string_view bytes, Output &output) {

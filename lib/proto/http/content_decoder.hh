@@ -44,6 +44,10 @@ class ContentDecoder {
 
     /// Whether the output may differ from the input.
     bool has_codings() const { return !_stages.empty(); }
+    /// Whether the output from here on follows the end of the coded content.
+    bool is_past_end() const { return _is_past_end; }
+    /// Whether some of the content could not be decoded, or is missing at its end.
+    bool is_damaged() const { return _is_damaged || _stopped; }
     size_t footprint() const;
 
   private:
@@ -79,6 +83,8 @@ class ContentDecoder {
 
     std::vector<Stage> _stages; ///< the outermost coding first
     bool _stopped = false;
+    bool _is_past_end = false;
+    bool _is_damaged = false;
     bool _reported = false; ///< `not_decoded`, which is said once for a body
 };
 

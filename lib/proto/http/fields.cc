@@ -1,7 +1,8 @@
 // The EVE names are those of Suricata's extended logging, and the rule buffers those of Snort 2.9.
 #include "proto/http/fields.hh"
 
-#include "base/ascii.hh"
+#include "proto/http/content_range.hh"
+#include "proto/mime/parameters.hh"
 
 namespace weir::proto {
 namespace {
@@ -47,8 +48,24 @@ std::optional<uint16_t> host_port(const HttpDetail &http) {
 }
 
 std::string_view media_type(const HttpMessage &response) {
-    std::string_view type = response.content_type();
-    return ascii::trim(ascii::take_until(type, ';'));
+    return without_parameters(response.content_type());
+}
+
+void write_content_range(const HttpDetail &http, FieldValue &out) {
+    const std::string_view header =
+        http.response && http.response->status == 206 ? http.response->header("content-range") : "";
+    if (header.empty())
+        return;
+    out.object([&] {
+        out.member("raw").text(header);
+        const std::optional<ContentRange> found = ContentRange::parse(header);
+        if (!found)
+            return;
+        out.member("start").number(found->range.start);
+        out.member("end").number(found->range.end);
+        if (found->total_size)
+            out.member("size").number(*found->total_size);
+    });
 }
 
 std::optional<unsigned> status_of(const HttpDetail &http) {
@@ -97,6 +114,10 @@ std::vector<FieldSpec> http_fields() {
         response_field("content_type", "The response's `Content-Type`, without its parameters.",
                        media_type)
             .logged_as("http_content_type"),
+        structured_field<HttpDetail>(
+            "content_range",
+            "The `Content-Range` of a 206 response: `raw`, `start`, `end` and `size`.",
+            write_content_range),
         field<HttpDetail>("status", "The status code of the response.", status_of).in_flow_record(),
         response_field("status_code", "The status code as text, as it was sent.",
                        &HttpMessage::status_code)

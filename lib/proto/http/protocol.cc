@@ -25,7 +25,7 @@ bool starts_http_message(Bytes bytes) {
 const Protocol &http_protocol() {
     static const Protocol http = [] {
         Protocol made{http_schema(), probe_http, parser_type<HttpConnection>()};
-        made.reads_early_segments = true;
+        made.reads_early_segments = made.carries_files = true;
         made.starts_message = starts_http_message;
         return made;
     }();

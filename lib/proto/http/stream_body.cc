@@ -164,7 +164,9 @@ void HttpParser::Stream::end_message(bool complete, uint64_t stream_end,
     if (_reader->is_open) {
         _reader->body.finish(sink(stream_end));
         _handler.on_end(message(), {stream_end, _reader->body.size(), complete, next_start,
-                                    _reader->body.end(), complete && _reader->opens_tunnel});
+                                    _reader->body.end(), complete && _reader->opens_tunnel,
+                                    _reader->body.is_intact(), _reader->body.ends_with_stream(),
+                                    _reader->body.ends_in_gap()});
     }
     if (!complete)
         return enter_mode(Mode::resync);

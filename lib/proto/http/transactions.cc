@@ -25,9 +25,10 @@ void HttpTransactions::add_request(const HttpMessage &request, ParserContext &co
     // Where the responses are not captured, requests are not kept for long.
     constexpr size_t most_kept_one_sided = 64;
     const bool is_one_sided = context.event().flow->packets[opposite(request.direction)] == 0;
-    const size_t most_kept = !context.wanted(http_event::transaction) ? 1
-                             : is_one_sided                           ? most_kept_one_sided
-                                                                      : HttpPairing::request_limit;
+    const bool is_needed = context.wanted(http_event::transaction) || context.files_wanted();
+    const size_t most_kept = !is_needed     ? 1
+                             : is_one_sided ? most_kept_one_sided
+                                            : HttpPairing::request_limit;
     while (unanswered() >= most_kept)
         give_up_oldest_request(context);
     if (std::exchange(_is_latest_unanswered, true))
@@ -70,6 +71,16 @@ void HttpTransactions::end_response(const HttpMessage &response, uint64_t body_s
     } else {
         raise_transaction(nullptr, response, body_size, context);
     }
+}
+
+const HttpMessage *HttpTransactions::request_of(const HttpMessage &response) const {
+    if (response.unpaired || response.stray)
+        return nullptr;
+    for (const HttpMessage &request : _earlier)
+        if (request.transaction >= response.transaction)
+            return request.transaction == response.transaction ? &request : nullptr;
+    return _is_latest_unanswered && _latest.transaction == response.transaction ? &_latest
+                                                                                : nullptr;
 }
 
 void HttpTransactions::flush(ParserContext &context) {

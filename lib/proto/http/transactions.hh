@@ -20,6 +20,8 @@ class HttpTransactions {
 
     /// Null if there has been none.
     const HttpMessage *latest_request() const { return _counts.requests == 0 ? nullptr : &_latest; }
+    /// The request that a response answers, until that response has ended. Null if it is unknown.
+    const HttpMessage *request_of(const HttpMessage &response) const;
     const HttpCounts &counts() const { return _counts; }
 
     void clear();

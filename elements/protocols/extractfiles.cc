@@ -1,0 +1,126 @@
+#include <click/config.h>
+#include "extractfiles.hh"
+#include <fmt/format.h>
+#include "../output/destinationarg.hh"
+#include "../output/graphfiles.hh"
+#include "../output/livesink.hh"
+#include "../output/output.hh"
+#include "output/files/file_store.hh"
+CLICK_DECLS
+
+int ExtractFiles::configure(Vector<String> &conf, ErrorHandler *errh) {
+    String directory;
+    Args args(conf, this, errh);
+    if (read_event(args)
+            .read_p("DIRECTORY", AnyArg(), directory)
+            .read("DISK", weir::host::SizeArg(), _limits.bytes)
+            .read("CAPACITY", _limits.files)
+            .read("RANGE_MEMORY", weir::host::SizeArg(), _range_memory)
+            .read("RANGE_TIMEOUT", weir::host::SpanArg(), _range_timeout)
+            .complete() < 0)
+        return -1;
+    if (!cp_unquote(directory).empty() &&
+        !weir::host::DestinationArg::parse(directory, _path, args))
+        return errh->error("DIRECTORY is not a file name");
+    if (_path == "-" || _path.starts_with("unix://"))
+        return errh->error("files cannot go to standard output or a socket; name a directory");
+    return 0;
+}
+
+int ExtractFiles::initialize(ErrorHandler *errh) {
+    if (EventElement::initialize(errh) < 0 || read_any_stream(errh) < 0)
+        return -1;
+    if (_path.empty())
+        return 0;
+    return weir::host::guarded(errh, [&] {
+        const std::string path = weir::host::to_std(_path);
+        const std::string any_content = path + "/" + std::string(2 * sizeof(weir::Sha256), '0');
+        if (weir::host::graph_reads(*this, any_content))
+            throw std::runtime_error(path + " holds the input; give the files another directory");
+        _directory = std::make_shared<weir::output::ContentDirectory>(
+            path, _limits, weir::host::notifier_for(*this));
+    });
+}
+
+void ExtractFiles::declare(weir::Subscription &subscription) const {
+    subscription.acts = true;
+    // A file that is open when its flow is ignored is logged at the flow's end.
+    subscription.keeps_state = subscription.outlasts_ignore = true;
+}
+
+weir::NodeId ExtractFiles::join(weir::Plan &plan, weir::NodeId parent) {
+    return weir::add_layer_client(plan, parent, subscription(),
+                                  {weir::FileExtractor::protocols(), std::nullopt});
+}
+
+std::unique_ptr<weir::Subscriber> ExtractFiles::make_subscriber(const weir::Options &options) {
+    constexpr unsigned range_percent = 25;
+    return std::make_unique<weir::FileExtractor>(_directory ? make_store(options) : nullptr,
+                                                 options.memory_limit(_range_memory, range_percent),
+                                                 _range_timeout, _counters.add());
+}
+
+std::unique_ptr<weir::ContentStore> ExtractFiles::make_store(const weir::Options &options) {
+    const uint64_t buffers =
+        std::min(64 * weir::mebibyte / options.threads, options.memory_share(5));
+    std::unique_ptr<weir::output::SpoolAccess> spool;
+    if (weir::host::is_live(*this)) {
+        auto queued = std::make_unique<weir::output::QueuedSpool>(_directory, 2 * buffers,
+                                                                  weir::host::notifier_for(*this));
+        _queues.push_back({queued->queue(), queued->status()});
+        spool = std::move(queued);
+    } else {
+        spool = std::make_unique<weir::output::DirectSpool>(
+            _directory, [this](const std::string &fault) { weir::host::fail_run(*this, fault); });
+    }
+    return std::make_unique<weir::output::FileStore>(_directory, std::move(spool), buffers);
+}
+
+void ExtractFiles::cleanup(CleanupStage stage) {
+    bool has_failed = false;
+    for (const Queue &queue : _queues) {
+        queue.commands->close();
+        has_failed |= queue.status->has_failed;
+    }
+    if (has_failed || lost_files() != 0)
+        weir::host::fail_run(*this, fmt::format("writing to {} failed; {} of the files that were "
+                                                "logged as stored are missing",
+                                                _path.c_str(), lost_files()));
+    try {
+        if (_directory && stage == CLEANUP_ROUTER_INITIALIZED && weir::host::has_run(*this))
+            _directory->start();
+    } catch (const std::exception &error) {
+        weir::host::fail_run(*this, error.what());
+    }
+}
+
+std::function<void()> ExtractFiles::reload() {
+    if (_directory)
+        _directory->count();
+    return {};
+}
+
+uint64_t ExtractFiles::lost_files() const {
+    uint64_t files = 0;
+    for (const Queue &queue : _queues)
+        files += queue.commands->lost() + queue.status->lost;
+    return files;
+}
+
+void ExtractFiles::add_handlers() {
+    using weir::FileCounters;
+    weir::host::add_counter<&FileCounters::records>(*this, "count", _counters);
+    weir::host::add_counter<&FileCounters::truncated>(*this, "truncated", _counters);
+    weir::host::add_counter<&FileCounters::joined>(*this, "joined", _counters);
+    weir::host::add_counter<&FileCounters::dropped>(*this, "dropped", _counters);
+    weir::host::add_counter<&FileCounters::conflicts>(*this, "conflicts", _counters);
+    weir::host::add_counter<&FileCounters::abandoned>(*this, "abandoned", _counters);
+    weir::host::add_counter<&FileCounters::not_stored>(*this, "not_stored", _counters);
+    weir::host::add_report<&ExtractFiles::lost>(*this, "lost");
+    weir::host::add_report<&ExtractFiles::disk_used>(*this, "disk_used");
+    weir::host::add_report<&ExtractFiles::reference>(*this, "reference");
+}
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+EXPORT_ELEMENT(ExtractFiles)

@@ -1,0 +1,44 @@
+// How a parser describes a file that it has found. docs/files.md says what becomes of it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "weir/schema.hh"
+
+namespace weir::proto {
+
+/// The offsets of the first and the last byte of a part of a file.
+struct FileRange {
+    uint64_t start = 0;
+    uint64_t end = 0;
+
+    uint64_t size() const { return end - start + 1; }
+};
+
+/// What is known of a file before its first byte. The texts may hold any bytes.
+struct FileInfo {
+    Direction direction = to_server; ///< in which its bytes are sent
+    std::string name;
+    std::string content_type; ///< as the sender declares it
+    std::optional<uint64_t> tx_id;
+
+    /// Given if only this part of the file is sent. Offsets of chunks then count from its start.
+    std::optional<FileRange> range;
+    std::optional<uint64_t> total_size; ///< of the whole file
+    /// Parts that two hosts exchange are joined if they agree in `resource`, `version` and
+    /// `total_size`. A part without a `resource` or a `total_size` is never joined.
+    std::string resource;
+    std::string version; ///< changes whenever the content does; empty if the sender gives none
+};
+
+struct FileEnd {
+    /// Whether the sender's last byte was reached. Gaps on the way do not matter here.
+    bool is_complete = false;
+    uint64_t gap = 0;      ///< bytes that were lost after the last chunk
+    bool has_loss = false; ///< bytes were lost there, even if it is not known how many
+    /// The message that carried the file, for the file's record. It is null or in the arena.
+    Transaction *carrier = nullptr;
+};
+
+} // namespace weir::proto

@@ -1,0 +1,66 @@
+// The filter behind ExtractFiles.
+#pragma once
+
+#include "proto/files/range_assembler.hh"
+#include "proto/layer_client.hh"
+
+namespace weir::proto {
+
+struct FileCounters : RangeCounters {
+    uint64_t records = 0;
+    uint64_t truncated = 0;
+    uint64_t joined = 0;
+    uint64_t not_stored = 0; ///< whole files that the store has refused
+    uint64_t abandoned = 0;  ///< files that were open when the filter was unsubscribed
+    ParserCounters parsers;
+};
+
+/// Gets the files of every protocol, and raises the events of `file_schema`. It must also get each
+/// flow's `end`, at which it closes what a parser has left open.
+class FileExtractor final : public LayerClient, private FileListener {
+  public:
+    static constexpr size_t longest_text = 1024; ///< of a name or a declared type
+
+    /// The protocols that carry files.
+    static std::vector<const Protocol *> protocols();
+
+    /// `store` may be null. The two limits are those of its `RangeAssembler`.
+    FileExtractor(std::unique_ptr<ContentStore> store, uint64_t range_memory, Time range_timeout,
+                  FileCounters &counters);
+
+    void handle(const Event &event, Control &control) override;
+    void forget(uint32_t slot) override;
+    void restart(uint32_t slot) override;
+    void flush() override;
+    void describe_event(const Event &event, Fields &fields) const override;
+
+  private:
+    struct OpenFile {
+        FileRecord record;
+        /// Its bytes up to the first gap. It is null for a range that is not the whole file.
+        std::unique_ptr<FileContent> content;
+        std::optional<RangeTarget> target;
+    };
+    /// By the flow's slot and the file's stream.
+    using OpenFiles = std::map<std::pair<uint32_t, StreamId>, OpenFile>;
+
+    void on_open(StreamId id, const FileInfo &info, FileContext &context) override;
+    void on_data(StreamId id, const Chunk &chunk, FileContext &context) override;
+    void on_close(StreamId id, const FileEnd &end, FileContext &context) override;
+    void on_discard(StreamId id, FileContext &context) override;
+    bool is_inspecting(const Control &control) const override;
+
+    OpenFiles::iterator first_file_of(uint32_t slot) { return _files.lower_bound({slot, 0}); }
+    void raise_piece(StreamId id, const FileRecord &record, Chunk chunk, FileContext &context);
+    void close(OpenFiles::iterator place, const FileEnd &end, const Event &event, Control &control);
+    void raise_if_joined(const RangeTarget &target, const FileRecord &last_part, const Event &event,
+                         Control &control);
+    void raise_record(FileRecord &record, const Event &event, Control &control);
+
+    std::unique_ptr<ContentStore> _store; ///< declared first, since it must outlive the contents
+    FileCounters &_counts;
+    RangeAssembler _ranges;
+    OpenFiles _files;
+};
+
+} // namespace weir::proto

@@ -1,0 +1,62 @@
+// Splits a multipart body (RFC 2046) into its parts.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace weir::proto {
+
+/// What it finds does not depend on how its input is cut. Like most servers, it accepts a bare line
+/// feed as a line break.
+class MultipartReader {
+  public:
+    static constexpr size_t longest_boundary = 256;
+    static constexpr size_t longest_head = 8192; ///< the rest of a part's headers is not kept
+    static constexpr size_t most_padding = 64;   ///< spaces and tabs behind a boundary
+
+    /// Arguments are borrowed for the call.
+    class Handler {
+      public:
+        /// The next bytes of a part, or those before the first boundary or after the last.
+        virtual void on_content(std::string_view bytes) = 0;
+        virtual void on_boundary() = 0;
+        /// A part's headers are over. `header` reads them during this call.
+        virtual void on_part_head(const MultipartReader &reader) = 0;
+
+      protected:
+        ~Handler() = default;
+    };
+
+    explicit MultipartReader(std::string_view boundary) : _delimiter("--") {
+        _delimiter += boundary;
+    }
+
+    void read(std::string_view input, Handler &handler);
+    /// The input is over or has a gap. It passes on the bytes that might have begun a boundary,
+    /// and takes what follows for content.
+    void flush(Handler &handler);
+
+    /// The value of the first header of this name, in any letter case.
+    std::string_view header(std::string_view name) const;
+    bool is_head_oversized() const { return _head.size() == longest_head; }
+
+  private:
+    enum class Match : uint8_t { no, so_far, next_part, last_part };
+
+    Match match(std::string_view text) const;
+    size_t find_possible_boundary(std::string_view text) const;
+    void read_content(std::string_view &input, Handler &handler);
+    void release_held(size_t count, Handler &handler);
+    void read_head_byte(char byte, Handler &handler);
+
+    std::string _delimiter;
+    std::string _head;        ///< with each folded header on one line
+    std::string _held = "\n"; ///< bytes that may turn out to be a boundary line
+    /// The first of those is a line feed that is no content. It stands for the start of the body
+    /// or of a part, where a boundary needs no line break before it.
+    bool _is_at_start = true;
+    bool _is_in_head = false;
+    bool _is_line_empty = true;
+};
+
+} // namespace weir::proto
