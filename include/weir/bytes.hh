@@ -42,7 +42,7 @@ struct Bytes {
         count = std::min(count, size);
         return {data + count, size - count};
     }
-    /// Whether `part` is a view of some of these very bytes.
+    /// Whether `part` points into this view's memory. The contents are not compared.
     bool holds(Bytes part) const {
         const std::less_equal<> not_after;
         return not_after(begin(), part.begin()) && not_after(part.end(), end());

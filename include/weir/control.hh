@@ -40,7 +40,8 @@ class Control {
     /// Raises this filter's own event, once the current event's other subscribers have run. What
     /// `event` points to must last until then, so put it in the `arena`.
     virtual void raise(const Event &event) = 0;
-    /// The same for one of a filter's several events. `raise` is branch 0.
+    /// Like `raise`, for a filter that has several events, each numbered as a branch. `raise` uses
+    /// branch 0.
     virtual void raise_on(uint32_t /*branch*/, const Event &event) { raise(event); }
     /// Whether anything is subscribed, for this flow, to that event of this filter.
     virtual bool wanted(uint32_t /*branch*/) const { return true; }
@@ -54,7 +55,8 @@ class Control {
         thread_local Arena for_stand_ins;
         return for_stand_ins;
     }
-    /// Raises `error` on this flow, after the current tree.
+    /// Raises `error` on this flow, once the current event and the filters' events that follow from
+    /// it have been delivered.
     virtual void report(Anomaly anomaly) = 0;
     /// Like `report`, for bytes of this flow that an inspecting subscriber cannot read as their
     /// receiver will. An inline chain also blocks the flow, so that those bytes do not pass.
@@ -105,7 +107,8 @@ class Control {
     /// if there are none. Ask again from their end for more. Its `gap` is what was skipped.
     virtual Chunk peek(Direction, uint64_t /*offset*/) const { return {}; }
     virtual StreamOptions stream_options(Direction) const { return {}; }
-    /// Takes effect at once. A stream that has passed a byte unread is never read again.
+    /// Takes effect at once. Once a stream has skipped a byte because of its options, new options
+    /// cannot make it deliver bytes again.
     virtual void set_stream_options(Direction, const StreamOptions &) {}
 
     // Packets
@@ -126,7 +129,8 @@ class Control {
     virtual uint64_t flow_id() const { return 0; }
     /// The flow's application protocol, for its logs; empty if it is not known.
     virtual std::string_view app_proto() const { return {}; }
-    /// Keeps 32 bytes, in lower case, with `_` for all but letters, digits and `.+-`.
+    /// Sets the flow's application protocol. The name is cut to 32 bytes and put in lower case, and
+    /// `_` replaces every character but letters, digits and `.+-`.
     virtual void set_app_proto(std::string_view) {}
 
   protected:

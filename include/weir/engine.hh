@@ -13,7 +13,8 @@
 namespace weir::engine {
 
 /// Names a flow without pointing to it, so it is safe to keep after the flow has ended. From the
-/// top: 8 bits in which a chain names the engine, 28 of slot, 28 of generation.
+/// highest bit down, it holds the engine's number in its chain (8 bits), the slot (28 bits) and the
+/// generation (28 bits).
 enum class FlowId : uint64_t {};
 constexpr uint32_t slot_of(FlowId id) {
     return static_cast<uint64_t>(id) >> 28 & (FlowOptions::max_capacity - 1);
@@ -68,7 +69,7 @@ class Engine {
   public:
     /// Throws if an option is out of range, memory is refused or a subscriber cannot be made.
     Engine(const Options &options, const Plan &plan);
-    /// Raises nothing: call `finish` first.
+    /// The destructor raises no events, so call `finish` first.
     ~Engine();
 
     /// Takes frames in order. Results do not depend on how many come at once; speed does.
@@ -83,10 +84,11 @@ class Engine {
     /// Ends every flow, oldest first, and flushes. More frames may follow.
     void finish(EndReason reason = EndReason::shutdown);
 
-    /// Notes each blocked flow in `Options::lost_flows`, for the engine that takes over from this.
+    /// Notes each blocked flow in `Options::lost_flows`, so that the engine which replaces this one
+    /// in a hot-swap keeps blocking it.
     void hand_over();
 
-    /// When `advance` next has a timer to ring; `never` if none is set.
+    /// The time at which `advance` will next fire a timer, or `never` if none is set.
     Time next_timer() const;
 
     /// The new bytes of the frames that the last `process` marked as `edited`, in order.

@@ -102,7 +102,7 @@ struct Event {
     EndReason reason = EndReason::shutdown; ///< for `end`
     bool streamed = false;                  ///< raised with `Control::raise_stream`
     uint32_t slot = 0;                      ///< the flow's index in a `PerFlow`
-    StreamId stream = own_stream;           ///< which `chunk` is a piece of
+    StreamId stream = own_stream;           ///< the stream that `chunk` is a piece of
     Time time = 0;
     const Flow *flow = nullptr; ///< null for `orphan`, and for errors outside any flow
     const Packet *packet =

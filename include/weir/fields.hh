@@ -16,7 +16,8 @@ class Fields {
     /// Any bytes: a log escapes them.
     virtual void text(std::string_view name, std::string_view value) = 0;
 
-    /// The one name that it wants, or empty if it wants all. Other values need not be computed.
+    /// The name of the only field that the caller wants, or empty if it wants all. Other values
+    /// need not be computed.
     virtual std::string_view only() const { return {}; }
 
   protected:

@@ -26,7 +26,7 @@ enum class EndReason : uint8_t {
 
 enum class Phase : uint8_t {
     fresh,       ///< TCP: the handshake is incomplete. Others: only one end has sent
-    established, ///< includes connections that were picked up mid-stream
+    established, ///< includes midstream connections
     closed       ///< TCP: a RST, or a FIN from each end
 };
 

@@ -11,12 +11,14 @@
 
 namespace weir::engine {
 
-/// Takes values from a function to its replacement. One method, `void carry(weir::Handover &)`,
-/// serves both: the old code's gives the values, and the new code's takes them.
+/// Carries values from a function to the function that replaces it. Both use the same method, `void
+/// carry(weir::Handover &)`: in the old code it saves the values, and in the new code it restores
+/// them.
 class Handover {
   public:
-    /// For an integer, a `bool`, an enumeration, a floating-point number or a `std::string`. In the
-    /// replacement, `value` stays as it is unless one of its kind had this name, and fits.
+    /// Saves or restores an integer, a `bool`, an enumeration, a floating-point number or a
+    /// `std::string`. In the replacement, `value` changes only if the old code saved a value of the
+    /// same kind under this name, and that value fits its type.
     template <typename T>
     void keep(std::string_view name, T &value) {
         if constexpr (std::is_same_v<T, std::string>) {
@@ -53,7 +55,7 @@ struct FunctionType {
     std::unique_ptr<Subscriber> (*make)(const Options &) = nullptr;
     /// Its `static constexpr EventSet events`, if it has one.
     EventSet events;
-    /// Its own `carry`.
+    /// Calls the class's own `carry` method.
     void (*carry)(Subscriber &, Handover &) = nullptr;
     /// Calls a flow's `Context::carry` and destroys the context. False if there is none.
     bool (*give)(Subscriber &, uint32_t slot, Handover &) = nullptr;
@@ -104,7 +106,8 @@ struct FunctionType {
         return const_cast<Contexts<Context> &>(monitor.contexts());
     }
 
-    // By name alone, so that a member of the wrong type is an error and is not passed over.
+    // These detect a member by its name alone, so that a member of the wrong type is a compile
+    // error and is not silently ignored.
     template <typename Class>
     using Events = decltype(&Class::events);
     template <typename Class>

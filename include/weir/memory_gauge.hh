@@ -18,11 +18,12 @@ class MemoryGauge {
     /// Gives freed memory back to the system.
     virtual void trim() = 0;
 
-    /// What all of those engines could free without ending a flow.
+    /// The bytes that all engines of the process could free without ending a flow.
     std::atomic<uint64_t> buffered = 0;
-    /// How often one has asked the others to free theirs.
+    /// How often an engine has asked the other engines to free their buffers.
     std::atomic<uint64_t> reclaim_requests = 0;
-    /// The resident set when the first of them was made. Later ones may be taking over from it.
+    /// The resident set when the process's first engine was made. It is measured only once, since a
+    /// later engine may start while the one that it replaces still holds memory.
     std::atomic<uint64_t> baseline = 0;
 };
 

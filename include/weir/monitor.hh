@@ -18,7 +18,7 @@ class Contexts {
   public:
     explicit Contexts(uint32_t capacity) : _handles(capacity) {}
 
-    /// Makes it on first use. The reference lasts until `erase`.
+    /// The flow's context, which is made on first use. The reference is valid until `erase`.
     T &operator[](uint32_t slot) {
         uint32_t &handle = _handles[slot];
         if (handle == 0) {

@@ -28,7 +28,8 @@ struct FlowOptions {
     Time handshake_timeout = 120 * second; ///< outlasts the longest wait between SYNs
     Time closed_timeout = 120 * second;    ///< late retransmissions still find their flow
     Time active_timeout = 0;               ///< from a flow's first packet
-    /// For a connection that is being inspected or is blocked, where it is longer than the above.
+    /// The idle timeout of a connection that is being inspected or is blocked. It applies only
+    /// where it is longer than the connection's ordinary timeout.
     Time inspected_timeout = 0;
     bool forwarding = false;        ///< inline: receivers get only what passes here
     bool require_checksums = false; ///< TCP ignores a segment marked `bad_checksum`
@@ -42,12 +43,13 @@ struct TcpOptions {
     bool reassemble = true; ///< false follows states, holes and gaps, but keeps no bytes
     bool verify = false;    ///< check checksums and compare retransmissions; inline, it always does
     Overlap overlap = Overlap::first;
-    uint64_t depth = 0;                       ///< bytes delivered per stream; 0 is all
-    uint64_t hold = 32 * mebibyte;            ///< bytes waiting behind holes, per stream
-    uint32_t holes = 1 << 18;                 ///< per stream
-    uint64_t memory = 256 * mebibyte;         ///< for all that waits, bookkeeping included
-    Time reorder_wait = second;               ///< for bytes that their receiver has acknowledged
-    Time one_sided_wait = 120 * second;       ///< for a hole, when the receiver is never seen
+    uint64_t depth = 0;               ///< bytes delivered per stream; 0 is all
+    uint64_t hold = 32 * mebibyte;    ///< bytes waiting behind holes, per stream
+    uint32_t holes = 1 << 18;         ///< per stream
+    uint64_t memory = 256 * mebibyte; ///< for all that waits, bookkeeping included
+    Time reorder_wait = second;       ///< for bytes that their receiver has acknowledged
+    /// for a hole, if the receiver's packets are never seen
+    Time one_sided_wait = 120 * second;
     uint64_t history_memory = 256 * mebibyte; ///< for all that subscribers may peek back at
 };
 

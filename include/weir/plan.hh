@@ -35,7 +35,8 @@ struct Subscription {
     enum Input : uint8_t {
         raised_events = 1,
         nested_streams = 2,
-        /// A filter that passes on what it gets, and so takes what those below it take.
+        /// For a filter that only passes its input on. It gets whichever kinds of input the
+        /// subscribers below it take.
         either = raised_events | nested_streams
     };
 
@@ -67,9 +68,10 @@ struct Subscription {
     bool skips_plain_segments = false;
     /// It calls `send_segment` or `reset_flow`, so its flows remember their link headers.
     bool sends = false;
-    /// How many delivered bytes of each stream it may `peek` back at. Only its flows pay.
+    /// How many delivered bytes of each stream the subscriber may `peek` back at. The bytes are
+    /// kept only for the flows that it is subscribed to.
     uint64_t history = 0;
-    /// It does not apply to the events in `also`, or to the subscriber's own timer.
+    /// The guard does not apply to the events in `also`, or to the subscriber's own timer.
     Guard guard = {};
     Input input = raised_events;
     /// A filter that does work which several subscribers share, such as parsing. It must be in the

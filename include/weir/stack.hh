@@ -14,8 +14,8 @@ namespace weir::engine::layers {
 using LayerId = uint8_t;
 constexpr LayerId no_layer = UINT8_MAX;
 
-/// Member by member. A compiler would copy the two at once, and a load that spans two fresh stores
-/// stalls until both have reached the cache.
+/// Copies a view one member at a time. A compiler would copy both members with one load, and a load
+/// that spans two recent stores stalls until both have reached the cache.
 inline void assign(Bytes &to, const Bytes &from) {
     to.data = from.data;
     to.size = from.size;
@@ -73,16 +73,18 @@ struct Instance;
 struct Traversal {
     static constexpr size_t carried_size = 512;
 
-    Packet packet; ///< its key is the route's only if it is `keyed`
+    Packet packet; ///< its key matches `route` only if `keyed` is set
     Route route;
     Span input;     ///< for the layer at which `look_ahead` stopped
     LayerId resume; ///< that layer; `restart` or `no_layer` if there is none
     bool keyed;     ///< its flow is the one that `route` names
-    bool plain;     ///< in its flow's steady state, it would only add its payload at `meta`
+    /// Set if the packet's only effect on a flow in its steady state would be to add its payload at
+    /// the sequence number `meta`.
+    bool plain;
     bool after_gap;
     uint32_t meta;
     uint32_t ack;
-    Instance *entered; ///< that flow, if the engine has found and entered it already
+    Instance *entered; ///< the packet's flow, if the engine has already found and entered it
     uint32_t hash;
     uint32_t guess;
     /// Fields that higher layers read.
@@ -121,7 +123,8 @@ struct Key {
     std::array<uint8_t, capacity> bytes;
 };
 
-/// A flow, or an instance of a connectionless layer, for as long as one packet takes.
+/// A layer's view of a flow, or of an instance of a connectionless layer. It is valid only while
+/// one packet is being processed.
 struct Instance {
     void *data;           ///< what the layers keep for it; zeros at first
     const TcpEnd *stream; ///< of a flow: its sender's sequence
@@ -131,8 +134,9 @@ struct Instance {
     bool stopped; ///< the packet was dropped, or the flow has ended
 };
 
-/// A sequence's numbers count bytes, from the first seen or from 0, or whole messages. Without
-/// numbers, blocks follow each other as they come.
+/// How a sequence is numbered. `wrapping` counts bytes from the first number seen, `zero_based`
+/// counts bytes from 0, and `messages` counts whole messages. With `none`, blocks are joined in the
+/// order of their arrival.
 enum class Numbering : uint8_t { wrapping, zero_based, messages, none };
 
 /// What becomes of a sequence's bytes, besides the `data` event.
@@ -199,21 +203,24 @@ struct LayerInfo {
     std::string_view doc = {}; ///< its sentence in the reference
 };
 
-/// The engine's side. No call throws; an instance that is `stopped` is left alone.
+/// The engine's services to a generated stack. No call throws. A call does nothing to an instance
+/// that is `stopped`.
 class Host {
   public:
-    // Flows. Each is null if there is none, or no room for one.
+    // Flows. These return null if there is no such flow, or no room for a new one.
 
     virtual Instance *find(Traversal &, LayerId) = 0; ///< by the route's addresses and ports
-    /// With `stem`, by the longest name that the key starts with and that is longer than that.
+    /// Finds a flow by name. If `stem` is not 0, it looks for the longest name that is a prefix of
+    /// the key and has more than `stem` bytes.
     virtual Instance *find(Traversal &, const Key &, size_t stem) = 0;
     /// `from_server` is 0, 1, or `guess_role`. A flow that is not `by_route` needs a name.
     virtual Instance *create(Traversal &, LayerId, bool by_route, uint64_t from_server) = 0;
     static constexpr uint64_t guess_role = 2;
-    /// Ends it to make way for a new one, and returns null. One that is blocked stays.
+    /// Ends the flow so that a new one can take its key, and returns null. A flow that must not be
+    /// ended, such as a blocked one, stays and is returned.
     virtual Instance *retire(Traversal &, Instance &) = 0;
-    /// Packets with this key belong to the flow and go in this direction. Returns whether that is
-    /// news.
+    /// Names a flow: packets with this key belong to it and go in this direction. Returns false if
+    /// the flow already had this name.
     virtual bool name(Instance &, const Key &, Direction) = 0;
     /// Counts the packet, and raises `packet` and `start`. Returns whether to go on.
     virtual bool enter(Traversal &, Instance &) = 0;
@@ -230,12 +237,12 @@ class Host {
     virtual Span assemble(Traversal &, Instance &) = 0;
     virtual void destroy(Instance &) = 0;
 
-    // Without a flow, these wait for the one that the packet turns out to belong to.
+    // If `flow` is null, the event or error is postponed until the packet's flow is known.
 
     virtual void raise(Instance *flow, LayerId, size_t event, const Value *values) = 0;
     virtual void report(Instance *flow, LayerId, Anomaly) = 0;
 
-    /// Has the built-in layers read on, from a header of this link type.
+    /// Passes the bytes to the built-in layers, which decode them as a frame of this link type.
     virtual void hand_over(Traversal &, uint16_t link, Span) = 0;
     /// Memory that lasts as long as the packet.
     virtual uint8_t *scratch(size_t size) = 0;
@@ -252,14 +259,15 @@ struct Stack {
     List<LayerInfo> layers;
     size_t flow_size;
     size_t instance_size;
-    bool alone; ///< the built-in layers do not get the packets that it leaves
-    /// Null if it reads no frames. It needs only the frame and changes nothing but the traversal, so it
-    /// runs ahead of its turn.
+    bool alone; ///< packets that this stack does not claim do not go to the built-in layers
+    /// Decodes the start of a frame, or is null if the stack reads no frames. It reads only the
+    /// frame and changes only the traversal, so it can run before earlier packets are finished.
     void (*look_ahead)(Traversal &, const Host &);
     void (*read_frame)(Traversal &, Host &); ///< from `Traversal::resume` on
-    /// What the built-in layers have decoded. Null if it reads none.
+    /// Reads a datagram that the built-in layers have decoded. Null if the stack reads none.
     void (*read_datagram)(Traversal &, Host &);
-    /// One message of the sequence of this layer, or with `no_layer`, of the built-in TCP's.
+    /// Reads one message from the given layer's sequence or, with `no_layer`, from a stream of the
+    /// built-in TCP.
     Step (*read_stream)(Traversal &, Host &, Instance *flow, LayerId, const Span &);
     bool reads_builtin_tcp;
 };

@@ -1,5 +1,5 @@
-// From a route, which is whatever a description says, to a `Packet`, whose headers subscribers
-// read without checking.
+// Converts a route into a `Packet`. A route holds whatever the stack's description put there, but
+// subscribers read a packet's headers without bounds checks, so the route is checked first.
 #pragma once
 
 #include "weir/flow_key.hh"
@@ -58,7 +58,8 @@ inline void seal(const Route &route, bool key_on_vlan, Packet &packet) {
     packet.more_subframes = false;
     packet.tunnel_id = 0;
     packet.outer = nullptr;
-    // Last, since a compiler forgets what it knows of the route at a store to a computed place.
+    // The key is written last. It is stored at computed addresses, and after such a store the
+    // compiler must reload the route's fields.
     const uint64_t vlan = key_on_vlan ? route.vlan : 0;
     const auto id = [&](unsigned place) { return static_cast<uint16_t>(vlan >> 16 * place); };
     packet.sender = write_key(packet.key, {route.source,

@@ -103,11 +103,12 @@ inline Step done(uint64_t size) {
 inline Step bad() {
     return {0, Step::bad};
 }
-/// More bytes may follow, in a stream.
+/// The unit needs `size` bytes at `at`, and lacks them. In a stream, they may still arrive.
 inline Step cut(uint64_t at, uint64_t size) {
     return {at + std::min(size, UINT64_MAX - at), Step::cut};
 }
-/// None can, since the unit has stated its length.
+/// Like `cut`, for a unit that has stated its own length. A read beyond that length makes the unit
+/// `bad`, since no further bytes can belong to it.
 inline Step overrun(const Span &unit, uint64_t at, uint64_t size) {
     return cut(at, size).size > unit.length ? bad() : cut(at, size);
 }
@@ -128,7 +129,7 @@ struct Stored {
     Span span() const { return Span::of({bytes.data(), size}); }
 };
 
-/// It lasts as long as the packet.
+/// Returns a copy that lasts until the current packet has been processed.
 inline Span copy_of(Host &host, const Span &span) {
     uint8_t *const copy = host.scratch(span.bytes.size);
     std::copy(span.bytes.begin(), span.bytes.end(), copy);
@@ -180,7 +181,7 @@ Key key_of(const Traversal &traversal, const Host &host, uint16_t space, const P
     return key;
 }
 
-/// A name's last bytes come without their length, so that a prefix of them can be looked up.
+/// Appends a name's last part without a length byte, so that a prefix of it can be looked up.
 inline Key ending_in(Key key, const Span &last) {
     append(key, last.bytes);
     return key;
@@ -316,7 +317,8 @@ inline void defer(Traversal &traversal, LayerId layer, const Span &in) {
     traversal.input = in;
 }
 
-/// The same at a layer that finds its flow by the route. Returns whether the packet has that key.
+/// Like `defer`, at a layer that finds its flow by the route. It also writes the packet's flow key
+/// if the route is a valid datagram, and returns whether it did.
 inline bool take_key(Traversal &traversal, const Host &host, LayerId layer, const Span &in) {
     defer(traversal, layer, in);
     if (!is_datagram(traversal.route))

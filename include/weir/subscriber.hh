@@ -21,16 +21,16 @@ class Subscriber {
     virtual void handle(const Event &event, Control &control) = 0;
     /// The flow in `slot` has ended or unsubscribed: free and zero what was kept for it.
     virtual void forget(uint32_t /*slot*/) {}
-    /// The streams of the flow in `slot` are about to be delivered again from offset 0, because
-    /// bytes have come from before the point where the connection was picked up. It is called
-    /// only for subscribers that read `data`, and for those below them.
+    /// The streams of the flow in `slot` are about to be delivered again from offset 0, because a
+    /// midstream connection has received bytes that precede the first ones seen. It is called only
+    /// for subscribers that read `data`, and for those below them.
     virtual void restart(uint32_t slot) { forget(slot); }
     /// Write out what is buffered. Called about once a second of a live run, and at its end.
     virtual void flush() {}
     /// Tells what it knows of the flow in `slot`, which may be one that it never saw.
     virtual void describe(uint32_t /*slot*/, Fields &) const {}
-    /// The same for an expression about one event. A filter that raises several events for one
-    /// packet overrides it, to give the values that belong to this one.
+    /// Like `describe`, for an expression about one event. A filter that raises several events for
+    /// one packet overrides it, to give the values that belong to this event.
     virtual void describe_event(const Event &event, Fields &fields) const {
         if (event.flow)
             describe(event.slot, fields);
@@ -40,8 +40,9 @@ class Subscriber {
     /// The `PerFlow` that it reads at most packets, if any. The engine asks once, and then fetches
     /// a flow's entry into the cache ahead of each packet.
     virtual SlotArray hot_state() const { return {}; }
-    /// Called if it has a `hot_state`, once that entry has arrived: a payload, or the stream's end, is likely to come
-    /// next in this flow and direction. It may prefetch what the entry points to.
+    /// Tells a subscriber that has a `hot_state` that a payload, or the stream's end, is likely to
+    /// come next in this flow and direction. The flow's entry is in the cache by then, so the
+    /// subscriber may prefetch what the entry points to.
     virtual void expect_data(uint32_t /*slot*/, Direction) const {}
 };
 

@@ -48,7 +48,8 @@ struct TcpEnd {
     bool several_starts : 1; ///< it sent SYN-ACKs with different numbers, and none is acknowledged
     bool retained : 1;       ///< its delivered bytes are kept, to compare or to deliver again
     bool good_checksums : 1; ///< it has sent a right checksum, so a wrong one means damage
-    bool bad_checksums : 1;  ///< a wrong checksum of its was acknowledged, so they mean nothing
+    /// a segment with a wrong checksum was acknowledged, so this end's checksums are ignored
+    bool bad_checksums : 1;
 
     /// The stream's length so far, gaps and undelivered bytes included.
     uint64_t length() const { return offset + std::max<int64_t>(highest - next, 0); }

@@ -10,7 +10,7 @@ namespace weir::engine {
 
 /// Times from a segment passing the monitor to its acknowledgement passing it.
 struct RoundTrips {
-    uint64_t samples = 0; ///< without any, the rest is 0
+    uint64_t samples = 0; ///< if this is 0, the other fields are 0 too
     Time min = 0;
     Time max = 0;
     Time sum = 0;

@@ -34,12 +34,12 @@ constexpr std::optional<unsigned> hex_value(char byte) {
                                           : std::nullopt;
 }
 
-/// In any letter case.
+/// Whether the two are equal, ignoring letter case.
 inline bool same(std::string_view one, std::string_view other) {
     return std::equal(one.begin(), one.end(), other.begin(), other.end(),
                       [](char a, char b) { return to_lower(a) == to_lower(b); });
 }
-/// In any letter case.
+/// Ignores letter case.
 inline bool starts_with(std::string_view text, std::string_view prefix) {
     return same(text.substr(0, prefix.size()), prefix);
 }
@@ -77,7 +77,7 @@ inline std::string_view take_word(std::string_view &text) {
     text = trim_front(text);
     return word;
 }
-/// The same from the other end.
+/// Removes and returns what follows the last space, and trims the spaces from the rest.
 inline std::string_view take_last_word(std::string_view &text) {
     const size_t begin = text.rend() - std::find_if(text.rbegin(), text.rend(), is_space);
     const std::string_view word = text.substr(begin);

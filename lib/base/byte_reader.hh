@@ -16,7 +16,7 @@ class FieldReader {
         _rest = _rest.after(count);
         return taken;
     }
-    /// Of at most four bytes.
+    /// Reads a big-endian number of `width` bytes, which must be at most four.
     uint32_t number(size_t width) {
         uint32_t value = 0;
         for (const uint8_t byte : bytes(width))

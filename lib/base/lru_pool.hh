@@ -26,7 +26,7 @@ class LruPool {
   public:
     LruPool(uint64_t memory, uint64_t &evictions) : _memory(memory), _evictions(evictions) {}
 
-    /// A new object, or a used one as it was left.
+    /// Returns a new object, or a recycled one that still has its old contents, and sets `handle`.
     T &acquire(PoolHandle &handle) {
         if (_spare.empty())
             add_spare();
@@ -42,16 +42,16 @@ class LruPool {
         if (!handle || _places[handle.place].generation != handle.generation)
             return nullptr;
         T *object = _places[handle.place].object.get();
-        // Among many flows it has left the cache, and its lines then arrive together.
+        // With many flows the object is probably not in the cache, so fetch all its lines at once.
         prefetch_lines(object, sizeof(T));
         return object;
     }
 
     void prefetch(PoolHandle handle) const { find(handle); }
 
-    /// Weighs an object that its flow goes on holding, and evicts others to make room for it:
-    /// spare ones first, then those that have waited longest. While large objects take more than
-    /// half of the memory they go first, so that a few flows cannot push out all the others.
+    /// Updates the size of an object that its flow still holds, and evicts others to make room for
+    /// it: spare ones first, then the least recently used. While large objects take more than half
+    /// of the memory they go first, so that a few flows cannot push out all the others.
     void touch(PoolHandle handle) {
         touch(handle, [](const T &) {});
     }
@@ -76,7 +76,7 @@ class LruPool {
         }
     }
 
-    /// Zeroes the handle, which may be zero or stale.
+    /// Returns the object to the pool and zeroes the handle, which may already be zero or stale.
     void release(PoolHandle &handle) {
         if (find(handle)) {
             Place &place = _places[handle.place];

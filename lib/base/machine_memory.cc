@@ -48,8 +48,9 @@ std::optional<uint64_t> cgroup_memory_limit(const fs::path &root) {
     return lowest == unlimited ? std::nullopt : std::optional(lowest);
 }
 
-// A machine has other work to do. A group is usually the process's own, but the kernel charges it
-// for page tables and unwritten output too.
+// Only half of the machine's memory is taken, since other programs need some. A control group
+// usually holds this process alone, but the kernel also charges it for page tables and unwritten
+// output.
 uint64_t default_memory_cap() {
     const uint64_t machine = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
     return std::min(machine / 2, cgroup_memory_limit().value_or(unlimited) / 100 * 80);

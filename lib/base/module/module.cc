@@ -49,10 +49,11 @@ File checked_copy(const std::string &path) try {
     throw std::runtime_error(fmt::format("{}: {}", path, fault.what()));
 }
 
-/// The loader answers a name that it knows with the code that it has, and a module can outstay
-/// its descriptor, as one with a `thread_local` object does.
+/// Finds a path to `copy` that no loaded library has. `dlopen` returns the old code for a path that
+/// it knows, and an old module can stay loaded after its descriptor's number is reused, as one with
+/// a `thread_local` object does.
 std::string unused_name(const File &copy) {
-    // A debugger opens this name too, and would take `self` for itself.
+    // Use the process ID, because a debugger opens this path too and has its own /proc/self.
     std::string name =
         fmt::format("/proc/{}/fd/{}", fs::read_symlink("/proc/self").string(), copy.get());
     while (void *loaded = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {

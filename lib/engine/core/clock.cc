@@ -38,13 +38,15 @@ Clock::Verdict Clock::conclude() {
     return finish(refute_jumps());
 }
 
-// The first timestamp may be wrong too, so it must leave the engine's time room to go on.
+// The first timestamp may be wrong too. The offset keeps the engine's time at or below half of
+// `never`, so that it can still advance.
 void Clock::start(Time stamp) {
     _latest = stamp;
     _offset = std::min<Time>(never / 2 - stamp, 0);
 }
 
-// Only the earliest jump is confirmed by all the others. Those that follow it closely come with it.
+// Once there are enough jumps, the clock moves to the earliest, since only that one is confirmed by
+// all the others. It also follows later ones that are within `max_step` of each other.
 Clock::Verdict Clock::note_jump(Time stamp) {
     _jumps.insert(std::upper_bound(_jumps.begin(), _jumps.end(), stamp), stamp);
     const bool is_confirmed = _jumps.size() == confirmations;
@@ -81,7 +83,7 @@ Clock::Verdict Clock::follow(Time stamp) {
 
 Clock::Verdict Clock::follow_behind(Time stamp) {
     const Time step = stamp - _behind;
-    // A longer step may be a switch between several such timelines.
+    // A longer step may be a switch from one lagging timeline to another, so it moves no time.
     if (step > 0 && step <= tolerance)
         _offset += step;
     if (step > 0 || step < -tolerance)

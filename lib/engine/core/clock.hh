@@ -26,7 +26,7 @@ class Clock {
         none,
         confirmed, ///< the clock has followed a jump
         refuted,   ///< the timestamps that jumped were wrong
-        repeated   ///< the same, for a wrong timeline that was refuted before
+        repeated   ///< like `refuted`, but timestamps near these were refuted before
     };
 
     Time now() const { return std::min(_latest + _offset, never - 1); }

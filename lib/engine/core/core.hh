@@ -1,7 +1,7 @@
-// The engine's parts. packet_path.cc has the work for each packet, port_reuse.cc the choice
-// between a connection and the next, lifetime.cc the start and end of
+// The engine's implementation. packet_path.cc has the work for each packet, port_reuse.cc the
+// choice between a connection and the next one on its ports, lifetime.cc the start and end of
 // flows, timekeeping.cc the clock and its timers, eviction.cc what is evicted at the limits,
-// resumption.cc the flows that come back after that, and engine.cc the public face.
+// resumption.cc the flows that come back after eviction, and engine.cc the public interface.
 #pragma once
 
 #include "packet/decode/decoder.hh"
@@ -52,14 +52,14 @@ class Engine::Core final : private Shrinkable {
     /// What a packet is to its flow.
     enum class Role : uint8_t {
         first,
-        segment,       ///< TCP follows it
-        counted,       ///< TCP does not: another protocol, a blocked flow or a bad checksum
-        out_of_window, ///< nor this: its numbers do not fit
-        refused,       ///< the same, and it is dropped
+        segment,       ///< the TCP stage tracks it
+        counted,       ///< not tracked: another protocol, a blocked flow or a bad checksum
+        out_of_window, ///< not tracked: its sequence numbers do not fit the connection
+        refused,       ///< like `out_of_window`, but the packet is also dropped
         reconnecting   ///< it passes a blocked flow, so that a new connection can take the ports
     };
 
-    /// One that came after its flow's deadline, while the clock doubted its timestamp.
+    /// A packet that came after its flow's deadline, while its timestamp was an unconfirmed jump.
     struct LatePacket {
         FlowId flow;
         Time previous_time; ///< the flow's `last_time` before it
@@ -73,7 +73,7 @@ class Engine::Core final : private Shrinkable {
             catch_up();
         advance(stamp);
     }
-    /// One that a generated stack has left.
+    /// Processes a frame that a generated stack did not claim.
     void process_frame(const Frame &frame, Outcome &outcome);
     void process_next_subframe(Frame frame, Outcome &outcome);
     void process_outers(const Packet &piece, Outcome &outcome);
@@ -82,14 +82,15 @@ class Engine::Core final : private Shrinkable {
         ++_counters.packets;
         _counters.dropped += outcome.drop;
     }
-    /// Returns whether to drop it.
+    /// Handles a packet that belongs to no flow, and returns whether to drop it.
     bool process_orphan(const Packet &packet, Decoded decoded);
-    /// The same for one in which a generated stack found no flow.
+    /// Like `process_orphan`, for a packet in which a generated stack found no flow.
     bool process_unclaimed(Packet &packet, bool is_stored);
     void process_in_flow(Packet &packet, uint32_t hash, Slot guess, Outcome &outcome);
-    /// The same, out of line.
+    /// Hashes the packet's key and calls `process_in_flow`. It is not inlined.
     void process_inner(Packet &packet, Outcome &outcome);
-    /// Ends the flow if the packet comes too late for it.
+    /// Returns `slot`, unless the flow has timed out by `time`. Then it ends the flow and returns
+    /// `no_slot`.
     Slot unless_overdue(Slot slot, Time time, const Packet *packet = nullptr) {
         if (slot == no_slot || time < _expiry.deadline(_flows[slot]))
             return slot;
@@ -107,7 +108,9 @@ class Engine::Core final : private Shrinkable {
     Role role_in_blocked(Slot slot, const Packet &packet);
     Role keep_opening(Slot slot, const Packet &packet, Role role);
     void withhold_payload(const Packet &packet, Role role);
-    /// The tunnels that a generated stack opens are unknown to `_tenants`.
+    /// Whether an inline chain must distrust the packet, because it is inside more tunnels than
+    /// earlier ones were. This is not checked with a generated stack, whose tunnels are unknown to
+    /// `_tenants`.
     bool may_be_forged(Slot slot, const Packet &packet) {
         return _options.flows.forwarding && !_layers && _tenants.is_nested_deeper(slot, packet);
     }
@@ -162,7 +165,7 @@ class Engine::Core final : private Shrinkable {
     void evict_one();
     void freeze_table(bool frozen, uint64_t least) override;
 
-    /// For events that no packet caused.
+    /// The timestamp for events that no packet caused.
     Time stamp() const { return _timeline.stamp_at(_clock) + _lead; }
     void advance(Time stamp) {
         if (_timeline.try_step(stamp))

@@ -35,7 +35,8 @@ Engine::Core::Core(const Options &options, const Plan &plan)
                  _counters),
       _tx_queue(options.flows.capacity, _decoder, _counters), _events(_options, plan, _parts),
       _tcp(options, _parts, _events) {
-    // An index that doubled in a full process would take it over the cap.
+    // Reserve the index's final size, since doubling it when memory is nearly full would take the
+    // process over its cap.
     if (options.memory_cap != 0)
         _flows.reserve(_memory_cap.emplace(options, static_cast<Shrinkable &>(*this)).most_flows());
     if (options.stack)

@@ -11,7 +11,8 @@ uint64_t Engine::Core::buffered() const {
 
 void Engine::Core::shed(uint64_t bytes, uint64_t reserve) {
     const uint64_t goal = buffered() - std::min(bytes, buffered());
-    // Each limit twice, since the bytes from behind a hole may become history.
+    // Evict down to the reserve first, and then down to zero. Each pass runs twice, because
+    // flushing out-of-order data can grow the history buffers.
     for (const uint64_t kept : {reserve, reserve, uint64_t{0}, uint64_t{0}}) {
         const auto limit_for = [&](uint64_t memory) {
             const uint64_t excess = buffered() - std::min(goal, buffered());
@@ -25,7 +26,8 @@ void Engine::Core::shed(uint64_t bytes, uint64_t reserve) {
         _decoder.shrink_fragments(limit_for(_decoder.fragment_memory()));
         report_fragment_losses();
 
-        // Inline, no hole is given up, so the limit stays and further early segments are dropped.
+        // An inline chain never skips a hole. The lowered limit stays in force instead, so that
+        // further out-of-order segments are dropped.
         _reassembler.limit_memory(limit_for(_reassembler.backlogs().memory()));
         if (_options.flows.forwarding) {
             _reassembler.limit_memory(std::max(_reassembler.memory_limit(), reserve));

@@ -31,7 +31,7 @@ void Engine::Core::end_flow(Slot slot, EndReason reason) {
     _flows.erase(slot);
 }
 
-/// Leaves only the flow's places in the table and in a wheel.
+/// Ends a flow and frees its state. The caller removes it from the table and its timer wheel.
 void Engine::Core::announce_end(Slot slot, EndReason reason) {
     FlowRecord &flow = _flows[slot];
     PacketContext context{flow, slot, stamp()};

@@ -25,7 +25,7 @@ class alignas(64) Follower {
     }
     /// Where in the block the frames lie that the engine is about to get.
     void expect(const uint32_t *positions) { _expected = positions; }
-    /// Has each of those frames fetched from memory during the work on the one before it.
+    /// Makes `catch_up` prefetch each of these frames while the one before it is processed.
     void fetch_ahead(const Frame *frames, size_t count) {
         _unfetched = frames + 1;
         _frames_end = frames + count;
@@ -38,7 +38,7 @@ class alignas(64) Follower {
         pass_to(*_expected++, observe);
         _position += _position < _size;
     }
-    /// The same for the rest of the block.
+    /// Calls `observe` with the times of all frames that are left in the block.
     template <typename Observe>
     void run_out(Observe &&observe) {
         pass_to(_size, observe);

@@ -9,7 +9,8 @@
 namespace weir::engine {
 namespace {
 
-// In percent of the cap. The table's memory never comes back, so it must leave room for buffers.
+// In per cent of the cap. The flow table never returns memory to the system, so its limit must
+// leave room for buffers.
 constexpr uint64_t baseline_limit = 65;
 constexpr uint64_t table_limit = 75;
 constexpr uint64_t low_watermark = 85;
@@ -76,8 +77,9 @@ void MemoryCap::look(uint64_t packets) {
     _next_buffered = _published + allowance;
 }
 
-// An engine that took all of the excess on itself, or one that the flood has passed by, would give
-// up honest streams while others still held the flood's.
+// This engine's part of the bytes to free, in proportion to what it has buffered. An engine that
+// holds less than half of the average frees nothing. Otherwise an engine could evict legitimate
+// streams while other engines still held the data of a flood.
 uint64_t MemoryCap::own_part(uint64_t excess) const {
     const uint64_t all = _gauge->buffered;
     if (_published >= all)
@@ -87,7 +89,7 @@ uint64_t MemoryCap::own_part(uint64_t excess) const {
 
 uint64_t MemoryCap::reclaim(uint64_t resident) {
     const uint64_t excess = resident - percent(buffer_limit - 1);
-    // An engine that gets no packets has no other reason to look.
+    // Ask the other engines to reclaim too, since one that gets no packets would not check.
     if (_published < _gauge->buffered)
         _reclaim_requests_seen = ++_gauge->reclaim_requests;
     _engine.shed(resident > _cap ? excess : own_part(excess),

@@ -1,7 +1,8 @@
 // Decides what must be evicted so that the process stays within its memory cap.
 //
-// It goes by the resident set, since that alone counts what subscribers and their libraries take.
-// Memory that was freed may stay resident, so it acts only when the process has grown.
+// Decisions are based on the resident set, since only that includes the memory of subscribers and
+// their libraries. Freed memory may stay resident, so more is evicted only if the process has grown
+// since the last eviction.
 #pragma once
 
 #include "weir/memory_gauge.hh"
@@ -14,12 +15,13 @@ class Shrinkable {
   public:
     /// Bytes of history, fragments and data behind holes.
     virtual uint64_t buffered() const = 0;
-    /// Frees about this many of them. `reserve` is what each kind keeps until the others are spent.
+    /// Frees about `bytes` of buffered data. Each kind of buffer keeps `reserve` bytes until all
+    /// kinds have shrunk to that size.
     virtual void shed(uint64_t bytes, uint64_t reserve) = 0;
     /// Lifts the limits that `shed` has left behind.
     virtual void relax() = 0;
     virtual void evict(double share_of_flows) = 0;
-    /// While it is frozen above `least` slots, a new flow takes the place of an old one.
+    /// A frozen table stops growing once it has `least` slots, so each new flow evicts an old one.
     virtual void freeze_table(bool frozen, uint64_t least) = 0;
 
   protected:
@@ -36,7 +38,8 @@ class MemoryCap {
 
     /// The most flows that this engine's share of the cap could hold.
     uint64_t most_flows() const;
-    /// Call between batches, with the number of packets so far. It is cheap unless a look is due.
+    /// Call between batches, with the number of packets so far. It is cheap, since it reads the
+    /// resident set only now and then.
     void check(uint64_t packets) {
         if (packets >= _next_packets || _engine.buffered() >= _next_buffered ||
             _gauge->reclaim_requests.load(std::memory_order_relaxed) != _reclaim_requests_seen)
@@ -57,7 +60,7 @@ class MemoryCap {
     Shrinkable &_engine;
     uint64_t _published = 0;
     uint64_t _most_buffered = 0; ///< since the last trim
-    uint64_t _after_reclaim = 0; ///< the resident set then
+    uint64_t _after_reclaim = 0; ///< the resident set after the last `reclaim`
     uint64_t _next_packets = 0;
     uint64_t _next_buffered = 0;
     uint64_t _reclaim_requests_seen = 0;

@@ -14,8 +14,8 @@ void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count)
     process_decoded(frames, outcomes, count);
 }
 
-// Only the last stage changes state; the others are hints, and need not care about flows born
-// meanwhile.
+// Only the pipeline's last stage changes state. The earlier stages decode and prefetch, so it does
+// not matter if a flow is created in between.
 [[gnu::flatten]] void Engine::Core::process_decoded(const Frame *frames, Outcome *outcomes,
                                                     size_t count) {
     _pipeline.run(count, [&](const auto &newest, const auto &middle, const auto &oldest) {
@@ -54,7 +54,7 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
         _decoder.expire(_clock);
         decoded = _decoder.defragment(packet, _clock + _lead);
         report_fragment_losses();
-        // If its pieces disagree or are damaged, the receiver may make another datagram of them.
+        // If the fragments conflict or are damaged, the receiver may reassemble them differently.
         if (_options.flows.forwarding && packet.anomaly != Anomaly::none)
             decoded = Decoded::orphan;
         hash = _flows.hash(packet.key);
@@ -70,7 +70,7 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
         _layers->process_datagram(packet, outcome);
     else
         process_in_flow(packet, hash, guess, outcome);
-    // The receiver has the other pieces, so this one must not get through on a second try.
+    // The receiver already has the other fragments, so a resent copy of this one must not pass.
     if (is_piece && outcome.drop && _options.flows.forwarding)
         _decoder.block_last_datagram(_clock + _lead);
     if (decoded == Decoded::fragment && packet.outer && !outcome.drop && _options.flows.forwarding)
@@ -86,8 +86,9 @@ inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     outcome.drop = outcome.drop || later.drop;
 }
 
-/// A piece that waits has no flow in which the UDP datagrams around it could be inspected. Their
-/// receiver may be an ordinary program that reads them whole, so they count in their own flows.
+/// Processes the UDP datagrams of the tunnels around a stored fragment, each in its own flow. The
+/// fragment has no flow yet in which their bytes could be inspected, and their receiver may be an
+/// ordinary program that reads them whole.
 [[gnu::noinline]] void Engine::Core::process_outers(const Packet &piece, Outcome &outcome) {
     for (const Packet *outer = piece.outer; outer && !outcome.drop; outer = outer->outer) {
         if (outer->key.protocol != protocol::udp)
@@ -132,7 +133,8 @@ void Engine::Core::report_dropped(const Frame &frame, Anomaly reason) {
 
 bool Engine::Core::process_unclaimed(Packet &packet, bool is_stored) {
     ++(is_stored ? _counters.fragments : _counters.orphans);
-    // Subscribers may read the addresses of a piece that waits, and these are not known.
+    // Subscribers may read the addresses of a stored fragment, but here those are unknown. So the
+    // packet is marked as not IP.
     packet.anomaly = Anomaly::not_ip;
     return _events.emit_orphan(packet);
 }
@@ -173,7 +175,7 @@ inline void Engine::Core::process_in_flow(Packet &packet, uint32_t hash, Slot gu
     if (flow.tracked && !flow.blocked &&
         (role == Role::segment || (is_first && !is_corrupt(packet)))) {
         Segment segment(packet);
-        // Its bytes are inspected, but it cannot speak for a receiver.
+        // The payload of a possibly forged segment is inspected, but its ACK is not trusted.
         if (may_be_forged(slot, packet))
             segment.flags &= ~tcp_flag::ack;
         _tcp.follow(context, segment, is_first);
@@ -181,7 +183,7 @@ inline void Engine::Core::process_in_flow(Packet &packet, uint32_t hash, Slot gu
         follow_datagram(context, is_first);
     }
     _tcp.normalize(context);
-    // Nothing about a flow comes before its `start`.
+    // A first packet's error is raised only now, because `start` must come before it.
     if (is_first && anomaly != Anomaly::none)
         _events.emit_error(context, anomaly, context.direction);
 
@@ -221,7 +223,8 @@ Anomaly Engine::Core::judge(PacketContext &context, Role role) {
 void Engine::Core::prepare_to_send(PacketContext &context, Role role) {
     if (role == Role::first || role == Role::segment)
         _tx_queue.remember(context);
-    // A RST may be lost, or miss its mark behind a loss that the chain did not see.
+    // Answer each further packet of a reset flow with another RST. The first may have been lost, or
+    // ignored because a loss that the chain did not see made its sequence number wrong.
     else if (context.flow.reset && role != Role::reconnecting && !_tx_queue.refuse(context))
         _events.emit_error(context, Anomaly::cannot_send, context.direction);
 }

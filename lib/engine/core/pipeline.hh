@@ -1,6 +1,6 @@
 // Takes a batch through three stages in small groups, so that cache misses overlap the work on
-// earlier packets. Prefetches come in tight loops, because one that misses the TLB holds up all but
-// its close neighbours.
+// earlier packets. Prefetches are issued together in tight loops, because a prefetch that misses
+// the TLB stalls all instructions but those close behind it.
 #pragma once
 
 #include <algorithm>
@@ -14,8 +14,9 @@ namespace weir::engine {
 template <typename Item>
 class Pipeline {
   public:
-    /// Calls `round(newest, middle, oldest)` until `count` packets have been all three. Each
-    /// argument calls what it is given with every `(Item &, index in the batch)` of its group.
+    /// Calls `round(newest, middle, oldest)` until each of `count` packets has been through all
+    /// three stages. Each argument is a function that takes a callback, and calls it with `(Item &,
+    /// index in the batch)` for every packet in that stage's group.
     template <typename Round>
     void run(size_t count, Round &&round) {
         for (size_t first = 0; first < count + 2 * group_size; first += group_size)
@@ -28,7 +29,8 @@ class Pipeline {
 
     auto group(size_t first, size_t count) {
         return [this, first, count](auto &&stage) {
-            // A group before the first wraps round, and so fails the same test as one past the end.
+            // For a group before the first, the unsigned `first` has wrapped, so this test skips it
+            // too.
             if (first >= count)
                 return;
             Item *item = _groups[first / group_size % _groups.size()].data();

@@ -5,9 +5,10 @@
 namespace weir::engine {
 namespace {
 
-/// How long after a new SYN the ends of a blocked connection may clear it away.
+/// For this long after a new SYN, empty ACKs and RSTs may pass a blocked connection, so that its
+/// ends can discard it and reuse the ports.
 constexpr Time clearing_time = 10 * second;
-/// A receiver that has taken data acknowledges it sooner than this (RFC 9293 allows half of it).
+/// A receiver acknowledges data within this time. RFC 9293 allows a delay of half a second.
 constexpr Time ack_time = second;
 
 /// Whether it is a client's SYN, with or without Fast Open data.
@@ -94,7 +95,7 @@ bool is_other_syn(const Segment &segment, const TcpEnd &sender) {
 /// the head of a request whose body is the real request.
 bool makes_start_ambiguous(const Segment &segment, const TcpEnd &sender, const TcpEnd &receiver) {
     using namespace tcp_flag;
-    // Until its receiver has chosen among several starts, a stream must stay as it is.
+    // Until the receiver has acknowledged one of several SYN-ACKs, no data or FIN may be sent.
     if (sender.several_starts && !segment.has(rst) && (segment.length != 0 || segment.has(fin)))
         return true;
     if (!segment.has(syn) || segment.has(rst))
@@ -108,7 +109,8 @@ bool makes_start_ambiguous(const Segment &segment, const TcpEnd &sender, const T
         return true;
     if (segment.has(ack))
         return sender.ack_seen ? segment.ack != start_of(receiver) : !is_blank(sender);
-    // Only a known SYN of the other end tells its answer to this one from an ACK of old bytes.
+    // Unless the other end's SYN was seen, an answer to this SYN cannot be told from an ACK of old
+    // bytes.
     return (receiver.flags & syn) == 0 && lies_in_stream(segment.first, sender);
 }
 
@@ -141,7 +143,8 @@ bool makes_start_ambiguous(const Segment &segment, const TcpEnd &sender, const T
     if (fit == Fit::belongs)
         return follow(slot, packet, Role::segment, outcome);
 
-    // Inline, a new connection's SYN is never missed.
+    // An inline chain sees every SYN, so other data that does not fit cannot start a new
+    // connection.
     if (fit == Fit::reuse_candidate && segment.length != 0 && is_inline) {
         const Role role = is_opening(segment) && _reuse_candidates.has_room()
                               ? keep_opening(slot, packet, Role::out_of_window)
@@ -160,8 +163,9 @@ bool makes_start_ambiguous(const Segment &segment, const TcpEnd &sender, const T
     supersede(slot, packet, outcome);
 }
 
-/// A sender that could end the flow by itself would have its subscribers forget half a match, or
-/// would lift a block. So a new connection begins only when the other end accepts it.
+/// Follows a segment of a flow that is blocked, or is verified inline. If a sender could end such a
+/// flow by itself, it could make subscribers forget a partial match, or lift a block. So a new
+/// connection begins only when the other end accepts it.
 void Engine::Core::follow_guarded(Slot slot, Packet &packet, Outcome &outcome) {
     if (const std::optional<uint32_t> taken = confirms_opening(slot, packet))
         return follow_unusual(promote_candidate(slot, *taken), packet, outcome);
@@ -279,7 +283,8 @@ ReuseCandidate Engine::Core::end_before_candidate(Slot slot) {
     return candidate;
 }
 
-/// Starts the next flow with the reuse candidate, and with no more of its payload than this.
+/// Starts the next flow with the reuse candidate, keeping at most `payload_length` bytes of its
+/// payload.
 Slot Engine::Core::promote_candidate(Slot slot, uint32_t payload_length) {
     const uint32_t hash = _flows[slot].hash;
     ReuseCandidate candidate = end_before_candidate(slot);
@@ -287,7 +292,7 @@ Slot Engine::Core::promote_candidate(Slot slot, uint32_t payload_length) {
     packet.payload_length = std::min(packet.payload_length, payload_length);
     packet.payload = packet.payload.first(packet.payload_length);
     slot = start_flow(packet, hash);
-    Outcome too_late; // the packet has left
+    Outcome too_late; // unused, since the packet has already been forwarded
     follow(slot, packet, Role::first, too_late);
     _tx_queue.cancel_edits();
     if (_layers)

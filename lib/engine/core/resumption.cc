@@ -2,7 +2,7 @@
 
 namespace weir::engine {
 
-/// Call it as a flow ends that is blocked or inspected.
+/// Call when a blocked or inspected flow ends.
 void Engine::Core::note_loss(PacketContext &context, EndReason reason) {
     if (reason == EndReason::timeout && must_be_kept(context.flow))
         remember(context.flow);

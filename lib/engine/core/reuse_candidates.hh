@@ -28,7 +28,7 @@ class ReuseCandidate {
     ReuseCandidate(ReuseCandidate &&) = default;
     ReuseCandidate &operator=(ReuseCandidate &&) = default;
 
-    /// With the table's node and the allocator's headers.
+    /// The bytes that it takes, including the hash table's node and the allocator's headers.
     uint64_t memory() const { return sizeof(ReuseCandidate) + _frame.size() + _ip.size() + 64; }
 
     Time previous_time; ///< the flow's `last_time` before this packet
@@ -37,13 +37,13 @@ class ReuseCandidate {
 
   private:
     std::vector<uint8_t> _frame;
-    std::vector<uint8_t> _ip; ///< apart, since it may have come in fragments
+    std::vector<uint8_t> _ip; ///< a separate copy, since the datagram may have been reassembled
 };
 
 /// At most one reuse candidate for each flow.
 class ReuseCandidates {
   public:
-    /// Of the process's memory, in per cent.
+    /// The limit for all candidates, in per cent of the process's memory cap.
     static constexpr unsigned share = 5;
 
     explicit ReuseCandidates(uint64_t memory_limit) : _memory_limit(memory_limit) {}

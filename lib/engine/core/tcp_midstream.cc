@@ -1,6 +1,7 @@
-// A connection that is picked up starts with the first bytes that are seen, and those are inspected
-// at once. If earlier bytes come after them, the flow's subscribers forget what they have read, and
-// both streams are delivered again from the retained copy, this time from the earlier start.
+// A midstream connection, whose handshake was not seen, starts with the first bytes that are seen,
+// and those are inspected at once. If earlier bytes arrive later, the flow's subscribers forget
+// what they have read, and both streams are delivered again from the retained copy, this time from
+// the earlier start.
 #include <vector>
 
 #include "engine/core/tcp_stage.hh"
@@ -24,12 +25,13 @@ void TcpStage::revise_start(PacketContext &context, const Segment &segment) {
     // A passive chain pays for the copy only where a subscriber depends on whole streams.
     if (!context.flow.tracked || !_options.reassemble || !(_forwarding || context.flow.inspected))
         return;
-    // Inline, nothing that the receiver has is wanted, and all that it lacks will come.
+    // Inline, the receiver's ACK shows where to start. Bytes before it need no inspection, and all
+    // later bytes will pass through this chain.
     const bool knows_need = _forwarding && end.ack_seen;
 
     if (has_no_bytes(end)) {
         end.retained = end.retained || !_tap;
-        // A hole in front of the first bytes might be one that the receiver does not have.
+        // Start at this segment, since the receiver may already have the bytes in front of it.
         if (_forwarding && can_restart(context))
             end.next = segment.first;
         else if (knows_need && end.acked - end.next < 0)
@@ -39,7 +41,7 @@ void TcpStage::revise_start(PacketContext &context, const Segment &segment) {
 
     if (offset_of(segment.first, end) >= 0 || is_keep_alive(segment, end) || !can_restart(context))
         return;
-    // What was delivered will wait behind the earlier bytes.
+    // A restart turns the delivered bytes into out-of-order data, so they must fit that limit.
     if (_reassembler.backlogs().memory() + end.offset > _reassembler.memory_limit())
         return;
     if (knows_need) {

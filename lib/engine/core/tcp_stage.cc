@@ -5,7 +5,8 @@
 namespace weir::engine {
 namespace {
 
-/// The shares of the process's memory, in per cent, for retained bytes: all, and the spare ones.
+/// In per cent of the process's memory cap: the limits for all retained bytes, for those of the
+/// class `Retention::spare`, and for digests.
 constexpr unsigned retention_share = 25;
 constexpr unsigned spare_retention_share = 2;
 constexpr unsigned digest_share = 1;
@@ -99,7 +100,8 @@ TcpStage::Accepted TcpStage::accept_payload(PacketContext &context, const Segmen
     return accepted;
 }
 
-/// The receiver gets the segment.
+/// The last step, once the verdict lets the segment reach its receiver: reassembles its payload and
+/// updates both streams.
 void TcpStage::complete(PacketContext &context, const Accepted &accepted) {
     if (accepted.piece.length != 0)
         receive(context, context.direction, accepted.piece);
@@ -219,9 +221,10 @@ void TcpStage::update_stream(PacketContext &context, Direction direction) {
     _counters.held_memory = _reassembler.backlogs().memory();
 }
 
-// A hole that its receiver has not acknowledged will be filled by a retransmission, however late,
-// so only a limit or the flow's end gives it up. One that it has was missed by the capture, unless
-// the two directions were merged slightly out of order.
+// Sets the alarm after which a stream's holes are skipped. A hole that the receiver has not
+// acknowledged will be filled by a retransmission, however late, so it is skipped only at a limit
+// or at the flow's end. An acknowledged hole was missed by the capture, unless the two directions
+// were merged slightly out of order, so it gets a short wait.
 void TcpStage::watch_holes(PacketContext &context, Direction direction) {
     const TcpEnd &end = context.flow.tcp[direction];
     Backlog &backlog = _reassembler.backlog(end);
@@ -275,12 +278,13 @@ void TcpStage::finish(PacketContext &context) {
         TcpEnd &end = context.flow.tcp[direction];
         if (end.highest != end.next)
             retract_jumps(context, direction);
-        // Without a FIN, only the receiver can tell of lost last bytes. One more may be the FIN's.
+        // Without a FIN, only the receiver's ACK shows that the last bytes were missed. An ACK that
+        // is ahead by just one may be for a FIN that was missed.
         const int64_t unseen = end.acked - end.highest;
         if (!end.fin_seen && end.flags != 0 && end.certain && end.ack_seen && unseen > 1)
             end.highest = end.acked;
         if (end.highest != end.next) {
-            // What a verdict dropped was not lost.
+            // Bytes that a verdict dropped are not reported as a gap.
             const uint64_t last_held =
                 end.held != 0 ? _reassembler.backlog(end).ranges.back().end : 0;
             _reassembler.skip_to(Outlet(*this, context, direction).stream(),

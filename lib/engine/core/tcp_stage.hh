@@ -1,6 +1,6 @@
-// Takes a TCP segment through the contract's steps. tcp_stage.cc has those steps and decides how
-// long a hole is waited for, tcp_verify.cc keeps uninspected bytes from the receiver of an inline
-// chain, and tcp_midstream.cc finds the start of a connection that was picked up.
+// Takes a TCP segment through state tracking, reassembly and their events. tcp_stage.cc has those
+// steps and decides how long a hole is waited for, tcp_verify.cc keeps uninspected bytes from the
+// receiver of an inline chain, and tcp_midstream.cc finds the start of a midstream connection.
 #pragma once
 
 #include "engine/event/dispatcher.hh"
@@ -33,7 +33,7 @@ class TcpStage {
                flow.tcp[opposite(direction)].state == TcpState::established &&
                is_next(flow, direction, segment);
     }
-    /// The same, apart from the states.
+    /// Like `predicts`, but without the test that both ends are established.
     bool is_next(const FlowRecord &flow, Direction direction, const Segment &segment) const {
         const TcpEnd &sender = flow.tcp[direction];
         const TcpEnd &receiver = flow.tcp[opposite(direction)];
@@ -43,7 +43,7 @@ class TcpStage {
                _reassembler.passes_through(sender, segment.length) && !flow.ignored &&
                !_events.needs(flow).every_packet;
     }
-    /// What `follow` comes to for a segment that `predicts` accepts.
+    /// The fast path: has the effect of `follow`, for a segment that `predicts` accepts.
     void follow_predicted(PacketContext &context, const Segment &segment) {
         TcpEnd &sender = context.flow.tcp[context.direction];
         TcpEnd &receiver = context.flow.tcp[opposite(context.direction)];
@@ -61,7 +61,7 @@ class TcpStage {
     /// `is_first` adds the flow's `start` event.
     void follow(PacketContext &context, Segment segment, bool is_first);
 
-    /// The same for a generated layer's block: numbers and bytes, but no states.
+    /// Like `follow`, for a generated layer's block. It tracks numbers and bytes, but no states.
     void follow_block(PacketContext &context, Segment segment);
     /// The last step for any segment that passes, whether or not it was followed. It deals with what
     /// receivers read in different ways: urgent data, and the payload of a RST.
@@ -70,7 +70,7 @@ class TcpStage {
             TcpHeader{context.packet->transport}.has(tcp_flag::urg | tcp_flag::rst))
             remove_ambiguity(context);
     }
-    /// Whether each offset of this flow's streams is held to the one value that was inspected.
+    /// Whether retransmissions in this flow are compared with the bytes that were inspected.
     bool verifies(const FlowRecord &flow) const {
         return _verifies && flow.tracked && !flow.ignored;
     }

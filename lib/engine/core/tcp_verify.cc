@@ -13,9 +13,9 @@ namespace {
 constexpr uint64_t kibibyte = 1 << 10;
 /// Acknowledged bytes that are kept, so that a spurious retransmission passes as it is.
 constexpr uint64_t acknowledged_tail = 64 * kibibyte;
-/// The most that one stream keeps if no ACK of the receiver is seen, so that nothing is released.
+/// The most that one stream retains if its receiver's ACKs, which would free bytes, are never seen.
 constexpr uint64_t max_unanswered = 8 * mebibyte;
-/// Passive, how far into a stream that was picked up earlier bytes can still restart it.
+/// In a passive chain, earlier bytes can restart a midstream connection only up to this offset.
 constexpr uint64_t max_midstream = 64 * kibibyte;
 constexpr uint64_t max_damaged = mebibyte;
 
@@ -63,13 +63,14 @@ bool is_misplaced(const Segment &segment, const TcpEnd &sender) {
     return has_fin && segment.end() - (sender.held != 0 ? sender.highest : sender.next) < 0;
 }
 
-/// If so, the receivers have no byte that did not pass through this chain.
+/// If the handshake was seen, every byte that the receivers have has passed through this chain.
 bool saw_handshake(const Flow &flow) {
     return (flow.tcp[to_server].flags & flow.tcp[to_client].flags & tcp_flag::syn) != 0;
 }
 
-/// Deals with an ACK of bytes that have not passed here. It is false if the whole connection has.
-/// Otherwise it is believed, however far ahead, since the receiver will read on from there.
+/// Handles an ACK of bytes that have not passed through this chain. If the handshake was seen, the
+/// ACK must be false and is ignored. Otherwise it is believed, however far ahead in the window,
+/// since the receiver will continue from there.
 void judge_ack(const Flow &flow, TcpEnd &stream, Seq &ack) {
     const int64_t unseen = ack - (stream.highest + stream.fin_seen);
     if (!stream.anchored || unseen <= 0)
@@ -89,7 +90,8 @@ int64_t acked_offset(const TcpEnd &end) {
     return end.ack_seen ? offset_of(end.acked, end) : -1;
 }
 
-/// Whether the receiver may still need bytes from before the point of pick-up.
+/// Whether the receiver of a midstream connection may still need bytes that precede the first ones
+/// seen.
 bool may_restart(const TcpEnd &end) {
     return !end.saw_start && !has_no_bytes(end) && acked_offset(end) < 0;
 }
@@ -160,8 +162,9 @@ void TcpStage::set_aside(PacketContext &context, const Segment &damaged) {
     trim_retained(context, context.direction);
 }
 
-/// Delivers bytes that were set aside for their checksum, if they are next and start before `up_to`.
-/// Their receiver has taken them, so the checksums of this sender say nothing.
+/// Delivers bytes that were set aside for a wrong checksum, if they are next in the stream and
+/// start before `up_to`. Their receiver has accepted them, so this sender's checksums are ignored
+/// from now on.
 void TcpStage::adopt_damaged(PacketContext &context, Direction direction, int64_t up_to) {
     TcpEnd &end = context.flow.tcp[direction];
     const StreamName name = stream_name(context.slot, direction);
@@ -170,7 +173,8 @@ void TcpStage::adopt_damaged(PacketContext &context, Direction direction, int64_
         const Chunk next = kept ? kept->damaged.first_within({end.offset, UINT64_MAX}) : Chunk{};
         if (next.bytes.empty() || next.offset != end.offset)
             return;
-        // Delivering frees the stored copy. Sound bytes that wait take precedence over it.
+        // Copy the bytes, since delivering frees the stored ones. Buffered bytes with a right
+        // checksum take precedence, so stop in front of them.
         const uint64_t room = end.held != 0
                                   ? _reassembler.backlog(end).ranges.front().begin - end.offset
                                   : UINT64_MAX;
@@ -217,8 +221,8 @@ uint32_t TcpStage::verify_resend(PacketContext &context, const Segment &segment)
     return unverified;
 }
 
-/// Passive, inspectors have read only the first copy of each byte. A receiver that has not
-/// acknowledged that copy may have discarded it, and will then read this one.
+/// In a passive chain, inspectors have read only the first copy of each byte. A receiver that has
+/// not acknowledged that copy may have discarded it, and will then read this retransmission.
 void TcpStage::compare_digests(PacketContext &context, const Segment &segment) {
     const Stream stream = stream_of(context, context.direction);
     const TcpEnd &end = stream.end;
@@ -252,8 +256,8 @@ void TcpStage::skip_acknowledged_holes(PacketContext &context, Direction directi
 
 void TcpStage::withhold_uninspected(PacketContext &context, const Accepted &accepted) {
     const TcpEnd &end = context.flow.tcp[context.direction];
-    // Early bytes may pass before they are inspected only if their receiver cannot read them yet,
-    // so it must have shown that it is where the stream is.
+    // Out-of-order bytes may pass uninspected only if their receiver cannot read them yet. So the
+    // receiver must have sent an ACK which shows that it waits at the same hole.
     const bool is_early = accepted.piece.length != 0 && accepted.piece.offset > end.offset;
     if (is_early && verifies(context, context.direction) &&
         acked_offset(end) < (saw_handshake(context.flow) ? 0 : 1)) {

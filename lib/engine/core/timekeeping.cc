@@ -63,8 +63,9 @@ void Engine::Core::act_on(Clock::Verdict verdict) {
     return slot;
 }
 
-/// Whether this packet, or the flow's last one, seems to be wrongly stamped. If the clock had
-/// believed in so long a pause, the flow would be gone. A flow gets this benefit once in a jump.
+/// Whether this packet, or the flow's previous one, seems to have a wrong timestamp. Had the clock
+/// confirmed so long a pause, the flow would already have expired. Each flow is given this benefit
+/// of the doubt only once for each jump.
 bool Engine::Core::has_wrong_stamp(Slot slot, const Packet &packet) const {
     const FlowRecord &flow = _flows[slot];
     if (!flow.tracked || packet.frame.time - flow.last_time < implausible_pause ||
@@ -78,7 +79,8 @@ bool Engine::Core::has_wrong_stamp(Slot slot, const Packet &packet) const {
 }
 
 void Engine::Core::run_timers(Time now) {
-    // The clock stops at each alarm, so that a flow which was already due hears none.
+    // The clock stops at each alarm and expires flows first, so that a flow which timed out before
+    // its alarm gets no event from it.
     while (_alarms.next() <= now) {
         sweep(_alarms.next(), now);
         if (_alarms.next() <= _clock)

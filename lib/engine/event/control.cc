@@ -29,7 +29,7 @@ void Dispatcher::reset_flow() {
         report(Anomaly::cannot_send);
 }
 
-// By an alarm, so that the packet which is under way keeps its flow.
+// The flow is ended by an alarm that is due at once, so that it outlasts the current packet.
 void Dispatcher::end_flow() {
     if (_context && !_context->ending)
         _parts.alarms.set({_context->slot, {Alarms::Purpose::end, 0}}, _parts.clock);
@@ -88,7 +88,7 @@ void Dispatcher::set_stream_options(Direction direction, const StreamOptions &op
 }
 
 bool Dispatcher::edit(Anchor anchor, size_t offset, Bytes bytes) {
-    // Generated layers hold views of the bytes that they have read.
+    // A generated layer's packet cannot be edited, since the layer holds views of its bytes.
     return _context && !_context->flow.generated && may_drop() &&
            _parts.tx_queue.edit(*_context, anchor, offset, bytes);
 }

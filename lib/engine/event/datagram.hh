@@ -5,7 +5,8 @@
 
 namespace weir::engine {
 
-/// Raises it for a packet of a flow without streams, unless that is empty or was dropped.
+/// Raises `datagram` for a packet of a flow without streams, unless the packet has no payload or
+/// was dropped.
 inline void emit_datagram(Dispatcher &events, PacketContext &context) {
     if (context.drop || !context.packet || context.packet->payload_length == 0)
         return;

@@ -98,7 +98,8 @@ bool Dispatcher::emit_orphan(const Packet &packet) {
     event.anomaly = packet.anomaly;
     event.time = packet.frame.time;
     event.packet = &packet;
-    // ARP and its like are no fault. What else cannot be decoded here, a receiver may still read.
+    // A frame that is not IP, such as ARP, is no error. Any other frame that cannot be decoded is
+    // dropped inline, because its receiver may still be able to read it.
     const bool is_malformed = packet.anomaly != Anomaly::none && packet.anomaly != Anomaly::not_ip;
     _drop_orphan = is_malformed && _is_inline;
     run(event, nullptr, _every_scope);

@@ -1,5 +1,5 @@
-// Runs the event trees of a flow. dispatcher.cc has the trees, subscriptions.cc a flow's way from
-// forest to forest, and control.cc what else subscribers ask for.
+// Runs the event trees of a flow. dispatcher.cc delivers events, subscriptions.cc moves a flow to
+// another forest when its subscriptions change, and control.cc has the other `Control` calls.
 #pragma once
 
 #include <map>
@@ -42,7 +42,7 @@ class Dispatcher final : private Control {
     void restart_streams(const PacketContext &context);
     void ignore(FlowRecord &flow, Slot slot);
     void flush();
-    /// Asks for what subscribers keep of a flow, ahead of its packet.
+    /// Prefetches the subscribers' `hot_state` entries for a flow, ahead of its packet.
     void prefetch(Slot slot) const {
         for (const auto &[array, subscriber] : _hot_states) {
             const char *entry = static_cast<const char *>(array.first) + slot * array.entry_size;
@@ -89,10 +89,11 @@ class Dispatcher final : private Control {
         Anomaly anomaly;
     };
     void emit(PacketContext &context, const Notice &notice);
-    /// Keeps it for the flow that the packet turns out to belong to.
+    /// Keeps a notice until the packet's flow is known.
     void postpone(const Notice &notice) { _postponed.push_back(notice); }
     void emit_postponed(PacketContext &context);
-    /// For a packet that had none. Returns whether to drop it.
+    /// Raises the postponed notices of a packet that belongs to no flow. Returns whether to drop
+    /// it.
     bool emit_postponed(const Packet &packet) { return !_postponed.empty() && emit_strays(packet); }
 
     /// Counts an anomaly and raises `error`.
@@ -219,12 +220,13 @@ class Dispatcher final : private Control {
     std::vector<TestedScope> _tested_scopes;
 
     std::vector<Notice> _postponed;
-    std::vector<NodeId> _keepers; ///< of state, until a flow's end
+    std::vector<NodeId> _keepers; ///< the subscriptions with `keeps_state`
     std::vector<std::pair<SlotArray, const Subscriber *>> _hot_states;
     Labels _labels;
     RepeatedAlerts _repeated_alerts;
-    Time _horizon = 0; ///< where the clock was heading when a timer last rang
-    /// How often a subscriber has set its timer again, far short of that horizon.
+    Time _horizon = 0; ///< the time that the clock was advancing to when a timer last fired
+    /// For each timer, how often its subscriber has set it again while `_horizon` was still far
+    /// off.
     std::map<Alarms::Alarm, Time> _series;
 
     // The tree that is running.

@@ -127,7 +127,7 @@ void Forest::list_children(const Trees &trees, const std::vector<NodeId> &in_tur
     for (const NodeId id : in_turn)
         lists[key_of(trees[id].parent, trees[id].branch)];
 
-    // One that names the whole filter is in the list of each branch, in its turn.
+    // A subscriber that names the whole filter goes into every branch's list, in running order.
     for (const NodeId id : in_turn) {
         const Trees::Node &node = trees[id];
         const bool on_all = node.branch == Subscription::every_branch;

@@ -2,7 +2,7 @@
 
 namespace weir::engine {
 namespace {
-/// Half of what a flow's record can name; the rest is for `ignoring`.
+/// Half of the numbers that `FlowRecord::forest` can hold. The rest is reserved for `ignoring`.
 constexpr size_t max_forests = 1 << 21;
 constexpr size_t step_cost = 48;
 } // namespace

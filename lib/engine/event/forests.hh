@@ -1,4 +1,5 @@
-// Interns forests, so that a flow holds only the number of its own and a change is a cached step.
+// Stores each distinct forest once, so that a flow holds only its forest's number. The forest that
+// each change of subscriptions leads to is cached.
 #pragma once
 
 #include <memory>
@@ -24,9 +25,11 @@ class Forests {
         NodeId node;
         bool on;
     };
-    /// `from` must be held. Empty if there is no room for a new forest on the way.
+    /// The forest that results from applying `changes` to `from`, which must be held. Empty if a
+    /// new forest is needed and there is no room for it.
     std::optional<ForestId> changing(ForestId from, const std::vector<Change> &changes);
-    /// Keeps only the trees under `end`. It cannot fail, since it at most doubles the forests.
+    /// The forest of an ignored flow, which keeps only the trees under `end`. It may exceed the
+    /// limits and so cannot fail: at worst it doubles the number of forests.
     ForestId ignoring(ForestId from);
 
     void hold(ForestId id) { _held += _shares[id].holders++ == 0; }
@@ -40,7 +43,7 @@ class Forests {
     struct Entry {
         Members members;
         Forest forest;
-        /// By the member that differs.
+        /// The cached forests that differ from this one in one member, by that member's index.
         std::unordered_map<size_t, ForestId> steps;
     };
     struct Share {
@@ -52,7 +55,7 @@ class Forests {
     bool is_full() const;
     std::optional<ForestId> step(ForestId from, size_t member, bool on, bool may_grow);
     ForestId add(const Members &members);
-    /// Frees the forests that nobody holds, and returns whether that was worth a pass.
+    /// Frees the forests that no flow holds. Returns false, and frees none, if they are too few.
     bool collect();
     static size_t memory_of(const Entry &entry);
 

@@ -7,7 +7,7 @@
 namespace weir::engine {
 namespace {
 
-/// Logs write it without escaping.
+/// Restricts a name to safe characters, since logs write it without escaping.
 std::string cleaned(std::string_view name) {
     constexpr size_t max_length = 32;
     constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789.+-";

@@ -19,7 +19,7 @@ class Labels {
 
   private:
     PerFlow<uint16_t> _numbers;
-    std::deque<std::string> _names{"other"}; ///< the first stands for all that find no room
+    std::deque<std::string> _names{"other"}; ///< index 0 is used once the table is full
     std::unordered_map<std::string_view, uint16_t> _known;
 };
 

@@ -65,7 +65,7 @@ class Listeners {
     using Position = std::vector<Guarded>::const_iterator;
     static std::vector<Cluster> clusters_of(Position first, Position last);
 
-    /// One without a subscriber stands for the group that its `node` numbers.
+    /// An entry with a null subscriber stands for a group. Its `node` is an index into `_groups`.
     std::vector<Listener> _steps;
     std::vector<Group> _groups;
 };

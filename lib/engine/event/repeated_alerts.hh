@@ -41,7 +41,7 @@ class RepeatedAlerts {
     }
 
   private:
-    /// Of one flow. Further ones may be raised twice.
+    /// The most alerts that are remembered for one flow. Further ones may be raised twice.
     static constexpr size_t max_alerts = 64;
 
     using Name = std::tuple<NodeId, Direction, uint32_t, uint32_t>;

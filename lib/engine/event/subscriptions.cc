@@ -4,8 +4,8 @@
 
 namespace weir::engine {
 namespace {
-/// A timestamp that is years ahead must not stall the engine, so a timer's middle periods are
-/// skipped.
+/// The most periods that a timer fires for when the clock jumps. The rest are skipped, so that a
+/// timestamp that is years ahead cannot stall the engine.
 constexpr Time max_catch_up = 1000;
 } // namespace
 
@@ -70,7 +70,8 @@ void Dispatcher::change(NodeId node, bool on) {
     _must_follow_up = true;
 }
 
-/// All of one tree's changes or none, so that a swap of two subscribers never leaves neither.
+/// Applies either all changes that one event's subscribers asked for or none, so that a swap of two
+/// subscribers never leaves the flow with neither.
 void Dispatcher::apply_changes(FlowRecord &flow, Slot slot) {
     const std::optional<ForestId> forest = _forests.changing(flow.forest, _changes);
     const bool subscribes = std::any_of(_changes.begin(), _changes.end(),
@@ -109,7 +110,8 @@ void Dispatcher::move(FlowRecord &flow, Slot slot, ForestId to) {
         _parts.histories.erase(slot);
 }
 
-/// The whole number of spans after which only `rings` are left before the horizon; at least one.
+/// The delay, a multiple of `span` and at least one `span`, after which a periodic timer has only
+/// `rings` periods left before `_horizon`.
 Time Dispatcher::skipping(Time span, Time rings) const {
     return std::max<Time>((_horizon - _parts.clock) / span - rings + 1, 1) * span;
 }
@@ -122,7 +124,8 @@ void Dispatcher::start_timer(Slot slot, NodeId node, Time span) {
 void Dispatcher::set_timer(Time span) {
     if (!_context || _context->ending)
         return;
-    // This one may be the last of its series, so only a long series is taken for a periodic timer.
+    // A subscriber may not set its timer again, and then this one must fire on time. So periods are
+    // skipped only after it has set the timer many times during one jump of the clock.
     constexpr Time always_exact = 100;
     const Alarms::Alarm alarm{_context->slot, {Alarms::Purpose::timer, _caller}};
     span = std::clamp(span, microsecond, never - 1);

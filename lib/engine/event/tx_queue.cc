@@ -150,7 +150,7 @@ bool TxQueue::send(const PacketContext &context, const Outgoing &segment) {
 bool TxQueue::reset(const PacketContext &context) {
     bool sent_both = true;
     for (const Direction direction : {to_server, to_client}) {
-        // An end that has only sent its SYN goes by the acknowledgement alone.
+        // The RST carries an ACK, since an end that has only sent its SYN checks nothing else.
         const TcpEnd &target = context.flow.tcp[opposite(direction)];
         sent_both &= send(context, direction,
                           {awaited(context, direction),

@@ -13,7 +13,7 @@ namespace weir::engine {
 
 class TxQueue {
   public:
-    /// For what is sent during one call of the engine.
+    /// The limit for all frames that are sent during one call of the engine.
     static constexpr size_t max_bytes = 64 * mebibyte;
 
     TxQueue(uint32_t flow_capacity, const Decoder &decoder, Counters &counters)
@@ -25,7 +25,8 @@ class TxQueue {
 
     bool edit(PacketContext &context, Anchor anchor, size_t offset, Bytes bytes);
 
-    /// Whether the next two can change this TCP packet. One that came in fragments has left in part.
+    /// Whether `clear_urgent` and `strip_payload` can change this TCP packet. They cannot change a
+    /// reassembled one, since its earlier fragments have already been forwarded.
     static bool can_normalize(const Packet &packet);
     // See wire/normalize.hh. The packet's views may go on showing the old bytes.
     void clear_urgent(const Packet &packet);
@@ -42,7 +43,7 @@ class TxQueue {
     /// Forgets the edits to a frame that has already left.
     void cancel_edits() { _editing = nullptr; }
 
-    /// Notes how this TCP packet's sender can be imitated.
+    /// Saves this TCP packet's headers, so that segments can later be sent in its sender's name.
     void remember(const PacketContext &context);
 
     // Each returns false if something could not be sent.

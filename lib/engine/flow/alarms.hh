@@ -48,12 +48,13 @@ class Alarms {
         find_next();
     }
 
-    /// While the clock doubts a jump, a packet's time is ahead of it by a lead. What is set for that
-    /// packet waits that much longer, so that it does not ring as soon as the clock follows.
+    /// During an unconfirmed jump, a packet's timestamp is ahead of the clock by `lead`. Alarms
+    /// that are set for that packet are delayed by as much, so that they do not fire as soon as the
+    /// clock follows the jump.
     void set_lead(Time lead) { _lead = lead; }
-    /// The jump was real, so those alarms stay as they are.
+    /// Call when the jump is confirmed. The delayed alarms keep their times.
     void keep_leads() { _postponed.clear(); }
-    /// The jump was wrong, so those alarms go back to the times that they were set for.
+    /// Call when the jump is refuted. The delayed alarms go back to their original times.
     void withdraw_leads();
 
     Time next() const { return _next; }

@@ -12,7 +12,8 @@ Time span_of(Time timeout) {
     return timeout == 0 ? never : timeout;
 }
 
-/// Only the receiver's acknowledgement shows that a FIN was taken. Nothing shows that of a RST.
+/// Only the receiver's ACK proves that it accepted a FIN. A RST is never acknowledged, so it does
+/// not count.
 bool is_finished(const Flow &flow) {
     if (!flow.tracked)
         return flow.phase == Phase::closed;
@@ -72,7 +73,8 @@ Expiry::EvictionClass Expiry::eviction_class_of(const FlowRecord &flow) {
 Tick Expiry::due(const FlowRecord &flow, Time deadline) const {
     if (deadline >= never)
         return never;
-    // Counting from the same point in the tick as the last packet, it is never early.
+    // Round up by one tick, so that the flow never expires early, wherever in a tick its last
+    // packet came.
     return _now - idle_ticks(flow) + TimerWheel::tick_of(deadline) -
            TimerWheel::tick_of(flow.last_time) + 1;
 }
@@ -117,7 +119,8 @@ void Expiry::clear() {
 }
 
 const std::vector<Slot> &Expiry::advance(Time time, Stamps stamps, bool has_room_for_holes) {
-    // Refiling only afterwards keeps a flow out of the lists that were still to be emptied.
+    // Take all due flows out before rescheduling any, so that none lands in a list that is still to
+    // be emptied.
     take_due_flows(std::max(TimerWheel::tick_of(time), _now));
     size_t kept = 0;
     for (const Slot slot : _due) {
@@ -150,8 +153,9 @@ void Expiry::take_due_flows(Tick target) {
         take(slot);
 }
 
-/// A packet that comes while the clock still doubts a jump touches its flow at the time before the
-/// jump. Its timestamp shows that the flow has not been idle since then.
+/// A packet that arrives during an unconfirmed jump marks its flow as used at the time before the
+/// jump. This corrects that mark from the packet's timestamp, so that the flow does not expire when
+/// the clock follows.
 void Expiry::correct_idle_time(FlowRecord &flow, Stamps stamps) const {
     if (deadline(flow) <= stamps.now || flow.last_time > stamps.newest ||
         due(flow, deadline(flow)) > _now)

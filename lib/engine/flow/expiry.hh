@@ -1,8 +1,9 @@
 // Decides when a flow has timed out, and which one to evict from a full table.
 //
-// A packet writes only its time. The flow stays where it was filed, and is refiled if it is not due
-// when that tick comes. Idle time is measured on the engine's clock, which never runs backwards, so
-// a capture whose timestamps step back does not end its flows at every packet.
+// A packet only updates its flow's time. The flow stays at its tick in the timer wheel, and is
+// rescheduled if it is not yet due when that tick comes. Idle time is measured on the engine's
+// clock, which never runs backwards, so a capture whose timestamps step back does not end its flows
+// at every packet.
 //
 // A connection that is being inspected or is blocked outlives its timeout, since a sender could
 // otherwise wait for the engine to forget it. It is then *dormant*: it waits in a queue, where it
@@ -60,7 +61,7 @@ class Expiry {
     /// `has_room_for_holes`, one that has bytes behind a hole is due instead of becoming dormant.
     const std::vector<Slot> &advance(Time time, Stamps stamps, bool has_room_for_holes);
 
-    /// The flow that would be missed least. There must be one.
+    /// The flow to evict: an idle one of the lowest `EvictionClass`. The table must not be empty.
     Slot victim();
 
   private:
@@ -68,7 +69,7 @@ class Expiry {
     enum EvictionClass : uint8_t {
         dormant,
         expendable,  ///< closed, unanswered or half-open
-        unconfirmed, ///< the same, but with bytes that are being inspected
+        unconfirmed, ///< like `expendable`, but with bytes that are being inspected
         conversation,
         blocked
     };

@@ -22,10 +22,10 @@ class FlowIds {
 
     uint64_t operator[](uint32_t slot) const { return _ids[slot]; }
 
-    /// `drift` is `Clock::drift`, which tells the passes of a capture that repeats apart.
+    /// `drift` is `Clock::drift`. It gives each pass of a repeated capture different IDs.
     void start(uint32_t slot, const Flow &flow, Time drift);
-    /// Follows `start` for a flow of a generated layer, which may be open beside flows of other
-    /// layers that have the same key. If it `is_named`, so may flows of its own layer.
+    /// Call after `start` for a flow of a generated layer. It makes the ID differ from those of
+    /// other layers' flows with the same key and, if `is_named`, from those of its own layer too.
     void set_apart(uint32_t slot, const Flow &flow, uint32_t layer, bool is_named);
     void end(uint32_t slot, const Flow &flow, EndReason reason, Time now);
 

@@ -31,7 +31,8 @@ class FlowTable {
         for (size_t at = 0; at < sizeof(FlowRecord); at += alignof(FlowRecord))
             prefetch_line(lines + at);
     }
-    /// Generated layers have flows with the same key, under hashes of their own.
+    /// Whether the slot holds this flow. The hash is compared too, because each generated layer has
+    /// its own flow for a key, under a different hash.
     bool holds(Slot slot, const FlowKey &key, uint32_t hash) const {
         const FlowRecord &flow = _records[slot];
         return slot < _used && flow.serial != 0 && flow.hash == hash && flow.key == key;
@@ -71,7 +72,7 @@ class FlowTable {
     }
 
   private:
-    FlowRecord _blank{}; ///< copying it is faster than the string instruction that GCC clears with
+    FlowRecord _blank{}; ///< copying this is faster than the `rep stos` that GCC zeroes with
     FlowIndex _index;
     PerFlow<FlowRecord> _records;
     uint32_t _capacity;

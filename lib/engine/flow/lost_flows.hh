@@ -22,16 +22,17 @@ class LostFlows {
 
     bool empty() const { return !_used.load(std::memory_order_relaxed); }
 
-    /// TCP connections go into a Bloom filter, which no flood can make forget one. As it fills, it
-    /// takes more and more other connections for lost ones. Inline that errs on the safe side. In a
-    /// passive chain it would only cause false reports, so there the filter starts afresh instead.
+    /// TCP connections go into a Bloom filter, so a flood cannot push one out. False positives grow
+    /// as the filter fills. Inline they block a connection, which is the safe choice. In a passive
+    /// chain they would only cause false reports, so there a full filter is cleared.
     void add_connection(const FlowKey &key);
     bool has_connection(const FlowKey &key) const;
 
     /// Blocks are kept exactly, since a flow that is not TCP has no handshake with which to prove
     /// that it is new. If there are too many, the older half is forgotten.
     void add_block(const FlowKey &key, Time until);
-    /// Whether this flow was blocked, and still is at `now`. The caller takes the block over.
+    /// Whether this flow was blocked, and still is at `now`. It removes the entry, so the caller
+    /// must mark the new flow as blocked.
     bool take_block(const FlowKey &key, Time now);
 
   private:

@@ -15,7 +15,7 @@ struct PacketContext {
     Direction direction = to_server;
     bool drop = false; ///< the verdict on `packet`
     bool ending = false;
-    /// TCP: the number that the packet's receiver expects as long as it does not get the packet.
+    /// For TCP, the sequence number that the receiver will still expect if this packet is dropped.
     std::optional<Seq> awaited = std::nullopt;
 };
 

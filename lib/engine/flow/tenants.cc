@@ -63,7 +63,8 @@ struct Identity {
     bool unspecified;  ///< the packet, or its direction so far, is in no tunnel
 };
 
-/// The second part decides between flows that a packet could answer: the nearest numbers win.
+/// Rates how well a packet fits a flow. The second value breaks ties between flows that the packet
+/// could answer: the one with the nearest TCP numbers wins.
 std::pair<Claim, int64_t> claim_of(const Flow &flow, const Packet &packet, Identity id,
                                    bool forwarding) {
     const Direction direction = flow.direction_of(packet);
@@ -105,7 +106,8 @@ Tenants::Tenants(const FlowTable &flows, const Options &options)
       _groups(0, KeyHash{&flows}) {}
 
 uint32_t Tenants::assign(Packet &packet, uint32_t hash) {
-    // Otherwise a flow that was forged inside a tunnel could draw off half of a plain stream.
+    // Inline, an untunnelled packet always goes to the first flow. Otherwise a flow that was forged
+    // inside a tunnel could capture half of an untunnelled stream.
     if (_forwarding && !is_tunnelled(packet))
         return hash;
     Slot chosen = no_slot;

@@ -15,8 +15,9 @@ namespace weir::engine {
 /// stream in two. So each flow learns an identifier for each direction, and a packet goes to the
 /// flow that its identifier and its TCP numbers point to.
 ///
-/// The first flow with some addresses and ports has 0 as its `FlowKey::tunnel`, so untunnelled
-/// packets find it unaided. Later ones have the identifier of their first packet there.
+/// The first flow with some addresses and ports has 0 as its `FlowKey::tunnel`, so an ordinary
+/// lookup finds it for untunnelled packets. Later flows have the tunnel identifier of their first
+/// packet there.
 class Tenants {
   public:
     /// The most flows with the same addresses and ports. Further packets join the oldest.

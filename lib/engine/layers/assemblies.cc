@@ -97,7 +97,7 @@ Decoder::Losses Assemblies::trim(Time now) {
         const bool is_overdue = oldest.deadline <= now;
         if (!is_overdue && !is_over_limit())
             break;
-        // One without bytes has only been idle.
+        // An assembly that times out with no stored bytes has lost nothing, so it is not reported.
         if (!is_overdue || oldest.buffer.length != 0 || oldest.end.held != 0)
             losses.push_back({oldest.key, oldest.sender,
                               is_overdue ? Anomaly::fragment_timeout : Anomaly::fragment_evicted});

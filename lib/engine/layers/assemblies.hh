@@ -1,5 +1,5 @@
-// The instances of connectionless layers, such as datagrams that have come in pieces. They are no
-// flows: subscribers never see them, and they go by the limits of fragments.
+// The instances of connectionless layers, such as fragmented datagrams. They are not flows:
+// subscribers never see them, and the timeout and memory limit of fragments apply to them.
 #pragma once
 
 #include <list>
@@ -32,7 +32,7 @@ class Assemblies {
   public:
     Assemblies(const Options &options, size_t data_size);
 
-    /// Each restarts the instance's timeout.
+    /// Both calls restart the instance's timeout.
     Assembly *find(const Key &key, Time now);
     Assembly &create(const Key &key, Time now);
     void destroy(Assembly &assembly);

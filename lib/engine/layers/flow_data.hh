@@ -32,7 +32,8 @@ class FlowData {
                                                _stride * slot);
     }
     void *of(Slot slot) const { return &header(slot) + 1; }
-    /// See `Traversal::plain`. It lies apart, so that a plain packet fetches none of the data.
+    /// Whether the flow is in its steady state (see `Traversal::plain`). The bit is stored apart
+    /// from the layers' data, so that a plain packet need not fetch that data.
     bool is_steady(Slot slot) const { return _steady[slot / 64] >> slot % 64 & 1; }
     void set_steady(Slot slot, bool is_steady) {
         uint64_t &word = _steady[slot / 64];
@@ -49,7 +50,7 @@ class FlowData {
     }
 
   private:
-    /// No flow's data reaches into a cache line that it could do without.
+    /// Pads entries so that each flow's data spans as few cache lines as possible.
     static size_t stride_for(size_t size) {
         return size <= cache_line / 2 ? cache_line / 2
                                       : (size + cache_line - 1) / cache_line * cache_line;

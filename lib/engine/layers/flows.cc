@@ -23,7 +23,8 @@ Packet &Engine::Core::Layers::seal(Traversal &traversal, Entry &entry) {
     return packet;
 }
 
-/// The units of one datagram share its copy, or else their copies would be quadratic.
+/// Rebuilds a datagram once for all the units in it. A copy for each unit would take quadratic time
+/// and memory.
 [[gnu::noinline]] void Engine::Core::Layers::rebuild_once(Route &route) {
     const auto [known, is_new] =
         _rebuilt.try_emplace({route.transport.data, route.transport.size, route.payload.bytes.data,
@@ -44,7 +45,8 @@ Engine::Core::Layers::Entry *Engine::Core::Layers::opened(Slot slot) {
     return place == 0 ? nullptr : _entries[place - 1].get();
 }
 
-/// `entry` is the newest, and is evicted if the flow has one already.
+/// Binds `entry`, which must be the newest, to the flow. If the flow already has an entry, `entry`
+/// is discarded and the existing one is returned.
 Engine::Core::Layers::Entry &Engine::Core::Layers::open(Entry &entry, Slot slot,
                                                         Direction direction, Time time) {
     Entry *known = opened(slot);
@@ -75,7 +77,7 @@ Engine::Core::Layers::Entry &Engine::Core::Layers::open(Entry &entry, Slot slot,
 }
 
 /// Whether the engine, and not the layer, decides which segments belong to this TCP connection and
-/// where its streams start. The rules are those of the built-in TCP, in engine/port_reuse.cc.
+/// where its streams start. The rules are those of the built-in TCP, in core/port_reuse.cc.
 inline bool Engine::Core::Layers::is_guarded(Slot slot) {
     const FlowRecord &flow = _core._flows[slot];
     if (!_core._options.flows.forwarding || !flow.tracked)
@@ -107,7 +109,8 @@ inline bool Engine::Core::Layers::is_guarded(Slot slot) {
     return &result;
 }
 
-/// Counts the SYN that the flow before it has kept. Its payload did not pass, and is left out.
+/// Counts, in a new flow, the SYN that the previous flow on these ports kept as its reuse
+/// candidate. The SYN's payload was not forwarded, and is left out.
 [[gnu::noinline]] void Engine::Core::Layers::inherit_opening(FlowRecord &flow) {
     if (const Packet &syn = _opening->packet; syn.key == flow.key) {
         flow.client = syn.sender;
@@ -192,7 +195,7 @@ Instance *Engine::Core::Layers::retire(Traversal &traversal, Instance &flow) {
         if (!header.has(tcp_flag::syn) || !header.has(tcp_flag::ack))
             return &flow;
     }
-    if (traversal.entered && entry.packet) { // too soon: the packet is the next flow's
+    if (traversal.entered && entry.packet) { // undo `enter_quietly`: the packet is the next flow's
         context.flow.packets[context.direction] -= entry.packet->frames;
         context.flow.bytes[context.direction] -= entry.packet->frame_bytes;
         context.flow.last_time = entry.time_before;
@@ -230,7 +233,7 @@ bool Engine::Core::Layers::name(Instance &flow, const Key &key, Direction direct
     const Role role = std::exchange(entry.role, Role::segment);
     if (std::exchange(entry.counted, true)) {
         _core._events.emit_postponed(context);
-        // Only the first segment that a packet brings for a flow can pass unread.
+        // If a packet holds several segments of one flow, only the first may bypass the layer.
         if (role != Role::segment && !std::exchange(context.drop, true))
             _core._events.emit_error(context, Anomaly::out_of_window, context.direction);
         return !(entry.stopped = context.drop);
@@ -288,7 +291,7 @@ void Engine::Core::Layers::set_phase(Entry &entry, Phase phase) {
             flow.tcp[direction].state = states[static_cast<size_t>(phase)][direction];
     }
     entry.closed = entry.closed || (changes && phase == Phase::closed);
-    if (changes && !_closing) // or it is in no wheel
+    if (changes && !_closing) // an ending flow is in no timer wheel
         _core._expiry.reschedule(entry.context->slot);
 }
 

@@ -75,7 +75,7 @@ uint64_t Engine::Core::Layers::store(Traversal &traversal, Instance &instance, I
     assembly.frame_bytes = (is_alone ? 0 : assembly.frame_bytes) + traversal.route.frame_bytes;
     entry.sole_block =
         is_alone && flags == inserted::no_hole ? std::optional(block.data) : std::nullopt;
-    // What an ending flow releases is no part of the packet under way.
+    // Bytes that an ending flow releases do not belong to the current packet.
     _stored += !_closing && std::exchange(assembly.turn, _turn) != _turn;
     _needs_cleanup = true;
     return flags;
@@ -102,18 +102,19 @@ void Engine::Core::Layers::destroy(Instance &instance) {
     release(assembly);
     if (assembly.blocked)
         return;
-    // Its layer may yet pass on what it kept.
+    // Keep the instance's data until the packet's end, since its layer may still pass it on.
     _scratch.keep({std::move(assembly.data)});
     _assemblies.destroy(assembly);
 }
 
-/// The packet under way no longer waits in it.
+/// Stops counting the current packet as stored in this assembly.
 void Engine::Core::Layers::release(Assembly &assembly) {
     _stored -= std::exchange(assembly.turn, 0) == _turn;
     _needs_cleanup = true;
 }
 
-/// The receiver has the other pieces, so the last must not get through on a second try.
+/// Blocks the datagrams that the dropped packet completed. The receiver already has their other
+/// fragments, so a resent copy of the last one must not pass.
 void Engine::Core::Layers::block_joined() {
     for (const Key &key : _joined) {
         Assembly *known = _assemblies.find(key, _core._clock);

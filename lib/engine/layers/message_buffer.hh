@@ -26,19 +26,20 @@ struct MessageBuffer {
     uint64_t memory() const { return bytes.capacity() + 128; }
 };
 
-/// Those of all flows, within one limit.
+/// The message buffers of all flows, under one memory limit.
 class MessageBuffers {
   public:
     explicit MessageBuffers(uint64_t memory_limit) : _memory_limit(memory_limit) {}
 
-    /// Null, with nothing added, if a limit does not allow it.
+    /// Appends to a stream's buffer. Returns null, and adds nothing, if a limit would be exceeded.
     MessageBuffer *append(StreamName stream, const Span &more) {
         return append({stream, in_order}, more);
     }
-    /// Empty if there is none.
+    /// Removes and returns a stream's buffer, which is empty if there was none.
     MessageBuffer take(StreamName stream) { return take({stream, in_order}); }
 
-    /// The same for a message that has come before its turn. The first copy counts.
+    /// Stores a message that has arrived out of order. The first copy wins. Returns false if a
+    /// limit would be exceeded.
     bool keep_early(StreamName stream, uint64_t number, const Span &message) {
         return _message_buffers.count({stream, number}) != 0 || append({stream, number}, message);
     }
@@ -50,7 +51,8 @@ class MessageBuffers {
     }
     MessageBuffer take_early(StreamName stream, uint64_t number) { return take({stream, number}); }
 
-    /// Makes it longer than its bytes, so that it takes no more of them.
+    /// Marks a stream's buffer as truncated, by making `length` exceed the stored bytes. Later
+    /// appends then store nothing.
     void mark_cut(StreamName stream);
     void erase(StreamName stream);
 

@@ -5,7 +5,7 @@ namespace weir::engine {
 
 using namespace layers;
 
-/// Those from `first` on, and whatever they lead to.
+/// Lets layers read the entries of `_ready` from `first` on, including any that this adds.
 void Engine::Core::Layers::read_streams(size_t first) {
     Entry *const outer = _reading;
     for (size_t next = first; next < _ready.size(); ++next) {
@@ -21,7 +21,8 @@ void Engine::Core::Layers::read_streams(size_t first) {
             refuse(entry.carrier);
 }
 
-/// These streams have the bytes, so a retransmission of them would pass unread.
+/// Blocks the flows whose streams carried a dropped packet. Those streams have already taken its
+/// bytes, so a retransmission would pass without being read.
 void Engine::Core::Layers::refuse(Entry *carrier) {
     for (; carrier; carrier = carrier->carrier)
         if (PacketContext *context = carrier->context; context && !context->ending)
@@ -106,7 +107,8 @@ Step Engine::Core::Layers::read_message(Entry &entry, Direction direction, const
 /// Keeps the start of a message until there is as much as its layer asks for.
 void Engine::Core::Layers::await(const Ready &ready, const Span &start, Step step,
                                  uint64_t reread) {
-    // A layer that cannot tell how much it needs starts over at each segment.
+    // A layer that cannot tell how many bytes it needs reads its message again at each segment, so
+    // that work is limited.
     constexpr uint64_t rereads_per_byte = 64;
     reread += start.length;
     const Slot slot = ready.entry->context->slot;
@@ -122,7 +124,8 @@ void Engine::Core::Layers::await(const Ready &ready, const Span &start, Step ste
     _data.header(slot).buffered |= 1U << ready.direction;
 }
 
-/// Nothing says where the next message starts, until a gap gives a new place to try.
+/// Stops reading a stream, since the start of its next message is unknown. Reading is tried again
+/// after the next gap.
 void Engine::Core::Layers::abandon(const Ready &ready, LayerId layer, Anomaly anomaly) {
     _data.header(ready.entry->context->slot).abandoned |= 1U << ready.direction;
     report(ready.entry, layer, anomaly);
@@ -152,7 +155,8 @@ void Engine::Core::Layers::finish_streams(PacketContext &context) {
     _closing = was_closing;
 }
 
-// What waits behind holes may belong to further flows, which cannot start once the ending has.
+// Delivers all out-of-order data before any flow ends. That data may carry further flows, and no
+// flow can start while another is ending.
 void Engine::Core::Layers::finish() {
     process_released();
     for (const Slot slot : _stack.read_stream ? _core._flows.slots() : std::vector<Slot>()) {

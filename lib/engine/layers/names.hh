@@ -12,7 +12,7 @@ namespace weir::engine::layers {
 
 class Names {
   public:
-    /// Of one owner. A further one takes the place of its oldest.
+    /// The most names that one owner may have. A further name replaces its oldest.
     static constexpr unsigned max_names = 64;
 
     struct Target {
@@ -49,7 +49,7 @@ class Names {
     FlowIndex _index;
     std::vector<Name> _names;
     std::vector<uint32_t> _free;
-    std::bitset<Key::capacity + 1> _sizes; ///< that any name has had
+    std::bitset<Key::capacity + 1> _sizes; ///< a bit for each length that a name has ever had
 };
 
 } // namespace weir::engine::layers

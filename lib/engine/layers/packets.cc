@@ -49,7 +49,8 @@ Engine::Core::Layers::Layers(Core &core, const Plan &plan)
             [&](Traversal &traversal, size_t) { traversal.guess = flows.guess(traversal.hash); });
         middle([&](Traversal &traversal, size_t) {
             flows.prefetch(traversal.guess);
-            // Without a branch, which could not be predicted: slot 0 stands in for none.
+            // Prefetch slot 0 if the layer's data is not needed. That avoids an unpredictable
+            // branch.
             const bool needs_layer = !(traversal.plain & _data.is_steady(traversal.guess));
             _data.prefetch(traversal.guess * needs_layer);
         });
@@ -72,7 +73,8 @@ inline bool Engine::Core::Layers::is_quiet(const Traversal &traversal) const {
            (flow.phase != Phase::fresh || _data.header(traversal.guess).sets_phase);
 }
 
-/// The built-in TCP's predicted path, where the compiler has shown that the layer would do no more.
+/// Takes the built-in TCP's fast path, if the stack's compiler has shown that the layer would do
+/// nothing more with this packet. Returns whether it did.
 inline bool Engine::Core::Layers::follow_steady(Traversal &traversal, Outcome &outcome) {
     Packet &packet = traversal.packet;
     FlowRecord &flow = _core._flows[traversal.guess];
@@ -93,7 +95,7 @@ inline bool Engine::Core::Layers::follow_steady(Traversal &traversal, Outcome &o
     return true;
 }
 
-/// What `find` and `enter` come to for a quiet packet.
+/// Has the effect of `find` and `enter`, for a packet that `is_quiet` accepts.
 inline Instance *Engine::Core::Layers::enter_quietly(Traversal &traversal) {
     Packet &packet = traversal.packet;
     FlowRecord &flow = _core._flows[traversal.guess];
@@ -118,7 +120,7 @@ inline void Engine::Core::Layers::process(Traversal &traversal, Outcome &outcome
     if (is_quiet(traversal)) {
         if (follow_steady(traversal, outcome))
             return;
-        if (!_core._options.flows.forwarding) // or `find` has to judge the segment
+        if (!_core._options.flows.forwarding) // inline, `find` must check the segment first
             traversal.entered = enter_quietly(traversal);
     } else if (traversal.resume == Traversal::restart) {
         start_route(traversal.route, traversal.packet.frame);
@@ -161,7 +163,7 @@ inline void Engine::Core::Layers::conclude(const Packet &packet, Outcome &outcom
         _core.reclaim_memory();
     if (!_ready.empty())
         read_streams(0);
-    // A flow inside a built-in TCP stream does not take the packet from that.
+    // If a built-in flow has already set the outcome, a flow inside its stream does not replace it.
     if (_handed_over && !outcome.in_flow) {
         outcome = *_handed_over;
     } else if (_innermost && _innermost->context && !outcome.in_flow) {
@@ -240,7 +242,8 @@ void Engine::Core::Layers::notify(Instance *flow, const LayerDetail &detail, Ano
         flow->stopped = context.drop;
         return;
     }
-    // The values may point into an instance that is gone by then.
+    // Copy the values, since they may point into an instance that is destroyed before the postponed
+    // event is raised.
     Notice &notice = _postponed.emplace_back(Notice{detail, {}});
     for (size_t i = 0; detail.event && i < detail.event->fields.size; ++i)
         notice.values.push_back(

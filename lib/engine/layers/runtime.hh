@@ -23,18 +23,19 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
 
     /// For a stack that reads frames.
     void process(const Frame *frames, Outcome *outcomes, size_t count);
-    /// Offers it to the stack, and then to the built-in flows.
+    /// Offers a decoded datagram to the stack, and then to the built-in flows.
     void process_datagram(Packet &packet, Outcome &outcome);
-    /// Lets layers read what has been released with no packet.
+    /// Lets layers read stream bytes that a timer or an eviction released, outside any packet.
     void process_released();
     void expire(Time now);
 
-    /// Before a flow's `end`, and after it.
+    /// Call `finish_streams` before a flow's `end` event, and `forget` after it.
     void finish_streams(PacketContext &context);
     void forget(const PacketContext &context);
-    /// Before every flow ends.
+    /// Call once before the engine ends all of its flows.
     void finish();
-    /// Keeps it until the packet's end, since streams are read only then.
+    /// Keeps a promoted candidate's bytes until the current packet is finished, since layers read
+    /// streams only then.
     void keep(ReuseCandidate candidate) {
         _promoted.push_back(std::move(candidate));
         _needs_cleanup = true;
@@ -51,7 +52,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     struct Entry : Instance {
         PacketContext *context; ///< of a flow that has not ended
         std::aligned_storage_t<sizeof(PacketContext), alignof(PacketContext)> context_storage;
-        Entry *carrier; ///< the older one in whose stream it was met
+        Entry *carrier; ///< the entry of the flow whose stream carried this one, or null
         layers::Assembly *assembly;
         Key key;                        ///< the assembly's
         std::optional<Span> sole_block; ///< this packet's, if the assembly holds no other
@@ -140,7 +141,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     void rebuild_once(layers::Route &route);
     Entry &open(Entry &entry, Slot slot, Direction direction, Time time);
     Entry *opened(Slot slot);
-    /// `entry` is the newest.
+    /// Attaches `entry`, which must be the newest one, to a flow.
     Entry &bind(Entry &entry, const PacketContext &context) {
         entry.data = _data.of(context.slot);
         _data.header(context.slot).entry = _open;
@@ -198,7 +199,8 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     layers::Names _names;
     layers::Assemblies _assemblies;
     layers::MessageBuffers _message_buffers;
-    std::unique_ptr<Decoder> _inner_decoder; ///< apart, since it would free the outer's datagram
+    /// A second decoder, since the engine's own would free the outer reassembled datagram.
+    std::unique_ptr<Decoder> _inner_decoder;
     Pipeline<Traversal> _pipeline;
     uint32_t _named_flows = 0;
     bool _taps;            ///< some layer reads or assembles a flow's sequence
@@ -220,11 +222,11 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     std::map<std::tuple<const uint8_t *, size_t, const uint8_t *, uint64_t, uint8_t, uint8_t>,
              layers::Route>
         _rebuilt;
-    std::vector<Key> _joined; ///< inline, the assemblies whose last piece it is
+    std::vector<Key> _joined; ///< inline, the assemblies that this packet has completed
     uint64_t _turn = 1;       ///< differs for each packet that stores something
-    uint32_t _stored = 0;     ///< the assemblies that it waits in
+    uint32_t _stored = 0;     ///< how many assemblies have stored this packet
     bool _drop = false;
-    bool _needs_cleanup = false; ///< more than entries is left to clear
+    bool _needs_cleanup = false; ///< `tidy_up` must run after this packet
 };
 
 } // namespace weir::engine

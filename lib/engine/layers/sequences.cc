@@ -97,7 +97,8 @@ bool Engine::Core::Layers::renumber(Entry &entry, LayerId layer, const Block &bl
     TcpEnd &end = context.flow.tcp[context.direction];
     if (block.numbering == Numbering::messages) {
         _block = block.data;
-        // The reassembler orders one byte for each, and the messages wait beside it.
+        // The reassembler orders one placeholder byte for each message. The messages themselves
+        // wait in `_message_buffers`.
         static constexpr uint8_t token = 0;
         segment.length = block.data.length != 0;
         segment.payload = {&token, segment.length};
@@ -132,7 +133,7 @@ bool Engine::Core::Layers::renumber(Entry &entry, LayerId layer, const Block &bl
     return segment.length != 0 || block.ends;
 }
 
-/// Keeps one that lies `ahead` of the next, until its turn.
+/// Stores a message that is `ahead` places after the next expected one, until it is in order.
 Anomaly Engine::Core::Layers::keep_message(const PacketContext &context, uint64_t ahead,
                                            const Span &message) {
     const TcpEnd &end = context.flow.tcp[context.direction];

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// That of the runner or of the package, whichever holds this code.
+/// The folder of the runner or of the Click package, whichever holds this code.
 fs::path own_folder() {
     Dl_info info{};
     link_map *object = nullptr;

@@ -5,7 +5,7 @@
 namespace weir::engine {
 namespace {
 
-/// Its list node, its handle and its alarm.
+/// The fixed memory of a backlog, including its list node, its handle and its alarm.
 constexpr uint64_t backlog_cost = sizeof(Backlog) + 3 * Backlog::node_cost;
 } // namespace
 

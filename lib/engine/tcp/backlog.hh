@@ -34,8 +34,8 @@ class Backlogs {
     void recharge(Backlog &backlog);
 
     uint64_t memory() const { return _memory; }
-    /// The one that has waited longest, of the kind that takes most memory, so that a flood of one
-    /// kind leaves the others alone. There must be one.
+    /// The backlog to evict: the oldest of the kind that takes most memory, so that a flood of one
+    /// kind leaves the others alone. At least one backlog must exist.
     const Backlog &victim() const;
 
   private:

@@ -37,7 +37,7 @@ bool place_start(TcpEnd &end, Seq start, bool certain) {
     return true;
 }
 
-/// The same, for a start that the handshake shows.
+/// Like `place_start`, for a start that the handshake shows.
 void place_known_start(TcpEnd &end, Seq start, bool certain) {
     end.saw_start = place_start(end, start, certain) || end.saw_start;
 }
@@ -90,7 +90,8 @@ bool Connection::is_other_connection(const Segment &segment) const {
     if (_sender.fin_acked && _flow.phase == Phase::closed && segment.length != 0 &&
         segment.first - _sender.highest > 1)
         return true;
-    // However long before the point of pick-up it was first sent, its receiver still waits for it.
+    // In a midstream connection, a segment that the receiver has not acknowledged belongs here,
+    // however far it lies before the first bytes seen.
     if (!_sender.saw_start && _sender.ack_seen &&
         is_within(segment.first - _sender.acked, _sender.next - _sender.acked))
         return false;

@@ -47,7 +47,8 @@ uint64_t Digests::digest_of(Bytes bytes) const {
 void Digests::add(StreamName name, const Chunk &chunk) {
     const uint64_t digest = digest_of(chunk.bytes);
     Latest &latest = _latest[name];
-    // If it does not go on from there, the latest entry is from an earlier flow in this slot.
+    // If the chunk does not continue the latest entry, that entry is from an earlier flow in this
+    // slot.
     const uint64_t previous_end = chunk.offset - chunk.gap;
     const bool goes_on = previous_end != 0 && static_cast<uint32_t>(previous_end) == latest.end &&
                          is_kept(latest.number);

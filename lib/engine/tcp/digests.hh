@@ -40,7 +40,7 @@ class Digests {
     struct Latest {
         uint64_t number; ///< of the stream's latest entry
         uint32_t end;    ///< the low bits of the offset at which that chunk ends
-        uint32_t steps;  ///< how many entries its comparisons may still visit
+        uint32_t steps;  ///< how many more entries the stream's comparisons may visit
     };
 
     static constexpr size_t secret_size = 192;

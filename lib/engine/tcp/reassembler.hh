@@ -53,7 +53,8 @@ class Reassembler {
     /// all others, and its receiver has acknowledged nothing near it. Returns whether it did.
     bool retract_jump(TcpEnd &end);
 
-    /// Whether these next bytes need no more than `advance`, and to be handed on if `delivers`.
+    /// Whether the next `size` in-order bytes can bypass the reassembler. The caller then calls
+    /// `advance`, and delivers them itself if `delivers` is true.
     bool passes_through(const TcpEnd &end, size_t size) const {
         return (end.held | end.gap) == 0 &&
                (end.past_depth || (!end.tuned && end.offset + size <= _depth));
@@ -71,7 +72,7 @@ class Reassembler {
     bool overflows(Stream stream) const;
     bool out_of_memory() const { return _backlogs.memory() > _memory_limit; }
     uint64_t memory_limit() const { return _memory_limit; }
-    /// It never goes above `TcpOptions::memory`.
+    /// Sets the memory limit of all backlogs, but never above `TcpOptions::memory`.
     void limit_memory(uint64_t bytes) { _memory_limit = std::min(bytes, _options.memory); }
 
     Backlog &backlog(const TcpEnd &end) { return _backlogs.of(end); }

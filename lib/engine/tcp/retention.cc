@@ -79,7 +79,8 @@ void Retention::shrink_to(uint64_t limit) {
     for (Queue &queue : _queues) {
         std::list<Entry> &entries = queue.oldest_first;
         while (queue.memory != 0 && memory() > limit) {
-            // The others hold half of the memory or more, so they pay for each turn of the queue.
+            // Skip streams below half of the average size. The larger ones hold at least half of
+            // the queue's memory, so each pass through the queue frees that much.
             if (entries.front().charged * 2 < queue.memory / entries.size())
                 entries.splice(entries.end(), entries, entries.begin());
             else

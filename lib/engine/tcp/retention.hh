@@ -1,6 +1,6 @@
 // Copies of the bytes that streams have already delivered. An inline chain compares every
-// retransmission with them, and a connection that was picked up is delivered again from them if
-// earlier bytes turn up.
+// retransmission with them, and a midstream connection is delivered again from them if earlier
+// bytes arrive.
 #pragma once
 
 #include <array>
@@ -25,7 +25,7 @@ struct Retained {
     uint8_t restarts = 0; ///< how often the stream was delivered again from an earlier start
 
     uint64_t end() const { return begin + bytes.size(); }
-    /// Whether those of `copy`, which starts at `offset`, that are also kept here differ.
+    /// Whether `copy`, which starts at `offset`, differs from the kept bytes where the two overlap.
     bool differs(uint64_t offset, Bytes copy) const;
     void erase_before(uint64_t offset);
 };
@@ -33,7 +33,7 @@ struct Retained {
 /// Owns the `Retained` of all streams, within a memory limit.
 class Retention {
   public:
-    /// How much a stream would miss its bytes. The lowest class is evicted first.
+    /// How likely a stream's retained bytes are to be needed. The lowest class is evicted first.
     enum Need : uint8_t {
         spare,      ///< they are acknowledged, or the chain is passive
         unanswered, ///< their receiver has not been seen
@@ -56,7 +56,8 @@ class Retention {
     uint64_t memory() const;
     /// Whether the room that is left should go only to bytes that a receiver may still need.
     bool is_tight() const { return memory() > _limit / 2; }
-    /// Within a class, streams that hold less than half of the average are spared.
+    /// Evicts streams until `limit` is met. Within a class, streams that hold less than half of the
+    /// average are spared.
     void shrink_to(uint64_t limit);
 
   private:

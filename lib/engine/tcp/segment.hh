@@ -46,7 +46,7 @@ inline bool looks_like_keep_alive(const Segment &segment, const TcpEnd &end) {
            segment.end() == end.highest + end.fin_seen;
 }
 
-/// It is one for certain if that number was acknowledged.
+/// A segment that looks like a keep-alive is certainly one if its byte was already acknowledged.
 inline bool is_keep_alive(const Segment &segment, const TcpEnd &end) {
     return looks_like_keep_alive(segment, end) && end.ack_seen && end.acked == segment.end();
 }
