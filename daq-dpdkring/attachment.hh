@@ -16,13 +16,14 @@ struct Refused : std::runtime_error {
 
 class Attachment {
   public:
-    /// Says hello. Null if no graph is listening; throws if one is, but not for this user.
+    /// Connects and sends the `Hello`. Null if no graph is listening. Throws if one is, but this
+    /// user may not open its socket.
     static std::unique_ptr<Attachment> call(const sockaddr_un &address, const Hello &hello);
 
     int socket() const { return _socket.get(); }
     /// Takes in what the graph has said. Returns false if it has hung up. Throws `Refused`.
     bool listen();
-    /// Whether the graph has sent everything. What follows needs it.
+    /// Whether the graph has sent the rings and all segments. The methods below require that.
     bool is_complete() const { return _channel && _segments == _welcome.segments; }
 
     Channel &channel() { return *_channel; }
@@ -33,7 +34,8 @@ class Attachment {
             throw std::runtime_error("the graph sent a corrupt descriptor");
         return _packets + offset;
     }
-    /// The bytes are in the cache of the graph's core, and Snort will read them all.
+    /// Prefetches a packet, since its bytes are in the cache of the graph's core and Snort will
+    /// read them all.
     [[gnu::always_inline]] void prefetch(const Descriptor &descriptor) const {
         const uint32_t size = std::min<uint32_t>(descriptor.length, 2048);
         for (uint32_t at = 0; at < size; at += RTE_CACHE_LINE_SIZE)

@@ -24,7 +24,8 @@ void Consumer::start() {
     if (!_interruption)
         throw_errno("cannot create an eventfd");
     _finished = false;
-    // A refusal should stop Snort now, while its user is looking.
+    // Wait briefly for the graph's answer, so that a refusal stops Snort during start-up, where the
+    // user sees it.
     const Time deadline = steady_now() + second;
     while (keep_attached() && !_ready && sleep(deadline) == Status::ready) {
     }
@@ -99,7 +100,7 @@ bool Consumer::poll_briefly() {
     return false;
 }
 
-/// Calls the graph if need be, and hears it out. Returns whether there is a connection.
+/// Connects to the graph if need be, and reads its messages. Returns whether there is a connection.
 bool Consumer::keep_attached() {
     if (_outstanding == 0)
         _retired.clear();
@@ -142,8 +143,8 @@ void Consumer::interrupt() {
     eventfd_write(_interruption.get(), 1);
 }
 
-/// The graph takes a closed socket to mean that its buffers are safe again, so that waits until
-/// Snort has given back every packet.
+/// The graph reuses its buffers once the socket closes, so the socket stays open until Snort has
+/// given a verdict on every packet.
 void Consumer::detach() {
     _stats.missed = missed();
     if (_attachment && _outstanding != 0)
@@ -180,7 +181,7 @@ ConsumerStats Consumer::stats() const {
 }
 
 void Consumer::reset_stats() {
-    // The graph's count goes on, so start below zero by as much.
+    // The graph's count of missed packets cannot be reset, so subtract its present value.
     _stats = {};
     _stats.missed = -missed();
 }

@@ -31,7 +31,7 @@ struct ConsumerStats {
     uint64_t missed = 0; ///< dropped by the graph, because Snort was too slow
 };
 
-/// It touches nothing before `start`, and starts no thread, so Snort may fork. Failures throw.
+/// It opens nothing before `start`, and starts no thread, so Snort may fork. Failures throw.
 class Consumer {
   public:
     enum class Status { ready, timeout, interrupted, finished };
@@ -80,16 +80,17 @@ class Consumer {
 
     std::unique_ptr<Attachment> _attachment;
     Attachment *_ready = nullptr; ///< the attachment, once it is complete
-    /// Their memory stays mapped while Snort holds packets that lie there.
+    /// Closed attachments, whose memory stays mapped while Snort still holds packets in it.
     std::vector<std::unique_ptr<Attachment>> _retired;
     uint32_t _epoch = 0;
     uint32_t _outstanding = 0;
     bool _busy = false; ///< packets came since the last sleep
     bool _finished = false;
-    /// Snort reads its signals only when it is called or `wait` returns, so packets that its filter
-    /// leaves out count as silence.
+    /// When the current run of filtered packets began, or 0. Snort handles its signals only when it
+    /// gets a packet or `wait` returns, so filtered packets count as idle time.
     Time _filtering_since = 0;
-    /// Each graph numbers its flows from 1, and Snort may remember those of the one before.
+    /// Added to flow numbers. Each graph numbers its flows from 1, and Snort may still remember
+    /// those of the previous graph.
     uint32_t _earlier_flows = 0;
     uint32_t _last_flow = 0;
 
@@ -131,7 +132,8 @@ inline void Consumer::judge(const Delivery &delivery, Verdict verdict, uint32_t 
     // Snort only ever shortens a packet, and never to less than its link header.
     const uint32_t size = std::min(length, delivery.descriptor.length);
     _ready->reply({delivery.descriptor.handle, verdict, size & 0xff'ffff});
-    // Should Snort crash on a later packet, a graph that fails open must not pass this one.
+    // Send a block at once. If Snort crashed on a later packet, a graph that fails open would
+    // otherwise pass this one.
     if (blocks(verdict))
         _ready->flush();
 }

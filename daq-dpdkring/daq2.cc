@@ -34,7 +34,8 @@ class Instance {
 };
 
 int Instance::acquire(int count, DAQ_Analysis_Func_t analyse, void *user) {
-    // One callback too many after `breakloop`, and Snort exits from inside it.
+    // Check for an interrupt before each packet. If Snort gets another callback after `breakloop`,
+    // it exits from inside that callback.
     for (int done = 0; !consumer.take_interrupt() && (count <= 0 || done < count);) {
         if (consumer.next(_current)) {
             deliver(analyse, user);
@@ -59,7 +60,7 @@ inline void Instance::deliver(DAQ_Analysis_Func_t analyse, void *user) {
     if (_current.has(flag::checked)) {
         header.flags = DAQ_PKT_FLAG_HW_TCP_CS_GOOD;
         header.priv_ptr = &checked_mark;
-        // With the pointer set, the thesis's Snort would look the flow up by this alone.
+        // With `priv_ptr` set, the thesis's Snort looks the flow up by `flow_id` alone.
         if (!_current.has(flag::keyed))
             header.flow_id = 0;
     }

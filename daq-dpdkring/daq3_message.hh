@@ -7,7 +7,7 @@
 
 namespace weir::io::snort {
 
-/// It points into itself, so it stays where it is.
+/// `message` points to other members, so the object must not be moved or copied.
 struct Daq3Message {
     /// Makes `message` describe `delivery`.
     void describe();

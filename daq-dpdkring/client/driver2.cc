@@ -84,14 +84,14 @@ void Driver::run() {
 }
 
 DAQ_Verdict Driver::analyse(const DAQ_PktHdr_t &header, const uint8_t *frame) {
-    // Snort would exit here, beneath the module's feet.
+    // Snort would exit here, from inside the module's callback, if called again after `breakloop`.
     if (_broken)
         std::abort();
     ++_seen;
     if (_options.print)
         print_packet(header, frame, header.caplen,
                      fmt::format(R"("checked":{})", header.priv_ptr != nullptr));
-    // Snort writes to both, despite `const`.
+    // Snort writes to the frame and to its header, although both are `const`.
     const unsigned verdict =
         apply_rules(_options, const_cast<uint8_t *>(frame), const_cast<uint32_t &>(header.caplen),
                     [&](bool reverse) {

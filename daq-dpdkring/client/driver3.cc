@@ -106,7 +106,7 @@ void run(const Options &options) {
         left -= count;
         for (unsigned i = 0; i < count; ++i)
             verdicts[i] = analyse(options, instance, batch[i]);
-        // Verdicts may come in any order, so give them in the worst.
+        // libdaq allows verdicts in any order, so test the module with the reverse order.
         while (count-- > 0)
             daq_instance_msg_finalize(instance, batch[count], verdicts[count]);
     }

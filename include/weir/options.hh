@@ -43,13 +43,12 @@ struct TcpOptions {
     bool reassemble = true; ///< false follows states, holes and gaps, but keeps no bytes
     bool verify = false;    ///< check checksums and compare retransmissions; inline, it always does
     Overlap overlap = Overlap::first;
-    uint64_t depth = 0;               ///< bytes delivered per stream; 0 is all
-    uint64_t hold = 32 * mebibyte;    ///< bytes waiting behind holes, per stream
-    uint32_t holes = 1 << 18;         ///< per stream
-    uint64_t memory = 256 * mebibyte; ///< for all that waits, bookkeeping included
-    Time reorder_wait = second;       ///< for bytes that their receiver has acknowledged
-    /// for a hole, if the receiver's packets are never seen
-    Time one_sided_wait = 120 * second;
+    uint64_t depth = 0;                       ///< bytes delivered per stream; 0 is all
+    uint64_t hold = 32 * mebibyte;            ///< bytes waiting behind holes, per stream
+    uint32_t holes = 1 << 18;                 ///< per stream
+    uint64_t memory = 256 * mebibyte;         ///< for all that waits, bookkeeping included
+    Time reorder_wait = second;               ///< for bytes that their receiver has acknowledged
+    Time one_sided_wait = 120 * second;       ///< for a hole, if the receiver is never seen
     uint64_t history_memory = 256 * mebibyte; ///< for all that subscribers may peek back at
 };
 

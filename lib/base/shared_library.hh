@@ -10,7 +10,8 @@
 
 namespace weir::base {
 
-/// It stays loaded until `close`, if ever. Each call throws `std::runtime_error` if it fails.
+/// The library stays loaded unless `close` is called. The constructor and `find` throw
+/// `std::runtime_error` if they fail.
 class SharedLibrary {
   public:
     explicit SharedLibrary(const std::string &name)

@@ -7,7 +7,7 @@
 
 namespace weir::base {
 
-/// Asks `ready` for about as long as a sleep and a wake-up would take. Returns its last answer.
+/// Polls `ready` for about as long as a sleep and a wake-up would take. Returns its last result.
 template <typename Ready>
 bool spin_until(Ready &&ready) {
     using Clock = std::chrono::steady_clock;

@@ -76,7 +76,7 @@ bool is_same_file(const std::string &path, const std::string &other) {
 void for_each_line(std::string_view text, const std::string &file_name,
                    const std::function<void(std::string_view, size_t)> &parse) {
     for (size_t number = 1; !text.empty(); ++number) {
-        // Files that were joined have a byte-order mark inside too.
+        // Concatenated files can have a byte-order mark at the start of any line.
         skip_prefix(text, "\xef\xbb\xbf");
         const std::string_view whole = text.substr(0, text.find_first_of("\r\n"));
         text.remove_prefix(whole.size());
@@ -102,7 +102,8 @@ std::optional<std::string> find_look_alike(std::string_view text) {
     for (size_t at = 0; at < text.size(); ++at) {
         if (is_ascii(text[at]))
             continue;
-        // After another such byte, it is more likely a part of a character in UTF-8.
+        // A non-ASCII byte is read as Windows-1252 only if it follows an ASCII one. Otherwise it is
+        // more likely part of a UTF-8 character.
         const std::string_view lone_byte = text.substr(at, at == 0 || is_ascii(text[at - 1]));
         for (const auto &[utf8, windows_1252, description] : look_alikes)
             if (starts_with(text.substr(at), utf8) ||

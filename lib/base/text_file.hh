@@ -1,4 +1,4 @@
-// Line-based files, as people save them.
+// Reads line-based text files, with any line ending and with or without a byte-order mark.
 #pragma once
 
 #include <charconv>
@@ -30,7 +30,7 @@ void for_each_line(std::string_view text, const std::string &file_name,
 std::optional<std::string> find_look_alike(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
-/// Returns whether it was there.
+/// Removes `prefix` from the front of `text`, and returns whether it was there.
 bool skip_prefix(std::string_view &text, std::string_view prefix);
 /// Changes ASCII letters only.
 std::string lower_case(std::string_view text);

@@ -64,7 +64,8 @@ Received receive_message(int socket) {
     Received received;
     Envelope envelope(received.bytes.data(), received.bytes.size());
     ssize_t size = recvmsg(socket, &envelope.header, MSG_CMSG_CLOEXEC);
-    // A peer that closed with messages unread causes one reset, ahead of its own last words.
+    // If the peer closed with messages unread, the first read fails with ECONNRESET. The peer's
+    // last messages can still be read after that.
     if (size < 0 && errno == ECONNRESET)
         size = recvmsg(socket, &envelope.header, MSG_CMSG_CLOEXEC);
     if (size < 0 && (errno == EAGAIN || errno == EINTR))

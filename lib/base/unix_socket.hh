@@ -31,7 +31,7 @@ struct Received {
     size_t size = 0;
     File file;
 
-    /// What a short message lacks reads as zeros.
+    /// Reads the message as this type. Fields beyond the received size are zero.
     template <typename Message>
     Message as() const {
         static_assert(sizeof(Message) <= sizeof bytes);

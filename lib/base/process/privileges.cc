@@ -17,7 +17,7 @@ namespace {
 // For `restrict_thread`, which runs in a signal handler.
 std::atomic<uint64_t> kept_capabilities;
 
-/// The calling thread's.
+/// The capabilities of the calling thread.
 struct Capabilities {
     __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
     __user_cap_data_struct words[_LINUX_CAPABILITY_U32S_3]{};
@@ -59,7 +59,7 @@ void become(const Identity &identity, bool keeps_capabilities) {
 void drop_privileges(const std::optional<Identity> &identity, uint64_t kept) {
     if (!identity && !Capabilities().any())
         return;
-    // It is so after a hot-swap, or if a service manager has set the user.
+    // The process already has this identity after a hot-swap, or if a service manager set it.
     if (identity && !is_already(*identity))
         become(*identity, kept != 0);
     kept_capabilities = kept;

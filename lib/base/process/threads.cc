@@ -25,7 +25,7 @@ int job_signal() {
     return SIGRTMAX - 1;
 }
 
-// A signal handler has no other way in or out.
+// These are globals, since a signal handler takes no arguments of ours and returns no result.
 std::atomic<bool (*)()> job;
 std::atomic<int> outcome;
 
@@ -91,13 +91,13 @@ void leave_pinned_core() {
 
 void on_every_thread(bool (*step)(), const char *purpose) {
     job = step;
-    // The handler stays, or a thread that takes the signal late would end the process.
+    // The handler is never removed, since a signal that arrived late would then end the process.
     struct sigaction action {};
     action.sa_handler = run_job;
     action.sa_flags = SA_RESTART;
     sigaction(job_signal(), &action, nullptr);
 
-    // Again, until no thread has been started meanwhile.
+    // Repeat until a pass finds no new thread, since threads may start meanwhile.
     std::set<pid_t> done;
     for (size_t before = SIZE_MAX; before != done.size();) {
         before = done.size();

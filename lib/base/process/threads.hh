@@ -7,8 +7,8 @@
 
 namespace weir::base {
 
-/// While it lasts, the calling thread takes no signal that is meant for the host. Threads that
-/// start meanwhile inherit that, for good.
+/// While this object exists, the calling thread blocks the signals that are meant for the host.
+/// Threads that it starts meanwhile inherit the mask and keep it.
 class SignalShield {
   public:
     SignalShield();
@@ -20,7 +20,8 @@ class SignalShield {
     sigset_t _before;
 };
 
-/// A thread that a pinned one started shares that one's core. This moves it to any other.
+/// A thread that was started by a pinned thread is pinned to the same core. This lets the calling
+/// thread run on all other cores instead.
 void leave_pinned_core();
 
 /// Makes each thread of the process call `step`, from a signal handler, since Linux keeps some

@@ -117,6 +117,7 @@ const Counters &Engine::counters() const {
     return _core->counters();
 }
 
+/// Adds the counters as an array of words, so that a new counter cannot be forgotten.
 Counters &operator+=(Counters &total, const Counters &more) {
     static_assert(std::has_unique_object_representations_v<Counters>);
     using Words = std::array<uint64_t, sizeof(Counters) / sizeof(uint64_t)>;

@@ -28,7 +28,7 @@ class TxQueue {
     /// Whether `clear_urgent` and `strip_payload` can change this TCP packet. They cannot change a
     /// reassembled one, since its earlier fragments have already been forwarded.
     static bool can_normalize(const Packet &packet);
-    // See wire/normalize.hh. The packet's views may go on showing the old bytes.
+    // See packet/edit/normalize.hh. The packet's views may go on showing the old bytes.
     void clear_urgent(const Packet &packet);
     void strip_payload(const Packet &packet, uint32_t count);
 

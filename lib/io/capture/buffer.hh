@@ -8,7 +8,8 @@
 
 namespace weir::io::capture {
 
-/// A piece of memory that lasts until its buffer and every borrower have let go.
+/// A reference-counted piece of memory. It is freed once its buffer and every borrower have
+/// released it.
 class Chunk {
   public:
     /// Ends one reference from `Buffer::lend`. Any thread may call it, even after the buffer has gone.
@@ -20,7 +21,8 @@ class Chunk {
   private:
     friend class Buffer;
 
-    /// The buffer starts with all claims and gives them away, so lending needs no atomic step.
+    /// The reference count starts at this value, and the buffer owns all of those references. It
+    /// lends one by counting down its own share, which needs no atomic operation.
     static constexpr uint64_t all_claims = UINT64_MAX;
 
     explicit Chunk(size_t capacity) : _bytes(new uint8_t[capacity]), _capacity(capacity) {}
@@ -52,16 +54,17 @@ class Buffer {
     Bytes unread() const { return _unread; }
     void consume(size_t count) { _unread = _unread.after(count); }
 
-    /// Space behind the unread bytes: some, and enough for them to grow to `wanted`. Consumed
-    /// bytes that were not lent may be overwritten.
+    /// Returns at least one byte of space after the unread bytes, and enough for them to grow to
+    /// `wanted`. Consumed bytes that were not lent may be overwritten.
     Room make_room(size_t wanted);
     /// Appends the first `count` bytes of that space.
     void commit(size_t count) { _unread.size += count; }
 
-    /// Appends bytes that lie elsewhere, right behind a copy of the unread ones. Until `come_home`,
-    /// call neither `make_room` nor `lend`.
+    /// Appends bytes from outside the buffer, such as a file mapping, without copying them. The
+    /// bytes just before `more` must equal the unread ones. Until `come_home`, call neither
+    /// `make_room` nor `lend`.
     void extend_over(Bytes more);
-    /// Copies what is unread back, if it lies elsewhere.
+    /// Undoes `extend_over`: copies the unread bytes back into the buffer's own memory.
     void come_home();
 
     /// Keeps the bytes consumed since the last `make_room` in place until the chunk is released.
@@ -76,9 +79,9 @@ class Buffer {
 
     size_t _chunk_size;
     Chunk *_chunk;
-    uint64_t _claims = Chunk::all_claims; ///< those on `_chunk` that were not lent
+    uint64_t _claims = Chunk::all_claims; ///< references to `_chunk` that were not lent
     Bytes _unread;
-    const uint8_t *_home = nullptr; ///< the end of the bytes in `_chunk`, while they are left
+    const uint8_t *_home = nullptr; ///< after `extend_over`, where the bytes in `_chunk` ended
 };
 
 } // namespace weir::io::capture

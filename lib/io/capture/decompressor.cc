@@ -18,7 +18,8 @@ namespace {
 
 constexpr size_t input_size = 64 << 10;
 
-/// Each is named, since the call that enables all of them also enables external programs.
+/// Each format is enabled by name, since the call that enables all of them also enables external
+/// programs.
 void enable_formats(archive *reader) {
     archive_read_support_filter_gzip(reader);
     archive_read_support_filter_zstd(reader);
@@ -101,8 +102,8 @@ std::string Decompressor::copy_data(archive *reader) {
     return is_gzip && fails_gzip_check(crc, total) ? describe_damage("wrong CRC") : "";
 }
 
-/// libarchive skips the CRC that ends gzip data. The size behind it shows whether it covers all of
-/// the data, which it does unless several files were joined.
+/// libarchive does not check the CRC in gzip's trailer, so this does. The CRC covers all of the
+/// data only if the trailer's size matches, which it does unless several files were concatenated.
 bool Decompressor::fails_gzip_check(uint32_t crc, uint32_t size) const {
     const Bytes trailer{_last.data(), _last.size()};
     return trailer.load<uint32_t>(4) == size && trailer.load<uint32_t>(0) != crc;

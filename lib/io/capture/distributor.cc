@@ -11,7 +11,8 @@ constexpr uint64_t least_lead = 4;
 
 } // namespace
 
-// The engines cannot evict this memory, and it comes and goes faster than they look.
+// The read-ahead gets a small fixed share of the memory cap. The engines cannot evict it, and it
+// changes faster than they check the resident set.
 Distributor::Distributor(Timeline &timeline, unsigned threads, const DecodeOptions &decoding,
                          uint64_t memory_cap)
     : _timeline(timeline), _cursors(threads), _steering(decoding, threads) {
@@ -20,7 +21,7 @@ Distributor::Distributor(Timeline &timeline, unsigned threads, const DecodeOptio
     _lead = std::clamp<uint64_t>(_may_map ? (room - margins) / Input::part_size
                                           : room / Buffer::default_chunk_size,
                                  least_lead, _slots.size());
-    // What came with the file's header.
+    // Distribute the frames that were read together with the file's header.
     ++_claimed;
     distribute(_cursors[0]);
 }
@@ -34,7 +35,7 @@ bool Distributor::release(unsigned thread) {
     return true;
 }
 
-// It is held for some microseconds, and a sleep costs more than that.
+// Spins before it blocks, since the mutex is held for only microseconds and a sleep costs more.
 std::unique_lock<std::mutex> Distributor::lock() {
     if (spin_until([this] { return _mutex.try_lock(); }))
         return {_mutex, std::adopt_lock};
@@ -112,7 +113,8 @@ void Distributor::distribute(Cursor &own) {
         descriptor.link = frame.link;
         block.stamps[position] = frame.time;
     }
-    // Others have read the slot's lines, and one copy takes them back faster than many stores.
+    // The block is built in private memory and then copied. Other cores have the slot's cache
+    // lines, and one bulk copy regains them faster than many scattered stores.
     Slot &slot = _slots[_distributed % _slots.size()];
     slot.block = block;
     slot.block.memory = _timeline.share();

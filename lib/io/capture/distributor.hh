@@ -13,7 +13,7 @@ namespace weir::io::capture {
 
 /// A piece of the capture, as one read gave it.
 struct Block {
-    /// A frame in few bytes, since it crosses from one core to another.
+    /// A compact form of `Frame`, since it is passed from one core to another.
     struct FrameDescriptor {
         uint32_t offset; ///< from `base`
         uint32_t wire_length;
@@ -30,13 +30,14 @@ struct Block {
     }
 
     const uint8_t *base = nullptr;
-    std::vector<std::vector<FrameDescriptor>> hands; ///< by thread
+    std::vector<std::vector<FrameDescriptor>> hands; ///< each thread's frames
     std::vector<Time> stamps;                        ///< of every frame
     std::shared_ptr<const void> memory;              ///< keeps the frames' bytes
 };
 
-/// A thread that has no block to work on reads the next, so the least busy one does the reading.
-/// Several skim parts of a plain file at once; only finding and steering the frames is done in turn.
+/// A thread that has no block to work on reads the next one, so the least busy thread does the
+/// reading. Several threads can prefetch parts of an uncompressed file at once (see `skim`). They
+/// take turns only to parse the records and assign them to threads.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads off one cache line
 class Distributor {
   public:
@@ -49,7 +50,7 @@ class Distributor {
         const uint64_t number = _cursors[thread].number;
         return number < _distributed ? &_slots[number % _slots.size()].block : nullptr;
     }
-    /// Lets go of that block. Returns whether all threads now have.
+    /// Call when `thread` has finished the block from `next`. Returns whether all threads now have.
     bool release(unsigned thread);
 
     enum class Step : uint8_t {
@@ -68,7 +69,7 @@ class Distributor {
     }
     /// Like `read`, but only from a mapping. Returns whether it did.
     bool read_ahead(unsigned thread);
-    /// Changes whenever a thread that was held up may be so no longer.
+    /// A number that changes whenever a thread that got `Step::held_up` should try again.
     uint64_t progress() const { return _distributed + _released + _ended; }
     /// Whether the input has ended, and every thread has had all of it.
     bool finished() const { return _ended && _released == _distributed; }
@@ -105,7 +106,7 @@ class Distributor {
     std::atomic<uint64_t> _released{0};
     std::atomic<uint64_t> _claimed{0};
     std::atomic<bool> _ended{false};
-    std::atomic<bool> _is_mapped{false}; ///< the last block was
+    std::atomic<bool> _is_mapped{false}; ///< the last block came from a mapping
 
     alignas(64) std::mutex _mutex; ///< for the timeline, and for all that follows
     Steering _steering;

@@ -70,8 +70,8 @@ Paths expand_glob(const std::string &name) {
     return paths;
 }
 
-/// `never` if there is no packet, and nothing for an empty file among others. Faults behind the
-/// header are left for the run to report.
+/// The time of a file's first packet: `never` if it has no packet, and nothing if it is an empty
+/// file among others. Faults after the file header are reported later, when the file is read.
 std::optional<Time> first_time(const ListedFile &file, bool among_others) {
     constexpr size_t one_page = 4096;
     FileReader reader(file.path, one_page);

@@ -11,7 +11,7 @@ namespace weir::io::capture {
 
 namespace {
 
-/// A signal to stop ends the wait, but SIGHUP does not.
+/// Waits until the descriptor is readable. A signal to stop ends the wait, but SIGHUP does not.
 bool wait_for(int descriptor) {
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, nullptr, &blocked);

@@ -34,7 +34,7 @@ class FileReader {
     /// Keeps the last packet's bytes until the chunk is released.
     Chunk *lend() { return _buffer.lend(); }
     ReadResult refill();
-    /// A `refill` in steps, for several threads. See `Input`.
+    /// `reserve` and `append` do the work of `refill` in steps, for several threads. See `Input`.
     Bytes reserve() { return _format && _fault.empty() ? _input.reserve() : Bytes{}; }
     /// Only after the header has been read.
     Outline outline() const { return _format->outline(); }

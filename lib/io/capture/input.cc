@@ -88,7 +88,8 @@ ReadResult Input::read(Buffer &buffer, size_t wanted) {
     return read_some(buffer, wanted);
 }
 
-// Only a pipe is never waited for. The data of a compressed regular file is sure to come soon.
+// Returns `waiting` for a pipe that has no data. For a compressed regular file it blocks, since the
+// decompressor is sure to deliver soon.
 ReadResult Input::read_some(Buffer &buffer, size_t wanted) {
     if (!_size && !readable(descriptor()))
         return ReadResult::waiting;

@@ -43,7 +43,8 @@ class Input {
     Bytes reserve();
     /// Takes the parts in the order of `reserve`.
     void append(Buffer &buffer, Bytes part);
-    /// They keep what was unread after the last `append`. There are none if `read` came after it.
+    /// The windows of the mapping that hold the bytes that were unread after the last `append`.
+    /// Empty if `read` has been called since.
     const Windows &windows() const { return _windows; }
 
     /// Why the input ended early; empty if it did not.

@@ -9,9 +9,9 @@ namespace weir::io::capture {
 
 struct Region;
 
-/// A private mapping of a whole file. Bytes that one core copied are slow to reach another, while
-/// the page cache's are not. A page that the file no longer has reads as zeros, where it would
-/// otherwise kill the process.
+/// A private mapping of a whole file. Threads read the page cache directly, which is faster than
+/// reading bytes that another core has just copied. If the file shrinks, the missing pages read as
+/// zeros instead of killing the process with SIGBUS.
 class Mapping {
   public:
     /// Null if the file cannot be mapped.
@@ -34,10 +34,11 @@ class Window {
   public:
     /// The most that one fault maps.
     static constexpr size_t huge_page = 2 << 20;
-    /// Whole huge pages, or part would come back with a neighbour. Giving one up stops every core.
+    /// A window is a whole number of huge pages, or a fault in the next window would map part of a
+    /// released one again. It is several, because releasing a window interrupts every core.
     static constexpr size_t size = 4 * huge_page;
 
-    /// The one that holds the byte at `inside`.
+    /// The window of `mapping` that holds the byte at `inside`.
     Window(std::shared_ptr<Mapping> mapping, const uint8_t *inside);
     ~Window();
     Window(const Window &) = delete;

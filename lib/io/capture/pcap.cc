@@ -79,7 +79,7 @@ Record Pcap::parse(Bytes bytes, Frame &frame) {
     return {Record::packet, size};
 }
 
-// The upper half of the seconds changes once in 18 hours.
+// The mark is the upper 16 bits of a record's seconds, which change only once in 18 hours.
 Outline Pcap::outline() const {
     const auto high = static_cast<char>(_last_second >> 24);
     const auto low = static_cast<char>(_last_second >> 16);

@@ -9,7 +9,7 @@ namespace weir::io::capture {
 
 class Pcapng final : public Format {
   public:
-    /// In one section.
+    /// The most interfaces that one section may declare.
     static constexpr size_t max_interfaces = 65'536;
 
     /// `start` holds at least `magic_size` bytes.

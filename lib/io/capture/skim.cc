@@ -10,7 +10,7 @@ namespace weir::io::capture {
 namespace {
 
 constexpr size_t walks = 16;
-/// Of a record. The mark and the length lie within it.
+/// The smallest and the largest plausible record. The mark and the length lie within the smallest.
 constexpr size_t least_size = 16;
 constexpr size_t most_size = 70'000;
 /// Linux maps at least this much at a fault, unless told otherwise.
@@ -35,12 +35,12 @@ size_t search(Bytes part, size_t at, size_t end, const Outline &outline) {
 
 } // namespace
 
-// Only a header says where the next one is, so one walk would wait for memory at every record.
-// Several that start at guessed places wait together.
+// Only a record's header says where the next one is, so a single pass would wait for a cache miss
+// at every record. Several passes that start at guessed offsets overlap their misses.
 size_t skim(Bytes part, const Outline &outline) {
     if (part.size < least_size)
         return 0;
-    // A prefetch is dropped where no page is mapped yet.
+    // Touch the pages first, since the processor ignores a prefetch of an unmapped page.
     const volatile uint8_t *bytes = part.data;
     for (size_t at = 0; at < part.size + fault_size; at += fault_size)
         std::ignore = +bytes[std::min(at, part.size - 1)];

@@ -9,14 +9,15 @@ namespace weir::io::capture {
 
 /// What a format's next records will probably look like. A wrong guess costs only time.
 struct Outline {
-    std::array<char, 2> mark; ///< bytes that each has in its header
+    std::array<char, 2> mark; ///< two bytes that each record has in its header
     uint8_t mark_at;
-    uint8_t length_at; ///< of 32 bits
+    uint8_t length_at; ///< the offset of a record's 32-bit length
     uint8_t uncounted; ///< bytes of a record that its length leaves out
     bool big_endian;
 };
 
-/// `part` may start and end anywhere. Returns how many records it took itself to find.
+/// Prefetches the record headers in `part`, which may start and end anywhere. Returns how many
+/// probable records it found.
 size_t skim(Bytes part, const Outline &outline);
 
 } // namespace weir::io::capture

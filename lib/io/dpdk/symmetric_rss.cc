@@ -7,7 +7,8 @@
 #include <string_view>
 #include <vector>
 
-// So that the runner, which has no ports, does not load DPDK's drivers.
+// DPDK's functions are weak symbols, so that the runner, which has no ports, does not load DPDK's
+// drivers.
 #pragma weak rte_eth_dev_info_get
 #pragma weak rte_eth_dev_rss_hash_conf_get
 #pragma weak rte_eth_dev_rss_hash_update
@@ -78,8 +79,8 @@ bool address_rule(uint16_t port, bool add, bool is_ipv6, rte_flow_item_type tran
                : rte_flow_validate(port, &attributes, pattern, actions, &error) == 0;
 }
 
-/// i40e's first such rule turns off hashing for every other type of packet, so all are checked
-/// before any is added.
+/// Adds flow rules that hash by addresses only. On i40e, the first such rule turns off hashing for
+/// every other type of packet, so all rules are validated before any is added.
 std::string leave_ports_out(uint16_t port) {
     for (const bool add : {false, true})
         for (const bool is_ipv6 : {false, true})

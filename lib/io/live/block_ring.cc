@@ -58,7 +58,8 @@ BlockRing::BlockRing(const NetworkInterface &interface, Geometry geometry, bool 
       _block_size(geometry.block_size), _block_count(geometry.size / geometry.block_size) {
     check(bool(_socket), errno == EPERM ? "capture without root or CAP_NET_RAW" : "capture");
     const int socket = _socket.get();
-    // Until its group is complete, it would get the other threads' packets too.
+    // Drop everything for now. Until its fan-out group is complete, the socket would get the other
+    // threads' packets too.
     set_filter(socket, {BPF_STMT(BPF_RET, 0)});
     set_option(socket, PACKET_VERSION, int{TPACKET_V3}, "make a ring");
     if (keeps_link_header(interface))
@@ -82,7 +83,7 @@ BlockRing::BlockRing(const NetworkInterface &interface, Geometry geometry, bool 
     void *memory =
         mmap(nullptr, _block_count * _block_size, PROT_READ | PROT_WRITE, MAP_SHARED, socket, 0);
     check(memory != MAP_FAILED, "map a ring");
-    // In a child process it would keep the socket open.
+    // A child process that inherited the mapping would keep the socket open.
     madvise(memory, _block_count * _block_size, MADV_DONTFORK);
     _memory = static_cast<uint8_t *>(memory);
 }
@@ -105,7 +106,8 @@ void BlockRing::fan_out(const std::vector<BlockRing *> &rings, std::vector<sock_
     set_option(first, PACKET_FANOUT_DATA, view_of(program), step);
 }
 
-// PACKET_IGNORE_OUTGOING has no effect on a fan-out group.
+// Outgoing packets are refused by a filter, since PACKET_IGNORE_OUTGOING has no effect on a fan-out
+// group.
 void BlockRing::accept(bool outbound, uint32_t shortest, uint32_t longest) {
     if (outbound && shortest == 0 && longest == UINT32_MAX)
         return set_option(descriptor(), SO_DETACH_FILTER, 0, "set a filter", SOL_SOCKET);
@@ -155,12 +157,13 @@ void BlockRing::pop() {
     ++_taken;
 }
 
-// A block is given back only when the next is looked for.
+// A finished block goes back to the kernel only in the next `front`, so until then this is true.
 bool BlockRing::has_more() const {
     return _packet || packets_in(block()) != 0;
 }
 
-// A header that is not yet written has the time from the ring's last round, which is older.
+// A header that the kernel has not written yet still has an older time, from the previous pass
+// through the ring, so it gives the safe answer.
 bool BlockRing::may_hold_older(Time time) const {
     return packets_in(block()) != 0 &&
            time_of(*header_at(&block(), block().hdr.bh1.offset_to_first_pkt)) <= time;

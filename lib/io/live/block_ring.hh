@@ -14,9 +14,9 @@ struct tpacket_block_desc;
 
 namespace weir::io::live {
 
-/// The kernel hands a block over when it is full or has reached its age, and cuts a packet that
-/// does not fit into one. So a ring that is not read fills up within `size / block_size` ages, no
-/// matter how few packets come.
+/// The kernel hands a block over when it is full or `age_msec` old, and truncates a packet that is
+/// larger than a block. So a ring that is not read can fill up within `size / block_size` times
+/// that age, no matter how few packets come.
 struct Geometry {
     uint64_t size;
     uint32_t block_size;
@@ -37,7 +37,7 @@ struct Losses {
 
 Time time_of(const tpacket3_hdr &header);
 
-/// What sets it up throws `std::system_error`.
+/// The constructor, `fan_out` and `accept` throw `std::system_error` if they fail.
 class BlockRing {
   public:
     /// It takes no packet until `accept` is called.

@@ -8,12 +8,12 @@
 
 namespace weir::io::live {
 
-/// A copy has the same innermost IP datagram, but for what a router changes, and comes soon after.
-/// Each packet excuses a fixed number of copies.
+/// A copy arrives soon after its original and has the same innermost IP datagram, apart from the
+/// fields that a router changes. At most a fixed number of copies is recognised for each packet.
 ///
-/// A sender's own repeat can look just the same if its datagrams have no IP ID. But a mirror port
-/// copies nearly every packet from one address to another, and a sender repeats few. So such a
-/// packet is a copy only where most earlier ones had copies too.
+/// A sender's own retransmission can look like a copy if its datagrams have no IP ID. But a mirror
+/// port copies nearly every packet between two addresses, and a sender repeats few. So such a
+/// packet counts as a copy only if most earlier packets between those addresses had copies too.
 class Duplicates {
   public:
     Duplicates(Time window, uint32_t copies);

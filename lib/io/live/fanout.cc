@@ -73,7 +73,7 @@ void find_type(Program &program, bool ethernet) {
     program.label("typed");
 }
 
-/// Goes on to "ipv4" or "ipv6", or returns.
+/// Emits code that jumps to the label "ipv4" or "ipv6", or returns thread 0 if there is no IP.
 void find_ip(Program &program) {
     for (int tags = 0; tags <= max_tags; ++tags) {
         program.jump("ipv4", BPF_JEQ, ether_type::ipv4);
@@ -124,7 +124,8 @@ void choose(Program &program, uint32_t offset, uint32_t size, unsigned threads) 
     program.add(BPF_RET | BPF_A);
 }
 
-/// Goes on to "quoted", with X at the quoted packet, or else to "plain".
+/// Emits code that, for an ICMP error, goes on to the label "quoted" with X at the quoted packet.
+/// Any other packet goes on to the label "plain".
 void find_quote(Program &program, int version) {
     constexpr uint32_t icmp_header_size = 8;
     program.load(BPF_B, version == 4 ? 9 : 6);

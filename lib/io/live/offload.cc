@@ -57,7 +57,7 @@ DecodeOptions to_depth(uint32_t tunnels) {
 
 void finish_checksum(const Frame &frame, const Offload &offload) {
     const Bytes covered = frame.bytes.after(offload.checksum_start);
-    // SCTP asks in the same way, but for a CRC.
+    // The kernel flags an SCTP packet in the same way, but that needs a CRC32c.
     const bool is_sctp = offload.checksum_offset == sctp_checksum_at;
     if (offload.checksum_offset + (is_sctp ? 4U : 2U) > covered.size ||
         frame.bytes.size < frame.wire_length)
@@ -142,7 +142,8 @@ void Splitter::repair_transport(const Packet &level) {
     }
     if (key.protocol == protocol::udp) {
         put16(header + 4, covered.size);
-        if (covered.be16(offset) == 0 && level.tunnels < _inner.tunnels) // a tunnel that has none
+        // a tunnel without checksums
+        if (covered.be16(offset) == 0 && level.tunnels < _inner.tunnels)
             return;
     }
     put16(header + offset, 0);

@@ -52,7 +52,7 @@ class Splitter {
     Decoder _outer_decoder;
     Decoder _inner_decoder;
     Packet _outer{};
-    Packet _inner{}; ///< the same, unless there is a tunnel
+    Packet _inner{}; ///< equal to `_outer`, unless there is a tunnel
     Bytes _rest;
     uint32_t _segment_size = 0;
     uint32_t _count = 0;

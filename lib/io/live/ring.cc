@@ -87,7 +87,8 @@ BlockRing *Ring::ring_with_oldest() {
 tpacket3_hdr *Ring::take_header() {
     BlockRing *ring = ring_with_oldest();
     if (!ring && _long_frames && (_frames.front() || _long_frames->front())) {
-        // One ring waits for the other, and must not keep the thread awake meanwhile.
+        // One ring's packet must wait for the other ring's open block. Clear the pending epoll
+        // events, so that the thread can sleep meanwhile.
         epoll_event events[2];
         epoll_wait(_either.get(), events, std::size(events), 0);
         ring = ring_with_oldest();
@@ -106,7 +107,8 @@ Offload Ring::read(tpacket3_hdr &header, Frame &frame) const {
     if (_has_offloads)
         std::memcpy(&offload, data - sizeof offload, sizeof offload);
 
-    // The tag goes back in, over the end of `offload`.
+    // Put back the VLAN tag that the kernel stripped. The MAC addresses move into the space of the
+    // offload header, which has been read already.
     uint32_t added = 0;
     if ((header.tp_status & TP_STATUS_VLAN_VALID) && _link == link_type::ethernet) {
         const uint16_t tag[] = {htons(header.hv1.tp_vlan_tpid), htons(header.hv1.tp_vlan_tci)};

@@ -21,9 +21,10 @@ struct RingOptions {
     bool low_latency = false; ///< a packet waits up to 1 ms for others, not up to 16 ms
 };
 
-/// A ring must outlast a pause of its reader, which takes old blocks or many of them, and it must
-/// hold merged frames, which takes large blocks. For low latency it is therefore two `BlockRing`s:
-/// one of many small blocks, and one for long frames alone. Their packets are merged by time.
+/// A ring must not fill up while its reader pauses, which needs either a long block timeout or many
+/// blocks. It must also hold merged frames, which needs large blocks. Low latency rules out the
+/// long timeout, so it then uses two `BlockRing`s: one of many small blocks, and one for long
+/// frames alone. Their packets are merged by time.
 ///
 /// One thread uses a ring at a time.
 class Ring {
@@ -37,8 +38,8 @@ class Ring {
     bool next(Frame &frame);
     /// Whether packets have arrived that `next` has not given yet.
     bool has_more() const;
-    /// Once `next` has failed, readable when it has more. Also readable after the interface went
-    /// down, until `clear_error`.
+    /// A descriptor to wait on after `next` has failed. It becomes readable when there are more
+    /// packets. It is also readable after the interface went down, until `clear_error`.
     int descriptor() const { return _long_frames ? _either.get() : _frames.descriptor(); }
     void clear_error();
 

@@ -44,7 +44,7 @@ void Sender::flush() {
     }
     bool looked = false;
     for (unsigned done = 0; done < count;) {
-        // It stops at a frame that fails, and gives the reason only if that is the first.
+        // sendmmsg stops at a frame that fails, and sets `errno` only if that frame is the first.
         if (const int sent = sendmmsg(_socket.get(), &messages[done], count - done, 0); sent > 0) {
             _sent += sent;
             done += sent;

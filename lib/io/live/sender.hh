@@ -16,7 +16,7 @@ namespace weir::io::live {
 /// is removed and made anew.
 class Sender {
   public:
-    /// `on_drop` gets the `errno` of each frame that is lost. Throws one line.
+    /// `on_drop` gets the `errno` of each frame that is lost. Throws `std::runtime_error`.
     Sender(std::string interface, std::function<void(int)> on_drop);
 
     /// The bytes must last until `flush`.

@@ -31,7 +31,8 @@ struct Signals {
 
 class Channel {
   public:
-    /// Room for more than `window` descriptors, or as many replies and injections: never full.
+    /// Large enough for `window` descriptors, or for their replies and injections, so that a ring
+    /// never fills up.
     static constexpr uint32_t ring_size = 4 * window;
     /// Differs between builds whose DPDK headers lay a ring out differently.
     static constexpr uint32_t ring_layout =

@@ -1,4 +1,5 @@
-// Snort asks for its link type before it meets the graph, so it gets Ethernet and nothing else.
+// Converts frames to Ethernet. Snort asks for its link type before it connects to the graph, so it
+// always gets Ethernet.
 #pragma once
 
 #include "weir/packet.hh"

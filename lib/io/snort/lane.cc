@@ -48,7 +48,8 @@ bool Lane::work() {
 }
 
 bool Lane::sleep() {
-    // With a backlog nobody is waiting for a single verdict, so Snort is spared most wake-ups.
+    // With a backlog, latency does not matter. So ask to be woken only once half of the window is
+    // free, which saves Snort most of its wake-up calls.
     const bool backlog = _context.options.wait && _next != _queue.tail();
     bool idle = true;
     for_each(_inside != 0 ? _present : 0, [&](Session &session, unsigned) {

@@ -32,7 +32,7 @@ class Lane {
         return new (&_queue.push()) Record{offer};
     }
     void announce(const FlowNote &note, uint16_t flags);
-    /// Settles a packet that no Snort can judge.
+    /// Applies the fail policy to a packet that no Snort can inspect.
     void fail(Record &record);
 
     /// Takes verdicts, shows Snort more packets and hands back those that are done. Returns
@@ -47,7 +47,7 @@ class Lane {
     void close(bool may_return);
 
     bool is_empty() const { return _queue.size() == 0; }
-    /// Whether a source that can wait should.
+    /// Whether a source that can be paused, such as a capture, should pause.
     bool is_congested() const {
         return _present != _all_slots || _queue.tail() - _next >= window || is_full();
     }
@@ -64,7 +64,8 @@ class Lane {
   private:
     struct ConsumerSlot {
         std::unique_ptr<Session> session;
-        /// What a disconnected inline Snort could still write to. It is freed when Snort has let go.
+        /// Records whose buffers a disconnected inline Snort could still write to. They are freed
+        /// when that Snort closes its socket.
         std::vector<Record> quarantine;
     };
 
@@ -127,14 +128,16 @@ class Lane {
     RecordQueue _queue;
     uint32_t _next = _queue.head(); ///< the first handle that has not been dispatched
     uint32_t _inside = 0;
-    std::deque<FlowNote> _notes;                    ///< of the records that wait
-    std::multimap<uint32_t, Injection> _injections; ///< waiting for their causes' turns, by handle
+    std::deque<FlowNote> _notes; ///< of the records that wait
+    /// by the handle of the packet that caused them
+    std::multimap<uint32_t, Injection> _injections;
 
     uint32_t _watched = 0; ///< the head of the queue at the last tick
     unsigned _ticks_unmoved = 0;
 };
 
-/// Null too if a later flow has taken the slot.
+/// The state of the record's flow, if verdicts may be cached for it. Null otherwise, and also if a
+/// later flow has taken the slot.
 inline FlowState *Lane::offloadable_flow(const Record &record) {
     if (!_context.options.offload || !record.offer.in_flow)
         return nullptr;

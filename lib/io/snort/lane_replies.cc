@@ -23,7 +23,8 @@ using Stage = Record::Stage;
     return total != 0;
 }
 
-/// Believes nothing in the reply. Returns what is wrong with it, or null.
+/// Applies one reply, after checking every field, since Snort is not trusted. Returns what is wrong
+/// with it, or null.
 inline const char *Lane::take(const Reply &reply, Session &session, unsigned slot) {
     Record &record = _queue[reply.handle];
     if (reply.handle - _queue.head() >= _next - _queue.head() || !(record.readers >> slot & 1))
@@ -56,7 +57,7 @@ inline const char *Lane::take(const Reply &reply, Session &session, unsigned slo
         return "its verdict is unknown";
     }
 
-    // A flow is done with only when every reader says so.
+    // A flow's verdict is cached only if all Snorts that read the packet agree on it.
     record.verdict = record.verdict.value_or(verdict) == verdict ? verdict : Verdict::pass;
     record.readers &= ~(1U << slot);
     if (record.readers == 0)
@@ -64,7 +65,8 @@ inline const char *Lane::take(const Reply &reply, Session &session, unsigned slo
     return nullptr;
 }
 
-/// An injected packet may stand in for its cause, so it leaves in that one's turn.
+/// An injected packet may replace the packet that caused it, so it leaves at that packet's place in
+/// the order.
 [[gnu::noinline]] void Lane::inject(uint32_t handle, Bytes frame, bool reverse) {
     ++_context.counters.injected;
     release();
@@ -99,7 +101,8 @@ void Lane::conclude(Record &record, uint32_t handle) {
         return fail(record);
     if (FlowState *flow = offloadable_flow(record))
         flow->cache.learn(question(record, handle), *record.verdict);
-    // The thesis's Snort saw a stray outside its stream, so the receiver must not take it.
+    // The thesis's Snort inspected a stray packet apart from the rest of its stream, so inline it
+    // must not reach the receiver. See `Link::mark_routine`.
     if (blocks(*record.verdict))
         record.set_fate(Fate::blocked);
     else

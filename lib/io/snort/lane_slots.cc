@@ -58,7 +58,7 @@ void Lane::vacate(unsigned slot) {
     const Session &session = *_slots[slot].session;
     if (!session.is_disconnected())
         reap(slot);
-    // The last replies may have got it disconnected.
+    // Check again, since a corrupt reply in `reap` disconnects the session.
     if (!session.is_disconnected()) {
         _present &= ~(1U << slot);
         if (session.left_cleanly() && _context.options.wait && _slots.size() == 1)

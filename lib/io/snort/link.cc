@@ -65,7 +65,8 @@ void Link::submit(const Offer &offer) {
         (options.offload || options.metadata != Metadata::off || _lanes.size() > 1))
         outline.emplace(framing, offer.frame.bytes);
 
-    // A flow stays where its first packet went, even if its tunnel has other ends on the way back.
+    // A flow stays in the lane of its first packet, even if the return direction uses a tunnel with
+    // other addresses.
     FlowState *flow = flow_of(offer);
     const bool is_new = flow && flow->bytes == 0;
     uint8_t lane = flow ? flow->lane : 0;
@@ -106,7 +107,8 @@ void Link::submit(const Offer &offer) {
     }
 }
 
-/// Numbers count up, so none comes back while Snort could remember it.
+/// The state of the offer's flow, or null. A new flow gets the next number, so that no number is
+/// reused while Snort could still remember it.
 inline FlowState *Link::flow_of(const Offer &offer) {
     if (!offer.in_flow || slot_of(offer.flow) >= _context->options.flow_slots)
         return nullptr;
@@ -118,8 +120,9 @@ inline FlowState *Link::flow_of(const Offer &offer) {
     return &flow;
 }
 
-/// The thesis's Snort files a keyed packet under its number and any other under its addresses, so
-/// a flow is keyed from its first packet or not at all.
+/// The thesis's Snort looks up a keyed packet's flow by its number, and any other packet's by its
+/// addresses. So a flow is keyed from its first packet or not at all. A packet of a keyed flow that
+/// fails the checks cannot be keyed, and is called a stray.
 void Link::mark_routine(Record &record, FlowState *flow, bool checked) {
     const bool keyed = flow && flow->keyed;
     if (checked)
@@ -136,7 +139,8 @@ uint8_t Link::lane_for(uint32_t hash) const {
 
 void Link::announce(const Flow &flow, bool ended) {
     const FlowNote note = note_on(flow);
-    // The engine ends a flow before the batch with its last packets gets here.
+    // An end is held until the next `poll`, since the engine ends a flow before the batch with its
+    // last packets gets here.
     if (ended)
         _ended.push_back(note);
     else

@@ -31,16 +31,17 @@ class Link {
     int descriptor() const { return _events.get(); }
     /// Lets Snorts come and go.
     void serve();
-    /// Sends the Snorts away and drops what is in flight. They may return to a successor.
+    /// Disconnects the Snorts and drops the packets in flight. With `may_return`, the Snorts are
+    /// told to attach to the graph that replaces this one.
     void close(bool may_return = false);
 
-    /// Whether a source that can wait should.
+    /// Whether a source that can be paused, such as a capture, should pause.
     bool is_congested() const;
     const LinkCounters &counters() const;
     unsigned attached() const;
-    /// Looks at every queued packet, so it does not rest on the counters.
+    /// Counts the packets in flight by walking the queues, independently of the counters.
     uint64_t count_in_flight() const;
-    /// Holding copies of packets: 0 whenever nothing is in flight.
+    /// The buffers that hold copies of packets. It is 0 whenever nothing is in flight.
     uint32_t buffers_in_use() const;
 
   private:

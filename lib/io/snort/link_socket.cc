@@ -8,7 +8,7 @@
 namespace weir::io::snort {
 namespace {
 
-/// Beyond it, the caller that has been silent for longest is cut off.
+/// The most connections that may wait to say hello. Beyond that, the oldest is closed.
 constexpr size_t max_callers = 2 * LinkOptions::max_snorts;
 
 } // namespace
@@ -22,7 +22,7 @@ void Link::watch(int descriptor) {
 }
 
 void Link::serve() {
-    // First, so that a Snort that has restarted finds its slot free.
+    // Check for closed connections first, so that a Snort that has restarted finds its slot free.
     for (const auto &lane : _lanes)
         lane->check_connections();
 
@@ -59,7 +59,7 @@ bool Link::handshake(File &socket) {
     return true;
 }
 
-/// Takes the socket, or returns why not.
+/// Gives the caller a free slot and takes its socket. Returns why it could not, or an empty string.
 std::string Link::slot(File &socket, const Hello &hello) {
     const LinkOptions &options = _context->options;
     if (hello.kind != MessageKind::hello)
@@ -78,7 +78,7 @@ std::string Link::slot(File &socket, const Hello &hello) {
         if (!lane->has_free_slot())
             continue;
         try {
-            // By now the host has made its own pools too.
+            // The pools are mapped only now, when the host has made its own pools too.
             if (_context->map.shares().empty())
                 _context->map = PoolMap::of_all_pools();
             lane->attach(std::move(socket), hello);

@@ -187,7 +187,7 @@ bool Outline::passes_all_checks() const {
 }
 
 uint32_t hash_of_pair(Bytes one, Bytes other) {
-    // A sum ignores which is which, and trailing zeros.
+    // A sum does not depend on the order of the two addresses, or on the zeros that pad IPv4.
     uint64_t sum = 0;
     for (size_t at = 0; at < one.size; at += 4)
         sum += uint64_t{one.be32(at)} + other.be32(at);

@@ -1,7 +1,7 @@
 // A frame's outermost headers, judged as Snort's decoder would judge them.
 //
-// The engine's decoder looks through tunnels and forgives what it can. The link needs the opposite:
-// to vouch only for packets on which Snort's decoder would have nothing to say.
+// The engine's decoder looks through tunnels and tolerates what it can. The link needs the
+// opposite: it marks a packet as checked only if Snort's decoder would raise no event for it.
 #pragma once
 
 #include "io/snort/framing.hh"
@@ -12,7 +12,8 @@ class Outline {
   public:
     Outline(const Framing &framing, Bytes frame);
 
-    /// The same for both directions and for fragments; 0 without an IP header behind the VLAN tags.
+    /// A hash that is equal for both directions of a flow and for its fragments. It is 0 if no IP
+    /// header follows the VLAN tags.
     uint32_t address_hash() const;
 
     /// Whole, unfragmented, untunnelled TCP or UDP with ordinary addresses, flags and options.

@@ -42,7 +42,8 @@ PoolMap PoolMap::of_all_pools() {
 }
 
 void PoolMap::add(uintptr_t address, uint64_t size, int file, uint64_t file_offset) {
-    // A run keeps its place within the largest page, so that pages of any size stay aligned.
+    // A run's offset equals its address modulo the largest page size, so that pages of any size
+    // stay aligned.
     if (_runs.empty() || _runs.back().address + _runs.back().size != address)
         _runs.push_back(
             {address, 0, RTE_ALIGN_CEIL(span(), area_alignment) + address % area_alignment});

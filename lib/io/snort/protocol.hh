@@ -67,8 +67,8 @@ constexpr uint64_t area_alignment = uint64_t{1} << 30;
 namespace flag {
 constexpr uint16_t from_server = 0x01;
 constexpr uint16_t new_flow = 0x02;
-/// Whole, untunnelled IPv4 TCP or UDP with right lengths, options and checksums, on which Snort's
-/// decoder has nothing to say.
+/// Whole, untunnelled IPv4 TCP or UDP with right lengths, options and checksums, for which Snort's
+/// decoder would raise no event.
 constexpr uint16_t checked = 0x04;
 /// The thesis's Snort may look the flow up by its number alone.
 constexpr uint16_t keyed = 0x08;
@@ -108,7 +108,8 @@ enum class Verdict : uint8_t {
     replace, ///< edited in place, and perhaps shorter
     whitelist,
     blacklist,
-    /// Not verdicts: the next lent buffer holds a packet to send, with or against the one named.
+    /// These two are not verdicts. The next lent buffer holds a packet to send, in the direction of
+    /// the packet that the reply names or in the opposite one.
     inject_forward,
     inject_reverse,
 };

@@ -16,8 +16,8 @@ struct FlowState {
     uint32_t number; ///< what Snort knows it by; 0 in a slot that was never used
     uint8_t lane;
     bool keyed;
-    /// The lane's epoch when Snort was shown its SYN. Any other Snort may keep no state for the
-    /// connection, and judge each packet afresh.
+    /// The lane's epoch when Snort was shown the flow's SYN. A Snort that missed the SYN may keep
+    /// no state for the connection, so its verdicts hold for single packets only.
     uint32_t opened_in;
     uint64_t bytes;
     VerdictCache cache;
@@ -61,7 +61,7 @@ class RecordQueue {
     uint32_t size() const { return _tail - _head; }
     Record &operator[](uint32_t handle) { return _records[handle & _mask]; }
 
-    /// The new record holds an old one's values.
+    /// Appends a record, which still holds stale values that the caller must overwrite.
     Record &push() {
         if (size() > _mask)
             grow();
@@ -80,7 +80,7 @@ class RecordQueue {
 
     uint32_t _mask = window - 1;
     std::vector<Record> _records = std::vector<Record>(window);
-    // Starting just short of the wrap makes every longer run cross it.
+    // Handles start just below 2^32, so that every longer run exercises the wrap-around.
     uint32_t _head = -window;
     uint32_t _tail = _head;
 };

@@ -20,7 +20,8 @@ File create_channel_file() {
     return file;
 }
 
-/// With a file for each huge page, a large pool takes more messages than a socket holds.
+/// Retries while the socket is full. Each huge page has its own file, so a large pool needs more
+/// messages than a socket can queue.
 template <typename Message>
 void send_before(Time deadline, int socket, const Message &message, int file) {
     while (!send_message(socket, message, file)) {

@@ -35,7 +35,7 @@ class Session {
     bool sleep_until_below(uint32_t packets);
     /// Reads the socket. Returns false if Snort has closed it.
     bool still_connected();
-    /// Tells Snort to let go.
+    /// Tells Snort to stop using the shared packets and to close its socket.
     void disconnect(bool may_return);
 
   private:

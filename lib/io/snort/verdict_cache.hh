@@ -15,11 +15,12 @@ inline bool is_before(uint32_t one, uint32_t other) {
 
 /// One flow's WHITELIST or BLACKLIST. All zeros is empty.
 ///
-/// Each direction is on its own, because Snort gives the same verdict when it ignores only one.
+/// Each direction is cached separately, because Snort gives the same verdict whether it ignores one
+/// direction or both.
 class VerdictCache {
   public:
-    /// In packet time. Snort must see the flow well within its own time-out, of 30 s at least, and
-    /// it tells nobody when it reloads its rules.
+    /// How long a verdict is cached, in packet time. Snort must see the flow well within its own
+    /// timeout, which is at least 30 s, and it does not announce when it reloads its rules.
     static constexpr Time lifetime = 5 * second;
 
     struct Question {
@@ -30,10 +31,10 @@ class VerdictCache {
         bool routine; ///< see `Outline::is_routine`
     };
 
-    /// If it is empty, Snort must see the packet.
+    /// The cached verdict for a packet. If there is none, Snort must see the packet.
     std::optional<Verdict> ask(const Question &packet) {
-        // Whatever a SYN, FIN, RST, fragment or oddity does to Snort's view of the flow, the
-        // verdicts that are still on their way were given without it.
+        // A SYN, FIN, RST, fragment or irregular packet may change Snort's view of the flow. So
+        // clear the cache, and ignore the verdicts on earlier packets that are still to come.
         if (packet.epoch != _epoch || !packet.routine)
             *this = VerdictCache(packet.epoch, packet.handle + !packet.routine);
         const Entry &entry = _entries[packet.direction];

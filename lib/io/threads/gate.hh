@@ -1,4 +1,4 @@
-// Lets any thread have the packet threads stand still, without a lock on their path.
+// Lets any thread pause the packet threads, without a lock on the packet path.
 #pragma once
 
 #include <atomic>
@@ -8,8 +8,8 @@
 
 namespace weir::io {
 
-/// A packet thread raises its own flag and then reads the gate's; `close_for` does the reverse. So
-/// one of them sees the other, and a packet thread writes nothing that is shared.
+/// A packet thread sets its own `busy` flag and then reads `_closed`; `close_for` does the reverse.
+/// So at least one of them sees the other, and a packet thread writes only to its own cache line.
 class Gate {
     struct alignas(64) ThreadSlot {
         std::atomic<bool> busy{false};
@@ -18,7 +18,8 @@ class Gate {
   public:
     explicit Gate(unsigned threads) : _slots(threads) {}
 
-    /// While it lasts, its thread may change what `close_for` reads. Turns do not nest.
+    /// A packet thread holds one while it changes state that a `close_for` job may read. Turns must
+    /// not be nested.
     class Turn {
       public:
         Turn(Gate &gate, unsigned thread) : _slot(gate._slots[thread]) {

@@ -1,4 +1,4 @@
-// How a chain's limits and counters relate to those of its engines.
+// How a chain's limits are divided among its engines.
 #pragma once
 
 #include "weir/engine.hh"

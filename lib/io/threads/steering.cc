@@ -70,7 +70,7 @@ void Steering::steer_piece(Packet &packet, size_t position, std::vector<uint8_t>
     const uint8_t shown = thread_of(
         shows_flow ? fold_pair(packet.key) : fold_pair(fragment_info.innermost), _threads);
     threads[position] = shown;
-    // Nothing is tunnelled in these, so each piece shows the same.
+    // TCP and ICMP carry no tunnels, so every fragment gives the same thread.
     if (piece.protocol == protocol::tcp || piece.protocol == protocol::icmp)
         return;
 

@@ -19,7 +19,8 @@ class Steering {
     void steer(const std::vector<Frame> &frames, std::vector<uint8_t> &threads);
 
   private:
-    /// A fragmented datagram. A newer one takes its place.
+    /// The thread that was chosen for one fragmented datagram. A newer datagram with the same index
+    /// replaces it.
     struct Route {
         uint64_t digest = 0;
         uint32_t seen = 0;          ///< bytes

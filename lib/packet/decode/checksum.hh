@@ -20,7 +20,7 @@ class InternetChecksum {
         return *this;
     }
 
-    /// IPv4's and IPv6's differ only in the size of the addresses and in zeros.
+    /// Serves both IP versions, whose pseudo-headers differ only in address size and zero padding.
     InternetChecksum &add_pseudo_header(Bytes source, Bytes destination, uint8_t protocol,
                                         uint32_t length) {
         _sum += uint64_t{__builtin_bswap32(protocol)} + __builtin_bswap32(length);

@@ -17,7 +17,8 @@ Decoder::Decoder(const DecodeOptions &options) : _options(options), _defragmente
     add_mirror_layers(_layers);
 }
 
-/// Finishes a datagram that holds sound TCP, or sound UDP that cannot be a tunnel.
+/// Completes `packet` if the datagram holds valid TCP, or valid UDP that cannot be a tunnel.
+/// Returns whether it did.
 inline bool Decoder::decode_transport(const Datagram &datagram, const Tags &tags,
                                       Packet &packet) const {
     Transport transport;
@@ -64,8 +65,8 @@ inline bool Decoder::decode_ip(size_t link_size, const Tags &tags, Packet &packe
     return Walk(_layers, _options, nullptr).run(packet);
 }
 
-// The common packets take a straight line through the readers that the walk also uses. Anything
-// else, faults included, starts over on the walk.
+// Common packets take a fast path through the same header readers that `Walk` uses. Any other
+// packet, malformed ones included, is decoded again from the start by `Walk`.
 [[gnu::flatten]] Decoded Decoder::decode(Packet &packet) const {
     const Frame &frame = packet.frame;
     if (frame.link != link_type::ethernet || _options.verify_checksums ||

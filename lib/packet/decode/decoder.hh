@@ -46,11 +46,12 @@ class Decoder {
     /// decodes it, tunnels and inner fragments too; the views last until the next call.
     Decoded defragment(Packet &packet, Time now);
 
-    /// Looks at such a frame without storing it. A first piece is decoded further, as a datagram
-    /// that was cut short.
+    /// Decodes a frame for which `decode` returned `fragment`, without storing it. A first fragment
+    /// is decoded further, as if it were a truncated datagram.
     Decoded fragment_info(Packet &packet, FragmentInfo &fragment_info) const;
 
-    /// Makes orphans of further pieces of the datagram that `defragment` has just completed.
+    /// Blocks the ID of the datagram that `defragment` has just completed, so that further
+    /// fragments with that ID become orphans.
     void block_last_datagram(Time now) { _defragmenter.block_finished(now); }
 
     /// Gives up the datagrams that are overdue at `now`; `never` gives up all.

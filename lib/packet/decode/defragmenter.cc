@@ -49,7 +49,8 @@ Defragmenter::Defragmenter(const DecodeOptions &options)
 Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment &fragment,
                                        const Tags &tags, const Encapsulation &encapsulation,
                                        Time now) {
-    // `now` may be a wrong timestamp, so nothing expires by it, and the next piece takes it back.
+    // `now` may be a wrong timestamp, so nothing is expired here. If an earlier one was too far
+    // ahead, the deadlines that it set are brought forward again.
     _now = now;
     for (std::list<Partial> *list : {&_partials, &_blocked})
         for (auto last = list->rbegin(); last != list->rend() && last->deadline > deadline();
@@ -158,7 +159,7 @@ Defragmenter::Position Defragmenter::find_or_start(const Key &key) {
         partial->memory = sizeof(Partial) + partial_overhead;
         _memory += partial->memory;
     }
-    // A datagram's time starts with its own first piece.
+    // The timeout starts at the first piece that is not a repeat from an earlier datagram.
     if (partial->only_repeats() && !partial->blocked) {
         partial->deadline = deadline();
         _partials.splice(_partials.end(), _partials, partial);
@@ -179,7 +180,8 @@ void Defragmenter::store(Partial &partial, Piece piece) {
     partial.pieces.push_back(std::move(piece));
 }
 
-/// Their memory stays on the books until the datagram goes, as does their room in the vector.
+/// The dropped pieces still count as used memory until the datagram is erased, since the vector
+/// keeps its capacity.
 void Defragmenter::drop_tentative(Partial &partial) {
     partial.pieces.erase(partial.pieces.begin(), partial.pieces.begin() + partial.tentative);
     partial.tentative = 0;
@@ -216,7 +218,7 @@ Defragmenter::Loss Defragmenter::loss_of(const Partial &partial, Anomaly reason)
 }
 
 void Defragmenter::give_up_oldest(Anomaly reason) {
-    if (!_partials.front().only_repeats()) // those were delivered once
+    if (!_partials.front().only_repeats()) // repeats were already delivered once
         _losses.push_back(loss_of(_partials.front(), reason));
     if (_forwarding)
         block(_partials.begin());

@@ -80,7 +80,7 @@ class Defragmenter {
         Time deadline;
         uint64_t memory = 0;
         std::vector<Piece> pieces; ///< in order of arrival
-        size_t tentative = 0;      ///< how many of the first pieces are
+        size_t tentative = 0;      ///< how many of the first `pieces` are tentative
         Progress all;
         Progress trusted;
         PieceFate fate; ///< inline only

@@ -91,7 +91,8 @@ Next trill(Cursor &cursor) {
     return cursor.skip(options) ? Next::ether(ether_type::bridged) : Next::cut();
 }
 
-/// The Network Service Header (RFC 8300). Its service path is no tenant, and so no identifier.
+/// The Network Service Header (RFC 8300). Its service path does not identify a virtual network, so
+/// it is not used as a tunnel ID.
 Next nsh(Cursor &cursor) {
     constexpr size_t least_size = 8;
     if (cursor.bytes.size < least_size)

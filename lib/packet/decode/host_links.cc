@@ -41,7 +41,7 @@ Next family_header(Cursor &cursor) {
     const Bytes header = cursor.take(Size);
     if (header.empty())
         return Next::cut();
-    // Families are small, so the smaller reading has the writer's byte order.
+    // The writer's byte order is unknown. Family numbers are small, so the smaller value is right.
     return address_family(std::min(header.be32(0), header.load<uint32_t>(0)));
 }
 
@@ -158,7 +158,7 @@ void add_host_link_layers(LayerTable &table) {
     table.add(Space::link, 181, juniper<link_type::ppp>); // Cisco HDLC, which that layer knows too
     table.add(Space::link, 197, erf);
     table.add(Space::link, 240, prefix<4, link_type::ethernet>);  // netANALYZER
-    table.add(Space::link, 241, prefix<12, link_type::ethernet>); // the same, with the preamble
+    table.add(Space::link, 241, prefix<12, link_type::ethernet>); // netANALYZER, with preamble
     table.add(Space::link, 274, prefix<8, link_type::ethernet>);  // Ethernet with its preamble
 }
 

@@ -35,7 +35,7 @@ struct Cursor {
     }
     [[nodiscard]] bool skip(size_t size) { return take(size).size == size; }
 
-    /// Drops what lies beyond a length that a header states. Senders that leave it 0 state none.
+    /// Cuts the cursor to a length that a header states. A length of 0 is taken as unstated.
     void end_at(uint32_t stated) {
         if (stated != 0 && stated < length) {
             length = stated;
@@ -79,7 +79,7 @@ struct Next {
     static constexpr Next too_many() { return {Space::link, Anomaly::too_many_layers, 0}; }
     static constexpr Next not_ip() { return {Space::link, Anomaly::not_ip, 0}; }
 
-    /// The two numbers at which layers end and the decoder takes over.
+    /// Whether IPv4 or IPv6 follows. The layers end there, and the decoder reads the IP header.
     bool is_ip() const {
         return space == Space::ether_type &&
                (number == ether_type::ipv4 || number == ether_type::ipv6);

@@ -51,7 +51,8 @@ Next mpls(Cursor &cursor) {
     return raw_ip(cursor);
 }
 
-/// Any bytes pass for labels, so behind a mere port number IP needs its exact length.
+/// Any bytes look like MPLS labels, and a UDP port is weak evidence. So an IP payload is accepted
+/// only if its stated length fills the datagram exactly.
 Next mpls_in_udp(Cursor &cursor) {
     if (!skip_labels(cursor))
         return Next::cut();

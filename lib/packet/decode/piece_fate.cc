@@ -10,7 +10,7 @@
 namespace weir::packet {
 namespace {
 
-/// No receiver gives up on a datagram sooner.
+/// The longest time between a datagram's pieces that every receiver is sure to wait for.
 constexpr Time max_spread = 2 * second;
 /// Linux starts a datagram afresh after this many other pieces from its source (ipfrag_max_dist).
 constexpr uint32_t max_distance = 64;

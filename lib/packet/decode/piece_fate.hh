@@ -15,7 +15,8 @@ class PieceFate {
   public:
     /// `turn` counts the pieces that have come from the same source.
     void add(const Datagram &piece, Bytes frame, Time now, uint32_t turn);
-    /// `length` is that of the whole datagram's data.
+    /// Whether the receiver will get either all of the pieces or none. `length` is that of the
+    /// whole datagram's data.
     bool is_shared(uint32_t length) const { return !_differs && _total == length; }
 
   private:

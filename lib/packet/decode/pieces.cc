@@ -40,7 +40,8 @@ bool disagrees(const Piece &piece, Bytes data, uint32_t length) {
     return !std::equal(kept.begin(), kept.end(), piece.data().begin());
 }
 
-/// Covers what says how the data is to be read. IPv4's protocol is part of the datagram's key.
+/// A digest of the headers that say how an IPv6 datagram's data is to be read. It is 0 for IPv4,
+/// whose protocol is already part of the datagram's key.
 uint64_t digest_of_headers(const Piece &first) {
     constexpr size_t next_header_at = 6;
     const Bytes headers = first.headers();

@@ -32,7 +32,8 @@ inline bool has_room_for(const Datagram &datagram, uint32_t size) {
     return datagram.header_size + size <= datagram.stated_length;
 }
 
-/// Who is to blame for a body of less than `size` bytes: the capture or the sender.
+/// The anomaly for a body shorter than its `size`-byte transport header: `truncated_header` if the
+/// capture cut it, and `bad_transport_header` if it was sent that way.
 inline Anomaly missing_header(const Datagram &datagram, uint32_t size) {
     return has_room_for(datagram, size) ? Anomaly::truncated_header : Anomaly::bad_transport_header;
 }
@@ -79,7 +80,7 @@ enum class Checksum : uint8_t {
     unknown ///< there is none, or bytes that it covers are missing
 };
 
-/// Of TCP, UDP, ICMP or ICMPv6.
+/// Verifies the checksum of TCP, UDP, ICMP or ICMPv6.
 Checksum check_transport(const Datagram &datagram);
 
 } // namespace weir::packet

@@ -79,7 +79,8 @@ Next gtp_u(Cursor &cursor) {
         if (fields.empty() || (extended && !skip_gtp_extensions(cursor, fields[3])))
             return Next::cut();
     }
-    // The length must agree with what is around it or, in a padded or cut packet, with what is in it.
+    // The stated length must match either the UDP payload or, if that was padded or cut, the inner
+    // IP datagram.
     const uint32_t stated = header.be16(2);
     if (stated != body && stated != body - cursor.length + stated_ip_length(cursor.bytes))
         return Next::not_ip();

@@ -72,7 +72,8 @@ Decoded Walk::run(Packet &packet, std::vector<Packet> *outers) const {
 /// Moves `level` to the innermost datagram.
 Walk::Outcome Walk::open_tunnels(const Frame &frame, Level &level,
                                  std::vector<Packet> *outers) const {
-    // A lower depth is a choice to see tunnels as flows. The highest is a limit, and is reported.
+    // A `tunnel_depth` below the maximum asks for deeper tunnels to be treated as flows. The
+    // maximum itself is a limit, and exceeding it is reported.
     const bool opens_all = _options.tunnel_depth >= DecodeOptions::max_tunnel_depth;
     while (opens_all || level.tunnels < _options.tunnel_depth) {
         Level inner;
@@ -177,7 +178,8 @@ Walk::Outcome Walk::join(const Fragment &fragment, Level &level) const {
     level.encapsulation.bad_checksum |=
         _options.verify_checksums && has_bad_ipv4_checksum(datagram);
     Tags tags = level.tags;
-    // A receiver may join pieces whatever their tunnels, so inline a sender must not part them.
+    // Inline, the tunnel ID is left out of the fragment key. A receiver may join fragments from
+    // different tunnels, so a sender must not be able to keep them apart here.
     if (_options.pair_tunnel_ids && !_options.forwarding)
         tags.tunnel = level.tunnel_id;
     Defragmenter::Result result =

@@ -67,7 +67,7 @@ Next data_frame(Cursor &cursor, uint8_t kind, uint8_t flags) {
     if (is_aggregate)
         return aggregate(cursor);
 
-    // Outside a mesh this bit is part of a queue size, so the body has to agree with it.
+    // The mesh control bit is part of a queue size outside a mesh, so the body is checked too.
     const bool may_be_mesh = qos && (header[qos_at + 1] & 0x01);
     if (may_be_mesh && !cursor.bytes.empty() && cursor.bytes[0] <= 2 &&
         !cursor.skip(6 + cursor.bytes[0] * size_t{6}))
@@ -97,8 +97,8 @@ Next ppi(Cursor &cursor) {
     return header.empty() ? Next::cut() : Next::link(header.load<uint16_t>(4));
 }
 
-/// Both give their own length behind four bytes: AVS big-endian, and Prism in its writer's order.
-/// Drivers write either under Prism's link type.
+/// Prism and AVS headers both give their length at offset 4: AVS big-endian, and Prism in its
+/// writer's byte order. Drivers write either header under Prism's link type.
 Next prism_or_avs(Cursor &cursor) {
     if (cursor.bytes.size < least_radio_header)
         return Next::cut();

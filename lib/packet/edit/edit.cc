@@ -58,7 +58,7 @@ bool is_in_its_frame(const Packet &packet) {
 
 std::optional<size_t> locate_edit(const Packet &packet, Anchor anchor, size_t offset, size_t size) {
     const Bytes frame = packet.frame.bytes;
-    // A tunnel has checksums of its own.
+    // A tunnelled packet cannot be edited, since the tunnel's checksums would need repair too.
     if (packet.tunnels != 0 || !is_in_its_frame(packet))
         return std::nullopt;
     const uint8_t *anchors[] = {frame.data, packet.ip.data, packet.transport.data,

@@ -10,7 +10,7 @@
 
 namespace weir::packet {
 
-/// Of the version that the addresses' size implies, with no options.
+/// Appends an IP header without options. The size of the addresses decides the IP version.
 void append_ip_header(std::vector<uint8_t> &frame, Bytes source, Bytes destination,
                       uint8_t protocol, size_t body_size);
 
@@ -39,7 +39,7 @@ class Envelope {
   public:
     /// Empty for a tunnel, or a link header with lengths or state of its own, such as PPPoE's.
     static std::optional<Envelope> of(const Packet &packet);
-    /// A guess at the other end's, for as long as that has sent nothing.
+    /// A guess at the other end's envelope, for use until that end has sent a packet.
     Envelope reversed() const;
 
     uint16_t link() const { return _link; }

@@ -33,7 +33,7 @@ void store_be16(uint8_t *to, uint32_t value) {
     std::copy_n(big_endian<2>(value).begin(), 2, to);
 }
 
-/// Computes it afresh, since a host with checksum offload leaves it unfinished.
+/// Computes the TCP checksum from scratch, since a host with checksum offload leaves it unfinished.
 void write_checksum(const Packet &packet, uint8_t *frame, size_t payload_size) {
     Datagram datagram{};
     std::optional<Fragment> fragment;
