@@ -8,7 +8,7 @@ namespace weir::io::snort {
 void Settings::set(const std::string &key, const char *value) {
     const bool has_value = value && *value;
     if (key == "socket" && has_value)
-        socket = std::filesystem::absolute(value); // a daemon changes its directory
+        socket = std::filesystem::absolute(value); // absolute, since a daemon may chdir
     else if (key == "once" && !has_value)
         once = true;
     else

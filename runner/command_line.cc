@@ -97,7 +97,7 @@ bool assign(CommandLine &command, const String &word, bool if_used) {
     Assignment &known = command.assignments.emplace(name, given).first->second;
     if (known.may_be_unused)
         known = given;
-    // Click would keep the first, where most programs keep the last.
+    // Conflicting values are refused: Click would keep the first, and most programs keep the last.
     else if (!if_used && known.value != given.value)
         refuse("weir", name + "= is given twice, with different values");
     return true;
@@ -128,7 +128,8 @@ CommandLine parse_options(int argc, char **argv) {
     while (!command.reply) {
         const String word = argv[optind];
         int index = 0;
-        // "-" keeps operands in order, and ":" leaves the messages to us.
+        // In the option string, "-" keeps operands in order and ":" turns off getopt's own
+        // messages.
         switch (getopt_long(argc, argv, "-:f:e:h:x:j:qv", options, &index)) {
         case -1:
             for (; optind < argc; ++optind)

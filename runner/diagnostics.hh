@@ -7,14 +7,15 @@
 
 namespace runner {
 
-/// Ends the run before it starts. The message is the line to print, or empty if that was done.
+/// An exception that ends the run before it starts. The message is the line to print, or empty if
+/// the error has been printed already.
 struct Refusal {
     String message;
 };
 
 /// Throws a `Refusal`. `where` is a landmark, perhaps followed by an element.
 [[noreturn]] void refuse(const String &where, const String &message);
-/// For what Click has and the runner lacks.
+/// The message for a feature that Click has and the runner lacks.
 String needs_fastclick(const String &feature);
 
 /// Prints on standard error as one line, with control characters escaped.
@@ -62,7 +63,8 @@ std::vector<String> names_in(const Map &map) {
 
 } // namespace runner
 
-/// The text that a printf-like function was asked for. A macro, as `va_start` must be in place.
+/// Formats the arguments of a printf-like function. It is a macro because `va_start` must be called
+/// in that function itself.
 #define RUNNER_FORMAT(last_parameter)                                                              \
     __extension__({                                                                                \
         va_list arguments;                                                                         \

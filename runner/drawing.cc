@@ -40,7 +40,7 @@ std::string label_text(const String &text, size_t limit = SIZE_MAX) {
     for (size_t count = 0; !rest.empty() && count < limit; ++count) {
         rapidjson::MemoryStream stream(rest.data(), rest.size());
         unsigned code = 0;
-        // XML has no place for control characters, or for the last two of the first plane.
+        // XML allows neither control characters nor U+FFFE and U+FFFF.
         const bool shown = rapidjson::UTF8<>::Decode(stream, &code) && code >= ' ' &&
                            code != 0x7f && (code | 1) != 0xffff;
         if (!shown && strchr("\t\r\n", rest[0]) && rest[0] != '\0')

@@ -7,7 +7,8 @@
 
 namespace runner {
 
-/// Runs the threads until the graph is done. The script and the signals belong to the first.
+/// Runs the threads until the graph is done. The first thread runs the script and takes the
+/// signals.
 class Driver : public Master {
   public:
     Driver();
@@ -25,7 +26,7 @@ class Driver : public Master {
     /// Set by DriverManager. It is called for each request to stop, and returns whether to go on.
     std::function<bool()> script;
 
-    /// The first use of a number must come before `run`.
+    /// The worker of a thread, which is made on first use. That first use must come before `run`.
     Worker &worker(int id) const;
 
   private:

@@ -66,7 +66,7 @@ void Graph::advance(Element::CleanupStage failed, Element::CleanupStage passed, 
     for (Element *element : _configure_order) {
         Reporter errors(declaration(element).where());
         _stages[element->eindex()] = failed;
-        // As in Click, only the result decides, whatever was reported.
+        // As in Click, only the return value decides failure, even if errors were reported.
         if (step(element, &errors) < 0)
             throw Refusal{errors.nerrors() ? ""
                                            : declaration(element).where() + ": failed to start"};
@@ -75,7 +75,8 @@ void Graph::advance(Element::CleanupStage failed, Element::CleanupStage passed, 
 }
 
 void Graph::configure() {
-    // These come first, so that the files of a graph that fails here can still be looked up.
+    // Add the standard handlers first, so that the input files of a graph that fails to configure
+    // can still be looked up.
     for (Element *element : _elements)
         add_handlers(element);
     advance(Element::CLEANUP_CONFIGURE_FAILED, Element::CLEANUP_CONFIGURED,

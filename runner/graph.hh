@@ -12,12 +12,12 @@ class Graph : public Router {
   public:
     /// Makes and connects the elements. `stress` may be null.
     Graph(Netlist netlist, Stress *stress);
-    /// Cleans the elements up, however far they came.
+    /// Cleans up every element, telling each which stage it had reached.
     ~Graph();
 
     static Graph &of(const Element *element) { return static_cast<Graph &>(*element->router()); }
 
-    /// Afterwards the handlers exist.
+    /// Configures the elements and adds their handlers.
     void configure();
     void initialize();
 

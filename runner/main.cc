@@ -19,7 +19,7 @@ namespace runner {
 namespace {
 
 void prepare_process() {
-    // These become errors from `write`, which can be reported.
+    // With these signals ignored, `write` fails with an error that can be reported.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     // A file must not take the number of a standard stream that was closed.
@@ -104,8 +104,8 @@ int exit_status(const Handler &handler) {
     refuse("weir: -x", "expected a number, true or false, not " + quoted(value));
 }
 
-/// What is known to be an input even if the graph has a mistake: its own file, and what the variables
-/// of the shipped graphs name.
+/// Whether `path` is known to be an input even if the graph has a mistake: it is the graph's own
+/// file, or is named by one of the variables that the shipped graphs use for input.
 bool names_as_input(const CommandLine &command, const std::string &path) {
     const auto is_it = [&](const String &name) {
         return weir::is_same_file(name == "-" ? "/dev/stdin" : name.c_str(), path);
@@ -121,7 +121,8 @@ bool names_as_input(const CommandLine &command, const std::string &path) {
     return command.file && is_it(*command.file);
 }
 
-/// Elements know their inputs only once they are configured, so their messages wait until then.
+/// Configures the graph. Messages are held until that is done, because standard error may be one of
+/// the input files, and elements know their inputs only once they are configured.
 void configure(Graph &graph) {
     const auto is_input = [&](const std::string &path) {
         return weir::host::graph_reads(*graph.element(0), path);

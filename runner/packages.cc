@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// How the name that elements/base/package.hh puts in a package starts.
+/// The start of the symbol name with which elements/base/package.hh marks a package.
 constexpr std::string_view stamp_prefix = "built_for_weir_";
 
 /// What packages have told the host.
@@ -28,7 +28,8 @@ Registry &registry() {
     return one;
 }
 
-/// FastClick's order. An empty entry of CLICKPATH stands for the installation.
+/// The folders that may hold packages, in FastClick's order. An empty entry of CLICKPATH stands for
+/// the installation.
 std::vector<fs::path> search_path() {
     std::vector<fs::path> folders;
     std::istringstream entries((String(getenv("CLICKPATH")) + ":").c_str());

@@ -62,7 +62,7 @@ class Meddler : public Element {
 
     void dirty(Packet &packet) const {
         scribble(packet, BATCH_COUNT_ANNO_OFFSET, BATCH_COUNT_ANNO_OFFSET + 2);
-        // The others hold the paint, aggregate, extra length, link type and position.
+        // The bytes left alone hold the paint, aggregate, extra length, link type and position.
         if (_after_source) {
             scribble(packet, 0, 16);
             scribble(packet, 36, 37);
@@ -85,7 +85,7 @@ void Stress::dirty(Packet &packet) {
     Packet::Notes &notes = packet._notes;
     scribble(packet, 0, Packet::anno_size);
     notes.time = Timestamp::make_nsec(static_cast<int64_t>(dice()() >> 4));
-    // Not null, and a fault if followed.
+    // Pointers that are not null, but crash if they are dereferenced.
     notes.next = notes.prev = reinterpret_cast<Packet *>(alignof(Packet));
     notes.mac = notes.network = notes.transport = reinterpret_cast<unsigned char *>(notes.next);
 }

@@ -4,16 +4,17 @@
 
 namespace runner {
 
-/// Does at random what FastClick is free to do, so that tests find elements that rely on more.
-/// It works through hooks that are off the packet path when it is absent.
+/// Randomly does what FastClick is allowed to do, such as splitting batches, so that tests find
+/// elements that assume more than FastClick guarantees. Without it, its hooks cost nothing on the
+/// packet path.
 class Stress {
   public:
-    /// Packets that are made without clearing are dirty from now on.
+    /// From now on, packets that are made without `clear` start with random annotations.
     explicit Stress(uint64_t seed);
 
     void shuffle(std::vector<Element *> &elements);
-    /// An element to stand in for `receiver`. It cuts batches, passes some packets singly, and
-    /// after a source dirties the annotations that no source sets.
+    /// Makes an element to put in front of `receiver`. It splits batches and passes some packets
+    /// singly. Behind a source, it also randomises the annotations that no source sets.
     std::unique_ptr<Element> interpose(const Element &sender, Element &receiver);
 
   private:

@@ -23,8 +23,8 @@ Worker::Worker() : _bell(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
         refuse("weir", "cannot set up a thread: " + String(strerror(errno)));
 }
 
-// This and the sleeper each write their own flag before they read the other's, so one of them sees
-// that the other was there.
+// This sets `_woken` and then reads `_sleeping`, and the sleeping thread does the reverse. So at
+// least one sees the other's flag, and no wake-up is lost.
 void Worker::wake() {
     _woken = true;
     if (_sleeping)

@@ -21,7 +21,8 @@ enum Flag : uint8_t {
     ignored = 0x10, ///< an IgnoreFlow has acted on its flow
 };
 
-// The upper half tells a link type from what another element left in these bytes.
+// A marker in the upper 16 bits, which tells a link type from whatever another element left in
+// these bytes.
 constexpr uint32_t link_tag = 0x4c6b'0000;
 
 inline void set_link(::Packet &packet, uint16_t link) {

@@ -20,7 +20,7 @@ void *ChainElement::cast(const char *name) {
 }
 
 std::vector<ChainElement *> ChainElement::chain() {
-    // Every subscriber asks, and a search visits every element.
+    // The result is cached, since every subscriber asks and a search visits every element.
     if (!_chain.empty())
         return _chain;
     for (ChainElement *element : weir::host::elements_of<ChainElement>(*this, "ChainElement")) {

@@ -20,7 +20,7 @@ class ChainElement : public BatchElement {
     /// Adds this element's settings to those of its chain.
     virtual void adjust(weir::Options &) const {}
     void attach(std::vector<const weir::Engine *> engines) { _engines = std::move(engines); }
-    /// Those of the chain's engines, summed at one instant. Any thread may call it.
+    /// The counters of the chain's engines, summed at one instant. Any thread may call it.
     weir::Counters counters() const;
 
     /// The classifier, then its stages; empty if this is in no chain. Valid from `initialize` on.

@@ -78,7 +78,7 @@ int EventElement::read_any_stream(ErrorHandler *errh) {
     return 0;
 }
 
-/// The highest of the EventFilters directly above it, or else itself.
+/// The topmost of the unbroken line of EventFilters above this element, or the element itself.
 const EventElement &EventElement::first_of_passers() const {
     const EventElement *first = this;
     while (first->_parent && first->_parent->passes_events_on())

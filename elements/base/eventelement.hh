@@ -47,15 +47,15 @@ class EventElement : public Element {
     virtual void declare(weir::Subscription &) const {}
     /// Whether the subscriber sends packets, which leave by the classifier's output 2.
     virtual bool injects() const { return false; }
-    /// The names that its subscriber's `describe` may give.
+    /// The names of the fields that its subscriber's `describe` may give.
     virtual std::vector<std::string> fields() const { return {}; }
 
     /// Whether it reads this file, which a log must then not replace.
     virtual bool reads(const String & /*path*/) const { return false; }
 
-    /// Reads or opens its files again, on a thread of its own and while packets flow. It returns
-    /// what is left to do while the chain's engines stand still, if anything. A throw from either
-    /// is reported, and must leave the old files in force.
+    /// Reads or opens the element's files again, on a separate thread while packets flow. It may
+    /// return a function that completes the change, which is called while the chain's engines are
+    /// paused. An exception from either step is reported, and must leave the old files in force.
     virtual std::function<void()> reload() { return {}; }
 
     /// The rest is valid after `initialize`.

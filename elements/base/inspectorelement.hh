@@ -18,7 +18,7 @@ class InspectorElement : public EventElement {
   protected:
     /// Reads EVENT, the file's name under `keyword`, and OPTIONAL. Start the `Args` chain with it.
     Args &read_inspector(Args &args, const char *keyword);
-    /// If not, it must name a dispatcher's `data` event.
+    /// Whether it can read nested streams too. If not, it must name a dispatcher's `data` event.
     virtual bool reads_any_stream() const { return false; }
     const String &path() const { return _path; }
 

@@ -20,8 +20,8 @@ CLICK_DECLS
 
 namespace weir::host {
 
-/// Only a host of this kind, built from these headers, defines this name. So no other loads the
-/// package, and none of its code runs there. pkg-config supplies WEIR_HOST.
+/// A symbol that only a host of the same kind, built from the same headers, defines. Any other host
+/// fails to load the package, and runs none of its code. pkg-config supplies WEIR_HOST.
 void stamp() asm("built_for_weir_" WEIR_VERSION "_" WEIR_INTERFACE "_in_" WEIR_TEXT_OF(WEIR_HOST));
 
 template <typename E>

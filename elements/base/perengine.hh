@@ -16,14 +16,15 @@ class PerEngine {
     /// Call it in `make_subscriber`. The reference lasts as long as this does.
     T &add() { return _shares.emplace_back().value; }
 
-    /// Only in a handler that `add_counter` or `add_report` made, in `with_engines_still`, or
-    /// in `cleanup`.
+    /// Call it only while the engines are paused: in a handler that `add_counter` or `add_report`
+    /// made, in `with_engines_still`, or in `cleanup`.
     template <typename Visitor>
     void for_each(Visitor &&visit) const {
         for (const Share &share : _shares)
             visit(share.value);
     }
-    /// The same. It sums a member of `T`, or with no `Member`, `T` itself.
+    /// Sums a member of `T` over all engines or, with no `Member`, `T` itself. Like `for_each`, it
+    /// may be called only while the engines are paused.
     template <auto Member = nullptr>
     uint64_t total() const {
         uint64_t sum = 0;

@@ -10,8 +10,8 @@ CLICK_DECLS
 
 namespace weir::host {
 
-/// For an element with ports: `with_engines_still` waits for as long as the result lasts. Push
-/// nothing meanwhile.
+/// An element with ports holds the result while it changes state that handlers read.
+/// `with_engines_still` waits until it is destroyed. Do not push packets while holding it.
 io::Gate::Turn take_turn();
 
 /// Change a `T` only after `take_turn`, if a handler reads it.
@@ -27,10 +27,10 @@ class PerThread {
     }
     void clear() { *this = {}; }
 
-    /// The calling thread's.
+    /// The calling thread's `T`.
     T &own() const { return *_by_thread[click_current_cpu_id()]; }
     const std::vector<std::unique_ptr<T>> &all() const { return _shares; }
-    /// The sum of `count(share)`, while the engines stand still.
+    /// The sum of `count(share)` over all threads. Call it only while the engines are paused.
     template <typename Count>
     uint64_t total(Count count) const {
         uint64_t sum = 0;

@@ -22,7 +22,8 @@ class SourceElement : public BatchElement {
 
     /// Whether its timestamps are the present time.
     virtual bool is_live() const = 0;
-    /// Whether a live source has packets waiting for the calling thread, which is taking its turn.
+    /// Whether a live source has packets waiting for the calling thread. The caller must hold the
+    /// result of `take_turn`.
     virtual bool is_behind() const = 0;
     /// Whether a path is one of its input files, by any name, or would be one if it existed. Valid
     /// once this is configured.
@@ -33,7 +34,7 @@ class SourceElement : public BatchElement {
     unsigned lanes() const { return _lanes; }
     unsigned burst() const { return _burst; }
     bool quiet() const { return _quiet; }
-    /// The calling thread's.
+    /// The calling thread's lane.
     unsigned lane() const { return _lanes == 1 ? 0 : click_current_cpu_id(); }
     Task &task(unsigned lane) { return _tasks[lane]; }
     void wake_all();

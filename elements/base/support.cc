@@ -23,7 +23,7 @@ std::string lower_case(const String &text) {
     return weir::lower_case(to_std(cp_unquote(text)));
 }
 
-// One for the process, so that it also covers both routers of a hot-swap.
+// There is one gate for the process, so that it covers both routers during a hot-swap.
 io::Gate &gate() {
     static io::Gate gate(click_max_cpu_ids());
     return gate;

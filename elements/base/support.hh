@@ -50,7 +50,8 @@ void with_engines_still(const std::function<void()> &job);
 void add_counter(Element &element, const char *name, const uint64_t &value);
 void add_counter(Element &element, const char *name, const uint64_t &&value) = delete;
 
-/// The host's threads that push to `element`, in order, or else its own. From `initialize` on.
+/// The threads that push to `element`, in ascending order, or its home thread if there are none.
+/// Valid from `initialize` on.
 std::vector<int> threads_of(Element &element);
 
 /// One entry for each push connection into `target`.

@@ -5,7 +5,7 @@ CLICK_DECLS
 
 namespace {
 
-/// Leaves the parser after an error that has been printed.
+/// Thrown to leave the parser after an error that has already been printed.
 struct Reported {};
 
 } // namespace
@@ -55,7 +55,8 @@ std::unique_ptr<weir::Subscriber> EventFilter::make_subscriber(const weir::Optio
         peers.push_back(peer->node());
     return weir::subscriber_of([expression = _expression, peers, &count = _count.add()](
                                    const weir::Event &event, weir::Control &control) {
-        // A reader needs the end of a nested stream, whichever of its chunks it has been shown.
+        // A nested stream's `close` and `end` always pass, whichever of its chunks were filtered
+        // out.
         if (event.streamed && event.kind != weir::EventKind::data)
             return control.raise_stream(0, event);
         if (!expression->holds({event, control, peers}))

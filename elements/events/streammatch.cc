@@ -21,7 +21,8 @@ int StreamMatch::configure(Vector<String> &conf, ErrorHandler *errh) {
         return 0;
     return weir::host::guarded(errh, [&] {
         const std::string name = weir::host::to_std(path());
-        // FastClick prints between configuring and initializing.
+        // Check now that standard error is not the pattern file, since FastClick prints before it
+        // initialises elements.
         weir::output::check_standard_error(
             [&](const std::string &file) { return reads(file.c_str()); });
         _patterns = std::make_shared<const weir::detect::PatternSet>(

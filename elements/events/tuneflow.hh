@@ -15,8 +15,8 @@ changes how one flow is buffered and monitored
 =d
 
 Gives the flow of EVENT settings of its own, in place of its TCPReassembler's. They take effect at
-once, and those that are not named stay. Once a stream has passed a byte unread, no setting makes it
-readable again.
+once, and those that are not named stay. Once a stream has skipped a byte because of its settings,
+no later setting makes it deliver bytes again.
 
 Keyword arguments are:
 

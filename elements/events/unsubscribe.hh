@@ -15,8 +15,9 @@ switches filters and actions off for a flow
 =d
 
 From the flow's next built-in event, each of TARGETS gets no more of its events, and frees what it
-kept for the flow. What a FlowLog may yet ask for, such as a FlowAccount's bill, stays. A filter takes
-all that is below it along, and one with nothing left below it stops too. Other flows are not affected.
+kept for the flow. What a FlowLog may yet ask for, such as a FlowAccount's bill, stays. Switching
+a filter off also silences everything below it, and a filter with no subscriber left below it stops
+too. Other flows are not affected.
 
 Keyword arguments are:
 

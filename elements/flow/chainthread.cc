@@ -137,7 +137,7 @@ void ChainThread::end_block() {
             _engine.advance(stamp);
             collect_sent(sent);
         });
-        _engine.process(nullptr, nullptr, 0); // with no frames, it must still heed the memory cap
+        _engine.process(nullptr, nullptr, 0); // an empty batch still checks the memory cap
         collect_sent(sent);
         _follower->end_block();
     }
@@ -159,7 +159,8 @@ Time ChainThread::lag() const {
     return _settings.wall_clock ? 0 : ring_delay;
 }
 
-// Packets that wait in a ring are older than now, so the clock is left to them.
+// Advances the engine's clock to the present, unless packets are waiting in a ring. Those are older
+// than the present, so their timestamps must move the clock instead.
 void ChainThread::keep_time(PacketList &sent) {
     const Time now = Timestamp::now().nsecval();
     const auto &sources = _settings.live_sources;

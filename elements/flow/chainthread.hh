@@ -50,7 +50,8 @@ class alignas(64) ChainThread {
     void collect_sent(PacketList &sent) const;
 
   private:
-    /// The part of a batch that the engine has. It is done with before anything is pushed.
+    /// The part of a batch that the engine is processing. It is no longer in use when packets are
+    /// pushed, so a cycle in the graph may safely reuse it.
     struct Slice {
         static constexpr size_t size = 256;
         std::array<::Packet *, size> packets;
@@ -72,7 +73,7 @@ class alignas(64) ChainThread {
     const ChainSettings _settings;
     Follower *_follower;
     bool _reads_payloads;
-    uint64_t _id_bits; ///< that name this engine in a flow ID
+    uint64_t _id_bits; ///< this engine's number, as placed in a flow ID
     Engine _engine;
     Slice _slice{};
     Timer _timer;

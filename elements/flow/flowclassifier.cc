@@ -32,7 +32,8 @@ constexpr weir::Time live_inspected_timeout = 24 * 3600 * weir::second;
 
 enum class Checksums : uint8_t { ignore, count, require };
 
-// FastClick leaves the driver's key, which sends a flow's two directions to different queues.
+// Sets symmetric RSS on a FromDPDKDevice's port. FastClick keeps the driver's default key, which
+// sends a flow's two directions to different queues.
 void steer_dpdk_port(Element &source, ErrorHandler *errh) {
     uint16_t port = 0;
     if (!IntArg().parse(HandlerCall::call_read(&source, "device"), port))
@@ -202,13 +203,15 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
 }
 
 weir::Time FlowClassifier::default_inspected_timeout() const {
-    // Inline, a connection that went on after such a timeout would have to be blocked.
+    // A passive chain keeps to the TCP timeouts that its graph sets. An inline one does not, since
+    // it would have to block a connection that went on after such a timeout.
     if (sets_tcp_timeouts(_options.flows) && !_options.flows.forwarding)
-        return 1; // no longer than those
+        return 1; // 1 ns, so it never extends the other timeouts
     return _settings.wall_clock || !_settings.live_sources.empty() ? live_inspected_timeout : 0;
 }
 
-// A graph's only chain succeeds the only chain of the graph before it, whatever their names.
+// In a hot-swap, a chain inherits the lost flows of the old chain with the same name. If both
+// graphs have only one chain, their names need not match.
 std::shared_ptr<weir::LostFlows> FlowClassifier::lost_flows_for(const weir::Options &totals) {
     static weir::host::HotswapRegistry<weir::LostFlows> registry;
     const bool is_alone = weir::host::elements_of<Element>(*this, "FlowClassifier").size() == 1;
@@ -221,7 +224,8 @@ Element *FlowClassifier::hotswap_element() const {
     return weir::host::chain_of_other_graph(*this);
 }
 
-// The old graph has stopped and the new one has not started, so no block falls in between.
+// Hands blocked flows over to the new graph. The old graph has stopped and the new one has not
+// started, so no flow can be blocked in between and be missed.
 void FlowClassifier::take_state(Element *old, ErrorHandler *) {
     weir::host::with_engines_still([&] {
         for (auto *chain : weir::host::elements_of<FlowClassifier>(*old, "FlowClassifier"))
@@ -241,7 +245,8 @@ void FlowClassifier::cleanup(CleanupStage stage) {
         report_unknown_links();
     }
     _reloader.stop();
-    // Their subscribers refer to their elements, which may be destroyed first.
+    // Destroy the engines now. Their subscribers refer to elements that may be destroyed before
+    // this one.
     if (!_threads.all().empty())
         weir::host::with_engines_still([this] {
             for (ChainElement *member : chain())

@@ -90,8 +90,8 @@ For a connection that is blocked, or whose streams are being matched or written 
 of its FINs are acknowledged. It applies where it is longer than the timeouts above, so that no
 pause hides a match. If such a connection goes on after it was expired or evicted, that is a
 C<flow_evicted> error, and inline it is blocked. Default is 0 for a capture and 24 hours on a live
-link. A passive chain that sets a TCP_TIMEOUT, HANDSHAKE_TIMEOUT or CLOSED_TIMEOUT of its own gets
-just those.
+link. In a passive chain that sets its own TCP_TIMEOUT, HANDSHAKE_TIMEOUT or CLOSED_TIMEOUT, by
+default only those apply.
 
 =item TUNNEL_DEPTH
 
@@ -197,7 +197,7 @@ Ends every flow now, as the end of a run does. Use it before reading the final c
 =h reload write-only
 
 Does for this chain what SIGHUP does for all: reopens its logs, and reads its pattern, rule and
-signature files again. It returns at once, and the work is done beside the packets. A file that is
+signature files again. It returns at once, and the work is done on another thread. A file that is
 bad gets a message, and the old one stays in force.
 
 =h reloads read-only

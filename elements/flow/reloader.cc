@@ -11,7 +11,8 @@ namespace {
 
 std::atomic<unsigned> hangups;
 
-/// Click lets SIGHUP end the process, unless a Script has claimed it. That one keeps it.
+/// Installs a SIGHUP handler, since Click lets that signal end the process. A handler that a Script
+/// element has installed is left in place.
 void catch_hangups() {
     struct sigaction action {};
     sigaction(SIGHUP, nullptr, &action);
@@ -30,7 +31,7 @@ Reloader::Reloader() : _hangups_seen(hangups) {
 }
 
 void Reloader::poll() {
-    // The graph that this one replaced may have had such a Script.
+    // Try again at the first poll, since a Script in the replaced graph may have held SIGHUP.
     if (!std::exchange(_polled, true))
         catch_hangups();
 
@@ -52,7 +53,7 @@ void Reloader::poll() {
     }
 }
 
-/// This thread is none of Click's, so even a complaint waits for `commit`.
+/// Runs on a thread that Click does not know, so even error messages are deferred to `commit`.
 std::vector<Reloader::Step> Reloader::prepare() {
     leave_pinned_core();
     std::vector<Step> steps;

@@ -19,7 +19,8 @@ class Reloader {
     Reloader();
 
     void attach(std::vector<EventElement *> elements) { _elements = std::move(elements); }
-    /// Waits for the work in hand, and discards it. Call it before the elements are cleaned up.
+    /// Waits for a reload that is in progress, and discards its result. Call it before the elements
+    /// are cleaned up.
     void stop() { _work = {}; }
 
     /// Call it from a timer. It never waits for a file or a compiler.

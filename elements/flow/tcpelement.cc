@@ -8,7 +8,7 @@ using weir::host::SizeArg;
 using weir::host::SpanArg;
 
 int TCPElement::configure(Vector<String> &conf, ErrorHandler *errh) {
-    _options.memory = _options.history_memory = 0; // so that `adjust` gives them their shares
+    _options.memory = _options.history_memory = 0; // 0 makes `adjust` use a share of the cap
     return Args(conf, this, errh)
         .read("OVERLAP", ChoiceArg{{"first", "last"}}, _options.overlap)
         .read("VERIFY", _options.verify)

@@ -15,9 +15,10 @@ rebuilds the byte streams of TCP connections
 =d
 
 A stage of a FlowClassifier's chain. It does all that TCPTracker does, and gives each direction's
-bytes to C<data> subscribers, in order. Packets are never held back: early bytes are copied, and wait
-until the hole before them is filled. If a connection is picked up mid-stream and earlier bytes come
-later, its streams are delivered again from the earlier start.
+bytes to C<data> subscribers, in order. Packets are never held back: early bytes are copied, and
+wait until the hole before them is filled. If a midstream connection, whose handshake was not seen,
+later gets bytes that precede the first ones seen, its streams are delivered again from the earlier
+start.
 
 A hole that cannot be filled is reported as a C<gap> error, and the stream goes on behind it. That
 happens after one of the waits below, at one of the limits, or when the flow ends. In a chain with
@@ -59,9 +60,9 @@ How many holes one stream may have. Default is 262144.
 
 =item MEMORY
 
-The cap for all streams, bookkeeping included. Of the kind of stream that takes most, the one that
-has waited longest is evicted first.
-Default is 70% of the process's memory cap.
+The cap for the waiting bytes of all streams, bookkeeping included. Streams fall into three groups:
+those with no ACK seen, those that have delivered no bytes yet, and the rest. The oldest stream of
+the group that takes most memory is evicted first. Default is 70% of the process's memory cap.
 
 =item HISTORY_MEMORY
 

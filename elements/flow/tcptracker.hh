@@ -14,8 +14,8 @@ follows the state of TCP connections
 
 =d
 
-A stage of a FlowClassifier's chain. It follows both ends of each connection, picks connections up
-mid-stream, notices a reused pair of ports, and reports retransmissions and gaps, all as
+A stage of a FlowClassifier's chain. It follows both ends of each connection, including midstream
+connections, notices a reused pair of ports, and reports retransmissions and gaps, all as
 TCPReassembler does. It reads and keeps no payload, so there is no C<data> event.
 
 It takes all of TCPReassembler's keywords, so that either can replace the other.

@@ -46,8 +46,9 @@ Names split_at_spaces(const std::string &text) {
     return {std::istream_iterator<std::string>(words), {}};
 }
 
-/// Takes the first reading that names a file. Quotes alone do not tell which is meant: `$IN`
-/// leaves a name with spaces bare, and `"$IN"` quotes a whole list.
+/// Tries several ways of splitting the argument, and takes the first that names a file. Quotes
+/// alone do not tell which is meant: `$IN` leaves a name with spaces bare, and `"$IN"` quotes a
+/// whole list.
 Names parse_names(const String &argument) {
     const std::string unquoted = to_std(cp_unquote(argument));
     for (const Names &names :
@@ -89,7 +90,7 @@ int FromCapture::configure(Vector<String> &conf, ErrorHandler *errh) {
             _interface = names.front();
         else
             _timeline.emplace(names);
-        // This comes before later elements print anything.
+        // Check that standard error is not an input file, before later elements print anything.
         weir::output::check_standard_error(
             [&](const std::string &path) { return _timeline && _timeline->reads(path); });
     });

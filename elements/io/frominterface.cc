@@ -49,7 +49,8 @@ int FromInterface::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int FromInterface::initialize(ErrorHandler *errh) {
-    // A one-armed graph reads its interface once, and a second reader that only listens is harmless.
+    // Only an interface that is both read twice and written twice is refused. A one-armed graph
+    // reads its interface once, and a second reader that only listens is harmless.
     if (is_used_twice<FromInterface>(*this, "FromInterface") &&
         is_used_twice<ToInterface>(*this, "ToInterface"))
         return errh->error("%s is on both sides of the graph; name two different interfaces",

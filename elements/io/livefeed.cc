@@ -18,7 +18,8 @@ constexpr uint32_t seconds_between_notes = 60;
 
 using Rings = std::vector<std::unique_ptr<io::live::Ring>>;
 
-/// After a hot-swap a source reads on in its namesake's rings, so no packet is lost or seen twice.
+/// After a hot-swap, a source takes over the rings of the old source with the same name and
+/// options, so no packet is lost or seen twice.
 std::shared_ptr<Rings> rings_for(const SourceElement &source, const NetworkInterface &interface,
                                  const io::live::RingOptions &options) {
     static HotswapRegistry<Rings> registry;
@@ -74,7 +75,8 @@ void LiveFeed::open(const NetworkInterface &interface) {
                 _lanes[lane].successor = {rings, (*rings)[lane].get()};
         });
     } catch (const std::system_error &error) {
-        // It has gone again, or is down, and so older kernels refuse a fan-out group.
+        // Try again later if the interface has been removed again, or if it is down, in which case
+        // older kernels refuse a fan-out group.
         if (error.code() == std::errc::no_such_device ||
             (error.code() == std::errc::invalid_argument && !interface.up))
             return;
@@ -89,7 +91,8 @@ void LiveFeed::open(const NetworkInterface &interface) {
     _source.wake_all();
 }
 
-// A ring outlasts its interface going down and up, but not its being removed.
+// Opens new rings if the interface has been removed and made again. A ring survives its interface
+// going down and up, but not its removal.
 void LiveFeed::watch_interface() {
     const std::optional<NetworkInterface> found = NetworkInterface::find(_name);
     try {
@@ -129,7 +132,7 @@ bool LiveFeed::push_some() {
     unsigned count = 0;
     {
         const io::Gate::Turn turn = take_turn();
-        // A copy, since a packet that the graph kept would otherwise stop the whole ring.
+        // Frames are copied, since a packet that the graph kept would otherwise stall the ring.
         for (Frame frame; count < _source.burst() && lane.ring && lane.ring->next(frame); ++count) {
             ::Packet *packet = ::Packet::make(frame.bytes.data, frame.bytes.size);
             if (!packet) {

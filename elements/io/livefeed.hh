@@ -14,14 +14,15 @@ class LiveFeed {
     /// The options that suit the graph around `source`.
     static io::live::RingOptions defaults_for(const SourceElement &source);
 
-    /// Throws one line if the interface is missing, or cannot be opened.
+    /// Throws `std::runtime_error` if the interface is missing, or cannot be opened.
     LiveFeed(SourceElement &source, std::string interface, io::live::RingOptions options);
     /// Call it from `cleanup`.
     void close(bool has_run);
 
-    /// For the source's tasks, and for its timer.
+    /// The source calls `push_some` from its tasks, and `watch_interface` from its timer.
     bool push_some();
-    /// In place of `push_some`: stops waking the calling thread until the next. Returns false.
+    /// Call it in place of `push_some` while the source is inactive. Packets then do not wake the
+    /// calling thread until its next `push_some`. Returns false.
     bool pause();
     void watch_interface();
     bool is_behind() const;
@@ -30,7 +31,7 @@ class LiveFeed {
         uint64_t packets = 0;
         uint64_t bytes = 0;
     };
-    /// The engines must stand still.
+    /// Call it only while the engines are paused.
     Totals totals();
     bool is_up() const { return _up; }
 
@@ -55,7 +56,7 @@ class LiveFeed {
     int _index = 0; ///< of the interface that the newest rings are on
     std::atomic<bool> _up{true};
     uint64_t _watches = 0;   ///< calls of `watch_interface`
-    uint64_t _next_note = 0; ///< the first of them that may print new losses
+    uint64_t _next_note = 0; ///< the value of `_watches` from which losses may be printed again
     uint64_t _noted_drops = 0;
     Timer _timer;
 };

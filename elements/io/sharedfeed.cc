@@ -13,7 +13,8 @@ namespace {
 using io::capture::Distributor;
 using io::capture::ReadResult;
 
-/// One thread's packets of a block. They count here, so that threads write to no common line.
+/// Keeps a block's memory alive for one thread's packets. Each thread has its own count, so that
+/// threads do not write to a shared cache line.
 struct BlockReference {
     std::shared_ptr<const void> memory;
     std::atomic<size_t> packets;
@@ -24,13 +25,15 @@ struct BlockReference {
     }
 };
 
-/// What another core wrote comes far sooner if it is all asked for at once.
+/// Prefetches a whole vector. Data that another core wrote arrives much faster if all of its cache
+/// lines are requested at once.
 template <typename T>
 void prefetch(const std::vector<T> &items) {
     prefetch_lines(items.data(), items.size() * sizeof(T));
 }
 
-/// Another core may have read them. Prefetches would be dropped, since most miss the TLB.
+/// Loads a frame's headers into this core's cache, since another core may have parsed them. It uses
+/// real loads, because prefetches that miss the TLB, as most would, are dropped.
 void load_headers(Bytes frame) {
     if (frame.empty())
         return;
@@ -62,7 +65,7 @@ DecodeOptions decoding_of(const std::vector<FlowClassifier *> &chains) {
     return first;
 }
 
-/// The lowest in the graph, since each is for the whole process; 0 if there is none.
+/// The lowest memory cap in the graph, since each applies to the whole process; 0 if there is none.
 uint64_t memory_cap_around(const Element &source) {
     uint64_t lowest = 0;
     for (FlowClassifier *chain : elements_of<FlowClassifier>(source, "FlowClassifier"))
@@ -154,7 +157,7 @@ void SharedFeed::wake_others() {
             _source.task(lane).reschedule();
 }
 
-// A lane says that it dozes, and then looks once more, so it cannot miss the last progress.
+// A lane sets `sleeping` and then checks for progress once more, so that it cannot miss a wake-up.
 void SharedFeed::idle(unsigned lane, uint64_t progress) {
     const auto has_moved = [&] { return _distributor.progress() != progress; };
     if (!spin_until(has_moved))

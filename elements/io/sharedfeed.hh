@@ -11,14 +11,15 @@ namespace weir::host {
 /// A capture's packets, for a source with several lanes.
 class SharedFeed {
   public:
-    /// Throws one line if the chains behind `source` need different packets together.
+    /// Throws `std::runtime_error` if the chains behind `source` open different tunnels, since they
+    /// would then need different packets on the same thread.
     SharedFeed(SourceElement &source, io::capture::Timeline &timeline);
 
     /// Pushes one block of the calling thread's packets, or else reads one. It schedules the tasks.
     /// Only lane 0 gets `waiting` and, once every lane is done, `ended`.
     io::capture::ReadResult run();
 
-    /// The engines must stand still.
+    /// Call these only while the engines are paused.
     uint64_t packets() const;
     uint64_t bytes() const;
 

@@ -26,9 +26,10 @@ C<FlowLog(WITH NAME)>. Under one of its events, that event's own fields are ther
 writes them. ProtocolLog writes both kinds of field as one EVE record, whose C<event_type> is the
 layer's name.
 
-An event comes on the flow that its layer is in. One from below any flow, such as a tunnel's, comes on
-the flow inside, or on none. DropPacket is allowed under a layer that comes before any sequence has
-taken the packet's bytes; BlockFlow is allowed under all.
+An event belongs to the flow that its layer is in. If the layer is outside any flow, as a tunnel is,
+the event belongs to the flow inside the tunnel, or to no flow if there is none. DropPacket is
+allowed under a layer that comes before any sequence has taken the packet's bytes; BlockFlow is
+allowed under all.
 
 =h count read-only
 

@@ -45,7 +45,7 @@ int RunFunctions::initialize(ErrorHandler *errh) {
     if (EventElement::initialize(errh) < 0 || read_also(errh) < 0)
         return -1;
     const weir::EventSet named = parent() ? weir::EventSet() : root_events();
-    // A function could not tell it from its own.
+    // A function could not tell a dispatcher's `timer` event from that of its own timer.
     if ((named | _also).meets(EventKind::timer))
         return errh->error("functions get no dispatcher's 'timer'; each can set its own");
     const auto complain = [label = weir::host::to_std(name())](const std::string &line) {
@@ -88,7 +88,8 @@ std::unique_ptr<weir::Subscriber> RunFunctions::make_subscriber(const weir::Opti
     return _folder->make_chain(options);
 }
 
-// The whole change is made from here, since the old code must be unloaded on this thread too.
+// The whole change is made here, and not in the returned function, since the old code must be
+// unloaded on the reloading thread too.
 std::function<void()> RunFunctions::reload() {
     const std::string changes = _folder->reload();
     if (changes.empty())

@@ -52,7 +52,8 @@ void SnortSink::inject(void *handle, Bytes frame, bool reverse) {
     const uint8_t flags = cause->anno_u8(anno::flags_offset) & ~(anno::first | anno::last);
     packet->set_anno_u8(anno::flags_offset, flags ^ (reverse ? anno::from_server : 0));
 
-    // It may stand in for a blocked packet, so it keeps its place among those that pass.
+    // An injected packet may replace a blocked one, so push the earlier packets first to keep
+    // order.
     flush();
     _outlet->checked_output_push_batch(injected, PacketBatch::make_from_packet(packet));
 }

@@ -16,7 +16,8 @@ using weir::io::snort::LinkOptions;
 
 namespace {
 
-/// A hot-swap that fails must not take the running graph's socket away.
+/// The listener is shared between graphs, so that a hot-swap that fails does not remove the running
+/// graph's socket.
 std::shared_ptr<weir::io::snort::Listener> listener_for(const LinkOptions &options) {
     static weir::host::HotswapRegistry<weir::io::snort::Listener> listeners;
     const weir::io::snort::Access &access = options.access;
@@ -157,7 +158,8 @@ void ToSnort::drive() {
     hold_driver(_link->counters().in_flight() != 0);
 }
 
-/// The source asks the driver to stop after its last packet, which is before the last verdict.
+/// Keeps the driver running while verdicts are outstanding. The source asks it to stop after its
+/// last packet, which is before the last verdict.
 void ToSnort::hold_driver(bool hold) {
     if (std::exchange(_holding, hold) != hold)
         router()->adjust_runcount(hold ? 1 : -1);

@@ -25,8 +25,8 @@ and either may restart. docs/snort.md is the guide.
 
 One FlowClassifier must lie on every path to ToSnort, on the same thread. Packets that are already
 in a DPDK pool are not copied. Others are copied once, and Linux cooked, raw IP and loopback frames
-get an Ethernet header in the copy. A frame on any other link, or above 67,584 bytes, is left to
-FAIL.
+get an Ethernet header in the copy. A frame on any other link, or above 67,584 bytes, is treated as
+FAIL says.
 
 Keyword arguments are:
 
@@ -89,7 +89,7 @@ Default is 4096.
 
 =item TIMEOUT
 
-Without WAIT, a Snort that sits on a packet for this long counts as absent until it attaches again.
+Without WAIT, a Snort that gives no verdict for this long counts as absent until it attaches again.
 At least 10ms. Default is 1s.
 
 =item QUIET
@@ -124,7 +124,7 @@ The number that have yet to leave.
 
 =h offloaded read-only
 
-The number that took their flow's verdict.
+The number that got their flow's cached verdict, without being shown to Snort.
 
 =h skipped read-only
 

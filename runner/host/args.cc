@@ -59,7 +59,7 @@ String Args::find(const char *keyword, int flags) {
     _keywords.emplace_back(keyword);
     _read_status = true;
 
-    // Positions end at the first keyword that has been read.
+    // Positional arguments end at the first keyword argument that has been read.
     const auto next = std::find_if(_arguments.begin(), _arguments.end(),
                                    [](const Argument &any) { return any.use != Use::by_position; });
     auto named = _arguments.end();

@@ -1,4 +1,4 @@
-// The parts of Element and Router that lead to the host.
+// The methods of Element and Router that call into the runner.
 #include <click/args.hh>
 #include <click/bitvector.hh>
 #include <click/handlercall.hh>

@@ -36,7 +36,7 @@ void (*Packet::_dirty)(Packet &) = nullptr;
 WritablePacket *Packet::allocate() {
     auto *packet = new WritablePacket();
     if (_dirty) {
-        _pool_room = 0; // so that every packet comes from here
+        _pool_room = 0; // no pooling, so that every packet is made here
         _dirty(*packet);
     }
     return packet;

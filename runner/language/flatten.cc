@@ -7,7 +7,8 @@
 namespace runner {
 namespace {
 
-/// Copies every body into one netlist, then removes the junctions that join bodies to their users.
+/// Copies the body of each compound element into one netlist, then removes the junctions: the
+/// `input` and `output` pseudo-elements that connect a body to the graph around it.
 class Flattener {
   public:
     explicit Flattener(Unset unset) : _variables(unset) {}

@@ -6,7 +6,7 @@
 namespace runner {
 namespace {
 
-/// Click leaves references alone once values have led to values this often.
+/// Click stops expanding after this many levels of variables whose values name other variables.
 constexpr int max_indirections = 10;
 
 [[noreturn]] void refuse_undefined(const String &name, const Scope &scope, const String &where) {
@@ -34,7 +34,7 @@ String Variables::expand(const Scope::Value &value, const Scope &scope, const St
         return resolve(reference, value.lenient, scope, where, depth);
     };
     String result = runner::expand(value.text, resolver, where);
-    // Click would keep such a text as written, `$` and all.
+    // Click would keep such a text unexpanded, `$` included, so the runner refuses it.
     if (value.text && !result && !value.lenient)
         refuse(where, quoted(value.text) + " expands to nothing; give it a value, or quote it");
     charge(std::max(result.length() - value.text.length(), 0), where);

@@ -35,7 +35,8 @@ class DriverManager : public Element {
         for (const Step &step : _steps)
             perform(step, Mode::check);
         _timer.initialize(this);
-        // The first instructions run before any task: a request to stop ends a pause put in front.
+        // To run the first instructions before any task, put a pause in front of them and end it at
+        // once with a request to stop.
         _steps.insert(_steps.begin(), {Verb::pause});
         router()->please_stop_driver();
         return 0;
@@ -51,7 +52,7 @@ class DriverManager : public Element {
     struct Step {
         Verb verb;
         String text = {};
-        unsigned requests = 1; ///< that a pause still waits for
+        unsigned requests = 1; ///< requests to stop that a pause still waits for
         Timestamp span = {};
     };
 

@@ -105,7 +105,8 @@ class PaintSwitch : public StockElement {
     const char *class_name() const override { return "PaintSwitch"; }
     const char *port_count() const override { return "1/-"; }
 
-    /// As in FastClick, a batch leaves output by output, so colours overtake each other.
+    /// As in FastClick, a batch is pushed one output at a time, so packets of different colours may
+    /// be reordered.
     void push_batch(int, PacketBatch *batch) override {
         std::vector<BatchBuilder> &sorted = _sorted[click_current_cpu_id()];
         sorted.resize(noutputs() + 1);

@@ -69,7 +69,7 @@ bool saw_handshake(const Flow &flow) {
 }
 
 /// Handles an ACK of bytes that have not passed through this chain. If the handshake was seen, the
-/// ACK must be false and is ignored. Otherwise it is believed, however far ahead in the window,
+/// ACK must be false and is ignored. Otherwise it is believed, up to the largest window ahead,
 /// since the receiver will continue from there.
 void judge_ack(const Flow &flow, TcpEnd &stream, Seq &ack) {
     const int64_t unseen = ack - (stream.highest + stream.fin_seen);

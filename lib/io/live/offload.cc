@@ -142,8 +142,7 @@ void Splitter::repair_transport(const Packet &level) {
     }
     if (key.protocol == protocol::udp) {
         put16(header + 4, covered.size);
-        // a tunnel without checksums
-        if (covered.be16(offset) == 0 && level.tunnels < _inner.tunnels)
+        if (covered.be16(offset) == 0 && level.tunnels < _inner.tunnels) // no tunnel checksum
             return;
     }
     put16(header + offset, 0);

@@ -129,7 +129,7 @@ class Lane {
     uint32_t _next = _queue.head(); ///< the first handle that has not been dispatched
     uint32_t _inside = 0;
     std::deque<FlowNote> _notes; ///< of the records that wait
-    /// by the handle of the packet that caused them
+    /// Injected packets that wait to leave, by the handle of the packet that caused them.
     std::multimap<uint32_t, Injection> _injections;
 
     uint32_t _watched = 0; ///< the head of the queue at the last tick

@@ -18,5 +18,4 @@ Options share_of(Options chain, uint32_t thread, uint32_t threads) {
     return chain;
 }
 
-// As words, so that a new counter cannot be forgotten.
 } // namespace weir::io

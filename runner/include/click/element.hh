@@ -73,7 +73,7 @@ class Element {
     virtual void add_handlers() {}
     virtual int initialize(ErrorHandler *) { return 0; }
     virtual void cleanup(CleanupStage) {}
-    /// FastClick calls these two in a hot-swap. The runner has none.
+    /// FastClick calls these two in a hot-swap. The runner never does, since it has no hot-swap.
     virtual Element *hotswap_element() const { return nullptr; }
     virtual void take_state(Element * /*old*/, ErrorHandler *) {}
 
@@ -108,7 +108,8 @@ class Element {
     }
     /// The threads on which packets arrive here.
     Bitvector get_passing_threads();
-    /// Adds the threads on which it starts packets. False hides the threads of its inputs.
+    /// Marks the threads on which this element originates packets. If it returns false, the threads
+    /// of its inputs are not counted as passing through it.
     virtual bool get_spawning_threads(Bitvector &threads, bool is_output, int port);
 
     int add_select(int fd, int mask);

@@ -119,10 +119,10 @@ class Packet {
     void deallocate();
     void release_buffer();
 
-    /// This thread's dead packets, linked through `next`, and how many more may join them.
+    /// This thread's free packets, linked through `next`, and how many more the pool may hold.
     [[gnu::tls_model("initial-exec")]] static __thread Packet *_pool;
     [[gnu::tls_model("initial-exec")]] static __thread unsigned _pool_room;
-    /// If set, fills what a new packet may leave uncleared.
+    /// If set, it fills the fields that `make` may leave uncleared with garbage. See `Stress`.
     static void (*_dirty)(Packet &packet);
 
     unsigned char *_data;

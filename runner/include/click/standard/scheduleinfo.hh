@@ -1,7 +1,7 @@
 #pragma once
 #include <click/task.hh>
 
-/// The runner's tasks take turns, so there are no shares to look up.
+/// The runner schedules its tasks round-robin, so unlike Click's class this looks up no tickets.
 class ScheduleInfo {
   public:
     static void initialize_task(Element *owner, Task *task, bool schedule, ErrorHandler *) {
