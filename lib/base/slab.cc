@@ -10,7 +10,7 @@ namespace weir::base {
 Slab::Slab(size_t object_size)
     : _object_size((object_size + cache_line - 1) / cache_line * cache_line) {}
 
-// The addresses may be mapped again for something else.
+// Clears AddressSanitizer's marks, since the addresses may be mapped again for something else.
 Slab::~Slab() {
     for ([[maybe_unused]] void *object : _free) {
         ASAN_UNPOISON_MEMORY_REGION(object, _object_size);
