@@ -11,7 +11,8 @@ struct Bound {
     const Field *field = nullptr;
     Interval<uint64_t> keys{};
 
-    /// A field with few values, such as `proto`, seldom tells siblings apart.
+    /// How useful the bound is as a guard. A field with few values, such as `proto`, seldom tells
+    /// apart the filters on one event.
     int worth() const { return !field ? 0 : field->max <= UINT8_MAX ? 1 : 2; }
 };
 
@@ -59,7 +60,7 @@ Expression::Expression(std::string_view text, const Environment &environment) {
     _first = compile(tree, yes, no);
 }
 
-// From the last part to the first, so that each knows where the next one starts.
+// The parts are compiled from last to first, so that each knows where the next one starts.
 int32_t Expression::compile(Tree &tree, int32_t if_true, int32_t if_false) {
     if (tree.kind == Kind::test) {
         _steps.push_back({std::move(tree.test), if_true, if_false});

@@ -12,7 +12,7 @@ class Expression {
     Expression(std::string_view text, const expression::Environment &environment);
 
     bool holds(const expression::Subject &subject) const;
-    /// Passes every event for which it holds.
+    /// A quick test that passes every event for which the expression holds, and perhaps others.
     const Guard &guard() const { return _guard; }
 
   private:

@@ -42,7 +42,8 @@ bool is_numeric(const Token &token) {
            (std::isdigit(static_cast<unsigned char>(word[0])) || word == "true" || word == "false");
 }
 
-/// A described field has no declared type, so its name and its value tell.
+/// Parses a value for the operand. A field that another element describes has no declared type, so
+/// the type is inferred from the field's name and from the value.
 uint64_t number_for(const Operand &operand, const Token &token) {
     if (operand.field)
         return value_of(token, *operand.field);
@@ -223,7 +224,8 @@ class Parser {
         return token;
     }
 
-    /// Whether a token on the right of `left` is a field too. A value's name comes first.
+    /// Whether a token on the right of `left` names a field. If it is also the name of one of
+    /// `left`'s values, it is taken for that value.
     static bool names_field(const Token &token, const Operand &left) {
         const std::string lower = lower_case(token.text);
         if (token.kind != Token::Kind::word || is_numeric(token))

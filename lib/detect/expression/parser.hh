@@ -24,7 +24,6 @@ struct Environment {
     std::optional<EventKind> kind;
     /// Whether the chain follows TCP states.
     bool tracks_tcp = true;
-    /// Whether the chain has several engines.
 };
 
 struct Tree {

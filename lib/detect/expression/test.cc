@@ -39,7 +39,7 @@ uint64_t Operand::described_number(const Subject &subject) const {
 std::optional<std::string> Operand::text(const Subject &subject) const {
     if (!field)
         return Picker(*this, subject).picked_text;
-    // The one built-in text. A flow that has no label yet has the empty one.
+    // The only built-in text field is `app_proto`. It is empty until the flow has been labelled.
     if (!subject.event.flow)
         return std::nullopt;
     return std::string(subject.control.app_proto());
@@ -63,7 +63,7 @@ bool PairTest::passes(const Subject &subject) const {
     const uint64_t b = right.number(subject);
     if (a == absent || b == absent)
         return false;
-    if (left.field && left.field->address) // a key is only part of an address
+    if (left.field && left.field->address) // a key holds only part of an IPv6 address
         return (left.field->address(subject.event) == right.field->address(subject.event)) ==
                if_equal;
     if (a == b)

@@ -22,15 +22,16 @@ struct Subject {
 struct Operand {
     const Field *field = nullptr;
     size_t peer = 0;
-    std::string name; ///< without the element's
+    std::string name; ///< without the element's name
 
-    /// `absent` if it is missing, or text. A flag is 0 or 1.
+    /// Returns `absent` if the event lacks the field, or if the field is text. A flag is 0 or 1.
     uint64_t number(const Subject &subject) const {
         if (!field)
             return described_number(subject);
         if (field->key)
             return field->key(subject.event);
-        // The one built-in number that the event does not hold.
+        // Only `flow_id` has no `key` function among the built-in numbers, since the event does not
+        // hold it.
         return subject.event.flow ? subject.control.flow_id() : absent;
     }
     std::optional<std::string> text(const Subject &subject) const;

@@ -41,7 +41,7 @@ PatternSet::PatternSet(const std::vector<Pattern> &patterns, const std::string &
     if (hs_valid_platform() != HS_SUCCESS)
         throw std::runtime_error("Hyperscan does not run on this processor");
 
-    // A pattern is the expression with twice its number. Its midstream form is the next one.
+    // Pattern number n gets the Hyperscan expression ID 2n, and its midstream form gets 2n + 1.
     std::vector<const char *> regexes;
     std::vector<unsigned> flags;
     std::vector<unsigned> expressions;

@@ -14,10 +14,11 @@ namespace weir::detect {
 
 class PatternSet {
   public:
-    /// A match's number indexes these.
+    /// One pattern. The number of a match is an index into `entries()`.
     struct Entry {
         Signature signature;
-        /// Hyperscan starts afresh after a hole, so these are checked against true offsets.
+        /// Hyperscan counts from zero again after a hole in the stream, so `confirm` checks these
+        /// bounds against the true stream offsets.
         uint64_t min_offset;
         uint64_t max_offset;
         bool anchors_to_start;

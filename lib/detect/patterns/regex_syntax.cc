@@ -38,7 +38,7 @@ size_t posix_class_size(std::string_view regex) {
 size_t class_size(std::string_view regex) {
     std::string_view rest = regex.substr(1);
     skip_prefix(rest, "^");
-    skip_prefix(rest, "]"); // in the first place it is a member
+    skip_prefix(rest, "]"); // a `]` in the first position is a member of the class
     while (!rest.empty() && !skip_prefix(rest, "]"))
         rest.remove_prefix(rest.front() == '\\' ? escape_size(rest)
                                                 : std::max<size_t>(posix_class_size(rest), 1));

@@ -63,7 +63,8 @@ void RetiredSets::follow(StreamIndex stream, uint64_t offset, uint64_t current_b
                          const std::function<void(StreamScanner &, Scan &)> &advance) {
     std::vector<Matches::Match> &list = _found.list;
     const size_t from_current = list.size();
-    Generation covered = 0; // older scans answer for the patterns that were added up to this one
+    // Older scans report the patterns that were added up to this generation.
+    Generation covered = 0;
     const auto remove_if_covered = [&](Matches::Match &match) {
         if (match.number != PatternMapping::removed && _added_in[match.number] <= covered)
             match.number = PatternMapping::removed;

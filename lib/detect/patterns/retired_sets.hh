@@ -23,7 +23,8 @@ class RetiredSets {
     size_t open_scans() const;
     /// Bytes of Hyperscan's state.
     uint64_t memory() const;
-    /// The streams that must be closed before one more set can be added. Usually there are none.
+    /// The streams whose scans must be closed before another set can be added. There are none until
+    /// `max_sets` is reached.
     std::vector<StreamIndex> streams_in_the_way() const;
 
     /// Takes the scanner that was in force. `mapping` leads from its patterns to the new ones.

@@ -79,8 +79,9 @@ void StreamMatcher::scan_datagram(const Event &event, Control &control) {
         control.report_uninspected(Anomaly::truncated_payload);
 }
 
-/// What looks like a tunnel over UDP may be going to a host that is no tunnel's end, and that host
-/// reads the whole of the payload. A pattern that the inner payload will raise is left to that.
+/// A packet that looks like a UDP tunnel may be going to a host that is not a tunnel endpoint, and
+/// that host reads the whole outer payload. So scan that payload too, but leave out the patterns
+/// that the scan of the inner payload will report.
 void StreamMatcher::scan_tunnels(const Event &event, Control &control) {
     const Packet *outermost = nullptr;
     for (const Packet *outer = event.packet->outer; outer; outer = outer->outer)
@@ -133,7 +134,8 @@ void StreamMatcher::scan_stream(const Event &event, Control &control) {
 Scan *StreamMatcher::start_scan(const Event &event, Control &control) {
     const StreamIndex stream = stream_index(event.slot, event.direction);
     const bool closes = event.kind == EventKind::close;
-    // A match may have begun in the bytes that were forgotten. At a close, none are left to stop.
+    // A match may have begun in the bytes whose state was evicted. When the stream closes, there
+    // are no bytes left to block, so the eviction is only reported.
     if (take_eviction_mark(stream)) {
         if (closes)
             control.report(Anomaly::state_evicted);
@@ -205,7 +207,7 @@ void StreamMatcher::evict(StreamIndex stream) {
 }
 
 bool StreamMatcher::take_eviction_mark(StreamIndex stream) {
-    // The count spares the usual case a cache miss.
+    // Checking the count first avoids a cache miss in the usual case, when no stream is marked.
     if (_eviction_marks == 0 || !std::exchange(_evicted[stream], false))
         return false;
     --_eviction_marks;
@@ -235,7 +237,8 @@ void StreamMatcher::raise_matches(const Event &cause, uint64_t forwarded, Contro
         event.detail = is_late ? &_late : cause.detail;
         control.raise(event);
     }
-    // Its alert says that the bytes passed. This says whether the rest of the flow is blocked.
+    // The alert of a late match says that its bytes were forwarded. This anomaly says whether the
+    // rest of the flow is blocked.
     if (has_late_match && _is_inline && cause.packet)
         control.report(Anomaly::late_match);
     _counters.matches += _found.list.size();

@@ -13,7 +13,7 @@ namespace weir::detect {
 struct MatchCounters {
     uint64_t matches = 0;
     uint64_t bytes = 0;     ///< scanned
-    uint64_t evictions = 0; ///< streams whose state was taken from them
+    uint64_t evictions = 0; ///< streams whose scan state was evicted
     uint64_t limited = 0;   ///< chunks with more than `Matches::max_per_chunk`
 };
 

@@ -40,7 +40,7 @@ struct Scan {
     uint64_t base = 0; ///< the stream offset at which the run began
     StreamIndex stream = 0;
     bool is_open = false;
-    bool recent = false; ///< used since the eviction hand last passed
+    bool recent = false; ///< used since the clock hand in `quiet_stream` last passed
     StreamProgress progress;
 };
 
@@ -68,7 +68,7 @@ class StreamScanner {
 
     /// Says that no scan will be opened any more, so that the state of closed ones is freed.
     void retire();
-    /// A stream that has had no bytes for a while. There must be an open scan.
+    /// Picks a stream to evict: one that has had no bytes for a while. There must be an open scan.
     StreamIndex quiet_stream();
     std::vector<StreamIndex> streams() const;
     size_t open_scans() const { return _scans.size() - _free.size(); }
@@ -88,11 +88,11 @@ class StreamScanner {
     hs_stream *_spare = nullptr; ///< for datagrams; it is reset after each one
     PerFlow<uint32_t> _handles;  ///< by `StreamIndex`: an index into `_scans` plus one
     std::vector<Scan> _scans;
-    std::vector<uint32_t> _free; ///< handles
+    std::vector<uint32_t> _free; ///< the handles of closed scans
     size_t _hand = 0;
     bool _retired = false;
 
-    uint64_t _base = 0; ///< of the run that is being scanned
+    uint64_t _base = 0; ///< the `base` of the scan that is running
     Matches &_found;
 };
 

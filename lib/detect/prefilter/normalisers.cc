@@ -27,7 +27,8 @@ constexpr std::pair<std::string_view, Kind> kinds[] = {
     {"dnp3", {true, true, "20000"}},
     {"gtp", {false, true, "2123,2152,3386"}}};
 
-/// They give rules no other bytes, or only hold the settings of one above.
+/// Preprocessors that do not change the bytes that rules see, or that only hold the settings of one
+/// in `kinds`.
 constexpr std::string_view transparent[] = {
     "arpspoof",       "arpspoof_detect_host", "bo",           "dns",         "frag3_engine",
     "frag3_global",   "ftp_telnet",           "http_inspect", "perfmonitor", "reputation",
@@ -48,7 +49,7 @@ void add_numbers(std::string_view text, std::string &list) {
     }
 }
 
-/// The same for what follows each `keyword`, up to the bracket that closes its own.
+/// Appends the ports and ranges in the bracketed list that follows each `keyword` in `text`.
 void add_lists(std::string_view text, std::string_view keyword, std::string &list) {
     for (size_t at; (at = text.find(keyword)) != std::string_view::npos;) {
         text.remove_prefix(at + keyword.size());
@@ -62,7 +63,8 @@ void add_lists(std::string_view text, std::string_view keyword, std::string &lis
     }
 }
 
-/// The `$` that ends the name of a share, as in `"C$"`, starts none.
+/// Whether `text` refers to a variable. The `$` at the end of an SMB share's name, as in `"C$"`,
+/// does not count.
 bool has_variable(std::string_view text) {
     const auto starts_one = [](char mark, char next) { return mark == '$' && next != '"'; };
     return std::adjacent_find(text.begin(), text.end(), starts_one) != text.end();
@@ -72,7 +74,8 @@ Normaliser everywhere(std::string name) {
     return {std::move(name), true, true, parse_ports("any"), {}};
 }
 
-/// It errs towards more ports: the usual ones always count, as do those of autodetection.
+/// Works out a preprocessor's ports, and errs towards too many: its default ports always count, as
+/// do the ports on which it detects its protocol.
 Normaliser normaliser(const std::string &name, std::string_view type, std::string_view arguments) {
     const Kind *kind = look_up(kinds, type);
     if (!kind || has_variable(arguments))
@@ -106,7 +109,8 @@ std::vector<Normaliser> normalisers_of(const RuleSet &set) {
             if (!is_transparent(type))
                 found.push_back(normaliser(name, type, directive.arguments));
         } else if (type == "config binding" || skip_prefix(type, "attribute_table")) {
-            // One brings in other rules, and the other applies rules on other ports.
+            // `config binding` brings in other rules, and `attribute_table` applies rules on other
+            // ports.
             found.push_back(everywhere(name));
         }
     }

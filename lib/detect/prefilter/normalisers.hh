@@ -1,4 +1,5 @@
-// The ports on which Snort's preprocessors show rules other bytes than those on the wire.
+// The ports on which Snort's preprocessors decode or normalise traffic, so that rules see other
+// bytes than those on the wire.
 #pragma once
 
 #include "detect/rules/rule_set.hh"
@@ -15,7 +16,8 @@ struct Normaliser {
     bool reads(uint8_t number) const { return number == protocol::tcp ? tcp : udp; }
 };
 
-/// What is not understood gets every port. A set without preprocessors gets those that Snort ships.
+/// A preprocessor whose settings are not understood is taken to read every port. A rule set that
+/// names no preprocessors is taken to use Snort's stock ones.
 std::vector<Normaliser> normalisers_of(const rules::RuleSet &set);
 
 } // namespace weir::detect::prefilter

@@ -9,7 +9,7 @@ namespace weir::detect::prefilter {
 enum class Treatment : uint8_t {
     undecided,
     inspect,
-    watch, ///< held back until a content of some rule shows
+    watch, ///< held back until the content of some rule occurs
     skip   ///< no rule has its ports
 };
 
@@ -21,7 +21,8 @@ class Policy {
 
     /// For a TCP or UDP flow.
     Treatment treatment_of(const Flow &flow) const;
-    /// Each of its rules has one caseless content, or else none and forces inspection.
+    /// An index of simplified rules. Each has one caseless content, or has none and so forces its
+    /// flows to be inspected.
     const rules::RuleIndex &index() const { return _index; }
     const rules::RuleGroup &group(uint8_t number, Direction direction, uint16_t server_port) const;
 

@@ -5,7 +5,7 @@
 namespace weir::detect::prefilter {
 namespace {
 
-/// Whether Snort sees in it what we do.
+/// Whether Snort is sure to decode the packet as Weir does.
 bool is_plain(const Packet &packet) {
     const uint8_t number = packet.key.protocol;
     return (number == protocol::tcp || number == protocol::udp) && packet.frames == 1 &&
@@ -13,7 +13,8 @@ bool is_plain(const Packet &packet) {
            packet.payload.size == packet.payload_length;
 }
 
-/// Whether a segment follows the one before, so that every reassembler makes the same of it.
+/// Whether a segment directly follows the previous one, so that every reassembler builds the same
+/// stream.
 bool is_next(const Packet &packet, std::optional<Seq> &next) {
     const TcpHeader header{packet.transport};
     const size_t size = packet.payload.size;
@@ -75,7 +76,8 @@ void Prefilter::adopt(std::shared_ptr<const Policy> policy, rules::Scanner scann
 
 Treatment Prefilter::judge_again(const Event &event, Treatment old) {
     const Treatment fresh = _policy->treatment_of(*event.flow);
-    // What was skipped is gone, so nothing says that the rest is harmless.
+    // The earlier packets of a flow that was skipped are gone, so it cannot be watched under the
+    // new policy. A flow whose treatment changes is inspected, unless its packets are still held.
     if (old != Treatment::watch || fresh == Treatment::inspect)
         return fresh == old ? old : Treatment::inspect;
 

@@ -15,7 +15,7 @@ struct Limits {
     uint64_t memory = 256 * mebibyte; ///< held for all
 };
 
-/// Packets. Those that are in none of these are still held.
+/// Counts of packets. A packet that is still held is in neither count.
 struct Counters {
     uint64_t inspected = 0;
     uint64_t skipped = 0;
@@ -48,7 +48,8 @@ class Prefilter final : public Subscriber {
         std::vector<uint8_t> bytes;
         std::vector<HeldFrame> frames;
         std::array<std::optional<Seq>, 2> next;
-        std::array<std::string, 2> tails; ///< in which a literal may have begun
+        /// The last bytes of each direction, in which a literal may have begun.
+        std::array<std::string, 2> tails;
         uint64_t weight = 0;
     };
 

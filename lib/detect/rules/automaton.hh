@@ -15,10 +15,12 @@ namespace weir::detect::rules {
 
 struct Automaton {
     std::shared_ptr<hs_database> database; ///< null if Hyperscan refuses the expression
-    /// If not, as with a back reference, it reports every match but perhaps more.
+    /// Whether it reports only true matches. An inexact automaton, as for an expression with a back
+    /// reference, reports every true match and perhaps false ones too.
     bool is_exact = false;
 
-    /// `flags` are those of a `pcre`, of which `ism` count.
+    /// `flags` are those of a `pcre`. The flags `i`, `s` and `m` are passed to Hyperscan, and `E`
+    /// makes the automaton inexact.
     static Automaton compile(const std::string &pattern, std::string_view flags);
 };
 
@@ -34,7 +36,8 @@ class AutomatonScratch {
     hs_scratch *_scratch = nullptr;
 };
 
-/// An automaton on its way through a buffer. The default one is no stream at all.
+/// The state of an automaton that is partway through a buffer. A default-constructed object holds
+/// no stream, and converts to false.
 class AutomatonStream {
   public:
     AutomatonStream() = default;

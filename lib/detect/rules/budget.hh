@@ -8,7 +8,7 @@
 
 namespace weir::detect::rules {
 
-/// A message pays for its own evaluation, so what one flow costs never changes another's result.
+/// Each message has its own budget, so the cost of one flow never changes the result for another.
 struct Budget {
     int64_t work = 0;
     int64_t backtracking = 0; ///< the part that PCRE2 may use, before Hyperscan takes over
@@ -31,7 +31,8 @@ class BudgetPolicy {
                      first_backtracking + backtracking_per_byte * most_saved_bytes);
     }
 
-    /// Each evaluation of a chain has enough to confirm a few contents, whatever other rules have spent.
+    /// Tops the budget up before a chain is evaluated, so that the chain can confirm a few contents
+    /// however much other rules have spent.
     static void add_evaluation(Budget &budget) {
         budget.work = std::max(budget.work, work_per_evaluation);
     }
@@ -41,7 +42,8 @@ class BudgetPolicy {
     static constexpr int64_t work_per_evaluation = 1000;
     static constexpr int64_t first_backtracking = 50'000;
     static constexpr int64_t backtracking_per_byte = 8;
-    /// A budget saves up for no more bytes than can be in view, which bounds the time for one packet.
+    /// Unused budget accumulates for at most as many bytes as a window can hold. This bounds the
+    /// time spent on one packet.
     static constexpr int64_t most_saved_bytes = Window::max_retained + Window::capacity;
 
     int64_t _first_work;

@@ -20,7 +20,7 @@ std::array<std::string_view, Count> take_arguments(std::vector<std::string_view>
 
 } // namespace
 
-/// A field, and those of an option's flags that are not about it.
+/// The parsed arguments of a `byte_*` option: the field that it reads, and its remaining flags.
 struct PayloadOptions::Number {
     Field field;
     bool relative = false;
@@ -41,7 +41,8 @@ struct PayloadOptions::Number {
     }
 };
 
-/// An empty `size` says that it and the offset are among the flags.
+/// If `size` is empty, the size and the offset are taken from the flags `bytes` and `offset`, as
+/// `byte_math` writes them.
 PayloadOptions::Number PayloadOptions::number(std::string_view size, std::string_view offset,
                                               const Words &flags) const {
     Number number;
@@ -138,7 +139,8 @@ void PayloadOptions::byte_math(std::string_view value) {
     add(math, read.relative);
 }
 
-/// An ONC RPC call: its type, RPC's version, and the program, its version and the procedure.
+/// Turns `rpc` into byte tests on five fields of an ONC RPC call: the message type, the RPC
+/// version, the program, the program's version and the procedure.
 void PayloadOptions::rpc(std::string_view value) {
     const std::bitset<256> &protocols = _rule.header.protocols;
     if (protocols[protocol::tcp] == protocols[protocol::udp])

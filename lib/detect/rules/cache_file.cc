@@ -41,7 +41,7 @@ CacheFile::CacheFile(const fs::path &folder, std::string_view key)
         throw std::runtime_error(fmt::format("others may write to {}", folder.string()));
 }
 
-// The name is part of it, so that a file cannot stand in for another.
+// The checksum covers the file's name, so a file that was written for another key is rejected.
 std::string CacheFile::checksum(std::string_view bytes) const {
     return digest(digest(bytes) + _path.filename().string());
 }
@@ -64,7 +64,8 @@ std::string CacheFile::read() const {
 }
 
 void CacheFile::write(std::string_view bytes) const {
-    // With the same extension, so that what a crash leaves is cleared away in time.
+    // The temporary file has the cache's extension, so `remove_oldest` eventually removes one that
+    // a crash left behind.
     std::string partial = fmt::format("{}/XXXXXX{}", _path.parent_path().string(), extension);
     const File file(mkostemps(partial.data(), extension.size(), O_CLOEXEC));
     const auto put = [&](std::string_view part) {

@@ -1,4 +1,5 @@
-// A file of bytes that are costly to make, and unsafe to use if anyone else could have made them.
+// A cache file for data that is costly to compute, and unsafe to load if another user could have
+// written it.
 #pragma once
 
 #include <filesystem>
@@ -9,15 +10,16 @@ namespace weir::detect::rules {
 
 class CacheFile {
   public:
-    /// How many files a folder keeps. The longest unused go first.
+    /// How many files a folder keeps. The least recently used are removed first.
     static constexpr size_t most_files = 8;
 
     /// Makes the folder. Throws `std::runtime_error` if it cannot, or if others may write to it.
     CacheFile(const std::filesystem::path &folder, std::string_view key);
 
-    /// Empty if the file is missing, damaged, or open to others.
+    /// Returns nothing if the file is missing or damaged, or if another user owns it or may write
+    /// to it.
     std::string read() const;
-    /// Readers see all of it or none. Throws `std::runtime_error`.
+    /// Replaces the file atomically. Throws `std::runtime_error`.
     void write(std::string_view bytes) const;
 
   private:

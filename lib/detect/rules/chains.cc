@@ -14,9 +14,10 @@ namespace {
 
 using Tracking = Chain::Tracking;
 
-/// Steps that span no more than this are in view together, wherever the window moves.
+/// Steps that span at most this many bytes always fit in one window together, wherever it slides.
 constexpr int64_t near_span = Window::overlap / 2;
-/// A shorter literal at the start of a `pcre` would wake it in nearly every window.
+/// The shortest literal at the start of a `pcre` that is used as a trigger. A shorter one would
+/// occur in nearly every window.
 constexpr size_t least_regex_trigger = 3;
 
 template <typename Test>
@@ -24,7 +25,7 @@ const Test *test_of(const Step &step) {
     return std::get_if<Test>(&step.test);
 }
 
-/// The operands that place a step, and then those that it only computes with.
+/// A step's operands: `places` decide where it starts to read, and `values` are all the others.
 struct Operands {
     std::vector<Operand> places, values;
 };
@@ -53,7 +54,7 @@ std::vector<uint8_t> variables_of(const Step &step) {
     return variables;
 }
 
-/// Whether it is a content that may lie at any distance.
+/// Whether the step is a content with neither `depth` nor `within`.
 bool is_unbounded(const Step &step) {
     return step.content() && !step.content()->span;
 }
@@ -71,14 +72,16 @@ bool sets_cursor(const std::vector<Step> &steps, size_t at) {
         return extract->moves_cursor;
     if (!step.regex() || step.negated)
         return test_of<ByteJump>(step);
-    // In an HTTP buffer Snort leaves the cursor alone. Only a `pcre` with `R` can ask for it there.
+    // After a `pcre` in an HTTP buffer, Snort does not move the cursor. The exceptions are a
+    // relative step, and one that is followed by a `pcre` with the flag `R` in the same buffer.
     const Step *next = at + 1 < steps.size() ? &steps[at + 1] : nullptr;
     return step.relative || !is_http(step.buffer) ||
            (next && next->regex() && next->relative && next->buffer == step.buffer);
 }
 
-/// As in Snort, only the very next step can ask for another occurrence, and a content that may lie
-/// anywhere behind the cursor never does, even a negated one.
+/// Whether the step must try its next occurrence when a later step fails. As in Snort, only a
+/// relative step that comes directly after it causes a retry. A content without `within` never
+/// does, even if it is negated.
 bool needs_retries(const std::vector<Step> &steps, size_t at) {
     const auto next = std::find_if(steps.begin() + at + 1, steps.end(), [](const Step &step) {
         return !step.content() || !step.content()->only;
@@ -86,7 +89,8 @@ bool needs_retries(const std::vector<Step> &steps, size_t at) {
     return next != steps.end() && next->relative && !is_unbounded(*next);
 }
 
-/// Links each step to the cursor, and returns for each the first step of its chain.
+/// Works out which steps set and read the cursor. Returns, for each step, the index of the first
+/// step of its chain.
 std::vector<size_t> find_dependencies(std::vector<Step> &steps) {
     std::vector<size_t> firsts(steps.size());
     std::iota(firsts.begin(), firsts.end(), 0);
@@ -102,7 +106,8 @@ std::vector<size_t> find_dependencies(std::vector<Step> &steps) {
     std::array<size_t, max_variables> writers{};
     for (size_t at = 0; at < steps.size(); ++at) {
         Step &step = steps[at];
-        // A relative option that cannot name an HTTP buffer goes on in that of the cursor.
+        // A relative option that cannot name an HTTP buffer itself reads the buffer that the cursor
+        // is in.
         if (step.relative && !step.content() && !is_http(step.buffer) && is_http(cursor_buffer))
             step.buffer = cursor_buffer;
         if (setter && step.relative && step.buffer == cursor_buffer) {
@@ -135,7 +140,8 @@ std::vector<Chain> make_chains(std::vector<Step> &steps) {
     std::vector<Chain> chains;
     std::vector<size_t> chain_of(steps.size());
     for (size_t at = 0; at < steps.size(); ++at) {
-        // `file_data` only asks that its buffer exist, which the next step asks too.
+        // A `file_data` only requires that its buffer exists. If the next step reads the same
+        // buffer, it checks that too, so no chain is needed here.
         if (test_of<Rewind>(steps[at]) && firsts[at] == at && at + 1 < steps.size() &&
             steps[at + 1].buffer == steps[at].buffer)
             continue;
@@ -151,14 +157,16 @@ std::vector<Chain> make_chains(std::vector<Step> &steps) {
 uint16_t retry_distance(const Rule &rule, const Chain &chain, size_t index) {
     const size_t at = chain.steps[index];
     const Step &step = rule.steps[at];
-    // An occurrence that the flowbits rule out may be followed by one that they allow.
+    // If the rule's flowbit tests fail at one occurrence of the fast pattern, they may hold at a
+    // later one.
     if (chain.fast == index && rule.tests_bits())
         return 1;
     if (!step.cursor_is_read || !step.sets_cursor || (!step.content() && !step.regex()))
         return 0;
     if (needs_retries(rule.steps, at))
         return 1;
-    // Snort tries the first occurrence in each packet, so one early decoy must not hide all others.
+    // Snort tries the first occurrence in each packet. Retry at intervals, so that one early decoy
+    // does not hide every later occurrence in the stream.
     const Step &next = rule.steps[chain.steps[index + 1]];
     return is_unbounded(next) && !next.negated ? 0 : Window::overlap;
 }
@@ -209,7 +217,8 @@ Trigger trigger_of(const Rule &rule, const Chain &chain, size_t index) {
         if (const Content *other = rule.steps[chain.steps[index + next]].content();
             other->bytes.size() > longest->bytes.size())
             longest = other;
-    // The end of a content, since the search has to wake when the content is whole.
+    // Use the last bytes of the content, so that the trigger is reported only once the whole
+    // content has arrived.
     const size_t size = std::min(longest->bytes.size(), max_literal_size);
     return {longest->bytes.substr(longest->bytes.size() - size), longest->nocase};
 }
@@ -221,7 +230,8 @@ Tracking tracking_of(const Rule &rule, const Chain &chain) {
         return is_in_head(step.buffer) || test_of<Length>(step) || test_of<IsDataAt>(step) ||
                test_of<Rewind>(step);
     };
-    // A rule whose fast pattern is in the head, or that has none, is followed from the start anyway.
+    // A rule with no fast pattern, or with one in the HTTP head, is a candidate from the start of
+    // the message and needs no tracking.
     if (!rule.fast || is_in_head(rule.steps[rule.fast->step].buffer) ||
         std::all_of(chain.steps.begin(), chain.steps.end(), outlasts_window))
         return Tracking::none;
@@ -234,7 +244,7 @@ Tracking tracking_of(const Rule &rule, const Chain &chain) {
 
 /// Gives `base64_decode` the longest literal that its output must hold.
 void note_decoded_literal(Rule &rule, const Chain &chain) {
-    // With the bits that one more character adds, these fit in 64.
+    // Seven bytes and the six bits of one more base64 character fit in a 64-bit word.
     constexpr size_t most_bytes = 7;
     Trigger longest;
     const auto consider = [&](const std::string &bytes, bool nocase) {
@@ -297,8 +307,9 @@ bool has_content_with(const Rule &rule, Buffer buffer, std::string_view literal)
     });
 }
 
-/// A costly `pcre` can leave its chain undecided. The literals that it needs become chains of their
-/// own, so that the rule is still known to fail on a message that lacks one.
+/// A costly `pcre` can run out of budget and leave its chain undecided. Each literal that it
+/// requires becomes a chain of its own, so the rule still fails for certain on a message that lacks
+/// the literal.
 void add_required_literals(Rule &rule) {
     for (size_t at = 0, count = rule.steps.size(); at < count; ++at) {
         const Regex *regex = rule.steps[at].regex();

@@ -5,7 +5,8 @@
 
 namespace weir::detect::rules {
 
-/// Fills in `Rule::chains` and what each step knows of the others. The fast pattern is chosen first.
+/// Fills in `Rule::chains`, and the fields of each step that depend on other steps. The rule's fast
+/// pattern must have been chosen already.
 void link_steps(Rule &rule);
 
 } // namespace weir::detect::rules

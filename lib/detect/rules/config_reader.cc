@@ -25,7 +25,7 @@ constexpr std::string_view other_directives[] = {
     "attribute_table",     "config", "dynamicdetection", "dynamicengine", "dynamicoutput",
     "dynamicpreprocessor", "file",   "output",           "preprocessor",  "sidechannel"};
 
-/// The other first words that are read here.
+/// The directives that this reader handles itself, apart from rule actions and `config`.
 constexpr std::string_view own_directives[] = {"event_filter", "include",  "ipvar",
                                                "portvar",      "ruletype", "suppress",
                                                "threshold",    "type",     "var"};
@@ -106,7 +106,8 @@ class ConfigReader {
                                          "the files named *.rules are"});
     }
 
-    /// Each file is read once, whatever it is called. A pipe or a member has no canonical name.
+    /// The key under which a file is marked as read, so that it is read once even under several
+    /// names. A pipe or an archive member has no canonical path, so its normalised path is used.
     static fs::path identity_of(const fs::path &path) {
         std::error_code unnamed;
         const fs::path canonical = fs::canonical(path, unnamed);
@@ -208,7 +209,8 @@ class ConfigReader {
         }
     }
 
-    /// `ruletype NAME { type ACTION ... }` over several lines. Its outputs are Snort's business.
+    /// Reads one line of a `ruletype NAME { type ACTION ... }` block. Its `output` lines are
+    /// ignored.
     void read_rule_type(const std::string &word, std::string_view rest) {
         if (word == "ruletype") {
             _rule_type = lower_case(take_word(rest));
@@ -239,7 +241,8 @@ class ConfigReader {
         _suppressions.emplace(identity, suppression);
     }
 
-    /// The most particular `event_filter` holds, and every suppression.
+    /// Gives the rule the most specific `event_filter` that covers it, and every suppression that
+    /// does.
     void apply_filters(Rule &rule) const {
         const Signature &signature = rule.signature;
         const Identity own{signature.gid, signature.id};
@@ -267,7 +270,8 @@ class ConfigReader {
         }
     }
 
-    /// Snort looks in the working directory and beside its first file.
+    /// Looks beside the including file, then beside the first file, and then in the working
+    /// directory. The last two are where Snort looks.
     fs::path find_included(const fs::path &relative) const {
         const fs::path beside = _open.back().parent_path();
         for (const fs::path &folder : {beside, _open.front().parent_path(), fs::path()})
@@ -295,7 +299,8 @@ class ConfigReader {
         _rules.add(std::move(parsed), text);
     }
 
-    /// A rule without a header says what Snort does when its own code finds something.
+    /// Handles a rule without a header. Such a rule sets the action for an alert of Snort's own
+    /// decoder or preprocessors, which Weir does not have.
     void note_decoder_rule(Action action, const Place &place) {
         if (is_blocking(action))
             _set.refused.push_back({place, 0,
@@ -310,11 +315,12 @@ class ConfigReader {
     RuleList _rules{_set};
     std::vector<fs::path> _open;
     std::set<fs::path> _seen;
-    std::map<fs::path, std::string> _members; ///< the texts of archives that are still unread
-    size_t _count = 0;                        ///< of all rules that were read
+    /// The texts of archive members that have not been read yet.
+    std::map<fs::path, std::string> _members;
+    size_t _count = 0; ///< of all rules that were read
     std::map<Identity, Rate> _event_filters;
     std::multimap<Identity, Suppression> _suppressions;
-    std::string _rule_type; ///< whose block is being read
+    std::string _rule_type; ///< the name of the `ruletype` whose block is being read
     bool _understood = false;
 };
 

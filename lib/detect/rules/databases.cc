@@ -14,7 +14,7 @@
 namespace weir::detect::rules {
 namespace {
 
-/// Fewer compile as quickly as a file is read.
+/// Fewer literals than this are not cached, since compiling them is as quick as reading a file.
 constexpr size_t least_cached_literals = 500;
 
 using Database = std::shared_ptr<hs_database>;
@@ -51,7 +51,7 @@ Database compile(const std::vector<Literal> &literals) {
     return {database, hs_free_database};
 }
 
-/// All that the compiled form depends on.
+/// The cache key, which holds everything that the compiled databases depend on.
 std::string key_of(const std::vector<std::vector<Literal>> &lists) {
     hs_platform_info_t platform{};
     hs_populate_platform(&platform);
@@ -81,7 +81,7 @@ std::string serialize(const std::vector<Database> &databases) {
     return all;
 }
 
-/// Stops at the first fault.
+/// Returns the databases up to the first one that cannot be loaded.
 std::vector<Database> deserialize(std::string_view all) {
     std::vector<Database> databases;
     for (size_t size = 0; all.size() > sizeof size; all.remove_prefix(size)) {

@@ -16,7 +16,8 @@ struct Literal {
 };
 
 struct Databases {
-    /// In block mode. Each reports a literal once for each scan, by its index.
+    /// One block-mode database for each list. A scan reports each literal at most once, by its
+    /// index in the list.
     std::vector<std::shared_ptr<hs_database>> compiled;
     bool from_cache = false;
     std::string warning; ///< why the cache was not used, if it should have been
@@ -25,7 +26,7 @@ struct Databases {
 /// `$XDG_CACHE_HOME/weir` or `~/.cache/weir`; empty if there is no home.
 std::string usual_cache_folder();
 
-/// An empty `cache_folder` is no cache. Throws `std::runtime_error`.
+/// An empty `cache_folder` turns the cache off. Throws `std::runtime_error`.
 Databases compile_literals(const std::vector<std::vector<Literal>> &lists,
                            const std::string &cache_folder);
 

@@ -12,7 +12,8 @@
 namespace weir::detect::rules {
 namespace {
 
-/// For all variables and sets together, so that a short file cannot fill the memory.
+/// The most bytes that all variables and sets may expand to together, so that a short file cannot
+/// fill the memory.
 constexpr size_t max_total_expansion = 64 << 20;
 
 constexpr std::pair<std::string_view, std::string_view> usual_variables[] = {
@@ -41,7 +42,7 @@ constexpr std::pair<std::string_view, std::string_view> usual_variables[] = {
     {"SIP_PORTS", "[5060:5061,5600]"},
     {"SSH_PORTS", "22"}};
 
-/// By priority, from 1.
+/// The stock class names. The first string has those of priority 1, the next those of 2, and so on.
 constexpr std::string_view usual_classes[] = {
     "attempted-admin attempted-user client-side-exploit file-format inappropriate-content "
     "malware-cnc policy-violation shellcode-detect successful-admin successful-user "
@@ -83,12 +84,13 @@ std::vector<std::string_view> usual_names() {
     return names;
 }
 
-/// A stock snort.conf defines paths that it does not use, and others change a path between includes.
+/// Path variables get no warnings: a stock snort.conf defines paths that it does not use, and other
+/// configurations redefine a path between includes.
 bool is_path(std::string_view name) {
     return name.find("PATH") != std::string_view::npos;
 }
 
-/// It stops at a length that still makes a readable message.
+/// Appends `more` unless it is there already, or would make an error message too long to read.
 void append_origins(std::string &origins, const std::string &more) {
     constexpr size_t longest = 400;
     if (!more.empty() && origins.size() + more.size() < longest &&
@@ -118,8 +120,9 @@ void Definitions::define(std::string_view name, std::string_view value) {
     warn_if_late(name, value);
     _host_sets.clear();
     _port_sets.clear();
-    // No list accepts this text. So if the value is refused, its rules do not fall back on an earlier
-    // or the usual one.
+    // Start with the unexpanded `$NAME`, which no address or port list accepts. If the value is
+    // refused, the rules that use the variable are then refused too, and do not silently get an
+    // earlier value or the default.
     Expansion defined{"$" + std::string(name),
                       fmt::format("{} is {} ({})", printable(name), quote(value), text_of(_place))};
     const auto store = [&] {
@@ -175,7 +178,8 @@ std::vector<Warning> Definitions::warnings() const {
     return all;
 }
 
-// A default is expanded when it is used, so that the servers follow the user's HOME_NET.
+// A default is expanded when it is used, so that HTTP_SERVERS and the like follow the user's
+// HOME_NET.
 std::optional<Definitions::Expansion> Definitions::use(std::string_view name) {
     _first_uses.try_emplace(std::string(name), _place);
     if (const auto found = _variables.find(name); found != _variables.end())

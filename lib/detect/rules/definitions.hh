@@ -14,7 +14,7 @@ struct AlertClass {
     uint32_t priority;
 };
 
-/// It starts with what a stock snort.conf has. Faults throw `std::invalid_argument`.
+/// Starts out with the definitions of a stock snort.conf. Errors throw `std::invalid_argument`.
 class Definitions {
   public:
     static constexpr size_t max_expansion = 1 << 20;
@@ -26,16 +26,16 @@ class Definitions {
     void define(std::string_view name, std::string_view value);
     /// Replaces `$NAME`, `$(NAME)`, `$(NAME:-DEFAULT)` and `$(NAME:?MESSAGE)`.
     std::string expand(std::string_view text);
-    /// Counts the variables of a line that is not otherwise read as used.
+    /// Marks the variables in `text` as used. This is for lines that are otherwise ignored.
     void mention(std::string_view text);
     /// Rules that spell a set in the same way share it.
     std::shared_ptr<const HostSet> hosts(std::string_view text);
     std::shared_ptr<const PortSet> ports(std::string_view text);
 
-    /// About the variables that were defined after their use, and those that nothing used.
+    /// Returns a warning for each variable that was defined after its use, or never used.
     std::vector<Warning> warnings() const;
 
-    /// Both are by name, in lower case.
+    /// Both maps are keyed by the name in lower case.
     std::map<std::string, AlertClass> classes;
     std::map<std::string, Action> actions;
 
@@ -63,7 +63,8 @@ class Definitions {
 
     Place _place;
     ByText<Variable> _variables;
-    ByText<Place> _first_uses; ///< since each variable's latest definition
+    /// Where each variable was first used since its latest definition.
+    ByText<Place> _first_uses;
     std::vector<Warning> _late_definitions;
     ByText<std::shared_ptr<const HostSet>> _host_sets;
     ByText<std::shared_ptr<const PortSet>> _port_sets;

@@ -19,7 +19,8 @@ bool is_pending(const Candidate &candidate) {
     return candidate.state == State::pending;
 }
 
-/// One with flowbits cannot, since it must see them in the order of the matches.
+/// Whether the rule's evaluation may be put off. A rule with flowbits cannot wait, because bits
+/// must be tested and changed in the order of the matches.
 bool can_wait(const Rule &rule) {
     return !rule.blocks() && rule.action != Action::pass && rule.flowbits.empty();
 }
@@ -76,8 +77,9 @@ void Detector::renew(MatchState &match_state, const RuleGroup &group) const {
 bool Detector::admits(const Rule &rule, const MatchContext &context) const {
     if (!admits_packet(rule, context))
         return false;
-    // A rule that applies inside a tunnel does not fire again on its outside. One that blocks reads
-    // both, since a receiver that is no end of a tunnel takes the outside for the payload.
+    // A rule that applies to the inner packet of a tunnel does not fire again on the outer packet.
+    // Inline, a blocking rule inspects both, because a receiver that is not a tunnel endpoint reads
+    // the outer payload as plain data.
     if (!context.is_outer() || (_inline && rule.blocks()))
         return true;
     MatchContext inner = context;
@@ -172,7 +174,9 @@ bool Detector::decide(MatchState &match_state, const Interpretations &interpreta
     for (Candidate &candidate : match_state.candidates)
         if (candidate.state == State::pending && index()[candidate.rule].changes_bits)
             evaluate(candidate, round);
-    // If the other side changes them, that must not bring back what has gone by here.
+    // Rules whose flowbit tests fail now are skipped, unless the bits may be about to change. In
+    // that case they are evaluated, so that a later change cannot make them fire on bytes that came
+    // before it.
     const bool only_bits = round_plan.rules == RoundPlan::Rules::with_flowbits;
     const bool bits_may_change = !_queue.empty() || only_bits || round_plan.catches_up;
     for (Candidate &candidate : match_state.candidates) {
@@ -229,18 +233,22 @@ void Detector::evaluate(Candidate &candidate, Round &round) {
     }
 }
 
-/// Whether the reading exists, and can show the rule anything that the turn's own does not.
+/// Whether the interpretation `start` exists, and could give this rule a match that reading from
+/// the start of the turn would not.
 bool Detector::reads_from(Interpretations::Start start, const Rule &rule,
                           const Interpretations &interpretations) {
     return interpretations.views[start] &&
            (start != Interpretations::inner || !interpretations.inner_is_write || rule.placed);
 }
 
-/// The surest match and, of those, the first to be decided: the one that any cut would have found.
+/// Evaluates the rule in each interpretation, and returns the most certain outcome. Of equal
+/// outcomes it takes the one decided earliest in the stream, which is the one that would be found
+/// however the stream was segmented.
 Detector::Queued Detector::best_match(Candidate &candidate, const Round &round) {
     const Rule &rule = index()[candidate.rule];
     const Interpretations &interpretations = round.interpretations;
-    // Earlier turns have been read on their own, so only a match that goes on into this one is new.
+    // Earlier turns have been inspected already, so a match is new only if it extends into this
+    // turn.
     const uint64_t turn_start = (*interpretations.views[Interpretations::turn])[Buffer::raw].at;
     const bool may_span_turns =
         candidate.search_start.source == Source::wire &&

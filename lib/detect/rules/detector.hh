@@ -13,10 +13,11 @@
 namespace weir::detect::rules {
 
 struct RuleLimits {
-    /// For a chain's open messages, and as much again for HTTP's parser. 0 follows the process's cap.
+    /// The most bytes for a chain's open messages. The HTTP parser may use as much again. With 0,
+    /// the limit is derived from the process's memory cap.
     uint64_t memory = 0;
     uint32_t match_limit = 100'000; ///< units of work with which each message starts
-    uint32_t work_per_byte = 64;    ///< what each of its bytes adds
+    uint32_t work_per_byte = 64;    ///< units of work that each byte of the message adds
 };
 
 struct RuleCounters {
@@ -25,7 +26,7 @@ struct RuleCounters {
     uint64_t filtered = 0;   ///< matches that a pass rule, a rate or a suppression silenced
     uint64_t bytes = 0;      ///< of payload
     uint64_t candidates = 0; ///< evaluations of a rule
-    uint64_t limited = 0;    ///< rules that could not be decided, or counted by their rate
+    uint64_t limited = 0;    ///< times that a rule was undecided, or found the rate table full
     uint64_t evictions = 0;  ///< of open messages
 };
 
@@ -40,7 +41,7 @@ struct MatchContext {
     Direction role;       ///< the direction as `flow` options see it
     const Packet *packet; ///< whose headers the rules test; null for a stream
 
-    /// Whether `packet` is a tunnel's own datagram, around that of the event.
+    /// Whether `packet` is the outer packet of a tunnel, which encloses the event's packet.
     bool is_outer() const { return packet && packet != event.packet; }
     Ends ends() const {
         if (event.flow && !is_outer())
@@ -49,21 +50,23 @@ struct MatchContext {
     }
 };
 
-/// What a round of evaluations is for. By default, it finds the matches that no later byte can undo.
+/// Which rules a round evaluates, and under which assumptions. A round is one pass over a message's
+/// pending candidates. By default it finds only the matches that no later byte can undo.
 struct RoundPlan {
     enum class Rules : uint8_t {
         all,
-        urgent,       ///< not those that can only alert
-        with_flowbits ///< which the other side is about to use
+        urgent,       ///< only rules that block, pass or use flowbits
+        with_flowbits ///< only rules with flowbits, which the other direction is about to use
     };
     Rules rules = Rules::all;
     Assumption for_blockers = Assumption::none;
     Assumption for_others = Assumption::none;
     bool ends_write = false; ///< the sender's latest write is complete
-    bool catches_up = false; ///< bytes are about to leave the view, so no search may put them off
+    /// Bytes are about to leave the window, so every chain must search them now.
+    bool catches_up = false;
 };
 
-/// One for each engine.
+/// Evaluates rules and acts on their matches. Each engine has one.
 class Detector {
   public:
     Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
@@ -73,7 +76,8 @@ class Detector {
     bool is_inline() const { return _inline; }
     uint32_t generation() const { return _generation; }
     void adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner);
-    /// Moves a match state to the present rules. It keeps only which of them have fired.
+    /// Moves a match state to the current rule set after a reload. Only the record of which rules
+    /// have fired is kept.
     void renew(MatchState &match_state, const RuleGroup &group) const;
 
     /// Whether the rule's header, `flow` and header tests hold.
@@ -81,14 +85,15 @@ class Detector {
 
     /// Starts a message: gives it a budget, and adds the group's rules that have no fast pattern.
     void begin(MatchState &match_state, const MatchContext &context) const;
-    /// Pays for a segment or a datagram of this size.
+    /// Adds the budget and the round credit that a segment or a datagram of this size brings.
     void add_bytes(MatchState &match_state, size_t size) const {
         match_state.pay_for_round(size);
         for (Budget &budget : match_state.budgets)
             _budgets.add_segment(budget, size);
     }
-    /// Adds the rules whose fast patterns for `buffer` are in `view`. One that ends at or before
-    /// the position `old` has had its chance. `stays` says that the view outlasts its window's move.
+    /// Makes candidates of the rules whose fast patterns for `buffer` occur in `view`. Occurrences
+    /// that end at or before the position `old` were evaluated earlier, and are not searched again.
+    /// `stays` says that the bytes of `view` will still be in the window after it next slides.
     void collect(MatchState &match_state, Buffer buffer, const View &view,
                  const MatchContext &context, uint64_t old = 0, bool stays = false);
     /// Notes which of the group's `late_triggers` are in `bytes`.
@@ -100,18 +105,19 @@ class Detector {
     /// Whether a pending candidate would stop this packet.
     bool may_block(const MatchState &match_state) const;
 
-    // What carries a rule through a long message: detector_tracking.cc
+    // Tracking of rules through messages that are longer than a window: detector_tracking.cc
 
-    /// Shows the bytes that are about to leave a window to the rules that are no candidates, but
-    /// would need them if their fast pattern came later. None has come before `search_start`.
+    /// Call this before a window slides. It advances the rules that are not candidates yet, but
+    /// would need the departing bytes if their fast pattern came later. The fast patterns of those
+    /// rules do not occur before `search_start`.
     void track(MatchState &match_state, const Interpretations &interpretations,
                SearchStart search_start, const MatchContext &context);
-    /// A window moves on. Takes out the candidates that now need their fast pattern to show again,
-    /// and returns whether there were any.
+    /// Call this when a window slides. It removes the candidates that cannot match unless their
+    /// fast pattern occurs again, and returns whether there were any.
     bool retire(MatchState &match_state, Source window) const;
     /// The first position in a window that some rule will read again.
     uint64_t first_needed(MatchState &match_state, Source window) const;
-    /// Another body takes the place of the present one.
+    /// Discards what rules have found in the current body, because another body replaces it.
     void restart_body(MatchState &match_state) const;
     /// The sender starts another write at this position, in which each rule may fire again.
     void start_write(MatchState &match_state, uint64_t position) const;
@@ -126,16 +132,16 @@ class Detector {
         const MatchContext &context;
         bool waiting = false;
         bool limited = false;       ///< some rule could not be decided
-        bool limited_guard = false; ///< and it might have led to a block
+        bool limited_guard = false; ///< an undecided rule might have led to a block
         bool has_blocked = false;
-        bool block_is_explained = false; ///< by an alert that says so
+        bool block_is_explained = false; ///< an alert of this round reports the block
     };
     struct Queued {
         Match match;
         Candidate *candidate;
         Interpretations::Start start =
             Interpretations::turn; ///< of the interpretation that matched
-        bool is_assumed = false;   ///< it rests on an `Assumption`
+        bool is_assumed = false;   ///< the match depends on an `Assumption`
     };
 
     static bool reads_from(Interpretations::Start start, const Rule &rule,
@@ -178,16 +184,18 @@ class Detector {
     const BudgetPolicy _budgets;
     RuleCounters &_counters;
 
-    /// For each rule, the latest `list_candidates` that met it, and its place among them then.
+    /// A per-rule index into the candidates. If `collection` equals `_collection`, the rule is a
+    /// candidate of the current message, at index `place`.
     struct Listing {
         uint64_t collection;
         size_t place;
-        uint64_t triggers; ///< during `track`: the `trigger_bit`s of those that have shown
+        /// During `track`: the `trigger_bit`s of the rule's triggers that have occurred.
+        uint64_t triggers;
     };
     std::vector<Listing> _listed;
     uint64_t _collection = 0;
     std::vector<RuleId> _triggered;
-    std::vector<ChainProgress> _trial; ///< of a rule's first evaluation in a message
+    std::vector<ChainProgress> _trial; ///< scratch for a rule's first evaluation in a message
     std::vector<Queued> _queue;        ///< a heap
     std::vector<Queued> _fired;
 };

@@ -59,8 +59,8 @@ void Detector::take_effect(const Queued &queued, Round &round) {
         _fired.push_back(queued);
 }
 
-/// The rule may have matched. If that could lead to a block, the flow must not pass, or else making a
-/// rule costly would be a way past it.
+/// Records that a rule could not be decided, and so may have matched. If a match could lead to a
+/// block, the flow must not pass. Otherwise an attacker could evade a rule by making it costly.
 void Detector::note_limit(RuleId rule, Round &round) {
     ++_counters.limited;
     round.limited = true;
@@ -102,7 +102,8 @@ Rates::Verdict Detector::count(const Rule &rule, const std::optional<Rate> &rate
     return verdict;
 }
 
-/// Whether a suppression or a threshold holds back the alert. One that cannot be counted is raised.
+/// Whether a suppression or a threshold holds back the alert. If the rate table is too full to
+/// count the alert, it is raised.
 bool Detector::is_silenced(const Rule &rule, const MatchContext &context) {
     for (const Suppression &suppression : rule.suppressions) {
         const Ends ends = context.ends();

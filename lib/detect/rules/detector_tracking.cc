@@ -1,8 +1,9 @@
 // Carries rules through a message that is longer than its windows.
 //
-// A rule becomes a candidate when its fast pattern shows, which may be long after its other contents
-// have left the window. So the scan looks for those contents too, as triggers. Just before bytes
-// leave, each rule whose trigger they held notes its progress. A short message never comes to that.
+// A rule becomes a candidate when its fast pattern occurs, which may be long after its other
+// contents have left the window. So the scan also looks for those contents, which are called
+// triggers. Just before the window slides, each rule whose trigger was found is advanced, and its
+// progress is saved. A message that fits in one window needs none of this.
 #include <algorithm>
 #include <utility>
 
@@ -99,7 +100,7 @@ bool Detector::retire(MatchState &match_state, Source window) const {
     const auto retires = [&](Candidate &candidate) {
         const Rule &rule = index()[candidate.rule];
         Progress &progress = candidate.progress;
-        if (window == Source::wire) // the earlier turns are leaving it
+        if (window == Source::wire) // the earlier turns are leaving the window
             for (const auto start : {Interpretations::earlier, Interpretations::lines})
                 progress.restart(start, rule.chains.size());
         if (candidate.state == State::fired || !rule.fast ||

@@ -6,11 +6,11 @@
 namespace weir::detect::rules {
 namespace {
 
-/// How many of a literal's last bytes Hyperscan sifts by.
+/// How many of a literal's last bytes Hyperscan uses in its first filtering stage.
 constexpr size_t tail_size = 8;
 constexpr size_t most_tries = 256;
 
-/// How many contents have each run of `tail_size` bytes.
+/// How often each sequence of `tail_size` bytes occurs in the contents.
 using TailCounts = std::unordered_map<std::string_view, int>;
 
 /// How rare some bytes are likely to be. Repeats and padding add little, and letters less than
@@ -29,7 +29,7 @@ bool is_eligible(const Step &step) {
     const Content *content = step.content();
     if (!content || step.negated || step.buffer == Buffer::base64 || step.buffer >= Buffer::method)
         return false;
-    // A few bytes at a fixed place are quicker to look at there than to search for everywhere.
+    // A short content at a fixed offset is quicker to check in place than to scan for everywhere.
     return content->bytes.size() >= 4 || !content->span || step.relative;
 }
 

@@ -25,7 +25,9 @@ constexpr std::pair<std::string_view, Numeric> numeric_options[] = {
     {"icmp_id", {Name::icmp_id, UINT16_MAX}},
     {"icmp_seq", {Name::icmp_seq, UINT16_MAX}}};
 
-/// `letters` names the bits from the lowest up. `+` allows more, `*` asks for any and `!` for none.
+/// Parses the value of `flags` or `fragbits`. `letters` names the bits from the lowest up. With `+`
+/// other bits may be set too, with `*` any of the named bits suffices, and with `!` none of them
+/// may be set.
 FieldTest parse_bits(Name name, std::string_view text, std::string_view letters) {
     char mode = '=';
     const auto bits_of = [&](std::string_view word) {

@@ -9,8 +9,9 @@ uint8_t ignored_bit(const Content &content, uint8_t byte) {
     return content.nocase && byte >= 'a' && byte <= 'z' ? case_bit : 0;
 }
 
-/// `mismatch` is the byte that differed last time. It is compared first, since in a run of padding
-/// the same one differs at every place.
+/// Whether the content occurs at `place`. `mismatch` is the index of the byte that differed last
+/// time. That byte is compared first, since in a run of padding the same byte differs at every
+/// position.
 bool stands_at(const Content &content, const uint8_t *place, size_t &mismatch, int64_t &work) {
     const auto differs = [&](size_t at) {
         const uint8_t byte = content.bytes[at];
@@ -39,7 +40,7 @@ int64_t find(const Content &content, Bytes bytes, int64_t &work) {
     const uint8_t first_case = ignored_bit(content, first);
     const uint8_t last_case = ignored_bit(content, last);
 
-    // Sixteen places at a time, by their first and last bytes.
+    // Test sixteen positions at a time against the content's first and last bytes.
     const auto likely_at = [&](size_t at) {
         return ((bytes.load<SimdBytes>(at) | first_case) == first) &
                ((bytes.load<SimdBytes>(at + size - 1) | last_case) == last);
@@ -49,7 +50,8 @@ int64_t find(const Content &content, Bytes bytes, int64_t &work) {
     for (; at + simd_width <= places && --work >= 0; at += simd_width) {
         const SimdMask likely = likely_at(at);
         if (!any(likely)) {
-            // Where one block has none, the next ones seldom have any.
+            // After a block without a likely position, the next blocks seldom have one, so skip
+            // four at a time.
             const size_t from = at;
             while (at + 5 * simd_width <= places &&
                    !any(likely_at(at + simd_width) | likely_at(at + 2 * simd_width) |

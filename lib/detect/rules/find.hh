@@ -6,8 +6,8 @@
 
 namespace weir::detect::rules {
 
-/// Where it first starts in `bytes`, or -1. The cost is taken from `work`, and the search gives up
-/// when that falls below zero.
+/// Returns the offset of the content's first occurrence in `bytes`, or -1. The cost is subtracted
+/// from `work`, and the search gives up when `work` falls below zero.
 int64_t find(const Content &content, Bytes bytes, int64_t &work);
 
 } // namespace weir::detect::rules

@@ -13,7 +13,7 @@ namespace {
 
 using Verb = Flowbits::Verb;
 
-/// For all options that name a whole group of bits, the sum of those groups' sizes.
+/// The limit on the total size of the groups, summed over all options that name a whole group.
 constexpr size_t max_group_members = 1 << 24;
 
 /// Calls `visit(flowbits, name)` for each bit that a rule names.
@@ -62,7 +62,8 @@ class Dependents {
   private:
     struct Bit {
         size_t changes = 0; ///< by rules that are still loaded
-        /// The numbers of the rules that test it.
+        /// The rules that test the bit. An `isset` rule works while any rule that changes the bit
+        /// is loaded, but an `isnotset` rule needs all of them.
         std::vector<size_t> need_any_change, need_every_change;
     };
 

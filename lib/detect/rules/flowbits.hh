@@ -11,9 +11,10 @@ namespace weir::detect::rules {
 using ChangedBits = std::map<std::string, uint32_t>;
 void note_changes(const Rule &rule, ChangedBits &changed);
 
-/// Numbers the bits. First it refuses each rule that a refused rule's `lost` changes would leave
-/// half applied: one that would fire wrongly, or never. Throws `std::runtime_error` if the rules
-/// name whole groups so often that their lists of bits would fill the memory.
+/// Assigns a number to each flowbit. `lost` has the bits that refused rules would have changed.
+/// Each rule that would fire wrongly, or never, without those changes is refused first. Throws
+/// `std::runtime_error` if the rules name whole groups so often that their lists of bits would fill
+/// the memory.
 void link_flowbits(RuleSet &set, const ChangedBits &lost);
 
 /// The bits that are set on one flow.

@@ -11,43 +11,48 @@
 
 namespace weir::detect::rules {
 
-/// A rule whose fast pattern has shown, or that has none.
+/// A rule that is being evaluated, because its fast pattern has occurred or it has none.
 struct Candidate {
     enum class State : uint8_t { pending, failed, fired };
     RuleId rule;
-    uint32_t sid; ///< which outlasts a change of rules
+    uint32_t sid; ///< identifies the rule across a reload, which changes `rule`
     SearchStart search_start{};
     Progress progress{};
     State state = State::pending;
     bool may_carry = false; ///< it only lacks bytes, which a later turn may bring
-    /// Where the lead will be when its window has moved on, if the literal is then still in view.
+    /// The value for `search_start.from` after the window next slides. It is set only if an
+    /// occurrence of the fast pattern will still be in the window then.
     std::optional<uint64_t> next_search_start{};
 };
 
-/// A rule that cannot match until its fast pattern shows, and that must remember something of the
-/// bytes that have left the window. It is looked at only when a window moves on.
+/// A rule that cannot match until its fast pattern occurs, but must keep its progress over the
+/// bytes that have left the window. It is advanced only when a window slides.
 struct TrackedRule {
     RuleId rule;
     Progress progress{};
 };
 
-/// The search of one packet or message.
+/// The candidates, progress and budgets for one packet or message.
 struct MatchState {
     const RuleGroup *group = nullptr;
     uint32_t generation = 0; ///< of the rules that `group` and `candidates` refer to
     std::vector<Candidate> candidates;
-    std::vector<TrackedRule> tracked; ///< in the order of their numbers
-    /// The users of each literal with a trigger that has shown since a window last moved on.
+    std::vector<TrackedRule> tracked; ///< sorted by rule
+    /// For each trigger literal that has occurred since a window last slid, the rules that use it.
     std::vector<const std::vector<LiteralSet::User> *> triggered;
-    /// Inline, the second is that of the guards, so that a costly `alert` rule cannot cause a block.
+    /// Inline, the guards (see `RuleIndex::guards`) use the second budget and all other rules the
+    /// first. So a costly `alert` rule cannot cause a block by exhausting the budget.
     std::array<Budget, 2> budgets;
     bool active = false;      ///< some candidate is pending
     bool passed = false;      ///< a pass rule has matched
     bool is_tracking = false; ///< the rules that need no trigger are in `tracked`
-    /// What the progress of the candidates and of the tracked rules took when it last changed.
+    /// The bytes of memory that the progress of the candidates and of the tracked rules used when
+    /// it last changed.
     size_t candidates_footprint = 0, tracked_footprint = 0;
 
-    /// Counts the bytes of a segment, which pay towards the next round.
+    /// Credits a segment of `count` bytes. Each round of evaluations incurs a debt for the
+    /// candidates that stay pending, and the next round is put off until new segments have paid it.
+    /// This limits the work that tiny segments can cause.
     void pay_for_round(size_t count) {
         const uint64_t pay =
             (++_segments <= prompt_segments ? pay_per_segment : 0) + pay_per_byte * count;
@@ -94,7 +99,7 @@ struct MatchState {
     static constexpr uint64_t round_cost_per_candidate = 300;
     static constexpr uint64_t pay_per_segment = 1000;
     static constexpr uint64_t pay_per_byte = 2;
-    /// After so many segments of one message, only their bytes pay.
+    /// After this many segments of one message, further ones are credited only for their bytes.
     static constexpr uint64_t prompt_segments = 256;
 
     void forget_progress() {

@@ -1,5 +1,5 @@
-// Paths through a chain, and its contents. Each function that takes a step returns whether that step
-// and all behind it hold.
+// Follows paths through a chain, and matches contents. Each function that takes a step returns
+// whether that step and all later steps hold.
 #include "detect/rules/matcher.hh"
 
 #include <algorithm>
@@ -92,7 +92,8 @@ void Matcher::run(const Chain &chain, ChainProgress &progress) {
 
     _unspent = 0;
     BudgetPolicy::add_evaluation(_budget);
-    // A lone content reads each byte once, so it may do that whatever other rules have spent.
+    // A chain of a single content reads each byte only once, so it gets enough work for that
+    // however much other rules have spent.
     const int64_t own_work = _budget.work;
     if (const Step &step = step_at(0); chain.steps.size() == 1 && step.content())
         _budget.work += lone_content_work * static_cast<int64_t>(view_of(step).bytes.size);
@@ -101,7 +102,8 @@ void Matcher::run(const Chain &chain, ChainProgress &progress) {
     if (progress.status == Status::fresh) {
         Path path;
         found = follow(path);
-        // Snort leaves such a content to its pattern search, which reads decoded bodies too.
+        // Snort checks a `fast_pattern:only` content only in its multi-pattern search, which also
+        // reads decoded bodies. So look for it in the decoded body too.
         if (const Step &step = step_at(0);
             !found && step.content() && step.content()->only && step.buffer == Buffer::raw) {
             Path in_file;
@@ -150,7 +152,8 @@ bool Matcher::follow(Path &path) {
         return finish(path);
     const Step &step = step_at(path.index);
     const View view = view_of(step, path.in_file);
-    // As in Snort, nothing is true of a buffer that is missing, except that it has no size.
+    // As in Snort, every test on a missing buffer fails. The exception is an empty raw payload, on
+    // which tests other than contents, such as `dsize`, still run.
     if (view.bytes.empty() && (step.buffer != Buffer::raw || step.content()))
         return wait(view, path, {INT64_MAX, false, true});
     if (step.content())
@@ -190,7 +193,7 @@ bool Matcher::finish(Path &path) {
     return true;
 }
 
-/// Keeps the path for the next bytes of the view, if there can be any. It always returns false.
+/// Saves the path until more bytes arrive, unless the buffer is closed. Always returns false.
 bool Matcher::wait(const View &view, Path &path, Need need) {
     if (view.edge == Edge::closed)
         return false;
@@ -223,7 +226,7 @@ void Matcher::note_needs(const View &view, const Path &path, Need need) {
         need = {std::min(need.from, path.cursor), need.may_hold};
     if (need.may_sleep && !step.trigger.bytes.empty())
         progress.triggers |= trigger_bit(_chain->steps[path.index]);
-    else if (_chain->fast != path.index) // the fast pattern wakes its rule in any case
+    else if (_chain->fast != path.index) // the fast pattern makes its rule a candidate anyway
         progress.is_busy = true;
     if (need.from >= view.end() || view.source == Source::head)
         return;
@@ -233,7 +236,8 @@ void Matcher::note_needs(const View &view, const Path &path, Need need) {
     needed = std::min(needed, view.position_of(need.from));
 }
 
-/// Whether the last path that waits at the same step has the same future, and so can stand for both.
+/// Merges `path` into the last path that waits at the same step, if both would behave alike from
+/// here on. Returns whether it did.
 bool Matcher::merge(const Path &path) {
     const std::optional<size_t> last = _memos[path.index].last_waiting;
     if (!last)
@@ -356,7 +360,8 @@ bool Matcher::lacks(const Step &step, const View &view, Path &path) {
     if (view.edge == Edge::open) {
         if (content.span || begin >= view.end() || _chain->needs_base64(path.index))
             return wait(view, path, {path.from, true});
-        // The later steps cannot wait for the end of the buffer, since their bytes will be gone.
+        // The later steps cannot wait for the end of the buffer, since their bytes will have left
+        // the window by then. So go on now, and keep checking that the content stays absent.
         path.exclusions.push_back({path.index, path.from});
         return go_on(path);
     }

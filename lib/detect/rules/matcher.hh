@@ -14,8 +14,8 @@
 
 namespace weir::detect::rules {
 
-/// No occurrence of a rule's fast content that matters starts before this place. For a rule without
-/// one, no match does.
+/// Where a search may start: no relevant occurrence of the rule's fast-pattern content begins
+/// before this position. For a rule without a fast pattern, no match begins before it.
 struct SearchStart {
     Source source = Source::wire;
     uint64_t from = 0;
@@ -23,27 +23,27 @@ struct SearchStart {
 
 struct Match {
     enum class Outcome : uint8_t {
-        no,          ///< whatever bytes follow
+        no,          ///< it fails, whatever bytes follow
         not_yet,     ///< more bytes may make it match
         provisional, ///< it may match if no more bytes follow
         over_limit,  ///< some chains could not be decided, and all others match
-        yes          ///< whatever bytes follow
+        yes          ///< it matches, whatever bytes follow
     };
     Outcome outcome = Outcome::no;
     Extent extent{};
     bool failed_in_body = false;
 };
 
-/// One for each engine. A step that lacks bytes leaves its path in the chain's progress, and goes on
-/// from there at the next call. So the result does not depend on how a stream was cut, or on how
-/// much of a buffer is still in view.
+/// Each engine has one matcher. When a step needs bytes that have not arrived, its `Path` is saved
+/// in the chain's progress and resumed at the next call. So the result does not depend on how the
+/// stream was segmented, or on how much of a buffer is still in the window.
 class Matcher {
   public:
     /// Which chains to bring up to date.
     enum class Scope : uint8_t {
         needed,  ///< up to the first one that cannot match yet
-        all,     ///< since bytes are about to leave the view
-        tracked, ///< those that have to be followed before the fast pattern shows
+        all,     ///< every chain, because bytes are about to leave the window
+        tracked, ///< the chains that must be followed before the fast pattern occurs
         tracked_and_costly
     };
     struct Request {
@@ -51,9 +51,11 @@ class Matcher {
         const Views &views;
         SearchStart search_start;
         Scope scope = Scope::needed;
-        uint64_t triggers = 0; ///< for a tracked scope: the `trigger_bit`s of those that showed
-        /// Whether to approximate a `pcre` that PCRE2 could not decide. Such automata are the slowest
-        /// to compile, so they are spent only on sparing a flow a block.
+        /// For a tracked scope: the `trigger_bit`s of the triggers that have occurred.
+        uint64_t triggers = 0;
+        /// Whether an inexact automaton may be used to rule out a `pcre` that PCRE2 could not
+        /// decide. Such automata are the slowest to compile, so they are used only where an
+        /// undecided rule would block the flow.
         bool may_approximate = false;
     };
 
@@ -66,22 +68,24 @@ class Matcher {
   private:
     /// The most paths that may wait in one chain.
     static constexpr size_t max_paths = 8192;
-    /// How far a number in the payload may send a path, where each occurrence of a content starts one.
+    /// The largest distance that a number from the payload may move a path, in a step that is
+    /// reached once for each occurrence of an earlier content.
     static constexpr int64_t max_leap = 1 << 20;
 
     /// What one run of a chain has learnt about one of its steps.
     struct Memo {
-        int64_t clear_from = 0, clear_to = 0; ///< the content starts nowhere between these
-        int64_t searched_from = INT64_MAX;    ///< some path searches for the `pcre` from here on
-        bool follows_content = false;         ///< some path covers all that come later
-        uint64_t recent_bits = 0;             ///< of the base64 text before `clear_to`
-        std::optional<size_t> last_waiting;   ///< in `_waiting`
+        /// The step's content does not start anywhere between these offsets.
+        int64_t clear_from = 0, clear_to = 0;
+        int64_t searched_from = INT64_MAX;  ///< some path searches for the `pcre` from here on
+        bool follows_content = false;       ///< a path's automaton already covers all later paths
+        uint64_t recent_bits = 0;           ///< of the base64 text before `clear_to`
+        std::optional<size_t> last_waiting; ///< the index of the step's last path in `_waiting`
     };
     /// What a path that waits needs from the bytes to come.
     struct Need {
         int64_t from = INT64_MAX; ///< the first offset that it will read again
-        bool may_hold = false;    ///< its step holds if none come
-        bool may_sleep = false;   ///< it needs none until its step's trigger shows
+        bool may_hold = false;    ///< the step holds if no more bytes come
+        bool may_sleep = false;   ///< the path needs no bytes until its step's trigger occurs
     };
     struct Number {
         uint32_t value;
@@ -145,7 +149,7 @@ class Matcher {
         if (view.source != Source::head)
             path.extent.decided_at = UINT64_MAX;
     }
-    /// Leaves the chain undecided.
+    /// Abandons the chain as undecided. The remaining work is kept for the other chains.
     bool give_up() {
         _unspent = std::max(_unspent, std::exchange(_budget.work, -1));
         return false;
@@ -161,13 +165,15 @@ class Matcher {
     const Request *_request = nullptr;
     Assumption _assumption = Assumption::none;
     Budget _budget;
-    int64_t _unspent = 0; ///< of the work, if the present chain has given up
+    int64_t _unspent = 0; ///< the work that was left when the current chain gave up
     const Chain *_chain = nullptr;
     ChainProgress *_progress = nullptr;
     std::vector<Path> _waiting;
     std::vector<Memo> _memos;
-    bool _keeps_alternatives = false; ///< the flowbits may rule out the match that is found
-    std::optional<Need> _base64_need; ///< of the steps that read what `base64_decode` gave
+    /// Keep the other paths after a match, because the rule's flowbit tests may reject that match.
+    bool _keeps_alternatives = false;
+    /// What the steps that read the output of `base64_decode` are waiting for.
+    std::optional<Need> _base64_need;
 };
 
 } // namespace weir::detect::rules

@@ -18,7 +18,8 @@ bool ends_base64(Bytes text, size_t at) {
            (at != 0 && text[at - 1] == '\n' && text[at] != ' ' && text[at] != '\t');
 }
 
-/// Whether the literal ends in the last character of these bits, wherever decoding starts.
+/// Whether the required literal ends within the last base64 character of `bits`, at any of the
+/// three possible byte alignments.
 bool ends_with_literal(uint64_t bits, const Base64Decode &decode) {
     const auto stands_at = [&](unsigned shift) {
         return (bits >> shift & decode.literal_mask) == decode.literal;
@@ -26,7 +27,7 @@ bool ends_with_literal(uint64_t bits, const Base64Decode &decode) {
     return stands_at(0) || stands_at(2) || stands_at(4);
 }
 
-/// The bits of the last characters of `text`.
+/// Decodes the last base64 characters of `text` into 64 bits.
 uint64_t last_bits(Bytes text, int64_t &work) {
     uint64_t bits = 0;
     for (size_t at = text.size, count = 0; at != 0 && count < 64; --work)
@@ -132,7 +133,8 @@ bool Matcher::check(const ByteTest &test, const Step &step, const View &view, Pa
 }
 
 bool Matcher::check(const ByteJump &jump, const Step &step, const View &view, Path &path) {
-    // A path that waits for its target keeps that in `from`, since the number may leave the view.
+    // While the path waits for the jump's target to arrive, it keeps the target in `from`, because
+    // the number itself may leave the window.
     if (!path.started) {
         const std::optional<Number> number = read(jump.field, step, view, path);
         if (!number)
@@ -242,7 +244,8 @@ bool Matcher::check(const Base64Decode &decode, const Step &step, const View &vi
 
     const size_t most = decode.size != 0 ? std::min<size_t>(decode.size, max_base64) : max_base64;
     const Bytes text = view.between(begin, view.end()).first(most);
-    // Decoding anew for each path and each segment is costly, so it waits for the literal.
+    // Decoding again for each path and each segment is costly, so decode only once the text is
+    // known to hold the required literal.
     if (decode.literal_mask != 0) {
         const int64_t end = begin + static_cast<int64_t>(text.size);
         path.from = skip_base64(decode, view, begin, end, path);

@@ -1,5 +1,6 @@
-// The steps that are regular expressions. PCRE2 has the first try, since it is ready at once and knows
-// the whole syntax. Where it would take long or need many bytes in view, Hyperscan takes over.
+// The steps that are regular expressions. PCRE2 is tried first, since it needs no slow compilation
+// and supports the whole syntax. Hyperscan takes over where PCRE2 would take too long, or would
+// need too many bytes kept in the window.
 #include <algorithm>
 #include <utility>
 
@@ -11,20 +12,22 @@ namespace {
 
 using Found = RegexRunner::Outcome;
 
-/// What a single attempt of PCRE2 may always take, so that short ones never need an automaton.
+/// The work that a single PCRE2 attempt is always allowed, so that short attempts never need an
+/// automaton.
 constexpr int64_t least_backtracking = 2000;
-/// An attempt that lacks bytes starts over when they come. These are the longest that may, with an
-/// exact automaton to take over and without one.
+/// A PCRE2 attempt that reaches the end of the data is repeated from its start when more bytes
+/// come. These are the most bytes that such an attempt may span: the first if an exact automaton
+/// can take over, and the second if none can.
 constexpr int64_t longest_attempt = Window::overlap;
 constexpr int64_t longest_inexact_attempt = Window::max_retained - 2 * Window::capacity;
-/// What stays in view before an attempt, for `\b` and for looking behind.
+/// How many bytes are kept before the start of an attempt, for `\b` and lookbehind.
 constexpr int64_t context_size = 256;
 
 constexpr int64_t stream_call_cost = 50;
 constexpr int64_t stream_bytes_per_unit = 8;
 
-/// What PCRE2 leaves of a budget, so that the approximations of a hundred expressions can still read
-/// all that is in view.
+/// The part of the budget that PCRE2 must leave unspent, so that the inexact automata of a hundred
+/// expressions can still read the whole view.
 int64_t reserve_for(const Matcher::Request &request, const View &view) {
     constexpr int64_t per_byte = 16;
     return request.may_approximate ? per_byte * static_cast<int64_t>(view.bytes.size) : 0;
@@ -45,7 +48,8 @@ bool Matcher::search(const Step &step, const View &view, Path &path) {
     if (path.stream)
         return read_stream(step, view, path);
     const int64_t from = first_offset(view, path);
-    // What is tied to a start that is out of reach can be neither confirmed nor denied.
+    // If the match has to start at a position that has left the window, it can be neither confirmed
+    // nor ruled out, so the path ends.
     if (tries_once(regex, path) && from != origin(step, path))
         return false;
 
@@ -94,7 +98,8 @@ bool Matcher::start_search(const Step &step, Path &path) {
     return !memo.follows_content && (!path.one_attempt || step.regex()->depends_on_start());
 }
 
-/// Notes what the path covers, now that it has come to the end of the view.
+/// Records which later searches this path makes redundant, now that it has reached the end of the
+/// view.
 void Matcher::note_search(const Step &step, const Path &path) {
     if (step.negated || step.variables_are_read || !path.exclusions.empty())
         return;
@@ -123,7 +128,8 @@ RegexRunner::Result Matcher::backtrack(const Step &step, const View &view, const
         return result;
     };
 
-    // Many short attempts add up too, but only matter if one automaton can stand for all of them.
+    // Many short attempts are costly in sum. They are held to the backtracking budget only if one
+    // automaton can replace them all. Any other attempt gets at least `least_backtracking`.
     const bool stands_alone =
         tries_once(*step.regex(), path) && !joinable_content(step, view, path);
     const int64_t allowed = std::max(_budget.backtracking, stands_alone ? least_backtracking : 0);
@@ -184,7 +190,8 @@ bool Matcher::read_stream(const Step &step, const View &view, Path &path) {
         return false;
     const bool is_last = view.edge == Edge::closed || view.edge == Edge::paused;
     for (const int64_t end : path.stream.read(bytes, is_last, _scratch)) {
-        // PCRE2 has dealt with those that end before the place where it stopped.
+        // Skip the matches that end before the position where PCRE2 stopped, since PCRE2 has
+        // handled them.
         if (end < path.from || (end == path.from && end != origin(step, path)))
             continue;
         if (!path.stream.is_exact())

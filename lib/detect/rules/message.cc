@@ -18,8 +18,8 @@ bool may_begin(std::string_view text, std::string_view pattern) {
     });
 }
 
-/// Leaves out what may be the start of a response's head. Behind other bytes, the parser takes only
-/// a regular status line for one.
+/// Cuts the view off before anything that may be the start of a response's head. After other bytes,
+/// the parser accepts only a well-formed status line as such a start.
 View before_head(View view) {
     const std::string_view text = view.bytes.text();
     size_t size = text.size() - ascii::trim_front(text).size();
@@ -30,7 +30,8 @@ View before_head(View view) {
     return view;
 }
 
-/// Copies a head. Most of its parts lie within its text, and the others are put behind that.
+/// Copies the parts of a head. Most parts are slices of the head's text, which is copied once. The
+/// others are appended after that text.
 class PartCopier final : public FieldValue {
   public:
     struct Place {

@@ -1,4 +1,5 @@
-// What rules read at once on a TCP stream: an HTTP message or, failing that, one side's turn.
+// The unit in which rules inspect a TCP stream. It is an HTTP message or, in other protocols, a
+// turn: the bytes that one side sends before the other side answers.
 #pragma once
 
 #include "detect/rules/detector.hh"
@@ -10,7 +11,7 @@ namespace weir::detect::rules {
 /// The fields of the HTTP protocol that hold the parts of a head.
 struct HeadFields {
     explicit HeadFields(const Schema &http);
-    /// Only those that a request line alone has.
+    /// Returns a copy with only the fields that come from the request line.
     HeadFields of_request_line() const;
 
     std::array<const FieldSpec *, buffer_count> by_buffer{}; ///< null for the other buffers
@@ -43,7 +44,9 @@ struct ReadLimit {
     Edge wire;
     Edge body;
     uint64_t end = UINT64_MAX; ///< a position in `wire`
-    bool moves_on = false;     ///< a window is full, so no bytes can wait for a head
+    /// A window is full and about to slide, so no bytes can be held back for an HTTP head that may
+    /// follow.
+    bool moves_on = false;
 };
 
 /// The latest segment of a message, as far as it tells where its sender's write ended.
@@ -60,21 +63,24 @@ struct Message {
     MatchState match_state;
     Window wire{Source::wire};
     Window decoded{Source::decoded};
-    uint64_t origin = 0;         ///< where it starts in `wire`, with stray bytes before a head
+    /// The message's start in `wire`, including any stray bytes before an HTTP head.
+    uint64_t origin = 0;
     uint64_t earlier_origin = 0; ///< where the turns that it may continue start
     uint64_t write_origin = 0;   ///< where its sender's latest write starts
     uint64_t body_origin = 0;    ///< where the body starts in its window
     Body body = Body::none;
-    bool open = false;       ///< if not, only the end of the last turn is kept
-    bool waits = false;      ///< for its end, since a pass rule may yet match
+    bool open = false; ///< if false, only the end of the last turn is kept
+    /// Alerts are put off until the message ends, because a pass rule may still match.
+    bool waits = false;
     bool has_length = false; ///< inline: its head says where it ends
     LastSegment last_segment;
     Positions forwarded{};      ///< inline: where the windows ended before the present packet
-    uint64_t packet_number = 0; ///< of that packet in its flow
+    uint64_t packet_number = 0; ///< the number of the present packet in its flow
     Head head;
     NarrowedBody text;
 
-    /// Shows `wire` from the position `start`. Where HTTP is `possible`, a head may yet come.
+    /// Fills `views` with the message's buffers, reading `wire` from the position `start`.
+    /// `http_possible` says that an HTTP head may still arrive.
     void show(Views &views, uint64_t start, const ReadLimit &read_limit, bool http_possible) const;
     size_t footprint() const;
 };

@@ -1,4 +1,5 @@
-// An HTTP body as Snort's rules read it, with UTF-16 and UTF-32 text narrowed.
+// An HTTP body as Snort's rules read it, with UTF-16 and UTF-32 text narrowed to one byte for each
+// character.
 #pragma once
 
 #include <utility>
@@ -9,7 +10,8 @@
 
 namespace weir::detect::rules {
 
-/// Each call passes what it makes to `deliver(const BodyPiece &)`, with offsets in the narrow text.
+/// `add` and `finish` pass their output to `deliver(const BodyPiece &)`, with offsets in the
+/// narrowed text.
 class NarrowedBody {
   public:
     /// `storage` is scratch space.
@@ -57,8 +59,8 @@ class NarrowedBody {
 
     WideText _text;
     uint64_t _wide_size = 0; ///< of the body so far, with lost bytes
-    uint64_t _size = 0;      ///< the same after narrowing
-    uint64_t _gap = 0;       ///< since the last piece that was passed on
+    uint64_t _size = 0;      ///< the size of the body so far, after narrowing
+    uint64_t _gap = 0;       ///< bytes lost since the last piece that was passed on
     uint64_t _stream_end = 0;
     bool _is_verbatim = false;
     bool _is_open = false;

@@ -10,7 +10,7 @@
 namespace weir::detect::rules {
 namespace {
 
-// Those of Snort 2.9 and its preprocessors, whether Weir has them or not.
+// The option names of Snort 2.9 and its preprocessors, whether Weir supports them or not.
 constexpr std::string_view options_with_values =
     "ack activated_by activates appid asn1 byte_extract byte_jump byte_math byte_test classtype "
     "content count cvs dce_iface dce_opnum depth detection_filter distance dnp3_func dnp3_ind "

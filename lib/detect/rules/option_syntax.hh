@@ -6,7 +6,8 @@
 
 namespace weir::detect::rules {
 
-/// Why an option is refused that nothing reads: Weir lacks it, or its name is misspelt.
+/// The reason for refusing an option that no parser has accepted: Weir lacks it, or its name is
+/// misspelt.
 std::string unsupported_option(std::string_view name);
 
 /// Where a second option starts in the text of one, because the `;` between them is missing; or

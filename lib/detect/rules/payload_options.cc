@@ -87,7 +87,8 @@ void PayloadOptions::finish() {
     for (const Step &step : steps) {
         if (step.buffer == Buffer::base64 && !decoded)
             reject("base64_data needs a base64_decode before it");
-        // A second would overwrite the bytes that an earlier step is still searching.
+        // A second `base64_decode` would overwrite the bytes that an earlier step is still
+        // searching.
         if (std::holds_alternative<Base64Decode>(step.test) && std::exchange(decoded, true))
             reject("it has more than one base64_decode");
         if (step.negated || std::holds_alternative<Length>(step.test))

@@ -52,7 +52,7 @@ class PayloadOptions {
     void rpc(std::string_view value);
 
     Rule &_rule;
-    Buffer _buffer = Buffer::raw; ///< as `file_data` and its like have set it
+    Buffer _buffer = Buffer::raw; ///< as selected by `file_data`, `pkt_data` or `base64_data`
     std::vector<std::string> _variables;
     bool _anchored = false; ///< the latest content has `offset` or `depth`
 };

@@ -1,4 +1,4 @@
-// Sorts ports by the rules that name them.
+// Divides the server ports into classes to which the same rules apply.
 #pragma once
 
 #include <vector>
@@ -9,13 +9,14 @@ namespace weir::detect::rules {
 
 constexpr size_t port_count = 65536;
 
-/// That a rule applies on some server ports. A rule may make several claims, one after the other.
+/// States that a rule applies on a set of server ports. A rule may have several claims, which are
+/// adjacent in the list.
 struct Claim {
     RuleId rule;
     const PortSet *ports;
 };
 
-/// Adds those of a header for packets in one direction.
+/// Appends the claims that a rule's header makes for packets in one direction.
 void add_claims(RuleId rule, const Header &header, Direction direction, std::vector<Claim> &claims);
 
 /// Ports that have the same rules.
@@ -24,7 +25,7 @@ struct PortClass {
     std::vector<RuleId> rules;
 };
 
-/// In order of their lowest ports.
+/// Returns the classes in the order of their lowest ports.
 std::vector<PortClass> classify_ports(const std::vector<Claim> &claims);
 
 } // namespace weir::detect::rules

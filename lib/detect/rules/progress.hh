@@ -22,7 +22,7 @@ struct Extent {
     }
 };
 
-/// A negated content that has not shown so far, and must not show up to the end of its buffer.
+/// A negated content that has not occurred so far, and must not occur before the end of its buffer.
 struct Exclusion {
     size_t index; ///< in the chain
     int64_t from; ///< where the search for it goes on
@@ -38,28 +38,30 @@ struct Path {
     int64_t cursor = 0;
     std::array<uint32_t, max_variables> variables{};
     std::vector<Exclusion> exclusions;
-    size_t index = 0; ///< of the step that it has come to
+    size_t index = 0; ///< the position in the chain of the path's current step
 
-    // The state of that step.
+    // The state of the current step.
     int64_t from = 0;  ///< where its search goes on
     int64_t limit = 0; ///< where a content has to end at the latest
     AutomatonStream stream;
     bool started = false;
-    bool in_file = false;         ///< it seeks a `fast_pattern:only` content in a decoded body
-    bool one_attempt = false;     ///< another path searches the bytes behind `from` for this `pcre`
+    bool in_file = false; ///< it seeks a `fast_pattern:only` content in a decoded body
+    /// Try the `pcre` only at `from`, because another path already searches the later bytes.
+    bool one_attempt = false;
     bool follows_content = false; ///< `stream` also covers later occurrences of the step before
 };
 
 struct ChainProgress {
     enum class Status : uint8_t { fresh, open, matched, over_limit };
 
-    std::vector<Path> paths; ///< that wait for more bytes
+    std::vector<Path> paths; ///< the paths that wait for more bytes
     Extent extent;           ///< once it has matched
     Status status = Status::fresh;
     bool may_hold = false;     ///< it may match if no more bytes follow
     bool is_busy = false;      ///< some path has to see the next bytes, whatever they are
     bool is_past_fast = false; ///< some path has found the fast pattern's content
-    uint64_t triggers = 0;     ///< the `trigger_bit`s of the steps at which the other paths sleep
+    /// The `trigger_bit`s of the steps at which paths wait for a trigger.
+    uint64_t triggers = 0;
     Positions needed{UINT64_MAX, UINT64_MAX}; ///< the first bytes that a path will read again
 };
 
@@ -87,7 +89,8 @@ class Progress {
     }
 
     bool has_failed(Start start) const { return (_failed >> start & 1) != 0; }
-    /// `in_body` says that another body, such as the next part of a mail, may do better.
+    /// Marks one interpretation as failed. `in_body` says that it failed on a body, so that another
+    /// body, such as the next part of a mail, may still match.
     void fail(Start start, size_t count, bool in_body = false) {
         restart(start, count);
         _failed |= 1 << start;
@@ -130,7 +133,7 @@ class Progress {
     }
 
   private:
-    std::vector<ChainProgress> _chains; ///< by reading, and then by chain
+    std::vector<ChainProgress> _chains; ///< by interpretation, and then by chain
     uint8_t _failed = 0;                ///< a bit for each interpretation
     uint8_t _failed_in_body = 0;
 };

@@ -9,9 +9,10 @@
 namespace weir::detect::rules {
 namespace {
 
-/// A tally with its node, its bucket and its deadline.
+/// The memory for one tally, including its hash node, its bucket and its deadline.
 constexpr size_t bytes_per_tally = 112;
-/// Up to this many, expired tallies stay: on a capture, a thread that lags may still count in them.
+/// Expired tallies are kept until the table has this many entries. When a capture file is read, a
+/// thread that lags behind may still need to count in them.
 constexpr size_t least_kept = 1 << 18;
 
 } // namespace
@@ -57,7 +58,8 @@ Rates::Verdict Rates::admit(const Signature &signature, const Rate &rate, const 
 
     const std::lock_guard lock(_mutex);
     Tally *tally = find(key, now);
-    // On a capture, threads may be far apart in time. One that lags by a whole period counts alone.
+    // When a capture file is read, threads may be far apart in packet time. A thread that lags by a
+    // whole period gets a separate tally.
     if (tally && now < tally->start - rate.seconds)
         tally = find(key + thread + 1, now);
     if (!tally)

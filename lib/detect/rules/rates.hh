@@ -11,7 +11,8 @@
 
 namespace weir::detect::rules {
 
-/// A host's flows go to any thread, so engines share it. Only a match takes its lock.
+/// All engines share one table, because a host's flows may go to any thread. Its lock is taken only
+/// when a rule matches.
 class Rates {
   public:
     enum class Verdict : uint8_t {
@@ -20,10 +21,10 @@ class Rates {
         uncounted ///< the table is full of counts that are still running
     };
 
-    /// It grows up to `memory` bytes. A count that is running never makes room for another.
+    /// The table grows up to `memory` bytes. A count is never evicted before it expires.
     explicit Rates(uint64_t memory);
 
-    /// Counts a match on a thread.
+    /// Counts a match that the thread `thread` found, and says whether the rate lets it through.
     Verdict admit(const Signature &signature, const Rate &rate, const Ends &ends, Time time,
                   uint32_t thread);
 

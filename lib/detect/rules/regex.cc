@@ -18,7 +18,8 @@ constexpr size_t max_stack = 1 << 20;
 constexpr int64_t call_cost = 200;
 constexpr int64_t least_item_cost = 12;
 constexpr int64_t bytes_skipped_per_unit = 8;
-/// PCRE2's own limit on backtracking, for an expression whose items are not metered.
+/// PCRE2's own limit on backtracking. It is used for an expression that is too large to have a
+/// callout at each item.
 constexpr uint32_t unmetered_match_limit = 10'000;
 
 uint32_t options_of(std::string_view flags) {
@@ -49,7 +50,8 @@ Regex::Regex(std::string_view pattern, std::string_view flags)
     uint32_t options = 0;
     pcre2_pattern_info(_code.get(), PCRE2_INFO_ALLOPTIONS, &options);
     const bool has_caret = mentions(_pattern, {"^", "\\A", "\\G"});
-    // PCRE2 counts a leading `.*` too, but that can match in any window of a stream.
+    // PCRE2 also calls a pattern with a leading `.*` anchored, but such a pattern can match in any
+    // window of a stream.
     _anchored = (options & PCRE2_ANCHORED) != 0 && (has_caret || has_flag('A'));
     _depends_on_start = _anchored || has_caret || mentions(_pattern, {"\\b", "\\B", "(?<"});
     _depends_on_end = mentions(_pattern, {"$", "\\z", "\\Z", "\\b", "\\B", "(?!", "(?("});

@@ -16,7 +16,7 @@ struct pcre2_real_code_8;
 
 namespace weir::detect::rules {
 
-/// Engines share it.
+/// A compiled `pcre`. All engines share it.
 class Regex {
   public:
     /// `flags` are those of `ismxAEG`. Throws `std::invalid_argument`.
@@ -38,11 +38,13 @@ class Regex {
 
     // Few expressions ever need an automaton, so each of these is compiled at its first use.
 
-    /// For a search that is given its subject from the start, or else from any later byte.
+    /// With `from_start`, the automaton is for a search that begins at the subject's first byte.
+    /// Otherwise it is for one that begins at any later byte.
     const Automaton &automaton(bool from_start) const;
     /// Whether it starts with its only `^`, so that it can be joined to a content.
     bool can_follow_content() const { return _can_follow_content; }
-    /// Matches wherever this does behind an occurrence of `content`, which is always the same one.
+    /// An automaton that matches `content` followed by this expression. It is compiled once, so
+    /// every call must pass the same content.
     const Automaton &automaton_behind(const Content &content) const;
 
   private:

@@ -158,7 +158,8 @@ std::string leading_literal_of(std::string_view pattern) {
     std::string literal;
     while (!pattern.empty()) {
         const std::optional<char> byte = take_literal(pattern);
-        // A repeat may leave the byte out. So may one behind a comment or an empty quotation.
+        // Stop at a byte that a quantifier may make optional. The quantifier may also come after a
+        // comment or an empty `\Q\E`.
         if (!byte || (!pattern.empty() && is_one_of(pattern.front(), "?*{")) ||
             has_prefix(pattern, "(?#") || has_prefix(pattern, "\\E") || has_prefix(pattern, "\\Q"))
             break;

@@ -8,7 +8,8 @@
 
 namespace weir::detect::rules {
 
-/// Snort has PCRE 8. This spells out what later libraries refuse or read in another way.
+/// Rewrites a pattern for PCRE 8, which Snort uses, so that PCRE2 and Hyperscan accept it and read
+/// it in the same way.
 std::string portable_form(std::string_view pattern);
 
 /// Whether one of the pattern's tokens starts one of `texts`, as `\b` or `(?!` may.

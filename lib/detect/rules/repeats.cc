@@ -8,7 +8,7 @@
 namespace weir::detect::rules {
 namespace {
 
-/// Shorter runs abound in honest text.
+/// Runs with fewer echoes than this are common in ordinary text.
 constexpr size_t least_echoes = 3;
 constexpr size_t block = 2 * simd_width;
 
@@ -23,7 +23,7 @@ constexpr std::array<uint8_t, 256> lower_case_table = [] {
 template <typename Word>
 constexpr size_t echoes_that_cover = 2 * sizeof(Word) - 1;
 
-/// No such run starts between `from` and the result.
+/// Skips ahead. No run of `echoes_that_cover<Word>` echoes starts between `from` and the result.
 template <typename Word>
 size_t next_likely_run(Bytes bytes, size_t from, size_t period) {
     typedef Word Words __attribute__((vector_size(simd_width))); // NOLINT(modernize-use-using)
@@ -40,11 +40,12 @@ size_t next_likely_run(Bytes bytes, size_t from, size_t period) {
     while (at + block <= end && !has_echoes(at))
         at += block;
     const size_t start = at == from ? at : at - (sizeof(Word) - 1);
-    // What is left over takes a block that overlaps the one before.
+    // Test the last bytes, which fill no whole block, with a block that overlaps the previous one.
     return start + block >= end && end >= block && !has_echoes(end - block) ? end : start;
 }
 
-/// 0 if it is not there. It compares from the back, since a repeat cannot span a wrong byte.
+/// Returns where the literal's first occurrence in `run` ends, or 0. It compares from the literal's
+/// end, so that it can skip past a wrong byte, which no occurrence can span.
 size_t first_end(const Literal &literal, Bytes run) {
     const Bytes wanted = ascii::bytes_of(literal.bytes);
     const auto byte = [&](size_t at) {
@@ -85,7 +86,8 @@ void Repeats::find(Bytes bytes, std::vector<uint32_t> &ends) const {
         at = _fewest_echoes >= echoes_that_cover<uint32_t>
                  ? next_likely_run<uint32_t>(bytes, at, _period)
                  : next_likely_run<uint16_t>(bytes, at, _period);
-        // On to the end of the last run that starts in this block. Short runs take no branch.
+        // Go on to the end of the last run that starts in this block. The count is reset with a
+        // mask, so short runs cost no branch.
         const size_t stop = at + block;
         size_t echoes = 0;
         for (; at + _period < bytes.size && (at < stop || echoes != 0); ++at) {

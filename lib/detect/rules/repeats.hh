@@ -9,16 +9,17 @@
 
 namespace weir::detect::rules {
 
-/// Hyperscan would confirm such a literal anew at each place in a run. This looks at a run once.
-/// An *echo* is a byte that equals the one a period before it, in either letter case.
+/// Hyperscan would confirm a literal such as `AAAA` again at each position in a run of that byte.
+/// This class examines each run only once. Here, an *echo* is a byte that equals the byte one
+/// period before it, ignoring letter case.
 class Repeats {
   public:
-    /// 1 or 2, or 0 for a literal that does not repeat so, or too briefly.
+    /// Returns the literal's period, 1 or 2. Returns 0 if it has neither period, or is too short.
     static size_t period_of(std::string_view literal);
 
     explicit Repeats(size_t period) : _period(period) {}
 
-    /// Its bytes must outlive this, and be in lower case if it is `nocase`.
+    /// The literal's bytes must outlive this object, and be in lower case if it is `nocase`.
     void add(const Literal &literal);
     /// For each literal in the order of `add`: where its first occurrence ends, or 0.
     void find(Bytes bytes, std::vector<uint32_t> &ends) const;

@@ -88,8 +88,8 @@ struct Flowbits {
     enum class Verb : uint8_t { is_set, is_not_set, set, set_only, unset, toggle };
     Verb verb = Verb::set;
     bool any = false;               ///< a test needs one of its bits, not all
-    std::vector<std::string> names; ///< none stands for every bit of the group
-    std::string group;              ///< with no names either, every bit at all
+    std::vector<std::string> names; ///< if empty, the option is for every bit of `group`
+    std::string group;              ///< if this is empty too, the option is for all bits
     /// The numbers of `names`, and those that `set_only` clears, once every rule is known.
     std::vector<uint32_t> bits, group_bits;
 
@@ -130,9 +130,10 @@ struct Rule {
     bool monotone = true;    ///< more bytes never undo a match
     bool changes_bits = false;
     bool has_regex = false;
-    bool placed = false;      ///< it depends on where a message starts or ends
-    bool spans_lines = false; ///< a content goes on behind a line feed, and may be anywhere
-    int64_t look_behind = 0;  ///< how far its steps may go back from the cursor
+    bool placed = false; ///< it depends on where a message starts or ends
+    /// A content has bytes after a line feed, and the rule may match anywhere in a message.
+    bool spans_lines = false;
+    int64_t look_behind = 0; ///< how far its steps may go back from the cursor
     std::optional<FastPattern> fast;
     std::vector<FieldTest> fields;
     std::vector<Step> steps;
@@ -149,7 +150,7 @@ struct Rule {
         return std::any_of(flowbits.begin(), flowbits.end(),
                            [](const Flowbits &option) { return option.is_test(); });
     }
-    /// Only these are shown the pieces of a fragmented datagram.
+    /// Only rules for which this holds are evaluated on the single fragments of a datagram.
     bool tests_fragments() const {
         return std::any_of(fields.begin(), fields.end(), [](const FieldTest &test) {
             return test.name == FieldTest::Name::fragment_bits ||

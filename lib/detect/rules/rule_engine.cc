@@ -72,8 +72,8 @@ void RuleEngine::inspect_in_flow(const MatchContext &context) {
         _streams.pass(context.event.slot, context.direction);
 }
 
-/// Outside TCP, Snort takes the first sender for the client, where the flow table also goes by the
-/// ports.
+/// For protocols other than TCP, Snort takes the first sender for the client. The flow table also
+/// considers the ports, so its direction may differ.
 Direction RuleEngine::role_of(const Event &event) {
     const Flow &flow = *event.flow;
     if (flow.key.protocol == protocol::tcp)

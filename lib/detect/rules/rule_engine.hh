@@ -7,7 +7,7 @@ namespace weir::detect::rules {
 
 class RuleEngine final : public LayerClient {
   public:
-    /// What it needs besides the streams, which the application layer brings.
+    /// The events that the engine needs besides stream data, which the application layer delivers.
     static constexpr EventSet also_needs =
         EventSet(EventKind::packet, Hook::sender) | EventKind::orphan;
 
@@ -31,7 +31,8 @@ class RuleEngine final : public LayerClient {
     void expect_data(uint32_t slot, Direction direction) const override {
         _streams.expect_data(slot, direction);
     }
-    /// Goes on with other rules, between two events. Flowbits, counts and open messages stay.
+    /// Switches to another rule set. Call it between two events. Flowbits, counts and open messages
+    /// are kept.
     void adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner);
 
   private:

@@ -104,7 +104,7 @@ class Archive {
                                                                                      : entry;
     }
 
-    /// It is known after the first call of `next`.
+    /// Valid only after the first call of `next`.
     bool is_single_file() const {
         const int format = archive_format(_reader.get());
         return format == ARCHIVE_FORMAT_RAW || format == ARCHIVE_FORMAT_EMPTY;
@@ -204,7 +204,7 @@ Paths expand_glob(const fs::path &name) {
     if (paths.empty() && is_glob(name))
         refuse(name, "no file matches");
     sort_for_reading(paths);
-    // Opening a name that gives nothing will say what is wrong with it.
+    // If nothing matched, return the name itself. Opening it will then report what is wrong.
     return paths.empty() ? Paths{name} : paths;
 }
 

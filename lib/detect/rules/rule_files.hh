@@ -26,7 +26,7 @@ struct Unpacked {
     Selection selection;
 };
 
-/// The entries of a folder or an archive, at any depth.
+/// The most entries that a folder or an archive may have, counted at all depths.
 constexpr size_t max_entries = 100'000;
 /// What an archive may unpack to, and how much of that may be rules.
 constexpr uint64_t max_unpacked_size = uint64_t{2} << 30;

@@ -13,13 +13,14 @@ namespace {
 
 using Traffic = RuleIndex::Traffic;
 
-// For each protocol and direction. The ports that are left over share one group, which is slower
-// to run and keeps a large set quick to compile.
+// These limits apply to each protocol and direction. The ports beyond them share one group, which
+// is slower to run but keeps a large rule set quick to compile.
 constexpr size_t max_groups = 512;
 constexpr size_t max_memberships = 250'000;
 
-// Most ports differ from many others by a few rules of their own. Those get a second, small
-// database, so that the large one is compiled once. Only busy ports are worth a single scan.
+// Most ports share nearly all their rules with many other ports. The few rules that are special to
+// a port go in a second, small database, so that the large one is compiled only once. That takes
+// two scans, so busy ports get one combined database instead.
 constexpr size_t few_ports = 16;
 bool is_busy(const PortClass &ports) {
     return ports.ports.size() >= few_ports || ports.ports.has(53) || ports.ports.has(80) ||
@@ -184,8 +185,9 @@ uint16_t RuleIndex::group_of(Traffic traffic, Direction direction, const std::ve
         for (const Step &step : rule.steps)
             group.reads_files |= step.buffer == Buffer::file;
     }
-    // A server's messages are often long, and a second scan of them would cost nearly as much as the
-    // first. A client's seldom fill a window, and its heads abound in triggers.
+    // A server's messages are often long, and a second scan for triggers would cost nearly as much
+    // as the first, so one scan looks for both kinds of literal. A client's messages seldom fill a
+    // window, and its heads hold many triggers, so those are scanned for only when a window slides.
     const Literals at_once = is_stream && direction == to_client ? both : fast_patterns;
     for (const auto &[kind, list] : lists) {
         group.literals[static_cast<size_t>(kind.first)].push_back(literals_of(list, at_once));

@@ -15,12 +15,14 @@ namespace weir::detect::rules {
 struct LiteralSet {
     struct User {
         RuleId rule;
-        uint32_t reach; ///< of a fast pattern: from the start of its content to its own end
-        uint32_t step;  ///< of a trigger: the step that it wakes
+        /// For a fast pattern: the distance from the start of its content to the end of the
+        /// literal. It is 0 for a trigger.
+        uint32_t reach;
+        uint32_t step; ///< of a trigger: the step that it wakes
 
         bool is_trigger() const { return reach == 0; }
     };
-    const hs_database *database = nullptr; ///< unless `users` is empty
+    const hs_database *database = nullptr; ///< null if `users` is empty
     std::vector<std::vector<User>> users;  ///< by literal
     /// Literals of one byte. Hyperscan would confirm each occurrence, and a space is everywhere.
     std::vector<std::pair<uint8_t, std::vector<User>>> single_bytes;
@@ -34,7 +36,8 @@ struct LiteralSet {
 };
 
 struct RuleGroup {
-    /// By buffer. Those of `raw` serve bodies too, since most are a part of the raw bytes.
+    /// Indexed by buffer. The sets for `raw` are also used for bodies, since most bodies are a part
+    /// of the raw bytes.
     std::array<std::vector<const LiteralSet *>, buffer_count> literals;
     std::vector<RuleId> unfiltered; ///< with no fast pattern
     std::vector<RuleId> passes;
@@ -42,7 +45,7 @@ struct RuleGroup {
 
     // For messages that outgrow a window. See `Chain::Tracking`.
 
-    /// Triggers that are not among `literals`, and are scanned for only when a window moves on.
+    /// Triggers that are not among `literals`, and are scanned for only when a window slides.
     std::vector<const LiteralSet *> late_triggers;
     std::vector<RuleId> with_placed_chains;
     std::vector<RuleId> with_costly_chains; ///< only guards
@@ -50,7 +53,7 @@ struct RuleGroup {
 
     SegmentPrefilter segments;
     bool reads_files = false;
-    bool spans_lines = false; ///< some guard does
+    bool spans_lines = false; ///< some guard has `Rule::spans_lines`
     bool empty = true;
 
     const std::vector<const LiteralSet *> &in(Buffer buffer) const {
@@ -69,7 +72,8 @@ class RuleIndex {
     const RuleSet &set() const { return _set; }
     const Rule &operator[](RuleId rule) const { return _set.rules[rule]; }
     std::optional<RuleId> find(uint32_t sid) const;
-    /// Whether the rule blocks, or changes a flowbit on which a blocking rule depends.
+    /// Whether the rule is a guard: it blocks, or it changes a flowbit on which a blocking rule
+    /// depends.
     bool guards(RuleId rule) const { return _guards[rule]; }
     const Databases &databases() const { return _databases; }
 
@@ -102,8 +106,8 @@ class RuleIndex {
     std::deque<LiteralSet> _literal_sets;
     Databases _databases;
 
-    // Only while it is being built.
-    /// By their rules, and the direction if they are for streams.
+    // The remaining members are used only during construction.
+    /// The groups so far, keyed by their rules and, for streams, by the direction.
     std::map<std::pair<std::optional<Direction>, std::vector<RuleId>>, uint16_t> _known_groups;
     std::map<std::pair<Literals, std::vector<RuleId>>, const LiteralSet *> _known_literals;
     std::vector<std::vector<Literal>> _lists;

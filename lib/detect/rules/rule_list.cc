@@ -18,8 +18,8 @@ size_t fingerprint_of(std::string_view text) {
 
 } // namespace
 
-// Of two rules with one identity, Snort keeps the higher revision, or else the later. So one that is
-// refused still displaces the other.
+// Of two rules with the same gid and sid, Snort keeps the higher revision, or else the later rule.
+// So a rule that Weir refuses can still replace one that it accepts.
 void RuleList::add(ParsedRule parsed, std::string_view text) {
     Entry entry{std::move(parsed), fingerprint_of(text), std::nullopt};
     if (!entry.parsed.refusal.empty())
@@ -67,7 +67,8 @@ void RuleList::leave_out(Entry &loser, const Entry &winner) {
         lost.signature.message == kept.signature.message && lost.action == kept.action;
     const std::string clash = fmt::format(
         "a different rule at {} has the same sid, and replaces it", text_of(kept.place));
-    // A revision may change the message too, but a blocking rule is not given up on a guess.
+    // An older revision with another message or action may be an unrelated rule. If it blocks, it
+    // is reported as refused, and not merely passed over.
     if (!is_copy && !(is_older && (is_alike || !is_blocking(lost.action)))) {
         if (!loser.refusal)
             refuse(loser, clash);

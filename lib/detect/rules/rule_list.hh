@@ -16,7 +16,7 @@ using Identity = std::pair<uint32_t, uint32_t>;
 
 class RuleList {
   public:
-    /// What is left out is noted in `set` at once.
+    /// Rules that are refused or replaced are recorded in `set` as soon as they are added.
     explicit RuleList(RuleSet &set) : _set(set) {}
 
     /// `text` is the rule as it was written, without its action.

@@ -49,7 +49,8 @@ class RuleParser {
     RuleParser(ParsedRule &parsed, Definitions &definitions)
         : _parsed(parsed), _rule(parsed.rule), _definitions(definitions), _payload(parsed.rule) {}
 
-    // It goes on after a fault, since the report wants the sid and other rules the flowbits.
+    // Parsing continues after an error, because the report needs the rule's sid, and other rules
+    // depend on its flowbits.
     void read(std::string_view text) {
         const size_t bracket = find_options(text);
         attempt("header", [&] { read_header(text.substr(0, bracket)); });
@@ -146,8 +147,7 @@ class RuleParser {
             const bool has_type = name == "threshold";
             (has_type ? _rule.event_filter : _rule.detection_filter) =
                 Settings(value).take_rate(has_type);
-        } else if (_parsed.refusal
-                       .empty()) { // only the first reason is told, and this one is costly
+        } else if (_parsed.refusal.empty()) { // report only the first reason; this one is costly
             reject("{}", unsupported_option(name));
         }
     }

@@ -74,7 +74,7 @@ struct RuleSet {
 /// Throws `std::runtime_error` if a file cannot be read, or the first is not in Snort's language.
 /// Flowbits keep the numbers that they have in `bit_numbers`.
 RuleSet read_rules(const std::string &path, BitNumbers bit_numbers = {});
-/// The same for text in memory, which cannot `include`.
+/// Like `read_rules`, but for text in memory, which cannot `include` files.
 RuleSet parse_rules(std::string_view text, const std::string &name);
 
 } // namespace weir::detect::rules

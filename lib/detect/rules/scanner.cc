@@ -8,7 +8,8 @@
 namespace weir::detect::rules {
 namespace {
 
-/// A shorter run is not worth the second scan that passing over it takes.
+/// Runs of one byte are skipped from this length on. Skipping splits the scan in two, which does
+/// not pay for a shorter run.
 constexpr size_t long_run = 256;
 
 /// Repeats of one byte.
@@ -17,7 +18,7 @@ struct Run {
     size_t end;
 };
 
-/// The first that lies at or after `from`, or else an empty one at the end.
+/// Returns the first long run at or after `from`, or else an empty run at the end of `bytes`.
 Run next_long_run(Bytes bytes, size_t from) {
     const std::string_view text = bytes.text();
     // Every long run holds one of these blocks whole.

@@ -18,7 +18,8 @@ class Scanner {
     /// Throws `std::bad_alloc`.
     explicit Scanner(const RuleIndex &index);
 
-    /// Each literal's first occurrence, and perhaps later ones. They last until the next call.
+    /// Returns the first occurrence of each literal, and perhaps later ones. The result is valid
+    /// until the next call.
     const std::vector<Hit> &scan(const std::vector<const LiteralSet *> &sets, Bytes bytes);
 
   private:

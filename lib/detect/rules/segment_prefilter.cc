@@ -3,7 +3,8 @@
 namespace weir::detect::rules {
 namespace {
 
-/// So that many rules for odd ports cannot make the prefilter slower than the search that it spares.
+/// Limits the port ranges, so that many rules for unusual ports cannot make the prefilter slower
+/// than the search that it avoids.
 constexpr size_t most_holes = 32;
 constexpr PortRange every_port{0, UINT16_MAX};
 

@@ -1,4 +1,4 @@
-// Spares most TCP segments the rules that test single packets.
+// A quick test of ports and flags, so that most TCP segments skip the per-packet rules.
 #pragma once
 
 #include "detect/rules/rule.hh"

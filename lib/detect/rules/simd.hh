@@ -11,7 +11,7 @@ using SimdBytes = uint8_t __attribute__((vector_size(simd_width)));
 /// What a comparison of `SimdBytes` gives.
 using SimdMask = int8_t __attribute__((vector_size(simd_width)));
 
-/// It tells a letter's cases apart.
+/// The bit in which the upper and lower case of an ASCII letter differ.
 constexpr uint8_t case_bit = 0x20;
 
 inline bool any(SimdMask mask) {

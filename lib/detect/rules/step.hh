@@ -66,7 +66,8 @@ struct Field {
     uint8_t size = 0;
     Operand offset;
     bool little_endian = false;
-    std::optional<uint8_t> base; ///< if it is text; with 0, its prefix says, as in C
+    /// The base, if the number is written as text. With 0, its prefix gives the base, as in C.
+    std::optional<uint8_t> base;
     uint32_t mask = 0;
 };
 
@@ -144,10 +145,11 @@ struct Step {
     bool is_implied = false;     ///< a content that a `pcre` needs, and that the rule does not name
     bool follows_cursor = false; ///< it counts from the cursor, and not from its buffer's start
     bool sets_cursor = false;
-    bool cursor_is_read = false;     ///< by a later step, as this one leaves it
+    bool cursor_is_read = false;     ///< a later step reads the cursor as this step leaves it
     bool variables_are_read = false; ///< by this step or a later one
     bool repeats = false;            ///< an earlier step may lead to it many times
-    /// If a later step fails, the search goes on this far behind the occurrence. 0 is not at all.
+    /// If a later step fails, the search for another occurrence resumes at least this many bytes
+    /// further on. With 0, no other occurrence is tried.
     uint16_t retry_distance = 0;
     /// The weakest assumption under which this step takes its buffer for complete.
     Assumption decided_by = Assumption::complete;
@@ -163,9 +165,10 @@ struct Step {
 /// Steps that depend on each other, through the cursor, a variable or `base64_decode`. A rule
 /// matches if each of its chains does, wherever they lie in the message.
 struct Chain {
-    /// Whether the chain must be followed through a long message before the fast pattern shows.
+    /// Whether, and from where, the chain must be followed through a long message before the rule's
+    /// fast pattern has occurred.
     enum class Tracking : uint8_t {
-        none,      ///< all that it needs is still in view when the fast pattern shows
+        none,      ///< all that it needs is still in the window when the fast pattern occurs
         triggered, ///< from the first occurrence of its first step's trigger
         placed,    ///< from the message's start, near which it is decided
         costly     ///< it starts with a `pcre` that has to read every byte

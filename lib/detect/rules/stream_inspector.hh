@@ -13,7 +13,8 @@ class StreamInspector {
   public:
     /// How long a message that is not known to be over may keep a match waiting.
     static constexpr Time idle_timeout = 5 * second;
-    /// How much of a turn that stops in mid-line is kept for the next.
+    /// How many bytes are kept from a turn that ends in mid-line, for a match that continues in the
+    /// next turn.
     static constexpr size_t carry = 1 << 10;
 
     StreamInspector(Detector &detector, const LayerClient &client, const Options &options,
@@ -37,7 +38,9 @@ class StreamInspector {
     struct FlowState {
         std::array<PoolHandle, 2> messages;
         std::array<bool, 2> passed;
-        std::array<bool, 2> open; ///< whether the message was, which its eviction must not hide
+        /// Whether each direction's message was open. This is kept here so that it is still known
+        /// after the message is evicted.
+        std::array<bool, 2> open;
     };
 
     Detector &_detector;

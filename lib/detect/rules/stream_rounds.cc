@@ -22,7 +22,8 @@ void StreamInspector::Side::scan() {
     scan(_message->decoded);
 }
 
-// A scan reports each literal once, so what will stay when the window moves on is scanned apart.
+// A scan reports each literal only once. So the bytes that will stay in the window when it slides
+// are scanned separately, to learn whether a literal also occurs in them.
 void StreamInspector::Side::scan(Window &window) {
     const View fresh = window.take_unscanned();
     if (fresh.bytes.empty())
@@ -64,8 +65,9 @@ Interpretations StreamInspector::Side::show(const ReadLimit &read_limit) {
         message.show(views, position, read_limit, !http().is_ruled_out);
         interpretations.views[start] = &views;
     };
-    // Until a head is whole, rules read from the origin and may fire. So they go on reading from
-    // there too, or else alerts would depend on whether the head came in one segment.
+    // Until an HTTP head is complete, rules read from the message's origin and may fire. They must
+    // keep reading from there afterwards too, or alerts would depend on whether the head came in
+    // one segment.
     add(Interpretations::turn, message.origin);
     interpretations.inner_is_write = !message.head.present();
     const uint64_t inner =
@@ -98,8 +100,8 @@ void StreamInspector::Side::decide_stray_bytes(uint64_t end) {
     decide({Edge::closed, Edge::closed, end});
 }
 
-/// Judges the blocking rules that need nothing else. Those that do not fire are judged again with the
-/// whole head, so this search is kept apart from the message's own.
+/// Evaluates the blocking rules that read only the request line. Those that do not fire are
+/// evaluated again with the whole head, so this uses a separate match state.
 void StreamInspector::Side::decide_request_line(const MessageHead &request) {
     MatchState &match_state = _message->match_state;
     MatchState line;
@@ -135,19 +137,22 @@ void StreamInspector::Side::decide_request_line(const MessageHead &request) {
     }
 }
 
-// A round has a cost for each candidate, so tiny segments wait until they have paid for one. That
-// changes when an alert comes, but not whether. A rule that would block never waits.
+// A round has a cost for each candidate, so after tiny segments it is put off until enough have
+// arrived (see `MatchState::pay_for_round`). That can delay an alert, but never loses one. A rule
+// that would block is never put off.
 void StreamInspector::Side::decide_so_far(bool may_be_whole_write) {
     const Message &message = *_message;
     const bool is_paid = message.match_state.has_paid_for_round();
-    // One scan of many segments reports each literal once, which matters where they abound.
+    // Put the scan off too if possible. One scan of many segments reports each literal only once,
+    // which saves time where literals are frequent.
     if (is_paid || !message.match_state.active || _detector.is_inline())
         scan();
     if (!message.match_state.active)
         return;
 
     RoundPlan round_plan;
-    // A segment that looks like a whole write is judged in one round, once that is certain.
+    // A segment that looks like a whole write is evaluated in one round, once the write is known to
+    // have ended.
     const bool can_wait = message.waits || !is_paid || (may_be_whole_write && !speaks_http());
     if (_detector.may_block(message.match_state)) {
         round_plan.rules = can_wait ? RoundPlan::Rules::urgent : RoundPlan::Rules::all;
@@ -158,7 +163,8 @@ void StreamInspector::Side::decide_so_far(bool may_be_whole_write) {
     decide({Edge::open, Edge::open}, round_plan);
 }
 
-/// Unless HTTP says that more will come, this segment may be the last, and cannot wait.
+/// What blocking rules may assume about later bytes. Unless HTTP says that more will come, this
+/// segment may be the last, so the verdict cannot wait for another.
 Assumption StreamInspector::Side::assumption_for_blockers() const {
     if (!http().is_in_message)
         return Assumption::complete;
@@ -167,7 +173,8 @@ Assumption StreamInspector::Side::assumption_for_blockers() const {
     return more_will_come ? Assumption::greedy : Assumption::end_anchor;
 }
 
-/// The turn goes on, but its next bytes also start a message of their own.
+/// Ends the sender's current write. The turn continues, but rules also read the next bytes as the
+/// start of a new message.
 void StreamInspector::Side::end_write() {
     scan();
     RoundPlan round_plan;
@@ -177,7 +184,8 @@ void StreamInspector::Side::end_write() {
     _detector.start_write(_message->match_state, _message->write_origin);
 }
 
-/// Matches in the parts of a head come first, so no flowbit is used while one may be arriving.
+/// Whether rules with flowbits must wait, because an HTTP head may still be arriving. Matches in
+/// the head's buffers take effect first, and may change the bits.
 bool StreamInspector::Side::bits_await_head() const {
     return !_message->head.present() && !http().is_ruled_out && uses_bits();
 }
@@ -202,7 +210,8 @@ void StreamInspector::Side::slide(Window &window) {
         _detector.collect_triggers(match_state, either->take_untracked().bytes);
     const SearchStart search_start{window.source(), window.next_mark()};
     _detector.track(match_state, show(read_limit), search_start, _context);
-    // A rule is a candidate once, so its literal may have gone unnoted in the other window.
+    // A retired rule may also have its fast pattern in the other window. That occurrence was not
+    // recorded while the rule was a candidate, so scan that window again.
     if (_detector.retire(match_state, window.source()))
         (window.source() == Source::wire ? _message->decoded : _message->wire).scan_again();
 
@@ -232,7 +241,8 @@ void StreamInspector::Side::clear(Window &window) {
     window.keep_last(0);
 }
 
-/// Keeps those that a later turn may complete, and whose literal is in what the window has kept.
+/// At the end of a turn, keeps only the candidates that a later turn may complete, and whose fast
+/// pattern is in the bytes that the window has kept.
 void StreamInspector::Side::carry_candidates() {
     const Window &wire = _message->wire;
     std::vector<Candidate> &candidates = _message->match_state.candidates;
@@ -244,7 +254,8 @@ void StreamInspector::Side::carry_candidates() {
                                (!wire.ends_line() || _detector.index()[candidate.rule].spans_lines);
         candidate.next_search_start.reset();
     }
-    // A lead is the first occurrence, and there may be later ones.
+    // `search_start` records only the first occurrence of a fast pattern. If that has left the
+    // window, scan the kept bytes for a later one.
     if (std::any_of(candidates.begin(), candidates.end(), is_behind))
         _detector.collect(_message->match_state, Buffer::raw, wire.view(0, Edge::open), _context, 0,
                           true);

@@ -8,27 +8,28 @@
 namespace weir::detect::rules {
 namespace {
 
-/// Below this, a segment is shorter than a full one on all usual paths.
+/// A segment below this size is smaller than the MSS of any usual path.
 constexpr size_t short_segment = 1200;
 /// The segments of one write follow each other more closely than this.
 constexpr Time pause_between_writes = 100 * millisecond;
 
 constexpr size_t usual_candidates = 8;
 
-/// Bytes that have waited behind a hole come with another packet than their own.
+/// Whether the event's bytes are those of its own packet. Bytes that waited behind a hole are
+/// delivered with the later packet that filled it.
 bool is_in_own_segment(const Event &event) {
     return event.packet && event.packet->payload.data == event.chunk.bytes.data &&
            event.flow->tracked;
 }
 
-/// Whether it can miss a match if the HTTP parser does not follow a stream.
+/// Whether the rule can miss a match if the HTTP parser does not follow the stream.
 bool needs_parser(const Rule &rule) {
     return rule.placed || std::any_of(rule.steps.begin(), rule.steps.end(), [](const Step &step) {
                return step.buffer != Buffer::raw || (step.content() && step.content()->only);
            });
 }
 
-/// Whether it reads the decoded body of a request, or else of a response.
+/// Whether the rule reads the decoded body of a request or, without `of_request`, of a response.
 bool reads_body(const Rule &rule, bool of_request) {
     return std::any_of(rule.steps.begin(), rule.steps.end(), [&](const Step &step) {
         return step.buffer == (of_request ? Buffer::client_body : Buffer::file) ||
@@ -59,12 +60,13 @@ StreamInspector::Side::Side(StreamInspector &owner, const Event &event, Control 
 
 void StreamInspector::Side::note_eviction() {
     const Event &event = _context.event;
-    // What was kept of a finished turn matters only if another one follows.
+    // If the evicted state was only the kept end of a finished turn, its loss matters only when
+    // this direction sends again.
     const bool goes_on = event.kind == EventKind::data && event.direction == _context.direction;
     if (!handle() || (!_state.open[_context.direction] && !goes_on))
         return;
     _owner._messages.release(handle());
-    // The end of an HTTP message is not needed for another one.
+    // The kept end of an HTTP message is not needed if a new HTTP message starts here.
     if (!_state.open[_context.direction] && speaks_http() &&
         _owner._http.starts_message(event.chunk.bytes))
         return;
@@ -209,7 +211,8 @@ void StreamInspector::Side::on_timeout() {
     decide({Edge::open, Edge::open}, round_plan);
 }
 
-// The parser needs both streams to follow either, but a bad coding hides only its own body.
+// Whether the parser's anomaly could hide a match from a guard. The parser needs both directions to
+// follow either, so most anomalies affect both. A bad content encoding hides only its own body.
 bool StreamInspector::Side::must_block(Anomaly anomaly) {
     const bool hides_only_body =
         anomaly == Anomaly::bad_encoding && is_open() && _message->head.present();
@@ -238,20 +241,21 @@ void StreamInspector::Side::on_request_line(const MessageHead &request) {
 }
 
 void StreamInspector::Side::on_head(const MessageHead &head) {
-    if (is_open() && _message->head.present()) { // the parser has evicted it
+    if (is_open() && _message->head.present()) { // the parser has evicted the previous message
         take(head.begin);
         finish(Edge::closed);
     }
-    // Its bytes go in first, as they do when it comes in pieces.
+    // Add the head's bytes to the window first, as happens when a head arrives in several segments.
     take(head.end());
     open();
     Message &message = *_message;
-    if (message.origin == message.wire.end()) { // none of them is in view
+    if (message.origin == message.wire.end()) { // none of the head's bytes is in the window
         message.earlier_origin = std::min(message.earlier_origin, head.begin);
         message.origin = head.begin;
     }
-    // The head takes the place of a write that began before it was known to be one. Rules have read
-    // from that write's start if the head came in pieces, so they do in any case.
+    // From now on, the head's start replaces the start of the latest write as
+    // `Interpretations::inner`. If the head had come in several segments, rules would have read
+    // from that write's start, so evaluate them from there once, to get the same result.
     if (message.write_origin > message.origin && message.write_origin != head.begin) {
         scan();
         decide({Edge::open, Edge::open});
@@ -265,7 +269,8 @@ void StreamInspector::Side::on_head(const MessageHead &head) {
     message.has_length = _detector.is_inline() && head.has_plain_length(head.fields);
     message.head.assign(head, _owner._head_fields);
     scan_head();
-    // The window has left the head's start behind, before rules could know what it was.
+    // The window slid past the start of the head before the head was complete. Refill it from the
+    // parser's copy.
     if (head.begin < message.wire.mark() && message.wire.end() == head.end()) {
         clear(message.wire);
         message.wire.restart(head.begin);
@@ -275,7 +280,7 @@ void StreamInspector::Side::on_head(const MessageHead &head) {
 
 void StreamInspector::Side::on_body(const MessageHead &head, const BodyPiece &piece) {
     if (!is_open() || !_message->head.present())
-        on_head(head); // it was evicted
+        on_head(head); // the message was evicted, so rebuild it
     _message->text.add(piece, head.content_type, head.is_request, _owner._parsing->narrowed,
                        [&](const BodyPiece &narrow) { add_to_body(narrow); });
 }
@@ -312,7 +317,8 @@ void StreamInspector::Side::on_end(const MessageEnd &end) {
     if (is_open() && _message->head.present())
         _message->text.finish([&](const BodyPiece &narrow) { add_to_body(narrow); });
     take(end.stream_end);
-    // A receiver that is no HTTP program reads on, so a length must not cut a pattern in two.
+    // A receiver that does not speak HTTP reads past the end of the message. So keep the last
+    // bytes, or a sender could use the message's length to split a pattern in two.
     if (_detector.is_inline() && !_group.guards.empty() && end.complete && end.next_start.empty() &&
         _context.event.kind == EventKind::data && is_open() &&
         (!_message->wire.ends_line() || carries_lines()))

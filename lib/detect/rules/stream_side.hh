@@ -1,4 +1,5 @@
-// One direction of one connection, for the length of an event.
+// The inspection of one direction of one connection. An object lives only while one event is
+// handled.
 #pragma once
 
 #include <optional>
@@ -16,7 +17,8 @@ class StreamInspector::Side final : public StreamListener {
     bool before_parsing();
     /// The other side has begun to send.
     void on_direction_change();
-    /// The other side is about to test or change flowbits, while this message goes on.
+    /// Evaluates this direction's rules with flowbits now, although its message is unfinished,
+    /// because the other direction is about to test or change the bits.
     void flush_flowbits();
     /// Nothing has come for a while, so what has come is taken to be all.
     void on_timeout();
@@ -94,7 +96,7 @@ class StreamInspector::Side final : public StreamListener {
     FlowState &_state;
     Message *_message;
     const RuleGroup &_group;
-    Chunk _rest; ///< of the event's bytes, not yet in a window
+    Chunk _rest; ///< the event's bytes that are not yet in a window
     size_t _parts_taken = 0;
     bool _is_new_write = false;
 };

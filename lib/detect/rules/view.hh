@@ -13,18 +13,18 @@ namespace weir::detect::rules {
 /// What follows the last byte in view.
 enum class Edge : uint8_t {
     closed, ///< nothing: the buffer ends here
-    paused, ///< the same, but a later turn may continue it
+    paused, ///< nothing for now, but a later turn may continue the buffer
     cut,    ///< a gap
     open    ///< perhaps more
 };
 
-/// Whose positions these are. Several buffers may be parts of one source.
+/// The byte sequence to which a position refers. Several buffers may be parts of one source.
 enum class Source : uint8_t { wire, decoded, head };
 
 struct View {
     Bytes bytes;
     uint64_t at = 0;      ///< the first byte's position in its source
-    uint64_t skipped = 0; ///< bytes of the buffer before it, which are out of reach
+    uint64_t skipped = 0; ///< how many earlier bytes of the buffer are no longer available
     Edge edge = Edge::closed;
     Source source = Source::wire;
 
@@ -57,7 +57,8 @@ struct Views {
     const View &operator[](Buffer buffer) const { return buffers[static_cast<size_t>(buffer)]; }
 };
 
-/// One message, from each place that may count as its start. A rule needs to match in only one.
+/// The ways to read one message: one set of views for each position that may count as its start. A
+/// rule needs to match in only one of them.
 struct Interpretations {
     enum Start : uint8_t {
         turn,    ///< where its bytes began

@@ -11,12 +11,14 @@ namespace weir::detect::rules {
 /// wide comes through whole.
 class WideText {
   public:
-    /// The first four bytes say whether the text is wide, and failing that its charset does. They
-    /// are looked at if the charset is wide, or with `may_guess` if the type is one of text.
+    /// Starts a new text. Its first four bytes decide whether it is wide, and the charset decides
+    /// if they do not. Those bytes are examined only if the charset is a wide one, or if
+    /// `may_guess` is set and the content type is textual.
     void start(std::string_view content_type, bool may_guess);
     /// Returns `piece` itself if the text is not wide, and otherwise uses `storage`.
     std::string_view narrow(std::string_view piece, std::string &storage);
-    /// Ends the guessing. Returns what was held back for it, which lasts until the next call.
+    /// Stops waiting for the first four bytes. Returns the bytes that were held back, which are
+    /// valid until the next call.
     std::string_view flush();
     /// Passes over lost bytes, after `flush`.
     void skip(uint64_t count) { _position += count; }

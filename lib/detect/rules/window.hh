@@ -11,22 +11,24 @@
 
 namespace weir::detect::rules {
 
-/// It moves on at fixed positions, so what it shows does not depend on the packets.
+/// A sliding window. It slides at fixed stream positions, so what it holds does not depend on how
+/// the stream was segmented.
 class Window {
   public:
     static constexpr size_t capacity = 20 << 10;
-    /// What always stays when it moves on.
+    /// How many bytes always stay when the window slides.
     static constexpr size_t overlap = 4 << 10;
-    /// The most that a search may ask to stay. It covers the largest `distance` and `within`.
+    /// The most bytes that a search may ask the window to retain. This covers the largest
+    /// `distance` and `within`.
     static constexpr size_t max_retained = 160 << 10;
 
     explicit Window(Source source) : _source(source) {}
 
     uint64_t begin() const { return _begin; }
     uint64_t end() const { return _begin + _bytes.size(); }
-    /// Where it begins without the bytes that were retained for some search.
+    /// Where the window begins, not counting older bytes that were retained for some search.
     uint64_t mark() const { return _mark; }
-    /// Where the mark will be once it has filled up and moved on.
+    /// Where the mark will be after the window has filled up and slid.
     uint64_t next_mark() const { return _mark + capacity - overlap; }
     size_t room() const { return _mark + capacity - end(); }
     bool has_moved() const { return _has_moved; }
@@ -38,19 +40,19 @@ class Window {
         keep_last(0);
         _begin = _mark = _scanned = _tracked = position;
     }
-    /// They must fit.
+    /// The bytes must fit in `room()`.
     void append(Bytes bytes) {
         const size_t size = _bytes.size() + bytes.size;
         if (size > _bytes.capacity())
             _bytes.reserve(size <= small ? small : _bytes.size() + room());
         _bytes.insert(_bytes.end(), bytes.begin(), bytes.end());
     }
-    /// Asks for the memory that the next `count` bytes will take.
+    /// Prefetches the memory to which the next `count` bytes will be written.
     void expect(size_t count) const {
         prefetch_lines(_bytes.data() + _bytes.size(),
                        std::min(count, _bytes.capacity() - _bytes.size()));
     }
-    /// Moves on when it is full, and retains the bytes from the position `needed`.
+    /// Slides the full window, but retains the bytes from the position `needed` on.
     void slide(uint64_t needed) {
         _mark = next_mark();
         const uint64_t begin = std::clamp(needed, _begin, _mark);
@@ -74,9 +76,11 @@ class Window {
         const Bytes all{_bytes.data(), _bytes.size()};
         return {all.after(at - _begin), at, at - origin, edge, _source};
     }
-    /// What has not been scanned, with the bytes that a literal may have before it.
+    /// Returns the bytes that have not been scanned, and marks them as scanned. The view starts
+    /// early enough to hold a literal that began in the previous bytes.
     View take_unscanned() { return take_from(_scanned); }
-    /// The same for the scan that comes only when a window moves on.
+    /// Like `take_unscanned`, but for the scan for late triggers, which runs only when a window
+    /// slides.
     View take_untracked() { return take_from(_tracked); }
     void scan_again() { _scanned = _tracked = _mark; }
 
