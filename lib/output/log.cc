@@ -29,7 +29,8 @@ void Log::submit() {
 }
 
 void Log::flush() {
-    // A graph that is only checked has a final flush too, so that one does not show that it ran.
+    // A graph that is only checked, and never run, also gets a final flush. So a final flush must
+    // not start the queue, which would create the file.
     if (!FinalFlush::is_active())
         _queue->start();
     _queue->submit(*_batch);

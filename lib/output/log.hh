@@ -1,4 +1,4 @@
-// The end of an output that a packet thread holds.
+// The handle through which a packet thread writes records to an output.
 #pragma once
 
 #include <functional>
@@ -16,9 +16,9 @@ class Log {
     /// `check` is called after each batch, to report what has gone wrong with the queue.
     Log(std::shared_ptr<SinkQueue> queue, std::function<void()> check);
     Log() = default;
-    /// The same log for an engine on the host's `thread`.
+    /// A copy of this log that uses the batch of the host's `thread`.
     Log for_thread(unsigned thread) const { return with_batch(_queue->batch_of(thread)); }
-    /// The same log for a caller that shares its batch with nobody.
+    /// A copy of this log that uses the caller's own batch.
     Log with_batch(RecordBatch &batch) const;
 
     void add(const Record &record) {

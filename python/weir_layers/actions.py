@@ -27,7 +27,7 @@ class Raising(Step):
 
 
 def Assign(target: Value, source: Operand) -> Steps:
-    """A number loses the bits that its field has no room for, and bytes lose their end."""
+    """Sets a field. A number or bytes that are too long for the field are truncated."""
     if not isinstance(target, Value) or target.op not in ("field", "peer"):
         raise DescriptionError("Assign() needs a field of a layer's temp, perm or each_end")
     convert = {Kind.NUMBER: number, Kind.FLAG: condition, Kind.BYTES: octets}[target.kind]

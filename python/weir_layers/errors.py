@@ -19,7 +19,7 @@ _LIBRARIES = {_PACKAGE, *sys.stdlib_module_names}
 class Place:
     file: str
     line: int
-    #: The line of a shipped protocol to which this one led.
+    #: The line inside a shipped protocol that this line's call led to.
     inside: Place | None = None
 
     def __str__(self) -> str:
@@ -64,7 +64,7 @@ class UnknownNameError(DescriptionError, AttributeError):
 
 
 def checked_name(name: str, what: str) -> str:
-    """Names go into configs, logs and C++."""
+    """Checks that a name is safe to use in configs, logs and C++."""
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
         raise DescriptionError(
             f"'{name}' cannot name {what}: use up to 64 ASCII letters, digits and underscores"

@@ -162,7 +162,7 @@ class Layer(Node):
 
     @property
     def offered(self) -> Value:
-        """Those bytes. Unlike `unit`, they are known in the header."""
+        """The bytes that the layer below has passed on. Unlike `unit`, the header can read them."""
         return self._own("offered", Kind.BYTES)
 
     @property

@@ -55,7 +55,7 @@ class VarInt(Field):
 
 
 class Octets(Field):
-    """So many bytes. In what a layer keeps: at most so many."""
+    """`count` bytes. In the data that a layer keeps, it holds at most `count` bytes."""
 
     def __init__(self, count: Operand, format: Format = Format.HEX) -> None:
         if not isinstance(format, Format):
@@ -90,7 +90,7 @@ class Rest(Field):
 
 
 class _Members(dict[str, object]):
-    """A layout's body, which refuses a line as it runs if that would lose a field."""
+    """A layout's class body. It refuses each assignment that would lose a field, as it runs."""
 
     def __setitem__(self, name: str, member: object) -> None:
         if isinstance(self.get(name), Field):

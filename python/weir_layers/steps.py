@@ -54,7 +54,7 @@ class Steps(Part):
 
 class _Test:
     def __add__(self, _: object) -> Steps:
-        return Steps(*steps_of(self))  # which refuses it
+        return Steps(*steps_of(self))  # `steps_of` raises the error
 
     def __rshift__(self, part: Part) -> Steps:
         raise DescriptionError(_CHOICE)

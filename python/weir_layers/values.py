@@ -165,7 +165,7 @@ class Value:
 
     @property
     def size(self) -> Value:
-        """Of bytes, on the wire."""
+        """The number of bytes, as they were on the wire."""
         return Value("size", Kind.NUMBER, octets(self))
 
     def __getitem__(self, at: Operand | slice) -> Value:

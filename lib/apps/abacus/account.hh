@@ -41,7 +41,7 @@ class Account : public Subscriber {
 
     void forget(uint32_t slot) override {
         const auto &[events, bytes] = _bills[slot];
-        if ((events | bytes[to_server] | bytes[to_client]) != 0) // or the page need not be touched
+        if ((events | bytes[to_server] | bytes[to_client]) != 0) // a write may allocate a page
             _bills[slot] = {};
     }
 

@@ -1,4 +1,5 @@
-// A bill by packets that takes over from one by stream bytes, and loses none in between.
+// A per-packet bill that takes over from a bill by stream bytes, without missing any bytes at the
+// change.
 #pragma once
 
 #include <functional>
@@ -8,8 +9,8 @@
 
 namespace weir::apps {
 
-/// It names `packet`, and also needs `data`: bytes that were sent before it was subscribed, but
-/// are delivered after, came in no packet that it saw.
+/// It subscribes to `packet`, and also needs `data`. Bytes that were sent before it subscribed, but
+/// are delivered afterwards, came in no packet that it saw, so they are billed on delivery.
 class AccountWithArrears final : public Account {
   public:
     AccountWithArrears(const Options &options, Totals &totals)

@@ -98,12 +98,12 @@ RexmitChecker::Finding RexmitChecker::compare(const Event &event, const Control 
     StreamSamples none;
     auto *both = _samples.find(event.slot);
     StreamSamples &samples = both ? (*both)[event.direction] : none;
-    // From here on, a byte that is not stored is new.
+    // A byte at or after this offset is new, unless it is stored.
     const uint64_t delivered = event.flow->tcp[event.direction].offset;
     const Chunk &resent = event.chunk;
     const uint64_t end = resent.offset + resent.bytes.size;
 
-    // A short snap length hides the rest.
+    // Resent bytes that a short snap length cut off cannot be checked.
     uint64_t unknown = std::max(std::min(range_of(event).end, delivered), end) - end;
     for (uint64_t at = resent.offset; at < end;) {
         const Chunk stored = control.peek(event.direction, at);
@@ -124,13 +124,15 @@ RexmitChecker::Finding RexmitChecker::compare(const Event &event, const Control 
 }
 
 bool RexmitChecker::is_exempt(const Event &event, uint64_t difference) const {
-    // The byte of a keep-alive means nothing. The engine knows one only if it has seen the ACKs.
+    // The one byte of a keep-alive probe may have any value. The engine recognises keep-alives only
+    // if it has seen the ACKs, so check for one here too.
     const Range range = range_of(event);
     if (range.size() == 1 && range.end == event.flow->tcp[event.direction].length())
         return true;
 
-    // A copy was damaged on its way. If every packet seems to be, its sender's NIC was yet to fill
-    // the checksums in.
+    // A difference is excused where a copy had a bad checksum, since that copy was damaged in
+    // transit. That does not apply if every packet had one: they were then captured before the
+    // sender's NIC filled the checksums in.
     const auto *both = _damage.find(event.slot);
     if (!both)
         return false;

@@ -20,7 +20,8 @@ struct Place {
     }
 
     bool is_in(const Chunk &chunk) const { return offset - chunk.offset < chunk.bytes.size; }
-    /// Never 0. Two bytes share a code for that, and the mask hides which.
+    /// The stored form of the byte. It is never 0, which marks a lost byte. So two byte values
+    /// share the code 1, and the secret mask hides which two.
     uint8_t code(const Chunk &chunk) const {
         return std::max<uint8_t>(chunk.bytes[offset - chunk.offset] ^ mask, 1);
     }
@@ -74,7 +75,9 @@ StreamSamples::Finding StreamSamples::check(const Scheme &scheme, const Chunk &c
         at = stop;
     }
 
-    // The samples never move, so bytes between them that passed once could be forged for ever.
+    // The sample positions never change, so a sender could resend forged bytes between them without
+    // limit. Once twice the stream's size has been accepted, further resent bytes count as
+    // unchecked.
     constexpr uint64_t max_copies = 2;
     const uint64_t passed = chunk.bytes.size - finding.unknown;
     if (compared && _vouched + passed <= max_copies * _seen)

@@ -27,7 +27,7 @@ class StreamSamples {
 
     struct Finding {
         std::optional<uint64_t> difference; ///< the offset of the first byte that differs
-        uint64_t unknown = 0;               ///< bytes that the samples do not vouch for
+        uint64_t unknown = 0;               ///< bytes that the samples cannot confirm
     };
     /// `chunk` lies before the end of the last one added, or in a gap behind it.
     Finding check(const Scheme &scheme, const Chunk &chunk);
@@ -39,7 +39,7 @@ class StreamSamples {
     uint64_t _next = 0;         ///< the first stride that has no entry yet
     uint64_t _end = 0;          ///< of the last chunk
     uint64_t _seen = 0;         ///< bytes added; a gap must not make the ring grow
-    uint64_t _vouched = 0;      ///< resent bytes that have passed
+    uint64_t _vouched = 0;      ///< resent bytes that have been accepted as unchanged
 };
 
 } // namespace weir::apps

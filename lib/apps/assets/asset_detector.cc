@@ -124,7 +124,7 @@ void Detector::on_stream(const Event &event, Control &control) {
     const bool last = broken || closing || search.bytes.size() == _limits.depth;
     const bool whole = closing && !broken && event.flow->tcp[event.direction].fin_seen;
 
-    // Each attempt may reread everything, so tiny segments have to share attempts.
+    // Each attempt may read all the bytes again, so after tiny segments some attempts are skipped.
     constexpr uint64_t rereads = 64;
     auto &candidates = search.candidates;
     if (!search.bytes.empty() && (last || search.work <= rereads * (search.bytes.size() + 1024))) {
@@ -148,7 +148,8 @@ void Detector::on_stream(const Event &event, Control &control) {
     });
 }
 
-/// Returns false if that takes more bytes.
+/// Searches for one signature, and notes any match. Returns false if more bytes are needed to
+/// decide.
 bool Detector::decide(const SoftwareSignature &signature, std::string_view bytes, uint32_t &from,
                       bool whole, const Event &event, Control &control) {
     const Matcher::Outcome outcome = _matcher.search(signature.regex, bytes, from, whole);

@@ -33,7 +33,7 @@ struct Findings {
 
 class Detector final : public output::EveWriter {
   public:
-    /// Besides `data`.
+    /// The events that it needs besides `data`.
     static constexpr EventSet also_needs =
         EventSet(EventKind::packet, Hook::sender) | EventKind::orphan | EventKind::close;
 
@@ -56,7 +56,7 @@ class Detector final : public output::EveWriter {
         bool seen : 1;
         bool fingerprinted : 1;
         bool searched : 1;
-        bool evicted : 1; ///< before the search was over, and the flow has not been told yet
+        bool evicted : 1; ///< evicted before the search was over, and not yet reported
     };
     /// A signature that a stream may yet match.
     struct Candidate {
@@ -67,7 +67,7 @@ class Detector final : public output::EveWriter {
         std::string bytes;
         std::vector<Candidate> candidates;
         uint32_t generation = 0; ///< of the signatures that `candidates` numbers
-        uint64_t work = 0;       ///< the sum of its lengths at each attempt
+        uint64_t work = 0;       ///< the total bytes that all attempts so far have searched
     };
     struct Searches : std::array<Search, 2> {
         size_t footprint() const;

@@ -1,5 +1,5 @@
-// Which MAC address an IP address has, by its owner's own word. The Ethernet header of other
-// packets may be a router's.
+// Learns the MAC address of an IP address from the host's own ARP and neighbour discovery messages.
+// The Ethernet header of other packets may hold a router's address.
 #pragma once
 
 #include <optional>

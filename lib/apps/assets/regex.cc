@@ -52,7 +52,7 @@ Regex::Regex(std::string_view pattern, std::string_view flags) {
         throw std::invalid_argument(fmt::format("{}, at offset {} of the regex",
                                                 reinterpret_cast<char *>(message.data()), offset));
     }
-    // Where this fails, PCRE2 interprets.
+    // If JIT compilation fails, PCRE2 interprets the pattern.
     pcre2_jit_compile(_code.get(), PCRE2_JIT_COMPLETE | PCRE2_JIT_PARTIAL_HARD);
     _anchored = (info(_code.get(), PCRE2_INFO_ALLOPTIONS) & PCRE2_ANCHORED) != 0;
 }

@@ -24,14 +24,17 @@ class FunctionChain final : public Subscriber {
     /// A function's field `x` is `NAME_x`.
     void describe(uint32_t slot, Fields &fields) const override;
 
-    // A change takes three steps, by one thread at a time.
+    // Changing the functions takes three steps: `prepare`, `install` and `hand_over`. Only one
+    // thread may make a change at a time.
 
-    /// Makes the instances that it lacks, while the engine runs. May throw.
+    /// Creates the instances that the chain lacks. The engine may be running. May throw.
     Instances prepare(const Functions &functions) const;
-    /// While the engine stands still, puts those in force, whatever the number of flows. Returns
-    /// the ones that have left, which must last until `hand_over` is done.
+    /// Puts the prepared instances in force while the engine is paused. Its time does not depend on
+    /// the number of flows. Returns the instances that were removed, which must live until
+    /// `hand_over` is done.
     Instances install(Instances next);
-    /// While it stands still, moves a few contexts that no event has moved. Returns true when done.
+    /// While the engine is paused, moves a few of the flow contexts that no event has moved yet to
+    /// the new instances. Returns true when all have been moved.
     bool hand_over();
 
   private:
@@ -46,9 +49,10 @@ class FunctionChain final : public Subscriber {
     FaultReport _report;
     Instances _instances;
     std::string _names;
-    uint32_t _slots_seen = 0;    ///< no function has had an event from this slot on
-    uint32_t _slots_unmoved = 0; ///< nor has a predecessor a context
-    /// The engine has one timer a flow for all functions. This is the deadline that it stands for.
+    uint32_t _slots_seen = 0;    ///< no function has had an event in this slot or a higher one
+    uint32_t _slots_unmoved = 0; ///< no predecessor has a context in this slot or a higher one
+    /// The engine keeps one timer for each flow, which all functions share. This is the deadline
+    /// that it is set for.
     PerFlow<Time> _alarms;
 };
 

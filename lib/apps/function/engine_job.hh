@@ -1,4 +1,4 @@
-// Work that a spare thread has one of the host's threads do, in steps.
+// A job that a background thread asks one of the host's threads to run, in steps.
 #pragma once
 
 #include <condition_variable>
@@ -8,11 +8,11 @@
 
 namespace weir::apps {
 
-/// A spare thread could stop the engines itself. But it shares its core, and packets would wait
-/// for as long as the scheduler kept it off that core.
+/// The background thread could pause the engines itself. But it shares its core, so packets would
+/// wait for as long as the scheduler kept it off that core.
 class EngineJob {
   public:
-    /// Returns true when it is the last. Must not throw.
+    /// Returns true if it was the last step. Must not throw.
     using Step = std::function<bool()>;
     /// Runs a job while the engines stand still.
     using Pause = void (*)(const std::function<void()> &);
@@ -21,7 +21,8 @@ class EngineJob {
 
     explicit EngineJob(Pause pause) : _pause(pause) {}
 
-    /// Returns after the last step. It takes them itself if nobody polls, as when a run is ending.
+    /// Returns after the last step. If nobody calls `poll`, as when a run is ending, the calling
+    /// thread takes the steps itself.
     void run(Step step);
     /// Takes one step, if there is any, and never waits for the other thread. Returns the
     /// milliseconds until the next call is due.

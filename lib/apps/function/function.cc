@@ -23,7 +23,7 @@ Place place_of(const fs::path &file) {
     const auto number = number_in<uint64_t>(std::string_view(name).substr(0, dash));
     if (number && dash != std::string::npos)
         name.erase(0, dash + 1);
-    // It starts the names of its fields.
+    // The name becomes the prefix of the function's field names.
     constexpr const char *letters = "abcdefghijklmnopqrstuvwxyz0123456789_";
     if (name.empty() || lower_case(name).find_first_not_of(letters) != std::string::npos)
         throw std::runtime_error(
@@ -48,7 +48,7 @@ std::multimap<Place, std::string> files_in(const std::string &folder) {
     return files;
 }
 
-/// 0 for what `Module` will refuse unread.
+/// Returns 0, without reading it, for anything but a regular file. `Module` will refuse that.
 uint64_t digest_of(const std::string &path) {
     std::error_code missing;
     if (!fs::is_regular_file(path, missing))

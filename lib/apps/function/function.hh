@@ -29,8 +29,8 @@ using Functions = std::vector<std::shared_ptr<const Function>>;
 /// Null if there is none.
 std::shared_ptr<const Function> named(const Functions &functions, const std::string &name);
 
-/// Loads each `[NUMBER-]NAME.so` of a folder, in order of number and then name. One of `known`
-/// stands for a file that has not changed. Throws `std::runtime_error`.
+/// Loads each `[NUMBER-]NAME.so` of a folder, in order of number and then name. A function in
+/// `known` is reused if its file has not changed. Throws `std::runtime_error`.
 Functions load_functions(const std::string &folder, const Functions &known);
 
 } // namespace weir::apps

@@ -14,7 +14,7 @@ void check_events(const Function &function, EventSet offered) {
     for (size_t number = 0; number < event_kind_count; ++number) {
         const auto kind = static_cast<EventKind>(number);
         for (const Hook hook : {Hook::sender, Hook::receiver})
-            // A function's own timer needs no asking.
+            // A function always gets its own timer events, so ALSO need not list them.
             if (kind != EventKind::timer && function.type.events.meets({kind, hook}) &&
                 !offered.meets({kind, hook}))
                 throw std::runtime_error(fmt::format(
@@ -69,7 +69,8 @@ std::string FunctionFolder::reload() {
     for (const FunctionChain *chain : _chains)
         instances.push_back(chain->prepare(functions));
 
-    // This leaves the old in these variables, to be destroyed on this thread.
+    // The swaps leave the old functions and instances in the local variables, so they are destroyed
+    // on this thread and not on a packet thread.
     _job.run([&, installed = false]() mutable {
         if (!std::exchange(installed, true)) {
             for (size_t i = 0; i < _chains.size(); ++i)

@@ -26,7 +26,7 @@ class FunctionFolder {
     /// Throws `std::runtime_error`, as do the next two.
     explicit FunctionFolder(Settings settings);
 
-    /// For one engine. Each must last through every `reload`.
+    /// Makes the subscriber for one engine. It must stay alive during every later `reload`.
     std::unique_ptr<Subscriber> make_chain(const Options &options);
 
     /// Call it on a thread that carries no packets. It changes all engines in one pause, or none if
@@ -35,7 +35,7 @@ class FunctionFolder {
     /// Call it from a timer, to make a reload's pauses. Returns the milliseconds to the next call.
     unsigned poll() { return _job.poll(); }
 
-    /// One a line. Only in a pause.
+    /// The names of the functions, one on each line. Call it only while the engines are paused.
     std::string names() const;
     uint64_t faults() const { return _faults; }
 

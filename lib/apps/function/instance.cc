@@ -8,7 +8,8 @@
 namespace weir::apps {
 namespace {
 
-/// Call it in a handler. The result lasts as long as that does.
+/// The text of the current exception. Call it in a `catch` block. The result is valid until that
+/// block ends.
 const char *current_fault() {
     try {
         throw;
@@ -19,7 +20,7 @@ const char *current_fault() {
     }
 }
 
-// The function's own exception would outlive its code.
+// Throws a new exception, because the function's own would outlive the module that holds its code.
 std::unique_ptr<Subscriber> make(const Function &function, const Options &options) try {
     return function.type.make(options);
 } catch (...) {
@@ -73,7 +74,7 @@ void FunctionInstance::handle(const Event &event, Control &control) {
 void FunctionInstance::forget(uint32_t slot) {
     inherit(slot);
     guarded([&] { _subscriber->forget(slot); });
-    // Reading a page that was never written takes no memory.
+    // Read before writing, because reading a page that was never written allocates no memory.
     if (_has_marks &&
         (_marks[slot].deadline != 0 || _marks[slot].unsubscribed || _marks[slot].knows_of_loss))
         _marks[slot] = {};

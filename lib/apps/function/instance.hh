@@ -36,7 +36,8 @@ class FunctionInstance {
             set_deadline(slot, 0);
     }
 
-    /// Takes the place of an older version, in constant time. That one must last until `release_predecessor`.
+    /// Takes the place of an older version, in constant time. `old` must live until
+    /// `release_predecessor` is called.
     void succeed(FunctionInstance &old);
     /// Moves a flow's context from the older version, if it is still there.
     void inherit(uint32_t slot) {
@@ -64,9 +65,11 @@ class FunctionInstance {
     FaultReport _report;
     bool _has_thrown = false;
     PerFlow<Mark> _marks;
-    bool _has_marks = false;   ///< most functions set none, and are spared a cache miss an event
+    /// Most functions never set a mark, so this saves them a cache miss for each event.
+    bool _has_marks = false;
     uint64_t _newest_read = 0; ///< the highest serial of a flow whose stream it has read
-    uint64_t _newest_forgotten = 0; ///< the same, of a predecessor that handed no contexts over
+    /// The `_newest_read` of an older version that handed no contexts over.
+    uint64_t _newest_forgotten = 0;
     FunctionInstance *_predecessor = nullptr;
     SavedState _saved_state;
 };

@@ -9,7 +9,7 @@
 
 namespace weir::apps {
 
-/// It holds copies, so nothing in it leads into the old code.
+/// It holds copies of the values, so nothing in it points into the old module.
 class SavedState final : public Handover {
   public:
     /// Empties it. Until `unpack`, `keep` stores values.

@@ -64,7 +64,7 @@ void ConnectionMeter::on_segment(const Event &event, const Segment &segment) {
         const bool is_keep_alive = end == sender.highest;
         const bool is_probe =
             begin == sender.highest && _senders[opposite(event.direction)].window_shut;
-        if (is_keep_alive) // or one byte again, which must not be timed either
+        if (is_keep_alive) // it may be a resent byte, which must not be timed
             sender.stopwatch.cancel_from(begin);
         if (is_keep_alive || is_probe)
             return;
@@ -90,8 +90,9 @@ void ConnectionMeter::on_segment(const Event &event, const Segment &segment) {
     }
 }
 
-// A segment that was lost before the monitor fills a hole too, but its sender needs a round trip
-// to learn of the loss.
+// Whether a segment that fills a hole was only reordered. The retransmission of a segment that was
+// lost before the monitor also fills a hole, but comes at least a round trip later, since its
+// sender must first learn of the loss.
 bool ConnectionMeter::is_merely_late(const Event &event, const Segment &segment) const {
     const Sender &sender = _senders[event.direction];
     if (segment.has(syn) || segment.length == 0)

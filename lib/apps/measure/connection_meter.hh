@@ -17,18 +17,18 @@ class ConnectionMeter {
     const TcpMeasures &measures() const { return _measures; }
 
   private:
-    /// Numbers here count the SYN and the FIN.
+    /// The sequence numbers here count the SYN and the FIN.
     struct Sender {
         Stopwatch stopwatch;
         Time hole_time = 0;       ///< when the newest hole appeared
-        Time older_hole_time = 0; ///< and the one before it
+        Time older_hole_time = 0; ///< when the hole before that one appeared
         Seq hole{0};              ///< where the newest hole starts
         Seq highest{0};
         Seq syn{0};
         bool started = false;
         bool syn_seen = false;
         bool window_shut = false;
-        bool was_reordered = false; ///< its last segment was counted so
+        bool was_reordered = false; ///< its last segment was counted as reordered
     };
 
     void on_segment(const Event &event, const Segment &segment);

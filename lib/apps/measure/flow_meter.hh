@@ -9,7 +9,7 @@
 
 namespace weir::apps {
 
-/// It names `packet` on the sender's hook.
+/// It subscribes to `packet` on the sender's hook.
 class FlowMeter final : public TcpMeter {
   public:
     static constexpr EventSet also_needs = EventKind::rexmit;

@@ -20,7 +20,8 @@ class Stopwatch {
         _times[_count - 1] = now;
     }
 
-    /// Karn's rule. Later segments go too, since their acknowledgement waits for this number.
+    /// Karn's rule: a resent segment is not timed. Later segments are dropped too, since their
+    /// acknowledgement has to wait for the resent one.
     void cancel_from(Seq resent) {
         while (_count != 0 && _ends[_count - 1] - resent > 0)
             --_count;

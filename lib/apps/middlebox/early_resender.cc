@@ -26,7 +26,7 @@ void EarlyResender::handle(const Event &event, Control &control) {
 
 bool EarlyResender::is_short_and_open(const Event &event) {
     const Flow &flow = *event.flow;
-    // A connection that was picked up may be of any length.
+    // A midstream connection may be of any length, so it does not count as short.
     if (!flow.tracked || (flow.tcp[to_server].flags & tcp_flag::syn) == 0)
         return false;
     if (flow.tcp[event.direction].length() > _settings.threshold) {

@@ -23,8 +23,9 @@ struct HalfbackCounters {
 };
 
 /// Copies each new segment of a short flow, and sends it once more unless it is acknowledged first.
-/// Each ACK sends the newest copy, whose loss would be the last to show. A timer sends the rest:
-/// by the time that ACKs for a flight return, its sender knows as much as they tell.
+/// Each ACK triggers the newest copy, because the sender would be slowest to notice the loss of
+/// that segment. A timer sends the remaining copies. They cannot wait for the ACKs of the whole
+/// flight, since by then the sender knows of any loss itself.
 class EarlyResender final : public Subscriber {
   public:
     EarlyResender(const HalfbackOptions &settings, const Options &options,

@@ -43,8 +43,8 @@ struct FirewallState {
     uint64_t tried = 0; ///< rules, in all searches
 };
 
-/// A packet passes only if its flow is open, and only a rule opens one. Nothing rests on a
-/// remembered refusal, so losing a flow to eviction can never let a packet in.
+/// A packet passes only if its flow is open, and only a rule can open a flow. No verdict depends on
+/// remembering a refusal, so evicting a flow can never let a packet in.
 class FlowGuard final : public Subscriber {
   public:
     FlowGuard(const FirewallOptions &settings, const Options &options, FirewallState &state);
@@ -57,7 +57,7 @@ class FlowGuard final : public Subscriber {
   private:
     struct Decision {
         const FlowKey *open; ///< in `_open`, or null
-        uint32_t generation; ///< of the rules; 0 if none was asked
+        uint32_t generation; ///< of the rules; 0 if the flow has not been judged
         uint32_t rule;
         uint32_t line;
         Action action;

@@ -105,7 +105,8 @@ Joiner::Result Joiner::add(Bytes frame, const FragmentFrame &piece, Time now) {
     Buffer whole(frame.data, frame.data + link.size);
     append(whole, result.whole->view());
     if (datagram.version == 4) {
-        // It will be cut up again, so no MTU on the way must refuse it for its joined size.
+        // Clear the flags, including "don't fragment". The datagram will be split again, so no MTU
+        // check on the way must refuse it for its joined size.
         put16(&whole[link.size + ipv4_at::fragment], 0);
         seal_ipv4(&whole[link.size]);
     }

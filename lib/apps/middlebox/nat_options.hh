@@ -18,7 +18,7 @@ struct PortRange {
 struct NatOptions {
     Networks inside;
     uint32_t gateway = 0;        ///< the NAT's own address on the inside
-    uint32_t public_address = 0; ///< and on the outside
+    uint32_t public_address = 0; ///< the NAT's own address on the outside
     PortRange ports;
 
     bool is_inside(uint32_t address) const { return inside.contains(view(bytes_of(address))); }

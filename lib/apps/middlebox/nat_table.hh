@@ -85,7 +85,7 @@ class NatTable {
     std::array<Ports, 3> _ports;
     std::unordered_map<Endpoint, Mapping, KeyedHash> _mappings;
     std::array<std::unordered_map<uint64_t, Position, KeyedHash>, 3> _index; ///< by service
-    std::array<std::list<Session>, stage_count> _stages; ///< each in order of deadline
+    std::array<std::list<Session>, stage_count> _stages; ///< each list is sorted by deadline
 };
 
 } // namespace weir::apps::middlebox

@@ -111,7 +111,8 @@ ValueSet parse_list(size_t which, const Words &words) {
     return ValueSet(std::move(spans));
 }
 
-/// Such a rule is surely a slip, and one that drops would leave a hole.
+/// Refuses a rule that no packet can match. It is surely a mistake, and if it is a `drop` rule, it
+/// would let through traffic that was meant to be dropped.
 void refuse_if_impossible(const Rule &rule) {
     const auto &tests = rule.tests;
     const auto all_protocols = [&](auto &&passes) {

@@ -51,7 +51,8 @@ RuleSet::RuleSet(std::vector<Rule> rules) : _rules(std::move(rules)) {
     _rules.emplace_back().text = "drop (no rule matched)";
     _catch_all = std::find_if(_rules.begin(), _rules.end(), tests_nothing) - _rules.begin();
 
-    // For each rule, how many spans crowd it and in which field.
+    // For each rule, the smallest number of overlapping spans that any of its fields has, and which
+    // field that is.
     std::vector<std::pair<size_t, size_t>> homes(_catch_all, {SIZE_MAX, 0});
     for (size_t which = 0; which < field::count; ++which) {
         const FieldSpans field_spans(_rules, which);

@@ -155,7 +155,7 @@ Anomaly Translator::check_next_hop(const Packet &packet, const Ends &ends, Contr
     if (!has_expired && !is_too_big)
         return Anomaly::none;
 
-    // An outsider that nobody has spoken to gets no answer.
+    // An outside host that has no session gets no answer.
     const bool is_known = is_outbound(packet) || has_session(packet, ends);
     const auto source = own_address(packet);
     if (has_expired) {

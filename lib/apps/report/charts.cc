@@ -55,7 +55,7 @@ Html rates(const Timeline &timeline) {
         if (bytes_in(bins[i]) == 0)
             continue;
         const double rate = static_cast<double>(bytes_in(bins[i])) * bits_per_second;
-        // A quiet moment must still differ from a silent one.
+        // Give every bin with traffic a minimum height, so that it differs from an empty one.
         const double scale =
             std::max(100 * rate / top, 0.6) / static_cast<double>(bytes_in(bins[i]));
         bars.add("<g><title>{}: {}</title>", date_of_bin(timeline, i),

@@ -6,7 +6,7 @@
 
 namespace weir::apps::report {
 
-/// It names `packet` on the sender's hook.
+/// It subscribes to `packet` on the sender's hook.
 class Collector final : public Subscriber {
   public:
     static constexpr EventSet also_needs =

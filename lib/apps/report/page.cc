@@ -31,9 +31,9 @@ Html note(std::string_view text) {
     return Html::format(R"(<p class="note">{}</p>)", text);
 }
 
-/// `bdi` keeps right-to-left marks from turning their neighbours round.
+/// `bdi` keeps right-to-left marks in the text from reordering the text around it.
 Html text_cell(std::string_view text) {
-    constexpr size_t longest_endpoint = 47; // which must not be broken across lines
+    constexpr size_t longest_endpoint = 47; // an address and port must not wrap
     return Html::format(R"(<td class="{}"><bdi>{}</bdi></td>)",
                         text.size() > longest_endpoint ? "long" : "short", text);
 }

@@ -55,7 +55,7 @@ class Ranking {
 
     uint64_t total() const { return _total; }
     size_t size() const { return _entries.size(); }
-    /// The most that a key which is not there can have.
+    /// The highest weight that a key which is missing from the ranking can have.
     uint64_t floor() const { return _floor; }
 
   private:

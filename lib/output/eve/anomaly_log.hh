@@ -44,7 +44,8 @@ class AnomalyRecorder final : public Subscriber {
     void flush() override;
 
   private:
-    /// It is reset by the next flow that has an anomaly, so other flows never touch this memory.
+    /// What has been logged for one flow. An entry is reset only when another flow in its slot has
+    /// an anomaly, so flows without anomalies never touch this memory.
     struct Recorded {
         uint64_t serial;
         std::bitset<anomaly_count * 4> kinds;

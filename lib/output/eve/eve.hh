@@ -23,7 +23,7 @@ class EveRecord {
     /// Starts with the time and type, and names the flow, if any, as it looks in `direction`.
     void begin(const Event &event, const Control &control, std::string_view type,
                Direction direction);
-    /// The same for a record that is about no flow.
+    /// Starts a record that is about no flow, with only the time and the type.
     void begin(Time time, std::string_view type);
     void finish();
 

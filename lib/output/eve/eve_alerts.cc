@@ -58,7 +58,8 @@ void EveAlertWriter::handle(const Event &event, Control &control) {
     finish();
 }
 
-// A signature is only borrowed, and two rules may share an ID, so an entry is checked each time.
+// The cached text is compared with the signature each time, because a signature is only borrowed
+// and two rules may share an ID.
 const std::string &EveAlertWriter::fields_of(const Signature &signature) {
     Described &known = _described[uint64_t{signature.gid} << 32 | signature.id];
     if (known.fields.empty() || parts(known.signature) != parts(signature))

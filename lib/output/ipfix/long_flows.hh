@@ -6,7 +6,7 @@
 
 namespace weir::output {
 
-/// It names `start`.
+/// It subscribes to `start`.
 class LongFlows final : public Subscriber {
   public:
     LongFlows(Time period, uint32_t flow_capacity) : _period(period), _reported(flow_capacity) {}
@@ -33,7 +33,7 @@ class LongFlows final : public Subscriber {
     }
 
     Time _period;
-    PerFlow<uint64_t> _reported; ///< packets, at the last event
+    PerFlow<uint64_t> _reported; ///< each flow's packet count when its last event was raised
 };
 
 } // namespace weir::output

@@ -61,7 +61,8 @@ void write_fields(Writer &&out, const Record &record) {
               {flow.source(to_client).data(), address_size});
     out.number(protocol_identifier, flow.key.protocol);
     if (flow.key.is_icmp()) {
-        // The port is the type, even of a request that only its reply gave away.
+        // For ICMP, the key's port holds the type. So the request's type is known even if only its
+        // reply was seen.
         out.number(
             is_v4 ? icmp_type_code_ipv4 : icmp_type_code_ipv6,
             static_cast<uint16_t>(flow.source_port(to_server) << 8 | flow.icmp[to_server].code));

@@ -54,7 +54,8 @@ void Meter::note_stray(const Event &event) {
         _accounts[event.slot].stray_octets = octets_of(*event.packet);
 }
 
-/// A segment that turns out to start the next connection is taken from this flow, and shown again.
+/// If an out-of-window segment turns out to start the next connection, the engine takes it from
+/// this flow's counts and replays it in the new flow. Take it from this flow's usage too.
 void Meter::return_stray(const Event &event) {
     auto &[usage, packets, stray_octets] = _accounts[event.slot];
     for (const Direction direction : {to_server, to_client}) {
@@ -67,7 +68,7 @@ void Meter::return_stray(const Event &event) {
     }
 }
 
-// Packets leave the timer alone, so it may ring before the flow is idle.
+// Packets do not restart the timer, so it may fire before the flow is idle.
 void Meter::on_timer(const Event &event, Control &control) {
     const Usage &usage = _accounts[event.slot].usage;
     if (event.time >= deadline(usage.last, _timeouts.idle))

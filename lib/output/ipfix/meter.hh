@@ -8,7 +8,7 @@
 
 namespace weir::output::ipfix {
 
-/// They end a record, and never its flow. 0 is never.
+/// A timeout ends a record, but never its flow. 0 turns a timeout off.
 struct Timeouts {
     Time active = 300 * second; ///< from its first packet
     Time idle = 60 * second;    ///< from its last
@@ -16,7 +16,7 @@ struct Timeouts {
 
 class Meter final : public Subscriber {
   public:
-    /// Besides `end`.
+    /// The events that it needs besides `end`.
     static constexpr EventSet also_needs =
         EventSet(EventKind::packet, Hook::sender) | EventKind::error;
 
@@ -31,7 +31,7 @@ class Meter final : public Subscriber {
   private:
     struct Account {
         Usage usage;
-        std::array<uint32_t, 2> packets; ///< of all its records; they wrap
+        std::array<uint32_t, 2> packets; ///< counted over all of the flow's records; they wrap
         uint32_t stray_octets;           ///< of the last segment that might start a new connection
     };
 

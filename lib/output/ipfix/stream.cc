@@ -22,7 +22,9 @@ bool is_message(std::string_view start) {
     return start.size() >= prefix_size && length_of(start.data()) != 0;
 }
 
-// Messages can be found only from the file's start, so it is read only if a kill may have torn it.
+// Removes a partly written last message. Finding message boundaries means reading the whole file,
+// so that is done only if its size is a multiple of the page size, as after a write that a kill cut
+// short.
 void cut_torn_message(const File &log, const File &contents, off_t size) {
     if (size % getpagesize() != 0)
         return;
@@ -31,7 +33,7 @@ void cut_torn_message(const File &log, const File &contents, off_t size) {
         if (pread(contents.get(), prefix, prefix_size, whole) != prefix_size)
             return;
         const auto length = static_cast<off_t>(length_of(prefix));
-        if (length == 0) // not ours to cut
+        if (length == 0) // not an IPFIX message, so leave the file alone
             return;
         if (length > size - whole)
             break;

@@ -23,7 +23,7 @@ class Stream {
     /// A datagram fits a path of 1,500 bytes, with room for a tunnel.
     static constexpr size_t max_datagram = 1400;
     static constexpr size_t max_in_file = 32768;
-    /// Templates are sent again after either of these, and after a loss.
+    /// Templates are sent again after this many messages, after this much time, and after a loss.
     static constexpr unsigned template_messages = 20;
     static constexpr Time template_period = 10 * second;
 

@@ -114,7 +114,8 @@ size_t CaptureSink::write(Records records) {
         for (size_t i = 0; i < count; ++i)
             _blocks.add({records[i].type, link, packet_block(interface, records[i].bytes)});
     }
-    // If the write throws, no blocks stay in hand, since the next call may bring other records.
+    // If the write throws, the converted blocks are discarded, since the next call may bring other
+    // records.
     const size_t first = std::exchange(_written_blocks, _blocks.size());
     const size_t written = _sink->write(Records(_blocks).after(first));
     _written_blocks = first + written;

@@ -44,7 +44,7 @@ class CaptureSink final : public Sink {
     std::optional<OutputFile> _file;
     Format _format;
     std::vector<uint16_t> _links; ///< pcapng's interfaces, in order
-    RecordBatch _blocks;          ///< the records in hand, as pcapng
+    RecordBatch _blocks;          ///< the records being written, as pcapng blocks
     size_t _written_blocks = 0;
 };
 

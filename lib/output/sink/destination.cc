@@ -51,7 +51,8 @@ Destination::Destination(const std::string &name) : _name(name), _path(name) {
     _status = name == "-" ? status_of(STDOUT_FILENO) : status_of(_path);
     if (_status && !S_ISREG(_status->st_mode))
         _way = Way::other;
-    // A file that the shell has opened is written as the shell meant, whatever it is called here.
+    // A file that is also standard output or standard error is written through that descriptor,
+    // under whatever name it was given, so that the shell's redirection is respected.
     for (const int stream : {STDERR_FILENO, STDOUT_FILENO})
         if (name == "-" ? stream == STDOUT_FILENO : is_same(_status, status_of(stream))) {
             _way = Way::standard_stream;

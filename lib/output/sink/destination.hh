@@ -36,7 +36,7 @@ class Destination {
     };
     /// Throws `std::runtime_error` if the destination cannot be written.
     std::unique_ptr<Sink> make_sink(const Settings &settings) const;
-    /// The same checks, for a destination that `is_file`.
+    /// Makes the checks of `make_sink`, for a destination that `is_file`, and returns its file.
     OutputFile output_file(const Settings &settings) const {
         return {_path, *settings.kind, settings.append, settings.notify};
     }

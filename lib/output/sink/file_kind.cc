@@ -49,8 +49,9 @@ std::string start_at(const File &file, off_t offset) {
     return bytes;
 }
 
-/// Half a record that ends with a page is cut off. Any other last line is somebody's own, and gets
-/// a newline.
+/// Repairs a log whose last line has no newline. A partial record that ends at a page boundary was
+/// cut short by a kill, and is removed. Any other last line may be another program's, so it is kept
+/// and gets a newline.
 void repair_lines(const File &log, const File &contents, off_t size) {
     const off_t whole = end_of_last_line(contents, size);
     if (whole == size)

@@ -22,7 +22,7 @@ bool is_own(const File &file) {
     return S_ISREG(status.st_mode) && (status.st_size == 0 || is_marked_as_own(file));
 }
 
-/// Whether it is also standard error, and a message there has found the disk full.
+/// Whether the file is also standard error, and ends in a message that a full disk cut short.
 bool ends_in_torn_message(const File &contents) {
     const struct stat own = status_of(contents);
     struct stat messages {};

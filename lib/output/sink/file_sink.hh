@@ -31,12 +31,13 @@ class FileSink final : public Sink {
     File _file;
     File _lock;               ///< for a file whose descriptor other processes share
     bool _is_own = false;     ///< whether Weir wrote all that the file held when it was opened
-    bool _has_failed = false; ///< whether the last write did
+    bool _has_failed = false; ///< whether the last write failed
     std::string _header;
     /// What must come before the next record: a header, or the rest of a record whose first part
     /// could not be taken back.
     std::string _pending;
-    std::optional<std::system_error> _error; ///< of a write that still wrote some records
+    /// The error of a write that still wrote some records. The next write throws it.
+    std::optional<std::system_error> _error;
 };
 
 /// Makes each record the whole of a file. If it cannot be written, the old file stays.

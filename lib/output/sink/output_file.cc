@@ -57,7 +57,8 @@ File open_again(const File &file, int flags) {
     return File(open(fmt::format("/proc/self/fd/{}", file.get()).c_str(), flags | O_CLOEXEC));
 }
 
-// It waits for another run's mending, but not for ever on the lock of some other program.
+// Waits while another run holds an exclusive lock to repair the file, but gives up in time, since
+// the lock may be another program's.
 void announce_writer(const File &file) {
     using namespace std::chrono_literals;
     for (auto pause = 100us; !try_lock(file, LOCK_SH) && pause < 500ms; pause *= 2)
@@ -106,7 +107,8 @@ bool OutputFile::has_other_format() const {
         return false;
     if (start && !_kind->recognizes(*start))
         return true;
-    // The kinds that can be appended to, logs and IPFIX, have nothing in them that only Weir writes.
+    // Other programs also write logs and IPFIX files, which are the kinds that can be appended to.
+    // So only Weir's mark (own_mark.hh) shows that such a file is its own.
     if (start)
         return !_append && _kind->repair &&
                !is_marked_as_own(File(::open(_path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
@@ -155,7 +157,8 @@ File OutputFile::open() const {
         if (ftruncate(file.get(), 0) != 0)
             throw file_error("write to", _path);
     } else if (_kind->repair && flock(file.get(), LOCK_EX | LOCK_NB) == 0) {
-        // With another writer, the last record may be one that is still growing.
+        // Repair only under an exclusive lock. If the file had another writer, its last record
+        // might still be growing.
         if (const off_t size = lseek(file.get(), 0, SEEK_END); size > 0)
             _kind->repair(file, open_again(file, O_RDONLY), size);
     }

@@ -20,7 +20,7 @@ constexpr mode_t private_folder_mode = 0700;
 std::string resolved_path(const std::string &path);
 /// Throws unless files can be created in this folder.
 void check_folder(const std::string &folder, const std::string &name);
-/// The same file, whatever has become of its name.
+/// Opens the same file a second time, even if it has been renamed or removed.
 File open_again(const File &file, int flags);
 /// Tells other runs, for as long as `file` is open, that it is being written.
 void announce_writer(const File &file);
@@ -37,7 +37,7 @@ class OutputFile {
     OutputFile(std::string path, const FileKind &kind, bool append, FaultHandler notify);
 
     const std::string &path() const { return _path; }
-    /// Creates the file, empties it or mends its end, and opens it for appending.
+    /// Creates the file, empties it or repairs its end, and opens it for appending.
     File open() const;
     /// Opens whatever file has the name now, after the old one was rotated.
     File reopen() const;

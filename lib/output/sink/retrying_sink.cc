@@ -7,7 +7,8 @@
 namespace weir::output {
 namespace {
 
-/// A short record may still fit on a full disk, so a success this soon after a failure is no news.
+/// A short record may still fit on a full disk, so a success this soon after a failure is not
+/// reported as a recovery.
 constexpr std::chrono::seconds recovery_time{1};
 
 bool is_disk_full(const std::system_error &error) {

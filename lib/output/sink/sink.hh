@@ -94,7 +94,7 @@ class Sink {
     virtual bool connect() { return true; }
     /// Returns how many of the records it has written. The next call starts with the others.
     virtual size_t write(Records records) = 0;
-    /// How many records the last `write` counted as written, though they can never be.
+    /// How many records the last `write` counted as written, although it had to discard them.
     virtual uint64_t take_refused() { return 0; }
     /// Sets the bytes that go before the next record, and that each later file or reader gets first.
     virtual void set_header(std::string_view /*bytes*/) {}

@@ -33,12 +33,13 @@ class SinkQueue : public std::enable_shared_from_this<SinkQueue> {
     static constexpr size_t dropping_capacity = 64 * mebibyte;
     /// Once a run is ending, a reader that is slow is waited for this long in all.
     static constexpr std::chrono::seconds slow_reader_timeout{5};
-    /// The same as `reader_timeout`, for a disk.
+    /// Once a run is ending, a file that accepts no data for this long is given up. For pipes and
+    /// sockets, see `reader_timeout`.
     static constexpr std::chrono::seconds disk_timeout{30};
 
     SinkQueue(std::unique_ptr<Sink> sink, Overflow overflow);
 
-    /// Lets the sink touch its file. The first records do so too.
+    /// Lets the sink create or change its file. Submitting the first records has the same effect.
     void start();
     /// Takes the records, or counts them as lost. It leaves `batch` empty.
     void submit(RecordBatch &batch);
@@ -62,9 +63,9 @@ class SinkQueue : public std::enable_shared_from_this<SinkQueue> {
     /// Records that will never be written.
     uint64_t lost() const;
     bool has_failed() const;
-    /// Why the sink failed, for the first to ask; otherwise empty.
+    /// Returns why the sink failed, but only to the first caller. Otherwise it is empty.
     std::string take_fault();
-    /// True for the first to ask once a record has found the queue full.
+    /// Returns true once, to the first caller after a record has found the queue full.
     bool take_first_overflow();
 
   private:
@@ -96,7 +97,7 @@ class SinkQueue : public std::enable_shared_from_this<SinkQueue> {
     mutable std::mutex _mutex; ///< for all that follows
     std::condition_variable _work;
     std::condition_variable _progress;
-    std::deque<Job> _jobs; ///< the first is the one in hand
+    std::deque<Job> _jobs; ///< the first is being written
     std::vector<RecordBatch> _spare_batches;
     std::map<unsigned, OpenBatch> _open_batches;
     size_t _capacity;

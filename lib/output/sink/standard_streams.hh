@@ -12,10 +12,12 @@ namespace weir::output {
 /// So that the refusal does not go into an input either, standard error then leads elsewhere.
 void check_standard_streams(const std::function<bool(const std::string &path)> &is_input);
 
-/// The same, but only if standard error is an input. It is for a caller that is about to print.
+/// Like `check_standard_streams`, but it throws only if standard error is an input. It is for a
+/// caller that is about to print.
 void check_standard_error(const std::function<bool(const std::string &path)> &is_input);
 
-/// Holds messages back from a file that has contents, while it is not known whether that is an input.
+/// If standard error is a file that is not empty, holds messages back until it is known whether
+/// that file is one of the run's inputs.
 class HeldMessages {
   public:
     HeldMessages();

@@ -66,8 +66,9 @@ bool StreamDirectory::holds_streams() const {
     return false;
 }
 
-// The directory itself remembers which numbers are taken. Doubling the step and then halving it
-// finds the end of a run of n in 2 log n looks, and a hint brings a busy tuple down to three.
+// The existing files show which numbers are taken. Doubling the step and then halving it finds the
+// first free number after n taken ones in 2 log n look-ups. For a tuple that is often reused, the
+// hint brings that down to three.
 uint32_t StreamDirectory::free_number(const FlowKey &key) {
     const std::string names[] = {tuple_name(key, 0), tuple_name(key, 1)};
     const auto is_taken = [&](uint32_t number) {
@@ -174,7 +175,8 @@ void StreamDirectory::reopen_hole_list() {
 
 void StreamDirectory::flush() {
     const std::lock_guard lock(_mutex);
-    // A graph that is only checked has a final flush too.
+    // A graph that is only checked, and never run, also gets a final flush. That must not create
+    // the directory.
     if (!FinalFlush::is_active())
         start_locked();
     flush_locked();
@@ -193,7 +195,8 @@ void StreamDirectory::flush_locked() {
         while (!rest.empty())
             rest = rest.after(_hole_list->write(rest));
     } catch (const std::system_error &) {
-        // A live run goes on, and lists them once there is room.
+        // Keep the unlisted holes. A live run continues after the error, and lists them once the
+        // disk has room.
         for (size_t i = 0; i < rest.size() && _holes.memory() < max_unlisted_holes; ++i)
             _holes.add(rest[i]);
         throw;

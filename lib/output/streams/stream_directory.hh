@@ -73,7 +73,7 @@ class StreamDirectory {
     Counts _counts;
     std::array<Hint, 256> _hints;
     std::optional<FileSink> _hole_list;
-    RecordBatch _holes; ///< that are not in the list yet
+    RecordBatch _holes; ///< holes that are not in the list yet
     mutable std::mutex _mutex;
 };
 

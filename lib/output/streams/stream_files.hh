@@ -30,7 +30,7 @@ class StreamWriter {
 
     /// Writes the pieces end to end, and may use them up. Bytes that it skips are listed as a hole.
     virtual void write(const StreamName &stream, uint64_t offset, iovec *pieces, size_t count) = 0;
-    /// Lists as a hole what the stream's file lacks of this length.
+    /// Lists a hole at the end of the stream's file, if the file is shorter than `length`.
     virtual void end(const StreamName &stream, uint64_t length) = 0;
     /// Takes back what was written to the stream's file, which keeps its name.
     virtual void empty(const StreamName &stream) = 0;
@@ -54,7 +54,8 @@ class StreamFiles final : public StreamWriter {
         StreamId stream;
         /// By sender. A size is 0 until the file exists.
         std::array<uint64_t, 2> file_sizes;
-        /// They tell its files from others of the same addresses and ports.
+        /// The numbers in the files' names, which tell them from those of other connections with
+        /// the same addresses and ports.
         std::array<std::optional<uint32_t>, 2> numbers;
     };
 

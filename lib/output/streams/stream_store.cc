@@ -41,7 +41,7 @@ void StreamStore::handle(const Event &event, Control &control) {
 
 void StreamStore::forget(uint32_t slot) {
     Connection &connection = _connections[slot];
-    if (connection.key.ip_version == 0) // leave untouched memory untouched
+    if (connection.key.ip_version == 0) // never used: a write would allocate its page
         return;
     guarded([&] {
         write(slot, 0);

@@ -47,7 +47,7 @@ class ConnSummary {
         Seq sent;              ///< just past what was sent
         std::array<Seq, 3> last_control; ///< where its latest SYN, FIN and RST were
         std::array<uint32_t, 4> repeats;
-        uint32_t letters; ///< a bit for each that it has put in the history
+        uint32_t letters; ///< a bit for each letter that this end has put in the history
         State state;
         bool fin_seen;
         bool reset_after_fin;

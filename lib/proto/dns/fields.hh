@@ -30,7 +30,7 @@ struct DnsDetail final : Transaction {
 
     /// A query gives a record for each question.
     void for_each_record(const std::function<void(const Transaction &)> &write) const override;
-    /// The first one, or that of the record which is being written. Null if there is none.
+    /// The first question, or the one whose record is being written. Null if there is none.
     const DnsRecord *question() const;
 
   private:

@@ -26,7 +26,7 @@ class DnsMessage {
     /// The most compression pointers that one name may go through.
     static constexpr unsigned pointer_limit = 64;
 
-    /// The highest that has a meaning.
+    /// The highest opcode that has been assigned.
     static constexpr unsigned last_opcode = 6;
 
     enum Section : uint8_t { questions, answers, authorities, additionals };
@@ -43,9 +43,10 @@ class DnsMessage {
     /// Whether a message of `size` bytes, with at least one entry, could have this header.
     static bool may_begin(Bytes header, size_t size);
 
-    /// After a fault, it holds the entries before it. The rest needs a whole header.
+    /// After a fault, the message holds the entries that came before it. The other functions may be
+    /// called only if `wire` had a whole header.
     Fault parse(Bytes wire);
-    /// Points a copy at a copy of the bytes.
+    /// Makes the message refer to `wire`, which must be a copy of the bytes that it parsed.
     void move_to(Bytes wire) { _wire = wire; }
 
     Bytes wire() const { return _wire; }
@@ -63,8 +64,8 @@ class DnsMessage {
     /// Moves `at` past a name, and adds its labels with dots between them to `text`, if given.
     Fault read_name(size_t &at, std::string *text) const;
     std::string name(const DnsRecord &record) const;
-    /// Whether it is unlikely to be something else that happens to parse. Less is asked of a
-    /// message on a port of DNS.
+    /// Whether the message is likely to be DNS, and not other data that happens to parse. The test
+    /// is more lenient on a usual DNS port.
     bool is_plausible(bool on_usual_port) const;
 
   private:

@@ -8,7 +8,7 @@ namespace {
 constexpr size_t length_size = 2;
 constexpr size_t opening_size = length_size + DnsMessage::header_size;
 
-/// With the length itself, which `start` must hold.
+/// The size of a message over TCP, including its two-byte length. `start` must hold that length.
 size_t full_size(const CowBuffer &start) {
     return length_size + ascii::bytes_of(start.text()).be16(0);
 }
@@ -20,7 +20,8 @@ bool fill(CowBuffer &message, size_t size, std::string_view &input) {
     return message.size() >= size;
 }
 
-/// The test for a place that may not be the start of a message.
+/// Whether these bytes look like a length and a DNS header. It is used where a message is not known
+/// to start, and is stricter during a resync.
 bool is_likely_opening(Bytes opening, bool resync) {
     const Bytes header = opening.after(length_size);
     return DnsMessage::may_begin(header, opening.be16(0)) &&
@@ -107,7 +108,8 @@ void DnsParser::gather(DnsFlow &flow, DnsFlow::Side &side, std::string_view &inp
 bool DnsParser::deliver(DnsFlow &flow, Bytes wire, bool unconfirmed, DnsHandler &handler,
                         bool whole) {
     const DnsMessage::Fault fault = _message.parse(wire);
-    // The port vouches for the start of a flow, but not for a place that a search has found.
+    // A usual DNS port makes the first message of a flow more plausible, but not a message that a
+    // resync has found.
     const bool is_expected = flow._on_usual_port && !flow._recognised;
     if (unconfirmed && (fault != DnsMessage::Fault::none || !_message.is_plausible(is_expected)))
         return false;

@@ -35,7 +35,8 @@ class DnsFlow {
   private:
     friend class DnsParser;
 
-    /// Of datagrams, or of tries after a gap.
+    /// How many datagrams, or attempts after a gap, may fail to parse before a flow is taken for
+    /// another protocol.
     static constexpr uint8_t most_misses = 4;
 
     struct Side {
@@ -56,7 +57,8 @@ class DnsParser {
     DnsParser(const ParserLimits &limits, ParserCounters &counters)
         : _counters(counters), _partial(limits.memory, counters.evictions) {}
 
-    /// `whole` is false if the capture cut the datagram short, which then is no fault of its own.
+    /// `whole` is false if the capture cut the datagram short. It is then not reported as
+    /// malformed.
     void datagram(DnsFlow &flow, Bytes payload, DnsHandler &handler, bool whole = true);
     void feed(DnsFlow &flow, Direction direction, const Chunk &chunk, DnsHandler &handler);
     /// Frees what is kept for the flow, and zeroes it.

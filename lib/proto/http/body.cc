@@ -52,7 +52,8 @@ class HttpBodyReader::Output final : public ContentDecoder::Output {
                                                                  : Anomaly::bad_encoding);
     }
 
-    // The allowance is the stream's, so that a row of small bombs costs no more than a large one.
+    // The allowance is shared by all bodies of the stream, so that many small compression bombs
+    // cost no more than one large one.
     size_t admit(size_t size, uint64_t so_far) override {
         const ParserLimits &limits = _sink.tools.limits;
         uint64_t ratio_budget = 0;
@@ -189,8 +190,9 @@ void HttpBodyReader::read_plain(std::string_view &input, const Sink &sink) {
     check_for_message(piece, sink);
 }
 
-/// Up to the second chunk, a receiver that finds chunks gets a part of what is read here, unless
-/// it goes on to decode that part.
+/// Reports an ambiguity if a lenient receiver could find chunks in a body that is read here as
+/// plain bytes. A single chunk is harmless, since its data is a contiguous part of what is
+/// inspected, unless the receiver goes on to decompress that data.
 void HttpBodyReader::check_for_chunks(std::string_view bytes, const Sink &sink) {
     while (!bytes.empty() && !_dechunker.finished() && !_dechunker.corrupt())
         _dechunker.read(bytes);
@@ -198,7 +200,8 @@ void HttpBodyReader::check_for_chunks(std::string_view bytes, const Sink &sink) 
         report_ambiguity(sink);
 }
 
-/// A receiver that ends the body sooner could find another message in it, which is not read here.
+/// Reports an ambiguity if the body holds what looks like a start line. A receiver that ends the
+/// body sooner could take that for another message, which is not parsed here.
 void HttpBodyReader::check_for_message(std::string_view bytes, const Sink &sink) {
     if (!_framing.may_end_early)
         return;

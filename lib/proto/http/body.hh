@@ -78,10 +78,10 @@ class HttpBodyReader {
     Dechunker _dechunker;
     ContentDecoder _decoder;
     std::string _first_line; ///< held back while chunks are `expected`
-    uint64_t _consumed = 0;  ///< with chunk framing
-    uint64_t _size = 0;      ///< without it
+    uint64_t _consumed = 0;  ///< bytes read, including chunk framing
+    uint64_t _size = 0;      ///< bytes read, not including chunk framing
     uint64_t _decoded = 0;
-    uint64_t _gap = 0;    ///< since the last piece
+    uint64_t _gap = 0;    ///< bytes lost since the last piece
     uint64_t _recent = 0; ///< the last eight bytes in lower case, for `check_for_message`
     Chunks _chunks = Chunks::none;
     bool _verbatim = true;

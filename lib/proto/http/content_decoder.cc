@@ -38,7 +38,8 @@ std::optional<Format> format_of(Coding coding, uint8_t first_byte) {
         return Format::zstd;
     if (first_byte == gzip_magic)
         return Format::gzip;
-    // The low half is the method, deflate, and the high half a window of at most 32 KB.
+    // In a zlib header, the low four bits are the method (8, deflate), and the high four give a
+    // window of at most 32 KB.
     if ((first_byte & 0x8F) == 8)
         return Format::zlib;
     return coding == Coding::deflate ? std::optional(Format::raw_deflate) : std::nullopt;
@@ -67,12 +68,12 @@ bool is_usual_size_line(std::string_view line) {
     if (!ascii::starts_with(label, ascii::take(line, label.size())))
         return false;
     ascii::take(line, line.find_first_not_of(hex_digits));
-    return line.find_first_not_of('*') == std::string_view::npos; // which pads an ECDSA signature
+    return line.find_first_not_of('*') == std::string_view::npos; // `*` pads an ECDSA signature
 }
 
 } // namespace
 
-/// One stage, for the length of a call.
+/// The operations on one stage. An object lives only for one call.
 class ContentDecoder::Pass {
   public:
     static void write(ContentDecoder &decoder, size_t index, std::string_view bytes,
@@ -198,7 +199,8 @@ class ContentDecoder::Pass {
             _stage.state = State::before_trailers;
     }
 
-    /// The body does not start as an S3 client would start it.
+    /// Passes the body on undecoded, because it does not start as an S3 client would start it. A
+    /// lenient receiver may still find chunks in it.
     void mark_chunks_uncertain() {
         _stage.state = State::possible_chunks;
         report_not_decoded();
@@ -206,8 +208,9 @@ class ContentDecoder::Pass {
         pass_on(_stage.size_line);
     }
 
-    /// Up to the second chunk, a receiver that finds chunks gets a part of what is passed on,
-    /// unless it goes on to decode that part.
+    /// Reports the body as unreadable if a lenient receiver could find chunks in it. A single chunk
+    /// is harmless, since its data is a contiguous part of what is passed on, unless a later stage
+    /// would decode that data.
     void check_for_chunks(std::string_view input) {
         Dechunker &dechunker = _stage.dechunker;
         while (!input.empty() && !dechunker.finished() && !dechunker.corrupt())
@@ -216,7 +219,8 @@ class ContentDecoder::Pass {
             give_up();
     }
 
-    /// Text is evidently not compressed, whatever its label says. Anything else may be.
+    /// Checks a body in an unknown coding. If it starts with text, it is not compressed, whatever
+    /// its label says. Otherwise a receiver may be able to decode it.
     void check_text(std::string_view input) {
         const std::string_view sample = input.substr(0, text_sample - _stage.consumed);
         _stage.consumed += sample.size();
@@ -229,7 +233,8 @@ class ContentDecoder::Pass {
     }
 
     void decode(std::string_view &input) {
-        // Stopping at the end of the opening makes the outcome independent of the packets.
+        // Never decode across the end of the kept `opening` in one call, so that the outcome does
+        // not depend on how the body was segmented.
         const uint64_t kept = opening_size(_stage.format);
         const bool in_opening = _stage.consumed < kept;
         const std::string_view offered =
@@ -260,8 +265,8 @@ class ContentDecoder::Pass {
         }
     }
 
-    /// Text can pass for a long Brotli header with no output. It is passed on at once, since a
-    /// receiver that does not decode has it before decoding can fail.
+    /// Plain text can parse as a long Brotli header that gives no output. Such text is passed on at
+    /// once, because a receiver that does not decode would have it before decoding fails here.
     void show_text() {
         const std::string_view unseen = std::string_view(_stage.opening).substr(_stage.shown);
         if (_stage.opening.size() < shortest_text || _stage.is_binary)
@@ -341,7 +346,8 @@ class ContentDecoder::Pass {
     void read_after_end(uint8_t byte) {
         if (may_continue(_stage.format, byte))
             return begin(_stage.format);
-        // Text can pass for a whole short stream. Otherwise these are only trailing bytes.
+        // Plain text can parse as a whole short stream of a format without a signature, so the body
+        // is passed on undecoded. In any other case, these are only trailing bytes.
         if (!has_signature(_stage.format) && keeps_opening())
             return pass_opening();
         _stage.state = State::as_is;

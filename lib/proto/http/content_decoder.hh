@@ -24,7 +24,8 @@ class ContentDecoder {
     class Output {
       public:
         virtual void on_decoded(std::string_view bytes) = 0;
-        /// The next bytes are another reading of the body, from its start.
+        /// The output starts again from the beginning of the body, which is now decoded in another
+        /// way.
         virtual void on_restart() = 0;
         virtual void on_fault(Fault fault) = 0;
         /// How many of `size` more decompressed bytes are within the limits, where the stage has
@@ -73,8 +74,10 @@ class ContentDecoder {
         std::unique_ptr<Decompressor> decompressor;
         Dechunker dechunker;
         std::string size_line; ///< of a chunk, as far as it has come
-        std::string opening;   ///< all of the input, while there is little of it
-        size_t shown = 0;      ///< how much of `opening` was passed on, since it is text
+        /// A copy of the stage's first input, kept so that it can be passed on undecoded if
+        /// decoding fails.
+        std::string opening;
+        size_t shown = 0; ///< how much of `opening` was passed on, since it is text
         uint64_t consumed = 0;
         uint64_t produced = 0;
         bool is_binary = false; ///< its opening is known not to be text

@@ -121,7 +121,8 @@ void Dechunker::begin_data() {
     _digits = 0;
 }
 
-/// Python fails where it expects the next size, unless the data has been made to hold one there.
+/// Reads the chunk's data where Python expects the next size line. Python normally fails there. If
+/// the data was crafted to hold a valid size at that place, the framing is ambiguous.
 void Dechunker::check_alternative_size(std::string_view data) {
     const bool ends_chunk = data.size() == _left;
     ascii::take(data, _left > _alternative_at ? _left - _alternative_at : 0);

@@ -48,9 +48,11 @@ class Dechunker {
     void begin_data();
     void check_alternative_size(std::string_view data);
 
-    uint64_t _left = 0; ///< of the current chunk, or its size so far
+    /// The bytes left in the current chunk or, in a size line, the size read so far.
+    uint64_t _left = 0;
     uint64_t _chunks = 0;
-    /// After a bare line feed: what is left of the chunk where Python expects the next size.
+    /// After a bare line feed, Python reads a shorter chunk than other receivers. This is the value
+    /// of `_left` at which it expects the next size line, or 0.
     uint64_t _alternative_at = 0;
     uint64_t _alternative_size = 0;
     uint8_t _digits = 0;

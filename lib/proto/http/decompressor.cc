@@ -22,7 +22,8 @@ class Zlib final : public Decompressor {
                                 : _is_gzip                    ? MAX_WBITS + gzip_header
                                                               : MAX_WBITS;
         _ready = inflateInit2(&_stream, window_bits) == Z_OK;
-        // The receiver has the bytes by the time that their checksum arrives.
+        // Do not verify checksums: the receiver already has the bytes by the time that their
+        // checksum arrives.
         inflateValidate(&_stream, 0);
     }
     ~Zlib() override { inflateEnd(&_stream); }

@@ -147,7 +147,7 @@ std::vector<FieldSpec> http_fields() {
 
 } // namespace
 
-// The copy may go on borrowing the event's bytes, which last as long as the arena's.
+// The copy may keep pointing into the event's bytes, which live as long as the arena's contents.
 HttpDetail &lasting_detail(const HttpMessage &message, Arena &arena) {
     return arena.make<HttpDetail>(arena.make<HttpMessage>(message));
 }

@@ -12,8 +12,8 @@ enum : uint8_t { request, response, body, transaction, tunnel };
 
 struct HttpCounts {
     uint64_t requests = 0;
-    uint64_t responses = 0; ///< final ones
-    unsigned status = 0;    ///< of the latest of those
+    uint64_t responses = 0; ///< not counting interim responses
+    unsigned status = 0;    ///< of the latest final response
 };
 
 /// A `transaction` has whichever of the two messages were seen. Other events have the one that

@@ -73,8 +73,8 @@ void HttpFraming::finish(bool is_request, std::string_view version) {
     }
     if (!is_request)
         return;
-    // S3 takes these chunks off first, wherever the list names them. No client does so, and the
-    // label on a response is only left over from the upload.
+    // S3 removes aws-chunked framing first, wherever the header lists it. No client removes it, and
+    // on a response the label is only left over from the upload.
     if (_aws_chunked)
         codings.add(Coding::aws_chunked, false);
     // A server that ignores the framing of a request gives it no body at all.

@@ -22,7 +22,7 @@ class HttpHeadReader {
     Progress read(std::string_view &input, size_t limit);
     /// Parses what was read as a start line, without its first `skipped` bytes.
     bool accept(bool as_request, size_t skipped = 0);
-    /// Makes it the empty head of an HTTP/0.9 response.
+    /// Turns this into the empty head of an HTTP/0.9 response.
     void omit();
     /// Ends an accepted head where it stands.
     void truncate();

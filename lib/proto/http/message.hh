@@ -19,15 +19,16 @@ class HttpMessage {
     uint64_t begin = 0;              ///< the stream offset of the start line
     unsigned status = 0;             ///< of a response; 0 if it is not a number
     bool truncated = false;          ///< a gap, the stream's end or the size limit cut the head
-    /// It only carries bytes that followed the end of a response, as its body. Its head is empty,
-    /// or is a repeat of that response's if that could have no body. It is no message of its own.
+    /// This is not a real message. Its body holds bytes that followed the end of a response. Its
+    /// head is empty, or repeats that response's head if the response was not allowed a body.
     bool stray = false;
     /// A response whose request is yet to come, since the capture has the two out of order.
     bool precedes_request = false;
     /// A response whose request is not known. It has a transaction number of its own.
     bool unpaired = false;
 
-    /// Requests go `to_server`, unless a flow was picked up with its ends mistaken.
+    /// Requests go `to_server`, unless the client and server of a midstream flow were guessed
+    /// wrongly.
     bool is_request() const { return _is_request; }
     /// `100 Continue` and the like: another response to the same request follows.
     bool is_interim() const { return status / 100 == 1 && status != 101; }
@@ -59,14 +60,14 @@ class HttpMessage {
     /// The value of the first header of this name, in any letter case. It searches the head.
     std::string_view header(std::string_view name) const;
 
-    /// Makes it, or a copy of it, independent of the bytes that it was read from.
+    /// Copies any borrowed bytes, so that the message can outlive the input that it was read from.
     void keep() { _head.keep(); }
     size_t footprint() const;
 
   private:
     friend class HttpHeadReader;
 
-    /// Offsets, since the head moves when it has to outlast its packet.
+    /// A part of the head. It holds offsets and not pointers, because `keep` moves the head.
     struct Span {
         uint32_t begin = 0;
         uint32_t size = 0;

@@ -40,7 +40,7 @@ class TunnelStream {
     /// By direction: the offset in the connection at which the tunnel begins.
     std::array<uint64_t, 2> _begin{not_begun, not_begun};
     StreamId _id = own_stream;
-    uint32_t _transaction = 0; ///< that asked for it
+    uint32_t _transaction = 0; ///< the transaction that asked for the tunnel
     bool _is_accepted = false;
 };
 

@@ -8,7 +8,8 @@ namespace {
 constexpr uint64_t unknown = MessagePosition::unknown;
 constexpr size_t most_acks = 4096;
 
-/// False only if the acknowledgments rule it out.
+/// Whether the response can be the answer to the request. It is false only if the acknowledgment
+/// numbers rule that out.
 bool may_answer(MessagePosition response, MessagePosition request) {
     return response.acked > request.begin &&
            (request.acked == unknown || request.acked <= response.begin);
@@ -54,8 +55,9 @@ HttpPairing::Match HttpPairing::add_response(Store &store, MessagePosition posit
     return {_transactions++};
 }
 
-/// Whether the oldest request was dealt with in a gap. It was if the next one went out after more
-/// had come from the server, and had arrived when this response was sent.
+/// Whether the response to the oldest waiting request was lost in a gap. That is so if the next
+/// request was sent after more bytes had come from the server, and had reached the server when this
+/// response was sent.
 bool HttpPairing::first_was_answered(Store &store, MessagePosition response) {
     if (_count < 2 || !(_responses_lost || _first.is_lost) || response.acked == unknown)
         return false;

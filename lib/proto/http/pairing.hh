@@ -36,11 +36,11 @@ class HttpPairing {
         MessagePosition position;
         uint32_t transaction;
         RequestKind kind;
-        bool is_lost; ///< it stands for a message that began in a gap
+        bool is_lost; ///< a placeholder for a message that began in a gap
     };
-    /// What only a few connections need, and so is kept apart.
+    /// State that few connections need, and that is therefore kept in a separate pool.
     struct Backlog {
-        std::deque<Waiting> waiting;                      ///< all but the first
+        std::deque<Waiting> waiting;                      ///< the waiting messages after `_first`
         std::array<std::map<uint64_t, uint64_t>, 2> acks; ///< by direction and stream offset
 
         size_t footprint() const;
@@ -50,7 +50,7 @@ class HttpPairing {
     struct Match {
         uint32_t transaction;
         RequestKind kind = RequestKind::unknown; ///< of a response's request
-        bool found = false;                      ///< the other message came first
+        bool found = false; ///< the other message of the transaction was already waiting
     };
 
     Match add_request(Store &store, MessagePosition position, RequestKind kind);
@@ -81,14 +81,15 @@ class HttpPairing {
     void pop(Store &store);
     bool first_was_answered(Store &store, MessagePosition response);
 
-    Waiting _first; ///< of the messages that await the other half of their transaction
+    /// The oldest message that waits for the other half of its transaction.
+    Waiting _first;
     PoolHandle _backlog;
     uint32_t _count;
     uint32_t _transactions;
     Anomaly _loss;
-    bool _requests_wait;  ///< or else responses do
-    bool _after_loss;     ///< order alone cannot be trusted
-    bool _responses_lost; ///< since the last one that was seen
+    bool _requests_wait;  ///< the waiting messages are requests, and not responses
+    bool _after_loss;     ///< messages may have been lost, so order alone cannot be trusted
+    bool _responses_lost; ///< responses were lost since the last one that was seen
 };
 
 } // namespace weir::proto

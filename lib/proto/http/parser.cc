@@ -30,7 +30,8 @@ void HttpParser::feed(HttpFlow &flow, Direction direction, const Chunk &chunk, H
         Stream(*_shared, flow, direction, chunk, handler, event).read();
 }
 
-// By the time that a segment behind a hole is delivered, its header is gone.
+// Save the segment's acknowledgment number now, because its TCP header is gone by the time that the
+// hole is filled and its bytes are delivered.
 void HttpParser::note_segment(HttpFlow &flow, const Event &event) {
     if (flow.other_protocol(event.direction))
         return;

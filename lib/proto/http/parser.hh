@@ -57,7 +57,7 @@ class HttpFlow {
     bool other_protocol(Direction direction) const {
         return _sides[direction].mode == Mode::other_protocol && _preamble.finished(direction);
     }
-    /// Once both are foreign, they stay so.
+    /// Whether neither stream is HTTP. Once true, it stays true.
     bool other_protocol() const { return other_protocol(to_server) && other_protocol(to_client); }
     /// Whether the stream has stopped inside a message, or inside what looks like the start of one.
     bool in_message(Direction direction) const { return _sides[direction].in_message; }
@@ -68,9 +68,9 @@ class HttpFlow {
     friend class HttpParser;
 
     enum class Mode : uint8_t {
-        fresh,   ///< a message must start here, or else the stream is foreign
-        between, ///< a message must start here, or else it is a fault
-        resync,  ///< the place was lost; look for a start line
+        fresh,   ///< a message must start here, or else the stream is not HTTP
+        between, ///< a message must start here, or else the stream is malformed
+        resync,  ///< the position of the next message is unknown; look for a start line
         body,
         optional_body, ///< either the next message starts here, or more of this one follows
         stray,         ///< beyond the end of a response, until a status line comes
@@ -99,9 +99,10 @@ class HttpFlow {
     bool _recognised;
     bool _saw_request;
     bool _midstream;
-    bool _in_step;  ///< no message can have been missed
-    bool _reversed; ///< it was picked up, and the end that seemed to be the server sends requests
-    bool _simple;   ///< the latest request was HTTP/0.9, whose answer has no head
+    bool _in_step; ///< no message can have been missed
+    /// In this midstream flow, the end that seemed to be the server sends the requests.
+    bool _reversed;
+    bool _simple; ///< the latest request was HTTP/0.9, whose answer has no head
 };
 
 /// One for each engine. It reuses its buffers, and copies only a head whose message goes on in a
@@ -116,7 +117,8 @@ class HttpParser {
     /// has lost some.
     void feed(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
               bool midstream = false, const Event *event = nullptr);
-    /// Takes the `packet` event of a segment that waits behind a hole, for the same purpose.
+    /// Takes the `packet` event of a segment that waits behind a hole, and saves its acknowledgment
+    /// number for pairing messages.
     void note_segment(HttpFlow &flow, const Event &event);
     /// The stream is over, which ends its message. `end` is the chunk of a `close` event.
     void close(HttpFlow &flow, Direction direction, const Chunk &end, HttpHandler &handler);

@@ -65,7 +65,7 @@ bool HttpParser::Stream::stops_in_message() {
 
 void HttpParser::Stream::close() {
     if (!_reader) {
-        // It was evicted.
+        // The message was evicted, so there is nothing to end.
     } else if (_side.mode == Mode::body) {
         end_message(_reader->body.ends_with_stream(), offset());
     } else if (_side.mode == Mode::stray) {
@@ -202,8 +202,9 @@ void HttpParser::Stream::read_head() {
     }
 }
 
-/// A connection that was picked up may carry anything, such as a log or a program with a start line
-/// in it. So the first one that a search finds there counts only if well-formed headers follow it.
+/// A midstream connection may carry anything, such as a log or source code that quotes a start
+/// line. So the first start line that a search finds there counts only if well-formed headers
+/// follow it.
 bool HttpParser::Stream::is_quoted_line() {
     return may_be_quoted() && !_reader->head.regular();
 }
@@ -230,7 +231,8 @@ bool HttpParser::Stream::accept_line() {
         start = find_start_line(!sends_requests(), message().head());
         _flow._reversed ^= start != std::string_view::npos;
     }
-    // A connection is mostly picked up between messages, so its first line may be of any form.
+    // A midstream connection is usually first seen between two messages. So its first line is
+    // parsed leniently, even if the stricter search found no start line in it.
     if (start == std::string_view::npos && message().begin == 0)
         start = 0;
     if (start == std::string_view::npos || !head.accept(sends_requests(), start))
@@ -309,13 +311,15 @@ void HttpParser::Stream::place_request() {
         _flow._extra_response = HttpFlow::Extra::followed_by_request;
     _reader->opens_tunnel = kind == RequestKind::connect || kind == RequestKind::upgrade;
 
-    // The response came first, when it was not yet known that it has no body.
+    // The capture had the response before this HEAD request, so the response was assumed to have a
+    // body.
     if (response && match.found && kind == RequestKind::head && _other.mode == Mode::body &&
         response->head.message().head_end() == _other.offset)
         _other.mode = Mode::optional_body;
 }
 
-/// A client may drop what it has received beyond the last response, and expect a status line next.
+/// Called at a new request, if the server has sent bytes beyond its last response. The client may
+/// drop those bytes, and expect a status line next.
 void HttpParser::Stream::note_excess_bytes(HttpReader &response) {
     if (_other.mode == Mode::stray && response.held.empty()) {
         response.past_end = true;
@@ -362,7 +366,7 @@ bool HttpParser::Stream::place_response() {
         match.kind == RequestKind::upgrade || match.kind == RequestKind::unknown;
     _reader->opens_tunnel =
         (status == 101 && may_upgrade) || (status / 100 == 2 && match.kind == RequestKind::connect);
-    // One without a head is all body, whatever was asked.
+    // A response without a head (HTTP/0.9) is all body, whatever the request was.
     return response.head().empty() || !(status / 100 == 1 || status == 204 || status == 304 ||
                                         match.kind == RequestKind::head || _reader->opens_tunnel);
 }

@@ -15,7 +15,7 @@ struct HttpReader {
     uint64_t stray_bytes = 0;  ///< since the end that the head gives
     bool is_open = false;      ///< `on_head` was called, and `on_end` was not
     bool past_end = false;     ///< the body that the head declares is over, or there is none
-    bool opens_tunnel = false; ///< or, for a request, asks to
+    bool opens_tunnel = false; ///< the response opens a tunnel, or the request asks for one
 
     size_t footprint() const { return head.message().footprint() + body.footprint(); }
 };
@@ -26,7 +26,7 @@ struct HttpParser::Shared {
     HttpPairing::Store backlogs;
 };
 
-/// One direction of one flow, for the length of a call.
+/// Parses one direction of one flow. An object lives only for one call.
 class HttpParser::Stream {
   public:
     Stream(Shared &shared, HttpFlow &flow, Direction direction, const Chunk &chunk,
@@ -38,7 +38,7 @@ class HttpParser::Stream {
   private:
     using Mode = HttpFlow::Mode;
 
-    // Between and inside heads: http_stream.cc
+    // Between and inside heads: stream.cc
     void recover_from_eviction();
     void skip(uint64_t gap);
     void skip_preamble();
@@ -58,7 +58,7 @@ class HttpParser::Stream {
     bool place_response();
     MessagePosition position();
 
-    // From the end of a head to the next one: http_stream_body.cc
+    // From the end of a head to the next one: stream_body.cc
     void begin_body(const HttpFraming &framing);
     void begin_headless_response(bool stray);
     void read_body();
@@ -76,7 +76,8 @@ class HttpParser::Stream {
     bool sends_requests() const { return (_direction == to_server) != _flow._reversed; }
     bool awaited() const { return !sends_requests() && _flow._pairing.awaits_response(); }
     bool may_lack_head() const { return _flow._simple && awaited(); }
-    /// Whether a line that does not begin as a start line is something else, whatever it holds.
+    /// Whether a start line must begin exactly here. If so, the rest of a line that does not begin
+    /// like one is not searched.
     bool must_start_here() const {
         return _side.mode == Mode::fresh || (_side.mode == Mode::between && !sends_requests());
     }

@@ -91,8 +91,9 @@ void HttpParser::Stream::add_held_to_body() {
     read_again(std::exchange(_reader->held, {}));
 }
 
-/// A request has come since the server's last bytes, which may have begun a status line. Unless the
-/// next byte continues that line, they were excess like any other, which a client may have dropped.
+/// Called at the server's first byte after a request, if its bytes before that request looked like
+/// the start of a status line. Unless this byte continues that line, they were ordinary excess
+/// bytes, which the client may have dropped.
 void HttpParser::Stream::end_excess_bytes() {
     _flow._extra_response = HttpFlow::Extra::none;
     if (!_reader)
@@ -144,8 +145,8 @@ void HttpParser::Stream::await_next_message() {
         report_ambiguous();
     _counters.resumed += _side.mode == Mode::stray;
     const std::string held = std::exchange(_reader->held, {});
-    // The handler may have seen the held bytes in an earlier chunk. So that the cuts make no
-    // difference, they always count for both messages.
+    // The handler may have seen the held bytes in an earlier chunk. They always count for both
+    // messages, so that the result does not depend on how the stream was segmented.
     end_message(true, offset(), held);
     read_again(held);
 }

@@ -98,7 +98,7 @@ void HttpTransactions::clear() {
     _is_latest_unanswered = false;
 }
 
-/// It includes the node of a list.
+/// The memory for a kept message, including its list node.
 size_t HttpTransactions::weight_of(const HttpMessage &message) {
     return sizeof(EarlyResponse) + 4 * sizeof(void *) + message.footprint();
 }

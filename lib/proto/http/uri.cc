@@ -21,7 +21,7 @@ class UriDecoder {
     explicit UriDecoder(std::string_view uri) : _rest(uri) {}
 
     bool done() const { return _rest.empty(); }
-    /// Whether the last character was sent as itself.
+    /// Whether the last character was sent as it is, and not as a `%` escape.
     bool literal() const { return _literal; }
 
     uint8_t next() {
@@ -75,7 +75,7 @@ class UriDecoder {
         return value > UINT8_MAX ? narrowed(value) : value;
     }
 
-    /// Overlong forms count, since servers have taken them.
+    /// Decodes UTF-8. Overlong forms are accepted, since some servers accept them.
     uint8_t next_unicode() {
         const uint8_t lead = next_unescaped();
         if (lead < 0xC0 || lead >= 0xF0)
@@ -93,7 +93,8 @@ class UriDecoder {
         return value < 0x80 ? value : narrowed(value);
     }
 
-    /// Of a bad escape, only the character that spoils it is left.
+    /// Decodes an escape in the second round. An invalid `%XX` gives the character that made it
+    /// invalid, and an invalid `%uXXXX` gives `unreadable`.
     uint8_t second_escape() {
         bool wide = false;
         unsigned value = 0;
@@ -138,7 +139,8 @@ bool is_normal(std::string_view uri) {
     return true;
 }
 
-/// After a slash: consumes further slashes and `./`, and `..` if a slash follows it.
+/// Call it after a slash. It consumes further slashes and `./`. If `../` follows, it consumes the
+/// `..` and returns true.
 bool climbs(UriDecoder &decoder) {
     for (;;) {
         if (decoder.skip('/'))

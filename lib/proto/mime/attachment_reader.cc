@@ -62,7 +62,7 @@ void AttachmentReader::unquote(uint8_t c, std::vector<uint8_t> &decoded) {
     const char *end = _escape.data() + _escape.size();
     if (std::from_chars(_escape.data() + 1, end, byte, 16).ptr == end)
         decoded.push_back(byte);
-    else if (c != '\n') // which only joins two lines
+    else if (c != '\n') // `=` at the end of a line only joins two lines
         decoded.insert(decoded.end(), _escape.begin(), _escape.end());
     _escape.clear();
 }

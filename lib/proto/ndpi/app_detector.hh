@@ -11,13 +11,13 @@ namespace weir::proto {
 
 struct AppCounters {
     uint64_t detected = 0;  ///< flows
-    uint64_t unknown = 0;   ///< flows whose payload was read in vain
+    uint64_t unknown = 0;   ///< flows whose payload matched no protocol
     uint64_t evictions = 0; ///< flows given up at the memory cap
 };
 
 class AppDetector final : public Subscriber {
   public:
-    /// Besides `data`.
+    /// The events that it needs besides `data`.
     static constexpr EventSet also_needs =
         EventSet(EventKind::packet, Hook::receiver) | EventKind::close | EventKind::end;
 
@@ -34,7 +34,7 @@ class AppDetector final : public Subscriber {
     struct Result {
         uint16_t service;
         bool final;
-        bool evicted; ///< and its flow has not been told yet
+        bool evicted; ///< its state was evicted, and that has not been reported yet
     };
     struct Detection {
         Conversation conversation;

@@ -121,7 +121,8 @@ Dissector::Dissector()
         throw std::runtime_error("nDPI could not start");
     NDPI_PROTOCOL_BITMASK all;
     NDPI_BITMASK_SET_ALL(all);
-    // One goes by two ports alone, and the other by little more than the sizes of messages.
+    // The Targus dissector goes by two ports alone, and the Skype one by little more than the sizes
+    // of messages.
     NDPI_BITMASK_DEL(all, NDPI_PROTOCOL_TARGUS_GETDATA);
     NDPI_BITMASK_DEL(all, NDPI_PROTOCOL_SKYPE_TEAMS);
     ndpi().ndpi_set_protocol_detection_bitmask2(_module.get(), &all);

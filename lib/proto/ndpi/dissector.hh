@@ -37,7 +37,8 @@ class Dissector {
             void operator()(ndpi_flow_struct *state) const;
         };
         std::unique_ptr<ndpi_flow_struct, Free> _state;
-        std::array<uint32_t, 2> _addresses{}; ///< these and the next two: of each sender
+        /// The addresses, ports and sequence numbers that nDPI is shown, by direction.
+        std::array<uint32_t, 2> _addresses{};
         std::array<uint16_t, 2> _ports{};
         std::array<uint32_t, 2> _numbers{};
         Evidence _evidence;

@@ -148,7 +148,7 @@ constexpr WeakDissector weak_dissectors[] = {
     {NDPI_PROTOCOL_STUN, {3478}, shows_stun},
     {NDPI_PROTOCOL_TLS, {}, shows_tls},
     {NDPI_PROTOCOL_VIBER, {7985, 7987}, nullptr},
-    {NDPI_PROTOCOL_WEBSOCKET, {}, nullptr}, // one that is seen from its start is `http`
+    {NDPI_PROTOCOL_WEBSOCKET, {}, nullptr}, // a WebSocket seen from its start is `http`
     {NDPI_PROTOCOL_Z3950, {210}, nullptr},
 };
 static_assert(std::size(weak_dissectors) <= 32);

@@ -1,4 +1,4 @@
-// Second opinions for the dissectors of nDPI that take too little for proof.
+// Extra checks for the nDPI dissectors that name a protocol on too little evidence.
 #pragma once
 
 #include <array>

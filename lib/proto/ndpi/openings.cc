@@ -64,7 +64,7 @@ bool is_dns(Bytes message) {
     return message[header_size] != netbios_label || at != header_size + netbios_label + 1;
 }
 
-/// Any message has few records of each kind.
+/// A real DNS message has fewer than 256 entries in each section.
 bool may_be_dns(Bytes message) {
     return message.size > 12 && (message[4] | message[6] | message[8] | message[10]) == 0;
 }
@@ -154,7 +154,7 @@ bool is_ldap(Bytes message) {
 bool misleads(uint16_t port, std::string_view message, bool is_tcp) {
     switch (port) {
     case port::ftp_data:
-    case port::teredo: // the decoder has opened those that are Teredo
+    case port::teredo: // the decoder has already unwrapped real Teredo packets
         return true;
     case port::ntp:
         return !may_be_ntp(bytes_of(message));

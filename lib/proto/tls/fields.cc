@@ -6,7 +6,8 @@
 namespace weir::proto {
 namespace {
 
-/// A field that is there once the hello has come which sets the summary's `version`.
+/// A field that is present once a hello has been seen. `version` is the member of the summary which
+/// that hello sets.
 template <typename Get>
 FieldSpec hello_field(uint16_t TlsSummary::*version, std::string_view name,
                       std::string_view meaning, Get get) {

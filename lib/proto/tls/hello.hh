@@ -30,7 +30,7 @@ struct TlsHello {
     std::vector<std::string_view> alpns() const;
     /// The text that JA3, or for a server JA3S, is the hash of.
     std::string ja3_text() const;
-    /// Of a client.
+    /// The JA4 fingerprint. Only a ClientHello has one.
     std::string ja4() const;
 };
 

@@ -33,7 +33,7 @@ struct RecordHeader {
 
 } // namespace
 
-/// One direction of one flow, for the length of a call.
+/// Parses one direction of one flow. An object lives only for one call.
 class TlsParser::Stream {
   public:
     Stream(TlsParser &parser, TlsFlow &flow, Direction direction, TlsHandler &handler)
@@ -164,7 +164,8 @@ class TlsParser::Stream {
         _side.header_size = 0;
         _side.record_type = header.type;
         _side.record_left = header.length;
-        // What a server sends after a request to retry is only there to please middleboxes.
+        // The ChangeCipherSpec that a server sends after a HelloRetryRequest is only for
+        // compatibility with middleboxes, so it is ignored.
         _side.changed_cipher |=
             header.type == change_cipher && !(_side.is_server && _flow._retrying);
         _side.sent_data |= header.type == application_data;

@@ -17,7 +17,7 @@ class TlsHandler {
   public:
     /// The first ClientHello, and the ServerHello that is not a request to retry.
     virtual void on_hello(const TlsHello &) {}
-    /// The server's own, in DER. TLS 1.3 hides it.
+    /// The server's own certificate, in DER. TLS 1.3 encrypts it, so it is not seen there.
     virtual void on_certificate(Bytes) {}
     /// Both ends have begun to encrypt. One end cannot bring this about alone.
     virtual void on_encrypted() {}
@@ -44,7 +44,7 @@ class TlsFlow {
         waiting,  ///< for this end's next turn to speak
         trying,   ///< a record may start here
         resync,   ///< the place was lost; a record may start at any byte
-        guessing, ///< in the first record after either of those
+        guessing, ///< in the first record after `trying` or `resync`
         sure
     };
     struct Side {
@@ -52,7 +52,7 @@ class TlsFlow {
         PoolHandle message; ///< a handshake message that is being kept
         uint32_t message_header;
         uint32_t message_left;
-        uint32_t resync_bytes; ///< bytes, since the last gap
+        uint32_t resync_bytes; ///< bytes searched since the last gap
         uint16_t record_left;
         uint8_t header_size;
         uint8_t message_header_size;

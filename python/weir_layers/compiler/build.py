@@ -42,7 +42,8 @@ def build(source: Source, output: Path) -> None:
         command = [
             *_words("CXX", "c++"),
             *("-std=c++17", "-shared", "-fPIC", "-fvisibility=hidden"),
-            # As in the engine: vectorised struct copies read back fresh stores, and stall.
+            # The engine uses this flag too: a vectorised copy of a struct that was just written
+            # stalls the processor's store forwarding.
             "-fno-tree-slp-vectorize",
             *_words("CXXFLAGS", "-O2"),
             *weir_flags(),

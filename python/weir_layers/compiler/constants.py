@@ -40,7 +40,7 @@ from .lower import META
 from .storage import INSERTED, NO_HOLE
 
 Facts: TypeAlias = dict[Expr, Expr]
-#: Holds from the making of an instance until its first block.
+#: True from the creation of an instance until its first block is stored.
 _IS_EMPTY = Var("is_empty", Type.FLAG, Life.INSTANCE)
 #: These may change the route, or what a flow keeps.
 _CLOBBERING = ("next", "hand_over", "route", "tag")
@@ -62,7 +62,7 @@ def assuming(facts: Facts, test: Expr, holds: bool) -> Facts:
 
 
 def is_first_block(store: Op) -> bool:
-    """Whether it lands at the start of an empty sequence. One without numbers has 0 for them."""
+    """Whether the block lands at the start of an empty sequence. Unnumbered blocks count as 0."""
     return store.kind == "store" and store.args[META] == Const(0)
 
 
@@ -71,7 +71,7 @@ def _forgetting(facts: Facts, block: Block) -> Facts:
     kinds = {op.kind for op in ops(block, *_CLOBBERING, "store")}
     written |= {_IS_EMPTY} if "store" in kinds else set()
     clobbered = bool(kinds - {"store"})
-    # What a flow keeps is named through `flow`.
+    # A flow's variables are accessed through `flow`, so assigning to it invalidates them.
     moved = any(var.type is Type.INSTANCE and var.life is Life.GIVEN for var in written)
 
     def survives(part: Expr) -> bool:

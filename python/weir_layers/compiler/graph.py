@@ -18,7 +18,7 @@ MAX_STATES = 255
 
 
 def has_instances(layer: Layer) -> bool:
-    """Of its own, without being a flow."""
+    """Whether the layer has instances of its own that are not flows."""
     return isinstance(layer, Connectionless) and layer.selector is not None
 
 
@@ -35,7 +35,7 @@ def assembles(layer: Layer) -> bool:
 
 
 def states_of(layer: Layer) -> list[PSMState]:
-    """The start comes first, since an instance begins as zeros."""
+    """The layer's states. The start state comes first, since an instance begins as zeros."""
     transitions = list(members_of(layer.psm).values())
     states = list(dict.fromkeys(s for t in transitions for s in (*t.sources, t.target)))
     if transitions and sum(state.start for state in states) != 1:
@@ -79,7 +79,7 @@ class Graph:
         return found
 
     def carriers(self, layer: Layer) -> list[Node]:
-        """The nearest flow below it on each path, or that path's start."""
+        """The nearest flow below the layer on each path, or that path's start if it has no flow."""
         path = self.below(
             layer,
             lambda edge: edge.target is layer or not isinstance(edge.target, ConnectionOriented),
@@ -98,7 +98,7 @@ class Graph:
         return sorted(sharing, key=lambda layer: (layer is not flow, len(self.below(layer))))
 
     def sets_phase(self, layer: Layer) -> bool:
-        """Whether its states are those of its flows: the lowest machine's are."""
+        """Whether the layer's states set its flows' phase, as the lowest state machine's do."""
 
         def leader(flow: Node) -> Layer | None:
             machines = [other for other in self.sharers(flow) if members_of(other.psm)]

@@ -34,7 +34,7 @@ class Const:
 
 @dataclass(frozen=True)
 class Var:
-    """Its name is its C++."""
+    """A variable. Its `name` is the C++ expression for it."""
 
     name: str
     type: Type
@@ -85,7 +85,8 @@ class Branch:
 class Loop:
     test: Expr
     body: Block
-    #: It reads a list of known size: a fault ends only the loop, and reading goes on behind that.
+    #: The loop reads a list of known size. A fault ends only the loop, and reading continues after
+    #: the list.
     is_bounded: bool = False
 
 
@@ -194,7 +195,7 @@ def walk(block: Block) -> Iterator[Stmt]:
 
 
 def operands(stmt: Stmt) -> tuple[Expr, ...]:
-    """Those of the statement itself, not of the ones inside it."""
+    """The operands of the statement itself, without those of the statements inside it."""
     if isinstance(stmt, Op):
         return stmt.args
     if isinstance(stmt, Branch | Loop):
@@ -220,7 +221,7 @@ def ops(block: Block, *kinds: str) -> list[Op]:
 
 
 def ends(block: Block) -> bool:
-    """Whether nothing behind it can run."""
+    """Whether the block always leaves, so that no statement after it can run."""
     last = block[-1] if block else None
     if isinstance(last, Branch):
         return ends(last.then) and ends(last.otherwise)

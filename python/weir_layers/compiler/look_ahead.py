@@ -84,7 +84,7 @@ def _skipping_lists(block: Block) -> Block:
     """Up to the lookup, without the header's lists if the route needs nothing from them. The layer
     proper reads them in any case, and reports what is wrong with them."""
     early = block[: block.index(ops(block, "find_by_route")[0]) + 1]
-    # A plain packet never comes to the layer proper, so its lists must be checked here.
+    # A plain packet (see steady.py) skips the full layer, so its lists must be checked here.
     if any(_lists(_if_plain(early, prediction)) for prediction in ops(early, "predict")):
         return early
     without = prune(rewrite(early, lambda stmt: () if _is_list(stmt) else (stmt,)))
@@ -94,7 +94,9 @@ def _skipping_lists(block: Block) -> Block:
 
 
 def _if_plain(block: Block, prediction: Op) -> Block:
-    """What a plain packet runs. Reading the fields that make it so would forget that it is."""
+    """The code that a plain packet runs. It omits the reads of the fields that the prediction
+    tests, since those would make constant analysis forget the prediction.
+    """
     fields = reads((prediction,))
     rest = tuple(stmt for stmt in block if target_of(stmt) not in fields)
     return propagate(rest, assuming({}, prediction.args[0], True))[0]
@@ -148,7 +150,7 @@ def _straight(block: Block, onward: set[str]) -> Block:
 
 
 def _can_repeat(block: Block) -> bool:
-    """Whether it does the same on a route that it has already changed."""
+    """Whether the block can safely run again on a route that it has already changed."""
     changes = [at for at, stmt in enumerate(block) if ops((stmt,), "route")]
     read = reads(block[: changes[-1] + 1]) if changes else []
     return not ops(block, "tag") and not any("traversal.route" in var.name for var in read)

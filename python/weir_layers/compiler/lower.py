@@ -46,7 +46,7 @@ from .storage import FLOW, INSTANCE, UNIT, Storage
 DATA, META, ACK, STARTS, ENDS_SEQUENCE, ACKS, USE = range(1, 8)
 UNUSED = code("Use::nothing", Type.OTHER)
 STOPPED = code("{}->stopped", Type.FLAG, FLOW, volatile=True)
-#: Stands for the number of the steady state, until `find_steady` has told.
+#: A placeholder for the number of the steady state, until `find_steady` has found it.
 STEADY_STATE = Var("steady_state", Type.NUMBER, Life.GIVEN)
 
 
@@ -68,7 +68,8 @@ def lower_stack(graph: Graph, storage: Storage) -> list[Lowered]:
 def _with_exports(lowered: Lowered, graph: Graph, storage: Storage) -> Lowered:
     own = [field for layout in packet_layouts(lowered.layer) for field in fields_of(layout)]
     exports = tuple(Set(storage.carried[x], storage.local(x)) for x in own if x in storage.carried)
-    if lowered.layer.repeats:  # what the layers above found in the unit before is not this one's
+    # Clear the fields that higher layers set for the previous unit.
+    if lowered.layer.repeats:
         lower = [x for x in (lowered.layer, *graph.below(lowered.layer)) if isinstance(x, Layer)]
         standing = [layout for x in lower for layout in packet_layouts(x)]
         exports += tuple(

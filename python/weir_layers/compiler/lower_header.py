@@ -58,7 +58,8 @@ def report(layer: Layer, anomaly: str) -> Op:
 class HeaderReader:
     def __init__(self, scope: Scope, layer: Layer) -> None:
         self.scope, self.layer = scope, layer
-        self.in_list = False  # one with `within`, whose faults end only the list
+        # Whether a list with `within` is being read. A fault there ends only that list.
+        self.in_list = False
 
     def lower(self) -> Block:
         steps = steps_of(self.layer.header)
@@ -116,7 +117,7 @@ class HeaderReader:
         for i, arg in enumerate(given.args[1:]):
             needs = self._value(arg, place)[0]
             if needs and given.op in ("&&", "||", "?"):
-                # Only if the first operand leaves it to this one.
+                # Check this operand's bytes only if the first operand does not short-circuit it.
                 test = self.scope(given.args[0], place)
                 needs = (Branch(apply("!", test) if given.op == "||" or i else test, needs),)
             checks += needs
@@ -261,7 +262,7 @@ class HeaderReader:
         if step.until is None:
             self._require_end(step.place, "this list")
             return Loop(more, body)
-        # It may name the items' own fields, which hold the last item's values.
+        # The `until` test may name the items' own fields, which hold the last item's values.
         checks, is_over = self._value(step.until, step.place)
         return Loop(
             more if step.within is not None else TRUE, (*checks, when(is_over, Break()), *body)

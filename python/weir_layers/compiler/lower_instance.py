@@ -67,7 +67,7 @@ class FlowFinder:
             scope.place = layer.places["selector"]
             raise scope.fail(f"a layer has at most {MAX_SELECTORS} selectors")
         block: list[Stmt] = [Set(CARRIER, FLOW)]
-        # Worked out first, since they may read the flow below.
+        # Evaluate these before the lookup replaces `flow`, since they may read the flow below.
         opens = self._saved(block, "opens", scope(layer.opens, layer.places.get("opens")))
         role = self._saved(block, "role", self._role())
         naming: list[Stmt] = []

@@ -97,7 +97,8 @@ class Scope:
             if isinstance(field, Octets) and field.width:
                 source = code("{}.first({})", Type.BYTES, source, Const(field.width // 8))
             if source.type is Type.BYTES and any(map(_is_kept_bytes, parts(source))):
-                # A later Assign() may overwrite those.
+                # Copy bytes that a flow or an instance keeps, since a later Assign() may overwrite
+                # them.
                 source = code("copy_of(host, {})", Type.BYTES, source, volatile=True)
             return Set(self.storage.local(field), source)
         member = self._member(field, of_peer=step.target is not field)
@@ -177,7 +178,7 @@ class Scope:
         return None
 
     def require_instance(self, owner: Layer, what: str) -> None:
-        """Refuses what `owner` keeps, unless that is at hand here."""
+        """Refuses a value that `owner` keeps, unless its flow or instance is known here."""
         node = self.node
         assert isinstance(node, Layer)
         if has_instances(owner):

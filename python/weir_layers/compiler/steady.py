@@ -79,7 +79,7 @@ def find_steady(lowered: Lowered, graph: Graph, storage: Storage) -> Steady | No
 
 
 def _as_predicted(stmt: Stmt) -> Block:
-    """The engine has seen to it that the packet goes on, and that its block is the next."""
+    """Simplifies a statement on the assumption that the packet goes on and its block is next."""
     if isinstance(stmt, Op) and stmt.kind == "enter":
         return (Set(ENTERED, TRUE),)
     if isinstance(stmt, Branch) and stmt.test == STOPPED:
@@ -90,7 +90,7 @@ def _as_predicted(stmt: Stmt) -> Block:
 
 
 def _guard(block: Block) -> Expr:
-    """What is left of the sequence's `when`."""
+    """The part of the sequence's `when` condition that constant analysis has left."""
     guards = (stmt for stmt in block if isinstance(stmt, Branch) and ops(stmt.then, "insert"))
     return next((guard.test for guard in guards), TRUE)
 

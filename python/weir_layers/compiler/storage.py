@@ -33,7 +33,7 @@ REPEATED, NO_HOLE = 1, 2
 
 @dataclass(frozen=True)
 class Member:
-    """Of what a flow or an instance keeps."""
+    """One field of the data that a flow or an instance keeps."""
 
     name: str
     type: Type
@@ -62,7 +62,7 @@ class Storage:
         self._names: dict[object, str] = {}
 
     def name(self, key: object, *words: str) -> str:
-        """The same for the same key. Its trailing '_' keeps it apart from C++'s and Weir's own."""
+        """A unique C++ name for `key`. Its trailing '_' avoids clashes with C++ and with Weir."""
         if key not in self._names:
             wanted = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", "_".join(words)).lower()
             wanted = re.sub("_+", "_", wanted).strip("_")
@@ -90,7 +90,7 @@ class Storage:
         return self.carried[field]
 
     def number(self, layer: Layer, name: str, width: int, *, per_end: bool = False) -> Member:
-        """One that the compiler adds."""
+        """A number that the compiler adds to the layer's kept data, such as its state."""
         return self._member(layer, name, name, _number(width), per_end)
 
     def kept(self, layer: Layer, field: Field) -> Member:

@@ -32,7 +32,7 @@ def ipv4() -> Layer:
     layer = Connectionless()
     layer.doc = "IPv4 and its fragments."
     layer.header = Ipv4 + Ipv4Options
-    # Segmentation offload leaves the length to the card.
+    # With segmentation offload, the length is 0 until the NIC fills it in.
     layer.length = Choose(Ipv4.length == 0, layer.available, Ipv4.length)
     layer.addresses = (Ipv4.source, Ipv4.destination)
     layer.protocol = Ipv4.protocol

@@ -146,7 +146,7 @@ def _packet() -> Layer:
         + (If(First.is_long) >> Long)
         + (If(is_initial) >> Token)
         + (If(is_known & (kind != RETRY)) >> Protected)
-        # Only a client's first flight opens with the keys of the ID that it carries.
+        # Only a client's first Initial packets decrypt with keys derived from their own DCID.
         + (If(is_initial) >> Assign(Opened.plain, open_initial(*sealed, Long.dcid, True, 0)))
     )
     layer.requires = ~is_known | ((Long.dcid.size <= MAX_ID) & (Long.scid.size <= MAX_ID))
@@ -172,7 +172,7 @@ def _packet() -> Layer:
     keep_id += If(Long.scid.size != 0) >> by_id.names_sender(
         [packet.source, packet.source_port, Long.scid]
     )
-    # Later IDs are issued in secret, but tend to be as long as the first.
+    # Later connection IDs are sent encrypted, but tend to be as long as the first.
     later_id = layer.payload[: peer(Endpoint.scid).size]
     follow_id = Assign(Endpoint._dcid, later_id) + by_id.names_receiver([*receiver, later_id])
     layer.prep = (

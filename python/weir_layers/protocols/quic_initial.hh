@@ -57,7 +57,8 @@ inline uint32_t whole_number(uint32_t low_bytes, size_t size, uint32_t last) {
     return nearest < 0 ? low_bytes : static_cast<uint32_t>(nearest);
 }
 
-/// Four bytes of packet number and the frames; empty if it is cut short or these are not its keys.
+/// Returns four bytes of packet number, followed by the decrypted frames. The result is empty if
+/// the packet is cut short, or the keys do not fit.
 inline layers::Span open_initial(layers::Host &host, const layers::Span &packet, uint64_t number_at,
                                  uint64_t version, const layers::Span &connection_id,
                                  bool from_client, uint64_t last_number) {

@@ -160,7 +160,8 @@ def _chunk(by_tag: Receiver) -> Layer:
     layer.psm.shutdown = ((opening | established) >> shutting_down) + Pred(Chunk.type == SHUTDOWN)
     layer.psm.close = (ANY_STATE >> closed) + Pred(Chunk.type.among(ABORT, SHUTDOWN_COMPLETE))
 
-    # A server answers each copy of an INIT with other numbers. The client's tag shows which hold.
+    # A server answers each copy of an INIT with a different tag and TSN. The tag in the client's
+    # next packet shows which answer it accepted.
     layer.each_end = Offer
     layer.prep = If(is_init & is_opening) >> (
         by_tag.names_sender([Common.destination, Common.source, Init.tag])

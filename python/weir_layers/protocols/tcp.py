@@ -67,8 +67,9 @@ class End(Layout):
     mss = Bit(16)
     _synchronised = Bit(1)
     _finished = Bit(1)
-    _first = Bit(32)  # the number of its SYN
-    _reuse_candidate = Bit(32)  # that of another SYN, which only an answer shows to be real
+    _first = Bit(32)  # the sequence number of its SYN
+    # The sequence number of another SYN, which counts as a new connection only once answered.
+    _reuse_candidate = Bit(32)
 
 
 def tcp() -> Layer:

@@ -11,7 +11,7 @@ class Udp(Layout):
 
 
 def udp(*, flows: bool = True) -> Layer:
-    """Without `flows` it only carries, as for a tunnel or a protocol that has connections."""
+    """Without `flows`, UDP makes no flows, as under a tunnel or a protocol with its own."""
     layer = ConnectionOriented() if flows else Connectionless()
     layer.header = Udp
     layer.length = Choose(Udp.length == 0, layer.available, Udp.length)
