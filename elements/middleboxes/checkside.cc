@@ -29,7 +29,7 @@ bool CheckSide::is_spoofed(weir::Bytes frame, bool from_inside) const {
     const middlebox::Link link = middlebox::read_link(frame);
     const weir::Bytes ip = frame.after(link.size);
     const size_t least = link.ip_version() == 4 ? weir::ipv4_header_size : weir::ipv6_header_size;
-    // The chain finds these malformed, or not IP.
+    // Let malformed and non-IP frames through, since the chain reports those itself.
     if (link.ip_version() == 0 || ip.size < least || ip[0] >> 4 != link.ip_version())
         return false;
     const weir::Bytes source = middlebox::source_in(ip);

@@ -16,12 +16,13 @@ drops packets whose source address belongs on the other side
 =d
 
 Takes Ethernet frames from the inside on input 0 and from the outside on input 1, and paints each
-with its input's number. An IP packet passes if its source is in NETWORKS and it came from the
-inside, or neither. Behind this element, an address therefore shows where a packet came from.
+with its input's number. An IP packet from the inside passes if its source is in NETWORKS, and one
+from the outside passes if its source is not. Behind this element, an address therefore shows where
+a packet came from.
 
-Link-local and unspecified sources pass from both sides, as do frames that are not IP. The others
-leave by output 1, or are freed if there is none, and the chain behind this element raises the error
-C<spoofed_source> for each.
+Link-local and unspecified sources pass from both sides, as do frames that are not IP. Packets that
+do not pass leave by output 1, or are freed if there is none, and the chain behind this element
+raises the error C<spoofed_source> for each.
 
 NETWORKS is a list of IPv4 and IPv6 addresses, prefixes and ranges, with spaces between them. One
 with C<!> in front is left out, such as a router that stands outside but shares the inside's prefix.

@@ -107,7 +107,7 @@ class Firewall : public GateElement {
     std::shared_ptr<const weir::apps::middlebox::RuleSet> _rules;
     weir::host::PerEngine<weir::apps::middlebox::FirewallState> _states;
     std::vector<weir::apps::middlebox::FirewallState *>
-        _engines; ///< the same, for `reload` to change
+        _engines; ///< points into `_states`, for `reload` to change
 };
 
 CLICK_ENDDECLS

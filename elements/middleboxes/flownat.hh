@@ -59,7 +59,7 @@ The number of packets that were translated on their way out.
 
 =h inbound read-only
 
-The same, on their way in.
+The number of packets that were translated on their way in.
 
 =h unsolicited read-only
 

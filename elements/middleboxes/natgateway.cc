@@ -82,7 +82,7 @@ void NATGateway::relay(int, Packet *packet, Outputs &outputs) {
         return;
     const Side side = goes_in ? inside : outside;
     constexpr size_t mac_size = sizeof(middlebox::Mac);
-    if (!goes_in) // the NAT has addressed the others
+    if (!goes_in) // the NAT has set the destination MAC of inbound frames
         memcpy(out->data(), &router_mac, mac_size);
     memcpy(out->data() + mac_size, _self[side].mac.data(), mac_size);
     transmit(out, side, outputs);

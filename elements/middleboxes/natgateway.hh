@@ -42,7 +42,7 @@ The inside interface's name, or its Ethernet address.
 
 =item OUTSIDE
 
-The same for the outside.
+The outside interface's name, or its Ethernet address.
 
 =item ROUTER
 
@@ -55,7 +55,7 @@ second. A link that is given by its Ethernet address has no limit by default.
 
 =item OUTSIDE_MTU
 
-The same for the outside link.
+The MTU of the outside link, in bytes. Its default is found as for INSIDE_MTU.
 
 =back
 

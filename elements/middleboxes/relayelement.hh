@@ -24,7 +24,7 @@ class RelayElement : public BatchElement {
 
   protected:
     using Outputs = std::array<weir::host::PacketList, 2>;
-    /// For what is rare, so that threads can share it.
+    /// A counter that all threads share. Use it only for rare events, since each update is atomic.
     using Tally = std::atomic<uint64_t>;
 
     /// Where JoinFragments notes how many pieces a packet had, in two bytes; 0 if it came whole.
@@ -35,11 +35,12 @@ class RelayElement : public BatchElement {
     void send(Outputs &outputs);
     void add_counter(const char *name, const Tally &tally);
 
-    /// That of the chain which this element pushes to, or else which pushes to it. May be null.
+    /// The classifier of the chain that this element pushes to or, failing that, of the chain that
+    /// pushes to it. May be null.
     FlowClassifier *classifier() const { return _classifier; }
     /// Has the chain raise `error` for a packet that will not be forwarded, so that its logs say why.
     void report(const Packet *packet, weir::Anomaly reason);
-    /// The same, and kills the packet. It is null if it is already gone.
+    /// Calls `report`, and kills the packet. `packet` is null if it is already gone.
     void drop(Packet *packet, weir::Anomaly reason);
 
     static weir::Bytes bytes_of(const Packet &packet) { return {packet.data(), packet.length()}; }

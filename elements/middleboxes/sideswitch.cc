@@ -30,7 +30,7 @@ void SideSwitch::relay(int port, Packet *packet, Outputs &outputs) {
 
     const bool side = PAINT_ANNO(packet) != 0;
     const uint64_t source = middlebox::number_of(middlebox::source_mac(frame));
-    // Writing only news keeps the cache line shared between threads.
+    // Write only when the entry changes, so that the threads can keep sharing its cache line.
     std::atomic<uint64_t> &entry = entry_for(source);
     if (entry.load(std::memory_order_relaxed) != station(source, side))
         entry.store(station(source, side), std::memory_order_relaxed);

@@ -21,8 +21,9 @@ the side that it came from, 0 or 1. Output 0 leads to side 0, and output 1 to si
 
 Input 0 takes the packets that passed, which go to the other side. Input 1 takes those that were
 dropped, and frees them. From both it learns on which side each Ethernet address is. Input 2 takes
-injected packets, which came from no side: each goes to where its destination is, or else away from
-its source. So it does not matter on which side the clients are.
+injected packets, which came from no side: each goes to the side of its destination address or, if
+that is unknown, to the side opposite its source address. So it does not matter on which side the
+clients are.
 
 PaintFlow and the classifier's PAINT would overwrite the side.
 
@@ -56,7 +57,8 @@ class SideSwitch : public RelayElement {
     std::optional<bool> side_of(const weir::apps::middlebox::Mac &mac);
     std::atomic<uint64_t> &entry_for(uint64_t mac);
 
-    /// Each holds an address, a bit that it is in use, and a side. A newcomer takes its place.
+    /// A hash table. Each entry holds a MAC address, an in-use bit and a side. A colliding address
+    /// replaces the entry.
     std::vector<std::atomic<uint64_t>> _stations =
         std::vector<std::atomic<uint64_t>>(1 << index_bits);
     Tally _unknown{0};

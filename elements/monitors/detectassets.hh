@@ -40,8 +40,9 @@ C<builtin>, which stands for the C<assets.sig> that Weir was built with.
 
 =item CAPACITY
 
-The most entries in the table. When it is full, the one unseen for longest goes, and is logged again
-if it returns. Default is 262144. It is at most 204 for each MB of the process's memory cap.
+The most entries in the table. When it is full, the entry that has been unseen for longest is
+evicted, and is logged again if it returns. Default is 262144. It is at most 204 for each MB of the
+process's memory cap.
 
 =item DEPTH
 
@@ -64,7 +65,7 @@ The table, sorted by address, with one JSON object a line.
 
 =h evictions read-only
 
-The number of entries that went at CAPACITY.
+The number of entries that were evicted at CAPACITY.
 
 =h abandoned read-only
 
@@ -76,7 +77,7 @@ The number of records so far.
 
 =h lost read-only
 
-The number of lines that did not reach the file because a write failed.
+The number of records that did not reach the file, whichever of its logs they came from.
 
 =e
 

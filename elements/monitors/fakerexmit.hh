@@ -21,10 +21,10 @@ already has. Such a segment carries data past an operator who bills only new byt
 that keeps another copy than the receiver does.
 
 Bytes that wait behind a hole and the last HISTORY bytes are compared in full. Further back, as far
-as SAMPLED, one secret byte of every STRIDE is, which vouches for at most twice the stream's length.
-A retransmission of anything else raises nothing, and is counted as unchecked. So is one whose
-difference may be honest: a keep-alive, or with the classifier's C<CHECKSUM count>, bytes of which a
-copy had a bad checksum.
+as SAMPLED, one byte of every STRIDE is compared, at a secret position. Those samples can confirm
+resent bytes up to twice the stream's length in total. A retransmission of any other bytes raises
+nothing, and is counted as unchecked. So is one whose difference may be innocent: a keep-alive, or
+with the classifier's C<CHECKSUM count>, bytes of which a copy had a bad checksum.
 
 FlowLog's WITH and an EventFilter read each flow's C<forged>, C<unchecked> and C<unchecked_bytes>.
 docs/monitors.md has the odds of sampling, and what to do about unchecked bytes.
@@ -71,7 +71,7 @@ The number of retransmissions that could not be checked in full.
 
 =h unchecked_bytes read-only
 
-Their bytes that could not be checked.
+The number of retransmitted bytes that could not be checked.
 
 =h memory read-only
 

@@ -32,7 +32,7 @@ void NetStat::add_handlers() {
     weir::host::add_report<&NetStat::table>(*this, "table");
 }
 
-// Through the handler, since only a handler may read what other threads write.
+// The table is read through its handler, since only a handler may read what other threads write.
 void NetStat::run_timer(Timer *) {
     const String text = HandlerCall::call_read(this, "table");
     _output.log().add({"screen", 0, weir::apps::redrawn(STDOUT_FILENO, weir::host::to_std(text))});

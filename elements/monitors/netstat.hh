@@ -66,7 +66,8 @@ class NetStat : public EventElement {
     void run_timer(Timer *) override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
-    /// Both hooks: a dropped packet has only the first, and the second has the receiver's state.
+    /// It needs both hooks: a dropped packet reaches only the sender's, and only the receiver's
+    /// shows the receiver's new state.
     weir::EventSet also_needs() const override { return weir::EventKind::packet; }
 
   private:

@@ -23,12 +23,13 @@ C<signature> is the event's name, followed by its anomaly if it has one.
 
 FILENAME is a file, a named pipe, C<"unix://PATH"> for a Unix socket, or C<-> for standard output,
 which is the default. Logs that name the same file share it, with their lines in the order of the
-events. It must be no input of the graph and no other output. A log runs after the other subscribers
-of its event, and so sees their verdicts.
+events. It must not be an input of the graph, or an output of another kind. A log runs after the
+other subscribers of its event, and so sees their verdicts.
 
 Another thread does the writing. If that falls behind, a capture file is read more slowly. On a live
-link, packets never wait: records are dropped and counted. If a write fails, the driver stops and
-the process exits with status 1.
+link, packets never wait: records are dropped and counted. If a write fails, a run on a capture file
+stops, but a live run goes on and counts the records as lost. Either way, the process exits with
+status 1.
 
 Keyword arguments are:
 

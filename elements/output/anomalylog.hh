@@ -20,8 +20,8 @@ the flow, the direction and the anomaly. Its action is C<blocked> if the packet 
 flow is blocked, and C<allowed> otherwise. A gap also has its offset and length.
 
 A flow gets one record for each direction, anomaly and action, and one for each of the first 16
-gaps of each stream. Outside flows, each kind of anomaly gets 100 records a second and thread, or
-1,000 for dropped packets, and then one that counts the rest.
+gaps of each stream. Outside flows, each thread writes at most 100 records a second for each kind of
+anomaly, or 1,000 for dropped packets. One more record counts those that were left out.
 
 No block goes unrecorded. The log also gets a C<verdict> record from a BlockFlow, DropPacket,
 ResetFlow or SnortRules whose event has no log. In a chain with no AnomalyLog, those records go to

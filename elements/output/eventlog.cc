@@ -6,7 +6,7 @@ CLICK_DECLS
 
 namespace {
 
-/// It leaves out `datagram`, which would only repeat `packet`.
+/// Every kind of event except `datagram`, which would only repeat `packet`.
 weir::EventSet every_event() {
     weir::EventSet events;
     for (size_t kind = 0; kind < weir::event_kind_count; ++kind)
@@ -18,7 +18,7 @@ weir::EventSet every_event() {
 } // namespace
 
 int EventLog::configure(Vector<String> &conf, ErrorHandler *errh) {
-    // A bare dispatcher is subscribed to by one of its events, and the rest are added to that.
+    // For a bare dispatcher, subscribe to its `start` event. `also_needs` adds the other events.
     Element *source = conf.empty() ? nullptr : router()->find(conf[0], this);
     if (source && source->cast("EventDispatcher")) {
         _dispatcher_name = conf[0];

@@ -75,7 +75,7 @@ class EventLog : public LogElement {
     weir::EventSet also_needs() const override;
 
   private:
-    String _dispatcher_name; ///< if it stands for all of its events
+    String _dispatcher_name; ///< set if EVENT is a bare dispatcher, for all of its events
     weir::output::FlowChoice _choice;
 };
 

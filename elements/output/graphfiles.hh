@@ -8,13 +8,15 @@ CLICK_DECLS
 
 namespace weir::host {
 
-/// Whether the graph of `any` was read from this file, reads it, or would read it if it existed.
+/// Whether the graph that holds `any` was loaded from this file, reads it, or would read it if it
+/// existed.
 bool graph_reads(const Element &any, const std::string &path);
 
 /// Throws if standard output or error is a file that the graph reads.
 void check_standard_streams(const Element &any);
 
-/// An element of Click's own that writes there, such as a ToDump, unless it is `other_than`.
+/// Finds one of Click's own elements, such as a ToDump, that writes to `destination`. It ignores
+/// `other_than`, and returns null if there is none.
 const Element *stock_writer_of(const Element &other_than, const output::Destination &destination);
 
 } // namespace weir::host

@@ -38,8 +38,8 @@ class Output {
     /// the `append` of the first.
     void open(const std::string &name, const output::FileKind &kind, bool append,
               const MakeSink &make = {});
-    /// Refuses what `open` would refuse for its name, and keeps all but other reservations away
-    /// from the file. It is for an element that appends to the file by itself.
+    /// Claims a file for an element that appends to it by itself. It refuses the names that `open`
+    /// would refuse. Afterwards, only other reservations may share the file.
     void reserve(const std::string &name);
     /// Call it from `cleanup`. It writes what is left, and reports what was lost.
     void close(Element::CleanupStage stage);
@@ -61,7 +61,7 @@ class Output {
   private:
     /// Returns the outputs that have the file already and may share it.
     std::vector<Output *> claim(const std::string &name, const output::FileKind *kind);
-    /// Returns whether it was the last to have its queue.
+    /// Gives up the claim. Returns whether this was the last output to use its queue.
     bool withdraw();
 
     Element &_owner;

@@ -30,10 +30,10 @@ Bytes that were never seen read as zeros, so offsets stay true. Each such hole i
 C<holes.jsonl> in DIRECTORY. A loss at the end of a stream is listed, but does not lengthen its file.
 
 StreamDump buffers up to 64 MiB for all streams together, and has one stream file open at a time.
-On a live link another thread writes the files, and up to twice as much may wait for it. What finds
-no room there is left out and counted, so that a slow disk never stops packets. So is what cannot
-be written. On a capture file, a failed write stops the driver. After any failed write the process
-exits with status 1. Only their owner may read the files.
+On a live link another thread writes the files, and up to twice as much may wait for it. Bytes that
+do not fit in that queue, or cannot be written, are left out and counted, so that a slow disk never
+stops packets. On a capture file, a failed write stops the driver. After any failed write the
+process exits with status 1. Only their owner may read the files.
 
 =h files read-only
 

@@ -22,8 +22,8 @@ writes packets to a capture file
 Writes whole packets, with their times in nanoseconds and the link type that their source gave
 them. If it has an output, the packets go on there.
 
-FILENAME may be a file, C<-> for standard output, or a named pipe. It is guarded as the file of a
-log is: it must be no input and no other output, a graph that does not run leaves it alone, and a
+FILENAME may be a file, C<-> for standard output, or a named pipe. It is protected like the file of
+a log: it must not be an input or another output, a graph that does not run leaves it alone, and a
 new file can be read only by its owner. A capture that Weir wrote earlier is replaced. Any other
 file of that name is kept as C<FILENAME.~1~>.
 

@@ -23,8 +23,8 @@ Its events are C<request>, C<response>, C<body>, C<transaction> and C<tunnel>. C
 are also nested streams, which StreamMatch, StreamDump and other parsers can read. docs/fields.md
 describes each event and each field.
 
-The rules and every other element that names the same EVENT share one parser with it. It gets a parser
-of its own only if its keywords set other limits than theirs.
+SnortRules and every other element that names the same EVENT share one parser with this element. It
+gets a parser of its own only if its keywords set different limits.
 
 In an inline chain, while anything is subscribed to C<request>, C<response> or C<body>, or reads
 the tunnel, a flow is blocked if a limit is reached or if receivers disagree on how to read it.
@@ -89,8 +89,8 @@ How often a response came after more than 65,536 requests of its flow had been w
 
 =h undecoded read-only
 
-The number of bodies that were passed on as they came, because their coding is unknown or they were
-not in it.
+The number of bodies that were passed on as they came, because their coding is unknown or their
+bytes were not in the declared coding.
 
 =e
 

@@ -12,7 +12,7 @@ int ProtocolLog::initialize(ErrorHandler *errh) {
     // NOLINTNEXTLINE(bugprone-parent-virtual-call): the log's own follows the check
     if (EventElement::initialize(errh) < 0)
         return -1;
-    // Before the file is opened, which empties it.
+    // Check the event before `LogElement::initialize` opens the file.
     for (EventElement *above = parent(); above; above = above->parent())
         if (above->logged_branch())
             return LogElement::initialize(errh);

@@ -19,8 +19,8 @@ a LayerEvents, one of its events, or a filter below it. A parser's bare name sta
 that give the records which Suricata writes, such as C<transaction> for HTTP. docs/fields.md marks
 those events, and lists the members of each record.
 
-FILENAME defaults to C<->, standard output. Logs that name the same file share it, with their lines
-in the order of the events. If a write fails, the driver stops and the process exits with status 1.
+FILENAME is as for AlertLog, and defaults to C<->, standard output. Logs that name the same file
+share it, with their lines in the order of the events.
 
 Keyword arguments are:
 
@@ -28,7 +28,7 @@ Keyword arguments are:
 
 =item APPEND
 
-Boolean. Keep what the file already holds. Default is false.
+Boolean. Keep what the file already holds. Default is true on a live link, and otherwise false.
 
 =back
 
@@ -38,7 +38,7 @@ The number of records so far.
 
 =h lost read-only
 
-The number of lines that did not reach the file because a write failed.
+The number of records that did not reach the file, whichever of its logs they came from.
 
 =e
 

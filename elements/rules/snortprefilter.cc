@@ -64,7 +64,7 @@ std::function<void()> SnortPrefilter::reload() {
     std::vector<weir::detect::rules::Scanner> scanners;
     while (scanners.size() < _engines.size())
         scanners.emplace_back(policy->index());
-    // The old policy is freed with this, once the engines run again.
+    // The closure holds the old policy, so that it is freed only after the engines run again.
     return [this, policy, scanners, old = _policy] {
         for (size_t at = 0; at < _engines.size(); ++at)
             _engines[at]->adopt(policy, scanners[at]);

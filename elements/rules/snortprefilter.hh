@@ -19,10 +19,10 @@ spares a passive Snort the flows that none of its rules can match
 An action that sends copies of the packets that Snort needs to the classifier's output 2, which
 should lead to ToSnort. The packets themselves go on as usual, so Snort cannot block them.
 
-A flow on a port that no rule names is skipped. One on the port of a normalising preprocessor, or of
-a rule that has no raw content or is not understood, is sent at once. Any other is held, and is sent
-from its first packet if a rule's content shows in it, if anything about it is irregular, or if it
-outgrows BUFFER. Held packets get the time at which they are sent.
+A flow on a port that no rule names is skipped. A flow is sent at once if it is on the port of a
+normalising preprocessor, or of a rule that has no raw content or is not understood. Any other flow
+is held, and is sent from its first packet if a rule's content occurs in it, if anything about it is
+irregular, or if it outgrows BUFFER. Held packets get the time at which they are sent.
 
 Only the alerts of text rules are kept; those of decoders and preprocessors may be lost.
 docs/snort.md has the details.

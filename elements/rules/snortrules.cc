@@ -96,7 +96,7 @@ std::function<void()> SnortRules::reload() {
     std::vector<weir::detect::rules::Scanner> scanners;
     while (scanners.size() < _engines.size())
         scanners.emplace_back(*index);
-    // The old rules are freed with this, once the engines run again.
+    // The closure holds the old rules, so that they are freed only after the engines run again.
     return [this, index, scanners, old = _index] {
         for (size_t at = 0; at < _engines.size(); ++at)
             _engines[at]->adopt(index, scanners[at]);
