@@ -60,19 +60,34 @@ def test_each_element_counts_the_flows_of_its_own_scope(run):
     assert run(frames, graph).stdout.split() == ["2", "3", "1", "2"]
 
 
-def test_a_confirmed_protocol_rules_out_the_others(run, tls_turns):
-    hello = tls_turns["1.3"][0]
-    post = b"POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n" % len(hello)
-    frames = talk(post, b"HTTP/1.1 100 Go\r\n\r\n", hello, OK)
-    result = run(frames, "app :: ParseProtocol(all.data, any); ProtocolLog(app);")
-    assert pick(result.records, "event_type", "app_proto") == [("http", "http")]
+@pytest.mark.parametrize("classifier", ["", "INLINE true"])
+@pytest.mark.parametrize("upgrade", [b"", b"Upgrade: x\r\n"])
+def test_no_protocol_hides_another(run, tls_turns, classifier, upgrade):
+    frames = talk(b"GET / HTTP/1.1\r\n%s\r\n" % upgrade, OK, *tls_turns["1.3"])
+    graph = "ParseHTTP(all.data); tls :: ParseTLS(all.data); ProtocolLog(tls);"
+    result = run(frames, graph, classifier=classifier)
+    assert pick(result.of_type("tls"), "tls.sni", "tls.version") == [("example.org", "TLS 1.3")]
 
 
-def test_inline_no_protocol_hides_another(run, tls_turns):
-    frames = talk(GET, b"220 go on\r\n", tls_turns["1.3"][0])
-    graph = "ParseHTTP(all.data); tls :: ParseTLS(all.data); ProtocolLog(tls.client_hello);"
-    result = run(frames, graph, classifier="INLINE true")
-    assert pick(result.of_type("tls"), "tls.sni") == ["example.org"]
+@pytest.mark.parametrize("lost", [0, 1], ids=["request", "answer"])
+@pytest.mark.parametrize("beside", ["", "ParseHTTP(all.data);", RULES])
+def test_tls_is_found_when_half_of_its_connect_was_lost(run, tls_turns, lost, beside):
+    c = Connection()
+    frames = c.handshake()
+    turns = [b"CONNECT a:443 HTTP/1.1\r\n\r\n", b"HTTP/1.1 200 OK\r\n\r\n", *tls_turns["1.2"]]
+    for number, data in enumerate(turns):
+        frame = (c.server if number % 2 else c.client).send(data)
+        frames += [frame] * (number != lost)
+    graph = f"{beside} tls :: ParseTLS(all.data); ProtocolLog(tls);"
+    result = run(frames + c.close(), graph, options=['content:"/b"; http_uri;'])
+    assert pick(result.of_type("tls"), "tls.version") == ["TLS 1.2"]
+
+
+def test_a_parser_that_joins_the_rules_names_the_flow(run):
+    graph = f"""{RULES} http :: ParseHTTP(all.data, SUBSCRIBED false);
+        Subscribe(ids.alert, http); FlowLog(all.end);"""
+    result = run(talk(GET, OK), graph, options=['content:"/a"; http_uri;'])
+    assert pick(result.of_type("flow"), "app_proto") == ["http"]
 
 
 def test_no_protocol_hides_http_from_the_rules(run):

@@ -207,6 +207,36 @@ def test_a_filter_chooses_among_bodies(run, dumped, size, burst):
     assert matches(result) == [(1, "to_client", 3)]
 
 
+@any_cut
+def test_a_body_comes_with_the_request_that_it_answers(run, dumped, size, burst):
+    frames = talk(GET + GET.replace(b": a", b": b"), reply(b"for a") + reply(b"for b"), size=size)
+    graph = f"""{HTTP} chosen :: EventFilter(http.body, "http.hostname == 'a'");
+        StreamDump(chosen, out);"""
+    run(frames, graph, burst=burst)
+    assert dumped() == [b"for a"]
+
+
+def test_a_filter_counts_each_piece_once(run):
+    graph = f"""{HTTP} chosen :: EventFilter(http.body, "length > 0");
+        StreamDump(chosen, out); EventLog(chosen, /dev/null);"""
+    assert run(talk(GET, reply(b"a")), graph, "-h", "chosen.count").stdout == "1\n"
+
+
+def test_a_reader_can_subscribe_when_a_tunnel_opens(run, tls_turns):
+    graph = f"""{HTTP} tls :: ParseTLS(http.tunnel, SUBSCRIBED false);
+        Subscribe(http.tunnel, tls); ProtocolLog(tls);"""
+    result = run(talk(CONNECT, ACCEPTED, *tls_turns["1.3"]), graph)
+    assert pick(result.records, "tls.sni") == ["example.org"]
+
+
+@any_cut
+def test_a_refused_tunnel_ends_although_another_is_asked_for(run, dumped, size, burst):
+    refused = b"HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n"
+    frames = talk(CONNECT * 2, refused + ACCEPTED, b"\2ping", size=size)
+    run(frames, HTTP + "StreamDump(http.tunnel, out);", burst=burst)
+    assert dumped() == [b"\2ping", CONNECT]
+
+
 def test_what_a_filter_leaves_out_is_a_gap(run, dumped):
     graph = """some :: EventFilter(all.data, "offset != 2");
         hit :: StreamMatch(some, p.txt); AlertLog(hit); StreamDump(some, out);"""

@@ -61,7 +61,8 @@ std::unique_ptr<weir::Subscriber> EventFilter::make_subscriber(const weir::Optio
             return control.raise_stream(0, event);
         if (!expression->holds({event, control, peers}))
             return;
-        ++count;
+        // A piece of a body comes twice if both a reader and an action are below the filter.
+        count += !event.streamed || !control.wanted(0);
         if (event.streamed)
             control.raise_stream(0, event);
         else

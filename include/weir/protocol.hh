@@ -73,8 +73,7 @@ class ParserContext {
 
     // Recognition
 
-    /// The bytes really are this protocol. The flow gets its name as `app_proto`, and the search
-    /// for other protocols ends.
+    /// The bytes really are this protocol, so the flow gets its name as `app_proto`.
     virtual void confirm() = 0;
     /// There is nothing more to read, so the parser is not called again. Before `confirm`, this
     /// says that the stream is some other protocol.
@@ -149,6 +148,9 @@ class Parser {
     virtual void close(Direction, const Chunk & /*end*/, ParserContext &) {}
     /// The flow is over, so whatever waits for more must be raised now.
     virtual void end(ParserContext &) {}
+    /// A parser has called `ParserContext::upgrade`, so the next bytes of this direction begin a
+    /// tunnel. A parser that has not found its protocol yet may look for it there.
+    virtual void tunnel_begins(Direction) {}
     /// The event's TCP segment waits behind a hole. See `Protocol::reads_early_segments`.
     virtual void early_segment(ParserContext &) {}
 
@@ -166,8 +168,7 @@ class Parser {
     uint8_t _protocol = 0;
     bool _is_confirmed = false;
     bool _is_finished = false;
-    /// It began in a tunnel that one end has opened, and must not see the other end's bytes yet.
-    bool _awaits_upgrade = false;
+    bool _is_announced = false; ///< it has named its flow
 };
 
 /// How the application layer makes a parser in its own memory. `parser_type` gives one.

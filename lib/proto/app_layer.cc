@@ -34,8 +34,7 @@ void for_each_number(ProtocolSet set, Visitor &&visit) {
 } // namespace
 
 AppLayer::AppLayer(const LayerSetup &setup, const Options &options)
-    : _setup(setup), _is_inline(options.flows.forwarding), _has_stack(options.stack != nullptr),
-      _streams(options.flows.capacity) {
+    : _setup(setup), _has_stack(options.stack != nullptr), _streams(options.flows.capacity) {
     for (const Protocol *protocol : protocols()) {
         const auto use = setup.protocols.find(protocol);
         if (use == setup.protocols.end())
@@ -43,7 +42,6 @@ AppLayer::AppLayer(const LayerSetup &setup, const Options &options)
         const ProtocolSet bit = 1U << _protocols.size();
         _protocols.push_back({protocol, &_budgets.emplace_back(limits_for(use->second, options)),
                               Slab(protocol->parser.size)});
-        _protected |= use->second.has_stream_listener ? bit : 0;
         _stream_protocols |= setup.has_streams && protocol->reads_streams ? bit : 0;
         _datagram_protocols |= setup.has_datagrams && protocol->reads_datagrams ? bit : 0;
         _early_segment_protocols |= setup.has_streams && protocol->reads_early_segments ? bit : 0;
@@ -141,39 +139,54 @@ void AppLayer::end_event() {
         retire_nested_stream();
 }
 
+// Upgrades cut a chunk into sections. The parsers that follow the upgrading one in the registry
+// get those one at a time, as they would if each had come in a segment of its own.
 void AppLayer::read_chunk(Direction direction, Chunk chunk) {
     // A filter above may have left bytes out.
     chunk.gap = chunk.offset - std::min(chunk.offset, _stream->next[direction]);
-    ProtocolSet joins_late = 0;
-    bool was_upgraded = _stream->is_upgraded[direction];
-    const auto probe = [&] {
-        const ProbeState::Question question = _stream->probe.next_chunk(
-            direction, chunk, is_midstream(), _wanted & _stream_protocols & ~_stream->started);
-        const ProtocolSet started = start_parsers(question, direction, chunk.bytes);
-        joins_late = question.kind == Opening::midstream ? started : 0;
-        return started;
-    };
-    const auto feed = [&](Parser &parser, Context &context) {
-        if (parser._awaits_upgrade && !was_upgraded)
-            return;
-        Chunk own = chunk;
-        if (const uint64_t given = parser._offsets[direction];
-            given != 0 || (joins_late >> parser._protocol & 1) != 0)
-            own.gap = chunk.offset - std::min(chunk.offset, given);
-        parser._offsets[direction] = chunk.offset + chunk.bytes.size;
-        parser.data(direction, own, context);
-    };
     const uint64_t end = chunk.offset + chunk.bytes.size;
-    _upgraded_at.reset();
-    probe();
-    call_parsers(_stream_protocols, feed);
-    if (_upgraded_at && *_upgraded_at < end) {
-        const uint64_t offset = std::max(*_upgraded_at, chunk.offset);
-        chunk = {chunk.bytes.after(offset - chunk.offset), offset, 0};
-        const ProtocolSet waiting = std::exchange(was_upgraded, true) ? 0 : awaiting_upgrade();
-        call_parsers(waiting | probe(), feed);
+    _upgrades.clear();
+    read_section(direction, chunk, 0);
+    for (size_t section = 0; section < _upgrades.size(); ++section) {
+        const uint64_t begin = std::clamp(_upgrades[section], chunk.offset, end);
+        _stream->probe.start_again(direction);
+        call_parsers(_stream_protocols,
+                     [&](Parser &parser, Context &) { parser.tunnel_begins(direction); });
+        if (begin < std::min(end, section_end(section + 1)))
+            read_section(direction, {chunk.bytes.after(begin - chunk.offset), begin, 0},
+                         section + 1);
     }
     _stream->next[direction] = end;
+}
+
+/// `rest` runs from the start of the section to the end of the chunk.
+void AppLayer::read_section(Direction direction, const Chunk &rest, size_t section) {
+    const auto known_part = [&] {
+        const uint64_t end = std::max(section_end(section), rest.offset);
+        return Chunk{rest.bytes.first(end - rest.offset), rest.offset, rest.gap};
+    };
+    const Chunk probed = known_part();
+    const ProbeState::Question question = _stream->probe.next_chunk(
+        direction, probed, is_midstream(), _wanted & _stream_protocols & ~_stream->started);
+    const ProtocolSet started =
+        question.protocols == 0 ? 0 : start_parsers(question, direction, probed.bytes);
+    const ProtocolSet joins_late = question.kind == Opening::midstream ? started : 0;
+
+    call_parsers(_stream_protocols, [&](Parser &parser, Context &context) {
+        Chunk part = known_part();
+        uint64_t &given = parser._offsets[direction];
+        if (given > part.offset || part.bytes.empty())
+            return;
+        if (given != 0 || (joins_late >> parser._protocol & 1) != 0)
+            part.gap = part.offset - given;
+        given = part.offset + part.bytes.size;
+        parser.data(direction, part, context);
+    });
+}
+
+/// A parser may find the end of a section while it reads the section.
+uint64_t AppLayer::section_end(size_t section) const {
+    return section < _upgrades.size() ? _upgrades[section] : UINT64_MAX;
 }
 
 void AppLayer::read_datagram(const Packet &packet) {
@@ -201,12 +214,10 @@ void AppLayer::read_early_segment() {
 ProtocolSet AppLayer::start_parsers(const ProbeState::Question &question, Direction direction,
                                     Bytes bytes) {
     const Opening opening{question.kind, direction, bytes, question.number, *_event->flow};
-    const bool opens_one_way = question.kind == Opening::start && _stream->is_upgraded[direction] &&
-                               !_stream->is_upgraded[opposite(direction)];
     for_each_number(question.protocols, [&](unsigned number) {
         const Probe answer = _protocols[number].protocol->probe(opening);
         if (answer == Probe::yes)
-            start_parser(number)._awaits_upgrade = opens_one_way;
+            start_parser(number);
         else if (answer == Probe::no && question.kind == Opening::datagram)
             _stream->probe.rule_out(1U << number);
         else if (answer == Probe::no)
@@ -215,7 +226,7 @@ ProtocolSet AppLayer::start_parsers(const ProbeState::Question &question, Direct
     return question.protocols & _stream->started;
 }
 
-Parser &AppLayer::start_parser(unsigned number) {
+void AppLayer::start_parser(unsigned number) {
     Installed &installed = _protocols[number];
     Context context(*this, number, nullptr);
     Parser &parser = *installed.protocol->parser.construct(installed.memory.allocate(), context);
@@ -225,21 +236,12 @@ Parser &AppLayer::start_parser(unsigned number) {
         place = &(*place)->_next;
     parser._next = std::exchange(*place, &parser);
     _stream->started |= 1U << number;
-    return parser;
-}
-
-ProtocolSet AppLayer::awaiting_upgrade() const {
-    ProtocolSet waiting = 0;
-    for (const Parser *parser = _stream->parsers; parser; parser = parser->_next)
-        waiting |= parser->_awaits_upgrade ? 1U << parser->_protocol : 0;
-    return waiting;
 }
 
 template <typename Call>
 void AppLayer::call_parsers(ProtocolSet protocols, Call &&call) {
     for (Parser *parser = _stream->parsers; parser; parser = parser->_next) {
-        if (parser->_is_finished ||
-            ((protocols & _wanted & ~_to_remove) >> parser->_protocol & 1) == 0)
+        if (parser->_is_finished || ((protocols & _wanted) >> parser->_protocol & 1) == 0)
             continue;
         Context context(*this, parser->_protocol, parser);
         call(*parser, context);
@@ -330,8 +332,7 @@ ParserPosition AppLayer::position(uint32_t slot, const Protocol &protocol,
 /// If neither end's SYN was seen, a connection's streams may begin inside a message.
 bool AppLayer::is_midstream() const {
     const auto &ends = _event->flow->tcp;
-    return !_setup.is_nested && !_stream->is_upgraded[to_server] &&
-           !_stream->is_upgraded[to_client] &&
+    return !_setup.is_nested && !_stream->is_upgraded &&
            ((ends[to_server].flags | ends[to_client].flags) & tcp_flag::syn) == 0;
 }
 

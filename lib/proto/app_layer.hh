@@ -27,9 +27,9 @@ struct LayerSetup {
 
 /// Each engine has one for each event that its clients name.
 ///
-/// Parsers whose probes have answered `yes` run side by side until one confirms its protocol, which
-/// rules out the others. That does not hold for a protocol that rules read, or in an inline chain,
-/// since a sender could otherwise escape inspection by opening like another protocol.
+/// The probes leave most streams with one parser. Where several protocols fit the first bytes, each
+/// parser runs until it finds that the stream is not its own. One protocol never rules out another,
+/// since a sender could then escape inspection by opening like a different protocol.
 class AppLayer final : public Subscriber {
   public:
     AppLayer(const LayerSetup &setup, const Options &options);
@@ -55,7 +55,7 @@ class AppLayer final : public Subscriber {
         std::array<uint64_t, 2> next; ///< by direction: the offset just past the bytes so far
         ProtocolSet started;          ///< the protocols of `parsers`
         ProbeState probe;
-        std::array<bool, 2> is_upgraded; ///< by direction
+        bool is_upgraded;
     };
     struct Installed {
         const Protocol *protocol;
@@ -76,11 +76,12 @@ class AppLayer final : public Subscriber {
     void begin_event(const Event &event, Control &control);
     void end_event();
     void read_chunk(Direction direction, Chunk chunk);
+    void read_section(Direction direction, const Chunk &rest, size_t section);
+    uint64_t section_end(size_t section) const;
     void read_datagram(const Packet &packet);
     void read_early_segment();
     ProtocolSet start_parsers(const ProbeState::Question &question, Direction, Bytes bytes);
-    Parser &start_parser(unsigned number);
-    ProtocolSet awaiting_upgrade() const;
+    void start_parser(unsigned number);
     template <typename Call>
     void call_parsers(ProtocolSet protocols, Call &&call);
     void pass_on_counts(unsigned number);
@@ -95,14 +96,12 @@ class AppLayer final : public Subscriber {
     void free_parsers(Stream &stream);
 
     const LayerSetup _setup;
-    const bool _is_inline;
     const bool _has_stack; ///< so that other flows than those of TCP may have streams
     std::deque<ParserBudget> _budgets;
     std::vector<Installed> _protocols; ///< by their bits in a `ProtocolSet`
     ProtocolSet _stream_protocols = 0;
     ProtocolSet _datagram_protocols = 0;
     ProtocolSet _early_segment_protocols = 0;
-    ProtocolSet _protected = 0; ///< read by a stream listener, so no other protocol rules them out
     std::vector<Client> _clients;
     PerStream<Stream> _streams;
     uint32_t _slots_used = 0;
@@ -117,7 +116,7 @@ class AppLayer final : public Subscriber {
     ProtocolSet _listened_to = 0;        ///< what their stream listeners read
     ProtocolSet _summarised = 0;         ///< what the others read
     ProtocolSet _to_remove = 0;
-    std::optional<uint64_t> _upgraded_at; ///< an offset in the event's direction
+    std::vector<uint64_t> _upgrades; ///< the offsets in its direction at which tunnels begin
     bool _has_reached_copy_limit = false;
 };
 

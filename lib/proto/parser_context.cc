@@ -35,20 +35,16 @@ void AppLayer::Context::for_each_file_listener(Visit &&visit) const {
     }
 }
 
+// A parser that has run for the rules alone names its flow once another client reads it.
 void AppLayer::Context::confirm() {
-    if (!_parser || std::exchange(_parser->_is_confirmed, true))
+    if (!_parser)
+        return;
+    _parser->_is_confirmed = true;
+    if (!summary_wanted() || std::exchange(_parser->_is_announced, true))
         return;
     ++budget().counters.flows;
-    if (summary_wanted() && !_layer._setup.is_nested)
+    if (!_layer._setup.is_nested)
         control().set_app_proto(protocol().name);
-    if (_layer._is_inline)
-        return;
-    ProtocolSet others = ~_layer._protected;
-    for (const Parser *parser = _layer._stream->parsers; parser; parser = parser->_next)
-        if (parser->_is_confirmed)
-            others &= ~(1U << parser->_protocol);
-    _layer._stream->probe.rule_out(others);
-    _layer._to_remove |= others & _layer._stream->started;
 }
 
 void AppLayer::Context::finish() {
@@ -62,10 +58,11 @@ void AppLayer::Context::finish() {
 }
 
 void AppLayer::Context::upgrade(Direction direction, uint64_t offset) {
-    _layer._stream->probe.start_again(direction);
-    _layer._stream->is_upgraded[direction] = true;
-    if (direction == event().direction)
-        _layer._upgraded_at = offset;
+    _layer._stream->is_upgraded = true;
+    if (direction == event().direction && event().kind == EventKind::data)
+        _layer._upgrades.push_back(offset);
+    else
+        _layer._stream->probe.start_again(direction);
 }
 
 bool AppLayer::Context::wanted(uint32_t event) const {

@@ -16,15 +16,16 @@
 
 namespace weir::proto {
 
-/// Parsers that read the same stream are called in this order.
+/// Parsers that read the same stream are called in this order. A protocol that can open a tunnel comes
+/// before those that may be inside one.
 static std::vector<const Protocol *> &registry() {
     // clang-format off
     static std::vector<const Protocol *> all = {
         BUILT_IN(mime),
-        BUILT_IN(ssh), // before HTTP, to log a server that a client speaks HTTP to
         BUILT_IN(http),
         BUILT_IN(tls),
         BUILT_IN(dns),
+        BUILT_IN(ssh),
     };
     // clang-format on
     return all;
@@ -58,6 +59,13 @@ void register_protocol(const Protocol &protocol) {
     check_name(protocol.name);
     for (const FieldSpec &field : protocol.fields)
         check_name(field.eve_name.empty() ? field.name : field.eve_name);
+    // A record has its fields under the protocol's name, beside these members.
+    for (const char *member : {"timestamp", "flow_id", "event_type", "vlan", "src_ip", "src_port",
+                               "dest_ip", "dest_port", "proto", "app_proto", "tx_id"})
+        if (protocol.name == member)
+            refuse("has the name of a member of every record");
+    if (protocol.name == "any")
+        refuse("has the name that stands for all protocols");
     if (find_protocol(protocol.name))
         refuse("is registered already");
     if (!protocol.probe || !protocol.parser.construct)

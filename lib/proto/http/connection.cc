@@ -44,17 +44,17 @@ class HttpConnection::Handler final : public HttpHandler {
             _listener->on_head(head_of(message, HttpDetail(message)));
         if (!_raises_events)
             return;
-        _body_detail = _file_carrier = nullptr;
+        _detail = nullptr;
         _connection.abandon_body(message.direction, _context); // if its message was evicted
         if (message.stray)
             return;
         const uint32_t event = message.is_request() ? http_event::request : http_event::response;
         if (_context.wanted(event))
-            _context.raise(event, lasting_detail(message, _context.arena()));
+            _context.raise(event, detail_of(message));
         if (message.is_request())
             transactions().add_request(message, _context);
         else if (!message.is_interim())
-            transactions().count_response(message);
+            transactions().begin_response(message, _context);
     }
 
     bool wants_bodies() const override {
@@ -66,11 +66,8 @@ class HttpConnection::Handler final : public HttpHandler {
             _listener->on_body(head_of(message, HttpDetail(message)), piece);
         if (_raises_events && _context.files_wanted())
             add_to_files(message, piece);
-        if (!_raises_events || !_context.stream_wanted(http_event::body))
-            return;
-        if (!_body_detail)
-            _body_detail = &lasting_detail(message, _context.arena());
-        _connection._bodies.add(message, piece.chunk, *_body_detail, _context);
+        if (_raises_events && _context.stream_wanted(http_event::body))
+            _connection._bodies.add(message, piece.chunk, detail_of(message), _context);
     }
 
     void on_declared_end(uint64_t stream_end) override {
@@ -110,7 +107,7 @@ class HttpConnection::Handler final : public HttpHandler {
         if (starts_again || !files)
             files = std::make_unique<BodyFiles>(message, request_of(message), _context);
         files->add(
-            piece, [&]() -> HttpDetail & { return file_carrier(message); }, _context);
+            piece, [&]() -> HttpDetail & { return detail_of(message); }, _context);
     }
 
     void end_files(const HttpMessage &message, const MessageEnd &end) {
@@ -122,16 +119,17 @@ class HttpConnection::Handler final : public HttpHandler {
             files = std::make_unique<BodyFiles>(message, request_of(message), _context);
         if (files)
             files->end(
-                end, [&]() -> HttpDetail & { return file_carrier(message); }, _context);
+                end, [&]() -> HttpDetail & { return detail_of(message); }, _context);
     }
 
-    HttpDetail &file_carrier(const HttpMessage &message) {
-        if (_file_carrier)
-            return *_file_carrier;
-        _file_carrier = &lasting_detail(message, _context.arena());
+    /// The detail of a response has its request too, if that is known.
+    HttpDetail &detail_of(const HttpMessage &message) {
+        if (_detail)
+            return *_detail;
+        _detail = &lasting_detail(message, _context.arena());
         if (const HttpMessage *request = message.is_request() ? nullptr : request_of(message))
-            _file_carrier->request = &_context.arena().make<HttpMessage>(*request);
-        return *_file_carrier;
+            _detail->request = &_context.arena().make<HttpMessage>(*request);
+        return *_detail;
     }
 
     const HttpMessage *request_of(const HttpMessage &message) const {
@@ -149,8 +147,7 @@ class HttpConnection::Handler final : public HttpHandler {
     ParserContext &_context;
     MessageListener *_listener;
     bool _raises_events;
-    HttpDetail *_body_detail = nullptr;  ///< of the message whose body is being read
-    HttpDetail *_file_carrier = nullptr; ///< the same, with a response's request
+    HttpDetail *_detail = nullptr; ///< of the message that is being read
 };
 
 // If the other end has spoken already, its bytes did not look like HTTP.
@@ -177,9 +174,8 @@ void HttpConnection::data(Direction direction, const Chunk &chunk, ParserContext
         if (_flow.other_protocol())
             end_messages(context);
     }
-    if (_tunnel.is_open())
-        _tunnel.add(direction, chunk, context);
-    else if (_flow.other_protocol())
+    _tunnel.add(direction, chunk, context);
+    if (_flow.other_protocol() && !_tunnel.is_wanted(context))
         context.finish();
 }
 

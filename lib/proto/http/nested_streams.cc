@@ -32,16 +32,13 @@ void TunnelStream::on_message_end(const HttpMessage &message, const MessageEnd &
     if (_is_accepted)
         return;
     if (!end.opens_tunnel) {
-        if (is_open() && !message.is_request() && !message.is_interim() && !message.stray &&
+        if (_is_asked_for && !message.is_request() && !message.is_interim() && !message.stray &&
             message.transaction >= _transaction)
             this->end(context);
         return;
     }
-    if (!is_open() && context.stream_wanted(http_event::tunnel))
-        _id = context.open_stream();
-    if (!is_open())
-        return;
-    _transaction = message.transaction;
+    if (!std::exchange(_is_asked_for, true))
+        _transaction = message.transaction;
     _begin[message.direction] = std::min(_begin[message.direction], end.stream_end);
     if (message.is_request())
         return;
@@ -51,18 +48,20 @@ void TunnelStream::on_message_end(const HttpMessage &message, const MessageEnd &
 }
 
 void TunnelStream::add(Direction direction, const Chunk &chunk, ParserContext &context) {
-    if (chunk.offset + chunk.bytes.size > _begin[direction])
-        context.stream_data(http_event::tunnel, _id, direction, inner_part(direction, chunk),
-                            nullptr);
+    if (chunk.offset + chunk.bytes.size <= _begin[direction] || !is_wanted(context))
+        return;
+    if (_id == own_stream)
+        _id = context.open_stream();
+    context.stream_data(http_event::tunnel, _id, direction, inner_part(direction, chunk), nullptr);
 }
 
 void TunnelStream::close(Direction direction, const Chunk &end, ParserContext &context) {
-    if (end.offset > _begin[direction])
+    if (_id != own_stream && end.offset > _begin[direction])
         context.close_stream(http_event::tunnel, _id, direction, inner_part(direction, end));
 }
 
 void TunnelStream::end(ParserContext &context) {
-    if (is_open())
+    if (_id != own_stream)
         context.end_stream(http_event::tunnel, _id);
     *this = {};
 }

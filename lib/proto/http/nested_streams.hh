@@ -24,7 +24,10 @@ class BodyStreams {
 /// so its direction begins where its request ends, and the stream ends if the server refuses.
 class TunnelStream {
   public:
-    bool is_open() const { return _id != own_stream; }
+    /// Whether there is a tunnel that something reads, or has read.
+    bool is_wanted(ParserContext &context) const {
+        return _id != own_stream || (_is_asked_for && context.stream_wanted(http_event::tunnel));
+    }
 
     void on_message_end(const HttpMessage &message, const MessageEnd &end, ParserContext &context);
     /// Takes each chunk of the connection, after the parser has read it.
@@ -39,8 +42,9 @@ class TunnelStream {
 
     /// By direction: the offset in the connection at which the tunnel begins.
     std::array<uint64_t, 2> _begin{not_begun, not_begun};
-    StreamId _id = own_stream;
+    StreamId _id = own_stream; ///< until its first bytes are passed on
     uint32_t _transaction = 0; ///< the transaction that asked for the tunnel
+    bool _is_asked_for = false;
     bool _is_accepted = false;
 };
 

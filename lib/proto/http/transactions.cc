@@ -25,7 +25,9 @@ void HttpTransactions::add_request(const HttpMessage &request, ParserContext &co
     // Where the responses are not captured, requests are not kept for long.
     constexpr size_t most_kept_one_sided = 64;
     const bool is_one_sided = context.event().flow->packets[opposite(request.direction)] == 0;
-    const bool is_needed = context.wanted(http_event::transaction) || context.files_wanted();
+    const bool is_needed = context.wanted(http_event::transaction) ||
+                           context.wanted(http_event::response) ||
+                           context.stream_wanted(http_event::body) || context.files_wanted();
     const size_t most_kept = !is_needed     ? 1
                              : is_one_sided ? most_kept_one_sided
                                             : HttpPairing::request_limit;
@@ -48,7 +50,10 @@ void HttpTransactions::add_request(const HttpMessage &request, ParserContext &co
     drop_oldest_early_response();
 }
 
-void HttpTransactions::count_response(const HttpMessage &response) {
+void HttpTransactions::begin_response(const HttpMessage &response, ParserContext &context) {
+    while (!response.unpaired && unanswered() > 0 &&
+           oldest_unanswered().transaction < response.transaction)
+        give_up_oldest_request(context);
     ++_counts.responses;
     _counts.status = response.status;
 }

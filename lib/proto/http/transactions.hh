@@ -12,7 +12,8 @@ namespace weir::proto {
 class HttpTransactions {
   public:
     void add_request(const HttpMessage &request, ParserContext &context);
-    void count_response(const HttpMessage &response);
+    /// The head of a final response has come, so earlier requests will get no answer.
+    void begin_response(const HttpMessage &response, ParserContext &context);
     /// A final response has ended.
     void end_response(const HttpMessage &response, uint64_t body_size, ParserContext &context);
     /// No more messages will come, so each one that waits is raised alone.

@@ -17,7 +17,7 @@ struct SharedSsh {
 };
 
 /// The client's banner or any KEXINIT confirms the protocol. The server's banner does so only once
-/// the connection closes, since a client may still speak HTTP or TLS to it, which must be parsed.
+/// the connection closes, since other text may hold a line that looks like a banner.
 class SshConnection final : public Parser {
   public:
     explicit SshConnection(ParserContext &context)
@@ -46,8 +46,6 @@ class SshConnection final : public Parser {
         if (is_over(to_server) && is_over(to_client)) {
             end_handshake();
             context.finish();
-        } else if (direction == to_server && is_other_protocol(to_server) && is_ssh()) {
-            log_once(); // before another parser confirms its protocol, which removes this one
         }
         _shared.summaries.commit(_summary);
     }
@@ -188,13 +186,9 @@ class SshConnection final : public Parser {
             _streams[to_server].is_encrypted() && _streams[to_client].is_encrypted();
         if (is_encrypted)
             change_summary().encrypted = true;
-        log_once();
+        raise(ssh_event::handshake);
         if (is_encrypted)
             raise(ssh_event::encrypted);
-    }
-    void log_once() {
-        if (!std::exchange(_is_logged, true))
-            raise(ssh_event::handshake);
     }
 
     SshDetail &change_summary() { return _shared.summaries.change(_summary, *_context); }
@@ -217,7 +211,6 @@ class SshConnection final : public Parser {
     bool _has_server_banner = false;
     bool _is_version_1 = false;
     bool _is_confirmed = false;
-    bool _is_logged = false;
 };
 
 /// It judges by the first byte alone, so that its answer does not depend on the size of a segment.

@@ -36,6 +36,11 @@ class TlsFlow {
     bool recognised() const { return _recognised; }
     /// It is encrypted or it is not TLS, so `feed` returns at once.
     bool finished() const { return _finished; }
+    /// A record may start at the next byte of this direction, although no new turn does.
+    void expect_record(Direction direction) {
+        if (_sides[direction].mode == Mode::waiting)
+            _sides[direction].mode = Mode::trying;
+    }
 
   private:
     friend class TlsParser;

@@ -32,6 +32,7 @@ class TlsConnection final : public Parser, private TlsHandler {
         if (_flow.finished())
             context.finish();
     }
+    void tunnel_begins(Direction direction) override { _flow.expect_record(direction); }
     void end(ParserContext &context) override {
         _context = &context;
         if (TlsDetail *known = _shared.summaries.find(_summary))
