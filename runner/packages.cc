@@ -63,7 +63,7 @@ bool is_whole_object(std::string_view bytes) {
 }
 
 /// Why this runner cannot load the file, or nothing. None of its code has run yet.
-String misfit(const String &path) {
+String load_error(const String &path) {
     const std::ifstream file(path.c_str(), std::ios::binary);
     if (!file)
         return "cannot be read: " + String(strerror(errno));
@@ -89,7 +89,7 @@ String misfit(const String &path) {
 
 /// Returns what went wrong, or nothing. A package stays loaded, since its elements outlive `main`.
 String load(const String &path, const String &name) {
-    if (String reason = misfit(path))
+    if (String reason = load_error(path))
         return reason;
     void *package = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
     void *init = package ? dlsym(package, "init_module") : nullptr;

@@ -1,25 +1,29 @@
 #include "stress.hh"
 #include <algorithm>
+#include <atomic>
 #include <random>
 
 namespace runner {
 namespace {
 
-std::mt19937_64 &dice() {
-    thread_local std::mt19937_64 generator;
-    return generator;
+std::atomic<uint64_t> next_seed;
+
+/// Each thread has its own. The first to ask gets the run's seed, and the others the numbers after.
+std::mt19937_64 &generator() {
+    thread_local std::mt19937_64 own(next_seed++);
+    return own;
 }
 
-void scribble(Packet &packet, int first, int last) {
+void randomize_annotations(Packet &packet, int first, int last) {
     for (int offset = first; offset < last; ++offset)
-        packet.set_anno_u8(offset, dice()());
+        packet.set_anno_u8(offset, generator()());
 }
 
-class Meddler : public Element {
+class BatchSplitter : public Element {
   public:
-    Meddler(Element &receiver, bool after_source)
+    BatchSplitter(Element &receiver, bool after_source)
         : _receiver(receiver), _after_source(after_source) {}
-    const char *class_name() const override { return "Meddler"; }
+    const char *class_name() const override { return "BatchSplitter"; }
 
     void push(int port, Packet *packet) override {
         push_batch(port, PacketBatch::make_from_packet(packet));
@@ -29,8 +33,8 @@ class Meddler : public Element {
         check(batch);
         unsigned left = batch->count();
         for (Packet *head = batch->first(), *rest = nullptr; head; head = rest) {
-            const bool singly = dice()() % 4 == 0;
-            const unsigned count = singly ? 1 : 1 + dice()() % left;
+            const bool singly = generator()() % 4 == 0;
+            const unsigned count = singly ? 1 : 1 + generator()() % left;
             Packet *tail = nullptr;
             rest = head;
             for (unsigned taken = 0; taken < count; ++taken) {
@@ -61,12 +65,12 @@ class Meddler : public Element {
     }
 
     void dirty(Packet &packet) const {
-        scribble(packet, BATCH_COUNT_ANNO_OFFSET, BATCH_COUNT_ANNO_OFFSET + 2);
+        randomize_annotations(packet, BATCH_COUNT_ANNO_OFFSET, BATCH_COUNT_ANNO_OFFSET + 2);
         // The bytes left alone hold the paint, aggregate, extra length, link type and position.
         if (_after_source) {
-            scribble(packet, 0, 16);
-            scribble(packet, 36, 37);
-            scribble(packet, 40, Packet::anno_size);
+            randomize_annotations(packet, 0, 16);
+            randomize_annotations(packet, 36, 37);
+            randomize_annotations(packet, 40, Packet::anno_size);
         }
     }
 
@@ -77,25 +81,25 @@ class Meddler : public Element {
 } // namespace
 
 Stress::Stress(uint64_t seed) {
-    dice().seed(seed);
+    next_seed = seed;
     Packet::_dirty = dirty;
 }
 
 void Stress::dirty(Packet &packet) {
     Packet::Notes &notes = packet._notes;
-    scribble(packet, 0, Packet::anno_size);
-    notes.time = Timestamp::make_nsec(static_cast<int64_t>(dice()() >> 4));
+    randomize_annotations(packet, 0, Packet::anno_size);
+    notes.time = Timestamp::make_nsec(static_cast<int64_t>(generator()() >> 4));
     // Pointers that are not null, but crash if they are dereferenced.
     notes.next = notes.prev = reinterpret_cast<Packet *>(alignof(Packet));
     notes.mac = notes.network = notes.transport = reinterpret_cast<unsigned char *>(notes.next);
 }
 
 void Stress::shuffle(std::vector<Element *> &elements) {
-    std::shuffle(elements.begin(), elements.end(), dice());
+    std::shuffle(elements.begin(), elements.end(), generator());
 }
 
 std::unique_ptr<Element> Stress::interpose(const Element &sender, Element &receiver) {
-    return std::make_unique<Meddler>(receiver, sender.ninputs() == 0);
+    return std::make_unique<BatchSplitter>(receiver, sender.ninputs() == 0);
 }
 
 } // namespace runner

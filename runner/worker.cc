@@ -18,8 +18,8 @@ void erase(std::vector<T *> &items, const T *item) {
 
 } // namespace
 
-Worker::Worker() : _bell(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
-    if (!_bell)
+Worker::Worker() : _wakeup_fd(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
+    if (!_wakeup_fd)
         refuse("weir", "cannot set up a thread: " + String(strerror(errno)));
 }
 
@@ -28,7 +28,7 @@ Worker::Worker() : _bell(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
 void Worker::wake() {
     _woken = true;
     if (_sleeping)
-        eventfd_write(_bell.get(), 1);
+        eventfd_write(_wakeup_fd.get(), 1);
 }
 
 void Worker::run_events(bool may_sleep) {
@@ -55,7 +55,7 @@ std::optional<Timestamp> Worker::time_to_next_timer() const {
 }
 
 void Worker::poll_descriptors(bool may_sleep) {
-    _descriptors.assign(1, {_bell.get(), POLLIN, 0});
+    _descriptors.assign(1, {_wakeup_fd.get(), POLLIN, 0});
     for (const auto &[fd, watch] : _watches) {
         const int events = (watch.mask & Element::SELECT_READ ? POLLIN : 0) |
                            (watch.mask & Element::SELECT_WRITE ? POLLOUT : 0);
@@ -72,8 +72,8 @@ void Worker::poll_descriptors(bool may_sleep) {
     if (count <= 0)
         return;
 
-    if (eventfd_t rings = 0; _descriptors.front().revents != 0)
-        eventfd_read(_bell.get(), &rings);
+    if (eventfd_t wakeups = 0; _descriptors.front().revents != 0)
+        eventfd_read(_wakeup_fd.get(), &wakeups);
     for (const pollfd &descriptor : _descriptors) {
         // An earlier `selected` may have removed the watch. An error counts as both events.
         const auto found = _watches.find(descriptor.fd);

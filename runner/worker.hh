@@ -41,7 +41,7 @@ class Worker : public RouterThread {
     std::vector<Timer *> _timers;
     std::map<int, Watch> _watches;
     std::vector<pollfd> _descriptors;
-    weir::File _bell;
+    weir::File _wakeup_fd;
     std::atomic<bool> _sleeping{false};
     std::atomic<bool> _woken{false};
 };

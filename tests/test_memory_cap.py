@@ -95,6 +95,21 @@ def test_threads_give_way_together(weir):
     assert outcome.sent == outcome.counters["packets"] == outcome.accounted
 
 
+@pytest.mark.parametrize("stages", ["TCPReassembler -> LayerStack(tcpip)", "LayerStack(tcpip)"])
+def test_waiting_bytes_get_their_share_of_the_cap_under_a_layer_stack(unsanitized, capture, stages):
+    """The 156 MB that wait are more than 70% of the cap, but leave the process below it."""
+    connections = [Connection(("10.0.0.1", 1024 + n)) for n in range(2600)]
+    frames = [frame for c in connections for frame in c.handshake()]
+    frames += [c.client.send(bytes(60_000), at=1) for c in connections]
+    graph = f"""{REQUIRE}
+        FromCapture("$IN", STOP true) -> flows :: FlowClassifier(MEMORY 200MB, QUIET true)
+          -> {stages} -> every :: EventDispatcher -> Discard;
+        EventLog(every.data, /dev/null);
+        DriverManager(pause, print flows.hold_limit);"""
+
+    assert int(unsanitized(graph, IN=capture(frames)).stdout) > 0
+
+
 def test_a_cap_that_leaves_no_room_is_refused(weir):
     result = weir.fails(REQUIRE + "Idle -> FlowClassifier(MEMORY 4MB) -> Discard;")
 

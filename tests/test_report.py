@@ -71,6 +71,12 @@ def test_applications(shipped):
     assert (rows[0][0], {"dns"} <= {row[0] for row in rows}) == ("http", True)
 
 
+def test_a_socket_keeps_its_name(weir, capture):
+    result = weir.fails(GRAPH.replace("report.html", '"unix://missing"'), IN=capture([]))
+
+    assert "cannot connect to unix://missing" in result.stderr
+
+
 def test_the_figures(shipped, capture):
     c = Connection(("2001:db8::1", 50000), ("2001:db8::2", 443))
     frames = [*capture_r(), *c.handshake(), c.client.send(b"x" * 926)]

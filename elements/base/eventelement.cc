@@ -15,14 +15,14 @@ namespace {
 constexpr int max_depth = 64;
 constexpr int max_stream_nesting = 8;
 
-std::vector<std::string_view> kind_names() {
+} // namespace
+
+std::vector<std::string_view> EventElement::kind_names() {
     std::vector<std::string_view> names(weir::event_kind_count);
     for (size_t kind = 0; kind < names.size(); ++kind)
         names[kind] = name_of(static_cast<EventKind>(kind));
     return names;
 }
-
-} // namespace
 
 void *EventElement::cast(const char *name) {
     return std::strcmp(name, "EventElement") == 0 ? this : Element::cast(name);
@@ -79,7 +79,7 @@ int EventElement::read_any_stream(ErrorHandler *errh) {
 }
 
 /// The topmost of the unbroken line of EventFilters above this element, or the element itself.
-const EventElement &EventElement::first_of_passers() const {
+const EventElement &EventElement::topmost_filter() const {
     const EventElement *first = this;
     while (first->_parent && first->_parent->passes_events_on())
         first = first->_parent;
@@ -87,11 +87,11 @@ const EventElement &EventElement::first_of_passers() const {
 }
 
 std::optional<EventKind> EventElement::builtin_source() const {
-    return first_of_passers()._parent ? std::nullopt : std::optional(_root_kind);
+    return topmost_filter()._parent ? std::nullopt : std::optional(_root_kind);
 }
 
 bool EventElement::names_nested_stream() const {
-    const EventElement &first = first_of_passers();
+    const EventElement &first = topmost_filter();
     return first._parent && first._parent->has_stream(first._branch);
 }
 

@@ -76,6 +76,8 @@ class EventElement : public Element {
     void place(weir::NodeId node) { _node = node; }
 
   protected:
+    /// The names of the built-in events, indexed by `EventKind`.
+    static std::vector<std::string_view> kind_names();
     /// Reads EVENT, HOOK and SUBSCRIBED. Start the `Args` chain with it.
     Args &read_event(Args &args);
     /// The event as the config spells it.
@@ -94,7 +96,7 @@ class EventElement : public Element {
     EventElement *find_peer(const String &name, ErrorHandler *errh);
 
   private:
-    const EventElement &first_of_passers() const;
+    const EventElement &topmost_filter() const;
     int resolve(int depth, ErrorHandler *errh);
     int resolve_branch(const EventElement &filter, const std::string &name, ErrorHandler *errh);
     int resolve_builtin(EventDispatcher &dispatcher, const std::string &name, ErrorHandler *errh);

@@ -24,9 +24,7 @@ int TCPElement::configure(Vector<String> &conf, ErrorHandler *errh) {
 
 // The classifier has set the process's cap by now, since it comes first in the chain.
 void TCPElement::adjust(weir::Options &options) const {
-    weir::TcpOptions &tcp = options.tcp.emplace(_options);
-    tcp.memory = options.memory_limit(tcp.memory, 70);
-    tcp.history_memory = options.memory_limit(tcp.history_memory, 25);
+    options.enable_tcp(_options);
 }
 
 int TCPElement::initialize(ErrorHandler *errh) {

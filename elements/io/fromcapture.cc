@@ -137,12 +137,12 @@ bool FromCapture::run_task(Task *) {
         _started.store(true, std::memory_order_relaxed);
         stop_waiting();
     }
-    const ReadResult supply = _shared ? _shared->run() : run_alone();
-    if (supply == ReadResult::waiting)
+    const ReadResult read_result = _shared ? _shared->run() : run_alone();
+    if (read_result == ReadResult::waiting)
         wait_for_input();
-    else if (supply == ReadResult::ended)
+    else if (read_result == ReadResult::ended)
         finish();
-    return supply == ReadResult::more;
+    return read_result == ReadResult::more;
 }
 
 ReadResult FromCapture::run_alone() {
@@ -159,14 +159,14 @@ ReadResult FromCapture::run_alone() {
     batch.send(*this, 0);
 
     // Refilling only after the push lets the buffer be reused, and holds no packet back.
-    ReadResult supply = ReadResult::more;
+    ReadResult read_result = ReadResult::more;
     if (count < burst()) {
         const weir::io::Gate::Turn turn = weir::host::take_turn();
-        supply = _timeline->refill();
+        read_result = _timeline->refill();
     }
-    if (supply == ReadResult::more)
+    if (read_result == ReadResult::more)
         task(0).fast_reschedule();
-    return supply;
+    return read_result;
 }
 
 inline Packet *FromCapture::wrap(const weir::Frame &frame) {

@@ -117,28 +117,29 @@ bool SharedFeed::read_ahead(unsigned lane) {
 }
 
 void SharedFeed::push(const io::capture::Block &block, unsigned lane) {
-    const std::vector<io::capture::Block::FrameDescriptor> &hand = block.hands[lane];
-    prefetch(hand);
+    const std::vector<io::capture::Block::FrameDescriptor> &thread_frames =
+        block.frames_by_thread[lane];
+    prefetch(thread_frames);
     prefetch(block.stamps);
     BlockReference *reference =
-        hand.empty() ? nullptr : new BlockReference{block.memory, {hand.size()}};
+        thread_frames.empty() ? nullptr : new BlockReference{block.memory, {thread_frames.size()}};
     for (FlowClassifier *chain : _chains)
         chain->begin_block(block.stamps);
 
-    for (size_t first = 0; first < hand.size(); first += _source.burst()) {
-        const size_t end = std::min(first + _source.burst(), hand.size());
+    for (size_t first = 0; first < thread_frames.size(); first += _source.burst()) {
+        const size_t end = std::min(first + _source.burst(), thread_frames.size());
         for (size_t i = first; i < end; ++i)
-            load_headers(block.frame_of(hand[i]).bytes);
+            load_headers(block.frame_of(thread_frames[i]).bytes);
         PacketList batch;
         {
             const io::Gate::Turn turn = take_turn();
             for (size_t i = first; i < end; ++i) {
-                const Frame frame = block.frame_of(hand[i]);
+                const Frame frame = block.frame_of(thread_frames[i]);
                 ::Packet *packet =
                     ::Packet::make(const_cast<uint8_t *>(frame.bytes.data), frame.bytes.size,
                                    BlockReference::release, reference);
                 SourceElement::describe(*packet, frame);
-                anno::set_position(*packet, hand[i].position);
+                anno::set_position(*packet, thread_frames[i].position);
                 batch.append(packet);
                 ++_lanes[lane].packets;
                 _lanes[lane].bytes += frame.bytes.size;

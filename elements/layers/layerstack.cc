@@ -28,8 +28,11 @@ int LayerStack::initialize(ErrorHandler *errh) {
 
 void LayerStack::adjust(weir::Options &options) const {
     options.stack = _stack;
-    if (!options.tcp)
-        options.tcp.emplace();
+    if (options.tcp)
+        return;
+    weir::TcpOptions defaults;
+    defaults.memory = defaults.history_memory = 0; // shares of the cap, as in TCPReassembler
+    options.enable_tcp(defaults);
 }
 
 std::string LayerStack::layers() const {

@@ -57,7 +57,7 @@ void NATGateway::run_timer(Timer *) {
         mtu.refresh();
     if (++_ticks % seconds_between_requests == 0 || _router_mac == 0) {
         Outputs outputs;
-        say({true, _self[outside], {{}, _router}}, outside, outputs);
+        send_arp({true, _self[outside], {{}, _router}}, outside, outputs);
         send(outputs);
     }
     _timer.schedule_after_msec(1000);
@@ -67,7 +67,7 @@ void NATGateway::relay(int, Packet *packet, Outputs &outputs) {
     const weir::Bytes frame = bytes_of(*packet);
     const weir::Bytes ip = frame.after(middlebox::ethernet_size);
     if (const auto arp = middlebox::read_arp(frame))
-        hear(*arp, PAINT_ANNO(packet) == 0 ? inside : outside, outputs);
+        receive_arp(*arp, PAINT_ANNO(packet) == 0 ? inside : outside, outputs);
     if (ip.size < weir::ipv4_header_size || middlebox::read_link(frame).ip_version() != 4)
         return packet->kill();
 
@@ -97,14 +97,14 @@ void NATGateway::transmit(Packet *packet, Side side, Outputs &outputs) {
     drop(packet, weir::Anomaly::packet_too_big);
 }
 
-void NATGateway::hear(const middlebox::Arp &arp, Side side, Outputs &outputs) {
+void NATGateway::receive_arp(const middlebox::Arp &arp, Side side, Outputs &outputs) {
     if (side == outside && arp.sender.address == _router)
         _router_mac = middlebox::number_of(arp.sender.mac);
     if (arp.is_request && arp.target.address == _self[side].address)
-        say({false, _self[side], arp.sender}, side, outputs);
+        send_arp({false, _self[side], arp.sender}, side, outputs);
 }
 
-void NATGateway::say(const middlebox::Arp &arp, Side side, Outputs &outputs) {
+void NATGateway::send_arp(const middlebox::Arp &arp, Side side, Outputs &outputs) {
     appending_to(outputs[side], nullptr)(middlebox::view(middlebox::frame_of(arp)));
 }
 

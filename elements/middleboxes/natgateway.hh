@@ -89,8 +89,8 @@ class NATGateway : public RelayElement {
 
     void relay(int port, Packet *packet, Outputs &outputs) override;
     void transmit(Packet *packet, Side side, Outputs &outputs);
-    void hear(const weir::apps::middlebox::Arp &arp, Side side, Outputs &outputs);
-    static void say(const weir::apps::middlebox::Arp &arp, Side side, Outputs &outputs);
+    void receive_arp(const weir::apps::middlebox::Arp &arp, Side side, Outputs &outputs);
+    static void send_arp(const weir::apps::middlebox::Arp &arp, Side side, Outputs &outputs);
 
     FlowNAT *_nat = nullptr;
     std::array<weir::apps::middlebox::Station, 2> _self{}; ///< by side

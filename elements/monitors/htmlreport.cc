@@ -1,6 +1,7 @@
 #include <click/config.h>
 #include "htmlreport.hh"
 #include "measuretcp.hh"
+#include "../output/destinationarg.hh"
 #include "output/sink/file_sink.hh"
 #include "output/sink/shutdown.hh"
 #include "apps/report/page.hh"
@@ -30,7 +31,7 @@ std::unique_ptr<weir::output::Sink> make_sink(const Destination &to,
 int HTMLReport::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
     return read_event(args)
-        .read_p("FILENAME", FilenameArg(), _filename)
+        .read_p("FILENAME", weir::host::DestinationArg(), _filename)
         .read("TITLE", _title)
         .complete();
 }

@@ -60,9 +60,7 @@ int RunFunctions::initialize(ErrorHandler *errh) {
 }
 
 int RunFunctions::read_also(ErrorHandler *errh) {
-    std::vector<std::string_view> names(weir::event_kind_count);
-    for (size_t kind = 0; kind < names.size(); ++kind)
-        names[kind] = name_of(static_cast<EventKind>(kind));
+    const std::vector<std::string_view> names = kind_names();
     for (const std::string &word : words_of(_also_names)) {
         const auto found = std::find(names.begin(), names.end(), word);
         if (found == names.end())

@@ -77,6 +77,13 @@ struct Options {
     uint64_t memory_limit(uint64_t configured, unsigned percent) const {
         return configured != 0 ? configured / threads : memory_share(percent);
     }
+    /// Turns on the TCP stage. The two memory limits are for the whole chain, and one that is 0
+    /// becomes a share of the cap.
+    void enable_tcp(TcpOptions configured) {
+        configured.memory = memory_limit(configured.memory, 70);
+        configured.history_memory = memory_limit(configured.history_memory, 25);
+        tcp = configured;
+    }
 };
 
 } // namespace weir::engine

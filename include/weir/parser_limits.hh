@@ -16,7 +16,7 @@ struct ParserLimits {
     /// each byte of the stream. No gzip stream can reach the ratio: deflate ends at 1,032.
     uint64_t inflate_allowance = 64 * mebibyte;
     uint32_t inflate_ratio = 1100;
-    /// How far into a picked-up stream the first HTTP message is searched for.
+    /// How far into a midstream flow the first HTTP message is searched for.
     uint64_t search_depth = 64 * uint64_t{1024};
 };
 

@@ -23,9 +23,9 @@ GROUPS: dict[str, set[str]] = {
 }
 # The headers of include/weir that are not listed here belong to the engine.
 PUBLIC_HEADERS = {
-    "base": {"arena", "bytes", "memory_gauge", "module", "namespaces", "per_flow"},
+    "base": {"arena", "byte_reader", "bytes", "memory_gauge", "module", "namespaces", "per_flow"},
     "packet": {"anomaly", "decode_options", "flow_key", "packet", "tcp_header"},
-    "proto": {"parser_limits", "protocol"},
+    "proto": {"parser_limits", "protocol", "tls_hello"},
 }
 # Each folder of elements/ may include those before it, and all of lib/.
 ELEMENT_FOLDERS = [

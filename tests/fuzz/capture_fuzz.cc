@@ -22,7 +22,7 @@ capture::test::Outcome read(const File &file, Bytes input, size_t chunk_size) {
     }
     EXPECT_EQ(drain(reader, outcome.frames), capture::ReadResult::ended);
     outcome.fault = reader.fault();
-    EXPECT_LE(capture::skim(input, reader.outline()), input.size);
+    EXPECT_LE(capture::prefetch_headers(input, reader.record_layout()), input.size);
     return outcome;
 }
 

@@ -1,6 +1,6 @@
 // The link to Snort: any frame going in, and any reply or scribble in the rings coming back.
 // Instruments: lib/io/snort/la*.cc lib/io/snort/link.cc lib/io/snort/session.cc
-// Instruments: lib/io/snort/framing.cc lib/io/snort/outline.cc daq-dpdkring/attachment.cc
+// Instruments: lib/io/snort/framing.cc lib/io/snort/outer_headers.cc daq-dpdkring/attachment.cc
 #include <fmt/format.h>
 
 #include <list>

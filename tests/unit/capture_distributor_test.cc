@@ -35,7 +35,8 @@ TEST_F(DistributorTest, SkimmingFindsNearlyEveryRecord) {
             FileReader reader(write("capture", file));
             Frame first;
             ASSERT_TRUE(reader.read_header() && reader.next(first));
-            EXPECT_NEAR(skim(bytes_of(file).after(1001), reader.outline()), record_count, 40);
+            EXPECT_NEAR(prefetch_headers(bytes_of(file).after(1001), reader.record_layout()),
+                        record_count, 40);
         }
     }
 }
@@ -43,7 +44,7 @@ TEST_F(DistributorTest, SkimmingFindsNearlyEveryRecord) {
 TEST_F(DistributorTest, SkimmingEndsOnBytesThatAreAllMarks) {
     for (const size_t size : {0, 15, 16, 31, 32, 33, 5000}) {
         const std::vector<uint8_t> zeros(size);
-        EXPECT_EQ(skim({zeros.data(), size}, {{0, 0}, 2, 8, 0, false}), 0U);
+        EXPECT_EQ(prefetch_headers({zeros.data(), size}, {{0, 0}, 2, 8, 0, false}), 0U);
     }
 }
 

@@ -98,11 +98,11 @@ inline std::string gzip(std::string plain) {
 /// Appends what can be read without waiting. Returns why it stopped.
 template <typename Reader>
 ReadResult drain(Reader &reader, Copies &frames) {
-    ReadResult supply = ReadResult::more;
-    for (; supply == ReadResult::more; supply = reader.refill())
+    ReadResult read_result = ReadResult::more;
+    for (; read_result == ReadResult::more; read_result = reader.refill())
         for (Frame frame; reader.next(frame);)
             frames.push_back(Copy::of(frame));
-    return supply;
+    return read_result;
 }
 
 struct Outcome {

@@ -30,7 +30,7 @@ TEST(Ranking, BoundsEveryWeightAndKeepsTheHeavyKeys) {
 
         for (const auto &[key, entry] : whole.top(SIZE_MAX)) {
             EXPECT_LE(entry.weight, truth[key]);
-            EXPECT_GE(entry.weight + entry.doubt, truth[key]);
+            EXPECT_GE(entry.weight + entry.max_error, truth[key]);
             truth.erase(key);
         }
         EXPECT_LE(whole.floor(), whole.total() / kept);

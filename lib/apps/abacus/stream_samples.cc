@@ -80,8 +80,8 @@ StreamSamples::Finding StreamSamples::check(const Scheme &scheme, const Chunk &c
     // unchecked.
     constexpr uint64_t max_copies = 2;
     const uint64_t passed = chunk.bytes.size - finding.unknown;
-    if (compared && _vouched + passed <= max_copies * _seen)
-        _vouched += passed;
+    if (compared && _accepted_resent + passed <= max_copies * _seen)
+        _accepted_resent += passed;
     else
         finding.unknown = chunk.bytes.size;
     return finding;

@@ -35,11 +35,11 @@ class StreamSamples {
   private:
     uint8_t &entry(uint64_t stride) { return _ring[stride & (_ring.size() - 1)]; }
 
-    std::vector<uint8_t> _ring; ///< 0 where the byte was lost
-    uint64_t _next = 0;         ///< the first stride that has no entry yet
-    uint64_t _end = 0;          ///< of the last chunk
-    uint64_t _seen = 0;         ///< bytes added; a gap must not make the ring grow
-    uint64_t _vouched = 0;      ///< resent bytes that have been accepted as unchanged
+    std::vector<uint8_t> _ring;    ///< 0 where the byte was lost
+    uint64_t _next = 0;            ///< the first stride that has no entry yet
+    uint64_t _end = 0;             ///< of the last chunk
+    uint64_t _seen = 0;            ///< bytes added; a gap must not make the ring grow
+    uint64_t _accepted_resent = 0; ///< resent bytes that have been accepted as unchanged
 };
 
 } // namespace weir::apps

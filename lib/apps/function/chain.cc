@@ -79,7 +79,7 @@ FunctionChain::FunctionChain(const Options &options, EventSet named, FaultReport
 
 void FunctionChain::handle(const Event &event, Control &control) {
     if (event.kind == EventKind::timer && !event.filtered)
-        return ring(event, control);
+        return on_timer(event, control);
     _slots_seen = std::max(_slots_seen, event.slot + 1);
     FunctionControl own(control, event, event.time);
     for (const auto &instance : _instances) {
@@ -91,7 +91,7 @@ void FunctionChain::handle(const Event &event, Control &control) {
         set_alarm(event.slot, event.time, control);
 }
 
-void FunctionChain::ring(const Event &event, Control &control) {
+void FunctionChain::on_timer(const Event &event, Control &control) {
     // Timestamps may have run backwards since, but the engine's clock has not.
     const Time now = std::max(event.time, _alarms[event.slot]);
     FunctionControl own(control, event, now);

@@ -41,7 +41,7 @@ class FunctionChain final : public Subscriber {
     class FunctionControl;
 
     std::shared_ptr<FunctionInstance> instance_named(const std::string &name) const;
-    void ring(const Event &event, Control &control);
+    void on_timer(const Event &event, Control &control);
     void set_alarm(uint32_t slot, Time now, Control &control);
 
     Options _options;

@@ -99,7 +99,7 @@ Joiner::Result Joiner::add(Bytes frame, const FragmentFrame &piece, Time now) {
     const Defragmenter::Result result = _defragmenter.add(datagram, fragment, link.tags, {1}, now);
     if (!result.whole)
         return {result.refusal, {}};
-    if (result.whole->encapsulation.conflict)
+    if (result.whole->tally.conflict)
         return {Anomaly::fragment_conflict, {}};
 
     Buffer whole(frame.data, frame.data + link.size);
@@ -110,7 +110,7 @@ Joiner::Result Joiner::add(Bytes frame, const FragmentFrame &piece, Time now) {
         put16(&whole[link.size + ipv4_at::fragment], 0);
         seal_ipv4(&whole[link.size]);
     }
-    const uint32_t pieces = std::min<uint32_t>(result.whole->encapsulation.frames, UINT16_MAX);
+    const uint32_t pieces = std::min<uint32_t>(result.whole->tally.frames, UINT16_MAX);
     return {Anomaly::none, std::move(whole), static_cast<uint16_t>(pieces)};
 }
 

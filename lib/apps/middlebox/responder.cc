@@ -77,11 +77,12 @@ void Responder::refuse(const Packet &packet, Control &control) {
     const bool is_udp = packet.key.protocol == protocol::udp;
     const IcmpMessage ipv4 = is_udp ? IcmpMessage{3, 3} : IcmpMessage{3, 13};
     const IcmpMessage ipv6 = is_udp ? IcmpMessage{1, 4} : IcmpMessage{1, 1};
-    complain(packet, packet.key.ip_version == 4 ? ipv4 : ipv6, destination_in(packet.ip), control);
+    send_icmp_error(packet, packet.key.ip_version == 4 ? ipv4 : ipv6, destination_in(packet.ip),
+                    control);
 }
 
-void Responder::complain(const Packet &packet, IcmpMessage message, Bytes source,
-                         Control &control) {
+void Responder::send_icmp_error(const Packet &packet, IcmpMessage message, Bytes source,
+                                Control &control) {
     if (may_answer(packet) && is_within_rate(packet.frame.time))
         send_answer(icmp_error(packet, message, 0, source), packet, control);
 }

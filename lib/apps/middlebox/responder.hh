@@ -25,7 +25,7 @@ class Responder {
     /// packet's destination.
     void refuse(const Packet &packet, Control &control);
     /// An ICMP error from `source` that quotes the packet.
-    void complain(const Packet &packet, IcmpMessage message, Bytes source, Control &control);
+    void send_icmp_error(const Packet &packet, IcmpMessage message, Bytes source, Control &control);
 
   private:
     bool is_within_rate(Time now);

@@ -53,21 +53,21 @@ RuleSet::RuleSet(std::vector<Rule> rules) : _rules(std::move(rules)) {
 
     // For each rule, the smallest number of overlapping spans that any of its fields has, and which
     // field that is.
-    std::vector<std::pair<size_t, size_t>> homes(_catch_all, {SIZE_MAX, 0});
+    std::vector<std::pair<size_t, size_t>> best_fields(_catch_all, {SIZE_MAX, 0});
     for (size_t which = 0; which < field::count; ++which) {
         const FieldSpans field_spans(_rules, which);
         for (uint32_t at = 0; at < _catch_all; ++at)
             if (const ValueSet &set = _rules[at].tests[which]; !set.empty())
-                homes[at] = std::min(homes[at], {field_spans.around(set), which});
+                best_fields[at] = std::min(best_fields[at], {field_spans.around(set), which});
     }
     std::array<std::vector<uint32_t>, field::count> filed;
     for (uint32_t at = 0; at < _catch_all; ++at)
-        filed[homes[at].second].push_back(at);
+        filed[best_fields[at].second].push_back(at);
     for (size_t which = 0; which < field::count; ++which)
-        _trees[which] = plant(which, filed[which]);
+        _trees[which] = build_tree(which, filed[which]);
 }
 
-RuleSet::Tree RuleSet::plant(size_t which, const std::vector<uint32_t> &filed) const {
+RuleSet::Tree RuleSet::build_tree(size_t which, const std::vector<uint32_t> &filed) const {
     Tree tree;
     std::vector<Value> &starts = tree.starts;
     for (const uint32_t at : filed)

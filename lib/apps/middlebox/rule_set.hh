@@ -24,7 +24,7 @@ class RuleSet {
         std::vector<uint32_t> bounds; ///< node `n` has `rules[bounds[n]]` up to `bounds[n + 1]`
         std::vector<uint32_t> rules;  ///< ascending within a node
     };
-    Tree plant(size_t which, const std::vector<uint32_t> &filed) const;
+    Tree build_tree(size_t which, const std::vector<uint32_t> &filed) const;
 
     std::vector<Rule> _rules;
     std::array<Tree, field::count> _trees;

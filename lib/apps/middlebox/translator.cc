@@ -160,7 +160,7 @@ Anomaly Translator::check_next_hop(const Packet &packet, const Ends &ends, Contr
     const auto source = own_address(packet);
     if (has_expired) {
         if (is_known)
-            _responder.complain(packet, time_exceeded, view(source), control);
+            _responder.send_icmp_error(packet, time_exceeded, view(source), control);
         return Anomaly::ttl_expired;
     }
     if (!is_known)
@@ -177,7 +177,7 @@ Anomaly Translator::translate(const Event &event, Ends ends, Control &control) {
     if (is_outbound(packet)) {
         const std::optional<NatTable::Mapping> mapping = leave(event, ends);
         if (!mapping && ends.opens) {
-            _responder.complain(packet, prohibited, view(own_address(packet)), control);
+            _responder.send_icmp_error(packet, prohibited, view(own_address(packet)), control);
             return Anomaly::nat_exhausted;
         }
         if (!mapping) {

@@ -54,7 +54,7 @@ Html table_of(const Ranking<Key> &ranking, const Layout &layout, Name &&name_of)
     Html table = Html::format(R"(<table><tr><th>{}</th><th class="n">{}</th><th class="n">{}</th>)"
                               R"(<th class="n">Share</th><th></th></tr>)",
                               layout.key, layout.count, layout.weight);
-    uint64_t doubt = 0;
+    uint64_t max_error = 0;
     for (const auto &[key, entry] : ranking.top(max_rows)) {
         const double share = percent(entry.weight, ranking.total());
         table.add(R"(<tr>{}<td class="n">{}</td><td class="n">{}</td><td class="n">{:.1f}%</td>)"
@@ -62,13 +62,13 @@ Html table_of(const Ranking<Key> &ranking, const Layout &layout, Name &&name_of)
                   "\n",
                   text_cell(name_of(key)), layout.count.empty() ? "" : grouped(entry.count),
                   layout.show_weight(entry.weight), share, layout.colour, share);
-        doubt = std::max(doubt, entry.doubt);
+        max_error = std::max(max_error, entry.max_error);
     }
     table.add("</table>");
     if (ranking.floor() != 0)
         table.add("{}", note(fmt::format("There were too many to keep them all. A row may be short "
                                          "by {}, and one that is missing by {}.",
-                                         layout.show_weight(doubt),
+                                         layout.show_weight(max_error),
                                          layout.show_weight(ranking.floor()))));
     else if (ranking.size() > max_rows)
         table.add("{}",

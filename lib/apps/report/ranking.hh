@@ -17,7 +17,7 @@ class Ranking {
     struct Entry {
         uint64_t weight = 0;
         uint64_t count = 0; ///< of calls to `add`
-        uint64_t doubt = 0;
+        uint64_t max_error = 0;
     };
     using Row = std::pair<Key, Entry>;
 
@@ -32,11 +32,11 @@ class Ranking {
     void merge(const Ranking &other) {
         for (auto &[key, entry] : _entries)
             if (other._entries.count(key) == 0)
-                entry.doubt += other._floor;
+                entry.max_error += other._floor;
         for (const auto &[key, theirs] : other._entries) {
             Entry &entry = entry_of(key);
             entry = {entry.weight + theirs.weight, entry.count + theirs.count,
-                     entry.doubt + theirs.doubt};
+                     entry.max_error + theirs.max_error};
         }
         _floor += other._floor;
         _total += other._total;
@@ -68,7 +68,7 @@ class Ranking {
             return;
         // Ties go by the keys' order, so that exactly `Kept` stay even if all weigh the same.
         using Position = typename std::map<Key, Entry>::iterator;
-        const auto bound = [](Position at) { return at->second.weight + at->second.doubt; };
+        const auto bound = [](Position at) { return at->second.weight + at->second.max_error; };
         std::vector<Position> order;
         order.reserve(_entries.size());
         for (auto at = _entries.begin(); at != _entries.end(); ++at)

@@ -239,7 +239,7 @@ Tracking tracking_of(const Rule &rule, const Chain &chain) {
         return Tracking::none;
     if (!first.trigger.bytes.empty())
         return Tracking::triggered;
-    return first.regex() && !first.regex()->anchored() ? Tracking::costly : Tracking::placed;
+    return first.regex() && !first.regex()->anchored() ? Tracking::costly : Tracking::from_start;
 }
 
 /// Gives `base64_decode` the longest literal that its output must hold.
@@ -363,10 +363,10 @@ void link_steps(Rule &rule) {
     for (Chain &chain : rule.chains)
         describe(rule, chain);
     for (const Step &step : rule.steps) {
-        rule.placed |= is_placed(step);
+        rule.position_dependent |= is_placed(step);
         rule.look_behind += look_behind(step);
     }
-    rule.spans_lines = rule.monotone && !rule.placed &&
+    rule.spans_lines = rule.monotone && !rule.position_dependent &&
                        std::any_of(rule.steps.begin(), rule.steps.end(), spans_lines);
     rule.look_behind = std::min<int64_t>(rule.look_behind, Window::max_retained);
 }

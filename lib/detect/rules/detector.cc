@@ -52,10 +52,10 @@ Detector::Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates
     : _index(std::move(index)), _rates(std::move(rates)), _scanner(*_index),
       _bits(options.flows.capacity), _inline(options.flows.forwarding), _thread(options.thread),
       _budgets(limits.match_limit, limits.work_per_byte), _counters(counters),
-      _listed(_index->set().rules.size()) {}
+      _candidate_index(_index->set().rules.size()) {}
 
 void Detector::adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner) {
-    _listed.resize(index->set().rules.size());
+    _candidate_index.resize(index->set().rules.size());
     _index = std::move(index);
     _scanner = std::move(scanner);
     ++_generation;
@@ -117,9 +117,9 @@ void Detector::begin(MatchState &match_state, const MatchContext &context) const
 }
 
 void Detector::list_candidates(const MatchState &match_state) {
-    ++_collection;
+    ++_collect_count;
     for (size_t place = 0; place < match_state.candidates.size(); ++place)
-        _listed[match_state.candidates[place].rule] = {_collection, place, 0};
+        _candidate_index[match_state.candidates[place].rule] = {_collect_count, place, 0};
 }
 
 void Detector::collect(MatchState &match_state, Buffer buffer, const View &view,
@@ -139,12 +139,12 @@ void Detector::collect(MatchState &match_state, Buffer buffer, const View &view,
             }
             const uint64_t end = std::max(view.at + hit.end, old + 1);
             const SearchStart search_start{view.source, end - std::min<uint64_t>(end, user.reach)};
-            Listing &listing = _listed[user.rule];
-            if (listing.collection != _collection) {
+            CandidateIndex &indexed = _candidate_index[user.rule];
+            if (indexed.collect_count != _collect_count) {
                 const Rule &rule = index()[user.rule];
                 if (!admits(rule, context))
                     continue;
-                listing = {_collection, candidates.size(), 0};
+                indexed = {_collect_count, candidates.size(), 0};
                 candidates.push_back({user.rule, rule.signature.id, search_start});
                 match_state.active = true;
                 if (const auto tracked = match_state.find_tracked(user.rule);
@@ -153,7 +153,7 @@ void Detector::collect(MatchState &match_state, Buffer buffer, const View &view,
                     match_state.tracked.erase(tracked);
                 }
             }
-            if (Candidate &candidate = candidates[listing.place];
+            if (Candidate &candidate = candidates[indexed.place];
                 stays && !candidate.next_search_start &&
                 candidate.search_start.source == search_start.source)
                 candidate.next_search_start = search_start.from;
@@ -238,7 +238,8 @@ void Detector::evaluate(Candidate &candidate, Round &round) {
 bool Detector::reads_from(Interpretations::Start start, const Rule &rule,
                           const Interpretations &interpretations) {
     return interpretations.views[start] &&
-           (start != Interpretations::inner || !interpretations.inner_is_write || rule.placed);
+           (start != Interpretations::inner || !interpretations.inner_is_write ||
+            rule.position_dependent);
 }
 
 /// Evaluates the rule in each interpretation, and returns the most certain outcome. Of equal
@@ -253,7 +254,7 @@ Detector::Queued Detector::best_match(Candidate &candidate, const Round &round) 
     const bool may_span_turns =
         candidate.search_start.source == Source::wire &&
         ((rule.fast && candidate.search_start.from < turn_start) ||
-         (rule.monotone && !rule.placed && (rule.has_regex || rule.steps.size() > 1)));
+         (rule.monotone && !rule.position_dependent && (rule.has_regex || rule.steps.size() > 1)));
 
     Queued best{{}, &candidate};
     for (const auto start : all_starts) {
@@ -296,7 +297,7 @@ Detector::Queued Detector::match_from(Interpretations::Start start, Candidate &c
     const Interpretations::Start write = round.interpretations.views[Interpretations::inner]
                                              ? Interpretations::inner
                                              : Interpretations::turn;
-    const Assumption assumption = round_plan.ends_write && rule.placed && start == write
+    const Assumption assumption = round_plan.ends_write && rule.position_dependent && start == write
                                       ? Assumption::complete
                                   : rule.blocks() ? round_plan.for_blockers
                                                   : round_plan.for_others;

@@ -87,7 +87,7 @@ class Detector {
     void begin(MatchState &match_state, const MatchContext &context) const;
     /// Adds the budget and the round credit that a segment or a datagram of this size brings.
     void add_bytes(MatchState &match_state, size_t size) const {
-        match_state.pay_for_round(size);
+        match_state.credit_segment(size);
         for (Budget &budget : match_state.budgets)
             _budgets.add_segment(budget, size);
     }
@@ -184,16 +184,16 @@ class Detector {
     const BudgetPolicy _budgets;
     RuleCounters &_counters;
 
-    /// A per-rule index into the candidates. If `collection` equals `_collection`, the rule is a
+    /// A per-rule index into the candidates. If `collect_count` equals `_collect_count`, the rule is a
     /// candidate of the current message, at index `place`.
-    struct Listing {
-        uint64_t collection;
+    struct CandidateIndex {
+        uint64_t collect_count;
         size_t place;
         /// During `track`: the `trigger_bit`s of the rule's triggers that have occurred.
         uint64_t triggers;
     };
-    std::vector<Listing> _listed;
-    uint64_t _collection = 0;
+    std::vector<CandidateIndex> _candidate_index;
+    uint64_t _collect_count = 0;
     std::vector<RuleId> _triggered;
     std::vector<ChainProgress> _trial; ///< scratch for a rule's first evaluation in a message
     std::vector<Queued> _queue;        ///< a heap

@@ -45,7 +45,8 @@ void Detector::track(MatchState &match_state, const Interpretations &interpretat
     const auto add = [&](RuleId rule) {
         const auto place = match_state.find_tracked(rule);
         if ((place == match_state.tracked.end() || place->rule != rule) &&
-            _listed[rule].collection != _collection && admits(index()[rule], context))
+            _candidate_index[rule].collect_count != _collect_count &&
+            admits(index()[rule], context))
             match_state.tracked.insert(place, {rule});
     };
     if (!std::exchange(match_state.is_tracking, true)) {
@@ -58,14 +59,14 @@ void Detector::track(MatchState &match_state, const Interpretations &interpretat
         for (const LiteralSet::User &user : *users) {
             if (!user.is_trigger())
                 continue;
-            uint64_t &triggers = _listed[user.rule].triggers;
+            uint64_t &triggers = _candidate_index[user.rule].triggers;
             if (triggers == 0)
                 _triggered.push_back(user.rule);
             triggers |= trigger_bit(user.step);
         }
     match_state.triggered.clear();
     for (const RuleId rule : _triggered)
-        if (starts_chain(index()[rule], _listed[rule].triggers))
+        if (starts_chain(index()[rule], _candidate_index[rule].triggers))
             add(rule);
 
     match_state.tracked_footprint = match_state.tracked.capacity() * sizeof(TrackedRule);
@@ -74,7 +75,7 @@ void Detector::track(MatchState &match_state, const Interpretations &interpretat
         match_state.tracked_footprint += tracked.progress.footprint();
     }
     for (const RuleId rule : _triggered)
-        _listed[rule].triggers = 0;
+        _candidate_index[rule].triggers = 0;
     _triggered.clear();
 }
 
@@ -88,9 +89,10 @@ void Detector::advance_tracked(TrackedRule &tracked, MatchState &match_state,
         if (progress.has_failed(start) || !reads_from(start, rule, interpretations))
             continue;
 
-        const Match match = advance({rule, *interpretations.views[start], search_start, scope,
-                                     _listed[tracked.rule].triggers, is_guard(tracked.rule)},
-                                    progress, start, budget_of(tracked.rule, match_state));
+        const Match match =
+            advance({rule, *interpretations.views[start], search_start, scope,
+                     _candidate_index[tracked.rule].triggers, is_guard(tracked.rule)},
+                    progress, start, budget_of(tracked.rule, match_state));
         if (match.outcome == Match::Outcome::no)
             progress.fail(start, rule.chains.size(), match.failed_in_body);
     }
@@ -177,9 +179,9 @@ void Detector::start_write(MatchState &match_state, uint64_t position) const {
         const Rule &rule = index()[candidate.rule];
         if (candidate.state == State::fired) {
             candidate.search_start = {Source::wire, position};
-            if (rule.placed)
+            if (rule.position_dependent)
                 candidate.progress.fail(Interpretations::turn, rule.chains.size());
-        } else if (!rule.placed) {
+        } else if (!rule.position_dependent) {
             continue;
         }
         candidate.progress.restart(Interpretations::inner, rule.chains.size());

@@ -50,16 +50,16 @@ struct MatchState {
     /// it last changed.
     size_t candidates_footprint = 0, tracked_footprint = 0;
 
-    /// Credits a segment of `count` bytes. Each round of evaluations incurs a debt for the
-    /// candidates that stay pending, and the next round is put off until new segments have paid it.
+    /// Credits a segment of `count` bytes. Each round of evaluations has a cost for the
+    /// candidates that stay pending, and the next round is put off until new segments have covered it.
     /// This limits the work that tiny segments can cause.
-    void pay_for_round(size_t count) {
-        const uint64_t pay =
-            (++_segments <= prompt_segments ? pay_per_segment : 0) + pay_per_byte * count;
-        _round_debt -= std::min(_round_debt, pay);
+    void credit_segment(size_t count) {
+        const uint64_t credit =
+            (++_segments <= prompt_segments ? credit_per_segment : 0) + credit_per_byte * count;
+        _round_cost_left -= std::min(_round_cost_left, credit);
     }
-    void charge_round(size_t pending) { _round_debt = round_cost_per_candidate * pending; }
-    bool has_paid_for_round() const { return _round_debt == 0; }
+    void charge_round(size_t pending) { _round_cost_left = round_cost_per_candidate * pending; }
+    bool is_round_due() const { return _round_cost_left == 0; }
 
     void note_trigger(const std::vector<LiteralSet::User> *users) {
         if (std::find(triggered.begin(), triggered.end(), users) == triggered.end())
@@ -86,7 +86,7 @@ struct MatchState {
         candidates.clear();
         triggered.clear();
         forget_progress();
-        _round_debt = _segments = 0;
+        _round_cost_left = _segments = 0;
         active = passed = false;
     }
 
@@ -97,8 +97,8 @@ struct MatchState {
   private:
     // In units of about a nanosecond.
     static constexpr uint64_t round_cost_per_candidate = 300;
-    static constexpr uint64_t pay_per_segment = 1000;
-    static constexpr uint64_t pay_per_byte = 2;
+    static constexpr uint64_t credit_per_segment = 1000;
+    static constexpr uint64_t credit_per_byte = 2;
     /// After this many segments of one message, further ones are credited only for their bytes.
     static constexpr uint64_t prompt_segments = 256;
 
@@ -108,7 +108,7 @@ struct MatchState {
         candidates_footprint = tracked_footprint = 0;
     }
 
-    uint64_t _round_debt = 0;
+    uint64_t _round_cost_left = 0;
     uint64_t _segments = 0;
 };
 

@@ -275,9 +275,9 @@ View Matcher::view_of(const Step &step, bool in_file) const {
 /// The first offset at which the path's step may find anything that matters.
 int64_t Matcher::first_offset(const View &view, const Path &path) const {
     const SearchStart &search_start = _request->search_start;
-    const bool is_led = _request->rule.fast ? _chain->fast == path.index : path.index == 0;
+    const bool is_leading_step = _request->rule.fast ? _chain->fast == path.index : path.index == 0;
     const int64_t from = std::max(path.from, view.begin());
-    return is_led && search_start.source == view.source
+    return is_leading_step && search_start.source == view.source
                ? std::max(from, view.offset_of(search_start.from))
                : from;
 }

@@ -70,7 +70,7 @@ class Matcher {
     static constexpr size_t max_paths = 8192;
     /// The largest distance that a number from the payload may move a path, in a step that is
     /// reached once for each occurrence of an earlier content.
-    static constexpr int64_t max_leap = 1 << 20;
+    static constexpr int64_t max_jump = 1 << 20;
 
     /// What one run of a chain has learnt about one of its steps.
     struct Memo {
@@ -140,7 +140,7 @@ class Matcher {
         return operand.variable ? path.variables[*operand.variable] : operand.constant;
     }
     static bool leaps_too_far(const Step &step, int64_t distance) {
-        return step.repeats && distance > max_leap;
+        return step.repeats && distance > max_jump;
     }
     /// Notes that the match needs the bytes up to `offset`.
     void reach(const Step &step, const View &view, int64_t offset, Path &path) const;

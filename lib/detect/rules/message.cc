@@ -124,7 +124,7 @@ void Message::show(Views &views, uint64_t start, const ReadLimit &read_limit,
     views[Buffer::client_body] = http_possible ? awaited : absent;
     // Where there is no file, Snort reads the payload.
     const bool head_may_come = http_possible && read_limit.wire == Edge::open &&
-                               !read_limit.moves_on && match_state.group->reads_files;
+                               !read_limit.about_to_slide && match_state.group->reads_files;
     views[Buffer::file] = body == Body::decoded ? content : head_may_come ? before_head(raw) : raw;
 }
 

@@ -46,7 +46,7 @@ struct ReadLimit {
     uint64_t end = UINT64_MAX; ///< a position in `wire`
     /// A window is full and about to slide, so no bytes can be held back for an HTTP head that may
     /// follow.
-    bool moves_on = false;
+    bool about_to_slide = false;
 };
 
 /// The latest segment of a message, as far as it tells where its sender's write ended.

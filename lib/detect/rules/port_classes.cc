@@ -6,20 +6,20 @@
 
 namespace weir::detect::rules {
 
-void add_claims(RuleId rule, const Header &header, Direction direction,
-                std::vector<Claim> &claims) {
+void add_port_uses(RuleId rule, const Header &header, Direction direction,
+                   std::vector<PortUse> &port_uses) {
     if (header.direction.value_or(direction) != direction)
         return;
     if (direction == to_server || header.both_ways)
-        claims.push_back({rule, header.destination.ports.get()});
+        port_uses.push_back({rule, header.destination.ports.get()});
     if (direction == to_client || header.both_ways)
-        claims.push_back({rule, header.source.ports.get()});
+        port_uses.push_back({rule, header.source.ports.get()});
 }
 
-std::vector<PortClass> classify_ports(const std::vector<Claim> &claims) {
+std::vector<PortClass> classify_ports(const std::vector<PortUse> &port_uses) {
     std::map<const PortSet *, std::vector<RuleId>> claimants;
-    for (const Claim &claim : claims)
-        claimants[claim.ports].push_back(claim.rule);
+    for (const PortUse &port_use : port_uses)
+        claimants[port_use.ports].push_back(port_use.rule);
     std::set<size_t> ends{port_count}; // each is just past a run of ports that no set divides
     for (const auto &[set, rules] : claimants)
         for (const PortRange &span : set->intervals())

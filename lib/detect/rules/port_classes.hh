@@ -9,15 +9,16 @@ namespace weir::detect::rules {
 
 constexpr size_t port_count = 65536;
 
-/// States that a rule applies on a set of server ports. A rule may have several claims, which are
+/// States that a rule applies on a set of server ports. A rule may have several of these, which are
 /// adjacent in the list.
-struct Claim {
+struct PortUse {
     RuleId rule;
     const PortSet *ports;
 };
 
 /// Appends the claims that a rule's header makes for packets in one direction.
-void add_claims(RuleId rule, const Header &header, Direction direction, std::vector<Claim> &claims);
+void add_port_uses(RuleId rule, const Header &header, Direction direction,
+                   std::vector<PortUse> &port_uses);
 
 /// Ports that have the same rules.
 struct PortClass {
@@ -26,6 +27,6 @@ struct PortClass {
 };
 
 /// Returns the classes in the order of their lowest ports.
-std::vector<PortClass> classify_ports(const std::vector<Claim> &claims);
+std::vector<PortClass> classify_ports(const std::vector<PortUse> &port_uses);
 
 } // namespace weir::detect::rules

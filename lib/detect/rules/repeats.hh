@@ -10,7 +10,7 @@
 namespace weir::detect::rules {
 
 /// Hyperscan would confirm a literal such as `AAAA` again at each position in a run of that byte.
-/// This class examines each run only once. Here, an *echo* is a byte that equals the byte one
+/// This class examines each run only once. Here, a *repeat* is a byte that equals the byte one
 /// period before it, ignoring letter case.
 class Repeats {
   public:
@@ -29,10 +29,10 @@ class Repeats {
     using Unit = std::pair<uint8_t, uint8_t>;
 
     Unit unit_of(Bytes run) const;
-    void search_run(Bytes bytes, size_t begin, size_t echoes, std::vector<uint32_t> &ends) const;
+    void search_run(Bytes bytes, size_t begin, size_t repeats, std::vector<uint32_t> &ends) const;
 
     size_t _period;
-    size_t _fewest_echoes = SIZE_MAX;
+    size_t _fewest_repeats = SIZE_MAX;
     std::vector<Literal> _literals;
     std::multimap<Unit, size_t> _by_unit;
 };

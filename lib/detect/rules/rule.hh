@@ -130,7 +130,7 @@ struct Rule {
     bool monotone = true;    ///< more bytes never undo a match
     bool changes_bits = false;
     bool has_regex = false;
-    bool placed = false; ///< it depends on where a message starts or ends
+    bool position_dependent = false; ///< it depends on where a message starts or ends
     /// A content has bytes after a line feed, and the rule may match anywhere in a message.
     bool spans_lines = false;
     int64_t look_behind = 0; ///< how far its steps may go back from the cursor

@@ -130,14 +130,14 @@ void RuleIndex::index(Traffic traffic, Direction direction) {
         return;
     }
 
-    std::vector<Claim> claims;
+    std::vector<PortUse> port_uses;
     for (const RuleId rule : rules)
-        add_claims(rule, _set.rules[rule].header, direction, claims);
-    std::vector<PortClass> classes = classify_ports(claims);
+        add_port_uses(rule, _set.rules[rule].header, direction, port_uses);
+    std::vector<PortClass> classes = classify_ports(port_uses);
     std::stable_partition(classes.begin(), classes.end(), is_busy);
     std::vector<bool> is_local(_set.rules.size());
-    for (const Claim &claim : claims)
-        is_local[claim.rule] = claim.ports->size() < few_ports;
+    for (const PortUse &port_use : port_uses)
+        is_local[port_use.rule] = port_use.ports->size() < few_ports;
     size_t own = 0;
     for (size_t sum = 0; own < std::min(classes.size(), max_groups) && sum < max_memberships; ++own)
         sum += classes[own].rules.size();
@@ -200,7 +200,7 @@ uint16_t RuleIndex::group_of(Traffic traffic, Direction direction, const std::ve
 
 void RuleIndex::add_tracking(RuleGroup &group, RuleId id) const {
     const Rule &rule = _set.rules[id];
-    if (has_chain(rule, Chain::Tracking::placed))
+    if (has_chain(rule, Chain::Tracking::from_start))
         group.with_placed_chains.push_back(id);
     if (has_chain(rule, Chain::Tracking::costly) && guards(id))
         group.with_costly_chains.push_back(id);

@@ -5,7 +5,7 @@ namespace {
 
 /// Limits the port ranges, so that many rules for unusual ports cannot make the prefilter slower
 /// than the search that it avoids.
-constexpr size_t most_holes = 32;
+constexpr size_t max_exemptions = 32;
 constexpr PortRange every_port{0, UINT16_MAX};
 
 std::bitset<256> accepted_flags(const Rule &rule) {
@@ -26,13 +26,15 @@ PortRange narrower_ports(const Header &header) {
 } // namespace
 
 void SegmentPrefilter::add(const Rule &rule) {
-    const PortRange ports = _holes.size() < most_holes ? narrower_ports(rule.header) : every_port;
-    auto hole = std::find_if(_holes.begin(), _holes.end(), [&](const Hole &other) {
-        return other.ports.low == ports.low && other.ports.high == ports.high;
-    });
-    if (hole == _holes.end())
-        hole = _holes.insert(hole, {ports, {}});
-    hole->tcp_flags |= accepted_flags(rule);
+    const PortRange ports =
+        _exemptions.size() < max_exemptions ? narrower_ports(rule.header) : every_port;
+    auto exemption =
+        std::find_if(_exemptions.begin(), _exemptions.end(), [&](const Exemption &other) {
+            return other.ports.low == ports.low && other.ports.high == ports.high;
+        });
+    if (exemption == _exemptions.end())
+        exemption = _exemptions.insert(exemption, {ports, {}});
+    exemption->tcp_flags |= accepted_flags(rule);
 }
 
 } // namespace weir::detect::rules

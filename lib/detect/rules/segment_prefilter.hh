@@ -10,19 +10,19 @@ class SegmentPrefilter {
   public:
     void add(const Rule &rule);
     bool passes(const FlowKey &key, uint8_t tcp_flags) const {
-        return std::any_of(_holes.begin(), _holes.end(), [&](const Hole &hole) {
-            return hole.tcp_flags[tcp_flags] &&
-                   (hole.ports.has(key.port[0]) || hole.ports.has(key.port[1]));
+        return std::any_of(_exemptions.begin(), _exemptions.end(), [&](const Exemption &exemption) {
+            return exemption.tcp_flags[tcp_flags] &&
+                   (exemption.ports.has(key.port[0]) || exemption.ports.has(key.port[1]));
         });
     }
 
   private:
-    struct Hole {
+    struct Exemption {
         PortRange ports; ///< around those of one end
         std::bitset<256> tcp_flags;
     };
 
-    std::vector<Hole> _holes;
+    std::vector<Exemption> _exemptions;
 };
 
 } // namespace weir::detect::rules

@@ -168,10 +168,10 @@ struct Chain {
     /// Whether, and from where, the chain must be followed through a long message before the rule's
     /// fast pattern has occurred.
     enum class Tracking : uint8_t {
-        none,      ///< all that it needs is still in the window when the fast pattern occurs
-        triggered, ///< from the first occurrence of its first step's trigger
-        placed,    ///< from the message's start, near which it is decided
-        costly     ///< it starts with a `pcre` that has to read every byte
+        none,       ///< all that it needs is still in the window when the fast pattern occurs
+        triggered,  ///< from the first occurrence of its first step's trigger
+        from_start, ///< from the message's start, near which it is decided
+        costly      ///< it starts with a `pcre` that has to read every byte
     };
 
     std::vector<uint16_t> steps; ///< positions in `Rule::steps`

@@ -57,7 +57,7 @@ void StreamInspector::Side::add_candidates() {
     _detector.begin(_message->match_state, _context);
 }
 
-Interpretations StreamInspector::Side::show(const ReadLimit &read_limit) {
+Interpretations StreamInspector::Side::interpretations_for(const ReadLimit &read_limit) {
     const Message &message = *_message;
     Interpretations interpretations;
     const auto add = [&](Interpretations::Start start, uint64_t position) {
@@ -85,7 +85,8 @@ Interpretations StreamInspector::Side::show(const ReadLimit &read_limit) {
 
 void StreamInspector::Side::decide(const ReadLimit &read_limit, const RoundPlan &round_plan) {
     MatchState &match_state = _message->match_state;
-    if (match_state.active && _detector.decide(match_state, show(read_limit), round_plan, _context))
+    if (match_state.active &&
+        _detector.decide(match_state, interpretations_for(read_limit), round_plan, _context))
         _context.control.set_timer(idle_timeout);
 }
 
@@ -138,11 +139,11 @@ void StreamInspector::Side::decide_request_line(const MessageHead &request) {
 }
 
 // A round has a cost for each candidate, so after tiny segments it is put off until enough have
-// arrived (see `MatchState::pay_for_round`). That can delay an alert, but never loses one. A rule
+// arrived (see `MatchState::credit_segment`). That can delay an alert, but never loses one. A rule
 // that would block is never put off.
 void StreamInspector::Side::decide_so_far(bool may_be_whole_write) {
     const Message &message = *_message;
-    const bool is_paid = message.match_state.has_paid_for_round();
+    const bool is_paid = message.match_state.is_round_due();
     // Put the scan off too if possible. One scan of many segments reports each literal only once,
     // which saves time where literals are frequent.
     if (is_paid || !message.match_state.active || _detector.is_inline())
@@ -207,9 +208,9 @@ void StreamInspector::Side::slide(Window &window) {
     round_plan.catches_up = true;
     decide(read_limit, round_plan);
     for (Window *either : {&_message->wire, &_message->decoded})
-        _detector.collect_triggers(match_state, either->take_untracked().bytes);
+        _detector.collect_triggers(match_state, either->take_for_late_triggers().bytes);
     const SearchStart search_start{window.source(), window.next_mark()};
-    _detector.track(match_state, show(read_limit), search_start, _context);
+    _detector.track(match_state, interpretations_for(read_limit), search_start, _context);
     // A retired rule may also have its fast pattern in the other window. That occurrence was not
     // recorded while the rule was a candidate, so scan that window again.
     if (_detector.retire(match_state, window.source()))

@@ -24,7 +24,8 @@ bool is_in_own_segment(const Event &event) {
 
 /// Whether the rule can miss a match if the HTTP parser does not follow the stream.
 bool needs_parser(const Rule &rule) {
-    return rule.placed || std::any_of(rule.steps.begin(), rule.steps.end(), [](const Step &step) {
+    return rule.position_dependent ||
+           std::any_of(rule.steps.begin(), rule.steps.end(), [](const Step &step) {
                return step.buffer != Buffer::raw || (step.content() && step.content()->only);
            });
 }
@@ -110,7 +111,7 @@ bool StreamInspector::Side::before_parsing() {
         return false;
     _owner._counters.bytes += event.chunk.bytes.size;
     if (_message)
-        _message->wire.expect(event.chunk.bytes.size);
+        _message->wire.prefetch_tail(event.chunk.bytes.size);
 
     if (event.chunk.gap != 0 && _message) {
         if (is_open() && _message->head.present())
@@ -133,11 +134,11 @@ void StreamInspector::Side::after_parsing() {
     if (!_message)
         return;
     if (!is_open())
-        return keep();
+        return save_state();
     note_segment();
     const LastSegment &segment = _message->last_segment;
     decide_so_far(_is_new_write && segment.is_pushed && segment.is_short);
-    keep();
+    save_state();
 }
 
 /// TCP does not mark where a sender's writes end. A pushed segment is taken to end one if its sender
@@ -160,7 +161,7 @@ void StreamInspector::Side::note_segment() {
     _message->last_segment = {event.time, is_pushed, event.chunk.bytes.size < short_segment};
 }
 
-void StreamInspector::Side::keep() {
+void StreamInspector::Side::save_state() {
     _state.open[_context.direction] = _message->open;
     _owner._messages.touch(handle());
 }
@@ -175,7 +176,7 @@ void StreamInspector::Side::on_direction_change() {
 
     // A sender must not be able to hide a pattern by pausing in the middle for an answer.
     finish_and_carry(Edge::paused);
-    keep();
+    save_state();
 }
 
 /// Ends the message, but keeps its last bytes for a match that goes on in the next one.

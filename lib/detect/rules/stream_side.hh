@@ -39,7 +39,7 @@ class StreamInspector::Side final : public StreamListener {
     void adopt_rules();
     bool starts_write() const;
     void note_segment();
-    void keep();
+    void save_state();
 
     void take(uint64_t until);
     void take_wire(uint64_t until);
@@ -57,7 +57,7 @@ class StreamInspector::Side final : public StreamListener {
     void scan();
     void scan(Window &window);
     void scan_head();
-    Interpretations show(const ReadLimit &read_limit);
+    Interpretations interpretations_for(const ReadLimit &read_limit);
     void decide(const ReadLimit &read_limit, const RoundPlan &round_plan = {});
     void decide_so_far(bool may_be_whole_write);
     Assumption assumption_for_blockers() const;

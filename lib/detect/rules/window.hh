@@ -48,7 +48,7 @@ class Window {
         _bytes.insert(_bytes.end(), bytes.begin(), bytes.end());
     }
     /// Prefetches the memory to which the next `count` bytes will be written.
-    void expect(size_t count) const {
+    void prefetch_tail(size_t count) const {
         prefetch_lines(_bytes.data() + _bytes.size(),
                        std::min(count, _bytes.capacity() - _bytes.size()));
     }
@@ -81,7 +81,7 @@ class Window {
     View take_unscanned() { return take_from(_scanned); }
     /// Like `take_unscanned`, but for the scan for late triggers, which runs only when a window
     /// slides.
-    View take_untracked() { return take_from(_tracked); }
+    View take_for_late_triggers() { return take_from(_tracked); }
     void scan_again() { _scanned = _tracked = _mark; }
 
   private:

@@ -62,13 +62,13 @@ class Engine::Core final : private Shrinkable {
     /// A packet that came after its flow's deadline, while its timestamp was an unconfirmed jump.
     struct LatePacket {
         FlowId flow;
-        Time previous_time; ///< the flow's `last_time` before it
-        bool is_on_trial;   ///< its flow goes on only if the next packet is back on time
+        Time previous_time;       ///< the flow's `last_time` before it
+        bool awaits_confirmation; ///< its flow goes on only if the next packet is back on time
     };
 
     void process_decoded(const Frame *frames, Outcome *outcomes, size_t count);
     void process(InFlight &next, Outcome &outcome);
-    void take_turn(Time stamp) {
+    void advance_to_packet(Time stamp) {
         if (_options.follower)
             catch_up();
         advance(stamp);

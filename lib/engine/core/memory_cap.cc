@@ -55,7 +55,7 @@ uint64_t MemoryCap::trimmed() {
     return _gauge->resident();
 }
 
-void MemoryCap::look(uint64_t packets) {
+void MemoryCap::read_gauge(uint64_t packets) {
     _reclaim_requests_seen = _gauge->reclaim_requests;
     publish(_engine.buffered());
     uint64_t resident = _published + percent(2) < _most_buffered ? trimmed() : _gauge->resident();

@@ -43,9 +43,9 @@ class MemoryCap {
     void check(uint64_t packets) {
         if (packets >= _next_packets || _engine.buffered() >= _next_buffered ||
             _gauge->reclaim_requests.load(std::memory_order_relaxed) != _reclaim_requests_seen)
-            look(packets);
+            read_gauge(packets);
     }
-    void look(uint64_t packets);
+    void read_gauge(uint64_t packets);
 
   private:
     uint64_t percent(uint64_t share) const { return _cap / 100 * share; }

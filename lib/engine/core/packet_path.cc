@@ -40,7 +40,7 @@ void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count)
                     _events.expect_data(next.guess, opposite(flow.direction_of(next.packet)));
             });
         oldest([&](InFlight &next, size_t i) {
-            take_turn(next.packet.frame.time);
+            advance_to_packet(next.packet.frame.time);
             process(next, outcomes[i]);
             tally(outcomes[i]);
         });
@@ -225,7 +225,8 @@ void Engine::Core::prepare_to_send(PacketContext &context, Role role) {
         _tx_queue.remember(context);
     // Answer each further packet of a reset flow with another RST. The first may have been lost, or
     // ignored because a loss that the chain did not see made its sequence number wrong.
-    else if (context.flow.reset && role != Role::reconnecting && !_tx_queue.refuse(context))
+    else if (context.flow.reset && role != Role::reconnecting &&
+             !_tx_queue.answer_after_reset(context))
         _events.emit_error(context, Anomaly::cannot_send, context.direction);
 }
 

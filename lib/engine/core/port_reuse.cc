@@ -82,10 +82,6 @@ bool lies_in_stream(Seq number, const TcpEnd &end) {
     return behind >= 0 && static_cast<uint64_t>(behind) <= std::min(end.length(), max_retained);
 }
 
-bool is_blank(const TcpEnd &end) {
-    return has_no_bytes(end) && !end.fin_seen;
-}
-
 bool is_other_syn(const Segment &segment, const TcpEnd &sender) {
     return segment.has(tcp_flag::syn) && sender.anchored && segment.first != start_of(sender);
 }
@@ -101,14 +97,14 @@ bool makes_start_ambiguous(const Segment &segment, const TcpEnd &sender, const T
     if (!segment.has(syn) || segment.has(rst))
         return false;
     if (segment.has(ack) && receiver.anchored && !lies_in_stream(segment.ack, receiver) &&
-        !(receiver.several_starts && is_blank(receiver)))
+        !(receiver.several_starts && is_empty(receiver)))
         return true;
     if (!is_other_syn(segment, sender))
         return false;
     if (segment.length != 0)
         return true;
     if (segment.has(ack))
-        return sender.ack_seen ? segment.ack != start_of(receiver) : !is_blank(sender);
+        return sender.ack_seen ? segment.ack != start_of(receiver) : !is_empty(sender);
     // Unless the other end's SYN was seen, an answer to this SYN cannot be told from an ACK of old
     // bytes.
     return (receiver.flags & syn) == 0 && lies_in_stream(segment.first, sender);

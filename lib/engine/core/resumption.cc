@@ -1,5 +1,7 @@
 #include "engine/layers/runtime.hh"
 
+#include "engine/tcp/connection.hh"
+
 namespace weir::engine {
 
 /// Call when a blocked or inspected flow ends.
@@ -32,9 +34,7 @@ bool Engine::Core::check_resumption(PacketContext &context, bool is_first) {
     if (flow.blocked)
         return false;
     if (flow.tracked) {
-        const bool has_handshake =
-            flow.tcp[to_server].flags & flow.tcp[to_client].flags & tcp_flag::syn;
-        if (has_handshake ||
+        if (saw_handshake(flow) ||
             TcpHeader{context.packet->transport}.has(tcp_flag::syn | tcp_flag::rst))
             return false;
     } else if (!is_first) {

@@ -24,7 +24,7 @@ TcpStage::TcpStage(const Options &options, const Services &parts, Dispatcher &ev
       _skipped(options.flows.capacity * 2) {}
 
 [[gnu::flatten]] void TcpStage::follow(PacketContext &context, Segment segment, bool is_first) {
-    if (const Anomaly flaw = screen(context, segment); flaw != Anomaly::none) {
+    if (const Anomaly flaw = reason_to_ignore(context, segment); flaw != Anomaly::none) {
         _events.emit_arrival(context, is_first);
         _events.emit_error(context, flaw, context.direction);
         if (!context.drop)
@@ -62,7 +62,7 @@ TcpStage::TcpStage(const Options &options, const Services &parts, Dispatcher &ev
 }
 
 void TcpStage::follow_block(PacketContext &context, Segment segment) {
-    if (const Anomaly flaw = screen(context, segment); flaw != Anomaly::none)
+    if (const Anomaly flaw = reason_to_ignore(context, segment); flaw != Anomaly::none)
         return _events.emit_error(context, flaw, context.direction);
     Connection(context.flow, context.direction).update_numbers(segment);
     Accepted accepted;
@@ -75,7 +75,7 @@ void TcpStage::follow_block(PacketContext &context, Segment segment) {
 }
 
 /// Returns why a segment must leave the connection as it is, or `none`.
-Anomaly TcpStage::screen(PacketContext &context, Segment &segment) {
+Anomaly TcpStage::reason_to_ignore(PacketContext &context, Segment &segment) {
     TcpEnd &sender = context.flow.tcp[context.direction];
     // The stream ends here, so what was seen far beyond was not part of it.
     if (segment.has(tcp_flag::fin) && !_forwarding && sender.certain &&
@@ -96,7 +96,7 @@ TcpStage::Accepted TcpStage::accept_payload(PacketContext &context, const Segmen
         compare_digests(context, segment);
     accepted.piece = new_part(context, segment);
     if (accepted.piece.length != 0 && !context.flow.ignored && !context.drop)
-        vet(context, accepted.piece);
+        check_new_bytes(context, accepted.piece);
     return accepted;
 }
 
@@ -168,7 +168,7 @@ StreamPiece TcpStage::new_part(PacketContext &context, const Segment &segment) {
 }
 
 /// Inline, a segment passes only if the stream can take all of its new bytes as they are.
-void TcpStage::vet(PacketContext &context, const StreamPiece &piece) {
+void TcpStage::check_new_bytes(PacketContext &context, const StreamPiece &piece) {
     const Stream stream = stream_of(context, context.direction);
     Anomaly anomaly = Anomaly::overlap_conflict;
     if (!_reassembler.conflicts(stream, piece)) {

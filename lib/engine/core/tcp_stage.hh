@@ -132,7 +132,7 @@ class TcpStage {
             event.chunk = chunk;
         });
     }
-    Anomaly screen(PacketContext &context, Segment &segment);
+    Anomaly reason_to_ignore(PacketContext &context, Segment &segment);
     Accepted accept_payload(PacketContext &context, const Segment &segment);
     void complete(PacketContext &context, const Accepted &accepted);
     void deliver(PacketContext &context, Direction direction, const Chunk &chunk);
@@ -141,7 +141,7 @@ class TcpStage {
     void record(PacketContext &context, Direction direction, const Chunk &chunk);
     void check_retransmission(PacketContext &context, const Segment &segment);
     StreamPiece new_part(PacketContext &context, const Segment &segment);
-    void vet(PacketContext &context, const StreamPiece &piece);
+    void check_new_bytes(PacketContext &context, const StreamPiece &piece);
     void receive(PacketContext &context, Direction direction, const StreamPiece &piece);
     bool retract_jumps(PacketContext &context, Direction direction);
     void watch_holes(PacketContext &context, Direction direction);

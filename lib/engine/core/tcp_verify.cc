@@ -6,6 +6,7 @@
 #include "packet/decode/checksum.hh"
 #include "packet/decode/transport.hh"
 #include "engine/core/tcp_outlet.hh"
+#include "engine/tcp/connection.hh"
 
 namespace weir::engine {
 namespace {
@@ -63,11 +64,6 @@ bool is_misplaced(const Segment &segment, const TcpEnd &sender) {
     return has_fin && segment.end() - (sender.held != 0 ? sender.highest : sender.next) < 0;
 }
 
-/// If the handshake was seen, every byte that the receivers have has passed through this chain.
-bool saw_handshake(const Flow &flow) {
-    return (flow.tcp[to_server].flags & flow.tcp[to_client].flags & tcp_flag::syn) != 0;
-}
-
 /// Handles an ACK of bytes that have not passed through this chain. If the handshake was seen, the
 /// ACK must be false and is ignored. Otherwise it is believed, up to the largest window ahead,
 /// since the receiver will continue from there.
@@ -75,6 +71,7 @@ void judge_ack(const Flow &flow, TcpEnd &stream, Seq &ack) {
     const int64_t unseen = ack - (stream.highest + stream.fin_seen);
     if (!stream.anchored || unseen <= 0)
         return;
+    // If the handshake was seen, every byte that the receivers have has passed through this chain.
     if (saw_handshake(flow)) {
         if (stream.ack_seen)
             ack = stream.acked;

@@ -30,7 +30,7 @@ void Engine::Core::act_on(Clock::Verdict verdict) {
     const bool was_wrong = verdict == Verdict::refuted || verdict == Verdict::repeated;
     for (auto late = _late_packets.rbegin(); late != _late_packets.rend(); ++late)
         if (const Slot slot = _flows.find(late->flow);
-            slot != no_slot && (was_wrong || late->is_on_trial))
+            slot != no_slot && (was_wrong || late->awaits_confirmation))
             _flows[slot].last_time = late->previous_time;
     if (verdict != Verdict::none)
         _late_packets.clear();

@@ -14,7 +14,7 @@ Dispatcher::Dispatcher(const Options &options, const Plan &plan, const Services 
             _changes.push_back({id, true});
         }
         if (node.subscription.keeps_state)
-            _keepers.push_back(id);
+            _stateful_nodes.push_back(id);
         if (const Subscriber *subscriber = peer(id); subscriber && subscriber->hot_state().first)
             _hot_states.emplace_back(subscriber->hot_state(), subscriber);
     }

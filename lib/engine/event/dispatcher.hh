@@ -170,7 +170,7 @@ class Dispatcher final : private Control {
     Subscriber &subscriber(NodeId node) const { return *_forests.trees()[node].subscriber; }
     void apply_changes(FlowRecord &flow, Slot slot);
     void move(FlowRecord &flow, Slot slot, ForestId to);
-    Time skipping(Time span, Time rings) const;
+    Time catch_up_delay(Time span, Time rings) const;
     void start_timer(Slot slot, NodeId node, Time span);
 
     void raise(const Event &event) override { raise_on(0, event); }
@@ -220,7 +220,7 @@ class Dispatcher final : private Control {
     std::vector<TestedScope> _tested_scopes;
 
     std::vector<Notice> _postponed;
-    std::vector<NodeId> _keepers; ///< the subscriptions with `keeps_state`
+    std::vector<NodeId> _stateful_nodes; ///< the subscriptions with `keeps_state`
     std::vector<std::pair<SlotArray, const Subscriber *>> _hot_states;
     Labels _labels;
     RepeatedAlerts _repeated_alerts;

@@ -100,7 +100,7 @@ void Forest::note_needs(const Trees &trees, NodeId id) {
                           (builtins.meets(EventKind::packet) && !node.skips_plain_segments);
 
     if (!node.stateless && !node.keeps_state)
-        _forgetful.push_back(id);
+        _stateful_subscribers.push_back(id);
     if (builtins.meets(EventKind::timer) && trees[node.scope].period != 0 && !_active[node.scope]) {
         _active[node.scope] = true;
         _timed_scopes.push_back(node.scope);
@@ -171,7 +171,8 @@ const Listeners *Forest::children(NodeId filter, uint32_t branch) const {
 }
 
 size_t Forest::memory() const {
-    size_t bytes = sizeof *this + _active.size() / 8 + _forgetful.capacity() * sizeof(NodeId);
+    size_t bytes =
+        sizeof *this + _active.size() / 8 + _stateful_subscribers.capacity() * sizeof(NodeId);
     for (const Listeners &list : _listeners)
         bytes += list.memory();
     for (const Branches *branches : {&_children, &_readers}) {

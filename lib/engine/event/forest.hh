@@ -60,7 +60,7 @@ class Forest {
     /// Whether a subscriber can be called, or someone wants a scope's `timer` event.
     bool is_active(NodeId node) const { return _active[node]; }
     /// The active subscribers that must be told to forget a flow when it leaves them.
-    const std::vector<NodeId> &forgetful() const { return _forgetful; }
+    const std::vector<NodeId> &stateful_subscribers() const { return _stateful_subscribers; }
     const std::vector<NodeId> &timed_scopes() const { return _timed_scopes; }
     const Needs &needs() const { return _needs; }
     size_t memory() const;
@@ -90,7 +90,7 @@ class Forest {
     Branches _children;
     Branches _readers;
     std::vector<bool> _active;
-    std::vector<NodeId> _forgetful;
+    std::vector<NodeId> _stateful_subscribers;
     std::vector<NodeId> _timed_scopes;
     Needs _needs;
 };

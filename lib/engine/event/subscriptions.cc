@@ -37,9 +37,9 @@ std::optional<ForestId> Dispatcher::join_scopes() {
 
 void Dispatcher::detach_subscribers(const PacketContext &context) {
     const Forest &forest = _forests[context.flow.forest];
-    for (const NodeId node : forest.forgetful())
+    for (const NodeId node : forest.stateful_subscribers())
         subscriber(node).forget(context.slot);
-    for (const NodeId node : _keepers)
+    for (const NodeId node : _stateful_nodes)
         subscriber(node).forget(context.slot);
     if (forest.needs().history != 0)
         _parts.histories.erase(context.slot);
@@ -96,7 +96,7 @@ void Dispatcher::move(FlowRecord &flow, Slot slot, ForestId to) {
     _forests.hold(to);
     _forests.release(from);
 
-    for (const NodeId node : before.forgetful())
+    for (const NodeId node : before.stateful_subscribers())
         if (!after.is_active(node))
             subscriber(node).forget(slot);
     if (flow.has_alarms)
@@ -112,13 +112,13 @@ void Dispatcher::move(FlowRecord &flow, Slot slot, ForestId to) {
 
 /// The delay, a multiple of `span` and at least one `span`, after which a periodic timer has only
 /// `rings` periods left before `_horizon`.
-Time Dispatcher::skipping(Time span, Time rings) const {
+Time Dispatcher::catch_up_delay(Time span, Time rings) const {
     return std::max<Time>((_horizon - _parts.clock) / span - rings + 1, 1) * span;
 }
 
 void Dispatcher::start_timer(Slot slot, NodeId node, Time span) {
     _parts.alarms.set({slot, {Alarms::Purpose::timer, node}},
-                      _parts.clock + skipping(span, max_catch_up));
+                      _parts.clock + catch_up_delay(span, max_catch_up));
 }
 
 void Dispatcher::set_timer(Time span) {
@@ -129,7 +129,7 @@ void Dispatcher::set_timer(Time span) {
     constexpr Time always_exact = 100;
     const Alarms::Alarm alarm{_context->slot, {Alarms::Purpose::timer, _caller}};
     span = std::clamp(span, microsecond, never - 1);
-    if (const Time late = skipping(span, max_catch_up - always_exact);
+    if (const Time late = catch_up_delay(span, max_catch_up - always_exact);
         late != span && ++_series[alarm] > always_exact)
         span = late;
     _parts.alarms.set(alarm, _parts.clock + span);

@@ -161,7 +161,7 @@ bool TxQueue::reset(const PacketContext &context) {
     return sent_both;
 }
 
-bool TxQueue::refuse(const PacketContext &context) {
+bool TxQueue::answer_after_reset(const PacketContext &context) {
     if (TcpHeader{context.packet->transport}.has(tcp_flag::rst))
         return true;
     SegmentContent answer = reset_for(*context.packet);

@@ -52,7 +52,7 @@ class TxQueue {
     /// Sends each end a RST at the number that it expects.
     bool reset(const PacketContext &context);
     /// Answers a packet of a flow that was reset, as a host without the connection would.
-    bool refuse(const PacketContext &context);
+    bool answer_after_reset(const PacketContext &context);
 
   private:
     struct Route {

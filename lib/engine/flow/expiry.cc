@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/tcp/connection.hh"
+
 namespace weir::engine {
 namespace {
 
@@ -39,9 +41,7 @@ bool must_be_kept(const FlowRecord &flow) {
         return false;
     if (flow.blocked)
         return true;
-    const bool has_handshake =
-        flow.tcp[to_server].flags & flow.tcp[to_client].flags & tcp_flag::syn;
-    return (has_handshake || has_stream_bytes(flow)) && !is_finished(flow);
+    return (saw_handshake(flow) || has_stream_bytes(flow)) && !is_finished(flow);
 }
 
 Expiry::Expiry(FlowTable &flows, const FlowOptions &options)

@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t max_distance = 16 << 20;
 
 /// Why a packet may belong to a flow, from the weakest reason to the strongest.
-enum class Claim : uint8_t {
+enum class MatchReason : uint8_t {
     none,
     /// It continues the flow under another identifier, or answers under the same one.
     plausible,
@@ -65,8 +65,8 @@ struct Identity {
 
 /// Rates how well a packet fits a flow. The second value breaks ties between flows that the packet
 /// could answer: the one with the nearest TCP numbers wins.
-std::pair<Claim, int64_t> claim_of(const Flow &flow, const Packet &packet, Identity id,
-                                   bool forwarding) {
+std::pair<MatchReason, int64_t> match_reason(const Flow &flow, const Packet &packet, Identity id,
+                                             bool forwarding) {
     const Direction direction = flow.direction_of(packet);
     const bool is_first_answer = flow.packets[direction] == 0;
     const bool answered = !is_first_answer && flow.packets[opposite(direction)] != 0;
@@ -82,15 +82,18 @@ std::pair<Claim, int64_t> claim_of(const Flow &flow, const Packet &packet, Ident
     }
 
     if (numbers.fit && id.same && is_decided)
-        return {Claim::certain, 0};
+        return {MatchReason::certain, 0};
     if (numbers.fit && is_first_answer)
-        return {id.same_as_back ? Claim::answers_with_same_id : Claim::answers, -numbers.distance};
+        return {id.same_as_back ? MatchReason::answers_with_same_id : MatchReason::answers,
+                -numbers.distance};
     const bool continues = numbers.fit && may_continue;
     if (continues && (answered || forwarding))
-        return {answered ? Claim::continues_answered : Claim::continues_inline, 0};
+        return {answered ? MatchReason::continues_answered : MatchReason::continues_inline, 0};
     if (id.same)
-        return {Claim::same_id, 0};
-    return {continues || (is_first_answer && id.same_as_back) ? Claim::plausible : Claim::none, 0};
+        return {MatchReason::same_id, 0};
+    return {continues || (is_first_answer && id.same_as_back) ? MatchReason::plausible
+                                                              : MatchReason::none,
+            0};
 }
 
 FlowKey without_tunnel(FlowKey key) {
@@ -141,12 +144,12 @@ uint32_t Tenants::assign(Packet &packet, uint32_t hash) {
 Slot Tenants::choose(const Slot *first, const Slot *last, const Packet &packet) const {
     const Id id = id_of(packet);
     Slot chosen = no_slot;
-    std::pair<Claim, int64_t> best{Claim::none, 0};
-    for (; first != last && best.first != Claim::certain; ++first) {
+    std::pair<MatchReason, int64_t> best{MatchReason::none, 0};
+    for (; first != last && best.first != MatchReason::certain; ++first) {
         const Ids ids = ids_of(*first);
         const Id &own = ids[packet.sender];
         const Identity identity{id && id == own, id == ids[packet.sender ^ 1], !id || !own};
-        const auto claim = claim_of(_flows[*first], packet, identity, _forwarding);
+        const auto claim = match_reason(_flows[*first], packet, identity, _forwarding);
         if (claim > best) {
             best = claim;
             chosen = *first;

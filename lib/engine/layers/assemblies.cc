@@ -8,8 +8,8 @@ namespace {
 /// Its list node, its name and their places in the indexes.
 constexpr uint64_t assembly_overhead = sizeof(Assembly) + 256;
 
-struct SpoolSink final : StreamSink {
-    explicit SpoolSink(MessageBuffer &target) : buffer(target) {}
+struct MessageBufferSink final : StreamSink {
+    explicit MessageBufferSink(MessageBuffer &target) : buffer(target) {}
     void on_chunk(const Chunk &chunk) override { buffer.append(Span::of(chunk.bytes)); }
     void on_anomaly(Anomaly, const Chunk &where) override { buffer.length += where.gap; }
     MessageBuffer &buffer;
@@ -72,7 +72,7 @@ Assemblies::Stored Assemblies::store(Assembly &assembly, const Block &block) {
     if (const uint64_t from = std::max(begin, end.offset); from < range.end) {
         const Span fresh = block.data.after(from - begin);
         const StreamPiece piece{from, fresh.bytes, fresh.length};
-        SpoolSink sink(assembly.buffer);
+        MessageBufferSink sink(assembly.buffer);
         if (_reassembler.conflicts({end, 0}, piece))
             stored.anomaly = Anomaly::fragment_conflict;
         _reassembler.accept({{end, 0}, sink}, piece);

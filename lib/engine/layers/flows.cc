@@ -250,7 +250,7 @@ bool Engine::Core::Layers::name(Instance &flow, const Key &key, Direction direct
     }
     const bool is_resumed = context.packet && _core.resumes_lost_flow(context, entry.is_new);
     if (flow.tracked)
-        meet_tcp(context, *entry.packet);
+        note_tcp_segment(context, *entry.packet);
     if (flow.phase == Phase::fresh && !_data.header(context.slot).sets_phase &&
         flow.packets[opposite(entry.direction)] != 0)
         set_phase(entry, Phase::established);
@@ -266,7 +266,7 @@ bool Engine::Core::Layers::name(Instance &flow, const Key &key, Direction direct
 }
 
 /// What logs and resets need to know of a TCP segment, whoever follows its connection.
-inline void Engine::Core::Layers::meet_tcp(PacketContext &context, const Packet &packet) {
+inline void Engine::Core::Layers::note_tcp_segment(PacketContext &context, const Packet &packet) {
     TcpEnd &sender = context.flow.tcp[context.direction];
     sender.flags |= TcpHeader{packet.transport}.flags();
     if (!context.packet || (!context.flow.reset && !_core._events.needs(context.flow).sends))

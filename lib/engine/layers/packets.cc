@@ -55,7 +55,7 @@ Engine::Core::Layers::Layers(Core &core, const Plan &plan)
             _data.prefetch(traversal.guess * needs_layer);
         });
         oldest([&](Traversal &traversal, size_t i) {
-            _core.take_turn(traversal.packet.frame.time);
+            _core.advance_to_packet(traversal.packet.frame.time);
             process(traversal, outcomes[i]);
             _core.tally(outcomes[i]);
         });

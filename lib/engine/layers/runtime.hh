@@ -165,7 +165,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
         }
     }
     void set_phase(Entry &entry, Phase phase);
-    void meet_tcp(PacketContext &context, const Packet &packet);
+    void note_tcp_segment(PacketContext &context, const Packet &packet);
     bool is_guarded(Slot slot);
     Instance *open_guarded(Entry &entry, Slot slot);
     void inherit_opening(FlowRecord &flow);
@@ -176,7 +176,7 @@ class Engine::Core::Layers final : layers::Host, StreamTap {
     uint64_t insert_unusual(Entry &entry, LayerId layer, const Block &block);
     bool renumber(Entry &entry, LayerId layer, const Block &block, Segment &segment);
     Anomaly keep_message(const PacketContext &context, uint64_t ahead, const Span &message);
-    void buffer(Entry &entry, Direction direction, const Span &bytes, bool anew);
+    void append_to_buffer(Entry &entry, Direction direction, const Span &bytes, bool anew);
     bool on_chunk(PacketContext &context, Direction direction, const Chunk &chunk) override;
     Entry &entry_for(const PacketContext &context);
 

@@ -27,11 +27,6 @@ inline Segment segment_of(const Block &block, const PacketContext &context) {
     return segment;
 }
 
-bool contains(Bytes outer, Bytes inner) {
-    return std::greater_equal()(inner.begin(), outer.begin()) &&
-           std::less_equal()(inner.end(), outer.end());
-}
-
 } // namespace
 
 uint64_t Engine::Core::Layers::insert(Traversal &, Instance &flow, LayerId layer,
@@ -123,7 +118,7 @@ bool Engine::Core::Layers::renumber(Entry &entry, LayerId layer, const Block &bl
     const uint64_t offset = block.numbering == Numbering::none ? end.offset : block.meta;
     segment.first = Seq(0) + offset;
     if (block.numbering == Numbering::none && block.use == Use::assembly)
-        buffer(entry, context.direction, block.data, block.starts);
+        append_to_buffer(entry, context.direction, block.data, block.starts);
     else if (block.numbering == Numbering::none && block.use == Use::nothing && block.starts)
         _message_buffers.take(stream_name(context.slot, context.direction));
     if (std::max(offset, end.offset) - std::min(offset, end.offset) >= max_distance) {
@@ -148,7 +143,8 @@ Anomaly Engine::Core::Layers::keep_message(const PacketContext &context, uint64_
     return fits ? Anomaly::none : Anomaly::message_limit;
 }
 
-void Engine::Core::Layers::buffer(Entry &entry, Direction direction, const Span &bytes, bool anew) {
+void Engine::Core::Layers::append_to_buffer(Entry &entry, Direction direction, const Span &bytes,
+                                            bool anew) {
     const Slot slot = entry.context->slot;
     const StreamName stream = stream_name(slot, direction);
     if (anew)
@@ -205,11 +201,11 @@ bool Engine::Core::Layers::on_chunk(PacketContext &context, Direction direction,
         }
     } else if (header.use == Use::stream) {
         // Bytes from behind a hole are freed when this returns.
-        const bool lasts = context.packet && contains(context.packet->payload, chunk.bytes);
+        const bool lasts = context.packet && context.packet->payload.holds(chunk.bytes);
         const Span bytes = Span::of(chunk.bytes);
         _ready.push_back({&entry, lasts ? bytes : _scratch.copy(bytes), direction, chunk.gap != 0});
     } else if (header.numbering != Numbering::none) {
-        buffer(entry, direction, Span::of(chunk.bytes), chunk.gap != 0);
+        append_to_buffer(entry, direction, Span::of(chunk.bytes), chunk.gap != 0);
     }
     return !is_messages;
 }

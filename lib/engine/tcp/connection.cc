@@ -11,10 +11,6 @@ bool is_within(int64_t distance, int64_t limit) {
     return distance >= 0 && distance < limit;
 }
 
-bool is_empty(const TcpEnd &end) {
-    return has_no_bytes(end) && !end.fin_seen;
-}
-
 bool acks_fin(const Segment &segment, const TcpEnd &end) {
     return end.fin_seen && segment.has(ack) && segment.ack == end.highest + 1;
 }

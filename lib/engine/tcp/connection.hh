@@ -29,6 +29,11 @@ inline Seq next_awaited(const TcpEnd &end) {
     return end.ack_seen && (!end.anchored || end.acked - in_order > 0) ? end.acked : in_order;
 }
 
+/// Whether both ends were seen to send a SYN.
+inline bool saw_handshake(const Flow &flow) {
+    return (flow.tcp[to_server].flags & flow.tcp[to_client].flags & tcp_flag::syn) != 0;
+}
+
 /// Whether forgetting the flow loses nothing that later bytes could be joined to.
 inline bool is_disposable(const Flow &flow) {
     const auto &[client, server] = flow.tcp;

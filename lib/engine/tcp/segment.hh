@@ -40,6 +40,11 @@ inline bool has_no_bytes(const TcpEnd &end) {
     return end.offset == 0 && end.held == 0;
 }
 
+/// Whether the stream has neither bytes nor a FIN.
+inline bool is_empty(const TcpEnd &end) {
+    return has_no_bytes(end) && !end.fin_seen;
+}
+
 /// A keep-alive repeats the last number that was sent, with a byte that means nothing.
 inline bool looks_like_keep_alive(const Segment &segment, const TcpEnd &end) {
     return segment.length == 1 && !segment.has(tcp_flag::fin) &&

@@ -21,15 +21,15 @@ Buffer::Room Buffer::make_room(size_t wanted) {
 }
 
 void Buffer::extend_over(Bytes more) {
-    if (!_home)
-        _home = _unread.end();
+    if (!_chunk_end)
+        _chunk_end = _unread.end();
     _unread = {more.data - _unread.size, _unread.size + more.size};
 }
 
-void Buffer::come_home() {
-    if (!_home)
+void Buffer::end_extension() {
+    if (!_chunk_end)
         return;
-    const Bytes rest = std::exchange(_unread, {std::exchange(_home, nullptr), 0});
+    const Bytes rest = std::exchange(_unread, {std::exchange(_chunk_end, nullptr), 0});
     std::memcpy(make_room(rest.size).data, rest.data, rest.size);
     commit(rest.size);
 }

@@ -61,11 +61,11 @@ class Buffer {
     void commit(size_t count) { _unread.size += count; }
 
     /// Appends bytes from outside the buffer, such as a file mapping, without copying them. The
-    /// bytes just before `more` must equal the unread ones. Until `come_home`, call neither
+    /// bytes just before `more` must equal the unread ones. Until `end_extension`, call neither
     /// `make_room` nor `lend`.
     void extend_over(Bytes more);
     /// Undoes `extend_over`: copies the unread bytes back into the buffer's own memory.
-    void come_home();
+    void end_extension();
 
     /// Keeps the bytes consumed since the last `make_room` in place until the chunk is released.
     Chunk *lend() {
@@ -81,7 +81,7 @@ class Buffer {
     Chunk *_chunk;
     uint64_t _claims = Chunk::all_claims; ///< references to `_chunk` that were not lent
     Bytes _unread;
-    const uint8_t *_home = nullptr; ///< after `extend_over`, where the bytes in `_chunk` ended
+    const uint8_t *_chunk_end = nullptr; ///< after `extend_over`, where the bytes in `_chunk` ended
 };
 
 } // namespace weir::io::capture

@@ -74,7 +74,7 @@ void Decompressor::run() {
 /// Returns the fault, if there is one.
 std::string Decompressor::copy_data(archive *reader) {
     const auto on_read = [](archive *asking, void *self, const void **data) {
-        return static_cast<Decompressor *>(self)->supply(asking, data);
+        return static_cast<Decompressor *>(self)->read_compressed(asking, data);
     };
     enable_formats(reader);
     archive_entry *entry = nullptr;
@@ -109,7 +109,7 @@ bool Decompressor::fails_gzip_check(uint32_t crc, uint32_t size) const {
     return trailer.load<uint32_t>(4) == size && trailer.load<uint32_t>(0) != crc;
 }
 
-ssize_t Decompressor::supply(archive *reader, const void **data) {
+ssize_t Decompressor::read_compressed(archive *reader, const void **data) {
     auto count = static_cast<ssize_t>(std::exchange(_unsupplied, 0));
     while (count <= 0) {
         pollfd requests[] = {{_source, POLLIN, 0}, {_writing_end.get(), POLLIN, 0}};

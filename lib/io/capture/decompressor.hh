@@ -34,7 +34,7 @@ class Decompressor {
   private:
     void run();
     std::string copy_data(archive *reader);
-    ssize_t supply(archive *reader, const void **data);
+    ssize_t read_compressed(archive *reader, const void **data);
     bool deliver(Bytes data);
     bool fails_gzip_check(uint32_t crc, uint32_t size) const;
 

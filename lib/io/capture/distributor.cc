@@ -63,10 +63,10 @@ bool Distributor::read_part(unsigned thread, std::unique_lock<std::mutex> &turn)
     if (slot.part.empty())
         return false;
     ++_claimed;
-    const Outline outline = _timeline.outline();
+    const RecordLayout record_layout = _timeline.record_layout();
 
     turn.unlock();
-    skim(slot.part, outline);
+    prefetch_headers(slot.part, record_layout);
     turn = lock();
 
     slot.skimmed = true;
@@ -78,10 +78,10 @@ bool Distributor::read_part(unsigned thread, std::unique_lock<std::mutex> &turn)
 }
 
 Distributor::Step Distributor::read_in_turn() {
-    const ReadResult supply = _timeline.refill();
-    if (supply == ReadResult::waiting)
+    const ReadResult read_result = _timeline.refill();
+    if (read_result == ReadResult::waiting)
         return Step::waiting;
-    if (supply == ReadResult::ended) {
+    if (read_result == ReadResult::ended) {
         _ended = true;
     } else {
         ++_claimed;
@@ -98,14 +98,15 @@ void Distributor::distribute(Cursor &own) {
     frames.pop_back();
     _steering.steer(frames, threads);
 
-    block.hands.resize(_cursors.size());
-    for (std::vector<Block::FrameDescriptor> &hand : block.hands)
-        hand.clear();
+    block.frames_by_thread.resize(_cursors.size());
+    for (std::vector<Block::FrameDescriptor> &thread_frames : block.frames_by_thread)
+        thread_frames.clear();
     block.stamps.resize(frames.size());
     block.base = frames.empty() ? nullptr : frames.front().bytes.data;
     for (uint32_t position = 0; position < frames.size(); ++position) {
         const Frame &frame = frames[position];
-        Block::FrameDescriptor &descriptor = block.hands[threads[position]].emplace_back();
+        Block::FrameDescriptor &descriptor =
+            block.frames_by_thread[threads[position]].emplace_back();
         descriptor.offset = frame.bytes.data - block.base;
         descriptor.wire_length = frame.wire_length;
         descriptor.size = frame.bytes.size;

@@ -30,13 +30,13 @@ struct Block {
     }
 
     const uint8_t *base = nullptr;
-    std::vector<std::vector<FrameDescriptor>> hands; ///< each thread's frames
-    std::vector<Time> stamps;                        ///< of every frame
-    std::shared_ptr<const void> memory;              ///< keeps the frames' bytes
+    std::vector<std::vector<FrameDescriptor>> frames_by_thread; ///< each thread's frames
+    std::vector<Time> stamps;                                   ///< of every frame
+    std::shared_ptr<const void> memory;                         ///< keeps the frames' bytes
 };
 
 /// A thread that has no block to work on reads the next one, so the least busy thread does the
-/// reading. Several threads can prefetch parts of an uncompressed file at once (see `skim`). They
+/// reading. Several threads can prefetch parts of an uncompressed file at once (see `prefetch_headers`). They
 /// take turns only to parse the records and assign them to threads.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads off one cache line
 class Distributor {

@@ -27,10 +27,10 @@ FileReader::FileReader(const std::string &path, size_t chunk_size)
 
 bool FileReader::read_header() {
     while (_offset == 0) {
-        const ReadResult supply = refill();
-        if (supply == ReadResult::ended)
+        const ReadResult read_result = refill();
+        if (read_result == ReadResult::ended)
             return false;
-        if (supply == ReadResult::waiting && !wait_for(_input.descriptor()))
+        if (read_result == ReadResult::waiting && !wait_for(_input.descriptor()))
             fail(std::strerror(errno));
         Frame none;
         pass(parse(none));
@@ -76,14 +76,14 @@ void FileReader::discard() {
 ReadResult FileReader::refill() {
     if (!_fault.empty())
         return ReadResult::ended;
-    const ReadResult supply = _input.read(_buffer, _wanted);
-    if (supply == ReadResult::ended)
+    const ReadResult read_result = _input.read(_buffer, _wanted);
+    if (read_result == ReadResult::ended)
         return end();
     if (_to_discard != 0)
         discard();
     if (!_format && _buffer.unread().size >= magic_size)
         return identify();
-    return supply;
+    return read_result;
 }
 
 void FileReader::append(Bytes part) {

@@ -37,7 +37,7 @@ class FileReader {
     /// `reserve` and `append` do the work of `refill` in steps, for several threads. See `Input`.
     Bytes reserve() { return _format && _fault.empty() ? _input.reserve() : Bytes{}; }
     /// Only after the header has been read.
-    Outline outline() const { return _format->outline(); }
+    RecordLayout record_layout() const { return _format->record_layout(); }
     void append(Bytes part);
     /// Keeps the bytes of every packet since the last `refill` or `append`.
     std::shared_ptr<const void> share();

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "io/capture/skim.hh"
+#include "io/capture/header_prefetch.hh"
 #include "weir/packet.hh"
 
 namespace weir::io::capture {
@@ -33,7 +33,7 @@ class Format {
 
     /// Reads one record, the file's header included. `frame` is valid only after `packet`.
     virtual Record parse(Bytes bytes, Frame &frame) = 0;
-    virtual Outline outline() const = 0;
+    virtual RecordLayout record_layout() const = 0;
     const std::string &problem() const { return _problem; }
 
   protected:

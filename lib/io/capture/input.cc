@@ -75,7 +75,7 @@ void Input::append(Buffer &buffer, Bytes part) {
 
 ReadResult Input::read(Buffer &buffer, size_t wanted) {
     if (!_windows.empty()) {
-        buffer.come_home();
+        buffer.end_extension();
         _windows.clear();
         lseek(descriptor(), static_cast<off_t>(_next_part), SEEK_SET);
     }
@@ -111,11 +111,11 @@ ReadResult Input::read_some(Buffer &buffer, size_t wanted) {
 // A pipe cannot be rewound, so the first bytes go to `buffer`. Unless they start a capture, they
 // are taken back and go through the decompressor.
 ReadResult Input::read_start(Buffer &buffer) {
-    const ReadResult supply = read_some(buffer, magic_size);
+    const ReadResult read_result = read_some(buffer, magic_size);
     const Bytes start = buffer.unread();
     _detected = start.size >= magic_size;
     if (!_detected || detect_format(start))
-        return supply;
+        return read_result;
     try {
         _decompressor = std::make_unique<Decompressor>(_file.get(), start);
     } catch (const std::system_error &error) {

@@ -38,7 +38,7 @@ class Input {
     ReadResult read(Buffer &buffer, size_t wanted);
 
     /// In place of `read`, for several threads: sets the next part of a plain file aside, for
-    /// `skim`. It is empty for a pipe, for compressed data, and near the end. Call `read` again only
+    /// `prefetch_headers`. It is empty for a pipe, for compressed data, and near the end. Call `read` again only
     /// when every part has been appended.
     Bytes reserve();
     /// Takes the parts in the order of `reserve`.

@@ -80,12 +80,12 @@ Record Pcap::parse(Bytes bytes, Frame &frame) {
 }
 
 // The mark is the upper 16 bits of a record's seconds, which change only once in 18 hours.
-Outline Pcap::outline() const {
+RecordLayout Pcap::record_layout() const {
     const auto high = static_cast<char>(_last_second >> 24);
     const auto low = static_cast<char>(_last_second >> 16);
     const auto header = static_cast<uint8_t>(_record_header);
-    return big_endian() ? Outline{{high, low}, 0, 8, header, true}
-                        : Outline{{low, high}, 2, 8, header, false};
+    return big_endian() ? RecordLayout{{high, low}, 0, 8, header, true}
+                        : RecordLayout{{low, high}, 2, 8, header, false};
 }
 
 } // namespace weir::io::capture

@@ -10,7 +10,7 @@ class Pcap final : public Format {
     /// `start` holds at least `magic_size` bytes.
     static bool recognises(Bytes start);
     Record parse(Bytes bytes, Frame &frame) override;
-    Outline outline() const override;
+    RecordLayout record_layout() const override;
 
   private:
     Record parse_file_header(Bytes bytes);

@@ -77,9 +77,9 @@ bool Pcapng::recognises(Bytes start) {
     return start.load<uint32_t>(0) == section_header;
 }
 
-Outline Pcapng::outline() const {
-    return big_endian() ? Outline{{0, enhanced_packet}, 2, 4, 0, true}
-                        : Outline{{enhanced_packet, 0}, 0, 4, 0, false};
+RecordLayout Pcapng::record_layout() const {
+    return big_endian() ? RecordLayout{{0, enhanced_packet}, 2, 4, 0, true}
+                        : RecordLayout{{enhanced_packet, 0}, 0, 4, 0, false};
 }
 
 Record Pcapng::parse(Bytes bytes, Frame &frame) {

@@ -15,7 +15,7 @@ class Pcapng final : public Format {
     /// `start` holds at least `magic_size` bytes.
     static bool recognises(Bytes start);
     Record parse(Bytes bytes, Frame &frame) override;
-    Outline outline() const override;
+    RecordLayout record_layout() const override;
 
   private:
     struct Interface {

@@ -18,8 +18,8 @@ Timeline::Timeline(const std::vector<std::string> &names)
 ReadResult Timeline::refill() {
     if (_ended)
         return ReadResult::ended;
-    if (const ReadResult supply = _reader->refill(); supply != ReadResult::ended)
-        return supply;
+    if (const ReadResult read_result = _reader->refill(); read_result != ReadResult::ended)
+        return read_result;
     if (!_reader->fault().empty())
         _faults.push_back(_reader->fault());
     _ended = _current + 1 == _files.size();

@@ -17,7 +17,7 @@ class Timeline {
     Chunk *lend() { return _reader->lend(); }
     ReadResult refill();
     Bytes reserve() { return _reader->reserve(); }
-    Outline outline() const { return _reader->outline(); }
+    RecordLayout record_layout() const { return _reader->record_layout(); }
     void append(Bytes part) { _reader->append(part); }
     std::shared_ptr<const void> share() { return _reader->share(); }
     /// What to wait on after `ReadResult::waiting`. Any `refill` may close it.

@@ -13,7 +13,7 @@ constexpr uint32_t large_buffers = 64;
 
 Lane::Lane(LinkContext &context, unsigned slots, unsigned first_slot)
     : _context(context), _small(window, BufferPool::mbuf_room), _large(large_buffers, max_frame),
-      _arena(slots * lent_buffers, max_frame), _slots(slots), _first_slot(first_slot),
+      _lent_pool(slots * lent_buffers, max_frame), _slots(slots), _first_slot(first_slot),
       _all_slots((1U << slots) - 1) {}
 
 Record *Lane::overflow(const Offer &offer) {

@@ -117,7 +117,7 @@ class Lane {
     LinkContext &_context;
     BufferPool _small;
     BufferPool _large;
-    BufferPool _arena;
+    BufferPool _lent_pool;
     std::vector<ConsumerSlot> _slots;
     const unsigned _first_slot;
     const uint16_t _all_slots;

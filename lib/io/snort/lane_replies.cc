@@ -102,7 +102,7 @@ void Lane::conclude(Record &record, uint32_t handle) {
     if (FlowState *flow = offloadable_flow(record))
         flow->cache.learn(question(record, handle), *record.verdict);
     // The thesis's Snort inspected a stray packet apart from the rest of its stream, so inline it
-    // must not reach the receiver. See `Link::mark_routine`.
+    // must not reach the receiver. See `Link::mark_checked`.
     if (blocks(*record.verdict))
         record.set_fate(Fate::blocked);
     else

@@ -16,8 +16,8 @@ void Lane::attach(File socket, const Hello &hello) {
     unsigned slot = 0;
     while (_slots[slot].session)
         ++slot;
-    _slots[slot].session = std::make_unique<Session>(std::move(socket), hello, _context.map, _arena,
-                                                     _context.options.wait);
+    _slots[slot].session = std::make_unique<Session>(std::move(socket), hello, _context.map,
+                                                     _lent_pool, _context.options.wait);
     _present |= 1U << slot;
     _inline = hello.is_inline != 0;
     ++_epoch;

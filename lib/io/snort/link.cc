@@ -5,7 +5,7 @@
 #include <sys/timerfd.h>
 
 #include "io/snort/lane.hh"
-#include "io/snort/outline.hh"
+#include "io/snort/outer_headers.hh"
 
 namespace weir::io::snort {
 namespace {
@@ -60,18 +60,18 @@ void Link::submit(const Offer &offer) {
     const LinkOptions &options = _context->options;
     ++_context->counters.sent;
     const Framing framing = Framing::of(offer.frame.link, offer.frame.bytes);
-    std::optional<Outline> outline;
+    std::optional<OuterHeaders> outer_headers;
     if (framing.is_known() &&
         (options.offload || options.metadata != Metadata::off || _lanes.size() > 1))
-        outline.emplace(framing, offer.frame.bytes);
+        outer_headers.emplace(framing, offer.frame.bytes);
 
     // A flow stays in the lane of its first packet, even if the return direction uses a tunnel with
     // other addresses.
     FlowState *flow = flow_of(offer);
     const bool is_new = flow && flow->bytes == 0;
     uint8_t lane = flow ? flow->lane : 0;
-    if (outline && (is_new || !flow))
-        lane = lane_for(outline->address_hash());
+    if (outer_headers && (is_new || !flow))
+        lane = lane_for(outer_headers->address_hash());
     const bool too_deep = flow && options.depth != 0 && flow->bytes >= options.depth;
 
     Record *record = _lanes[lane]->admit(offer);
@@ -90,20 +90,20 @@ void Link::submit(const Offer &offer) {
 
     record->framing = framing;
     if (flow) {
-        if (outline) {
-            record->routine = outline->is_routine();
-            record->is_tcp = outline->is_tcp();
-            record->opens = outline->opens_connection();
+        if (outer_headers) {
+            record->routine = outer_headers->is_routine();
+            record->is_tcp = outer_headers->is_tcp();
+            record->opens = outer_headers->opens_connection();
         }
         record->number = flow->number;
         record->flags = (offer.direction == to_client ? flag::from_server : 0) |
                         (offer.first ? flag::new_flow : 0);
     }
-    if (outline && options.metadata != Metadata::off) {
-        const bool checked = outline->passes_all_checks();
+    if (outer_headers && options.metadata != Metadata::off) {
+        const bool checked = outer_headers->passes_all_checks();
         if (is_new)
             flow->keyed = checked && options.metadata == Metadata::thesis;
-        mark_routine(*record, flow, checked);
+        mark_checked(*record, flow, checked);
     }
 }
 
@@ -123,7 +123,7 @@ inline FlowState *Link::flow_of(const Offer &offer) {
 /// The thesis's Snort looks up a keyed packet's flow by its number, and any other packet's by its
 /// addresses. So a flow is keyed from its first packet or not at all. A packet of a keyed flow that
 /// fails the checks cannot be keyed, and is called a stray.
-void Link::mark_routine(Record &record, FlowState *flow, bool checked) {
+void Link::mark_checked(Record &record, FlowState *flow, bool checked) {
     const bool keyed = flow && flow->keyed;
     if (checked)
         record.flags |= flag::checked | (keyed ? flag::keyed : 0);

@@ -47,11 +47,11 @@ class Link {
   private:
     FlowState *flow_of(const Offer &offer);
     uint8_t lane_for(uint32_t hash) const;
-    void mark_routine(Record &record, FlowState *flow, bool checked);
+    void mark_checked(Record &record, FlowState *flow, bool checked);
 
     void watch(int descriptor);
     bool handshake(File &socket);
-    std::string slot(File &socket, const Hello &hello);
+    std::string assign_slot(File &socket, const Hello &hello);
 
     std::unique_ptr<LinkContext> _context;
     std::vector<std::unique_ptr<Lane>> _lanes;

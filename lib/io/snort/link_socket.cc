@@ -50,7 +50,7 @@ bool Link::handshake(File &socket) {
     if (received.status != Received::message)
         return received.status == Received::closed;
 
-    const std::string refusal = slot(socket, received.as<Hello>());
+    const std::string refusal = assign_slot(socket, received.as<Hello>());
     if (!refusal.empty()) {
         ++_context->counters.refusals;
         _context->sink.report("refused a Snort: " + refusal);
@@ -60,7 +60,7 @@ bool Link::handshake(File &socket) {
 }
 
 /// Gives the caller a free slot and takes its socket. Returns why it could not, or an empty string.
-std::string Link::slot(File &socket, const Hello &hello) {
+std::string Link::assign_slot(File &socket, const Hello &hello) {
     const LinkOptions &options = _context->options;
     if (hello.kind != MessageKind::hello)
         return "it does not speak the dpdkring protocol";

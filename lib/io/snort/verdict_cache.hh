@@ -28,7 +28,7 @@ class VerdictCache {
         uint32_t epoch; ///< changes whenever a Snort comes or goes
         Time time;
         Direction direction;
-        bool routine; ///< see `Outline::is_routine`
+        bool routine; ///< see `OuterHeaders::is_routine`
     };
 
     /// The cached verdict for a packet. If there is none, Snort must see the packet.

@@ -29,10 +29,10 @@ bool DirectSpool::send(const SpoolCommand &command, std::string_view bytes) {
     }
 }
 
-class QueuedSpool::SpoolSink final : public Sink {
+class QueuedSpool::DirectorySink final : public Sink {
   public:
-    SpoolSink(std::shared_ptr<ContentDirectory> directory, std::shared_ptr<Status> status,
-              FaultHandler warn)
+    DirectorySink(std::shared_ptr<ContentDirectory> directory, std::shared_ptr<Status> status,
+                  FaultHandler warn)
         : _directory(std::move(directory)), _spool(_directory), _status(std::move(status)),
           _warn(std::move(warn)) {}
 
@@ -76,7 +76,7 @@ QueuedSpool::QueuedSpool(std::shared_ptr<ContentDirectory> directory, uint64_t c
                          FaultHandler warn)
     : _capacity(capacity),
       _queue(std::make_shared<SinkQueue>(
-          std::make_unique<SpoolSink>(std::move(directory), _status, std::move(warn)),
+          std::make_unique<DirectorySink>(std::move(directory), _status, std::move(warn)),
           Overflow::drop)) {
     _queue->set_capacity(SIZE_MAX);
 }

@@ -59,7 +59,7 @@ class QueuedSpool final : public SpoolAccess {
     std::shared_ptr<const Status> status() const { return _status; }
 
   private:
-    class SpoolSink;
+    class DirectorySink;
 
     const uint64_t _capacity;
     std::shared_ptr<Status> _status = std::make_shared<Status>();

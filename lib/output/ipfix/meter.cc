@@ -23,7 +23,7 @@ void Meter::handle(const Event &event, Control &control) {
     if (event.kind == EventKind::error)
         return note_stray(event);
     if (event.kind == EventKind::end)
-        return_stray(event);
+        subtract_stray(event);
     if (_accounts[event.slot].usage.empty())
         return;
     if (event.kind == EventKind::timer)
@@ -56,7 +56,7 @@ void Meter::note_stray(const Event &event) {
 
 /// If an out-of-window segment turns out to start the next connection, the engine takes it from
 /// this flow's counts and replays it in the new flow. Take it from this flow's usage too.
-void Meter::return_stray(const Event &event) {
+void Meter::subtract_stray(const Event &event) {
     auto &[usage, packets, stray_octets] = _accounts[event.slot];
     for (const Direction direction : {to_server, to_client}) {
         const uint32_t taken = packets[direction] - event.flow->packets[direction];

@@ -36,7 +36,7 @@ class Meter final : public Subscriber {
     };
 
     void note_stray(const Event &event);
-    void return_stray(const Event &event);
+    void subtract_stray(const Event &event);
     void count(const Event &event, Control &control);
     void on_timer(const Event &event, Control &control);
     void wait(const Event &event, Control &control);

@@ -118,7 +118,7 @@ ReplacingSink::ReplacingSink(OutputFile target) : _target(std::move(target)) {
 size_t ReplacingSink::write(Records records) {
     OutputFile::Replacement replacement(_target);
     replacement.write(records[0].bytes);
-    _target.make_way();
+    _target.move_other_kind_aside();
     replacement.commit();
     return 1;
 }

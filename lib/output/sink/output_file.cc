@@ -123,7 +123,7 @@ void OutputFile::refuse_if_in_use(const File &file) const {
         throw std::runtime_error(_path + " is being written by a running Weir");
 }
 
-void OutputFile::make_way() const {
+void OutputFile::move_other_kind_aside() const {
     refuse_if_in_use(File(::open(_path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
     if (!has_other_format())
         return;
@@ -150,7 +150,7 @@ File OutputFile::create(const char *action) const {
 
 File OutputFile::open() const {
     if (!_append)
-        make_way();
+        move_other_kind_aside();
     File file = create("write to");
     if (!_append) {
         refuse_if_in_use(file);

@@ -61,7 +61,7 @@ class OutputFile {
     };
 
     /// Moves a file of another kind out of the way. `open` does so too.
-    void make_way() const;
+    void move_other_kind_aside() const;
 
   private:
     bool has_other_format() const;

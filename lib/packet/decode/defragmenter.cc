@@ -47,8 +47,7 @@ Defragmenter::Defragmenter(const DecodeOptions &options)
       _forwarding(options.forwarding) {}
 
 Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment &fragment,
-                                       const Tags &tags, const Encapsulation &encapsulation,
-                                       Time now) {
+                                       const Tags &tags, const FrameTally &tally, Time now) {
     // `now` may be a wrong timestamp, so nothing is expired here. If an earlier one was too far
     // ahead, the deadlines that it set are brought forward again.
     _now = now;
@@ -58,7 +57,7 @@ Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment 
             last->deadline = deadline();
 
     const Key key = key_of(datagram, fragment, tags);
-    Piece piece(datagram, fragment, encapsulation);
+    Piece piece(datagram, fragment, tally);
     const uint64_t place = XXH3_64bits_withSeed(&key, sizeof key, piece.offset << 1 | piece.more);
     piece.digest = XXH3_64bits_withSeed(piece.data().data, piece.data().size, place);
 
@@ -68,7 +67,7 @@ Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment 
     partial->protocol = datagram.protocol;
     if (_forwarding) {
         const uint64_t source = XXH3_64bits(key.source.data(), key.source.size());
-        partial->fate.add(datagram, _frame, now, ++_turns[source % _turns.size()]);
+        partial->delivery.add(datagram, _frame, now, ++_turns[source % _turns.size()]);
     }
     store(*partial, std::move(piece));
 
@@ -79,7 +78,7 @@ Defragmenter::Result Defragmenter::add(const Datagram &datagram, const Fragment 
     if (partial->all.whole()) {
         std::optional<Rebuilt> whole = rebuild(partial->pieces);
         if (partial->only_repeats() ||
-            (whole && !whole->encapsulation.conflict && checksum_proves(key.version, *whole)))
+            (whole && !whole->tally.conflict && checksum_proves(key.version, *whole)))
             return finish(partial, std::move(whole));
         drop_tentative(*partial);
     }
@@ -192,7 +191,7 @@ Defragmenter::Result Defragmenter::finish(Position partial, std::optional<Rebuil
     for (const Piece &piece : partial->pieces)
         remembered(piece.digest) = piece.digest;
     _just_finished.push_back(partial->key);
-    if (_forwarding && (!whole || !partial->fate.is_shared(partial->all.length())))
+    if (_forwarding && (!whole || !partial->delivery.is_shared(partial->all.length())))
         block(partial);
     else
         erase(partial);

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "packet/decode/layer.hh"
-#include "packet/decode/piece_fate.hh"
+#include "packet/decode/delivery_check.hh"
 #include "packet/decode/pieces.hh"
 #include "weir/decode_options.hh"
 #include "weir/packet.hh"
@@ -31,7 +31,7 @@ class Defragmenter {
         std::optional<Rebuilt> whole;
     };
     Result add(const Datagram &datagram, const Fragment &fragment, const Tags &tags,
-               const Encapsulation &encapsulation, Time now);
+               const FrameTally &tally, Time now);
 
     /// Call before adding the pieces that a frame holds.
     void begin_frame(Bytes frame) {
@@ -83,7 +83,7 @@ class Defragmenter {
         size_t tentative = 0;      ///< how many of the first `pieces` are tentative
         Progress all;
         Progress trusted;
-        PieceFate fate; ///< inline only
+        DeliveryCheck delivery; ///< inline only
         bool blocked = false;
         uint8_t protocol = 0; ///< as the latest piece names it
 

@@ -53,9 +53,9 @@ uint64_t digest_of_headers(const Piece &first) {
 
 } // namespace
 
-Piece::Piece(const Datagram &datagram, const Fragment &fragment, const Encapsulation &encapsulation)
+Piece::Piece(const Datagram &datagram, const Fragment &fragment, const FrameTally &tally)
     : offset(fragment.offset), end(offset + datagram.body_length()), more(fragment.more),
-      encapsulation(encapsulation) {
+      tally(tally) {
     const Bytes data = datagram.body();
     if (offset == 0)
         header_size = fragment.repeated_size;
@@ -120,12 +120,12 @@ std::optional<Rebuilt> rebuild(const std::vector<Piece> &pieces) {
             std::copy(part.begin(), part.end(), data + piece->offset);
         }
     }
-    Encapsulation &sum = whole.encapsulation;
+    FrameTally &sum = whole.tally;
     for (const Piece &piece : pieces) {
-        sum.frames += piece.encapsulation.frames;
-        sum.frame_bytes += piece.encapsulation.frame_bytes;
-        sum.conflict |= piece.encapsulation.conflict || disagrees(piece, {data, size}, data_length);
-        sum.bad_checksum |= piece.encapsulation.bad_checksum;
+        sum.frames += piece.tally.frames;
+        sum.frame_bytes += piece.tally.frame_bytes;
+        sum.conflict |= piece.tally.conflict || disagrees(piece, {data, size}, data_length);
+        sum.bad_checksum |= piece.tally.bad_checksum;
     }
     return whole;
 }

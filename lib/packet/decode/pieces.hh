@@ -9,7 +9,7 @@
 namespace weir::packet {
 
 /// How a datagram got here.
-struct Encapsulation {
+struct FrameTally {
     uint32_t frames = 0;
     uint32_t frame_bytes = 0;
     bool conflict = false;     ///< fragments disagreed
@@ -18,7 +18,7 @@ struct Encapsulation {
 
 /// A stored fragment.
 struct Piece {
-    Piece(const Datagram &datagram, const Fragment &fragment, const Encapsulation &encapsulation);
+    Piece(const Datagram &datagram, const Fragment &fragment, const FrameTally &tally);
 
     Bytes headers() const { return {bytes.data(), header_size}; }
     Bytes data() const { return Bytes{bytes.data(), bytes.size()}.after(header_size); }
@@ -28,7 +28,7 @@ struct Piece {
     uint32_t offset;
     uint32_t end; ///< on the wire; beyond the data after a short snap length
     bool more;
-    Encapsulation encapsulation;
+    FrameTally tally;
     uint64_t digest = 0; ///< for the defragmenter, which recognises repeats by it
 };
 
@@ -65,7 +65,7 @@ class Progress {
 struct Rebuilt {
     std::vector<uint8_t> bytes; ///< up to the first byte that was not captured
     uint32_t length;            ///< on the wire
-    Encapsulation encapsulation;
+    FrameTally tally;
 
     Bytes view() const { return {bytes.data(), bytes.size()}; }
 };

@@ -40,7 +40,7 @@ void link_up(std::vector<Packet> &outers, Packet &innermost) {
 Decoded Walk::run(Packet &packet, std::vector<Packet> *outers) const {
     const Frame &frame = packet.frame;
     Level level;
-    level.encapsulation = {1, frame.wire_length};
+    level.tally = {1, frame.wire_length};
     level.tunnels = 0;
     if (outers)
         outers->clear();
@@ -106,7 +106,7 @@ std::optional<Walk::Outcome> Walk::open_tunnel(const Level &level, uint16_t subf
                       {{}, level.tunnel_id},
                       subframe,
                       level.more_subframes};
-        inner.encapsulation = level.encapsulation;
+        inner.tally = level.tally;
         inner.tunnels = level.tunnels + 1;
         const Outcome outcome = descend(layer, cursor, inner);
         if (outcome.decoded != Decoded::orphan || !may_be_other_data(outcome.anomaly))
@@ -147,7 +147,7 @@ Walk::Outcome Walk::read_datagram(uint8_t version, const Cursor &cursor, Level &
     level.tunnel_id = cursor.tags.tunnel;
     level.more_subframes = cursor.more_subframes;
     if (cursor.subframe != 0 || cursor.more_subframes) // the datagrams share the frame's bytes
-        level.encapsulation.frame_bytes = cursor.length;
+        level.tally.frame_bytes = cursor.length;
     if (!_options.key_on_vlan)
         level.tags.vlan = {};
     if (!_options.key_on_tunnel)
@@ -175,21 +175,20 @@ Walk::Outcome Walk::join(const Fragment &fragment, Level &level) const {
     if (!_store)
         return _fragment_info ? peek(fragment, datagram) : Outcome{Decoded::fragment};
 
-    level.encapsulation.bad_checksum |=
-        _options.verify_checksums && has_bad_ipv4_checksum(datagram);
+    level.tally.bad_checksum |= _options.verify_checksums && has_bad_ipv4_checksum(datagram);
     Tags tags = level.tags;
     // Inline, the tunnel ID is left out of the fragment key. A receiver may join fragments from
     // different tunnels, so a sender must not be able to keep them apart here.
     if (_options.pair_tunnel_ids && !_options.forwarding)
         tags.tunnel = level.tunnel_id;
     Defragmenter::Result result =
-        _store->defragmenter.add(datagram, fragment, tags, level.encapsulation, _store->now);
+        _store->defragmenter.add(datagram, fragment, tags, level.tally, _store->now);
     if (!result.whole)
         return result.refusal != Anomaly::none ? Outcome{Decoded::orphan, result.refusal, true}
                                                : Outcome{Decoded::fragment};
 
     const Rebuilt &whole = _store->rebuilt.emplace_back(std::move(*result.whole));
-    level.encapsulation = whole.encapsulation;
+    level.tally = whole.tally;
     std::optional<Fragment> nested;
     const Anomaly anomaly = read_ip(datagram.version, whole.view(), whole.length, datagram, nested);
     if (anomaly != Anomaly::none)
@@ -210,10 +209,10 @@ Walk::Outcome Walk::peek(const Fragment &fragment, Datagram &piece) const {
 /// A bad checksum outranks a conflict, since the engine may refuse the packet for it.
 Anomaly Walk::judge(const Level &level) const {
     if (_options.verify_checksums &&
-        (level.encapsulation.bad_checksum || has_bad_ipv4_checksum(level.datagram) ||
+        (level.tally.bad_checksum || has_bad_ipv4_checksum(level.datagram) ||
          check_transport(level.datagram) == Checksum::bad))
         return Anomaly::bad_checksum;
-    return level.encapsulation.conflict ? Anomaly::fragment_conflict : Anomaly::none;
+    return level.tally.conflict ? Anomaly::fragment_conflict : Anomaly::none;
 }
 
 } // namespace weir::packet

@@ -11,7 +11,7 @@ struct Level {
     Datagram datagram;
     Transport transport;
     Tags tags;
-    Encapsulation encapsulation;
+    FrameTally tally;
     uint8_t tunnels;
     uint32_t tunnel_id = 0; ///< `tags` has it only if it is part of the flow key
     bool more_subframes = false;
@@ -25,8 +25,8 @@ struct Level {
     packet.payload = level.transport.payload;
     packet.ip_length = level.datagram.length;
     packet.payload_length = level.transport.payload_length;
-    packet.frames = level.encapsulation.frames;
-    packet.frame_bytes = level.encapsulation.frame_bytes;
+    packet.frames = level.tally.frames;
+    packet.frame_bytes = level.tally.frame_bytes;
     packet.tunnels = level.tunnels;
     packet.more_subframes = level.more_subframes;
     packet.tunnel_id = level.tunnel_id;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/byte_reader.hh"
+#include "weir/byte_reader.hh"
 
 namespace weir::proto {
 namespace {

@@ -1,12 +1,12 @@
 #include "proto/dns/record_data.hh"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include <map>
 #include <optional>
 
-#include "base/byte_reader.hh"
+#include "weir/byte_reader.hh"
+#include "base/ip_address.hh"
 
 namespace weir::proto {
 namespace {
@@ -47,20 +47,19 @@ class DataReader : public FieldReader {
     size_t _end;
 };
 
-std::optional<std::string> address_in(Bytes data, int family) {
-    char text[INET6_ADDRSTRLEN];
-    if (data.size != (family == AF_INET ? sizeof(in_addr) : sizeof(in6_addr)))
+std::optional<std::string> address_in(Bytes data, size_t size) {
+    if (data.size != size)
         return std::nullopt;
-    return inet_ntop(family, data.data, text, sizeof text);
+    return address_text(data);
 }
 
 /// For the types whose data is one text.
 std::optional<std::string> text_in(DataReader data, uint16_t type) {
     switch (type) {
     case a:
-        return address_in(data.rest(), AF_INET);
+        return address_in(data.rest(), 4);
     case aaaa:
-        return address_in(data.rest(), AF_INET6);
+        return address_in(data.rest(), 16);
     case mx:
         data.number(2);
         return data.name();

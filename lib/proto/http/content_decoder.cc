@@ -261,13 +261,13 @@ class ContentDecoder::Pass {
             _stage.decompressor.reset();
             _stage.state = State::between_streams;
         } else if (in_opening && _stage.produced == 0 && _stage.format == Format::brotli) {
-            show_text();
+            pass_on_if_text();
         }
     }
 
     /// Plain text can parse as a long Brotli header that gives no output. Such text is passed on at
     /// once, because a receiver that does not decode would have it before decoding fails here.
-    void show_text() {
+    void pass_on_if_text() {
         const std::string_view unseen = std::string_view(_stage.opening).substr(_stage.shown);
         if (_stage.opening.size() < shortest_text || _stage.is_binary)
             return;

@@ -19,7 +19,7 @@ void HttpParser::feed(HttpFlow &flow, Direction direction, const Chunk &chunk, H
     HttpFlow::Side &side = flow._sides[direction];
     if (side.offset == 0 && flow._sides[opposite(direction)].offset == 0) {
         flow._midstream = midstream;
-        flow._in_step = !midstream;
+        flow._synchronized = !midstream;
         if (midstream)
             flow._pairing.note_midstream();
     }

@@ -49,7 +49,7 @@ class HttpFlow {
         _sides[direction].offset = size;
         _sides[direction].mode = Mode::other_protocol;
         _preamble.give_up(direction);
-        _in_step = true;
+        _synchronized = true;
     }
     /// Whether a message has been seen.
     bool recognised() const { return _recognised; }
@@ -99,7 +99,7 @@ class HttpFlow {
     bool _recognised;
     bool _saw_request;
     bool _midstream;
-    bool _in_step; ///< no message can have been missed
+    bool _synchronized; ///< no message can have been missed
     /// In this midstream flow, the end that seemed to be the server sends the requests.
     bool _reversed;
     bool _simple; ///< the latest request was HTTP/0.9, whose answer has no head

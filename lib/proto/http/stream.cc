@@ -58,9 +58,9 @@ bool HttpParser::Stream::stops_in_message() {
         return false;
     if (_side.mode > Mode::resync || _reader->head.accepted())
         return true;
-    const PrefixMatch resemblance = resembles_message(sends_requests(), message().head());
-    return resemblance == PrefixMatch::yes ||
-           (resemblance == PrefixMatch::so_far && _side.mode == Mode::between);
+    const PrefixMatch prefix_match = resembles_message(sends_requests(), message().head());
+    return prefix_match == PrefixMatch::yes ||
+           (prefix_match == PrefixMatch::so_far && _side.mode == Mode::between);
 }
 
 void HttpParser::Stream::close() {
@@ -102,7 +102,7 @@ void HttpParser::Stream::recover_from_eviction() {
         may_start_message(false, ascii::trim_front(_input)))
         return enter_mode(Mode::between);
     _handler.on_uninspected(Anomaly::state_evicted);
-    _flow._in_step = false;
+    _flow._synchronized = false;
     enter_mode(Mode::resync);
 }
 
@@ -123,7 +123,7 @@ void HttpParser::Stream::skip(uint64_t gap) {
     } else if (!(_reader && cut_head()) && _side.mode != Mode::resync) {
         lost_message = begin;
     }
-    _flow._in_step = false;
+    _flow._synchronized = false;
     _flow._pairing.note_gap(_shared.backlogs, sends_requests(), lost_message);
     enter_mode(Mode::resync);
 }
@@ -266,14 +266,14 @@ bool HttpParser::Stream::cut_head() {
 void HttpParser::Stream::begin_message() {
     bool has_body = true;
     if (sends_requests())
-        place_request();
+        pair_request();
     else
-        has_body = place_response();
+        has_body = pair_response();
     ++_counters.messages;
     _flow._recognised = true;
     _flow._preamble.give_up(_direction);
     if (_other.mode == Mode::other_protocol && (sends_requests() || !_reader->opens_tunnel))
-        _other.mode = sends_requests() && _flow._in_step ? Mode::between : Mode::resync;
+        _other.mode = sends_requests() && _flow._synchronized ? Mode::between : Mode::resync;
 
     const HttpFraming &framing = _reader->head.framing();
     HttpFraming no_body;
@@ -298,7 +298,7 @@ void HttpParser::Stream::begin_message() {
     }
 }
 
-void HttpParser::Stream::place_request() {
+void HttpParser::Stream::pair_request() {
     HttpReader *response = _shared.readers.find(_other.reader);
     if (response && _flow._saw_request && !_flow._pairing.awaits_response())
         note_excess_bytes(*response);
@@ -324,14 +324,14 @@ void HttpParser::Stream::note_excess_bytes(HttpReader &response) {
     if (_other.mode == Mode::stray && response.held.empty()) {
         response.past_end = true;
         _other.mode = Mode::optional_body;
-    } else if (_flow._in_step && _flow._extra_response == HttpFlow::Extra::none &&
+    } else if (_flow._synchronized && _flow._extra_response == HttpFlow::Extra::none &&
                (_other.mode == Mode::between || !response.held.empty())) {
         _flow._extra_response = HttpFlow::Extra::possible;
     }
 }
 
 /// Returns whether the response may have a body.
-bool HttpParser::Stream::place_response() {
+bool HttpParser::Stream::pair_response() {
     HttpMessage &response = message();
     const MessagePosition place = position();
     const bool request_begun = _other.reader && _other.mode <= Mode::resync;
@@ -339,8 +339,9 @@ bool HttpParser::Stream::place_response() {
         _other.mode == Mode::between)
         _flow._pairing.note_unseen_request(_shared.backlogs);
     const bool request_may_follow =
-        request_begun || (place.acked != MessagePosition::unknown &&
-                          (place.acked > _other.offset || (!_flow._saw_request && _flow._in_step)));
+        request_begun ||
+        (place.acked != MessagePosition::unknown &&
+         (place.acked > _other.offset || (!_flow._saw_request && _flow._synchronized)));
     const HttpPairing::Match match = _flow._pairing.add_response(
         _shared.backlogs, place, response.is_interim(), request_may_follow);
     response.transaction = match.transaction;
@@ -348,10 +349,10 @@ bool HttpParser::Stream::place_response() {
     response.unpaired = !match.found && !response.precedes_request;
     if (const Anomaly loss = _flow._pairing.take_loss(); loss != Anomaly::none) {
         _counters.pipeline_limited += loss == Anomaly::message_limit;
-        _flow._in_step = false;
+        _flow._synchronized = false;
         _handler.on_uninspected(loss);
     }
-    if (response.unpaired && !response.is_interim() && _flow._saw_request && _flow._in_step)
+    if (response.unpaired && !response.is_interim() && _flow._saw_request && _flow._synchronized)
         _flow._extra_response = HttpFlow::Extra::seen;
 
     // A client that is refused need not send the body that it has announced.

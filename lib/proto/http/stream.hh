@@ -53,9 +53,9 @@ class HttpParser::Stream {
     void refuse_line();
     bool cut_head();
     void begin_message();
-    void place_request();
+    void pair_request();
     void note_excess_bytes(HttpReader &response);
-    bool place_response();
+    bool pair_response();
     MessagePosition position();
 
     // From the end of a head to the next one: stream_body.cc

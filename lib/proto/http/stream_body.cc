@@ -64,14 +64,14 @@ void HttpParser::Stream::read_optional_body() {
     std::string &held = _reader->held;
     if (held.empty() && !_reader->is_open)
         _input = ascii::trim_front(_input);
-    PrefixMatch resemblance = PrefixMatch::so_far;
-    while (resemblance == PrefixMatch::so_far && !_input.empty()) {
+    PrefixMatch prefix_match = PrefixMatch::so_far;
+    while (prefix_match == PrefixMatch::so_far && !_input.empty()) {
         held += ascii::take(_input, 1);
-        resemblance = resembles_message(sends_requests(), held);
+        prefix_match = resembles_message(sends_requests(), held);
     }
-    if (resemblance == PrefixMatch::so_far)
+    if (prefix_match == PrefixMatch::so_far)
         return;
-    if (resemblance == PrefixMatch::yes)
+    if (prefix_match == PrefixMatch::yes)
         return await_next_message();
     add_held_to_body();
 }

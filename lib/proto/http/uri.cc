@@ -141,7 +141,7 @@ bool is_normal(std::string_view uri) {
 
 /// Call it after a slash. It consumes further slashes and `./`. If `../` follows, it consumes the
 /// `..` and returns true.
-bool climbs(UriDecoder &decoder) {
+bool consume_parent_segment(UriDecoder &decoder) {
     for (;;) {
         if (decoder.skip('/'))
             continue;
@@ -172,7 +172,7 @@ std::string_view normalize_uri(std::string_view uri, std::string &storage) {
         } else if (!in_path) {
             while (decoder.skip('/')) {
             }
-        } else if (climbs(decoder)) {
+        } else if (consume_parent_segment(decoder)) {
             const size_t parent = storage.rfind('/');
             storage.resize(parent == std::string::npos ? 0 : parent);
             continue;

@@ -4,14 +4,14 @@
 
 namespace weir::proto {
 
-void Conversation::add(Direction direction, const Chunk &chunk, uint64_t heard) {
+void Conversation::add(Direction direction, const Chunk &chunk, uint64_t acked) {
     Side &side = _sides[direction];
     side.closed |= chunk.offset != side.bytes.size();
     if (side.closed)
         return;
     side.bytes += chunk.bytes.first(max_stream - side.bytes.size()).text();
     side.closed = side.bytes.size() == max_stream;
-    side.heard = heard;
+    side.acked = acked;
 }
 
 std::optional<Conversation::Message> Conversation::next() {
@@ -23,7 +23,7 @@ std::optional<Conversation::Message> Conversation::next() {
         const std::optional<size_t> framed = framed_length(waiting);
         // An answer to what was already taken comes before the speaker's later bytes.
         const bool answered = !other.waiting().empty();
-        const bool overtaken = answered && other.heard <= side.taken && side.heard > other.taken;
+        const bool overtaken = answered && other.acked <= side.taken && side.acked > other.taken;
         if (overtaken) {
             _turn = opposite(speaker);
             continue;
@@ -31,10 +31,10 @@ std::optional<Conversation::Message> Conversation::next() {
         if (framed > 0U)
             return take(speaker, *framed);
 
-        const bool caught_up = answered && !framed && side.bytes.size() >= other.heard;
+        const bool caught_up = answered && !framed && side.bytes.size() >= other.acked;
         size_t length = waiting.size();
-        if (caught_up && other.heard > side.taken)
-            length = std::min<size_t>(length, other.heard - side.taken);
+        if (caught_up && other.acked > side.taken)
+            length = std::min<size_t>(length, other.acked - side.taken);
         const bool is_buffer_full = other.waiting().size() >= max_message;
         if (!caught_up && !side.closed && !is_buffer_full && length < max_message)
             return std::nullopt;

@@ -22,8 +22,8 @@ class Conversation {
         std::string_view bytes; ///< valid until the next call
     };
 
-    /// `heard` is how much of the opposite stream the sender has acknowledged. A gap ends a stream.
-    void add(Direction direction, const Chunk &chunk, uint64_t heard);
+    /// `acked` is how much of the opposite stream the sender has acknowledged. A gap ends a stream.
+    void add(Direction direction, const Chunk &chunk, uint64_t acked);
     void close(Direction direction) { _sides[direction].closed = true; }
 
     /// The next message, once it is whole.
@@ -36,7 +36,7 @@ class Conversation {
     struct Side {
         std::string bytes; ///< the stream from its start
         size_t taken = 0;
-        uint64_t heard = 0;
+        uint64_t acked = 0;
         bool closed = false;
 
         std::string_view waiting() const { return std::string_view(bytes).substr(taken); }

@@ -145,7 +145,7 @@ void Dissector::read(Session &session, const Flow &flow, Direction direction,
     }
     if (!session._state)
         open(session, flow, message);
-    session._evidence.weigh(flow, direction, bytes, *session._state);
+    session._evidence.add_message(flow, direction, bytes, *session._state);
     present(session, flow, direction, tcp_flag::psh | tcp_flag::ack,
             message.substr(0, max_payload));
     session._memory += message.size(); // nDPI may keep a copy

@@ -17,7 +17,7 @@ namespace weir::proto {
 class Evidence {
   public:
     /// Call it before nDPI reads these bytes, which are one message.
-    void weigh(const Flow &flow, Direction direction, Bytes bytes, ndpi_flow_struct &state);
+    void add_message(const Flow &flow, Direction direction, Bytes bytes, ndpi_flow_struct &state);
 
   private:
     static constexpr size_t head_size = 12;

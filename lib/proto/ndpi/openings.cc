@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/ascii.hh"
+
 namespace weir::proto {
 namespace {
 
@@ -12,10 +14,7 @@ constexpr std::string_view ssh_banner = "SSH-";
 constexpr std::string_view tls_handshake = "\x16\x03";
 constexpr size_t tls_header_size = 5;
 
-Bytes bytes_of(std::string_view text) {
-    return {reinterpret_cast<const uint8_t *>(text.data()), text.size()};
-}
-
+/// Letter case matters here, unlike in `ascii::starts_with`.
 bool starts_with(std::string_view text, std::string_view prefix) {
     return text.substr(0, prefix.size()) == prefix;
 }
@@ -108,7 +107,7 @@ std::optional<size_t> framed_length(std::string_view bytes) {
     if (may_start_with(bytes, tls_handshake)) {
         if (bytes.size() < tls_header_size)
             return 0;
-        const size_t length = tls_header_size + bytes_of(bytes).be16(3);
+        const size_t length = tls_header_size + ascii::bytes_of(bytes).be16(3);
         return length <= bytes.size() ? length : 0;
     }
     if (may_start_with(bytes, ssh_banner))
@@ -120,7 +119,7 @@ std::optional<size_t> framed_length(std::string_view bytes) {
 }
 
 uint16_t usual_port(std::string_view message, bool is_tcp) {
-    const Bytes bytes = bytes_of(message);
+    const Bytes bytes = ascii::bytes_of(message);
     if (!is_tcp)
         return is_dns(bytes) ? port::dns : 0;
     if (is_tls_hello(bytes))
@@ -157,11 +156,11 @@ bool misleads(uint16_t port, std::string_view message, bool is_tcp) {
     case port::teredo: // the decoder has already unwrapped real Teredo packets
         return true;
     case port::ntp:
-        return !may_be_ntp(bytes_of(message));
+        return !may_be_ntp(ascii::bytes_of(message));
     case port::dns:
     case port::mdns:
     case port::llmnr:
-        return !may_be_dns(bytes_of(message).after(is_tcp ? 2 : 0));
+        return !may_be_dns(ascii::bytes_of(message).after(is_tcp ? 2 : 0));
     default:
         return false;
     }

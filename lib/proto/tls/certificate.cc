@@ -9,7 +9,7 @@
 #include <openssl/x509.h>
 
 #include "base/ascii.hh"
-#include "base/byte_reader.hh"
+#include "weir/byte_reader.hh"
 
 namespace weir::proto {
 namespace {

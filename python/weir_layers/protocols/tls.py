@@ -1,20 +1,25 @@
 """The hellos of a TLS handshake (RFC 8446), from a stream of handshake messages as QUIC has it."""
 
 from weir_layers import (
-    AnyUntil,
     Assign,
     Bit,
     Callback,
     Connectionless,
-    Elif,
     If,
     Layer,
     Layout,
+    Native,
     Octets,
     Text,
 )
 
 CLIENT_HELLO, SERVER_HELLO = 1, 2
+
+# These call the parser that ParseTLS uses.
+is_valid_hello = Native("weir::tls::is_valid_hello", "tls_hello_fields.hh", bool)
+server_name = Native("weir::tls::server_name", "tls_hello_fields.hh", bytes)
+first_alpn = Native("weir::tls::first_alpn", "tls_hello_fields.hh", bytes)
+chosen_cipher = Native("weir::tls::chosen_cipher", "tls_hello_fields.hh", int)
 
 
 class Handshake(Layout):
@@ -23,47 +28,12 @@ class Handshake(Layout):
 
 
 class Hello(Layout):
-    version = Bit(16)
-    random = Octets(32)
-    session_size = Bit(8)
-    session = Octets(session_size)
+    body = Octets(Handshake.length)
 
 
 class Offer(Layout):
-    ciphers_size = Bit(16)
-    ciphers = Octets(ciphers_size)
-    methods_size = Bit(8)
-    methods = Octets(methods_size)
-    extensions_size = Bit(16)
-
-
-class Answer(Layout):
-    cipher = Bit(16)
-
-
-class ServerName(Layout):
-    type = Bit(16, const=0)
-    length = Bit(16)
-    list_size = Bit(16)
-    kind = Bit(8)
-    name_size = Bit(16)
-    name = Text(name_size)
-    others = Octets(length - name_size - 5)
-
-
-class Alpn(Layout):
-    type = Bit(16, const=16)
-    length = Bit(16)
-    list_size = Bit(16)
-    first_size = Bit(8)
-    first = Text(first_size)
-    others = Octets(length - first_size - 3)
-
-
-class OtherExtension(Layout):
-    type = Bit(16)
-    length = Bit(16)
-    value = Octets(length)
+    server_name = Text(255)
+    alpn = Text(255)
 
 
 class Session(Layout):
@@ -75,21 +45,19 @@ class Session(Layout):
 def tls_hello() -> Layer:
     layer = Connectionless()
     layer.doc = "The hellos of a TLS handshake."
-    extensions = AnyUntil([ServerName, Alpn, OtherExtension], within=Offer.extensions_size)
-    layer.header = Handshake + (
-        If(Handshake.type == CLIENT_HELLO)
-        >> Hello + Offer + extensions
-        >> Elif(Handshake.type == SERVER_HELLO)
-        >> Hello + Answer
-    )
+    of_client = Handshake.type == CLIENT_HELLO
+    layer.header = Handshake + (If(Handshake.type.among(CLIENT_HELLO, SERVER_HELLO)) >> Hello)
     layer.length = Handshake.length + 4
-    layer.perm = Session
-    layer.event.hello = If(layer.has(Offer)) >> (
-        Assign(Session.server_name, ServerName.name)
-        + Assign(Session.alpn, Alpn.first)
-        + Callback(server_name=ServerName.name, alpn=Alpn.first)
+    layer.requires = ~layer.has(Hello) | is_valid_hello(Hello.body, of_client)
+    layer.perm, layer.temp = Session, Offer
+    layer.event.hello = If(of_client) >> (
+        Assign(Offer.server_name, server_name(Hello.body))
+        + Assign(Offer.alpn, first_alpn(Hello.body))
+        + Assign(Session.server_name, Offer.server_name)
+        + Assign(Session.alpn, Offer.alpn)
+        + Callback(Offer)
     )
-    layer.event.server_hello = If(layer.has(Answer)) >> (
-        Assign(Session.cipher, Answer.cipher) + Callback(Answer)
+    layer.event.server_hello = If(Handshake.type == SERVER_HELLO) >> (
+        Assign(Session.cipher, chosen_cipher(Hello.body)) + Callback(cipher=Session.cipher)
     )
     return layer

@@ -11,7 +11,7 @@
 
 namespace weir::packet {
 
-class PieceFate {
+class DeliveryCheck {
   public:
     /// `turn` counts the pieces that have come from the same source.
     void add(const Datagram &piece, Bytes frame, Time now, uint32_t turn);

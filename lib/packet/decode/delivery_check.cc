@@ -1,4 +1,4 @@
-#include "packet/decode/piece_fate.hh"
+#include "packet/decode/delivery_check.hh"
 
 #include <functional>
 #include <xxhash.h>
@@ -58,7 +58,7 @@ uint64_t path_of(const Datagram &piece, Bytes frame) {
 
 } // namespace
 
-void PieceFate::add(const Datagram &piece, Bytes frame, Time now, uint32_t turn) {
+void DeliveryCheck::add(const Datagram &piece, Bytes frame, Time now, uint32_t turn) {
     _total += piece.body_length();
     const bool is_nested =
         std::less()(piece.bytes.data, frame.begin()) || !std::less()(piece.bytes.data, frame.end());

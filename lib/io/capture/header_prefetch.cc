@@ -1,4 +1,4 @@
-#include "io/capture/skim.hh"
+#include "io/capture/header_prefetch.hh"
 
 #include <algorithm>
 #include <tuple>
@@ -17,27 +17,28 @@ constexpr size_t most_size = 70'000;
 constexpr size_t fault_size = 64 << 10;
 
 /// Zero if no record seems to start there.
-size_t size_at(Bytes part, size_t at, const Outline &outline) {
-    if (std::memcmp(part.data + at + outline.mark_at, outline.mark.data(), outline.mark.size()) !=
-        0)
+size_t size_at(Bytes part, size_t at, const RecordLayout &record_layout) {
+    if (std::memcmp(part.data + at + record_layout.mark_at, record_layout.mark.data(),
+                    record_layout.mark.size()) != 0)
         return 0;
-    at += outline.length_at;
-    const size_t length = outline.big_endian ? part.be32(at) : part.load<uint32_t>(at);
-    const size_t size = length + outline.uncounted;
+    at += record_layout.length_at;
+    const size_t length = record_layout.big_endian ? part.be32(at) : part.load<uint32_t>(at);
+    const size_t size = length + record_layout.uncounted;
     return size >= least_size && size <= most_size ? size : 0;
 }
 
 /// The next place after `at` that has the mark; `end` if there is none before that.
-size_t search(Bytes part, size_t at, size_t end, const Outline &outline) {
-    const std::string_view mark(outline.mark.data(), outline.mark.size());
-    return std::min(part.after(outline.mark_at).first(end + 1).text().find(mark, at + 1), end);
+size_t search(Bytes part, size_t at, size_t end, const RecordLayout &record_layout) {
+    const std::string_view mark(record_layout.mark.data(), record_layout.mark.size());
+    return std::min(part.after(record_layout.mark_at).first(end + 1).text().find(mark, at + 1),
+                    end);
 }
 
 } // namespace
 
 // Only a record's header says where the next one is, so a single pass would wait for a cache miss
 // at every record. Several passes that start at guessed offsets overlap their misses.
-size_t skim(Bytes part, const Outline &outline) {
+size_t prefetch_headers(Bytes part, const RecordLayout &record_layout) {
     if (part.size < least_size)
         return 0;
     // Touch the pages first, since the processor ignores a prefetch of an unmapped page.
@@ -58,9 +59,9 @@ size_t skim(Bytes part, const Outline &outline) {
             const size_t end = (walk + 1) * stretch;
             if (at >= end)
                 continue;
-            const size_t size = size_at(part, at, outline);
+            const size_t size = size_at(part, at, record_layout);
             found += size != 0;
-            at = size != 0 ? at + size : search(part, at, end, outline);
+            at = size != 0 ? at + size : search(part, at, end, record_layout);
             // The record's header, and the packet's up to its addresses.
             prefetch_line(part.data + std::min(at, part.size));
             prefetch_line(part.data + std::min(at + 63, part.size));

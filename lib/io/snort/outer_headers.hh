@@ -8,9 +8,9 @@
 
 namespace weir::io::snort {
 
-class Outline {
+class OuterHeaders {
   public:
-    Outline(const Framing &framing, Bytes frame);
+    OuterHeaders(const Framing &framing, Bytes frame);
 
     /// A hash that is equal for both directions of a flow and for its fragments. It is 0 if no IP
     /// header follows the VLAN tags.

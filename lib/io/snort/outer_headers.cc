@@ -1,4 +1,4 @@
-#include "io/snort/outline.hh"
+#include "io/snort/outer_headers.hh"
 
 #include <net/ethernet.h>
 #include <netinet/tcp.h>
@@ -120,7 +120,7 @@ bool is_regular_udp(Bytes udp) {
 
 } // namespace
 
-Outline::Outline(const Framing &framing, Bytes frame) {
+OuterHeaders::OuterHeaders(const Framing &framing, Bytes frame) {
     uint16_t type = framing.ether_type;
     Bytes rest = frame.after(framing.header_size);
     for (; is_vlan(type) && rest.size >= 4; rest = rest.after(4))
@@ -131,7 +131,7 @@ Outline::Outline(const Framing &framing, Bytes frame) {
         read_ipv6(rest);
 }
 
-void Outline::read_ipv4(Bytes ip) {
+void OuterHeaders::read_ipv4(Bytes ip) {
     constexpr uint8_t without_options = 0x45;
     constexpr uint16_t dont_fragment = 0x4000;
     _ipv4_header = ip.first(ipv4_size);
@@ -143,7 +143,7 @@ void Outline::read_ipv4(Bytes ip) {
         read_transport(ip.first(ip.be16(2)).after(ipv4_size));
 }
 
-void Outline::read_ipv6(Bytes ip) {
+void OuterHeaders::read_ipv6(Bytes ip) {
     _source = ip.after(8).first(16);
     _destination = ip.after(24).first(16);
     _protocol = ip[6];
@@ -152,7 +152,7 @@ void Outline::read_ipv6(Bytes ip) {
         read_transport(ip.after(ipv6_size).first(ip.be16(4)));
 }
 
-void Outline::read_transport(Bytes segment) {
+void OuterHeaders::read_transport(Bytes segment) {
     const bool well_formed = _protocol == protocol::tcp
                                  ? is_regular_tcp(segment)
                                  : _protocol == protocol::udp && is_regular_udp(segment) &&
@@ -162,20 +162,20 @@ void Outline::read_transport(Bytes segment) {
         _transport = segment;
 }
 
-uint32_t Outline::address_hash() const {
+uint32_t OuterHeaders::address_hash() const {
     return hash_of_pair(_source, _destination);
 }
 
-bool Outline::is_routine() const {
+bool OuterHeaders::is_routine() const {
     return is_regular() && (_protocol == protocol::udp ||
                             (_transport[tcp_flags_at] & (TH_SYN | TH_FIN | TH_RST)) == 0);
 }
 
-bool Outline::opens_connection() const {
+bool OuterHeaders::opens_connection() const {
     return is_regular() && is_tcp() && (_transport[tcp_flags_at] & (TH_SYN | TH_ACK)) == TH_SYN;
 }
 
-bool Outline::passes_all_checks() const {
+bool OuterHeaders::passes_all_checks() const {
     if (!is_regular() || _ipv4_header.empty() || internet_checksum(_ipv4_header) != 0)
         return false;
     if (_protocol == protocol::udp && _transport.be16(6) == 0)

@@ -8,7 +8,7 @@
 namespace weir::io::capture {
 
 /// What a format's next records will probably look like. A wrong guess costs only time.
-struct Outline {
+struct RecordLayout {
     std::array<char, 2> mark; ///< two bytes that each record has in its header
     uint8_t mark_at;
     uint8_t length_at; ///< the offset of a record's 32-bit length
@@ -18,6 +18,6 @@ struct Outline {
 
 /// Prefetches the record headers in `part`, which may start and end anywhere. Returns how many
 /// probable records it found.
-size_t skim(Bytes part, const Outline &outline);
+size_t prefetch_headers(Bytes part, const RecordLayout &record_layout);
 
 } // namespace weir::io::capture

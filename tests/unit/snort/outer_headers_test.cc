@@ -1,4 +1,4 @@
-#include "io/snort/outline.hh"
+#include "io/snort/outer_headers.hh"
 
 #include <map>
 #include <random>
@@ -10,14 +10,14 @@ namespace {
 
 using namespace frames;
 
-Outline outline_of(Bytes frame) {
+OuterHeaders headers_of(Bytes frame) {
     return {Framing::of(link_type::ethernet, frame), frame};
 }
 bool checked(const Data &frame) {
-    return outline_of(view(frame)).passes_all_checks();
+    return headers_of(view(frame)).passes_all_checks();
 }
 bool routine(const Data &frame) {
-    return outline_of(view(frame)).is_routine();
+    return headers_of(view(frame)).is_routine();
 }
 
 Data frame_of(uint8_t next, const Data &segment, Hosts hosts = hosts4) {
@@ -122,14 +122,14 @@ TEST(SnortOutline, DamagedFramesAreReadWithinTheirBounds) {
         // A block of exactly this size, so that a sanitizer sees any read beyond it.
         const std::vector<uint8_t> exact(frame.begin(),
                                          frame.end() - (round % 2) * (random() % frame.size()));
-        const Outline outline = outline_of({exact.data(), exact.size()});
-        EXPECT_TRUE(outline.is_regular() || !outline.passes_all_checks());
-        regular += outline.is_regular();
+        const OuterHeaders headers = headers_of({exact.data(), exact.size()});
+        EXPECT_TRUE(headers.is_regular() || !headers.passes_all_checks());
+        regular += headers.is_regular();
     }
     EXPECT_GT(regular, 1000U);
 }
 
-TEST(Outline, NoPortThatTheEngineOpensIsRegular) {
+TEST(OuterHeaders, NoPortThatTheEngineOpensIsRegular) {
     Decoder decoder({});
     int tunnels = 0;
     for (uint32_t port = 1; port <= UINT16_MAX; ++port) {
