@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/ascii.hh"
-#include "base/byte_reader.hh"
+#include "weir/byte_reader.hh"
 
 namespace weir::proto {
 

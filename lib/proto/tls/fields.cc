@@ -1,8 +1,8 @@
 #include "proto/tls/fields.hh"
 
-#include "base/md5.hh"
 #include <utility>
 
+#include "base/md5.hh"
 #include "proto/tls/hello.hh"
 
 namespace weir::proto {

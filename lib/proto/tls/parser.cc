@@ -1,7 +1,7 @@
 #include "proto/tls/parser.hh"
 
 #include "base/ascii.hh"
-#include "base/byte_reader.hh"
+#include "weir/byte_reader.hh"
 
 namespace weir::proto {
 namespace {
