@@ -151,6 +151,8 @@ class Parser {
     /// A parser has called `ParserContext::upgrade`, so the next bytes of this direction begin a
     /// tunnel. A parser that has not found its protocol yet may look for it there.
     virtual void tunnel_begins(Direction) {}
+    /// A call for this direction is likely to follow soon, so it may prefetch what it points to.
+    virtual void expect_data(Direction) const {}
     /// The event's TCP segment waits behind a hole. See `Protocol::reads_early_segments`.
     virtual void early_segment(ParserContext &) {}
 

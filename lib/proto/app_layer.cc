@@ -306,10 +306,12 @@ SlotArray AppLayer::hot_state() const {
     return _setup.is_nested ? SlotArray() : _streams.own_array();
 }
 
-void AppLayer::expect_data(uint32_t slot, Direction) const {
+void AppLayer::expect_data(uint32_t slot, Direction direction) const {
     constexpr size_t usual_parser_size = 4 * cache_line;
-    if (const Parser *parser = _streams.own(slot).parsers)
+    if (const Parser *parser = _streams.own(slot).parsers) {
         prefetch_lines(parser, usual_parser_size);
+        parser->expect_data(direction);
+    }
 }
 
 const Transaction *AppLayer::summary(uint32_t slot, const Protocol &protocol) const {

@@ -31,6 +31,7 @@ class SummaryPool {
         if (std::exchange(_has_changed, false))
             _pool.touch(handle);
     }
+    void prefetch(PoolHandle handle) const { _pool.prefetch(handle); }
     void release(PoolHandle &handle) { _pool.release(handle); }
 
   private:

@@ -48,14 +48,15 @@ class PartCopier final : public FieldValue {
         if (part.empty())
             return;
         const bool is_within = _head.holds(part);
-        place = {is_within ? static_cast<size_t>(part.data - _head.data) : _copy.size(), part.size};
+        *place = {is_within ? static_cast<size_t>(part.data - _head.data) : _copy.size(),
+                  part.size};
         if (!is_within)
             _copy.insert(_copy.end(), part.begin(), part.end());
     }
     void number(uint64_t) override {}
     void flag(bool) override {}
 
-    Place place{}; ///< of the latest part, in the copy
+    Place *place = nullptr; ///< where to note the next part's place in the copy
 
   private:
     Bytes _head;
@@ -81,10 +82,9 @@ void Head::assign(const MessageHead &message, const HeadFields &fields) {
     PartCopier copier(message.text, _copy);
     std::array<PartCopier::Place, buffer_count> places;
     for (size_t part = first_part; part < buffer_count; ++part) {
-        copier.place = {};
+        copier.place = &(places[part] = {});
         if (const FieldSpec *field = fields.by_buffer[part])
             field->get(message.fields, copier);
-        places[part] = copier.place;
     }
     for (size_t part = first_part; part < buffer_count; ++part)
         _parts[part] = {_copy.data() + places[part].begin, places[part].size};

@@ -84,7 +84,10 @@ class HttpConnection::Handler final : public HttpHandler {
             return;
         _connection._bodies.end(message.direction, end, _context);
         end_files(message, end);
-        _connection._tunnel.on_message_end(message, end, _context);
+        if (end.opens_tunnel && !_connection._tunnel)
+            _connection._tunnel = std::make_unique<TunnelStream>();
+        if (_connection._tunnel)
+            _connection._tunnel->on_message_end(message, end, _context);
         if (!message.is_request() && !message.is_interim() && !message.stray)
             transactions().end_response(message, end.body_size, _context);
     }
@@ -174,8 +177,9 @@ void HttpConnection::data(Direction direction, const Chunk &chunk, ParserContext
         if (_flow.other_protocol())
             end_messages(context);
     }
-    _tunnel.add(direction, chunk, context);
-    if (_flow.other_protocol() && !_tunnel.is_wanted(context))
+    if (_tunnel)
+        _tunnel->add(direction, chunk, context);
+    if (_flow.other_protocol() && !(_tunnel && _tunnel->is_wanted(context)))
         context.finish();
 }
 
@@ -183,7 +187,8 @@ void HttpConnection::close(Direction direction, const Chunk &end, ParserContext 
     Handler handler(*this, context);
     _shared.parser.close(_flow, direction, end, handler);
     _shared.transactions.commit(_transactions);
-    _tunnel.close(direction, end, context);
+    if (_tunnel)
+        _tunnel->close(direction, end, context);
 }
 
 void HttpConnection::end(ParserContext &context) {
@@ -195,7 +200,8 @@ void HttpConnection::end(ParserContext &context) {
         }
     _shared.transactions.commit(_transactions);
     end_messages(context);
-    _tunnel.end(context);
+    if (_tunnel)
+        _tunnel->end(context);
 }
 
 void HttpConnection::end_messages(ParserContext &context) {
@@ -209,6 +215,11 @@ void HttpConnection::abandon_body(Direction direction, ParserContext &context) {
     _bodies.abandon(direction, context);
     if (const std::unique_ptr<BodyFiles> files = std::move(_files[direction]))
         files->abandon(context);
+}
+
+void HttpConnection::expect_data(Direction direction) const {
+    _shared.parser.prefetch(_flow, direction);
+    _shared.transactions.prefetch(_transactions);
 }
 
 void HttpConnection::early_segment(ParserContext &context) {

@@ -18,6 +18,7 @@ class HttpConnection final : public Parser {
     void data(Direction direction, const Chunk &chunk, ParserContext &context) override;
     void close(Direction direction, const Chunk &end, ParserContext &context) override;
     void end(ParserContext &context) override;
+    void expect_data(Direction direction) const override;
     void early_segment(ParserContext &context) override;
     const Transaction *summary() const override;
     ParserPosition position(Direction direction) const override;
@@ -40,7 +41,7 @@ class HttpConnection final : public Parser {
     HttpFlow _flow{};
     PoolHandle _transactions{};
     BodyStreams _bodies;
-    TunnelStream _tunnel;
+    std::unique_ptr<TunnelStream> _tunnel;            ///< null until a message asks for one
     std::array<std::unique_ptr<BodyFiles>, 2> _files; ///< by direction, while a body is being read
 };
 

@@ -92,9 +92,10 @@ void HttpMessage::reset(Direction sender, uint64_t offset) {
     _method = _uri = _version = _status_code = _status_message = _content_type = {};
     _head.clear();
     _cookies.clear();
-    _normal_uri.clear();
-    _cookieless_headers.clear();
-    _joined_cookies.clear();
+    // Clearing a string writes to its buffer, which has probably left the cache.
+    for (std::string *made : {&_normal_uri, &_cookieless_headers, &_joined_cookies})
+        if (!made->empty())
+            made->clear();
 }
 
 HttpHost host_of(const HttpMessage &request) {

@@ -51,6 +51,10 @@ void HttpParser::close(HttpFlow &flow, Direction direction, const Chunk &end,
         Stream(*_shared, flow, direction, end, handler, nullptr).close();
 }
 
+void HttpParser::prefetch(const HttpFlow &flow, Direction direction) const {
+    _shared->readers.prefetch(flow._sides[direction].reader);
+}
+
 void HttpParser::release(HttpFlow &flow) {
     for (HttpFlow::Side &side : flow._sides) {
         if (HttpReader *reader = _shared->readers.find(side.reader))

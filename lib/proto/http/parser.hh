@@ -124,6 +124,8 @@ class HttpParser {
     void close(HttpFlow &flow, Direction direction, const Chunk &end, HttpHandler &handler);
     /// Frees what is kept for the flow, and zeroes it.
     void release(HttpFlow &flow);
+    /// Fetches what is kept of this direction's message into the cache.
+    void prefetch(const HttpFlow &flow, Direction direction) const;
 
   private:
     class Stream;
