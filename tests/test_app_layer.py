@@ -69,9 +69,11 @@ def test_no_protocol_hides_another(run, tls_turns, classifier, upgrade):
     assert pick(result.of_type("tls"), "tls.sni", "tls.version") == [("example.org", "TLS 1.3")]
 
 
-@pytest.mark.parametrize("lost", [0, 1], ids=["request", "answer"])
+@pytest.mark.parametrize(
+    ("lost", "field", "value"), [(0, "tls.sni", "example.org"), (1, "tls.version", "TLS 1.2")]
+)
 @pytest.mark.parametrize("beside", ["", "ParseHTTP(all.data);", RULES])
-def test_tls_is_found_when_half_of_its_connect_was_lost(run, tls_turns, lost, beside):
+def test_tls_is_found_when_half_of_its_connect_was_lost(run, tls_turns, lost, field, value, beside):
     c = Connection()
     frames = c.handshake()
     turns = [b"CONNECT a:443 HTTP/1.1\r\n\r\n", b"HTTP/1.1 200 OK\r\n\r\n", *tls_turns["1.2"]]
@@ -80,7 +82,7 @@ def test_tls_is_found_when_half_of_its_connect_was_lost(run, tls_turns, lost, be
         frames += [frame] * (number != lost)
     graph = f"{beside} tls :: ParseTLS(all.data); ProtocolLog(tls);"
     result = run(frames + c.close(), graph, options=['content:"/b"; http_uri;'])
-    assert pick(result.of_type("tls"), "tls.version") == ["TLS 1.2"]
+    assert pick(result.of_type("tls"), field) == [value]
 
 
 def test_a_parser_that_joins_the_rules_names_the_flow(run):
@@ -126,6 +128,44 @@ def test_every_field_of_a_record_can_be_tested(run):
         b :: EventFilter(names.query, "names.id == 7 and not names.aa");
         ProtocolLog(a); ProtocolLog(b);"""
     assert pick(run(frames, graph).records, "event_type") == ["http", "dns"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("http.status == '200'", "'status' is a number"),
+        ("http.status contains '2'", "'contains' is for text"),
+        ("http.url", "expected a comparison"),
+        ("http.url > 1", "is text, which has no '>'"),
+    ],
+)
+def test_the_type_of_a_field_is_checked(run, each_host, expression, message):
+    graph = f'http :: ParseHTTP(all.data); EventFilter(http, "{expression}");'
+    assert message in run([], graph, runner=each_host.fails).stderr
+
+
+def test_a_filter_under_a_whole_parser_gives_each_record_once(run):
+    graph = """http :: ParseHTTP(all.data);
+        good :: EventFilter(http, "http.status_code == 200"); ProtocolLog(good);"""
+    assert pick(run(talk(GET, OK), graph).records, "http.url", "http.status") == [("/a", 200)]
+
+
+def test_an_unknown_event_is_refused_with_the_known_ones(run, each_host):
+    graph = "dns :: ParseDNS(all.data); EventLog(dns.lookup);"
+    assert "it has query, response" in run([], graph, runner=each_host.fails).stderr
+
+
+BANNER = b"SSH-2.0-x\r\n"
+
+
+@pytest.mark.parametrize(
+    ("turns", "software"),
+    [((b"", b"scan results\n" + BANNER), []), ((b"", b"\x1b[1mhi\r\n" + BANNER, BANNER), ["x"])],
+    ids=["quoted", "coloured"],
+)
+def test_a_banner_after_other_text_needs_a_client(run, turns, software):
+    result = run(talk(*turns), "ssh :: ParseProtocol(all.data); ProtocolLog(ssh);")
+    assert pick(result.records, "ssh.server.software_version") == software
 
 
 def test_a_filter_under_datagrams_chooses_what_is_parsed(run):

@@ -142,7 +142,7 @@ def test_fields_in_expressions_and_in_the_flows_record(each_host, capture):
     [
         (BANNERS[:1], {"client": CLIENT}),
         (BANNERS[1:], {"server": SERVER}),
-        ([("server", GREETING + SERVER_BANNER)], {"server": SERVER}),
+        ([("server", GREETING + SERVER_BANNER), BANNERS[0]], {"client": CLIENT, "server": SERVER}),
         ([*BANNERS, LISTS[0], ("server", LISTS[1][1][:30])], WHOLE | {"server": SERVER}),
     ],
 )

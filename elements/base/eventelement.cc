@@ -1,6 +1,7 @@
 #include <click/config.h>
 #include "eventelement.hh"
 #include <click/confparse.hh>
+#include <fmt/format.h>
 #include <cstring>
 #include "eventdispatcher.hh"
 #include "base/spelling.hh"
@@ -156,9 +157,13 @@ int EventElement::resolve_branch(const EventElement &filter, const std::string &
     if (names.empty())
         return errh->error("a filter is itself an event; write '%s'", filter.name().c_str());
     const auto found = std::find(names.begin(), names.end(), name);
-    if (found == names.end())
+    if (found == names.end()) {
+        std::string hint = weir::suggestion(name, {names.begin(), names.end()});
+        if (hint.empty())
+            hint = fmt::format("; it has {}", fmt::join(names, ", "));
         return errh->error("'%s' has no event '%s'%s", filter.name().c_str(), name.c_str(),
-                           weir::suggestion(name, {names.begin(), names.end()}).c_str());
+                           hint.c_str());
+    }
     _branch = found - names.begin();
     return 0;
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 #include "weir/engine.hh"
+#include "weir/schema.hh"
 CLICK_DECLS
 
 class EventDispatcher;
@@ -49,6 +50,9 @@ class EventElement : public Element {
     virtual bool injects() const { return false; }
     /// The names of the fields that its subscriber's `describe` may give.
     virtual std::vector<std::string> fields() const { return {}; }
+
+    /// The table that describes those fields, if it has one. Expressions then check their types.
+    virtual const weir::Schema *schema() const { return nullptr; }
 
     /// Whether it reads this file, which a log must then not replace.
     virtual bool reads(const String & /*path*/) const { return false; }

@@ -27,7 +27,8 @@ int EventFilter::initialize(ErrorHandler *errh) {
         if (!peer)
             throw Reported();
         _peers.push_back(peer);
-        return weir::detect::expression::Environment::Peer{_peers.size() - 1, peer->fields()};
+        return weir::detect::expression::Environment::Peer{_peers.size() - 1, peer->fields(),
+                                                           peer->schema()};
     };
     try {
         return weir::host::guarded(errh, [&] {

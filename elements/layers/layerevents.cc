@@ -45,10 +45,10 @@ const LayerInfo *LayerEvents::layer() const {
     return nullptr;
 }
 
-const weir::Schema &LayerEvents::schema() const {
+const weir::Schema *LayerEvents::schema() const {
     if (!_schema)
         _schema = layer() ? weir::layers::schema_of(*layer()) : weir::Schema();
-    return *_schema;
+    return &*_schema;
 }
 
 void LayerEvents::declare(weir::Subscription &subscription) const {
@@ -57,7 +57,7 @@ void LayerEvents::declare(weir::Subscription &subscription) const {
 }
 
 std::unique_ptr<weir::Subscriber> LayerEvents::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::layers::LayerFilter>(*layer(), schema(), *options.layer_data,
+    return std::make_unique<weir::layers::LayerFilter>(*layer(), *schema(), *options.layer_data,
                                                        _count.add());
 }
 

@@ -61,9 +61,10 @@ class LayerEvents : public EventElement {
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     bool is_filter() const override { return true; }
-    std::vector<std::string> branches() const override { return schema().event_names(); }
-    std::vector<std::string> fields() const override { return schema().field_names(); }
-    std::optional<uint32_t> logged_branch() const override { return schema().logged_event; }
+    std::vector<std::string> branches() const override { return schema()->event_names(); }
+    std::vector<std::string> fields() const override { return schema()->field_names(); }
+    const weir::Schema *schema() const override;
+    std::optional<uint32_t> logged_branch() const override { return schema()->logged_event; }
     void declare(weir::Subscription &subscription) const override;
 
     /// Whether its events come in time to drop their packet.
@@ -74,8 +75,7 @@ class LayerEvents : public EventElement {
     /// if `initialize` is going to fail.
     const weir::layers::Stack *stack() const;
     const weir::layers::LayerInfo *layer() const;
-    const weir::Schema &schema() const;
-    std::string reference() const { return schema().reference(); }
+    std::string reference() const { return schema()->reference(); }
 
     String _layer_name;
     mutable std::optional<weir::Schema> _schema;

@@ -17,6 +17,7 @@ class ParserElement : public EventElement {
     void declare(weir::Subscription &subscription) const override;
     std::vector<std::string> branches() const override;
     std::vector<std::string> fields() const override;
+    const weir::Schema *schema() const override { return _protocol; }
     bool has_stream(uint32_t branch) const override;
     std::optional<uint32_t> logged_branch() const override;
 

@@ -21,7 +21,13 @@ int ProtocolLog::initialize(ErrorHandler *errh) {
 }
 
 std::unique_ptr<weir::Subscriber> ProtocolLog::make_subscriber(const weir::Options &options) {
-    return std::make_unique<weir::output::EveTransactionWriter>(log(options));
+    // An EventFilter under a parser's bare name passes on all of the parser's events.
+    EventElement *first = this;
+    while (first->parent()->passes_events_on())
+        first = first->parent();
+    const bool names_all = first->subscription().branch == weir::Subscription::every_branch;
+    const bool only_logged = names_all && first->parent()->logged_branch();
+    return std::make_unique<weir::output::EveTransactionWriter>(log(options), only_logged);
 }
 
 void ProtocolLog::declare(weir::Subscription &subscription) const {

@@ -19,9 +19,10 @@ struct Schema;
 
 /// The base of what comes with a protocol's events: a message, or a request with its response.
 struct Transaction : Detail {
-    /// These two are set when the event is raised.
+    /// These three are set when the event is raised.
     const Schema *schema = nullptr;
     const Subscriber *source = nullptr;
+    bool is_logged = true; ///< see `Schema::logged_event`
 
     /// Its number in its flow, which a record has as `tx_id`.
     std::optional<uint64_t> tx_id;
@@ -199,6 +200,8 @@ struct Schema {
     std::vector<std::string> event_names() const;
     /// The fields that an expression can name.
     std::vector<std::string> field_names() const;
+    /// Null if there is none of this name.
+    const FieldSpec *find_field(std::string_view wanted) const;
     /// Null if no field is the rule buffer of this name.
     const FieldSpec *find_buffer(std::string_view keyword) const;
     /// Gives the field that `out` asks for, or else those of a flow's record. Returns whether the

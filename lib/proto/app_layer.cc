@@ -72,6 +72,7 @@ void AppLayer::add_client(NodeId node, Subscriber &subscriber) {
 void AppLayer::handle(const Event &event, Control &control) {
     if (!concerns(event))
         return;
+    pass_on_expectations();
     begin_event(event, control);
     if (event.kind == EventKind::data) {
         read_chunk(event.direction, event.chunk);
@@ -310,8 +311,17 @@ void AppLayer::expect_data(uint32_t slot, Direction direction) const {
     constexpr size_t usual_parser_size = 4 * cache_line;
     if (const Parser *parser = _streams.own(slot).parsers) {
         prefetch_lines(parser, usual_parser_size);
-        parser->expect_data(direction);
+        if (_expected_count < _expected.size())
+            _expected[_expected_count++] = {slot, direction};
     }
+}
+
+/// The parsers that `expect_data` has asked for are in the cache by now, and can prefetch in turn.
+void AppLayer::pass_on_expectations() {
+    for (size_t at = 0; at < _expected_count; ++at)
+        if (const Parser *parser = _streams.own(_expected[at].first).parsers)
+            parser->expect_data(_expected[at].second);
+    _expected_count = 0;
 }
 
 const Transaction *AppLayer::summary(uint32_t slot, const Protocol &protocol) const {

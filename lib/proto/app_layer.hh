@@ -73,6 +73,7 @@ class AppLayer final : public Subscriber {
     };
 
     bool concerns(const Event &event) const;
+    void pass_on_expectations();
     void begin_event(const Event &event, Control &control);
     void end_event();
     void read_chunk(Direction direction, Chunk chunk);
@@ -105,6 +106,9 @@ class AppLayer final : public Subscriber {
     std::vector<Client> _clients;
     PerStream<Stream> _streams;
     uint32_t _slots_used = 0;
+    /// The latest calls of `expect_data`, as a slot and a direction.
+    mutable std::array<std::pair<uint32_t, Direction>, 4> _expected{};
+    mutable size_t _expected_count = 0;
     StreamId _last_stream_id = own_stream;
 
     // The event that is being handled.

@@ -37,7 +37,8 @@ class CowBuffer {
     }
     void clear() {
         _borrowed = {};
-        _kept.clear();
+        if (!_kept.empty()) // clearing writes to the buffer, which may have left the cache
+            _kept.clear();
     }
 
   private:

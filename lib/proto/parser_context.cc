@@ -72,18 +72,19 @@ bool AppLayer::Context::wanted(uint32_t event) const {
 }
 
 /// The transaction may be null.
-Event AppLayer::Context::event_with(Transaction *transaction) const {
+Event AppLayer::Context::event_with(uint32_t number, Transaction *transaction) const {
     Event raised = event();
     raised.detail = transaction;
     if (transaction) {
         transaction->schema = &protocol();
         transaction->source = &_layer;
+        transaction->is_logged = protocol().is_logged(number);
     }
     return raised;
 }
 
 void AppLayer::Context::raise(uint32_t event, Transaction &transaction) {
-    const Event raised = event_with(&transaction);
+    const Event raised = event_with(event, &transaction);
     for_each_branch(event, [&](uint32_t branch) { control().raise_on(branch, raised); });
 }
 
@@ -138,7 +139,7 @@ void AppLayer::Context::end_stream(uint32_t event, StreamId stream) {
 void AppLayer::Context::raise_stream(uint32_t event, EventKind kind, StreamId stream,
                                      Direction direction, const Chunk &chunk,
                                      Transaction *transaction) {
-    Event raised = event_with(transaction);
+    Event raised = event_with(event, transaction);
     raised.kind = kind;
     raised.stream = stream;
     raised.direction = direction;

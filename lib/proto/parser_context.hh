@@ -65,7 +65,7 @@ class AppLayer::Context final : public ParserContext, private MessageListener, p
     void for_each_listener(Visitor &&visit) const;
     template <typename Visit>
     void for_each_file_listener(Visit &&visit) const;
-    Event event_with(Transaction *transaction) const;
+    Event event_with(uint32_t number, Transaction *transaction) const;
     void raise_stream(uint32_t event, EventKind kind, StreamId stream, Direction direction,
                       const Chunk &chunk, Transaction *transaction);
     std::optional<Bytes> lasting_copy(Bytes bytes) override;

@@ -42,11 +42,14 @@ bool is_numeric(const Token &token) {
            (std::isdigit(static_cast<unsigned char>(word[0])) || word == "true" || word == "false");
 }
 
-/// Parses a value for the operand. A field that another element describes has no declared type, so
-/// the type is inferred from the field's name and from the value.
+/// Parses a value for the operand. A field that another element describes may have no declared type,
+/// which is then inferred from the field's name and from the value.
 uint64_t number_for(const Operand &operand, const Token &token) {
     if (operand.field)
         return value_of(token, *operand.field);
+    if (operand.described_type && !is_numeric(token))
+        refuse("'{}' is {}, and {} is not", operand.name, name_of(*operand.described_type),
+               token.shown());
     if (is_duration(token)) {
         if (!ends_with(operand.name, "_us") || duration_of(token) % microsecond != 0)
             refuse("'{}' cannot be {}: only a field that ends in _us takes a duration, in whole "
@@ -73,7 +76,7 @@ Test membership(const Operand &operand, const std::vector<Item> &items, bool neg
     const Field *field = operand.field;
     if (field && field->type == Type::address)
         return AddressTest{field, set_of<IpNumber>(items, hosts_of), negated};
-    if (field ? field->type != Type::text : is_numeric(items.front().first)) {
+    if (operand.type() ? operand.type() != Type::text : is_numeric(items.front().first)) {
         const auto read = [&](const Token &token) {
             const uint64_t value = number_for(operand, token);
             return Interval<uint64_t>{value, value};
@@ -91,7 +94,7 @@ Test membership(const Operand &operand, const std::vector<Item> &items, bool neg
 }
 
 void check_order(const Operand &operand, const Relation &relation) {
-    const Type type = operand.field ? operand.field->type : Type::number;
+    const Type type = operand.type().value_or(Type::number);
     if (relation.orders() && type != Type::number && type != Type::duration)
         refuse("'{}' is {}, which has no '{}'; use ==, != or in", operand.name, name_of(type),
                relation.sign);
@@ -111,7 +114,7 @@ Test comparison(const Operand &operand, const Relation &relation, const Token &t
 }
 
 Test comparison(const Operand &left, const Relation &relation, const Operand &right) {
-    const auto type_of = [](const Operand &of) { return of.field ? of.field->type : Type::number; };
+    const auto type_of = [](const Operand &of) { return of.type().value_or(Type::number); };
     const bool same_names =
         type_of(left) != Type::choice || (right.field && left.field->names == right.field->names);
     if (type_of(left) != type_of(right) || type_of(left) == Type::text || !same_names)
@@ -191,14 +194,13 @@ class Parser {
         if (_tokens.accept("in"))
             return membership(left, items(), negated);
         if (_tokens.accept("contains")) {
-            if (left.field && left.field->type != Type::text)
-                refuse("'contains' is for text, and '{}' is {}", left.name,
-                       name_of(left.field->type));
+            if (const Type type = left.type().value_or(Type::text); type != Type::text)
+                refuse("'contains' is for text, and '{}' is {}", left.name, name_of(type));
             return TextTest{left, {lower_case(value().text)}, negated, true};
         }
         if (_tokens.accept("="))
             refuse("write '==' to compare '{}'", left.name);
-        if (negated || (left.field && left.field->type != Type::flag))
+        if (negated || left.type().value_or(Type::flag) != Type::flag)
             refuse("expected a comparison or 'in' after '{}', not {}", left.name,
                    _tokens.peek().shown());
         return NumberTest{left, IntervalSet<uint64_t>({{1, absent}})};
@@ -259,7 +261,7 @@ class Parser {
     }
 
     Operand described(const std::string &element, std::string_view name) const {
-        const auto [number, fields] = _environment.peer(element);
+        const auto [number, fields, schema] = _environment.peer(element);
         if (fields.empty())
             refuse("'{}' has no fields", element);
         if (std::find(fields.begin(), fields.end(), name) == fields.end()) {
@@ -267,7 +269,12 @@ class Parser {
             refuse("'{}' has no field {}{}", element, Token{Token::Kind::word, name}.shown(),
                    hint.empty() ? fmt::format("; it has {}", fmt::join(fields, ", ")) : hint);
         }
-        return {nullptr, number, std::string(name)};
+        Operand operand{nullptr, number, std::string(name)};
+        if (const FieldSpec *declared = schema ? schema->find_field(name) : nullptr)
+            operand.described_type = declared->type == FieldType::number ? Type::number
+                                     : declared->type == FieldType::flag ? Type::flag
+                                                                         : Type::text;
+        return operand;
     }
 
     void check_presence(const Field &field) const {

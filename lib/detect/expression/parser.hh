@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "detect/expression/test.hh"
+#include "weir/schema.hh"
 
 namespace weir::detect::expression {
 
@@ -17,6 +18,7 @@ struct Environment {
     struct Peer {
         size_t number; ///< its place in `Subject::peers`
         std::vector<std::string> fields;
+        const Schema *schema = nullptr; ///< null if the types of the fields are not declared
     };
     /// Finds the element in `NAME.field`, or throws.
     std::function<Peer(const std::string &name)> peer;

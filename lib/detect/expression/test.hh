@@ -22,7 +22,11 @@ struct Subject {
 struct Operand {
     const Field *field = nullptr;
     size_t peer = 0;
-    std::string name; ///< without the element's name
+    std::string name;                        ///< without the element's name
+    std::optional<Type> described_type = {}; ///< if the other subscriber declares it
+
+    /// Empty if only the values that it is compared with can show it.
+    std::optional<Type> type() const { return field ? field->type : described_type; }
 
     /// Returns `absent` if the event lacks the field, or if the field is text. A flag is 0 or 1.
     uint64_t number(const Subject &subject) const {

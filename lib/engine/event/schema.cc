@@ -42,6 +42,13 @@ std::vector<std::string> Schema::field_names() const {
     return names;
 }
 
+const FieldSpec *Schema::find_field(std::string_view wanted) const {
+    for (const FieldSpec &field : fields)
+        if (field.name == wanted)
+            return &field;
+    return nullptr;
+}
+
 const FieldSpec *Schema::find_buffer(std::string_view keyword) const {
     for (const FieldSpec &field : fields)
         if (field.rule_buffer == keyword)

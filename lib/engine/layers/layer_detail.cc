@@ -41,11 +41,6 @@ void give(std::string_view name, const LayerDetail &detail, FieldValue &out) {
         give(kept->format, values[kept - layer.fields.begin()], out);
 }
 
-bool has_field(const Schema &schema, std::string_view name) {
-    return std::any_of(schema.fields.begin(), schema.fields.end(),
-                       [&](const FieldSpec &known) { return known.name == name; });
-}
-
 FieldSpec spec_of(const Field &field, std::string_view meaning) {
     const FieldType type = field.format == Format::number ? FieldType::number
                            : field.format == Format::flag ? FieldType::flag
@@ -73,10 +68,10 @@ Schema schema_of(const LayerInfo &layer) {
     for (const EventInfo &event : layer.events) {
         schema.events.push_back({event.name, "The layer's callback of this name has run."});
         for (const Field &field : event.fields)
-            if (!has_field(schema, field.name))
+            if (!schema.find_field(field.name))
                 schema.fields.push_back(spec_of(field, "An event of the layer carries it."));
     }
-    if (constexpr std::string_view name = "event"; !has_field(schema, name))
+    if (constexpr std::string_view name = "event"; !schema.find_field(name))
         schema.fields.push_back(
             field<LayerDetail>(name, "The name of the event.", [](const LayerDetail &detail) {
                 return detail.event ? std::optional(detail.event->name) : std::nullopt;

@@ -81,7 +81,7 @@ void add_eve_fields(JsonWriter json, const Schema &schema, const Transaction &tr
 
 void EveTransactionWriter::handle(const Event &event, Control &control) {
     const auto *transaction = event.detail_as<Transaction>();
-    if (!transaction || !transaction->schema)
+    if (!transaction || !transaction->schema || (_only_logged && !transaction->is_logged))
         return;
     const auto add_object = [&](const Schema &schema, const Transaction &record) {
         json().open_object(schema.name);

@@ -12,9 +12,13 @@ void add_eve_fields(JsonWriter json, const Schema &schema, const Transaction &tr
 /// Writes the records of the transaction that comes with an event, if any.
 class EveTransactionWriter final : public EveWriter {
   public:
-    explicit EveTransactionWriter(Log &log) : EveWriter(log) {}
+    /// With `only_logged`, it leaves out the events that do not complete a record.
+    EveTransactionWriter(Log &log, bool only_logged) : EveWriter(log), _only_logged(only_logged) {}
 
     void handle(const Event &event, Control &control) override;
+
+  private:
+    bool _only_logged;
 };
 
 } // namespace weir::output

@@ -17,7 +17,7 @@ struct SharedSsh {
 };
 
 /// The client's banner or any KEXINIT confirms the protocol. The server's banner does so only once
-/// the connection closes, since other text may hold a line that looks like a banner.
+/// the connection closes, and only if it is the first line, since other text may quote a banner.
 class SshConnection final : public Parser {
   public:
     explicit SshConnection(ParserContext &context)
@@ -146,9 +146,6 @@ class SshConnection final : public Parser {
     }
 
     void report_malformed(Direction direction) {
-        // Text that goes on after a line like a banner is only text.
-        if (direction == to_client && _streams[to_client].has_greeting())
-            _has_server_banner = false;
         if (!_is_confirmed || _streams[direction].is_guessing())
             return;
         ++_context->budget().counters.malformed;
@@ -169,9 +166,7 @@ class SshConnection final : public Parser {
                (!stream.is_reading() || (_is_version_1 && stream.is_in_packets()));
     }
     bool is_ssh() const {
-        const bool is_only_text =
-            _streams[to_client].has_greeting() && is_other_protocol(to_server);
-        return _is_confirmed || (_has_server_banner && !is_only_text);
+        return _is_confirmed || (_has_server_banner && !_streams[to_client].has_greeting());
     }
     void confirm() {
         _is_confirmed = true;
@@ -217,9 +212,10 @@ class SshConnection final : public Parser {
 Probe probe_ssh(const Opening &opening) {
     const uint8_t first = opening.bytes[0];
     const bool may_be_packet = opening.kind == Opening::midstream && first == 0;
-    const bool may_be_greeting = opening.kind == Opening::start && opening.number == 0 &&
-                                 opening.direction == to_client &&
-                                 (first >= ' ' || ascii::is_space(static_cast<char>(first)));
+    constexpr uint8_t escape = 0x1B;
+    const bool is_text =
+        first >= ' ' || first == escape || ascii::is_space(static_cast<char>(first));
+    const bool may_be_greeting = opening.number == 0 && opening.direction == to_client && is_text;
     const bool may_begin = first == SshBanner::prefix.front() || may_be_packet || may_be_greeting ||
                            Preamble::may_begin(opening);
     return may_begin ? Probe::yes : Probe::no;
