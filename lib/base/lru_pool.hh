@@ -47,6 +47,11 @@ class LruPool {
         return object;
     }
 
+    /// An object is found through a table, so fetching it into the cache takes two steps.
+    void prefetch_place(PoolHandle handle) const {
+        if (handle)
+            prefetch_line(&_places[handle.place]);
+    }
     void prefetch(PoolHandle handle) const { find(handle); }
 
     /// Updates the size of an object that its flow still holds, and evicts others to make room for

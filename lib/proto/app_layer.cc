@@ -309,18 +309,22 @@ SlotArray AppLayer::hot_state() const {
 
 void AppLayer::expect_data(uint32_t slot, Direction direction) const {
     constexpr size_t usual_parser_size = 4 * cache_line;
-    if (const Parser *parser = _streams.own(slot).parsers) {
+    if (const Parser *parser = _streams.own(slot).parsers)
         prefetch_lines(parser, usual_parser_size);
-        if (_expected_count < _expected.size())
-            _expected[_expected_count++] = {slot, direction};
-    }
+    if (_expected_count < _expected.size())
+        _expected[_expected_count++] = {slot, direction};
 }
 
-/// The parsers that `expect_data` has asked for are in the cache by now, and can prefetch in turn.
+/// What `expect_data` has asked for is in the cache by now, so what that points to can be fetched.
 void AppLayer::pass_on_expectations() {
-    for (size_t at = 0; at < _expected_count; ++at)
-        if (const Parser *parser = _streams.own(_expected[at].first).parsers)
-            parser->expect_data(_expected[at].second);
+    for (size_t at = 0; at < _expected_count; ++at) {
+        const auto [slot, direction] = _expected[at];
+        for (const Client &client : _clients)
+            if (client.has_listener)
+                client.subscriber->expect_parsing(slot, direction);
+        if (const Parser *parser = _streams.own(slot).parsers)
+            parser->expect_data(direction);
+    }
     _expected_count = 0;
 }
 

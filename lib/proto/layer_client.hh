@@ -37,6 +37,8 @@ class LayerClient : public Subscriber {
     virtual bool has_stream_listener() const { return false; }
     /// If so, a `data` or `close` event is about to be parsed. Null means that it needs no parsing.
     virtual StreamListener *before_parsing(const Event &, Control &) { return nullptr; }
+    /// It follows `expect_data`, once what that has asked for is in the cache.
+    virtual void expect_parsing(uint32_t /*slot*/, Direction) const {}
 
     /// Valid once the engine has been made.
     const AppLayer &layer() const { return *_layer; }

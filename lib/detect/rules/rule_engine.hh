@@ -28,6 +28,9 @@ class RuleEngine final : public LayerClient {
     }
     void forget(uint32_t slot) override;
     SlotArray hot_state() const override { return _streams.flows(); }
+    void expect_parsing(uint32_t slot, Direction direction) const override {
+        _streams.expect_parsing(slot, direction);
+    }
     void expect_data(uint32_t slot, Direction direction) const override {
         _streams.expect_data(slot, direction);
     }

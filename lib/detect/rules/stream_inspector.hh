@@ -29,6 +29,9 @@ class StreamInspector {
     void forget(uint32_t slot);
     SlotArray flows() const { return _flows.array(); }
     void expect_data(uint32_t slot, Direction direction) const {
+        _messages.prefetch_place(_flows[slot].messages[direction]);
+    }
+    void expect_parsing(uint32_t slot, Direction direction) const {
         _messages.prefetch(_flows[slot].messages[direction]);
     }
 
