@@ -160,6 +160,54 @@ def test_another_file_under_a_hash_is_left_alone(weir, capture, tmp_path):
     assert "holds the input" in weir.fails(GRAPH, IN=tmp_path, FILES=".").stderr
 
 
+@pytest.mark.parametrize(
+    ("parameters", "complaint"),
+    [
+        ({"FILES": "files", "OUT": "files/eve.json"}, "only for extracted files"),
+        ({"FILES": "./files/", "OUT": "files"}, "only for extracted files"),
+        ({"FILES": "plain"}, "plain is not a directory"),
+        ({"FILES": "files", "DISK": 0}, "more than 0"),
+    ],
+)
+def test_refusals(weir, capture, tmp_path, parameters, complaint):
+    (tmp_path / "files").mkdir()
+    (tmp_path / "plain").touch()
+
+    assert complaint in weir.fails(GRAPH, IN=capture(downloads(b"a")), **parameters).stderr
+    assert not contents_in(tmp_path / "files")
+
+
+def test_no_streams_are_dumped_among_the_files(weir, capture):
+    graph = f"""require(package "weir");
+        FromCapture({capture(downloads(b"a"))}, STOP true) -> FlowClassifier -> TCPReassembler
+          -> all :: EventDispatcher -> Discard;
+        ExtractFiles(all.data, files); StreamDump(all.data, files/streams);"""
+
+    assert "only for extracted files" in weir.fails(graph).stderr
+
+
+def test_a_run_counts_its_files(weir, capture):
+    path = capture(downloads(b"a", b"b"))
+
+    assert "2 files seen, 0 truncated, 2 stored in f\n" in weir(GRAPH, IN=path, FILES="f").stderr
+    assert "none stored, since no directory" in weir(GRAPH, IN=path).stderr
+
+
+def test_anomalies_are_logged(weir, capture):
+    frames = download(Connection(), ok(b"plain", b"Content-Encoding: gzip"))
+
+    assert "anomaly" in pick(weir(GRAPH, IN=capture(frames)).records, "event_type")
+
+
+def test_threads_share_the_memory_for_ranges(weir, capture, tmp_path):
+    content = LARGE * 2
+    frames = download(Connection(), partial(content, 1000, len(content)))
+    frames += download(Connection(("10.0.0.1", 1)), partial(content, 0, 1000))
+    weir(GRAPH, IN=capture(frames), FILES="files", MEMORY="100MB", THREADS=8)
+
+    assert contents_in(tmp_path / "files") == {content}
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
 def test_another_user_stores_the_files(weir):
     with tempfile.TemporaryDirectory() as name:

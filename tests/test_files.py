@@ -115,8 +115,9 @@ def test_cuts_change_nothing(extract, seed):
         (NAMED % b"empty", b""),
         (b"Content-Disposition: form-data;\r\n\tfilename=folded", b"\r\n"),
     ]
+    last = (NAMED % b"last", b"no line end")
     dialogue = [
-        ("client", form(b"preamble\r\n" + multipart(*parts) + b"epilogue") + form(b"no parts\r")),
+        ("client", form(b" \r\n" + multipart(*parts) + b"\r\n") + form(multipart(last)[:-2])),
         ("client", get(b"/2") + get(b"/3") + get(b"/4")),
         ("server", chunked + ok(utf16, b"Content-Type: text/html; charset=utf-16")),
         ("server", ok(text, GZIP) + ok(gzip.compress(b"packed") + b"trailing", GZIP)),
@@ -128,7 +129,7 @@ def test_cuts_change_nothing(extract, seed):
     )
 
     expected = [
-        *[("tricky", tricky), ("empty", b""), ("folded", b"\r\n"), ("/form", b"no parts\r")],
+        *[("tricky", tricky), ("empty", b""), ("folded", b"\r\n"), ("last", b"no line end")],
         *[("/form", DATA[:900]), ("/form", utf16), ("/2", text), ("/3", b"packed")],
         ("/4", b"until the close"),
     ]
@@ -301,6 +302,14 @@ SECOND_HALVES = {
     "host": {"request": get(host=b"example.com")},
     "query": {"request": get(b"/file?2")},
     "server": {"server": ("10.0.0.3", 80)},
+    "client": {"client": ("10.0.0.4", 1024)},
+    "port": {"server": ("10.0.0.2", 81)},
+    "vlan": {"tag": b"\x81\0\0\7"},
+    "name": {"response": partial(DATA, 9000, len(DATA), NAMED % b"other")},
+    "type": {"response": partial(DATA, 9000, len(DATA), b"Content-Type: a/b")},
+    "cookie": {"request": get()[:-2] + b"Cookie: a\r\n\r\n"},
+    "user": {"request": get()[:-2] + b"Authorization: a\r\n\r\n"},
+    "method": {"request": get().replace(b"GET", b"POST")},
     "late": {"delay": 601 * SECOND},
 }
 
@@ -312,8 +321,11 @@ def test_ranges_of_different_files_are_not_joined(extract, difference):
     second = fetch(
         half.get("response", partial(DATA, 9000, len(DATA))),
         request=half.get("request"),
-        connection=Connection(("10.0.0.1", 1024), half.get("server", ("10.0.0.2", 80))),
+        connection=Connection(
+            half.get("client", ("10.0.0.1", 1024)), half.get("server", ("10.0.0.2", 80))
+        ),
     )
+    second = [frame[:12] + half.get("tag", b"") + frame[12:] for frame in second]
     files, stored = extract(first + timed(second, first[-1].time + half.get("delay", SECOND)))
 
     assert (len(files), stored) == ((3, {DATA}) if difference == "same" else (2, set()))
@@ -327,6 +339,188 @@ def test_early_ranges_have_a_memory_limit(run):
     assert run(frames, body.replace("10KB", "40KB"), "-h", "files.joined").stdout.strip() == "1"
 
 
+FIELD = b'Content-Disposition: form-data; name="password"'
+POST = b"POST /login HTTP/1.1"
+POST_DATA = {
+    "urlencoded": message(POST, b"secret", b"Content-Type: application/x-www-form-urlencoded"),
+    "json": message(POST, b"secret", b"Content-Type: application/json; charset=utf-8"),
+    "xml": message(b"PATCH / HTTP/1.1", b"secret", b"Content-Type: application/soap+xml"),
+    "untyped": message(POST, b"secret"),
+    "field": form(multipart((FIELD, b"secret"))),
+    "typed field": form(multipart((FIELD + b"\r\nContent-Type: application/json", b"secret"))),
+}
+
+
+@pytest.mark.parametrize("kind", POST_DATA)
+def test_post_data_is_a_file_only_on_request(extract, kind):
+    frames = upload(POST_DATA[kind], pieces=3)
+
+    assert extract(frames) == ([], set())
+    assert extract(frames, LOGGED.replace("files);", "files, POST_DATA true);", 1))[1] == {
+        b"secret"
+    }
+
+
+def with_header(request, header):
+    return request.replace(b"\r\n", b"\r\n%s\r\n" % header, 1)
+
+
+A_PART = NAMED % b"a"
+HIDDEN = [b"x\n--%s--\nmore" % BOUNDARY, b"x\r\n--%s--more" % BOUNDARY]
+# Each has the request, the stored content, and the number of truncated files.
+UPLOADS = {
+    "put": (message(b"PUT /a HTTP/1.1", b"x", b"Content-Type: text/plain"), b"x", 0),
+    "binary": (message(POST, DATA[:600]), DATA[:600], 0),
+    "typed": (message(POST, b"x", b"Content-Type: application/octet-stream"), b"x", 0),
+    "named": (message(POST, b"x", b"Content-Type: application/json", A_PART), b"x", 0),
+    "no boundary": (form(b"--other\r\n%s\r\n\r\nsecret" % FIELD), None, 1),
+    "no parameter": (message(POST, b"secret", b"Content-Type: multipart/form-data"), None, 1),
+    "range": (
+        with_header(form(multipart((FIELD, b"secret"), (A_PART, b"x"))), b"Content-Range: x"),
+        b"x",
+        0,
+    ),
+    "bare line feed": (form(multipart((A_PART, HIDDEN[0]))), HIDDEN[0], 0),
+    "false end": (form(multipart((A_PART, HIDDEN[1]))), HIDDEN[1], 0),
+    "all line feeds": (form(multipart((A_PART, b"x")).replace(b"\r", b"")), b"x", 0),
+    "outside": (form(b"before\r\n" + multipart((A_PART, b"x")) + b"after"), b"x", 2),
+    "dispositions": (form(multipart((FIELD + b"\r\n" + A_PART, b"x"))), b"x", 0),
+    "base64": (
+        form(multipart((A_PART + b"\r\nContent-Transfer-Encoding: base64", b"eHl6"))),
+        b"xyz",
+        0,
+    ),
+}
+
+
+@pytest.mark.parametrize("pieces", [1, 10_000])
+@pytest.mark.parametrize("kind", UPLOADS)
+def test_uploads(extract, kind, pieces):
+    request, content, truncated = UPLOADS[kind]
+    files, stored = extract(upload(request, pieces=pieces))
+
+    assert stored == ({content} if content else set())
+    assert pick(files, "state").count("TRUNCATED") == truncated
+
+
+@pytest.mark.parametrize("pieces", [1, 10_000])
+@pytest.mark.parametrize("pack", [gzip.compress, zlib.compress])
+@pytest.mark.parametrize(("content", "state"), [(b"hello", "CLOSED"), (b"jello", "TRUNCATED")])
+def test_checksums_are_verified(extract, pack, pieces, content, state):
+    body, parts = (
+        pack(b, 0).replace(b"hello", content) for b in (b"hello", multipart((A_PART, b"hello")))
+    )
+    files, _ = extract(fetch(ok(body, GZIP), request=with_header(form(parts), GZIP), pieces=pieces))
+
+    assert pick(files, "state", "size") == [(state, 5)] * 2
+
+
+OLD, NEW = b"a" * 20, b"b" * 20
+STRONG, WEAK = b'ETag: "x"', b'ETag: W/"x"'
+LONG = DATA * 4
+
+
+def in_turn(*responses, **cuts):
+    pairs = enumerate(responses, 1024)
+    return [f for n, r in pairs for f in fetch(r, connection=Connection(("10.0.0.1", n)), **cuts)]
+
+
+# Each has the responses and the stored contents.
+OVERLAPS = {
+    "range first": ([partial(NEW, 5, 20, STRONG), ok(OLD, STRONG)[:-10]], set()),
+    "download first": ([ok(OLD, STRONG)[:-10], partial(NEW, 5, 20, STRONG)], set()),
+    "agrees": ([ok(OLD)[:-10], partial(OLD, 5, 20)], {OLD}),
+    "short download": ([partial(OLD, 0, 10), ok(NEW)[:-12], partial(NEW, 10, 20)], set()),
+    "whole between": ([partial(OLD, 0, 10), ok(NEW), partial(NEW, 10, 20)], {NEW}),
+    "late conflict": (
+        [partial(OLD, 0, 10), partial(OLD[:5] + NEW[5:], 0, 10), partial(NEW, 10, 20)],
+        set(),
+    ),
+    "too long": (
+        [
+            partial(OLD, 0, 10),
+            b"HTTP/1.1 206 x\r\nTransfer-Encoding: chunked\r\n%s\r\n\r\n14\r\n%s\r\n0\r\n\r\n"
+            % (content_range(OLD, 10, 20), NEW),
+        ],
+        set(),
+    ),
+    "partial 200": ([ok(OLD[:10], content_range(OLD, 0, 10))], set()),
+}
+
+
+@pytest.mark.parametrize("pieces", [1, 10_000])
+@pytest.mark.parametrize("kind", OVERLAPS)
+def test_only_bytes_that_agree_are_joined(extract, kind, pieces):
+    responses, contents = OVERLAPS[kind]
+
+    assert extract(in_turn(*responses, pieces=pieces))[1] == contents
+
+
+@pytest.mark.parametrize(("tag", "is_joined"), [(STRONG, True), (WEAK, False)])
+def test_an_old_overlap_needs_a_strong_version(extract, tag, is_joined):
+    frames = in_turn(ok(LONG, tag)[:-10], partial(LONG, 5, len(LONG), tag), pieces=100)
+
+    assert extract(frames)[1] == ({LONG} if is_joined else set())
+
+
+def test_a_refused_upload_is_not_joined(extract):
+    dialogue = []
+    for whole, start, status in ((NEW, 10, 403), (OLD, 0, 200), (OLD, 10, 200)):
+        header = content_range(whole, start, start + 10)
+        dialogue += [
+            ("client", message(b"PUT /a HTTP/1.1", whole[:10], header)),
+            ("server", message(b"HTTP/1.1 %d x" % status, b"")),
+        ]
+
+    assert extract(spoken(Connection(), dialogue))[1] == {OLD}
+
+
+def test_ranges_are_not_joined_after_lost_responses(extract):
+    connection = Connection()
+    frames = connection.handshake()
+    frames.append(connection.client.send(b"".join(map(get, (b"/a", b"/x", b"/a", b"/b")))))
+    frames.append(connection.server.send(partial(OLD, 0, 10)))
+    connection.server.send(ok(b"x") + partial(OLD, 10, 20))
+    frames.append(connection.server.send(partial(NEW, 10, 20)))
+    files, stored = extract(frames + connection.close())
+
+    assert (pick(files, "start"), stored) == ([0, 10], set())
+
+
+def test_a_tunnel_whose_request_was_lost_is_not_stored(extract):
+    connection = Connection()
+    frames = connection.handshake()
+    connection.client.send(b"CONNECT a:443 HTTP/1.1\r\n\r\n")
+    frames += in_segments(connection.server, b"HTTP/1.1 200 OK\r\n\r\n" + DATA)
+    files, stored = extract(frames + connection.close())
+
+    assert (pick(files, "state"), stored) == (["TRUNCATED"], set())
+
+
+def test_the_parts_of_a_form_repeat_little_of_its_head(run):
+    request = form(multipart(*[(b"Content-Type: a/b", b"x")] * 1000))
+    result = run(upload(request.replace(b"/form", b"/" + b"\xff" * 7000, 1), pieces=50))
+
+    assert len(result.records) == 1000
+    assert len(result.stdout) < 2_000_000
+
+
+@pytest.mark.parametrize("pieces", [1, 10_000])
+def test_a_match_names_its_file(run, tmp_path, pieces):
+    (tmp_path / "patterns").write_text("1:/MARK/\n")
+    body = """files :: ExtractFiles(all.data);
+        pdf :: EventFilter(files.data, "files.mimetype == 'application/pdf'");
+        hit :: StreamMatch(pdf, PATTERNS patterns); ProtocolLog(hit);"""
+    frames = fetch(
+        ok(b"MARK"), ok(b"%PDF-1.4 MARK"), ok(b"%PDF-1.4 MARK" + DATA[:900]), pieces=pieces
+    )
+    files = [record["fileinfo"] for record in run(frames, body).records]
+
+    assert pick(files, "filename", "mimetype", "tx_id") == [
+        ("/file", "application/pdf", n) for n in (1, 2)
+    ]
+
+
 @pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")
 @pytest.mark.parametrize("name", WITH_HTTP or ["absent"])
 def test_files_equal_those_of_tshark(weir, shared, tmp_path, name):
@@ -334,7 +528,8 @@ def test_files_equal_those_of_tshark(weir, shared, tmp_path, name):
     command = ["tshark", "-Qnr", path, "-o", "tcp.reassemble_out_of_order:true"]
     subprocess.run([*command, "--export-objects", f"http,{tmp_path / 'theirs'}"], check=False)
     theirs = {file.read_bytes() for file in tmp_path.glob("theirs/*")}
-    records = weir("conf/files.click", IN=path, FILES="ours").records
+    records = weir("conf/files.click", IN=path, FILES="ours", POST_DATA="true").records
+    records = [record for record in records if record["event_type"] == "fileinfo"]
     ours = contents_in(tmp_path / "ours")
     assert {f["sha256"] for f in files_of(records) if f["stored"]} == set(map(sha256, ours))
 

@@ -4,6 +4,7 @@
 #include <click/confparse.hh>
 #include <click/handlercall.hh>
 #include <algorithm>
+#include <filesystem>
 #include <set>
 #include <vector>
 #include "../base/eventelement.hh"
@@ -57,7 +58,47 @@ bool reads(Element &element, const std::string &path) {
     return is_same_file(file == "-" ? "/dev/stdin" : file, path);
 }
 
+/// Neither needs to exist. A folder is within itself.
+bool is_within(const std::string &path, const std::string &folder) {
+    if (path.empty() || folder.empty())
+        return false;
+    const std::filesystem::path inner = output::resolved_path(path);
+    const std::filesystem::path relative = inner.lexically_relative(output::resolved_path(folder));
+    return !relative.empty() && *relative.begin() != "..";
+}
+
+std::string folder_of_stream_dump(Element &element) {
+    Vector<String> arguments;
+    cp_argvec(HandlerCall::call_read(&element, "config"), arguments);
+    String event;
+    String name;
+    Args(arguments, &element, ErrorHandler::silent_handler())
+        .read_p("EVENT", AnyArg(), event)
+        .read_p("DIRECTORY", FilenameArg(), name)
+        .consume();
+    return to_std(name);
+}
+
 } // namespace
+
+const Element *file_store_around(const Element &any, const std::string &path) {
+    for (Element *store : elements_of<Element>(any, "ExtractFiles"))
+        if (is_within(path, to_std(HandlerCall::call_read(store, "directory").trim_space())))
+            return store;
+    return nullptr;
+}
+
+const Element *dump_within(const Element &any, const std::string &folder) {
+    const Router &router = *any.router();
+    for (int i = 0; i < router.nelements(); ++i) {
+        Element &element = *router.element(i);
+        if ((is_stock_dump(element, "To") &&
+             is_within(output::Destination(file_of(element)).path(), folder)) ||
+            (element.cast("StreamDump") && is_within(folder_of_stream_dump(element), folder)))
+            return &element;
+    }
+    return nullptr;
+}
 
 bool graph_reads(const Element &any, const std::string &path) {
     const Router &router = *any.router();

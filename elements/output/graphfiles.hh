@@ -19,6 +19,13 @@ void check_standard_streams(const Element &any);
 /// `other_than`, and returns null if there is none.
 const Element *stock_writer_of(const Element &other_than, const output::Destination &destination);
 
+/// Finds the ExtractFiles whose directory is or holds `path`. Null if there is none.
+const Element *file_store_around(const Element &any, const std::string &path);
+
+/// Finds a StreamDump, or one of Click's own elements, that writes within `folder`. Null if there
+/// is none.
+const Element *dump_within(const Element &any, const std::string &folder);
+
 } // namespace weir::host
 
 CLICK_ENDDECLS

@@ -74,6 +74,9 @@ std::vector<Output *> Output::claim(const std::string &name, const output::FileK
                        : "an input once it exists, since a folder or glob takes it in");
         if (const Element *writer = stock_writer_of(_owner, destination))
             refuse(destination, "also written by " + to_std(writer->name()));
+        if (const Element *store = file_store_around(_owner, path))
+            refuse(destination, "within the directory of " + to_std(store->name()) +
+                                    ", which is only for extracted files");
     }
 
     std::vector<Output *> sharers;

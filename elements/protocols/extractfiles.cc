@@ -1,10 +1,12 @@
 #include <click/config.h>
 #include "extractfiles.hh"
 #include <fmt/format.h>
+#include <filesystem>
 #include "../output/destinationarg.hh"
 #include "../output/graphfiles.hh"
 #include "../output/livesink.hh"
 #include "../output/output.hh"
+#include "engine/core/summary.hh"
 #include "output/files/file_store.hh"
 CLICK_DECLS
 
@@ -16,12 +18,17 @@ int ExtractFiles::configure(Vector<String> &conf, ErrorHandler *errh) {
             .read("DISK", weir::host::SizeArg(), _limits.bytes)
             .read("CAPACITY", _limits.files)
             .read("RANGE_MEMORY", weir::host::SizeArg(), _range_memory)
-            .read("RANGE_TIMEOUT", weir::host::SpanArg(), _range_timeout)
+            .read("RANGE_TIMEOUT", weir::host::SpanArg(), _settings.range_timeout)
+            .read("POST_DATA", _settings.takes_post_data)
+            .read("QUIET", _quiet)
             .complete() < 0)
         return -1;
     if (!cp_unquote(directory).empty() &&
         !weir::host::DestinationArg::parse(directory, _path, args))
         return errh->error("DIRECTORY is not a file name");
+    if (_limits.bytes == 0 || _limits.files == 0)
+        return errh->error(
+            "DISK and CAPACITY must be more than 0; to store nothing, name no directory");
     if (_path == "-" || _path.starts_with("unix://"))
         return errh->error("files cannot go to standard output or a socket; name a directory");
     return 0;
@@ -37,6 +44,13 @@ int ExtractFiles::initialize(ErrorHandler *errh) {
         const std::string any_content = path + "/" + std::string(2 * sizeof(weir::Sha256), '0');
         if (weir::host::graph_reads(*this, any_content))
             throw std::runtime_error(path + " holds the input; give the files another directory");
+        if (std::error_code ignored;
+            std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored))
+            throw std::runtime_error(path + " is not a directory");
+        if (const Element *writer = weir::host::dump_within(*this, path))
+            throw std::runtime_error(
+                fmt::format("{} writes within {}, which is only for extracted files",
+                            writer->name().c_str(), path));
         _directory = std::make_shared<weir::output::ContentDirectory>(
             path, _limits, weir::host::notifier_for(*this));
     });
@@ -55,9 +69,12 @@ weir::NodeId ExtractFiles::join(weir::Plan &plan, weir::NodeId parent) {
 
 std::unique_ptr<weir::Subscriber> ExtractFiles::make_subscriber(const weir::Options &options) {
     constexpr unsigned range_percent = 25;
+    if (!_settings.range_budget)
+        _settings.range_budget = std::make_shared<weir::RangeBudget>(
+            _range_memory != 0 ? _range_memory
+                               : options.memory_share(range_percent) * options.threads);
     return std::make_unique<weir::FileExtractor>(_directory ? make_store(options) : nullptr,
-                                                 options.memory_limit(_range_memory, range_percent),
-                                                 _range_timeout, _counters.add());
+                                                 _settings, _counters.add());
 }
 
 std::unique_ptr<weir::ContentStore> ExtractFiles::make_store(const weir::Options &options) {
@@ -92,6 +109,21 @@ void ExtractFiles::cleanup(CleanupStage stage) {
     } catch (const std::exception &error) {
         weir::host::fail_run(*this, error.what());
     }
+    if (stage == CLEANUP_ROUTER_INITIALIZED && !_quiet && weir::host::has_run(*this) &&
+        !weir::host::run_failed())
+        print_summary();
+}
+
+void ExtractFiles::print_summary() const {
+    using weir::FileCounters;
+    const std::string stored =
+        _directory ? fmt::format("{} stored in {}", _counters.total<&FileCounters::stored>(),
+                                 _path.c_str())
+                   : "none stored, since no directory (FILES) was given";
+    click_chatter("%s: %s seen, %s truncated, %s", name().c_str(),
+                  weir::counted(_counters.total<&FileCounters::records>(), "file").c_str(),
+                  std::to_string(_counters.total<&FileCounters::truncated>()).c_str(),
+                  stored.c_str());
 }
 
 std::function<void()> ExtractFiles::reload() {
@@ -118,6 +150,7 @@ void ExtractFiles::add_handlers() {
     weir::host::add_counter<&FileCounters::not_stored>(*this, "not_stored", _counters);
     weir::host::add_report<&ExtractFiles::lost>(*this, "lost");
     weir::host::add_report<&ExtractFiles::disk_used>(*this, "disk_used");
+    weir::host::add_report<&ExtractFiles::directory>(*this, "directory");
     weir::host::add_report<&ExtractFiles::reference>(*this, "reference");
 }
 

@@ -9,7 +9,7 @@ CLICK_DECLS
 /*
 =c
 
-ExtractFiles(EVENT [, DIRECTORY, I<keywords> DISK, CAPACITY, RANGE_MEMORY, RANGE_TIMEOUT])
+ExtractFiles(EVENT [, DIRECTORY, I<keywords> DISK, CAPACITY, POST_DATA, RANGE_MEMORY, RANGE_TIMEOUT, QUIET])
 
 =s flow
 
@@ -29,7 +29,8 @@ expression can read that record's fields, as in C<files.sha256>. The content of 
 stream, C<data>. A file that has a gap or was cut short gets no hashes and is not stored.
 
 Each content is stored once in DIRECTORY, with its SHA-256 as its name. The directory is created if it
-is missing, and only their owner may read the files. Without DIRECTORY, files are only hashed.
+is missing, and only their owner may read the files. No other output may lie in it. Without DIRECTORY,
+files are only hashed.
 
 On a live link another thread writes the files, so that a slow disk never stops packets. On a capture
 file, a failed write stops the driver. After any failed write the process exits with status 1.
@@ -41,20 +42,29 @@ Keyword arguments are:
 =item DISK
 
 Size. The cap on the files in DIRECTORY, together with those that are still arriving. A file that
-does not fit is logged but not stored. Default is 10GB.
+does not fit is logged but not stored. It must not be 0. Default is 10GB.
 
 =item CAPACITY
 
 Integer. The cap on the number of files in DIRECTORY. Default is 500,000.
 
+=item POST_DATA
+
+Boolean. Whether the fields of forms, and the JSON, XML and text that clients post without a file name,
+count as files. They often hold passwords. Default is false.
+
 =item RANGE_MEMORY
 
-Size. The cap on what is kept to join ranges. The file that has waited longest is dropped first.
-Default is 25% of the chain's memory cap.
+Size. The cap on what is kept to join ranges, for all threads together. The thread that passes it
+drops the file that has waited longest. Default is 25% of the chain's memory cap.
 
 =item RANGE_TIMEOUT
 
 Time. How long an unfinished file waits for its next range, or 0 for no limit. Default is 10 minutes.
+
+=item QUIET
+
+Boolean. Whether to leave out the line that counts the files at the end of a run. Default is false.
 
 =back
 
@@ -93,6 +103,10 @@ On a live link, the number of files that were logged as stored and then could no
 =h disk_used read-only
 
 The number of bytes that count towards DISK.
+
+=h directory read-only
+
+DIRECTORY, which is empty if files are only hashed.
 
 =h reference read-only
 
@@ -134,6 +148,8 @@ class ExtractFiles : public EventElement {
     };
 
     std::unique_ptr<weir::ContentStore> make_store(const weir::Options &options);
+    void print_summary() const;
+    std::string directory() const { return _path.c_str(); }
     uint64_t lost_files() const;
     std::string lost() const { return std::to_string(lost_files()); }
     std::string disk_used() const { return std::to_string(_directory ? _directory->used() : 0); }
@@ -142,7 +158,8 @@ class ExtractFiles : public EventElement {
     String _path;
     weir::output::DirectoryLimits _limits;
     uint64_t _range_memory = 0;
-    weir::Time _range_timeout = 600 * weir::second;
+    weir::FileSettings _settings;
+    bool _quiet = false;
     std::shared_ptr<weir::output::ContentDirectory> _directory;
     std::vector<Queue> _queues;
     weir::host::PerEngine<weir::FileCounters> _counters;

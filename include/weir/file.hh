@@ -18,6 +18,11 @@ struct FileRange {
 
 /// What is known of a file before its first byte. The texts may hold any bytes.
 struct FileInfo {
+    /// Post data is what a client submits to an application, such as a login. It may hold
+    /// passwords, so it counts as a file only for those who ask for it.
+    enum class Kind : uint8_t { file, post_data, post_data_if_text };
+
+    Kind kind = Kind::file;
     Direction direction = to_server; ///< in which its bytes are sent
     std::string name;
     std::string content_type; ///< as the sender declares it
@@ -26,10 +31,14 @@ struct FileInfo {
     /// Given if only this part of the file is sent. Offsets of chunks then count from its start.
     std::optional<FileRange> range;
     std::optional<uint64_t> total_size; ///< of the whole file
-    /// Parts that two hosts exchange are joined if they agree in `resource`, `version` and
-    /// `total_size`. A part without a `resource` or a `total_size` is never joined.
+    /// Parts that two hosts exchange are joined if they agree in `resource`, `version`, `name`,
+    /// `content_type` and `total_size`. A part without a `resource` or a `total_size` is never
+    /// joined.
     std::string resource;
     std::string version; ///< changes whenever the content does; empty if the sender gives none
+    /// The receiver has refused a part that was sent earlier with this description. No file opens,
+    /// and the parts that wait to be joined are dropped.
+    bool is_refused = false;
 };
 
 struct FileEnd {

@@ -13,7 +13,7 @@ class Transcript final : public proto::MultipartReader::Handler {
         proto::MultipartReader reader(boundary);
         for (size_t at = 0; at < body.size(); at += piece_size)
             reader.read(body.substr(at, piece_size), *this);
-        reader.flush(*this);
+        reader.finish(*this);
     }
 
     /// The content before the first boundary, and then each part's name and content.

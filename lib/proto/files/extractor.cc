@@ -1,5 +1,8 @@
 #include "proto/files/extractor.hh"
 
+#include "base/ascii.hh"
+#include "proto/files/media_type.hh"
+
 namespace weir::proto {
 namespace {
 
@@ -23,18 +26,28 @@ std::vector<const Protocol *> FileExtractor::protocols() {
     return carriers;
 }
 
-FileExtractor::FileExtractor(std::unique_ptr<ContentStore> store, uint64_t range_memory,
-                             Time range_timeout, FileCounters &counters)
-    : LayerClient(protocols(), counters.parsers), _store(std::move(store)), _counts(counters),
-      _ranges(_store.get(), range_memory, range_timeout, counters) {
+FileExtractor::FileExtractor(std::unique_ptr<ContentStore> store, FileSettings settings,
+                             FileCounters &counters)
+    : LayerClient(protocols(), counters.parsers), _store(std::move(store)),
+      _settings(std::move(settings)), _counts(counters),
+      _ranges(_store.get(), *_settings.range_budget, _settings.range_timeout, counters) {
     Digest::check_algorithms();
     listen_to_files(*this);
 }
 
 void FileExtractor::on_open(StreamId id, const FileInfo &info, FileContext &context) {
     _ranges.expire(context.event().time);
+    if (info.is_refused)
+        return withdraw(info, context.event());
+    if (info.kind == FileInfo::Kind::post_data && !_settings.takes_post_data)
+        return;
     OpenFile &file = _files[{context.event().slot, id}];
+    file.needs_binary =
+        info.kind == FileInfo::Kind::post_data_if_text && !_settings.takes_post_data;
+    if (!info.range || info.range->start == 0)
+        file.opening.emplace();
     FileRecord &record = file.record;
+    record.schema = &file_schema();
     record.source = this;
     record.tx_id = info.tx_id;
     record.orientation = info.direction;
@@ -46,38 +59,93 @@ void FileExtractor::on_open(StreamId id, const FileInfo &info, FileContext &cont
     if (!info.range || (info.range->start == 0 && info.range->size() == info.total_size))
         file.content = std::make_unique<FileContent>(_store.get());
     file.target = RangeTarget::of(info, *context.event().flow);
+    if (file.content && file.target)
+        file.tail = std::make_unique<DownloadTail>(*_settings.range_budget);
+}
+
+// The refusal may come while the range is still being sent.
+void FileExtractor::withdraw(const FileInfo &info, const Event &event) {
+    const std::optional<RangeTarget> target = RangeTarget::of(info, *event.flow);
+    if (!target)
+        return;
+    _ranges.drop(*target);
+    for (auto place = first_file_of(event.slot); place != first_file_of(event.slot + 1); ++place)
+        if (auto &own = place->second.target; own && own->key == target->key)
+            own.reset();
 }
 
 void FileExtractor::on_data(StreamId id, const Chunk &chunk, FileContext &context) {
-    const auto place = _files.find({context.event().slot, id});
+    const Event &event = context.event();
+    const auto place = _files.find({event.slot, id});
     if (place == _files.end())
         return;
-    auto &[record, content, target] = place->second;
+    OpenFile &file = place->second;
+    FileRecord &record = file.record;
     // The offsets also show the bytes that went by while this filter was not subscribed.
-    const uint64_t gap = chunk.offset - std::min(chunk.offset, record.size);
-    record.has_gaps |= gap != 0;
+    Chunk rest{chunk.bytes, chunk.offset, chunk.offset - std::min(chunk.offset, record.size)};
     record.size = chunk.offset + chunk.bytes.size;
-    raise_piece(id, record, {chunk.bytes, chunk.offset, gap}, context);
-    if (record.has_gaps)
+    if (file.opening) {
+        const Bytes first =
+            rest.bytes.first(rest.gap != 0 ? 0 : type_sample_size - file.opening->size());
+        *file.opening += first.text();
+        rest.bytes = rest.bytes.after(first.size);
+        rest.offset += first.size;
+        if (rest.gap == 0 && file.opening->size() < type_sample_size)
+            return;
+        if (!release_opening(id, file, event, context.control())) {
+            _files.erase(place);
+            return;
+        }
+    }
+    if (rest.bytes.empty())
         return;
-    if (content)
-        content->add(chunk.bytes);
-    else if (target && chunk.offset < record.range->size())
-        _ranges.add(*target, record.range->start + chunk.offset,
-                    chunk.bytes.first(record.range->size() - chunk.offset), context.event().time);
+    record.has_gaps |= rest.gap != 0;
+    add_bytes(file, rest, event.time);
+    if (!is_inspecting(context.control()))
+        return;
+    if (const std::optional<Bytes> bytes = context.lasting_copy(rest.bytes))
+        raise_piece(id, record, {*bytes, rest.offset, rest.gap}, event, context.control());
 }
 
-// The copy of the record has no schema, so that no log takes a piece for a file.
-void FileExtractor::raise_piece(StreamId id, const FileRecord &record, Chunk chunk,
-                                FileContext &context) {
-    Control &control = context.control();
-    if (!is_inspecting(control))
+/// Finds the type, and passes on the bytes that were held back. False if it is no file after all.
+bool FileExtractor::release_opening(StreamId id, OpenFile &file, const Event &event,
+                                    Control &control) {
+    const std::string opening = std::exchange(file.opening, std::nullopt).value_or("");
+    if (opening.empty())
+        return true;
+    file.record.media_type = sniff_media_type(opening);
+    if (file.needs_binary && ascii::starts_with(file.record.media_type, "text/"))
+        return false;
+    const Bytes bytes = ascii::bytes_of(opening);
+    add_bytes(file, {bytes, 0, 0}, event.time);
+    if (is_inspecting(control))
+        raise_piece(id, file.record, {control.arena().copy(bytes), 0, 0}, event, control);
+    return true;
+}
+
+void FileExtractor::add_bytes(OpenFile &file, const Chunk &chunk, Time now) {
+    const std::optional<FileRange> &range = file.record.range;
+    if (file.record.has_gaps)
         return;
-    const std::optional<Bytes> bytes = context.lasting_copy(chunk.bytes);
-    if (!bytes)
+    if (file.content)
+        file.content->add(chunk.bytes);
+    if (!file.target)
         return;
-    chunk.bytes = *bytes;
-    Event raised = file_stream_event(context.event(), EventKind::data, id, record, chunk);
+    if (file.content) {
+        file.tail->add(chunk.bytes.text());
+        _ranges.compare(*file.target, chunk.offset, chunk.bytes.text());
+    } else if (range && chunk.offset + chunk.bytes.size <= range->size()) {
+        _ranges.add(*file.target, range->start + chunk.offset, chunk.bytes, now);
+    } else { // it is longer than its range, so its bytes are not what it claims
+        _ranges.drop(*file.target);
+        file.target.reset();
+    }
+}
+
+/// The chunk's bytes must last until the event's subscribers have run.
+void FileExtractor::raise_piece(StreamId id, const FileRecord &record, const Chunk &chunk,
+                                const Event &event, Control &control) {
+    Event raised = file_stream_event(event, EventKind::data, id, record, chunk);
     raised.detail = &control.arena().make<FileRecord>(record);
     control.raise_stream(file_event::data, raised);
     control.raise_on(file_event::data, raised);
@@ -103,28 +171,34 @@ void FileExtractor::close(OpenFiles::iterator place, const FileEnd &end, const E
                           Control &control) {
     const auto file = _files.extract(place);
     const StreamId id = file.key().second;
-    auto &[open_record, content, target] = file.mapped();
-    FileRecord &record = control.arena().make<FileRecord>(std::move(open_record));
+    OpenFile &open = file.mapped();
+    if (!release_opening(id, open, event, control))
+        return;
+    std::unique_ptr<FileContent> &content = open.content;
+    const std::optional<RangeTarget> &target = open.target;
+    FileRecord &record = control.arena().make<FileRecord>(std::move(open.record));
     record.carrier = end.carrier;
     record.size += end.gap;
     record.has_gaps |= end.gap != 0 || end.has_loss;
-    if (end.is_complete)
-        control.raise_stream(
-            file_event::data,
-            file_stream_event(event, EventKind::close, id, record, {{}, record.size, end.gap}));
+    if (end.is_complete) {
+        Event closing =
+            file_stream_event(event, EventKind::close, id, record, {{}, record.size, end.gap});
+        closing.detail = &record;
+        control.raise_stream(file_event::data, closing);
+    }
     control.raise_stream(file_event::data, file_stream_event(event, EventKind::end, id, record));
 
     const bool is_whole = content && end.is_complete && !record.has_gaps &&
                           (!record.range || record.size == record.range->size());
-    if (content)
-        record.media_type = content->media_type();
     if (is_whole)
         content->finish(record);
     raise_record(record, event, control);
-    if (is_whole || !target)
+    if (!target)
         return;
+    if (is_whole)
+        return _ranges.drop(*target);
     if (content && content->size() != 0 && content->size() < target->size)
-        _ranges.add_start(*target, std::move(content), event.time);
+        _ranges.add_start(*target, std::move(content), open.tail->bytes(), event.time);
     raise_if_joined(*target, record, event, control);
 }
 
@@ -145,11 +219,11 @@ void FileExtractor::raise_if_joined(const RangeTarget &target, const FileRecord 
 }
 
 void FileExtractor::raise_record(FileRecord &record, const Event &event, Control &control) {
-    record.schema = &file_schema();
     record.is_final = true;
     ++_counts.records;
     _counts.truncated += !record.hashes;
     _counts.joined += record.is_joined;
+    _counts.stored += record.store_result == StoreResult::stored;
     _counts.not_stored += record.store_result && record.store_result != StoreResult::stored;
     Event raised = event;
     raised.direction = record.orientation;

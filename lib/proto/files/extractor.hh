@@ -10,9 +10,16 @@ struct FileCounters : RangeCounters {
     uint64_t records = 0;
     uint64_t truncated = 0;
     uint64_t joined = 0;
+    uint64_t stored = 0;
     uint64_t not_stored = 0; ///< whole files that the store has refused
     uint64_t abandoned = 0;  ///< files that were open when the filter was unsubscribed
     ParserCounters parsers;
+};
+
+struct FileSettings {
+    std::shared_ptr<RangeBudget> range_budget;
+    Time range_timeout = 600 * second;
+    bool takes_post_data = false; ///< see `FileInfo::Kind`
 };
 
 /// Gets the files of every protocol, and raises the events of `file_schema`. It must also get each
@@ -24,8 +31,8 @@ class FileExtractor final : public LayerClient, private FileListener {
     /// The protocols that carry files.
     static std::vector<const Protocol *> protocols();
 
-    /// `store` may be null. The two limits are those of its `RangeAssembler`.
-    FileExtractor(std::unique_ptr<ContentStore> store, uint64_t range_memory, Time range_timeout,
+    /// `store` may be null.
+    FileExtractor(std::unique_ptr<ContentStore> store, FileSettings settings,
                   FileCounters &counters);
 
     void handle(const Event &event, Control &control) override;
@@ -40,6 +47,10 @@ class FileExtractor final : public LayerClient, private FileListener {
         /// Its bytes up to the first gap. It is null for a range that is not the whole file.
         std::unique_ptr<FileContent> content;
         std::optional<RangeTarget> target;
+        std::unique_ptr<DownloadTail> tail; ///< if it has both a content and a target
+        /// Its first bytes, which are held back until they show its type.
+        std::optional<std::string> opening;
+        bool needs_binary = false; ///< it is no file if it turns out to be text
     };
     /// By the flow's slot and the file's stream.
     using OpenFiles = std::map<std::pair<uint32_t, StreamId>, OpenFile>;
@@ -51,13 +62,18 @@ class FileExtractor final : public LayerClient, private FileListener {
     bool is_inspecting(const Control &control) const override;
 
     OpenFiles::iterator first_file_of(uint32_t slot) { return _files.lower_bound({slot, 0}); }
-    void raise_piece(StreamId id, const FileRecord &record, Chunk chunk, FileContext &context);
+    void withdraw(const FileInfo &info, const Event &event);
+    bool release_opening(StreamId id, OpenFile &file, const Event &event, Control &control);
+    void add_bytes(OpenFile &file, const Chunk &chunk, Time now);
+    void raise_piece(StreamId id, const FileRecord &record, const Chunk &chunk, const Event &event,
+                     Control &control);
     void close(OpenFiles::iterator place, const FileEnd &end, const Event &event, Control &control);
     void raise_if_joined(const RangeTarget &target, const FileRecord &last_part, const Event &event,
                          Control &control);
     void raise_record(FileRecord &record, const Event &event, Control &control);
 
     std::unique_ptr<ContentStore> _store; ///< declared first, since it must outlive the contents
+    const FileSettings _settings;
     FileCounters &_counts;
     RangeAssembler _ranges;
     OpenFiles _files;

@@ -38,10 +38,29 @@ std::optional<RangeTarget> RangeTarget::of(const FileInfo &info, const Flow &flo
     add(flow.key.tunnel);
     add(info.direction);
     add(*info.total_size);
-    add(info.resource.size());
-    key.add(ascii::bytes_of(info.resource));
-    key.add(ascii::bytes_of(info.version));
+    for (const std::string *text :
+         {&info.resource, &info.version, &info.name, &info.content_type}) {
+        add(text->size());
+        key.add(ascii::bytes_of(*text));
+    }
     return RangeTarget{key.finish(), *info.total_size, !info.version.empty()};
+}
+
+void DownloadTail::add(std::string_view bytes) {
+    const size_t before = _bytes.size();
+    if (_budget.used > _budget.limit / 2) {
+        std::string().swap(_bytes);
+    } else {
+        if (_bytes.size() + bytes.size() > 2 * size)
+            _bytes.erase(0, _bytes.size() - std::min(_bytes.size(), size));
+        _bytes += bytes.substr(bytes.size() - std::min(bytes.size(), size));
+    }
+    _budget.used += _bytes.size() - before;
+}
+
+RangeAssembler::~RangeAssembler() {
+    while (!_assemblies.empty())
+        erase(_assemblies.begin());
 }
 
 void RangeAssembler::add(const RangeTarget &target, uint64_t offset, Bytes bytes, Time now) {
@@ -50,34 +69,60 @@ void RangeAssembler::add(const RangeTarget &target, uint64_t offset, Bytes bytes
     const uint64_t first_kept =
         assembly->pieces.empty() ? hashed : std::min(hashed, assembly->pieces.begin()->first);
     // Bytes that cannot be compared any more are trusted only if the sender names their version.
-    const bool differs = !agrees(*assembly, offset, bytes.text());
-    if (differs || (offset < first_kept && !target.has_version)) {
-        ++(differs ? _counters.conflicts : _counters.dropped);
+    const bool is_too_old =
+        !target.has_version &&
+        (offset < first_kept || hashed - std::min(hashed, offset) > history_size);
+    // After a conflict the file starts again at the first byte that differs, however it was cut.
+    const size_t agreeing = is_too_old ? 0 : agreeing_size(*assembly, offset, bytes.text());
+    if (agreeing != bytes.size) {
+        ++(is_too_old ? _counters.dropped : _counters.conflicts);
         erase(assembly);
         assembly = use(target, now);
+        offset += agreeing;
+        bytes = bytes.after(agreeing);
     }
     const uint64_t known = std::max(assembly->start->size(), offset) - offset;
     keep(*assembly, offset + known, bytes.after(known).text());
     advance(*assembly);
-    while (_memory > _memory_limit)
-        drop_oldest();
+    enforce_budget();
 }
 
 void RangeAssembler::add_start(const RangeTarget &target, std::unique_ptr<FileContent> start,
-                               Time now) {
+                               std::string_view tail, Time now) {
+    const uint64_t tail_offset = start->size() - tail.size();
+    compare(target, tail_offset, tail);
     Place assembly = use(target, now);
     if (start->size() > assembly->start->size()) {
-        // Its bytes are gone, so they cannot be compared with pieces that they overlap.
+        // Its earlier bytes are gone, so they cannot be compared with pieces that they overlap.
         const Pieces &pieces = assembly->pieces;
-        if (!target.has_version && !pieces.empty() && pieces.begin()->first < start->size()) {
+        if (!target.has_version && !pieces.empty() && pieces.begin()->first < tail_offset) {
             ++_counters.dropped;
             erase(assembly);
             assembly = use(target, now);
         }
         assembly->start = std::move(start);
+        keep(*assembly, tail_offset, tail);
         advance(*assembly);
     }
-    while (_memory > _memory_limit)
+    enforce_budget();
+}
+
+void RangeAssembler::compare(const RangeTarget &target, uint64_t offset, std::string_view bytes) {
+    const auto found = _by_key.find(target.key);
+    if (found == _by_key.end() || agreeing_size(*found->second, offset, bytes) == bytes.size())
+        return;
+    ++_counters.conflicts;
+    erase(found->second);
+}
+
+void RangeAssembler::drop(const RangeTarget &target) {
+    if (const auto found = _by_key.find(target.key); found != _by_key.end())
+        erase(found->second);
+}
+
+// A thread can drop only its own files.
+void RangeAssembler::enforce_budget() {
+    while (_budget.used > _budget.limit && !_assemblies.empty())
         drop_oldest();
 }
 
@@ -103,7 +148,7 @@ RangeAssembler::Place RangeAssembler::use(const RangeTarget &target, Time now) {
         entry->second = _assemblies.insert(
             _assemblies.end(),
             {target.key, now, std::make_unique<FileContent>(_store), {}, assembly_overhead});
-        _memory += assembly_overhead;
+        _budget.used += assembly_overhead;
     }
     _assemblies.splice(_assemblies.end(), _assemblies, entry->second);
     entry->second->last_time = now;
@@ -111,7 +156,7 @@ RangeAssembler::Place RangeAssembler::use(const RangeTarget &target, Time now) {
 }
 
 void RangeAssembler::erase(Place assembly) {
-    _memory -= assembly->memory;
+    _budget.used -= assembly->memory;
     _by_key.erase(assembly->key);
     _assemblies.erase(assembly);
 }
@@ -121,17 +166,21 @@ void RangeAssembler::drop_oldest() {
     erase(_assemblies.begin());
 }
 
-bool RangeAssembler::agrees(const Assembly &assembly, uint64_t offset, std::string_view bytes) {
+/// How many of the bytes come before the first that differs from a piece.
+size_t RangeAssembler::agreeing_size(const Assembly &assembly, uint64_t offset,
+                                     std::string_view bytes) {
     const uint64_t end = offset + bytes.size();
     for (auto piece = first_piece_ending_after(assembly.pieces, offset);
          piece != assembly.pieces.end() && piece->first < end; ++piece) {
         const uint64_t from = std::max(offset, piece->first);
         const uint64_t size = std::min(end, end_of_piece(*piece)) - from;
-        if (piece->second.compare(from - piece->first, size, bytes.substr(from - offset, size)) !=
-            0)
-            return false;
+        const std::string_view ours = bytes.substr(from - offset, size);
+        const char *theirs = piece->second.data() + (from - piece->first);
+        const size_t same = std::mismatch(ours.begin(), ours.end(), theirs).first - ours.begin();
+        if (same != size)
+            return from - offset + same;
     }
-    return true;
+    return bytes.size();
 }
 
 /// Copies the bytes that no piece has yet.
@@ -146,7 +195,7 @@ void RangeAssembler::keep(Assembly &assembly, uint64_t offset, std::string_view 
             ascii::take(bytes, next == assembly.pieces.end() ? bytes.size() : next->first - offset);
         assembly.pieces.emplace_hint(next, offset, piece);
         assembly.memory += piece.size() + piece_overhead;
-        _memory += piece.size() + piece_overhead;
+        _budget.used += piece.size() + piece_overhead;
         offset += piece.size();
     }
 }
@@ -161,7 +210,7 @@ void RangeAssembler::advance(Assembly &assembly) {
     while (!pieces.empty() && end_of_piece(*pieces.begin()) <= start.size() &&
            start.size() - end_of_piece(*pieces.begin()) >= history_size) {
         assembly.memory -= pieces.begin()->second.size() + piece_overhead;
-        _memory -= pieces.begin()->second.size() + piece_overhead;
+        _budget.used -= pieces.begin()->second.size() + piece_overhead;
         pieces.erase(pieces.begin());
     }
 }

@@ -41,8 +41,8 @@ std::vector<FieldSpec> file_fields() {
         field<FileRecord>("filename", "The name that the sender gives it, or else its URL's path.",
                           &FileRecord::name)
             .logged_if_empty(),
-        final_field("mimetype", "The type that its first bytes show, such as `image/png`.",
-                    &FileRecord::media_type),
+        field<FileRecord>("mimetype", "The type that its first bytes show, such as `image/png`.",
+                          &FileRecord::media_type),
         field<FileRecord>("content_type", "The type that the sender declares, without parameters.",
                           &FileRecord::content_type),
         final_field("gaps", "Whether some of its bytes were never seen.", &FileRecord::has_gaps)

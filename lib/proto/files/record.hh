@@ -17,15 +17,15 @@ struct FileHashes {
     std::string sha256;
 };
 
-/// With a `data` event it has only what was known before the file's first byte.
+/// With a `data` event it has only what was known before the file's first byte, and `media_type`.
 struct FileRecord final : Transaction {
     std::string name;
     std::string content_type;
     std::optional<FileRange> range;
     std::optional<uint64_t> total_size;
+    std::string_view media_type; ///< empty if the file's first byte was not seen
 
     bool is_final = false; ///< the file is over, so the members below are set
-    std::string_view media_type;
     uint64_t size = 0;
     bool has_gaps = false;
     bool is_joined = false;

@@ -71,6 +71,8 @@ class HttpBodyReader::Output final : public ContentDecoder::Output {
         return _sink.tools.decompressed[stage];
     }
 
+    bool wants_checksums() const override { return _sink.handler.wants_checksums(); }
+
     HttpBodyReader &_body;
     const Sink &_sink;
     uint64_t _stream_end;

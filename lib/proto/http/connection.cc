@@ -51,6 +51,8 @@ class HttpConnection::Handler final : public HttpHandler {
         const uint32_t event = message.is_request() ? http_event::request : http_event::response;
         if (_context.wanted(event))
             _context.raise(event, detail_of(message));
+        if (!message.is_request() && _context.files_wanted())
+            BodyFiles::note_response(message, request_of(message), _context);
         if (message.is_request())
             transactions().add_request(message, _context);
         else if (!message.is_interim())
@@ -60,6 +62,8 @@ class HttpConnection::Handler final : public HttpHandler {
     bool wants_bodies() const override {
         return _listener || _context.stream_wanted(http_event::body) || _context.files_wanted();
     }
+
+    bool wants_checksums() const override { return _context.files_wanted(); }
 
     void on_body(const HttpMessage &message, const BodyPiece &piece) override {
         if (_listener)

@@ -161,7 +161,7 @@ class ContentDecoder::Pass {
 
     void begin(Format format) {
         _stage.format = format;
-        _stage.decompressor = Decompressor::make(format);
+        _stage.decompressor = Decompressor::make(format, _output.wants_checksums());
         _stage.state = State::decoding;
     }
 
@@ -258,6 +258,7 @@ class ContentDecoder::Pass {
         if (status == Status::corrupt) {
             recover();
         } else if (status == Status::finished) {
+            _decoder._is_damaged |= _stage.decompressor->has_wrong_checksum();
             _stage.decompressor.reset();
             _stage.state = State::between_streams;
         } else if (in_opening && _stage.produced == 0 && _stage.format == Format::brotli) {

@@ -33,6 +33,7 @@ class ContentDecoder {
         virtual size_t admit(size_t size, uint64_t so_far) = 0;
         /// Room for a stage's output, which all decoders may share.
         virtual std::vector<uint8_t> &buffer(size_t stage) = 0;
+        virtual bool wants_checksums() const = 0;
 
       protected:
         ~Output() = default;
@@ -47,7 +48,7 @@ class ContentDecoder {
     bool has_codings() const { return !_stages.empty(); }
     /// Whether the output from here on follows the end of the coded content.
     bool is_past_end() const { return _is_past_end; }
-    /// Whether some of the content could not be decoded, or is missing at its end.
+    /// Whether some of the content could not be decoded, has a wrong checksum or lacks its end.
     bool is_damaged() const { return _is_damaged || _stopped; }
     size_t footprint() const;
 

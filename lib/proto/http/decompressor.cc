@@ -16,14 +16,17 @@ constexpr size_t kibibyte = 1024;
 
 class Zlib final : public Decompressor {
   public:
-    explicit Zlib(Format format) : _is_gzip(format == Format::gzip) {
+    Zlib(Format format, bool verifies_checksum)
+        : _is_gzip(format == Format::gzip),
+          _verifies(verifies_checksum && format != Format::raw_deflate),
+          _checksum(_is_gzip ? 0 : 1) {
         constexpr int gzip_header = 16;
         const int window_bits = format == Format::raw_deflate ? -MAX_WBITS
                                 : _is_gzip                    ? MAX_WBITS + gzip_header
                                                               : MAX_WBITS;
         _ready = inflateInit2(&_stream, window_bits) == Z_OK;
-        // Do not verify checksums: the receiver already has the bytes by the time that their
-        // checksum arrives.
+        // zlib must not fail on a checksum: the receiver already has the bytes by the time that
+        // their checksum arrives.
         inflateValidate(&_stream, 0);
     }
     ~Zlib() override { inflateEnd(&_stream); }
@@ -44,7 +47,18 @@ class Zlib final : public Decompressor {
         }
         if (code == Z_OK)
             code = feed(input);
-        return {capacity - _stream.avail_out, status_of(code)};
+        const size_t size = capacity - _stream.avail_out;
+        if (_verifies)
+            _checksum = (_is_gzip ? crc32_z : adler32_z)(_checksum, output, size);
+        return {size, status_of(code)};
+    }
+    /// gzip ends with its CRC-32 and its length, in little-endian order. zlib ends with its
+    /// Adler-32, in big-endian order.
+    bool has_wrong_checksum() const override {
+        if (!_is_gzip)
+            return _verifies && static_cast<uint32_t>(_last_bytes) != _checksum;
+        return _verifies &&
+               __builtin_bswap64(_last_bytes) != (uint64_t{_stream.total_out} << 32 | _checksum);
     }
     size_t footprint() const override { return 40 * kibibyte; }
 
@@ -56,7 +70,10 @@ class Zlib final : public Decompressor {
         _stream.next_in = reinterpret_cast<Bytef *>(const_cast<char *>(input.data()));
         _stream.avail_in = input.size();
         const int code = inflate(&_stream, Z_NO_FLUSH);
-        input.remove_prefix(input.size() - _stream.avail_in);
+        const size_t used = input.size() - _stream.avail_in;
+        for (size_t at = used - std::min(used, sizeof _last_bytes); _verifies && at < used; ++at)
+            _last_bytes = _last_bytes << 8 | static_cast<uint8_t>(input[at]);
+        input.remove_prefix(used);
         return code;
     }
     static Status status_of(int code) {
@@ -69,7 +86,10 @@ class Zlib final : public Decompressor {
 
     z_stream _stream{};
     bool _is_gzip;
+    bool _verifies;
     bool _ready;
+    uLong _checksum;
+    uint64_t _last_bytes = 0; ///< of the input, with the latest in the low end
 };
 
 class Brotli final : public Decompressor {
@@ -145,12 +165,12 @@ class Zstd final : public Decompressor {
 
 } // namespace
 
-std::unique_ptr<Decompressor> Decompressor::make(Format format) {
+std::unique_ptr<Decompressor> Decompressor::make(Format format, bool verifies_checksum) {
     if (format == Format::brotli)
         return std::make_unique<Brotli>();
     if (format == Format::zstd)
         return std::make_unique<Zstd>();
-    return std::make_unique<Zlib>(format);
+    return std::make_unique<Zlib>(format, verifies_checksum);
 }
 
 } // namespace weir::proto

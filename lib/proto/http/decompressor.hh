@@ -22,7 +22,7 @@ class Decompressor {
         Status status;
     };
 
-    static std::unique_ptr<Decompressor> make(Format format);
+    static std::unique_ptr<Decompressor> make(Format format, bool verifies_checksum);
 
     Decompressor() = default;
     Decompressor(const Decompressor &) = delete;
@@ -31,6 +31,8 @@ class Decompressor {
 
     /// Consumes input until that is empty, `output` is full or the stream is no longer running.
     virtual Result run(std::string_view &input, uint8_t *output, size_t capacity) = 0;
+    /// Whether a finished gzip or zlib stream was verified, and differs from its trailer.
+    virtual bool has_wrong_checksum() const { return false; }
     /// The bytes of memory that it uses now.
     virtual size_t footprint() const = 0;
 };

@@ -88,7 +88,7 @@ void HttpMessage::reset(Direction sender, uint64_t offset) {
     direction = sender;
     begin = offset;
     transaction = status = _headers_begin = 0;
-    truncated = stray = precedes_request = unpaired = false;
+    truncated = stray = precedes_request = unpaired = is_pairing_uncertain = false;
     _method = _uri = _version = _status_code = _status_message = _content_type = {};
     _head.clear();
     _cookies.clear();

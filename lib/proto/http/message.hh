@@ -26,6 +26,8 @@ class HttpMessage {
     bool precedes_request = false;
     /// A response whose request is not known. It has a transaction number of its own.
     bool unpaired = false;
+    /// A response that follows lost messages, so it may answer another request than it seems to.
+    bool is_pairing_uncertain = false;
 
     /// Requests go `to_server`, unless the client and server of a midstream flow were guessed
     /// wrongly.

@@ -45,8 +45,9 @@ HttpPairing::Match HttpPairing::add_response(Store &store, MessagePosition posit
         const Waiting request = _first;
         if (!interim)
             pop(store);
+        const bool is_uncertain = _after_loss;
         _after_loss &= _count != 0 || request.is_lost;
-        return {request.transaction, request.kind, true};
+        return {request.transaction, request.kind, true, is_uncertain};
     }
     if (interim)
         return {_transactions};

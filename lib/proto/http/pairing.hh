@@ -50,7 +50,8 @@ class HttpPairing {
     struct Match {
         uint32_t transaction;
         RequestKind kind = RequestKind::unknown; ///< of a response's request
-        bool found = false; ///< the other message of the transaction was already waiting
+        bool found = false;        ///< the other message of the transaction was already waiting
+        bool is_uncertain = false; ///< messages may have been lost before this response
     };
 
     Match add_request(Store &store, MessagePosition position, RequestKind kind);

@@ -36,6 +36,8 @@ class HttpHandler {
 
     /// If not, bodies are only measured, which saves decompressing them.
     virtual bool wants_bodies() const { return true; }
+    /// If so, a gzip or zlib body with a wrong checksum is not intact. Its bytes still come.
+    virtual bool wants_checksums() const { return false; }
 
   protected:
     ~HttpHandler() = default;

@@ -345,6 +345,7 @@ bool HttpParser::Stream::pair_response() {
     const HttpPairing::Match match = _flow._pairing.add_response(
         _shared.backlogs, place, response.is_interim(), request_may_follow);
     response.transaction = match.transaction;
+    response.is_pairing_uncertain = match.is_uncertain;
     response.precedes_request = !match.found && request_may_follow && !awaited();
     response.unpaired = !match.found && !response.precedes_request;
     if (const Anomaly loss = _flow._pairing.take_loss(); loss != Anomaly::none) {

@@ -20,13 +20,26 @@ void MultipartReader::flush(Handler &handler) {
     _is_in_head = false;
 }
 
+void MultipartReader::finish(Handler &handler) {
+    if (!_is_in_head && !_line_break.empty() &&
+        match(_held + std::string(_line_break)) == Match::last_part)
+        read(_line_break, handler);
+    flush(handler);
+}
+
 std::string_view MultipartReader::header(std::string_view name) const {
+    const std::vector<std::string_view> values = headers(name);
+    return values.empty() ? std::string_view() : values.front();
+}
+
+std::vector<std::string_view> MultipartReader::headers(std::string_view name) const {
+    std::vector<std::string_view> values;
     for (std::string_view rest = _head; !rest.empty();) {
         std::string_view line = ascii::take_until(rest, '\n');
         if (ascii::same(ascii::trim(ascii::take_until(line, ':')), name))
-            return ascii::trim(line);
+            values.push_back(ascii::trim(line));
     }
-    return {};
+    return values;
 }
 
 /// Whether the text begins with a boundary line, and the line break before that.
@@ -37,27 +50,33 @@ MultipartReader::Match MultipartReader::match(std::string_view text) const {
         text.remove_prefix(fits ? found.size() : 0);
         return fits;
     };
-    skip("\r");
-    if (!skip("\n") || !skip(_delimiter))
+    const std::string_view line_break = _line_break.empty() ? "\n" : _line_break;
+    if (_line_break.empty())
+        skip("\r");
+    if (!skip(line_break) || !skip(_delimiter))
         return Match::no;
-    if (text.substr(0, 2) == "--")
-        return Match::last_part;
-    if (text == "-")
-        return Match::so_far;
+    const bool is_last = skip("--");
     ascii::take(text,
                 std::min(text.substr(0, most_padding).find_first_not_of(" \t"), most_padding));
-    skip("\r");
-    if (text.empty())
+    if (_line_break.empty())
+        skip("\r");
+    const bool is_unfinished = text.size() < line_break.size();
+    if (!skip(line_break))
+        return Match::no;
+    if (is_unfinished)
         return Match::so_far;
-    return text.front() == '\n' ? Match::next_part : Match::no;
+    return is_last ? Match::last_part : Match::next_part;
 }
 
 /// Returns the size of the text if no boundary can begin in it.
 size_t MultipartReader::find_possible_boundary(std::string_view text) const {
+    const auto line_break_before = [&](size_t at) {
+        return _line_break != "\n" && at != 0 && text[at - 1] == '\r' ? at - 1 : at;
+    };
     for (size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1))
-        if (match(text.substr(at)) != Match::no)
-            return at != 0 && text[at - 1] == '\r' ? at - 1 : at;
-    return !text.empty() && text.back() == '\r' ? text.size() - 1 : text.size();
+        if (match(text.substr(line_break_before(at))) != Match::no)
+            return line_break_before(at);
+    return line_break_before(text.size());
 }
 
 void MultipartReader::read_content(std::string_view &input, Handler &handler) {
@@ -74,16 +93,26 @@ void MultipartReader::read_content(std::string_view &input, Handler &handler) {
         release_held(1 + find_possible_boundary(std::string_view(_held).substr(1)), handler);
     if (found == Match::no || found == Match::so_far)
         return;
+    if (_line_break.empty())
+        _line_break = _held[_held.size() - 2] == '\r' ? "\r\n" : "\n";
     _held.clear();
     _head.clear();
-    _is_at_start = false;
+    _implied = 0;
     _is_in_head = found == Match::next_part;
+    if (!_is_in_head)
+        begin_content();
     _is_line_empty = true;
     handler.on_boundary();
 }
 
+void MultipartReader::begin_content() {
+    _is_in_head = false;
+    _held = _line_break;
+    _implied = _held.size();
+}
+
 void MultipartReader::release_held(size_t count, Handler &handler) {
-    const size_t skipped = std::exchange(_is_at_start, false) ? 1 : 0;
+    const size_t skipped = std::exchange(_implied, 0);
     if (count > skipped)
         handler.on_content(std::string_view(_held).substr(skipped, count - skipped));
     _held.erase(0, count);
@@ -93,9 +122,7 @@ void MultipartReader::read_head_byte(char byte, Handler &handler) {
     if (byte == '\r')
         return;
     if (byte == '\n' && _is_line_empty) {
-        _is_in_head = false;
-        _is_at_start = true;
-        _held = "\n";
+        begin_content();
         return handler.on_part_head(*this);
     }
     if (!is_head_oversized()) {

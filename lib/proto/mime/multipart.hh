@@ -3,11 +3,12 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weir::proto {
 
-/// What it finds does not depend on how its input is cut. Like most servers, it accepts a bare line
-/// feed as a line break.
+/// What it finds does not depend on how its input is cut. The first boundary line decides whether
+/// boundaries have CRLF or a bare line feed around them.
 class MultipartReader {
   public:
     static constexpr size_t longest_boundary = 256;
@@ -32,12 +33,16 @@ class MultipartReader {
     }
 
     void read(std::string_view input, Handler &handler);
-    /// The input is over or has a gap. It passes on the bytes that might have begun a boundary,
+    /// The input has a gap. It passes on the bytes that might have begun a boundary,
     /// and takes what follows for content.
     void flush(Handler &handler);
+    /// The input is over, which also ends the line of a closing boundary.
+    void finish(Handler &handler);
 
     /// The value of the first header of this name, in any letter case.
     std::string_view header(std::string_view name) const;
+    /// The values of all headers of this name.
+    std::vector<std::string_view> headers(std::string_view name) const;
     bool is_head_oversized() const { return _head.size() == longest_head; }
 
   private:
@@ -49,12 +54,15 @@ class MultipartReader {
     void release_held(size_t count, Handler &handler);
     void read_head_byte(char byte, Handler &handler);
 
+    void begin_content();
+
     std::string _delimiter;
-    std::string _head;        ///< with each folded header on one line
-    std::string _held = "\n"; ///< bytes that may turn out to be a boundary line
-    /// The first of those is a line feed that is no content. It stands for the start of the body
+    std::string_view _line_break; ///< empty before the first boundary
+    std::string _head;            ///< with each folded header on one line
+    std::string _held = "\n";     ///< bytes that may turn out to be a boundary line
+    /// So many of those are a line break that is no content. It stands for the start of the body
     /// or of a part, where a boundary needs no line break before it.
-    bool _is_at_start = true;
+    size_t _implied = 1;
     bool _is_in_head = false;
     bool _is_line_empty = true;
 };
