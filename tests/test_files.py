@@ -52,10 +52,10 @@ def in_segments(end, data):
 
 @pytest.fixture
 def run(weir, capture):
-    def run_graph(frames, body=LOGGED, *arguments, tcp=""):
+    def run_graph(frames, body=LOGGED, *arguments, tcp="", classifier="", sink="Discard"):
         graph = f"""require(package "weir");
-            FromCapture({capture(frames)}, STOP true) -> FlowClassifier -> TCPReassembler({tcp})
-              -> all :: EventDispatcher -> Discard;
+            FromCapture({capture(frames)}, STOP true) -> FlowClassifier({classifier})
+              -> TCPReassembler({tcp}) -> all :: EventDispatcher -> {sink};
             {body}"""
         return weir(graph, *arguments)
 
@@ -519,6 +519,39 @@ def test_a_match_names_its_file(run, tmp_path, pieces):
     assert pick(files, "filename", "mimetype", "tx_id") == [
         ("/file", "application/pdf", n) for n in (1, 2)
     ]
+
+
+@pytest.mark.parametrize("source", ["files.data", "pdf"])
+def test_a_match_at_the_start_of_a_file_blocks_its_packet(run, tmp_path, source):
+    (tmp_path / "patterns").write_text("1:/%PDF.MARK/\n")
+    body = f"""files :: ExtractFiles(all.data);
+        pdf :: EventFilter(files.data, "files.mimetype == 'application/pdf'");
+        hit :: StreamMatch({source}, PATTERNS patterns); BlockFlow(hit);"""
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(get())]
+    frames += map(c.server.send, [b"HTTP/1.1 200 OK\r\n\r\n%PD", b"F-MARK"])
+    run(frames + c.close(), body, classifier="INLINE true", sink="ToCapture(passed.pcap)")
+    passed = (tmp_path / "passed.pcap").read_bytes()
+
+    assert (b"%PD" in passed, b"MARK" in passed) == (True, False)
+
+
+@pytest.mark.parametrize("pieces", [1, 7, 10_000])
+def test_files_are_the_same_inline(extract, pieces):
+    contents = [b"%PD", b" <html>x", b"text, then \0", b"x" * 257 + b"ustar" + DATA[:900]]
+    post = message(b"POST / HTTP/1.1", b"password=secret")
+    frames = fetch(*map(ok, contents), request=post, pieces=pieces)
+    files, stored = extract(frames, classifier="INLINE true")
+
+    assert (files, stored) == (extract(frames)[0], set(contents))
+
+
+def test_a_filter_under_the_whole_element_logs_each_file_once(extract):
+    body = """files :: ExtractFiles(all.data, files);
+        named :: EventFilter(files, "files.filename == '/file'"); ProtocolLog(named);"""
+    files, _ = extract(fetch(ok(DATA), pieces=20), body)
+
+    assert pick(files, "size") == [len(DATA)]
 
 
 @pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")

@@ -69,6 +69,7 @@ weir::NodeId ExtractFiles::join(weir::Plan &plan, weir::NodeId parent) {
 
 std::unique_ptr<weir::Subscriber> ExtractFiles::make_subscriber(const weir::Options &options) {
     constexpr unsigned range_percent = 25;
+    _settings.is_inline = options.flows.forwarding;
     if (!_settings.range_budget)
         _settings.range_budget = std::make_shared<weir::RangeBudget>(
             _range_memory != 0 ? _range_memory

@@ -137,6 +137,7 @@ class ExtractFiles : public EventElement {
     weir::EventSet also_needs() const override { return weir::EventKind::end; }
     std::vector<std::string> branches() const override { return weir::file_schema().event_names(); }
     std::vector<std::string> fields() const override { return weir::file_schema().field_names(); }
+    const weir::Schema *schema() const override { return &weir::file_schema(); }
     bool has_stream(uint32_t branch) const override { return branch == weir::file_event::data; }
     std::optional<uint32_t> logged_branch() const override { return weir::file_event::file; }
 

@@ -49,6 +49,7 @@ void FileExtractor::on_open(StreamId id, const FileInfo &info, FileContext &cont
     FileRecord &record = file.record;
     record.schema = &file_schema();
     record.source = this;
+    record.is_logged = false;
     record.tx_id = info.tx_id;
     record.orientation = info.direction;
     record.name = info.name.substr(0, longest_text);
@@ -90,8 +91,12 @@ void FileExtractor::on_data(StreamId id, const Chunk &chunk, FileContext &contex
         *file.opening += first.text();
         rest.bytes = rest.bytes.after(first.size);
         rest.offset += first.size;
-        if (rest.gap == 0 && file.opening->size() < type_sample_size)
+        if (rest.gap == 0 && file.opening->size() < type_sample_size) {
+            // Inline, subscribers must see the bytes before their packet is forwarded.
+            if (_settings.is_inline && !is_partial_signature(*file.opening))
+                pass_opening(id, file, event, context.control());
             return;
+        }
         if (!release_opening(id, file, event, context.control())) {
             _files.erase(place);
             return;
@@ -107,20 +112,31 @@ void FileExtractor::on_data(StreamId id, const Chunk &chunk, FileContext &contex
         raise_piece(id, record, {*bytes, rest.offset, rest.gap}, event, context.control());
 }
 
-/// Finds the type, and passes on the bytes that were held back. False if it is no file after all.
+/// Passes on the bytes that are held back, with the type that they show. It does not, and returns
+/// false, if they show post data.
+bool FileExtractor::pass_opening(StreamId id, OpenFile &file, const Event &event,
+                                 Control &control) {
+    if (!file.opening || file.opening->size() == file.passed)
+        return true;
+    const std::string_view opening = *file.opening;
+    file.record.media_type = sniff_media_type(opening);
+    if (file.needs_binary && file.passed == 0 &&
+        ascii::starts_with(file.record.media_type, "text/"))
+        return false;
+    const uint64_t offset = std::exchange(file.passed, opening.size());
+    const Bytes bytes = ascii::bytes_of(opening.substr(offset));
+    add_bytes(file, {bytes, offset, 0}, event.time);
+    if (is_inspecting(control))
+        raise_piece(id, file.record, {control.arena().copy(bytes), offset, 0}, event, control);
+    return true;
+}
+
+/// Ends the holding back. False if it is no file after all.
 bool FileExtractor::release_opening(StreamId id, OpenFile &file, const Event &event,
                                     Control &control) {
-    const std::string opening = std::exchange(file.opening, std::nullopt).value_or("");
-    if (opening.empty())
-        return true;
-    file.record.media_type = sniff_media_type(opening);
-    if (file.needs_binary && ascii::starts_with(file.record.media_type, "text/"))
-        return false;
-    const Bytes bytes = ascii::bytes_of(opening);
-    add_bytes(file, {bytes, 0, 0}, event.time);
-    if (is_inspecting(control))
-        raise_piece(id, file.record, {control.arena().copy(bytes), 0, 0}, event, control);
-    return true;
+    const bool is_file = pass_opening(id, file, event, control);
+    file.opening.reset();
+    return is_file;
 }
 
 void FileExtractor::add_bytes(OpenFile &file, const Chunk &chunk, Time now) {
@@ -219,7 +235,7 @@ void FileExtractor::raise_if_joined(const RangeTarget &target, const FileRecord 
 }
 
 void FileExtractor::raise_record(FileRecord &record, const Event &event, Control &control) {
-    record.is_final = true;
+    record.is_final = record.is_logged = true;
     ++_counts.records;
     _counts.truncated += !record.hashes;
     _counts.joined += record.is_joined;

@@ -20,6 +20,7 @@ struct FileSettings {
     std::shared_ptr<RangeBudget> range_budget;
     Time range_timeout = 600 * second;
     bool takes_post_data = false; ///< see `FileInfo::Kind`
+    bool is_inline = false;
 };
 
 /// Gets the files of every protocol, and raises the events of `file_schema`. It must also get each
@@ -50,6 +51,7 @@ class FileExtractor final : public LayerClient, private FileListener {
         std::unique_ptr<DownloadTail> tail; ///< if it has both a content and a target
         /// Its first bytes, which are held back until they show its type.
         std::optional<std::string> opening;
+        size_t passed = 0; ///< how many of them have been passed on early, which happens inline
         bool needs_binary = false; ///< it is no file if it turns out to be text
     };
     /// By the flow's slot and the file's stream.
@@ -63,6 +65,7 @@ class FileExtractor final : public LayerClient, private FileListener {
 
     OpenFiles::iterator first_file_of(uint32_t slot) { return _files.lower_bound({slot, 0}); }
     void withdraw(const FileInfo &info, const Event &event);
+    bool pass_opening(StreamId id, OpenFile &file, const Event &event, Control &control);
     bool release_opening(StreamId id, OpenFile &file, const Event &event, Control &control);
     void add_bytes(OpenFile &file, const Chunk &chunk, Time now);
     void raise_piece(StreamId id, const FileRecord &record, const Chunk &chunk, const Event &event,

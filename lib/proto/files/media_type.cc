@@ -82,6 +82,11 @@ bool is_text_byte(uint8_t byte) {
     return byte >= ' ' || byte == escape || ascii::is_space(static_cast<char>(byte));
 }
 
+std::string_view without_leading_space(std::string_view sample) {
+    const size_t byte_order_mark = sample.substr(0, 3) == "\xEF\xBB\xBF" ? 3 : 0;
+    return ascii::trim_front(sample.substr(byte_order_mark));
+}
+
 } // namespace
 
 std::string_view sniff_media_type(std::string_view first_bytes) {
@@ -89,13 +94,25 @@ std::string_view sniff_media_type(std::string_view first_bytes) {
     for (const auto &[bytes, type, offset] : type_signatures)
         if (offset < sample.size() && sample.substr(offset, bytes.size()) == bytes)
             return type;
-    const size_t byte_order_mark = sample.substr(0, 3) == "\xEF\xBB\xBF" ? 3 : 0;
-    const std::string_view text = ascii::trim_front(sample.substr(byte_order_mark));
+    const std::string_view text = without_leading_space(sample);
     for (const TypeSignature &markup : markup_signatures)
         if (ascii::starts_with(text, markup.bytes))
             return markup.type;
     return std::all_of(text.begin(), text.end(), is_text_byte) ? "text/plain"
                                                                : "application/octet-stream";
+}
+
+bool is_partial_signature(std::string_view first_bytes) {
+    for (const auto &[bytes, type, offset] : type_signatures)
+        if (offset == 0 && first_bytes.size() < bytes.size() &&
+            bytes.substr(0, first_bytes.size()) == first_bytes)
+            return true;
+    const std::string_view text = without_leading_space(first_bytes);
+    return std::any_of(std::begin(markup_signatures), std::end(markup_signatures),
+                       [&](const TypeSignature &markup) {
+                           return text.size() < markup.bytes.size() &&
+                                  ascii::starts_with(markup.bytes, text);
+                       });
 }
 
 } // namespace weir::proto
