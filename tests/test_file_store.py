@@ -199,11 +199,11 @@ def test_anomalies_are_logged(weir, capture):
     assert "anomaly" in pick(weir(GRAPH, IN=capture(frames)).records, "event_type")
 
 
-def test_threads_share_the_memory_for_ranges(weir, capture, tmp_path):
+def test_threads_share_the_memory_for_ranges(unsanitized, capture, tmp_path):
     content = LARGE * 2
     frames = download(Connection(), partial(content, 1000, len(content)))
     frames += download(Connection(("10.0.0.1", 1)), partial(content, 0, 1000))
-    weir(GRAPH, IN=capture(frames), FILES="files", MEMORY="100MB", THREADS=8)
+    unsanitized(GRAPH, IN=capture(frames), FILES="files", MEMORY="100MB", THREADS=8)
 
     assert contents_in(tmp_path / "files") == {content}
 
