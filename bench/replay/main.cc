@@ -19,7 +19,7 @@ std::vector<std::vector<uint8_t>> load(const char *path) {
     do {
         for (weir::Frame frame; timeline.next(frame);)
             frames.emplace_back(frame.bytes.begin(), frame.bytes.end());
-    } while (timeline.refill() != weir::io::capture::Supply::ended);
+    } while (timeline.refill() != weir::io::capture::ReadResult::ended);
     return frames;
 }
 
