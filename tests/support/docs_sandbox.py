@@ -58,7 +58,8 @@ briefly() {
 weir() {
     if [[ $* =~ =eth[0-9]|snort-[^c] ]]; then briefly "$WEIR" "$@"; else "$WEIR" "$@"; fi
 }
-click() { briefly "$CLICK" "$@"; }
+# FastClick dies of a SIGTERM that comes before its graph runs, so it only sets the graph up.
+click() { "$CLICK" --quit "$@"; }
 snort() { "$SNORT" "$@"; }
 sudo() { "$@"; }
 scripts/run() { weir "$@"; }
