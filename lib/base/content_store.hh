@@ -11,14 +11,6 @@ namespace weir::base {
 
 using Sha256 = std::array<uint8_t, 32>;
 
-inline std::string hex_of(Bytes bytes) {
-    std::string text;
-    text.reserve(2 * bytes.size);
-    for (const uint8_t byte : bytes)
-        text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
-    return text;
-}
-
 enum class StoreResult : uint8_t { stored, disk_cap, file_cap, queue_full, write_failed };
 
 /// Takes one content. If it is destroyed without `commit`, nothing of the content remains.

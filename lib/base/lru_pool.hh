@@ -126,10 +126,11 @@ class LruPool {
         Place &place = _places[index];
         place.last_use = ++_uses;
         if (is_large(place))
-            _large.emplace(place.last_use, index);
+            note_large_use(index);
         else
             ++_small_count;
     }
+    [[gnu::noinline]] void note_large_use(uint32_t index) { _large.emplace(_uses, index); }
     void end_use(Place &place) {
         if (is_large(place))
             _large.erase(place.last_use);

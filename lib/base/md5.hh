@@ -1,13 +1,13 @@
 // The digest that fingerprints such as JA3 and HASSH are made with.
 #pragma once
 
-#include <fmt/format.h>
 #include <openssl/md5.h>
 
 #include <array>
 #include <string>
 
 #include "base/ascii.hh"
+#include "base/hex.hh"
 
 namespace weir::base {
 
@@ -16,7 +16,7 @@ namespace weir::base {
 inline std::string md5_hex(std::string_view text) {
     std::array<uint8_t, MD5_DIGEST_LENGTH> digest{};
     MD5(ascii::bytes_of(text).data, text.size(), digest.data());
-    return fmt::format("{:02x}", fmt::join(digest, ""));
+    return hex_of({digest.data(), digest.size()});
 }
 
 } // namespace weir::base

@@ -1,9 +1,22 @@
 #include "output/json_writer.hh"
 
+#include <array>
+
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
 namespace weir::output {
+namespace {
+
+/// By byte: whether it stands in a JSON string as it is.
+constexpr std::array<bool, 256> is_plain = [] {
+    std::array<bool, 256> table{};
+    for (char byte = ' '; byte <= '~'; ++byte)
+        table[byte] = byte != '"' && byte != '\\';
+    return table;
+}();
+
+} // namespace
 
 std::string json_string(std::string_view bytes) {
     rapidjson::StringBuffer json;
@@ -13,10 +26,7 @@ std::string json_string(std::string_view bytes) {
 }
 
 void JsonWriter::add_string(std::string_view bytes, std::string_view after) {
-    const auto is_plain = [](char byte) {
-        return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
-    };
-    if (std::all_of(bytes.begin(), bytes.end(), is_plain))
+    if (std::all_of(bytes.begin(), bytes.end(), [](uint8_t byte) { return is_plain[byte]; }))
         _line.add("\"", bytes, "\"", after);
     else
         _line.add(json_string(bytes), after);

@@ -65,11 +65,12 @@ void AppLayer::add_client(NodeId node, Subscriber &subscriber) {
         for (uint32_t event = 0; event < protocol.events.size(); ++event)
             branches[number].push_back(client.branch_of(protocol, event));
     });
+    _has_summary_client |= !client.has_stream_listener();
     _clients.push_back(
         {node, &client, read, std::move(branches), client.has_stream_listener(), nullptr});
 }
 
-void AppLayer::handle(const Event &event, Control &control) {
+[[gnu::flatten]] void AppLayer::handle(const Event &event, Control &control) {
     if (!concerns(event))
         return;
     pass_on_expectations();
@@ -77,11 +78,7 @@ void AppLayer::handle(const Event &event, Control &control) {
     if (event.kind == EventKind::data) {
         read_chunk(event.direction, event.chunk);
     } else if (event.kind == EventKind::close) {
-        call_parsers(_stream_protocols, [&](Parser &parser, Context &context) {
-            Chunk end = event.chunk;
-            end.gap = end.offset - std::min(end.offset, _stream->next[event.direction]);
-            parser.close(event.direction, end, context);
-        });
+        read_close(event.direction, event.chunk);
     } else if (event.kind == EventKind::end) {
         call_parsers(_wanted, [](Parser &parser, Context &context) { parser.end(context); });
     } else if (event.flow->key.protocol == protocol::udp) {
@@ -107,7 +104,8 @@ void AppLayer::begin_event(const Event &event, Control &control) {
     _stream = &_streams[event];
     _slots_used = std::max(_slots_used, event.slot + 1);
     _active.clear();
-    _listened_to = _summarised = 0;
+    ProtocolSet listened_to = 0;
+    ProtocolSet summarised = 0;
     _has_reached_copy_limit = false;
     const bool is_of_stream = event.kind == EventKind::data || event.kind == EventKind::close;
     for (Client &client : _clients) {
@@ -120,9 +118,11 @@ void AppLayer::begin_event(const Event &event, Control &control) {
                 continue;
         }
         _active.push_back(&client);
-        (client.listener ? _listened_to : _summarised) |= client.protocols;
+        (client.listener ? listened_to : summarised) |= client.protocols;
     }
-    _wanted = _listened_to | _summarised;
+    _listened_to = listened_to;
+    _summarised = summarised;
+    _wanted = listened_to | summarised;
 }
 
 void AppLayer::end_event() {
@@ -138,6 +138,8 @@ void AppLayer::end_event() {
     }
     if (is_over && _setup.is_nested)
         retire_nested_stream();
+    else if (!_has_summary_client && _stream->is_closed[to_server] && _stream->is_closed[to_client])
+        free_parsers(*_stream); // a closed flow may stay in the table for long
 }
 
 // Upgrades cut a chunk into sections. The parsers that follow the upgrading one in the registry
@@ -145,9 +147,15 @@ void AppLayer::end_event() {
 void AppLayer::read_chunk(Direction direction, Chunk chunk) {
     // A filter above may have left bytes out.
     chunk.gap = chunk.offset - std::min(chunk.offset, _stream->next[direction]);
-    const uint64_t end = chunk.offset + chunk.bytes.size;
     _upgrades.clear();
     read_section(direction, chunk, 0);
+    if (!_upgrades.empty())
+        read_tunnels(direction, chunk);
+    _stream->next[direction] = chunk.offset + chunk.bytes.size;
+}
+
+[[gnu::noinline]] void AppLayer::read_tunnels(Direction direction, const Chunk &chunk) {
+    const uint64_t end = chunk.offset + chunk.bytes.size;
     for (size_t section = 0; section < _upgrades.size(); ++section) {
         const uint64_t begin = std::clamp(_upgrades[section], chunk.offset, end);
         _stream->probe.start_again(direction);
@@ -157,7 +165,6 @@ void AppLayer::read_chunk(Direction direction, Chunk chunk) {
             read_section(direction, {chunk.bytes.after(begin - chunk.offset), begin, 0},
                          section + 1);
     }
-    _stream->next[direction] = end;
 }
 
 /// `rest` runs from the start of the section to the end of the chunk.
@@ -190,7 +197,14 @@ uint64_t AppLayer::section_end(size_t section) const {
     return section < _upgrades.size() ? _upgrades[section] : UINT64_MAX;
 }
 
-void AppLayer::read_datagram(const Packet &packet) {
+[[gnu::noinline]] void AppLayer::read_close(Direction direction, Chunk end) {
+    end.gap = end.offset - std::min(end.offset, _stream->next[direction]);
+    call_parsers(_stream_protocols,
+                 [&](Parser &parser, Context &context) { parser.close(direction, end, context); });
+    _stream->is_closed[direction] = true;
+}
+
+[[gnu::noinline]] void AppLayer::read_datagram(const Packet &packet) {
     if (packet.payload.empty() || _datagram_protocols == 0)
         return;
     const Direction direction = _event->direction;
@@ -203,7 +217,7 @@ void AppLayer::read_datagram(const Packet &packet) {
 }
 
 // The bytes that a probe needs have not come yet, so a parser is started in case they fit.
-void AppLayer::read_early_segment() {
+[[gnu::noinline]] void AppLayer::read_early_segment() {
     for_each_number(_wanted & _early_segment_protocols & ~_stream->started &
                         ~_stream->probe.ruled_out(_event->direction),
                     [&](unsigned number) { start_parser(number); });
@@ -212,8 +226,8 @@ void AppLayer::read_early_segment() {
 }
 
 /// Returns the protocols whose parsers it has started.
-ProtocolSet AppLayer::start_parsers(const ProbeState::Question &question, Direction direction,
-                                    Bytes bytes) {
+[[gnu::noinline]] ProtocolSet AppLayer::start_parsers(const ProbeState::Question &question,
+                                                      Direction direction, Bytes bytes) {
     const Opening opening{question.kind, direction, bytes, question.number, *_event->flow};
     for_each_number(question.protocols, [&](unsigned number) {
         const Probe answer = _protocols[number].protocol->probe(opening);
@@ -253,14 +267,14 @@ void AppLayer::call_parsers(ProtocolSet protocols, Call &&call) {
         remove_ruled_out();
 }
 
-void AppLayer::pass_on_counts(unsigned number) {
+[[gnu::noinline]] void AppLayer::pass_on_counts(unsigned number) {
     const ParserCounters counts = std::exchange(_protocols[number].budget->counters, {});
     for (const Client *client : _active)
         if ((client->protocols >> number & 1) != 0)
             client->subscriber->_counters += counts;
 }
 
-void AppLayer::remove_ruled_out() {
+[[gnu::noinline]] void AppLayer::remove_ruled_out() {
     const ProtocolSet removed = std::exchange(_to_remove, 0);
     for (Parser **place = &_stream->parsers; *place;) {
         if ((removed >> (*place)->_protocol & 1) != 0)
@@ -286,7 +300,7 @@ bool AppLayer::is_exhausted() const {
 
 /// A nested layer has no use for the entry of the flow's own stream, so that keeps the latest parsers
 /// which had found their protocol, for the flow's record.
-void AppLayer::retire_nested_stream() {
+[[gnu::noinline]] void AppLayer::retire_nested_stream() {
     bool has_confirmed = false;
     for (const Parser *parser = _stream->parsers; parser; parser = parser->_next)
         has_confirmed |= parser->_is_confirmed;
@@ -373,7 +387,7 @@ void AppLayer::destroy(Parser &parser) {
     memory.release(object);
 }
 
-void AppLayer::free_parsers(Stream &stream) {
+[[gnu::noinline]] void AppLayer::free_parsers(Stream &stream) {
     while (stream.parsers)
         destroy(*std::exchange(stream.parsers, stream.parsers->_next));
 }

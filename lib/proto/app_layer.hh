@@ -56,6 +56,7 @@ class AppLayer final : public Subscriber {
         ProtocolSet started;          ///< the protocols of `parsers`
         ProbeState probe;
         bool is_upgraded;
+        std::array<bool, 2> is_closed; ///< by direction
     };
     struct Installed {
         const Protocol *protocol;
@@ -77,8 +78,10 @@ class AppLayer final : public Subscriber {
     void begin_event(const Event &event, Control &control);
     void end_event();
     void read_chunk(Direction direction, Chunk chunk);
+    void read_tunnels(Direction direction, const Chunk &chunk);
     void read_section(Direction direction, const Chunk &rest, size_t section);
     uint64_t section_end(size_t section) const;
+    void read_close(Direction direction, Chunk end);
     void read_datagram(const Packet &packet);
     void read_early_segment();
     ProtocolSet start_parsers(const ProbeState::Question &question, Direction, Bytes bytes);
@@ -104,6 +107,7 @@ class AppLayer final : public Subscriber {
     ProtocolSet _datagram_protocols = 0;
     ProtocolSet _early_segment_protocols = 0;
     std::vector<Client> _clients;
+    bool _has_summary_client = false; ///< one without a listener, which needs parsers to the end
     PerStream<Stream> _streams;
     uint32_t _slots_used = 0;
     /// The latest calls of `expect_data`, as a slot and a direction.

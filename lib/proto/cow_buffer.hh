@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace weir::proto {
 
@@ -26,8 +27,8 @@ class CowBuffer {
     }
     /// Call it before what was borrowed goes away.
     void keep() {
-        _kept += _borrowed;
-        _borrowed = {};
+        if (!_borrowed.empty()) // even an empty append writes to the buffer
+            _kept += std::exchange(_borrowed, {});
     }
     void drop_front(size_t count) {
         if (_kept.empty())

@@ -15,7 +15,10 @@ using SimdMask = int8_t __attribute__((vector_size(simd_width)));
 constexpr uint8_t case_bit = 0x20;
 
 inline bool any(SimdMask mask) {
-    return __builtin_bit_cast(unsigned __int128, mask) != 0;
+    // As one 128-bit integer, the mask would be passed through the stack.
+    using Halves = uint64_t __attribute__((vector_size(simd_width)));
+    const auto halves = __builtin_bit_cast(Halves, mask);
+    return (halves[0] | halves[1]) != 0;
 }
 
 } // namespace weir::detect::rules

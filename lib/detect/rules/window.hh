@@ -44,7 +44,7 @@ class Window {
     void append(Bytes bytes) {
         const size_t size = _bytes.size() + bytes.size;
         if (size > _bytes.capacity())
-            _bytes.reserve(size <= small ? small : _bytes.size() + room());
+            _bytes.reserve(size <= tiny ? tiny : size <= small ? small : _bytes.size() + room());
         _bytes.insert(_bytes.end(), bytes.begin(), bytes.end());
     }
     /// Prefetches the memory to which the next `count` bytes will be written.
@@ -85,6 +85,8 @@ class Window {
     void scan_again() { _scanned = _tracked = _mark; }
 
   private:
+    /// Most messages fit one of these sizes. A longer one gets the window's whole capacity.
+    static constexpr size_t tiny = 1 << 10;
     static constexpr size_t small = 2 << 10;
 
     View take_from(uint64_t &position) const {

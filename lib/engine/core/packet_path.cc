@@ -29,8 +29,14 @@ void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count)
             _events.prefetch(next.guess);
             _tcp.prefetch(next.guess);
         });
+        oldest([&](InFlight &next, size_t i) {
+            advance_to_packet(next.packet.frame.time);
+            process(next, outcomes[i]);
+            tally(outcomes[i]);
+        });
+        // The middle group's flows have reached the cache while the oldest group was processed.
         if (_events.has_hot_states())
-            oldest([&](InFlight &next, size_t) {
+            middle([&](InFlight &next, size_t) {
                 if (next.decoded != Decoded::flow)
                     return;
                 const FlowRecord &flow = _flows[next.guess];
@@ -39,11 +45,6 @@ void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count)
                 else if (flow.tracked && may_acknowledge_fin(flow, next.packet))
                     _events.expect_data(next.guess, opposite(flow.direction_of(next.packet)));
             });
-        oldest([&](InFlight &next, size_t i) {
-            advance_to_packet(next.packet.frame.time);
-            process(next, outcomes[i]);
-            tally(outcomes[i]);
-        });
     });
 }
 

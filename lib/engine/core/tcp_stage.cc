@@ -23,7 +23,7 @@ TcpStage::TcpStage(const Options &options, const Services &parts, Dispatcher &ev
       _digests(options.flows.capacity, options.memory_share(digest_share)),
       _skipped(options.flows.capacity * 2) {}
 
-[[gnu::flatten]] void TcpStage::follow(PacketContext &context, Segment segment, bool is_first) {
+[[gnu::flatten]] void TcpStage::follow(PacketContext &context, Segment &segment, bool is_first) {
     if (const Anomaly flaw = reason_to_ignore(context, segment); flaw != Anomaly::none) {
         _events.emit_arrival(context, is_first);
         _events.emit_error(context, flaw, context.direction);

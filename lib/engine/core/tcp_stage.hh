@@ -59,7 +59,7 @@ class TcpStage {
     void prefetch(Slot slot) const { _digests.prefetch(stream_name(slot, to_server)); }
 
     /// `is_first` adds the flow's `start` event.
-    void follow(PacketContext &context, Segment segment, bool is_first);
+    void follow(PacketContext &context, Segment &segment, bool is_first);
 
     /// Like `follow`, for a generated layer's block. It tracks numbers and bytes, but no states.
     void follow_block(PacketContext &context, Segment segment);

@@ -46,7 +46,8 @@ class EveFields final : public FieldValue {
             return std::exchange(_member, {});
         const std::string_view path = std::exchange(_field, nullptr)->eve_name;
         const size_t name_at = path.rfind('.') + 1;
-        enter(path.substr(0, name_at));
+        if (name_at != 0 || !_open.empty())
+            enter(path.substr(0, name_at));
         return path.substr(name_at);
     }
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/ascii.hh"
+#include "base/hex.hh"
 #include "output/sink/folders.hh"
 #include "output/sink/output_file.hh"
 

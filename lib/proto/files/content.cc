@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "base/hex.hh"
 #include "proto/files/media_type.hh"
 
 namespace weir::proto {

@@ -175,7 +175,8 @@ void HttpConnection::data(Direction direction, const Chunk &chunk, ParserContext
         Handler handler(*this, context);
         // The acknowledgment numbers of a packet say nothing about a nested stream.
         const Event &event = context.event();
-        _shared.parser.feed(_flow, direction, chunk, handler, context.is_midstream(),
+        _shared.parser.feed(_flow, direction, chunk, handler,
+                            _flow.is_new() && context.is_midstream(),
                             event.stream == own_stream ? &event : nullptr);
         _shared.transactions.commit(_transactions);
         if (_flow.other_protocol())
@@ -223,7 +224,8 @@ void HttpConnection::abandon_body(Direction direction, ParserContext &context) {
 
 void HttpConnection::expect_data(Direction direction) const {
     _shared.parser.prefetch(_flow, direction);
-    _shared.transactions.prefetch(_transactions);
+    if (!_flow.in_message(direction)) // they change only when a message begins or ends
+        _shared.transactions.prefetch(_transactions);
 }
 
 void HttpConnection::early_segment(ParserContext &context) {

@@ -17,7 +17,7 @@ HttpParser::~HttpParser() = default;
 void HttpParser::feed(HttpFlow &flow, Direction direction, const Chunk &chunk, HttpHandler &handler,
                       bool midstream, const Event *event) {
     HttpFlow::Side &side = flow._sides[direction];
-    if (side.offset == 0 && flow._sides[opposite(direction)].offset == 0) {
+    if (flow.is_new()) {
         flow._midstream = midstream;
         flow._synchronized = !midstream;
         if (midstream)
@@ -52,7 +52,11 @@ void HttpParser::close(HttpFlow &flow, Direction direction, const Chunk &end,
 }
 
 void HttpParser::prefetch(const HttpFlow &flow, Direction direction) const {
-    _shared->readers.prefetch(flow._sides[direction].reader);
+    const HttpFlow::Side &side = flow._sides[direction];
+    if (!side.reader)
+        return;
+    _shared->readers.prefetch_place(side.reader);
+    prefetch_lines(side.reader_address, sizeof(HttpReader));
 }
 
 void HttpParser::release(HttpFlow &flow) {

@@ -53,6 +53,7 @@ class HttpFlow {
         _preamble.give_up(direction);
         _synchronized = true;
     }
+    bool is_new() const { return _sides[to_server].offset == 0 && _sides[to_client].offset == 0; }
     /// Whether a message has been seen.
     bool recognised() const { return _recognised; }
     /// Whether this stream is not HTTP, so that `feed` returns at once.
@@ -89,6 +90,8 @@ class HttpFlow {
         uint64_t offset;       ///< just past the bytes so far
         uint64_t decompressed; ///< bytes, from all of its bodies
         PoolHandle reader;     ///< while in a head, a body or a line
+        /// Where the reader was last. It may have been evicted since, so this is only prefetched.
+        const void *reader_address;
         Mode mode;
         bool in_message;
         bool undecided;

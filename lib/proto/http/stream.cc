@@ -49,6 +49,7 @@ void HttpParser::Stream::read() {
         _handler.on_request_line(message());
     _side.in_message = stops_in_message();
     _side.undecided = _side.mode == Mode::fresh && _reader && !_side.in_message;
+    _side.reader_address = _reader;
     if (_reader)
         _shared.readers.touch(_side.reader);
 }

@@ -6,6 +6,7 @@
 #include <openssl/sha.h>
 
 #include "base/ascii.hh"
+#include "base/hex.hh"
 #include "weir/byte_reader.hh"
 
 namespace weir::proto {
@@ -42,7 +43,7 @@ std::string ja4_hash(std::string_view text) {
         SHA256_Update(&context, text.data(), text.size());
         SHA256_Final(digest.data(), &context);
     }
-    return fmt::format("{:02x}", fmt::join(digest.begin(), digest.begin() + 6, ""));
+    return hex_of({digest.data(), 6});
 }
 
 std::string_view ja4_version(uint16_t version) {
