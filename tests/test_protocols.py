@@ -127,6 +127,21 @@ def test_a_hello_straight_after_a_preamble(weir, capture, tls_turns, preamble, s
     assert pick(records, "sni", "version") == [("example.org", "TLS 1.3")]
 
 
+@pytest.mark.parametrize("end", [b"\r\n\r\n", b"\n\n", b"\r\n"])
+@pytest.mark.parametrize("size", [60_000, 5])
+def test_a_hello_straight_after_a_connect_needs_no_http_parser(weir, capture, tls_turns, end, size):
+    graph = """require(package "weir");
+        FromCapture("$IN", STOP true) -> FlowClassifier -> TCPReassembler
+          -> all :: EventDispatcher -> Discard;
+        tls :: ParseTLS(all.data); ProtocolLog(tls);"""
+    hello, answer, *others = tls_turns["1.3"]
+    turns = [b"CONNECT h:443 HTTP/1.1" + end + hello, b"HTTP/1.1 200 OK\r\n\r\n" + answer, *others]
+
+    records = weir(graph, IN=capture(talk(*turns, size=size))).of_type("tls")
+
+    assert pick(records, "tls.sni", "tls.version") == [("example.org", "TLS 1.3")]
+
+
 def test_an_unanswered_hello_is_logged_when_its_flow_ends(weir, capture, tls_turns):
     records = logged(weir, capture, talk(tls_turns["1.3"][0]))
     assert pick(records, "sni", "version") == [("example.org", "UNDETERMINED")]

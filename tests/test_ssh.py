@@ -39,7 +39,12 @@ OPENINGS = {
     "tunnel, server first": [("client", CONNECT), ("server", ACCEPTED + SERVER_BANNER), BANNERS[0]],
     "tunnel, greeting": [("client", CONNECT), ("server", ACCEPTED + GREETING), *BANNERS[::-1]],
     "tunnel, early client": [("client", CONNECT + CLIENT_BANNER), ("server", ACCEPTED), BANNERS[1]],
+    "tunnel, second try": [
+        *[("client", CONNECT), ("server", b"HTTP/1.1 407 No\r\nContent-Length: 2\r\n\r\nno")],
+        *[("client", CONNECT), ("server", ACCEPTED), *BANNERS[::-1]],
+    ],
 }
+OPENINGS["socks in a tunnel"] = [("client", CONNECT), ("server", ACCEPTED), *OPENINGS["socks 5"]]
 GRAPH = """require(package "weir");
 FromCapture("$IN", STOP true) -> FlowClassifier -> TCPReassembler -> all :: EventDispatcher
   -> Discard;
@@ -102,6 +107,28 @@ def test_a_handshake_gives_one_record_however_it_starts_and_is_cut(logged, openi
     assert ssh_of(result) == [WHOLE]
     assert pick(result.of_type("ssh"), "dest_port") == [80]
     assert errors_of(result) == []
+
+
+@pytest.mark.parametrize("size", [1, 1400])
+@pytest.mark.parametrize("opening", OPENINGS)
+def test_it_is_found_without_the_help_of_other_parsers(each_host, capture, opening, size):
+    graph = "ssh :: ParseProtocol(all.data); ProtocolLog(ssh);"
+    frames = frames_of(OPENINGS[opening] + LISTS + KEYS, size)
+
+    assert ssh_of(each_host(GRAPH + graph, IN=capture(frames))) == [WHOLE]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        [("client", CONNECT), ("server", len(ACCEPTED))],
+        [("client", len(CONNECT)), ("server", ACCEPTED)],
+        [("server", GREETING[:9]), ("server", 20)],
+    ],
+    ids=["reply", "request", "greeting"],
+)
+def test_a_gap_before_the_banner_does_not_lose_it(logged, before):
+    assert ssh_of(logged(before + BANNERS + LISTS + KEYS)) == [WHOLE]
 
 
 @pytest.mark.parametrize("opening", ["tunnel", "tunnel, server first", "tunnel, greeting"])

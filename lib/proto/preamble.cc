@@ -21,7 +21,7 @@ bool Preamble::may_begin(const Opening &opening) {
            !trial.finished(opening.direction);
 }
 
-size_t Preamble::skip(Direction direction, std::string_view bytes) {
+size_t Preamble::skip(Direction direction, std::string_view bytes, Connect connect) {
     Side &side = _sides[direction];
     size_t skipped = 0;
     for (size_t at = 0; at < bytes.size() && side.step != Step::finished;) {
@@ -29,7 +29,7 @@ size_t Preamble::skip(Direction direction, std::string_view bytes) {
             const size_t count = std::min<size_t>(side.passing, bytes.size() - at);
             side.passing -= count;
             skipped = at += count;
-        } else if (read(direction, bytes[at++])) {
+        } else if (read(direction, bytes[at++], connect)) {
             skipped = at;
         }
     }
@@ -37,13 +37,13 @@ size_t Preamble::skip(Direction direction, std::string_view bytes) {
 }
 
 /// Returns whether the byte is known to belong to a preamble.
-bool Preamble::read(Direction direction, uint8_t byte) {
+bool Preamble::read(Direction direction, uint8_t byte, Connect connect) {
     constexpr uint16_t port = 2;
     Side &side = _sides[direction];
     switch (side.step) {
     case Step::start:
     case Step::signature:
-        return match_signature(direction, byte);
+        return match_signature(direction, byte, connect);
     case Step::proxy1_line:
         if (byte == '\n')
             side.pass(0, Step::start);
@@ -96,13 +96,21 @@ bool Preamble::read(Direction direction, uint8_t byte) {
     case Step::socks5_name_length:
         side.pass(byte + port, Step::start);
         break;
+    case Step::http_line:
+    case Step::http_line_start:
+        // A control byte is no part of a head, so a head that never ends cannot hide a TLS record.
+        if (byte == '\n')
+            side.pass(0, side.step == Step::http_line ? Step::http_line_start : Step::start);
+        else if (byte != '\r')
+            side.pass(0, byte >= ' ' || byte == '\t' ? Step::http_line : Step::finished);
+        break;
     case Step::finished:
         break;
     }
     return side.step != Step::finished;
 }
 
-bool Preamble::match_signature(Direction direction, uint8_t byte) {
+bool Preamble::match_signature(Direction direction, uint8_t byte, Connect connect) {
     struct Signature {
         Direction direction;
         std::string_view bytes;
@@ -115,6 +123,8 @@ bool Preamble::match_signature(Direction direction, uint8_t byte) {
         {to_server, "\r\n\r\n\0\r\nQUIT\n"sv, 2, Step::proxy2_length_high},
         {to_server, "\x04\x01", 2, Step::socks4_address},
         {to_server, "\x05", 0, Step::socks5_method_count},
+        {to_server, "CONNECT ", 0, Step::http_line},
+        {to_client, "HTTP/1.", 0, Step::http_line},
         {to_client, "\0\x5A"sv, 6, Step::start},
         {to_client, "\x05", 1, Step::socks5_next_message}};
 
@@ -126,7 +136,12 @@ bool Preamble::match_signature(Direction direction, uint8_t byte) {
                    static_cast<uint8_t>(each.bytes[so_far.size()]) == byte &&
                    each.bytes.substr(0, so_far.size()) == so_far;
         });
-    if (found == std::end(signatures) || (direction == to_client && !_uses_socks)) {
+    const auto is_expected = [&](const Signature &signature) {
+        if (signature.next != Step::http_line)
+            return direction == to_server || _uses_socks;
+        return direction == to_server ? connect == Connect::is_preamble : _uses_connect;
+    };
+    if (found == std::end(signatures) || !is_expected(*found)) {
         give_up(direction);
         return false;
     }
@@ -135,6 +150,7 @@ bool Preamble::match_signature(Direction direction, uint8_t byte) {
     if (++side.matched < found->bytes.size())
         return false;
     _uses_socks |= found->next == Step::socks4_address || found->next == Step::socks5_method_count;
+    _uses_connect |= found->next == Step::http_line;
     side.pass(found->passing, found->next);
     return true;
 }

@@ -8,10 +8,14 @@
 
 namespace weir::proto {
 
-/// Follows PROXY protocol headers (versions 1 and 2) and SOCKS 4, 4a and 5 handshakes, also one
-/// after another. It keeps no bytes. All zero is a new connection, so it fits a `PerFlow`.
+/// Follows PROXY protocol headers (versions 1 and 2), SOCKS 4, 4a and 5 handshakes and HTTP's
+/// CONNECT, also one after another. It keeps no bytes. All zero is a new connection, so it fits a
+/// `PerFlow`.
 class Preamble {
   public:
+    /// To HTTP's own parser, a CONNECT is a request like any other.
+    enum class Connect : uint8_t { is_preamble, is_request };
+
     /// Whether a preamble may begin here. A parser that follows preambles must then be started.
     static bool may_begin(const Opening &opening);
 
@@ -19,7 +23,10 @@ class Preamble {
     ///
     /// Bytes that only look like the start of one are not counted, so a parser must go on to read
     /// them. When a later call returns more than 0, it should forget them and start afresh.
-    size_t skip(Direction direction, std::string_view bytes);
+    size_t skip(Direction direction, std::string_view bytes,
+                Connect connect = Connect::is_preamble);
+    /// Looks for a preamble at the next byte, which begins a tunnel.
+    void start_again(Direction direction) { _sides[direction] = {}; }
     /// Stops looking in a stream whose start is unknown, or that has lost bytes.
     void give_up(Direction direction) { _sides[direction].step = Step::finished; }
     /// Whether no more of this stream can belong to a preamble.
@@ -42,6 +49,8 @@ class Preamble {
         socks5_password_length,
         socks5_address_type,
         socks5_name_length,
+        http_line,
+        http_line_start,
         finished
     };
     struct Side {
@@ -54,11 +63,13 @@ class Preamble {
         void pass(uint16_t count, Step next);
     };
 
-    bool read(Direction direction, uint8_t byte);
-    bool match_signature(Direction direction, uint8_t byte);
+    bool read(Direction direction, uint8_t byte, Connect connect);
+    bool match_signature(Direction direction, uint8_t byte, Connect connect);
 
     std::array<Side, 2> _sides;
-    bool _uses_socks; ///< the client does, so the server's stream starts with a reply
+    // If the client does, the server's stream has a reply.
+    bool _uses_socks;
+    bool _uses_connect;
 };
 
 } // namespace weir::proto

@@ -130,7 +130,7 @@ void HttpParser::Stream::skip(uint64_t gap) {
 }
 
 void HttpParser::Stream::skip_preamble() {
-    const size_t size = _flow._preamble.skip(_direction, _input);
+    const size_t size = _flow._preamble.skip(_direction, _input, Preamble::Connect::is_request);
     if (size == 0)
         return;
     _input.remove_prefix(size);

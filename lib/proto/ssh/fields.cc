@@ -78,10 +78,8 @@ Schema ssh_schema() {
     return {
         "ssh",
         "The handshake of SSH, on any port. Each event is raised at most once for a stream.\n\n"
-        "A stream is SSH if it starts with a banner, also behind a PROXY or SOCKS preamble or in "
-        "a\n"
-        "tunnel, if the graph parses HTTP too. The server may send up to 16 KiB of other lines "
-        "first. Of version 1, only the\n"
+        "A stream is SSH if it starts with a banner, also behind a PROXY header, SOCKS or a\n"
+        "CONNECT. The server may send up to 16 KiB of other lines first. Of version 1, only the\n"
         "banners are read. A banner is cut to 255 bytes, and reading stops at a packet of more "
         "than\n"
         "256 KiB. Passing any of these limits is a `message_limit` error. After a gap, reading "

@@ -49,6 +49,12 @@ class SshConnection final : public Parser {
         }
         _shared.summaries.commit(_summary);
     }
+    void tunnel_begins(Direction direction) override {
+        if (_streams[direction].has_banner())
+            return;
+        _preamble.start_again(direction);
+        start_again(direction);
+    }
     void close(Direction, const Chunk &, ParserContext &context) override {
         _context = &context;
         if (is_ssh())
@@ -73,19 +79,23 @@ class SshConnection final : public Parser {
         }
         if (chunk.gap != 0) {
             _preamble.give_up(direction);
-            stream.skip(chunk.gap, _shared.messages);
+            stream.skip(chunk.gap, chunk.bytes.text(), _shared.messages);
         } else if (_context->is_midstream() && chunk.offset == 0 && !chunk.bytes.empty() &&
                    chunk.bytes[0] == 0 && !_preamble_was_seen) {
             stream.resync(_shared.messages);
         }
         const size_t skipped = _preamble.skip(direction, chunk.bytes.text());
-        if (skipped != 0) {
-            stream.drop_message(_shared.messages);
-            stream = {};
-            _lacks_banner[direction] = false;
-            _preamble_was_seen = true;
-        }
+        if (skipped != 0)
+            start_again(direction);
         return chunk.bytes.after(skipped).text();
+    }
+
+    /// The bytes so far were a proxy's, and SSH may begin with the next one.
+    void start_again(Direction direction) {
+        _streams[direction].drop_message(_shared.messages);
+        _streams[direction] = {};
+        _lacks_banner[direction] = false;
+        _preamble_was_seen = true;
     }
 
     void handle(Direction direction, Found found) {

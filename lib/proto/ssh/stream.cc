@@ -83,6 +83,8 @@ SshStream::Found SshStream::read_banner(std::string_view &input, Pool &pool) {
     if (ascii::take(input, 1).empty())
         return Found::nothing;
     _stage = Stage::header;
+    _has_banner = true;
+    _is_guessing = false;
     return _is_banner_cut ? Found::long_banner : Found::banner;
 }
 
@@ -139,12 +141,18 @@ void SshStream::keep_message(Pool &pool) const {
     }
 }
 
-void SshStream::skip(uint64_t gap, Pool &pool) {
+void SshStream::skip(uint64_t gap, std::string_view next, Pool &pool) {
     drop_message(pool);
-    if (_stage == Stage::body && gap <= _body_left)
+    if (_stage == Stage::body && gap <= _body_left) {
         advance_body(gap);
-    else if (is_reading())
+    } else if (_stage <= Stage::greeting && next.substr(0, 1) == SshBanner::prefix.substr(0, 1)) {
+        // What was lost may be a greeting or a proxy's reply, with the banner after it.
+        _stage = Stage::prefix;
+        _matched = 0;
+        _is_guessing = true;
+    } else if (is_reading()) {
         resync(pool);
+    }
 }
 
 void SshStream::resync(Pool &pool) {

@@ -39,8 +39,8 @@ class SshStream {
     void keep_message(Pool &pool) const;
     bool was_evicted(const Pool &pool) const { return _message && !pool.find(_message); }
 
-    /// Passes over bytes that were lost.
-    void skip(uint64_t gap, Pool &pool);
+    /// Passes over bytes that were lost, which `next` follows.
+    void skip(uint64_t gap, std::string_view next, Pool &pool);
     /// Reads on only if the next bytes are plainly the start of a packet.
     void resync(Pool &pool);
     void stop() { _stage = Stage::stopped; }
@@ -48,6 +48,7 @@ class SshStream {
     bool is_reading() const { return _stage < Stage::encrypted; }
     bool is_in_packets() const { return _stage == Stage::header || _stage == Stage::body; }
     bool is_encrypted() const { return _stage == Stage::encrypted; }
+    bool has_banner() const { return _has_banner; }
     bool has_greeting() const { return _greeting_size != 0; }
     /// Whether the packets' boundaries are a guess, so that a fault says nothing about the sender.
     bool is_guessing() const { return _is_guessing; }
@@ -71,6 +72,7 @@ class SshStream {
     Stage _stage = Stage::prefix;
     bool _is_guessing = false;
     bool _is_after_gap = false;
+    bool _has_banner = false;
     bool _is_banner_cut = false;
     bool _has_kexinit = false;
 };
