@@ -313,6 +313,19 @@ def test_an_interface_is_waited_for(box, threads):
     live.stop()
 
 
+def test_it_stops_cleanly_as_soon_as_it_says_that_it_listens(box):
+    # Setting up the second ring takes long enough for the signal to arrive meanwhile.
+    graph = "FromInterface(left) -> Discard; FromInterface(right) -> Discard;"
+    command = [*box.network.middle, *box.chain.host.command(REQUIRE + graph)]
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, cwd=box.directory) as process:
+        assert any(b"listening on" in line for line in process.stderr)
+        process.terminate()
+        process.stderr.read()
+
+    assert process.returncode == 0
+
+
 def test_a_full_ring_counts_its_drops(box):
     live = box.start(
         f"in :: FromInterface(left, BUFFER 1MB) -> {DUMP}", "-h", "in.count", "-h", "in.drops"

@@ -60,11 +60,9 @@ LiveFeed::LiveFeed(SourceElement &source, std::string interface, io::live::RingO
     if (!found)
         throw std::runtime_error(_name + ": no such interface");
     open(*found);
-    if (!source.quiet())
-        click_chatter("%s: listening on %s", source.name().c_str(), _name.c_str());
-    report(found->up);
+    _up = found->up;
     _timer.initialize(&source);
-    _timer.schedule_after_msec(watch_msec);
+    _timer.schedule_after_msec(0);
 }
 
 void LiveFeed::open(const NetworkInterface &interface) {
@@ -94,6 +92,8 @@ void LiveFeed::open(const NetworkInterface &interface) {
 // Opens new rings if the interface has been removed and made again. A ring survives its interface
 // going down and up, but not its removal.
 void LiveFeed::watch_interface() {
+    if (_watches == 0)
+        announce();
     const std::optional<NetworkInterface> found = NetworkInterface::find(_name);
     try {
         if (found && found->index != _index)
@@ -105,6 +105,15 @@ void LiveFeed::watch_interface() {
     if (++_watches % watches_per_second == 0)
         note_losses();
     _timer.schedule_after_msec(watch_msec);
+}
+
+// This waits until the driver runs. Before that, SIGTERM kills FastClick without closing the logs,
+// and a script may send it as soon as it has read the message.
+void LiveFeed::announce() {
+    if (!_source.quiet())
+        click_chatter("%s: listening on %s", _source.name().c_str(), _name.c_str());
+    if (!_up)
+        print_state();
 }
 
 // Reading the kernel's counters this often also keeps their 32 bits from wrapping.
@@ -121,8 +130,12 @@ void LiveFeed::note_losses() {
 
 void LiveFeed::report(bool up) {
     if (_up.exchange(up) != up)
-        click_chatter("%s: %s is %s", _source.name().c_str(), _name.c_str(),
-                      up ? "up" : "down; waiting for it");
+        print_state();
+}
+
+void LiveFeed::print_state() const {
+    click_chatter("%s: %s is %s", _source.name().c_str(), _name.c_str(),
+                  _up ? "up" : "down; waiting for it");
 }
 
 bool LiveFeed::push_some() {

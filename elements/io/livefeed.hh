@@ -46,7 +46,9 @@ class LiveFeed {
     void open(const NetworkInterface &interface);
     void change_rings(unsigned index);
     void set_watched(unsigned index, bool watched);
+    void announce();
     void report(bool up);
+    void print_state() const;
     void note_losses();
 
     SourceElement &_source;
