@@ -65,6 +65,9 @@ struct Chunk {
     Bytes bytes;
     uint64_t offset = 0; ///< of the first byte
     uint64_t gap = 0;    ///< bytes lost just before `offset`
+
+    /// The gap for a reader that has had the stream only up to `next`.
+    uint64_t gap_after(uint64_t next) const { return offset > next ? offset - next : 0; }
 };
 
 /// What an alert is about. The filter that raises the alert owns it.

@@ -14,6 +14,10 @@ namespace weir::base::ascii {
 constexpr bool is_space(char byte) {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');
 }
+/// Anything but a control byte, and also white space and the escape that terminals read.
+constexpr bool is_text(char byte) {
+    return static_cast<uint8_t>(byte) >= ' ' || byte == '\x1B' || is_space(byte);
+}
 constexpr bool is_digit(char byte) {
     return byte >= '0' && byte <= '9';
 }

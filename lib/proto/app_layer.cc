@@ -146,7 +146,7 @@ void AppLayer::end_event() {
 // get those one at a time, as they would if each had come in a segment of its own.
 void AppLayer::read_chunk(Direction direction, Chunk chunk) {
     // A filter above may have left bytes out.
-    chunk.gap = chunk.offset - std::min(chunk.offset, _stream->next[direction]);
+    chunk.gap = chunk.gap_after(_stream->next[direction]);
     _upgrades.clear();
     read_section(direction, chunk, 0);
     if (!_upgrades.empty())
@@ -198,7 +198,7 @@ uint64_t AppLayer::section_end(size_t section) const {
 }
 
 [[gnu::noinline]] void AppLayer::read_close(Direction direction, Chunk end) {
-    end.gap = end.offset - std::min(end.offset, _stream->next[direction]);
+    end.gap = end.gap_after(_stream->next[direction]);
     call_parsers(_stream_protocols,
                  [&](Parser &parser, Context &context) { parser.close(direction, end, context); });
     _stream->is_closed[direction] = true;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "base/hex.hh"
 #include "detect/rules/cache_file.hh"
 
 namespace weir::detect::rules {
@@ -22,10 +23,9 @@ using Database = std::shared_ptr<hs_database>;
 /// Hyperscan has an interface for plain literals too. But from 5.4.1 on, and in Vectorscan, that takes
 /// a literal whose first byte is NUL for an empty one, and refuses it.
 std::string regex_for(std::string_view bytes) {
-    constexpr std::string_view digits = "0123456789abcdef";
     std::string regex;
     for (const unsigned char byte : bytes)
-        regex += {'\\', 'x', digits[byte >> 4], digits[byte & 0xf]};
+        regex.append("\\x").append(hex_digits(byte).data(), 2);
     return regex;
 }
 

@@ -1,16 +1,13 @@
 #include "output/eve/eve_flows.hh"
 
+#include "base/hex.hh"
+
 namespace weir::output {
 namespace {
 
 constexpr std::pair<uint8_t, std::string_view> tcp_flag_names[] = {
     {tcp_flag::syn, "syn"}, {tcp_flag::fin, "fin"}, {tcp_flag::rst, "rst"}, {tcp_flag::psh, "psh"},
     {tcp_flag::ack, "ack"}, {tcp_flag::urg, "urg"}, {tcp_flag::ece, "ecn"}, {tcp_flag::cwr, "cwr"}};
-
-std::array<char, 2> hex_digits(uint8_t byte) {
-    constexpr std::string_view digits = "0123456789abcdef";
-    return {digits[byte >> 4], digits[byte & 0x0f]};
-}
 
 std::string_view flow_state(const Flow &flow) {
     if (flow.ignored)

@@ -83,7 +83,7 @@ void FileExtractor::on_data(StreamId id, const Chunk &chunk, FileContext &contex
     OpenFile &file = place->second;
     FileRecord &record = file.record;
     // The offsets also show the bytes that went by while this filter was not subscribed.
-    Chunk rest{chunk.bytes, chunk.offset, chunk.offset - std::min(chunk.offset, record.size)};
+    Chunk rest{chunk.bytes, chunk.offset, chunk.gap_after(record.size)};
     record.size = chunk.offset + chunk.bytes.size;
     if (file.opening) {
         const Bytes first =

@@ -77,11 +77,6 @@ constexpr TypeSignature markup_signatures[] = {
     {"<?php", "text/x-php"},
 };
 
-bool is_text_byte(uint8_t byte) {
-    constexpr uint8_t escape = 0x1B;
-    return byte >= ' ' || byte == escape || ascii::is_space(static_cast<char>(byte));
-}
-
 std::string_view without_leading_space(std::string_view sample) {
     const size_t byte_order_mark = sample.substr(0, 3) == "\xEF\xBB\xBF" ? 3 : 0;
     return ascii::trim_front(sample.substr(byte_order_mark));
@@ -98,8 +93,8 @@ std::string_view sniff_media_type(std::string_view first_bytes) {
     for (const TypeSignature &markup : markup_signatures)
         if (ascii::starts_with(text, markup.bytes))
             return markup.type;
-    return std::all_of(text.begin(), text.end(), is_text_byte) ? "text/plain"
-                                                               : "application/octet-stream";
+    return std::all_of(text.begin(), text.end(), ascii::is_text) ? "text/plain"
+                                                                 : "application/octet-stream";
 }
 
 bool is_partial_signature(std::string_view first_bytes) {

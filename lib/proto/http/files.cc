@@ -210,7 +210,7 @@ BodyFiles::BodyFiles(const HttpMessage &message, const HttpMessage *request, Par
     if (_info.range && length && *length != _info.range->size())
         _info.resource.clear();
     // All of an encoded file is not a range of the decoded one, whose size is another.
-    if (_info.range && _info.range->size() == _info.total_size && !has_plain_bytes(message))
+    if (_info.range && _info.range->size() == _info.total_size && _is_compressed)
         _info.range.reset();
 
     _parts_are_ranges =
@@ -253,7 +253,7 @@ void BodyFiles::add(const BodyPiece &piece, const MakeCarrier &carrier, ParserCo
     PartHandler handler(*this, carrier, context);
     _is_damaged |= piece.is_damaged;
     const Chunk &chunk = piece.chunk;
-    skip(chunk.offset - std::min(chunk.offset, _body_size), handler, context);
+    skip(chunk.gap_after(_body_size), handler, context);
     _body_size = chunk.offset + chunk.bytes.size;
     if (_parts)
         _parts->read(chunk.bytes.text(), handler);

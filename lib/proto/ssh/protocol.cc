@@ -222,9 +222,7 @@ class SshConnection final : public Parser {
 Probe probe_ssh(const Opening &opening) {
     const uint8_t first = opening.bytes[0];
     const bool may_be_packet = opening.kind == Opening::midstream && first == 0;
-    constexpr uint8_t escape = 0x1B;
-    const bool is_text =
-        first >= ' ' || first == escape || ascii::is_space(static_cast<char>(first));
+    const bool is_text = ascii::is_text(static_cast<char>(first));
     const bool may_be_greeting = opening.number == 0 && opening.direction == to_client && is_text;
     const bool may_begin = first == SshBanner::prefix.front() || may_be_packet || may_be_greeting ||
                            Preamble::may_begin(opening);
