@@ -131,6 +131,12 @@ def test_a_gap_before_the_banner_does_not_lose_it(logged, before):
     assert ssh_of(logged(before + BANNERS + LISTS + KEYS)) == [WHOLE]
 
 
+def test_it_starts_again_where_http_finds_the_tunnel(logged):
+    refused = [("client", CONNECT), ("server", b"HTTP/1.1 407 No\r\nContent-Length: 1\r\n\r\n\0")]
+
+    assert ssh_of(logged(refused + OPENINGS["tunnel"] + LISTS + KEYS)) == [WHOLE]
+
+
 @pytest.mark.parametrize("opening", ["tunnel", "tunnel, server first", "tunnel, greeting"])
 def test_a_parser_under_the_tunnels_stream(each_host, capture, opening):
     graph = "http :: ParseHTTP(all.data); ssh :: ParseProtocol(http.tunnel); ProtocolLog(ssh);"
