@@ -87,3 +87,4 @@ AC_SUBST([CLICK_DPDK_CFLAGS])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+test "$silent" = yes || ${MAKE-make} --silent --no-print-directory summary

@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "consumer.hh"
+#include "io/snort/consumer.hh"
 
 namespace weir::io::snort {
 namespace {

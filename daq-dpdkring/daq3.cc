@@ -9,9 +9,10 @@ namespace {
 
 DAQ_BaseAPI_t base;
 
-constexpr std::array<DAQ_VariableDesc_t, 2> variables{{
+constexpr std::array<DAQ_VariableDesc_t, 3> variables{{
     {"socket", "The path of ToSnort's socket", DAQ_VAR_DESC_REQUIRES_ARGUMENT},
     {"once", "Stop when the graph does", DAQ_VAR_DESC_FORBIDS_ARGUMENT},
+    {"child", "Set by a ToSnort that starts Snort itself", DAQ_VAR_DESC_REQUIRES_ARGUMENT},
 }};
 
 struct Instance {
@@ -31,10 +32,18 @@ struct Instance {
     int snaplen;
     std::vector<Daq3Message> pool;
     std::vector<Daq3Message *> unused;
+    std::vector<Daq3Message *> latest_batch;
     std::array<uint64_t, MAX_DAQ_VERDICT> verdicts{};
 };
 
 DAQ_RecvStatus Instance::receive(unsigned limit, const DAQ_Msg_t **messages, unsigned &count) {
+    // Snort finishes a batch before it asks for the next, so it is holding whatever is left.
+    for (Daq3Message *entry : latest_batch)
+        if (std::exchange(entry->is_fresh, false))
+            consumer.hold(entry->delivery);
+    latest_batch.clear();
+    consumer.flush();
+
     while (count < limit) {
         if (consumer.take_interrupt())
             return DAQ_RSTAT_INTERRUPTED;
@@ -43,6 +52,8 @@ DAQ_RecvStatus Instance::receive(unsigned limit, const DAQ_Msg_t **messages, uns
         if (Daq3Message &entry = *unused.back(); consumer.next(entry.delivery)) {
             unused.pop_back();
             entry.describe();
+            entry.is_fresh = true;
+            latest_batch.push_back(&entry);
             messages[count++] = &entry.message;
             continue;
         }
@@ -168,6 +179,7 @@ int msg_finalize(void *handle, const DAQ_Msg_t *message, DAQ_Verdict verdict) {
     else if (verdict < MAX_DAQ_VERDICT)
         ++instance.verdicts[verdict];
     instance.consumer.judge(entry.delivery, verdict_from_daq(verdict), message->data_len);
+    entry.is_fresh = false;
     instance.unused.push_back(&entry);
     if (instance.unused.size() == instance.pool.size())
         instance.consumer.flush();

@@ -33,8 +33,9 @@ void Daq3Message::describe_packet() {
     _header.egress_index = 1 - delivery.ingress();
     _header.ingress_group = _header.egress_group = DAQ_PKTHDR_UNKNOWN;
     _header.flow_id = delivery.descriptor.flow;
+    // At NEW_FLOW, Snort frees all that it has under the packet's key, such as earlier fragments.
     _header.flags = (_header.flow_id != 0 ? DAQ_PKT_FLAG_FLOWID_IS_VALID : 0) |
-                    (delivery.has(flag::new_flow) ? DAQ_PKT_FLAG_NEW_FLOW : 0) |
+                    (delivery.has(flag::opens) ? DAQ_PKT_FLAG_NEW_FLOW : 0) |
                     (delivery.has(flag::from_server) ? DAQ_PKT_FLAG_REV_FLOW : 0);
 
     message.type = DAQ_MSG_TYPE_PACKET;

@@ -3,7 +3,7 @@
 
 #include <daq_common.h>
 
-#include "consumer.hh"
+#include "io/snort/consumer.hh"
 
 namespace weir::io::snort {
 
@@ -14,6 +14,7 @@ struct Daq3Message {
 
     Delivery delivery{};
     DAQ_Msg_t message{};
+    bool is_fresh = false; ///< Snort got it in its latest batch, and has given no verdict
 
   private:
     void describe_packet();

@@ -2,24 +2,33 @@
 #
 #   daq2, daq3          the module in a folder of that name, and daq2-client or daq3-client
 #   DAQ2_DIR, DAQ3_DIR  where `install` puts the modules, which share a name
-have_dpdk := $(shell $(PKG_CONFIG) --path libdpdk 2>/dev/null)
-dpdk_flags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags libdpdk))
-dpdk_libs = $(shell $(PKG_CONFIG) --libs libdpdk)
-
 # Only libdaq 2 has this script, and only libdaq 3 a pkg-config file.
 have_daq2 := $(and $(have_dpdk),$(shell command -v daq-modules-config))
-have_daq3 := $(and $(have_dpdk),$(shell $(PKG_CONFIG) --exists 'libdaq >= 3' && echo yes))
+least_daq3 := 3.0.16
+have_daq3 := $(and $(have_dpdk),$(shell $(PKG_CONFIG) --exists 'libdaq >= $(least_daq3)' && echo yes))
 daq3_libdir = $(shell $(PKG_CONFIG) --variable=libdir libdaq)
 daq3_flags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags libdaq))
+daq3_found = $(shell $(PKG_CONFIG) --modversion libdaq 2>/dev/null)
+daq2_needs = needs libdpdk-dev and libdaq-dev
+daq3_needs = needs libdpdk-dev, and libdaq $(least_daq3) or later on PKG_CONFIG_PATH$(if \
+	$(daq3_found), (found $(daq3_found)))
+$(call optional,have_daq2,the DAQ module for Snort 2.9,$(daq2_needs))
+$(call optional,have_daq3,the DAQ module for Snort 3,$(daq3_needs))
 DAQ2_DIR = $(libdir)/daq
 DAQ3_DIR = $(libdir)/daq3
 
 in_daq = $(addprefix $(srcdir)/daq-dpdkring/,$(1))
-consumer_sources := $(call in_daq,attachment.cc consumer.cc packet_filter.cc settings.cc)
 client_sources := $(call in_daq,client/main.cc client/options.cc)
 daq3_sources := $(call in_daq,daq3.cc daq3_message.cc)
-consumer_objects := $(call objects,$(consumer_sources) $(srcdir)/lib/io/snort/posix.cc \
-	$(srcdir)/lib/base/unix_socket.cc)
+
+# Both versions have a daq.h and a daq_common.h, and the compiler looks in /usr/local before /usr. So
+# links to libdaq 2's headers are gathered in a folder that comes first.
+daq2_users := $(call made_from,$(call in_daq,daq2.cc client/driver2.cc) \
+	$(call sources,bench/snort/daq_memory.cc))
+$(daq2_users): INCLUDES += -isystem generated/daq2
+$(daq2_users): | generated/daq2
+generated/daq2:
+	@mkdir -p $@ && ln -sf $(dir $(have_daq2))../include/daq*.h $@
 
 $(call built_from,daq-dpdkring): INCLUDES += $(dpdk_flags) -fvisibility=hidden
 $(foreach file,daq3 daq3_message client/driver3, \
@@ -33,15 +42,15 @@ daq%/daq_dpdkring.so: LIBS = -lpcap
 daq%-client: LIBS = -lfmt
 
 ifneq ($(have_daq2),)
-other_sources += $(filter-out %/attachment.cc,$(consumer_sources)) $(client_sources) \
+other_sources += $(client_sources) \
 	$(call in_daq,daq2.cc client/driver2.cc) $(call sources,bench/snort/*.cc)
 all: daq2
 daq2: daq2/daq_dpdkring.so daq2-client
 daq2/daq_dpdkring.so: obj/daq-dpdkring/daq2.o $(consumer_objects)
 	@mkdir -p $(@D)
-	$(call link,-shared)
+	$(call link,-shared -Xlinker --version-script=$(srcdir)/daq-dpdkring/exports.map)
 daq2-client: $(call objects,$(client_sources)) obj/daq-dpdkring/client/driver2.o
-	$(call link,-ldaq)
+	$(call link,-L$(dir $(have_daq2))../lib -l:libdaq.so.2)
 
 install: install-daq2
 install-daq2: daq2/daq_dpdkring.so
@@ -51,7 +60,7 @@ uninstall-daq2:
 	rm -f '$(DESTDIR)$(DAQ2_DIR)/daq_dpdkring.so'
 else
 daq2:
-	@echo 'the DAQ 2 module needs libdpdk-dev and libdaq-dev' >&2; exit 1
+	@echo 'the DAQ 2 module $(daq2_needs)' >&2; exit 1
 endif
 
 ifneq ($(have_daq3),)
@@ -60,7 +69,7 @@ all: daq3
 daq3: daq3/daq_dpdkring.so daq3-client
 daq3/daq_dpdkring.so: $(call objects,$(daq3_sources)) $(consumer_objects)
 	@mkdir -p $(@D)
-	$(call link,-shared)
+	$(call link,-shared -Xlinker --version-script=$(srcdir)/daq-dpdkring/exports.map)
 daq3-client: $(call objects,$(client_sources)) obj/daq-dpdkring/client/driver3.o
 	$(call link,-L$(daq3_libdir) -Xlinker -rpath=$(daq3_libdir) -ldaq)
 
@@ -72,7 +81,7 @@ uninstall-daq3:
 	rm -f '$(DESTDIR)$(DAQ3_DIR)/daq_dpdkring.so'
 else
 daq3:
-	@echo 'the DAQ 3 module needs libdpdk-dev, and libdaq 3 on PKG_CONFIG_PATH' >&2; exit 1
+	@echo 'the DAQ 3 module $(daq3_needs)' >&2; exit 1
 endif
 
 clean: clean-daq

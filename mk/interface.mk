@@ -2,7 +2,7 @@
 # package to one host and to these very headers.
 engine_headers := $(call sources,include/weir/*.hh)
 element_headers := $(call sources,$(addprefix elements/base/, \
-	eventelement.hh package.hh perengine.hh support.hh))
+	annotations.hh eventelement.hh package.hh perengine.hh support.hh))
 runner_headers := $(call sources,runner/include/click/*.h* runner/include/click/*/*.hh)
 public_headers := $(engine_headers) $(element_headers) $(runner_headers)
 

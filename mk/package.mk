@@ -49,9 +49,18 @@ package/weir.uo: LDFLAGS += $(CLICKLDMODULEFLAGS) -Wl,-Bsymbolic-functions
 package/weir.uo: $(package_objects) libweir.a generated/weir/version.hh
 	$(call link,$(call exporting,$(this_click),init_module))
 
-package/elementmap-weir.xml: package/elements.conf
-	$(call quiet,MKELEMMAP,$@) perl -X $(clickbuild_bindir)/click-mkelemmap -r weir -t userlevel \
-		-s "$$PWD" < $< > $@
+# click-mkelemmap passes ports and processing on only from classes that have a class_name. So each
+# base class is shown to it with a made-up one, and its entry is taken out again.
+package/bases.hh: package/elements.conf
+	@for header in $$(grep -L 'class_name' $(wildcard $(element_sources:.cc=.hh) \
+			$(srcdir)/elements/base/chainhead.hh)); do \
+		sed -nE -e 's/^class (\w+) : public .*\{/&\nclass_name() { return "WeirBase\1"; }/p' \
+			-e '/(port_count|processing)\(\) const/p' $$header; done > $@
+
+package/elementmap-weir.xml: package/elements.conf package/bases.hh
+	$(call quiet,MKELEMMAP,$@) { cat $<; echo package/bases.cc; } | \
+		perl -X $(clickbuild_bindir)/click-mkelemmap -r weir -t userlevel -s "$$PWD" | \
+		grep -v WeirBase > $@
 
 install: install-package
 install-package: package/weir.uo package/elementmap-weir.xml

@@ -68,7 +68,7 @@ class Driver final : public Sink {
             throw std::runtime_error("cannot create a pool");
         for (size_t i = 0; i < _frames.size(); ++i)
             _frames[i] = in_pool ? rte_pktmbuf_mtod(mbufs[i], uint8_t *) : &_heap[i * frame_size];
-        while (_link.attached() == 0)
+        while (_link.attached().empty())
             sleep();
     }
 
@@ -99,7 +99,7 @@ class Driver final : public Sink {
                                       times[count * 99 / 100]));
     }
 
-    void finish(void *packet, Fate) override {
+    void finish(void *packet, Fate, Verdict) override {
         if (packet != this)
             *static_cast<Time *>(packet) = steady_now() - *static_cast<Time *>(packet);
     }

@@ -2,7 +2,9 @@
 #include "chainelement.hh"
 #include <algorithm>
 #include <cstring>
+#include "chainhead.hh"
 #include "support.hh"
+#include "topology.hh"
 CLICK_DECLS
 
 namespace {
@@ -38,6 +40,10 @@ std::vector<ChainElement *> ChainElement::chain() {
     return {};
 }
 
+ChainHead &ChainElement::head() {
+    return *static_cast<ChainHead *>(chain().front());
+}
+
 weir::Options ChainElement::chain_options() {
     weir::Options options;
     for (const ChainElement *member : chain())
@@ -49,13 +55,27 @@ int ChainElement::initialize(ErrorHandler *errh) {
     if (!as_stage(this))
         return 0;
     if (chain().empty())
-        return errh->error("no FlowClassifier reaches this stage directly; write 'FlowClassifier "
-                           "-> %s', and move other elements before or after the chain",
-                           class_name());
+        return refuse_place(errh);
     if (weir::host::feeders_of(*this).size() > 1)
         return errh->error("a stage takes packets from its own chain only; merge the inputs before "
                            "the FlowClassifier");
     return 0;
+}
+
+/// Names the element that cuts this stage off from its classifier.
+int ChainElement::refuse_place(ErrorHandler *errh) {
+    const std::vector<Element *> upstream = weir::host::upstream_of(*this);
+    const auto head = std::find_if(upstream.begin(), upstream.end(),
+                                   [](Element *one) { return one->cast("FlowClassifier"); });
+    const auto stray = std::find_if(upstream.begin(), head,
+                                    [](Element *one) { return !one->cast("ChainElement"); });
+    if (stray == head || head == upstream.end())
+        return errh->error("no FlowClassifier reaches this stage by its output 0; write "
+                           "'FlowClassifier -> %s'",
+                           class_name());
+    return errh->error("'%s' stands between two stages of a chain; move it before '%s', or behind "
+                       "the last stage",
+                       (*stray)->declaration().c_str(), (*head)->declaration().c_str());
 }
 
 weir::Counters ChainElement::counters() const {

@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "eventdispatcher.hh"
+#include "chainhead.hh"
 #include "perengine.hh"
 #include "engine/event/bpf_scope.hh"
 CLICK_DECLS
@@ -13,15 +14,27 @@ int EventDispatcher::configure(Vector<String> &conf, ErrorHandler *errh) {
         return -1;
     if (_scope.timer != 0 && _scope.timer < weir::millisecond)
         return errh->error("TIMER must be at least 1ms");
-    if (filter.empty())
-        return 0;
-    return weir::host::guarded(errh, [&] {
-        _scope.accepts = [this, test = weir::BpfScope(weir::host::to_std(filter))](
-                             const weir::Flow &flow, const weir::Packet &first) {
+    return weir::host::guarded(errh, [&] { compile(weir::host::to_std(filter)); });
+}
+
+void EventDispatcher::compile(const std::string &filter) {
+    if (filter.empty()) {
+        _scope.accepts = {};
+    } else {
+        _scope.accepts = [this, test = weir::BpfScope(filter)](const weir::Flow &flow,
+                                                               const weir::Packet &first) {
             const bool accepted = test(flow, first);
             _accepted.own().flows += accepted;
             return accepted;
         };
+    }
+    _filter = filter;
+}
+
+void EventDispatcher::change_scope(const std::string &filter) {
+    weir::host::with_engines_still([&] {
+        compile(filter);
+        head().revise(*this);
     });
 }
 
@@ -32,21 +45,17 @@ int EventDispatcher::initialize(ErrorHandler *errh) {
 }
 
 std::string EventDispatcher::accepted() const {
-    return std::to_string(_accepted.total(&Accepted::flows));
+    return std::to_string(_scope.accepts ? _accepted.total(&Accepted::flows) : counters().flows);
 }
 
 void EventDispatcher::add_handlers() {
-    if (_scope.accepts)
-        weir::host::add_report<&EventDispatcher::accepted>(*this, "flows");
-    else
-        add_engine_counter("flows", offsetof(weir::Counters, flows));
+    weir::host::add_report<&EventDispatcher::accepted>(*this, "flows");
+    weir::host::add_setting<&EventDispatcher::filter, &EventDispatcher::change_scope>(*this,
+                                                                                      "scope");
 }
 
 const char *EventDispatcher::lacks(weir::EventKind kind) {
     using weir::EventKind;
-    if (chain().empty())
-        return "a FlowClassifier that reaches its dispatcher directly; move other elements before "
-               "or after the chain";
     const std::optional<weir::TcpOptions> tcp = chain_options().tcp;
     if (kind == EventKind::data && !(tcp && tcp->reassemble))
         return "a TCPReassembler in its chain";

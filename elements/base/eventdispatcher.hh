@@ -52,6 +52,10 @@ The period of each flow's C<timer> event, at least 1 ms. Default is none.
 
 The number of flows that were in its scope.
 
+=h scope read/write
+
+SCOPE. A new one applies at once. Open flows are tested again, by their addresses, ports and protocol.
+
 =e
 
   FromCapture(x.pcap, STOP true) -> FlowClassifier -> TCPReassembler
@@ -70,6 +74,11 @@ class EventDispatcher : public ChainElement {
     void add_handlers() override;
 
     const weir::Scope &scope() const { return _scope; }
+    /// SCOPE, as it was last given.
+    std::string filter() const { return _filter; }
+    /// Its number in the plan.
+    weir::NodeId node() const { return _node; }
+    void place(weir::NodeId node) { _node = node; }
     /// What the config must add before this event can be raised, or null.
     const char *lacks(weir::EventKind kind);
 
@@ -78,7 +87,11 @@ class EventDispatcher : public ChainElement {
         uint64_t flows = 0;
     };
     std::string accepted() const;
+    void compile(const std::string &filter);
+    void change_scope(const std::string &filter);
 
+    std::string _filter;
+    weir::NodeId _node = weir::Plan::none;
     weir::Scope _scope;
     weir::host::PerThread<Accepted> _accepted;
 };

@@ -1,8 +1,12 @@
 #include <click/config.h>
 #include "eventelement.hh"
 #include <click/confparse.hh>
+#include <click/handlercall.hh>
 #include <fmt/format.h>
+#include <unistd.h>
 #include <cstring>
+#include <system_error>
+#include "chainhead.hh"
 #include "eventdispatcher.hh"
 #include "base/spelling.hh"
 #include "support.hh"
@@ -56,6 +60,40 @@ weir::Subscription EventElement::subscription() {
     return subscription;
 }
 
+String EventElement::settings() const {
+    Vector<String> arguments;
+    cp_argvec(HandlerCall::call_read(const_cast<EventElement *>(this), "config"), arguments);
+    String joined;
+    for (const String &argument : arguments)
+        if (argument != _event && !argument.starts_with("EVENT "))
+            joined += argument + ",";
+    return joined;
+}
+
+void EventElement::succeed(EventElement &old) {
+    old._has_heir = true;
+    std::swap(_owner, old._owner);
+    std::swap(*_owner, *old._owner);
+}
+
+void EventElement::add_file_handler(const char *name) {
+    add_write_handler(name, [](const String &text, Element *element, void *, ErrorHandler *errh) {
+        auto &self = *static_cast<EventElement *>(element);
+        String path;
+        if (!self.is_enabled())
+            return errh->error("it was given no file at the start, and so is switched off");
+        if (!FilenameArg::parse(cp_uncomment(text), path))
+            return errh->error("expected the name of a file");
+        // A Click string is not safe to share with the thread that loads the file.
+        const auto load = [&self, file = weir::host::to_std(path)] {
+            if (access(file.c_str(), R_OK) != 0)
+                throw std::system_error(errno, std::generic_category(), file);
+            return self.load(weir::host::to_click(file));
+        };
+        return self.dispatcher()->head().load(self, load, errh);
+    });
+}
+
 int EventElement::require_stream(ErrorHandler *errh) const {
     if (_parent || _root_kind != EventKind::data)
         return errh->error("'%s' carries no stream that this element can read; name a "
@@ -94,6 +132,19 @@ std::optional<EventKind> EventElement::builtin_source() const {
 bool EventElement::names_nested_stream() const {
     const EventElement &first = topmost_filter();
     return first._parent && first._parent->has_stream(first._branch);
+}
+
+Element *EventElement::find_dispatcher() const {
+    const EventElement *at = this;
+    for (int depth = 0; at && depth < max_depth; ++depth) {
+        const std::string event = weir::host::to_std(at->_event);
+        Element *source =
+            router()->find(weir::host::to_click(event.substr(0, event.find('.'))), at);
+        if (!source || source->cast("EventDispatcher"))
+            return source;
+        at = static_cast<EventElement *>(source->cast("EventElement"));
+    }
+    return nullptr;
 }
 
 EventElement *EventElement::find_peer(const String &name, ErrorHandler *errh) {
@@ -138,6 +189,7 @@ int EventElement::resolve(int depth, ErrorHandler *errh) {
     if (!filter || !filter->is_filter())
         return errh->error("'%s' raises no events; name an EventDispatcher's event or a filter",
                            source->declaration().c_str());
+    _branch = filter->default_branch();
     if (dot != std::string::npos && resolve_branch(*filter, event.substr(dot + 1), errh) < 0)
         return -1;
     if (_hook)

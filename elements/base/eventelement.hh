@@ -36,6 +36,8 @@ class EventElement : public Element {
 
     /// The names of a filter's several events, by branch. `NAME.EVENT` names one, and `NAME` all.
     virtual std::vector<std::string> branches() const { return {}; }
+    /// The branch that `NAME` alone stands for, where that is not all of them.
+    virtual uint32_t default_branch() const { return weir::Subscription::every_branch; }
     /// Whether that branch of a filter is a nested stream, such as `http.body`.
     virtual bool has_stream(uint32_t /*branch*/) const { return false; }
     /// Whether it is a filter that only passes on some of the events that it gets, unchanged.
@@ -62,6 +64,19 @@ class EventElement : public Element {
     /// paused. An exception from either step is reported, and must leave the old files in force.
     virtual std::function<void()> reload() { return {}; }
 
+    /// Like `reload`, for an element that reads one file: that at `path` is to take its place.
+    virtual std::function<void()> load(const String & /*path*/) { return {}; }
+
+    /// In a hot-swap, lets this element keep the subscribers of `old`, with all that they know of
+    /// open flows. `old` is of the same class, names the same event, and still runs. Return a
+    /// function that exchanges with `old` whatever those subscribers refer to, or nothing to start
+    /// afresh. It is called, while the engines stand still, only if the swap succeeds.
+    virtual std::function<void()> inherit(EventElement & /*old*/) { return {}; }
+    /// The classifier calls it along with the function that `inherit` returned.
+    void succeed(EventElement &old);
+    /// The element's arguments, apart from the event.
+    String settings() const;
+
     /// The rest is valid after `initialize`.
     EventDispatcher *dispatcher() const { return _dispatcher; }
     /// The filter that this element names, or null if it names a built-in event.
@@ -84,6 +99,25 @@ class EventElement : public Element {
     static std::vector<std::string_view> kind_names();
     /// Reads EVENT, HOOK and SUBSCRIBED. Start the `Args` chain with it.
     Args &read_event(Args &args);
+    /// The dispatcher at the root of its tree, or null if the config names none. Unlike
+    /// `dispatcher`, it may be called as soon as every element is configured.
+    Element *find_dispatcher() const;
+    /// An `inherit` that exchanges these members with `old`, if its settings are the same.
+    template <typename E, typename... Members>
+    std::function<void()> inherit_members(EventElement &old, Members E::*...members) {
+        if (settings() != old.settings())
+            return {};
+        return [=, self = static_cast<E *>(this), other = static_cast<E *>(&old)] {
+            (std::swap(self->*members, other->*members), ...);
+        };
+    }
+    /// Points to the element that a subscriber belongs to, even after a hot-swap. A subscriber that
+    /// can be inherited keeps this in place of `this`.
+    std::shared_ptr<Element *const> owner() const { return _owner; }
+    /// Whether an element of a new graph has taken its subscribers, and so will report on their work.
+    bool has_heir() const { return _has_heir; }
+    /// Adds a write handler that `load`s the file that it is given.
+    void add_file_handler(const char *name);
     /// The event as the config spells it.
     const String &event_name() const { return _event; }
     /// Refuses any event but a dispatcher's `data`. Call it from `initialize`.
@@ -105,8 +139,10 @@ class EventElement : public Element {
     int resolve_branch(const EventElement &filter, const std::string &name, ErrorHandler *errh);
     int resolve_builtin(EventDispatcher &dispatcher, const std::string &name, ErrorHandler *errh);
 
+    std::shared_ptr<Element *> _owner = std::make_shared<Element *>(this);
     String _event;
     std::optional<weir::Hook> _hook;
+    bool _has_heir = false;
     bool _subscribed = true;
     bool _reads_nested_stream = false;
     uint32_t _branch = weir::Subscription::every_branch;

@@ -1,7 +1,7 @@
 #ifndef WEIR_HOTSWAP_HH
 #define WEIR_HOTSWAP_HH
-// In a hot-swap, FastClick starts the new graph while the old one runs, and then cleans that up.
-// Flows do not pass from one to the other, since forests and per-flow slots belong to one graph.
+// In a hot-swap, FastClick initialises the new graph while the old one runs. Then it stops the old
+// one, calls `take_state` on the elements of the new one, and cleans the old one up.
 #include <click/element.hh>
 #include <map>
 #include <memory>
@@ -11,7 +11,7 @@ CLICK_DECLS
 
 namespace weir::host {
 
-/// Each classifier calls these from `initialize` and `cleanup`.
+/// Each classifier calls these when it gets its flows, and from `cleanup`.
 void register_chain(Element &classifier);
 void withdraw_chain(Element &classifier);
 

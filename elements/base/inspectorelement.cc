@@ -2,7 +2,7 @@
 #include "inspectorelement.hh"
 #include <click/confparse.hh>
 #include <cstring>
-#include "support.hh"
+#include "perengine.hh"
 CLICK_DECLS
 
 namespace {
@@ -25,6 +25,11 @@ Args &InspectorElement::read_inspector(Args &args, const char *keyword) {
     return read_event(args)
         .read_mp(keyword, FilenameOrEmptyArg(), _path)
         .read("OPTIONAL", _optional);
+}
+
+void InspectorElement::add_path_handler(const char *name) {
+    weir::host::add_report<&InspectorElement::path_text>(*this, name);
+    add_file_handler(name);
 }
 
 int InspectorElement::initialize(ErrorHandler *errh) {

@@ -21,8 +21,13 @@ class InspectorElement : public EventElement {
     /// Whether it can read nested streams too. If not, it must name a dispatcher's `data` event.
     virtual bool reads_any_stream() const { return false; }
     const String &path() const { return _path; }
+    void set_path(const std::string &path) { _path = path.c_str(); }
+    /// Adds a handler that tells the file's name, and takes another.
+    void add_path_handler(const char *name);
 
   private:
+    std::string path_text() const { return _path.c_str(); }
+
     const char *_keyword = "";
     String _path;
     bool _optional = false;

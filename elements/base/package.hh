@@ -7,6 +7,7 @@
 #include <click/package.hh>
 #include <memory>
 #include <stdexcept>
+#include "annotations.hh"
 #include "eventelement.hh"
 #include "perengine.hh"
 #include "support.hh"

@@ -23,6 +23,11 @@ class PerEngine {
         for (const Share &share : _shares)
             visit(share.value);
     }
+    template <typename Visitor>
+    void for_each(Visitor &&visit) {
+        for (Share &share : _shares)
+            visit(share.value);
+    }
     /// Sums a member of `T` over all engines or, with no `Member`, `T` itself. Like `for_each`, it
     /// may be called only while the engines are paused.
     template <auto Member = nullptr>
@@ -66,6 +71,18 @@ void add_report(E &element, const char *name) {
         return to_click(text);
     };
     element.add_read_handler(name, read, 0);
+}
+
+/// Adds a handler that prints `(element.*Read)()` and hands what is written to `Write`, as
+/// `setting_in` gives it. `Write` may throw.
+template <auto Read, auto Write, typename E>
+void add_setting(E &element, const char *name) {
+    const WriteHandlerCallback write = [](const String &text, Element *self, void *,
+                                          ErrorHandler *errh) {
+        return guarded(errh, [&] { (static_cast<E *>(self)->*Write)(setting_in(text)); });
+    };
+    add_report<Read>(element, name);
+    element.add_write_handler(name, write, 0);
 }
 
 } // namespace weir::host

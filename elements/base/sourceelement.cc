@@ -1,12 +1,14 @@
 #include <click/config.h>
 #include "sourceelement.hh"
 #include <click/bitvector.hh>
+#include <click/confparse.hh>
 #include <click/error.hh>
 #include <click/master.hh>
 #include <click/router.hh>
 #include <click/standard/scheduleinfo.hh>
 #include <cstring>
 #include "io/threads/address_hash.hh"
+#include "topology.hh"
 CLICK_DECLS
 
 void *SourceElement::cast(const char *name) {
@@ -36,6 +38,7 @@ bool SourceElement::get_spawning_threads(Bitvector &threads, bool, int) {
 }
 
 void SourceElement::initialize_tasks(bool schedule, ErrorHandler *errh) {
+    _needs_headroom = weir::host::has_header_elements(*this);
     for (unsigned lane = 0; lane < _lanes; ++lane) {
         Task &task = _tasks.emplace_back(this);
         ScheduleInfo::initialize_task(this, &task, false, errh);
@@ -43,6 +46,24 @@ void SourceElement::initialize_tasks(bool schedule, ErrorHandler *errh) {
     }
     if (schedule)
         wake_all();
+}
+
+// Any thread may write the handler, even while a batch is being pushed.
+void SourceElement::add_active_handlers() {
+    add_read_handler("active", [](Element *element, void *) {
+        return String(static_cast<SourceElement *>(element)->_active ? "true" : "false");
+    });
+    add_write_handler("active",
+                      [](const String &text, Element *element, void *, ErrorHandler *errh) {
+                          auto &self = *static_cast<SourceElement *>(element);
+                          bool active = false;
+                          if (!BoolArg::parse(cp_uncomment(text), active))
+                              return errh->error("expected true or false");
+                          self._active = active;
+                          if (active)
+                              self.wake_all();
+                          return 0;
+                      });
 }
 
 void SourceElement::wake_all() {

@@ -4,6 +4,7 @@
 #include <click/batchelement.hh>
 #include <click/packet_anno.hh>
 #include <click/task.hh>
+#include <atomic>
 #include <deque>
 #include "annotations.hh"
 #include "weir/packet.hh"
@@ -31,6 +32,13 @@ class SourceElement : public BatchElement {
     /// Whether it has begun to read a capture.
     virtual bool has_started() const { return false; }
 
+    /// Whether it was given nothing to read, in a graph that can do without it.
+    virtual bool is_unused() const { return false; }
+    /// Whether its packets come from another Weir, which has found their flows and says when they end.
+    virtual bool classifies() const { return false; }
+    /// If so, what is known of a packet in the batch that it is pushing.
+    virtual weir::Classification classification_of(const Packet &) const { return {}; }
+
     unsigned lanes() const { return _lanes; }
     unsigned burst() const { return _burst; }
     bool quiet() const { return _quiet; }
@@ -42,12 +50,20 @@ class SourceElement : public BatchElement {
     void watch(unsigned lane, int descriptor);
     void unwatch(unsigned lane, int descriptor);
 
+    /// A packet that shows a frame's bytes, or a copy of them where stock elements may need headroom.
+    /// `release` is called once the bytes are no longer needed. Null if memory is short.
+    Packet *wrap(const weir::Frame &frame, Packet::buffer_destructor_type release,
+                 void *owner) const;
     /// Gives a new packet its frame's time, link type and length on the wire.
     static void describe(Packet &packet, const weir::Frame &frame);
 
   protected:
     /// Reads THREADS, BURST and QUIET, and completes the `Args` chain.
     int complete(Args &args, ErrorHandler *errh);
+    /// For a source that can be paused, with ACTIVE and through its handler.
+    void start_active(bool active) { _active = active; }
+    bool is_active() const { return _active; }
+    void add_active_handlers();
     void initialize_tasks(bool schedule, ErrorHandler *errh);
 
   private:
@@ -56,8 +72,22 @@ class SourceElement : public BatchElement {
     unsigned _lanes = 1;
     unsigned _burst = 256;
     bool _quiet = false;
+    std::atomic<bool> _active{true};
+    bool _needs_headroom = false;
     std::deque<Task> _tasks;
 };
+
+inline Packet *SourceElement::wrap(const weir::Frame &frame, Packet::buffer_destructor_type release,
+                                   void *owner) const {
+    auto *data = const_cast<uint8_t *>(frame.bytes.data);
+    Packet *packet = _needs_headroom ? Packet::make(data, frame.bytes.size)
+                                     : Packet::make(data, frame.bytes.size, release, owner);
+    if (_needs_headroom)
+        release(data, frame.bytes.size, owner);
+    if (packet)
+        describe(*packet, frame);
+    return packet;
+}
 
 inline void SourceElement::describe(Packet &packet, const weir::Frame &frame) {
     packet.set_timestamp_anno(Timestamp::make_nsec(frame.time));

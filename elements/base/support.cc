@@ -82,6 +82,9 @@ std::vector<Element *> feeders_of(const Element &target) {
             if (element->output_is_push(port) && element->output(port).element() == &target)
                 feeders.push_back(element);
     }
+    for (int port = 0; port < target.ninputs(); ++port)
+        if (target.input_is_pull(port))
+            feeders.push_back(target.input(port).element());
     return feeders;
 }
 
@@ -99,6 +102,13 @@ std::vector<Element *> sources_of(const Element &target) {
         pending.insert(pending.end(), feeders.begin(), feeders.end());
     }
     return sources;
+}
+
+std::string setting_in(const String &text) {
+    Vector<String> words;
+    cp_spacevec(text, words);
+    const bool is_quoted = words.size() == 1 && (words[0][0] == '"' || words[0][0] == '\'');
+    return std::string(trimmed(to_std(is_quoted ? cp_unquote(text) : text)));
 }
 
 bool SizeArg::parse(const String &text, uint64_t &bytes, const ArgContext &context) {

@@ -54,9 +54,9 @@ void add_counter(Element &element, const char *name, const uint64_t &&value) = d
 /// Valid from `initialize` on.
 std::vector<int> threads_of(Element &element);
 
-/// One entry for each push connection into `target`.
+/// One entry for each connection into `target`.
 std::vector<Element *> feeders_of(const Element &target);
-/// The elements upstream of `target` that nothing pushes to, apart from any Idle.
+/// The elements upstream of `target` that nothing feeds, apart from any Idle.
 std::vector<Element *> sources_of(const Element &target);
 
 /// Every element of the graph that `cast`s to `name`, in declaration order.
@@ -68,6 +68,9 @@ std::vector<T *> elements_of(const Element &any, const char *name) {
             found.push_back(static_cast<T *>(match));
     return found;
 }
+
+/// What was written to a handler, without outer spaces, and without quotes if they enclose all of it.
+std::string setting_in(const String &text);
 
 /// Parses a size in bytes: `1000`, `64K`, `32MB`, `1GiB`. Units are powers of 1,024.
 struct SizeArg {

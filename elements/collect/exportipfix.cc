@@ -37,6 +37,16 @@ void ExportIPFIX::add_handlers() {
     weir::host::add_report<&ExportIPFIX::lost>(*this, "lost");
 }
 
+std::function<void()> ExportIPFIX::inherit(EventElement &old) {
+    const auto exchange = inherit_members(old, &ExportIPFIX::_counters);
+    if (!exchange)
+        return {};
+    return [this, &old, exchange] {
+        exchange();
+        take_logs(static_cast<LogElement &>(old));
+    };
+}
+
 std::string ExportIPFIX::lost() const {
     return std::to_string(_counters.total<&ipfix::Counters::lost>() + output().lost());
 }

@@ -79,6 +79,7 @@ class ExportIPFIX : public LogElement {
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     weir::EventSet also_needs() const override { return weir::output::ipfix::Meter::also_needs; }
+    std::function<void()> inherit(EventElement &old) override;
 
   private:
     const weir::output::FileKind &file_kind() const override {

@@ -52,6 +52,9 @@ class LongFlow : public EventElement {
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     bool is_filter() const override { return true; }
+    std::function<void()> inherit(EventElement &old) override {
+        return inherit_members<LongFlow>(old);
+    }
 
   private:
     weir::Time _period = 300 * weir::second;

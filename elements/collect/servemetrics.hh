@@ -66,6 +66,9 @@ class ServeMetrics : public EventElement {
     void run_timer(Timer *timer) override;
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
+    std::function<void()> inherit(EventElement &old) override {
+        return inherit_members(old, &ServeMetrics::_endings);
+    }
 
   private:
     std::string text() const;

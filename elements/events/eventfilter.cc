@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "eventfilter.hh"
+#include "../base/chainhead.hh"
 #include "../base/eventdispatcher.hh"
 CLICK_DECLS
 
@@ -18,6 +19,12 @@ int EventFilter::configure(Vector<String> &conf, ErrorHandler *errh) {
 int EventFilter::initialize(ErrorHandler *errh) {
     if (EventElement::initialize(errh) < 0)
         return -1;
+    return compile(_text, errh);
+}
+
+/// Changes nothing if the expression is bad.
+int EventFilter::compile(const String &text, ErrorHandler *errh) {
+    std::vector<const EventElement *> peers;
     weir::detect::expression::Environment environment;
     environment.tracks_tcp = dispatcher()->chain_options().tcp.has_value();
     if (!parent())
@@ -26,14 +33,18 @@ int EventFilter::initialize(ErrorHandler *errh) {
         const EventElement *peer = find_peer(weir::host::to_click(name), errh);
         if (!peer)
             throw Reported();
-        _peers.push_back(peer);
-        return weir::detect::expression::Environment::Peer{_peers.size() - 1, peer->fields(),
+        if (!peer->is_enabled() && node() != weir::Plan::none)
+            throw std::runtime_error("'" + name + "' is switched off");
+        peers.push_back(peer);
+        return weir::detect::expression::Environment::Peer{peers.size() - 1, peer->fields(),
                                                            peer->schema()};
     };
     try {
         return weir::host::guarded(errh, [&] {
-            _expression = std::make_shared<const weir::detect::Expression>(
-                weir::host::to_std(_text), environment);
+            _expression = std::make_shared<const weir::detect::Expression>(weir::host::to_std(text),
+                                                                           environment);
+            _peers = peers;
+            _text = text;
         });
     } catch (const Reported &) {
         return -1;
@@ -42,6 +53,18 @@ int EventFilter::initialize(ErrorHandler *errh) {
 
 void EventFilter::add_handlers() {
     weir::host::add_counter(*this, "count", _count);
+    weir::host::add_report<&EventFilter::expression>(*this, "expression");
+    add_write_handler("expression", [](const String &text, Element *element, void *,
+                                       ErrorHandler *errh) {
+        auto &self = *static_cast<EventFilter *>(element);
+        int result = 0;
+        weir::host::with_engines_still([&] {
+            result = self.compile(weir::host::to_click(weir::host::setting_in(text)), errh);
+            if (result == 0)
+                result = weir::host::guarded(errh, [&] { self.dispatcher()->head().revise(self); });
+        });
+        return result;
+    });
 }
 
 void EventFilter::declare(weir::Subscription &subscription) const {

@@ -42,6 +42,10 @@ C<sender> or C<receiver>: when to see a C<packet> or C<state> event.
 
 The number of events that it has raised.
 
+=h expression read/write
+
+EXPRESSION. A new one applies at once, to open flows too. A bad one is refused, and changes nothing.
+
 =e
 
   upload :: EventFilter(all.end, "client_ip in 10.0.0.0/8 and bytes_toserver > 100MB");
@@ -64,6 +68,9 @@ class EventFilter : public EventElement {
     void declare(weir::Subscription &subscription) const override;
 
   private:
+    int compile(const String &text, ErrorHandler *errh);
+    std::string expression() const { return weir::host::to_std(_text); }
+
     String _text;
     std::shared_ptr<const weir::detect::Expression> _expression;
     std::vector<const EventElement *> _peers;

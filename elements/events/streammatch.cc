@@ -25,8 +25,8 @@ int StreamMatch::configure(Vector<String> &conf, ErrorHandler *errh) {
         // initialises elements.
         weir::output::check_standard_error(
             [&](const std::string &file) { return reads(file.c_str()); });
-        _patterns = std::make_shared<const weir::detect::PatternSet>(
-            weir::detect::read_patterns(name), name);
+        _first_patterns = weir::detect::read_patterns(name);
+        _patterns = std::make_shared<const weir::detect::PatternSet>(_first_patterns, name);
     });
 }
 
@@ -45,13 +45,15 @@ bool StreamMatch::reads(const String &file) const {
 
 void StreamMatch::cleanup(CleanupStage stage) {
     const uint64_t matches = _counters.total<&MatchCounters::matches>();
-    if (stage == CLEANUP_ROUTER_INITIALIZED && is_enabled() && !_quiet && !weir::host::run_failed())
+    if (stage == CLEANUP_ROUTER_INITIALIZED && is_enabled() && !_quiet && !has_heir() &&
+        !weir::host::run_failed())
         click_chatter("%s: %s %s of the patterns in %s", name().c_str(),
                       std::to_string(matches).c_str(), matches == 1 ? "match" : "matches",
                       path().c_str());
 }
 
 void StreamMatch::add_handlers() {
+    add_path_handler("patterns");
     weir::host::add_counter<&MatchCounters::matches>(*this, "count", _counters);
     weir::host::add_counter<&MatchCounters::bytes>(*this, "bytes", _counters);
     weir::host::add_counter<&MatchCounters::evictions>(*this, "evictions", _counters);
@@ -73,20 +75,42 @@ std::unique_ptr<weir::Subscriber> StreamMatch::make_subscriber(const weir::Optio
 }
 
 std::function<void()> StreamMatch::reload() {
-    const std::string file = path().c_str();
-    if (!is_enabled() || weir::is_stream(file))
-        return {};
-    const std::vector<weir::detect::Pattern> patterns = weir::detect::read_patterns(file);
+    return !is_enabled() || weir::is_stream(path().c_str()) ? nullptr : load(path());
+}
+
+std::function<void()> StreamMatch::load(const String &path) {
+    const std::string file = path.c_str();
+    std::vector<weir::detect::Pattern> patterns = weir::detect::read_patterns(file);
     auto mapping = std::make_shared<const weir::detect::PatternMapping>(*_patterns, patterns);
     if (mapping->changes_nothing())
-        return {};
+        return [this, file] { set_path(file); };
     auto compiled = std::make_shared<const weir::detect::PatternSet>(patterns, file);
-    return [this, compiled, mapping] {
-        for (weir::detect::StreamMatcher *matcher : _matchers)
-            matcher->replace(compiled, *mapping);
-        _patterns = compiled;
-        click_chatter("%s: reloaded %s: %d added, %d removed", name().c_str(), path().c_str(),
+    return [this, compiled, mapping, file] {
+        set_path(file);
+        replace(compiled, *mapping);
+        click_chatter("%s: reloaded %s: %d added, %d removed", name().c_str(), file.c_str(),
                       static_cast<int>(mapping->added), static_cast<int>(mapping->dropped));
+    };
+}
+
+void StreamMatch::replace(const std::shared_ptr<const weir::detect::PatternSet> &patterns,
+                          const weir::detect::PatternMapping &mapping) {
+    for (weir::detect::StreamMatcher *matcher : _matchers)
+        matcher->replace(patterns, mapping);
+    _patterns = patterns;
+}
+
+std::function<void()> StreamMatch::inherit(EventElement &old) {
+    auto &other = static_cast<StreamMatch &>(old);
+    if (_memory != other._memory)
+        return {};
+    return [this, &other] {
+        std::swap(_matchers, other._matchers);
+        std::swap(_counters, other._counters);
+        const auto own = std::exchange(_patterns, other._patterns);
+        if (const weir::detect::PatternMapping mapping(*_patterns, _first_patterns);
+            !mapping.changes_nothing())
+            replace(own, mapping);
     };
 }
 

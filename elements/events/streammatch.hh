@@ -79,6 +79,10 @@ How often a stream lost its state at the MEMORY cap.
 The number of chunks that had more than 262,144 matches. The rest of their matches are not raised.
 Each raises the error C<match_limit>, and an inline chain blocks its flow.
 
+=h patterns read/write
+
+The name of the pattern file. Write another to load it, as a reload would.
+
 =e
 
   hit :: StreamMatch(web.data, PATTERNS patterns.txt);
@@ -99,10 +103,15 @@ class StreamMatch : public InspectorElement {
     std::function<void()> reload() override;
     bool reads(const String &file) const override;
     weir::EventSet also_needs() const override;
+    std::function<void()> load(const String &path) override;
+    std::function<void()> inherit(EventElement &old) override;
 
   private:
     bool reads_any_stream() const override { return true; }
+    void replace(const std::shared_ptr<const weir::detect::PatternSet> &patterns,
+                 const weir::detect::PatternMapping &mapping);
 
+    std::vector<weir::detect::Pattern> _first_patterns; ///< as the graph was configured
     bool _quiet = false;
     std::shared_ptr<const weir::detect::PatternSet> _patterns;
     uint64_t _memory = 0; ///< 0 takes a share of the process's cap

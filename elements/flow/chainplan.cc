@@ -12,8 +12,8 @@ Plan plan_of(const std::vector<ChainElement *> &chain) {
     Plan plan;
     std::unordered_map<const Element *, Plan::NodeId> level;
     for (ChainElement *stage : chain)
-        if (const auto *dispatcher = static_cast<EventDispatcher *>(stage->cast("EventDispatcher")))
-            level[dispatcher] = plan.add(dispatcher->scope());
+        if (auto *dispatcher = static_cast<EventDispatcher *>(stage->cast("EventDispatcher")))
+            dispatcher->place(level[dispatcher] = plan.add(dispatcher->scope()));
 
     // One level of the trees at a time, so that a parent is there first and siblings keep their order.
     const std::vector<EventElement *> subscribers =

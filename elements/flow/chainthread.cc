@@ -1,6 +1,5 @@
 #include <click/config.h>
 #include "chainthread.hh"
-#include "../base/perthread.hh"
 #include "engine/core/lockstep.hh"
 CLICK_DECLS
 
@@ -28,11 +27,12 @@ bool reads_payloads(const Options &options, const Plan &plan) {
 
 } // namespace
 
-ChainThread::ChainThread(const ChainSettings &settings, const Options &options, const Plan &plan,
-                         int thread)
+ChainThread::ChainThread(const ChainSettings &settings, std::shared_ptr<Engine> engine,
+                         const Options &options, const Plan &plan, int thread)
     : _settings(settings), _follower(options.follower),
-      _reads_payloads(reads_payloads(options, plan)), _id_bits(uint64_t{options.thread} << 56),
-      _engine(options, plan), _timer(settings.classifier) {
+      _reads_payloads(reads_payloads(options, plan)),
+      _uses_wall_clock(settings.frames.always_uses_wall_clock()), _number(options.thread),
+      _shared_engine(std::move(engine)), _timer(settings.classifier) {
     _timer.initialize(settings.classifier);
     _timer.move_thread(thread);
     _timer.schedule_now();
@@ -45,19 +45,26 @@ void ChainThread::push(PacketBatch *batch) {
     process(batch, passed, dropped, sent);
     passed.send(*_settings.last_stage, 0);
     dropped.send(*_settings.classifier, 1);
-    sent.send(*_settings.classifier, 2);
+    complete(sent);
+}
+
+void ChainThread::complete(PacketList &sent) const {
+    sent.send(*_settings.classifier, _settings.is_running ? 2 : _settings.classifier->noutputs());
+    for (ChainListener *listener : _settings.listeners)
+        listener->after_batch(_number);
 }
 
 inline void ChainThread::process(PacketBatch *batch, PacketList &passed, PacketList &dropped,
                                  PacketList &sent) {
     const io::Gate::Turn turn = take_turn();
-    const Time now = _settings.wall_time();
-    auto &[packets, frames, outcomes, positions] = _slice;
+    const Time now = _settings.frames.wall_time();
+    _uses_wall_clock = _uses_wall_clock || _settings.frames.uses_wall_clock(*batch->first());
+    auto &[packets, frames, outcomes, positions, known] = _slice;
     for (::Packet *next = batch->first(); next;) {
         size_t count = 0;
         for (; next && count < Slice::size; next = next->next(), ++count) {
             packets[count] = next;
-            frames[count] = _settings.frame_of(*next, now);
+            frames[count] = _settings.frames.frame_of(*next, now);
         }
         if (_follower) {
             for (size_t i = 0; i < count; ++i)
@@ -66,7 +73,13 @@ inline void ChainThread::process(PacketBatch *batch, PacketList &passed, PacketL
             if (_reads_payloads)
                 _follower->fetch_ahead(frames.data(), count);
         }
-        _engine.process(frames.data(), outcomes.data(), count);
+        if (_settings.upstream) {
+            for (size_t i = 0; i < count; ++i)
+                known[i] = _settings.upstream->classification_of(*packets[i]);
+            _engine.process(frames.data(), known.data(), outcomes.data(), count);
+        } else {
+            _engine.process(frames.data(), outcomes.data(), count);
+        }
         if (_settings.split_watch && !_settings.split_watch->has_ended())
             watch_for_splits(count);
         const Frame *edited = _engine.edited().data();
@@ -74,7 +87,7 @@ inline void ChainThread::process(PacketBatch *batch, PacketList &passed, PacketL
             ::Packet *packet = outcomes[i].edited ? with_edit(packets[i], *edited++) : packets[i];
             if (!packet)
                 continue;
-            annotate(*packet, outcomes[i]);
+            annotate(*packet, frames[i], outcomes[i]);
             (outcomes[i].drop ? dropped : passed).append(packet);
         }
         collect_sent(sent);
@@ -97,8 +110,8 @@ void ChainThread::watch_for_splits(size_t count) {
 void ChainThread::report_dropped(const ::Packet *packet, Anomaly reason) {
     const io::Gate::Turn turn = take_turn();
     const Frame none{{}, Timestamp::now().nsecval()};
-    _engine.report_dropped(packet ? _settings.frame_of(*packet, _settings.wall_time()) : none,
-                           reason);
+    const FrameReader &frames = _settings.frames;
+    _engine.report_dropped(packet ? frames.frame_of(*packet, frames.wall_time()) : none, reason);
 }
 
 void ChainThread::collect_sent(PacketList &sent) const {
@@ -106,23 +119,27 @@ void ChainThread::collect_sent(PacketList &sent) const {
         ::Packet *packet = ::Packet::make(frame.bytes.data, frame.bytes.size);
         if (!packet)
             continue;
-        packet->set_timestamp_anno(Timestamp::make_nsec(frame.time));
-        anno::set_link(*packet, frame.link);
-        annotate(*packet, outcome);
+        SourceElement::describe(*packet, frame);
+        annotate(*packet, frame, outcome);
         sent.append(packet);
     }
 }
 
-inline void ChainThread::annotate(::Packet &packet, const Outcome &outcome) const {
-    packet.set_anno_u8(anno::flags_offset,
+inline void ChainThread::annotate(::Packet &packet, const Frame &frame,
+                                  const Outcome &outcome) const {
+    packet.set_anno_u8(_settings.flags_offset,
                        outcome.in_flow * anno::in_flow | outcome.direction * anno::from_server |
                            outcome.first * anno::first | outcome.last * anno::last |
                            outcome.ignored * anno::ignored);
-    packet.set_anno_u64(anno::flow_id_offset, static_cast<uint64_t>(outcome.flow) | _id_bits);
+    anno::set_flow(packet, outcome.flow, _number);
     if (outcome.painted || _settings.paint)
         SET_PAINT_ANNO(&packet, outcome.painted ? outcome.paint : uint8_t{outcome.direction});
     if (_settings.aggregate)
         SET_AGGREGATE_ANNO(&packet, outcome.serial);
+    // An edit may have moved the bytes.
+    if (_settings.headers)
+        _settings.headers->mark(
+            packet, {{packet.data(), packet.length()}, frame.time, frame.wire_length, frame.link});
 }
 
 void ChainThread::begin_block(const std::vector<Time> &stamps) {
@@ -141,7 +158,7 @@ void ChainThread::end_block() {
         collect_sent(sent);
         _follower->end_block();
     }
-    sent.send(*_settings.classifier, 2);
+    complete(sent);
 }
 
 void ChainThread::tick() {
@@ -152,11 +169,11 @@ void ChainThread::tick() {
         _engine.flush();
         _timer.schedule_after_msec(1000);
     }
-    sent.send(*_settings.classifier, 2);
+    complete(sent);
 }
 
 Time ChainThread::lag() const {
-    return _settings.wall_clock ? 0 : ring_delay;
+    return _uses_wall_clock ? 0 : ring_delay;
 }
 
 // Advances the engine's clock to the present, unless packets are waiting in a ring. Those are older

@@ -3,6 +3,7 @@
 #include <click/bitvector.hh>
 #include <click/handlercall.hh>
 #include <click/master.hh>
+#include <fmt/format.h>
 #include <algorithm>
 #include <future>
 #include <random>
@@ -10,6 +11,7 @@
 #include "../base/support.hh"
 #include "../base/eventdispatcher.hh"
 #include "../base/hotswap.hh"
+#include "../base/topology.hh"
 #include "chainplan.hh"
 #include "io/dpdk/symmetric_rss.hh"
 #include "engine/core/summary.hh"
@@ -30,6 +32,17 @@ namespace {
 /// On a live link, every connection that ends without two acknowledged FINs waits this long.
 constexpr weir::Time live_inspected_timeout = 24 * 3600 * weir::second;
 
+struct Timeout {
+    const char *handler;
+    weir::Time weir::FlowOptions::*member;
+};
+constexpr Timeout timeouts[] = {{"idle_timeout", &weir::FlowOptions::idle_timeout},
+                                {"tcp_timeout", &weir::FlowOptions::tcp_timeout},
+                                {"handshake_timeout", &weir::FlowOptions::handshake_timeout},
+                                {"closed_timeout", &weir::FlowOptions::closed_timeout},
+                                {"active_timeout", &weir::FlowOptions::active_timeout},
+                                {"inspected_timeout", &weir::FlowOptions::inspected_timeout}};
+
 enum class Checksums : uint8_t { ignore, count, require };
 
 // Sets symmetric RSS on a FromDPDKDevice's port. FastClick keeps the driver's default key, which
@@ -47,8 +60,8 @@ void steer_dpdk_port(Element &source, ErrorHandler *errh) {
 /// Whether the graph has chosen a timeout for connections, other than never.
 bool sets_tcp_timeouts(const weir::FlowOptions &flows) {
     using Flows = weir::FlowOptions;
-    const auto timeouts = {&Flows::tcp_timeout, &Flows::handshake_timeout, &Flows::closed_timeout};
-    return std::any_of(timeouts.begin(), timeouts.end(), [&](weir::Time Flows::*timeout) {
+    const auto of_tcp = {&Flows::tcp_timeout, &Flows::handshake_timeout, &Flows::closed_timeout};
+    return std::any_of(of_tcp.begin(), of_tcp.end(), [&](weir::Time Flows::*timeout) {
         return flows.*timeout != 0 && flows.*timeout != Flows().*timeout;
     });
 }
@@ -57,17 +70,18 @@ bool sets_tcp_timeouts(const weir::FlowOptions &flows) {
 
 int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
     namespace link = weir::link_type;
-    static constexpr uint16_t links[] = {link::ethernet,  link::ethernet,   link::raw_ip,
-                                         link::linux_sll, link::linux_sll2, link::null};
+    static constexpr uint16_t links[] = {link::ethernet, link::raw_ip, link::linux_sll,
+                                         link::linux_sll2, link::null};
     weir::DecodeOptions &decode = _options.decode;
     weir::FlowOptions &flows = _options.flows;
     int link_choice = 0;
+    auto clock = weir::host::FrameReader::Clock::automatic;
     bool has_tunnel_id = false;
     bool has_fragment_memory = false;
     Checksums checksums = Checksums::ignore;
     if (Args(conf, this, errh)
             .read("LINK", ChoiceArg{{"auto", "ethernet", "ip", "sll", "sll2", "null"}}, link_choice)
-            .read("CLOCK", ChoiceArg{{"packet", "wall"}}, _settings.wall_clock)
+            .read("CLOCK", ChoiceArg{{"auto", "packet", "wall"}}, clock)
             .read("INLINE", flows.forwarding)
             .read("CAPACITY", BoundedIntArg(1U, weir::FlowOptions::max_capacity), flows.capacity)
             .read("IDLE_TIMEOUT", SpanArg(), flows.idle_timeout)
@@ -100,10 +114,9 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
         _options.memory_cap = weir::default_memory_cap();
     if (!has_fragment_memory)
         decode.fragment_memory = std::max(decode.fragment_memory, _options.memory_share(5));
-    _settings.link = links[link_choice];
-    // Other sources may leave anything in the annotation.
-    _settings.link_from_source =
-        link_choice == 0 && !weir::host::elements_of<Element>(*this, "SourceElement").empty();
+    if (link_choice != 0)
+        _settings.frames.fix_link(links[link_choice - 1]);
+    _settings.frames.set_clock(clock);
     decode.pair_tunnel_ids = !has_tunnel_id;
     decode.verify_checksums = checksums != Checksums::ignore;
     flows.require_checksums = checksums == Checksums::require;
@@ -123,12 +136,15 @@ int FlowClassifier::initialize(ErrorHandler *errh) {
     if (threads.size() > std::min(weir::io::max_threads, _options.flows.capacity))
         return errh->error(
             "a chain takes at most 256 threads, and needs a CAPACITY of one for each");
+    _settings.frames.survey(*this);
     if (check_outputs(errh) < 0 || survey_sources(threads.size(), errh) < 0)
         return -1;
     return weir::host::guarded(errh, [&] {
         make_engines(threads);
         start_reloader();
-        weir::host::register_chain(*this);
+        if (weir::host::elements_of<Element>(*this, "FlowClassifier").front() == this &&
+            !weir::host::is_live(*this))
+            _drain.start(*this, threads.front());
     });
 }
 
@@ -163,7 +179,9 @@ int FlowClassifier::survey_sources(size_t threads, ErrorHandler *errh) {
         if (threads > 1 && element->cast("FromDPDKDevice"))
             steer_dpdk_port(*element, errh);
         const auto *source = static_cast<SourceElement *>(element->cast("SourceElement"));
-        if (!source || _settings.wall_clock)
+        if (source && source->classifies() && sources.size() == 1 && is_pushed_by(*element))
+            _settings.upstream = source;
+        if (!source || _settings.frames.always_uses_wall_clock())
             continue;
         if (source->is_live())
             _settings.live_sources.push_back(source);
@@ -175,31 +193,124 @@ int FlowClassifier::survey_sources(size_t threads, ErrorHandler *errh) {
     return 0;
 }
 
-void FlowClassifier::make_engines(const std::vector<int> &threads) {
-    const std::vector<ChainElement *> members = chain();
-    _settings.classifier = this;
-    _settings.last_stage = members.back();
+/// Whether the packets of `source` get here within its call of `push`.
+bool FlowClassifier::is_pushed_by(Element &source) {
+    weir::host::Queues queues;
+    queues.watch(weir::host::upstream_of(*this));
+    return queues.empty() && weir::host::threads_of(*this) == weir::host::threads_of(source);
+}
+
+/// The options of the engine of one thread.
+weir::Options FlowClassifier::engine_options(uint32_t engine, uint32_t engines) {
     weir::Options totals = chain_options();
     totals.gauge = weir::process_gauge();
     totals.lost_flows = lost_flows_for(totals);
     if (!_has_inspected_timeout)
         totals.flows.inspected_timeout = default_inspected_timeout();
-    weir::Plan plan = weir::host::plan_of(members);
-    _blocks.complete(plan, *this);
-    if (_shares_capture)
-        _followers.resize(threads.size());
+    if (_settings.upstream)
+        for (const Timeout &timeout : timeouts)
+            totals.flows.*timeout.member = 0;
     for (const Element *other : weir::host::elements_of<Element>(*this, "FlowClassifier"))
         totals.chain += other->eindex() < eindex();
+    weir::Options options = weir::io::share_of(totals, engine, engines);
+    options.follower = _shares_capture ? &_followers[engine] : nullptr;
+    return options;
+}
 
+void FlowClassifier::make_plan() {
+    _plan = weir::host::plan_of(chain());
+    _element_nodes = _plan.nodes().size();
+    _blocks.complete(_plan, *this);
+}
+
+void FlowClassifier::make_engines(const std::vector<int> &threads) {
+    _settings.classifier = this;
+    _settings.last_stage = chain().back();
+    _settings.listeners = listeners();
+    _settings.flags_offset = weir::anno::flags_offset(*this);
+    if (weir::host::has_header_elements(*this))
+        _settings.headers = std::make_shared<weir::host::HeaderMarker>();
+    if (_shares_capture)
+        _followers.resize(threads.size());
+    make_plan();
+
+    FlowClassifier *old = find_predecessor(threads.size());
+    std::vector<std::shared_ptr<weir::Revision>> revisions;
     std::vector<const weir::Engine *> engines;
     for (uint32_t i = 0; i < threads.size(); ++i) {
-        weir::Options options = weir::io::share_of(totals, i, threads.size());
-        options.follower = _shares_capture ? &_followers[i] : nullptr;
-        auto thread = std::make_unique<ChainThread>(_settings, options, plan, threads[i]);
-        engines.push_back(&_threads.add(threads[i], std::move(thread)).engine());
+        const weir::Options options = engine_options(i, threads.size());
+        const auto engine = old ? old->_threads.all()[i]->shared_engine()
+                                : std::make_shared<weir::Engine>(options, _plan);
+        if (old)
+            revisions.push_back(engine->prepare(options, _plan));
+        _threads.add(threads[i],
+                     std::make_unique<ChainThread>(_settings, engine, options, _plan, threads[i]));
+        engines.push_back(engine.get());
     }
-    for (ChainElement *member : members)
+    for (ChainElement *member : chain())
         member->attach(engines);
+    if (old)
+        _swap.emplace(Swap{old, std::move(revisions), {*this, _plan, *old, old->_plan}});
+    else
+        take_charge();
+}
+
+/// The chain whose flows this one will keep in a hot-swap: that with the same name or, if the old
+/// graph has none, with the same place among the classifiers. Null if its engines would not do.
+FlowClassifier *FlowClassifier::find_predecessor(uint32_t engines) {
+    const Element *any_old = weir::host::chain_of_other_graph(*this);
+    if (!any_old)
+        return nullptr;
+    const auto own = weir::host::elements_of<FlowClassifier>(*this, "FlowClassifier");
+    const auto olds = weir::host::elements_of<FlowClassifier>(*any_old, "FlowClassifier");
+    const auto named_like = [](const Element *model, const std::vector<FlowClassifier *> &chains) {
+        const auto same = std::find_if(chains.begin(), chains.end(), [&](const Element *chain) {
+            return chain->name() == model->name() && chain->name().find_left('@') < 0;
+        });
+        return same == chains.end() ? nullptr : *same;
+    };
+    FlowClassifier *old = named_like(this, olds);
+    const size_t place = std::find(own.begin(), own.end(), this) - own.begin();
+    if (!old && own.size() == olds.size() && !named_like(olds[place], own))
+        old = olds[place];
+    const bool fits = old && old->_has_flows && old->_threads.all().size() == engines &&
+                      !old->_settings.upstream == !_settings.upstream &&
+                      old->_threads.all().front()->engine().can_revise(engine_options(0, engines));
+    return fits ? old : nullptr;
+}
+
+/// From now on, this element ends the flows in its engines.
+void FlowClassifier::take_charge() {
+    _has_flows = true;
+    weir::host::register_chain(*this);
+    const bool holds_ends = std::any_of(listeners().begin(), listeners().end(),
+                                        std::mem_fn(&ChainListener::holds_ends));
+    for (const auto &thread : _threads.all())
+        holds_ends ? thread->engine().hold_ends() : thread->engine().stop_holding_ends();
+}
+
+void FlowClassifier::revise(const Element &changed) {
+    make_plan();
+    std::vector<weir::Inheritance> inheritance(_plan.nodes().size());
+    std::vector<bool> kept(_plan.nodes().size());
+    const auto *element = dynamic_cast<const EventElement *>(&changed);
+    const auto *dispatcher = dynamic_cast<const EventDispatcher *>(&changed);
+    const weir::NodeId renewed = element      ? element->node()
+                                 : dispatcher ? dispatcher->node()
+                                              : weir::Plan::none;
+    for (weir::NodeId node = 0; node < _element_nodes; ++node) {
+        kept[node] = node != renewed;
+        inheritance[node] = {node, kept[node]};
+    }
+    const auto &threads = _threads.all();
+    for (uint32_t i = 0; i < threads.size(); ++i) {
+        weir::Engine &engine = threads[i]->engine();
+        engine.revise(*engine.prepare(engine_options(i, threads.size()), _plan, kept), inheritance);
+    }
+}
+
+int FlowClassifier::load(Element &element, const Load &load, ErrorHandler *errh) {
+    return _reloader.load({&element, load}, weir::host::is_live(*this), errh);
 }
 
 weir::Time FlowClassifier::default_inspected_timeout() const {
@@ -207,7 +318,9 @@ weir::Time FlowClassifier::default_inspected_timeout() const {
     // it would have to block a connection that went on after such a timeout.
     if (sets_tcp_timeouts(_options.flows) && !_options.flows.forwarding)
         return 1; // 1 ns, so it never extends the other timeouts
-    return _settings.wall_clock || !_settings.live_sources.empty() ? live_inspected_timeout : 0;
+    const bool is_live =
+        _settings.frames.always_uses_wall_clock() || !_settings.live_sources.empty();
+    return is_live ? live_inspected_timeout : 0;
 }
 
 // In a hot-swap, a chain inherits the lost flows of the old chain with the same name. If both
@@ -224,33 +337,58 @@ Element *FlowClassifier::hotswap_element() const {
     return weir::host::chain_of_other_graph(*this);
 }
 
-// Hands blocked flows over to the new graph. The old graph has stopped and the new one has not
-// started, so no flow can be blocked in between and be missed.
-void FlowClassifier::take_state(Element *old, ErrorHandler *) {
-    weir::host::with_engines_still([&] {
-        for (auto *chain : weir::host::elements_of<FlowClassifier>(*old, "FlowClassifier"))
-            for (const auto &thread : chain->_threads.all())
+// The old graph has stopped and the new one has not started, so no packet comes in between.
+void FlowClassifier::take_state(Element *any_old, ErrorHandler *) {
+    const auto own = weir::host::elements_of<FlowClassifier>(*this, "FlowClassifier");
+    for (auto *old : weir::host::elements_of<FlowClassifier>(*any_old, "FlowClassifier")) {
+        const bool has_heir = std::any_of(own.begin(), own.end(), [&](const FlowClassifier *chain) {
+            return chain->_swap && chain->_swap->old == old;
+        });
+        // Flows that are about to end leave their blocks to the new graph.
+        if (old->_has_flows && !has_heir)
+            for (const auto &thread : old->_threads.all())
                 thread->engine().hand_over();
+    }
+    if (!_swap)
+        return;
+    FlowClassifier &old = *_swap->old;
+    old._reloader.stop();
+    old.conclude();
+    weir::host::with_engines_still([&] {
+        for (size_t i = 0; i < _threads.all().size(); ++i)
+            _threads.all()[i]->engine().revise(*_swap->revisions[i], _swap->legacy.inheritance());
+        _swap->legacy.exchange();
+        old._has_flows = false;
+        take_charge();
+        _swap.reset();
     });
+}
+
+/// Lets the functions behind the chain raise their last events.
+void FlowClassifier::conclude() {
+    _settings.is_running = false;
+    for (ChainListener *listener : listeners())
+        listener->conclude();
 }
 
 void FlowClassifier::cleanup(CleanupStage stage) {
     weir::host::withdraw_chain(*this);
-    if (stage == CLEANUP_ROUTER_INITIALIZED) {
-        const auto reason =
-            weir::host::is_swapping(*this) ? weir::EndReason::reload : weir::EndReason::shutdown;
-        weir::host::with_engines_still([&] { finish(reason); });
+    if (stage == CLEANUP_ROUTER_INITIALIZED && _has_flows) {
+        conclude();
+        for (const auto &thread : _threads.all())
+            thread->engine().stop_holding_ends();
+        flush(weir::host::is_swapping(*this) ? weir::EndReason::reload : weir::EndReason::shutdown);
         if (!_quiet)
             click_chatter("%s: %s", name().c_str(), weir::summary_of(counters()).c_str());
         report_unknown_links();
     }
     _reloader.stop();
-    // Destroy the engines now. Their subscribers refer to elements that may be destroyed before
-    // this one.
+    // Destroy the subscribers now. They refer to elements that may be destroyed before this one.
     if (!_threads.all().empty())
         weir::host::with_engines_still([this] {
             for (ChainElement *member : chain())
                 member->attach({});
+            _swap.reset();
             _threads.clear();
         });
     _blocks.close(stage);
@@ -284,14 +422,23 @@ void FlowClassifier::finish(weir::EndReason reason) {
         other.get();
 }
 
-void FlowClassifier::flush() {
-    weir::host::PacketList sent;
+void FlowClassifier::flush(weir::EndReason reason) {
+    std::vector<weir::host::PacketList> sent(_threads.all().size());
     weir::host::with_engines_still([&] {
-        finish(weir::EndReason::shutdown);
-        for (const auto &thread : _threads.all())
-            thread->collect_sent(sent);
+        finish(reason);
+        for (size_t i = 0; i < sent.size(); ++i)
+            _threads.all()[i]->collect_sent(sent[i]);
     });
-    sent.send(*this, 2);
+    for (size_t i = 0; i < sent.size(); ++i)
+        _threads.all()[i]->complete(sent[i]);
+}
+
+void FlowClassifier::end_classified(const weir::Ending &ending, std::string_view app_proto) {
+    if (!_settings.upstream)
+        return;
+    call([&](weir::Engine &engine) { engine.end(ending, app_proto); });
+    weir::host::PacketList none;
+    _threads.own().complete(none);
 }
 
 void FlowClassifier::push(int port, Packet *packet) {
@@ -299,10 +446,15 @@ void FlowClassifier::push(int port, Packet *packet) {
 }
 
 void FlowClassifier::push_batch(int, PacketBatch *batch) {
+    // A FromStream pushes its last packets while the graph is being cleaned up.
+    if (_threads.all().empty())
+        return batch->kill();
     _threads.own().push(batch);
 }
 
 void FlowClassifier::run_timer(Timer *timer) {
+    if (_drain.run_timer(timer))
+        return;
     if (timer != &_reload_timer)
         return _threads.own().tick();
     _reloader.poll();
@@ -319,7 +471,36 @@ void FlowClassifier::end_block() {
         _threads.own().end_block();
 }
 
+void FlowClassifier::add_timeout_handlers() {
+    const ReadHandlerCallback read = [](Element *element, void *thunk) {
+        auto &self = *static_cast<FlowClassifier *>(element);
+        const weir::Time span = self.engine_options(0, self._threads.all().size()).flows.*
+                                static_cast<const Timeout *>(thunk)->member;
+        return weir::host::to_click(fmt::format("{}", static_cast<double>(span) / weir::second));
+    };
+    const WriteHandlerCallback write = [](const String &text, Element *element, void *thunk,
+                                          ErrorHandler *errh) {
+        auto &self = *static_cast<FlowClassifier *>(element);
+        const auto member = static_cast<const Timeout *>(thunk)->member;
+        weir::Time span = 0;
+        if (!SpanArg::parse(cp_uncomment(text), span, ArgContext(element, errh)))
+            return -EINVAL;
+        return weir::host::guarded(errh, [&] {
+            weir::host::with_engines_still([&] {
+                self._options.flows.*member = span;
+                self._has_inspected_timeout |= member == &weir::FlowOptions::inspected_timeout;
+                self.revise(self);
+            });
+        });
+    };
+    for (const Timeout &timeout : timeouts) {
+        add_read_handler(String(timeout.handler), read, &timeout);
+        add_write_handler(String(timeout.handler), write, &timeout);
+    }
+}
+
 void FlowClassifier::add_handlers() {
+    add_timeout_handlers();
     using weir::Counters;
     add_engine_counter("packets", offsetof(Counters, packets));
     add_engine_counter("flows", offsetof(Counters, flows));
@@ -344,7 +525,7 @@ void FlowClassifier::add_handlers() {
         return 0;
     });
     add_write_handler("flush", [](const String &, Element *element, void *, ErrorHandler *) {
-        static_cast<FlowClassifier *>(element)->flush();
+        static_cast<FlowClassifier *>(element)->flush(weir::EndReason::shutdown);
         return 0;
     });
 }

@@ -1,11 +1,13 @@
 #ifndef WEIR_FLOWCLASSIFIER_HH
 #define WEIR_FLOWCLASSIFIER_HH
 #include <memory>
-#include "../base/chainelement.hh"
+#include "../base/chainhead.hh"
 #include "../base/perthread.hh"
 #include "reloader.hh"
 #include "../output/blocklog.hh"
 #include "chainthread.hh"
+#include "drain.hh"
+#include "legacy.hh"
 #include "engine/core/lockstep.hh"
 CLICK_DECLS
 
@@ -37,7 +39,8 @@ a cap.
 Packets leave by the last stage's output. Those that a verdict drops leave by the classifier's
 output 1, or are freed if it has none. Those that subscribers send leave by output 2, after the batch
 that caused them; a chain with such a subscriber must connect it. Every packet gets a flags annotation
-(byte 36) and a flow ID (bytes 40 to 47).
+(byte 36) and a flow ID (bytes 40 to 47), and has its network and transport headers set for stock IP
+elements. docs/fastclick.md says what may stand before and behind a chain.
 
 Keyword arguments are below. A timeout of 0 never expires.
 
@@ -45,13 +48,14 @@ Keyword arguments are below. A timeout of 0 never expires.
 
 =item LINK
 
-What packets start with: C<ethernet>, C<ip>, C<sll>, C<sll2> or C<null>. Default is C<auto>: what
-FromCapture or FromInterface says, and Ethernet for packets from any other source.
+What packets start with: C<ethernet>, C<ip>, C<sll>, C<sll2> or C<null>. Default is C<auto>, which
+follows the source's link type and the headers that other elements have added or stripped.
 
 =item CLOCK
 
 C<packet> takes time from each packet's timestamp and, behind FromInterface, from the system's clock
-while the link is silent. C<wall> always uses the system's clock, which suits other live sources. Default is C<packet>.
+while the link is silent. C<wall> always uses the system's clock. Default is C<auto>, which is C<wall>
+behind a source that sets no timestamps, such as FastUDPFlows or FromDPDKDevice, and otherwise C<packet>.
 
 =item INLINE
 
@@ -190,6 +194,11 @@ The number of different sets of subscriptions that are stored.
 
 One counter for each name of the C<error> event, such as C<gap> or C<bad_checksum>.
 
+=h I<timeout> read/write
+
+C<idle_timeout>, C<tcp_timeout>, C<handshake_timeout>, C<closed_timeout>, C<active_timeout> and
+C<inspected_timeout>, in seconds. A new value applies to open flows too.
+
 =h flush write-only
 
 Ends every flow now, as the end of a run does. Use it before reading the final counters.
@@ -218,7 +227,7 @@ The number of files that those could not use.
 
 TCPTracker, TCPReassembler, EventDispatcher, FromCapture
 */
-class FlowClassifier : public ChainElement {
+class FlowClassifier : public ChainHead {
   public:
     const char *class_name() const override { return "FlowClassifier"; }
     const char *port_count() const override { return "1/1-3"; }
@@ -231,6 +240,8 @@ class FlowClassifier : public ChainElement {
     void cleanup(CleanupStage stage) override;
     void add_handlers() override;
     void adjust(weir::Options &options) const override;
+    void revise(const Element &changed) override;
+    int load(Element &element, const Load &load, ErrorHandler *errh) override;
 
     void push(int port, Packet *packet) override;
     void push_batch(int port, PacketBatch *batch) override;
@@ -248,30 +259,58 @@ class FlowClassifier : public ChainElement {
 
     /// For late verdicts, in a chain with one thread. Valid after `initialize`.
     weir::Engine &engine() { return _threads.own().engine(); }
-    /// A packet as the engine sees it. One `wall_time` serves a whole batch.
-    weir::Frame frame_of(const Packet &packet, weir::Time wall_time) const {
-        return _settings.frame_of(packet, wall_time);
+    /// With its LINK and CLOCK. Valid once it is configured.
+    const weir::host::FrameReader &frame_reader() const { return _settings.frames; }
+    /// See `ChainThread::call`.
+    template <typename Job>
+    void call(Job job) {
+        _threads.own().call(job);
     }
-    weir::Time wall_time() const { return _settings.wall_time(); }
+    /// For a source that `classifies`: see `Engine::end`.
+    void end_classified(const weir::Ending &ending, std::string_view app_proto);
+    /// For a source that `classifies`: the other graph has gone.
+    void end_all_classified() {
+        if (_settings.upstream)
+            flush(weir::EndReason::shutdown);
+    }
 
   private:
+    /// A hot-swap that has been prepared, and waits for the old graph to stop.
+    struct Swap {
+        FlowClassifier *old;
+        std::vector<std::shared_ptr<weir::Revision>> revisions; ///< by engine
+        weir::host::Legacy legacy;
+    };
+
     int check_outputs(ErrorHandler *errh);
     int survey_sources(size_t threads, ErrorHandler *errh);
+    bool is_pushed_by(Element &source);
+    weir::Options engine_options(uint32_t engine, uint32_t engines);
+    void make_plan();
     void make_engines(const std::vector<int> &threads);
+    FlowClassifier *find_predecessor(uint32_t engines);
+    void take_charge();
+    void conclude();
+    void add_timeout_handlers();
     weir::Time default_inspected_timeout() const;
     std::shared_ptr<weir::LostFlows> lost_flows_for(const weir::Options &totals);
     void start_reloader();
     void report_unknown_links();
     void finish(weir::EndReason reason);
-    void flush();
+    void flush(weir::EndReason reason);
 
     weir::Options _options;
     weir::host::ChainSettings _settings;
     bool _has_inspected_timeout = false;
     bool _quiet = false;
     bool _shares_capture = false;
+    bool _has_flows = false; ///< false while the engines belong to the other graph of a hot-swap
+    weir::Plan _plan;
+    weir::NodeId _element_nodes = 0; ///< the plan's later nodes are those of `_blocks`
+    std::optional<Swap> _swap;
 
     weir::host::BlockLog _blocks{*this};
+    weir::host::Drain _drain;
     weir::host::Reloader _reloader;
     Timer _reload_timer{this};
     std::vector<weir::Follower> _followers; ///< one for each thread, if they share a capture

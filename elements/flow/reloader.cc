@@ -35,31 +35,49 @@ void Reloader::poll() {
     if (!std::exchange(_polled, true))
         catch_hangups();
 
-    if (_work.valid()) {
-        if (_work.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
-            return;
-        commit(_work.get());
-    }
+    const std::unique_lock lock(_mutex, std::try_to_lock);
+    if (!lock || !finish(std::chrono::seconds(0), nullptr))
+        return;
     const unsigned now = hangups;
     const bool signalled = std::exchange(_hangups_seen, now) != now;
     if (!_requested.exchange(false) && !signalled)
         return;
+    std::vector<Job> jobs;
+    jobs.reserve(_elements.size());
+    for (EventElement *element : _elements)
+        jobs.push_back({element, [element] { return element->reload(); }});
+    start(std::move(jobs));
+}
+
+int Reloader::load(Job job, bool is_live, ErrorHandler *errh) {
+    // The caller's thread may have packets to handle.
+    const Span patience = is_live ? Span(poll_msec) : std::chrono::hours(24);
+    const std::lock_guard lock(_mutex);
+    if (!finish(patience, nullptr))
+        return errh->error("another file is still being loaded; try again");
+    const uint64_t failures = _failures;
+    start({std::move(job)});
+    finish(patience, errh);
+    return _failures == failures ? 0 : -EINVAL;
+}
+
+void Reloader::start(std::vector<Job> jobs) {
     try {
         const SignalShield shield;
-        _work = std::async(std::launch::async, [this] { return prepare(); });
+        _work = std::async(std::launch::async, prepare, std::move(jobs));
     } catch (const std::system_error &error) {
         ++_failures;
         click_chatter("cannot start a thread to reload: %s", error.what());
     }
 }
 
-/// Runs on a thread that Click does not know, so even error messages are deferred to `commit`.
-std::vector<Reloader::Step> Reloader::prepare() {
+/// Runs on a thread that Click does not know, so even error messages are deferred to `finish`.
+std::vector<Reloader::Step> Reloader::prepare(const std::vector<Job> &jobs) {
     leave_pinned_core();
     std::vector<Step> steps;
-    for (EventElement *element : _elements) {
+    for (const auto &[element, load] : jobs) {
         try {
-            if (std::function<void()> commit = element->reload())
+            if (std::function<void()> commit = load())
                 steps.push_back({element, std::move(commit)});
         } catch (const std::exception &) {
             steps.push_back(
@@ -69,19 +87,29 @@ std::vector<Reloader::Step> Reloader::prepare() {
     return steps;
 }
 
-void Reloader::commit(const std::vector<Step> &steps) {
-    for (const Step &step : steps) {
+/// Completes the work in progress, if that is ready in time. Returns whether none is left. Errors go
+/// to `errh`, or without one to standard error.
+bool Reloader::finish(Span patience, ErrorHandler *errh) {
+    if (!_work.valid())
+        return true;
+    if (_work.wait_for(patience) != std::future_status::ready)
+        return false;
+    for (const Step &step : _work.get()) {
         with_engines_still([&] {
             try {
                 step.commit();
             } catch (const std::exception &error) {
                 ++_failures;
-                click_chatter("%s: %s; keeping the old file", step.element->name().c_str(),
-                              error.what());
+                if (errh)
+                    errh->error("%s; keeping the old file", error.what());
+                else
+                    click_chatter("%s: %s; keeping the old file", step.element->name().c_str(),
+                                  error.what());
             }
         });
     }
     ++_reloads;
+    return true;
 }
 
 } // namespace weir::host

@@ -3,7 +3,9 @@
 #include <atomic>
 #include <functional>
 #include <future>
+#include <mutex>
 #include <vector>
+#include "../base/chainhead.hh"
 #include "../base/eventelement.hh"
 CLICK_DECLS
 
@@ -26,19 +28,28 @@ class Reloader {
     /// Call it from a timer. It never waits for a file or a compiler.
     void poll();
 
-    /// Any thread may call these.
+    struct Job {
+        Element *element;
+        ChainHead::Load load;
+    };
+
+    /// Any thread may call these. See `ChainHead::load`.
+    int load(Job job, bool is_live, ErrorHandler *errh);
     void request() { _requested = true; }
     uint64_t reloads() const { return _reloads; }
     uint64_t failures() const { return _failures; }
 
   private:
     struct Step {
-        EventElement *element;
+        Element *element;
         std::function<void()> commit;
     };
 
-    std::vector<Step> prepare();
-    void commit(const std::vector<Step> &steps);
+    using Span = std::chrono::milliseconds;
+
+    void start(std::vector<Job> jobs);
+    static std::vector<Step> prepare(const std::vector<Job> &jobs);
+    bool finish(Span patience, ErrorHandler *errh);
 
     std::vector<EventElement *> _elements;
     unsigned _hangups_seen;
@@ -46,6 +57,7 @@ class Reloader {
     std::atomic<bool> _requested = false;
     std::atomic<uint64_t> _reloads = 0;
     std::atomic<uint64_t> _failures = 0;
+    std::mutex _mutex; ///< for `_work`
     std::future<std::vector<Step>> _work;
 };
 

@@ -9,6 +9,7 @@
 #include "../base/packetlist.hh"
 #include "../base/perengine.hh"
 #include "../base/perthread.hh"
+#include "../base/topology.hh"
 #include "../output/graphfiles.hh"
 #include "engine/core/summary.hh"
 #include "livefeed.hh"
@@ -67,10 +68,6 @@ void release_chunk(unsigned char *, size_t, void *chunk) {
     static_cast<weir::io::capture::Chunk *>(chunk)->release();
 }
 
-FromCapture &self(Element *element) {
-    return *static_cast<FromCapture *>(element);
-}
-
 } // namespace
 
 FromCapture::FromCapture() = default;
@@ -79,14 +76,23 @@ FromCapture::~FromCapture() = default;
 int FromCapture::configure(Vector<String> &conf, ErrorHandler *errh) {
     String argument;
     bool active = true;
+    std::optional<unsigned> side;
     Args args(conf, this, errh);
-    args.read_mp("FILENAME", AnyArg(), argument).read("STOP", _stop).read("ACTIVE", active);
+    args.read_mp("FILENAME", AnyArg(), argument)
+        .read("STOP", _stop)
+        .read("ACTIVE", active)
+        .read("SIDE", weir::host::ChoiceArg{{"0", "1"}}, side);
     if (complete(args, errh) < 0)
         return -1;
-    _active = active;
+    start_active(active);
     return weir::host::guarded(errh, [&] {
         const Names names = parse_names(argument);
-        if (names_an_interface(names))
+        const auto pair = weir::interface_pair(to_std(cp_unquote(argument)));
+        if (side && pair)
+            _interface = (*pair)[*side];
+        else if (side == 1U)
+            return;
+        else if (names_an_interface(names))
             _interface = names.front();
         else
             _timeline.emplace(names);
@@ -99,7 +105,8 @@ int FromCapture::configure(Vector<String> &conf, ErrorHandler *errh) {
 int FromCapture::initialize(ErrorHandler *errh) {
     if (weir::host::guarded(errh, [&] { weir::host::check_standard_streams(*this); }) < 0)
         return -1;
-    initialize_tasks(_active, errh);
+    initialize_tasks(is_active() && !is_unused(), errh);
+    _queues.watch(weir::host::downstream_of(*this));
     _progress_timer.initialize(this);
     if (_timeline)
         for (const weir::io::capture::ListedFile &file : _timeline->empty_files())
@@ -107,9 +114,9 @@ int FromCapture::initialize(ErrorHandler *errh) {
     if (_timeline && !quiet() && isatty(STDERR_FILENO))
         _progress_timer.schedule_after_msec(first_progress_msec);
     return weir::host::guarded(errh, [&] {
-        if (!_timeline)
+        if (is_live())
             _live = std::make_unique<LiveFeed>(*this, _interface, LiveFeed::defaults_for(*this));
-        else if (lanes() > 1)
+        else if (_timeline && lanes() > 1)
             _shared = std::make_unique<weir::host::SharedFeed>(*this, *_timeline);
     });
 }
@@ -118,20 +125,14 @@ bool FromCapture::reads(const String &path) const {
     return _timeline && _timeline->reads(to_std(path));
 }
 
-void FromCapture::set_active(bool active) {
-    _active = active;
-    if (active)
-        wake_all();
-}
-
 bool FromCapture::is_behind() const {
     return _live && _live->is_behind();
 }
 
 bool FromCapture::run_task(Task *) {
     if (_live)
-        return _active ? _live->push_some() : _live->pause();
-    if (!_active || _finished)
+        return is_active() ? _live->push_some() : _live->pause();
+    if (!is_active() || _finished || is_unused())
         return false;
     if (lane() == 0) {
         _started.store(true, std::memory_order_relaxed);
@@ -147,11 +148,13 @@ bool FromCapture::run_task(Task *) {
 
 ReadResult FromCapture::run_alone() {
     weir::host::PacketList batch;
+    const auto most = static_cast<unsigned>(std::min<uint64_t>(burst(), _queues.room()));
     unsigned count = 0;
     {
         const weir::io::Gate::Turn turn = weir::host::take_turn();
-        for (weir::Frame frame; count < burst() && _timeline->next(frame); ++count) {
-            batch.append(wrap(frame));
+        for (weir::Frame frame; count < most && _timeline->next(frame); ++count) {
+            if (Packet *packet = wrap(frame, release_chunk, _timeline->lend()))
+                batch.append(packet);
             _bytes += frame.bytes.size;
         }
         _count += count;
@@ -160,21 +163,13 @@ ReadResult FromCapture::run_alone() {
 
     // Refilling only after the push lets the buffer be reused, and holds no packet back.
     ReadResult read_result = ReadResult::more;
-    if (count < burst()) {
+    if (count < most) {
         const weir::io::Gate::Turn turn = weir::host::take_turn();
         read_result = _timeline->refill();
     }
     if (read_result == ReadResult::more)
         task(0).fast_reschedule();
     return read_result;
-}
-
-inline Packet *FromCapture::wrap(const weir::Frame &frame) {
-    auto *data = const_cast<uint8_t *>(frame.bytes.data);
-    // This form of `make` allocates with `new`, so it never returns null.
-    Packet *packet = Packet::make(data, frame.bytes.size, release_chunk, _timeline->lend());
-    describe(*packet, frame);
-    return packet;
 }
 
 void FromCapture::wait_for_input() {
@@ -277,17 +272,7 @@ void FromCapture::add_handlers() {
     add_report<&FromCapture::print<&FromCapture::drops>>(*this, "drops");
     add_report<&FromCapture::print<&FromCapture::skipped>>(*this, "skipped");
     add_report<&FromCapture::progress>(*this, "progress");
-    add_read_handler("active", [](Element *element, void *) {
-        return String(self(element)._active ? "true" : "false");
-    });
-    add_write_handler("active",
-                      [](const String &text, Element *element, void *, ErrorHandler *errh) {
-                          bool active = false;
-                          if (!BoolArg::parse(cp_uncomment(text), active))
-                              return errh->error("expected true or false");
-                          self(element).set_active(active);
-                          return 0;
-                      });
+    add_active_handlers();
 }
 
 CLICK_ENDDECLS

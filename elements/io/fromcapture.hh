@@ -4,6 +4,7 @@
 #include <atomic>
 #include <optional>
 #include "io/capture/timeline.hh"
+#include "../base/queues.hh"
 #include "../base/sourceelement.hh"
 CLICK_DECLS
 
@@ -15,7 +16,7 @@ class SharedFeed;
 /*
 =c
 
-FromCapture(FILENAME [, I<keywords> STOP, THREADS, BURST, ACTIVE, QUIET])
+FromCapture(FILENAME [, I<keywords> STOP, THREADS, BURST, ACTIVE, SIDE, QUIET])
 
 =s traces
 
@@ -42,7 +43,8 @@ name ends the argument, and a slash followed by a star or by another slash start
 
 Each packet has its timestamp, its extra length (the bytes that the snap length cut off) and its
 link type, which FlowClassifier reads. Ethernet frames have their MAC header set. Packets are
-writable and share 128 KiB buffers, so one that is kept, in a Queue say, keeps its buffer too.
+writable, and have headroom in a graph whose elements may add headers. With one thread, reading waits
+while a Queue or a Pipeliner downstream is full.
 
 A file that is missing or not a capture is a configuration error. An empty file, as rotation leaves,
 is skipped with a note, unless there is no other. If a file turns out to be cut short or corrupt,
@@ -74,6 +76,12 @@ Integer from 1 to 8192. The most packets in one batch. Default is 256.
 =item ACTIVE
 
 Boolean. If false, nothing is emitted until the C<active> handler is set. Default is true.
+
+=item SIDE
+
+0 or 1, for a graph that takes a capture, an interface or a pair of interfaces in one variable. If
+FILENAME is a pair, such as C<eth1:eth2>, it captures from that side of it. Otherwise side 0 reads
+FILENAME as usual, and side 1 emits nothing. ToInterface and FitMTU take the same pair.
 
 =item QUIET
 
@@ -133,16 +141,13 @@ class FromCapture : public SourceElement {
     void selected(int descriptor, int mask) override;
     void run_timer(Timer *) override;
     bool is_live() const override { return !_interface.empty(); }
+    bool is_unused() const override { return !_timeline && !is_live(); }
     bool is_behind() const override;
     bool reads(const String &path) const override;
     bool has_started() const override { return _started; }
 
-    /// Pauses or resumes. Any thread may call it, even while a batch is being pushed.
-    void set_active(bool active);
-
   private:
     weir::io::capture::ReadResult run_alone();
-    Packet *wrap(const weir::Frame &frame);
     void wait_for_input();
     void stop_waiting();
     void finish();
@@ -166,10 +171,10 @@ class FromCapture : public SourceElement {
     std::unique_ptr<weir::host::SharedFeed> _shared; ///< reads the timeline, if there are threads
     std::string _interface;
     std::unique_ptr<weir::host::LiveFeed> _live;
+    weir::host::Queues _queues;
     Timer _progress_timer{this};
 
     bool _stop = false;
-    std::atomic<bool> _active{true};
 
     int _awaited = -1; ///< the descriptor that the driver watches for us
     std::atomic<bool> _started{false};

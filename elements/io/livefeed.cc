@@ -6,6 +6,7 @@
 #include "../base/perthread.hh"
 #include "../base/support.hh"
 #include "../base/hotswap.hh"
+#include "../base/topology.hh"
 #include "engine/core/summary.hh"
 CLICK_DECLS
 
@@ -42,12 +43,11 @@ std::string describe(const io::live::Losses &losses) {
 } // namespace
 
 io::live::RingOptions LiveFeed::defaults_for(const SourceElement &source) {
-    bool sends = false;
-    for (const char *sink : {"ToInterface", "ToDevice", "ToDPDKDevice"})
-        sends = sends || !elements_of<Element>(source, sink).empty();
+    const bool sends = graph_sends_packets(source);
     io::live::RingOptions options;
     options.outbound = !sends;
-    options.split_tcp = sends;
+    // Snort ignores a packet whose checksum was left to the card.
+    options.split_tcp = sends || !elements_of<Element>(source, "ToSnort").empty();
     options.low_latency = sends;
     return options;
 }

@@ -1,7 +1,7 @@
 #include <click/config.h>
 #include "removeduplicates.hh"
 #include "../base/perengine.hh"
-#include "../flow/chainthread.hh"
+#include "../base/packetlist.hh"
 CLICK_DECLS
 
 int RemoveDuplicates::configure(Vector<String> &conf, ErrorHandler *errh) {
@@ -12,6 +12,7 @@ int RemoveDuplicates::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int RemoveDuplicates::initialize(ErrorHandler *errh) {
+    _frames.survey(*this);
     return weir::host::guarded(errh, [&] {
         for (const int thread : weir::host::threads_of(*this))
             _shares.add(thread, std::make_unique<Share>(_window, _copies));
@@ -23,8 +24,7 @@ void RemoveDuplicates::push(int port, Packet *packet) {
 }
 
 void RemoveDuplicates::push_batch(int, PacketBatch *batch) {
-    weir::host::ChainSettings reading;
-    reading.link_from_source = true;
+    const weir::Time wall_time = _frames.wall_time();
     weir::host::PacketList originals;
     weir::host::PacketList copies;
     {
@@ -32,7 +32,7 @@ void RemoveDuplicates::push_batch(int, PacketBatch *batch) {
         Share &share = _shares.own();
         for (Packet *packet = batch->first(), *next = nullptr; packet; packet = next) {
             next = packet->next();
-            const bool is_copy = share.duplicates.is_copy(reading.frame_of(*packet, 0));
+            const bool is_copy = share.duplicates.is_copy(_frames.frame_of(*packet, wall_time));
             share.removed += is_copy;
             (is_copy ? copies : originals).append(packet);
         }

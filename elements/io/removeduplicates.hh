@@ -1,6 +1,7 @@
 #ifndef WEIR_REMOVEDUPLICATES_HH
 #define WEIR_REMOVEDUPLICATES_HH
 #include <click/batchelement.hh>
+#include "../base/framereader.hh"
 #include "../base/perthread.hh"
 #include "io/live/duplicates.hh"
 CLICK_DECLS
@@ -61,6 +62,8 @@ class RemoveDuplicates : public BatchElement {
     const char *class_name() const override { return "RemoveDuplicates"; }
     const char *port_count() const override { return PORTS_1_1X2; }
     const char *processing() const override { return PUSH; }
+    /// After a FromDump, which it asks for its link type.
+    int configure_phase() const override { return CONFIGURE_PHASE_DEFAULT + 1; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
     void add_handlers() override;
@@ -78,6 +81,7 @@ class RemoveDuplicates : public BatchElement {
 
     weir::Time _window = 5 * weir::millisecond;
     uint32_t _copies = 1;
+    weir::host::FrameReader _frames;
     weir::host::PerThread<Share> _shares;
 };
 

@@ -135,10 +135,9 @@ void SharedFeed::push(const io::capture::Block &block, unsigned lane) {
             const io::Gate::Turn turn = take_turn();
             for (size_t i = first; i < end; ++i) {
                 const Frame frame = block.frame_of(thread_frames[i]);
-                ::Packet *packet =
-                    ::Packet::make(const_cast<uint8_t *>(frame.bytes.data), frame.bytes.size,
-                                   BlockReference::release, reference);
-                SourceElement::describe(*packet, frame);
+                ::Packet *packet = _source.wrap(frame, BlockReference::release, reference);
+                if (!packet)
+                    continue;
                 anno::set_position(*packet, thread_frames[i].position);
                 batch.append(packet);
                 ++_lanes[lane].packets;

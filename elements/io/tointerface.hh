@@ -9,7 +9,7 @@ CLICK_DECLS
 /*
 =c
 
-ToInterface(DEVNAME)
+ToInterface(DEVNAME [, SIDE])
 
 =s netdevices
 
@@ -21,10 +21,17 @@ Sends each packet, which must start with its link header, out of the Linux inter
 batch in one system call. Unlike ToDevice it has a push input. Each thread has a socket of its own.
 It needs root or CAP_NET_RAW.
 
+With C<SIDE 0> or C<SIDE 1>, DEVNAME may be a pair such as C<eth1:eth2>, and it sends out of that side.
+If DEVNAME is then anything else, it frees the packets. See FromCapture's SIDE.
+
 A packet that the kernel does not take is dropped and counted, and each reason is printed once, and
 the total at the end of the run. Sending resumes when an interface that was down or removed is back.
 A frame above the MTU is dropped: FromInterface cuts merged segments up, but with FromDevice turn
 off GRO and LRO.
+
+=h device read-only
+
+The interface, or nothing if it has none.
 
 =h count read-only
 
@@ -66,6 +73,7 @@ class ToInterface : public BatchElement {
     }
 
     String _device;
+    bool _is_used = true;
     weir::host::PerThread<weir::io::live::Sender> _senders;
     std::array<std::atomic<bool>, 256> _reported{}; ///< by `errno`
 };

@@ -1,5 +1,7 @@
 #include <click/config.h>
 #include "layerstack.hh"
+#include <filesystem>
+#include "../base/hotswap.hh"
 #include "../base/perengine.hh"
 #include "engine/layers/layer_detail.hh"
 #include "engine/layers/stack_module.hh"
@@ -9,8 +11,17 @@ int LayerStack::configure(Vector<String> &conf, ErrorHandler *errh) {
     String module;
     if (Args(conf, this, errh).read_mp("MODULE", FilenameArg(), module).complete() < 0)
         return -1;
-    return weir::host::guarded(
-        errh, [&] { _stack = weir::layers::load_stack(weir::host::to_std(module)); });
+    // Flows outlast a hot-swap only if the new graph has the very same stack.
+    using Stack = std::shared_ptr<const weir::layers::Stack>;
+    static weir::host::HotswapRegistry<Stack> registry;
+    return weir::host::guarded(errh, [&] {
+        const std::string name = weir::host::to_std(module);
+        std::error_code not_a_file;
+        const auto changed = std::filesystem::last_write_time(name, not_a_file).time_since_epoch();
+        const auto shared = registry.get(std::to_string(changed.count()) + " " + name,
+                                         [&] { return weir::layers::load_stack(name); });
+        _stack = Stack(shared, shared->get());
+    });
 }
 
 int LayerStack::initialize(ErrorHandler *errh) {

@@ -26,16 +26,39 @@ int Firewall::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 std::function<void()> Firewall::reload() {
-    std::optional<std::string> text = weir::read_if_changed(_path.c_str(), _text);
-    if (!text)
-        return {};
-    auto rules = weir::apps::middlebox::compile_rules(*text, _path.c_str());
-    _text = std::move(*text);
-    return [this, rules] {
-        _rules = rules;
-        for (FirewallState *state : _engines)
-            state->adopt(rules);
+    return weir::is_stream(_path.c_str()) ? nullptr : load(_path);
+}
+
+std::function<void()> Firewall::load(const String &path) {
+    const std::string file = path.c_str();
+    std::string text = weir::read_text_file(file);
+    if (text == _text)
+        return [this, file] { _path = file.c_str(); };
+    auto rules = weir::apps::middlebox::compile_rules(text, file);
+    return [this, rules, file, text = std::move(text)] {
+        _path = file.c_str();
+        _text = text;
+        adopt(rules);
         click_chatter("%s: reloaded %s", name().c_str(), _path.c_str());
+    };
+}
+
+void Firewall::adopt(const std::shared_ptr<const weir::apps::middlebox::RuleSet> &rules) {
+    _rules = rules;
+    _states.for_each([&](FirewallState &state) { state.adopt(rules); });
+}
+
+std::function<void()> Firewall::inherit(EventElement &old) {
+    auto &other = static_cast<Firewall &>(old);
+    if (_settings.midstream != other._settings.midstream ||
+        _settings.non_ip != other._settings.non_ip)
+        return {};
+    return [this, &other] {
+        std::swap(_states, other._states);
+        const auto own_rules = _rules;
+        std::swap(_rules, other._rules);
+        if (_text != other._text)
+            adopt(own_rules);
     };
 }
 
@@ -46,7 +69,6 @@ bool Firewall::reads(const String &path) const {
 std::unique_ptr<weir::Subscriber> Firewall::make_subscriber(const weir::Options &options) {
     FirewallState &state = _states.add();
     state.adopt(_rules);
-    _engines.push_back(&state);
     return std::make_unique<weir::apps::middlebox::FlowGuard>(_settings, options, state);
 }
 
@@ -69,6 +91,7 @@ std::string Firewall::rule_report() const {
 void Firewall::add_handlers() {
     using weir::host::add_counter;
     weir::host::add_report<&Firewall::rule_report>(*this, "rules");
+    add_file_handler("rules");
     add_counter<&FirewallState::accepted>(*this, "accepted", _states);
     add_counter<&FirewallState::denied>(*this, "denied", _states);
     add_counter<&FirewallState::related>(*this, "related", _states);

@@ -50,9 +50,10 @@ they carry. Default is false.
 
 =back
 
-=h rules read-only
+=h rules read/write
 
 A row for each rule: its line, the flows that it opened, its packets and bytes, and its text.
+Write the name of a file to load that in place of RULES.
 
 =h accepted read-only
 
@@ -97,8 +98,11 @@ class Firewall : public GateElement {
     std::function<void()> reload() override;
     bool reads(const String &path) const override;
     std::vector<std::string> fields() const override { return {"action", "line"}; }
+    std::function<void()> load(const String &path) override;
+    std::function<void()> inherit(EventElement &old) override;
 
   private:
+    void adopt(const std::shared_ptr<const weir::apps::middlebox::RuleSet> &rules);
     std::string rule_report() const;
 
     String _path;
@@ -106,8 +110,6 @@ class Firewall : public GateElement {
     weir::apps::middlebox::FirewallOptions _settings;
     std::shared_ptr<const weir::apps::middlebox::RuleSet> _rules;
     weir::host::PerEngine<weir::apps::middlebox::FirewallState> _states;
-    std::vector<weir::apps::middlebox::FirewallState *>
-        _engines; ///< points into `_states`, for `reload` to change
 };
 
 CLICK_ENDDECLS

@@ -3,6 +3,7 @@
 #include "../base/support.hh"
 #include "apps/middlebox/fragments.hh"
 #include "apps/middlebox/responder.hh"
+#include "base/network_interface.hh"
 CLICK_DECLS
 
 namespace middlebox = weir::apps::middlebox;
@@ -10,9 +11,17 @@ using middlebox::LinkMtu;
 
 int FitMTU::configure(Vector<String> &conf, ErrorHandler *errh) {
     std::array<String, 2> links;
-    if (Args(conf, this, errh).read_mp("FIRST", links[0]).read_mp("SECOND", links[1]).complete() <
-        0)
+    bool has_second = false;
+    if (Args(conf, this, errh)
+            .read_mp("FIRST", links[0])
+            .read_p("SECOND", links[1])
+            .read_status(has_second)
+            .complete() < 0)
         return -1;
+    if (!has_second) {
+        const auto pair = weir::interface_pair(weir::host::to_std(links[0]));
+        links = {pair ? (*pair)[0].c_str() : "", pair ? (*pair)[1].c_str() : ""};
+    }
     weir::DecodeOptions options;
     options.tunnel_depth = 0;
     _decoder = std::make_unique<weir::Decoder>(options);

@@ -10,7 +10,7 @@ CLICK_DECLS
 /*
 =c
 
-FitMTU(FIRST, SECOND)
+FitMTU(FIRST [, SECOND])
 
 =s flow
 
@@ -21,6 +21,7 @@ bridges two links whose MTUs differ
 Stands at the end of a bridge. Input 0 takes the Ethernet frames for the link FIRST, and input 1
 those for the link SECOND. A frame that fits its link leaves by the output with the same number. Each
 link is the name of an interface, whose MTU is read again every second, or an MTU in bytes.
+Without SECOND, FIRST may be a pair such as C<eth1:eth2>; if it is anything else, every frame fits.
 
 An IPv4 packet that is too big is cut into fragments, unless it has the flag "don't fragment". Any
 other frame that is too big is dropped, and the chain before this element raises the error

@@ -20,21 +20,33 @@ int FlowNAT::configure(Vector<String> &conf, ErrorHandler *errh) {
         return -1;
     using weir::host::to_std;
     return weir::host::guarded(errh, [&] {
-        _shared.settings = middlebox::parse_nat_options(to_std(networks), to_std(gateway),
-                                                        to_std(public_address), to_std(ports));
+        _shared->settings = middlebox::parse_nat_options(to_std(networks), to_std(gateway),
+                                                         to_std(public_address), to_std(ports));
     });
 }
 
 std::unique_ptr<weir::Subscriber> FlowNAT::make_subscriber(const weir::Options &options) {
-    return std::make_unique<middlebox::Translator>(_shared, options, _counters.add());
+    return std::make_unique<middlebox::Translator>(*_shared, options, _counters.add());
+}
+
+std::function<void()> FlowNAT::inherit(EventElement &old) {
+    const auto exchange = inherit_members(old, &FlowNAT::_shared, &FlowNAT::_counters);
+    if (!exchange)
+        return {};
+    // The MTUs were set by this graph's NATGateway, and so stay with this graph.
+    return [this, exchange, own = _shared] {
+        exchange();
+        for (size_t side = 0; side < mtus().size(); ++side)
+            mtus()[side].imitate(own->mtus[side]);
+    };
 }
 
 std::string FlowNAT::mappings() const {
-    return std::to_string(_shared.table ? _shared.table->mappings() : 0);
+    return std::to_string(_shared->table ? _shared->table->mappings() : 0);
 }
 
 std::string FlowNAT::sessions() const {
-    return std::to_string(_shared.table ? _shared.table->sessions() : 0);
+    return std::to_string(_shared->table ? _shared->table->sessions() : 0);
 }
 
 void FlowNAT::add_handlers() {

@@ -106,15 +106,17 @@ class FlowNAT : public GateElement {
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     std::vector<std::string> fields() const override { return {"address", "port"}; }
 
-    const weir::apps::middlebox::NatOptions &settings() const { return _shared.settings; }
+    const weir::apps::middlebox::NatOptions &settings() const { return _shared->settings; }
     /// By side. A NATGateway keeps them up to date.
-    std::array<weir::apps::middlebox::LinkMtu, 2> &mtus() { return _shared.mtus; }
+    std::array<weir::apps::middlebox::LinkMtu, 2> &mtus() { return _shared->mtus; }
+    std::function<void()> inherit(EventElement &old) override;
 
   private:
     std::string mappings() const;
     std::string sessions() const;
 
-    weir::apps::middlebox::SharedNat _shared;
+    std::shared_ptr<weir::apps::middlebox::SharedNat> _shared =
+        std::make_shared<weir::apps::middlebox::SharedNat>();
     weir::host::PerEngine<weir::apps::middlebox::NatCounters> _counters;
 };
 

@@ -84,6 +84,9 @@ class Halfback : public EventElement {
     /// It must not copy a segment that another subscriber goes on to drop.
     bool runs_last() const override { return true; }
     void declare(weir::Subscription &subscription) const override;
+    std::function<void()> inherit(EventElement &old) override {
+        return inherit_members(old, &Halfback::_counters);
+    }
 
   private:
     weir::apps::middlebox::HalfbackOptions _settings;

@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "joinfragments.hh"
+#include <click/packet_anno.hh>
 #include "../base/support.hh"
 #include "../flow/flowclassifier.hh"
 CLICK_DECLS
@@ -39,7 +40,7 @@ void JoinFragments::relay(int, Packet *packet, Outputs &outputs) {
     const std::optional<middlebox::FragmentFrame> piece =
         middlebox::read_fragment(bytes_of(*packet));
     if (!piece) {
-        packet->set_anno_u16(pieces_offset, 0);
+        packet->set_anno_u16(EXTRA_PACKETS_ANNO_OFFSET, 0);
         return outputs[0].append(packet);
     }
     middlebox::Joiner::Result result;
@@ -54,7 +55,7 @@ void JoinFragments::relay(int, Packet *packet, Outputs &outputs) {
         Packet *whole = make_packet(middlebox::view(result.frame), packet);
         ++(whole ? _joined : _lost);
         if (whole) {
-            whole->set_anno_u16(pieces_offset, result.pieces);
+            whole->set_anno_u16(EXTRA_PACKETS_ANNO_OFFSET, result.pieces - 1);
             outputs[0].append(whole);
         }
     }

@@ -23,7 +23,7 @@ at once. A datagram is dropped if its pieces are malformed or disagree, if they 
 time, or if it is evicted. The chain behind this element then raises the error C<bad_fragment>,
 C<fragment_conflict>, C<fragment_timeout> or C<fragment_evicted>.
 
-It notes the number of pieces in annotation bytes 38 and 39 of every packet, for SplitFragments.
+The extra packets annotation of each packet is set to its number of pieces less one, for SplitFragments.
 
 Keyword arguments are:
 

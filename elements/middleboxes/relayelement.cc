@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "relayelement.hh"
+#include <cstring>
 #include <set>
 #include "../base/support.hh"
 #include "../flow/flowclassifier.hh"
@@ -31,6 +32,10 @@ FlowClassifier *nearest_classifier(Element &start,
 }
 
 } // namespace
+
+void *RelayElement::cast(const char *name) {
+    return std::strcmp(name, "RelayElement") == 0 ? this : BatchElement::cast(name);
+}
 
 int RelayElement::initialize(ErrorHandler *) {
     _classifier = nearest_classifier(*this, receivers_of);

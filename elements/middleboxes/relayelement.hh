@@ -18,6 +18,7 @@ class RelayElement : public BatchElement {
     RelayElement() { in_batch_mode = BATCH_MODE_YES; }
 
     const char *processing() const override { return PUSH; }
+    void *cast(const char *name) override;
     int initialize(ErrorHandler *errh) override;
     void push(int port, Packet *packet) override;
     void push_batch(int port, PacketBatch *batch) override;
@@ -26,9 +27,6 @@ class RelayElement : public BatchElement {
     using Outputs = std::array<weir::host::PacketList, 2>;
     /// A counter that all threads share. Use it only for rare events, since each update is atomic.
     using Tally = std::atomic<uint64_t>;
-
-    /// Where JoinFragments notes how many pieces a packet had, in two bytes; 0 if it came whole.
-    static constexpr int pieces_offset = 38;
 
     /// Appends the packet to an output, keeps it or kills it.
     virtual void relay(int port, Packet *packet, Outputs &outputs) = 0;

@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "splitfragments.hh"
+#include <click/packet_anno.hh>
 #include "../base/support.hh"
 #include "apps/middlebox/fragments.hh"
 #include "apps/middlebox/keyed_hash.hh"
@@ -14,8 +15,9 @@ int SplitFragments::initialize(ErrorHandler *errh) {
 }
 
 void SplitFragments::relay(int, Packet *packet, Outputs &outputs) {
-    const uint16_t pieces = packet->anno_u16(pieces_offset);
-    if (pieces == 0)
+    const unsigned pieces = packet->anno_u16(EXTRA_PACKETS_ANNO_OFFSET) + 1;
+    packet->set_anno_u16(EXTRA_PACKETS_ANNO_OFFSET, 0);
+    if (pieces == 1)
         return outputs[0].append(packet);
     const auto id = static_cast<uint32_t>(middlebox::KeyedHash{_seed}(++_datagrams));
     middlebox::split(bytes_of(*packet), pieces, id, appending_to(outputs[0], packet));

@@ -78,6 +78,9 @@ class DetectApp : public EventElement {
     weir::EventSet also_needs() const override { return weir::proto::AppDetector::also_needs; }
     void declare(weir::Subscription &subscription) const override;
     std::vector<std::string> fields() const override { return {"service"}; }
+    std::function<void()> inherit(EventElement &old) override {
+        return inherit_members(old, &DetectApp::_counters);
+    }
 
   private:
     uint64_t _memory = 0;

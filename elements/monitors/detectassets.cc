@@ -51,6 +51,7 @@ std::string DetectAssets::table() const {
 
 void DetectAssets::add_handlers() {
     LogElement::add_handlers();
+    add_file_handler("signatures");
     weir::host::add_report<&DetectAssets::table>(*this, "table");
     weir::host::add_counter<&assets::Findings::evictions>(*this, "evictions", _findings);
     weir::host::add_counter<&assets::Findings::abandoned>(*this, "abandoned", _findings);
@@ -69,18 +70,40 @@ std::unique_ptr<weir::Subscriber> DetectAssets::make_subscriber(const weir::Opti
 
 std::function<void()> DetectAssets::reload() {
     LogElement::reload();
-    std::optional<std::string> text =
-        _path == builtin ? std::nullopt : weir::read_if_changed(_path.c_str(), _text);
-    if (!text)
-        return {};
+    return _path == builtin || weir::is_stream(_path.c_str()) ? nullptr : load(_path);
+}
+
+std::function<void()> DetectAssets::load(const String &path) {
+    const std::string file = path.c_str();
+    std::string text = weir::read_text_file(file);
+    if (text == _text && _path != builtin)
+        return [this, file] { _path = file.c_str(); };
     auto signatures =
-        std::make_shared<const assets::Signatures>(assets::parse_signatures(*text, _path.c_str()));
-    _text = std::move(*text);
-    return [this, signatures] {
-        _signatures = signatures;
-        for (assets::Detector *detector : _detectors)
-            detector->adopt(signatures);
+        std::make_shared<const assets::Signatures>(assets::parse_signatures(text, file));
+    return [this, signatures, file, text = std::move(text)] {
+        _path = file.c_str();
+        _text = text;
+        adopt(signatures);
         click_chatter("%s: reloaded %s", name().c_str(), _path.c_str());
+    };
+}
+
+void DetectAssets::adopt(const std::shared_ptr<const assets::Signatures> &signatures) {
+    _signatures = signatures;
+    for (assets::Detector *detector : _detectors)
+        detector->adopt(signatures);
+}
+
+std::function<void()> DetectAssets::inherit(EventElement &old) {
+    auto &other = static_cast<DetectAssets &>(old);
+    const auto exchange = inherit_members(old, &DetectAssets::_detectors, &DetectAssets::_findings);
+    if (!exchange)
+        return {};
+    return [this, &other, exchange] {
+        exchange();
+        take_logs(other);
+        if (_text != other._text)
+            adopt(_signatures);
     };
 }
 

@@ -79,6 +79,14 @@ The number of records so far.
 
 The number of records that did not reach the file, whichever of its logs they came from.
 
+=h signatures write-only
+
+Loads the file of this name in place of SIGNATURES.
+
+=h filename read/write
+
+FILENAME. Write another name to have later records appended to that file.
+
 =e
 
   assets :: DetectAssets(all.data, assets.json);
@@ -99,8 +107,11 @@ class DetectAssets : public LogElement {
     std::function<void()> reload() override;
     bool reads(const String &path) const override;
     weir::EventSet also_needs() const override { return weir::apps::assets::Detector::also_needs; }
+    std::function<void()> load(const String &path) override;
+    std::function<void()> inherit(EventElement &old) override;
 
   private:
+    void adopt(const std::shared_ptr<const weir::apps::assets::Signatures> &signatures);
     std::string table() const;
 
     static constexpr const char *builtin = "builtin";

@@ -102,6 +102,9 @@ class FakeRexmit : public EventElement {
     weir::EventSet also_needs() const override { return Checker::also_needs(_settings); }
     void declare(weir::Subscription &subscription) const override;
     std::vector<std::string> fields() const override { return Checker::fields(); }
+    std::function<void()> inherit(EventElement &old) override {
+        return inherit_members(old, &FakeRexmit::_counters);
+    }
 
   private:
     using Checker = weir::apps::RexmitChecker;

@@ -67,6 +67,9 @@ class FlowAccount : public EventElement {
     weir::EventSet also_needs() const override;
     void declare(weir::Subscription &subscription) const override;
     std::vector<std::string> fields() const override { return weir::apps::Account::fields(); }
+    std::function<void()> inherit(EventElement &old) override {
+        return inherit_members(old, &FlowAccount::_totals);
+    }
 
   private:
     bool _arrears = false;

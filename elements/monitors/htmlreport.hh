@@ -57,6 +57,9 @@ class HTMLReport : public EventElement {
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     weir::EventSet also_needs() const override { return weir::apps::report::Collector::also_needs; }
+    std::function<void()> inherit(EventElement &old) override {
+        return inherit_members(old, &HTMLReport::_digests);
+    }
 
   private:
     void write_page();

@@ -47,6 +47,9 @@ class MeasureTCP : public EventElement {
 
     /// Refuses an event that a `FlowMeter` cannot work with.
     static int check_event(const EventElement &meter, ErrorHandler *errh);
+    std::function<void()> inherit(EventElement &old) override {
+        return inherit_members<MeasureTCP>(old);
+    }
 };
 
 CLICK_ENDDECLS

@@ -69,6 +69,9 @@ class NetStat : public EventElement {
     /// It needs both hooks: a dropped packet reaches only the sender's, and only the receiver's
     /// shows the receiver's new state.
     weir::EventSet also_needs() const override { return weir::EventKind::packet; }
+    std::function<void()> inherit(EventElement &old) override {
+        return inherit_members(old, &NetStat::_lists);
+    }
 
   private:
     std::string table() const;

@@ -95,6 +95,10 @@ std::function<void()> RunFunctions::reload() {
     return [this, changes] { click_chatter("%s: %s", name().c_str(), changes.c_str()); };
 }
 
+std::function<void()> RunFunctions::inherit(EventElement &old) {
+    return inherit_members(old, &RunFunctions::_folder);
+}
+
 void RunFunctions::run_timer(Timer *) {
     _timer.schedule_after_msec(_folder->poll());
 }

@@ -98,6 +98,7 @@ class RunFunctions : public EventElement {
     void declare(weir::Subscription &subscription) const override;
     bool injects() const override { return _sends; }
     std::vector<std::string> fields() const override { return _fields; }
+    std::function<void()> inherit(EventElement &old) override;
 
   private:
     int read_also(ErrorHandler *errh);

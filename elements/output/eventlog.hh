@@ -56,6 +56,10 @@ The number of events so far.
 
 The number of records that did not reach the file, whichever of its logs they came from.
 
+=h filename read/write
+
+FILENAME. Write another name to have later records appended to that file.
+
 =e
 
   EventLog(web.state, HOOK sender);

@@ -35,9 +35,22 @@ int FlowLog::initialize(ErrorHandler *errh) {
     if (LogElement::initialize(errh) < 0)
         return -1;
     // A live log may wait long for its first record, so it is opened at the time of the clock.
-    if (_format == Format::zeek && weir::host::is_live(*this))
-        add_header(weir::output::ConnLogWriter::header(Timestamp::now().nsecval()));
+    if (weir::host::is_live(*this))
+        begin_file();
     return 0;
+}
+
+void FlowLog::begin_file() {
+    if (_format == Format::zeek)
+        add_header(weir::output::ConnLogWriter::header(Timestamp::now().nsecval()));
+}
+
+// Only conn.log has something to keep: the history of each connection.
+std::function<void()> FlowLog::inherit(EventElement &old) {
+    auto &other = static_cast<FlowLog &>(old);
+    if (_format == Format::eve || _format != other._format)
+        return {};
+    return [this, &other] { take_logs(other); };
 }
 
 void FlowLog::cleanup(CleanupStage stage) {

@@ -56,6 +56,10 @@ The number of records so far.
 
 The number of records that did not reach the file, whichever of its logs they came from.
 
+=h filename read/write
+
+FILENAME. Write another name to have later records appended to that file.
+
 =e
 
   FromCapture(web.pcap, STOP true) -> FlowClassifier -> TCPTracker
@@ -79,8 +83,11 @@ class FlowLog : public LogElement {
     void declare(weir::Subscription &subscription) const override {
         subscription.stateless = _format == Format::eve;
     }
+    std::function<void()> inherit(EventElement &old) override;
 
   private:
+    void begin_file() override;
+
     enum class Format : uint8_t { eve, zeek, zeek_json };
 
     Format _format = Format::eve;

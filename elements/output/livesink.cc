@@ -4,6 +4,7 @@
 #include <cstdio>
 #include "../base/chainelement.hh"
 #include "../base/support.hh"
+#include "../base/topology.hh"
 #include "output/sink/retrying_sink.hh"
 CLICK_DECLS
 
@@ -12,10 +13,8 @@ namespace {
 
 /// Whether the graph neither sends packets nor has an inline chain.
 bool is_passive(const Element &any) {
-    for (const char *sender :
-         {"ToInterface", "ToDevice", "ToDPDKDevice", "ToHost", "KernelTun", "KernelTap"})
-        if (!elements_of<Element>(any, sender).empty())
-            return false;
+    if (graph_sends_packets(any))
+        return false;
     const auto members = elements_of<ChainElement>(any, "ChainElement");
     return std::none_of(members.begin(), members.end(), [](ChainElement *member) {
         return member->chain_options().flows.forwarding;

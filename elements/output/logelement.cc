@@ -46,18 +46,47 @@ std::function<void()> LogElement::reload() {
 weir::output::Log &LogElement::log(const weir::Options &options) {
     _output.fit_into(options.memory_cap);
     const int thread = weir::host::threads_of(*dispatcher())[options.thread];
-    return _shares.add() = _output.log().for_thread(thread);
+    return (_shares.add() = {_output.log().for_thread(thread), options.thread}).log;
+}
+
+void LogElement::take_logs(LogElement &old) {
+    std::swap(_shares, old._shares);
+    redirect_logs();
+}
+
+/// Has every engine's log write to this element's output.
+void LogElement::redirect_logs() {
+    const std::vector<int> threads = weir::host::threads_of(*dispatcher());
+    _shares.for_each(
+        [&](Share &share) { share.log.redirect(_output.log().for_thread(threads[share.engine])); });
+}
+
+void LogElement::move_to(const std::string &name) {
+    if (name.empty())
+        throw std::runtime_error("expected the name of a file");
+    weir::host::Output other(*this);
+    other.open(name, file_kind(), true);
+    other.start();
+    weir::host::with_engines_still([&] {
+        _output.exchange(other);
+        _output.fit_into(dispatcher()->chain_options().memory_cap);
+        _filename = name.c_str();
+        redirect_logs();
+        begin_file();
+    });
+    other.close(CLEANUP_ROUTER_INITIALIZED);
 }
 
 std::string LogElement::count() const {
     uint64_t records = 0;
-    _shares.for_each([&](const weir::output::Log &share) { records += share.records(); });
+    _shares.for_each([&](const Share &share) { records += share.log.records(); });
     return std::to_string(records);
 }
 
 void LogElement::add_handlers() {
     weir::host::add_report<&LogElement::count>(*this, "count");
     weir::host::add_report<&LogElement::lost>(*this, "lost");
+    weir::host::add_setting<&LogElement::file_name, &LogElement::move_to>(*this, "filename");
 }
 
 CLICK_ENDDECLS

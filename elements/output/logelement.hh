@@ -27,8 +27,15 @@ class LogElement : public EventElement {
     virtual const weir::output::FileKind &file_kind() const { return weir::output::log_kind; }
     /// A log for the engine that `make_subscriber` is called for.
     weir::output::Log &log(const weir::Options &options);
+    /// For `inherit`: takes the logs that the subscribers of `old` write to.
+    void take_logs(LogElement &old);
+    /// Called when the log has moved to another file, before any record goes there.
+    virtual void begin_file() {}
 
   private:
+    void redirect_logs();
+    void move_to(const std::string &name);
+    std::string file_name() const { return _filename.c_str(); }
     bool appends() const;
     std::string count() const;
     std::string lost() const { return std::to_string(_output.lost()); }
@@ -37,7 +44,12 @@ class LogElement : public EventElement {
     bool _append = false;
     bool _append_given = false;
     weir::host::Output _output{*this};
-    weir::host::PerEngine<weir::output::Log> _shares;
+    /// An engine has several if a BlockLog writes through this element.
+    struct Share {
+        weir::output::Log log;
+        uint32_t engine = 0;
+    };
+    weir::host::PerEngine<Share> _shares;
 };
 
 CLICK_ENDDECLS

@@ -123,6 +123,18 @@ void Output::open(const std::string &name, const output::FileKind &kind, bool ap
         _queue = std::make_shared<output::SinkQueue>(
             std::move(sink), live ? output::Overflow::drop : output::Overflow::wait);
     }
+    make_log();
+}
+
+void Output::exchange(Output &other) {
+    const std::lock_guard lock(outputs_mutex);
+    std::swap(_destination, other._destination);
+    std::swap(_queue, other._queue);
+    make_log();
+    other.make_log();
+}
+
+void Output::make_log() {
     _log = output::Log(
         _queue, [this] { report_trouble(_owner, *_queue, _destination->name(), _on_fault); });
 }

@@ -38,6 +38,8 @@ class Output {
     /// the `append` of the first.
     void open(const std::string &name, const output::FileKind &kind, bool append,
               const MakeSink &make = {});
+    /// Exchanges files with another output of the same element. Both must be open.
+    void exchange(Output &other);
     /// Claims a file for an element that appends to it by itself. It refuses the names that `open`
     /// would refuse. Afterwards, only other reservations may share the file.
     void reserve(const std::string &name);
@@ -61,6 +63,7 @@ class Output {
   private:
     /// Returns the outputs that have the file already and may share it.
     std::vector<Output *> claim(const std::string &name, const output::FileKind *kind);
+    void make_log();
     /// Gives up the claim. Returns whether this was the last output to use its queue.
     bool withdraw();
 

@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "streamdump.hh"
+#include "../base/hotswap.hh"
 #include "../base/perengine.hh"
 #include "../base/support.hh"
 #include "destinationarg.hh"
@@ -28,7 +29,7 @@ int StreamDump::initialize(ErrorHandler *errh) {
             throw std::runtime_error(path + " holds the input; give the streams another directory");
         _hole_list.reserve(path + "/" + weir::output::StreamDirectory::hole_list_name);
         _directory = std::make_shared<weir::output::StreamDirectory>(path);
-        if (_directory->holds_streams())
+        if (!weir::host::is_swapping(*this) && _directory->holds_streams())
             errh->warning("%s already holds streams; a name that is taken gets c1, c2 ... added",
                           _path.c_str());
     });
@@ -48,8 +49,8 @@ std::unique_ptr<weir::Subscriber> StreamDump::make_subscriber(const weir::Option
 std::unique_ptr<weir::Subscriber> StreamDump::make_store(const weir::Options &options) {
     return std::make_unique<weir::output::StreamStore>(
         make_writer(options),
-        [this](const std::string &fault) { weir::host::fail_run(*this, fault); }, options,
-        weir::output::StreamStore::default_buffer_size / options.threads);
+        [owner = owner()](const std::string &fault) { weir::host::fail_run(**owner, fault); },
+        options, weir::output::StreamStore::default_buffer_size / options.threads);
 }
 
 std::unique_ptr<weir::output::StreamWriter> StreamDump::make_writer(const weir::Options &options) {
@@ -64,9 +65,10 @@ std::unique_ptr<weir::output::StreamWriter> StreamDump::make_writer(const weir::
         std::min<uint64_t>(2 * weir::output::StreamStore::default_buffer_size / options.threads,
                            options.memory_share(10)));
     _queues.push_back(queue);
-    return std::make_unique<weir::output::QueuedStreams>(weir::output::Log(queue, [this, queue] {
-        weir::host::report_trouble(*this, *queue, weir::host::to_std(_path));
-    }));
+    return std::make_unique<weir::output::QueuedStreams>(
+        weir::output::Log(queue, [owner = owner(), queue, path = weir::host::to_std(_path)] {
+            weir::host::report_trouble(**owner, *queue, path);
+        }));
 }
 
 void StreamDump::cleanup(CleanupStage stage) {

@@ -78,6 +78,9 @@ class StreamDump : public EventElement {
     }
     std::function<void()> reload() override;
     weir::EventSet also_needs() const override;
+    std::function<void()> inherit(EventElement &old) override {
+        return inherit_members(old, &StreamDump::_directory, &StreamDump::_queues);
+    }
 
   private:
     std::unique_ptr<weir::Subscriber> make_store(const weir::Options &options);

@@ -18,22 +18,24 @@ constexpr uint32_t flush_msec = 250;
 } // namespace
 
 int ToCapture::configure(Vector<String> &conf, ErrorHandler *errh) {
+    uint16_t link = weir::link_type::ethernet;
     std::optional<CaptureSink::Format> format;
     if (Args(conf, this, errh)
             .read_mp("FILENAME", weir::host::DestinationArg(), _filename)
             .read("FORMAT", weir::host::ChoiceArg{{"pcap", "pcapng"}}, format)
-            .read("LINK", _link)
+            .read("LINK", link)
             .complete() < 0)
         return -1;
     const String suffix = ".pcapng";
     const bool is_named_pcapng = _filename.substring(-suffix.length()) == suffix;
     _format = format.value_or(is_named_pcapng ? CaptureSink::Format::pcapng : _format);
-    // Other sources may leave anything in the annotation.
-    _link_from_source = !weir::host::elements_of<Element>(*this, "SourceElement").empty();
+    _frames.assume_link(link);
+    _frames.set_clock(weir::host::FrameReader::Clock::packet);
     return 0;
 }
 
 int ToCapture::initialize(ErrorHandler *errh) {
+    _frames.survey(*this);
     _timer.initialize(this);
     _timer.schedule_now();
     const auto make_sink = [this](const Destination &to, const Destination::Settings &settings) {
@@ -56,16 +58,6 @@ void ToCapture::cleanup(CleanupStage stage) {
     _output.close(stage);
 }
 
-weir::Frame ToCapture::frame_of(const Packet &packet) const {
-    const Timestamp &time = packet.timestamp_anno();
-    weir::Frame frame;
-    frame.bytes = {packet.data(), packet.length()};
-    frame.time = std::max<weir::Time>(time.nsecval(), 0);
-    frame.wire_length = packet.length() + EXTRA_LENGTH_ANNO(&packet);
-    frame.link = _link_from_source ? weir::anno::link(packet).value_or(_link) : _link;
-    return frame;
-}
-
 void ToCapture::push(int port, Packet *packet) {
     push_batch(port, PacketBatch::make_from_packet(packet));
 }
@@ -74,7 +66,7 @@ void ToCapture::push_batch(int, PacketBatch *batch) {
     {
         const std::lock_guard lock(_mutex);
         for (const Packet *packet = batch->first(); packet; packet = packet->next())
-            _log.add(weir::output::capture_record(frame_of(*packet), _buffer));
+            _log.add(weir::output::capture_record(_frames.frame_of(*packet, 0), _buffer));
     }
     checked_output_push_batch(0, batch);
 }

@@ -4,6 +4,7 @@
 #include <click/timer.hh>
 #include <mutex>
 #include <string>
+#include "../base/framereader.hh"
 #include "output.hh"
 #include "output/sink/capture_sink.hh"
 CLICK_DECLS
@@ -42,8 +43,8 @@ be rewritten, and needs C<pcapng> from the start.
 
 =item LINK
 
-Integer. The LINKTYPE_ number of packets that come from neither FromCapture nor FromInterface.
-Default is 1, Ethernet.
+Integer. The LINKTYPE_ number of packets whose source does not tell it. A packet that has been
+stripped to its IP header is written as raw IP. Default is 1, Ethernet.
 
 =back
 
@@ -71,6 +72,8 @@ class ToCapture : public BatchElement {
     const char *port_count() const override { return "1/0-1"; }
     const char *processing() const override { return PUSH; }
 
+    /// After a FromDump, which it asks for its link type.
+    int configure_phase() const override { return CONFIGURE_PHASE_DEFAULT + 1; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
     void cleanup(CleanupStage stage) override;
@@ -81,12 +84,9 @@ class ToCapture : public BatchElement {
     void run_timer(Timer *timer) override;
 
   private:
-    weir::Frame frame_of(const Packet &packet) const;
-
     String _filename;
     weir::output::CaptureSink::Format _format = weir::output::CaptureSink::Format::pcap;
-    uint16_t _link = weir::link_type::ethernet;
-    bool _link_from_source = false;
+    weir::host::FrameReader _frames;
 
     weir::host::Output _output{*this};
     Timer _timer{this};

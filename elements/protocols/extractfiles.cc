@@ -89,7 +89,8 @@ std::unique_ptr<weir::ContentStore> ExtractFiles::make_store(const weir::Options
         spool = std::move(queued);
     } else {
         spool = std::make_unique<weir::output::DirectSpool>(
-            _directory, [this](const std::string &fault) { weir::host::fail_run(*this, fault); });
+            _directory,
+            [owner = owner()](const std::string &fault) { weir::host::fail_run(**owner, fault); });
     }
     return std::make_unique<weir::output::FileStore>(_directory, std::move(spool), buffers);
 }
@@ -110,8 +111,8 @@ void ExtractFiles::cleanup(CleanupStage stage) {
     } catch (const std::exception &error) {
         weir::host::fail_run(*this, error.what());
     }
-    if (stage == CLEANUP_ROUTER_INITIALIZED && !_quiet && weir::host::has_run(*this) &&
-        !weir::host::run_failed())
+    if (stage == CLEANUP_ROUTER_INITIALIZED && !_quiet && !has_heir() &&
+        weir::host::has_run(*this) && !weir::host::run_failed())
         print_summary();
 }
 
@@ -131,6 +132,11 @@ std::function<void()> ExtractFiles::reload() {
     if (_directory)
         _directory->count();
     return {};
+}
+
+std::function<void()> ExtractFiles::inherit(EventElement &old) {
+    return inherit_members(old, &ExtractFiles::_directory, &ExtractFiles::_queues,
+                           &ExtractFiles::_counters);
 }
 
 uint64_t ExtractFiles::lost_files() const {

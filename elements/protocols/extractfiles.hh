@@ -140,6 +140,7 @@ class ExtractFiles : public EventElement {
     const weir::Schema *schema() const override { return &weir::file_schema(); }
     bool has_stream(uint32_t branch) const override { return branch == weir::file_event::data; }
     std::optional<uint32_t> logged_branch() const override { return weir::file_event::file; }
+    std::function<void()> inherit(EventElement &old) override;
 
   private:
     /// What one engine has on a live link.

@@ -20,6 +20,9 @@ class ParserElement : public EventElement {
     const weir::Schema *schema() const override { return _protocol; }
     bool has_stream(uint32_t branch) const override;
     std::optional<uint32_t> logged_branch() const override;
+    std::function<void()> inherit(EventElement &old) override {
+        return inherit_members(old, &ParserElement::_counters);
+    }
 
   protected:
     /// `name` is that of a built-in protocol, or empty if `configure` will set `_protocol`.

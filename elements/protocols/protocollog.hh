@@ -40,6 +40,10 @@ The number of records so far.
 
 The number of records that did not reach the file, whichever of its logs they came from.
 
+=h filename read/write
+
+FILENAME. Write another name to have later records appended to that file.
+
 =e
 
   http :: ParseHTTP(all.data);

@@ -21,17 +21,17 @@ int SnortPrefilter::configure(Vector<String> &conf, ErrorHandler *errh) {
         return -1;
     if (_limits.buffer > weir::detect::prefilter::Limits::largest_buffer)
         return errh->error("BUFFER is at most 1MB");
-    return weir::host::guarded(errh, [&] { _policy = load(); });
+    return weir::host::guarded(errh, [&] { _policy = compile(to_std(_path)); });
 }
 
-std::shared_ptr<const Policy> SnortPrefilter::load() const {
-    const weir::detect::rules::RuleSet set = weir::detect::rules::read_rules(to_std(_path));
+std::shared_ptr<const Policy> SnortPrefilter::compile(const std::string &file) const {
+    const weir::detect::rules::RuleSet set = weir::detect::rules::read_rules(file);
     if (!_policy)
         weir::output::check_standard_error(
-            [&](const std::string &file) { return set.came_from(file); });
+            [&](const std::string &other) { return set.came_from(other); });
     // Snort applies the rules that are refused here, so only an empty set is a mistake.
     if (set.empty())
-        set.require_rules(to_std(_path));
+        set.require_rules(file);
     for (const weir::detect::rules::Warning &warning : set.warnings)
         click_chatter("%s", warning.text().c_str());
     return std::make_shared<const Policy>(set, to_std(_cache));
@@ -58,9 +58,19 @@ std::unique_ptr<weir::Subscriber> SnortPrefilter::make_subscriber(const weir::Op
 }
 
 std::function<void()> SnortPrefilter::reload() {
-    if (weir::is_stream(to_std(_path)))
-        return {};
-    const std::shared_ptr<const Policy> policy = load();
+    return weir::is_stream(to_std(_path)) ? nullptr : load(_path);
+}
+
+std::function<void()> SnortPrefilter::load(const String &path) {
+    return [this, file = to_std(path), adopt = prepare(compile(to_std(path)))] {
+        adopt();
+        _path = file.c_str();
+        click_chatter("%s: reloaded %s", name().c_str(), _path.c_str());
+    };
+}
+
+/// Returns a function that brings the policy into force.
+std::function<void()> SnortPrefilter::prepare(const std::shared_ptr<const Policy> &policy) {
     std::vector<weir::detect::rules::Scanner> scanners;
     while (scanners.size() < _engines.size())
         scanners.emplace_back(policy->index());
@@ -69,7 +79,17 @@ std::function<void()> SnortPrefilter::reload() {
         for (size_t at = 0; at < _engines.size(); ++at)
             _engines[at]->adopt(policy, scanners[at]);
         _policy = policy;
-        click_chatter("%s: reloaded %s", name().c_str(), _path.c_str());
+    };
+}
+
+std::function<void()> SnortPrefilter::inherit(EventElement &old) {
+    auto &other = static_cast<SnortPrefilter &>(old);
+    if (_limits.buffer != other._limits.buffer || _memory != other._memory)
+        return {};
+    return [this, &other, adopt = prepare(_policy)] {
+        std::swap(_engines, other._engines);
+        std::swap(_counters, other._counters);
+        adopt();
     };
 }
 
@@ -78,13 +98,14 @@ bool SnortPrefilter::reads(const String &path) const {
 }
 
 void SnortPrefilter::cleanup(CleanupStage stage) {
-    if (stage == CLEANUP_ROUTER_INITIALIZED && !_quiet && !weir::host::run_failed())
+    if (stage == CLEANUP_ROUTER_INITIALIZED && !_quiet && !has_heir() && !weir::host::run_failed())
         click_chatter("%s: packets sent: %s, skipped: %s", name().c_str(),
                       std::to_string(_counters.total<&Counters::inspected>()).c_str(),
                       std::to_string(_counters.total<&Counters::skipped>()).c_str());
 }
 
 void SnortPrefilter::add_handlers() {
+    add_file_handler("rules");
     weir::host::add_counter<&Counters::inspected>(*this, "inspected", _counters);
     weir::host::add_counter<&Counters::skipped>(*this, "skipped", _counters);
     weir::host::add_report<&SnortPrefilter::ports>(*this, "ports");

@@ -71,6 +71,10 @@ The number of packets sent.
 
 The number of packets that Snort will not see. A held packet counts when its flow ends.
 
+=h rules write-only
+
+Loads the file of this name in place of RULES.
+
 =e
 
   FromCapture(x.pcap, STOP true) -> flows :: FlowClassifier -> all :: EventDispatcher -> Discard;
@@ -95,11 +99,15 @@ class SnortPrefilter : public EventElement {
     bool reads(const String &path) const override;
     weir::EventSet also_needs() const override { return weir::EventKind::orphan; }
     bool injects() const override { return true; }
+    std::function<void()> load(const String &path) override;
+    std::function<void()> inherit(EventElement &old) override;
 
   private:
     using Counters = weir::detect::prefilter::Counters;
 
-    std::shared_ptr<const weir::detect::prefilter::Policy> load() const;
+    std::shared_ptr<const weir::detect::prefilter::Policy> compile(const std::string &file) const;
+    std::function<void()>
+    prepare(const std::shared_ptr<const weir::detect::prefilter::Policy> &policy);
     std::string ports() { return _policy->report(); }
 
     String _path;

@@ -27,22 +27,23 @@ int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
         return errh->error("MATCH_LIMIT 0 would let no rule match");
     if (!is_enabled())
         return 0;
-    return weir::host::guarded(errh, [&] { _index = load(); });
+    return weir::host::guarded(errh, [&] { _index = compile(to_std(path()), nullptr); });
 }
 
-std::shared_ptr<const RuleIndex> SnortRules::load() const {
+std::shared_ptr<const RuleIndex> SnortRules::compile(const std::string &file,
+                                                     const RuleIndex *earlier) const {
     weir::detect::rules::RuleSet set = weir::detect::rules::read_rules(
-        to_std(path()), _index ? _index->set().bit_numbers : weir::detect::rules::BitNumbers{});
-    if (!_index)
+        file, earlier ? earlier->set().bit_numbers : weir::detect::rules::BitNumbers{});
+    if (!earlier)
         weir::output::check_standard_error(
-            [&](const std::string &file) { return set.came_from(file); });
+            [&](const std::string &other) { return set.came_from(other); });
     if (!_quiet || _strict)
         for (const weir::detect::rules::Refusal &refusal : set.refused)
             click_chatter("%s", refusal.text().c_str());
     for (const weir::detect::rules::Warning &warning : set.warnings)
         click_chatter("%s", warning.text().c_str());
     if (!_check || _strict)
-        set.require_rules(to_std(path()));
+        set.require_rules(file);
     if (_strict && !set.refused.empty())
         throw std::runtime_error("STRICT needs every rule, but " + set.summary());
 
@@ -87,12 +88,24 @@ weir::NodeId SnortRules::join(weir::Plan &plan, weir::NodeId parent) {
 }
 
 std::function<void()> SnortRules::reload() {
-    if (!is_enabled() || weir::is_stream(to_std(path())))
-        return {};
-    const std::shared_ptr<const RuleIndex> index = load();
+    return !is_enabled() || weir::is_stream(to_std(path())) ? nullptr : load(path());
+}
+
+std::function<void()> SnortRules::load(const String &path) {
+    const std::string file = to_std(path);
+    const std::shared_ptr<const RuleIndex> index = compile(file, _index.get());
     check_inline(index->set());
     if (_inline && !_resets && index->set().rejects())
         throw std::runtime_error("'reject' needs the classifier's output 2");
+    return [this, file, adopt = prepare(index)] {
+        adopt();
+        set_path(file);
+        click_chatter("%s: reloaded %s", name().c_str(), file.c_str());
+    };
+}
+
+/// Returns a function that brings the rules into force.
+std::function<void()> SnortRules::prepare(const std::shared_ptr<const RuleIndex> &index) {
     std::vector<weir::detect::rules::Scanner> scanners;
     while (scanners.size() < _engines.size())
         scanners.emplace_back(*index);
@@ -101,7 +114,26 @@ std::function<void()> SnortRules::reload() {
         for (size_t at = 0; at < _engines.size(); ++at)
             _engines[at]->adopt(index, scanners[at]);
         _index = index;
-        click_chatter("%s: reloaded %s", name().c_str(), path().c_str());
+    };
+}
+
+std::function<void()> SnortRules::inherit(EventElement &old) {
+    auto &other = static_cast<SnortRules &>(old);
+    const auto limits_of = [](const SnortRules &rules) {
+        return std::tie(rules._limits.match_limit, rules._limits.work_per_byte,
+                        rules._limits.memory);
+    };
+    if (limits_of(*this) != limits_of(other))
+        return {};
+    // Open flows know their flowbits by number.
+    const bool has_same_bits = _index->set().bit_numbers == other._index->set().bit_numbers;
+    const auto adopt =
+        prepare(has_same_bits ? _index : compile(to_std(path()), other._index.get()));
+    return [this, &other, adopt] {
+        std::swap(_engines, other._engines);
+        std::swap(_counters, other._counters);
+        std::swap(_rates, other._rates);
+        adopt();
     };
 }
 
@@ -123,7 +155,8 @@ std::string SnortRules::evictions() {
 }
 
 void SnortRules::cleanup(CleanupStage stage) {
-    if (stage != CLEANUP_ROUTER_INITIALIZED || !is_enabled() || _quiet || weir::host::run_failed())
+    if (stage != CLEANUP_ROUTER_INITIALIZED || !is_enabled() || _quiet || has_heir() ||
+        weir::host::run_failed())
         return;
     std::string text = weir::counted(_counters.total<&Counters::alerts>(), "alert");
     if (limit_count() != 0)
@@ -135,6 +168,7 @@ void SnortRules::cleanup(CleanupStage stage) {
 
 void SnortRules::add_handlers() {
     using weir::host::add_counter;
+    add_path_handler("rules");
     add_counter<&Counters::alerts>(*this, "count", _counters);
     add_counter<&Counters::blocked>(*this, "blocked", _counters);
     add_counter<&Counters::filtered>(*this, "filtered", _counters);

@@ -124,6 +124,10 @@ limit. Each raises an C<error>.
 
 How often a message was evicted at the MEMORY cap.
 
+=h rules read/write
+
+The name of the rule file. Write another to load it, as a reload would.
+
 =e
 
   ids :: SnortRules(all.data, RULES snort.conf);
@@ -151,11 +155,17 @@ class SnortRules : public InspectorElement {
     }
     void declare(weir::Subscription &subscription) const override { subscription.sends = _resets; }
     bool injects() const override { return _inline && is_enabled() && _index->set().rejects(); }
+    std::function<void()> load(const String &path) override;
+    std::function<void()> inherit(EventElement &old) override;
 
   private:
     using Counters = weir::detect::rules::RuleEngine::Counters;
 
-    std::shared_ptr<const weir::detect::rules::RuleIndex> load() const;
+    /// Flowbits keep the numbers that they have in `earlier`, which is null at the start.
+    std::shared_ptr<const weir::detect::rules::RuleIndex>
+    compile(const std::string &file, const weir::detect::rules::RuleIndex *earlier) const;
+    std::function<void()>
+    prepare(const std::shared_ptr<const weir::detect::rules::RuleIndex> &index);
     /// Throws if the chain is inline and would lack a blocking rule that was meant to be in the set.
     void check_inline(const weir::detect::rules::RuleSet &set) const;
     std::string coverage() { return is_enabled() ? _index->set().coverage() : ""; }

@@ -13,13 +13,23 @@ namespace weir::host {
 namespace {
 
 /// The elements that push to `element`.
-std::vector<Element *> upstream_of(Element &element) {
+std::vector<Element *> pushers_of(Element &element) {
     if (auto *outlet = static_cast<FromSnort *>(element.cast("FromSnort")))
         return {&outlet->inlet()};
     return feeders_of(element);
 }
 
+bool is_file(Element &element) {
+    const auto *source = static_cast<SourceElement *>(element.cast("SourceElement"));
+    return source ? !source->is_live() && !source->is_unused()
+                  : element.cast("FromDump") != nullptr;
+}
+
 } // namespace
+
+FlowClassifier *Upstream::classifier() const {
+    return static_cast<FlowClassifier *>(_classifier->cast("FlowClassifier"));
+}
 
 void Upstream::survey(Element &element) {
     // An element, and whether a classifier lies between it and `element`.
@@ -28,16 +38,21 @@ void Upstream::survey(Element &element) {
     for (std::vector<Step> steps{{&element, false}}; !steps.empty();) {
         auto [at, classified] = steps.back();
         steps.pop_back();
-        auto *classifier = static_cast<FlowClassifier *>(at->cast("FlowClassifier"));
-        if (classifier && !std::exchange(classified, true)) {
-            if (_classifier && _classifier != classifier)
+        const bool classifies = at->cast("FlowClassifier") || at->cast("AggregateIPFlows");
+        if (classifies && !std::exchange(classified, true)) {
+            if (_classifier && _classifier != at)
                 throw std::runtime_error("two FlowClassifiers feed it; give each its own ToSnort");
-            _classifier = classifier;
+            _classifier = at;
         }
-        if (at->cast("FromCapture") || at->cast("FromDump"))
+        if (!classified && (at->cast("Storage") || at->cast("Pipeliner")))
+            throw std::runtime_error(
+                "move '" + to_std(at->declaration()) +
+                "' before the classifier: a flow could end while its packets wait there");
+        _depth += !classified && at != &element && at->cast("ToSnort");
+        if (is_file(*at))
             _files.push_back(at);
 
-        const std::vector<Element *> feeders = upstream_of(*at);
+        const std::vector<Element *> feeders = pushers_of(*at);
         if (feeders.empty() && !classified)
             throw std::runtime_error("put a FlowClassifier between '" + to_std(at->declaration()) +
                                      "' and ToSnort");

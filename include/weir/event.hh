@@ -85,6 +85,9 @@ struct Detail {
     virtual ~Detail() = default;
 };
 
+/// The `match_end` of an alert whose place in its stream is not known, such as one of Snort's.
+constexpr uint64_t no_offset = UINT64_MAX;
+
 /// Everything that an event points to is borrowed for the call.
 ///
 /// | kind     | chunk                                                              |
@@ -112,8 +115,8 @@ struct Event {
         nullptr; ///< null if no packet caused it; without a flow, read only `frame`
     Chunk chunk;
     const Signature *signature = nullptr; ///< for a filter's alert
-    uint64_t match_end = 0;               ///< with `signature`: the offset just past the match
-    const Detail *detail = nullptr;       ///< from the nearest filter above that added one
+    uint64_t match_end = 0; ///< with `signature`: the offset just past the match, or `no_offset`
+    const Detail *detail = nullptr; ///< from the nearest filter above that added one
 
     /// Null unless the detail is a `T`.
     template <typename T>

@@ -47,7 +47,8 @@ struct Flow {
         std::array<IcmpMessage, 2> icmp; ///< if `key.is_icmp()`: each direction's first message
     };
     uint8_t client; ///< which end of `key` is the client
-    Phase phase;
+    Phase phase : 7;
+    bool blocked_downstream : 1; ///< a function behind the chain, such as Snort, blocked a packet
     uint8_t paint;
     bool tracked : 1; ///< TCP, in a chain that follows its state
     bool alerted : 1;

@@ -81,6 +81,9 @@ struct Subscription {
     /// It and all below it stay subscribed to an ignored flow, so that it can report at the flow's
     /// `end` what it had begun. It must have a `provider`, and only `end` in `also`.
     bool outlasts_ignore = false;
+    /// For a provider: whether the subscriber of `old` can stay through a change of plan. See
+    /// `Subscriber::stand_in_for`.
+    bool (*can_stay)(const Subscription &old, const Subscription &successor) = nullptr;
 };
 
 /// Trees with scopes at the roots, filters inside and actions at the leaves. Siblings run in the
@@ -109,6 +112,15 @@ class Plan {
 
   private:
     std::vector<Node> _nodes;
+};
+
+/// What a node of a new plan inherits from the plan that it replaces.
+struct Inheritance {
+    /// The old node whose place it takes. Flows that had switched that one on or off stay so.
+    NodeId predecessor = Plan::none;
+    /// The old subscriber stays, with all that it knows of open flows. For a scope, those flows stay
+    /// in it or out of it. Otherwise they are tested by their addresses, ports and protocol.
+    bool keeps_state = false;
 };
 
 } // namespace weir::engine

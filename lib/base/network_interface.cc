@@ -3,6 +3,7 @@
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/file.hh"
 
@@ -30,6 +31,19 @@ std::optional<NetworkInterface> NetworkInterface::find(const std::string &name) 
 
 bool NetworkInterface::is_loopback() const {
     return hardware == ARPHRD_LOOPBACK;
+}
+
+std::optional<std::array<std::string, 2>> interface_pair(const std::string &text) {
+    const size_t end = text.find_first_of(":, ");
+    const size_t begin = text.find_first_not_of(":, ", end);
+    if (begin == std::string::npos || access(text.c_str(), F_OK) == 0)
+        return std::nullopt;
+    const std::array<std::string, 2> pair{text.substr(0, end), text.substr(begin)};
+    for (const std::string &name : pair)
+        if (!NetworkInterface::find(name) || name.find(':') != std::string::npos ||
+            access(name.c_str(), F_OK) == 0)
+            return std::nullopt;
+    return pair;
 }
 
 } // namespace weir::base

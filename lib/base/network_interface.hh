@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <array>
 #include <optional>
 #include <string>
 
@@ -20,5 +21,9 @@ struct NetworkInterface {
 
     bool is_loopback() const;
 };
+
+/// The two interfaces in `eth1:eth2`, as Snort writes a pair. A comma or a blank may part them too.
+/// Empty unless both exist, and neither the text nor a part of it names a file.
+std::optional<std::array<std::string, 2>> interface_pair(const std::string &text);
 
 } // namespace weir::base

@@ -16,6 +16,13 @@ Log Log::with_batch(RecordBatch &batch) const {
     return log;
 }
 
+void Log::redirect(const Log &other) {
+    _queue->submit(*_batch);
+    const uint64_t records = _records;
+    *this = other;
+    _records = records;
+}
+
 void Log::add_header(std::string_view bytes) {
     std::call_once(*_header, [&] {
         _queue->submit(*_batch);

@@ -21,6 +21,9 @@ class Log {
     /// A copy of this log that uses the caller's own batch.
     Log with_batch(RecordBatch &batch) const;
 
+    /// Hands over what it has gathered, and from now on writes where `other` does.
+    void redirect(const Log &other);
+
     void add(const Record &record) {
         ++_records;
         _batch->add(record);

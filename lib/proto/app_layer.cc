@@ -34,14 +34,33 @@ void for_each_number(ProtocolSet set, Visitor &&visit) {
 } // namespace
 
 AppLayer::AppLayer(const LayerSetup &setup, const Options &options)
-    : _setup(setup), _has_stack(options.stack != nullptr), _streams(options.flows.capacity) {
-    for (const Protocol *protocol : protocols()) {
-        const auto use = setup.protocols.find(protocol);
-        if (use == setup.protocols.end())
+    : _has_stack(options.stack != nullptr), _streams(options.flows.capacity) {
+    install(setup, [&](size_t number) {
+        return limits_for(setup.protocols.at(protocols()[number]), options);
+    });
+}
+
+void AppLayer::stand_in_for(const Subscriber &successor) {
+    const auto &other = dynamic_cast<const AppLayer &>(successor);
+    install(other._setup, [&](size_t number) { return other._protocols[number].budget->limits; });
+    _clients.clear();
+    _has_summary_client = false;
+    _expected_count = 0;
+}
+
+/// A protocol's number is its place in the registry, so it stays the same when the setup changes.
+void AppLayer::install(const LayerSetup &setup, const std::function<ParserLimits(size_t)> &limits) {
+    _setup = setup;
+    _stream_protocols = _datagram_protocols = _early_segment_protocols = 0;
+    for (size_t number = 0; number < protocols().size(); ++number) {
+        const Protocol *protocol = protocols()[number];
+        if (number == _protocols.size())
+            _protocols.push_back({protocol, nullptr, Slab(protocol->parser.size)});
+        if (setup.protocols.count(protocol) == 0)
             continue;
-        const ProtocolSet bit = 1U << _protocols.size();
-        _protocols.push_back({protocol, &_budgets.emplace_back(limits_for(use->second, options)),
-                              Slab(protocol->parser.size)});
+        if (!_protocols[number].budget)
+            _protocols[number].budget = &_budgets.emplace_back(limits(number));
+        const ProtocolSet bit = 1U << number;
         _stream_protocols |= setup.has_streams && protocol->reads_streams ? bit : 0;
         _datagram_protocols |= setup.has_datagrams && protocol->reads_datagrams ? bit : 0;
         _early_segment_protocols |= setup.has_streams && protocol->reads_early_segments ? bit : 0;

@@ -38,6 +38,7 @@ class AppLayer final : public Subscriber {
     ~AppLayer() override;
 
     void add_client(NodeId node, Subscriber &subscriber) override;
+    void stand_in_for(const Subscriber &successor) override;
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override;
     SlotArray hot_state() const override;
@@ -60,8 +61,8 @@ class AppLayer final : public Subscriber {
     };
     struct Installed {
         const Protocol *protocol;
-        ParserBudget *budget;
-        Slab memory; ///< of its parsers
+        ParserBudget *budget; ///< null for a protocol that no client has asked for
+        Slab memory;          ///< of its parsers
     };
     struct Client {
         NodeId node;
@@ -73,6 +74,7 @@ class AppLayer final : public Subscriber {
         StreamListener *listener; ///< for the event that is being handled
     };
 
+    void install(const LayerSetup &setup, const std::function<ParserLimits(size_t)> &limits);
     bool concerns(const Event &event) const;
     void pass_on_expectations();
     void begin_event(const Event &event, Control &control);
@@ -99,7 +101,7 @@ class AppLayer final : public Subscriber {
     void destroy(Parser &parser);
     void free_parsers(Stream &stream);
 
-    const LayerSetup _setup;
+    LayerSetup _setup;
     const bool _has_stack; ///< so that other flows than those of TCP may have streams
     std::deque<ParserBudget> _budgets;
     std::vector<Installed> _protocols; ///< by their bits in a `ProtocolSet`

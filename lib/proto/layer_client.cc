@@ -48,6 +48,21 @@ NodeId find_layer(const Plan &plan, NodeId parent, const Subscription &client,
     return Plan::none;
 }
 
+/// A parser's limits are fixed when it is made, so they must be the same.
+bool layer_can_stay(const Subscription &old, const Subscription &successor) {
+    const auto *before = old.make.target<LayerMaker>();
+    const auto *after = successor.make.target<LayerMaker>();
+    if (!before || !after)
+        return false;
+    const auto &known = before->setup->protocols;
+    return std::all_of(known.begin(), known.end(), [&](const auto &use) {
+        const auto same = after->setup->protocols.find(use.first);
+        return same == after->setup->protocols.end() ||
+               same->second.settings.value_or(ParserSettings()) ==
+                   use.second.settings.value_or(ParserSettings());
+    });
+}
+
 NodeId add_layer(Plan &plan, NodeId parent, const Subscription &client) {
     const bool is_filtered = has_filter_above(plan, parent);
     const auto setup = std::make_shared<LayerSetup>();
@@ -60,6 +75,7 @@ NodeId add_layer(Plan &plan, NodeId parent, const Subscription &client) {
 
     Subscription layer;
     layer.make = LayerMaker{setup};
+    layer.can_stay = layer_can_stay;
     layer.events = client.events;
     layer.branch = client.branch;
     layer.input = client.input;

@@ -7,7 +7,7 @@
 
 namespace weir::proto {
 
-/// A bit for each of a layer's protocols.
+/// A bit for each protocol of the registry.
 using ProtocolSet = uint32_t;
 static_assert(sizeof(ProtocolSet) * 8 >= max_protocols);
 

@@ -14,7 +14,7 @@ need_snort_link() {
     fi
     daq_targets=()
     ! is_present libdaq-dev || daq_targets+=(daq2)
-    ! pkg-config --exists 'libdaq >= 3' || daq_targets+=(daq3)
+    ! pkg-config --exists 'libdaq >= 3.0.16' || daq_targets+=(daq3)
 }
 
 # Makes the targets, by default the runner, in build/. It keeps whatever ./configure set there.

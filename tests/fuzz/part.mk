@@ -24,9 +24,9 @@ instrumented = $(1) $(foreach name,$(shell sed -n 's|^// Instruments:||p' $(1)),
 
 fuzz/obj/runner/%.o fuzz/obj/tests/fuzz/config_fuzz.o tidy.d/tests/fuzz/config_fuzz.ok: \
 	INCLUDES += $(RUNNER_INCLUDES)
-fuzz/obj/lib/io/snort/%.o fuzz/obj/daq-dpdkring/%.o: INCLUDES += $(dpdk_flags)
+fuzz/obj/lib/io/snort/%.o: INCLUDES += $(dpdk_flags)
 fuzz/obj/tests/fuzz/ring_fuzz.o tidy.d/tests/fuzz/ring_fuzz.ok: \
-	INCLUDES += $(dpdk_flags) -I$(srcdir)/daq-dpdkring
+	INCLUDES += $(dpdk_flags)
 fuzz/obj/%.o: $(srcdir)/%.cc Makefile | generated/weir/version.hh
 	@mkdir -p $(@D)
 	$(call quiet,FUZZ,$<) $(FUZZ_CXX) $(SOURCE_FLAGS) $(fuzz_flags) -MMD -MP -c $< -o $@

@@ -1,12 +1,12 @@
 // The link to Snort: any frame going in, and any reply or scribble in the rings coming back.
 // Instruments: lib/io/snort/la*.cc lib/io/snort/link.cc lib/io/snort/session.cc
-// Instruments: lib/io/snort/framing.cc lib/io/snort/outer_headers.cc daq-dpdkring/attachment.cc
+// Instruments: lib/io/snort/framing.cc lib/io/snort/outer_headers.cc lib/io/snort/attachment.cc
 #include <fmt/format.h>
 
 #include <list>
 
 #include "../unit/decode_frames.hh"
-#include "attachment.hh"
+#include "io/snort/attachment.hh"
 #include "io/snort/link.hh"
 #include "support.hh"
 
@@ -106,12 +106,12 @@ class Pair final : Sink {
     void reply(Tape &tape) {
         if (!_snort)
             return;
-        std::array<Descriptor, burst> descriptors{};
-        const unsigned count = _scribbled ? 0 : _snort->channel().receive(descriptors);
+        Requests requests(false);
+        const unsigned count = _scribbled ? 0 : _snort->channel().receive(requests);
         for (unsigned i = 0; i < count; ++i) {
-            std::memset(_snort->bytes_at(descriptors[i].offset, descriptors[i].length), 0,
-                        descriptors[i].length);
-            _handles.push_back(descriptors[i].handle);
+            std::memset(_snort->bytes_at(requests.descriptor(i).offset, descriptors[i].length), 0,
+                        requests.descriptor(i).length);
+            _handles.push_back(requests.descriptor(i).handle);
         }
         const uint32_t handle = _handles[tape.u8() % _handles.size()];
         const auto distance = static_cast<int16_t>(tape.u16());
@@ -137,7 +137,7 @@ class Pair final : Sink {
         EXPECT_NE(found, _packets.end()) << "the link does not hold this packet";
         return found;
     }
-    void finish(void *packet, Fate) override { _packets.erase(find(packet)); }
+    void finish(void *packet, Fate, Verdict) override { _packets.erase(find(packet)); }
     void *replace(void *packet, uint32_t offset, Bytes bytes) override {
         EXPECT_LE(offset + bytes.size, find(packet)->size());
         return packet;

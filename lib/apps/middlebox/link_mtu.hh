@@ -18,6 +18,11 @@ class LinkMtu {
     void set(uint32_t mtu) { _mtu.store(mtu, std::memory_order_relaxed); }
     /// Takes the MTU of this interface from now on. Returns false if there is no such interface.
     bool follow(const std::string &interface);
+    /// Takes the MTU of `other`, and follows the same interface.
+    void imitate(const LinkMtu &other) {
+        _interface = other._interface;
+        set(other.mtu());
+    }
     /// Asks the kernel again. An interface that has gone keeps its last MTU.
     void refresh();
 

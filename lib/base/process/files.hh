@@ -17,12 +17,4 @@ inline bool is_stream(const std::string &path) {
     return stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-/// The file's text, unless that is still `known` or the file is a stream. Throws if it is unreadable.
-inline std::optional<std::string> read_if_changed(const std::string &path, std::string_view known) {
-    if (is_stream(path))
-        return std::nullopt;
-    std::string text = read_text_file(path);
-    return text == known ? std::nullopt : std::optional(std::move(text));
-}
-
 } // namespace weir::base

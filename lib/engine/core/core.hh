@@ -1,7 +1,9 @@
 // The engine's implementation. packet_path.cc has the work for each packet, port_reuse.cc the
 // choice between a connection and the next one on its ports, lifetime.cc the start and end of
 // flows, timekeeping.cc the clock and its timers, eviction.cc what is evicted at the limits,
-// resumption.cc the flows that come back after eviction, and engine.cc the public interface.
+// resumption.cc the flows that come back after eviction, revision.cc changes of plan, downstream.cc
+// and upstream.cc the work with functions behind and before the chain, and engine.cc the public
+// interface.
 #pragma once
 
 #include "packet/decode/decoder.hh"
@@ -23,6 +25,8 @@ class Engine::Core final : private Shrinkable {
     ~Core();
 
     void process(const Frame *frames, Outcome *outcomes, size_t count);
+    void process(const Frame *frames, const Classification *known, Outcome *outcomes, size_t count);
+    void end_classified(const Ending &ending, std::string_view app_proto);
     void set_time(Time now);
     void hand_over();
     void report_dropped(const Frame &frame, Anomaly reason);
@@ -30,7 +34,19 @@ class Engine::Core final : private Shrinkable {
     void block(Slot slot);
     void ignore(Slot slot);
 
-    const FlowTable &flows() const { return _flows; }
+    bool can_revise(const Options &options) const;
+    std::shared_ptr<Revision> prepare(Options options, const Plan &plan,
+                                      const std::vector<bool> &kept) const;
+    void revise(Revision &revision, const std::vector<Inheritance> &inheritance);
+
+    bool raise(const LateEvent &event);
+    void hold_ends() { _holds_ends = true; }
+    std::vector<Ending> take_endings() { return std::exchange(_endings, {}); }
+    void release(Slot slot);
+    void stop_holding_ends();
+
+    FlowTable &flows() { return _flows; }
+    const FlowIds &ids() const { return _ids; }
     std::optional<MemoryCap> &memory_cap() { return _memory_cap; }
     Time next_timer() const;
     TxQueue &tx_queue() { return _tx_queue; }
@@ -65,6 +81,22 @@ class Engine::Core final : private Shrinkable {
         Time previous_time;       ///< the flow's `last_time` before it
         bool awaits_confirmation; ///< its flow goes on only if the next packet is back on time
     };
+
+    /// The flow that stands here for one of an earlier engine.
+    struct Binding {
+        FlowId upstream;
+        FlowId own;
+    };
+
+    Binding &binding_of(FlowId upstream) {
+        return _bindings[slot_of(upstream) % _options.flows.capacity];
+    }
+    Slot bound_slot(FlowId upstream) {
+        const Binding &binding = binding_of(upstream);
+        return binding.upstream == upstream ? _flows.find(binding.own) : no_slot;
+    }
+    Slot make_way(Slot slot, const Packet &packet);
+    void bind(Slot slot);
 
     void process_decoded(const Frame *frames, Outcome *outcomes, size_t count);
     void process(InFlight &next, Outcome &outcome);
@@ -145,7 +177,18 @@ class Engine::Core final : private Shrinkable {
     Slot add_flow(const Packet &packet, uint32_t hash, uint8_t client);
     void end_flow(Slot slot, EndReason reason);
     void prefetch_endings(const std::vector<Slot> &slots, size_t at) const;
-    void announce_end(Slot slot, EndReason reason);
+    void dispose(Slot slot, EndReason reason);
+    void retire(Slot slot, EndReason reason);
+    void end_at_once(Slot slot, EndReason reason);
+    void close_streams(PacketContext &context, EndReason reason);
+    void announce_end(PacketContext &context, EndReason reason);
+    void cancel_alarms(Slot slot);
+    Slot oldest_retired();
+    PacketContext ending_context(Slot slot) {
+        PacketContext context{_flows[slot], slot, stamp()};
+        context.ending = true;
+        return context;
+    }
 
     void note_loss(PacketContext &context, EndReason reason);
     void remember(const FlowRecord &flow);
@@ -215,6 +258,16 @@ class Engine::Core final : private Shrinkable {
     std::optional<MemoryCap> _memory_cap;
     Pipeline<InFlight> _pipeline;
     std::unique_ptr<Layers> _layers;
+
+    bool _holds_ends = false;
+    TimerWheel _retired{_flows}; ///< it does not turn; one of its lists serves as a queue
+    PerFlow<Ending> _retirements{_options.flows.capacity};
+    std::vector<Ending> _endings;
+
+    PerFlow<Binding> _bindings{_options.flows.capacity}; ///< by the earlier engine's slot
+    /// For the present packet, if it is the first here of a flow that an earlier engine has found.
+    const Classification *_arrival = nullptr;
+    uint8_t _arrival_client = 0;
 };
 
 } // namespace weir::engine

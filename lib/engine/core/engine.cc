@@ -57,6 +57,19 @@ void Engine::process(const Frame *frames, Outcome *outcomes, size_t count) {
         cap->check(counters().packets);
 }
 
+void Engine::process(const Frame *frames, const Classification *known, Outcome *outcomes,
+                     size_t count) {
+    _core->tx_queue().clear();
+    _core->process(frames, known, outcomes, count);
+    if (auto &cap = _core->memory_cap())
+        cap->check(counters().packets);
+}
+
+void Engine::end(const Ending &ending, std::string_view app_proto) {
+    _core->tx_queue().clear();
+    _core->end_classified(ending, app_proto);
+}
+
 void Engine::report_dropped(const Frame &frame, Anomaly reason) {
     _core->report_dropped(frame, reason);
 }
@@ -66,6 +79,20 @@ void Engine::advance(Time now) {
     _core->set_time(now);
     if (auto &cap = _core->memory_cap())
         cap->check(counters().packets);
+}
+
+bool Engine::can_revise(const Options &options) const {
+    return _core->can_revise(options);
+}
+
+std::shared_ptr<Revision> Engine::prepare(const Options &options, const Plan &plan,
+                                          const std::vector<bool> &kept) const {
+    return _core->prepare(options, plan, kept);
+}
+
+void Engine::revise(Revision &revision, const std::vector<Inheritance> &inheritance) {
+    _core->tx_queue().clear();
+    _core->revise(revision, inheritance);
 }
 
 void Engine::hand_over() {
@@ -107,6 +134,43 @@ void Engine::block(FlowId id) {
 void Engine::ignore(FlowId id) {
     if (find(id))
         _core->ignore(slot_of(id));
+}
+
+void Engine::mark_blocked_downstream(FlowId id) {
+    if (find(id))
+        _core->flows()[slot_of(id)].blocked_downstream = true;
+}
+
+bool Engine::raise(const LateEvent &event) {
+    _core->tx_queue().clear();
+    return _core->raise(event);
+}
+
+void Engine::hold_ends() {
+    _core->hold_ends();
+}
+
+std::vector<Ending> Engine::take_endings() {
+    return _core->take_endings();
+}
+
+void Engine::release(FlowId id) {
+    _core->tx_queue().clear();
+    if (find(id) && _core->flows().is_retired(slot_of(id)))
+        _core->release(slot_of(id));
+}
+
+void Engine::stop_holding_ends() {
+    _core->tx_queue().clear();
+    _core->stop_holding_ends();
+}
+
+uint64_t Engine::flow_id(FlowId id) const {
+    return _core->ids()[slot_of(id)];
+}
+
+std::string_view Engine::app_proto(FlowId id) const {
+    return _core->events().label_of(_core->flows()[slot_of(id)], slot_of(id));
 }
 
 const std::set<uint16_t> &Engine::unknown_links() const {

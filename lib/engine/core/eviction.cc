@@ -58,6 +58,8 @@ void Engine::Core::evict(double share_of_flows) {
 }
 
 void Engine::Core::evict_one() {
+    if (const Slot retired = oldest_retired(); retired != no_slot)
+        return release(retired);
     ++_counters.evicted;
     const Slot slot = _expiry.victim();
     FlowRecord &flow = _flows[slot];
@@ -68,11 +70,12 @@ void Engine::Core::evict_one() {
     const bool is_being_read = _events.needs(flow).events.meets(EventKind::data) &&
                                has_stream_bytes(flow) && flow.phase != Phase::closed;
     if (is_being_read && !is_dormant) {
-        PacketContext context{flow, slot, stamp()};
-        context.ending = true;
+        PacketContext context = ending_context(slot);
         _events.emit_error(context, Anomaly::flow_evicted, to_server);
     }
-    end_flow(slot, EndReason::forced);
+    _expiry.remove(slot);
+    end_at_once(slot, EndReason::forced);
+    _flows.erase(slot);
 }
 
 void Engine::Core::freeze_table(bool frozen, uint64_t least) {

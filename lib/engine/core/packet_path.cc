@@ -48,6 +48,40 @@ void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count)
     });
 }
 
+// The pipeline fetches each flow through its binding, and so hashes only the first packet's key.
+[[gnu::flatten]] void Engine::Core::process(const Frame *frames, const Classification *known,
+                                            Outcome *outcomes, size_t count) {
+    if (_layers)
+        return process(frames, outcomes, count);
+    _pipeline.run(count, [&](const auto &newest, const auto &middle, const auto &oldest) {
+        newest([&](InFlight &next, size_t i) { next.packet.frame = frames[i]; });
+        newest([&](InFlight &next, size_t) { next.decoded = _decoder.decode(next.packet); });
+        newest([&](InFlight &, size_t i) { prefetch_line(&binding_of(known[i].flow)); });
+        middle([&](InFlight &, size_t i) {
+            const Slot slot = slot_of(binding_of(known[i].flow).own);
+            _flows.prefetch(slot);
+            _events.prefetch(slot);
+            _tcp.prefetch(slot);
+        });
+        oldest([&](InFlight &next, size_t i) {
+            advance_to_packet(next.packet.frame.time);
+            const Slot slot = known[i].flow_id == 0 ? no_slot : bound_slot(known[i].flow);
+            const bool is_found =
+                slot != no_slot && !_flows.is_retired(slot) && _flows[slot].key == next.packet.key;
+            next.guess = is_found ? slot : 0;
+            next.hash = is_found ? _flows[slot].hash : _flows.hash(next.packet.key);
+            if (is_found && !_flows[slot].labelled && !known[i].app_proto.empty())
+                _events.label(_flows[slot], slot, known[i].app_proto);
+            _arrival = slot == no_slot && known[i].flow_id != 0 ? &known[i] : nullptr;
+            process(next, outcomes[i]);
+            if (_arrival && outcomes[i].in_flow)
+                bind(slot_of(outcomes[i].flow));
+            _arrival = nullptr;
+            tally(outcomes[i]);
+        });
+    });
+}
+
 inline void Engine::Core::process(InFlight &next, Outcome &outcome) {
     auto &[packet, hash, guess, decoded] = next;
     const bool is_piece = decoded == Decoded::fragment;
@@ -142,8 +176,9 @@ bool Engine::Core::process_unclaimed(Packet &packet, bool is_stored) {
 
 inline void Engine::Core::process_in_flow(Packet &packet, uint32_t hash, Slot guess,
                                           Outcome &outcome) {
-    const Slot slot =
-        unless_overdue(_flows.find(packet.key, hash, guess), packet.frame.time, &packet);
+    Slot slot = unless_overdue(_flows.find(packet.key, hash, guess), packet.frame.time, &packet);
+    if (__builtin_expect(_arrival != nullptr, false))
+        slot = make_way(slot, packet);
     if (slot == no_slot)
         return follow(start_flow(packet, hash), packet, Role::first, outcome);
 

@@ -23,7 +23,7 @@ void Engine::Core::remember(const FlowRecord &flow) {
 
 void Engine::Core::hand_over() {
     for (const Slot slot : _flows.slots())
-        if (_flows[slot].blocked)
+        if (_flows[slot].blocked && !_flows.is_retired(slot))
             remember(_flows[slot]);
 }
 

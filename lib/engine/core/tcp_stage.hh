@@ -78,6 +78,11 @@ class TcpStage {
     const Retention &retention() const { return _retention; }
     /// Watches a stream's holes, or closes it, after its numbers have changed.
     void update_stream(PacketContext &context, Direction direction);
+    /// See `Engine::can_revise` for what may change.
+    void set_options(const TcpOptions &options) {
+        _options = options;
+        _reassembler.set_options(options);
+    }
     void tap(StreamTap &tap) { _tap = &tap; }
 
     void on_alarm(PacketContext &context, Direction direction);

@@ -101,8 +101,7 @@ void Engine::Core::sweep(Time until, Time now) {
     const std::vector<Slot> &due = _expiry.advance(until, stamps, has_room);
     for (size_t at = 0; at < due.size(); ++at) {
         prefetch_endings(due, at);
-        announce_end(due[at], EndReason::timeout);
-        _flows.erase(due[at]);
+        dispose(due[at], EndReason::timeout);
     }
     if (_clock >= _decoder.next_expiry()) {
         _decoder.expire(_clock);

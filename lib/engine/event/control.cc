@@ -10,7 +10,8 @@ void Dispatcher::drop_packet() {
 void Dispatcher::block_flow() {
     if (!_context)
         drop_packet();
-    else if (!_context->ending) // nothing is left to block, and logs must not say otherwise
+    // When a flow ends, nothing is left to block, and logs must not say otherwise.
+    else if (!_context->ending || _context->can_block)
         _context->drop = _context->flow.blocked = true;
 }
 
@@ -89,7 +90,7 @@ void Dispatcher::set_stream_options(Direction direction, const StreamOptions &op
 
 bool Dispatcher::edit(Anchor anchor, size_t offset, Bytes bytes) {
     // A generated layer's packet cannot be edited, since the layer holds views of its bytes.
-    return _context && !_context->flow.generated && may_drop() &&
+    return _context && _context->packet && !_context->flow.generated && may_drop() &&
            _parts.tx_queue.edit(*_context, anchor, offset, bytes);
 }
 
@@ -104,7 +105,7 @@ void Dispatcher::send_segment(const Outgoing &segment) {
 }
 
 std::string_view Dispatcher::app_proto() const {
-    return _context && _context->flow.labelled ? _labels.of(_context->slot) : std::string_view();
+    return _context ? label_of(_context->flow, _context->slot) : std::string_view();
 }
 
 void Dispatcher::set_app_proto(std::string_view name) {

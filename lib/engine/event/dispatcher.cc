@@ -5,8 +5,17 @@
 namespace weir::engine {
 
 Dispatcher::Dispatcher(const Options &options, const Plan &plan, const Services &services)
-    : _parts(services), _is_inline(options.flows.forwarding),
-      _forests(options, plan, services.counters), _labels(options.flows.capacity) {
+    : _parts(services), _is_inline(options.flows.forwarding), _forest_memory(options.forest_memory),
+      _forests(Trees(options, plan), _forest_memory, services.counters),
+      _labels(options.flows.capacity) {
+    index(plan);
+}
+
+/// Lists the nodes that need more than their place in a forest.
+void Dispatcher::index(const Plan &plan) {
+    _tested_scopes.clear();
+    _stateful_nodes.clear();
+    _hot_states.clear();
     for (NodeId id = 0; id < plan.nodes().size(); ++id) {
         const Plan::Node &node = plan.nodes()[id];
         if (node.scope.accepts) {
@@ -89,6 +98,22 @@ void Dispatcher::emit_timer(PacketContext &context, NodeId node, Time now) {
         call(trees.listener(node), event);
     }
     follow_up();
+}
+
+bool Dispatcher::emit_late(PacketContext *context, const LateEvent &late) {
+    Event event = context ? event_of(*context, EventKind::packet, Hook::sender) : Event{};
+    event.hook = Hook::sender;
+    event.time = late.time;
+    event.packet = late.packet;
+    event.signature = late.signature;
+    event.match_end = no_offset;
+    event.detail = late.detail;
+    _drop_orphan = !context && late.dropped;
+    enter(event, context, context ? context->flow.forest : _every_scope);
+    _caller = late.filter;
+    raise_on(late.branch, event);
+    follow_up();
+    return std::exchange(_drop_orphan, false) || (context && context->drop);
 }
 
 bool Dispatcher::emit_orphan(const Packet &packet) {

@@ -1,5 +1,6 @@
 // Runs the event trees of a flow. dispatcher.cc delivers events, subscriptions.cc moves a flow to
-// another forest when its subscriptions change, and control.cc has the other `Control` calls.
+// another forest when its subscriptions change, succession.cc moves all flows to a new plan, and
+// control.cc has the other `Control` calls.
 #pragma once
 
 #include <map>
@@ -33,6 +34,10 @@ struct Services {
 class Dispatcher final : private Control {
   public:
     Dispatcher(const Options &options, const Plan &plan, const Services &services);
+
+    /// See `Engine::revise`. `trees` holds the new plan's subscribers, and is left with the unused.
+    void change_plan(const Plan &plan, Trees &trees, const std::vector<Inheritance> &inheritance,
+                     const std::vector<PacketContext> &flows);
 
     /// Gives a new flow the forest of the scopes that accept it.
     void attach_subscribers(FlowRecord &flow, Slot slot, const Packet &first);
@@ -102,6 +107,11 @@ class Dispatcher final : private Control {
     /// Rings a scope's timer or a subscriber's, while the clock is on its way to `now`.
     void emit_timer(PacketContext &context, NodeId node, Time now);
     void label(FlowRecord &flow, Slot slot, std::string_view app_proto);
+    std::string_view label_of(const FlowRecord &flow, Slot slot) const {
+        return flow.labelled ? _labels.of(slot) : std::string_view();
+    }
+    /// `context` is null outside any flow. Returns whether to drop the packet.
+    bool emit_late(PacketContext *context, const LateEvent &late);
 
     /// Events outside any flow go to every scope. `emit_orphan` returns whether to drop the packet.
     /// The `error` of a malformed packet follows its `orphan`, so that logs know the verdict.
@@ -166,6 +176,9 @@ class Dispatcher final : private Control {
     bool emit_strays(const Packet &packet);
     void count(Anomaly anomaly) { ++_parts.counters.anomalies[static_cast<size_t>(anomaly)]; }
 
+    class Succession;
+    void index(const Plan &plan);
+
     std::optional<ForestId> join_scopes();
     Subscriber &subscriber(NodeId node) const { return *_forests.trees()[node].subscriber; }
     void apply_changes(FlowRecord &flow, Slot slot);
@@ -215,6 +228,7 @@ class Dispatcher final : private Control {
 
     Services _parts;
     bool _is_inline;
+    uint64_t _forest_memory;
     Forests _forests;
     ForestId _every_scope = Forests::initial;
     std::vector<TestedScope> _tested_scopes;

@@ -32,14 +32,25 @@ std::vector<NodeId> taking(Subscription::Input input, const Trees &trees,
 
 } // namespace
 
-Trees::Trees(const Options &options, const Plan &plan) {
+Trees::Trees(const Options &options, const Plan &plan, const std::vector<bool> &kept) {
+    std::vector<bool> is_made(plan.nodes().size());
+    for (NodeId id = 0; id < is_made.size(); ++id) {
+        is_made[id] = id >= kept.size() || !kept[id];
+        if (const NodeId provider = plan.nodes()[id].subscription.provider;
+            provider != Subscription::no_provider)
+            is_made[provider] = true;
+    }
     for (const auto &[parent, scope, subscription] : plan.nodes()) {
-        Node node{subscription,        parent,      static_cast<NodeId>(size()),
-                  subscription.events, scope.timer, nullptr};
+        Node node{subscription,
+                  parent,
+                  static_cast<NodeId>(size()),
+                  subscription.events,
+                  scope.timer,
+                  subscription.inspects,
+                  !scope.accepts && subscription.subscribed,
+                  nullptr};
         if (!node.is_scope()) {
-            node.subscriber = subscription.make(options);
-            if (node.has_provider())
-                _nodes[node.provider].subscriber->add_client(size(), *node.subscriber);
+            node.subscriber = is_made[size()] ? subscription.make(options) : nullptr;
             node.scope = _nodes[parent].scope;
             // Inline, a verdict may rest on whatever is read from a stream.
             if (options.flows.forwarding && (node.events | node.also).meets(EventKind::data))
@@ -51,6 +62,23 @@ Trees::Trees(const Options &options, const Plan &plan) {
         }
         _nodes.push_back(std::move(node));
     }
+}
+
+void Trees::inherit(Trees &old, const std::vector<Inheritance> &inheritance) {
+    for (NodeId id = 0; id < size(); ++id) {
+        if (_nodes[id].is_scope() || !inheritance[id].keeps_state)
+            continue;
+        std::unique_ptr<Subscriber> &veteran = old._nodes[inheritance[id].predecessor].subscriber;
+        if (_nodes[id].subscriber)
+            veteran->stand_in_for(*_nodes[id].subscriber);
+        std::swap(_nodes[id].subscriber, veteran);
+    }
+}
+
+void Trees::link_providers() {
+    for (NodeId id = 0; id < size(); ++id)
+        if (const Node &node = _nodes[id]; node.has_provider())
+            _nodes[node.provider].subscriber->add_client(id, *node.subscriber);
 }
 
 Forest::Forest(const Trees &trees, const Members &members) : _active(trees.size()) {

@@ -17,13 +17,21 @@ class Trees {
         NodeId scope;
         EventSet root_events;                   ///< what the top of its tree names
         Time period;                            ///< of a scope's timer
+        bool has_own_matches;                   ///< it `inspects` even in a passive chain
+        bool starts_on;                         ///< for a new flow, before any scope is tested
         std::unique_ptr<Subscriber> subscriber; ///< null for a scope
 
         bool has_provider() const { return provider != no_provider; }
         bool is_scope() const { return parent == Plan::none; }
     };
 
-    Trees(const Options &options, const Plan &plan);
+    /// See `Engine::prepare` for `kept`.
+    Trees(const Options &options, const Plan &plan, const std::vector<bool> &kept = {});
+
+    /// Exchanges subscribers with `old`, wherever the inheritance keeps state.
+    void inherit(Trees &old, const std::vector<Inheritance> &inheritance);
+    /// Introduces each provider's clients to it. Call it once, when all subscribers are in place.
+    void link_providers();
 
     size_t size() const { return _nodes.size(); }
     const Node &operator[](NodeId id) const { return _nodes[id]; }

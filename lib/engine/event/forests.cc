@@ -7,13 +7,20 @@ constexpr size_t max_forests = 1 << 21;
 constexpr size_t step_cost = 48;
 } // namespace
 
-Forests::Forests(const Options &options, const Plan &plan, Counters &counters)
-    : _trees(options, plan), _memory_limit(options.forest_memory), _counters(counters) {
+Forests::Forests(Trees trees, uint64_t memory_limit, Counters &counters)
+    : _trees(std::move(trees)), _memory_limit(memory_limit), _counters(&counters) {
+    _trees.link_providers();
     Members members;
-    for (const Plan::Node &node : plan.nodes())
-        members.push_back(!node.scope.accepts && node.subscription.subscribed);
+    for (NodeId id = 0; id < _trees.size(); ++id)
+        members.push_back(_trees[id].starts_on);
     members.push_back(false);
+    counters.forest_memory = 0;
     hold(add(members));
+}
+
+ForestId Forests::with(const Members &members) {
+    const auto known = _ids.find(members);
+    return known == _ids.end() ? add(members) : known->second;
 }
 
 std::optional<ForestId> Forests::changing(ForestId from, const std::vector<Change> &changes) {
@@ -32,7 +39,7 @@ ForestId Forests::ignoring(ForestId from) {
 }
 
 bool Forests::is_full() const {
-    return _counters.forest_memory >= _memory_limit || _ids.size() >= max_forests;
+    return _counters->forest_memory >= _memory_limit || _ids.size() >= max_forests;
 }
 
 std::optional<ForestId> Forests::step(ForestId from, size_t member, bool on, bool may_grow) {
@@ -47,7 +54,7 @@ std::optional<ForestId> Forests::step(ForestId from, size_t member, bool on, boo
     const auto known = _ids.find(members);
     if (!may_grow)
         return known == _ids.end() ? std::nullopt : std::optional(known->second);
-    _counters.forest_memory += step_cost;
+    _counters->forest_memory += step_cost;
     return entry.steps[member] = known == _ids.end() ? add(members) : known->second;
 }
 
@@ -62,8 +69,8 @@ ForestId Forests::add(const Members &members) {
     share.entry = std::make_unique<Entry>(Entry{members, Forest(_trees, members), {}});
     share.needs = share.entry->forest.needs();
     _ids.emplace(members, id);
-    _counters.forests = _ids.size();
-    _counters.forest_memory += memory_of(*share.entry);
+    _counters->forests = _ids.size();
+    _counters->forest_memory += memory_of(*share.entry);
     return id;
 }
 
@@ -71,21 +78,21 @@ bool Forests::collect() {
     // A pass must free a good share, or a full table would be swept for every change.
     if (_held > _ids.size() - _ids.size() / 8 - 1)
         return false;
-    _counters.forest_memory = 0;
+    _counters->forest_memory = 0;
     for (ForestId id = 0; id < _shares.size(); ++id) {
         std::unique_ptr<Entry> &entry = _shares[id].entry;
         if (!entry)
             continue;
         if (_shares[id].holders != 0) {
             entry->steps = {};
-            _counters.forest_memory += memory_of(*entry);
+            _counters->forest_memory += memory_of(*entry);
         } else {
             _ids.erase(entry->members);
             entry.reset();
             _free.push_back(id);
         }
     }
-    _counters.forests = _ids.size();
+    _counters->forests = _ids.size();
     return true;
 }
 

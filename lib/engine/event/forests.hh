@@ -19,7 +19,7 @@ class Forests {
     /// The subscriptions that start switched on, in the scopes that accept every flow.
     static constexpr ForestId initial = 0;
 
-    Forests(const Options &options, const Plan &plan, Counters &counters);
+    Forests(Trees trees, uint64_t memory_limit, Counters &counters);
 
     struct Change {
         NodeId node;
@@ -32,10 +32,15 @@ class Forests {
     /// limits and so cannot fail: at worst it doubles the number of forests.
     ForestId ignoring(ForestId from);
 
+    /// The forest with these members. It may exceed the limits, as `ignoring` may.
+    ForestId with(const Members &members);
+    const Members &members(ForestId id) const { return _shares[id].entry->members; }
+
     void hold(ForestId id) { _held += _shares[id].holders++ == 0; }
     void release(ForestId id) { _held -= --_shares[id].holders == 0; }
 
     const Trees &trees() const { return _trees; }
+    Trees &trees() { return _trees; }
     const Forest &operator[](ForestId id) const { return _shares[id].entry->forest; }
     const Needs &needs(ForestId id) const { return _shares[id].needs; }
 
@@ -65,7 +70,7 @@ class Forests {
     std::unordered_map<Members, ForestId> _ids;
     size_t _held = 0;
     uint64_t _memory_limit;
-    Counters &_counters;
+    Counters *_counters;
 };
 
 } // namespace weir::engine

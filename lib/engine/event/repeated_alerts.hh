@@ -39,6 +39,13 @@ class RepeatedAlerts {
         if (!_by_slot.empty())
             _by_slot.erase(slot);
     }
+    /// For a change of plan: `successor_of(NodeId)` gives each filter's new number.
+    template <typename Successor>
+    void renumber(Successor successor_of) {
+        for (auto &[slot, alerts] : _by_slot)
+            for (Alert &alert : alerts)
+                std::get<0>(alert.name) = successor_of(std::get<0>(alert.name));
+    }
 
   private:
     /// The most alerts that are remembered for one flow. Further ones may be raised twice.

@@ -17,6 +17,21 @@ void Alarms::set(Alarm alarm, Time time) {
     find_next();
 }
 
+std::vector<std::pair<Time, Alarms::Alarm>> Alarms::take_timers() {
+    std::vector<std::pair<Time, Alarm>> timers;
+    for (auto entry = _queue.begin(); entry != _queue.end();) {
+        if (entry->second.purpose.kind != Purpose::timer) {
+            ++entry;
+            continue;
+        }
+        timers.emplace_back(*entry);
+        _by_flow.erase(entry->second);
+        entry = _queue.erase(entry);
+    }
+    find_next();
+    return timers;
+}
+
 void Alarms::withdraw_leads() {
     _lead = 0;
     for (const auto &[alarm, time, lead] : _postponed)

@@ -48,6 +48,9 @@ class Alarms {
         find_next();
     }
 
+    /// Removes all timers, and returns them in the order in which they would have rung.
+    std::vector<std::pair<Time, Alarm>> take_timers();
+
     /// During an unconfirmed jump, a packet's timestamp is ahead of the clock by `lead`. Alarms
     /// that are set for that packet are delayed by as much, so that they do not fire as soon as the
     /// clock follows the jump.
@@ -57,6 +60,7 @@ class Alarms {
     /// Call when the jump is refuted. The delayed alarms go back to their original times.
     void withdraw_leads();
 
+    const FlowRecord &flow_of(Alarm alarm) const { return _flows[alarm.slot]; }
     Time next() const { return _next; }
     /// Removes the earliest alarm. Equal times come in the order in which they were set.
     Alarm pop();

@@ -47,8 +47,13 @@ bool must_be_kept(const FlowRecord &flow) {
 Expiry::Expiry(FlowTable &flows, const FlowOptions &options)
     : _flows(flows), _wheels{TimerWheel(flows), TimerWheel(flows), TimerWheel(flows),
                              TimerWheel(flows), TimerWheel(flows)},
-      _active(span_of(options.active_timeout)), _inspected(span_of(options.inspected_timeout)),
       _is_inline(options.forwarding) {
+    set_timeouts(options);
+}
+
+void Expiry::set_timeouts(const FlowOptions &options) {
+    _active = span_of(options.active_timeout);
+    _inspected = span_of(options.inspected_timeout);
     _idle[false] = {span_of(options.idle_timeout), span_of(options.idle_timeout),
                     span_of(options.closed_timeout)};
     _idle[true] = {span_of(options.handshake_timeout), span_of(options.tcp_timeout),

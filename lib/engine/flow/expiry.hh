@@ -26,6 +26,10 @@ class Expiry {
   public:
     Expiry(FlowTable &flows, const FlowOptions &options);
 
+    /// Call `refile` for each flow afterwards.
+    void set_timeouts(const FlowOptions &options);
+    void refile(Slot slot);
+
     /// When the flow times out, or else becomes dormant.
     Time deadline(const FlowRecord &flow) const {
         const Phase phase = flow.blocked ? Phase::established : flow.phase;
@@ -91,16 +95,15 @@ class Expiry {
     Tick filing_tick(const FlowRecord &flow) const;
     bool is_over(const FlowRecord &flow) const { return due(flow, final_deadline(flow)) <= _now; }
     bool is_dormant(const FlowRecord &flow) const;
-    void refile(Slot slot);
     void take_due_flows(Tick target);
     void correct_idle_time(FlowRecord &flow, Stamps stamps) const;
     Slot oldest_dormant(Queue last);
 
     FlowTable &_flows;
     std::array<TimerWheel, blocked + 1> _wheels;
-    std::array<std::array<Time, 3>, 2> _idle; ///< by `tracked` and phase
-    Time _active;
-    Time _inspected;
+    std::array<std::array<Time, 3>, 2> _idle{}; ///< by `tracked` and phase
+    Time _active = never;
+    Time _inspected = never;
     bool _is_inline;
     Tick _now = 0;
     std::vector<Slot> _due;

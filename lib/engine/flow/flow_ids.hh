@@ -27,6 +27,8 @@ class FlowIds {
     /// Call after `start` for a flow of a generated layer. It makes the ID differ from those of
     /// other layers' flows with the same key and, if `is_named`, from those of its own layer too.
     void set_apart(uint32_t slot, const Flow &flow, uint32_t layer, bool is_named);
+    /// Call after `start`, for a flow that an earlier engine has given its ID.
+    void replace(uint32_t slot, uint64_t id) { _ids[slot] = id; }
     void end(uint32_t slot, const Flow &flow, EndReason reason, Time now);
 
   private:

@@ -31,8 +31,4 @@ struct alignas(64) FlowRecord : Flow {
 };
 static_assert(sizeof(FlowRecord) == 192);
 
-inline FlowId id_of(const FlowRecord &flow, Slot slot) {
-    return FlowId{uint64_t{slot} << 28 | (flow.serial & (FlowOptions::max_capacity - 1))};
-}
-
 } // namespace weir::engine

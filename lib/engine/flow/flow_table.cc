@@ -1,6 +1,7 @@
 #include "engine/flow/flow_table.hh"
 
 #include <algorithm>
+#include <utility>
 
 namespace weir::engine {
 
@@ -40,9 +41,14 @@ Slot FlowTable::insert(const FlowKey &key, uint32_t hash) {
     return slot;
 }
 
+void FlowTable::retire(Slot slot) {
+    _index.erase(std::exchange(_records[slot].hash, 0), slot);
+}
+
 void FlowTable::erase(Slot slot) {
     FlowRecord &flow = _records[slot];
-    _index.erase(flow.hash, slot);
+    if (!is_retired(slot))
+        _index.erase(flow.hash, slot);
     flow.serial = 0;
     flow.links.next = _free;
     _free = slot;

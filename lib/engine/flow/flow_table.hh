@@ -58,6 +58,11 @@ class FlowTable {
     }
     /// Adds a zeroed record with this key and the next serial number. The table must not be full.
     Slot insert(const FlowKey &key, uint32_t hash);
+    /// Takes a flow out of the index, so that its key may start another. It keeps its slot.
+    void retire(Slot slot);
+    bool is_retired(Slot slot) const {
+        return _records[slot].hash == 0;
+    }
     void erase(Slot slot);
     void clear();
 

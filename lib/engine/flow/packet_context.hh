@@ -17,6 +17,8 @@ struct PacketContext {
     bool ending = false;
     /// For TCP, the sequence number that the receiver will still expect if this packet is dropped.
     std::optional<Seq> awaited = std::nullopt;
+    /// The flow is `ending`, but some of its packets have yet to leave a function behind the chain.
+    bool can_block = false;
 };
 
 inline void describe_flow(const PacketContext &context, Outcome &outcome) {

@@ -282,7 +282,8 @@ void Engine::Core::Layers::set_phase(Entry &entry, Phase phase) {
     // A hole may keep a layer from ever seeing that both ends have finished.
     if (flow.tcp[to_server].fin_seen && flow.tcp[to_client].fin_seen)
         phase = Phase::closed;
-    const bool changes = std::exchange(flow.phase, phase) != phase;
+    const bool changes = flow.phase != phase;
+    flow.phase = phase;
     if (flow.tracked) {
         static constexpr TcpState states[][2] = {{TcpState::syn_sent, TcpState::listen},
                                                  {TcpState::established, TcpState::established},

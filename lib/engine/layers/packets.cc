@@ -22,11 +22,15 @@ bool stops_reading(Anomaly anomaly) {
 
 } // namespace
 
+void Engine::Core::Layers::listen_for(const Plan &plan) {
+    listening = wants_layer_events(plan);
+}
+
 Engine::Core::Layers::Layers(Core &core, const Plan &plan)
     : _core(core), _stack(*core._options.stack), _data(*core._layer_data),
       _names(core._options.flows.hash_seed), _assemblies(core._options, _stack.instance_size),
       _message_buffers(core._options.tcp.value_or(TcpOptions{}).memory) {
-    listening = wants_layer_events(plan);
+    listen_for(plan);
     keys_on_vlan = core._options.decode.key_on_vlan;
     _taps =
         _stack.read_stream || std::any_of(_stack.layers.begin(), _stack.layers.end(),

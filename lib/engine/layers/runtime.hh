@@ -20,6 +20,8 @@ namespace weir::engine {
 class Engine::Core::Layers final : layers::Host, StreamTap {
   public:
     Layers(Core &core, const Plan &plan);
+    /// Has the layers raise their events only if this plan wants them.
+    void listen_for(const Plan &plan);
 
     /// For a stack that reads frames.
     void process(const Frame *frames, Outcome *outcomes, size_t count);

@@ -1,11 +1,10 @@
 #include "engine/layers/stack_module.hh"
 
-#include <link.h>
-
 #include <filesystem>
 #include <fmt/format.h>
 #include <set>
 
+#include "base/installation.hh"
 #include "base/module/module.hh"
 
 namespace weir::engine::layers {
@@ -13,21 +12,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The folder of the runner or of the Click package, whichever holds this code.
-fs::path own_folder() {
-    Dl_info info{};
-    link_map *object = nullptr;
-    dladdr1(stack_symbol, &info, reinterpret_cast<void **>(&object), RTLD_DL_LINKMAP);
-    const bool is_program = *object->l_name == '\0';
-    return fs::canonical(is_program ? "/proc/self/exe" : object->l_name).parent_path();
-}
-
 fs::path shipped(const std::string &name) {
     std::set<std::string> known;
-    // In a build, beside an installed package, and from an installed runner.
-    for (const char *place : {"layers", "weir/layers", WEIR_LIBDIR "/weir/layers"}) {
+    for (const fs::path &folder : layer_folders()) {
         std::error_code missing;
-        for (const auto &entry : fs::directory_iterator(own_folder() / place, missing)) {
+        for (const auto &entry : fs::directory_iterator(folder, missing)) {
             const fs::path &file = entry.path();
             if (file.extension() != ".so")
                 continue;

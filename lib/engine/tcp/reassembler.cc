@@ -19,6 +19,13 @@ Reassembler::Reassembler(const TcpOptions &options, uint32_t flow_capacity)
                                    options.hold},
       _depth(depth_of(_defaults)), _tuned(flow_capacity * 2) {}
 
+void Reassembler::set_options(const TcpOptions &options) {
+    _options = options;
+    _defaults.overlap = options.overlap;
+    _defaults.hold = options.hold;
+    _memory_limit = options.memory;
+}
+
 void Reassembler::tune(Stream stream, const StreamOptions &options) {
     TcpEnd &end = stream.end;
     StreamOptions tuned = options;

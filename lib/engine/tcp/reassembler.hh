@@ -33,6 +33,8 @@ class Reassembler {
   public:
     Reassembler(const TcpOptions &options, uint32_t flow_capacity);
 
+    /// `reassemble` and `depth` must be as before.
+    void set_options(const TcpOptions &options);
     const StreamOptions &options_of(Stream stream) const {
         return stream.end.tuned ? _tuned[stream.name] : _defaults;
     }

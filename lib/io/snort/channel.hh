@@ -21,19 +21,38 @@ struct Signals {
     alignas(64) std::atomic<uint32_t> disconnected;
     /// With `disconnected`: the graph goes on, and Snort should attach again.
     std::atomic<uint32_t> may_return;
-    /// Snort has stopped, and never saw the packets that still lack a verdict.
-    std::atomic<uint32_t> left_cleanly;
     /// How many injected packets the graph has copied out of the lent buffers.
     alignas(64) std::atomic<uint32_t> injections_taken;
     /// Packets that this Snort missed because it was too slow.
     alignas(64) std::atomic<uint64_t> missed;
 };
 
+/// Descriptors as they lie in the ring, each followed by its label if the consumer wants those.
+class Requests {
+  public:
+    /// The ring moves 16 bytes at a time, since DPDK copies any larger element four bytes at a time.
+    static constexpr uint32_t slot_size = 16;
+
+    explicit Requests(bool has_labels)
+        : _entry_size(sizeof(Descriptor) + (has_labels ? sizeof(Label) : 0)) {}
+
+    uint32_t slots_each() const { return _entry_size / slot_size; }
+    void *data() { return _bytes.data(); }
+    Descriptor &descriptor(unsigned at) {
+        return *reinterpret_cast<Descriptor *>(&_bytes[at * _entry_size]);
+    }
+    Label &label(unsigned at) { return *reinterpret_cast<Label *>(&descriptor(at) + 1); }
+
+  private:
+    alignas(slot_size) std::array<uint8_t, burst *(sizeof(Descriptor) + sizeof(Label))> _bytes{};
+    size_t _entry_size;
+};
+
 class Channel {
   public:
-    /// Large enough for `window` descriptors, or for their replies and injections, so that a ring
+    /// Large enough for `window` descriptors with labels, or for their replies and injections, so that a ring
     /// never fills up.
-    static constexpr uint32_t ring_size = 4 * window;
+    static constexpr uint32_t ring_size = 8 * window;
     /// Differs between builds whose DPDK headers lay a ring out differently.
     static constexpr uint32_t ring_layout =
         sizeof(rte_ring) << 20 | offsetof(rte_ring, prod) << 10 | offsetof(rte_ring, cons);
@@ -46,29 +65,27 @@ class Channel {
     Signals &signals() const { return *reinterpret_cast<Signals *>(_area.data()); }
 
     // The single-producer forms never wait, whatever the other side has written.
-    unsigned send(const Descriptor *descriptors, unsigned count) {
-        return rte_ring_sp_enqueue_bulk_elem(_requests, descriptors, slot_size, 2 * count,
-                                             nullptr) /
-               2;
+    void send(Requests &requests, unsigned count) {
+        rte_ring_sp_enqueue_bulk_elem(_requests, requests.data(), slot_size,
+                                      requests.slots_each() * count, nullptr);
     }
     unsigned send(const Reply *replies, unsigned count) {
         return rte_ring_sp_enqueue_burst_elem(_replies, replies, sizeof(Reply), count, nullptr);
     }
-    unsigned receive(std::array<Descriptor, burst> &descriptors) {
-        return rte_ring_sc_dequeue_burst_elem(_requests, descriptors.data(), slot_size, 2 * burst,
-                                              nullptr) /
-               2;
+    unsigned receive(Requests &requests) {
+        return rte_ring_sc_dequeue_burst_elem(_requests, requests.data(), slot_size,
+                                              requests.slots_each() * burst, nullptr) /
+               requests.slots_each();
     }
     unsigned receive(std::array<Reply, burst> &replies) {
         return rte_ring_sc_dequeue_burst_elem(_replies, replies.data(), sizeof(Reply), burst,
                                               nullptr);
     }
-    unsigned requests_waiting() const { return rte_ring_count(_requests) / 2; }
+    unsigned slots_waiting() const { return rte_ring_count(_requests); }
     unsigned replies_waiting() const { return rte_ring_count(_replies); }
 
   private:
-    /// A descriptor takes two slots, since DPDK copies any larger element four bytes at a time.
-    static constexpr uint32_t slot_size = sizeof(Descriptor) / 2;
+    static constexpr uint32_t slot_size = Requests::slot_size;
 
     // Each half is a page for `Signals` or padding, a page that ends with the ring's size and mask,
     // and then its counters and slots. The graph unshares the second page, so nothing that Snort

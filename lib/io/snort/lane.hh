@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <unordered_set>
 
 #include "io/snort/record.hh"
 #include "io/snort/session.hh"
@@ -19,7 +20,8 @@ struct LinkContext {
     PoolMap map;
 };
 
-/// Packets leave in the order in which they came, whether or not Snort saw them.
+/// Packets leave in the order in which they came, whether or not Snort saw them. Only a packet that
+/// Snort holds back is overtaken, and not by any of its own flow.
 class Lane {
   public:
     /// Its slots are numbered from `first_slot` in messages.
@@ -32,6 +34,7 @@ class Lane {
         return new (&_queue.push()) Record{offer};
     }
     void announce(const FlowNote &note, uint16_t flags);
+    void end_flow(const Ending &ending, uint32_t number);
     /// Applies the fail policy to a packet that no Snort can inspect.
     void fail(Record &record);
 
@@ -46,12 +49,12 @@ class Lane {
     /// Drops every packet in flight.
     void close(bool may_return);
 
-    bool is_empty() const { return _queue.size() == 0; }
+    bool is_empty() const { return _queue.size() == 0 && _parked.empty(); }
     /// Whether a source that can be paused, such as a capture, should pause.
     bool is_congested() const {
         return _present != _all_slots || _queue.tail() - _next >= window || is_full();
     }
-    unsigned attached() const { return __builtin_popcount(_present); }
+    void list_attached(std::vector<Peer> &peers);
     uint32_t buffers_in_use() const;
     uint64_t count_in_flight();
 
@@ -74,7 +77,24 @@ class Lane {
         bool reverse;
     };
 
-    bool is_full() const { return _queue.size() >= _context.options.capacity; }
+    /// A record that has left the queue, because Snort holds it or an earlier one of its flow.
+    struct Parked {
+        uint32_t handle;
+        Record record;
+        Time since;
+    };
+
+    bool is_full() const {
+        return _queue.size() + _parked.size() - _endings >= _context.options.capacity;
+    }
+    /// Calls `visit(record, handle)` for each record that has been dispatched, oldest first.
+    template <typename Visitor>
+    void for_each_dispatched(Visitor visit) {
+        for (Parked &parked : _parked)
+            visit(parked.record, parked.handle);
+        for (uint32_t handle = _queue.head(); handle != _next; ++handle)
+            visit(_queue[handle], handle);
+    }
     Record *overflow(const Offer &offer);
     /// Calls `visit(session, slot)` for each slot in the mask.
     template <typename Visitor>
@@ -89,7 +109,11 @@ class Lane {
     void dispatch();
     bool show(Record &record);
     bool show_note(Record &record);
-    void send(Record &record, uint16_t readers, uint64_t offset, uint32_t size);
+    uint16_t readers_of_note(const Record &record);
+    std::optional<uint64_t> place(Record &record);
+    void send(Record &record, uint32_t handle, uint16_t readers, uint64_t offset);
+    Label label_of(const Record &record) const;
+    void show_again(unsigned slot);
     bool answer_from_cache(Record &record);
     std::optional<uint64_t> offset_in_place(const Record &record) const;
     FlowState *offloadable_flow(const Record &record);
@@ -98,19 +122,23 @@ class Lane {
     // lane_replies.cc
     bool reap(unsigned slot);
     const char *take(const Reply &reply, Session &session, unsigned slot);
-    void inject(uint32_t handle, Bytes frame, bool reverse);
-    void release_injections(uint32_t handle);
+    Record *find(uint32_t handle);
+    void inject(const Record &cause, uint32_t handle, Bytes frame, bool reverse);
+    void release_injections(const Record &cause, uint32_t handle);
     void replace(Record &record, uint32_t size);
     void conclude(Record &record, uint32_t handle);
     void free_copy(Record &record);
     void release();
+    void release_parked();
+    bool must_park(const Record &record) const;
+    void leave(const Record &record, uint32_t handle);
     void hand_back(const Record &record);
 
     // lane_slots.cc
     void disconnect(unsigned slot, const std::string &why, bool may_return);
     void vacate(unsigned slot);
     void withdraw(unsigned slot, bool may_write);
-    void rewind();
+    void watch_held();
     void clear_slot(unsigned slot);
     void report(unsigned slot, const std::string &what);
 
@@ -128,7 +156,11 @@ class Lane {
     RecordQueue _queue;
     uint32_t _next = _queue.head(); ///< the first handle that has not been dispatched
     uint32_t _inside = 0;
-    std::deque<FlowNote> _notes; ///< of the records that wait
+    uint32_t _endings = 0;       ///< records of ends of flows, which take no room from packets
+    std::deque<FlowNote> _notes; ///< of the announcements that wait
+    std::deque<Parked> _parked;
+    std::unordered_set<FlowId> _parked_flows;
+    bool _parked_have_changed = false;
     /// Injected packets that wait to leave, by the handle of the packet that caused them.
     std::multimap<uint32_t, Injection> _injections;
 

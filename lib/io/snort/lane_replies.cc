@@ -23,12 +23,21 @@ using Stage = Record::Stage;
     return total != 0;
 }
 
+inline Record *Lane::find(uint32_t handle) {
+    if (handle - _queue.head() < _next - _queue.head())
+        return &_queue[handle];
+    const auto parked = std::find_if(_parked.begin(), _parked.end(),
+                                     [&](const Parked &one) { return one.handle == handle; });
+    return parked == _parked.end() ? nullptr : &parked->record;
+}
+
 /// Applies one reply, after checking every field, since Snort is not trusted. Returns what is wrong
 /// with it, or null.
 inline const char *Lane::take(const Reply &reply, Session &session, unsigned slot) {
-    Record &record = _queue[reply.handle];
-    if (reply.handle - _queue.head() >= _next - _queue.head() || !(record.readers >> slot & 1))
+    Record *const found = find(reply.handle);
+    if (!found || !(found->readers >> slot & 1))
         return "it names no packet that awaits a verdict";
+    Record &record = *found;
 
     Verdict verdict = reply.verdict;
     switch (verdict) {
@@ -49,9 +58,12 @@ inline const char *Lane::take(const Reply &reply, Session &session, unsigned slo
     case Verdict::inject_reverse:
         if (record.is_note() || reply.length < ethernet_size || reply.length > max_frame)
             return "an injected packet has an impossible length";
-        inject(reply.handle, {session.injection(), reply.length},
+        inject(record, reply.handle, {session.injection(), reply.length},
                verdict == Verdict::inject_reverse);
         session.release_injection();
+        return nullptr;
+    case Verdict::held:
+        record.held = true;
         return nullptr;
     default:
         return "its verdict is unknown";
@@ -67,17 +79,16 @@ inline const char *Lane::take(const Reply &reply, Session &session, unsigned slo
 
 /// An injected packet may replace the packet that caused it, so it leaves at that packet's place in
 /// the order.
-[[gnu::noinline]] void Lane::inject(uint32_t handle, Bytes frame, bool reverse) {
+[[gnu::noinline]] void Lane::inject(const Record &cause, uint32_t handle, Bytes frame,
+                                    bool reverse) {
     ++_context.counters.injected;
-    release();
-    if (handle == _queue.head() || _injections.size() == window)
-        _context.sink.inject(_queue[handle].offer.packet, frame, reverse);
-    else
+    if (_injections.size() < window)
         _injections.emplace(handle, Injection{{frame.begin(), frame.end()}, reverse});
+    else if (cause.offer.packet)
+        _context.sink.inject(cause.offer.packet, frame, reverse);
 }
 
-[[gnu::noinline]] void Lane::release_injections(uint32_t handle) {
-    const Record &cause = _queue[handle];
+[[gnu::noinline]] void Lane::release_injections(const Record &cause, uint32_t handle) {
     const auto [first, last] = _injections.equal_range(handle);
     for (auto at = first; at != last && cause.stage != Stage::gone && cause.offer.packet; ++at) {
         const auto &[frame, reverse] = at->second;
@@ -96,6 +107,7 @@ void Lane::replace(Record &record, uint32_t size) {
 
 void Lane::conclude(Record &record, uint32_t handle) {
     --_inside;
+    _parked_have_changed |= record.held;
     free_copy(record);
     if (!record.verdict)
         return fail(record);
@@ -113,31 +125,67 @@ void Lane::conclude(Record &record, uint32_t handle) {
 void Lane::free_copy(Record &record) {
     if (!record.copy)
         return;
-    const bool small = record.is_note() || record.shown_size() <= BufferPool::mbuf_room;
+    const bool small = record.shown_size() <= BufferPool::mbuf_room;
     (small ? _small : _large).give(std::exchange(record.copy, nullptr));
 }
 
 [[gnu::flatten]] void Lane::release() {
+    if (_parked_have_changed)
+        release_parked();
     for (; _queue.head() != _next; _queue.pop()) {
         const Record &record = _queue[_queue.head()];
-        if (!_injections.empty())
-            release_injections(_queue.head());
-        if (record.stage == Stage::judged)
-            hand_back(record);
-        else if (record.stage != Stage::gone)
+        if (record.stage == Stage::inside && !record.held)
             break;
+        if (!must_park(record)) {
+            leave(record, _queue.head());
+            continue;
+        }
+        _parked.push_back({_queue.head(), record, steady_now()});
+        if (record.offer.in_flow)
+            _parked_flows.insert(record.offer.flow);
     }
+}
+
+inline bool Lane::must_park(const Record &record) const {
+    return record.stage == Stage::inside || (!_parked_flows.empty() && record.offer.in_flow &&
+                                             _parked_flows.count(record.offer.flow) != 0);
+}
+
+[[gnu::noinline]] void Lane::release_parked() {
+    _parked_have_changed = false;
+    _parked_flows.clear();
+    for (const Parked &parked : std::exchange(_parked, {})) {
+        if (!must_park(parked.record)) {
+            leave(parked.record, parked.handle);
+            continue;
+        }
+        _parked.push_back(parked);
+        if (parked.record.offer.in_flow)
+            _parked_flows.insert(parked.record.offer.flow);
+    }
+}
+
+inline void Lane::leave(const Record &record, uint32_t handle) {
+    if (!_injections.empty())
+        release_injections(record, handle);
+    if (record.stage == Stage::judged)
+        hand_back(record);
 }
 
 void Lane::hand_back(const Record &record) {
     static constexpr std::array<uint64_t LinkCounters::*, 4> counter_of = {
         &LinkCounters::passed, &LinkCounters::bypassed, &LinkCounters::blocked,
         &LinkCounters::dropped};
+    if (record.is_ending()) {
+        --_endings;
+        _context.sink.finish_flow({record.offer.flow, record.offer.frame.time, record.reason});
+    }
     if (record.is_note())
         return;
     ++(_context.counters.*counter_of[static_cast<size_t>(record.fate)]);
     if (record.offer.packet)
-        _context.sink.finish(record.offer.packet, record.fate);
+        _context.sink.finish(record.offer.packet, record.fate,
+                             record.verdict.value_or(Verdict::pass));
 }
 
 } // namespace weir::io::snort

@@ -21,7 +21,13 @@ void Lane::attach(File socket, const Hello &hello) {
     _present |= 1U << slot;
     _inline = hello.is_inline != 0;
     ++_epoch;
+    _ticks_unmoved = 0;
+    show_again(slot);
     report(slot, _inline ? "attached, inline" : "attached, passive");
+}
+
+void Lane::list_attached(std::vector<Peer> &peers) {
+    for_each(_present, [&](Session &session, unsigned) { peers.push_back(session.peer()); });
 }
 
 void Lane::check_connections() {
@@ -32,7 +38,8 @@ void Lane::check_connections() {
 
 void Lane::tick() {
     work();
-    const bool unmoved = !is_empty() && _queue.head() == _watched;
+    watch_held();
+    const bool unmoved = _queue.size() != 0 && _queue.head() == _watched;
     _watched = _queue.head();
     _ticks_unmoved = unmoved ? _ticks_unmoved + 1 : 0;
     if (_ticks_unmoved < ticks_per_timeout)
@@ -44,6 +51,16 @@ void Lane::tick() {
     });
 }
 
+/// Snort 3 may hold a packet for a second or two, to see the next one of its flow first.
+void Lane::watch_held() {
+    const Time limit = std::max(_context.options.timeout, 10 * second);
+    if (_parked.empty() || steady_now() - _parked.front().since < limit)
+        return;
+    for_each(_parked.front().record.readers & _present, [&](Session &, unsigned slot) {
+        disconnect(slot, fmt::format("it held a packet for {} s", limit / second), true);
+    });
+}
+
 /// The slot stays taken until Snort closes its socket.
 void Lane::disconnect(unsigned slot, const std::string &why, bool may_return) {
     report(slot, "dismissed: " + why);
@@ -51,7 +68,8 @@ void Lane::disconnect(unsigned slot, const std::string &why, bool may_return) {
         send_refusal(_slots[slot].session->socket(), why);
     _slots[slot].session->disconnect(may_return);
     _present &= ~(1U << slot);
-    withdraw(slot, _inline);
+    if (!_context.options.wait)
+        withdraw(slot, _inline);
 }
 
 void Lane::vacate(unsigned slot) {
@@ -61,27 +79,33 @@ void Lane::vacate(unsigned slot) {
     // Check again, since a corrupt reply in `reap` disconnects the session.
     if (!session.is_disconnected()) {
         _present &= ~(1U << slot);
-        if (session.left_cleanly() && _context.options.wait && _slots.size() == 1)
-            rewind();
-        report(slot, _inside == 0 ? "left" : fmt::format("left {} packets unjudged", _inside));
-        withdraw(slot, false);
+        uint32_t unjudged = 0;
+        for_each_dispatched([&](const Record &record, uint32_t) {
+            unjudged += !record.is_note() && (record.readers >> slot & 1);
+        });
+        // From a file, they wait for the next Snort.
+        const bool waits = _context.options.wait;
+        report(slot,
+               unjudged == 0 || waits ? "left" : fmt::format("left {} packets unjudged", unjudged));
+        if (!waits)
+            withdraw(slot, false);
     }
     clear_slot(slot);
 }
 
 /// Takes back the packets that a Snort has not judged.
 void Lane::withdraw(unsigned slot, bool may_write) {
-    for (uint32_t handle = _queue.head(); handle != _next; ++handle) {
-        Record &record = _queue[handle];
+    _parked_have_changed = true;
+    for_each_dispatched([&](Record &record, uint32_t handle) {
         if (!(record.readers >> slot & 1))
-            continue;
+            return;
         record.readers &= ~(1U << slot);
         if (may_write && !record.copy) {
             _slots[slot].quarantine.push_back(record);
             record.stage = Stage::gone;
             --_inside;
             ++_context.counters.uninspected;
-            continue;
+            return;
         }
         if (may_write) {
             Record &buffer = _slots[slot].quarantine.emplace_back(record);
@@ -90,21 +114,7 @@ void Lane::withdraw(unsigned slot, bool may_write) {
         }
         if (record.readers == 0)
             conclude(record, handle);
-    }
-}
-
-/// Keeps for the next Snort the packets that this one never saw.
-void Lane::rewind() {
-    for (uint32_t handle = _queue.head(); handle != _next; ++handle) {
-        Record &record = _queue[handle];
-        if (record.stage != Stage::inside)
-            continue;
-        free_copy(record);
-        record.readers = 0;
-        record.stage = record.is_note() ? Stage::gone : Stage::waiting;
-    }
-    _inside = 0;
-    _next = _queue.head();
+    });
 }
 
 void Lane::clear_slot(unsigned slot) {
@@ -119,14 +129,18 @@ void Lane::clear_slot(unsigned slot) {
 void Lane::close(bool may_return) {
     for_each(_present, [&](Session &session, unsigned) { session.disconnect(may_return); });
     _present = 0;
-    for (; !is_empty(); _queue.pop()) {
-        Record &record = _queue[_queue.head()];
+    _next = _queue.tail();
+    for_each_dispatched([&](Record &record, uint32_t) {
         free_copy(record);
         record.fate = Fate::dropped;
         if (record.stage != Stage::gone)
             hand_back(record);
-    }
-    _next = _queue.head();
+    });
+    while (_queue.size() != 0)
+        _queue.pop();
+    _parked.clear();
+    _parked_flows.clear();
+    _notes.clear();
     _inside = 0;
     _injections.clear();
     for (unsigned slot = 0; slot < _slots.size(); ++slot)

@@ -1,9 +1,6 @@
 // The packets' side of the link: which Snort gets each, and what it is told.
 #include "io/snort/link.hh"
 
-#include <sys/epoll.h>
-#include <sys/timerfd.h>
-
 #include "io/snort/lane.hh"
 #include "io/snort/outer_headers.hh"
 
@@ -11,16 +8,14 @@ namespace weir::io::snort {
 namespace {
 
 /// How long the graph polls for verdicts before it sleeps: a few times the cost of a wake-up.
-constexpr Time spin_time = 30 * microsecond;
+constexpr Time graph_spin_time = 30 * microsecond;
 
-File start_ticks(Time period) {
-    File timer(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
-    const timespec span{period / second, period % second};
-    const itimerspec schedule{span, span};
-    if (!timer || timerfd_settime(timer.get(), 0, &schedule, nullptr) != 0)
-        throw_errno("cannot start a timer");
-    return timer;
+uint32_t address_hash(const FlowNote &note) {
+    return hash_of_pair({note.address[0].data(), sizeof(Address)},
+                        {note.address[1].data(), sizeof(Address)});
 }
+
+} // namespace
 
 FlowNote note_on(const Flow &flow) {
     return {{flow.source(to_server), flow.source(to_client)},
@@ -31,27 +26,20 @@ FlowNote note_on(const Flow &flow) {
             {flow.source_port(to_server), flow.source_port(to_client)},
             flow.key.vlan[0],
             flow.key.protocol,
-            flow.key.ip_version};
+            flow.key.ip_version,
+            0};
 }
-
-uint32_t address_hash(const FlowNote &note) {
-    return hash_of_pair({note.address[0].data(), sizeof(Address)},
-                        {note.address[1].data(), sizeof(Address)});
-}
-
-} // namespace
 
 Link::Link(const LinkOptions &options, Sink &sink, std::shared_ptr<Listener> listener)
     : _context(new LinkContext{options, sink, PerFlow<FlowState>(options.flow_slots), {}, {}}),
       _listener(listener ? std::move(listener)
                          : std::make_shared<Listener>(options.socket, options.access)),
-      _events(epoll_create1(EPOLL_CLOEXEC)),
       _ticks(start_ticks(options.wait ? 0 : options.timeout / Lane::ticks_per_timeout)) {
     const unsigned slots = options.share == Share::copy ? options.snorts : 1;
     for (unsigned first = 0; first < options.snorts; first += slots)
         _lanes.push_back(std::make_unique<Lane>(*_context, slots, first));
-    watch(_listener->descriptor());
-    watch(_ticks.get());
+    _events.watch(_listener->descriptor());
+    _events.watch(_ticks.get());
 }
 
 Link::~Link() = default;
@@ -62,7 +50,7 @@ void Link::submit(const Offer &offer) {
     const Framing framing = Framing::of(offer.frame.link, offer.frame.bytes);
     std::optional<OuterHeaders> outer_headers;
     if (framing.is_known() &&
-        (options.offload || options.metadata != Metadata::off || _lanes.size() > 1))
+        (offer.first || options.offload || options.metadata != Metadata::off || _lanes.size() > 1))
         outer_headers.emplace(framing, offer.frame.bytes);
 
     // A flow stays in the lane of its first packet, even if the return direction uses a tunnel with
@@ -97,7 +85,9 @@ void Link::submit(const Offer &offer) {
         }
         record->number = flow->number;
         record->flags = (offer.direction == to_client ? flag::from_server : 0) |
-                        (offer.first ? flag::new_flow : 0);
+                        (offer.first ? flag::new_flow : 0) | (offer.last ? flag::closes : 0);
+        if (offer.first && outer_headers->is_regular() && (record->opens || !record->is_tcp))
+            record->flags |= flag::opens;
     }
     if (outer_headers && options.metadata != Metadata::off) {
         const bool checked = outer_headers->passes_all_checks();
@@ -115,7 +105,7 @@ inline FlowState *Link::flow_of(const Offer &offer) {
     FlowState &flow = _context->flows[slot_of(offer.flow)];
     if (flow.id != offer.flow || flow.number == 0) {
         _last_number = std::max(_last_number + 1, 1U);
-        flow = {offer.flow, _last_number, 0, false, 0, 0, {}};
+        flow = {offer.flow, offer.number != 0 ? offer.number : _last_number, 0, false, 0, 0, {}};
     }
     return &flow;
 }
@@ -147,6 +137,19 @@ void Link::announce(const Flow &flow, bool ended) {
         _lanes[lane_for(address_hash(note))]->announce(note, flag::flow_start);
 }
 
+void Link::end_flow(const Ending &ending) {
+    const uint32_t slot = slot_of(ending.flow);
+    const FlowState *flow = slot < _context->options.flow_slots ? &_context->flows[slot] : nullptr;
+    if (flow && flow->id == ending.flow && flow->number != 0)
+        _lanes[flow->lane]->end_flow(ending, flow->number);
+    else
+        _context->sink.finish_flow(ending);
+}
+
+void Link::forget_flows() {
+    _context->flows = PerFlow<FlowState>(_context->options.flow_slots);
+}
+
 bool Link::poll() {
     for (const FlowNote &note : _ended)
         _lanes[lane_for(address_hash(note))]->announce(note, flag::flow_end);
@@ -166,7 +169,7 @@ bool Link::poll() {
     const Time now = steady_now();
     if (_idle_since == 0)
         _idle_since = now;
-    if (now - _idle_since < spin_time)
+    if (now - _idle_since < graph_spin_time)
         return true;
     bool asleep = true;
     for (const auto &lane : _lanes)
@@ -188,11 +191,15 @@ const LinkCounters &Link::counters() const {
     return _context->counters;
 }
 
-unsigned Link::attached() const {
-    unsigned count = 0;
+std::vector<Peer> Link::attached() const {
+    std::vector<Peer> peers;
     for (const auto &lane : _lanes)
-        count += lane->attached();
-    return count;
+        lane->list_attached(peers);
+    return peers;
+}
+
+bool Link::is_empty() const {
+    return std::all_of(_lanes.begin(), _lanes.end(), std::mem_fn(&Lane::is_empty));
 }
 
 uint64_t Link::count_in_flight() const {

@@ -25,10 +25,14 @@ class Link {
     void submit(const Offer &offer);
     /// Tells a Snort 3 that a flow starts, ahead of its packets, or that it has ended, behind them.
     void announce(const Flow &flow, bool ended);
+    /// Passes the end of a flow to `Sink::finish_flow`, behind every packet that has been submitted.
+    void end_flow(const Ending &ending);
+    /// The flows' IDs now come from another engine.
+    void forget_flows();
     /// Moves packets both ways. False means that `descriptor` will say when there is more to do.
     bool poll();
 
-    int descriptor() const { return _events.get(); }
+    int descriptor() const { return _events.descriptor(); }
     /// Lets Snorts come and go.
     void serve();
     /// Disconnects the Snorts and drops the packets in flight. With `may_return`, the Snorts are
@@ -38,7 +42,9 @@ class Link {
     /// Whether a source that can be paused, such as a capture, should pause.
     bool is_congested() const;
     const LinkCounters &counters() const;
-    unsigned attached() const;
+    std::vector<Peer> attached() const;
+    /// Whether no packet or note is left in it.
+    bool is_empty() const;
     /// Counts the packets in flight by walking the queues, independently of the counters.
     uint64_t count_in_flight() const;
     /// The buffers that hold copies of packets. It is 0 whenever nothing is in flight.
@@ -49,14 +55,13 @@ class Link {
     uint8_t lane_for(uint32_t hash) const;
     void mark_checked(Record &record, FlowState *flow, bool checked);
 
-    void watch(int descriptor);
     bool handshake(File &socket);
     std::string assign_slot(File &socket, const Hello &hello);
 
     std::unique_ptr<LinkContext> _context;
     std::vector<std::unique_ptr<Lane>> _lanes;
     std::shared_ptr<Listener> _listener;
-    File _events;
+    Poller _events;
     File _ticks;
     std::deque<File> _callers; ///< connected, but yet to say hello
     std::vector<FlowNote> _ended;

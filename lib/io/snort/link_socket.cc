@@ -1,6 +1,5 @@
 // The socket's side of the link: who gets a slot.
 #include <fmt/format.h>
-#include <sys/epoll.h>
 
 #include "io/snort/lane.hh"
 #include "io/snort/link.hh"
@@ -13,14 +12,6 @@ constexpr size_t max_callers = 2 * LinkOptions::max_snorts;
 
 } // namespace
 
-/// Closing the descriptor ends the watch.
-void Link::watch(int descriptor) {
-    epoll_event event{};
-    event.events = EPOLLIN;
-    if (epoll_ctl(_events.get(), EPOLL_CTL_ADD, descriptor, &event) != 0)
-        throw_errno("cannot watch a socket");
-}
-
 void Link::serve() {
     // Check for closed connections first, so that a Snort that has restarted finds its slot free.
     for (const auto &lane : _lanes)
@@ -32,7 +23,7 @@ void Link::serve() {
 
     try {
         if (File caller = _listener->accept()) {
-            watch(caller.get());
+            _events.watch(caller.get());
             if (_callers.size() == max_callers)
                 _callers.pop_front();
             _callers.push_back(std::move(caller));
@@ -72,6 +63,11 @@ std::string Link::assign_slot(File &socket, const Hello &hello) {
         return "the DAQ module and the graph were built for DPDKs whose rings differ";
     if (hello.is_inline && options.share == Share::copy)
         return "with SHARE copy, every Snort must be passive";
+    if (!hello.is_inline && options.is_inline)
+        return "the graph is inline, and a passive Snort would drop nothing; start Snort with -Q, "
+               "or give ToSnort INLINE false";
+    if (hello.wants_labels && !options.has_labels)
+        return "the graph has no FlowClassifier, and so no flows to pass on";
 
     for (const auto &lane : _lanes) {
         lane->check_connections();

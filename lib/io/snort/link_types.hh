@@ -25,6 +25,9 @@ struct LinkOptions {
     uint64_t depth = 0; ///< bytes of frames that Snort sees of each flow; 0 is all
     Fail fail = Fail::closed;
     bool wait = false;        ///< the source can be held back, so wait for Snort
+    bool patient = false;     ///< nothing is forwarded, so packets may queue while Snort is absent
+    bool is_inline = false;   ///< the graph forwards what passes, so a passive Snort is refused
+    bool has_labels = true;   ///< the graph has an engine that can describe its flows
     uint32_t capacity = 4096; ///< packets in flight for each Snort
     Time timeout = second;    ///< for a verdict, unless `wait`
     uint32_t flow_slots = FlowOptions{}.capacity;
@@ -36,19 +39,33 @@ struct Offer {
     Frame frame;
     const uint8_t *own_buffer = nullptr; ///< where its buffer starts, if no clone shares that
     FlowId flow{};
+    uint32_t number = 0; ///< of its flow; 0 leaves the numbering to the link
     Direction direction = to_server;
+    uint8_t paint = 0;
     bool in_flow = false;
     bool first = false;
+    bool last = false;
     bool skip = false; ///< the graph wants it to pass unseen
 };
 
 enum class Fate : uint8_t { passed, bypassed, blocked, dropped };
 
+/// An attached Snort.
+struct Peer {
+    uint8_t child; ///< see `Hello`
+    pid_t process;
+};
+
 /// The host's side. None of these may call the link.
 class Sink {
   public:
     /// Called once for each offer, and in order within a flow.
-    virtual void finish(void *packet, Fate fate) = 0;
+    /// `verdict` is `pass` for a packet that got none.
+    virtual void finish(void *packet, Fate fate, Verdict verdict) = 0;
+    /// Called once for each `Link::end_flow`, after `finish` for all of the flow's packets.
+    virtual void finish_flow(const Ending &) {}
+    /// The engine that has the flows, if `LinkOptions::has_labels`.
+    virtual const Engine *engine() const { return nullptr; }
     /// From `offset` on, the packet is to hold `bytes` and nothing else; they are never more than
     /// it has. Returns the packet, which may have moved, or null if it was lost.
     virtual void *replace(void *packet, uint32_t offset, Bytes bytes) = 0;

@@ -14,14 +14,6 @@ namespace {
 
 constexpr id_t unchanged = -1;
 
-/// After a hot swap the listener is this process's old graph, which is about to go.
-bool is_own(const File &socket) {
-    ucred peer{};
-    socklen_t size = sizeof peer;
-    return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           peer.pid == getpid();
-}
-
 void remove_stale_socket(const std::string &path) {
     struct stat status {};
     if (lstat(path.c_str(), &status) != 0)
@@ -29,7 +21,8 @@ void remove_stale_socket(const std::string &path) {
     if (!S_ISSOCK(status.st_mode))
         throw std::runtime_error(path + " exists, and is not a socket");
     const File probe = connect_to(socket_address(path));
-    if (probe ? !is_own(probe) : errno != ECONNREFUSED)
+    // After a hot-swap the listener is this process's old graph, which is about to go.
+    if (probe ? peer_process(probe.get()) != getpid() : errno != ECONNREFUSED)
         throw std::runtime_error(path + " is in use by another process");
     unlink(path.c_str());
 }

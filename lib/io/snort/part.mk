@@ -1,12 +1,10 @@
-# The graph's side of the Snort link, where DPDK is installed. Only these files get DPDK's flags.
+# Both ends of the Snort link, where DPDK is installed. Only these files get DPDK's flags.
 ifneq ($(have_dpdk),)
 engine_sources += $(call sources,lib/io/snort/*.cc)
 element_sources += $(call sources,elements/snort/*.cc)
-test_sources += $(call sources,tests/unit/snort/*.cc) $(srcdir)/daq-dpdkring/attachment.cc
-separate_sources += $(srcdir)/daq-dpdkring/attachment.cc
+test_sources += $(call sources,tests/unit/snort/*.cc)
 LIBS += $(dpdk_libs)
 
 $(foreach folder,lib/io/snort tests/unit/snort,$(call built_from,$(folder))): \
 	INCLUDES += $(dpdk_flags)
-$(call built_from,tests/unit/snort): INCLUDES += -I$(srcdir)/daq-dpdkring
 endif

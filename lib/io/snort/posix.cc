@@ -1,6 +1,9 @@
 #include "io/snort/posix.hh"
 
+#include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,6 +19,38 @@ void throw_errno(const std::string &what) {
 
 Time steady_now() {
     return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+File start_ticks(Time period) {
+    File timer(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
+    const timespec span{period / second, period % second};
+    const itimerspec schedule{span, span};
+    if (!timer || timerfd_settime(timer.get(), 0, &schedule, nullptr) != 0)
+        throw_errno("cannot start a timer");
+    return timer;
+}
+
+pid_t peer_process(int socket) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
+}
+
+Poller::Poller() : _epoll(epoll_create1(EPOLL_CLOEXEC)) {
+    if (!_epoll)
+        throw_errno("cannot create an epoll instance");
+}
+
+void Poller::watch(int descriptor) {
+    epoll_event event{};
+    event.events = EPOLLIN;
+    if (epoll_ctl(_epoll.get(), EPOLL_CTL_ADD, descriptor, &event) != 0)
+        throw_errno("cannot watch a descriptor");
+}
+
+void Poller::wait(Time span) const {
+    epoll_event event{};
+    epoll_wait(_epoll.get(), &event, 1, static_cast<int>(span / millisecond));
 }
 
 Area::Area(size_t size, size_t alignment) : _reserved_size(size + alignment - 1), _size(size) {

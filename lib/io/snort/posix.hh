@@ -12,6 +12,25 @@ namespace weir::io::snort {
 [[noreturn]] void throw_errno(const std::string &what);
 
 Time steady_now();
+/// A descriptor that is readable once in each period. With a period of 0, it never is.
+File start_ticks(Time period);
+/// The process at the other end of a Unix socket, or 0.
+pid_t peer_process(int socket);
+
+/// One descriptor that is readable whenever any of several is.
+class Poller {
+  public:
+    Poller();
+
+    int descriptor() const { return _epoll.get(); }
+    /// Closing the descriptor ends the watch.
+    void watch(int descriptor);
+    /// Returns when one is readable, or after `span`.
+    void wait(Time span) const;
+
+  private:
+    File _epoll;
+};
 
 /// A range of addresses, in which parts of files can be mapped. Failures throw.
 class Area {

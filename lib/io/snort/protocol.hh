@@ -1,8 +1,11 @@
-// What the graph and Snort's DAQ module say to each other, over the socket and in the rings.
+// What the graph and a function behind it say to each other, over the socket and in the rings. The
+// function is Snort's DAQ module, a FromChain or the C client. Comments call all of them Snort.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <cstring>
+#include <string_view>
 
 #include "weir/packet.hh"
 
@@ -11,7 +14,7 @@ namespace weir::io::snort {
 constexpr const char *default_socket = "/run/weir-snort.sock";
 
 /// Raise it with any change to this file or to channel.hh.
-constexpr uint32_t protocol_version = 1;
+constexpr uint32_t protocol_version = 2;
 
 /// The most packets that one Snort has at a time. Later ones wait in the graph, where a verdict
 /// on their flow can still spare Snort the work.
@@ -37,7 +40,8 @@ struct Hello {
     uint32_t ring_layout = 0; ///< see `Channel::ring_layout`
     uint8_t is_inline = 0;
     uint8_t wants_flow_notes = 0;
-    uint16_t unused = 0;
+    uint8_t wants_labels = 0; ///< a `Label` behind each descriptor, and a note when a flow is over
+    uint8_t child = 0;        ///< from 1, if the graph has started this Snort
 };
 
 struct Refusal {
@@ -75,10 +79,16 @@ constexpr uint16_t keyed = 0x08;
 /// With one of these the bytes are a `FlowNote`.
 constexpr uint16_t flow_start = 0x10;
 constexpr uint16_t flow_end = 0x20;
+constexpr uint16_t flow_over = 0x40; ///< for those who want labels; the other two are for Snort 3
+constexpr uint16_t note = flow_start | flow_end | flow_over;
+/// With `new_flow`: a plain SYN or UDP datagram, so nothing that Snort knows of these addresses and
+/// ports can belong to this flow.
+constexpr uint16_t opens = 0x80;
+constexpr uint16_t closes = 0x100; ///< it closed its connection
 } // namespace flag
 
 /// One Ethernet frame for Snort.
-struct Descriptor {
+struct [[gnu::may_alias]] Descriptor {
     uint64_t offset : 48;
     uint64_t flags : 16;
     Time time;
@@ -88,6 +98,19 @@ struct Descriptor {
     uint32_t wire_length;
 };
 static_assert(sizeof(Descriptor) == 32);
+
+/// What the graph knows of a descriptor's flow. It is all zeros outside any flow, but for the paint.
+struct [[gnu::may_alias]] Label {
+    uint64_t flow : 56; ///< a `FlowId`
+    uint64_t paint : 8;
+    uint64_t flow_id;                 ///< of the graph's records
+    std::array<char, 32> application; ///< padded with NULs
+
+    std::string_view app_proto() const {
+        return {application.data(), strnlen(application.data(), application.size())};
+    }
+};
+static_assert(sizeof(Label) == 48);
 
 /// A flow that has started or ended. Arrays have the client first.
 struct FlowNote {
@@ -99,7 +122,8 @@ struct FlowNote {
     std::array<uint16_t, 2> port;
     uint16_t vlan;
     uint8_t protocol;
-    uint8_t ip_version;
+    uint8_t ip_version; ///< 0 if the flow was evicted, and only `reason` is known
+    uint8_t reason;     ///< an `EndReason`, with `flow_over`
 };
 
 enum class Verdict : uint8_t {
@@ -112,6 +136,8 @@ enum class Verdict : uint8_t {
     /// the packet that the reply names or in the opposite one.
     inject_forward,
     inject_reverse,
+    /// Nor is this one. Snort keeps the packet for a while, and judges later ones first.
+    held,
 };
 
 constexpr bool blocks(Verdict verdict) {

@@ -44,14 +44,21 @@ struct Record {
     bool is_tcp = false;
     bool opens = false;
     bool stray = false;
+    bool held = false;                      ///< Snort has said that its verdict will take a while
+    EndReason reason = EndReason::shutdown; ///< with `flag::flow_over`
 
-    bool is_note() const { return (flags & (flag::flow_start | flag::flow_end)) != 0; }
-    uint32_t shown_size() const { return framing.shown_size(offer.frame.bytes.size); }
+    bool is_note() const { return (flags & flag::note) != 0; }
+    bool is_ending() const { return (flags & flag::flow_over) != 0; }
+    uint32_t shown_size() const {
+        return is_note() ? sizeof(FlowNote) : framing.shown_size(offer.frame.bytes.size);
+    }
     void set_fate(Fate outcome) {
         fate = outcome;
         stage = Stage::judged;
     }
 };
+
+FlowNote note_on(const Flow &flow);
 
 /// Records in order of arrival, each under a handle.
 class RecordQueue {

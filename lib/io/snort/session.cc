@@ -69,7 +69,7 @@ void Session::flush() {
     if (_outgoing_count == 0)
         return;
     // Only a Snort that wrecked the ring can make it full, and its packets then time out.
-    _channel.send(_outgoing.data(), std::exchange(_outgoing_count, 0));
+    _channel.send(_outgoing, std::exchange(_outgoing_count, 0));
     std::atomic_thread_fence(std::memory_order_seq_cst);
     std::atomic<uint32_t> &asleep = _channel.signals().snort_asleep;
     if (asleep.load(std::memory_order_relaxed) != 0 && asleep.exchange(0) != 0)

@@ -3,6 +3,7 @@
 
 #include "io/snort/buffers.hh"
 #include "io/snort/channel.hh"
+#include "io/snort/link_types.hh"
 #include "io/snort/pool_map.hh"
 
 namespace weir::io::snort {
@@ -15,12 +16,15 @@ class Session {
     int socket() const { return _socket.get(); }
     bool is_inline() const { return _hello.is_inline != 0; }
     bool wants_flow_notes() const { return _hello.wants_flow_notes != 0; }
-    bool left_cleanly() const { return _channel.signals().left_cleanly != 0; }
+    bool wants_labels() const { return _hello.wants_labels != 0; }
+    Peer peer() const { return {_hello.child, _process}; }
     bool is_disconnected() const { return _disconnected; }
 
-    /// Snort may not see it before `flush`.
-    void send(const Descriptor &descriptor) {
-        _outgoing[_outgoing_count++] = descriptor;
+    /// Snort may not see it before `flush`. There must be a label if it `wants_labels`.
+    void send(const Descriptor &descriptor, const Label *label) {
+        if (label)
+            _outgoing.label(_outgoing_count) = *label;
+        _outgoing.descriptor(_outgoing_count++) = descriptor;
         if (_outgoing_count == burst)
             flush();
     }
@@ -54,7 +58,8 @@ class Session {
     File _memory;
     Channel _channel;
     BufferLease _lent;
-    std::array<Descriptor, burst> _outgoing{};
+    pid_t _process = peer_process(_socket.get());
+    Requests _outgoing{wants_labels()};
     unsigned _outgoing_count = 0;
     uint32_t _injections = 0;
     uint64_t _missed = 0;

@@ -53,7 +53,7 @@ void EveAlertWriter::handle(const Event &event, Control &control) {
     json().close_object();
     if (event.flow)
         json().word("direction", name_of(event.direction));
-    if (event.signature)
+    if (event.signature && event.match_end != no_offset)
         json().number("stream_offset", event.match_end);
     finish();
 }

@@ -95,7 +95,7 @@ void EveFlowWriter::add_flow(const Event &event) {
     if (event.kind == EventKind::end)
         json().word("reason", name_of(event.reason));
     json().flag("alerted", flow.alerted);
-    if (flow.blocked)
+    if (flow.blocked || flow.blocked_downstream)
         json().word("action", "drop");
     json().close_object();
 }

@@ -2,6 +2,7 @@
 #include <click/packetbatch.hh>
 #include <click/string.hh>
 #include <click/vector.hh>
+#include <cstdlib>
 
 class Bitvector;
 class ErrorHandler;
@@ -101,6 +102,9 @@ class Element {
         assert(port >= 0 && port < noutputs());
         return _outputs[port];
     }
+    /// The runner has no pull ports, so there is no input whose other end could be asked for.
+    bool input_is_pull(int) const { return false; }
+    const Port &input(int) const { abort(); }
     bool output_is_push(int port) const { return port >= 0 && port < noutputs(); }
     /// Kills the packet if there is no such output.
     void checked_output_push(int port, Packet *packet) const {

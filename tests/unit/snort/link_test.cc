@@ -6,7 +6,7 @@
 #include <random>
 
 #include "../decode_frames.hh"
-#include "attachment.hh"
+#include "io/snort/attachment.hh"
 
 namespace weir::io::snort {
 namespace {
@@ -45,8 +45,9 @@ class SnortLink : public testing::Test, public Sink {
     }
 
     static std::vector<Descriptor> take(Attachment &snort) {
-        std::array<Descriptor, burst> descriptors{};
-        return {descriptors.begin(), descriptors.begin() + snort.channel().receive(descriptors)};
+        Requests requests(false);
+        return {&requests.descriptor(0),
+                &requests.descriptor(0) + snort.channel().receive(requests)};
     }
     void answer(Attachment &snort, const Reply &reply) {
         snort.reply(reply);
@@ -59,7 +60,7 @@ class SnortLink : public testing::Test, public Sink {
         link->poll();
     }
 
-    void finish(void *packet, Fate fate) override {
+    void finish(void *packet, Fate fate, Verdict) override {
         finished.emplace_back(reinterpret_cast<uintptr_t>(packet), fate);
     }
     void *replace(void *packet, uint32_t, Bytes) override { return packet; }

@@ -1,4 +1,4 @@
-#include "settings.hh"
+#include "io/snort/consumer_settings.hh"
 
 #include <filesystem>
 #include <stdexcept>
@@ -11,6 +11,8 @@ void Settings::set(const std::string &key, const char *value) {
         socket = std::filesystem::absolute(value); // absolute, since a daemon may chdir
     else if (key == "once" && !has_value)
         once = true;
+    else if (key == "child" && has_value)
+        child = std::stoi(value);
     else
         throw std::invalid_argument("bad variable '" + key + "': expected socket=PATH or once");
 }

@@ -1,4 +1,4 @@
-#include "packet_filter.hh"
+#include "io/snort/packet_filter.hh"
 
 #include <pcap/pcap.h>
 

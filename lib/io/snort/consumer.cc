@@ -1,8 +1,10 @@
-#include "consumer.hh"
+#include "io/snort/consumer.hh"
 
 #include <poll.h>
 #include <rte_pause.h>
 #include <sys/eventfd.h>
+
+#include <cstdio>
 
 namespace weir::io::snort {
 namespace {
@@ -24,6 +26,10 @@ void Consumer::start() {
     if (!_interruption)
         throw_errno("cannot create an eventfd");
     _finished = false;
+    // The graph reads the alerts of a Snort that it has started from its standard output, and must
+    // have each before the verdict on its packet.
+    if (_settings.child != 0)
+        setlinebuf(stdout);
     // Wait briefly for the graph's answer, so that a refusal stops Snort during start-up, where the
     // user sees it.
     const Time deadline = steady_now() + second;
@@ -32,10 +38,7 @@ void Consumer::start() {
 }
 
 void Consumer::stop() {
-    if (_ready) {
-        _ready->flush();
-        _ready->channel().signals().left_cleanly = _outstanding == 0;
-    }
+    flush();
     detach();
 }
 
@@ -50,7 +53,8 @@ bool Consumer::refill() {
 }
 
 Time Consumer::idle_deadline(Time since) const {
-    const int factor = _ready && _ready->is_replaying() ? replay_timeout_factor : 1;
+    // Snort 3 lets go of a packet that it holds when it has been idle for a while.
+    const int factor = is_replaying() && _outstanding == 0 ? replay_timeout_factor : 1;
     return _settings.timeout == 0 ? never : since + _settings.timeout * factor;
 }
 
@@ -67,9 +71,12 @@ Consumer::Status Consumer::wait() {
         flush();
         return Status::timeout;
     }
+    return wait_until(idle_deadline(steady_now()));
+}
+
+Consumer::Status Consumer::wait_until(Time deadline) {
     if (poll_briefly())
         return Status::ready;
-    const Time deadline = idle_deadline(steady_now());
     for (;;) {
         if (!keep_attached() && _finished)
             return Status::finished;
@@ -77,7 +84,7 @@ Consumer::Status Consumer::wait() {
             Signals &signals = _ready->channel().signals();
             signals.snort_asleep = 1;
             std::atomic_thread_fence(std::memory_order_seq_cst);
-            if (signals.disconnected == 0 && _ready->channel().requests_waiting() != 0) {
+            if (signals.disconnected == 0 && _ready->channel().slots_waiting() != 0) {
                 signals.snort_asleep = 0;
                 return Status::ready;
             }
@@ -104,10 +111,14 @@ bool Consumer::poll_briefly() {
 bool Consumer::keep_attached() {
     if (_outstanding == 0)
         _retired.clear();
-    if (!_attachment && !_finished && _retired.empty())
+    if (!_attachment && !_finished && _retired.empty()) {
         _attachment =
             Attachment::call(_address, {MessageKind::hello, protocol_version, Channel::ring_layout,
-                                        _settings.is_inline, _settings.wants_flow_notes});
+                                        _settings.is_inline, _settings.wants_flow_notes,
+                                        _settings.wants_labels, _settings.child});
+        // A graph listens before it starts its child, so this one has gone.
+        _finished = !_attachment && _settings.child != 0;
+    }
     if (!_attachment)
         return false;
 
@@ -154,6 +165,11 @@ void Consumer::detach() {
     _burst_at = _burst_size = 0;
     _earlier_flows += std::exchange(_last_flow, 0);
     ++_epoch;
+}
+
+void Consumer::hold(const Delivery &delivery) {
+    if (delivery.epoch == _epoch)
+        _ready->reply({delivery.descriptor.handle, Verdict::held, 0});
 }
 
 void Consumer::inject(const Delivery &cause, Bytes frame, bool reverse) {

@@ -1,28 +1,14 @@
-// What the DAQ 2 and DAQ 3 modules share: finding a graph, waiting for packets, and answering.
+// What the DAQ modules, FromChain and the C client share: finding a graph, waiting for packets, and answering.
 #pragma once
 
 #include <vector>
 
-#include "attachment.hh"
-#include "packet_filter.hh"
-#include "settings.hh"
+#include "io/snort/attachment.hh"
+#include "io/snort/delivery.hh"
+#include "io/snort/packet_filter.hh"
+#include "io/snort/consumer_settings.hh"
 
 namespace weir::io::snort {
-
-/// A packet or flow note that awaits its verdict.
-struct Delivery {
-    Descriptor descriptor;
-    uint8_t *bytes;
-    uint32_t epoch; ///< which attachment it came from
-
-    bool has(uint16_t flags) const { return (descriptor.flags & flags) != 0; }
-    bool is_note() const { return has(flag::flow_start | flag::flow_end); }
-    timeval time() const { return to_timeval(descriptor.time); }
-    /// Snort is told that a flow's client is on interface 0 and its server on interface 1.
-    int ingress() const { return has(flag::from_server) ? 1 : 0; }
-
-    static timeval to_timeval(Time time) { return {time / second, time % second / microsecond}; }
-};
 
 struct ConsumerStats {
     uint64_t received = 0;
@@ -47,6 +33,16 @@ class Consumer {
     bool next(Delivery &delivery);
     /// Polls briefly and then sleeps, until there may be packets.
     Status wait();
+    /// Like `wait`, with a deadline of `steady_now`. After a timeout, `descriptor` becomes readable
+    /// when there is more to do.
+    Status wait_until(Time deadline);
+    /// The socket, or -1 while no graph is there.
+    int descriptor() const { return _attachment ? _attachment->socket() : -1; }
+    /// It changes when a graph has gone, and all of its flows with it.
+    uint32_t epoch() const { return _epoch; }
+    bool is_replaying() const { return _ready && _ready->is_replaying(); }
+    /// The label of the latest delivery, for a consumer that `wants_labels`.
+    const Label &label() { return _burst.label(_burst_at - 1); }
     /// Makes `wait` return. Safe in a signal handler or another thread.
     void interrupt();
     bool take_interrupt() {
@@ -55,6 +51,8 @@ class Consumer {
 
     /// `length` counts for `replace` only.
     void judge(const Delivery &delivery, Verdict verdict, uint32_t length);
+    /// Lets the packets of other flows overtake one whose verdict will take a while.
+    void hold(const Delivery &delivery);
     void inject(const Delivery &cause, Bytes frame, bool reverse);
     /// Sends the verdicts so far.
     void flush();
@@ -94,7 +92,7 @@ class Consumer {
     uint32_t _earlier_flows = 0;
     uint32_t _last_flow = 0;
 
-    std::array<Descriptor, burst> _burst{};
+    Requests _burst{_settings.wants_labels};
     unsigned _burst_at = 0;
     unsigned _burst_size = 0;
     ConsumerStats _stats; ///< `missed` lacks the present attachment's
@@ -106,9 +104,9 @@ inline bool Consumer::next(Delivery &delivery) {
             return false;
         if (_ready->channel().signals().disconnected.load(std::memory_order_relaxed) != 0)
             return false;
-        const Descriptor &descriptor = _burst[_burst_at++];
+        const Descriptor &descriptor = _burst.descriptor(_burst_at++);
         if (_burst_at < _burst_size)
-            _ready->prefetch(_burst[_burst_at]);
+            _ready->prefetch(_burst.descriptor(_burst_at));
         delivery = {descriptor, _ready->bytes_at(descriptor.offset, descriptor.length), _epoch};
         if (delivery.is_note() || _filter.accepts(delivery.bytes, descriptor)) {
             _last_flow = std::max(_last_flow, descriptor.flow);

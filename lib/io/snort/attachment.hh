@@ -54,9 +54,11 @@ class Attachment {
     bool inject(uint32_t handle, Bytes frame, bool reverse);
 
   private:
-    explicit Attachment(File socket) : _socket(std::move(socket)) {}
+    Attachment(File socket, const Hello &hello)
+        : _socket(std::move(socket)), _slots_each(Requests(hello.wants_labels != 0).slots_each()) {}
 
     File _socket;
+    uint32_t _slots_each; ///< of the ring, for one descriptor
     Welcome _welcome;
     std::unique_ptr<Channel> _channel;
     std::optional<Area> _area;

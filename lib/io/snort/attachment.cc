@@ -1,4 +1,4 @@
-#include "attachment.hh"
+#include "io/snort/attachment.hh"
 
 #include <cerrno>
 #include <chrono>
@@ -22,7 +22,7 @@ std::unique_ptr<Attachment> Attachment::call(const sockaddr_un &address, const H
         throw_errno(std::string("cannot open ") + address.sun_path);
     if (!socket || !send_message(socket.get(), hello))
         return nullptr;
-    return std::unique_ptr<Attachment>(new Attachment(std::move(socket)));
+    return std::unique_ptr<Attachment>(new Attachment(std::move(socket), hello));
 }
 
 bool Attachment::listen() {
@@ -54,7 +54,7 @@ void Attachment::flush(bool urgent) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
     std::atomic<uint32_t> &wake_below = _channel->signals().wake_graph_below;
     const uint32_t threshold = wake_below.load(std::memory_order_relaxed);
-    if (threshold != 0 && (urgent || _channel->requests_waiting() < threshold) &&
+    if (threshold != 0 && (urgent || _channel->slots_waiting() / _slots_each < threshold) &&
         wake_below.exchange(0) != 0)
         send_message(_socket.get(), MessageKind::wake);
 }

@@ -1,4 +1,4 @@
-// The module's `--daq-var` settings.
+// How a consumer attaches. For the DAQ modules, these are the `--daq-var` settings.
 #pragma once
 
 #include <string>
@@ -12,6 +12,8 @@ struct Settings {
     bool once = false; ///< end with the graph, and do not wait for another
     bool is_inline = false;
     bool wants_flow_notes = false;
+    bool wants_labels = false;
+    uint8_t child = 0;     ///< see `Hello`
     Time timeout = second; ///< 0 waits for ever
 
     /// `value` is null for a bare key. Throws for what it does not understand.

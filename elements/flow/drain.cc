@@ -1,0 +1,57 @@
+#include <click/config.h>
+#include "drain.hh"
+#include <utility>
+#include "../base/chainelement.hh"
+#include "../base/support.hh"
+CLICK_DECLS
+
+namespace weir::host {
+
+void Drain::start(Element &classifier, int thread) {
+    Router &router = *classifier.router();
+    std::vector<Element *> all(router.nelements());
+    for (int i = 0; i < router.nelements(); ++i)
+        all[i] = router.element(i);
+    _queues.watch(all);
+    if (_queues.empty())
+        return;
+    _classifier = &classifier;
+    _timer.emplace(&classifier).initialize(&classifier);
+    _timer->move_thread(thread);
+    run_timer(&*_timer);
+}
+
+// The timer runs on the chain's thread, which also empties a Pipeliner before the chain. So if no
+// packet has come between two of its runs, the Pipeliner is empty.
+bool Drain::run_timer(const Timer *timer) {
+    if (!_timer || timer != &*_timer)
+        return false;
+    Router &router = *_classifier->router();
+    if (!_holding) {
+        // At 0, a DriverManager is about to take a step, and must not be kept from it.
+        _holding = router.runcount() > 0;
+        router.adjust_runcount(_holding ? 1 : 0);
+    } else if (router.runcount() > 1 || !_queues.are_drained()) {
+        _packets_when_drained.reset();
+    } else if (const uint64_t packets = packets_classified();
+               std::exchange(_packets_when_drained, packets) == packets) {
+        _holding = false;
+        _packets_when_drained.reset();
+        router.adjust_runcount(-1);
+    }
+    _timer->schedule_after_msec(10);
+    return true;
+}
+
+uint64_t Drain::packets_classified() const {
+    uint64_t packets = 0;
+    for (const auto *chain : elements_of<ChainElement>(*_classifier, "FlowClassifier"))
+        packets += chain->counters().packets;
+    return packets;
+}
+
+} // namespace weir::host
+
+CLICK_ENDDECLS
+ELEMENT_REQUIRES(userlevel)
+ELEMENT_PROVIDES(WeirDrain)

@@ -1,0 +1,67 @@
+#include <tuple>
+
+#include "engine/layers/runtime.hh"
+
+namespace weir::engine {
+
+struct Revision {
+    Options options;
+    Plan plan;
+    Trees trees;
+};
+
+namespace {
+
+/// The options that decide the shape of the flow table, or the meaning of what it holds.
+auto fixed_part_of(const Options &options) {
+    const DecodeOptions &decode = options.decode;
+    const TcpOptions tcp = options.tcp.value_or(TcpOptions{});
+    return std::make_tuple(
+        options.flows.capacity, options.flows.forwarding, options.threads, options.memory_cap,
+        options.stack, options.follower, options.tcp.has_value(), tcp.reassemble, tcp.verify,
+        tcp.depth, tcp.history_memory, decode.tunnel_depth, decode.key_on_vlan,
+        decode.key_on_tunnel, decode.pair_tunnel_ids, decode.teredo_on_any_port,
+        decode.verify_checksums, decode.fragment_timeout, decode.fragment_memory);
+}
+
+auto timeouts_of(const FlowOptions &flows) {
+    return std::tie(flows.idle_timeout, flows.tcp_timeout, flows.handshake_timeout,
+                    flows.closed_timeout, flows.active_timeout, flows.inspected_timeout);
+}
+
+} // namespace
+
+bool Engine::Core::can_revise(const Options &options) const {
+    return fixed_part_of(options) == fixed_part_of(_options);
+}
+
+std::shared_ptr<Revision> Engine::Core::prepare(Options options, const Plan &plan,
+                                                const std::vector<bool> &kept) const {
+    options.layer_data = _layer_data.get();
+    options.decode.forwarding = options.flows.forwarding;
+    return std::make_shared<Revision>(Revision{options, plan, Trees(options, plan, kept)});
+}
+
+void Engine::Core::revise(Revision &revision, const std::vector<Inheritance> &inheritance) {
+    const FlowOptions &changed = revision.options.flows;
+    const bool has_new_timeouts = timeouts_of(changed) != timeouts_of(_options.flows);
+    _options.flows = changed;
+    _options.tcp = revision.options.tcp;
+    _expiry.set_timeouts(changed);
+    if (_options.tcp)
+        _tcp.set_options(*_options.tcp);
+    if (_layers)
+        _layers->listen_for(revision.plan);
+
+    std::vector<PacketContext> flows;
+    for (const Slot slot : _flows.slots()) {
+        flows.push_back({_flows[slot], slot, stamp()});
+        flows.back().ending = _flows.is_retired(slot);
+    }
+    _events.change_plan(revision.plan, revision.trees, inheritance, flows);
+    for (const PacketContext &context : flows)
+        if (has_new_timeouts && !context.ending)
+            _expiry.refile(context.slot);
+}
+
+} // namespace weir::engine
