@@ -54,11 +54,11 @@ package/weir.uo: $(package_objects) libweir.a generated/weir/version.hh
 package/bases.hh: package/elements.conf
 	@for header in $$(grep -L 'class_name' $(wildcard $(element_sources:.cc=.hh) \
 			$(srcdir)/elements/base/chainhead.hh)); do \
-		sed -nE -e 's/^class (\w+) : public .*\{/&\nclass_name() { return "WeirBase\1"; }/p' \
+		sed -nE -e 's/^class (\w+) : public .*\{/&\n class_name() { return "WeirBase\1"; }/p' \
 			-e '/(port_count|processing)\(\) const/p' $$header; done > $@
 
 package/elementmap-weir.xml: package/elements.conf package/bases.hh
-	$(call quiet,MKELEMMAP,$@) { cat $<; echo package/bases.cc; } | \
+	$(call quiet,MKELEMMAP,$@) { cat $<; echo package/bases.hh; } | \
 		perl -X $(clickbuild_bindir)/click-mkelemmap -r weir -t userlevel -s "$$PWD" | \
 		grep -v WeirBase > $@
 

@@ -70,7 +70,7 @@ def test_every_graph_is_compared():
     names -= {"bridge", "firewall", "nat", "halfback", "reset"}
     names -= {"monitor"}  # it needs a collector: see test_metrics.py
     # The others need a consumer: see test_snort_elements.py.
-    assert set(GRAPHS) == {name for name in names if not name.startswith("snort-")}
+    assert set(GRAPHS) == {name for name in names if not name.startswith("snort")}
 
 
 @pytest.mark.parametrize("name", CAPTURE_NAMES)

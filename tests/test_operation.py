@@ -1,4 +1,4 @@
-"""Signals, rotation, restarts, privileges and hot-swaps of a graph that runs on a live link."""
+"""Signals, rotation, restarts and privileges of a graph that runs on a live link."""
 
 import calendar
 import configparser
@@ -16,8 +16,7 @@ from support.captures import pcap
 from support.chain import until
 from support.connection import TO_SERVER, Connection, capture_r, numbered
 from support.daemon import IS_ROOT, hang_up
-from support.functions import build_function, put
-from support.host import CLICK, ROOT
+from support.host import ROOT
 from support.monitor import REQUIRE, pick, streams_in
 
 UNIT = ROOT / "systemd" / "weir@.service"
@@ -353,112 +352,3 @@ def test_systemd_accepts_the_unit(weir, tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
 
     assert "weir@" not in done.stderr
-
-
-@pytest.mark.skipif(not CLICK, reason="CLICK does not name a FastClick binary")
-@pytest.mark.parametrize("each_host", ["click"], indirect=True)
-class TestHotSwap:
-    def start(self, daemons, graph, *arguments):
-        return daemons.start(graph, "-R", "-u", f"{daemons.chain.socket}c", *arguments)
-
-    @pytest.mark.parametrize("count", [1, 2])
-    def test_flows_end_and_are_picked_up(self, daemons, tmp_path, count):
-        graph = GRAPH.replace("$THREADS 1", f"$THREADS {count}")
-        if IS_ROOT:  # so that the new graph could open no ring of its own
-            tmp_path.chmod(0o777)
-            daemons.chain.socket.parent.chmod(0o777)
-            graph += "DropPrivileges(nobody);"
-        process = self.start(daemons, graph, "-j", str(count))
-        connection = Connection()
-        daemons.send([*connection.handshake(), connection.client.send(b"before")])
-        daemons.records("data.json", 1)
-        (tmp_path / "other.json").write_text("{}\n")
-        (tmp_path / "other.json").chmod(0o666)
-
-        assert not daemons.hot_swap(graph + "FlowLog(all.end, missing/log.json);")
-        assert daemons.hot_swap(graph + "FlowLog(all.end, other.json, APPEND false);")
-        daemons.records(count=1)
-        daemons.send([connection.client.send(b"after")])
-        daemons.records("data.json", 2)
-        daemons.rotate(process, "data.json")
-        process.stop()
-
-        ends = pick(daemons.records(), "flow.reason", "flow.pkts_toserver")
-        assert ends == [("reload", 3), ("shutdown", 1)]
-        assert len(daemons.records("data.json.1")) == len(daemons.records("other.json")) == 2
-
-    @pytest.mark.parametrize("count", [1, 2])
-    def test_a_blocked_flow_stays_blocked(self, daemons, tmp_path, count):
-        (tmp_path / "p.txt").write_text("1:/FORBIDDEN/\n")
-        graph = GRAPH.replace("$THREADS 1", f"$THREADS {count}")
-        graph = graph.replace("FlowClassifier", "FlowClassifier(INLINE true)")
-        graph += """hit :: StreamMatch(all.data, PATTERNS p.txt); BlockFlow(hit);
-            AnomalyLog(all.error, anomalies.json);"""
-        process = self.start(daemons, graph, "-j", str(count))
-        bad, good = numbered(2)
-        daemons.send([*bad.handshake(), bad.client.send(b"FORBIDDEN")])
-        daemons.send([*good.handshake(), good.client.send(b"before")])
-        daemons.records("data.json", 2)
-
-        assert daemons.hot_swap(graph.replace("flows ::", "renamed ::"))
-        daemons.records(count=2)
-        daemons.send([bad.client.send(b"after"), good.client.send(b"after")])
-        daemons.records("data.json", 3)
-        anomalies = daemons.records("anomalies.json", 3)
-        process.stop()
-
-        assert sorted(pick(anomalies, "src_ip", "anomaly.event", "anomaly.action")) == [
-            ("10.1.0.0", "flow_evicted", "blocked"),
-            ("10.1.0.0", "verdict", "blocked"),
-            ("10.1.0.1", "state_evicted", "allowed"),
-        ]
-        assert pick(daemons.records("data.json"), "src_ip").count("10.1.0.0") == 1
-
-    def test_functions_are_loaded_again(self, daemons, tmp_path):
-        source, build = ROOT / "tests/functions/puppet.cc", daemons.chain.build
-        put(tmp_path / "functions", puppet=build_function(source, build, tmp_path / "built.so"))
-        graph = GRAPH + "run :: RunFunctions(all.data, functions); AlertLog(run, spoken.json);"
-        process = self.start(daemons, graph)
-        connection = Connection()
-        daemons.send([*connection.handshake(), connection.client.send(b"A:speak")])
-        daemons.records("spoken.json", 1)
-
-        assert daemons.hot_swap(graph)
-        daemons.send([connection.client.send(b"A:speak")])
-        daemons.records("spoken.json", 2)
-        process.stop()
-
-        assert pick(daemons.records("spoken.json"), "alert.signature") == ["A spoke"] * 2
-
-    def test_snort_returns_to_the_same_socket(self, daemons):
-        chain = daemons.chain
-        if not (chain.build / "daq2-client").exists():
-            pytest.skip("built without DPDK or libdaq: run scripts/test")
-        graph = GRAPH.replace("Discard", f"snort :: ToSnort({chain.socket})")
-        graph += "FromSnort(snort) -> Discard;"
-        process = self.start(daemons, graph)
-        inode = chain.socket.stat().st_ino
-        assert not daemons.hot_swap(graph + "EventDispatcher -> FlowClassifier;")
-        client = chain.client("--print")
-        process.says("attached")
-
-        assert daemons.hot_swap(graph)
-        process.says("attached", times=2)
-        daemons.send(capture_r())
-        daemons.records("data.json", 2)
-
-        assert chain.socket.stat().st_ino == inode
-        process.stop()
-        assert client.wait().frames == capture_r()
-
-    def test_a_script_keeps_sighup(self, daemons):
-        script = 'Script(TYPE SIGNAL HUP, print "mine", write flows.reload);'
-        process = self.start(daemons, GRAPH + script)
-        daemons.rotate(process)
-        assert daemons.hot_swap(GRAPH)
-        daemons.send(capture_r())
-        daemons.records("data.json", 2)
-
-        daemons.rotate(process)
-
-        assert process.stop().stdout == "mine\n"

@@ -3,21 +3,19 @@
 import os
 import random
 import re
-import shutil
 import signal
-import struct
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import provoke
-from support.captures import SECOND, START, Record, pcap, timed
+from support.captures import pcap, timed
 from support.chain import chain_on, until
 from support.connection import Connection, capture_r
 from support.headers import ethernet
 from support.host import CLICK, ROOT, Host
-from support.shared import EXPECTED
+from support.shared import end_to_end
 from support.snort import SNORT, alerts_in, configure
 
 pytestmark = pytest.mark.skipif(not SNORT, reason="SNORT does not name a Snort 2.9 binary")
@@ -64,29 +62,6 @@ def snort(community, tmp_path_factory):
     return configure(SNORT, tmp_path_factory.mktemp("etc"), rules, every_alert=True)
 
 
-def shared_captures(shared, link, directory):
-    """Every shared capture of one link type, end to end, each at its own pace."""
-    records, now, last = [], START, 0
-    if not shutil.which("editcap"):
-        pytest.skip("editcap, which comes with tshark, is not installed")
-    for name in (n for n, about in EXPECTED.items() if links_of(about) == [f"link-{link}"]):
-        plain = directory / "plain.pcap"
-        subprocess.run(["editcap", "-F", "pcap", shared / "captures" / name, plain], check=True)
-        data, at = plain.read_bytes(), 24
-        while at < len(data):
-            seconds, micros, size = struct.unpack_from("=III", data, at)
-            time = seconds * SECOND + micros * 1000
-            # Some captures jump by years, and libpcap misreads times beyond 2038.
-            now += SECOND if at == 24 else max(-SECOND, min(time - last, 3600 * SECOND))
-            records.append(Record(data[at + 16 : at + 16 + size], now))
-            at, last = at + 16 + size, time
-    return records
-
-
-def links_of(about):
-    return [tag for tag in about["tags"] if tag.startswith("link-")]
-
-
 @pytest.fixture(scope="module")
 def reader(snort, tmp_path_factory):
     """Options for `-r`. The pcap module leaves `priv_ptr` unset, and the thesis's Snort crashes."""
@@ -112,7 +87,7 @@ def baseline(snort, reader, shared, community, tmp_path_factory):
                 frames = [*provoke.against_rules(community), *provoke.against_the_decoder()]
                 records = timed(frames + secret)
             else:
-                records = shared_captures(shared, workload, directory)
+                records = end_to_end(shared, workload, directory)
             link, reframe = LINKS.get(workload, LINKS["ethernet"])
             capture = pcap(records, link=link)
             reframed = (record._replace(frame=reframe(record.frame)) for record in records)
@@ -206,7 +181,7 @@ def test_the_module_is_listed():
     command = [SNORT, f"--daq-list={ROOT / 'build' / 'daq2'}"]
     listed = subprocess.run(command, capture_output=True, text=True, check=True)
 
-    assert "dpdkring(v1): live inline multi" in listed.stdout
+    assert "dpdkring(v2): live inline multi" in listed.stdout
     assert listed.stderr == ""
 
 

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstring>
 #include <fmt/format.h>
+#include <sys/time.h>
 
 #include "options.hh"
 
@@ -19,9 +20,13 @@ void run(const Options &options);
 void fork_if_asked(const Options &options);
 void drop_privileges_if_asked(const Options &options);
 
+/// For the actions `alert` and `late`.
+void raise_alert(const Rule &rule, const timeval &time, const uint8_t *frame);
+
 /// Returns a DAQ verdict. `inject(reverse)` sends a copy of the packet.
 template <typename Inject>
-unsigned apply_rules(const Options &options, uint8_t *frame, uint32_t &size, Inject inject) {
+unsigned apply_rules(const Options &options, const timeval &time, uint8_t *frame, uint32_t &size,
+                     Inject inject) {
     Action verdict = Action::pass;
     for (const Rule &rule : options.rules) {
         auto *found =
@@ -37,6 +42,8 @@ unsigned apply_rules(const Options &options, uint8_t *frame, uint32_t &size, Inj
             inject(rule.action == Action::reverse);
         else if (rule.action == Action::crash || rule.action == Action::freeze)
             std::raise(rule.action == Action::crash ? SIGKILL : SIGSTOP);
+        else if (rule.action == Action::alert || rule.action == Action::late)
+            raise_alert(rule, time, frame);
         else
             verdict = rule.action == Action::cut ? Action::mask : rule.action;
     }

@@ -93,8 +93,8 @@ DAQ_Verdict Driver::analyse(const DAQ_PktHdr_t &header, const uint8_t *frame) {
                      fmt::format(R"("checked":{})", header.priv_ptr != nullptr));
     // Snort writes to the frame and to its header, although both are `const`.
     const unsigned verdict =
-        apply_rules(_options, const_cast<uint8_t *>(frame), const_cast<uint32_t &>(header.caplen),
-                    [&](bool reverse) {
+        apply_rules(_options, header.ts, const_cast<uint8_t *>(frame),
+                    const_cast<uint32_t &>(header.caplen), [&](bool reverse) {
                         if (daq_inject(_module, _handle, &header, frame, header.caplen, reverse))
                             std::fprintf(stderr, "%s\n", daq_get_error(_module, _handle));
                     });

@@ -74,10 +74,12 @@ DAQ_Verdict analyse(const Options &options, DAQ_Instance_h instance, DAQ_Msg_h m
     uint32_t &size = const_cast<DAQ_Msg_t *>(message)->data_len;
     if (options.print)
         print_packet(*daq_msg_get_pkthdr(message), frame, size, metadata_of(message));
-    return static_cast<DAQ_Verdict>(apply_rules(options, frame, size, [&](bool reverse) {
-        if (daq_instance_inject_relative(instance, message, frame, size, reverse) != DAQ_SUCCESS)
-            std::fprintf(stderr, "%s\n", daq_instance_get_error(instance));
-    }));
+    return static_cast<DAQ_Verdict>(
+        apply_rules(options, daq_msg_get_pkthdr(message)->ts, frame, size, [&](bool reverse) {
+            if (daq_instance_inject_relative(instance, message, frame, size, reverse) !=
+                DAQ_SUCCESS)
+                std::fprintf(stderr, "%s\n", daq_instance_get_error(instance));
+        }));
 }
 
 } // namespace

@@ -1,4 +1,5 @@
 // A stand-in for Snort. It is linked with driver2.cc or driver3.cc.
+#include <fmt/chrono.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/wait.h>
@@ -11,6 +12,24 @@
 namespace weir::client {
 
 volatile std::sig_atomic_t stop_requested = 0;
+
+static std::string late_alerts;
+
+void raise_alert(const Rule &rule, const timeval &time, const uint8_t *frame) {
+    const uint8_t *ip = frame + 14;
+    const auto end = [&](int address_at, int port_at) {
+        return fmt::format("{}:{}", fmt::join(ip + address_at, ip + address_at + 4, "."),
+                           ip[port_at] << 8 | ip[port_at + 1]);
+    };
+    const std::string line =
+        fmt::format("{:%m/%d/%y-%T}.{:06}  [**] [1:{}:1] {} [**] [Priority: 2] {{{}}} {} -> {}\n",
+                    fmt::gmtime(time.tv_sec), time.tv_usec, rule.text.size(), rule.text,
+                    ip[9] == 6 ? "TCP" : "UDP", end(12, 20), end(16, 22));
+    if (rule.action == Action::late)
+        late_alerts += line;
+    else
+        std::fputs(line.c_str(), stdout);
+}
 
 void fork_if_asked(const Options &options) {
     const pid_t child = options.daemon ? fork() : 0;
@@ -44,6 +63,7 @@ int main(int argc, char **argv) {
     setvbuf(stdout, nullptr, _IOLBF, 0);
     try {
         run(parse_options(argc, argv));
+        std::fputs(late_alerts.c_str(), stdout);
         return EXIT_SUCCESS;
     } catch (const std::exception &error) {
         std::fprintf(stderr, "daq-client: %s\n", error.what());

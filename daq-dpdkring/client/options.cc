@@ -27,12 +27,14 @@ with one JSON line of statistics.
 
 The last verdict wins: pass, block, whitelist, blacklist, ignore, retry, mask (overwrite the
 text) or cut (end the packet at the text). forward and reverse inject a copy. crash and freeze
-send the client SIGKILL and SIGSTOP.
+send the client SIGKILL and SIGSTOP. alert prints an alert for a TCP or UDP packet in plain IPv4,
+as Snort 2.9's -A console -y -U does, and late prints it when the client ends.
 )";
 
 Rule parse_rule(const std::string &text) {
-    constexpr std::array names{"pass",  "block", "mask",    "whitelist", "blacklist", "ignore",
-                               "retry", "cut",   "forward", "reverse",   "crash",     "freeze"};
+    constexpr std::array names{"pass",   "block",  "mask",  "whitelist", "blacklist",
+                               "ignore", "retry",  "cut",   "forward",   "reverse",
+                               "crash",  "freeze", "alert", "late"};
     const size_t equals = text.rfind('=');
     const auto name = std::find(names.begin(), names.end(), text.substr(equals + 1));
     if (equals == std::string::npos || name == names.end())

@@ -20,6 +20,8 @@ enum class Action : uint8_t {
     reverse,
     crash,
     freeze,
+    alert,
+    late,
 };
 
 struct Rule {

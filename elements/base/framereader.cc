@@ -120,11 +120,12 @@ void FrameReader::survey(const Element &reader) {
 uint16_t FrameReader::infer_link(const ::Packet &packet, const Frame &frame) const {
     if (_fixed_link)
         return *_fixed_link;
+    const bool starts_at_mac = packet.has_mac_header() && packet.mac_header() == packet.data();
+    // Some sources leave the marks of an earlier packet, so one of two that disagree may be stale.
     if (packet.has_network_header() && packet.network_header() == packet.data() &&
-        has_ip_version(frame.bytes))
+        has_ip_version(frame.bytes) && !(starts_at_mac && is_ip_over_ethernet(frame)))
         return link_type::raw_ip;
 
-    const bool starts_at_mac = packet.has_mac_header() && packet.mac_header() == packet.data();
     if (const uint16_t link = link_at_source(packet); link != link_type::ethernet) {
         // FromDump marks a MAC header whatever the link, and so does EtherEncap.
         if (starts_at_mac && is_ip_over_ethernet(frame))

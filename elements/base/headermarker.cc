@@ -1,6 +1,9 @@
 #include <click/config.h>
 #include "headermarker.hh"
 #include <click/packet_anno.hh>
+#include <algorithm>
+#include <cstring>
+#include "topology.hh"
 CLICK_DECLS
 
 namespace weir::host {
@@ -20,7 +23,15 @@ bool has_inner_mark(const ::Packet &packet, const uint8_t *outer_body) {
 
 } // namespace
 
-HeaderMarker::HeaderMarker() : _decoder(outermost_only()) {}
+HeaderMarker::HeaderMarker(bool may_be_marked)
+    : _decoder(outermost_only()), _may_be_marked(may_be_marked) {}
+
+bool HeaderMarker::follows_ip_element(const Element &element) {
+    const std::vector<Element *> earlier = upstream_of(element);
+    return std::any_of(earlier.begin(), earlier.end(), [](const Element *one) {
+        return std::strstr(one->class_name(), "IP") != nullptr;
+    });
+}
 
 void HeaderMarker::mark(::Packet &packet, const Frame &frame) const {
     if (frame.link == link_type::ethernet)
@@ -42,10 +53,11 @@ void HeaderMarker::mark(::Packet &packet, const Frame &frame) const {
         header_size = info.outermost.piece.header_size;
     else if (!decoded.transport.empty())
         header_size = decoded.transport.data - ip.data;
-    if (has_inner_mark(packet, ip.data + header_size))
+    if (_may_be_marked && has_inner_mark(packet, ip.data + header_size))
         return;
     // An element that has marked this header may also have chosen a next hop.
-    const bool was_marked = packet.has_network_header() && packet.network_header() == ip.data;
+    const bool was_marked =
+        _may_be_marked && packet.has_network_header() && packet.network_header() == ip.data;
     packet.set_network_header(ip.data, header_size);
     if (is_v4 && (!was_marked || packet.anno_u32(DST_IP_ANNO_OFFSET) == 0))
         packet.set_anno_u32(DST_IP_ANNO_OFFSET, ip.load<uint32_t>(16));

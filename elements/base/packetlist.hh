@@ -25,6 +25,15 @@ class PacketList {
         element.checked_output_push_batch(port, batch);
     }
 
+    /// Like `send`, with a batch for each packet.
+    void send_singly(BatchElement &element, int port) {
+        for (; _count > 0; --_count) {
+            ::Packet *packet = _head;
+            _head = packet->next();
+            element.checked_output_push_batch(port, PacketBatch::make_from_packet(packet));
+        }
+    }
+
   private:
     ::Packet *_head = nullptr;
     ::Packet *_tail = nullptr;

@@ -39,6 +39,7 @@ bool SourceElement::get_spawning_threads(Bitvector &threads, bool, int) {
 
 void SourceElement::initialize_tasks(bool schedule, ErrorHandler *errh) {
     _needs_headroom = weir::host::has_header_elements(*this);
+    _sends_singly = weir::host::feeds_unbatched_element(*this);
     for (unsigned lane = 0; lane < _lanes; ++lane) {
         Task &task = _tasks.emplace_back(this);
         ScheduleInfo::initialize_task(this, &task, false, errh);

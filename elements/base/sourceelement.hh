@@ -7,6 +7,7 @@
 #include <atomic>
 #include <deque>
 #include "annotations.hh"
+#include "packetlist.hh"
 #include "weir/packet.hh"
 CLICK_DECLS
 
@@ -56,6 +57,10 @@ class SourceElement : public BatchElement {
                  void *owner) const;
     /// Gives a new packet its frame's time, link type and length on the wire.
     static void describe(Packet &packet, const weir::Frame &frame);
+    /// Pushes the packets, and leaves the list empty.
+    void send(weir::host::PacketList &packets) {
+        _sends_singly ? packets.send_singly(*this, 0) : packets.send(*this, 0);
+    }
 
   protected:
     /// Reads THREADS, BURST and QUIET, and completes the `Args` chain.
@@ -74,6 +79,7 @@ class SourceElement : public BatchElement {
     bool _quiet = false;
     std::atomic<bool> _active{true};
     bool _needs_headroom = false;
+    bool _sends_singly = false;
     std::deque<Task> _tasks;
 };
 

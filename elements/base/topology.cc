@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "topology.hh"
+#include <click/batchelement.hh>
 #include <click/handlercall.hh>
 #include <algorithm>
 #include <set>
@@ -75,6 +76,16 @@ bool has_header_elements(const Element &any) {
     for (int i = 0; i < any.router()->nelements(); ++i)
         if (!leaves_headers_alone(*any.router()->element(i)))
             return true;
+    return false;
+}
+
+bool feeds_unbatched_element([[maybe_unused]] const Element &source) {
+#ifdef HAVE_AUTO_BATCH
+    for (const Element *element : downstream_of(source))
+        if (!dynamic_cast<const BatchElement *>(element) && element->noutputs() > 0 &&
+            element->output_is_push(0))
+            return true;
+#endif
     return false;
 }
 

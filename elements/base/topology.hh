@@ -22,6 +22,11 @@ bool graph_sends_packets(const Element &any);
 /// has none, sources and chains spare themselves the work that only such elements need.
 bool has_header_elements(const Element &any);
 
+/// Whether packets from `source` can reach a stock element that handles them one by one and passes
+/// them on. FastClick rebuilds a batch behind such an element without ending its list, so the last
+/// packet that passed still points to one that did not. Batches of one packet are safe.
+bool feeds_unbatched_element(const Element &source);
+
 } // namespace weir::host
 
 CLICK_ENDDECLS

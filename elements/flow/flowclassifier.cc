@@ -229,7 +229,8 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
     _settings.listeners = listeners();
     _settings.flags_offset = weir::anno::flags_offset(*this);
     if (weir::host::has_header_elements(*this))
-        _settings.headers = std::make_shared<weir::host::HeaderMarker>();
+        _settings.headers = std::make_shared<weir::host::HeaderMarker>(
+            weir::host::HeaderMarker::follows_ip_element(*this));
     if (_shares_capture)
         _followers.resize(threads.size());
     make_plan();
@@ -249,10 +250,12 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
     }
     for (ChainElement *member : chain())
         member->attach(engines);
-    if (old)
+    if (old) {
         _swap.emplace(Swap{old, std::move(revisions), {*this, _plan, *old, old->_plan}});
-    else
+    } else {
+        weir::host::register_chain(*this);
         take_charge();
+    }
 }
 
 /// The chain whose flows this one will keep in a hot-swap: that with the same name or, if the old
@@ -282,7 +285,6 @@ FlowClassifier *FlowClassifier::find_predecessor(uint32_t engines) {
 /// From now on, this element ends the flows in its engines.
 void FlowClassifier::take_charge() {
     _has_flows = true;
-    weir::host::register_chain(*this);
     const bool holds_ends = std::any_of(listeners().begin(), listeners().end(),
                                         std::mem_fn(&ChainListener::holds_ends));
     for (const auto &thread : _threads.all())
@@ -352,6 +354,7 @@ void FlowClassifier::take_state(Element *any_old, ErrorHandler *) {
     if (!_swap)
         return;
     FlowClassifier &old = *_swap->old;
+    weir::host::register_chain(*this);
     old._reloader.stop();
     old.conclude();
     weir::host::with_engines_still([&] {

@@ -159,7 +159,7 @@ ReadResult FromCapture::run_alone() {
         }
         _count += count;
     }
-    batch.send(*this, 0);
+    send(batch);
 
     // Refilling only after the push lets the buffer be reused, and holds no packet back.
     ReadResult read_result = ReadResult::more;

@@ -165,7 +165,7 @@ bool LiveFeed::push_some() {
             lane.ring->clear_error();
         set_watched(index, true);
     }
-    batch.send(_source, 0);
+    _source.send(batch);
     return count != 0;
 }
 

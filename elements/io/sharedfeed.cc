@@ -144,7 +144,7 @@ void SharedFeed::push(const io::capture::Block &block, unsigned lane) {
                 _lanes[lane].bytes += frame.bytes.size;
             }
         }
-        batch.send(_source, 0);
+        _source.send(batch);
     }
     // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): its last packet frees the reference
     for (FlowClassifier *chain : _chains)

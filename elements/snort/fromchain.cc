@@ -79,7 +79,7 @@ bool FromChain::push_some() {
         if (Packet *packet = make_packet(*delivery))
             batch.append(packet);
     _count += _labels.size();
-    batch.send(*this, 0);
+    send(batch);
     if (delivery && delivery->is_note())
         end_flow(*delivery);
     return delivery || !_labels.empty();

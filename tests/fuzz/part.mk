@@ -9,7 +9,7 @@ fuzz_flags := -O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS \
 
 fuzz_sources := $(call sources,tests/fuzz/*_fuzz.cc)
 ifeq ($(have_dpdk),)
-fuzz_sources := $(filter-out %/ring_fuzz.cc,$(fuzz_sources))
+fuzz_sources := $(filter-out %/alert_fuzz.cc %/ring_fuzz.cc,$(fuzz_sources))
 endif
 other_sources += $(fuzz_sources) $(srcdir)/tests/fuzz/support.cc
 fuzzers := $(patsubst $(srcdir)/tests/fuzz/%_fuzz.cc,fuzz/%,$(fuzz_sources))

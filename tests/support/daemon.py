@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from support.chain import Chain, Process, until
-from support.host import json_lines, text_of
+from support.host import TIMEOUT_SECONDS, json_lines, text_of
 
 IS_ROOT = os.geteuid() == 0
 # A namespace of users would have no second user to change to.
@@ -31,6 +31,7 @@ class Daemons:
     def __init__(self, chain: Chain) -> None:
         self.chain = chain
         self.directory = chain.directory
+        self._swaps = 0
         self._pid = chain.start([*UNSHARE, "sleep", "infinity"]).popen.pid
         until(lambda: Path(f"/proc/{self._pid}/comm").read_text() == "sleep\n", "a namespace")
         as_mapped = [] if IS_ROOT else ["--user", "--preserve-credentials"]
@@ -72,13 +73,26 @@ class Daemons:
         until((self.directory / name).exists, "a new log")
 
     def hot_swap(self, graph: str) -> bool:
-        """For a FastClick that was started with `-R -u` and the chain's socket."""
+        """For a FastClick that was started with `-R -u` and the chain's socket. It returns once the
+        new graph runs."""
+        self._swaps += 1
+        graph += f"\nswap{self._swaps} :: Idle;"
         with socket.socket(socket.AF_UNIX) as control:
             until(lambda: control.connect_ex(str(self.chain.socket) + "c") == 0, "the socket")
+            control.settimeout(TIMEOUT_SECONDS)
             replies = control.makefile()
             replies.readline()
-            control.sendall(f"WRITEDATA hotconfig {len(graph)}\r\n{graph}".encode())
-            return replies.readline().startswith("2")
+
+            def succeeds(command: str) -> bool:
+                control.sendall(command.encode())
+                while (reply := replies.readline())[3:4] == "-":
+                    pass
+                return reply.startswith("2")
+
+            if not succeeds(f"WRITEDATA hotconfig {len(graph)}\r\n{graph}"):
+                return False
+            until(lambda: succeeds(f"CHECKREAD swap{self._swaps}.name\r\n"), "the new graph")
+            return True
 
 
 def hang_up(process: Process) -> None:

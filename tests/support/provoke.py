@@ -19,11 +19,12 @@ def contents_of(rule: str) -> Iterator[tuple[bytes, str]]:
         yield b"".join(pieces), modifiers
 
 
-def against_rules(rules: str) -> list[bytes]:
-    """A DNS query or an HTTP request for each rule that is simple enough. Most of them fire."""
+def against_rules(rules: str, clients: int = 62500) -> list[bytes]:
+    """A DNS query or an HTTP request for each rule that is simple enough. Most of them fire. With
+    fewer clients than rules, ports are reused."""
     frames = []
     for number, rule in enumerate(rules.splitlines()):
-        client = (f"10.100.{number // 250}.{number % 250 + 1}", 40000)
+        client = (f"10.100.{number % clients // 250}.{number % clients % 250 + 1}", 40000)
         contents = list(contents_of(rule))
         if re.match(r"alert udp \S+ any -> \S+ 53 ", rule):
             question = b"".join(content for content, _ in contents) + b"\0\1\0\1"
@@ -34,7 +35,8 @@ def against_rules(rules: str) -> list[bytes]:
             header = b"".join(c for c, modifiers in contents if "http_header" in modifiers)
             request = b"GET /%s HTTP/1.1\r\n%s\r\n\r\n" % (uri.lstrip(b"/"), header.strip())
             # In two segments, so that only a Snort that sees one flow can match.
-            c = Connection(client, (SERVER, 80))
+            first = number // clients << 16
+            c = Connection(client, (SERVER, 80), client_isn=first + 1000, server_isn=first + 5000)
             frames += [*c.handshake(), c.client.send(request[:7]), c.client.send(request[7:])]
             frames += [c.server.send(b"HTTP/1.1 204 No Content\r\n\r\n"), *c.close()]
     return frames

@@ -4,10 +4,16 @@ import hashlib
 import json
 import os
 import re
+import shutil
+import struct
+import subprocess
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import pytest
+
+from support.captures import SECOND, START, Record
 from support.connection import stream_name
 from support.host import ROOT
 from support.monitor import streams_in
@@ -39,3 +45,24 @@ def streams_found(capture: str, folder: Path) -> Counter[tuple[str, int, str]]:
         stream = name, len(data), hashlib.sha256(data).hexdigest()
         found[stream] += name not in disputed or stream in exact_streams(capture)
     return +found
+
+
+def end_to_end(shared: Path, link: str, directory: Path) -> list[Record]:
+    """Every shared capture of one link type, one after another, each at its own pace."""
+    records, now, last = [], START, 0
+    if not shutil.which("editcap"):
+        pytest.skip("editcap, which comes with tshark, is not installed")
+    for name, about in EXPECTED.items():
+        if [tag for tag in about["tags"] if tag.startswith("link-")] != [f"link-{link}"]:
+            continue
+        plain = directory / "plain.pcap"
+        subprocess.run(["editcap", "-F", "pcap", shared / "captures" / name, plain], check=True)
+        data, at = plain.read_bytes(), 24
+        while at < len(data):
+            seconds, micros, size = struct.unpack_from("=III", data, at)
+            time = seconds * SECOND + micros * 1000
+            # Some captures jump by years, and libpcap misreads times beyond 2038.
+            now += SECOND if at == 24 else max(-SECOND, min(time - last, 3600 * SECOND))
+            records.append(Record(data[at + 16 : at + 16 + size], now))
+            at, last = at + 16 + size, time
+    return records

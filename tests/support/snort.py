@@ -1,7 +1,7 @@
-"""A real Snort 2.9, with the configuration that it ships.
+"""A real Snort 2.9 and a real Snort 3, with the configurations that they ship.
 
-SNORT names the binary, in PREFIX/bin. SNORT_ETC names the folder with its snort.conf, if that is
-not PREFIX/etc.
+SNORT and SNORT3 name the binaries, in PREFIX/bin. SNORT_ETC names the folder with snort.conf, if
+that is not PREFIX/etc.
 """
 
 import os
@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SNORT = shutil.which(os.environ.get("SNORT", ""))
+SNORT3 = shutil.which(os.environ.get("SNORT3", ""))
 ALERT_FIELDS = "sig_generator,sig_id,proto,src,srcport,dst,dstport"
 
 
@@ -48,3 +49,10 @@ def configure(binary: str, directory: Path, rules: str, *, every_alert: bool = F
 
 def alerts_in(*logs: Path) -> Counter[str]:
     return Counter(line for log in logs for line in (log / "alerts.csv").read_text().splitlines())
+
+
+def stock_snort3(binary: str, directory: Path, rules: str) -> list[str]:
+    """The command for a Snort 3 with the snort.lua that it ships, and `rules`."""
+    config = Path(binary).resolve().parents[1] / "etc/snort/snort.lua"
+    (directory / "test.rules").write_text(rules)
+    return [binary, "-c", str(config), "-R", str(directory / "test.rules"), "-H"]
