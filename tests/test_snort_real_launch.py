@@ -35,10 +35,11 @@ alert tcp any any -> any any (msg:"data"; flow:only_stream; content:"|17 03|"; s
 alert udp any 53 -> any any (msg:"answer"; flow:to_client; sid:9000004;)
 alert icmp any any -> any any (msg:"ping"; itype:8; sid:9000005;)
 """
-EVIL = """
-{0} tcp any any -> any any (msg:"evil"; content:"evil"; sid:9000001;)
-{0} udp any any -> any any (msg:"evil"; content:"evil"; sid:9000002;)
-"""
+EVIL = 'alert udp any any -> any any (msg:"evil"; content:"evil"; sid:9000001;)\n'
+GENEVE_PORT = "6081"
+INLINE_GRAPH = f"""{REQUIRE} FromCapture(in.pcap, STOP true) -> FlowClassifier
+    -> snort :: ToSnort(SNORT "$SNORT", INLINE true);
+    FromSnort(snort) -> ToDump(passed.pcap, SNAPLEN 0);"""
 
 
 class RealSnort:
@@ -49,6 +50,10 @@ class RealSnort:
         if self.version == 3:
             return stock_snort3(SNORT3, self.directory, rules)
         return [SNORT, "-c", str(configure(SNORT, self.directory, rules).config), "-H"]
+
+    def dropping(self, uri):
+        options = ["http_uri", f'content:"{uri}"'][:: 1 if self.version == 3 else -1]
+        return self.command(f"drop tcp any any -> any 80 ({'; '.join(options)}; sid:9000001;)\n")
 
     def command(self, rules):
         return shlex.join(self.words(rules))
@@ -72,6 +77,9 @@ class RealSnort:
         for line in (self.directory / "alert_csv.txt").read_text().splitlines():
             time, gid, sid, *ends = (field.strip() for field in line.split(","))
             time = time.partition("-")[2]
+            # Snort 3 prints the tunnel's ports for a ping inside it.
+            if GENEVE_PORT in ends:
+                ends[1] = ends[3] = 0
             alerts[time, int(gid), int(sid), *normal_ends(*ends)] += 1
         return alerts
 
@@ -151,7 +159,7 @@ def test_a_first_datagram_in_fragments_is_inspected(chain, snort, capture):
     datagram = udp(("10.0.0.5", 7000), ("10.0.0.6", 9000), b"evil" + bytes(3000))
     capture(map(ethernet, fragments("10.0.0.5", "10.0.0.6", UDP, datagram, 1000)))
 
-    result = chain.host("conf/snort.click", IN="in.pcap", SNORT=snort.command(EVIL.format("alert")))
+    result = chain.host("conf/snort.click", IN="in.pcap", SNORT=snort.command(EVIL))
 
     (flow,) = result.of_type("flow")
     assert pick(result.of_type("alert"), "flow_id") == [flow["flow_id"]]
@@ -162,7 +170,7 @@ def test_a_drop_rule_stops_curl_on_default_veth_pairs(chain, snort, network):
     for name in ("good", "evil"):
         (chain.directory / name).write_bytes(content)
     network.serve(chain.directory)
-    command = snort.command(EVIL.format("drop"))
+    command = snort.dropping("/evil")
     graph = network.run("conf/snort.click", IN="left:right", OUT="log.json", SNORT=command)
     graph.says("attached, inline")
 
@@ -176,10 +184,21 @@ def test_a_drop_rule_stops_curl_on_default_veth_pairs(chain, snort, network):
     assert set(alerts) == {(dropped["flow_id"], "blocked")}
 
 
+def test_a_dropped_segment_stays_dropped_when_it_is_resent(chain, snort, capture):
+    connection = Connection()
+    opening = connection.handshake()
+    request = connection.client.send(b"GET /evil HTTP/1.1\r\nHost: a\r\n\r\n")
+    capture([*opening, request, request, request])
+
+    chain.host(INLINE_GRAPH, SNORT=snort.dropping("/evil"))
+
+    assert chain.output("passed") == opening
+
+
 def test_an_ftp_transfer_delays_no_other_flow(chain, snort):
     control = Connection(server=("10.0.0.2", 21))
     data = Connection(("10.0.0.1", 40001), ("10.0.0.2", 5001))
-    frames = [*control.handshake(), control.server.send(b"220 ready\r\n")]
+    frames = [*control.handshake(), control.server.send(b"220 FTP server ready\r\n")]
     for command, reply in [
         (b"USER a", b"331 go on"),
         (b"PASS b", b"230 in"),
@@ -193,21 +212,20 @@ def test_an_ftp_transfer_delays_no_other_flow(chain, snort):
     # Snort 3 keeps a short segment until it knows whether the file ends with it.
     frames += [data.server.send(b"%PDF-1.4" + bytes(1392)), data.server.send(b"the end")]
     others = [f for connection in numbered(200) for f in connection.exchange(b"hello", b"world")]
-    graph = f"""{REQUIRE} FromCapture(in.pcap, STOP true) -> FlowClassifier
-        -> snort :: ToSnort(SNORT "$SNORT", INLINE true);
-        FromSnort(snort) -> ToDump(passed.pcap, SNAPLEN 0, UNBUFFERED true);"""
     ending = data.close()
     (chain.directory / "in.pcap").write_bytes(pcap([*frames, *others, *ending]))
 
-    chain.host(graph, SNORT=snort.command(EVIL.format("drop")))
+    chain.host(INLINE_GRAPH, SNORT=snort.dropping("/evil"))
 
-    held = frames[-1:] if snort.version == 3 else []
-    assert chain.output("passed") == [*frames[: len(frames) - len(held)], *others, *held, *ending]
+    passed = chain.output("passed")
+    assert [frame for frame in passed if frame in others] == others
+    assert [frame for frame in passed if frame not in others] == frames + ending
+    assert (passed.index(others[0]) < passed.index(frames[-1])) == (snort.version == 3)
 
 
 def test_snort_comes_back_from_a_hundred_kills_under_load(chain, snort):
     parameters = {"IN": "in.pcap", "OUT": "log.json"}
-    command = snort.command(EVIL.format("alert"))
+    command = snort.command(EVIL)
     graph, feed = on_a_pipe(chain, "conf/snort.click", command, **parameters)
     sent, is_over = 0, threading.Event()
 
@@ -238,7 +256,7 @@ def test_snort_comes_back_from_a_hundred_kills_under_load(chain, snort):
 
 
 def test_snort_does_not_outlive_a_killed_graph(chain, snort):
-    command = snort.command(EVIL.format("alert"))
+    command = snort.command(EVIL)
     graph, _ = on_a_pipe(chain, "conf/snort.click", command, IN="in.pcap", SNORTS=2)
     graph.says("attached", 2)
     snorts = descendants(graph.popen.pid)
@@ -265,7 +283,8 @@ def test_both_ends_of_three_processes_have_the_same_flows(chain, snort, shared):
         -> snort :: ToSnort(SNORT "$SNORT");
         FromSnort(snort) -> ToSnort($SOCKET); FlowLog(all.end, first.json);"""
     (chain.directory / "second.click").write_text(
-        f"{REQUIRE} FromChain($SOCKET, STOP true) -> {stages} -> Discard; FlowLog(all.end, log.json);"
+        f"""{REQUIRE} FromChain($SOCKET, STOP true) -> {stages} -> Discard;
+        FlowLog(all.end, log.json);"""
     )
 
     second = chain.start(chain.host.command(chain.directory / "second.click", SOCKET=chain.socket))

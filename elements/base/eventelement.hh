@@ -17,6 +17,9 @@ class EventDispatcher;
 /// argument, either `DISPATCHER.KIND` or a filter.
 class EventElement : public Element {
   public:
+    /// FastClick would otherwise say of each that it gets no batches.
+    EventElement() { in_batch_mode = BATCH_MODE_NO; }
+
     const char *port_count() const override { return PORTS_0_0; }
     void *cast(const char *name) override;
     /// Resolves the event. An override calls this first.

@@ -3,7 +3,6 @@
 #include <click/bitvector.hh>
 #include <click/handlercall.hh>
 #include <click/master.hh>
-#include <fmt/format.h>
 #include <algorithm>
 #include <future>
 #include <random>
@@ -13,9 +12,9 @@
 #include "../base/hotswap.hh"
 #include "../base/topology.hh"
 #include "chainplan.hh"
+#include "timeouts.hh"
 #include "io/dpdk/symmetric_rss.hh"
 #include "engine/core/summary.hh"
-#include "engine/flow/lost_flows.hh"
 #include "base/machine_memory.hh"
 #include "output/sink/shutdown.hh"
 #include "io/threads/address_hash.hh"
@@ -31,17 +30,6 @@ using weir::host::SpanArg;
 namespace {
 /// On a live link, every connection that ends without two acknowledged FINs waits this long.
 constexpr weir::Time live_inspected_timeout = 24 * 3600 * weir::second;
-
-struct Timeout {
-    const char *handler;
-    weir::Time weir::FlowOptions::*member;
-};
-constexpr Timeout timeouts[] = {{"idle_timeout", &weir::FlowOptions::idle_timeout},
-                                {"tcp_timeout", &weir::FlowOptions::tcp_timeout},
-                                {"handshake_timeout", &weir::FlowOptions::handshake_timeout},
-                                {"closed_timeout", &weir::FlowOptions::closed_timeout},
-                                {"active_timeout", &weir::FlowOptions::active_timeout},
-                                {"inspected_timeout", &weir::FlowOptions::inspected_timeout}};
 
 enum class Checksums : uint8_t { ignore, count, require };
 
@@ -208,7 +196,7 @@ weir::Options FlowClassifier::engine_options(uint32_t engine, uint32_t engines) 
     if (!_has_inspected_timeout)
         totals.flows.inspected_timeout = default_inspected_timeout();
     if (_settings.upstream)
-        for (const Timeout &timeout : timeouts)
+        for (const weir::host::Timeout &timeout : weir::host::timeouts)
             totals.flows.*timeout.member = 0;
     for (const Element *other : weir::host::elements_of<Element>(*this, "FlowClassifier"))
         totals.chain += other->eindex() < eindex();
@@ -258,59 +246,6 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
     }
 }
 
-/// The chain whose flows this one will keep in a hot-swap: that with the same name or, if the old
-/// graph has none, with the same place among the classifiers. Null if its engines would not do.
-FlowClassifier *FlowClassifier::find_predecessor(uint32_t engines) {
-    const Element *any_old = weir::host::chain_of_other_graph(*this);
-    if (!any_old)
-        return nullptr;
-    const auto own = weir::host::elements_of<FlowClassifier>(*this, "FlowClassifier");
-    const auto olds = weir::host::elements_of<FlowClassifier>(*any_old, "FlowClassifier");
-    const auto named_like = [](const Element *model, const std::vector<FlowClassifier *> &chains) {
-        const auto same = std::find_if(chains.begin(), chains.end(), [&](const Element *chain) {
-            return chain->name() == model->name() && chain->name().find_left('@') < 0;
-        });
-        return same == chains.end() ? nullptr : *same;
-    };
-    FlowClassifier *old = named_like(this, olds);
-    const size_t place = std::find(own.begin(), own.end(), this) - own.begin();
-    if (!old && own.size() == olds.size() && !named_like(olds[place], own))
-        old = olds[place];
-    const bool fits = old && old->_has_flows && old->_threads.all().size() == engines &&
-                      !old->_settings.upstream == !_settings.upstream &&
-                      old->_threads.all().front()->engine().can_revise(engine_options(0, engines));
-    return fits ? old : nullptr;
-}
-
-/// From now on, this element ends the flows in its engines.
-void FlowClassifier::take_charge() {
-    _has_flows = true;
-    const bool holds_ends = std::any_of(listeners().begin(), listeners().end(),
-                                        std::mem_fn(&ChainListener::holds_ends));
-    for (const auto &thread : _threads.all())
-        holds_ends ? thread->engine().hold_ends() : thread->engine().stop_holding_ends();
-}
-
-void FlowClassifier::revise(const Element &changed) {
-    make_plan();
-    std::vector<weir::Inheritance> inheritance(_plan.nodes().size());
-    std::vector<bool> kept(_plan.nodes().size());
-    const auto *element = dynamic_cast<const EventElement *>(&changed);
-    const auto *dispatcher = dynamic_cast<const EventDispatcher *>(&changed);
-    const weir::NodeId renewed = element      ? element->node()
-                                 : dispatcher ? dispatcher->node()
-                                              : weir::Plan::none;
-    for (weir::NodeId node = 0; node < _element_nodes; ++node) {
-        kept[node] = node != renewed;
-        inheritance[node] = {node, kept[node]};
-    }
-    const auto &threads = _threads.all();
-    for (uint32_t i = 0; i < threads.size(); ++i) {
-        weir::Engine &engine = threads[i]->engine();
-        engine.revise(*engine.prepare(engine_options(i, threads.size()), _plan, kept), inheritance);
-    }
-}
-
 int FlowClassifier::load(Element &element, const Load &load, ErrorHandler *errh) {
     return _reloader.load({&element, load}, weir::host::is_live(*this), errh);
 }
@@ -323,48 +258,6 @@ weir::Time FlowClassifier::default_inspected_timeout() const {
     const bool is_live =
         _settings.frames.always_uses_wall_clock() || !_settings.live_sources.empty();
     return is_live ? live_inspected_timeout : 0;
-}
-
-// In a hot-swap, a chain inherits the lost flows of the old chain with the same name. If both
-// graphs have only one chain, their names need not match.
-std::shared_ptr<weir::LostFlows> FlowClassifier::lost_flows_for(const weir::Options &totals) {
-    static weir::host::HotswapRegistry<weir::LostFlows> registry;
-    const bool is_alone = weir::host::elements_of<Element>(*this, "FlowClassifier").size() == 1;
-    const std::string mode = totals.flows.forwarding ? "inline " : "passive ";
-    return registry.get(mode + (is_alone ? "" : name().c_str()),
-                        [&] { return weir::LostFlows(totals); });
-}
-
-Element *FlowClassifier::hotswap_element() const {
-    return weir::host::chain_of_other_graph(*this);
-}
-
-// The old graph has stopped and the new one has not started, so no packet comes in between.
-void FlowClassifier::take_state(Element *any_old, ErrorHandler *) {
-    const auto own = weir::host::elements_of<FlowClassifier>(*this, "FlowClassifier");
-    for (auto *old : weir::host::elements_of<FlowClassifier>(*any_old, "FlowClassifier")) {
-        const bool has_heir = std::any_of(own.begin(), own.end(), [&](const FlowClassifier *chain) {
-            return chain->_swap && chain->_swap->old == old;
-        });
-        // Flows that are about to end leave their blocks to the new graph.
-        if (old->_has_flows && !has_heir)
-            for (const auto &thread : old->_threads.all())
-                thread->engine().hand_over();
-    }
-    if (!_swap)
-        return;
-    FlowClassifier &old = *_swap->old;
-    weir::host::register_chain(*this);
-    old._reloader.stop();
-    old.conclude();
-    weir::host::with_engines_still([&] {
-        for (size_t i = 0; i < _threads.all().size(); ++i)
-            _threads.all()[i]->engine().revise(*_swap->revisions[i], _swap->legacy.inheritance());
-        _swap->legacy.exchange();
-        old._has_flows = false;
-        take_charge();
-        _swap.reset();
-    });
 }
 
 /// Lets the functions behind the chain raise their last events.
@@ -472,65 +365,6 @@ void FlowClassifier::begin_block(const std::vector<weir::Time> &stamps) {
 void FlowClassifier::end_block() {
     if (_shares_capture)
         _threads.own().end_block();
-}
-
-void FlowClassifier::add_timeout_handlers() {
-    const ReadHandlerCallback read = [](Element *element, void *thunk) {
-        auto &self = *static_cast<FlowClassifier *>(element);
-        const weir::Time span = self.engine_options(0, self._threads.all().size()).flows.*
-                                static_cast<const Timeout *>(thunk)->member;
-        return weir::host::to_click(fmt::format("{}", static_cast<double>(span) / weir::second));
-    };
-    const WriteHandlerCallback write = [](const String &text, Element *element, void *thunk,
-                                          ErrorHandler *errh) {
-        auto &self = *static_cast<FlowClassifier *>(element);
-        const auto member = static_cast<const Timeout *>(thunk)->member;
-        weir::Time span = 0;
-        if (!SpanArg::parse(cp_uncomment(text), span, ArgContext(element, errh)))
-            return -EINVAL;
-        return weir::host::guarded(errh, [&] {
-            weir::host::with_engines_still([&] {
-                self._options.flows.*member = span;
-                self._has_inspected_timeout |= member == &weir::FlowOptions::inspected_timeout;
-                self.revise(self);
-            });
-        });
-    };
-    for (const Timeout &timeout : timeouts) {
-        add_read_handler(String(timeout.handler), read, &timeout);
-        add_write_handler(String(timeout.handler), write, &timeout);
-    }
-}
-
-void FlowClassifier::add_handlers() {
-    add_timeout_handlers();
-    using weir::Counters;
-    add_engine_counter("packets", offsetof(Counters, packets));
-    add_engine_counter("flows", offsetof(Counters, flows));
-    add_engine_counter("active", offsetof(Counters, active));
-    add_engine_counter("orphans", offsetof(Counters, orphans));
-    add_engine_counter("fragments", offsetof(Counters, fragments));
-    add_engine_counter("dropped", offsetof(Counters, dropped));
-    add_engine_counter("evicted", offsetof(Counters, evicted));
-    add_engine_counter("sent", offsetof(Counters, sent));
-    add_engine_counter("forests", offsetof(Counters, forests));
-    for (size_t i = 1; i < weir::anomaly_count; ++i)
-        add_engine_counter(weir::host::to_click(name_of(static_cast<weir::Anomaly>(i))),
-                           offsetof(Counters, anomalies) + i * sizeof(uint64_t));
-    add_read_handler("reloads", [](Element *element, void *) {
-        return String(static_cast<FlowClassifier *>(element)->_reloader.reloads());
-    });
-    add_read_handler("reload_failures", [](Element *element, void *) {
-        return String(static_cast<FlowClassifier *>(element)->_reloader.failures());
-    });
-    add_write_handler("reload", [](const String &, Element *element, void *, ErrorHandler *) {
-        static_cast<FlowClassifier *>(element)->_reloader.request();
-        return 0;
-    });
-    add_write_handler("flush", [](const String &, Element *element, void *, ErrorHandler *) {
-        static_cast<FlowClassifier *>(element)->flush(weir::EndReason::shutdown);
-        return 0;
-    });
 }
 
 CLICK_ENDDECLS

@@ -57,6 +57,8 @@ FlowClassifier, ToInterface
 */
 class DropPrivileges : public Element {
   public:
+    DropPrivileges() { in_batch_mode = BATCH_MODE_NO; }
+
     const char *class_name() const override { return "DropPrivileges"; }
     const char *port_count() const override { return PORTS_0_0; }
     int configure_phase() const override { return CONFIGURE_PHASE_DEFAULT - 1; }

@@ -32,6 +32,16 @@ LateEvent without_packet(bool can_block) {
     return event;
 }
 
+/// Snort 3's `drop` stops one segment, and then passes its retransmission, since it has inspected
+/// those bytes already. So the rest of the connection is stopped too, as Snort 2.9 does.
+bool stops_connection(const LateEvent &event, const std::vector<AlertMatcher::Match> &matches) {
+    return event.packet && event.packet->key.protocol == protocol::tcp &&
+           !event.packet->payload.empty() &&
+           std::any_of(matches.begin(), matches.end(), [](const AlertMatcher::Match &match) {
+               return match.alert.drops && match.alert.is_about_content();
+           });
+}
+
 } // namespace
 
 SnortStage::SnortStage(io::snort::LinkOptions options, const std::optional<Launch> &launch)
@@ -127,12 +137,12 @@ void SnortStage::deliver() {
 }
 
 void SnortStage::raise_events(Engine &engine, std::vector<Result> &results) {
-    const bool has_filters = !_graph.filters.empty();
+    const bool has_events = _has_alerts || !_graph.filters.empty();
     for (Result &result : results) {
         if (!result.packet)
             end_flow(engine, result.ending);
         else if (result.port != injected &&
-                 (has_filters || result.port == blocked || !_blocked_flows.empty()))
+                 (has_events || result.port == blocked || !_blocked_flows.empty()))
             judge(engine, result);
     }
     const io::snort::LinkCounters &counters = _link->counters();
@@ -154,16 +164,18 @@ void SnortStage::judge(Engine &engine, Result &result) {
     event.dropped = result.port == blocked;
     if (event.dropped && event.flow)
         engine.mark_blocked_downstream(*event.flow);
-    if (_graph.filters.empty() ||
-        (result.verdict == Verdict::pass && !event.dropped && !_alerts.has_alerts()))
+    if (!_alerts.has_alerts() &&
+        (_graph.filters.empty() || (result.verdict == Verdict::pass && !event.dropped)))
         return;
 
     weir::Packet packet{};
     packet.frame = _graph.frames.frame_of(*result.packet, 0);
-    const auto matches = _alerts.take_for_packet(engine, event.flow, packet.frame);
+    const Decoded decoded = _decoder.decode(packet);
+    const auto matches =
+        _alerts.take_for_packet(engine, event.flow, packet.frame, decoded == Decoded::fragment);
     if (matches.empty() && result.verdict == Verdict::pass && !event.dropped)
         return;
-    if (_decoder.decode(packet) == Decoded::flow)
+    if (decoded == Decoded::flow)
         event.packet = &packet;
     event.time = packet.frame.time;
     event.direction = flags & anno::from_server ? to_client : to_server;
@@ -174,7 +186,7 @@ void SnortStage::judge(Engine &engine, Result &result) {
         event.dropped |= raise(engine, match, event);
     for (SnortEvents *filter : _graph.filters)
         event.dropped |= filter->raise_verdict(engine, event, result.verdict);
-    if (flow && flow->blocked && !was_blocked)
+    if (flow && ((flow->blocked && !was_blocked) || stops_connection(event, matches)))
         _blocked_flows.insert(id_of(*flow, slot_of(anno::flow(*result.packet))));
     if (event.dropped && result.port == passed) {
         result.port = blocked;

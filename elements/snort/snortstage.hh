@@ -103,7 +103,7 @@ class SnortStage final : private io::snort::Sink, private io::snort::Supervisor:
     bool _has_alerts; ///< whether Snort reports them to the graph
     io::snort::AlertMatcher _alerts;
     io::snort::HeldEnds _held_ends;
-    /// The flows that a subscriber has blocked while more of their packets were inside Snort.
+    /// The flows that a subscriber or a `drop` rule has blocked, whatever Snort says of later packets.
     std::unordered_set<FlowId> _blocked_flows;
     Decoder _decoder{DecodeOptions{}};
     bool _is_closed = false;

@@ -166,7 +166,10 @@ int ToSnort::initialize(ErrorHandler *errh) {
     _graph.frames.survey(_graph.classifier ? static_cast<Element &>(*_graph.classifier) : *this);
     if (_launch) {
         _launch->needs.is_inline = _options.is_inline;
-        _launch->needs.reports_alerts = !_graph.filters.empty();
+        // Only its alerts tell which connections an inline Snort 3 means to stop.
+        _launch->needs.reports_alerts =
+            !_graph.filters.empty() ||
+            (_graph.classifier && _options.is_inline && _launch->command.version() == 3);
     }
 
     static weir::host::HotswapRegistry<Stage> stages;

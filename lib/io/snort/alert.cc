@@ -70,8 +70,7 @@ const char *const snort3_alert_setup =
     "if alert_csv then error('Weir reads the alerts through alert_csv; "
     "use another logger, such as alert_json, for your own') end "
     "alert_csv = { separator = '\\t', fields = 'timestamp seconds gid sid rev priority action "
-    "proto "
-    "src_addr src_port dst_addr dst_port class msg' }";
+    "proto src_addr src_port dst_addr dst_port class msg' }";
 
 // TIME  [Drop] [**] [GID:SID:REV] MESSAGE [**] [Classification: C] [Priority: P] {PROTO} A -> B
 std::optional<Alert> parse_snort2_alert(std::string_view line) {

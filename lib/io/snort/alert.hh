@@ -15,6 +15,11 @@ struct Alert {
     /// Source first. Without an IP header, `ip_version` is 0; without ports, both are 0.
     FlowKey ends{};
     bool drops = false; ///< Snort has stopped the packet
+
+    /// False for the alerts of Snort's decoder, defragmenter and TCP tracker.
+    bool is_about_content() const {
+        return signature.gid != 116 && signature.gid != 123 && signature.gid != 129;
+    }
 };
 
 /// The Lua that has Snort 3 print what `parse_snort3_alert` reads.

@@ -102,12 +102,18 @@ std::vector<AlertMatcher::Match> AlertMatcher::take_if(const Engine &engine, Cho
     return matches;
 }
 
-std::vector<AlertMatcher::Match>
-AlertMatcher::take_for_packet(const Engine &engine, std::optional<FlowId> id, const Frame &frame) {
+std::vector<AlertMatcher::Match> AlertMatcher::take_for_packet(const Engine &engine,
+                                                               std::optional<FlowId> id,
+                                                               const Frame &frame,
+                                                               bool is_fragment) {
     const Flow *flow = id ? engine.find(*id) : nullptr;
     return take_if(engine, [&](const Pending &pending, std::optional<FlowId> &chosen) {
         const Alert &alert = pending.alert;
         chosen = id;
+        // Snort 2.9 gives a rule's alert on a reassembled datagram no ports, and the time of an
+        // earlier fragment. The flow is that of the fragment that completes the datagram.
+        if (!pending.names_a_flow && is_fragment && alert.is_about_content())
+            return flow && alert.time <= frame.time && carries_addresses(frame.bytes, alert.ends);
         if (!pending.names_a_flow)
             return alert.time == rounded(frame.time) && carries_addresses(frame.bytes, alert.ends);
         if (!flow || alert.time > frame.time || !direction_in(*flow, alert.ends))

@@ -33,7 +33,7 @@ class AlertMatcher {
 
     /// For a packet that has come back. `id` is empty outside any flow.
     std::vector<Match> take_for_packet(const Engine &engine, std::optional<FlowId> id,
-                                       const Frame &frame);
+                                       const Frame &frame, bool is_fragment);
     /// For a flow whose packets have all come back.
     std::vector<Match> take_for_flow(const Engine &engine, FlowId id);
     /// Those that no packet can claim any more, now that `returned` packets have come back.
