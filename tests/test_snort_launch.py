@@ -1,9 +1,7 @@
 """A ToSnort that starts its Snorts, and their results as events. A stand-in takes Snort's place."""
 
 import os
-import shlex
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,9 +10,9 @@ from support.captures import SECOND, START, Record, pcap, timed
 from support.chain import until
 from support.connection import Connection, capture_r, numbered
 from support.headers import udp_frame
-from support.host import ROOT
 from support.monitor import REQUIRE, pick, records_in
 from support.processes import descendants, is_running
+from support.snort import install_stand_in
 
 GRAPH = f"""{REQUIRE}
     FromCapture(in.pcap, STOP true) -> flows :: FlowClassifier -> TCPTracker
@@ -29,13 +27,7 @@ GRAPH = f"""{REQUIRE}
 @pytest.fixture
 def snort(chain):
     """The stand-in's path, under Snort's name."""
-    path = chain.directory / "snort"
-    script = ROOT / "tests/support/stand_in_snort.py"
-    path.write_text(
-        f"#!/bin/sh\nDAQ_CLIENT={shlex.quote(str(chain.build / 'daq2-client'))} "
-        f'exec {shlex.join([sys.executable, "-IS", str(script)])} "$@"\n'
-    )
-    path.chmod(0o755)
+    install_stand_in(chain.directory, chain.build)
     return "./snort"
 
 

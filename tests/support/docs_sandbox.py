@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 from support.host import CLICK, ROOT, SANITIZER_OPTIONS, TIMEOUT_SECONDS
+from support.snort import install_stand_in
 
 COPIES = {
     "examples/web.pcap": ["x.pcap", "in.pcap", "web.pcap", "capture.pcap", "pcap/eth0.pcap0"],
@@ -84,7 +85,7 @@ def can_isolate() -> bool:
 def furnish(folder: Path, build: Path) -> None:
     for name in ("conf", "examples"):
         shutil.copytree(ROOT / name, folder / name)
-    for name in ("pcap", "captures", "functions"):
+    for name in ("pcap", "captures", "functions", "bin"):
         (folder / name).mkdir()
     for source, names in COPIES.items():
         for name in names:
@@ -93,6 +94,7 @@ def furnish(folder: Path, build: Path) -> None:
         (folder / name).write_text(text)
     (folder / "captures/1.pcap.gz").write_bytes(gzip.compress((folder / "x.pcap").read_bytes()))
     (folder / "build").symlink_to(build)
+    install_stand_in(folder / "bin", build)
 
 
 def run_script(
@@ -106,6 +108,7 @@ def run_script(
         "INTERFACES": " ".join(interfaces),
         "WEIR_CFLAGS": f"-I'{ROOT / 'include'}' -I'{binary.parent / 'generated'}'",
         "XDG_CACHE_HOME": str(folder / "cache"),
+        "PATH": f"{folder / 'bin'}:{os.environ['PATH']}",
         "no_proxy": "*",
     }
     return subprocess.run(

@@ -6,7 +6,9 @@ that is not PREFIX/etc.
 
 import os
 import re
+import shlex
 import shutil
+import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,3 +58,13 @@ def stock_snort3(binary: str, directory: Path, rules: str) -> list[str]:
     config = Path(binary).resolve().parents[1] / "etc/snort/snort.lua"
     (directory / "test.rules").write_text(rules)
     return [binary, "-c", str(config), "-R", str(directory / "test.rules"), "-H"]
+
+
+def install_stand_in(directory: Path, build: Path) -> None:
+    """Writes a program called `snort`, which a ToSnort can start where there is no real one."""
+    script = Path(__file__).with_name("stand_in_snort.py")
+    (directory / "snort").write_text(
+        f"#!/bin/sh\nDAQ_CLIENT={shlex.quote(str(build / 'daq2-client'))} "
+        f'exec {shlex.join([sys.executable, "-IS", str(script)])} "$@"\n'
+    )
+    (directory / "snort").chmod(0o755)
