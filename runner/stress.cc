@@ -68,9 +68,8 @@ class BatchSplitter : public Element {
         randomize_annotations(packet, BATCH_COUNT_ANNO_OFFSET, BATCH_COUNT_ANNO_OFFSET + 2);
         // The bytes left alone hold the paint, aggregate, extra length, link type and position.
         if (_after_source) {
-            randomize_annotations(packet, 0, 16);
-            randomize_annotations(packet, 36, 37);
-            randomize_annotations(packet, 40, Packet::anno_size);
+            randomize_annotations(packet, 0, 8);
+            randomize_annotations(packet, 32, Packet::anno_size);
         }
     }
 

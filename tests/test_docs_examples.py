@@ -29,7 +29,7 @@ ELSEWHERE = {
     r"/usr/local/share/weir/": "scripts/check-install",
     r"^(\w+=\S+ )*scripts/(test|lint|fuzz)\b": ".ci/run",
     r"^scripts/snort-demo": "tests/test_snort_elements.py",
-    r"flows\.c |^\./flows ": "tests/test_chains.py",
+    r"flows\.c |next\.sock": "tests/test_chains.py",
     r"replytime|^make install": "tests/test_packages.py",
     r"redis": "tests/test_protocol_package.py",
     r"tftp": "tests/test_layer_tutorial.py",
@@ -123,7 +123,7 @@ def run(binary, elements, tmp_path):
             r"^snort ": (SNORT and (binary.parent / "daq2").exists(), "it needs SNORT and a DAQ"),
             r"SNORT[ =]": ((binary.parent / "daq2").exists(), "built without libdaq"),
             r"FromDump\(": (CLICK, "CLICK does not name a FastClick binary"),
-            r"ToSnort|FromChain|snort-[^c]": ("ToSnort" in elements, "built without DPDK"),
+            r"ToSnort|snort-[^c]": ("ToSnort" in elements, "built without DPDK"),
             r"DetectApp|\b(apps|report)\b": ("DetectApp" in elements, "built without nDPI"),
             r"mine\.(so|py)": ((binary.parent / "generated").exists(), "it needs a build folder"),
             r"USER=weir|DropPrivileges\(weir": (IS_ROOT, "only root can change its user"),
@@ -201,7 +201,7 @@ def test_graphs(run, block):
         pytest.skip(why)
     graph = completed(block.text)
     script = "weir-layers build mine.py\n" * ("mine.so" in graph)
-    script += "briefly " * bool(re.search("FromInterface|FromDevice|ToSnort|FromChain", graph))
+    script += "briefly " * bool(re.search(r"FromInterface|FromDevice|ToSnort(?!\(SNORT )", graph))
     script += (
         '"$CLICK" my.click\n' if "FromDump(" in graph else '"$WEIR" my.click --if-used IN=x.pcap\n'
     )

@@ -8,12 +8,14 @@ import sys
 
 import pytest
 
+from support.captures import LINK_RAW_IP
 from support.chain import until
 from support.connection import TO_SERVER, Connection, capture_r, numbered
 from support.daemon import IS_ROOT
 from support.functions import build_function, put
 from support.host import CLICK, ROOT
 from support.monitor import REQUIRE, pick, streams_in
+from support.snort import install_stand_in
 
 pytestmark = [
     pytest.mark.skipif(not CLICK, reason="CLICK does not name a FastClick binary"),
@@ -312,3 +314,28 @@ def test_a_script_keeps_sighup(daemons):
     daemons.rotate(process)
 
     assert process.stop().stdout == "mine\n"
+
+
+def test_a_snort_that_could_not_start_fails_the_swap(daemons):
+    install_stand_in(daemons.directory, daemons.chain.build)
+    graph = GRAPH.replace("Discard", 'ToSnort(SNORT "./snort")')
+    process = start(daemons, graph)
+    process.says("attached")
+
+    assert not daemons.hot_swap(graph.replace("./snort", "./snort --fail typo"))
+
+    daemons.send(capture_r())
+    daemons.records("data.json", 2)
+    assert "sent 9: passed 9" in process.stop().stderr
+
+
+def test_a_capture_that_is_still_empty_gets_its_link_type_later(daemons, tmp_path):
+    graph = GRAPH + "FromStream(all.data) -> ToCapture(streams.pcap);"
+    process = start(daemons, graph)
+
+    assert daemons.hot_swap(graph)
+    daemons.send(capture_r())
+    daemons.records("data.json", 2)
+
+    process.stop()
+    assert (tmp_path / "streams.pcap").read_bytes()[20] == LINK_RAW_IP

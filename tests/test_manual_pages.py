@@ -29,8 +29,9 @@ def source_of(name):
     """The code of a class and of those of its bases that are ours."""
     for header, text in HEADERS.items():
         if declared := re.search(rf"^class {name}\b(?: final)? : public (\w+)", text, re.M):
-            code = header.with_suffix(".cc")
-            return (code.read_text() if code.exists() else "") + source_of(declared[1])
+            texts = {code: code.read_text() for code in header.parent.glob("*.cc")}
+            own = (t for c, t in texts.items() if c.stem == header.stem or f"\nvoid {name}::" in t)
+            return "".join(own) + source_of(declared[1])
     return ""
 
 
@@ -47,6 +48,10 @@ def test_keywords(name):
     keywords = set(re.findall(r'\.read\w*\(\s*"(\w+)"', source_of(name)))
     positional = set(re.findall(r'\.read_m?p\(\s*"(\w+)"', source_of(name)))
     keywords |= set(re.findall(r'\bread_inspector\(args, "(\w+)"', source_of(name)))
+    if "DISPATCHER" in page["c"]:  # it chooses the event itself
+        keywords, positional = (
+            {*names, "DISPATCHER"} - {"EVENT"} for names in (keywords, positional)
+        )
     synopsis = set(re.findall(r"\b[A-Z][A-Z_]+\b", page["c"]))
     explained = set(re.findall(r"^=item ([A-Z][A-Z_]+)$", page["d"], re.M))
 
@@ -57,9 +62,11 @@ def test_keywords(name):
 
 def test_handlers(name):
     source = source_of(name)
-    call = r"\badd_\w*(?:counter|handlers?|report)(?:<.*?>)?\("
+    call = r"\badd_\w*(?:counter|handlers?|report|setting)(?:<.*?>)?\("
     handlers = set(re.findall(call + r'\s*(?:\*this,\s*)?"(\w+)"', source))
     if "anomaly_count" in source:
         handlers.add("I<error>")  # stands for one counter per anomaly
+    if "timeout.handler" in source:
+        handlers.add("I<timeout>")
 
     assert {text.split()[0] for letter, text in sections(name) if letter == "h"} == handlers

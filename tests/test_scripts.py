@@ -230,7 +230,7 @@ def test_a_partial_runner_logs_what_the_whole_one_does(graph, partial_runner, bi
 
 @pytest.mark.skipif(not shutil.which("daq-modules-config"), reason="libdaq 2 is not installed")
 def test_only_a_graph_that_uses_snort_asks_for_the_daq_module(tree):
-    write(tree / "daq-dpdkring/part.mk", "daq2:\n\t@echo 'making the module' >&2\n")
+    write(tree / "daq-dpdkring/part.mk", "daq2 daq3:\n\t@echo 'making the module' >&2\n")
     write(tree / "conf/chained.click", "FlowClassifier -> ToSnort")
 
     assert "the module" not in run("scripts/run", "conf/toy.click", cwd=tree).stderr

@@ -246,3 +246,14 @@ def test_tointerface_counts_what_the_kernel_refuses(chain, network, capture):
 
     assert result.stdout.split() == ["out.count:", "2", "out.drops:", "2"]
     assert result.stderr.count("Message too long") == 1
+
+
+def test_an_inline_graph_refuses_a_passive_snort(chain, capture):
+    graph = chain.run("conf/snort-inline.click", IN=capture(capture_r()), PASSED="passed.pcap")
+
+    passive = chain.client()
+
+    assert passive.popen.wait() != 0
+    assert "-Q" in passive.stderr
+    chain.client("-Q").wait()
+    assert graph.wait().fates == {"passed": 9}

@@ -11,7 +11,7 @@ from support.chain import until
 from support.connection import Connection, capture_r, numbered
 from support.headers import udp_frame
 from support.monitor import REQUIRE, pick, records_in
-from support.processes import descendants, is_running
+from support.processes import descendants, is_running, name_of
 from support.snort import install_stand_in
 
 GRAPH = f"""{REQUIRE}
@@ -178,11 +178,11 @@ def test_alerts_need_a_snort_that_the_graph_starts(chain, capture):
 
 
 def test_no_shell_reads_the_command(run, chain):
-    run(capture_r(), "-c 'two words' ; touch made `touch made` > made *")
+    run(capture_r(), "-x 'two words' ; touch made `touch made` > made *")
 
     words = records_in(chain.directory / "commands.json")[0]
     assert words[:10] == [
-        "-c",
+        "-x",
         "two words",
         ";",
         "touch",
@@ -216,6 +216,7 @@ def test_snort_gets_a_private_folder_unless_it_names_one(run, chain):
         ("echo", "neither Snort 2.9 nor Snort 3"),
         ("./snort -r x.pcap", "leave -r out"),
         ("./snort -D", "leave -D out"),
+        ("./snort -u nobody", "USER=name"),
         ("./snort -c 'open", "not closed"),
         ("", "SNORT"),
         ("./snort --on hello=crash", "died 10 times on the same packets"),
@@ -293,3 +294,58 @@ def test_one_interface_is_watched_passively(chain, snort, daemons):
     (alert,) = daemons.records(count=1)
     process.stop()
     assert pick(daemons.records()[1:], "flow_id", "flow.pkts_toserver") == [(alert["flow_id"], 5)]
+
+
+def test_a_spoilt_configuration_does_not_end_a_live_run(chain, snort, daemons):
+    process = daemons.start("conf/snort.click", SNORT=f"{snort} --on hello=alert")
+    process.says("attached")
+    (first,) = descendants(process.popen.pid)
+    (chain.directory / "spoilt").touch()
+
+    process.popen.send_signal(signal.SIGHUP)
+    process.says("keeping the old configuration")
+    assert descendants(process.popen.pid) == [first]
+    os.kill(first, signal.SIGKILL)
+    process.says("a bad rule", 2)
+    (chain.directory / "spoilt").unlink()
+
+    process.says("attached", 2)
+    daemons.send(capture_r())
+    assert pick(daemons.records(count=1), "event_type") == ["alert"]
+    process.stop()
+
+
+def test_each_of_many_flows_between_the_same_ports_gets_its_alert(run):
+    frames = timed(
+        [udp_frame(("10.0.0.1", 5), ("10.0.0.2", 6), b"evil")] * 12000, step=400 * SECOND
+    )
+
+    result = run(frames, "--on evil=alert")
+
+    assert pick(result.of_type("alert"), "flow_id") == pick(result.of_type("flow"), "flow_id")
+
+
+def test_a_late_alert_finds_a_flow_whose_start_snort_missed(run):
+    connection = Connection()
+    frames = [*connection.handshake(), connection.client.send(b"evil")]
+    split = "-> side :: PaintSwitch; side[1] -> Discard; side -> snort ::"
+    graph = GRAPH.replace("-> snort ::", split).replace("TCPTracker", "TCPReassembler")
+
+    result = run(
+        frames, "--on evil=late", graph + "PaintFlow(all.start, 1); PaintFlow(all.data, 0);"
+    )
+
+    assert "sent 1:" in result.stderr
+    assert pick(result.of_type("alert"), "flow_id") == pick(result.of_type("flow"), "flow_id")
+
+
+def test_a_stop_before_snort_is_ready_fails_the_run(chain, snort, capture):
+    script = chain.directory / "snort"
+    script.write_text(script.read_text().replace("\n", '\n[ "$1" = -V ] || exec sleep 600\n', 1))
+    command = chain.host.command("conf/snort.click", IN=capture(capture_r()), SNORT=snort)
+    graph = chain.start(command)
+    until(lambda: any(name_of(p) == "sleep" for p in descendants(graph.popen.pid)), "Snort")
+
+    graph.popen.terminate()
+
+    assert "stopped before Snort was ready" in graph.wait(1).stderr

@@ -300,3 +300,42 @@ def test_both_ends_of_three_processes_have_the_same_flows(chain, snort, shared):
     )
     assert len(first_flows) > 500
     assert second_flows == first_flows
+
+
+def test_a_reload_takes_a_good_rule_and_survives_a_bad_one(chain, snort):
+    parameters = {"IN": "in.pcap", "OUT": "log.json"}
+    graph, feed = on_a_pipe(chain, "conf/snort.click", snort.command(EVIL), **parameters)
+    rules = snort.directory / "test.rules"
+
+    rules.write_text("alert tcp any any -> any any (no_such_option; sid:1;)\n")
+    graph.popen.send_signal(signal.SIGHUP)
+    graph.says("keeping the old configuration")
+    rules.write_text(EVIL.replace("9000001", "9000002"))
+    graph.popen.send_signal(signal.SIGHUP)
+    graph.says("Snort is reloading")
+
+    def has_new_alerts():
+        feed.send([udp_frame(("10.0.0.1", 5), ("10.0.0.2", 6), b"evil")])
+        return "9000002" in (chain.directory / "log.json").read_text()
+
+    until(has_new_alerts, "the new rule")
+    feed.close()
+    assert "no_such_option" in graph.wait().stderr
+    assert graph.stderr.count("attached") == 1
+
+
+def test_snort_keeps_its_own_outputs(chain, snort, capture):
+    words = snort.words(EVIL)
+    if snort.version == 3:
+        words += ["--lua", "unified2 = { }"]
+    else:
+        (chain.directory / "more.conf").write_text("output unified2: filename unified2.log\n")
+        with (snort.directory / "snort.conf").open("a") as config:
+            config.write("include ../more.conf\n")
+    capture([udp_frame(("10.0.0.1", 5), ("10.0.0.2", 6), b"evil")])
+
+    result = chain.host("conf/snort.click", IN="in.pcap", SNORT=shlex.join([*words, "-l", "logs"]))
+
+    (own_log,) = chain.directory.glob("logs/*unified2*")
+    assert b"evil" in own_log.read_bytes()
+    assert len(result.of_type("alert")) == 1

@@ -214,6 +214,35 @@ def test_a_queue_that_nothing_empties_does_not_hang_the_run(click):
     check_flows(click(graph))
 
 
+def test_a_source_that_goes_on_does_not_put_off_a_stop(click):
+    graph = f"""{REQUIRE} InfiniteSource -> UDPIPEncap(1.0.0.1, 5, 1.0.0.2, 6) -> Queue -> Unqueue
+        -> {CHAIN} -> Discard; FlowLog(all.end); DriverManager(wait 0.1s, stop);"""
+
+    assert pick(click(graph).records, "flow.reason") == ["shutdown"]
+
+
+def test_a_queue_has_room_for_copies(click):
+    graph = f"""{REQUIRE} {CAPTURE} -> copies :: Tee -> queue :: Queue(100) -> Unqueue -> {CHAIN}
+        -> Discard; copies[1] -> queue;"""
+
+    assert click(graph, "-h", "flows.packets").stdout == f"{2 * len(FRAMES)}\n"
+
+
+def test_an_element_between_two_stages_is_named(click):
+    graph = f"{REQUIRE} {CAPTURE} -> FlowClassifier -> stray :: Counter -> TCPTracker -> Discard;"
+
+    assert "'stray :: Counter'" in click.fails(graph).stderr
+
+
+def test_a_queue_loses_no_reassembled_bytes(click):
+    graph = f"""{REQUIRE} {CAPTURE} -> {CHAIN} -> Discard;
+        FromStream(all.data) -> Queue(10) -> Unqueue -> seen :: Counter -> Discard;"""
+
+    result = click(graph, "-h", "seen.count")
+
+    assert (result.stdout, "batch mode" in result.stderr) == (f"{2 * CONNECTIONS}\n", False)
+
+
 def test_stock_elements_read_reassembled_bytes(click):
     graph = f"""{REQUIRE} {CAPTURE} -> {CHAIN} -> Discard;
         FromStream(all.data) -> CheckIPHeader(CHECKSUM true) -> CheckTCPHeader

@@ -41,7 +41,8 @@ uint64_t Queues::room() {
     uint64_t least = UINT64_MAX;
     for (Storage &storage : _storages) {
         const uint64_t capacity = read_number(storage.element, "capacity");
-        const uint64_t room = capacity - std::min(read_number(storage.element, "length"), capacity);
+        const uint64_t length = std::min(read_number(storage.element, "length"), capacity);
+        const uint64_t room = std::max<uint64_t>((capacity - length) / max_growth, length == 0);
         if (room != 0)
             storage.progress = {};
         if (room != 0 || !storage.progress.has_stalled(capacity, patience))
@@ -52,17 +53,29 @@ uint64_t Queues::room() {
     return least;
 }
 
+uint64_t Queues::waiting_in(const Pipeliner &pipeliner) {
+    const uint64_t given = read_number(pipeliner.element, "count");
+    return given - std::min(given, read_number(pipeliner.chain, "packets") + pipeliner.diverted);
+}
+
+uint64_t Queues::waiting() const {
+    uint64_t packets = 0;
+    for (const Storage &storage : _storages)
+        packets += read_number(storage.element, "length");
+    for (const Pipeliner &pipeliner : _pipeliners)
+        packets += waiting_in(pipeliner) + pipeliner.diverted;
+    return packets;
+}
+
 uint64_t Queues::room_in(Pipeliner &pipeliner) {
     // Its ring has 1,024 places by default, and at worst each holds one packet.
     constexpr uint64_t places = 1000;
-    const uint64_t taken = read_number(pipeliner.chain, "packets");
-    const uint64_t given = read_number(pipeliner.element, "count");
-    const uint64_t waiting = given - std::min(given, taken + pipeliner.diverted);
-    if (waiting < places) {
+    const uint64_t waiting = waiting_in(pipeliner);
+    if (waiting + max_growth <= places) {
         pipeliner.progress = {};
-        return places - waiting;
+        return (places - waiting) / max_growth;
     }
-    if (pipeliner.progress.has_stalled(taken, 20 * millisecond))
+    if (pipeliner.progress.has_stalled(read_number(pipeliner.chain, "packets"), 20 * millisecond))
         pipeliner.diverted += waiting;
     return 0;
 }

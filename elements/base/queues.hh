@@ -14,6 +14,9 @@ class Queues {
     /// A queue that has not moved for this long is taken for one that nothing empties.
     static constexpr Time patience = 3 * second;
 
+    /// How many packets elements such as Tee may make of each one, on the way to a queue or a chain.
+    static constexpr uint64_t max_growth = 8;
+
     /// Watches those among `elements`.
     void watch(const std::vector<Element *> &elements);
     bool empty() const { return _storages.empty() && _pipeliners.empty(); }
@@ -22,6 +25,8 @@ class Queues {
     uint64_t room();
     /// Whether every queue is empty or stuck. It cannot see into a Pipeliner.
     bool are_drained();
+    /// The most packets that can be in the queues and Pipeliners now.
+    uint64_t waiting() const;
 
   private:
     struct Progress {
@@ -43,6 +48,7 @@ class Queues {
         uint64_t diverted = 0; ///< packets that went elsewhere than to the chain
     };
 
+    static uint64_t waiting_in(const Pipeliner &pipeliner);
     static uint64_t room_in(Pipeliner &pipeliner);
 
     std::vector<Storage> _storages;

@@ -50,21 +50,20 @@ void SourceElement::initialize_tasks(bool schedule, ErrorHandler *errh) {
 }
 
 // Any thread may write the handler, even while a batch is being pushed.
-void SourceElement::add_active_handlers() {
-    add_read_handler("active", [](Element *element, void *) {
+void SourceElement::add_pause_handlers(const char *name) {
+    add_read_handler(name, [](Element *element, void *) {
         return String(static_cast<SourceElement *>(element)->_active ? "true" : "false");
     });
-    add_write_handler("active",
-                      [](const String &text, Element *element, void *, ErrorHandler *errh) {
-                          auto &self = *static_cast<SourceElement *>(element);
-                          bool active = false;
-                          if (!BoolArg::parse(cp_uncomment(text), active))
-                              return errh->error("expected true or false");
-                          self._active = active;
-                          if (active)
-                              self.wake_all();
-                          return 0;
-                      });
+    add_write_handler(name, [](const String &text, Element *element, void *, ErrorHandler *errh) {
+        auto &self = *static_cast<SourceElement *>(element);
+        bool active = false;
+        if (!BoolArg::parse(cp_uncomment(text), active))
+            return errh->error("expected true or false");
+        self._active = active;
+        if (active)
+            self.wake_all();
+        return 0;
+    });
 }
 
 void SourceElement::wake_all() {

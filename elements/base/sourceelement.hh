@@ -68,7 +68,7 @@ class SourceElement : public BatchElement {
     /// For a source that can be paused, with ACTIVE and through its handler.
     void start_active(bool active) { _active = active; }
     bool is_active() const { return _active; }
-    void add_active_handlers();
+    void add_pause_handlers(const char *name);
     void initialize_tasks(bool schedule, ErrorHandler *errh);
 
   private:

@@ -1,7 +1,6 @@
 #include <click/config.h>
 #include "topology.hh"
 #include <click/batchelement.hh>
-#include <click/handlercall.hh>
 #include <algorithm>
 #include <set>
 #include "support.hh"
@@ -57,10 +56,8 @@ std::vector<Element *> downstream_of(const Element &source) {
 }
 
 bool sends_packets(Element &element) {
-    static constexpr const char *classes[] = {"ToDevice", "ToDPDKDevice", "ToHost", "KernelTun",
-                                              "KernelTap"};
-    if (element.cast("ToInterface"))
-        return !HandlerCall::call_read(&element, "device").empty();
+    static constexpr const char *classes[] = {"InterfaceSender", "ToDevice",  "ToDPDKDevice",
+                                              "ToHost",          "KernelTun", "KernelTap"};
     return std::any_of(std::begin(classes), std::end(classes),
                        [&](const char *name) { return element.cast(name); });
 }

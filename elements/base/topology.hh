@@ -13,7 +13,8 @@ std::vector<Element *> upstream_of(const Element &target);
 /// Every element that packets from `source` can reach, nearest first.
 std::vector<Element *> downstream_of(const Element &source);
 
-/// Whether this element puts packets on a link, or hands them to the kernel.
+/// Whether this element puts packets on a link, or hands them to the kernel. Unlike the other
+/// questions, a source may ask this in `configure`.
 bool sends_packets(Element &element);
 /// Whether any element of the graph does.
 bool graph_sends_packets(const Element &any);

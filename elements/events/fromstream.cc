@@ -111,7 +111,7 @@ void FromStream::after_batch(uint32_t engine) {
     Outbox &outbox = _outboxes[engine];
     outbox.bytes = 0;
     for (Packet *packet : std::exchange(outbox.packets, {}))
-        output(0).push(packet);
+        output(0).push_batch(PacketBatch::make_from_packet(packet));
 }
 
 CLICK_ENDDECLS

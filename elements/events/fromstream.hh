@@ -58,6 +58,8 @@ StreamDump, EventDispatcher, TCPReassembler
 */
 class FromStream : public EventElement, private ChainListener {
   public:
+    FromStream() { in_batch_mode = BATCH_MODE_YES; }
+
     const char *class_name() const override { return "FromStream"; }
     const char *port_count() const override { return PORTS_0_1; }
     const char *processing() const override { return PUSH; }

@@ -33,13 +33,16 @@ FlowClassifier *FlowClassifier::find_predecessor(uint32_t engines) {
     return fits ? old : nullptr;
 }
 
+bool FlowClassifier::holds_ends() const {
+    return std::any_of(listeners().begin(), listeners().end(),
+                       std::mem_fn(&ChainListener::holds_ends));
+}
+
 /// From now on, this element ends the flows in its engines.
 void FlowClassifier::take_charge() {
     _has_flows = true;
-    const bool holds_ends = std::any_of(listeners().begin(), listeners().end(),
-                                        std::mem_fn(&ChainListener::holds_ends));
     for (const auto &thread : _threads.all())
-        holds_ends ? thread->engine().hold_ends() : thread->engine().stop_holding_ends();
+        holds_ends() ? thread->engine().hold_ends() : thread->engine().stop_holding_ends();
 }
 
 void FlowClassifier::revise(const Element &changed) {

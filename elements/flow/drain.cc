@@ -21,8 +21,6 @@ void Drain::start(Element &classifier, int thread) {
     run_timer(&*_timer);
 }
 
-// The timer runs on the chain's thread, which also empties a Pipeliner before the chain. So if no
-// packet has come between two of its runs, the Pipeliner is empty.
 bool Drain::run_timer(const Timer *timer) {
     if (!_timer || timer != &*_timer)
         return false;
@@ -31,16 +29,31 @@ bool Drain::run_timer(const Timer *timer) {
         // At 0, a DriverManager is about to take a step, and must not be kept from it.
         _holding = router.runcount() > 0;
         router.adjust_runcount(_holding ? 1 : 0);
-    } else if (router.runcount() > 1 || !_queues.are_drained()) {
+    } else if (const bool is_wanted = router.runcount() > 1; is_wanted || is_over()) {
         _packets_when_drained.reset();
-    } else if (const uint64_t packets = packets_classified();
-               std::exchange(_packets_when_drained, packets) == packets) {
-        _holding = false;
-        _packets_when_drained.reset();
-        router.adjust_runcount(-1);
+        _most_packets.reset();
+        _holding = is_wanted;
+        router.adjust_runcount(_holding ? 0 : -1);
     }
     _timer->schedule_after_msec(10);
     return true;
+}
+
+// The timer runs on the chain's thread, which also empties a Pipeliner before the chain. So if no
+// packet has come between two of its runs, the Pipeliner is empty.
+bool Drain::is_over() {
+    // Another thread may be in the middle of a batch that no queue counts.
+    constexpr uint64_t in_transit = 256;
+    const uint64_t waiting = _queues.waiting();
+    const uint64_t packets = packets_classified();
+    if (!_most_packets)
+        _most_packets = packets + Queues::max_growth * waiting + in_transit;
+    if (packets > *_most_packets)
+        return true;
+    if (_queues.are_drained())
+        return std::exchange(_packets_when_drained, packets) == packets;
+    _packets_when_drained.reset();
+    return false;
 }
 
 uint64_t Drain::packets_classified() const {

@@ -17,6 +17,7 @@ class Drain {
     bool run_timer(const Timer *timer);
 
   private:
+    bool is_over();
     uint64_t packets_classified() const;
 
     Element *_classifier = nullptr;
@@ -24,6 +25,8 @@ class Drain {
     Queues _queues;
     bool _holding = false;
     std::optional<uint64_t> _packets_when_drained;
+    /// Once a stop has been asked for: more classified packets than this mean that a source goes on.
+    std::optional<uint64_t> _most_packets;
 };
 
 } // namespace weir::host

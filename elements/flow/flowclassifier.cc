@@ -270,6 +270,13 @@ void FlowClassifier::conclude() {
 void FlowClassifier::cleanup(CleanupStage stage) {
     weir::host::withdraw_chain(*this);
     if (stage == CLEANUP_ROUTER_INITIALIZED && _has_flows) {
+        // The functions behind the chain must still hear of the flows that this times out.
+        if (holds_ends()) {
+            weir::host::PacketList none;
+            _settings.is_running = false;
+            call([](weir::Engine &engine) { engine.settle_clock(); });
+            _threads.own().complete(none);
+        }
         conclude();
         for (const auto &thread : _threads.all())
             thread->engine().stop_holding_ends();

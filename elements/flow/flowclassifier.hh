@@ -289,6 +289,7 @@ class FlowClassifier : public ChainHead {
     void make_plan();
     void make_engines(const std::vector<int> &threads);
     FlowClassifier *find_predecessor(uint32_t engines);
+    bool holds_ends() const;
     void take_charge();
     void conclude();
     void add_timeout_handlers();

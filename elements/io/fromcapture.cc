@@ -107,6 +107,8 @@ int FromCapture::initialize(ErrorHandler *errh) {
         return -1;
     initialize_tasks(is_active() && !is_unused(), errh);
     _queues.watch(weir::host::downstream_of(*this));
+    for (const Element *stream : weir::host::elements_of<Element>(*this, "FromStream"))
+        _queues.watch(weir::host::downstream_of(*stream));
     _progress_timer.initialize(this);
     if (_timeline)
         for (const weir::io::capture::ListedFile &file : _timeline->empty_files())
@@ -272,7 +274,7 @@ void FromCapture::add_handlers() {
     add_report<&FromCapture::print<&FromCapture::drops>>(*this, "drops");
     add_report<&FromCapture::print<&FromCapture::skipped>>(*this, "skipped");
     add_report<&FromCapture::progress>(*this, "progress");
-    add_active_handlers();
+    add_pause_handlers("active");
 }
 
 CLICK_ENDDECLS

@@ -8,6 +8,10 @@ CLICK_DECLS
 
 using weir::io::live::Sender;
 
+void *ToInterface::cast(const char *name) {
+    return _is_used && std::strcmp(name, "InterfaceSender") == 0 ? this : BatchElement::cast(name);
+}
+
 int ToInterface::configure(Vector<String> &conf, ErrorHandler *errh) {
     std::optional<unsigned> side;
     if (Args(conf, this, errh)

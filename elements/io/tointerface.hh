@@ -21,13 +21,21 @@ Sends each packet, which must start with its link header, out of the Linux inter
 batch in one system call. Unlike ToDevice it has a push input. Each thread has a socket of its own.
 It needs root or CAP_NET_RAW.
 
-With C<SIDE 0> or C<SIDE 1>, DEVNAME may be a pair such as C<eth1:eth2>, and it sends out of that side.
-If DEVNAME is then anything else, it frees the packets. See FromCapture's SIDE.
-
 A packet that the kernel does not take is dropped and counted, and each reason is printed once, and
 the total at the end of the run. Sending resumes when an interface that was down or removed is back.
 A frame above the MTU is dropped: FromInterface cuts merged segments up, but with FromDevice turn
 off GRO and LRO.
+
+Keyword arguments are:
+
+=over 8
+
+=item SIDE
+
+0 or 1. DEVNAME may then be a pair such as C<eth1:eth2>, and it sends out of that side. If DEVNAME is
+anything else, it frees the packets. See FromCapture's SIDE.
+
+=back
 
 =h device read-only
 
@@ -54,7 +62,10 @@ class ToInterface : public BatchElement {
     const char *class_name() const override { return "ToInterface"; }
     const char *port_count() const override { return PORTS_1_0; }
     const char *processing() const override { return PUSH; }
-    int configure_phase() const override { return CONFIGURE_PHASE_PRIVILEGED; }
+    /// It is an "InterfaceSender" if it has an interface.
+    void *cast(const char *name) override;
+    /// Before the sources, whose defaults depend on whether the graph sends.
+    int configure_phase() const override { return CONFIGURE_PHASE_PRIVILEGED - 1; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
     void cleanup(CleanupStage stage) override;

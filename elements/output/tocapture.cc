@@ -3,6 +3,7 @@
 #include <click/packet_anno.hh>
 #include <algorithm>
 #include "../base/annotations.hh"
+#include "../base/hotswap.hh"
 #include "../base/support.hh"
 #include "destinationarg.hh"
 #include "output/sink/shutdown.hh"
@@ -48,10 +49,20 @@ int ToCapture::initialize(ErrorHandler *errh) {
     });
 }
 
+/// Whether the graph that has taken over writes to this file too, and so chooses its link type.
+bool ToCapture::is_continued() const {
+    const Element *next = weir::host::chain_of_other_graph(*this);
+    if (!next)
+        return false;
+    const auto writers = weir::host::elements_of<ToCapture>(*next, "ToCapture");
+    return std::any_of(writers.begin(), writers.end(),
+                       [&](const ToCapture *writer) { return writer->_filename == _filename; });
+}
+
 void ToCapture::cleanup(CleanupStage stage) {
     if (stage == CLEANUP_ROUTER_INITIALIZED) {
         const weir::output::FinalFlush final_flush;
-        if (_log.records() == 0)
+        if (_log.records() == 0 && !is_continued())
             _log.add_header({});
         _log.flush();
     }

@@ -84,6 +84,8 @@ class ToCapture : public BatchElement {
     void run_timer(Timer *timer) override;
 
   private:
+    bool is_continued() const;
+
     String _filename;
     weir::output::CaptureSink::Format _format = weir::output::CaptureSink::Format::pcap;
     weir::host::FrameReader _frames;

@@ -166,7 +166,7 @@ void FromChain::add_handlers() {
         return weir::host::to_click(
             std::to_string(static_cast<FromChain *>(element)->_reader->missed()));
     });
-    add_active_handlers();
+    add_pause_handlers("active");
 }
 
 CLICK_ENDDECLS

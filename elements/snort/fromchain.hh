@@ -52,6 +52,10 @@ Integer from 1 to 8192. The most packets in one batch. Default is 256.
 
 Boolean. If false, nothing is emitted until the C<active> handler is set. Default is true.
 
+=item THREADS
+
+It must be 1. To share the load, start several processes, and give the other graph's ToSnort SNORTS.
+
 =item QUIET
 
 Boolean. Leaves out the summary on standard error. Default is false.

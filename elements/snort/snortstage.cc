@@ -53,7 +53,9 @@ SnortStage::SnortStage(io::snort::LinkOptions options, const std::optional<Launc
             _options.socket = folder / "socket";
         io::snort::Command::Needs needs = launch->needs;
         needs.socket = _options.socket;
+        needs.is_live = !_options.wait;
         needs.log_folder = folder / "logs";
+        needs.scratch_folder = folder / "config";
         io::snort::Supervisor::Listener &listener = *this;
         _poller.watch(_supervisor.emplace(launch->command, needs, listener).descriptor());
     }
@@ -64,7 +66,7 @@ SnortStage::SnortStage(io::snort::LinkOptions options, const std::optional<Launc
 SnortStage::~SnortStage() = default;
 
 void SnortStage::submit(const io::snort::Offer &offer) {
-    if (_has_alerts && offer.first)
+    if (_has_alerts && offer.in_flow && !_link->knows(offer.flow))
         _alerts.add_flow(*engine(), offer.flow);
     _link->submit(offer);
 }

@@ -44,6 +44,16 @@ class SnortStage final : private io::snort::Sink, private io::snort::Supervisor:
     void join(Graph graph) { _graph = std::move(graph); }
     const Graph &graph() const { return _graph; }
     io::snort::Link &link() { return *_link; }
+    /// Has the Snorts that it started read their configuration again.
+    void reload() {
+        if (_supervisor)
+            _supervisor->reload();
+    }
+    /// Throws if the Snorts that it is to start would refuse their configuration.
+    void require_good_config() {
+        if (_supervisor)
+            _supervisor->require_good_config();
+    }
     uint64_t restarts() const { return _supervisor ? _supervisor->restarts() : 0; }
 
     void submit(const io::snort::Offer &offer);

@@ -2,7 +2,6 @@
 #include "tosnort.hh"
 #include <click/standard/scheduleinfo.hh>
 #include <fmt/format.h>
-#include <csignal>
 #include "../base/eventdispatcher.hh"
 #include "../base/hotswap.hh"
 #include "../base/support.hh"
@@ -124,10 +123,12 @@ bool ToSnort::forwards_packets() const {
     if (!_graph.outlet)
         return false;
     const std::vector<Element *> later = weir::host::downstream_of(*_graph.outlet);
-    const bool has_senders = !weir::host::elements_of<Element>(*this, "ToInterface").empty();
+    const bool keeps_blocked = _graph.outlet->noutputs() > 1 &&
+                               !_graph.outlet->output(1).element()->cast("Discard") &&
+                               !_graph.outlet->output(1).element()->cast("Idle");
     return std::any_of(later.begin(), later.end(),
                        [](Element *element) { return weir::host::sends_packets(*element); }) ||
-           (_graph.outlet->noutputs() > 1 && !has_senders);
+           keeps_blocked;
 }
 
 /// A ToSnort of a new graph takes over the stage of one with the same description.
@@ -179,6 +180,9 @@ int ToSnort::initialize(ErrorHandler *errh) {
         if (_stage->graph().owner)
             return;
         begin();
+        // Once the old graph is gone, a Snort that cannot start would end the run.
+        if (weir::host::is_swapping(*this))
+            _stage->require_good_config();
         if (!_launch && !_graph.quiet)
             click_chatter("%s: waiting for Snort on %s", name().c_str(), _options.socket.c_str());
     });
@@ -330,16 +334,15 @@ void ToSnort::request_reload() {
 
 bool ToSnort::run_task(Task *) {
     if (_must_reload.load(std::memory_order_relaxed) && _must_reload.exchange(false))
-        for (const pid_t process : processes(/*only_own=*/true))
-            kill(process, SIGHUP);
+        _stage->reload();
     drive();
     return true;
 }
 
-std::set<pid_t> ToSnort::processes(bool only_own) const {
+std::set<pid_t> ToSnort::processes() const {
     std::set<pid_t> found;
     for (const weir::io::snort::Peer &peer : _stage->link().attached())
-        if (peer.process > 0 && (peer.child != 0 || !only_own))
+        if (peer.process > 0)
             found.insert(peer.process);
     return found;
 }
@@ -403,7 +406,7 @@ void ToSnort::add_handlers() {
         return to_click(fmt::to_string(static_cast<ToSnort *>(element)->_stage->restarts()));
     });
     add_read_handler("processes", [](Element *element, void *) {
-        const std::set<pid_t> all = static_cast<ToSnort *>(element)->processes(false);
+        const std::set<pid_t> all = static_cast<ToSnort *>(element)->processes();
         return to_click(fmt::format("{}", fmt::join(all, " ")));
     });
     add_write_handler("reload", [](const String &, Element *element, void *, ErrorHandler *) {

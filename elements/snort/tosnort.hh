@@ -56,7 +56,7 @@ With SNORT, it is one in a private folder.
 =item INLINE
 
 Boolean. If true, a passive Snort is refused, since it would drop nothing, and SNORT gets C<-Q>. Default
-is true if the classifier is INLINE, if FromSnort's output 1 is connected, or if its packets go on to an
+is true if the classifier is INLINE, if FromSnort's output 1 leads to more than a Discard, or if its packets go on to an
 interface.
 
 =item USER
@@ -197,7 +197,8 @@ The process IDs of the Snorts that are attached.
 
 =h reload write-only
 
-With SNORT, sends SIGHUP to the Snorts. A reload of the chain does so too, if it has a SnortEvents.
+With SNORT, tests the configuration with C<snort -T>, and sends SIGHUP to the Snorts if it is good. A
+reload of the chain does so too, if it has a SnortEvents.
 
 =h buffers read-only
 
@@ -251,7 +252,7 @@ class ToSnort : public BatchElement, private ChainListener {
     void drive();
     void pass_on_finished_flows();
     void hold_driver(bool hold);
-    std::set<pid_t> processes(bool only_own) const;
+    std::set<pid_t> processes() const;
     void add_link_handler(const char *name, size_t offset);
 
     void find_neighbours();

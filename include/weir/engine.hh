@@ -123,6 +123,9 @@ class Engine {
     void advance(Time now);
     /// Asks subscribers to write out what they have buffered.
     void flush();
+    /// No more frames will confirm or refute a jump of the clock, so this decides it. Flows may time
+    /// out. `finish` does it too.
+    void settle_clock();
     /// Ends every flow, oldest first, and flushes. More frames may follow.
     void finish(EndReason reason = EndReason::shutdown);
 

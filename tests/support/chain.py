@@ -144,6 +144,8 @@ class Chain:
             (self.directory / "in.pcap").write_bytes(capture)
         source = "FromCapture(in.pcap, STOP true)"
         defaults = {"source": source, "classifier": "", "stages": "", "more": ""}
+        if "INLINE" not in keywords:  # so that a passive client is welcome
+            keywords = f"INLINE false, {keywords}"
         return self.run(GRAPH.format(keywords=keywords, **defaults | parts))
 
     def piped_graph(self, keywords: str = "", **parts: str) -> tuple[Process, "Feed"]:

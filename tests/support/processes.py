@@ -18,6 +18,10 @@ def is_running(pid: int) -> bool:
     return bool(status) and "State:\tZ" not in status
 
 
+def name_of(pid: int) -> str:
+    return _read(Path(f"/proc/{pid}/comm")).strip()
+
+
 def _read(path: Path) -> str:
     try:
         return path.read_text()

@@ -4,14 +4,11 @@ import hashlib
 import json
 import os
 import re
-import shutil
 import struct
 import subprocess
 from collections import Counter
 from pathlib import Path
 from typing import Any
-
-import pytest
 
 from support.captures import SECOND, START, Record
 from support.connection import stream_name
@@ -50,8 +47,6 @@ def streams_found(capture: str, folder: Path) -> Counter[tuple[str, int, str]]:
 def end_to_end(shared: Path, link: str, directory: Path) -> list[Record]:
     """Every shared capture of one link type, one after another, each at its own pace."""
     records, now, last = [], START, 0
-    if not shutil.which("editcap"):
-        pytest.skip("editcap, which comes with tshark, is not installed")
     for name, about in EXPECTED.items():
         if [tag for tag in about["tags"] if tag.startswith("link-")] != [f"link-{link}"]:
             continue

@@ -1,7 +1,9 @@
 """Takes the command line of Snort 2.9, and runs the DAQ client in its place.
 
 `--on TEXT=ACTION` goes to the client. `--fail TEXT` prints the text and exits as a Snort does whose
-configuration is bad. Each command line is appended to commands.json.
+configuration is bad, and so does a file called `spoilt`.
+
+Each command line is appended to commands.json.
 """
 
 import argparse
@@ -12,6 +14,7 @@ from pathlib import Path
 
 parser = argparse.ArgumentParser(allow_abbrev=False)
 parser.add_argument("-V", action="store_true")
+parser.add_argument("-T", action="store_true")
 parser.add_argument("-Q", action="store_true")
 parser.add_argument("--fail")
 parser.add_argument("--daq-dir")
@@ -26,6 +29,10 @@ with Path("commands.json").open("a") as commands:
     print(json.dumps(sys.argv[1:]), file=commands)
 if options.fail:
     sys.exit(f"ERROR: {options.fail}")
+if Path("spoilt").exists():
+    sys.exit("ERROR: a bad rule")
+if options.T:
+    sys.exit(0)
 
 client = os.environ["DAQ_CLIENT"]
 words = [f"--daq-dir={options.daq_dir}", *(["-Q"] if options.Q else [])]

@@ -103,6 +103,11 @@ void Engine::flush() {
     _core->events().flush();
 }
 
+void Engine::settle_clock() {
+    _core->tx_queue().clear();
+    _core->settle_clock();
+}
+
 void Engine::finish(EndReason reason) {
     _core->tx_queue().clear();
     _core->finish(reason);

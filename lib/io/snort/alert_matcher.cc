@@ -57,30 +57,39 @@ void AlertMatcher::add_flow(const Engine &engine, FlowId id) {
         for (auto entry = _flows.begin(); entry != _flows.end();)
             entry = engine.find(entry->second) ? std::next(entry) : _flows.erase(entry);
     if (const Flow *flow = engine.find(id); flow && flow->key.has_ports())
-        _flows.emplace(hash_of_ends(flow->key), id);
+        _flows.emplace(std::pair(hash_of_ends(flow->key), rounded(flow->first_time)), id);
 }
 
 void AlertMatcher::add(const Engine &engine, Alert alert, uint64_t sent) {
-    const bool names_a_flow = look_up(engine, alert).has_value();
-    _pending.push_back({std::move(alert), sent, names_a_flow});
+    const std::optional<FlowId> named = look_up(engine, alert);
+    _pending.push_back({std::move(alert), sent, named});
 }
 
 /// Of the flows with the alert's addresses and ports, the one that is nearest in time.
 std::optional<FlowId> AlertMatcher::look_up(const Engine &engine, const Alert &alert) const {
+    // Flows with the same ends overlap in time only if their VLANs or tunnels differ.
+    constexpr unsigned neighbours = 64;
     std::optional<FlowId> best;
     std::pair<Time, uint64_t> best_rank;
     if (!has_ports(alert.ends))
         return best;
-    for (auto [entry, end] = _flows.equal_range(hash_of_ends(alert.ends)); entry != end; ++entry) {
-        const Flow *flow = engine.find(entry->second);
-        if (!flow || !direction_in(*flow, alert.ends))
-            continue;
-        if (const std::pair rank(distance(*flow, alert.time), flow->serial);
-            !best || rank < best_rank) {
-            best = entry->second;
-            best_rank = rank;
+    const uint64_t hash = hash_of_ends(alert.ends);
+    const auto consider = [&](auto entry, auto end) {
+        for (unsigned n = 0; n < neighbours && entry != end && entry->first.first == hash;
+             ++n, ++entry) {
+            const Flow *flow = engine.find(entry->second);
+            if (!flow || !direction_in(*flow, alert.ends))
+                continue;
+            if (const std::pair rank(distance(*flow, alert.time), flow->serial);
+                !best || rank < best_rank) {
+                best = entry->second;
+                best_rank = rank;
+            }
         }
-    }
+    };
+    const auto later = _flows.upper_bound({hash, alert.time});
+    consider(std::make_reverse_iterator(later), _flows.rend());
+    consider(later, _flows.end());
     return best;
 }
 
@@ -112,9 +121,9 @@ std::vector<AlertMatcher::Match> AlertMatcher::take_for_packet(const Engine &eng
         chosen = id;
         // Snort 2.9 gives a rule's alert on a reassembled datagram no ports, and the time of an
         // earlier fragment. The flow is that of the fragment that completes the datagram.
-        if (!pending.names_a_flow && is_fragment && alert.is_about_content())
+        if (!pending.named && is_fragment && alert.is_about_content())
             return flow && alert.time <= frame.time && carries_addresses(frame.bytes, alert.ends);
-        if (!pending.names_a_flow)
+        if (!pending.named)
             return alert.time == rounded(frame.time) && carries_addresses(frame.bytes, alert.ends);
         if (!flow || alert.time > frame.time || !direction_in(*flow, alert.ends))
             return false;
@@ -123,11 +132,9 @@ std::vector<AlertMatcher::Match> AlertMatcher::take_for_packet(const Engine &eng
 }
 
 std::vector<AlertMatcher::Match> AlertMatcher::take_for_flow(const Engine &engine, FlowId id) {
-    const Flow *flow = engine.find(id);
     return take_if(engine, [&](const Pending &pending, std::optional<FlowId> &chosen) {
         chosen = id;
-        return flow && direction_in(*flow, pending.alert.ends) &&
-               look_up(engine, pending.alert) == id;
+        return pending.named == id;
     });
 }
 
@@ -136,7 +143,7 @@ std::vector<AlertMatcher::Match> AlertMatcher::take_overdue(const Engine &engine
     return take_if(engine, [&](const Pending &pending, std::optional<FlowId> &chosen) {
         if (pending.sent > returned)
             return false;
-        chosen = look_up(engine, pending.alert);
+        chosen = pending.named && engine.find(*pending.named) ? pending.named : std::nullopt;
         return true;
     });
 }

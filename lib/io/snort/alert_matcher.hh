@@ -7,7 +7,7 @@
 #pragma once
 
 #include <list>
-#include <unordered_map>
+#include <map>
 #include <vector>
 
 #include "io/snort/alert.hh"
@@ -43,7 +43,9 @@ class AlertMatcher {
     struct Pending {
         Alert alert;
         uint64_t sent;
-        bool names_a_flow; ///< false if Snort has not opened a tunnel that the engine has
+        /// The flow with its addresses, ports and time. There is none if Snort has not opened a
+        /// tunnel that the engine has.
+        std::optional<FlowId> named;
     };
 
     std::optional<FlowId> look_up(const Engine &engine, const Alert &alert) const;
@@ -51,8 +53,9 @@ class AlertMatcher {
     std::vector<Match> take_if(const Engine &engine, Choose choose);
 
     std::list<Pending> _pending;
-    /// By a hash of addresses and ports. Flows that have gone are swept out now and then.
-    std::unordered_multimap<uint64_t, FlowId> _flows;
+    /// By a hash of addresses and ports, and then by their start. Flows that have gone are swept out
+    /// now and then.
+    std::multimap<std::pair<uint64_t, Time>, FlowId> _flows;
 };
 
 } // namespace weir::io::snort

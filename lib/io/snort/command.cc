@@ -1,6 +1,7 @@
 #include "io/snort/command.hh"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -10,6 +11,7 @@
 #include "base/text_file.hh"
 #include "io/snort/alert.hh"
 #include "io/snort/child.hh"
+#include "io/snort/config_mirror.hh"
 
 namespace weir::io::snort {
 namespace {
@@ -17,17 +19,25 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
+bool names_snort(const std::string &previous, const std::string &word) {
+    static constexpr std::string_view take_a_name[] = {"-u", "-g", "-c", "-l", "-L", "-R"};
+    return fs::path(word).filename().string().rfind("snort", 0) == 0 &&
+           std::find(std::begin(take_a_name), std::end(take_a_name), previous) ==
+               std::end(take_a_name);
+}
+
 /// Where Snort's own options begin: behind the first word that names Snort, since a wrapper such as
 /// `taskset -c 2` may come first.
 Words::const_iterator first_option(const Words &words) {
-    const auto program = std::find_if(words.begin(), words.end(), [](const std::string &word) {
-        const fs::path path(word);
-        return path.filename().string().rfind("snort", 0) == 0 && path.extension() != ".conf" &&
-               path.extension() != ".lua" && !fs::is_directory(path);
-    });
-    const bool follows_option = program != words.begin() && program != words.end() &&
-                                (program - 1)->size() == 2 && (program - 1)->front() == '-';
-    return program == words.end() || follows_option ? words.begin() + 1 : program + 1;
+    if (names_snort("", words.front()))
+        return words.begin() + 1;
+    const auto before = std::adjacent_find(
+        words.begin(), words.end(), [](const std::string &previous, const std::string &word) {
+            const bool is_program = word.find('/') == std::string::npos ||
+                                    (fs::is_regular_file(word) && access(word.c_str(), X_OK) == 0);
+            return names_snort(previous, word) && is_program;
+        });
+    return before == words.end() ? words.begin() + 1 : before + 2;
 }
 
 /// If `*at` is this option, returns its value and leaves `at` on the last word that it took.
@@ -52,6 +62,8 @@ void refuse_if_unfit(const std::string &word) {
         {"--pcap-dir", "the graph reads the packets"},
         {"--pcap-list", "the graph reads the packets"},
         {"-D", "the graph looks after its Snorts"},
+        {"-u", "Snort runs as the graph's user, which USER=name sets"},
+        {"-g", "Snort runs as the graph's user, which USER=name sets"},
         {"-T", "Snort would then read no packet"},
         {"-O", "alerts could not be matched to their flows"}};
     for (const auto &[option, reason] : unfit)
@@ -131,6 +143,8 @@ Command::Command(const Words &words, unsigned version)
         std::optional<std::string> threads;
         if (const auto folder = value_of("-l", at, words))
             _log_folder = folder;
+        else if (const auto config = version == 2 ? value_of("-c", at, words) : std::nullopt)
+            _config = config;
         else if (const auto mode = value_of("-A", at, words))
             _alert_modes.push_back(*mode);
         else if (version == 3 && ((threads = value_of("-z", at, words)) ||
@@ -148,6 +162,7 @@ std::string Command::log_folder(const Needs &needs, unsigned process) const {
 
 Words Command::for_process(const Needs &needs, unsigned process) const {
     Words words = _words;
+    add_config(needs, words);
     append(words, {"-q", "-l", log_folder(needs, process), "-i", "weir"});
     append(words, {"--daq-dir", needs.daq_folder, "--daq", "dpdkring", "--daq-var", "once"});
     append(words, {"--daq-var", "socket=" + needs.socket});
@@ -161,20 +176,42 @@ Words Command::for_process(const Needs &needs, unsigned process) const {
     return words;
 }
 
+Words Command::for_test(const Needs &needs) const {
+    Words words = _words;
+    words.erase(std::remove(words.begin() + 1, words.end(), "-Q"), words.end());
+    add_config(needs, words);
+    append(words, {"-q", "-T", "-l", log_folder(needs, 1)});
+    return words;
+}
+
+/// Whether the alerts are asked for in snort.conf. An `-A` of the user's would override that.
+bool Command::extends_config(const Needs &needs) const {
+    return needs.reports_alerts && _config && _alert_modes.empty();
+}
+
+void Command::add_config(const Needs &needs, Words &words) const {
+    // Without any log of the user's, Snort would fill a folder that nobody has named with packets.
+    const std::string lines =
+        std::string("output alert_fast: stdout\n") + (_log_folder ? "" : "output log_null\n");
+    if (extends_config(needs) && fs::exists(_config.value_or("")))
+        append(words, {"-c", extend_config(_config.value_or(""), lines, needs.scratch_folder)});
+    else if (_config)
+        append(words, {"-c", *_config});
+}
+
 void Command::add_snort2_options(const Needs &needs, Words &words) const {
+    bool prints_alerts = extends_config(needs);
     for (const std::string &mode : _alert_modes) {
         const std::string name = lower_case(mode);
-        const bool clashes =
-            name == "none" || name == "console" || name == "console:fast" || name == "cmg";
-        if (!needs.reports_alerts || !clashes)
+        prints_alerts |= name == "console" || name == "console:fast" || name == "cmg";
+        if (!needs.reports_alerts || name != "none")
             append(words, {"-A", mode});
     }
     if (!needs.reports_alerts)
         return;
-    append(words, {"-A", "console", "-y", "-U"});
-    // Nobody has asked for Snort's own logs, so its copies of packets would only fill the disk.
-    if (!_log_folder && _alert_modes.empty())
-        words.emplace_back("-N");
+    append(words, {"-y", "-U"});
+    if (!prints_alerts)
+        append(words, {"-A", "console"});
 }
 
 // `-A` would switch off every other logger, so each is set up in Lua instead.
@@ -188,6 +225,9 @@ void Command::add_snort3_options(const Needs &needs, Words &words) const {
             name == "u2" || name == "unified2" ? "unified2" : "alert_" + std::string(name);
         if (!needs.reports_alerts)
             append(words, {"-A", mode});
+        else if (name == "csv")
+            throw std::runtime_error("leave -A csv out of Snort's command: the graph reads the "
+                                     "alerts through that logger");
         else if (name != "none")
             append(words, {"--lua", fmt::format("{0} = {0} or {{ }}", logger)});
     }

@@ -24,9 +24,11 @@ class Command {
         std::string daq_folder;
         std::string socket;
         std::string log_folder; ///< unless the command names one
+        std::string scratch_folder;
         unsigned snorts = 1;
         bool is_inline = false;
         bool reports_alerts = false;
+        bool is_live = false; ///< packets do not wait for a Snort
     };
 
     /// Throws for an option that would take Snort away from the graph.
@@ -40,14 +42,19 @@ class Command {
     /// Where a process writes its own logs. Processes count from 1.
     std::string log_folder(const Needs &needs, unsigned process) const;
     std::vector<std::string> for_process(const Needs &needs, unsigned process) const;
+    /// The command that only tests the configuration.
+    std::vector<std::string> for_test(const Needs &needs) const;
 
   private:
+    bool extends_config(const Needs &needs) const;
+    void add_config(const Needs &needs, std::vector<std::string> &words) const;
     void add_snort2_options(const Needs &needs, std::vector<std::string> &words) const;
     void add_snort3_options(const Needs &needs, std::vector<std::string> &words) const;
 
     unsigned _version;
     std::vector<std::string> _words; ///< without the options below
     std::optional<std::string> _log_folder;
+    std::optional<std::string> _config; ///< of Snort 2.9
     std::optional<unsigned> _threads;
     std::vector<std::string> _alert_modes;
     bool _has_snap_length = false;

@@ -99,6 +99,13 @@ void Link::submit(const Offer &offer) {
 
 /// The state of the offer's flow, or null. A new flow gets the next number, so that no number is
 /// reused while Snort could still remember it.
+bool Link::knows(FlowId id) const {
+    if (slot_of(id) >= _context->options.flow_slots)
+        return false;
+    const FlowState &flow = _context->flows[slot_of(id)];
+    return flow.id == id && flow.number != 0;
+}
+
 inline FlowState *Link::flow_of(const Offer &offer) {
     if (!offer.in_flow || slot_of(offer.flow) >= _context->options.flow_slots)
         return nullptr;

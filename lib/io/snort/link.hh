@@ -29,6 +29,8 @@ class Link {
     void end_flow(const Ending &ending);
     /// The flows' IDs now come from another engine.
     void forget_flows();
+    /// Whether a packet of this flow has been submitted.
+    bool knows(FlowId id) const;
     /// Moves packets both ways. False means that `descriptor` will say when there is more to do.
     bool poll();
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 
 #include "base/text_file.hh"
 
@@ -29,13 +30,13 @@ PrivateFolder::PrivateFolder() {
 }
 
 PrivateFolder::~PrivateFolder() {
-    if (std::error_code ignored; !holds_logs())
-        fs::remove_all(_path, ignored);
+    std::error_code ignored;
+    fs::remove_all(holds_logs() ? _path / "config" : _path, ignored);
 }
 
 bool PrivateFolder::holds_logs() const {
     std::error_code error;
-    for (fs::recursive_directory_iterator entry(_path, error), end; entry != end;
+    for (fs::recursive_directory_iterator entry(_path / "logs", error), end; entry != end;
          entry.increment(error))
         if (entry->is_regular_file(error) && entry->file_size(error) != 0)
             return true;
@@ -68,6 +69,56 @@ void Supervisor::serve(const std::vector<Peer> &attached, uint64_t verdicts, boo
             bury(process, *status,
                  std::exchange(_verdicts_at_last_death, verdicts) == verdicts && is_waiting);
     }
+    if (_test)
+        follow_test();
+}
+
+void Supervisor::reload() {
+    try {
+        _test = std::make_unique<Child>(_command.for_test(_needs));
+    } catch (const std::exception &error) {
+        _listener.print(fmt::format("{}; keeping the old configuration", error.what()));
+    }
+}
+
+void Supervisor::require_good_config() {
+    fs::create_directories(_command.log_folder(_needs, 1));
+    _test = std::make_unique<Child>(_command.for_test(_needs));
+    std::optional<int> status;
+    for (const Time deadline = steady_now() + test_time; !status && steady_now() < deadline;) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        status = read_test();
+    }
+    _test.reset();
+    if (status != 0)
+        throw std::runtime_error("snort -T " + (status ? describe_exit(*status) : "did not end"));
+}
+
+/// Prints the test's errors, and returns its status if it has ended.
+std::optional<int> Supervisor::read_test() {
+    const std::optional<int> status = _test->status();
+    // Snort 2.9 prints its banner after a test that passes.
+    const auto print_errors = [&](std::string_view line) {
+        if (line.find("ERROR") != std::string_view::npos)
+            _listener.print(std::string(line));
+    };
+    _test->read_output(print_errors);
+    _test->read_errors(print_errors);
+    return status;
+}
+
+void Supervisor::follow_test() {
+    const std::optional<int> status = read_test();
+    if (!status)
+        return;
+    _test.reset();
+    if (*status != 0)
+        return _listener.print("snort -T " + describe_exit(*status) +
+                               "; keeping the old configuration");
+    for (const Process &process : _processes)
+        if (process.child && process.has_attached)
+            process.child->signal(SIGHUP);
+    _listener.print("the configuration is good; Snort is reloading it");
 }
 
 void Supervisor::start(Process &process) {
@@ -110,7 +161,7 @@ void Supervisor::watch(Process &process, const std::vector<Peer> &attached) {
     });
     const Time now = steady_now();
     if (threads == _needs.snorts / _processes.size()) {
-        process.has_attached = true;
+        process.has_attached = process.has_ever_attached = true;
         process.absent_since = 0;
     } else if (process.has_attached && process.absent_since == 0) {
         process.absent_since = now;
@@ -125,7 +176,9 @@ void Supervisor::bury(Process &process, int status, bool is_fruitless) {
     process.child.reset();
     process.absent_since = 0;
     const std::string death = name_of(process) + " " + describe_exit(status);
-    if (!process.has_attached && !was_killed(status))
+    // On a live link, a configuration that was spoilt after the start may yet be mended.
+    if (!process.has_attached && !was_killed(status) &&
+        !(_needs.is_live && process.has_ever_attached))
         return give_up(death + " before it took any packet");
     _fruitless_deaths = is_fruitless ? _fruitless_deaths + 1 : 0;
     if (_fruitless_deaths == max_fruitless_deaths)
@@ -148,7 +201,8 @@ void Supervisor::give_up(const std::string &reason) {
 
 // A Snort that is attached sees the link close, and flushes its streams as at the end of a file.
 void Supervisor::stop() {
-    _has_given_up = true;
+    const bool had_given_up = std::exchange(_has_given_up, true);
+    _test.reset();
     const Time deadline = steady_now() + exit_time;
     for (Process &process : _processes) {
         const bool has_work = process.child && process.has_attached && process.absent_since == 0;
@@ -160,6 +214,8 @@ void Supervisor::stop() {
                 if (any.child)
                     read(any);
         }
+        if (process.child && !process.has_ever_attached && !_needs.is_live && !had_given_up)
+            _listener.fail("stopped before " + name_of(process) + " was ready to read the input");
         if (has_work && process.child->status() != 0)
             _listener.fail(name_of(process) +
                            " did not end cleanly, so its last alerts may be missing");

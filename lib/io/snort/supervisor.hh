@@ -11,7 +11,7 @@
 
 namespace weir::io::snort {
 
-/// A folder that only this user can enter, for the socket and for Snort's own logs.
+/// A folder that only this user can enter, for the socket, Snort's `logs` and its `config`.
 class PrivateFolder {
   public:
     PrivateFolder();
@@ -36,6 +36,9 @@ class Supervisor {
     /// At the end, a Snort has this long to flush its streams.
     static constexpr Time exit_time = 60 * second;
 
+    /// How long `require_good_config` waits.
+    static constexpr Time test_time = 600 * second;
+
     class Listener {
       public:
         virtual void alert(Alert alert) = 0;
@@ -57,6 +60,10 @@ class Supervisor {
     /// and `is_waiting` says that packets are waiting for one.
     void serve(const std::vector<Peer> &attached, uint64_t verdicts, bool is_waiting);
     void read_alerts();
+    /// Tests the configuration, and then sends SIGHUP. Snort 2.9 would die of a bad one.
+    void reload();
+    /// Waits for such a test, and throws if it fails.
+    void require_good_config();
     /// Call it once the link is closed. It returns when every Snort has ended.
     void stop();
 
@@ -68,13 +75,16 @@ class Supervisor {
         Time start_time = 0;   ///< when it started or, without a child, when it is to
         Time absent_since = 0; ///< 0 while all of its threads are attached
         bool has_attached = false;
-        unsigned short_lives = 0; ///< in a row
+        bool has_ever_attached = false; ///< in any of its lives
+        unsigned short_lives = 0;       ///< in a row
     };
 
     void start(Process &process);
     void read(Process &process);
     void watch(Process &process, const std::vector<Peer> &attached);
     void bury(Process &process, int status, bool is_fruitless);
+    std::optional<int> read_test();
+    void follow_test();
     void give_up(const std::string &reason);
     unsigned number_of(const Process &process) const { return &process - _processes.data() + 1; }
     std::string name_of(const Process &process) const;
@@ -85,6 +95,7 @@ class Supervisor {
     Poller _poller;
     File _ticks = start_ticks(50 * millisecond);
     std::vector<Process> _processes;
+    std::unique_ptr<Child> _test; ///< of the configuration, before a reload
     uint64_t _restarts = 0;
     uint64_t _verdicts_at_last_death = 0;
     unsigned _fruitless_deaths = 0;

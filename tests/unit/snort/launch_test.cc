@@ -14,7 +14,7 @@ constexpr Time alert_time = 1767323045 * second + 6 * microsecond;
 
 CommandLine started(const char *text, unsigned version, unsigned snorts = 1) {
     return Command(split_command(text), version)
-        .for_process({"modules", "s", "logs", snorts, false, true}, 1);
+        .for_process({"modules", "s", "logs", "config", snorts, false, true}, 1);
 }
 
 bool has_words(const CommandLine &words, const CommandLine &part) {
@@ -26,8 +26,10 @@ TEST(SnortCommand, QuotesKeepAWordTogether) {
 }
 
 TEST(SnortCommand, AWrappersOptionsAreNotSnorts) {
-    EXPECT_TRUE(has_words(started("ionice -D -l 3 /opt/bin/snort -c x", 2),
-                          {"ionice", "-D", "-l", "3", "/opt/bin/snort", "-c", "x"}));
+    for (const std::string wrapper : {"taskset -c 2", "env -i", "sudo -u snort", "sudo -D x -E"}) {
+        const std::string text = wrapper + " snort -c snort.conf";
+        EXPECT_TRUE(has_words(started(text.c_str(), 2), split_command(text + " -q"))) << wrapper;
+    }
 }
 
 TEST(SnortCommand, Snort3GetsAThreadForEachPlace) {
