@@ -31,7 +31,10 @@ def source_of(name):
         if declared := re.search(rf"^class {name}\b(?: final)? : public (\w+)", text, re.M):
             texts = {code: code.read_text() for code in header.parent.glob("*.cc")}
             own = (t for c, t in texts.items() if c.stem == header.stem or f"\nvoid {name}::" in t)
-            return "".join(own) + source_of(declared[1])
+            code, inherited = "".join(own), source_of(declared[1])
+            if f"{name}::add_handlers" in code and f"{declared[1]}::add_handlers" not in code:
+                inherited = re.sub(r"::add_handlers\(\) \{.*?\n\}", "", inherited, flags=re.S)
+            return code + inherited
     return ""
 
 

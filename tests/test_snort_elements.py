@@ -176,7 +176,7 @@ def test_config_errors(chain, config, message):
 def test_the_graphs_for_captures(chain, capture, name):
     graph = chain.run(f"conf/snort-{name}.click", IN=capture(R))
 
-    assert chain.client("--print").wait().frames == R
+    assert chain.client("--print", *["-Q"] * (name == "inline")).wait().frames == R
     assert graph.wait().fates == {"passed": 9}
 
 

@@ -35,20 +35,18 @@ def test_a_live_graph_without_snort(chain, fail, fate):
     assert chain.graph(R, f"WAIT false, FAIL {fail}").wait().fates == {fate: 9}
 
 
-@pytest.mark.parametrize(("fail", "fate"), FAILURES)
-def test_a_crash_costs_only_what_snort_held(chain, fail, fate):
+@pytest.mark.parametrize("fail", ["open", "closed"])
+def test_the_next_snort_is_shown_what_a_crashed_one_held(chain, fail):
     frames = counted(range(3000))
     frames[0] += b"evil"
     frames[1] += b"fatal"
     graph = chain.graph(frames, f"FAIL {fail}")
 
     chain.client("-Q", "evil=block", "fatal=crash").wait(-signal.SIGKILL)
-    second = chain.client("-Q").wait()
+    second = chain.client("-Q", "--print").wait()
 
-    lost = graph.wait().counters["uninspected"]
-    assert 0 < lost <= WINDOW
-    assert graph.fates == {"blocked": 1, fate: lost, "passed": second.stats["received"]}
-    assert chain.output("passed") == frames[1 if fail == "open" else 1 + lost :]
+    assert graph.wait().fates == {"blocked": 1, "passed": 2999}
+    assert second.frames == chain.output("passed") == frames[1:]
 
 
 def test_a_frozen_snort_holds_back_a_file(chain):
@@ -135,7 +133,8 @@ def test_a_hundred_restarts_under_load(chain, keywords):
 
     counters, passed = graph.wait().counters, chain.output("passed")
     assert counters["sent"] == next(bursts) * 50
-    assert counters["passed"] > 0 < counters["uninspected"]
+    assert counters["passed"] > 0
+    assert (counters["uninspected"] == 0) == ("WAIT true" in keywords)
     assert passed == sorted(set(passed))
     assert max(descriptors) <= descriptors[0] + 2
     if "WAIT true" in keywords:
@@ -184,8 +183,8 @@ def test_readers_of_copies_must_be_passive(chain):
 @pytest.mark.parametrize(
     ("hello", "reason"),
     [
-        (b"riew" + struct.pack("<I", 99), "speaks version 99 and the graph version 1"),
-        (b"riew" + struct.pack("<II", 1, 7), "DPDKs whose rings differ"),
+        (b"riew" + struct.pack("<I", 99), "speaks version 99 and the graph version 2"),
+        (b"riew" + struct.pack("<II", 2, 7), "DPDKs whose rings differ"),
         (b"GET / HTTP/1.1", "does not speak"),
     ],
 )

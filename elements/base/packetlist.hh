@@ -25,8 +25,10 @@ class PacketList {
         element.checked_output_push_batch(port, batch);
     }
 
-    /// Like `send`, with a batch for each packet.
-    void send_singly(BatchElement &element, int port) {
+    /// The same, with a batch for each packet if they must go `singly`.
+    void send(BatchElement &element, int port, bool singly) {
+        if (!singly)
+            return send(element, port);
         for (; _count > 0; --_count) {
             ::Packet *packet = _head;
             _head = packet->next();

@@ -58,9 +58,7 @@ class SourceElement : public BatchElement {
     /// Gives a new packet its frame's time, link type and length on the wire.
     static void describe(Packet &packet, const weir::Frame &frame);
     /// Pushes the packets, and leaves the list empty.
-    void send(weir::host::PacketList &packets) {
-        _sends_singly ? packets.send_singly(*this, 0) : packets.send(*this, 0);
-    }
+    void send(weir::host::PacketList &packets) { packets.send(*this, 0, _sends_singly); }
 
   protected:
     /// Reads THREADS, BURST and QUIET, and completes the `Args` chain.

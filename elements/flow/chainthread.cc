@@ -43,8 +43,8 @@ void ChainThread::push(PacketBatch *batch) {
     PacketList dropped;
     PacketList sent;
     process(batch, passed, dropped, sent);
-    passed.send(*_settings.last_stage, 0);
-    dropped.send(*_settings.classifier, 1);
+    passed.send(*_settings.last_stage, 0, _settings.sends_singly);
+    dropped.send(*_settings.classifier, 1, _settings.sends_singly);
     complete(sent);
 }
 

@@ -29,7 +29,8 @@ struct ChainSettings {
     std::shared_ptr<const HeaderMarker> headers; ///< if an element may read header annotations
     /// The source that has classified the packets, if one has.
     const SourceElement *upstream = nullptr;
-    bool is_running = true; ///< false once packets may no longer be pushed
+    bool is_running = true;    ///< false once packets may no longer be pushed
+    bool sends_singly = false; ///< see `feeds_unbatched_element`
     int flags_offset = 0;
     bool paint = false;
     bool aggregate = false;

@@ -215,6 +215,7 @@ void FlowClassifier::make_engines(const std::vector<int> &threads) {
     _settings.classifier = this;
     _settings.last_stage = chain().back();
     _settings.listeners = listeners();
+    _settings.sends_singly = weir::host::feeds_unbatched_element(*this);
     _settings.flags_offset = weir::anno::flags_offset(*this);
     if (weir::host::has_header_elements(*this))
         _settings.headers = std::make_shared<weir::host::HeaderMarker>(

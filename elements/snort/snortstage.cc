@@ -235,7 +235,7 @@ void SnortStage::push(const std::vector<Result> &results) const {
     unsigned collected = 0;
     const auto flush = [&] {
         for (size_t port = 0; port < lists.size(); ++port)
-            lists[port].send(*_graph.outlet, static_cast<int>(port));
+            lists[port].send(*_graph.outlet, static_cast<int>(port), _graph.sends_singly);
         collected = 0;
     };
     for (const Result &result : results) {

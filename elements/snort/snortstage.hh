@@ -33,6 +33,7 @@ class SnortStage final : private io::snort::Sink, private io::snort::Supervisor:
         BatchElement *outlet = nullptr;
         std::vector<SnortEvents *> filters;
         FrameReader frames;
+        bool sends_singly = false; ///< see `feeds_unbatched_element`
         int flags_offset = 0;
         bool quiet = false;
     };

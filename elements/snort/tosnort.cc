@@ -148,6 +148,7 @@ int ToSnort::initialize(ErrorHandler *errh) {
     if (check_place(errh) < 0)
         return -1;
     _graph.owner = this;
+    _graph.sends_singly = _graph.outlet && weir::host::feeds_unbatched_element(*_graph.outlet);
     _graph.classifier = _upstream.classifier();
     _graph.flags_offset = weir::anno::flags_offset(*this);
     if (find_filters(errh) < 0)
@@ -226,11 +227,16 @@ void ToSnort::take_state(Element *element, ErrorHandler *) {
 }
 
 void ToSnort::conclude() {
-    if (!has_stage() || std::exchange(_has_concluded, true))
+    if (!has_stage() || _has_concluded)
         return;
     if (_previous)
         _previous->conclude();
     remove_select(_stage->descriptor(), SELECT_READ);
+    _stage->drain();
+    // The flows that this ends may still be announced.
+    pass_on_finished_flows();
+    _has_concluded = true;
+    _stage->poll();
     _stage->drain();
     _stage->close(/*may_return=*/weir::host::is_swapping(*this));
     pass_on_finished_flows();
