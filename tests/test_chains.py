@@ -147,9 +147,7 @@ def test_the_c_example_is_told_of_each_flow(chain, installed, capture):
 
     graph.wait(), client.wait()
     *lines, total = printed.splitlines()
-    ended = [
-        r for r in records_in(chain.directory / "first.json") if r["flow"]["reason"] != "shutdown"
-    ]
+    ended = records_in(chain.directory / "first.json")
     assert total == f"{len(frames)} packets"
     assert sorted(lines) == sorted(
         f"{r['flow_id']} {r['flow']['reason']} {r.get('app_proto', '')}" for r in ended
@@ -172,7 +170,7 @@ class Message(ctypes.Structure):
 
 
 def test_the_c_client_judges_packets(chain, unsanitized):
-    inline, once, packet, block, replace = 1, 2, 1, 1, 2
+    inline, once, packet, flow_end, block, replace = 1, 2, 1, 2, 1, 2
     library = ctypes.CDLL(str(chain.build / "libweir-chain.so.1"))
     library.weir_chain_open.restype = ctypes.c_void_p
     frames = capture_r()
@@ -180,13 +178,14 @@ def test_the_c_client_judges_packets(chain, unsanitized):
     handle = ctypes.c_void_p(library.weir_chain_open(bytes(chain.socket), inline | once))
 
     seen, message = [], Message()
-    while library.weir_chain_receive(handle, ctypes.byref(message), 60_000) == packet:
+    while (result := library.weir_chain_receive(handle, ctypes.byref(message), 60_000)) == packet:
         frame = message.frame[: message.length]
         seen.append((message.flow_number, message.flags, message.paint))
         if b"hello" in frame:
             library.weir_chain_judge(handle, block, 0)
         elif b"world" in frame:
             library.weir_chain_judge(handle, replace, message.length - 1)
+    assert (result, message.reason) == (flow_end, b"shutdown")
     library.weir_chain_close(handle)
 
     graph.wait()

@@ -240,8 +240,8 @@ def test_daq3_gets_decode_data_and_flow_messages(chain):
     events = [line.get("event") for line in client.packets]
     packets = [line for line in client.packets if "frame" in line]
     assert client.packets[0] == {"event": "start", **flow, "packets": [0, 0]}
-    assert client.packets[-1] == {"event": "end", **flow, "packets": [5, 4]}
-    assert events.count("start") == 2
+    assert client.packets[-2] == {"event": "end", **flow, "packets": [5, 4]}
+    assert events.count("start") == events.count("end") == 2
     assert pick(packets, "offsets") == [[18, 38, 58]] * 9 + [[14, 34, 42]]
     assert pick(packets, "new", "reverse")[:3] == [(True, False), (False, True), (False, False)]
     assert pick(packets, "flow") == [1] * 9 + [2]

@@ -146,12 +146,23 @@ def test_a_flow_log_needs_no_filter_to_tell_of_a_drop(chain):
 def test_blockflow_stops_the_packet_that_raised_the_alert(run, chain):
     good, bad = numbered(2)
     frames = [*talk(good, b"other"), *talk(bad, b"evil")]
-    graph = GRAPH + 'worst :: EventFilter(ids, "signature_id == 4"); BlockFlow(worst);'
+    graph = (
+        GRAPH + 'worst :: EventFilter(ids, "signature_id == 4 && severity == 2"); BlockFlow(worst);'
+    )
 
     result = run(frames, "--on evil=alert --on other=alert", graph)
 
     assert chain.output("passed") == frames[:12]
     assert [flow["flow"].get("action") for flow in result.of_type("flow")] == [None, "drop"]
+
+
+def test_each_alert_of_a_batch_can_send_packets(run, chain):
+    frames = [f for c in numbered(5) for f in [*c.handshake(), c.client.send(b"evil")]]
+    graph = GRAPH + "ResetFlow(ids); flows[1] -> Discard; flows[2] -> ToCapture(sent.pcap);"
+
+    run(frames, "--on evil=alert", graph)
+
+    assert len(chain.output("sent")) == 2 * 5
 
 
 def test_verdicts_are_events(run):

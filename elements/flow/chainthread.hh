@@ -57,6 +57,7 @@ class alignas(64) ChainThread {
         PacketList sent;
         {
             const io::Gate::Turn turn = take_turn();
+            _engine.clear_sent();
             job(_engine);
             collect_sent(sent);
         }

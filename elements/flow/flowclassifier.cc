@@ -271,17 +271,16 @@ void FlowClassifier::conclude() {
 void FlowClassifier::cleanup(CleanupStage stage) {
     weir::host::withdraw_chain(*this);
     if (stage == CLEANUP_ROUTER_INITIALIZED && _has_flows) {
-        // The functions behind the chain must still hear of the flows that this times out.
-        if (holds_ends()) {
-            weir::host::PacketList none;
-            _settings.is_running = false;
-            call([](weir::Engine &engine) { engine.settle_clock(); });
-            _threads.own().complete(none);
-        }
+        const weir::EndReason reason =
+            weir::host::is_swapping(*this) ? weir::EndReason::reload : weir::EndReason::shutdown;
+        // The functions behind the chain hear of every end before they are let go.
+        _settings.is_running = false;
+        if (holds_ends())
+            flush(reason);
         conclude();
         for (const auto &thread : _threads.all())
             thread->engine().stop_holding_ends();
-        flush(weir::host::is_swapping(*this) ? weir::EndReason::reload : weir::EndReason::shutdown);
+        flush(reason);
         if (!_quiet)
             click_chatter("%s: %s", name().c_str(), weir::summary_of(counters()).c_str());
         report_unknown_links();

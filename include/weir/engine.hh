@@ -123,9 +123,6 @@ class Engine {
     void advance(Time now);
     /// Asks subscribers to write out what they have buffered.
     void flush();
-    /// No more frames will confirm or refute a jump of the clock, so this decides it. Flows may time
-    /// out. `finish` does it too.
-    void settle_clock();
     /// Ends every flow, oldest first, and flushes. More frames may follow.
     void finish(EndReason reason = EndReason::shutdown);
 
@@ -148,8 +145,10 @@ class Engine {
 
     /// The new bytes of the frames that the last `process` marked as `edited`, in order.
     const std::vector<Frame> &edited() const;
-    /// What subscribers sent during the last call that can raise events.
+    /// What subscribers sent during the last `process`, `advance` or `finish`. Late events and
+    /// `release` add to it, until `clear_sent`.
     const std::vector<Sent> &sent() const;
+    void clear_sent();
 
     /// Null once the flow has ended. Valid until the next call that is not const.
     const Flow *find(FlowId id) const;

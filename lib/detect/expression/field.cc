@@ -170,6 +170,8 @@ std::vector<Field> make_fields() {
             EndReason::reload, EventKind::end),
         {"signature_id", Type::number, [](E e) { return e.signature ? e.signature->id : absent; },
          UINT32_MAX},
+        {"severity", Type::number, [](E e) { return e.signature ? e.signature->severity : absent; },
+         UINT32_MAX},
         chunk_field("offset", [](E e) { return has_chunk(e) ? e.chunk.offset : absent; }),
         chunk_field("length", [](E e) { return has_chunk(e) ? e.chunk.bytes.size : absent; }),
         chunk_field("gap", [](E e) { return has_chunk(e) ? e.chunk.gap : absent; }),

@@ -279,8 +279,8 @@ class Parser {
 
     void check_presence(const Field &field) const {
         const std::optional<EventKind> kind = _environment.kind;
-        if (kind &&
-            ((!field.only.empty() && !field.only.meets(*kind)) || field.name == "signature_id"))
+        const bool is_of_alerts = field.name == "signature_id" || field.name == "severity";
+        if (kind && ((!field.only.empty() && !field.only.meets(*kind)) || is_of_alerts))
             refuse("'{}' events have no '{}'", weir::name_of(*kind), field.name);
         if (!_environment.tracks_tcp && field.names == field_named("client_state")->names)
             refuse("'{}' needs a TCPTracker or a TCPReassembler in the chain", field.name);

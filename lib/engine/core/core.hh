@@ -30,7 +30,6 @@ class Engine::Core final : private Shrinkable {
     void set_time(Time now);
     void hand_over();
     void report_dropped(const Frame &frame, Anomaly reason);
-    void settle_clock();
     void finish(EndReason reason);
     void block(Slot slot);
     void ignore(Slot slot);

@@ -103,9 +103,8 @@ void Engine::flush() {
     _core->events().flush();
 }
 
-void Engine::settle_clock() {
+void Engine::clear_sent() {
     _core->tx_queue().clear();
-    _core->settle_clock();
 }
 
 void Engine::finish(EndReason reason) {
@@ -147,7 +146,6 @@ void Engine::mark_blocked_downstream(FlowId id) {
 }
 
 bool Engine::raise(const LateEvent &event) {
-    _core->tx_queue().clear();
     return _core->raise(event);
 }
 
@@ -160,7 +158,6 @@ std::vector<Ending> Engine::take_endings() {
 }
 
 void Engine::release(FlowId id) {
-    _core->tx_queue().clear();
     if (find(id) && _core->flows().is_retired(slot_of(id)))
         _core->release(slot_of(id));
 }

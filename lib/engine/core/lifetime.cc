@@ -94,12 +94,8 @@ void Engine::Core::prefetch_endings(const std::vector<Slot> &slots, size_t at) c
         _events.expect_data(slots[at + step], to_client);
 }
 
-void Engine::Core::settle_clock() {
-    act_on(_timeline.conclude());
-}
-
 void Engine::Core::finish(EndReason reason) {
-    settle_clock();
+    act_on(_timeline.conclude());
     if (_layers)
         _layers->finish();
     _decoder.expire(never);

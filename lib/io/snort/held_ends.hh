@@ -13,7 +13,7 @@ namespace weir::io::snort {
 
 class HeldEnds {
   public:
-    /// Beyond this, the oldest is let go.
+    /// Beyond this, the oldest is let go. Flows that end with the graph do not count.
     static constexpr size_t capacity = 1 << 16;
     /// A little over the longest that either Snort keeps an idle connection by default.
     static constexpr Time snort_timeout = 3700 * second;
@@ -33,12 +33,13 @@ class HeldEnds {
         if (!_is_replay && (flow.phase == Phase::closed || due <= ending.time))
             return false;
         _held.push_back({ending, due});
+        _room += ending.reason == EndReason::shutdown || ending.reason == EndReason::reload;
         return true;
     }
     bool empty() const { return _held.empty(); }
     /// Appends the ends that need wait no longer. `never` gives all.
     void take_due(Time now, std::vector<Ending> &endings) {
-        for (; !empty() && (_held.size() > capacity || _held.front().due <= now); _held.pop_front())
+        for (; !empty() && (_held.size() > _room || _held.front().due <= now); _held.pop_front())
             endings.push_back(_held.front().ending);
     }
 
@@ -49,6 +50,7 @@ class HeldEnds {
     };
 
     bool _is_replay;
+    size_t _room = capacity;
     std::deque<Held> _held;
 };
 
