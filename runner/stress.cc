@@ -1,4 +1,5 @@
 #include "stress.hh"
+#include <click/batchelement.hh>
 #include <algorithm>
 #include <atomic>
 #include <random>
@@ -19,7 +20,7 @@ void randomize_annotations(Packet &packet, int first, int last) {
         packet.set_anno_u8(offset, generator()());
 }
 
-class BatchSplitter : public Element {
+class BatchSplitter : public BatchElement {
   public:
     BatchSplitter(Element &receiver, bool after_source)
         : _receiver(receiver), _after_source(after_source) {}

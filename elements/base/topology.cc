@@ -76,14 +76,12 @@ bool has_header_elements(const Element &any) {
     return false;
 }
 
-bool feeds_unbatched_element([[maybe_unused]] const Element &source) {
-#ifdef HAVE_AUTO_BATCH
-    for (const Element *element : downstream_of(source))
-        if (!dynamic_cast<const BatchElement *>(element) && element->noutputs() > 0 &&
-            element->output_is_push(0))
-            return true;
-#endif
-    return false;
+bool feeds_unbatched_element(const Element &source) {
+    const std::vector<Element *> later = downstream_of(source);
+    return std::any_of(later.begin(), later.end(), [](const Element *element) {
+        return !dynamic_cast<const BatchElement *>(element) && element->noutputs() > 0 &&
+               element->output_is_push(0);
+    });
 }
 
 } // namespace weir::host

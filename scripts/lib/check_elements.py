@@ -29,7 +29,8 @@ def source_faults(path: Path, text: str) -> Iterator[str]:
 
     header = path.with_suffix(".hh")
     if not header.exists():
-        yield f"needs {header.name} beside it"
+        if found(r"^EXPORT_ELEMENT", text):
+            yield f"needs {header.name} beside it"
         return
     for name in " ".join(found(r"^EXPORT_ELEMENT\((.*)\)", text)).split():
         if path.stem != name.lower():
