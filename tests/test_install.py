@@ -1,6 +1,7 @@
 """What `make install` gives a user. scripts/check-install covers a clone and the Debian package."""
 
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -119,3 +120,14 @@ def test_the_debian_package_has_this_version_and_asks_for_every_library(weir):
 
     assert {"libpcap-dev"} < needed <= set(re.split(r"[\s,]+", source_stanza))
     assert (ROOT / "debian/changelog").read_text().startswith(f"weir ({version})")
+
+
+def test_configure_ends_with_what_is_left_out(tmp_path, monkeypatch):
+    (tmp_path / "libdaq.pc").write_text("Name: libdaq\nDescription: too old\nVersion: 3.0.9\n")
+    monkeypatch.setenv("PKG_CONFIG_PATH", str(tmp_path))
+
+    printed = subprocess.check_output([ROOT / "configure"], cwd=tmp_path, text=True)
+
+    built, left_out = printed.partition("will build:")[2].split("Left out:")
+    assert "the runner" in built
+    assert re.search(r"Snort 3: .*3\.0\.16 or later.*\(found 3\.0\.9\)", left_out)

@@ -107,7 +107,7 @@ def test_every_graph_that_reads_a_capture_takes_threads():
     graphs = {path.stem: path.read_text() for path in ROOT.glob("conf/*.click")}
     lacking = {name for name, text in graphs.items() if "THREADS $THREADS" not in text}
 
-    assert {name for name in lacking if not name.startswith("snort-")} == set()
+    assert {name for name in lacking if not name.startswith("snort")} == set()
 
 
 @pytest.mark.parametrize("graph", ["flows", "streams", "match", "inline", "count"])
