@@ -128,7 +128,7 @@ def test_a_new_rule_file(between, tmp_path):
 
 def test_new_firewall_rules(between, tmp_path):
     (tmp_path / "old.rules").write_text("accept udp\n")
-    (tmp_path / "new.rules").write_text("deny udp\n")
+    (tmp_path / "new.rules").write_text("drop udp\n")
     frames = [udp_frame(("10.0.0.1", port), ("10.0.0.2", 6)) for port in (4, 5)]
     more = "wall :: Firewall(all.packet, old.rules); FlowLog(all.end);"
     more += "flows[1] -> Discard; flows[2] -> Discard;"
