@@ -130,14 +130,14 @@ def test_new_firewall_rules(between, tmp_path):
     (tmp_path / "old.rules").write_text("accept udp\n")
     (tmp_path / "new.rules").write_text("drop udp\n")
     frames = [udp_frame(("10.0.0.1", port), ("10.0.0.2", 6)) for port in (4, 5)]
-    more = "wall :: Firewall(all.packet, old.rules); FlowLog(all.end);"
+    more = "wall :: Firewall(all.packet, old.rules); FlowLog(all.end, WITH wall);"
     more += "flows[1] -> Discard; flows[2] -> Discard;"
 
     result = between(
         frames[:1], "write wall.rules new.rules", frames[1:], more, classifier="TUNNEL_DEPTH 0"
     )
 
-    assert [flow["flow"].get("action") for flow in result.records] == [None, "drop"]
+    assert pick(result.records, "wall.action") == ["accept", "drop"]
 
 
 @pytest.mark.parametrize(

@@ -109,8 +109,9 @@ class Pair final : Sink {
         Requests requests(false);
         const unsigned count = _scribbled ? 0 : _snort->channel().receive(requests);
         for (unsigned i = 0; i < count; ++i) {
-            std::memset(_snort->bytes_at(requests.descriptor(i).offset, descriptors[i].length), 0,
-                        requests.descriptor(i).length);
+            std::memset(
+                _snort->bytes_at(requests.descriptor(i).offset, requests.descriptor(i).length), 0,
+                requests.descriptor(i).length);
             _handles.push_back(requests.descriptor(i).handle);
         }
         const uint32_t handle = _handles[tape.u8() % _handles.size()];
