@@ -79,8 +79,8 @@ bool has_header_elements(const Element &any) {
 bool feeds_unbatched_element(const Element &source) {
     const std::vector<Element *> later = downstream_of(source);
     return std::any_of(later.begin(), later.end(), [](const Element *element) {
-        return !dynamic_cast<const BatchElement *>(element) && element->noutputs() > 0 &&
-               element->output_is_push(0);
+        return element->noutputs() > 0 && element->output_is_push(0) &&
+               !dynamic_cast<const BatchElement *>(element);
     });
 }
 

@@ -38,7 +38,7 @@ std::optional<std::array<std::string, 2>> interface_pair(const std::string &text
     const size_t begin = text.find_first_not_of(":, ", end);
     if (begin == std::string::npos || access(text.c_str(), F_OK) == 0)
         return std::nullopt;
-    const std::array<std::string, 2> pair{text.substr(0, end), text.substr(begin)};
+    std::array<std::string, 2> pair{text.substr(0, end), text.substr(begin)};
     for (const std::string &name : pair)
         if (!NetworkInterface::find(name) || name.find(':') != std::string::npos ||
             access(name.c_str(), F_OK) == 0)

@@ -74,7 +74,7 @@ std::optional<FlowId> AlertMatcher::look_up(const Engine &engine, const Alert &a
     if (!has_ports(alert.ends))
         return best;
     const uint64_t hash = hash_of_ends(alert.ends);
-    const auto consider = [&](auto entry, auto end) {
+    const auto consider = [&](auto entry, const auto &end) {
         for (unsigned n = 0; n < neighbours && entry != end && entry->first.first == hash;
              ++n, ++entry) {
             const Flow *flow = engine.find(entry->second);
