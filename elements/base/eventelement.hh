@@ -110,9 +110,9 @@ class EventElement : public Element {
     std::function<void()> inherit_members(EventElement &old, Members E::*...members) {
         if (settings() != old.settings())
             return {};
-        return [=, self = static_cast<E *>(this), other = static_cast<E *>(&old)] {
-            (std::swap(self->*members, other->*members), ...);
-        };
+        [[maybe_unused]] E *self = static_cast<E *>(this);
+        [[maybe_unused]] E *other = static_cast<E *>(&old);
+        return [=] { (std::swap(self->*members, other->*members), ...); };
     }
     /// Points to the element that a subscriber belongs to, even after a hot-swap. A subscriber that
     /// can be inherited keeps this in place of `this`.
