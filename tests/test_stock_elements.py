@@ -331,3 +331,19 @@ def test_click_check_rejects_a_broken_graph(graph, message):
     done = tool("click-check", graph=REQUIRE + graph)
 
     assert (done.returncode, message in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("between", "events"), [("", ["bad_fragment"]), ("Queue -> Unqueue ->", [])]
+)
+def test_a_relay_reports_only_to_a_chain_that_pushes_to_it(click, capture, between, events):
+    datagram = udp(("10.0.0.5", 7), ("10.0.0.6", 9), bytes(3000))
+    first = fragments("10.0.0.5", "10.0.0.6", UDP, datagram, 1000)[0]
+    # Its offset puts its end beyond the largest datagram.
+    capture([ethernet(first[:6] + b"\x3f\xff" + first[8:])])
+    graph = f"""{REQUIRE} FromCapture(in.pcap, STOP true) -> {CHAIN} -> {between} JoinFragments
+        -> Discard; AnomalyLog(all.error);"""
+
+    blocked = [r["anomaly"] for r in click(graph).records if r["anomaly"]["action"] == "blocked"]
+
+    assert pick(blocked, "event") == events

@@ -16,6 +16,12 @@ std::vector<Element *> receivers_of(const Element &element) {
     return receivers;
 }
 
+std::vector<Element *> senders_of(const Element &element) {
+    if (element.ninputs() > 0 && element.input_is_pull(0))
+        return {};
+    return weir::host::feeders_of(element);
+}
+
 /// Searches breadth first. Only push connections count, since they keep a packet on its thread.
 FlowClassifier *nearest_classifier(Element &start,
                                    std::vector<Element *> (*neighbours_of)(const Element &)) {
@@ -40,7 +46,7 @@ void *RelayElement::cast(const char *name) {
 int RelayElement::initialize(ErrorHandler *) {
     _classifier = nearest_classifier(*this, receivers_of);
     if (!_classifier)
-        _classifier = nearest_classifier(*this, weir::host::feeders_of);
+        _classifier = nearest_classifier(*this, senders_of);
     return 0;
 }
 
