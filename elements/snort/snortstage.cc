@@ -189,7 +189,7 @@ void SnortStage::judge(Engine &engine, Result &result) {
     for (SnortEvents *filter : _graph.filters)
         event.dropped |= filter->raise_verdict(engine, event, result.verdict);
     if (flow && ((flow->blocked && !was_blocked) || stops_connection(event, matches)))
-        _blocked_flows.insert(id_of(*flow, slot_of(anno::flow(*result.packet))));
+        _blocked_flows.insert(anno::flow(*result.packet));
     if (event.dropped && result.port == passed) {
         result.port = blocked;
         if (event.flow)

@@ -97,8 +97,6 @@ void Link::submit(const Offer &offer) {
     }
 }
 
-/// The state of the offer's flow, or null. A new flow gets the next number, so that no number is
-/// reused while Snort could still remember it.
 bool Link::knows(FlowId id) const {
     if (slot_of(id) >= _context->options.flow_slots)
         return false;
@@ -106,6 +104,8 @@ bool Link::knows(FlowId id) const {
     return flow.id == id && flow.number != 0;
 }
 
+/// The state of the offer's flow, or null. A new flow gets the next number, so that no number is
+/// reused while Snort could still remember it.
 inline FlowState *Link::flow_of(const Offer &offer) {
     if (!offer.in_flow || slot_of(offer.flow) >= _context->options.flow_slots)
         return nullptr;
@@ -145,12 +145,10 @@ void Link::announce(const Flow &flow, bool ended) {
 }
 
 void Link::end_flow(const Ending &ending) {
-    const uint32_t slot = slot_of(ending.flow);
-    const FlowState *flow = slot < _context->options.flow_slots ? &_context->flows[slot] : nullptr;
-    if (flow && flow->id == ending.flow && flow->number != 0)
-        _lanes[flow->lane]->end_flow(ending, flow->number);
-    else
-        _context->sink.finish_flow(ending);
+    if (!knows(ending.flow))
+        return _context->sink.finish_flow(ending);
+    const FlowState &flow = _context->flows[slot_of(ending.flow)];
+    _lanes[flow.lane]->end_flow(ending, flow.number);
 }
 
 void Link::forget_flows() {
