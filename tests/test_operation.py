@@ -2,6 +2,7 @@
 
 import calendar
 import configparser
+import gzip
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ from support.captures import pcap
 from support.chain import until
 from support.connection import TO_SERVER, Connection, capture_r, numbered
 from support.daemon import IS_ROOT, hang_up
+from support.headers import udp_frame
 from support.host import ROOT
 from support.monitor import REQUIRE, pick, streams_in
 
@@ -267,6 +269,25 @@ def test_every_thread_drops_root_and_logs_still_rotate(daemons, tmp_path):
     assert {int(status, 16) for status in statuses(process, "CapPrm")} == {0}
     assert (tmp_path / "log.json").stat().st_uid == int(NOBODY)
     process.stop()
+
+
+@needs_root
+def test_a_thread_that_waits_in_a_system_call_drops_root_too(weir, capture, tmp_path):
+    # The decompressor's thread fills its socket while the rules load, and then waits in `send`.
+    frame = udp_frame(("10.0.0.1", 1), ("10.0.0.2", 2), bytes(1000))
+    packets = capture(gzip.compress(pcap([frame] * 4000), 1))
+    rule = 'alert tcp any any -> any any (content:"word{0}"; sid:{0};)\n'
+    (tmp_path / "many.rules").write_text("".join(map(rule.format, range(1, 300))))
+    (tmp_path / "graph.click").write_text(f"""{REQUIRE}
+        FromCapture("{packets}", STOP true) -> FlowClassifier -> TCPReassembler
+          -> all :: EventDispatcher -> Discard;
+        SnortRules(all.data, RULES many.rules);
+        DropPrivileges(nobody, KEEP net_raw);
+    """)
+
+    result = weir(tmp_path / "graph.click", wrapper=NO_LEAK_CHECK)
+
+    assert "read 4000 packets" in result.stderr
 
 
 @needs_root

@@ -21,6 +21,14 @@ using namespace std::chrono_literals;
 constexpr auto timeout = 10s;
 constexpr int pending = -1;
 
+// ThreadSanitizer delays a handler until the call that the signal interrupted has returned, and a
+// restarted call may never return. There the call fails with EINTR, and its thread repeats it.
+#ifdef __SANITIZE_THREAD__
+constexpr int handler_flags = 0;
+#else
+constexpr int handler_flags = SA_RESTART;
+#endif
+
 int job_signal() {
     return SIGRTMAX - 1;
 }
@@ -94,7 +102,7 @@ void on_every_thread(bool (*step)(), const char *purpose) {
     // The handler is never removed, since a signal that arrived late would then end the process.
     struct sigaction action {};
     action.sa_handler = run_job;
-    action.sa_flags = SA_RESTART;
+    action.sa_flags = handler_flags;
     sigaction(job_signal(), &action, nullptr);
 
     // Repeat until a pass finds no new thread, since threads may start meanwhile.
