@@ -28,9 +28,7 @@ weir_result weir_chain::describe(const snort::Delivery &delivery, weir_message &
     message.flow_number = descriptor.flow;
     message.application = application.data();
     if (delivery.is_note()) {
-        const auto note = weir::Bytes{delivery.bytes, descriptor.length}.load<snort::FlowNote>(0);
-        message.reason =
-            name_of(std::min(weir::EndReason{note.reason}, weir::EndReason::reload)).data();
+        message.reason = name_of(delivery.end_reason()).data();
         return WEIR_FLOW_END;
     }
     message.frame = delivery.bytes;

@@ -99,7 +99,7 @@ def test_a_second_graph_gets_the_annotations(chain):
 
     processes = [chain.run(first), chain.start(chain.host.command(second, SOCKET=chain.socket))]
 
-    assert [process.wait() for process in processes]
+    assert [process.wait().popen.returncode for process in processes] == [0, 0]
     assert chain.output("client") == [f for f in capture_r() if f[29] == 1]
     assert chain.output("server") == [f for f in capture_r() if f[29] == 2]
 

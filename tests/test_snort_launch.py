@@ -98,13 +98,11 @@ def test_an_alert_finds_its_flow_among_those_that_reuse_its_ports(run, action):
     frames = []
     for n, request in enumerate(requests):
         connection = Connection(client_isn=n << 24, server_isn=n << 25)
-        frames += talk(connection, request)
-    if action == "late":  # only a connection that was never closed gets late alerts from Snort
-        frames = []
-        for n, request in enumerate(requests):
-            connection = Connection(client_isn=n << 24, server_isn=n << 25)
+        if action == "late":  # only a connection that was never closed gets late alerts from Snort
             opening = [*connection.handshake(), connection.client.send(request)]
             frames += timed(opening, START + n * 9000 * SECOND)
+        else:
+            frames += talk(connection, request)
 
     result = run(frames, f"--on evil={action}")
 

@@ -3,8 +3,8 @@
 #include <click/args.hh>
 #include <click/confparse.hh>
 #include <click/handlercall.hh>
-#include <click/router.hh>
 #include <algorithm>
+#include "topology.hh"
 CLICK_DECLS
 
 namespace weir::anno {
@@ -29,8 +29,8 @@ bool writes_first_timestamp(Element &element) {
 } // namespace
 
 int flags_offset(const Element &any) {
-    for (int i = 0; i < any.router()->nelements(); ++i)
-        if (writes_first_timestamp(*any.router()->element(i)))
+    for (Element *element : host::all_elements(any))
+        if (writes_first_timestamp(*element))
             return 18;
     return 36;
 }

@@ -50,9 +50,10 @@ bool reads_times(Element &source) {
 
 /// DPDK's sources leave in the annotations what an earlier packet had there.
 bool leaves_stale_times(Element &source) {
+    if (!source.cast("FromDPDKDevice") && !source.cast("FromDPDKRing"))
+        return false;
     const std::vector<Element *> later = downstream_of(source);
-    return (source.cast("FromDPDKDevice") || source.cast("FromDPDKRing")) &&
-           std::none_of(later.begin(), later.end(),
+    return std::none_of(later.begin(), later.end(),
                         [](Element *element) { return element->cast("SetTimestamp"); });
 }
 
@@ -72,9 +73,13 @@ bool starts_with_ip(const Frame &frame) {
 
 /// Whether the bytes in the place of an EtherType name IP, ARP, a VLAN tag, MPLS or PPPoE.
 bool has_ether_type(Bytes bytes) {
-    static constexpr uint16_t types[] = {0x0800, 0x86dd, 0x0806, 0x8100, 0x88a8,
-                                         0x9100, 0x8847, 0x8848, 0x8864};
-    return bytes.size >= 14 && std::count(std::begin(types), std::end(types), bytes.be16(12)) != 0;
+    constexpr uint16_t arp = 0x0806, mpls_multicast = 0x8848;
+    if (bytes.size < 14)
+        return false;
+    const uint16_t type = bytes.be16(12);
+    return type == ether_type::ipv4 || type == ether_type::ipv6 || type == arp ||
+           ether_type::is_vlan_tag(type) || type == ether_type::mpls || type == mpls_multicast ||
+           type == ether_type::pppoe;
 }
 
 bool is_ip_over_ethernet(Frame frame) {
@@ -95,8 +100,8 @@ void FrameReader::survey(const Element &reader) {
     _has_own_source = !elements_of<Element>(reader, "SourceElement").empty();
     // Packets also come from elements such as FromSnort, so look at every source of the graph.
     std::vector<Element *> stock_sources;
-    for (int i = 0; i < reader.router()->nelements(); ++i)
-        if (Element *element = reader.router()->element(i); is_stock_source(*element))
+    for (Element *element : all_elements(reader))
+        if (is_stock_source(*element))
             stock_sources.push_back(element);
     _must_infer = _fixed_link || !stock_sources.empty() || has_header_elements(reader);
     for (Element *source : stock_sources)

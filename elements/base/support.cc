@@ -74,36 +74,6 @@ std::vector<int> threads_of(Element &element) {
     return threads;
 }
 
-std::vector<Element *> feeders_of(const Element &target) {
-    std::vector<Element *> feeders;
-    for (int i = 0; i < target.router()->nelements(); ++i) {
-        Element *element = target.router()->element(i);
-        for (int port = 0; port < element->noutputs(); ++port)
-            if (element->output_is_push(port) && element->output(port).element() == &target)
-                feeders.push_back(element);
-    }
-    for (int port = 0; port < target.ninputs(); ++port)
-        if (target.input_is_pull(port))
-            feeders.push_back(target.input(port).element());
-    return feeders;
-}
-
-std::vector<Element *> sources_of(const Element &target) {
-    std::vector<Element *> sources;
-    std::set<Element *> seen;
-    for (std::vector<Element *> pending = feeders_of(target); !pending.empty();) {
-        Element *element = pending.back();
-        pending.pop_back();
-        if (!seen.insert(element).second || element->cast("Idle"))
-            continue;
-        const std::vector<Element *> feeders = feeders_of(*element);
-        if (feeders.empty())
-            sources.push_back(element);
-        pending.insert(pending.end(), feeders.begin(), feeders.end());
-    }
-    return sources;
-}
-
 std::string setting_in(const String &text) {
     Vector<String> words;
     cp_spacevec(text, words);

@@ -54,11 +54,6 @@ void add_counter(Element &element, const char *name, const uint64_t &&value) = d
 /// Valid from `initialize` on.
 std::vector<int> threads_of(Element &element);
 
-/// One entry for each connection into `target`.
-std::vector<Element *> feeders_of(const Element &target);
-/// The elements upstream of `target` that nothing feeds, apart from any Idle.
-std::vector<Element *> sources_of(const Element &target);
-
 /// Every element of the graph that `cast`s to `name`, in declaration order.
 template <typename T>
 std::vector<T *> elements_of(const Element &any, const char *name) {

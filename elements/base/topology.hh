@@ -3,11 +3,25 @@
 // Questions about the shape of a graph. They follow push and pull connections alike, and are valid
 // from `initialize` on.
 #include <click/element.hh>
+#include <functional>
 #include <vector>
 CLICK_DECLS
 
 namespace weir::host {
 
+/// Every element of the graph, in declaration order.
+std::vector<Element *> all_elements(const Element &any);
+/// One entry for each connection into `target`.
+std::vector<Element *> feeders_of(const Element &target);
+/// One entry for each push connection out of `source`.
+std::vector<Element *> pushed_to_by(const Element &source);
+
+using Neighbours = std::function<std::vector<Element *>(const Element &)>;
+/// Every other element that steps to `neighbours` lead to, nearest first.
+std::vector<Element *> reachable_from(const Element &start, const Neighbours &neighbours);
+
+/// The elements upstream of `target` that nothing feeds, apart from any Idle.
+std::vector<Element *> sources_of(const Element &target);
 /// Every element from which packets can reach `target`, nearest first.
 std::vector<Element *> upstream_of(const Element &target);
 /// Every element that packets from `source` can reach, nearest first.

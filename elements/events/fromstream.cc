@@ -70,19 +70,15 @@ Packet *FromStream::make_packet(const weir::Event &event, const weir::Chunk &pie
                                 uint32_t engine) {
     const weir::Flow &flow = *event.flow;
     const weir::Direction direction = event.direction;
-    const size_t address_size = flow.key.ip_version == 4 ? 4 : 16;
+    const bool is_v4 = flow.key.ip_version == 4;
     weir::Bytes bytes = piece.bytes;
     if (_has_headers) {
-        const auto end = [&](weir::Direction sends) {
-            return weir::SegmentEnd{{flow.source(sends).data(), address_size},
-                                    flow.source_port(sends)};
-        };
         const auto number = [](uint64_t offset) {
             return weir::Seq(static_cast<uint32_t>(offset + 1));
         };
         std::vector<uint8_t> &datagram = _outboxes[engine].datagram;
         datagram.clear();
-        append_tcp_datagram(datagram, end(direction), end(opposite(direction)),
+        append_tcp_datagram(datagram, flow.key, flow.client ^ direction,
                             {number(piece.offset), number(flow.tcp[opposite(direction)].offset),
                              weir::tcp_flag::ack | weir::tcp_flag::psh, piece.bytes},
                             UINT16_MAX);
@@ -93,10 +89,10 @@ Packet *FromStream::make_packet(const weir::Event &event, const weir::Chunk &pie
         return nullptr;
     if (_has_headers) {
         weir::anno::set_link(*packet, weir::link_type::raw_ip);
-        packet->set_network_header(packet->data(), address_size == 4 ? weir::ipv4_header_size
-                                                                     : weir::ipv6_header_size);
+        packet->set_network_header(packet->data(),
+                                   is_v4 ? weir::ipv4_header_size : weir::ipv6_header_size);
     }
-    if (address_size == 4)
+    if (is_v4)
         packet->set_anno_u32(DST_IP_ANNO_OFFSET,
                              weir::Bytes{flow.destination(direction).data(), 4}.load<uint32_t>(0));
     packet->set_timestamp_anno(Timestamp::make_nsec(event.time));

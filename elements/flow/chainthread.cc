@@ -48,8 +48,12 @@ void ChainThread::push(PacketBatch *batch) {
     complete(sent);
 }
 
-void ChainThread::complete(PacketList &sent) const {
+void ChainThread::push_sent(PacketList &sent) const {
     sent.send(*_settings.classifier, _settings.is_running ? 2 : _settings.classifier->noutputs());
+}
+
+void ChainThread::complete(PacketList &sent) const {
+    push_sent(sent);
     for (ChainListener *listener : _settings.listeners)
         listener->after_batch(_number);
 }

@@ -61,8 +61,7 @@ class alignas(64) ChainThread {
             job(_engine);
             collect_sent(sent);
         }
-        sent.send(*_settings.classifier,
-                  _settings.is_running ? 2 : _settings.classifier->noutputs());
+        push_sent(sent);
     }
 
     Engine &engine() { return _engine; }
@@ -85,6 +84,8 @@ class alignas(64) ChainThread {
     };
 
     void process(PacketBatch *batch, PacketList &passed, PacketList &dropped, PacketList &sent);
+    /// Once the graph has stopped, it frees them instead.
+    void push_sent(PacketList &sent) const;
     void watch_for_splits(size_t count);
     void annotate(::Packet &packet, const Frame &frame, const Outcome &outcome) const;
     bool follows_real_time() const { return _uses_wall_clock || !_settings.live_sources.empty(); }

@@ -3,16 +3,13 @@
 #include <utility>
 #include "../base/chainelement.hh"
 #include "../base/support.hh"
+#include "../base/topology.hh"
 CLICK_DECLS
 
 namespace weir::host {
 
 void Drain::start(Element &classifier, int thread) {
-    Router &router = *classifier.router();
-    std::vector<Element *> all(router.nelements());
-    for (int i = 0; i < router.nelements(); ++i)
-        all[i] = router.element(i);
-    _queues.watch(all);
+    _queues.watch(all_elements(classifier));
     if (_queues.empty())
         return;
     _classifier = &classifier;

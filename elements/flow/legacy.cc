@@ -25,8 +25,7 @@ bool is_anonymous(const Element &element) {
     return name.find('@', name.rfind('/') + 1) != std::string::npos;
 }
 
-} // namespace
-
+/// The filters and actions of a chain that are in its plan, in the order of their numbers.
 std::vector<EventElement *> planned_elements(ChainElement &chain) {
     std::vector<EventElement *> planned;
     for (EventElement *element : elements_of<EventElement>(chain, "EventElement"))
@@ -36,6 +35,8 @@ std::vector<EventElement *> planned_elements(ChainElement &chain) {
               [](const EventElement *a, const EventElement *b) { return a->node() < b->node(); });
     return planned;
 }
+
+} // namespace
 
 Legacy::Legacy(ChainElement &chain, const Plan &plan, ChainElement &old_chain, const Plan &old_plan)
     : _plan(plan), _old_plan(old_plan), _nodes(plan.nodes().size()),

@@ -36,9 +36,6 @@ class Legacy {
     std::vector<std::function<void()>> _exchanges;
 };
 
-/// The filters and actions of a chain that are in its plan, in the order of their numbers.
-std::vector<EventElement *> planned_elements(ChainElement &chain);
-
 } // namespace weir::host
 
 CLICK_ENDDECLS

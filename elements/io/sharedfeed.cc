@@ -2,6 +2,7 @@
 #include "sharedfeed.hh"
 #include <tuple>
 #include "../base/support.hh"
+#include "../base/topology.hh"
 #include "../flow/flowclassifier.hh"
 #include "base/prefetch.hh"
 #include "base/spin.hh"

@@ -1,20 +1,12 @@
 #include <click/config.h>
 #include "relayelement.hh"
 #include <cstring>
-#include <set>
 #include "../base/support.hh"
+#include "../base/topology.hh"
 #include "../flow/flowclassifier.hh"
 CLICK_DECLS
 
 namespace {
-
-std::vector<Element *> receivers_of(const Element &element) {
-    std::vector<Element *> receivers;
-    for (int port = 0; port < element.noutputs(); ++port)
-        if (element.output_is_push(port))
-            receivers.push_back(element.output(port).element());
-    return receivers;
-}
 
 std::vector<Element *> senders_of(const Element &element) {
     if (element.ninputs() > 0 && element.input_is_pull(0))
@@ -22,18 +14,11 @@ std::vector<Element *> senders_of(const Element &element) {
     return weir::host::feeders_of(element);
 }
 
-/// Searches breadth first. Only push connections count, since they keep a packet on its thread.
-FlowClassifier *nearest_classifier(Element &start,
-                                   std::vector<Element *> (*neighbours_of)(const Element &)) {
-    std::vector<Element *> queue{&start};
-    std::set<Element *> seen{&start};
-    for (size_t next = 0; next < queue.size(); ++next) {
-        if (void *found = queue[next]->cast("FlowClassifier"))
+/// Only push connections count, since they keep a packet on its thread.
+FlowClassifier *nearest_classifier(Element &start, const weir::host::Neighbours &neighbours) {
+    for (Element *element : weir::host::reachable_from(start, neighbours))
+        if (void *found = element->cast("FlowClassifier"))
             return static_cast<FlowClassifier *>(found);
-        for (Element *neighbour : neighbours_of(*queue[next]))
-            if (seen.insert(neighbour).second)
-                queue.push_back(neighbour);
-    }
     return nullptr;
 }
 
@@ -44,7 +29,7 @@ void *RelayElement::cast(const char *name) {
 }
 
 int RelayElement::initialize(ErrorHandler *) {
-    _classifier = nearest_classifier(*this, receivers_of);
+    _classifier = nearest_classifier(*this, weir::host::pushed_to_by);
     if (!_classifier)
         _classifier = nearest_classifier(*this, senders_of);
     return 0;

@@ -118,11 +118,7 @@ weir::Classification FromChain::classification_of(const Packet &packet) const {
 
 void FromChain::end_flow(const Delivery &note) {
     const weir::io::snort::Label &label = _reader->label();
-    const auto reason =
-        weir::Bytes{note.bytes, note.descriptor.length}.load<weir::io::snort::FlowNote>(0).reason;
-    const weir::Ending ending{
-        weir::FlowId{label.flow}, note.descriptor.time,
-        std::min(static_cast<weir::EndReason>(reason), weir::EndReason::reload)};
+    const weir::Ending ending{weir::FlowId{label.flow}, note.descriptor.time, note.end_reason()};
     for (FlowClassifier *chain : _chains)
         chain->end_classified(ending, label.app_proto());
 }

@@ -4,6 +4,7 @@
 #include <set>
 #include <stdexcept>
 #include "../base/support.hh"
+#include "../base/topology.hh"
 #include "../flow/flowclassifier.hh"
 #include "fromsnort.hh"
 #include "tosnort.hh"

@@ -24,11 +24,6 @@ auto fixed_part_of(const Options &options) {
         decode.verify_checksums, decode.fragment_timeout, decode.fragment_memory);
 }
 
-auto timeouts_of(const FlowOptions &flows) {
-    return std::tie(flows.idle_timeout, flows.tcp_timeout, flows.handshake_timeout,
-                    flows.closed_timeout, flows.active_timeout, flows.inspected_timeout);
-}
-
 } // namespace
 
 bool Engine::Core::can_revise(const Options &options) const {
@@ -43,11 +38,9 @@ std::shared_ptr<Revision> Engine::Core::prepare(Options options, const Plan &pla
 }
 
 void Engine::Core::revise(Revision &revision, const std::vector<Inheritance> &inheritance) {
-    const FlowOptions &changed = revision.options.flows;
-    const bool has_new_timeouts = timeouts_of(changed) != timeouts_of(_options.flows);
-    _options.flows = changed;
+    _options.flows = revision.options.flows;
     _options.tcp = revision.options.tcp;
-    _expiry.set_timeouts(changed);
+    const bool has_new_timeouts = _expiry.set_timeouts(_options.flows);
     if (_options.tcp)
         _tcp.set_options(*_options.tcp);
     if (_layers)

@@ -12,13 +12,9 @@ namespace {
 class StandInPacket {
   public:
     explicit StandInPacket(const Flow &flow) {
-        const size_t address_size = flow.key.ip_version == 4 ? 4 : 16;
-        const Bytes client{flow.source(to_server).data(), address_size};
-        const Bytes server{flow.destination(to_server).data(), address_size};
         // A TCP header starts with its ports, and so serves UDP and SCTP too.
-        append_tcp_datagram(_bytes, {client, flow.source_port(to_server)},
-                            {server, flow.destination_port(to_server)},
-                            {Seq(), Seq(), tcp_flag::syn, {}}, UINT16_MAX);
+        append_tcp_datagram(_bytes, flow.key, flow.client, {Seq(), Seq(), tcp_flag::syn, {}},
+                            UINT16_MAX);
         const size_t header_size = flow.key.ip_version == 4 ? ipv4_header_size : ipv6_header_size;
         if (flow.key.is_icmp()) {
             _bytes[header_size] = flow.source_port(to_server);

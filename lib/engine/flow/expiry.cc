@@ -1,6 +1,7 @@
 #include "engine/flow/expiry.hh"
 
 #include <algorithm>
+#include <tuple>
 
 #include "engine/tcp/connection.hh"
 
@@ -51,13 +52,15 @@ Expiry::Expiry(FlowTable &flows, const FlowOptions &options)
     set_timeouts(options);
 }
 
-void Expiry::set_timeouts(const FlowOptions &options) {
+bool Expiry::set_timeouts(const FlowOptions &options) {
+    const std::tuple before(_active, _inspected, _idle);
     _active = span_of(options.active_timeout);
     _inspected = span_of(options.inspected_timeout);
     _idle[false] = {span_of(options.idle_timeout), span_of(options.idle_timeout),
                     span_of(options.closed_timeout)};
     _idle[true] = {span_of(options.handshake_timeout), span_of(options.tcp_timeout),
                    span_of(options.closed_timeout)};
+    return before != std::tie(_active, _inspected, _idle);
 }
 
 Time Expiry::final_deadline(const FlowRecord &flow) const {

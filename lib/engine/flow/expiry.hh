@@ -26,8 +26,8 @@ class Expiry {
   public:
     Expiry(FlowTable &flows, const FlowOptions &options);
 
-    /// Call `refile` for each flow afterwards.
-    void set_timeouts(const FlowOptions &options);
+    /// Returns whether any has changed. If so, call `refile` for each flow.
+    bool set_timeouts(const FlowOptions &options);
     void refile(Slot slot);
 
     /// When the flow times out, or else becomes dormant.

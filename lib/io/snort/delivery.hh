@@ -3,7 +3,10 @@
 
 #include <sys/time.h>
 
+#include <algorithm>
+
 #include "io/snort/protocol.hh"
+#include "weir/flow.hh"
 
 namespace weir::io::snort {
 
@@ -15,6 +18,11 @@ struct Delivery {
 
     bool has(uint16_t flags) const { return (descriptor.flags & flags) != 0; }
     bool is_note() const { return has(flag::note); }
+    /// For a note that a flow is over.
+    EndReason end_reason() const {
+        const auto note = Bytes{bytes, descriptor.length}.load<FlowNote>(0);
+        return std::min(EndReason{note.reason}, EndReason::reload);
+    }
     timeval time() const { return to_timeval(descriptor.time); }
     /// Snort is told that a flow's client is on interface 0 and its server on interface 1.
     int ingress() const { return has(flag::from_server) ? 1 : 0; }

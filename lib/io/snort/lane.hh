@@ -131,6 +131,7 @@ class Lane {
     void release();
     void release_parked();
     bool must_park(const Record &record) const;
+    void park(const Parked &parked);
     void leave(const Record &record, uint32_t handle);
     void hand_back(const Record &record);
 

@@ -136,14 +136,17 @@ void Lane::free_copy(Record &record) {
         const Record &record = _queue[_queue.head()];
         if (record.stage == Stage::inside && !record.held)
             break;
-        if (!must_park(record)) {
+        if (must_park(record))
+            park({_queue.head(), record, steady_now()});
+        else
             leave(record, _queue.head());
-            continue;
-        }
-        _parked.push_back({_queue.head(), record, steady_now()});
-        if (record.offer.in_flow)
-            _parked_flows.insert(record.offer.flow);
     }
+}
+
+void Lane::park(const Parked &parked) {
+    _parked.push_back(parked);
+    if (parked.record.offer.in_flow)
+        _parked_flows.insert(parked.record.offer.flow);
 }
 
 inline bool Lane::must_park(const Record &record) const {
@@ -155,13 +158,10 @@ inline bool Lane::must_park(const Record &record) const {
     _parked_have_changed = false;
     _parked_flows.clear();
     for (const Parked &parked : std::exchange(_parked, {})) {
-        if (!must_park(parked.record)) {
+        if (must_park(parked.record))
+            park(parked);
+        else
             leave(parked.record, parked.handle);
-            continue;
-        }
-        _parked.push_back(parked);
-        if (parked.record.offer.in_flow)
-            _parked_flows.insert(parked.record.offer.flow);
     }
 }
 

@@ -134,21 +134,23 @@ void Supervisor::start(Process &process) {
 }
 
 void Supervisor::read_alerts() {
+    for (Process &process : _processes)
+        if (process.child)
+            read_output(process);
+}
+
+void Supervisor::read_output(Process &process) {
     const auto parse = _command.version() == 2 ? parse_snort2_alert : parse_snort3_alert;
-    for (Process &process : _processes) {
-        if (!process.child)
-            continue;
-        process.child->read_output([&](std::string_view line) {
-            if (std::optional<Alert> alert = _needs.reports_alerts ? parse(line) : std::nullopt)
-                _listener.alert(std::move(*alert));
-            else if (!trimmed(line).empty())
-                _listener.print(std::string(line));
-        });
-    }
+    process.child->read_output([&](std::string_view line) {
+        if (std::optional<Alert> alert = _needs.reports_alerts ? parse(line) : std::nullopt)
+            _listener.alert(std::move(*alert));
+        else if (!trimmed(line).empty())
+            _listener.print(std::string(line));
+    });
 }
 
 void Supervisor::read(Process &process) {
-    read_alerts();
+    read_output(process);
     process.child->read_errors([&](std::string_view line) {
         if (!trimmed(line).empty())
             _listener.print(std::string(line));

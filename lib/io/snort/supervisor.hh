@@ -81,6 +81,7 @@ class Supervisor {
 
     void start(Process &process);
     void read(Process &process);
+    void read_output(Process &process);
     void watch(Process &process, const std::vector<Peer> &attached);
     void bury(Process &process, int status, bool is_fruitless);
     std::optional<int> read_test();

@@ -121,14 +121,19 @@ Envelope Envelope::reversed() const {
     return other;
 }
 
-void Envelope::build(const FlowKey &key, unsigned sender, const SegmentContent &segment,
-                     std::vector<uint8_t> &frame) const {
+void append_tcp_datagram(std::vector<uint8_t> &frame, const FlowKey &key, unsigned sender,
+                         const SegmentContent &segment, uint16_t window) {
     const auto end = [&](unsigned which) {
         return SegmentEnd{{key.address[which].data(), key.ip_version == 4 ? 4U : 16U},
                           key.port[which]};
     };
+    append_tcp_datagram(frame, end(sender), end(sender ^ 1), segment, window);
+}
+
+void Envelope::build(const FlowKey &key, unsigned sender, const SegmentContent &segment,
+                     std::vector<uint8_t> &frame) const {
     frame.insert(frame.end(), _header.begin(), _header.begin() + _header_size);
-    append_tcp_datagram(frame, end(sender), end(sender ^ 1), segment, _window);
+    append_tcp_datagram(frame, key, sender, segment, _window);
 }
 
 } // namespace weir::packet

@@ -33,6 +33,9 @@ struct SegmentEnd {
 /// Appends the IP header, the TCP header and the payload. A RST has no window.
 void append_tcp_datagram(std::vector<uint8_t> &frame, const SegmentEnd &from, const SegmentEnd &to,
                          const SegmentContent &segment, uint16_t window);
+/// The same, from the end `sender` of a key to its other end.
+void append_tcp_datagram(std::vector<uint8_t> &frame, const FlowKey &key, unsigned sender,
+                         const SegmentContent &segment, uint16_t window);
 
 /// What one end's packets look like, beyond the flow's key.
 class Envelope {
