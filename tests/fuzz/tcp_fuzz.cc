@@ -83,6 +83,7 @@ class Auditor {
         if (!event.flow)
             return;
         FlowAudit &flow = _flows[event.flow->serial];
+        _by_slot[event.slot] = &flow;
         EXPECT_FALSE(flow.ended) << line_of(event);
         flow.starts += event.kind == EventKind::start;
         if (event.kind == EventKind::data || event.kind == EventKind::close)
@@ -92,6 +93,13 @@ class Auditor {
             flow.ended = true;
             ++_ended;
             _packets += event.flow->packets[to_server] + event.flow->packets[to_client];
+        }
+    }
+    /// A connection that was picked up may be delivered again from an earlier start.
+    void restart(uint32_t slot) {
+        for (StreamAudit &stream : _by_slot.at(slot)->streams) {
+            stream.offset = 0;
+            stream.has_restarted = true;
         }
     }
     void expect_settled(const Counters &counters) const {
@@ -104,6 +112,7 @@ class Auditor {
     struct StreamAudit {
         uint64_t offset = 0;
         bool closed = false;
+        bool has_restarted = false; ///< since its last event
     };
     struct FlowAudit {
         std::array<StreamAudit, 2> streams;
@@ -115,11 +124,9 @@ class Auditor {
         const Chunk &chunk = event.chunk;
         EXPECT_FALSE(stream.closed) << line_of(event);
         stream.closed = event.kind == EventKind::close;
-        // A connection that was picked up may be delivered again from an earlier start.
         const auto &[client, server] = event.flow->tcp;
-        const bool may_restart = client.retained && !(client.saw_start && server.saw_start);
-        if (may_restart && !stream.closed && chunk.offset == chunk.gap)
-            stream.offset = 0;
+        EXPECT_FALSE(std::exchange(stream.has_restarted, false) && client.saw_start &&
+                     server.saw_start);
         EXPECT_GE(chunk.offset, stream.offset);
         if (stream.closed)
             return;
@@ -130,8 +137,20 @@ class Auditor {
     }
 
     std::map<uint64_t, FlowAudit> _flows;
+    std::map<uint32_t, FlowAudit *> _by_slot;
     uint64_t _ended = 0;
     uint64_t _packets = 0;
+};
+
+class Witness final : public Subscriber {
+  public:
+    explicit Witness(Auditor &auditor) : _auditor(auditor) {}
+
+    void handle(const Event &event, Control &) override { _auditor.see(event); }
+    void restart(uint32_t slot) override { _auditor.restart(slot); }
+
+  private:
+    Auditor &_auditor;
 };
 
 /// Stored bytes are as true as delivered ones.
@@ -178,7 +197,11 @@ Lines replay(const Options &options, const Traffic &traffic, Tape script, size_t
     const EventSet all = every_event();
     Auditor auditor;
     Plan plan;
-    plan.on(all, [&](const Event &event, Control &) { auditor.see(event); });
+    Subscription witness;
+    witness.events = all;
+    witness.stateless = true;
+    witness.make = [&](const Options &) { return std::make_unique<Witness>(auditor); };
+    plan.add(plan.add(Scope{}), witness);
     Subscription meddler;
     meddler.events = all;
     meddler.sends = true;
@@ -225,6 +248,10 @@ std::vector<std::string> seeds() {
         for (const char setting : {0, 1, 2})
             inputs.push_back(
                 Data(settings_size, setting).append(u8(32)).append(32, 0).append(steps));
+    // The meddler unsubscribes, since its history would forbid a restart. The restart then leaves
+    // all of the client's bytes behind a hole, until the flow ends.
+    inputs.push_back(Data(settings_size, 1) + u8(1) + u8(11) + step(1, ack, 0, 200, 144) +
+                     step(0, ack, 12900, 1, 200) + step(0, ack, 50, 0, 1));
     return inputs;
 }
 // NOLINTEND(performance-inefficient-string-concatenation)
