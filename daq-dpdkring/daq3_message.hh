@@ -13,6 +13,7 @@ struct Daq3Message {
     void describe();
 
     Delivery delivery{};
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): `describe` sets its type
     DAQ_Msg_t message{};
     bool is_fresh = false; ///< Snort got it in its latest batch, and has given no verdict
 
