@@ -166,6 +166,14 @@ def test_bytes_behind_a_hole_are_kept(daemons, tmp_path):
             "hit :: SnortRules(all.data, r.rules);",
             "ParseTLS(all.data); hit :: SnortRules(all.data, r.rules);",
         ),
+        (
+            "hit :: StreamMatch(all.data, p.txt);",
+            "hit :: StreamMatch(all.data, p.txt, MEMORY 9MB);",
+        ),
+        (
+            "hit :: SnortRules(all.data, r.rules);",
+            "hit :: SnortRules(all.data, r.rules, WORK 99, MATCH_LIMIT 5000);",
+        ),
     ],
 )
 def test_a_match_that_spans_a_swap_is_found(daemons, tmp_path, old, new):
@@ -185,16 +193,56 @@ def test_a_match_that_spans_a_swap_is_found(daemons, tmp_path, old, new):
     assert pick(daemons.records("alerts.json"), "alert.signature_id") == [1]
 
 
+@pytest.mark.parametrize("event", ["web.data", "body"])
+def test_a_match_is_found_when_names_and_arguments_change_together(daemons, tmp_path, event):
+    (tmp_path / "p.txt").write_text("1:/FORBIDDEN/\n")
+    (tmp_path / "more.txt").write_text("2:/other/\n1:/FORBIDDEN/\n")
+    graph = GRAPH.replace("Discard", 'web :: EventDispatcher(SCOPE "port 80") -> Discard')
+    graph += f"""http :: ParseHTTP(web.data); body :: EventFilter(http.body, "length > 0");
+        hit :: StreamMatch({event}, p.txt); AlertLog(hit, alerts.json);"""
+    changed = graph.replace("web", "wide").replace("port 80", "tcp")
+    changed = changed.replace("hit", "found").replace("p.txt", "more.txt")
+    request = b"POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\nFORBIDDEN"
+
+    across_a_swap(daemons, graph, changed, *cut_in_two(request, -5))
+
+    assert pick(daemons.records("alerts.json"), "alert.signature_id") == [1]
+
+
+def test_the_limit_of_an_inspector_that_keeps_its_flows_changes(daemons, tmp_path):
+    (tmp_path / "p.txt").write_text("1:/FORBIDDEN/\n")
+    graph = GRAPH + "AlertLog(hit); AnomalyLog(all.error, errors.json);"
+    graph += "hit :: StreamMatch(all.data, p.txt);"
+    first, second = numbered(2)
+    before = [*first.handshake(), first.client.send(b"a")]
+    after = [*second.handshake(), second.client.send(b"b"), first.client.send(b"c")]
+    process = start(daemons, graph)
+    daemons.send(before)
+    daemons.records("data.json", 1)
+
+    assert daemons.hot_swap(graph.replace("p.txt", "p.txt, MEMORY 1"))
+    daemons.send(after)
+    daemons.records("data.json", 3)
+
+    process.stop()
+    # There is room for one stream, so each evicts the other's state.
+    assert pick(daemons.records("errors.json"), "src_ip", "anomaly.event")[-1] == (
+        "10.1.0.1",
+        "state_evicted",
+    )
+
+
 def test_an_inspector_that_starts_afresh_says_so(daemons, tmp_path):
     (tmp_path / "p.txt").write_text("1:/FORBIDDEN/\n")
+    (tmp_path / "r.rules").write_text('alert tcp any any -> any any (content:"other"; sid:1;)\n')
     graph = (
         GRAPH
         + "hit :: StreamMatch(all.data, p.txt); AlertLog(hit); AnomalyLog(all.error, errors.json);"
     )
 
-    across_a_swap(
-        daemons, graph, graph.replace("p.txt", "p.txt, MEMORY 9MB"), *cut_in_two(b"FORBIDDEN", 4)
-    )
+    changed = graph.replace("StreamMatch(all.data, p.txt)", "SnortRules(all.data, r.rules)")
+
+    across_a_swap(daemons, graph, changed, *cut_in_two(b"FORBIDDEN", 4))
 
     assert pick(daemons.records("errors.json"), "anomaly.event") == ["state_evicted"]
 

@@ -102,8 +102,6 @@ void StreamMatch::replace(const std::shared_ptr<const weir::detect::PatternSet> 
 
 std::function<void()> StreamMatch::inherit(EventElement &old) {
     auto &other = static_cast<StreamMatch &>(old);
-    if (_memory != other._memory)
-        return {};
     return [this, &other] {
         std::swap(_matchers, other._matchers);
         std::swap(_counters, other._counters);

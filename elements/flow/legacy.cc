@@ -2,7 +2,6 @@
 #include "legacy.hh"
 #include <algorithm>
 #include <cstring>
-#include <map>
 #include <set>
 #include "../base/chainhead.hh"
 #include "../base/eventdispatcher.hh"
@@ -46,13 +45,15 @@ Legacy::Legacy(ChainElement &chain, const Plan &plan, ChainElement &old_chain, c
 }
 
 void Legacy::pair_dispatchers(ChainElement &chain, ChainElement &old_chain) {
-    for (const bool by_name : {true, false}) {
+    enum class By : uint8_t { name, scope, order };
+    for (const By by : {By::name, By::scope, By::order}) {
         for (const EventDispatcher *dispatcher : dispatchers_of(chain)) {
             Inheritance &node = _nodes[dispatcher->node()];
             for (const EventDispatcher *old : dispatchers_of(old_chain)) {
                 const bool has_same_scope = dispatcher->filter() == old->filter();
                 if (node.predecessor != Plan::none || _is_taken[old->node()] ||
-                    !(by_name ? dispatcher->name() == old->name() : has_same_scope))
+                    (by == By::name && dispatcher->name() != old->name()) ||
+                    (by == By::scope && !has_same_scope))
                     continue;
                 node = {old->node(), has_same_scope};
                 _is_taken[old->node()] = true;
@@ -70,22 +71,39 @@ void Legacy::pair_elements(const std::vector<EventElement *> &elements,
     const auto description = [](const EventElement &element) {
         return element.class_name() + ("(" + to_std(element.settings()));
     };
-    std::multimap<std::string, EventElement *> candidates;
+    Candidates candidates;
     for (EventElement *old : old_elements) {
         const std::string name = to_std(old->name());
         candidates.emplace(names.count(name) != 0 ? name : description(*old), old);
     }
+    const auto key_of = [&](const EventElement &element) {
+        const std::string name = to_std(element.name());
+        return candidates.count(name) != 0 ? name : description(element);
+    };
+    // The filters that no element asks for are filed under their class alone.
+    std::set<std::string> keys;
+    for (const EventElement *element : elements)
+        keys.insert(key_of(*element));
+    Candidates leftovers;
+    for (const auto &[key, old] : candidates)
+        if (keys.count(key) == 0 && old->is_filter())
+            leftovers.emplace(old->class_name(), old);
 
     // A parent comes before its children, and so has been paired when they are.
-    for (EventElement *element : elements) {
-        const std::string name = to_std(element->name());
-        auto [candidate, end] =
-            candidates.equal_range(candidates.count(name) != 0 ? name : description(*element));
-        while (candidate != end && !take(*element, *candidate->second))
-            ++candidate;
-        if (candidate != end)
+    for (EventElement *element : elements)
+        if (!take_one(*element, candidates, key_of(*element)))
+            take_one(*element, leftovers, element->class_name());
+}
+
+/// Takes a predecessor out of those that are filed under `key`. Returns whether one would do.
+bool Legacy::take_one(EventElement &element, Candidates &candidates, const std::string &key) {
+    for (auto [candidate, end] = candidates.equal_range(key); candidate != end; ++candidate) {
+        if (take(element, *candidate->second)) {
             candidates.erase(candidate);
+            return true;
+        }
     }
+    return false;
 }
 
 /// Makes `old` the element's predecessor, if it has the same place in its tree.

@@ -1,6 +1,7 @@
 #ifndef WEIR_LEGACY_HH
 #define WEIR_LEGACY_HH
 #include <functional>
+#include <map>
 #include <vector>
 #include "../base/chainelement.hh"
 #include "../base/eventelement.hh"
@@ -12,6 +13,7 @@ namespace weir::host {
 ///
 /// Each element looks for a predecessor of its class that names the same event: the one with its
 /// name, or else one with its settings. Click numbers anonymous elements, so their names say nothing.
+/// A filter or a dispatcher that finds neither takes one that is left over.
 class Legacy {
   public:
     /// Both chains must be initialised. It may throw, as `EventElement::inherit` may.
@@ -23,9 +25,12 @@ class Legacy {
     void exchange() const;
 
   private:
+    using Candidates = std::multimap<std::string, EventElement *>;
+
     void pair_dispatchers(ChainElement &chain, ChainElement &old_chain);
     void pair_elements(const std::vector<EventElement *> &elements,
                        const std::vector<EventElement *> &old_elements);
+    bool take_one(EventElement &element, Candidates &candidates, const std::string &key);
     bool take(EventElement &element, EventElement &old);
     bool keeps_provider(const Subscription &client, const Subscription &old_client);
 

@@ -119,11 +119,7 @@ std::function<void()> SnortRules::prepare(const std::shared_ptr<const RuleIndex>
 
 std::function<void()> SnortRules::inherit(EventElement &old) {
     auto &other = static_cast<SnortRules &>(old);
-    const auto limits_of = [](const SnortRules &rules) {
-        return std::tie(rules._limits.match_limit, rules._limits.work_per_byte,
-                        rules._limits.memory);
-    };
-    if (limits_of(*this) != limits_of(other))
+    if (_limits.memory != other._limits.memory)
         return {};
     // Open flows know their flowbits by number.
     const bool has_same_bits = _index->set().bit_numbers == other._index->set().bit_numbers;

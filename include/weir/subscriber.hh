@@ -37,8 +37,8 @@ class Subscriber {
     }
     /// Introduces a subscriber that has this one as its `Subscription::provider`.
     virtual void add_client(NodeId, Subscriber &) {}
-    /// For a provider that stays through a change of plan, in place of the `successor` that the new
-    /// plan has made: forget the clients, and get ready for those of the new plan.
+    /// It stays through a change of plan, in place of the `successor` that the new plan has made,
+    /// and takes that one's limits. A provider also forgets its clients, to get those of the new plan.
     virtual void stand_in_for(const Subscriber & /*successor*/) {}
     /// The `PerFlow` that it reads at most packets, if any. The engine asks once, and then fetches
     /// a flow's entry into the cache ahead of each packet.

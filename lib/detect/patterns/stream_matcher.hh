@@ -38,6 +38,9 @@ class StreamMatcher final : public Subscriber {
 
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override;
+    void stand_in_for(const Subscriber &successor) override {
+        _memory = dynamic_cast<const StreamMatcher &>(successor)._memory;
+    }
     SlotArray hot_state() const override { return _current->handles(); }
     void expect_data(uint32_t slot, Direction direction) const override;
 

@@ -76,6 +76,7 @@ class Detector {
     bool is_inline() const { return _inline; }
     uint32_t generation() const { return _generation; }
     void adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner);
+    void take_budgets(const Detector &other) { _budgets = other._budgets; }
     /// Moves a match state to the current rule set after a reload. Only the record of which rules
     /// have fired is kept.
     void renew(MatchState &match_state, const RuleGroup &group) const;
@@ -181,7 +182,7 @@ class Detector {
     Contexts<BitSet> _bits;
     const bool _inline;
     const uint32_t _thread;
-    const BudgetPolicy _budgets;
+    BudgetPolicy _budgets;
     RuleCounters &_counters;
 
     /// A per-rule index into the candidates. If `collect_count` equals `_collect_count`, the rule is a

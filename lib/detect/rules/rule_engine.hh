@@ -27,6 +27,9 @@ class RuleEngine final : public LayerClient {
         return _streams.before_parsing(event, control);
     }
     void forget(uint32_t slot) override;
+    void stand_in_for(const Subscriber &successor) override {
+        _detector.take_budgets(dynamic_cast<const RuleEngine &>(successor)._detector);
+    }
     SlotArray hot_state() const override { return _streams.flows(); }
     void expect_parsing(uint32_t slot, Direction direction) const override {
         _streams.expect_parsing(slot, direction);

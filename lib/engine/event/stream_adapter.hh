@@ -22,6 +22,9 @@ class StreamAdapter final : public Subscriber {
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override;
     void restart(uint32_t slot) override;
+    void stand_in_for(const Subscriber &successor) override {
+        _reader->stand_in_for(*dynamic_cast<const StreamAdapter &>(successor)._reader);
+    }
     void flush() override { _reader->flush(); }
 
   private:
