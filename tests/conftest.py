@@ -7,13 +7,17 @@ from pathlib import Path
 import pytest
 
 from support.captures import pcap
+from support.certificates import Authority
 from support.chain import chain_on
 from support.daemon import Daemons, can_unshare
+from support.etcd import Etcd
 from support.host import CLICK, ROOT, Host
 from support.installed import Installation, run
 from support.layers import Modules
 from support.monitor import watch
 from support.network import Network, can_make_namespaces, system_tool
+from support.nginx import Nginx
+from support.proxy import Proxies, Servers
 from support.shared import EXPECTED, SHARED
 from support.tls import handshakes
 
@@ -140,3 +144,38 @@ def daemons(weir, each_host):
         pytest.skip("no privilege to make a network namespace")
     with chain_on(each_host, weir.binary.parent) as chain:
         yield Daemons(chain)
+
+
+@pytest.fixture
+def servers(tmp_path):
+    """Starts programs in `tmp_path`, and kills them at the end."""
+    with Servers(tmp_path) as started:
+        yield started
+
+
+@pytest.fixture
+def proxy(each_host, servers):
+    """Starts proxy graphs on each host. At the end, those that are left must stop cleanly."""
+    proxies = Proxies(each_host, servers)
+    yield proxies
+    proxies.stop()
+
+
+@pytest.fixture
+def nginx(servers):
+    """Starts an origin server for each call: see `Nginx`."""
+    if not system_tool("nginx"):
+        pytest.skip("nginx is not installed")
+    return partial(Nginx, servers)
+
+
+@pytest.fixture
+def etcd(servers):
+    if not shutil.which("etcd"):
+        pytest.skip("etcd is not installed")
+    return Etcd(servers)
+
+
+@pytest.fixture
+def authority(tmp_path):
+    return Authority(tmp_path / "authority")
