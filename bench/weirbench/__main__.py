@@ -8,9 +8,11 @@ import sys
 from pathlib import Path
 
 from . import report
-from .results import Comparison, Missing, Result
+from .proxy.loads import LOADS
+from .results import Comparison, Missing, Result, Throughput
 from .settings import WORK, Settings
 from .suites import SUITES
+from .suites.proxy import PEERS
 from .workloads import PLANS
 
 
@@ -19,7 +21,8 @@ def parse() -> tuple[list[str], Settings, Path]:
     parser = argparse.ArgumentParser(
         prog="bench/run",
         description="Times Weir beside its peers, and prints the results as Markdown.",
-        epilog="CLICK=BINARY names a FastClick for the fastclick suite. SNORT and THESIS_SNORT "
+        epilog="Suites may also come first, as in `bench/run proxy`. CLICK=BINARY names a "
+        "FastClick for the fastclick, functions and proxy suites. SNORT and THESIS_SNORT "
         "name the binaries for the snort suite.",
     )
     add = parser.add_argument
@@ -30,19 +33,43 @@ def parse() -> tuple[list[str], Settings, Path]:
     add("--seed", type=int, default=1, help="of the workloads (default: %(default)s)")
     add("--cpu", type=int, default=cpus[-1], help="the core to run on (default: %(default)s)")
     add("--out", type=Path, default=WORK, help="where results.* go (default: build/bench)")
-    args = parser.parse_args()
+    add = parser.add_argument_group("the proxy suite").add_argument
+    add("--loads", nargs="+", choices=LOADS, default=list(LOADS), help="default: all")
+    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="default: both; may be none")
+    add("--seconds", type=int, default=Settings.seconds, help="of each run (default: %(default)s)")
+    words = sys.argv[1:]
+    if words and not words[0].startswith("-"):
+        words.insert(0, "--suites")
+    args = parser.parse_args(words)
+    if args.seconds < 1:
+        parser.error("--seconds must be positive")
     if args.repeats < 1 or not 0 < args.scale < math.inf or args.seed < 0:
         parser.error("--repeats and --scale must be positive, and --seed not negative")
     if args.cpu not in cpus:
         parser.error(f"--cpu must be one of {cpus}")
-    settings = Settings(args.workloads, args.repeats, args.scale, args.seed, args.cpu)
+    settings = Settings(
+        args.workloads,
+        args.repeats,
+        args.scale,
+        args.seed,
+        args.cpu,
+        args.loads,
+        args.peers,
+        args.seconds,
+    )
     return args.suites, settings, args.out
 
 
 def weir_failed(result: Result) -> bool:
-    if isinstance(result, Comparison):
+    if isinstance(result, Comparison | Throughput):
         return bool(result.weir.failure)
     return isinstance(result, Missing) and result.failed
+
+
+def title(result: Result) -> str:
+    if isinstance(result, Comparison):
+        return f"{result.peer.name} on {result.workload}"
+    return result.workload if isinstance(result, Throughput) else result.name
 
 
 def main() -> int:
@@ -52,12 +79,7 @@ def main() -> int:
     for suite in suites:
         for result in SUITES[suite](settings):
             results.append(result)
-            done = (
-                f"{result.peer.name} on {result.workload}"
-                if isinstance(result, Comparison)
-                else result.name
-            )
-            print(f"{suite}: {done}", file=sys.stderr)
+            print(f"{suite}: {title(result)}", file=sys.stderr)
 
     about = report.machine()
     markdown = report.as_markdown(results, settings, about)

@@ -7,8 +7,9 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from statistics import median
 
-from .results import Comparison, Figure, Missing, Result, Side, Speedup
+from .results import Comparison, Figure, Missing, Result, Service, Side, Speedup, Throughput
 from .settings import ROOT, Settings
 
 
@@ -21,13 +22,15 @@ def machine() -> dict[str, str]:
         "libnids": _version("dpkg-query", "--show", "--showformat=${Version}", "libnids-dev"),
         "Suricata": _version("suricata", "-V"),
         "tcpflow": _version("tcpflow", "-V"),
+        "nginx": _version("dpkg-query", "--show", "--showformat=${Version}", "nginx"),
+        "HAProxy": _version("dpkg-query", "--show", "--showformat=${Version}", "haproxy"),
     }
 
 
 def as_json(results: Sequence[Result], settings: Settings, about: dict[str, str]) -> str:
     rows = [
         {"type": type(result).__name__.lower(), **asdict(result)}
-        | ({"ratio": result.ratio} if isinstance(result, Comparison) else {})
+        | ({"ratio": result.ratio} if isinstance(result, Comparison | Throughput) else {})
         for result in results
     ]
     return json.dumps({"machine": about, "settings": asdict(settings), "results": rows}, indent=1)
@@ -35,6 +38,8 @@ def as_json(results: Sequence[Result], settings: Settings, about: dict[str, str]
 
 def as_markdown(results: Sequence[Result], settings: Settings, about: dict[str, str]) -> str:
     comparisons = [result for result in results if isinstance(result, Comparison)]
+    throughputs = [result for result in results if isinstance(result, Throughput)]
+    figures = [result for result in results if not isinstance(result, Comparison | Throughput)]
     sections = [
         ", ".join(f"{name} {value}" for name, value in about.items())
         + f". Median of {settings.repeats}, scale {settings.scale:g}, seed {settings.seed}.",
@@ -45,9 +50,11 @@ def as_markdown(results: Sequence[Result], settings: Settings, about: dict[str, 
         ),
         "\n".join(note for comparison in comparisons for note in _notes(comparison)),
         _table(
-            "measure | result | target",
-            (_figure_row(result) for result in results if not isinstance(result, Comparison)),
+            "load | program | requests per CPU-second | range | requests/s | p99 (ms) | core used"
+            " | ratio | target",
+            (row for throughput in throughputs for row in _throughput_rows(throughput)),
         ),
+        _table("measure | result | target", map(_figure_row, figures)),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
@@ -91,6 +98,29 @@ def _notes(row: Comparison) -> list[str]:
         f"- {row.weir.name} and {row.peer.name} on {row.workload}: {side.name} {note}."
         for side in (row.weir, row.peer)
         if (note := f"failed: {side.failure}" if side.failure else side.loaded.remark)
+    ]
+
+
+def _throughput_rows(row: Throughput) -> list[list[str]]:
+    ratio = target = ""
+    if row.ratio is not None:
+        ratio = f"{row.ratio:.2f}x"
+        if row.target is not None:
+            target = _verdict(f"{row.target:g}x", row.ratio >= row.target)
+    peers = [["", peer.name, *_service_cells(peer), "", ""] for peer in row.peers]
+    return [[row.workload, row.weir.name, *_service_cells(row.weir), ratio, target], *peers]
+
+
+def _service_cells(service: Service) -> list[str]:
+    if service.failure:
+        return [f"failed: {service.failure}", "", "", "", ""]
+    rates = [each.per_cpu_second for each in service.rounds]
+    return [
+        f"{service.per_cpu_second:,.0f}",
+        f"{min(rates):,.0f} to {max(rates):,.0f}",
+        f"{median(each.replies / each.seconds for each in service.rounds):,.0f}",
+        f"{median(each.p99_seconds for each in service.rounds) * 1e3:.1f}",
+        f"{median(each.cpu_seconds / each.seconds for each in service.rounds):.0%}",
     ]
 
 

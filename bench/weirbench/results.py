@@ -77,6 +77,51 @@ class Speedup:
 
 
 @dataclass(frozen=True)
+class Round:
+    """One period of load on a server."""
+
+    replies: int
+    seconds: float
+    cpu_seconds: float
+    p99_seconds: float
+
+    @property
+    def per_cpu_second(self) -> float:
+        return self.replies / self.cpu_seconds
+
+
+@dataclass
+class Service:
+    """How one server did under a load."""
+
+    name: str
+    rounds: list[Round] = field(default_factory=list)
+    failure: str = ""
+
+    @property
+    def per_cpu_second(self) -> float:
+        return median(each.per_cpu_second for each in self.rounds)
+
+
+@dataclass(frozen=True)
+class Throughput:
+    """Servers that answered the same requests."""
+
+    workload: str
+    weir: Service
+    peers: list[Service]
+    target: float | None
+    """The least ratio wanted."""
+
+    @property
+    def ratio(self) -> float | None:
+        """Against the best peer. If any peer failed, the best one is unknown."""
+        if not self.peers or any(service.failure for service in (self.weir, *self.peers)):
+            return None
+        return self.weir.per_cpu_second / max(peer.per_cpu_second for peer in self.peers)
+
+
+@dataclass(frozen=True)
 class Missing:
     """A row that has no number, and why."""
 
@@ -85,4 +130,4 @@ class Missing:
     failed: bool
 
 
-Result = Comparison | Figure | Speedup | Missing
+Result = Comparison | Figure | Speedup | Throughput | Missing

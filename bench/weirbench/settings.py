@@ -1,5 +1,6 @@
 """Where things are, and what the command line chose."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,10 @@ class Settings:
     scale: float
     seed: int
     cpu: int
+    # The remaining settings are for the proxy suite.
+    loads: Sequence[str] = ()
+    peers: Sequence[str] = ()
+    seconds: int = 3
 
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))

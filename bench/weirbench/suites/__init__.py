@@ -16,6 +16,7 @@ from . import (
     link,
     live,
     overload,
+    proxy,
     small,
     snort,
     threads,
@@ -44,4 +45,5 @@ SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "link": link.run,
     "snort": snort.run,
     "halfback": halfback.run,
+    "proxy": proxy.run,
 }

@@ -1,0 +1,1 @@
+"""The parts of the proxy suite: its loads, servers, clients and checks."""
