@@ -17,7 +17,7 @@ global
     no strict-limits
     tune.pool-low-fd-ratio 90
     tune.pool-high-fd-ratio 95
-    tune.pipesize 1048576
+    tune.pipesize 262144
 
 cache replies
     total-max-size 16
