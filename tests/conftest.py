@@ -179,3 +179,16 @@ def etcd(servers):
 @pytest.fixture
 def authority(tmp_path):
     return Authority(tmp_path / "authority")
+
+
+@pytest.fixture
+def tool_folder():
+    """Returns the folder of a program that scripts/lib/proxy-tools.sh installs, or skips."""
+
+    def find(name, installer):
+        folder = ROOT / "build" / "tools" / name
+        if not (folder / "version").exists():
+            pytest.skip(f"{name} is not installed: run scripts/test with {installer} on PATH")
+        return folder
+
+    return find

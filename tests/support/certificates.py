@@ -29,7 +29,17 @@ class Authority:
         self._directory = directory
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = _common_name(f"Weir test authority {directory.name}"[:64])
-        signs_certificates = x509.KeyUsage(*[False] * 5, True, True, False, False)
+        signs_certificates = x509.KeyUsage(
+            key_cert_sign=True,
+            crl_sign=True,
+            digital_signature=False,
+            content_commitment=False,
+            key_encipherment=False,
+            data_encipherment=False,
+            key_agreement=False,
+            encipher_only=False,
+            decipher_only=False,
+        )
         root = (
             self._builder(self._name, self._key, days=2)
             .add_extension(x509.BasicConstraints(ca=True, path_length=None), critical=True)

@@ -15,6 +15,7 @@ from . import (
     layers,
     link,
     live,
+    nfs,
     overload,
     proxy,
     small,
@@ -45,5 +46,6 @@ SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "link": link.run,
     "snort": snort.run,
     "halfback": halfback.run,
+    "nfs": nfs.run,
     "proxy": proxy.run,
 }
