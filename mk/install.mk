@@ -1,4 +1,5 @@
-# What either host installs besides code: the graphs, their data and the manual. Also `dist`.
+# What either host installs besides itself: weir-join, the graphs, their data and the manual.
+# Also `dist`.
 shared := $(datadir)/weir
 
 # $(call replacement,TEXT): TEXT for the right-hand side of sed's s|||.
@@ -30,7 +31,14 @@ install-data:
 	$(call install_tree,docs,$(docdir)/docs)
 	install -m 644 -t '$(DESTDIR)$(docdir)' $(srcdir)/README.md $(srcdir)/CHANGELOG.md
 
-uninstall: uninstall-data
+install: install-join
+install-join: weir-join
+	install -D -t '$(DESTDIR)$(bindir)' weir-join
+	$(call install_page,weir-join)
+
+uninstall: uninstall-data uninstall-join
+uninstall-join:
+	rm -f '$(DESTDIR)$(bindir)/weir-join' '$(DESTDIR)$(mandir)/man1/weir-join.1'
 uninstall-data:
 	rm -rf '$(DESTDIR)$(shared)' '$(DESTDIR)$(docdir)/docs' '$(DESTDIR)$(docdir)/README.md' \
 		'$(DESTDIR)$(docdir)/CHANGELOG.md'
@@ -40,4 +48,4 @@ dist:
 	@git -C $(srcdir) diff --quiet HEAD || echo 'warning: leaving out uncommitted changes' >&2
 	git -C $(srcdir) archive --format=tar.gz --prefix=weir-$(version)/ HEAD > weir-$(version).tar.gz
 
-.PHONY: install-data uninstall-data dist
+.PHONY: install-data install-join uninstall-data uninstall-join dist

@@ -2,6 +2,7 @@
 #include "servemetrics.hh"
 #include <click/handlercall.hh>
 #include "../base/eventdispatcher.hh"
+#include "../base/metricssource.hh"
 #include "../output/logelement.hh"
 #include "base/text_file.hh"
 CLICK_DECLS
@@ -28,12 +29,25 @@ uint64_t number_from(Element *element, const char *handler) {
     return weir::number_in<uint64_t>(to_std(HandlerCall::call_read(element, handler))).value_or(0);
 }
 
+std::vector<MetricsSource *> metrics_sources(const Element &any) {
+    return weir::host::elements_of<MetricsSource>(any, "MetricsSource");
+}
+
 } // namespace
+
+void *ServeMetrics::cast(const char *name) {
+    return _has_chain ? EventElement::cast(name)
+                      : Element::cast(name); // NOLINT(bugprone-parent-virtual-call)
+}
 
 int ServeMetrics::configure(Vector<String> &conf, ErrorHandler *errh) {
     String listen = "127.0.0.1";
     Args args(conf, this, errh);
-    if (read_event(args).read_p("LISTEN", WordArg(), listen).complete() < 0)
+    _has_chain = metrics_sources(*this).empty() ||
+                 std::any_of(conf.begin(), conf.end(), [](const String &argument) {
+                     return !argument.starts_with("LISTEN");
+                 });
+    if ((_has_chain ? read_event(args) : args).read_p("LISTEN", WordArg(), listen).complete() < 0)
         return -1;
     if (weir::lower_case(to_std(listen)) == "none")
         return 0;
@@ -41,21 +55,30 @@ int ServeMetrics::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 int ServeMetrics::initialize(ErrorHandler *errh) {
-    if (EventElement::initialize(errh) < 0)
+    if (_has_chain && EventElement::initialize(errh) < 0)
         return -1;
-    if (parent() || root_kind() != weir::EventKind::end)
+    if (_has_chain && (parent() || root_kind() != weir::EventKind::end))
         return errh->error("name a dispatcher's 'end' event");
     if (!_endpoint)
         return 0;
     // Only the same element of the graph that this one replaces may share its server.
-    for (const auto *other : weir::host::elements_of<EventElement>(*this, "EventElement"))
-        if (const auto *rival = dynamic_cast<const ServeMetrics *>(other);
-            rival && rival->_server && rival->_endpoint->name == _endpoint->name)
+    for (const auto *other : weir::host::elements_of<Element>(*this, "ServeMetrics"))
+        if (const auto *rival = static_cast<const ServeMetrics *>(other);
+            rival->_server && rival->_endpoint->name == _endpoint->name)
             return errh->error("'%s' listens on %s already", rival->name().c_str(),
                                _endpoint->name.c_str());
     _timer.initialize(this);
     _timer.schedule_now();
-    return weir::host::guarded(errh, [&] { _server = weir::output::PageServer::at(*_endpoint); });
+    return weir::host::guarded(errh, [&] { listen(); });
+}
+
+/// If a predecessor may still hold the port, the timer tries again.
+void ServeMetrics::listen() try {
+    _server = weir::output::PageServer::at(*_endpoint);
+} catch (const std::runtime_error &) {
+    const std::vector<MetricsSource *> sources = metrics_sources(*this);
+    if (std::none_of(sources.begin(), sources.end(), std::mem_fn(&MetricsSource::is_successor)))
+        throw;
 }
 
 void ServeMetrics::cleanup(CleanupStage) {
@@ -63,7 +86,10 @@ void ServeMetrics::cleanup(CleanupStage) {
 }
 
 void ServeMetrics::run_timer(Timer *) {
-    _server->publish(text());
+    if (!_server)
+        listen();
+    if (_server)
+        _server->publish(text());
     _timer.schedule_after_msec(1000);
 }
 
@@ -79,14 +105,21 @@ std::string ServeMetrics::text() const {
             metrics.records[to_std(element->name())] = number_from(element, "count");
         }
     }
-    weir::host::with_engines_still([&] {
-        metrics.chain = dispatcher()->counters();
-        _endings.for_each([&](const weir::output::Endings &endings) {
-            for (size_t reason = 0; reason < endings.size(); ++reason)
-                metrics.endings[reason] += endings[reason];
+    weir::output::Page page;
+    if (_has_chain) {
+        weir::host::with_engines_still([&] {
+            metrics.chain = dispatcher()->counters();
+            _endings.for_each([&](const weir::output::Endings &endings) {
+                for (size_t reason = 0; reason < endings.size(); ++reason)
+                    metrics.endings[reason] += endings[reason];
+            });
         });
-    });
-    return metrics.text();
+        metrics.add_chain_to(page);
+    }
+    for (const MetricsSource *source : metrics_sources(*this))
+        source->add_metrics(page, metrics);
+    metrics.add_outputs_to(page);
+    return page.text();
 }
 
 void ServeMetrics::add_handlers() {

@@ -10,17 +10,17 @@ CLICK_DECLS
 /*
 =c
 
-ServeMetrics(EVENT [, LISTEN])
+ServeMetrics([EVENT, LISTEN])
 
 =s flow
 
-serves a chain's counters to Prometheus
+serves the counters of a chain or a proxy to Prometheus
 
 =d
 
 Serves C</metrics> over HTTP, in Prometheus's text format. The page has the counters of EVENT's
 chain, summed over its threads, with the drops of the graph's packet sources and the losses of its
-logs and exporters.
+logs and exporters. If the graph has a FromClients, the page has the counters of the proxy too.
 
 The page is made once a second, and served by a thread of its own, so no client can stall packets.
 There is no authentication.
@@ -31,7 +31,8 @@ Keyword arguments are:
 
 =item EVENT
 
-A dispatcher's C<end> event. Flows outside its SCOPE are left out of C<weir_flows_ended_total>.
+A dispatcher's C<end> event. Flows outside its SCOPE are left out of C<weir_flows_ended_total>. A proxy
+without a chain gives none, and writes LISTEN with its keyword.
 
 =item LISTEN
 
@@ -54,11 +55,12 @@ The port that it listens on, or 0.
 
 =a
 
-ExportIPFIX, FlowClassifier
+ExportIPFIX, FlowClassifier, FromClients
 */
 class ServeMetrics : public EventElement {
   public:
     const char *class_name() const override { return "ServeMetrics"; }
+    void *cast(const char *name) override;
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
     void cleanup(CleanupStage stage) override;
@@ -71,9 +73,11 @@ class ServeMetrics : public EventElement {
     }
 
   private:
+    void listen();
     std::string text() const;
     std::string port() const { return std::to_string(_server ? _server->port() : 0); }
 
+    bool _has_chain = true;
     std::optional<weir::SocketAddress> _endpoint;
     std::shared_ptr<weir::output::PageServer> _server;
     Timer _timer{this};

@@ -137,11 +137,9 @@ int FlowClassifier::initialize(ErrorHandler *errh) {
 }
 
 void FlowClassifier::start_reloader() {
-    std::vector<EventElement *> own;
     for (EventElement *element : weir::host::elements_of<EventElement>(*this, "EventElement"))
         if (element->dispatcher()->chain().front() == this)
-            own.push_back(element);
-    _reloader.attach(std::move(own));
+            _reloader.attach(*element);
     _reload_timer.initialize(this);
     _reload_timer.schedule_now();
 }

@@ -3,7 +3,7 @@
 #include <memory>
 #include "../base/chainhead.hh"
 #include "../base/perthread.hh"
-#include "reloader.hh"
+#include "../base/reloader.hh"
 #include "../output/blocklog.hh"
 #include "chainthread.hh"
 #include "drain.hh"

@@ -41,7 +41,7 @@ uint64_t DropPrivileges::needed_by_root() const {
         return !weir::host::elements_of<Element>(*this, class_name).empty();
     };
     return bit(CAP_DAC_OVERRIDE) | bit(CAP_NET_RAW) |
-           (graph_has("ServeMetrics") ? bit(CAP_NET_BIND_SERVICE) : 0) |
+           (graph_has("ServeMetrics") || graph_has("FromClients") ? bit(CAP_NET_BIND_SERVICE) : 0) |
            (graph_has("ToSnort") ? bit(CAP_CHOWN) : 0);
 }
 

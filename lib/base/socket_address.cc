@@ -10,7 +10,20 @@
 
 namespace weir::base {
 
-SocketAddress::SocketAddress(const std::string &text, uint16_t usual_port) : port(usual_port) {
+SocketAddress::SocketAddress(const std::string &text, uint16_t usual_port)
+    : SocketAddress(all(text, usual_port).front()) {}
+
+std::vector<SocketAddress> SocketAddress::all(const std::string &text, uint16_t usual_port) {
+    return resolve(text, usual_port, 0);
+}
+
+SocketAddress SocketAddress::numeric(const std::string &text, uint16_t usual_port) {
+    return resolve(text, usual_port, AI_NUMERICHOST).front();
+}
+
+std::vector<SocketAddress> SocketAddress::resolve(const std::string &text, uint16_t usual_port,
+                                                  int flags) {
+    uint16_t port = usual_port;
     std::string_view host = text;
     std::optional<std::string_view> port_text;
     const size_t colon = host.rfind(':');
@@ -32,16 +45,27 @@ SocketAddress::SocketAddress(const std::string &text, uint16_t usual_port) : por
     }
     if (host.back() == ']' && skip_prefix(host, "["))
         host.remove_suffix(1);
-    name = host.find(':') == std::string_view::npos ? fmt::format("{}:{}", host, port)
-                                                    : fmt::format("[{}]:{}", host, port);
+    SocketAddress one;
+    one.host = host;
+    one.port = port;
+    one.name = host.find(':') == std::string_view::npos ? fmt::format("{}:{}", host, port)
+                                                        : fmt::format("[{}]:{}", host, port);
 
+    addrinfo hints{};
+    hints.ai_flags = flags;
+    hints.ai_socktype = SOCK_STREAM; // Without a type, each address is listed once for every type.
     addrinfo *found = nullptr;
     if (const int error =
-            getaddrinfo(std::string(host).c_str(), std::to_string(port).c_str(), nullptr, &found))
-        throw std::runtime_error(fmt::format("cannot find {}: {}", name, gai_strerror(error)));
-    size = found->ai_addrlen;
-    std::memcpy(&address, found->ai_addr, size);
+            getaddrinfo(one.host.c_str(), std::to_string(port).c_str(), &hints, &found))
+        throw std::runtime_error(fmt::format("cannot find {}: {}", one.name, gai_strerror(error)));
+    std::vector<SocketAddress> addresses;
+    for (const addrinfo *entry = found; entry; entry = entry->ai_next) {
+        one.size = entry->ai_addrlen;
+        std::memcpy(&one.address, entry->ai_addr, one.size);
+        addresses.push_back(one);
+    }
     freeaddrinfo(found);
+    return addresses;
 }
 
 } // namespace weir::base

@@ -127,6 +127,14 @@ bool skip_prefix(std::string_view &text, std::string_view prefix) {
     return found;
 }
 
+std::vector<std::string> words_in(std::string_view text) {
+    constexpr std::string_view separators = ", \t\r\n";
+    std::vector<std::string> words;
+    for (size_t at = 0; (at = text.find_first_not_of(separators, at)) != std::string_view::npos;)
+        at += words.emplace_back(text.substr(at, text.find_first_of(separators, at) - at)).size();
+    return words;
+}
+
 std::string lower_case(std::string_view text) {
     std::string lower(text);
     for (char &letter : lower)

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "weir/namespaces.hh"
 
@@ -32,6 +33,8 @@ std::optional<std::string> find_look_alike(std::string_view text);
 std::string_view trimmed(std::string_view text);
 /// Removes `prefix` from the front of `text`, and returns whether it was there.
 bool skip_prefix(std::string_view &text, std::string_view prefix);
+/// The parts of a list that is separated by spaces, commas or both.
+std::vector<std::string> words_in(std::string_view text);
 /// Changes ASCII letters only.
 std::string lower_case(std::string_view text);
 

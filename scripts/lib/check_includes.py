@@ -20,12 +20,14 @@ GROUPS: dict[str, set[str]] = {
     "output": UP_TO_ENGINE,
     "detect": UP_TO_ENGINE,
     "apps": UP_TO_ENGINE | {"proto", "output", "detect"},
+    "proxy": UP_TO_ENGINE | {"output"},
 }
 # The headers of include/weir that are not listed here belong to the engine.
 PUBLIC_HEADERS = {
     "base": {"arena", "byte_reader", "bytes", "memory_gauge", "module", "namespaces", "per_flow"},
     "packet": {"anomaly", "decode_options", "flow_key", "packet", "tcp_header"},
     "proto": {"parser_limits", "protocol", "tls_hello"},
+    "proxy": {"exchange", "framer", "http_head", "proxy", "slices", "stage"},
 }
 # Each folder of elements/ may include those before it, and all of lib/.
 ELEMENT_FOLDERS = [
@@ -42,6 +44,7 @@ ELEMENT_FOLDERS = [
     "collect",
     "middleboxes",
     "monitors",
+    "proxy",
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 

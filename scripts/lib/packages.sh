@@ -20,6 +20,7 @@ is_present() {
     libgtest-dev) pkg-config --exists gtest_main ;;
     libhyperscan-dev) is_installed libvectorscan-dev || pkg-config --exists libhs ;;
     libpcre2-dev) pkg-config --exists libpcre2-8 ;;
+    libpugixml-dev) pkg-config --exists pugixml ;;
     libssl-dev) pkg-config --exists libcrypto ;;
     man-db) command -v man ;;
     python3-venv) python3 -c 'import ensurepip, venv' ;;

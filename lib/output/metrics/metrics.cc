@@ -1,34 +1,7 @@
 #include "output/metrics/metrics.hh"
 
-#include <fmt/format.h>
-
 namespace weir::output {
 namespace {
-
-class Page {
-  public:
-    void add(std::string_view name, std::string_view help, uint64_t value) {
-        announce(name, help);
-        _text += fmt::format("weir_{} {}\n", name, value);
-    }
-    /// Labels are Weir's own words or elements' names, neither of which needs escaping.
-    void add(std::string_view name, std::string_view help, std::string_view label,
-             const Metrics::ByLabel &values) {
-        announce(name, help);
-        for (const auto &[word, value] : values)
-            _text += fmt::format("weir_{}{{{}=\"{}\"}} {}\n", name, label, word, value);
-    }
-    const std::string &text() const { return _text; }
-
-  private:
-    void announce(std::string_view name, std::string_view help) {
-        const bool is_counter = name.substr(name.rfind('_') + 1) == "total";
-        _text += fmt::format("# HELP weir_{0} {1}\n# TYPE weir_{0} {2}\n", name, help,
-                             is_counter ? "counter" : "gauge");
-    }
-
-    std::string _text;
-};
 
 template <typename Enum, typename Counts>
 Metrics::ByLabel by_name(const Counts &counts, size_t first = 0) {
@@ -40,12 +13,11 @@ Metrics::ByLabel by_name(const Counts &counts, size_t first = 0) {
 
 } // namespace
 
-std::string Metrics::text() const {
+void Metrics::add_chain_to(Page &page) const {
     uint64_t arrived = chain.packets;
     for (const auto &[reason, count] : missed)
         arrived += count;
 
-    Page page;
     page.add("packets_total",
              "Packets that came in: those dropped unseen, and those with a verdict.", arrived);
     page.add("packets_dropped_total", "Packets that never reached the chain.", "reason", missed);
@@ -69,12 +41,13 @@ std::string Metrics::text() const {
              chain.retransmissions);
     page.add("reassembly_bytes", "Memory held for bytes that wait behind holes.",
              chain.held_memory);
+}
 
+void Metrics::add_outputs_to(Page &page) const {
     page.add("output_records_total", "Log lines and IPFIX records that were made.", "output",
              records);
     page.add("output_records_lost_total", "Those that did not reach their file or collector.",
              "output", lost_records);
-    return page.text();
 }
 
 } // namespace weir::output

@@ -1,9 +1,7 @@
 // A chain's counters in Prometheus's text format.
 #pragma once
 
-#include <map>
-#include <string>
-
+#include "output/metrics/page.hh"
 #include "weir/engine.hh"
 
 namespace weir::output {
@@ -12,7 +10,7 @@ namespace weir::output {
 using Endings = std::array<uint64_t, static_cast<size_t>(EndReason::reload) + 1>;
 
 struct Metrics {
-    using ByLabel = std::map<std::string, uint64_t>;
+    using ByLabel = Page::ByLabel;
 
     Counters chain;
     Endings endings{};
@@ -22,7 +20,8 @@ struct Metrics {
     ByLabel records;
     ByLabel lost_records;
 
-    std::string text() const;
+    void add_chain_to(Page &page) const;
+    void add_outputs_to(Page &page) const;
 };
 
 } // namespace weir::output

@@ -5,13 +5,12 @@
 #include <future>
 #include <mutex>
 #include <vector>
-#include "../base/chainhead.hh"
-#include "../base/eventelement.hh"
+#include "chainhead.hh"
 CLICK_DECLS
 
 namespace weir::host {
 
-/// Has a chain's filters and actions `reload`, at SIGHUP or on request. Requests that come while
+/// Has the elements of a chain or a proxy `reload`, at SIGHUP or on request. Requests that come while
 /// it is at work make one further reload.
 class Reloader {
   public:
@@ -20,7 +19,11 @@ class Reloader {
     /// From now on SIGHUP does not end the process.
     Reloader();
 
-    void attach(std::vector<EventElement *> elements) { _elements = std::move(elements); }
+    /// Adds an element to those that every reload includes.
+    template <typename E>
+    void attach(E &element) {
+        _jobs.push_back({&element, [&element] { return element.reload(); }});
+    }
     /// Waits for a reload that is in progress, and discards its result. Call it before the elements
     /// are cleaned up.
     void stop() { _work = {}; }
@@ -51,7 +54,7 @@ class Reloader {
     static std::vector<Step> prepare(const std::vector<Job> &jobs);
     bool finish(Span patience, ErrorHandler *errh);
 
-    std::vector<EventElement *> _elements;
+    std::vector<Job> _jobs;
     unsigned _hangups_seen;
     bool _polled = false;
     std::atomic<bool> _requested = false;

@@ -2,8 +2,8 @@
 #include "reloader.hh"
 #include <csignal>
 #include <utility>
-#include "../base/support.hh"
 #include "base/process/threads.hh"
+#include "support.hh"
 CLICK_DECLS
 
 namespace weir::host {
@@ -40,13 +40,8 @@ void Reloader::poll() {
         return;
     const unsigned now = hangups;
     const bool signalled = std::exchange(_hangups_seen, now) != now;
-    if (!_requested.exchange(false) && !signalled)
-        return;
-    std::vector<Job> jobs;
-    jobs.reserve(_elements.size());
-    for (EventElement *element : _elements)
-        jobs.push_back({element, [element] { return element->reload(); }});
-    start(std::move(jobs));
+    if (_requested.exchange(false) || signalled)
+        start(_jobs);
 }
 
 int Reloader::load(Job job, bool is_live, ErrorHandler *errh) {

@@ -1,0 +1,51 @@
+// The listening sockets of one address, and their handover to a process that takes this one's place.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/socket_address.hh"
+#include "proxy/core/endpoint.hh"
+#include "proxy/net/loop.hh"
+
+namespace weir::proxy {
+
+enum class Interception : uint8_t { none, tproxy, redirect };
+
+class Listeners {
+  public:
+    /// Takes the sockets of the process that listens at `handover_path`, if there is one, or opens
+    /// the first. Throws `std::runtime_error`.
+    Listeners(const SocketAddress &address, Interception interception,
+              const std::string &handover_path);
+
+    /// Opens further sockets until there are so many, among which the kernel shares the connections.
+    void grow_to(size_t count);
+    const std::vector<File> &sockets() const { return _sockets; }
+    const Endpoint &endpoint() const { return _endpoint; }
+
+    bool has_predecessor() const { return static_cast<bool>(_predecessor); }
+    /// Tells the predecessor that this process is serving, so that it drains.
+    void relieve_predecessor();
+    /// Offers the sockets to a successor. Call it from a timer. Returns true once one is serving.
+    bool poll_successor();
+
+  private:
+    File open(const Endpoint &endpoint, bool is_first) const;
+    void take_over(const std::string &path);
+    void offer_at(const std::string &path);
+    bool send_sockets(const File &successor) const;
+
+    Interception _interception;
+    Endpoint _endpoint;
+    std::vector<File> _sockets;
+    File _handover_socket;
+    File _predecessor;
+    File _successor;
+};
+
+/// The address to which a socket is bound.
+Endpoint local_endpoint(const File &socket);
+
+} // namespace weir::proxy

@@ -1,0 +1,52 @@
+// The event loop of one proxy thread.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "proxy/core/scheduler.hh"
+
+namespace weir::proxy {
+
+class Watcher {
+  public:
+    /// `events` are those of epoll.
+    virtual void on_events(uint32_t events) = 0;
+
+  protected:
+    ~Watcher() = default;
+};
+
+class Loop final : public Scheduler {
+  public:
+    /// Throws `std::system_error`.
+    Loop();
+    ~Loop() { destroy_retired(); }
+
+    /// It is readable while a round would find events.
+    int descriptor() const { return _epoll.get(); }
+    /// Throws `std::system_error`.
+    void watch(int descriptor, uint32_t events, Watcher &watcher);
+    /// For a descriptor that stays open, here or in another process.
+    void unwatch(int descriptor);
+    /// For a descriptor that is about to be closed, which ends the watch without a call.
+    void forget(int descriptor) { _watchers[descriptor] = nullptr; }
+
+    /// Waits for events for at most `patience`, reads all that is ready, and then writes each socket
+    /// once. Returns whether there were events.
+    bool run_round(Time patience);
+    /// How long the loop may sleep.
+    Time time_to_deadline() const;
+
+    /// A pipe for `splice`, which its user must leave empty. It is null if none could be made.
+    const std::array<File, 2> *pipe();
+
+  private:
+    void read_clocks();
+
+    File _epoll;
+    std::vector<Watcher *> _watchers; ///< by descriptor
+    std::array<File, 2> _pipe;
+};
+
+} // namespace weir::proxy

@@ -1,0 +1,384 @@
+#include "proxy/net/socket.hh"
+
+#include <fcntl.h>
+#include <linux/sockios.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <system_error>
+
+namespace weir::proxy {
+namespace {
+
+/// After so many reads, a socket lets the others have their turn.
+constexpr int reads_per_round = 4;
+constexpr size_t min_read_size = 16 << 10;
+/// A smaller rest of a body is cheaper to copy than to splice.
+constexpr uint64_t min_splice_size = 16 << 10;
+constexpr Time linger_time = 5 * second;
+constexpr unsigned checks_per_stall = 4;
+
+bool must_wait() {
+    return errno == EAGAIN || errno == EINTR;
+}
+
+} // namespace
+
+Socket::Socket(Loop &loop, File file, Origin origin)
+    : _loop(loop), _file(std::move(file)),
+      _state(origin == Origin::accepted ? State::open : State::connecting),
+      _is_accepted(origin == Origin::accepted) {
+    active_at = loop.now();
+    loop.watch(_file.get(), EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, *this);
+}
+
+Socket::~Socket() {
+    if (_file)
+        _loop.forget(_file.get());
+}
+
+void Socket::start_tls(std::unique_ptr<TlsLayer> layer) {
+    _tls = std::move(layer);
+    _tls->received.take_from(input);
+    _tls->sending.take_from(output);
+    if (!_tls->received.empty())
+        take_input();
+}
+
+void Socket::on_events(uint32_t events) {
+    if (_state == State::connecting)
+        finish_connecting(events);
+    if (_state == State::connecting || _state == State::closed)
+        return;
+    _reads_until_empty |= (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR | EPOLLPRI)) != 0;
+    _is_readable |= (events & EPOLLIN) != 0 || _reads_until_empty;
+    if ((events & EPOLLOUT) != 0 && std::exchange(_is_blocked, false)) {
+        _watchdog->quiet_checks = 0;
+        flush();
+    }
+    read();
+    // What a server sent before its reset is still wanted, but a client that has gone needs nothing.
+    if ((events & EPOLLERR) != 0 && (_is_accepted || _has_input_ended))
+        fail(ECONNRESET);
+}
+
+void Socket::finish_connecting(uint32_t events) {
+    int error = 0;
+    if (socklen_t size = sizeof error; (events & (EPOLLERR | EPOLLHUP)) != 0)
+        getsockopt(_file.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+    if (error != 0)
+        return fail(error);
+    if ((events & EPOLLOUT) == 0)
+        return;
+    _state = State::open;
+    active_at = _loop.now();
+    flush();
+    if (_tls)
+        take_input();
+    else
+        receiver->on_connected();
+}
+
+void Socket::run_deferred() {
+    if (_state != State::closed && _wants_write)
+        write();
+    if (_state == State::closed)
+        return finish();
+    if (_read_at != _loop.now())
+        read();
+    else if (_is_readable && _is_reading && !_has_input_ended)
+        _loop.defer_to_next_round(*this);
+}
+
+void Socket::set_reading(bool is_reading) {
+    if (_state > State::open || std::exchange(_is_reading, is_reading) == is_reading)
+        return;
+    if (is_reading && _is_readable)
+        _loop.defer_to_next_round(*this);
+}
+
+void Socket::read() {
+    const auto may_read = [&] {
+        return _is_readable && _is_reading && !_has_input_ended && _state != State::closed;
+    };
+    for (int reads = 0; may_read(); ++reads) {
+        _read_at = _loop.now();
+        if (reads == reads_per_round) {
+            _loop.defer_to_next_round(*this);
+            break;
+        }
+        if (!_is_bulk || !splice_once())
+            _is_readable = read_once();
+    }
+    input.compact();
+}
+
+/// Returns whether the socket may hold more.
+bool Socket::read_once() {
+    const Slices::Room room = Slices::room(min_read_size);
+    const size_t wanted = std::min(room.size, memory::high_water());
+    const ssize_t size = recv(_file.get(), room.bytes, wanted, 0);
+    if (size < 0 && !must_wait())
+        fail(errno);
+    else if (size == 0 && _error != 0)
+        fail(_error);
+    else if (size == 0)
+        end_input();
+    if (size <= 0)
+        return false;
+
+    _is_bulk = static_cast<size_t>(size) == wanted;
+    if (_state == State::open) {
+        active_at = _loop.now();
+        (_tls ? _tls->received : input).commit(size);
+        take_input();
+    }
+    return static_cast<size_t>(size) == wanted || _reads_until_empty;
+}
+
+void Socket::take_input() {
+    if (!_tls)
+        return receiver->on_input();
+    const bool was_established = _tls->is_established();
+    const size_t old_size = input.size();
+    const TlsLayer::Result result = _tls->decrypt(input);
+    if (result == TlsLayer::Result::failed) {
+        send(_tls->sending, true);
+        return fail(EPROTO);
+    }
+    // A peer could otherwise pile up answers to its key updates without reading them.
+    if (_tls->sending.size() > mebibyte)
+        return fail(ENOBUFS);
+    if (!_tls->sending.empty() || !was_established)
+        flush();
+    if (!was_established && _tls->is_established() && !_is_accepted)
+        receiver->on_connected();
+    if (input.size() != old_size)
+        receiver->on_input();
+    if (result == TlsLayer::Result::ended)
+        end_input();
+}
+
+void Socket::end_input() {
+    _has_input_ended = true;
+    if (_state == State::open)
+        receiver->on_input_end();
+    else if (_state == State::lingering)
+        fail(0);
+}
+
+/// Has the kernel move bytes to another socket. Returns false if they must be read instead.
+bool Socket::splice_once() {
+    if (_tls || _state != State::open || !input.empty() || memory::used() > memory::cap() / 2)
+        return false;
+    const Receiver::Bypass bypass = receiver->bypass();
+    auto *target = dynamic_cast<Socket *>(bypass.target);
+    if (!target || bypass.size < min_splice_size || target->_tls || target->_state != State::open ||
+        target->_is_blocked || target->_error != 0 || !_loop.pipe() ||
+        !target->send(target->output, false))
+        return false;
+
+    const auto &[from_pipe, to_pipe] = *_loop.pipe();
+    const ssize_t size =
+        splice(_file.get(), nullptr, to_pipe.get(), nullptr,
+               std::min<uint64_t>(bypass.size, memory::high_water()), SPLICE_F_NONBLOCK);
+    if (size < 0 && must_wait())
+        _is_readable = _reads_until_empty;
+    else if (size < 0)
+        fail(errno);
+    if (size <= 0)
+        return !_is_readable;
+    const ssize_t sent =
+        splice(from_pipe.get(), nullptr, target->_file.get(), nullptr, size, SPLICE_F_NONBLOCK);
+    // What the target did not take joins its queue, so that one pipe serves the whole thread.
+    for (ssize_t rest = size - std::max<ssize_t>(sent, 0); rest > 0;) {
+        const Slices::Room room = Slices::room(min_read_size);
+        const ssize_t count = ::read(from_pipe.get(), room.bytes, room.size);
+        if (count <= 0)
+            throw std::system_error(errno, std::generic_category(), "cannot empty a pipe");
+        target->output.commit(count);
+        target->flush();
+        rest -= count;
+    }
+    active_at = target->active_at = _loop.now();
+    receiver->on_bypassed(size);
+    return true;
+}
+
+void Socket::flush() {
+    _wants_write = true;
+    if (_state != State::connecting)
+        _loop.defer(*this);
+}
+
+void Socket::write() {
+    if (_state == State::open)
+        receiver->before_write();
+    _wants_write = false;
+    bool is_written = !_is_blocked && _state != State::closed;
+    if (is_written && !_tls)
+        is_written = send(output, _wants_end);
+    while (is_written && _tls) {
+        if (!_tls->encrypt(output))
+            return fail(EPROTO);
+        if (output.empty() && _wants_end && !_has_output_ended)
+            _tls->end();
+        is_written = send(_tls->sending, _wants_end && output.empty());
+        if (output.empty() || !_tls->is_established())
+            break;
+    }
+    if (backlog() != 0) {
+        output.compact();
+        if (_tls)
+            _tls->sending.compact();
+    } else if (_wants_end && _state != State::closed) {
+        finish_output();
+    }
+    if (_state == State::open && backlog() < memory::low_water())
+        receiver->on_drained();
+}
+
+/// Returns whether all was written. `is_last` lets the bytes share a segment with the FIN.
+bool Socket::send(Slices &bytes, bool is_last) {
+    while (!bytes.empty() && _error == 0) {
+        std::array<iovec, 256> parts;
+        msghdr message{};
+        message.msg_iov = parts.data();
+        size_t wanted = 0;
+        for (const Slice *slice = bytes.begin();
+             slice != bytes.end() && message.msg_iovlen < parts.size(); wanted += slice++->size)
+            parts[message.msg_iovlen++] = {const_cast<char *>(slice->text().data()), slice->size};
+        const int flags = MSG_NOSIGNAL | (is_last || wanted < bytes.size() ? MSG_MORE : 0);
+        const ssize_t size = message.msg_iovlen == 1
+                                 ? ::send(_file.get(), parts[0].iov_base, wanted, flags)
+                                 : sendmsg(_file.get(), &message, flags);
+        if (size < 0 && !must_wait()) {
+            _error = errno;
+            break;
+        }
+        if (size > 0) {
+            active_at = _loop.now();
+            bytes.drop(size);
+        }
+        if (size != static_cast<ssize_t>(wanted)) {
+            on_blocked();
+            return false;
+        }
+    }
+    if (_error == 0)
+        return true;
+    // A server may answer and close before it has read the whole request. Its answer is still read.
+    bytes.clear();
+    output.clear();
+    _is_readable = _reads_until_empty = true;
+    if (_is_accepted || _has_input_ended || _state != State::open)
+        fail(_error);
+    else
+        _loop.defer_to_next_round(*this);
+    return false;
+}
+
+void Socket::on_blocked() {
+    _is_blocked = true;
+    if (!_watchdog)
+        _watchdog.reset(new Watchdog{{_loop, [this] { check_progress(); }}});
+    if (!_watchdog->timer.is_set())
+        _watchdog->timer.set_after(stall_timeout() / checks_per_stall);
+}
+
+/// The kernel wakes a writer only when much of its buffer is free, which takes a slow reader a long
+/// time. So progress is judged by what the kernel still holds.
+void Socket::check_progress() {
+    if (_state == State::lingering)
+        return fail(0);
+    if (!_is_blocked)
+        return;
+    int unread = 0;
+    ioctl(_file.get(), SIOCOUTQ, &unread);
+    if (std::exchange(_watchdog->unread, unread) != static_cast<uint64_t>(unread)) {
+        _watchdog->quiet_checks = 0;
+        active_at = _loop.now();
+    } else if (++_watchdog->quiet_checks >= checks_per_stall && (_is_accepted || is_closing())) {
+        on_stall();
+        return reset();
+    }
+    _watchdog->timer.set_after(stall_timeout() / checks_per_stall);
+}
+
+void Socket::end_output() {
+    _wants_end = true;
+    flush();
+}
+
+void Socket::finish_output() {
+    const bool is_over = _state == State::closing && (!_lingers || _has_input_ended);
+    if (is_over)
+        return fail(0);
+    if (!std::exchange(_has_output_ended, true))
+        shutdown(_file.get(), SHUT_WR);
+    if (_state != State::closing)
+        return;
+    _state = State::lingering;
+    if (!_watchdog)
+        _watchdog.reset(new Watchdog{{_loop, [this] { check_progress(); }}});
+    _watchdog->timer.set_after(linger_time);
+}
+
+void Socket::close(bool lingers) {
+    if (_state == State::connecting || (_tls && !_tls->is_established()))
+        return fail(0);
+    if (_state != State::open)
+        return;
+    set_reading(true);
+    _state = State::closing;
+    _lingers = lingers || !input.empty();
+    input.clear();
+    end_output();
+}
+
+void Socket::reset() {
+    if (_state == State::closed)
+        return;
+    const linger at_once{1, 0};
+    setsockopt(_file.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    fail(0);
+}
+
+void Socket::fail(int error) {
+    if (std::exchange(_state, State::closed) == State::closed)
+        return;
+    _error = error;
+    _loop.defer(*this);
+}
+
+/// The descriptor is closed only now, so that no event of this round can name its successor.
+void Socket::finish() {
+    if (!_file)
+        return;
+    _loop.forget(_file.get());
+    _file = File();
+    if (_watchdog)
+        _watchdog->timer.cancel();
+    receiver->on_closed();
+    on_gone();
+}
+
+size_t Socket::memory() const {
+    return input.size() + backlog() + (_tls ? TlsLayer::state_size : 0);
+}
+
+std::string_view Socket::negotiated_protocol() const {
+    return _tls ? _tls->negotiated_protocol() : std::string_view();
+}
+
+bool Socket::has_failed_handshake() const {
+    return _tls && !_tls->is_established() && !_tls->failure().empty();
+}
+
+std::string Socket::failure() const {
+    return _tls && !_tls->failure().empty() ? _tls->failure()
+                                            : std::generic_category().message(_error);
+}
+
+} // namespace weir::proxy

@@ -1,0 +1,94 @@
+// A TCP connection, with or without TLS.
+#pragma once
+
+#include "proxy/core/channel.hh"
+#include "proxy/net/loop.hh"
+#include "proxy/net/tls_layer.hh"
+
+namespace weir::proxy {
+
+/// It is watched by edges, so it makes no call to epoll after its first, and no read that only finds
+/// the socket empty.
+class Socket : public Channel, private Watcher, private Deferred {
+  public:
+    enum class Origin : uint8_t { accepted, connecting };
+
+    /// Throws `std::system_error`.
+    Socket(Loop &loop, File file, Origin origin);
+    ~Socket() override;
+
+    /// From now on the bytes are TLS, including those that wait in `input`. Those that wait in
+    /// `output` are sent as they are.
+    void start_tls(std::unique_ptr<TlsLayer> layer);
+    /// Makes it close with this `errno`.
+    void fail(int error);
+
+    void flush() final;
+    bool will_flush() const final { return _wants_write; }
+    void set_reading(bool is_reading) final;
+    void end_output() final;
+    void close(bool lingers) final;
+    void reset() final;
+
+    size_t backlog() const final { return output.size() + (_tls ? _tls->sending.size() : 0); }
+    size_t memory() const final;
+    std::string_view negotiated_protocol() const final;
+    std::string failure() const final;
+
+  protected:
+    /// How long the peer may leave output unread.
+    virtual Time stall_timeout() const { return 60 * second; }
+    virtual void on_stall() {}
+    /// It follows the receiver's `on_closed`.
+    virtual void on_gone() {}
+    bool has_failed_handshake() const;
+    bool is_closing() const { return _state > State::open; }
+
+  private:
+    enum class State : uint8_t { connecting, open, closing, lingering, closed };
+
+    /// It exists only while the peer is being waited for, to read or to close.
+    struct Watchdog {
+        Timer timer;
+        uint64_t unread = 0;
+        unsigned quiet_checks = 0;
+    };
+
+    void on_events(uint32_t events) final;
+    void run_deferred() final;
+    void finish_connecting(uint32_t events);
+    void read();
+    bool read_once();
+    bool splice_once();
+    void take_input();
+    void end_input();
+    void write();
+    bool send(Slices &bytes, bool is_last);
+    void finish_output();
+    void on_blocked();
+    void check_progress();
+    void finish();
+
+    Loop &_loop;
+    std::unique_ptr<TlsLayer> _tls;
+    std::unique_ptr<Watchdog> _watchdog;
+    Time _read_at = 0;
+    File _file;
+    int _error = 0;
+    State _state;
+    bool _is_accepted;
+    bool _is_readable = false;
+    /// An end, an error or urgent data is waiting, so a short read does not mean an empty socket.
+    bool _reads_until_empty = false;
+    bool _is_reading = true;
+    /// The last read filled its buffer, so a large body is arriving.
+    bool _is_bulk = false;
+    bool _has_input_ended = false;
+    bool _is_blocked = false;
+    bool _wants_write = false;
+    bool _wants_end = false;
+    bool _has_output_ended = false;
+    bool _lingers = false;
+};
+
+} // namespace weir::proxy
