@@ -4,6 +4,7 @@
 
 #include "base/ascii.hh"
 #include "proxy/core/memory.hh"
+#include "weir/byte_reader.hh"
 
 namespace weir::proxy {
 namespace {
@@ -31,15 +32,6 @@ struct Http2Session::Callbacks {
                (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
     }
 
-    static int begin_frame(nghttp2_session *, const nghttp2_frame_hd *header, void *self) {
-        if (of(self).misuses_closed_stream(*header))
-            return NGHTTP2_ERR_CALLBACK_FAILURE;
-        const bool has_end = (header->flags & NGHTTP2_FLAG_END_STREAM) != 0;
-        const bool is_useful = header->type == NGHTTP2_HEADERS ||
-                               header->type == NGHTTP2_WINDOW_UPDATE ||
-                               (header->type == NGHTTP2_DATA && (header->length != 0 || has_end));
-        return is_useful || of(self).charge() ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
-    }
     static int begin_headers(nghttp2_session *session, const nghttp2_frame *frame, void *self) {
         if (begins_request(*frame))
             nghttp2_session_set_stream_user_data(session, frame->hd.stream_id,
@@ -131,7 +123,6 @@ struct Http2Session::Callbacks {
     Callbacks() {
         if (nghttp2_session_callbacks_new(&table) != 0 || nghttp2_option_new(&options) != 0)
             throw std::bad_alloc();
-        nghttp2_session_callbacks_set_on_begin_frame_callback(table, begin_frame);
         nghttp2_session_callbacks_set_on_begin_headers_callback(table, begin_headers);
         nghttp2_session_callbacks_set_on_header_callback(table, header);
         nghttp2_session_callbacks_set_on_data_chunk_recv_callback(table, data);
@@ -212,13 +203,42 @@ bool Http2Session::charge() {
     return !_is_flooded;
 }
 
+/// Judges the frame at the front of the input by its header. nghttp2 does not show the frames that it
+/// ignores, and those must count too.
+bool Http2Session::admit_frame() {
+    std::array<char, frame_header_size> bytes{};
+    _channel.input.copy_to(bytes.data(), bytes.size());
+    FieldReader reader(ascii::bytes_of({bytes.data(), bytes.size()}));
+    nghttp2_frame_hd header{};
+    header.length = reader.number(3);
+    header.type = reader.number(1);
+    header.flags = reader.number(1);
+    header.stream_id = static_cast<int32_t>(reader.number(4) & INT32_MAX);
+    _frame_left = frame_header_size + header.length;
+    const bool has_end = (header.flags & NGHTTP2_FLAG_END_STREAM) != 0;
+    const bool is_useful = header.type == NGHTTP2_HEADERS || header.type == NGHTTP2_WINDOW_UPDATE ||
+                           (header.type == NGHTTP2_DATA && (header.length != 0 || has_end));
+    return !misuses_closed_stream(header) && (is_useful || charge());
+}
+
+/// Returns 0, or an error of nghttp2.
+ssize_t Http2Session::read_frames() {
+    for (Slices &input = _channel.input;
+         input.size() >= (_frame_left == 0 ? frame_header_size : 1);) {
+        if (_is_flooded || (_frame_left == 0 && !admit_frame()))
+            return NGHTTP2_ERR_PROTO;
+        const Bytes part = ascii::bytes_of(input.front().substr(0, _frame_left));
+        if (const ssize_t result = nghttp2_session_mem_recv(_session, part.data, part.size);
+            result < 0)
+            return result;
+        _frame_left -= part.size;
+        input.drop(part.size);
+    }
+    return 0;
+}
+
 void Http2Session::on_input() {
-    ssize_t result = 0;
-    for (const Slice &slice : _channel.input)
-        if (result >= 0 && !_is_flooded)
-            result =
-                nghttp2_session_mem_recv(_session, ascii::bytes_of(slice.text()).data, slice.size);
-    _channel.input.clear();
+    const ssize_t result = read_frames();
     _is_flooded |= result == NGHTTP2_ERR_FLOODED;
     if (result < 0 || _is_flooded) {
         _client.lane.count(_is_flooded ? Count::floods : Count::malformed);

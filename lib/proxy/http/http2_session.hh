@@ -27,6 +27,8 @@ class Http2Session final : public Session {
     struct Callbacks;
 
     Stream *find(int32_t id) const;
+    ssize_t read_frames();
+    bool admit_frame();
     bool misuses_closed_stream(const nghttp2_frame_hd &header);
     /// Returns whether the client may still send frames that ask for nothing.
     bool charge();
@@ -45,6 +47,8 @@ class Http2Session final : public Session {
     List<Stream> _streams;
     /// The streams that have received something which their exchanges have not been given yet.
     List<Stream> _with_news;
+    /// The bytes of the preface, or of the present frame, that have not been read.
+    size_t _frame_left = NGHTTP2_CLIENT_MAGIC_LEN;
     int32_t _highest_id = 0;
     /// The two streams between which the client last skipped some, and those that it ended last.
     std::pair<int32_t, int32_t> _skipped_ids{};
