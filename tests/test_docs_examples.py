@@ -12,7 +12,7 @@ import tomllib
 import pytest
 
 from support.docs import PAGES, blocks_of, man_examples
-from support.docs_sandbox import IS_ROOT, can_isolate, furnish, run_script
+from support.docs_sandbox import IS_ROOT, add_certificates, can_isolate, furnish, run_script
 from support.host import CLICK, ROOT
 
 BLOCKS = [block for page in PAGES for block in blocks_of(page)]
@@ -34,6 +34,9 @@ ELSEWHERE = {
     r"redis": "tests/test_protocol_package.py",
     r"tftp": "tests/test_layer_tutorial.py",
     r"quota\.cc|functions\.click|^kill -HUP": "tests/test_functions.py",
+    r"RunModule|tenant|lines\.(cc|so|click)": "tests/test_proxy_modules.py",
+    r"^(build/)?weir-join|^etcdctl": "tests/test_proxy_control.py",
+    r"^(nft|ip (rule|route)) ": "tests/test_proxy_transport.py",
 }
 IMPOSSIBLE = {
     r"^systemctl": "it needs a running systemd",
@@ -77,9 +80,25 @@ def programs_in(script):
     return {match[1] for match in found if match}
 
 
+def completed_proxy(code):
+    """A whole graph, with the listener, pools and chain that a fragment of a proxy leaves out."""
+    code = re.sub(r"^\.\.\.", "FromClients(8080) -> FrameHTTP", code, flags=re.M)
+    if "FromClients" not in code:
+        stage = "InspectStream(tap) -> " * ("FromProxy" in code)
+        code += f"\nFromClients(8080) -> FrameHTTP -> {stage}ToServers(web);"
+    parts = dict.fromkeys(re.findall(r"ToServers\((\w+)\)", code), "ServerPool(192.0.2.1:80)")
+    parts |= {"etcd": "Membership(192.0.2.9)", "tap": "FromProxy -> Discard"}
+    for name, part in parts.items():
+        if re.search(rf"\b{name}\b", code) and f"{name} ::" not in code:
+            code += f"\n{name} :: {part};"
+    return code
+
+
 def completed(fragment):
     """A whole graph, with the standard chain in place of what the fragment leaves out."""
     code = re.sub(r"(^|\s)//.*", "", fragment).strip()
+    if re.search(r"FromClients|FromProxy|ToServers|ServerPool", code):
+        return completed_proxy(code)
     before = after = ""
     for needs, (head, tail, has) in SURROUNDINGS.items():
         if re.search(needs, code) and not re.search(has, code):
@@ -138,6 +157,8 @@ def run(binary, elements, tmp_path):
         furnish(tmp_path, binary.parent)
         graph = graph.replace("/tmp/", "").replace("Privileges(weir)", "Privileges(nobody)")
         (tmp_path / "my.click").write_text(graph)
+        if ".pem" in text:
+            add_certificates(tmp_path)
         if "mine." in text:
             source = next(b for b in BLOCKS if b.page == block.page and b.language == "python")
             (tmp_path / "mine.py").write_text(source.text)
@@ -201,7 +222,7 @@ def test_graphs(run, block):
         pytest.skip(why)
     graph = completed(block.text)
     script = "weir-layers build mine.py\n" * ("mine.so" in graph)
-    script += "briefly " * bool(re.search(r"FromInterface|FromDevice|ToSnort(?!\(SNORT )", graph))
+    script += "briefly " * bool(re.search(r"From(Interface|Device|Clients)|ToSnort(?!\(SNORT )", graph))
     script += (
         '"$CLICK" my.click\n' if "FromDump(" in graph else '"$WEIR" my.click --if-used IN=x.pcap\n'
     )

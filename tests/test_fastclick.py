@@ -69,6 +69,7 @@ def test_every_graph_is_compared():
     # These need interfaces: see test_live.py and test_middleboxes_live.py.
     names -= {"bridge", "firewall", "nat", "halfback", "reset"}
     names -= {"monitor"}  # it needs a collector: see test_metrics.py
+    names -= {"balance", "relay", "cache", "waf", "s3", "nfs"}  # see test_proxy_*.py
     # The others need a consumer: see test_snort_elements.py.
     assert set(GRAPHS) == {name for name in names if not name.startswith("snort")}
 

@@ -27,7 +27,7 @@ push returns. Otherwise the chain only watches.
 
   tap :: FromProxy -> FlowClassifier(INLINE true) -> TCPReassembler
     -> all :: EventDispatcher -> ToProxy(tap);
-  ids :: SnortRules(all.data, RULES web.rules);
+  ids :: SnortRules(all.data, RULES snort.rules);
 
 =a
 

@@ -35,7 +35,7 @@ A FromProxy.
 
 =e
 
-  FromClients(0.0.0.0:443) -> TerminateTLS(site.pem) -> FrameHTTP
+  FromClients(0.0.0.0:443) -> TerminateTLS(site.pem, site.key) -> FrameHTTP
     -> InspectStream(tap) -> ToServers(web);
 
 =a

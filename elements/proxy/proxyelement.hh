@@ -57,15 +57,15 @@ struct TimeoutArg {
 /// Parses the name of an element of one class.
 template <typename E>
 struct NamedArg {
-    const char *class_name;
+    const char *wanted;
 
     bool parse(const String &text, E *&element, const ArgContext &context) const {
         Element *named = nullptr;
         if (!ElementArg::parse(text, named, context))
             return false;
-        element = static_cast<E *>(named->cast(class_name));
+        element = static_cast<E *>(named->cast(wanted));
         if (!element)
-            context.error("'%s' is not a %s", named->declaration().c_str(), class_name);
+            context.error("'%s' is not a %s", named->declaration().c_str(), wanted);
         return element != nullptr;
     }
 };

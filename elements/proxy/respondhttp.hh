@@ -44,7 +44,7 @@ request's path and query are added. Default is none.
 =e
 
   FromClients(0.0.0.0:80) -> FrameHTTP -> RespondHTTP(REDIRECT https);
-  route[1] -> RespondHTTP(403, "Not from here.\n");
+  FromClients(0.0.0.0:8080) -> FrameHTTP -> RespondHTTP(503, "Back soon.\n");
 
 =a
 

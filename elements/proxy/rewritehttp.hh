@@ -63,8 +63,9 @@ second.
 
 =e
 
-  RewriteHTTP(PREFIX /api/ /, HOST api.internal, REPLY_REMOVE Server,
-              REPLY_SET "Strict-Transport-Security: max-age=31536000")
+  ... -> RewriteHTTP(PREFIX /api/ /, HOST api.internal, REPLY_REMOVE Server,
+                     REPLY_SET "Strict-Transport-Security: max-age=31536000")
+    -> ToServers(api);
 
 =a
 

@@ -30,7 +30,7 @@ The arguments, separated by commas. A new list must have one for each output.
 
 =e
 
-  route :: RouteHTTP(/img/ /css/, api.example.org, -);
+  ... -> route :: RouteHTTP(/img/ /css/, api.example.org, -);
   route[0] -> CacheHTTP -> ToServers(files);
   route[1] -> ToServers(api);
   route[2] -> ToServers(web);

@@ -149,7 +149,7 @@ POLICY.
 =e
 
   web :: ServerPool(192.0.2.1:80 192.0.2.2:80, POLICY least, HEALTH /up);
-  api :: ServerPool("https://api.example.org", CA company.pem);
+  api :: ServerPool("https://192.0.2.3", SERVER_NAME api.example.org, CA ca.pem);
 
 =a
 

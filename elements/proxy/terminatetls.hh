@@ -45,7 +45,7 @@ Default is false.
 
 =e
 
-  FromClients(0.0.0.0:443) -> TerminateTLS(a.pem, a.key, ALSO b.pem b.key)
+  FromClients(0.0.0.0:443) -> TerminateTLS(site.pem, site.key, ALSO shop.pem shop.key)
     -> FrameHTTP -> ToServers(web);
 
 =a

@@ -17,7 +17,7 @@ INTRODUCTION = """\
 those. `make install` also installs them for `man`.
 """
 # In the order in which a packet meets them. Other folders follow.
-FOLDERS = ["io", "flow", "base", "events", "output", "snort"]
+FOLDERS = ["io", "flow", "base", "events", "output", "snort", "proxy"]
 STYLES = {"C": "`{}`", "F": "`{}`", "I": "*{}*", "B": "**{}**", "L": "{}"}
 ENTITIES = {"lt": "<", "gt": ">"}
 

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from support.certificates import Authority
 from support.host import CLICK, ROOT, SANITIZER_OPTIONS, TIMEOUT_SECONDS
 from support.snort import install_stand_in
 
@@ -57,7 +58,11 @@ briefly() {
     stop $!
 }
 weir() {
-    if [[ $* =~ =eth[0-9]|snort-[^c] ]]; then briefly "$WEIR" "$@"; else "$WEIR" "$@"; fi
+    if [[ $* =~ =eth[0-9]|snort-[^c]|BACKENDS=|ETCD= ]] || grep -qs FromClients "$1"; then
+        briefly "$WEIR" "$@"
+    else
+        "$WEIR" "$@"
+    fi
 }
 # FastClick dies of a SIGTERM that comes before its graph runs, so it only sets the graph up.
 click() { "$CLICK" --quit "$@"; }
@@ -95,6 +100,15 @@ def furnish(folder: Path, build: Path) -> None:
     (folder / "captures/1.pcap.gz").write_bytes(gzip.compress((folder / "x.pcap").read_bytes()))
     (folder / "build").symlink_to(build)
     install_stand_in(folder / "bin", build)
+
+
+def add_certificates(folder: Path) -> None:
+    authority = Authority(folder / "authority")
+    shutil.copy(authority.cert, folder / "ca.pem")
+    for name in ("site", "shop"):
+        identity = authority.issue(f"{name}.example.org")
+        shutil.copy(identity.cert, folder / f"{name}.pem")
+        shutil.copy(identity.key, folder / f"{name}.key")
 
 
 def run_script(

@@ -48,6 +48,8 @@ class Session : public Receiver, public Retirable {
     virtual void drain() = 0;
     virtual Waiting waiting() const = 0;
     virtual size_t memory() const = 0;
+    /// Whether it will read nothing more from the client.
+    virtual bool has_all_input() const { return false; }
     /// Whether it only relays bytes, so that either end may pause for long.
     virtual bool is_tunnel() const { return false; }
 

@@ -23,7 +23,7 @@ void add(int64_t size) {
 }
 
 uint64_t used() {
-    return std::max<int64_t>(total.load(std::memory_order_relaxed), 0);
+    return std::max<int64_t>(total.load(std::memory_order_relaxed) + unreported, 0);
 }
 
 void set_cap(uint64_t size) {

@@ -8,7 +8,7 @@ namespace weir::proxy::memory {
 
 /// Adds bytes to the total, or takes them off if `size` is negative.
 void add(int64_t size);
-/// It may lag behind by 64 KB for each thread.
+/// It may lag behind by 64 KB for each other thread.
 uint64_t used();
 
 void set_cap(uint64_t size);

@@ -3,6 +3,7 @@
 #include <array>
 #include <ctime>
 #include <string>
+#include <utility>
 
 #include "base/ascii.hh"
 

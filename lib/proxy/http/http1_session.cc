@@ -271,6 +271,10 @@ size_t Http1Session::memory() const {
     return size;
 }
 
+bool Http1Session::has_all_input() const {
+    return !_takes_requests && !_sending && (_turns.empty() || !_turns.back()->offers_upgrade);
+}
+
 bool Http1Session::is_tunnel() const {
     return !_turns.empty() && _turns.front()->is_tunnel;
 }

@@ -21,6 +21,7 @@ class Http1Session final : public Session, private Deferred {
     void drain() override;
     Waiting waiting() const override;
     size_t memory() const override;
+    bool has_all_input() const override;
     bool is_tunnel() const override;
 
   private:

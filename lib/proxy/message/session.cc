@@ -74,7 +74,7 @@ class MessageSession final : public Session, private Deferred {
         pass_replies();
         while (!_is_closed && !(_is_paused = must_pause())) {
             if (Turn *last = _turns.back(); last && !last->is_started) {
-                start(*last);
+                start_turn(*last);
                 continue;
             }
             std::optional<Slices> message = _reader.read(Direction::request, _channel.input);
@@ -119,7 +119,7 @@ class MessageSession final : public Session, private Deferred {
         _turns.push_back(turn.release()->hook);
     }
 
-    void start(Turn &turn) {
+    void start_turn(Turn &turn) {
         turn.is_started = true;
         turn.exchange.set_head(Direction::request, &turn.request);
         turn.exchange.meta<MessageProtocol::Facts>().is_independent = turn.is_independent;

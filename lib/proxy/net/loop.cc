@@ -33,6 +33,12 @@ void Loop::watch(int descriptor, uint32_t events, Watcher &watcher) {
     _watchers[descriptor] = &watcher;
 }
 
+void Loop::change_watch(int descriptor, uint32_t events) {
+    epoll_event event{events, {}};
+    event.data.fd = descriptor;
+    epoll_ctl(_epoll.get(), EPOLL_CTL_MOD, descriptor, &event);
+}
+
 void Loop::unwatch(int descriptor) {
     epoll_ctl(_epoll.get(), EPOLL_CTL_DEL, descriptor, nullptr);
     forget(descriptor);

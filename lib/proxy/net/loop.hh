@@ -27,6 +27,7 @@ class Loop final : public Scheduler {
     int descriptor() const { return _epoll.get(); }
     /// Throws `std::system_error`.
     void watch(int descriptor, uint32_t events, Watcher &watcher);
+    void change_watch(int descriptor, uint32_t events);
     /// For a descriptor that stays open, here or in another process.
     void unwatch(int descriptor);
     /// For a descriptor that is about to be closed, which ends the watch without a call.

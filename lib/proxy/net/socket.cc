@@ -16,11 +16,35 @@ constexpr int reads_per_round = 4;
 constexpr size_t min_read_size = 16 << 10;
 /// A smaller rest of a body is cheaper to copy than to splice.
 constexpr uint64_t min_splice_size = 16 << 10;
+/// The first read after a spliced body takes only this much, since another such body is likely.
+constexpr size_t head_read_size = 2 << 10;
+constexpr Time max_unwatched_time = 100 * millisecond;
 constexpr Time linger_time = 5 * second;
 constexpr unsigned checks_per_stall = 4;
 
 bool must_wait() {
     return errno == EAGAIN || errno == EINTR;
+}
+
+/// Makes one call for as many bytes as it can take, and sets `wanted` to their number.
+ssize_t send_front(int socket, const Slices &bytes, bool has_more, size_t &wanted) {
+    const int flags = MSG_NOSIGNAL | (has_more ? MSG_MORE : 0);
+    wanted = bytes.size();
+    if (bytes.front().size() == wanted)
+        return send(socket, bytes.front().data(), wanted, flags);
+    // Small parts are copied more cheaply here than gathered by the kernel.
+    if (std::array<char, 4096> joined; wanted <= joined.size()) {
+        bytes.copy_to(joined.data(), wanted);
+        return send(socket, joined.data(), wanted, flags);
+    }
+    std::array<iovec, 256> parts;
+    msghdr message{};
+    message.msg_iov = parts.data();
+    wanted = 0;
+    for (const Slice *slice = bytes.begin();
+         slice != bytes.end() && message.msg_iovlen < parts.size(); wanted += slice++->size)
+        parts[message.msg_iovlen++] = {const_cast<char *>(slice->text().data()), slice->size};
+    return sendmsg(socket, &message, flags | (wanted < bytes.size() ? MSG_MORE : 0));
 }
 
 } // namespace
@@ -30,11 +54,46 @@ Socket::Socket(Loop &loop, File file, Origin origin)
       _state(origin == Origin::accepted ? State::open : State::connecting),
       _is_accepted(origin == Origin::accepted) {
     active_at = loop.now();
-    loop.watch(_file.get(), EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, *this);
+    _is_readable = _is_accepted;
+    if (_is_accepted)
+        loop.defer(*this);
+    else
+        watch(true);
+}
+
+void Socket::watch(bool needs_output) {
+    const uint32_t events =
+        EPOLLIN | EPOLLRDHUP | EPOLLPRI | EPOLLET | (needs_output ? uint32_t{EPOLLOUT} : 0);
+    try {
+        if (!_is_watched)
+            _loop.watch(_file.get(), events, *this);
+        else if (needs_output && !_is_output_watched)
+            _loop.change_watch(_file.get(), events);
+    } catch (const std::system_error &error) {
+        return fail(error.code().value());
+    }
+    _is_watched = true;
+    _is_output_watched |= needs_output;
+}
+
+/// A client that sends one request and no more needs no watch, unless its reply takes long.
+void Socket::watch_if_needed() {
+    if (_is_watched || _state == State::closed)
+        return;
+    if (!session || !session->has_all_input())
+        watch(false);
+    else if (!watchdog().timer.is_set())
+        _watchdog->timer.set_after(max_unwatched_time);
+}
+
+Socket::Watchdog &Socket::watchdog() {
+    if (!_watchdog)
+        _watchdog.reset(new Watchdog{{_loop, [this] { check_progress(); }}});
+    return *_watchdog;
 }
 
 Socket::~Socket() {
-    if (_file)
+    if (_file && _is_watched)
         _loop.forget(_file.get());
 }
 
@@ -89,6 +148,7 @@ void Socket::run_deferred() {
         read();
     else if (_is_readable && _is_reading && !_has_input_ended)
         _loop.defer_to_next_round(*this);
+    watch_if_needed();
 }
 
 void Socket::set_reading(bool is_reading) {
@@ -117,7 +177,8 @@ void Socket::read() {
 /// Returns whether the socket may hold more.
 bool Socket::read_once() {
     const Slices::Room room = Slices::room(min_read_size);
-    const size_t wanted = std::min(room.size, memory::high_water());
+    const size_t wanted =
+        _expects_splice ? head_read_size : std::min(room.size, memory::high_water());
     const ssize_t size = recv(_file.get(), room.bytes, wanted, 0);
     if (size < 0 && !must_wait())
         fail(errno);
@@ -128,6 +189,7 @@ bool Socket::read_once() {
     if (size <= 0)
         return false;
 
+    _expects_splice = false;
     _is_bulk = static_cast<size_t>(size) == wanted;
     if (_state == State::open) {
         active_at = _loop.now();
@@ -175,22 +237,28 @@ bool Socket::splice_once() {
     const Receiver::Bypass bypass = receiver->bypass();
     auto *target = dynamic_cast<Socket *>(bypass.target);
     if (!target || bypass.size < min_splice_size || target->_tls || target->_state != State::open ||
-        target->_is_blocked || target->_error != 0 || !_loop.pipe() ||
-        !target->send(target->output, false))
+        target->_is_blocked || target->_error != 0 || !_loop.pipe())
         return false;
 
+    // A client that has never had to be waited for is likely to take a larger piece as well.
     const auto &[from_pipe, to_pipe] = *_loop.pipe();
+    const bool is_fast =
+        target->_is_accepted && !target->_is_output_watched && target->_has_taken_splice;
     const ssize_t size =
         splice(_file.get(), nullptr, to_pipe.get(), nullptr,
-               std::min<uint64_t>(bypass.size, memory::high_water()), SPLICE_F_NONBLOCK);
+               std::min<uint64_t>(bypass.size, memory::high_water() * (is_fast ? 4 : 1)),
+               SPLICE_F_NONBLOCK);
     if (size < 0 && must_wait())
         _is_readable = _reads_until_empty;
     else if (size < 0)
         fail(errno);
     if (size <= 0)
         return !_is_readable;
-    const ssize_t sent =
-        splice(from_pipe.get(), nullptr, target->_file.get(), nullptr, size, SPLICE_F_NONBLOCK);
+    _expects_splice = target->_has_taken_splice = true;
+    const ssize_t sent = target->send(target->output, true)
+                             ? splice(from_pipe.get(), nullptr, target->_file.get(), nullptr, size,
+                                      SPLICE_F_NONBLOCK)
+                             : 0;
     // What the target did not take joins its queue, so that one pipe serves the whole thread.
     for (ssize_t rest = size - std::max<ssize_t>(sent, 0); rest > 0;) {
         const Slices::Room room = Slices::room(min_read_size);
@@ -239,20 +307,12 @@ void Socket::write() {
         receiver->on_drained();
 }
 
-/// Returns whether all was written. `is_last` lets the bytes share a segment with the FIN.
-bool Socket::send(Slices &bytes, bool is_last) {
+/// Returns whether all was written. With `has_more`, the bytes may share a segment with what follows
+/// at once, such as the FIN.
+bool Socket::send(Slices &bytes, bool has_more) {
     while (!bytes.empty() && _error == 0) {
-        std::array<iovec, 256> parts;
-        msghdr message{};
-        message.msg_iov = parts.data();
         size_t wanted = 0;
-        for (const Slice *slice = bytes.begin();
-             slice != bytes.end() && message.msg_iovlen < parts.size(); wanted += slice++->size)
-            parts[message.msg_iovlen++] = {const_cast<char *>(slice->text().data()), slice->size};
-        const int flags = MSG_NOSIGNAL | (is_last || wanted < bytes.size() ? MSG_MORE : 0);
-        const ssize_t size = message.msg_iovlen == 1
-                                 ? ::send(_file.get(), parts[0].iov_base, wanted, flags)
-                                 : sendmsg(_file.get(), &message, flags);
+        const ssize_t size = send_front(_file.get(), bytes, has_more, wanted);
         if (size < 0 && !must_wait()) {
             _error = errno;
             break;
@@ -281,9 +341,8 @@ bool Socket::send(Slices &bytes, bool is_last) {
 
 void Socket::on_blocked() {
     _is_blocked = true;
-    if (!_watchdog)
-        _watchdog.reset(new Watchdog{{_loop, [this] { check_progress(); }}});
-    if (!_watchdog->timer.is_set())
+    watch(true);
+    if (!watchdog().timer.is_set())
         _watchdog->timer.set_after(stall_timeout() / checks_per_stall);
 }
 
@@ -292,6 +351,7 @@ void Socket::on_blocked() {
 void Socket::check_progress() {
     if (_state == State::lingering)
         return fail(0);
+    watch(false);
     if (!_is_blocked)
         return;
     int unread = 0;
@@ -320,9 +380,8 @@ void Socket::finish_output() {
     if (_state != State::closing)
         return;
     _state = State::lingering;
-    if (!_watchdog)
-        _watchdog.reset(new Watchdog{{_loop, [this] { check_progress(); }}});
-    _watchdog->timer.set_after(linger_time);
+    watch(false);
+    watchdog().timer.set_after(linger_time);
 }
 
 void Socket::close(bool lingers) {
@@ -356,7 +415,8 @@ void Socket::fail(int error) {
 void Socket::finish() {
     if (!_file)
         return;
-    _loop.forget(_file.get());
+    if (_is_watched)
+        _loop.forget(_file.get());
     _file = File();
     if (_watchdog)
         _watchdog->timer.cancel();

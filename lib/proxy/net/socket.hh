@@ -7,13 +7,12 @@
 
 namespace weir::proxy {
 
-/// It is watched by edges, so it makes no call to epoll after its first, and no read that only finds
-/// the socket empty.
+/// It is watched by edges, so a request costs no call to change the watch, and no read that only
+/// finds the socket empty.
 class Socket : public Channel, private Watcher, private Deferred {
   public:
     enum class Origin : uint8_t { accepted, connecting };
 
-    /// Throws `std::system_error`.
     Socket(Loop &loop, File file, Origin origin);
     ~Socket() override;
 
@@ -47,13 +46,16 @@ class Socket : public Channel, private Watcher, private Deferred {
   private:
     enum class State : uint8_t { connecting, open, closing, lingering, closed };
 
-    /// It exists only while the peer is being waited for, to read or to close.
+    /// It is made when the peer is first waited for, to read or to close.
     struct Watchdog {
         Timer timer;
         uint64_t unread = 0;
         unsigned quiet_checks = 0;
     };
 
+    void watch(bool needs_output);
+    void watch_if_needed();
+    Watchdog &watchdog();
     void on_events(uint32_t events) final;
     void run_deferred() final;
     void finish_connecting(uint32_t events);
@@ -63,7 +65,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     void take_input();
     void end_input();
     void write();
-    bool send(Slices &bytes, bool is_last);
+    bool send(Slices &bytes, bool has_more);
     void finish_output();
     void on_blocked();
     void check_progress();
@@ -77,12 +79,16 @@ class Socket : public Channel, private Watcher, private Deferred {
     int _error = 0;
     State _state;
     bool _is_accepted;
+    bool _is_watched = false;
+    bool _is_output_watched = false;
     bool _is_readable = false;
     /// An end, an error or urgent data is waiting, so a short read does not mean an empty socket.
     bool _reads_until_empty = false;
     bool _is_reading = true;
     /// The last read filled its buffer, so a large body is arriving.
     bool _is_bulk = false;
+    bool _expects_splice = false;
+    bool _has_taken_splice = false;
     bool _has_input_ended = false;
     bool _is_blocked = false;
     bool _wants_write = false;

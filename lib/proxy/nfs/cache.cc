@@ -1,5 +1,7 @@
 #include "proxy/nfs/cache.hh"
 
+#include <utility>
+
 namespace weir::proxy::nfs {
 namespace {
 
