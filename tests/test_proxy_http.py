@@ -38,6 +38,7 @@ CONTINUE = "Expect: 100-continue"
 WEBSOCKET = ["Connection: keep-alive, Upgrade", "Upgrade: websocket", "Sec-WebSocket-Version: 13"]
 SWITCH = reply(None, "Connection: Upgrade", "Upgrade: websocket", status=101)
 LARGE = random.Random(1).randbytes(6_000_001)
+CURL = ["--disable", "--silent", "--show-error", "--noproxy", "*"]
 CURL_HTTP2_STREAM_ERROR = 92
 
 
@@ -72,8 +73,7 @@ def run(program, *arguments, stdin=b""):
 
 
 def curl2(*arguments, stdin=b""):
-    options = ["--disable", "-sS", "--noproxy", "*", "--http2-prior-knowledge"]
-    return run("curl", *options, *arguments, stdin=stdin)
+    return run("curl", *CURL, "--http2-prior-knowledge", *arguments, stdin=stdin)
 
 
 def pieces(data, seed):
@@ -425,12 +425,16 @@ def test_an_early_refusal_reaches_the_client_and_retires_both_connections(origin
     assert server.targets == ["/", "/next"]
 
 
-def test_an_early_refusal_reaches_a_client_that_is_still_sending(nginx, front):
-    running = front(nginx("location /small { client_max_body_size 1k; }"))
-    for version in ("--http1.1", "--http2-prior-knowledge"):
-        options = [version, "-H", "Expect:", "--data-binary", "@-", "--include"]
-        done = curl2(*options, f"{running.url}/small", stdin=LARGE)
-        assert done.stdout.split()[1:2] == [b"413"], done.stderr
+def test_an_early_refusal_reaches_a_client_that_is_still_sending(nginx, front, tmp_path):
+    url = front(nginx("location /small { client_max_body_size 1k; }")).url + "/small"
+    upload = tmp_path / "upload"
+    upload.write_bytes(LARGE)
+    done = run("curl", *CURL, "--include", "-H", "Expect:", "--data-binary", f"@{upload}", url)
+    assert done.stdout.startswith(b"HTTP/1.1 413 "), done.stderr
+    # curl 7.88 discards a reply that RST_STREAM(NO_ERROR) follows, whichever server sends it.
+    frames = run("nghttp", "--verbose", "--null-out", "--data", upload, url).stdout
+    assert b":status: 413" in frames
+    assert b"INTERNAL_ERROR" not in frames
 
 
 @pytest.mark.parametrize("size", [10, 2_000_000])

@@ -173,7 +173,9 @@ def connect(port: int, source: str = LOOPBACK, window: int | None = None) -> Wir
     if window:
         made.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, window)
     made.bind((source, 0))
-    made.connect((LOOPBACK, port))
+    # A proxy can accept and reset a connection before this call returns. Its next use then fails.
+    with suppress(ConnectionResetError):
+        made.connect((LOOPBACK, port))
     return Wire(made)
 
 
