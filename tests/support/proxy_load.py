@@ -100,7 +100,11 @@ class Load:
     def __enter__(self) -> Self:
         for thread in self._threads:
             thread.start()
-        self.advance()
+        try:
+            self.advance()
+        except AssertionError:
+            self._must_stop.set()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -113,6 +117,7 @@ class Load:
         """Waits for so many more replies, and returns how many came from each nginx."""
         start = len(self.answered)
         eventually(lambda: self._failures or len(self.answered) >= start + requests, "replies")
+        assert not self._failures, self._failures
         return Counter(int(origin or 0) for _, origin in self.answered[start:])
 
     def _run(self, client: int) -> None:
