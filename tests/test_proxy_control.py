@@ -135,6 +135,16 @@ def test_a_proxy_and_an_agent_start_while_etcd_is_down(proxy, nginx, etcd, agent
     eventually(lambda: origins_behind(running.port) == {origin.port}, "the pool")
 
 
+def test_a_successor_knows_the_pool_before_it_takes_requests(proxy, nginx, etcd):
+    etcd.put(POOL + nginx(ECHO).address, "")
+    settings = {"LISTEN": f"{LOOPBACK}:{free_port()}", "ETCD": etcd.url, "HANDOVER": "handover"}
+    old = proxy(BALANCE, **settings)
+    with Load(old.port) as load:
+        proxy(BALANCE, **settings)
+        assert old.process.wait(20) == 0
+        load.advance()
+
+
 def test_a_dead_member_of_the_cluster_is_passed_over(proxy, nginx, etcd, agent, servers):
     origin, dead = nginx(), f"http://{LOOPBACK}:{free_port()}"
     member = servers.start([agent, "--etcd", f"{dead},{etcd.url}", "web", origin.address])

@@ -175,10 +175,11 @@ def test_a_hot_swap_loses_no_request_and_no_record(proxy, nginx, tmp_path, socke
 
 @pytest.mark.skipif(not CLICK, reason="CLICK does not name a FastClick binary")
 @pytest.mark.parametrize("each_host", ["click"], indirect=True)
-def test_an_open_request_outlives_a_hot_swap(proxy, socket_path):
+@pytest.mark.parametrize("stage", ["AccessLog(access.json)", "CacheHTTP", "RouteHTTP(-)"])
+def test_an_open_request_outlives_a_hot_swap(proxy, socket_path, stage):
     start = f'require(package "weir"); FromClients({LOOPBACK}:{free_port()}) -> FrameHTTP ->'
     with held_origin() as (origin, release):
-        old = f"{start} ToServers(web); web :: ServerPool({origin.address});"
+        old = f"{start} {stage} -> ToServers(web); web :: ServerPool({origin.address});"
         running = proxy(old, "-R", "-u", str(socket_path))
         with connect(running.port) as client:
             client.send(request("/held"))
@@ -187,6 +188,36 @@ def test_an_open_request_outlives_a_hot_swap(proxy, socket_path):
             eventually(lambda: ask(running.port, request()).status == 202, "the new graph")
             release.set()
             assert client.read_reply().body == b"/held"
+
+
+@pytest.mark.skipif(not CLICK, reason="CLICK does not name a FastClick binary")
+@pytest.mark.parametrize("each_host", ["click"], indirect=True)
+def test_open_requests_are_still_inspected_after_a_hot_swap(proxy, socket_path, tmp_path):
+    (tmp_path / "web.rules").write_text('drop tcp any any -> any any (content:"secret"; sid:1;)\n')
+    release = Event()
+
+    def handler(_, asked):
+        release.wait(20)
+        return reply(b"secret" if asked.target == "/leak" else b"fine")
+
+    with Origin(handler) as origin:
+        text = f"""require(package "weir");
+            FromClients({LOOPBACK}:{free_port()}) -> FrameHTTP -> InspectStream(tap)
+              -> ToServers(web);
+            web :: ServerPool({origin.address});
+            tap :: FromProxy -> FlowClassifier(INLINE true) -> TCPReassembler
+              -> all :: EventDispatcher -> ToProxy(tap);
+            SnortRules(all.data, RULES web.rules);"""
+        running = proxy(text, "-R", "-u", str(socket_path))
+        with connect(running.port) as honest, connect(running.port) as leaking:
+            honest.send(request("/fine"))
+            leaking.send(request("/leak"))
+            eventually(lambda: len(origin.requests) == 2, "both requests")
+            hot_swap(socket_path, text)
+            running.wait_for("listening on", 2)
+            release.set()
+            assert leaking.read_reply().status == 403
+            assert honest.read_reply().body == b"fine"
 
 
 @pytest.mark.parametrize("ending", ["close", "reset"])

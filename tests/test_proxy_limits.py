@@ -24,6 +24,7 @@ from support.proxy_load import (
     graph,
     next_frame,
     open_stream,
+    slow_reader,
     wait_for_close,
 )
 
@@ -304,7 +305,7 @@ def test_slow_clients_stay_within_the_memory_cap(start, nginx, metrics, binary, 
         assert serves(running)
         return sum(sample > cap / 8 for sample in samples) >= 40
 
-    with crowd(running.port, size, data, SMALL_WINDOW):
+    with crowd(running.port, size, data, slow_reader):
         eventually(is_sampled, "the buffers to fill")
     assert max(samples) <= cap
     if not re.search(b"__[at]san_init", binary.read_bytes()):

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import socket
 import struct
 import time
 import urllib.request
@@ -139,15 +140,26 @@ class Load:
                 return
 
 
+def slow_reader(port: int) -> Wire:
+    """Connects with a small window, and with small segments so that the kernel buffers little."""
+    made = socket.socket()
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    made.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1000)
+    made.connect((LOOPBACK, port))
+    return Wire(made)
+
+
 @contextmanager
 def crowd(
-    port: int, size: int, data: bytes = b"", window: int | None = None
+    port: int, size: int, data: bytes = b"", opener: Callable[[int], Wire] = connect
 ) -> Iterator[list[Wire]]:
     """Opens connections that each send `data`, and closes them at the end."""
     with ExitStack() as stack:
-        clients = [stack.enter_context(connect(port, window=window)) for _ in range(size)]
+        clients = [stack.enter_context(opener(port)) for _ in range(size)]
         for client in clients:
-            client.send(data)
+            # The proxy may have closed it already, to stay within a limit.
+            with suppress(ConnectionError):
+                client.send(data)
         yield clients
 
 
