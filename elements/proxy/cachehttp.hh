@@ -20,9 +20,9 @@ C<Vary>, validation, conditional requests, single ranges, and invalidation by ot
 threads share it, and requests that miss on one URL share one fetch.
 
 It never stores a reply that is C<private> or C<no-store>, that sets a cookie, that was cut short,
-or whose end only a closed connection marks. If a request has C<Authorization> or a cookie, the
-server must have said that the reply may be shared. For other replies with no stated lifetime, it
-guesses a tenth of their age, up to a day.
+or whose end only a closed connection marks. For a request with C<Authorization>, the reply must be
+C<public> or say as much. For one with a cookie, it must be C<public> or have a stated lifetime. For
+other replies with no stated lifetime, it guesses a tenth of their age, up to a day.
 
 Keyword arguments are:
 

@@ -41,6 +41,7 @@ ProxyDriver::Runner &ProxyDriver::add(std::unique_ptr<proxy::ProxyThread> proxy)
     Runner &runner = _runners.emplace_back(_owner, std::move(proxy));
     runner.timer.initialize(&_owner);
     runner.timer.move_thread(runner.thread);
+    runner.timer.schedule_now();
     _owner.master()
         ->thread(runner.thread)
         ->select_set()

@@ -66,10 +66,7 @@ std::function<void()> RunModule::reload() {
     if (module->is_framer() != _is_framer)
         throw std::runtime_error(to_std(_path) +
                                  ": a stage and a framer cannot replace each other");
-    return [this, module] {
-        _module->set(module);
-        click_chatter("%s: replaced %s", name().c_str(), _path.c_str());
-    };
+    return [this, module] { _module->set(module); };
 }
 
 StageElement::Node RunModule::make_node(weir::proxy::ProxyThread &thread) {
@@ -79,8 +76,12 @@ StageElement::Node RunModule::make_node(weir::proxy::ProxyThread &thread) {
     const auto update = [module = _module, context, generation, label = to_std(name()),
                          &lane = thread.lane]() mutable -> std::shared_ptr<weir::proxy::StageBase> {
         try {
-            return module->has_changed(generation) ? (*module->get())->make_stage(context)
-                                                   : nullptr;
+            if (!module->has_changed(generation))
+                return nullptr;
+            auto stage = (*module->get())->make_stage(context);
+            if (lane.thread == 0)
+                click_chatter("%s: replaced %s", label.c_str(), (*module->get())->path().c_str());
+            return stage;
         } catch (const std::runtime_error &error) {
             lane.report(fmt::format("{}: {}; keeping the old code", label, error.what()));
             return nullptr;

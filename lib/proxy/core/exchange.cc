@@ -217,17 +217,25 @@ void Exchange::complete(Pending &work, const std::function<void()> &last_step) {
 
 /// Applies the step that `resume` returned to whatever waits at its stage.
 void Exchange::resume(size_t hop, Step step) {
-    for (const Direction direction : both_directions)
-        if (is_head_at(direction, hop))
-            return move_head(direction, step);
+    std::array<bool, 2> was_waiting{};
+    for (size_t at = 0; at < was_waiting.size(); ++at)
+        was_waiting[at] = _hops[hop].held[at] && _hops[hop].held[at]->is_waiting;
+    if (is_head_at(Direction::request, hop))
+        return move_head(Direction::request, step);
+    if (is_head_at(Direction::reply, hop)) {
+        move_head(Direction::reply, step);
+        if (step.kind != Step::go_on)
+            return;
+    }
     if (step.kind == Step::hold)
         return;
     if (step.kind != Step::go_on)
         return conclude(hop, step);
     for (const Direction direction : both_directions) {
         Held *held = hop < _open_hops ? _hops[hop].held[index_of(direction)] : nullptr;
-        if (!held || !std::exchange(held->is_waiting, false))
+        if (!held || !was_waiting[index_of(direction)])
             continue;
+        held->is_waiting = false;
         Slices bytes = std::move(held->bytes);
         bool last = held->last;
         const size_t passed = direction == Direction::request ? hop : _open_hops - 2 - hop;
@@ -252,7 +260,12 @@ Step Exchange::answer(Head &head, Slices body) {
 void Exchange::conclude(size_t hop, Step step) {
     if (step.kind == Step::served)
         return deliver_head(Direction::request);
-    if (step.kind == Step::refuse)
+    if (step.kind == Step::collect)
+        step = run(hop, [](StageBase &, void *) -> Step {
+            throw std::logic_error("it asked to gather a body whose head has passed");
+        });
+    // A status that is not valid is a fault, and so comes round again as 500.
+    for (int tries = 0; tries < 2 && step.kind == Step::refuse; ++tries)
         step = run(hop, [&](StageBase &, void *) { return _protocol.refusal(*this, step.number); });
     reply_from(hop + 1, step);
 }

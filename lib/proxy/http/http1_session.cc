@@ -251,7 +251,7 @@ void Http1Session::on_timeout() {
         return _timer.set(later);
     if (is_tunnel() || (!_sending && _channel.input.empty())) {
         if (!_client.is_draining)
-            _client.lane.count(Count::idle_timeouts);
+            _client.lane.count(_is_new ? Count::head_timeouts : Count::idle_timeouts);
         return close(!is_tunnel());
     }
     _client.lane.count(_sending ? Count::stall_timeouts : Count::head_timeouts);

@@ -42,6 +42,9 @@ class Loop final : public Scheduler {
     /// A pipe for `splice`, which its user must leave empty. It is null if none could be made.
     const std::array<File, 2> *pipe();
 
+    /// The sockets that wait for their peers to read.
+    size_t blocked_sockets = 0;
+
   private:
     void read_clocks();
 

@@ -2,11 +2,15 @@
 
 #include <fcntl.h>
 #include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <system_error>
+
+#include "proxy/net/dialer.hh"
 
 namespace weir::proxy {
 namespace {
@@ -19,6 +23,8 @@ constexpr uint64_t min_splice_size = 16 << 10;
 /// The first read after a spliced body takes only this much, since another such body is likely.
 constexpr size_t head_read_size = 2 << 10;
 constexpr Time max_unwatched_time = 100 * millisecond;
+constexpr size_t many_blocked_sockets = 16;
+constexpr int low_mark = 64 << 10;
 constexpr Time linger_time = 5 * second;
 constexpr unsigned checks_per_stall = 4;
 
@@ -93,6 +99,7 @@ Socket::Watchdog &Socket::watchdog() {
 }
 
 Socket::~Socket() {
+    set_blocked(false);
     if (_file && _is_watched)
         _loop.forget(_file.get());
 }
@@ -112,7 +119,8 @@ void Socket::on_events(uint32_t events) {
         return;
     _reads_until_empty |= (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR | EPOLLPRI)) != 0;
     _is_readable |= (events & EPOLLIN) != 0 || _reads_until_empty;
-    if ((events & EPOLLOUT) != 0 && std::exchange(_is_blocked, false)) {
+    if ((events & EPOLLOUT) != 0 && _is_blocked) {
+        set_blocked(false);
         _watchdog->quiet_checks = 0;
         flush();
     }
@@ -242,8 +250,8 @@ bool Socket::splice_once() {
 
     // A client that has never had to be waited for is likely to take a larger piece as well.
     const auto &[from_pipe, to_pipe] = *_loop.pipe();
-    const bool is_fast =
-        target->_is_accepted && !target->_is_output_watched && target->_has_taken_splice;
+    const bool is_fast = target->_is_accepted && !target->_is_output_watched &&
+                         target->_has_taken_splice && !target->_has_low_mark;
     const ssize_t size =
         splice(_file.get(), nullptr, to_pipe.get(), nullptr,
                std::min<uint64_t>(bypass.size, memory::high_water() * (is_fast ? 4 : 1)),
@@ -254,6 +262,7 @@ bool Socket::splice_once() {
         fail(errno);
     if (size <= 0)
         return !_is_readable;
+    target->limit_kernel_queue();
     _expects_splice = target->_has_taken_splice = true;
     const ssize_t sent = target->send(target->output, true)
                              ? splice(from_pipe.get(), nullptr, target->_file.get(), nullptr, size,
@@ -311,6 +320,8 @@ void Socket::write() {
 /// at once, such as the FIN.
 bool Socket::send(Slices &bytes, bool has_more) {
     while (!bytes.empty() && _error == 0) {
+        if (bytes.size() >= min_splice_size)
+            limit_kernel_queue();
         size_t wanted = 0;
         const ssize_t size = send_front(_file.get(), bytes, has_more, wanted);
         if (size < 0 && !must_wait()) {
@@ -339,8 +350,20 @@ bool Socket::send(Slices &bytes, bool has_more) {
     return false;
 }
 
+void Socket::set_blocked(bool is_blocked) {
+    _loop.blocked_sockets += is_blocked;
+    _loop.blocked_sockets -= std::exchange(_is_blocked, is_blocked);
+}
+
+/// The kernel would take megabytes for each peer that does not read, and run short of memory for all
+/// others. A low mark prevents that, but costs wake-ups, so it is set only when there are many.
+void Socket::limit_kernel_queue() {
+    if (_loop.blocked_sockets >= many_blocked_sockets && !std::exchange(_has_low_mark, true))
+        set_option(_file, IPPROTO_TCP, TCP_NOTSENT_LOWAT, low_mark);
+}
+
 void Socket::on_blocked() {
-    _is_blocked = true;
+    set_blocked(true);
     watch(true);
     if (!watchdog().timer.is_set())
         _watchdog->timer.set_after(stall_timeout() / checks_per_stall);

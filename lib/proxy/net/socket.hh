@@ -67,6 +67,8 @@ class Socket : public Channel, private Watcher, private Deferred {
     void write();
     bool send(Slices &bytes, bool has_more);
     void finish_output();
+    void set_blocked(bool is_blocked);
+    void limit_kernel_queue();
     void on_blocked();
     void check_progress();
     void finish();
@@ -91,6 +93,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     bool _has_taken_splice = false;
     bool _has_input_ended = false;
     bool _is_blocked = false;
+    bool _has_low_mark = false;
     bool _wants_write = false;
     bool _wants_end = false;
     bool _has_output_ended = false;

@@ -11,6 +11,7 @@ class ProxyModule : public std::enable_shared_from_this<ProxyModule> {
     /// Throws `std::runtime_error`, with one line that starts with the path.
     explicit ProxyModule(const std::string &path);
 
+    const std::string &path() const { return _path; }
     bool is_framer() const { return _make_framer != nullptr; }
     /// Whether its file is still as it was. Throws `std::runtime_error` if that cannot be read.
     bool is_current() const;
