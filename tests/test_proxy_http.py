@@ -12,6 +12,7 @@ from threading import Barrier, Event
 
 import pytest
 
+from support import http2
 from support.chain import until
 from support.origin import (
     PATIENCE_SECONDS,
@@ -373,6 +374,50 @@ def test_pipelined_requests_survive_a_server_that_closes_after_a_few(nginx, fron
 
     with ThreadPoolExecutor(4) as clients:
         list(clients.map(fetch, range(4)))
+
+
+@pytest.mark.parametrize("pool", ["PIPELINE 1", "PIPELINE 8, CONNECTIONS 2"])
+def test_each_client_gets_its_own_replies_in_a_random_mix(origin, front, pool):
+    def body_of(target):
+        start, size = map(int, target.split("/")[2:])
+        return LARGE[start : start + size]
+
+    def answer(wire, asked):
+        body = body_of(asked.target)
+        assert asked.body == (body if asked.method == "PUT" else b"")
+        if asked.method == "HEAD":
+            return reply(None, f"Content-Length: {len(body)}")
+        if asked.target.startswith("/chunks"):
+            return reply(None, CHUNKED) + chunks(*pieces(body, len(body)))
+        return reply(body)
+
+    port = front(origin(answer), origin(answer), pool=pool).port
+
+    def visit(seed):
+        chance = random.Random(seed)
+        plan = [
+            (
+                chance.choice(["GET", "GET", "GET", "HEAD", "PUT"]),
+                f"/{chance.choice(['length', 'chunks'])}/{chance.randrange(1_000_000)}"
+                f"/{chance.choice([0, 1, 900, 16_384, 70_000, 70_000, 1_200_000])}",
+            )
+            for _ in range(chance.randrange(1, 12))
+        ]
+        data = b"".join(
+            request(target, method=method, body=body_of(target) if method == "PUT" else None)
+            for method, target in plan
+        )
+        wanted = plan[: chance.choice([0, 1, None, None, None])]
+        with connect(port) as client, ThreadPoolExecutor(1) as sender:
+            sender.submit(client.send, data)
+            for method, target in wanted:
+                got = client.read_reply(method)
+                assert got.status == 200
+                assert digest(got.body) == digest(b"" if method == "HEAD" else body_of(target))
+            client.socket.shutdown(socket.SHUT_RDWR)
+
+    with ThreadPoolExecutor(6) as clients:
+        list(clients.map(visit, range(48)))
 
 
 # Interim, early and cut replies
@@ -754,6 +799,61 @@ def test_http2_streams_run_side_by_side(origin, front, tmp_path):
     done = run("h2load", "-n30", "-c1", "-m10", "-d", tmp_path / "upload", front(server).url)
     assert b"30 succeeded, 0 failed" in done.stdout, done.stdout
     assert [digest(asked.body) for asked in server.requests] == [digest(LARGE[:200_000])] * 30
+
+
+def http2_request(*fields, body=b"", stream=1, **pseudo):
+    """Each field is a name and a value. A keyword replaces a pseudo-field; None omits it."""
+    first = {"method": "POST", "scheme": "http", "authority": "example.test", "path": "/"} | pseudo
+    texts = [(f":{name}", value) for name, value in first.items() if value is not None]
+    pairs = [(name.encode(), value.encode()) for name, value in (*texts, *fields)]
+    return http2.request(pairs, body, stream)
+
+
+MALFORMED_HTTP2 = {
+    "body beyond its length": http2_request(("content-length", "1"), body=b"ab"),
+    "body short of its length": http2_request(("content-length", "3"), body=b"ab"),
+    "length without a body": http2_request(("content-length", "3")),
+    "chunked": http2_request(("transfer-encoding", "chunked"), body=chunks()),
+    "connection field": http2_request(("connection", "close")),
+    "line end in a value": http2_request(("a", "1\r\nb: 2")),
+    "colon in a name": http2_request(("a: 1", "2")),
+    "blank in the path": http2_request(path="/a HTTP/1.1"),
+    "whole URL as the path": http2_request(path="http://other.test/"),
+    "blank in the method": http2_request(method="GET /a"),
+    "path in the authority": http2_request(authority="example.test/a"),
+    "two hosts": http2_request(("host", "other.test")),
+    "no host": http2_request(authority=None),
+    "two paths": http2_request((":path", "/b")),
+    "many fields": http2_request(*[("a", "1")] * 101),
+    "CONNECT": http2_request(method="CONNECT", scheme=None, path=None),
+}
+
+
+def test_a_malformed_http2_request_costs_only_its_stream(origin, front):
+    server = origin()
+    running = front(server)
+    for name, frames in MALFORMED_HTTP2.items():
+        with connect(running.port) as client:
+            client.send(http2.PREFACE + frames)
+            assert http2.read_outcome(client) != "goaway", name
+            client.send(http2_request(path="/good", stream=3))
+            assert http2.read_outcome(client, stream=3) == b"/good", name
+    counters = final_counters(running)
+    assert server.targets == ["/good"] * len(MALFORMED_HTTP2)
+    assert (counters["malformed"], counters["heads_too_large"]) == (len(MALFORMED_HTTP2) - 1, 1)
+
+
+def test_a_cancelled_http2_stream_frees_its_server_and_its_place(origin, front):
+    server = origin(lambda wire, asked: None if asked.target == "/slow" else echo(wire, asked))
+    with connect(front(server, frame="MAX_STREAMS 1").port) as client:
+        client.send(http2.PREFACE + http2_request(path="/slow"))
+        until(lambda: server.requests)
+        client.send(http2_request(path="/beyond", stream=3))
+        assert http2.read_outcome(client, stream=3) == "reset"
+        client.send(http2.cancel(1) + http2_request(path="/next", stream=5))
+        assert http2.read_outcome(client, stream=5) == b"/next"
+        until(lambda: server.connections[0].socket.fileno() < 0, "the server's connection to end")
+    assert server.targets == ["/slow", "/next"]
 
 
 def test_http2_can_be_turned_off(origin, front):

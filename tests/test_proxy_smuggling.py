@@ -6,7 +6,6 @@ If a server accepted a request that the tap did not see in the same form, no rul
 import os
 import random
 import socket
-import struct
 import subprocess
 import sys
 from collections import Counter
@@ -15,6 +14,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from support import http2
 from support.network import system_tool
 from support.origin import (
     PRINT_COUNTERS,
@@ -129,9 +129,6 @@ FRAGMENTS = [
     *[b"\r\n", b"\r\n\r\n", b"\r\n ", b"0\r\n\r\n", b";a=b", b"%0d%0a", b"f" * 16, b" HTTP/1.1"],
 ]
 METHODS = ["POST", "POST", "POST", "PUT", "GET", "GET", "HEAD", "DELETE", "OPTIONS"]
-HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-DATA, HEADERS, RST_STREAM, SETTINGS, GOAWAY = 0, 1, 3, 4, 7
-END_STREAM, END_HEADERS = 1, 4
 
 
 def mutated(data, chance):
@@ -165,12 +162,8 @@ def http1_case(number, chance):
     return data + request(f"/behind/{number}", method="POST", body=b"behind")
 
 
-def frame(kind, flags, payload=b"", stream=1):
-    return len(payload).to_bytes(3, "big") + struct.pack("!BBI", kind, flags, stream) + payload
-
-
 def http2_case(number, chance):
-    """Returns a whole connection with one request, whose fields may hold any bytes."""
+    """Returns the frames of one request, whose fields may hold any bytes."""
     inner = request(f"/inner/{number}")
     body = chance.choice([b"", inner, chunks() + inner])
     texts = [f":method: {chance.choice(METHODS)}", ":scheme: http", ":authority: example.test"]
@@ -183,13 +176,7 @@ def http2_case(number, chance):
         strings[at] = chance.choice(
             [mutated(strings[at], chance), strings[at] + b"\r\n\r\n" + inner]
         )
-    # This is HPACK's literal form, in which one byte holds a length below 127.
-    block = b"".join(
-        (b"" if at % 2 else b"\0") + bytes([len(text)]) + text for at, text in enumerate(strings)
-    )
-    head = frame(HEADERS, END_HEADERS | (0 if body else END_STREAM), block)
-    rest = frame(DATA, END_STREAM, body) if body else b""
-    return HTTP2_PREFACE + frame(SETTINGS, 0, stream=0) + head + rest
+    return http2.request(zip(strings[::2], strings[1::2], strict=True), body)
 
 
 def send_http1(port, data):
@@ -202,13 +189,8 @@ def send_http1(port, data):
 
 def send_http2(port, data):
     with connect(port) as client:
-        client.send(data)
-        while True:
-            head = client.read(9)
-            client.read(int.from_bytes(head[:3], "big"))
-            kind, flags = head[3:5]
-            if kind in (RST_STREAM, GOAWAY) or (kind in (DATA, HEADERS) and flags & END_STREAM):
-                return
+        client.send(http2.PREFACE + data)
+        http2.read_outcome(client)
 
 
 def summary(message):
@@ -239,7 +221,10 @@ def command_of(name, directory):
     if name == "llhttp":
         return [required("node"), "-e", NODE]
     (directory / "server.go").write_text(GO)
-    subprocess.run([required("go"), "build", "server.go"], cwd=directory, check=True)
+    # h2spec is built without cgo too, so Go's cache already holds the standard library.
+    environment = {**os.environ, "CGO_ENABLED": "0"}
+    build = [required("go"), "build", "server.go"]
+    subprocess.run(build, cwd=directory, env=environment, check=True)
     return [directory / "server"]
 
 

@@ -1,5 +1,6 @@
 """The TCP relay, TLS, the PROXY protocol, transparent proxying, and real clients."""
 
+import os
 import random
 import re
 import shutil
@@ -22,6 +23,7 @@ from support.network import CLIENT, SERVER, system_tool
 from support.origin import (
     PATIENCE_SECONDS,
     PRINT_COUNTERS,
+    CutShort,
     Origin,
     Wire,
     ask,
@@ -38,6 +40,8 @@ GRAPH = """
     web :: ServerPool({pool});
 """
 LARGE = random.Random(1).randbytes(6_000_001)
+# This is longer than a test waits, so a connection that ends was not ended by the timeout.
+PATIENT = f"HEAD_TIMEOUT {3 * PATIENCE_SECONDS}s"
 PROXY_V2 = b"\r\n\r\n\0\r\nQUIT\n"
 
 
@@ -259,18 +263,43 @@ def test_alpn_offers_what_the_framer_speaks(origin, front, authority, http2, bes
         connect_tls(port, authority.client_context("imap"))
 
 
-def test_a_failed_or_silent_handshake_is_counted(origin, front, authority):
+def test_a_failed_handshake_is_counted_and_ends_the_connection(origin, front, authority):
     server = origin()
+    running = front(server.address, terminate(authority.issue()), "FrameHTTP", clients=PATIENT)
+    with pytest.raises(ssl.SSLCertVerificationError):
+        connect_tls(running.port, authority.client_context(), "other.test")
+    for data in (request(), b"\x16\x03\x01\0\4\5\0\0\0"):
+        with connect(running.port) as client, suppress(ConnectionResetError):
+            client.send(data)
+            client.read_to_end()
+    assert (final_counters(running)["failed_handshakes"], server.connections) == (3, [])
+
+
+def test_a_silent_handshake_ends_at_the_head_timeout(origin, front, authority):
     stages = [terminate(authority.issue()), "FrameHTTP"]
-    running = front(server.address, *stages, clients="HEAD_TIMEOUT 500ms")
-    with connect(running.port) as plain, suppress(ConnectionResetError):
-        plain.send(request())
-        plain.read_to_end()
+    running = front(origin().address, *stages, clients="HEAD_TIMEOUT 200ms")
     assert is_turned_away(connect(running.port), b"\x16\x03\x01")
-    counters = final_counters(running)
-    assert counters["failed_handshakes"] >= 1
-    assert counters["failed_handshakes"] + counters["head_timeouts"] == 2
-    assert server.connections == []
+    assert final_counters(running)["head_timeouts"] == 1
+
+
+def test_a_forged_record_ends_the_connection(origin, front, authority):
+    running = front(origin().address, terminate(authority.issue()), "FrameHTTP")
+    with connect_tls(running.port, authority.client_context()) as client:
+        assert client.ask(request()).status == 200
+        os.write(client.socket.fileno(), b"\x17\x03\x03\0\x20" + bytes(32))
+        with pytest.raises(ssl.SSLError, match=r"(?i)bad.record.mac"):
+            client.read_some()
+
+
+def test_a_relay_passes_a_tls_clients_close_notify_on_as_a_half_close(origin, front, authority):
+    heard = Queue()
+    server = origin(serve=lambda wire: heard.put(wire.read_to_end()))
+    relay = front(server.address, terminate(authority.issue()))
+    with connect_tls(relay.port, authority.client_context()) as client:
+        client.send(LARGE)
+        # This sends close_notify, and waits for the one that answers it.
+        client.socket.unwrap()
+    assert digest(heard.get(timeout=PATIENCE_SECONDS)) == digest(LARGE)
 
 
 def test_sighup_takes_a_new_certificate_but_not_a_bad_one(origin, front, authority):
@@ -338,6 +367,20 @@ def test_a_trusted_server_gets_large_bodies_on_one_connection(proxy, origin, aut
     for body in (b"small", LARGE, b"small"):
         assert digest(ask(running.port, request(method="POST", body=body)).body) == digest(body)
     assert len(server.connections) == 1
+
+
+def test_a_tls_server_that_just_closes_has_cut_a_reply_without_a_length(origin, front, authority):
+    def answer(wire, asked):
+        wire.send(reply(None) + LARGE[:100_000])
+        if asked.target == "/whole":
+            wire.socket.unwrap()
+        wire.close()
+
+    server = origin(answer, tls=authority.issue())
+    port = front(f'"https://{server.address}", CA {authority.cert}, RETRIES 0', "FrameHTTP").port
+    assert digest(ask(port, request("/whole")).body) == digest(LARGE[:100_000])
+    with suppress(CutShort, ConnectionResetError):
+        assert ask(port, request("/cut")).status == 502
 
 
 def test_verification_can_be_turned_off(origin, front, authority):
