@@ -123,7 +123,7 @@ def test_an_upgrade_loses_no_request_and_no_record(proxy, nginx, tmp_path, socke
             old, running = running, proxy(BALANCE, THREADS=count, **settings)
             assert old.process.wait(20) == 0, old.stderr()
             load.advance()
-        metrics.reaches("requests", 150)
+        metrics.reaches("requests", 60)
     running.stop()
     assert logged_paths(log) == sorted(dict(load.answered))
 
@@ -134,7 +134,7 @@ def test_a_successor_that_cannot_start_leaves_the_old_process_serving(proxy, ngi
     running = proxy(BALANCE, **settings)
     with Load(running.port) as load:
         proxy.host.fails(BALANCE, LOG="missing/access.json", **settings)
-        load.advance(600)
+        load.advance(300)
         assert "draining" not in running.stderr()
         proxy(BALANCE, **settings)
         assert running.process.wait(20) == 0

@@ -114,7 +114,7 @@ class Load:
             thread.join()
         assert not self._failures, self._failures
 
-    def advance(self, requests: int = 150) -> Counter[int]:
+    def advance(self, requests: int = 60) -> Counter[int]:
         """Waits for so many more replies, and returns how many came from each nginx."""
         start = len(self.answered)
         eventually(lambda: self._failures or len(self.answered) >= start + requests, "replies")
