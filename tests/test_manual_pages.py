@@ -34,6 +34,8 @@ def source_of(name):
             code, inherited = "".join(own), source_of(declared[1])
             if f"{name}::add_handlers" in code and f"{declared[1]}::add_handlers" not in code:
                 inherited = re.sub(r"::add_handlers\(\) \{.*?\n\}", "", inherited, flags=re.S)
+            if not re.search(r"\bcomplete\(\w", code):  # it does not take a source's keywords
+                inherited = re.sub(r"::complete\(Args.*?\n\}", "", inherited, flags=re.S)
             return code + inherited
     return ""
 
@@ -55,8 +57,8 @@ def test_keywords(name):
         keywords, positional = (
             {*names, "DISPATCHER"} - {"EVENT"} for names in (keywords, positional)
         )
-    synopsis = set(re.findall(r"\b[A-Z][A-Z_]+\b", page["c"]))
-    explained = set(re.findall(r"^=item ([A-Z][A-Z_]+)$", page["d"], re.M))
+    synopsis = set(re.findall(r"\b[A-Z][A-Z_\d]+\b", page["c"]))
+    explained = set(re.findall(r"^=item ([A-Z][A-Z_\d]+)$", page["d"], re.M))
 
     assert (synopsis | explained) - IMPLIED == keywords - IMPLIED
     assert positional <= synopsis

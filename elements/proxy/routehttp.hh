@@ -7,7 +7,7 @@ CLICK_DECLS
 /*
 =c
 
-RouteHTTP(PATTERNS, ...)
+RouteHTTP(I<patterns>, ...)
 
 =s proxy
 

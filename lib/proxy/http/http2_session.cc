@@ -70,6 +70,8 @@ struct Http2Session::Callbacks {
              !nghttp2_session_find_stream(session, frame->hd.stream_id) &&
              of(self)._streams.members().size() >= of(self)._protocol.settings.max_streams);
         of(self)._client.lane.count(is_beyond_limit ? Count::refused_streams : Count::malformed);
+        if (Stream *stream = of(self).find(frame->hd.stream_id))
+            stream->is_counted = true;
         return 0;
     }
     static int frame_sent(nghttp2_session *, const nghttp2_frame *frame, void *self) {
@@ -77,6 +79,12 @@ struct Http2Session::Callbacks {
             of(self)._useless_frames.add(1);
             stream->on_sent_end();
         }
+        // nghttp2 reports a body of the wrong length only by this reset.
+        if (frame->hd.type == NGHTTP2_RST_STREAM &&
+            frame->rst_stream.error_code == NGHTTP2_PROTOCOL_ERROR)
+            if (const Stream *stream = of(self).find(frame->hd.stream_id);
+                stream && !stream->is_counted)
+                of(self)._client.lane.count(Count::malformed);
         // A client can make the proxy reset its streams as cheaply as it can reset them itself.
         if (frame->hd.type == NGHTTP2_RST_STREAM &&
             frame->rst_stream.error_code != NGHTTP2_NO_ERROR &&

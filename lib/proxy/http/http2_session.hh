@@ -90,6 +90,8 @@ class Http2Session::Stream final : public Retirable, private Requester {
     size_t memory() const { return _exchange.memory() + _incoming.size() + _outgoing.size(); }
 
     ListHook<Stream> hook{this};
+    /// It has been counted as malformed.
+    bool is_counted = false;
 
   private:
     void take_field(std::string_view name, std::string_view value);

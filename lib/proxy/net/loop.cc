@@ -6,6 +6,8 @@
 #include <chrono>
 #include <system_error>
 
+#include "proxy/core/memory.hh"
+
 namespace weir::proxy {
 namespace {
 
@@ -59,6 +61,7 @@ bool Loop::run_round(Time patience) {
         epoll_wait(_epoll.get(), events.data(), events.size(),
                    static_cast<int>((std::max<Time>(wait, 0) + millisecond - 1) / millisecond));
     read_clocks();
+    _reads_beyond_cap = 0;
     for (int at = 0; at < count; ++at) {
         const int descriptor = events[at].data.fd;
         if (descriptor == mailbox()->descriptor())
@@ -68,6 +71,11 @@ bool Loop::run_round(Time patience) {
     }
     end_round();
     return count > 0;
+}
+
+bool Loop::may_read() {
+    constexpr unsigned max_reads_beyond_cap = 4;
+    return memory::used() <= memory::cap() || ++_reads_beyond_cap <= max_reads_beyond_cap;
 }
 
 const std::array<File, 2> *Loop::pipe() {

@@ -39,6 +39,9 @@ class Loop final : public Scheduler {
     /// How long the loop may sleep.
     Time time_to_deadline() const;
 
+    /// Beyond the memory cap, a round has only a few reads, so that the cap is enforced in time.
+    bool may_read();
+
     /// A pipe for `splice`, which its user must leave empty. It is null if none could be made.
     const std::array<File, 2> *pipe();
 
@@ -51,6 +54,7 @@ class Loop final : public Scheduler {
     File _epoll;
     std::vector<Watcher *> _watchers; ///< by descriptor
     std::array<File, 2> _pipe;
+    unsigned _reads_beyond_cap = 0;
 };
 
 } // namespace weir::proxy

@@ -172,7 +172,7 @@ void Socket::read() {
     };
     for (int reads = 0; may_read(); ++reads) {
         _read_at = _loop.now();
-        if (reads == reads_per_round) {
+        if (reads == reads_per_round || !_loop.may_read()) {
             _loop.defer_to_next_round(*this);
             break;
         }

@@ -55,10 +55,10 @@ TlsLayer::TlsLayer(SslConnection connection, std::shared_ptr<const void> context
 
 TlsLayer::Result TlsLayer::result_of(int returned) {
     SSL *connection = _connection.get();
-    // This comes first because `SSL_get_error` is misled by errors that other code has left behind.
-    if (SSL_want_read(connection))
+    const int error = SSL_get_error(connection, returned);
+    if (error == SSL_ERROR_WANT_READ)
         return Result::open;
-    if (SSL_get_error(connection, returned) == SSL_ERROR_ZERO_RETURN && _is_established)
+    if (error == SSL_ERROR_ZERO_RETURN && _is_established)
         return Result::ended;
     _failure = take_openssl_error();
     if (const long verdict = SSL_get_verify_result(connection); verdict != X509_V_OK)
@@ -68,6 +68,9 @@ TlsLayer::Result TlsLayer::result_of(int returned) {
 
 TlsLayer::Result TlsLayer::decrypt(Slices &plain) {
     SSL *connection = _connection.get();
+    // `SSL_get_error` would be misled by errors that other code has left behind.
+    if (ERR_peek_error() != 0)
+        ERR_clear_error();
     if (!_is_established) {
         if (const int returned = SSL_do_handshake(connection); returned != 1)
             return result_of(returned);

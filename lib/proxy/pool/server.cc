@@ -44,6 +44,8 @@ Servers parse_server(std::string_view text, Names names, uint16_t usual_port) tr
     }
     return servers;
 } catch (const std::runtime_error &error) {
+    if (names == Names::refuse)
+        throw std::invalid_argument("it is not an IP address with a port");
     throw std::invalid_argument(error.what());
 }
 
