@@ -220,7 +220,7 @@ def reply_on(peer):
         return reply.status, reply.read()
 
 
-# The orders for stage b, then the reply's status and body, and b's hooks between its first and last.
+# The orders for stage b, the reply's status and body, and b's hooks between its first and last.
 OUTCOMES = [
     ("", 200, b"hello", "reply"),
     ("request=refuse:403", 403, b"403 Forbidden\n", ""),
@@ -260,6 +260,7 @@ FAULTS = [
     ("request=split", ""),
     ("request=call:no-slash,wait", ""),
     ("request=refuse:99", ""),
+    ("request=want:upload upload=gather:9", "whose head has passed"),
 ]
 
 
