@@ -3,6 +3,7 @@
 #include <click/confparse.hh>
 #include <click/handlercall.hh>
 #include <fmt/format.h>
+#include "base/ascii.hh"
 #include "base/text_file.hh"
 CLICK_DECLS
 
@@ -69,7 +70,7 @@ void Membership::run_timer(Timer *) {
         if (found == values->end() || std::exchange(binding.value, found->second) == found->second)
             continue;
         if (HandlerCall::call_write(binding.element, binding.handler,
-                                    weir::host::to_click(found->second)) < 0)
+                                    weir::host::to_click(weir::ascii::trim(found->second))) < 0)
             click_chatter("%s: /weir/config/%s was not applied, since no such handler takes %s",
                           name().c_str(), binding.key.c_str(),
                           fmt::format("{:?}", found->second.substr(0, 200)).c_str());

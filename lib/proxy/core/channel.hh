@@ -80,6 +80,8 @@ class Channel : public Retirable {
     virtual size_t memory() const { return input.size() + backlog(); }
     /// The protocol that TLS has negotiated, such as `h2`.
     virtual std::string_view negotiated_protocol() const { return {}; }
+    /// Whether the input ended without TLS's closing alert, so that anyone could have cut it.
+    virtual bool has_unproven_end() const { return false; }
     /// Why it broke, for a message.
     virtual std::string failure() const { return {}; }
 

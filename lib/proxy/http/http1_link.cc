@@ -179,7 +179,8 @@ class Http1Link final : public ServerLink {
     }
 
     bool read_end() override {
-        if (!_is_in_body || _reader.end() != BodyEnd::close)
+        if (!_is_in_body || _reader.end() != BodyEnd::close ||
+            (channel().has_unproven_end() && !_is_tunnel))
             return false;
         Slices none;
         finish(none);

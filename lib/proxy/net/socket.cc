@@ -226,7 +226,8 @@ void Socket::take_input() {
         receiver->on_connected();
     if (input.size() != old_size)
         receiver->on_input();
-    if (result == TlsLayer::Result::ended)
+    _has_tls_ended = result == TlsLayer::Result::ended;
+    if (_has_tls_ended)
         end_input();
 }
 

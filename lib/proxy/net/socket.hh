@@ -32,6 +32,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     size_t backlog() const final { return output.size() + (_tls ? _tls->sending.size() : 0); }
     size_t memory() const final;
     std::string_view negotiated_protocol() const final;
+    bool has_unproven_end() const final { return _tls && !_has_tls_ended; }
     std::string failure() const final;
 
   protected:
@@ -92,6 +93,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     bool _expects_splice = false;
     bool _has_taken_splice = false;
     bool _has_input_ended = false;
+    bool _has_tls_ended = false;
     bool _is_blocked = false;
     bool _has_low_mark = false;
     bool _wants_write = false;
