@@ -26,27 +26,31 @@ struct Request {
     size_t number = 0;
 };
 
+struct Noted {
+    Request *request = nullptr;
+};
+
 /// Notes each request as it goes to the pool, and gives it a field with its number.
-class Recorder final : public Stage<Request *> {
+class Recorder final : public Stage<Noted> {
   public:
-    Step request(Exchange &x, Request *&noted) override {
+    Step request(Exchange &x, Noted &noted) override {
         auto &request = x.head<HttpRequest>();
-        noted = &requests.emplace_back();
-        noted->head.append(request.method()).append(" ").append(request.target());
-        noted->head.append(" HTTP/1.1\nHost: ").append(request.host()).append("\n");
+        noted.request = &requests.emplace_back();
+        noted.request->head.append(request.method()).append(" ").append(request.target());
+        noted.request->head.append(" HTTP/1.1\nHost: ").append(request.host()).append("\n");
         for (const Header &field : request.headers)
-            noted->head.append(field.name).append(": ").append(field.value).append("\n");
+            noted.request->head.append(field.name).append(": ").append(field.value).append("\n");
         request.headers.add("Fuzz-Number", std::to_string(requests.size()));
         x.want_body(Direction::request);
         ++open_count;
         return Step::next();
     }
-    Step body(Exchange &, Request *&noted, Direction, Slices &bytes, bool last) override {
-        noted->body += bytes.text();
-        noted->is_complete |= last;
+    Step body(Exchange &, Noted &noted, Direction, Slices &bytes, bool last) override {
+        noted.request->body += bytes.text();
+        noted.request->is_complete |= last;
         return Step::next();
     }
-    void done(Exchange &, Request *&) override { --open_count; }
+    void done(Exchange &, Noted &) override { --open_count; }
 
     std::deque<Request> requests;
     size_t open_count = 0;
@@ -131,8 +135,9 @@ size_t check_server(const Peer &server, const Recorder &recorder) {
         EXPECT_EQ(got->body, meant.body.substr(0, got->body.size()));
         if (got->offers_upgrade && server.sent.find(" 101") != std::string::npos)
             break;
-        if (got->is_complete && !got->offers_upgrade)
+        if (got->is_complete && !got->offers_upgrade) {
             EXPECT_EQ(got->body, meant.body);
+        }
         count += got->is_complete;
     }
     return count;
@@ -249,8 +254,9 @@ void run(std::string_view input) {
 
     check_script(options, moves);
     const std::string stream = first_stream(moves);
-    if (const auto in_pieces = requests_in(stream, 1 + input.size() % 23))
+    if (const auto in_pieces = requests_in(stream, 1 + input.size() % 23)) {
         EXPECT_EQ(requests_in(stream, stream.size()), in_pieces);
+    }
 
     EXPECT_EQ(fake::memory_beside_blocks(), memory_before);
 }
