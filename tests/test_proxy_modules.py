@@ -1,5 +1,6 @@
 """Stages and framers that RunModule loads. tests/modules/puppet.cc explains the orders."""
 
+import contextlib
 import http.client
 import re
 import shutil
@@ -457,7 +458,9 @@ def test_a_stage_before_the_framer_sees_the_stream(start, dial):
 def test_a_stage_before_the_framer_can_refuse_a_client(start, dial):
     running = start(before_the_framer("request=refuse:403"))
 
-    assert is_closed(dial(running))
+    # The reset may come before `connect` has returned.
+    with contextlib.suppress(ConnectionResetError):
+        assert is_closed(dial(running))
     assert hooks(running, "raw") == "request cut"
 
 

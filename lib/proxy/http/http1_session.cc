@@ -180,10 +180,10 @@ void Http1Session::pass_replies() {
 void Http1Session::close(bool is_orderly) {
     if (std::exchange(_is_closed, true))
         return;
-    // A client that said its request was the last, and sent all of it, sends nothing more.
+    // No more bytes are expected from a client that is idle, or has sent all of its last request.
     const Turn *last = _turns.front();
     const bool is_quiet =
-        last && last->is_last_word && last->exchange.has_ended(Direction::request);
+        last ? last->is_last_word && last->exchange.has_ended(Direction::request) : _takes_requests;
     is_orderly ? _channel.close(!is_quiet) : _channel.reset();
     _timer.cancel();
     stop_reading();
