@@ -72,6 +72,12 @@ String corrected_command(const std::vector<String> &arguments) {
                 rest += " " + for_shell(arguments[++at]);
         } else if (equals > 0) {
             assign(name, word.substring(equals + 1));
+            // A list of servers has lost its quotes.
+            while (name == "BACKENDS" && at + 1 < arguments.size() &&
+                   arguments[at + 1].find_left(':') >= 0 && arguments[at + 1].find_left('=') < 0) {
+                assignments[name] += " " + arguments[++at];
+                is_changed = true;
+            }
         } else if (const String meant = variable_for_operand(word, !graph.empty())) {
             assign(meant, word);
             is_changed = true;

@@ -12,7 +12,7 @@ int CacheHTTP::configure(Vector<String> &conf, ErrorHandler *errh) {
             .complete() < 0)
         return -1;
     if (memory < weir::mebibyte)
-        return errh->error("MEMORY must be at least 1MB");
+        return errh->error("the cache needs at least 1MB; give its size a unit, as in 256MB");
     if (max_object > std::min(memory / 2, 1024 * weir::mebibyte))
         return errh->error("MAX_OBJECT may be at most half of MEMORY, and 1GB");
     _settings.max_object =

@@ -12,7 +12,7 @@ int CacheNFS::configure(Vector<String> &conf, ErrorHandler *errh) {
             .complete() < 0)
         return -1;
     if (memory < weir::proxy::nfs::Cache::min_capacity)
-        return errh->error("MEMORY must be at least 1MB");
+        return errh->error("the cache needs at least 1MB; give its size a unit, as in 256MB");
     _cache = std::make_shared<weir::proxy::nfs::Cache>(memory, max_age);
     return 0;
 }

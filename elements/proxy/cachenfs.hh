@@ -19,9 +19,10 @@ Answers GETATTR, LOOKUP, ACCESS and READ from what the server has said before, a
 server has already stored every write. All changes go to the server at once, and their data stays in
 the cache.
 
-A caller gets only what the server has let the same address, user and groups have. Calls with
-Kerberos, other versions of NFS and other programs such as MOUNT pass through. All clients must use
-this one proxy, and all servers of its pool must export the same files.
+A caller gets only what the server has let the same address, user and groups have. Calls
+with Kerberos, and those of other programs such as MOUNT, pass through. It is not for NFSv4, whose
+servers call their clients back. All clients must use this one proxy, and all servers of its pool
+must export the same files.
 
 Keyword arguments are:
 

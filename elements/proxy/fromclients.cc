@@ -10,6 +10,7 @@
 #include "proxy/core/memory.hh"
 #include "serverpool.hh"
 #include "terminatetls.hh"
+#include "toservers.hh"
 CLICK_DECLS
 
 using weir::host::to_std;
@@ -42,6 +43,8 @@ std::string offered_protocols(const Element &source) {
 void *FromClients::cast(const char *name) {
     if (std::strcmp(name, "MetricsSource") == 0)
         return static_cast<MetricsSource *>(this);
+    if (std::strcmp(name, "ProxyPort") == 0)
+        return static_cast<ProxyPort *>(this);
     return ProxyElement::cast(name);
 }
 
@@ -102,6 +105,7 @@ int FromClients::initialize(ErrorHandler *errh) {
 }
 
 weir::proxy::Frontend &FromClients::add_frontend(weir::proxy::ProxyThread &thread, bool &relays) {
+    refuse_loop();
     Element *first = output(0).element();
     if (const auto *tls = static_cast<TerminateTLS *>(first->cast("TerminateTLS"))) {
         _settings.tls = tls->server();
@@ -115,6 +119,18 @@ weir::proxy::Frontend &FromClients::add_frontend(weir::proxy::ProxyThread &threa
     for (size_t at = thread.lane.thread; at < sockets.size(); at += _threads)
         frontend.add_listener(sockets[at]);
     return frontend;
+}
+
+/// A request that the proxy sends to itself would go round until the descriptors ran out.
+void FromClients::refuse_loop() const {
+    for (Element *element : weir::host::downstream_of(*this))
+        if (const auto *end = static_cast<ToServers *>(element->cast("ToServers"))) {
+            const auto servers = end->pool().shared()->servers();
+            for (const std::shared_ptr<weir::proxy::Server> &server : *servers)
+                if (weir::proxy::reaches_listener(server->endpoint, _endpoint))
+                    throw std::runtime_error(
+                        fmt::format("the server {} is this proxy itself", server->name));
+        }
 }
 
 void FromClients::announce() {

@@ -1,6 +1,7 @@
 #ifndef WEIR_FROMCLIENTS_HH
 #define WEIR_FROMCLIENTS_HH
 #include "../base/metricssource.hh"
+#include "../base/proxyport.hh"
 #include "proxysupervisor.hh"
 CLICK_DECLS
 
@@ -108,13 +109,13 @@ Does for the proxy what SIGHUP does.
 
 TerminateTLS, FrameHTTP, FrameRPC, ToServers, ServerPool, ServeMetrics
 */
-class FromClients : public ProxyElement, public MetricsSource {
+class FromClients : public ProxyElement, public MetricsSource, public ProxyPort {
   public:
     const char *class_name() const override { return "FromClients"; }
     const char *port_count() const override { return PORTS_0_1; }
     void *cast(const char *name) override;
     /// Its stages have been initialised before it, and are cleaned up after it.
-    int configure_phase() const override { return CONFIGURE_PHASE_DEFAULT + 10; }
+    int configure_phase() const override { return ProxyPort::phase; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
     Element *hotswap_element() const override;
@@ -125,6 +126,7 @@ class FromClients : public ProxyElement, public MetricsSource {
     void run_timer(Timer *timer) override { _supervisor->run_timer(timer); }
 
     void add_metrics(weir::output::Page &page, weir::output::Metrics &) const override;
+    uint16_t listening_port() const override { return _endpoint.port; }
     bool is_successor() const override { return _is_successor; }
 
     unsigned threads() const { return _threads; }
@@ -133,6 +135,7 @@ class FromClients : public ProxyElement, public MetricsSource {
 
     /// The rest is for the supervisor. This sets `relays` if the pipeline has a path with no framer.
     weir::proxy::Frontend &add_frontend(weir::proxy::ProxyThread &thread, bool &relays);
+    void listen_on_all() const { _listeners->listen_on_all(); }
     /// Says that it is ready, to the operator and to a predecessor.
     void announce();
     bool is_replaced() { return _listeners->poll_successor(); }
@@ -140,6 +143,7 @@ class FromClients : public ProxyElement, public MetricsSource {
 
   private:
     void listen(const std::string &address, const std::string &handover);
+    void refuse_loop() const;
     weir::host::ProxySupervisor &supervisor() const;
     std::string port() const { return std::to_string(_endpoint.port); }
     std::string counters() const;

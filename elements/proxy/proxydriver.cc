@@ -7,8 +7,9 @@ CLICK_DECLS
 namespace weir::host {
 namespace {
 
-/// The host gets its thread back after this long.
-constexpr Time proxy_slice = 2 * millisecond;
+/// The host gets its thread back after this long, or sooner if it has packets to handle.
+constexpr Time long_slice = 10 * millisecond;
+constexpr Time short_slice = millisecond;
 
 bool has_packet_source(const Element &any) {
     const std::vector<Element *> elements = all_elements(any);
@@ -90,7 +91,7 @@ void ProxyDriver::run_timer(const Timer *timer) {
 
 void ProxyDriver::run(Runner &runner) {
     const proxy::Loop &loop = runner.proxy->loop;
-    runner.proxy->run(proxy_slice, _may_block);
+    runner.proxy->run(_may_block ? long_slice : short_slice, _may_block);
     if (runner.ends_at != never && (runner.proxy->is_drained() || loop.now() > runner.ends_at)) {
         unwatch(runner);
         runner.has_ended = true;

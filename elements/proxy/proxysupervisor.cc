@@ -116,7 +116,9 @@ void ProxySupervisor::run_timer(const Timer *timer) {
     _timer.schedule_after_msec(_state == State::serving ? Reloader::poll_msec : 10);
 }
 
-void ProxySupervisor::start() {
+void ProxySupervisor::start() try {
+    for (const FromClients *source : _sources)
+        source->listen_on_all();
     uint64_t cap = 0;
     for (const FromClients *source : _sources)
         cap += source->memory();
@@ -127,6 +129,8 @@ void ProxySupervisor::start() {
     for (FromClients *source : _sources)
         source->announce();
     _state = State::serving;
+} catch (const std::system_error &error) {
+    fail_run(_owner, error.what());
 }
 
 void ProxySupervisor::drain(const char *reason) {

@@ -21,8 +21,8 @@ a host with a path, or C<-> for everything. The most specific host wins, and the
 A request that matches nothing gets 404. There may be 4,096 patterns.
 
 Paths are compared, and passed on, in their normal form: C</a/../%69mg/> is C</img/>. Servers differ
-on whether C<%2F>, a backslash, a semicolon or a doubled slash separates segments. A request whose
-output depends on that gets 400.
+on whether C<%2F>, a backslash, a semicolon or a doubled slash separates segments. A
+request gets 400 if its output depends on that, or if its path hides a C<..> behind them.
 
 =h routes read/write
 

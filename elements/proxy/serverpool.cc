@@ -51,8 +51,7 @@ int ServerPool::check(const weir::proxy::PoolSettings &settings, ErrorHandler *e
     const int sources = !weir::words_in(_list).empty() + !_file.empty() + (_membership != nullptr) +
                         settings.is_original;
     if (sources == 0)
-        return errh->error(
-            "it has no servers; give it a list of them, a file, or the URL of an etcd");
+        return errh->error("it has no servers; give it a list of them, as in BACKENDS, or an ETCD");
     if (sources > 1)
         return errh->error("it takes its servers from only one of a list, FILE, etcd and ORIGINAL");
     if (_name_in_etcd.empty())
@@ -63,8 +62,7 @@ int ServerPool::check(const weir::proxy::PoolSettings &settings, ErrorHandler *e
     if (!path.empty() && (path.front() != '/' || !weir::proxy::is_field_value(path) ||
                           path.find_first_of(" \t#") != std::string::npos))
         return errh->error("HEALTH must be a path, such as /up");
-    if (!settings.health_host.empty() &&
-        !weir::proxy::consists_of(settings.health_host, weir::proxy::host_bytes))
+    if (!settings.health_host.empty() && !weir::proxy::is_host(settings.health_host))
         return errh->error("HEALTH_HOST must be a host's name");
     return 0;
 }

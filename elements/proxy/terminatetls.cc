@@ -1,6 +1,7 @@
 #include <click/config.h>
 #include "terminatetls.hh"
 #include <click/confparse.hh>
+#include <unistd.h>
 CLICK_DECLS
 
 using weir::host::to_std;
@@ -29,6 +30,16 @@ int TerminateTLS::configure(Vector<String> &conf, ErrorHandler *errh) {
     }
     _server = std::make_shared<SharedServer>();
     return weir::host::guarded(errh, [&] { reload()(); });
+}
+
+int TerminateTLS::initialize(ErrorHandler *errh) {
+    for (const weir::proxy::Credential &credential : _credentials)
+        for (const std::string &path : {credential.certificate_chain, credential.key})
+            if (!path.empty() && access(path.c_str(), R_OK) != 0)
+                click_chatter("%s: without its privileges the proxy cannot read %s, so renew the "
+                              "certificate by HANDOVER, or let its user read the file",
+                              name().c_str(), path.c_str());
+    return ProxyElement::initialize(errh);
 }
 
 std::function<void()> TerminateTLS::reload() {

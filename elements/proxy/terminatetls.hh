@@ -59,6 +59,7 @@ class TerminateTLS : public ProxyElement {
 
     const char *port_count() const override { return PORTS_1_1; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
     std::function<void()> reload() override;
 
     /// Null if it has no certificate.

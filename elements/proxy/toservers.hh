@@ -49,6 +49,8 @@ class ToServers : public StageElement {
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     Node make_node(weir::proxy::ProxyThread &thread) override;
 
+    const ServerPool &pool() const { return *_pool; }
+
   private:
     ServerPool *_pool = nullptr;
 };

@@ -2,6 +2,7 @@
 #include "snortrules.hh"
 #include <stdexcept>
 #include "../base/eventdispatcher.hh"
+#include "../base/proxyport.hh"
 #include "engine/core/summary.hh"
 #include "output/sink/standard_streams.hh"
 #include "base/process/files.hh"
@@ -9,6 +10,22 @@ CLICK_DECLS
 
 using weir::detect::rules::RuleIndex;
 using weir::host::to_std;
+
+int SnortRules::configure_phase() const {
+    const bool follows_proxy = !weir::host::elements_of<Element>(*this, "FromProxy").empty();
+    return follows_proxy ? ProxyPort::phase + 1 : InspectorElement::configure_phase();
+}
+
+/// Behind a proxy, plain HTTP is seen on the ports that it listens on. It is also seen on 443, when
+/// the PROXY protocol or netfilter says that the client connected there.
+std::vector<uint16_t> SnortRules::proxied_ports() const {
+    if (weir::host::elements_of<Element>(*this, "FromProxy").empty())
+        return {};
+    std::vector<uint16_t> ports = {443};
+    for (const ProxyPort *source : weir::host::elements_of<ProxyPort>(*this, "ProxyPort"))
+        ports.push_back(source->listening_port());
+    return ports;
+}
 
 int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
     _cache = weir::host::to_click(weir::detect::rules::usual_cache_folder());
@@ -33,7 +50,8 @@ int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
 std::shared_ptr<const RuleIndex> SnortRules::compile(const std::string &file,
                                                      const RuleIndex *earlier) const {
     weir::detect::rules::RuleSet set = weir::detect::rules::read_rules(
-        file, earlier ? earlier->set().bit_numbers : weir::detect::rules::BitNumbers{});
+        file, earlier ? earlier->set().bit_numbers : weir::detect::rules::BitNumbers{},
+        proxied_ports());
     if (!earlier)
         weir::output::check_standard_error(
             [&](const std::string &other) { return set.came_from(other); });

@@ -140,6 +140,7 @@ AlertLog, SnortPrefilter, StreamMatch, ToSnort
 class SnortRules : public InspectorElement {
   public:
     const char *class_name() const override { return "SnortRules"; }
+    int configure_phase() const override;
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     int initialize(ErrorHandler *errh) override;
     void cleanup(CleanupStage stage) override;
@@ -159,6 +160,7 @@ class SnortRules : public InspectorElement {
     std::function<void()> inherit(EventElement &old) override;
 
   private:
+    std::vector<uint16_t> proxied_ports() const;
     using Counters = weir::detect::rules::RuleEngine::Counters;
 
     /// Flowbits keep the numbers that they have in `earlier`, which is null at the start.

@@ -39,8 +39,8 @@ std::vector<SocketAddress> SocketAddress::resolve(const std::string &text, uint1
         const auto number = number_in<uint16_t>(*port_text);
         if (!number || host.empty())
             throw std::runtime_error(fmt::format(
-                "{:?} is not an address such as 192.0.2.1:{} or [::1]:{}, or a port up to 65535",
-                text, usual_port, usual_port));
+                "{0:?} is not an address such as 192.0.2.1:{1} or [::1]:{1}, or a port up to 65535",
+                text, usual_port != 0 ? usual_port : 8080));
         port = *number;
     }
     if (host.back() == ']' && skip_prefix(host, "["))

@@ -208,5 +208,30 @@ TEST(ProxyNfsCache, NeverAnswersWithWhatAFinishedChangeHasReplaced) {
     EXPECT_GT(hits, 1000U);
 }
 
+TEST(NfsCache, LearnsNothingWhileAnAbandonedChangeMayStillTakeEffect) {
+    const auto cache = std::make_unique<Cache>(Cache::min_capacity, 600 * second);
+    ModelServer server;
+    const Order look{Procedure::getattr, owner, std::string(folder), "", "", 0, ""};
+    const auto is_cached_at = [&](Time now) {
+        Cache::Ticket ticket;
+        if (cache->begin(look.call(), now, ticket))
+            return true;
+        const std::string message = server.serve(look);
+        const std::optional<Reply> reply = Reply::parse(message, look.procedure);
+        cache->end(look.call(), reply ? &*reply : nullptr, now, ticket);
+        return false;
+    };
+    const Call change = Order{Procedure::setattr, owner, std::string(folder), "", "", 0, ""}.call();
+    Cache::Ticket ticket;
+    cache->begin(change, 0, ticket);
+
+    cache->abandon(change, 0, ticket);
+
+    EXPECT_FALSE(is_cached_at(1 * second));
+    EXPECT_FALSE(is_cached_at(2 * second));
+    EXPECT_FALSE(is_cached_at(61 * second));
+    EXPECT_TRUE(is_cached_at(62 * second));
+}
+
 } // namespace
 } // namespace weir::proxy::nfs::model_test

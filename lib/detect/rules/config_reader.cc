@@ -50,6 +50,10 @@ fs::path included_path(std::string_view name) {
 
 class ConfigReader {
   public:
+    explicit ConfigReader(std::vector<uint16_t> http_ports = {}) {
+        _definitions.known_http_ports = std::move(http_ports);
+    }
+
     /// Reads a file, a folder, or all that a glob matches.
     void read_name(const fs::path &name) {
         if (names_something(name)) // otherwise it is a member of an archive, or a mistake
@@ -326,8 +330,9 @@ class ConfigReader {
 
 } // namespace
 
-RuleSet read_rules(const std::string &path, BitNumbers bit_numbers) {
-    ConfigReader reader;
+RuleSet read_rules(const std::string &path, BitNumbers bit_numbers,
+                   std::vector<uint16_t> http_ports) {
+    ConfigReader reader(std::move(http_ports));
     reader.read_name(path);
     return reader.finish(std::move(bit_numbers));
 }

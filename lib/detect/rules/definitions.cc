@@ -182,16 +182,27 @@ std::vector<Warning> Definitions::warnings() const {
 // HOME_NET.
 std::optional<Definitions::Expansion> Definitions::use(std::string_view name) {
     _first_uses.try_emplace(std::string(name), _place);
-    if (const auto found = _variables.find(name); found != _variables.end())
-        return found->second.value;
-    const std::string_view *usual = look_up(usual_variables, name);
-    if (!usual)
+    Expansion value;
+    if (const auto found = _variables.find(name); found != _variables.end()) {
+        value = found->second.value;
+    } else if (const std::string_view *usual = look_up(usual_variables, name)) {
+        value = expand_with_origins(*usual);
+        const std::string inner =
+            std::exchange(value.origins, fmt::format("{} is {} by default", name, quote(*usual)));
+        append_origins(value.origins, inner);
+    } else {
         return std::nullopt;
-    Expansion value = expand_with_origins(*usual);
-    const std::string inner =
-        std::exchange(value.origins, fmt::format("{} is {} by default", name, quote(*usual)));
-    append_origins(value.origins, inner);
+    }
+    if (name == "HTTP_PORTS")
+        add_known_http_ports(value.text);
     return value;
+}
+
+void Definitions::add_known_http_ports(std::string &ports) const {
+    // A set that is given by what it leaves out would shrink if ports were listed beside it.
+    if (!known_http_ports.empty() && ports.find('!') == std::string::npos &&
+        lower_case(ports) != "any")
+        ports = fmt::format("[{},{}]", ports, fmt::join(known_http_ports, ","));
 }
 
 std::string Definitions::expand(std::string_view text) {

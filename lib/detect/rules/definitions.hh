@@ -38,6 +38,8 @@ class Definitions {
     /// Both maps are keyed by the name in lower case.
     std::map<std::string, AlertClass> classes;
     std::map<std::string, Action> actions;
+    /// `$HTTP_PORTS` has these too, whatever it is defined as.
+    std::vector<uint16_t> known_http_ports;
 
   private:
     template <typename T>
@@ -55,6 +57,7 @@ class Definitions {
 
     Expansion expand_with_origins(std::string_view text);
     std::optional<Expansion> use(std::string_view name);
+    void add_known_http_ports(std::string &ports) const;
     void warn_if_late(std::string_view name, std::string_view value);
     template <typename Set>
     std::shared_ptr<const Set> set_of(std::string_view text, Set (*parse)(std::string_view),

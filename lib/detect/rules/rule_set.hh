@@ -72,8 +72,9 @@ struct RuleSet {
 
 /// `path` is a file, which may be compressed or an archive, a folder, or a glob for any of these.
 /// Throws `std::runtime_error` if a file cannot be read, or the first is not in Snort's language.
-/// Flowbits keep the numbers that they have in `bit_numbers`.
-RuleSet read_rules(const std::string &path, BitNumbers bit_numbers = {});
+/// Flowbits keep the numbers that they have in `bit_numbers`, and `$HTTP_PORTS` gets `http_ports` too.
+RuleSet read_rules(const std::string &path, BitNumbers bit_numbers = {},
+                   std::vector<uint16_t> http_ports = {});
 /// Like `read_rules`, but for text in memory, which cannot `include` files.
 RuleSet parse_rules(std::string_view text, const std::string &name);
 

@@ -46,6 +46,7 @@ void CacheStage::make_key(Exchange &x, CacheVisit &visit) {
 Step CacheStage::request(Exchange &x, CacheVisit &visit) {
     auto &request = x.head<HttpRequest>();
     visit.request = CacheRequest(request);
+    visit.request.has_authorization |= x.client().is_authenticated;
     make_key(x, visit);
     if (!request.is_safe())
         visit.phase = Phase::changing;

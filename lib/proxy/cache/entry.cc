@@ -22,7 +22,16 @@ bool depends_on_request(unsigned status) {
 }
 
 std::optional<std::string> selected_value(const Headers &headers, std::string_view name) {
-    return headers.get(name) ? std::optional(headers.joined(name)) : std::nullopt;
+    std::optional<std::string> value;
+    for (const Header &field : headers) {
+        if (!may_be_taken_for(field.name, name))
+            continue;
+        std::string &text = value ? value->append(", ") : value.emplace();
+        if (!ascii::same(field.name, name))
+            text.append("\n").append(field.name).append("\n");
+        text += field.value;
+    }
+    return value;
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text_file.hh"
+#include "engine/core/summary.hh"
 
 namespace weir::proxy {
 
@@ -71,6 +72,9 @@ void Directory::apply_members(const FollowedPool &followed) try {
         if (_lane.now() < _grace_ends && names.count(server->name) == 0)
             members.push_back(server);
     followed.pool->set_servers(members);
+    if (followed.pool->servers() != old || _settings->get() == nullptr)
+        _lane.report(fmt::format("{}: {} has {}", followed.pool->settings.name, prefix,
+                                 counted(followed.pool->servers()->size(), "server")));
 } catch (const std::runtime_error &error) {
     _lane.report(
         fmt::format("{}: {}; the last view holds", followed.pool->settings.name, error.what()));

@@ -48,6 +48,7 @@ struct HealthChecker::Check {
     std::shared_ptr<Server> server;
     std::unique_ptr<Fetch> fetch{};
     std::unique_ptr<Connect> connect{};
+    unsigned status = 0;
     unsigned successes = 0;
     unsigned failures = 0;
     bool is_probing = false;
@@ -108,6 +109,7 @@ void HealthChecker::probe(Check &check, bool asks_for_path) try {
         call.timeout = std::max(settings.health_interval, settings.connect_timeout);
         check.fetch = std::make_unique<Fetch>(_pool, call, [this, &check](Answer &answer) {
             check.fetch.reset();
+            check.status = answer.status;
             take_result(check, answer.status >= 200 && answer.status < 400);
         });
         check.fetch->probe(check.server);
@@ -134,7 +136,10 @@ void HealthChecker::take_result(Check &check, bool is_good) {
     const bool falls = check.failures >= Server::failures_to_fall || server.is_unreachable();
     if (!check.is_own || !(rises || (falls && !is_good)) || server.is_unhealthy == !rises)
         return;
-    set_unhealthy(server, !rises, "by its health checks");
+    set_unhealthy(server, !rises,
+                  check.status == 0
+                      ? "it does not answer"
+                      : fmt::format("{} gives {}", _pool.settings.health_path, check.status));
     if (on_findings)
         on_findings();
 }

@@ -1,7 +1,5 @@
 #include "proxy/control/mirror.hh"
 
-#include <fmt/format.h>
-
 namespace weir::proxy {
 
 /// A watch that has broken without a sign looks like a quiet one, so each is replaced after this long.
@@ -69,10 +67,10 @@ void Mirror::take_changes(std::string &lines) {
 void Mirror::set_connected(bool is_connected) {
     _is_connected = is_connected;
     if (std::exchange(_is_lost, !is_connected) != !is_connected)
-        _etcd.lane.report(fmt::format(is_connected
-                                          ? "{}: etcd answers again"
-                                          : "{}: etcd does not answer; the last view holds",
-                                      _etcd.name()));
+        _etcd.lane.report(_etcd.name() + (is_connected ? ": etcd answers again"
+                                          : _keys.empty()
+                                              ? ": no etcd answers; trying again"
+                                              : ": etcd does not answer; the last view holds"));
     _on_change();
 }
 

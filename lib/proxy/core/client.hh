@@ -65,6 +65,8 @@ class Protocol : public std::enable_shared_from_this<Protocol> {
         bool may_pipeline = false;
         /// Its connection must never serve another client.
         bool is_private = false;
+        /// A used connection has just failed it, and the others may be as old.
+        bool wants_new_link = false;
         /// What the policy `hash` chooses by. If it is empty, the client's address is used.
         std::string_view key;
     };
@@ -113,6 +115,8 @@ class Client {
     bool is_intercepted = false;
     /// It is a call of the proxy's own, and has no addresses.
     bool is_internal = false;
+    /// It has used a scheme such as NTLM, so its later requests are authorised without any field.
+    bool is_authenticated = false;
     bool is_draining = false;
 
   private:

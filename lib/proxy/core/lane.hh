@@ -42,6 +42,9 @@ class Lane {
     /// The connections to the servers of all pools, and this thread's share of descriptors for them.
     size_t server_links = 0;
     size_t max_server_links = SIZE_MAX;
+    /// The requests that servers have been given and have not answered, and when they were last many.
+    size_t open_requests = 0;
+    Time crowded_at = 0;
 
   private:
     Print _print;

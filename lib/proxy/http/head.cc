@@ -97,7 +97,7 @@ void HttpRequest::set_target(std::string_view target) {
 }
 
 void HttpRequest::set_host(std::string_view host) {
-    if (!consists_of(host, host_bytes))
+    if (!is_host(host))
         throw HttpError("the host is not a name or an address");
     _host = _exchange.keep(host);
 }

@@ -35,6 +35,17 @@ std::string without_dot_segments(std::string_view path, bool is_loose) {
     return result;
 }
 
+std::string fully_decoded(std::string_view path) {
+    std::string decoded;
+    for (size_t at = 0; at < path.size(); ++at) {
+        const std::optional<char> escaped = escape_at(path, at);
+        const char byte = escaped.value_or(path[at]);
+        at += escaped ? 2 : 0;
+        decoded += byte == '\\' ? '/' : byte;
+    }
+    return decoded;
+}
+
 } // namespace
 
 bool needs_normalising(std::string_view path) {
@@ -57,14 +68,16 @@ std::string normal_path(std::string_view path) {
 }
 
 std::string loose_path(std::string_view path) {
-    std::string decoded;
-    for (size_t at = 0; at < path.size(); ++at) {
-        const std::optional<char> escaped = escape_at(path, at);
-        const char byte = escaped.value_or(path[at]);
-        at += escaped ? 2 : 0;
-        decoded += byte == '\\' ? '/' : byte;
-    }
-    return without_dot_segments(decoded, true);
+    return without_dot_segments(fully_decoded(path), true);
+}
+
+bool hides_dot_segments(std::string_view path) {
+    const std::string decoded = fully_decoded(path);
+    for (std::string_view rest = decoded; !rest.empty();)
+        if (const std::string_view segment = ascii::take_until(rest, '/');
+            segment.substr(0, segment.find(';')) == "..")
+            return true;
+    return false;
 }
 
 } // namespace weir::proxy

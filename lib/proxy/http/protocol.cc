@@ -19,6 +19,15 @@ bool speaks_for_a_proxy(std::string_view name) {
                        [&](std::string_view other) { return looks_like(name, other); });
 }
 
+bool authenticates_connection(const Headers &headers) {
+    for (const Header &field : headers)
+        if (ascii::same(field.name, "authorization"))
+            for (const std::string_view scheme : {"ntlm", "nego", "kerberos", "credssp"})
+                if (ascii::starts_with(field.value, scheme))
+                    return true;
+    return false;
+}
+
 } // namespace
 
 std::unique_ptr<Session> HttpProtocol::make_session(Client &client, Channel &channel,
@@ -36,11 +45,7 @@ Protocol::Traits HttpProtocol::traits(Exchange &x) const {
     traits.is_idempotent = request.is_idempotent();
     traits.may_pipeline = (request.method() == "GET" || request.method() == "HEAD") &&
                           !request.has_body && request.upgrade.empty();
-    // These schemes authenticate the connection, and not the request.
-    for (const Header &field : request.headers)
-        traits.is_private |= ascii::same(field.name, "authorization") &&
-                             (ascii::starts_with(field.value, "ntlm") ||
-                              ascii::starts_with(field.value, "negotiate"));
+    traits.is_private = x.client().is_authenticated || authenticates_connection(request.headers);
     traits.key = request.target();
     return traits;
 }
@@ -60,9 +65,11 @@ void HttpProtocol::admit(Exchange &x, HttpRequest &request, std::string_view add
         request.set_host(endpoint_text(x.local_address()));
     const bool is_trusted = !settings.trusted.empty() && settings.trusted.has(x.client_address());
     Headers &headers = request.headers;
+    x.client().is_authenticated |= authenticates_connection(headers);
     // CGI turns a field named Proxy into HTTP_PROXY, which many programs obey.
     headers.remove_if([&](const Header &field) {
-        return ascii::same(field.name, "proxy") || (!is_trusted && speaks_for_a_proxy(field.name));
+        return ascii::same(field.name, "proxy") || ascii::same(field.name, "proxy-authorization") ||
+               (!is_trusted && speaks_for_a_proxy(field.name));
     });
     if (!settings.adds_forwarded)
         return;

@@ -21,7 +21,7 @@ constexpr ByteSet alphanumerics_and(std::string_view marks) {
 }
 
 inline constexpr ByteSet token_bytes = alphanumerics_and("!#$%&'*+-.^_`|~");
-inline constexpr ByteSet host_bytes = alphanumerics_and("-._~:[]");
+inline constexpr ByteSet ipv6_bytes = alphanumerics_and(":.");
 inline constexpr ByteSet unreserved_bytes = alphanumerics_and("-._~");
 
 constexpr bool is_in(const ByteSet &set, char byte) {
@@ -78,6 +78,29 @@ inline bool begins_like(std::string_view name, std::string_view prefix) {
 }
 inline bool looks_like(std::string_view name, std::string_view other) {
     return name.size() == other.size() && begins_like(name, other);
+}
+
+/// The same for two names in any case. A client must not get X_User through where X-User is stopped.
+inline bool may_be_taken_for(std::string_view name, std::string_view other) {
+    const auto folded = [](char byte) {
+        return ascii::is_lower(ascii::to_lower(byte)) || ascii::is_digit(byte)
+                   ? ascii::to_lower(byte)
+                   : '-';
+    };
+    return std::equal(name.begin(), name.end(), other.begin(), other.end(),
+                      [&](char a, char b) { return folded(a) == folded(b); });
+}
+
+/// Whether it is a name, or an IPv6 address in brackets, with or without a port.
+inline bool is_host(std::string_view text) {
+    const bool is_bracketed = text.substr(0, 1) == "[";
+    ascii::take(text, is_bracketed);
+    const std::string_view name = ascii::take(text, text.find(is_bracketed ? ']' : ':'));
+    if (is_bracketed ? !consists_of(name, ipv6_bytes) || ascii::take(text, 1).empty()
+                     : !consists_of(name, unreserved_bytes))
+        return false;
+    return text.empty() ||
+           (text[0] == ':' && std::all_of(text.begin() + 1, text.end(), ascii::is_digit));
 }
 
 /// The fields that the proxy reads or writes itself, and that `Headers` never holds.

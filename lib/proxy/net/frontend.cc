@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <ifaddrs.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/epoll.h>
@@ -36,22 +35,6 @@ std::optional<Endpoint> original_destination(const File &socket, uint8_t ip_vers
 bool has_client_waiting(const File &listener) {
     pollfd readable{listener.get(), POLLIN, 0};
     return poll(&readable, 1, 0) > 0;
-}
-
-/// Whether an interface of this machine has the address, as all of 127.0.0.0/8 is loopback's.
-bool is_own_address(const Endpoint &endpoint) {
-    ifaddrs *all = nullptr;
-    if ((endpoint.ip_version == 4 && endpoint.address[0] == 127) || getifaddrs(&all) != 0)
-        return true;
-    bool is_own = false;
-    for (const ifaddrs *entry = all; entry && !is_own; entry = entry->ifa_next) {
-        const sockaddr *address = entry->ifa_addr;
-        is_own = address && (address->sa_family == AF_INET || address->sa_family == AF_INET6) &&
-                 endpoint_of(*reinterpret_cast<const sockaddr_storage *>(address)).address ==
-                     endpoint.address;
-    }
-    freeifaddrs(all);
-    return is_own;
 }
 
 } // namespace
@@ -221,9 +204,7 @@ void Frontend::admit(File socket, const Endpoint &peer) {
     connection.client.local = local;
     // A client that asked for the proxy's own address would have it connect to itself for ever.
     connection.client.is_intercepted =
-        _settings.interception != Interception::none &&
-        (local.port != _endpoint.port ||
-         !(is_wildcard ? is_own_address(local) : local.address == _endpoint.address));
+        _settings.interception != Interception::none && !reaches_listener(local, _endpoint);
     if (_settings.proxies.empty())
         serve(connection);
     else

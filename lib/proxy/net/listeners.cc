@@ -1,5 +1,6 @@
 #include "proxy/net/listeners.hh"
 
+#include <ifaddrs.h>
 #include <poll.h>
 #include <sys/stat.h>
 
@@ -30,7 +31,31 @@ bool is_trusted(const File &peer) {
            (credentials.uid == 0 || credentials.uid == geteuid());
 }
 
+/// Whether an interface of this machine has the address, as all of 127.0.0.0/8 is loopback's.
+bool is_own_address(const Endpoint &endpoint) {
+    ifaddrs *all = nullptr;
+    if ((endpoint.ip_version == 4 && endpoint.address[0] == 127) || getifaddrs(&all) != 0)
+        return true;
+    bool is_own = false;
+    for (const ifaddrs *entry = all; entry && !is_own; entry = entry->ifa_next) {
+        const sockaddr *address = entry->ifa_addr;
+        is_own = address && (address->sa_family == AF_INET || address->sa_family == AF_INET6) &&
+                 endpoint_of(*reinterpret_cast<const sockaddr_storage *>(address)).address ==
+                     endpoint.address;
+    }
+    freeifaddrs(all);
+    return is_own;
+}
+
 } // namespace
+
+bool reaches_listener(const Endpoint &destination, const Endpoint &listener) {
+    const bool is_wildcard = listener.address == Endpoint().address;
+    return destination.port == listener.port &&
+           (is_wildcard
+                ? destination.ip_version <= listener.ip_version && is_own_address(destination)
+                : destination.address == listener.address);
+}
 
 Endpoint local_endpoint(const File &socket) {
     sockaddr_storage address{};
@@ -62,7 +87,8 @@ File Listeners::open(const Endpoint &endpoint, bool is_first) const {
     if (_interception == Interception::tproxy)
         make_transparent(socket, address.ss_family);
     if (bind(socket.get(), reinterpret_cast<sockaddr *>(&address), size) != 0 ||
-        !set_option(socket, SOL_SOCKET, SO_REUSEPORT) || listen(socket.get(), accept_backlog) != 0)
+        !set_option(socket, SOL_SOCKET, SO_REUSEPORT) ||
+        (is_first && listen(socket.get(), accept_backlog) != 0))
         fail_with_errno("cannot listen on " + endpoint_text(endpoint));
     return socket;
 }
@@ -70,6 +96,12 @@ File Listeners::open(const Endpoint &endpoint, bool is_first) const {
 void Listeners::grow_to(size_t count) {
     while (_sockets.size() < count)
         _sockets.push_back(open(_endpoint, false));
+}
+
+void Listeners::listen_on_all() const {
+    for (const File &socket : _sockets)
+        if (listen(socket.get(), accept_backlog) != 0)
+            fail_with_errno("cannot listen on " + endpoint_text(_endpoint));
 }
 
 void Listeners::take_over(const std::string &path) {
@@ -102,8 +134,11 @@ void Listeners::take_over(const std::string &path) {
 
 void Listeners::offer_at(const std::string &path) {
     // Nobody answers at this socket, so it was left by a process that has ended.
-    if (struct stat status{}; lstat(path.c_str(), &status) == 0 && S_ISSOCK(status.st_mode))
+    if (struct stat status{}; lstat(path.c_str(), &status) == 0) {
+        if (!S_ISSOCK(status.st_mode))
+            throw std::runtime_error(path + " is not a socket; give HANDOVER another name");
         unlink(path.c_str());
+    }
     const sockaddr_un address = socket_address(path);
     _handover_socket = open_socket();
     const int socket = _handover_socket.get();

@@ -22,6 +22,9 @@ class Listeners {
 
     /// Opens further sockets until there are so many, among which the kernel shares the connections.
     void grow_to(size_t count);
+    /// Until this call the further sockets get no connections, so a process that fails to start
+    /// takes none from its predecessor. Throws `std::system_error`.
+    void listen_on_all() const;
     const std::vector<File> &sockets() const { return _sockets; }
     const Endpoint &endpoint() const { return _endpoint; }
 
@@ -45,6 +48,8 @@ class Listeners {
     File _successor;
 };
 
+/// Whether a connection from this machine to `destination` would arrive at the listener.
+bool reaches_listener(const Endpoint &destination, const Endpoint &listener);
 /// The address to which a socket is bound.
 Endpoint local_endpoint(const File &socket);
 

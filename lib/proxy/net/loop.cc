@@ -54,7 +54,7 @@ Time Loop::time_to_deadline() const {
     return std::max<Time>(next_deadline() - time_on<std::chrono::steady_clock>(), 0);
 }
 
-bool Loop::run_round(Time patience) {
+size_t Loop::run_round(Time patience) {
     std::array<epoll_event, 256> events;
     const Time wait = std::min(patience, next_deadline() - now());
     const int count =
@@ -70,7 +70,7 @@ bool Loop::run_round(Time patience) {
             watcher->on_events(events[at].events);
     }
     end_round();
-    return count > 0;
+    return std::max(count, 0);
 }
 
 bool Loop::may_read() {

@@ -34,8 +34,8 @@ class Loop final : public Scheduler {
     void forget(int descriptor) { _watchers[descriptor] = nullptr; }
 
     /// Waits for events for at most `patience`, reads all that is ready, and then writes each socket
-    /// once. Returns whether there were events.
-    bool run_round(Time patience);
+    /// once. Returns the number of events.
+    size_t run_round(Time patience);
     /// How long the loop may sleep.
     Time time_to_deadline() const;
 

@@ -43,6 +43,8 @@ class ProxyThread {
     Lane lane;
 
   private:
+    bool is_under_load(size_t events);
+    void check_memory();
     void tick();
     template <typename Hook>
     void for_each_stage(Hook hook);
@@ -53,6 +55,9 @@ class ProxyThread {
     std::vector<std::unique_ptr<Service>> _services;
     Timer _tick_timer;
     Time _memory_checked_at = 0;
+    Time _counted_since = 0;
+    size_t _event_count = 0;
+    bool _is_busy = false;
     std::atomic<bool> _is_draining = false;
 };
 

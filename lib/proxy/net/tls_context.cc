@@ -71,8 +71,15 @@ void use_credential(SSL_CTX *context, const Credential &credential) {
         throw std::runtime_error(key + ": the key is encrypted; save it without a pass "
                                        "phrase, where only Weir can read it");
     }
-    require_loaded(result == 1 ? SSL_CTX_check_private_key(context) : result, key,
-                   ("the PEM key of " + chain).c_str());
+    if (result != 1 && credential.key.empty()) {
+        ERR_clear_error();
+        throw std::runtime_error(chain + ": it has no key; name the key's file too");
+    }
+    if (result == 1 && SSL_CTX_check_private_key(context) != 1) {
+        ERR_clear_error();
+        throw std::runtime_error(fmt::format("{} is not the key of {}", key, chain));
+    }
+    require_loaded(result, key, ("the PEM key of " + chain).c_str());
 }
 
 SslContext load(const Credential &credential) {

@@ -6,6 +6,7 @@ namespace weir::proxy::nfs {
 namespace {
 
 constexpr uint32_t max_cached_read = mebibyte;
+constexpr Time max_late_effect = 60 * second;
 
 bool removes_name(Procedure procedure) {
     return procedure == Procedure::remove || procedure == Procedure::rmdir;
@@ -20,6 +21,7 @@ Cache::Activity &Cache::activity_of(std::string_view handle) {
 bool Cache::is_quiet(std::string_view handle, uint64_t since) {
     const Activity &own = activity_of(handle);
     return own.under_way + _all.under_way == 0 &&
+           std::max(own.unsure_until, _all.unsure_until) <= _now &&
            std::max(own.last_ended, _all.last_ended) <= since;
 }
 
@@ -30,6 +32,7 @@ const FileState *Cache::current(std::string_view handle, Time now) {
 
 std::optional<std::string> Cache::begin(const Call &call, Time now, Ticket &ticket) {
     const std::lock_guard lock(_mutex);
+    _now = now;
     ticket.began = _clock;
     if (call.effect == Call::Effect::reads)
         return answer(call, now);
@@ -115,6 +118,7 @@ void Cache::begin_change(const Call &call, Time now, Ticket &ticket) {
 
 void Cache::end(const Call &call, const Reply *reply, Time now, const Ticket &ticket) {
     const std::lock_guard lock(_mutex);
+    _now = now;
     if (call.effect != Call::Effect::reads)
         end_change(call, reply, now, ticket);
     else if (reply && !reply->attributes.empty() && is_quiet(call.handle, ticket.began))
@@ -125,6 +129,17 @@ void Cache::end(const Call &call, const Reply *reply, Time now, const Ticket &ti
             whole.attributes = folder->attributes;
             learn(call, whole, folder->confirmed_at, ticket);
         }
+}
+
+void Cache::abandon(const Call &call, Time now, const Ticket &ticket) {
+    if (call.effect == Call::Effect::reads)
+        return;
+    const std::lock_guard lock(_mutex);
+    for (const std::string *handle : {&call.handle, &ticket.victim})
+        activity_of(*handle).unsure_until = now + max_late_effect;
+    if (ticket.holds_all || (call.procedure == Procedure::create && ticket.victim.empty()))
+        _all.unsure_until = now + max_late_effect;
+    end_change(call, nullptr, now, ticket);
 }
 
 void Cache::end_change(const Call &call, const Reply *reply, Time now, const Ticket &ticket) {

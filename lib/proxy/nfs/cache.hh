@@ -27,8 +27,10 @@ class Cache {
 
     /// Returns the whole reply, or else fills in a ticket that must be given to `end`.
     std::optional<std::string> begin(const Call &call, Time now, Ticket &ticket);
-    /// `reply` is null if the call failed or was not answered.
+    /// `reply` is null if the call failed.
     void end(const Call &call, const Reply *reply, Time now, const Ticket &ticket);
+    /// For a call whose reply will never be seen, although the server may still carry it out.
+    void abandon(const Call &call, Time now, const Ticket &ticket);
     void clear();
     size_t memory() const;
 
@@ -37,6 +39,8 @@ class Cache {
     struct Activity {
         unsigned under_way = 0;
         uint64_t last_ended = 0;
+        /// Until then, an abandoned change may still take effect.
+        Time unsure_until = 0;
     };
 
     Activity &activity_of(std::string_view handle);
@@ -58,6 +62,7 @@ class Cache {
     mutable std::mutex _mutex;
     Tables _tables;
     Time _max_age;
+    Time _now = 0;
     /// It advances whenever a change ends.
     uint64_t _clock = 0;
     /// Attributes from an earlier epoch must be confirmed by the server.

@@ -36,7 +36,7 @@ Step NfsStage::reply(Exchange &x, NfsVisit &visit) {
 
 void NfsStage::done(Exchange &x, NfsVisit &visit) {
     if (visit.call)
-        _cache->end(*visit.call, nullptr, x.client().lane.now(), visit.ticket);
+        _cache->abandon(*visit.call, x.client().lane.now(), visit.ticket);
 }
 
 } // namespace weir::proxy

@@ -8,6 +8,8 @@
 
 namespace weir::proxy {
 
+constexpr size_t many_requests = 8;
+
 void Forward::on_request(Slices &body, bool last) {
     _traits = exchange.protocol().traits(exchange);
     _traits.is_private |= _probed || _pool.settings.has_private_links();
@@ -39,6 +41,8 @@ void Forward::dispatch() {
         return exchange.refuse(_failure_status);
     }
     ++_backend->active;
+    if (++_pool.lane.open_requests >= many_requests)
+        _pool.lane.crowded_at = _pool.lane.now();
     exchange.set_server(_backend->server->name);
     if (own)
         send_on(*own);
@@ -137,8 +141,10 @@ void Forward::detach() {
         --_pool.waiting_count;
     }
     _link = nullptr;
-    if (const std::shared_ptr<Backend> backend = std::move(_backend))
+    if (const std::shared_ptr<Backend> backend = std::move(_backend)) {
         --backend->active;
+        --_pool.lane.open_requests;
+    }
 }
 
 void Forward::on_answered() {
@@ -167,7 +173,7 @@ bool Forward::may_retry(Failure failure) {
         return false;
     }
     // A stale connection says nothing about its server, and is followed by a try on a new one.
-    _retries += failure != Failure::stale;
+    _retries += failure != Failure::stale || std::exchange(_traits.wants_new_link, true);
     _pool.lane.count(Count::retries);
     return true;
 }

@@ -30,15 +30,15 @@ ServerLink *Backend::reusable_link(const Exchange &x, const Protocol::Traits &tr
 }
 
 ServerLink *Backend::link_for(Exchange &x, const Protocol::Traits &traits) {
-    if (ServerLink *link = traits.is_private ? nullptr : reusable_link(x, traits))
-        return link;
+    ServerLink *used = traits.is_private ? nullptr : reusable_link(x, traits);
+    if (used && !traits.wants_new_link)
+        return used;
     // A server with no connection gets one even if descriptors are short, or it would never have one.
     const bool lacks_descriptors = pool.lane.server_links >= pool.lane.max_server_links;
     if (is_at_limit() || (lacks_descriptors && link_count != 0)) {
-        ServerLink *idle =
-            idle_links.empty() && !is_at_limit() ? pool.idle_link() : idle_links.front();
+        ServerLink *idle = idle_link() || is_at_limit() ? idle_link() : pool.idle_link();
         if (!idle)
-            return nullptr;
+            return used;
         idle->close();
     }
     return &ServerLink::open(x, shared_from_this(), traits.is_private);
@@ -196,8 +196,8 @@ Backend *PoolLane::apply_policy(Exchange &x, std::string_view key, const Candida
 
 ServerLink *PoolLane::idle_link() const {
     for (const std::shared_ptr<Backend> &backend : _backends)
-        if (!backend->idle_links.empty())
-            return backend->idle_links.front();
+        if (ServerLink *link = backend->idle_link())
+            return link;
     return nullptr;
 }
 

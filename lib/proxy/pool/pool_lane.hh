@@ -21,12 +21,17 @@ class Backend final : public std::enable_shared_from_this<Backend> {
     /// `std::system_error` if this machine cannot open one.
     ServerLink *link_for(Exchange &x, const Protocol::Traits &traits);
     bool is_at_limit() const;
+    /// The best one to close for the sake of another, or null.
+    ServerLink *idle_link() const {
+        return idle_links.empty() ? idle_private_links.front() : idle_links.front();
+    }
     void note_connect(bool has_succeeded, const std::string &failure);
 
     PoolLane &pool;
     const std::shared_ptr<Server> server;
     /// The connection that was used last is at the back of each of these.
     List<ServerLink> idle_links;
+    List<ServerLink> idle_private_links;
     List<ServerLink> links_with_room;
     List<Forward> waiting;
     unsigned link_count = 0;

@@ -185,6 +185,11 @@ void ServerLink::update() {
             _place_hook.unlink();
         if (_place_hook.is_linked())
             _backend->pool.note_room();
+    } else if (is_idle && !multiplexes()) {
+        _backend->idle_private_links.push_back(_idle_private_hook);
+        _backend->pool.note_room();
+    } else {
+        _idle_private_hook.unlink();
     }
     if (!_is_connected)
         return;
@@ -301,6 +306,7 @@ void ServerLink::close(Failure failure) {
     _timer.cancel();
     _pool_hook.unlink();
     _place_hook.unlink();
+    _idle_private_hook.unlink();
     --_backend->link_count;
     --lane().server_links;
     _backend->pool.note_room();

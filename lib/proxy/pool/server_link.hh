@@ -100,6 +100,7 @@ class ServerLink : public Receiver, public Retirable {
     ListHook<ServerLink> _pool_hook{this};
     /// It is in one of the backend's lists, or in its client's if it is private.
     ListHook<ServerLink> _place_hook{this};
+    ListHook<ServerLink> _idle_private_hook{this};
     Client *_owner = nullptr;
     uint64_t _replies = 0;
     uint64_t _discarded = 0;

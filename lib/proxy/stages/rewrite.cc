@@ -21,21 +21,15 @@ Field::Field(std::string_view text, bool has_value) {
 void FieldEdits::apply(Headers &headers) const {
     for (const std::vector<Field> *fields : {&removed, &replaced})
         for (const Field &field : *fields)
-            headers.remove_if([&](const Header &other) {
-                // A server may read X_User as X-User, so a client must not get that one through.
-                return std::equal(field.name.begin(), field.name.end(), other.name.begin(),
-                                  other.name.end(), [](char a, char b) {
-                                      return ascii::to_lower(a == '_' ? '-' : a) ==
-                                             ascii::to_lower(b == '_' ? '-' : b);
-                                  });
-            });
+            headers.remove_if(
+                [&](const Header &other) { return may_be_taken_for(other.name, field.name); });
     for (const std::vector<Field> *fields : {&replaced, &added})
         for (const Field &field : *fields)
             headers.borrow({field.name, field.value});
 }
 
 void Rewrite::check() const {
-    if (!host.empty() && !consists_of(host, host_bytes))
+    if (!host.empty() && !is_host(host))
         throw std::invalid_argument(fmt::format("{:?} is not a host", host));
     for (const std::string &prefix : {old_prefix, new_prefix})
         if (!prefix.empty() && (prefix.front() != '/' || normal_path(prefix) != prefix ||
@@ -57,7 +51,7 @@ Step RewriteStage::request(Exchange &x, NoState &) {
         rest.remove_prefix(1);
     const std::string path = _rewrite.new_prefix + std::string(rest);
     // With the prefixes /a and /b/, the path /a../c must not climb out of /b/.
-    if (loose_path(path).rfind(loose_path(_rewrite.new_prefix), 0) != 0)
+    if (hides_dot_segments(path))
         return Step::reply(400);
     request.set_target(path + std::string(request.query()));
     return Step::next();

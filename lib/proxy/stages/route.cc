@@ -51,7 +51,7 @@ void Routes::add(std::string_view word, unsigned output) {
     std::string_view host = ascii::take(path, path.find('/'));
     if (host.substr(0, 2) == "*.")
         host.remove_prefix(1);
-    if ((!host.empty() && (!consists_of(host, host_bytes) || bare_host(host) != host)) ||
+    if ((!host.empty() && (!is_host(host) || bare_host(host) != host)) ||
         path.find_first_of("*?#") != std::string_view::npos)
         throw std::invalid_argument(fmt::format(
             "{:?} is not a pattern such as /img/, example.org, *.example.org/api/ or -", word));
@@ -94,7 +94,8 @@ Step RouteStage::request(Exchange &x, NoState &) {
                                                   static_cast<uint8_t>(byte) >= 0x80;
                                        }) &&
                           path.find("//") == std::string_view::npos;
-    if (!is_plain && _routes->find(request.host(), loose_path(path), true) != output)
+    if (!is_plain && (hides_dot_segments(path) ||
+                      _routes->find(request.host(), loose_path(path), true) != output))
         return Step::reply(400);
     return output ? Step::next(*output) : Step::reply(404);
 }
