@@ -1008,7 +1008,7 @@ MISTAKES = {
     "CacheHTTP -> ToServers(web)": "needs a FrameHTTP before it",
     "FrameHTTP -> FrameHTTP -> ToServers(web)": "cannot follow this framer",
     "FrameHTTP -> r :: RouteHTTP(/a, -) -> ToServers(web); r[1] -> AccessLog -> r": "loop",
-    "FrameHTTP -> ToServers(nowhere)": "POOL",
+    "FrameHTTP -> ToServers(nowhere)": "element",
     "FrameHTTP -> RouteHTTP(/a, -) -> ToServers(web)": "output",
     "FrameHTTP -> RewriteHTTP(SET Content-Length: 1) -> ToServers(web)": "writes Content-Length",
     "FrameHTTP -> RespondHTTP(101)": "STATUS",

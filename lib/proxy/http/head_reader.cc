@@ -1,5 +1,7 @@
 #include "proxy/http/head_reader.hh"
 
+#include <cstring>
+
 #include "proxy/http/syntax.hh"
 
 namespace weir::proxy {
@@ -8,14 +10,26 @@ namespace {
 constexpr size_t max_reply_fields = 1000;
 constexpr size_t max_connection_options = 32;
 
+/// Tests eight bytes at once for one below a space, or a DEL. Only such a byte makes its subtraction
+/// borrow while its own top bit is clear.
+bool has_control_byte(const char *bytes) {
+    constexpr uint64_t ones = 0x0101010101010101;
+    uint64_t word = 0;
+    std::memcpy(&word, bytes, sizeof word);
+    return (((word - ones * ' ') | ((word ^ ones * 0x7F) - ones)) & ~word & ones * 0x80) != 0;
+}
+
 /// Reads the lines of a head, which the scanner has found to end in CR and LF.
 class FieldParser {
   public:
     FieldParser(std::string_view text, Headers &headers, Direction direction)
-        : _at(text.data()), _headers(headers), _is_request(direction == Direction::request) {}
+        : _at(text.data()), _end(_at + text.size()), _headers(headers),
+          _is_request(direction == Direction::request) {}
 
     std::string_view line() {
         const char *start = _at;
+        while (_end - _at >= 8 && !has_control_byte(_at))
+            _at += 8;
         while (is_field_byte(*_at))
             ++_at;
         if (_at[0] != '\r' || _at[1] != '\n')
@@ -105,6 +119,7 @@ class FieldParser {
     }
 
     const char *_at;
+    const char *_end;
     Headers &_headers;
     bool _is_request;
     Framing _framing;

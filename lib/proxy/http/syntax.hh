@@ -117,33 +117,33 @@ enum class OwnField : uint8_t {
 };
 
 inline OwnField own_field(std::string_view name) {
-    const auto is = [&](std::string_view other, OwnField field) {
-        if (!begins_like(name, other))
-            return OwnField::none;
-        return ascii::same(name, other) ? field : OwnField::dropped;
-    };
-    switch (name.size()) {
-    case 2:
-        return is("te", OwnField::dropped);
-    case 4:
-        return is("host", OwnField::host);
-    case 6:
-        return is("expect", OwnField::expect);
-    case 7:
-        return is("upgrade", OwnField::upgrade);
-    case 10:
-        return ascii::to_lower(name[0]) == 'c' ? is("connection", OwnField::connection)
-                                               : is("keep-alive", OwnField::dropped);
-    case 14:
-        return ascii::to_lower(name[0]) == 'c' ? is("content-length", OwnField::content_length)
-                                               : is("http2-settings", OwnField::dropped);
-    case 16:
-        return is("proxy-connection", OwnField::dropped);
-    case 17:
-        return is("transfer-encoding", OwnField::transfer_encoding);
-    default:
+    static constexpr std::pair<std::string_view, OwnField> fields[] = {
+        {"host", OwnField::host},
+        {"content-length", OwnField::content_length},
+        {"connection", OwnField::connection},
+        {"transfer-encoding", OwnField::transfer_encoding},
+        {"upgrade", OwnField::upgrade},
+        {"expect", OwnField::expect},
+        {"te", OwnField::dropped},
+        {"keep-alive", OwnField::dropped},
+        {"http2-settings", OwnField::dropped},
+        {"proxy-connection", OwnField::dropped}};
+    // For each letter, the sizes of the names that begin with it. Most fields fail this test.
+    static constexpr auto sizes = [] {
+        std::array<uint32_t, 32> bits{};
+        for (const auto &field : fields)
+            bits[field.first[0] % 32] |= 1U << field.first.size();
+        return bits;
+    }();
+    if (name.empty() || (sizes[static_cast<uint8_t>(name[0]) % 32] >> name.size() % 32 & 1) == 0)
         return OwnField::none;
-    }
+    for (const auto &[known, field] : fields)
+        if (ascii::same(name, known))
+            return field;
+    for (const auto &field : fields)
+        if (looks_like(name, field.first))
+            return OwnField::dropped;
+    return OwnField::none;
 }
 
 } // namespace weir::proxy

@@ -62,6 +62,10 @@ size_t Loop::run_round(Time patience) {
                    static_cast<int>((std::max<Time>(wait, 0) + millisecond - 1) / millisecond));
     read_clocks();
     _reads_beyond_cap = 0;
+    for (int at = 0; at < count; ++at)
+        if (const int descriptor = events[at].data.fd;
+            descriptor != mailbox()->descriptor() && _watchers[descriptor])
+            events[at].events = _watchers[descriptor]->read_ahead(events[at].events);
     for (int at = 0; at < count; ++at) {
         const int descriptor = events[at].data.fd;
         if (descriptor == mailbox()->descriptor())

@@ -10,6 +10,10 @@ namespace weir::proxy {
 
 class Watcher {
   public:
+    /// A round first lets every watcher make its call to the kernel, and then has each do its work.
+    /// The kernel's code and ours then do not push each other out of the processor's caches. It
+    /// returns the events that are left for `on_events`.
+    virtual uint32_t read_ahead(uint32_t events) { return events; }
     /// `events` are those of epoll.
     virtual void on_events(uint32_t events) = 0;
 

@@ -112,6 +112,19 @@ void Socket::start_tls(std::unique_ptr<TlsLayer> layer) {
         take_input();
 }
 
+uint32_t Socket::read_ahead(uint32_t events) {
+    if ((events & ~EPOLLOUT) != EPOLLIN || _state != State::open || !_is_reading || _is_bulk ||
+        _reads_until_empty || !_loop.may_read())
+        return events;
+    _is_readable = read_once();
+    return events & ~EPOLLIN;
+}
+
+void Socket::show_input() {
+    if (std::exchange(_has_unseen_input, false) && _state == State::open)
+        take_input();
+}
+
 void Socket::on_events(uint32_t events) {
     if (_state == State::connecting)
         finish_connecting(events);
@@ -170,6 +183,7 @@ void Socket::read() {
     const auto may_read = [&] {
         return _is_readable && _is_reading && !_has_input_ended && _state != State::closed;
     };
+    show_input();
     for (int reads = 0; may_read(); ++reads) {
         _read_at = _loop.now();
         if (reads == reads_per_round || !_loop.may_read()) {
@@ -178,11 +192,12 @@ void Socket::read() {
         }
         if (!_is_bulk || !splice_once())
             _is_readable = read_once();
+        show_input();
     }
     input.compact();
 }
 
-/// Returns whether the socket may hold more.
+/// Returns whether the socket may hold more. `show_input` must follow.
 bool Socket::read_once() {
     const Slices::Room room = Slices::room(min_read_size);
     const size_t wanted =
@@ -202,7 +217,7 @@ bool Socket::read_once() {
     if (_state == State::open) {
         active_at = _loop.now();
         (_tls ? _tls->received : input).commit(size);
-        take_input();
+        _has_unseen_input = true;
     }
     return static_cast<size_t>(size) == wanted || _reads_until_empty;
 }

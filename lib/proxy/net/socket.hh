@@ -57,11 +57,13 @@ class Socket : public Channel, private Watcher, private Deferred {
     void watch(bool needs_output);
     void watch_if_needed();
     Watchdog &watchdog();
+    uint32_t read_ahead(uint32_t events) final;
     void on_events(uint32_t events) final;
     void run_deferred() final;
     void finish_connecting(uint32_t events);
     void read();
     bool read_once();
+    void show_input();
     bool splice_once();
     void take_input();
     void end_input();
@@ -88,6 +90,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     /// An end, an error or urgent data is waiting, so a short read does not mean an empty socket.
     bool _reads_until_empty = false;
     bool _is_reading = true;
+    bool _has_unseen_input = false;
     /// The last read filled its buffer, so a large body is arriving.
     bool _is_bulk = false;
     bool _expects_splice = false;
