@@ -2,7 +2,7 @@
 
 import re
 import select
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Event
 
@@ -276,6 +276,26 @@ def kilobytes(running, field):
     return int(re.search(rf"{field}:\s+(\d+)", status)[1])
 
 
+def is_sanitized(binary):
+    return re.search(b"__[at]san_init", binary.read_bytes())
+
+
+def test_a_firewall_keeps_no_copy_of_what_an_idle_client_has_read(proxy, nginx, binary, tmp_path):
+    if is_sanitized(binary):
+        pytest.skip("a sanitizer holds on to freed memory")
+    count, page = 300, LARGE[:100_000]
+    files = nginx()
+    (files.root / "page").write_bytes(page)
+    (tmp_path / "one.rules").write_text('drop tcp any any -> any any (content:"bad"; sid:1;)')
+    running = proxy("conf/waf.click", BACKENDS=files.address, RULES="one.rules")
+    assert ask(running.port, request("/page")).body == page
+    before = kilobytes(running, "RssAnon")
+    with ExitStack() as clients:
+        for _ in range(count):
+            assert clients.enter_context(connect(running.port)).ask(request("/page")).body == page
+        assert (kilobytes(running, "RssAnon") - before) / count < 32
+
+
 WIDE_WINDOWS = bytes(Frame(SETTINGS, payload=b"\0\4" + (1 << 30).to_bytes(4)))
 HOARDERS = {
     "readers": (300, request("/large")),
@@ -308,6 +328,6 @@ def test_slow_clients_stay_within_the_memory_cap(start, nginx, metrics, binary, 
     with crowd(running.port, size, data, slow_reader):
         eventually(is_sampled, "the buffers to fill")
     assert max(samples) <= cap
-    if not re.search(b"__[at]san_init", binary.read_bytes()):
+    if not is_sanitized(binary):
         assert (kilobytes(running, "VmHWM") - before) * 1024 <= cap * 1.25
     eventually(lambda: metrics["memory_bytes"] < cap / 8, "the buffers to be freed")

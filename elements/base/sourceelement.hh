@@ -35,6 +35,8 @@ class SourceElement : public BatchElement {
 
     /// Whether it was given nothing to read, in a graph that can do without it.
     virtual bool is_unused() const { return false; }
+    /// Whether it writes the segments itself, so that none is damaged or sent twice.
+    virtual bool is_reliable() const { return false; }
     /// Whether its packets come from another Weir, which has found their flows and says when they end.
     virtual bool classifies() const { return false; }
     /// If so, what is known of a packet in the batch that it is pushing.

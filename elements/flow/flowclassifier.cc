@@ -167,6 +167,8 @@ int FlowClassifier::survey_sources(size_t threads, ErrorHandler *errh) {
         const auto *source = static_cast<SourceElement *>(element->cast("SourceElement"));
         if (source && source->classifies() && sources.size() == 1 && is_pushed_by(*element))
             _settings.upstream = source;
+        if (source && source->is_reliable() && sources.size() == 1)
+            _options.flows.reliable_source = true;
         if (!source || _settings.frames.always_uses_wall_clock())
             continue;
         if (source->is_live())

@@ -45,6 +45,7 @@ class FromProxy : public SourceElement {
     bool get_spawning_threads(Bitvector &threads, bool, int) override;
     bool is_live() const override { return true; }
     bool is_behind() const override { return false; }
+    bool is_reliable() const override { return true; }
 
     std::shared_ptr<weir::proxy::Tap> tap(int thread) const { return _outlets[thread].tap; }
     void await_verdicts() { _is_inline = true; }

@@ -18,7 +18,8 @@ shows proxied bytes to a chain, which may block them
 Has TAP emit all that passes here, in both directions, as a TCP connection. Behind FrameHTTP the
 bytes are HTTP/1.1, written exactly as the next hop gets them. The requests of an HTTP/1 connection
 share a flow. Each HTTP/2 stream, and each request that runs beside another, has a flow of its own
-with a made-up client port.
+with a made-up client port. As on a network, a rule's raw C<content> sees the size lines of a
+chunked body, while C<http_client_body> and C<file_data> see the body without them.
 
 A request waits here for its body, up to 1 MB or one second, so that a server hears nothing of an
 ordinary request that is blocked. Of a longer one it gets only what came before the match.

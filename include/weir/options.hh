@@ -34,6 +34,9 @@ struct FlowOptions {
     bool forwarding = false;        ///< inline: receivers get only what passes here
     bool require_checksums = false; ///< TCP ignores a segment marked `bad_checksum`
     uint64_t hash_seed = 0;         ///< make it secret, or senders can choose flows that collide
+    /// The source writes the segments itself, so none is damaged or sent twice. TCP then checks no
+    /// checksum and keeps no copy, and an inline chain lets no retransmission pass.
+    bool reliable_source = false;
 };
 
 /// Which bytes win where a segment overlaps others that wait behind a hole.

@@ -16,12 +16,13 @@ namespace {
 auto fixed_part_of(const Options &options) {
     const DecodeOptions &decode = options.decode;
     const TcpOptions tcp = options.tcp.value_or(TcpOptions{});
-    return std::make_tuple(
-        options.flows.capacity, options.flows.forwarding, options.threads, options.memory_cap,
-        options.stack, options.follower, options.tcp.has_value(), tcp.reassemble, tcp.verify,
-        tcp.depth, tcp.history_memory, decode.tunnel_depth, decode.key_on_vlan,
-        decode.key_on_tunnel, decode.pair_tunnel_ids, decode.teredo_on_any_port,
-        decode.verify_checksums, decode.fragment_timeout, decode.fragment_memory);
+    return std::make_tuple(options.flows.capacity, options.flows.forwarding,
+                           options.flows.reliable_source, options.threads, options.memory_cap,
+                           options.stack, options.follower, options.tcp.has_value(), tcp.reassemble,
+                           tcp.verify, tcp.depth, tcp.history_memory, decode.tunnel_depth,
+                           decode.key_on_vlan, decode.key_on_tunnel, decode.pair_tunnel_ids,
+                           decode.teredo_on_any_port, decode.verify_checksums,
+                           decode.fragment_timeout, decode.fragment_memory);
 }
 
 } // namespace

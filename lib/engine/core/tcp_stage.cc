@@ -16,8 +16,9 @@ constexpr unsigned digest_share = 1;
 TcpStage::TcpStage(const Options &options, const Services &parts, Dispatcher &events)
     : _options(options.tcp.value_or(TcpOptions{})), _forwarding(options.flows.forwarding),
       _verifies(_options.reassemble && (_options.verify || _forwarding)),
-      _reassembler(parts.reassembler), _histories(parts.histories), _tx_queue(parts.tx_queue),
-      _clock(parts.clock), _alarms(parts.alarms), _events(events), _counters(parts.counters),
+      _is_source_reliable(options.flows.reliable_source), _reassembler(parts.reassembler),
+      _histories(parts.histories), _tx_queue(parts.tx_queue), _clock(parts.clock),
+      _alarms(parts.alarms), _events(events), _counters(parts.counters),
       _retention(options.flows.capacity, options.memory_share(retention_share),
                  options.memory_share(spare_retention_share)),
       _digests(options.flows.capacity, options.memory_share(digest_share)),

@@ -176,6 +176,7 @@ class TcpStage {
     TcpOptions _options;
     bool _forwarding;
     bool _verifies;
+    bool _is_source_reliable;
     Reassembler &_reassembler;
     Histories &_histories;
     TxQueue &_tx_queue;

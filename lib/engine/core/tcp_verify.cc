@@ -119,9 +119,10 @@ bool TcpStage::trusts_fin(const FlowRecord &flow) const {
 Anomaly TcpStage::check_segment(PacketContext &context, Segment &segment) {
     TcpEnd &sender = context.flow.tcp[context.direction];
     TcpEnd &receiver = context.flow.tcp[opposite(context.direction)];
-    sender.retained = receiver.retained = true;
+    if (!_is_source_reliable)
+        sender.retained = receiver.retained = true;
 
-    if (context.packet && is_damaged(*context.packet, sender)) {
+    if (context.packet && !_is_source_reliable && is_damaged(*context.packet, sender)) {
         set_aside(context, segment);
         context.drop = context.drop || (_forwarding && context.packet->payload_length != 0);
         return Anomaly::bad_checksum;
