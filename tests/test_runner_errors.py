@@ -36,6 +36,8 @@ def refusal(weir, *arguments, **keywords):
         ("Idle [10000] -> Discard", "expected a port number below 10000"),
         ("Idle }", "not '}'"),
         ("Idle(a\n\n", "this '(' is never closed"),
+        ("Idle(https://a)\n\n", "this '(' is never closed; // starts a comment, so put a URL"),
+        ("Idle(/a/*)\n\n", "this '(' is never closed; /* starts a comment, so put a URL"),
         ('Idle("a)\n\n', "this quote is never closed"),
         ("Idle /*/ a\n\n", "this comment is never closed"),
         ("x :: { Idle\n\n", "this '{' is never closed"),

@@ -93,9 +93,12 @@ String Lexer::take_arguments() {
     if (_token != "(")
         unexpected("'('");
     const char *first = _at;
+    String cause;
     for (int depth = 1; depth > 0;) {
         if (_at == _end)
-            refuse(landmark(), "this '(' is never closed");
+            refuse(landmark(), "this '(' is never closed" + cause);
+        if (!cause && starts_comment(_at, _end) && !is_space(_at[-1]))
+            cause = "; " + String(_at, 2) + " starts a comment, so put a URL or a path in quotes";
         const char *next = skip_unit(_at, _end);
         if (next == _end && (*_at == '"' || *_at == '\''))
             refuse(landmark(_line), "this quote is never closed");
