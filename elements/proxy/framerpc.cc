@@ -6,9 +6,8 @@
 CLICK_DECLS
 
 StageElement::Node FrameRPC::make_node(weir::proxy::ProxyThread &) {
-    using namespace weir::proxy;
-    return node_of<FramingStage>(
-        std::make_shared<MessageProtocol>([] { return std::make_unique<RpcFramer>(); }));
+    return node_of<weir::proxy::FramingStage>(std::make_shared<weir::proxy::MessageProtocol>(
+        [] { return std::make_unique<weir::proxy::RpcFramer>(); }));
 }
 
 CLICK_ENDDECLS

@@ -13,6 +13,11 @@
 #include "toservers.hh"
 CLICK_DECLS
 
+using weir::host::ChoiceArg;
+using weir::host::guarded;
+using weir::host::NetworksArg;
+using weir::host::SizeArg;
+using weir::host::TimeoutArg;
 using weir::host::to_std;
 
 namespace {
@@ -49,7 +54,6 @@ void *FromClients::cast(const char *name) {
 }
 
 int FromClients::configure(Vector<String> &conf, ErrorHandler *errh) {
-    using namespace weir::host;
     String address;
     String handover;
     uint32_t connections = 0;
@@ -100,7 +104,7 @@ int FromClients::initialize(ErrorHandler *errh) {
     const std::vector<FromClients *> sources = client_sources(*this);
     if (sources.front() != this)
         return 0;
-    return weir::host::guarded(
+    return guarded(
         errh, [&] { _supervisor = std::make_unique<weir::host::ProxySupervisor>(*this, sources); });
 }
 

@@ -5,10 +5,14 @@
 #include "proxy/http/syntax.hh"
 CLICK_DECLS
 
+using weir::host::ChoiceArg;
+using weir::host::guarded;
+using weir::host::NamedArg;
+using weir::host::TextArg;
+using weir::host::TimeoutArg;
 using weir::host::to_std;
 
 int ServerPool::configure(Vector<String> &conf, ErrorHandler *errh) {
-    using namespace weir::host;
     weir::proxy::PoolSettings settings;
     settings.name = to_std(name());
     auto policy = weir::proxy::Policy::round_robin;
