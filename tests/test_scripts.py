@@ -63,6 +63,7 @@ def tree(tmp_path):
     for file in (*build_files, "README.md", "CHANGELOG.md"):
         shutil.copy(ROOT / file, top)
     write(top / "runner/main.cc", TOY_RUNNER)
+    write(top / "join/main.cc", "int main() {}")
     write(top / "conf/toy.click", "graph ")
     write(top / "examples/toy.txt", "")
     return top
