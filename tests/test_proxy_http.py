@@ -223,7 +223,7 @@ def test_large_replies_to_clients_side_by_side_do_not_mix(origin, front):
                 return client.read(500_000) == LARGE[start : start + 500_000]
             return client.read_reply().body == LARGE[start:]
 
-    with ThreadPoolExecutor(6) as clients:
+    with ThreadPoolExecutor(10) as clients:
         assert all(clients.map(fetch, range(3_000_000, 3_000_018)))
 
 
@@ -376,6 +376,21 @@ def test_pipelined_requests_survive_a_server_that_closes_after_a_few(nginx, fron
         list(clients.map(fetch, range(4)))
 
 
+def test_a_reply_that_waits_for_its_turn_frees_the_connection_for_the_one_before(origin, front):
+    def answer(wire, asked):
+        if asked.target == "/retried" and server.targets.count("/retried") == 1:
+            return wire.close()
+        return reply(LARGE) if asked.target == "/large" else echo(wire, asked)
+
+    server = origin(answer)
+    with connect(front(server, pool="CONNECTIONS 1").port) as client:
+        assert client.ask(request("/first")).body == b"/first"
+        client.send(request("/retried") + request("/large"))
+        assert client.read_reply().body == b"/retried"
+        assert digest(client.read_reply().body) == digest(LARGE)
+    assert server.targets == ["/first", "/retried", "/large", "/retried"]
+
+
 @pytest.mark.parametrize("pool", ["PIPELINE 1", "PIPELINE 8, CONNECTIONS 2"])
 def test_each_client_gets_its_own_replies_in_a_random_mix(origin, front, pool):
     def body_of(target):
@@ -399,7 +414,7 @@ def test_each_client_gets_its_own_replies_in_a_random_mix(origin, front, pool):
             (
                 chance.choice(["GET", "GET", "GET", "HEAD", "PUT"]),
                 f"/{chance.choice(['length', 'chunks'])}/{chance.randrange(1_000_000)}"
-                f"/{chance.choice([0, 1, 900, 16_384, 70_000, 70_000, 1_200_000])}",
+                f"/{chance.choice([0, 1, 900, 16_384, 70_000, 1_200_000, 3_000_000])}",
             )
             for _ in range(chance.randrange(1, 12))
         ]
@@ -416,7 +431,7 @@ def test_each_client_gets_its_own_replies_in_a_random_mix(origin, front, pool):
                 assert digest(got.body) == digest(b"" if method == "HEAD" else body_of(target))
             client.socket.shutdown(socket.SHUT_RDWR)
 
-    with ThreadPoolExecutor(6) as clients:
+    with ThreadPoolExecutor(10) as clients:
         list(clients.map(visit, range(48)))
 
 

@@ -199,6 +199,10 @@ class Exchange {
     size_t backlog(Direction direction) const;
     /// Whether the sender must stop reading. If so, it is resumed once the backlog is small.
     bool must_pause(Direction direction);
+    /// The earlier exchange whose reply must be written before any of this one's, or null.
+    const Exchange *awaited() const;
+    /// Whether the request still waits in a stage, or for a connection to a server.
+    bool is_unsent() const;
     /// The far side has written some of its backlog.
     void drained(Direction direction);
     /// Lets this much wait before the sender is paused.

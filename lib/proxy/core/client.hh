@@ -21,6 +21,7 @@ class Requester {
     /// The bytes of the reply that wait to be written.
     virtual size_t reply_backlog() const = 0;
     virtual void resume_request() = 0;
+    virtual const Exchange *awaited() const { return nullptr; }
     virtual Channel *reply_bypass() { return nullptr; }
     virtual void on_reply_bypassed(size_t /*size*/) {}
 
@@ -39,6 +40,8 @@ class Responder {
     /// The bytes of the request that it holds, with those that it keeps for a retry.
     virtual size_t request_memory() const { return request_backlog(); }
     virtual void resume_reply() = 0;
+    /// Whether the request waits for a connection to a server.
+    virtual bool is_queued() const { return false; }
     virtual Channel *request_bypass() { return nullptr; }
     virtual void on_request_bypassed(size_t /*size*/) {}
 

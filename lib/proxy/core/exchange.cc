@@ -373,6 +373,14 @@ bool Exchange::must_pause(Direction direction) {
     return message.is_paused;
 }
 
+const Exchange *Exchange::awaited() const {
+    return _requester.awaited();
+}
+
+bool Exchange::is_unsent() const {
+    return !has_replied() && (!_responder || _responder->is_queued());
+}
+
 void Exchange::drained(Direction direction) {
     Half &message = half(direction);
     if (_is_done || !message.is_paused ||

@@ -102,6 +102,7 @@ class Http1Session::Turn final : public Retirable, private Requester {
     void on_done() override;
     size_t reply_backlog() const override;
     void resume_request() override;
+    const Exchange *awaited() const override;
     Channel *reply_bypass() override;
     void on_reply_bypassed(size_t size) override { writer.skip(size); }
 

@@ -103,6 +103,11 @@ void Http1Session::Turn::resume_request() {
     _session._client.lane.scheduler.defer(_session);
 }
 
+const Exchange *Http1Session::Turn::awaited() const {
+    const Turn *first = _session._turns.front();
+    return first && first != this ? &first->exchange : nullptr;
+}
+
 Channel *Http1Session::Turn::reply_bypass() {
     return is_first() && writer.is_plain() ? &_session._channel : nullptr;
 }

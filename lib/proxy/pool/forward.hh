@@ -28,6 +28,7 @@ class Forward final : public Responder, private Deferred {
     size_t request_backlog() const override;
     size_t request_memory() const override { return std::max(request_backlog(), _body.size()); }
     void resume_reply() override;
+    bool is_queued() const override { return _queue_hook.is_linked(); }
     Channel *request_bypass() override;
     void on_request_bypassed(size_t size) override;
 

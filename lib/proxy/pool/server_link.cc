@@ -8,6 +8,9 @@ namespace weir::proxy {
 
 using Failure = Forward::Failure;
 
+/// How often a connection looks for a deadlock, while its reply waits for an earlier one.
+constexpr Time deadlock_check_interval = 250 * millisecond;
+
 /// The private connections of one client, which close with it.
 struct ServerLink::OwnLinks {
     ~OwnLinks() {
@@ -197,7 +200,9 @@ void ServerLink::update() {
     const Forward *first = is_idle ? nullptr : _requests.front().forward;
     const bool awaits_client =
         _is_paused || (first && !first->is_request_complete() && backlog() == 0);
-    if (awaits_client || is_tunnel() || (is_idle && multiplexes() && _owner))
+    if (_is_paused && first && first->exchange.awaited())
+        _timer.set_after(deadlock_check_interval);
+    else if (awaits_client || is_tunnel() || (is_idle && multiplexes() && _owner))
         _timer.cancel();
     else
         _timer.set(_channel->active_at +
@@ -218,8 +223,19 @@ void ServerLink::pause_if_full() {
                 forward->choose_again();
             }
     }
+    if (may_be_deadlocked())
+        return;
     _is_paused = true;
     _channel->set_reading(false);
+}
+
+/// A retry or a slow stage lets a request overtake an earlier one of its client. If its reply then
+/// paused this connection, the earlier request could wait for the connection for ever. So such a
+/// reply is read on, within the cap on memory.
+bool ServerLink::may_be_deadlocked() const {
+    const Exchange *x = _requests.empty() ? nullptr : front_exchange();
+    const Exchange *earlier = x ? x->awaited() : nullptr;
+    return earlier && earlier->is_unsent() && !_backend->waiting.empty();
 }
 
 void ServerLink::resume_reading() {
@@ -289,6 +305,8 @@ void ServerLink::lose(const std::string &reason) {
 void ServerLink::on_timeout() {
     if (!_is_connected)
         return lose("the connection timed out");
+    if (_is_paused)
+        return may_be_deadlocked() ? resume_reading() : update();
     const PoolSettings &settings = _backend->pool.settings;
     if (idle_time() < (_requests.empty() ? settings.idle_timeout : settings.reply_timeout))
         return update();

@@ -92,6 +92,7 @@ class ServerLink : public Receiver, public Retirable {
     void write(Forward &forward, Write write);
     void complete(size_t place);
     void pause_if_full();
+    bool may_be_deadlocked() const;
 
     std::shared_ptr<Backend> _backend;
     std::shared_ptr<const Protocol> _protocol;
