@@ -89,7 +89,7 @@ def test_every_graph_with_threads_or_snort_takes_a_cap_and_a_user():
 
 def test_threads_give_way_together(weir):
     """This one runs under sanitizers too, where the resident set says little."""
-    outcome = Flood("holes", 40_000).run(weir.binary, weir.directory, 3 * CAP, threads=3)
+    outcome = Flood("holes", 60_000).run(weir.binary, weir.directory, 4 * CAP, threads=3)
 
     assert outcome.counters["hold_limit"] > 0
     assert outcome.sent == outcome.counters["packets"] == outcome.accounted
