@@ -1,5 +1,7 @@
 #include "detect/rules/definitions.hh"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <set>
