@@ -107,8 +107,9 @@ class Exchange {
         void *record = _arena.allocate(sizeof(Object), alignof(Object));
         T *made =
             new (_arena.allocate(sizeof(T), alignof(T))) T(std::forward<Arguments>(arguments)...);
-        _objects = new (record)
-            Object{_objects, made, [](void *object) { static_cast<T *>(object)->~T(); }, sizeof(T)};
+        _objects =
+            new (record) Object{_objects, static_cast<void *>(made),
+                                [](void *object) { static_cast<T *>(object)->~T(); }, sizeof(T)};
         return *made;
     }
     /// Memory that lives as long as the exchange.

@@ -1,5 +1,7 @@
 #include "proxy/cache/entry.hh"
 
+#include <utility>
+
 #include "proxy/http/date.hh"
 #include "proxy/http/status.hh"
 #include "proxy/http/syntax.hh"

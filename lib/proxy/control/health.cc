@@ -86,6 +86,7 @@ std::optional<bool> HealthChecker::others_verdict(const Server &server) const {
     if (_monitors.findings.count(_monitors.own_name) == 0)
         return std::nullopt;
     std::vector<std::pair<uint64_t, const std::string *>> ranks;
+    ranks.reserve(_monitors.findings.size());
     for (const auto &[name, down] : _monitors.findings)
         ranks.emplace_back(rendezvous_weight(server.hash, hash_of(name)), &name);
     std::sort(ranks.rbegin(), ranks.rend());

@@ -1,6 +1,7 @@
 #include "proxy/http/head_reader.hh"
 
 #include <cstring>
+#include <utility>
 
 #include "proxy/http/syntax.hh"
 

@@ -19,7 +19,7 @@ Http1Session::Http1Session(const HttpProtocol &protocol, Client &client, Channel
 }
 
 Http1Session::~Http1Session() {
-    while (const Turn *turn = _turns.pop_front())
+    for (const Turn *turn : _turns.members())
         delete turn;
 }
 

@@ -182,7 +182,7 @@ Http2Session::Http2Session(const HttpProtocol &protocol, Client &client, Channel
 }
 
 Http2Session::~Http2Session() {
-    while (const Stream *stream = _streams.pop_front())
+    for (const Stream *stream : _streams.members())
         delete stream;
     nghttp2_session_del(_session);
 }

@@ -13,7 +13,7 @@ class MessageSession final : public Session, private Deferred {
         _timer.set(deadline());
     }
     ~MessageSession() override {
-        while (const Turn *turn = _turns.pop_front())
+        for (const Turn *turn : _turns.members())
             delete turn;
     }
 

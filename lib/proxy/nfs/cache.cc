@@ -89,7 +89,8 @@ std::optional<std::string> Cache::answer_lookup(const Call &call, const FileStat
 }
 
 std::optional<std::string> Cache::answer_read(const Call &call, const FileState &file) {
-    const uint64_t left = file.attributes.size() - std::min(file.attributes.size(), call.offset);
+    const uint64_t left =
+        file.attributes.file_size() - std::min(file.attributes.file_size(), call.offset);
     const uint64_t size = std::min<uint64_t>(left, call.count);
     if (!file.attributes.is_regular() || size > max_cached_read)
         return std::nullopt;
@@ -229,7 +230,7 @@ void Cache::learn(const Call &call, const Reply &reply, Time now, const Ticket &
 
 void Cache::learn_child(const Call &call, const Reply &reply, const FileState &folder, Time now) {
     FileState child = observe(reply.child, reply.child_attributes, now, false);
-    const bool is_new = call.procedure == Procedure::create && child.attributes.size() == 0;
+    const bool is_new = call.procedure == Procedure::create && child.attributes.file_size() == 0;
     child.is_stable |= is_new;
     _tables.grant(child, call).has_created |= is_new && child.attributes.owner() == call.uid;
     _tables.put_name(folder, call.name, reply.child);

@@ -45,7 +45,7 @@ class Attributes {
     std::string_view bytes() const { return _bytes; }
     bool is_regular() const { return XdrReader(_bytes).word() == 1; }
     uint32_t owner() const { return XdrReader(part(12, 4)).word(); }
-    uint64_t size() const { return XdrReader(part(20, 8)).hyper(); }
+    uint64_t file_size() const { return XdrReader(part(20, 8)).hyper(); }
     /// The file system, the type, the mode, the owner and the group.
     std::string protection() const {
         return std::string(part(44, 8)).append(part(0, 8)).append(part(12, 8));

@@ -78,7 +78,8 @@ void PoolLane::refresh() {
         return;
     _has_changed = true;
     std::unordered_map<const Server *, std::shared_ptr<Backend>> old;
-    for (std::shared_ptr<Backend> &backend : std::exchange(_backends, {}))
+    const std::vector<std::shared_ptr<Backend>> before = std::exchange(_backends, {});
+    for (const std::shared_ptr<Backend> &backend : before)
         old[backend->server.get()] = backend;
     _in_service.clear();
     const std::shared_ptr<const Servers> members = shared->servers();
@@ -89,7 +90,9 @@ void PoolLane::refresh() {
             _in_service.push_back(_backends.back().get());
     }
     // A server that was removed finishes the requests that it has.
-    for (const auto &[server, backend] : old) {
+    for (const std::shared_ptr<Backend> &backend : before) {
+        if (old.count(backend->server.get()) == 0)
+            continue;
         backend->is_removed = true;
         for (ServerLink *link : backend->idle_links.members())
             link->close();

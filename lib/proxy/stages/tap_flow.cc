@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include <utility>
+
 #include "base/ascii.hh"
 #include "packet/edit/envelope.hh"
 #include "proxy/core/endpoint.hh"
