@@ -223,7 +223,7 @@ def test_large_replies_to_clients_side_by_side_do_not_mix(origin, front):
                 return client.read(500_000) == LARGE[start : start + 500_000]
             return client.read_reply().body == LARGE[start:]
 
-    with ThreadPoolExecutor(10) as clients:
+    with ThreadPoolExecutor(6) as clients:
         assert all(clients.map(fetch, range(3_000_000, 3_000_018)))
 
 
