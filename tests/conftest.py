@@ -1,5 +1,4 @@
 import os
-import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -38,8 +37,8 @@ def weir(binary, tmp_path):
 
 @pytest.fixture
 def unsanitized(weir):
-    """The same, for a test that gives the process a small memory cap."""
-    if re.search(b"__[at]san_init", weir.binary.read_bytes()):
+    """The same, for a test that gives the process a small memory cap or measures its memory."""
+    if weir.is_sanitized():
         pytest.skip("a sanitizer keeps freed memory")
     return weir
 

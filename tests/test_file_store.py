@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -40,7 +39,7 @@ def downloads(*contents):
 @pytest.fixture
 def interposer(weir, tmp_path):
     """The variables that load support/interposer.c."""
-    if re.search(b"__[at]san_init", weir.binary.read_bytes()):
+    if weir.is_sanitized():
         pytest.skip("a sanitizer must be the first library to load")
     source, library = ROOT / "tests/support/interposer.c", tmp_path / "interposer.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)

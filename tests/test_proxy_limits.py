@@ -276,13 +276,8 @@ def kilobytes(running, field):
     return int(re.search(rf"{field}:\s+(\d+)", status)[1])
 
 
-def is_sanitized(binary):
-    return re.search(b"__[at]san_init", binary.read_bytes())
-
-
-def test_a_firewall_keeps_no_copy_of_what_an_idle_client_has_read(proxy, nginx, binary, tmp_path):
-    if is_sanitized(binary):
-        pytest.skip("a sanitizer holds on to freed memory")
+@pytest.mark.usefixtures("unsanitized")
+def test_a_firewall_keeps_no_copy_of_what_an_idle_client_has_read(proxy, nginx, tmp_path):
     count, page = 300, LARGE[:100_000]
     files = nginx()
     (files.root / "page").write_bytes(page)
@@ -309,7 +304,7 @@ HOARDERS = {
 
 
 @pytest.mark.parametrize("kind", HOARDERS)
-def test_slow_clients_stay_within_the_memory_cap(start, nginx, metrics, binary, kind):
+def test_slow_clients_stay_within_the_memory_cap(start, nginx, metrics, weir, kind):
     cap = 16 * MEBIBYTE
     files = nginx(listen="sndbuf=65536")
     (files.root / "large").write_bytes(LARGE)
@@ -328,6 +323,6 @@ def test_slow_clients_stay_within_the_memory_cap(start, nginx, metrics, binary, 
     with crowd(running.port, size, data, slow_reader):
         eventually(is_sampled, "the buffers to fill")
     assert max(samples) <= cap
-    if not is_sanitized(binary):
+    if not weir.is_sanitized():
         assert (kilobytes(running, "VmHWM") - before) * 1024 <= cap * 1.25
     eventually(lambda: metrics["memory_bytes"] < cap / 8, "the buffers to be freed")

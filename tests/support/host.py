@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -51,6 +52,9 @@ class Result:
 class Host:
     binary: Path
     directory: Path  # where it runs, so relative paths land there
+
+    def is_sanitized(self) -> bool:
+        return bool(re.search(b"__[at]san_init", self.binary.read_bytes()))
 
     def inside(self, name: str) -> "Host":
         """The same host in a new folder."""
