@@ -1,16 +1,18 @@
 """DetectAssets, its signature files and conf/assets.click."""
 
-import socket
 import struct
+import subprocess
 from random import Random
 
 import pytest
 
 from support.connection import CLIENT, SERVER, Connection, numbered
+from support.daemon import UNSHARE, can_unshare
 from support.dialogues import http_request, http_response, spoken
 from support.headers import ethernet, icmp_frame, packed, udp_frame
 from support.host import ROOT, json_lines
 from support.monitor import REQUIRE, pick
+from support.network import PYTHON
 
 WAYS = [(pieces, reordered) for pieces in range(2, 26) for reordered in (False, True)]
 MAC = bytes.fromhex("005056aabbcc")
@@ -18,6 +20,15 @@ CHROME = (
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) "
     "Chrome/120.0.0.0 Safari/537.36"
 )
+CAPTURE_HANDSHAKE = """
+import socket, subprocess
+subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+tap = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+tap.bind(("lo", 0x0800))
+server = socket.create_server(("127.0.0.1", 0))
+socket.create_connection(server.getsockname())
+print(tap.recv(1500).hex(), tap.recv(1500).hex())
+"""
 
 
 @pytest.fixture
@@ -177,19 +188,11 @@ def test_a_logged_fingerprint_is_a_signature(assets):
 
 
 def test_this_kernel_is_linux(assets):
-    try:
-        tap = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
-    except PermissionError:
-        pytest.skip("no privilege to capture on loopback")
-    with tap, socket.create_server(("127.0.0.1", 0)) as server:
-        tap.bind(("lo", 0x0800))
-        tap.settimeout(10)
-        port = server.getsockname()[1].to_bytes(2)
-        socket.create_connection(server.getsockname()).close()
-        frames = []
-        while len(frames) < 2:
-            if port in ((frame := tap.recv(1 << 17))[34:36], frame[36:38]):
-                frames.append(frame)
+    if not can_unshare():
+        pytest.skip("no privilege to make a network namespace")
+    # The machine's own loopback carries other tests' traffic, which would overflow the tap.
+    printed = subprocess.check_output([*UNSHARE, *PYTHON, CAPTURE_HANDSHAKE], text=True, timeout=60)
+    frames = [bytes.fromhex(line) for line in printed.split()]
 
     assert pick(assets(frames, "syn", "synack"), "kind", "os") == [
         ("syn", "Linux"),
