@@ -85,11 +85,7 @@ void Forward::choose_again() {
 }
 
 void Forward::send_on(ServerLink &link) {
-    if (_queue_hook.is_linked()) {
-        _queue_hook.unlink();
-        _queue_timer->cancel();
-        --_pool.waiting_count;
-    }
+    leave_queue();
     if (!_probed)
         _backend->server->requests.fetch_add(1, std::memory_order_relaxed);
     _link = &link;
@@ -133,13 +129,17 @@ void Forward::reopen() {
     exchange.reopen_request();
 }
 
+void Forward::leave_queue() {
+    if (!is_queued())
+        return;
+    _queue_hook.unlink();
+    _queue_timer->cancel();
+    --_pool.waiting_count;
+}
+
 /// Leaves the queue or the link, and the server.
 void Forward::detach() {
-    if (_queue_hook.is_linked()) {
-        _queue_hook.unlink();
-        _queue_timer->cancel();
-        --_pool.waiting_count;
-    }
+    leave_queue();
     _link = nullptr;
     if (const std::shared_ptr<Backend> backend = std::move(_backend)) {
         --backend->active;

@@ -56,6 +56,7 @@ class Forward final : public Responder, private Deferred {
     std::shared_ptr<Backend> next_backend();
     void wait();
     void send_on(ServerLink &link);
+    void leave_queue();
     void detach();
     bool may_retry(Failure failure);
     void drop_body_unless_needed();

@@ -115,7 +115,8 @@ void ServerLink::abandon(Forward &forward) {
 }
 
 Exchange *ServerLink::front_exchange() const {
-    return _requests.front().forward ? &_requests.front().forward->exchange : nullptr;
+    Forward *first = _requests.empty() ? nullptr : _requests.front().forward;
+    return first ? &first->exchange : nullptr;
 }
 
 void ServerLink::deliver(Slices &body) {
@@ -210,7 +211,7 @@ void ServerLink::update() {
 }
 
 void ServerLink::pause_if_full() {
-    Exchange *x = _is_closed || _requests.empty() ? nullptr : front_exchange();
+    Exchange *x = _is_closed ? nullptr : front_exchange();
     if (!x || !x->must_pause(Direction::reply))
         return;
     if (_requests.size() > 1 && !_owner) {
@@ -233,7 +234,7 @@ void ServerLink::pause_if_full() {
 /// paused this connection, the earlier request could wait for the connection for ever. So such a
 /// reply is read on, within the cap on memory.
 bool ServerLink::may_be_deadlocked() const {
-    const Exchange *x = _requests.empty() ? nullptr : front_exchange();
+    const Exchange *x = front_exchange();
     const Exchange *earlier = x ? x->awaited() : nullptr;
     return earlier && earlier->is_unsent() && !_backend->waiting.empty();
 }

@@ -61,7 +61,7 @@ class ServerLink : public Receiver, public Retirable {
     Lane &lane() const { return _backend->pool.lane; }
     Channel &channel() const { return *_channel; }
     bool is_closed() const { return _is_closed; }
-    /// The exchange of the oldest request, or null if it was abandoned.
+    /// The exchange of the oldest request, or null if there is none or it was abandoned.
     Exchange *front_exchange() const;
     /// Gives bytes of the oldest request's reply to its exchange.
     void deliver(Slices &body);

@@ -106,7 +106,7 @@ class RelayLink final : public ServerLink {
 
     Channel *request_bypass() override { return &channel(); }
     Bypass bypass() override {
-        const Exchange *x = _requests.empty() ? nullptr : front_exchange();
+        const Exchange *x = front_exchange();
         return {x ? x->bypass(Direction::reply) : nullptr, UINT64_MAX};
     }
     void on_bypassed(size_t size) override { front_exchange()->bypassed(Direction::reply, size); }
