@@ -2,6 +2,7 @@
 
 import re
 import select
+import signal
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Event
@@ -227,6 +228,21 @@ def test_a_client_waits_while_all_connections_are_busy(start, origin, release):
             late.send(request("/late"))
             assert not is_readable(late, 0.5)
             release.set()
+            assert [client.read_reply().status for client in [*busy, late]] == [200] * 5
+
+
+def test_a_reply_that_is_about_to_be_written_is_not_dropped_to_make_room(start, origin, release):
+    running = start(clients="CONNECTIONS 4")
+    with crowd(running.port, 4, request("/held")) as busy:
+        eventually(lambda: len(origin.requests) == 4, "the requests")
+        assert not is_readable(busy[0], 0.3)
+        # While the proxy is stopped, the replies and a new client gather for the same round.
+        running.process.send_signal(signal.SIGSTOP)
+        release.set()
+        assert not is_readable(busy[0], 0.3)
+        with connect(running.port) as late:
+            late.send(request("/late"))
+            running.process.send_signal(signal.SIGCONT)
             assert [client.read_reply().status for client in [*busy, late]] == [200] * 5
 
 

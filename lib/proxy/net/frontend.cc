@@ -233,11 +233,12 @@ void Frontend::serve(Connection &connection) {
 }
 
 /// Closes some connections that wait for their clients: idle ones first, and the quietest first.
+/// One whose reply arrived in this round looks quiet until it is written, and is spared.
 bool Frontend::make_room() {
     std::vector<std::tuple<Session::Waiting, Time, Connection *>> candidates;
     for (Connection *connection : _clients.members())
         if (const Session::Waiting waiting = connection->waiting();
-            waiting != Session::Waiting::server &&
+            waiting != Session::Waiting::server && !connection->will_flush() &&
             _loop.now() - connection->active_at >= min_quiet_time)
             candidates.emplace_back(waiting, connection->active_at, connection);
     // Closing several at once spares the next clients this search.
