@@ -14,10 +14,6 @@ CacheStore::Entry CacheStore::find(std::string_view key, const CacheRequest &req
     return nullptr;
 }
 
-uint64_t &CacheStore::invalidated_at(std::string_view key) {
-    return _invalidated_at[std::hash<std::string_view>()(key) % _invalidated_at.size()];
-}
-
 void CacheStore::save(std::string_view key, Resource resource) {
     size_t size = 0;
     for (const Entry &entry : resource.variants)
@@ -27,7 +23,7 @@ void CacheStore::save(std::string_view key, Resource resource) {
 
 void CacheStore::put(std::string_view key, Entry entry, uint64_t ticket) {
     const std::lock_guard lock(_mutex);
-    if (invalidated_at(key) > ticket)
+    if (_invalidations.has_since(key, ticket))
         return;
     Resource resource;
     if (const Resource *old = _resources.find(key))
@@ -60,13 +56,13 @@ void CacheStore::note_unstorable(std::string_view key, Time now) {
 
 void CacheStore::invalidate(std::string_view key) {
     const std::lock_guard lock(_mutex);
-    invalidated_at(key) = ++_invalidations;
+    _invalidations.add(key);
     _resources.erase(key);
 }
 
 void CacheStore::clear() {
     const std::lock_guard lock(_mutex);
-    _invalidated_at.fill(++_invalidations);
+    _invalidations.add_all();
     _resources.clear();
 }
 

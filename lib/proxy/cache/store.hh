@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "proxy/cache/entry.hh"
+#include "proxy/cache/invalidations.hh"
 #include "proxy/core/lru_map.hh"
 
 namespace weir::proxy {
@@ -21,7 +22,7 @@ class CacheStore {
 
     Entry find(std::string_view key, const CacheRequest &request, const Headers &request_fields);
     /// Take this before a fetch, and give it to `put`.
-    uint64_t ticket() const { return _invalidations; }
+    uint64_t ticket() const { return _invalidations.ticket(); }
     /// Does nothing if the key has been invalidated since the ticket was taken.
     void put(std::string_view key, Entry entry, uint64_t ticket);
     void remove(std::string_view key, const Entry &entry);
@@ -50,14 +51,11 @@ class CacheStore {
     };
 
     void save(std::string_view key, Resource resource);
-    uint64_t &invalidated_at(std::string_view key);
 
     mutable std::mutex _mutex;
     LruMap<Resource> _resources;
     std::unordered_map<std::string, SharedFetch> _fetches;
-    std::atomic<uint64_t> _invalidations = 0;
-    /// The count at the last invalidation of any key with this hash.
-    std::array<uint64_t, 4096> _invalidated_at{};
+    Invalidations _invalidations;
 };
 
 } // namespace weir::proxy
