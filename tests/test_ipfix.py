@@ -282,13 +282,17 @@ def test_a_collector_that_comes_late_gets_templates_and_sees_the_loss(processes,
 
 # Gives the namespace the collector's address, and prints the first datagram that comes to it.
 LATE_COLLECTOR = """
-import socket, subprocess, sys
+import contextlib, select, socket, subprocess, sys
 subprocess.run(["ip", "address", "add", sys.argv[1], "dev", "lo"], check=True)
 family = socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET
 listener = socket.socket(family, socket.SOCK_DGRAM)
 listener.bind(("", 4739))
+# The kernel routes a new IPv6 address a moment after `ip` has returned.
+while not select.select([listener], [], [], 0.01)[0]:
+    with contextlib.suppress(OSError):
+        listener.sendto(b"", (sys.argv[1], 4739))
 print("listening", file=sys.stderr, flush=True)
-print(listener.recv(65536).hex())
+print(next(filter(None, iter(lambda: listener.recv(65536), None))).hex())
 """
 
 
