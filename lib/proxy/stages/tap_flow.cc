@@ -12,9 +12,14 @@ namespace weir::proxy {
 namespace {
 
 constexpr uint16_t tap_window = UINT16_MAX;
-constexpr uint16_t first_spare_port = 1024;
 constexpr int max_port_tries = 256;
 constexpr size_t tcp_header_bytes = 20;
+
+/// Rules name the ports of services, so a made-up port is an ephemeral one until those run out.
+uint16_t spare_port(uint32_t random, int tries) {
+    const uint32_t first = tries < max_port_tries / 2 ? 32768 : 1024;
+    return first + random % (UINT16_MAX + 1 - first);
+}
 
 } // namespace
 
@@ -31,8 +36,9 @@ uint64_t TapFlow::hash() const {
 bool TapFlow::open(bool is_first) {
     for (int tries = 0; tries < max_port_tries && !_is_open; ++tries) {
         if (tries != 0 || !is_first)
-            _ends[0].port = first_spare_port + _tap->_random() % (UINT16_MAX - first_spare_port);
-        _is_open = _tap->_open.insert(hash()).second;
+            _ends[0].port = spare_port(_tap->_random(), tries);
+        // With equal addresses and ports, the chain could not tell the two directions apart.
+        _is_open = _ends[0].port != _ends[1].port && _tap->_open.insert(hash()).second;
     }
     _next = {static_cast<uint32_t>(_tap->_random()), static_cast<uint32_t>(_tap->_random())};
     return _is_open && show(0, tcp_flag::syn) && show(1, tcp_flag::syn | tcp_flag::ack) &&

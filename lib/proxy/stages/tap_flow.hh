@@ -45,8 +45,9 @@ class TapFlow {
     TapFlow &operator=(const TapFlow &) = delete;
     ~TapFlow() { close(true); }
 
-    /// Shows the handshake. If another open flow has the client's port, or if `is_first` is false,
-    /// it takes a port at random. These two return whether the chain let everything pass.
+    /// Shows the handshake. If the server or another open flow has the client's port, or if
+    /// `is_first` is false, it takes a port at random. These two return whether the chain let
+    /// everything pass.
     bool open(bool is_first);
     bool send(Direction direction, Slices &bytes);
     /// Shows that one end has finished.
