@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/ports.hh"
 #include "weir/tcp.hh"
 
 namespace weir::engine {
@@ -15,8 +16,6 @@ PortUse use_of(uint16_t port) {
         1080, 1194, 1433, 1521, 1723, 1812, 1813, 1883, 1900, 1935, 2049, 2123,  2152, 2181,
         3128, 3306, 3389, 3478, 4500, 5060, 5061, 5222, 5223, 5228, 5353, 5355,  5432, 5672,
         5900, 6379, 6443, 6667, 8000, 8080, 8443, 8883, 8888, 9092, 9200, 11211, 27017};
-    constexpr uint16_t first_user_port = 1024;
-    constexpr uint16_t first_ephemeral_port = 32768;
     if (port < first_user_port)
         return PortUse::system_service;
     if (port >= first_ephemeral_port)

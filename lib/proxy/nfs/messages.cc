@@ -1,5 +1,7 @@
 #include "proxy/nfs/messages.hh"
 
+#include "base/ports.hh"
+
 namespace weir::proxy::nfs {
 namespace {
 
@@ -104,7 +106,7 @@ bool Call::read_credential(XdrReader &in, const Endpoint &client) {
     const std::string_view groups = caller.fixed(size_t{4} * caller.word());
     credential = XdrWriter()
                      .opaque(client.address_bytes().text())
-                     .word(client.port < 1024)
+                     .word(client.port < first_user_port)
                      .word(uid)
                      .word(gid)
                      .fixed(groups)

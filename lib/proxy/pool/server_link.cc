@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/ports.hh"
 #include "proxy/pool/proxy_header.hh"
 
 namespace weir::proxy {
@@ -38,7 +39,7 @@ ServerLink &ServerLink::open(Exchange &x, std::shared_ptr<Backend> backend, bool
     if (settings.keeps_source && !client.is_internal)
         dial.source = client.peer;
     dial.prefers_reserved_port =
-        settings.keeps_reserved_ports && !client.is_internal && client.peer.port < 1024;
+        settings.keeps_reserved_ports && !client.is_internal && client.peer.port < first_user_port;
     std::unique_ptr<Channel> channel = pool.network.connect(dial);
 
     ServerLink &link = *x.protocol().make_link(std::move(backend)).release();

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/ascii.hh"
+#include "base/ports.hh"
 #include "packet/edit/envelope.hh"
 #include "proxy/core/endpoint.hh"
 
@@ -17,7 +18,7 @@ constexpr size_t tcp_header_bytes = 20;
 
 /// Rules name the ports of services, so a made-up port is an ephemeral one until those run out.
 uint16_t spare_port(uint32_t random, int tries) {
-    const uint32_t first = tries < max_port_tries / 2 ? 32768 : 1024;
+    const uint32_t first = tries < max_port_tries / 2 ? first_ephemeral_port : first_user_port;
     return first + random % (UINT16_MAX + 1 - first);
 }
 
