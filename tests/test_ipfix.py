@@ -292,7 +292,9 @@ while not select.select([listener], [], [], 0.01)[0]:
     with contextlib.suppress(OSError):
         listener.sendto(b"", (sys.argv[1], 4739))
 print("listening", file=sys.stderr, flush=True)
-print(next(filter(None, iter(lambda: listener.recv(65536), None))).hex())
+while not (datagram := listener.recv(65536)):
+    pass  # one of its own, which are empty
+print(datagram.hex())
 """
 
 
