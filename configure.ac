@@ -66,7 +66,8 @@ modules= missing=
 for library in libpcap:libpcap-dev libhs:libhyperscan-dev libxxhash:libxxhash-dev fmt:libfmt-dev \
     RapidJSON:rapidjson-dev libcrypto:libssl-dev zlib:zlib1g-dev libpcre2-8:libpcre2-dev \
     libmicrohttpd:libmicrohttpd-dev libarchive:libarchive-dev libbrotlidec:libbrotli-dev \
-    libzstd:libzstd-dev libssl:libssl-dev libnghttp2:libnghttp2-dev pugixml:libpugixml-dev; do
+    libzstd:libzstd-dev libssl:libssl-dev libnghttp2:libnghttp2-dev pugixml:libpugixml-dev \
+    libjpeg:libjpeg-dev; do
   module=${library%:*}
   modules="$modules $module"
   AC_MSG_CHECKING([for $module])

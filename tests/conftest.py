@@ -17,6 +17,7 @@ from support.monitor import watch
 from support.network import Network, can_make_namespaces, system_tool
 from support.nginx import Nginx
 from support.proxy import Proxies, Servers
+from support.shaped import ShapedLink
 from support.shared import EXPECTED, SHARED
 from support.tls import handshakes
 
@@ -119,6 +120,17 @@ def lab(each_host):
         pytest.skip("nftables is not installed")
     with chain_on(each_host, each_host.binary.parent) as running:
         made = Network(running)
+        yield made
+        made.close_sockets()
+
+
+@pytest.fixture
+def shaped(each_host):
+    """A link to a client whose rate can be set: see `ShapedLink`."""
+    if not can_make_namespaces():
+        pytest.skip("no privilege to make network namespaces")
+    with chain_on(each_host, each_host.binary.parent) as running:
+        made = ShapedLink(running)
         yield made
         made.close_sockets()
 

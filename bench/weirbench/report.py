@@ -133,6 +133,8 @@ def _figure_row(row: Figure | Speedup | Missing) -> list[str]:
     if isinstance(row, Missing):
         return [row.name, f"{'failed' if row.failed else 'skipped'}: {row.reason}", ""]
     target = "" if row.limit is None else _verdict(f"{row.limit:g}", row.value <= row.limit)
+    if row.least is not None:
+        target = _verdict(f"{row.least:g}", row.value >= row.least)
     return [row.name, f"{row.value:,.1f} {row.unit}", target]
 
 

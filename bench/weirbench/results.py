@@ -57,12 +57,13 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Figure:
-    """One number, for which less is better."""
+    """One number. A target is the most that it may be, or the least."""
 
     name: str
     value: float
     unit: str
     limit: float | None = None
+    least: float | None = None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@
 #include <typeinfo>
 #include <vector>
 
-#include "weir/slices.hh"
+#include "weir/queue.hh"
 
 namespace weir::proxy {
 
@@ -132,13 +132,22 @@ class Exchange {
     /// Return this step to answer with a head that `make` gave. It replaces any reply that has not
     /// passed the stage yet.
     Step answer(Head &head, Slices body);
-    /// From now on the stage gets no hook but `done`.
+    /// From now on the stage gets no hook but `done`. What is in its queue is still sent.
     void leave();
 
-    /// Each of these three calls `resume` once. They are cancelled when the exchange ends.
+    /// The state of the client's connection. The kernel is asked at most once in a round of the
+    /// event loop, so it may be called for every write.
+    const Path &path();
+    /// The stage's queue, in which the reply's body then waits. The first call must come before the
+    /// reply's head has left the stage.
+    Queue &queue();
+
+    /// Each of these four calls `resume` once. They are cancelled when the exchange ends.
     void set_timer(Time delay);
     /// Sends an HTTP request to a server of the pool. `answer` must be part of the stage's state.
     void call(Pool &pool, const Call &request, Answer &answer);
+    /// The same, but through the stage's first output, as if the client had sent it.
+    void call_next(const Call &request, Answer &answer);
     /// Runs `job` on another thread, and stores what it returns in `result`, which must be part of
     /// the stage's state. The job may outlive the exchange, so it must capture by value.
     template <typename Job, typename Result>
@@ -196,7 +205,7 @@ class Exchange {
     void refuse(unsigned status);
     void abort();
 
-    /// The bytes that wait for the far side.
+    /// The bytes that wait for the far side, or for a stage's queue if one comes before that.
     size_t backlog(Direction direction) const;
     /// Whether the sender must stop reading. If so, it is resumed once the backlog is small.
     bool must_pause(Direction direction);
@@ -220,6 +229,9 @@ class Exchange {
     std::function<void()> waker();
 
   private:
+    friend class Queue;
+    class Pump;
+
     struct Object {
         Object *previous;
         void *address;
@@ -239,8 +251,14 @@ class Exchange {
         std::shared_ptr<StageBase> stage; ///< keeps the code of a replaced module loaded
         void *state = nullptr;
         std::array<Held *, 2> held{};
+        Queue *queue = nullptr;
         std::array<bool, 2> wants_body{};
         bool has_left = false;
+    };
+    /// A part of a body's way, which ends at a queue or at the far side.
+    struct Stretch {
+        size_t waiting;
+        size_t wanted; ///< what a stage has asked to be read ahead
     };
     /// The request or the reply.
     struct Half {
@@ -289,6 +307,15 @@ class Exchange {
     void reply_from(size_t hops, Step step);
     void end_hops(size_t kept);
     void finish_if_ended();
+    Stretch stretch_from_sender(Direction direction) const;
+    size_t high_water(Direction direction) const;
+    void resume_sender(Direction direction);
+
+    Stretch stretch_before(size_t hop) const;
+    void pass_queue(size_t hop, Slices &bytes, bool &last);
+    bool release_queue(size_t hop, Slices &bytes);
+    void wake_queues();
+    void pump_queues();
 
     Client &_client;
     Requester &_requester;
@@ -302,6 +329,8 @@ class Exchange {
     size_t _current = 0;   ///< the hop whose hook is running
     size_t _open_hops = 0; ///< those that have not had their `done`
     bool _is_done = false;
+    bool _is_pacing = false;
+    Pump *_pump = nullptr;
     Object *_objects = nullptr;
     std::vector<std::unique_ptr<Pending>> _pending;
 

@@ -100,6 +100,9 @@ class HttpRequest final : public HttpHead {
     bool may_repeat = false;
     /// Whether replies such as 103 are passed on.
     bool takes_interim_replies = true;
+    /// The client has said that no request follows. A delegated program is told so too, unless a
+    /// stage that needs `call_next` later clears this.
+    bool is_last = false;
 
   private:
     std::string_view _method = "GET";

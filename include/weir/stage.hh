@@ -52,6 +52,7 @@ class StageBase {
     virtual Step on_reply(Exchange &, void *state) = 0;
     virtual Step on_body(Exchange &, void *state, Direction, Slices &, bool last) = 0;
     virtual Step on_resume(Exchange &, void *state) = 0;
+    virtual Step on_drained(Exchange &, void *state) = 0;
     virtual void on_done(Exchange &, void *state) = 0;
 };
 
@@ -72,6 +73,8 @@ class Stage : public StageBase {
     }
     /// A timer, a call or a job has ended, or a body has been gathered.
     virtual Step resume(Exchange &, State &) { return Step::next(); }
+    /// Bytes have left the stage's queue. Any step but `next` cuts the reply short.
+    virtual Step drained(Exchange &, State &) { return Step::next(); }
     /// It is called exactly once for each `request`.
     virtual void done(Exchange &, State &) {}
 
@@ -85,6 +88,7 @@ class Stage : public StageBase {
         return body(x, of(state), direction, bytes, last);
     }
     Step on_resume(Exchange &x, void *state) final { return resume(x, of(state)); }
+    Step on_drained(Exchange &x, void *state) final { return drained(x, of(state)); }
     void on_done(Exchange &x, void *state) final { done(x, of(state)); }
 };
 

@@ -4,7 +4,7 @@
 build_packages=(g++ make autoconf pkg-config python3
     libpcap-dev libhyperscan-dev libxxhash-dev libfmt-dev rapidjson-dev libssl-dev zlib1g-dev
     libpcre2-dev libmicrohttpd-dev libarchive-dev libbrotli-dev libzstd-dev libnghttp2-dev
-    libpugixml-dev)
+    libpugixml-dev libjpeg-dev)
 
 # Installs what the link to Snort needs, and sets daq_targets to the DAQ modules that can be built.
 # libdaq 2 is optional, since Debian 13 no longer has it.

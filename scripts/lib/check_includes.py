@@ -27,7 +27,7 @@ PUBLIC_HEADERS = {
     "base": {"arena", "byte_reader", "bytes", "memory_gauge", "module", "namespaces", "per_flow"},
     "packet": {"anomaly", "decode_options", "flow_key", "packet", "tcp_header"},
     "proto": {"parser_limits", "protocol", "tls_hello"},
-    "proxy": {"exchange", "framer", "http_head", "proxy", "slices", "stage"},
+    "proxy": {"exchange", "framer", "http_head", "proxy", "queue", "slices", "stage"},
 }
 # Each folder of elements/ may include those before it, and all of lib/.
 ELEMENT_FOLDERS = [
@@ -45,6 +45,7 @@ ELEMENT_FOLDERS = [
     "middleboxes",
     "monitors",
     "proxy",
+    "adapt",
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 

@@ -111,7 +111,7 @@ class FakeChannel : public Channel, private Deferred {
         }
         if (_state == State::closing && output.empty())
             _state = State::closed;
-        if (_state == State::open && backlog() < memory::low_water())
+        if (_state == State::open && backlog() < high_water() / 4)
             receiver->on_drained();
     }
 

@@ -27,6 +27,7 @@ Directives::Directives(const Headers &headers) {
             ascii::take(list, 1);
             is_private |= ascii::same(word, "private");
             no_store |= ascii::same(word, "no-store");
+            no_transform |= ascii::same(word, "no-transform");
         }
     }
 }
@@ -40,7 +41,8 @@ void Directives::take(std::string_view name, std::string_view argument) {
         {"must-revalidate", &Directives::must_revalidate},
         {"proxy-revalidate", &Directives::proxy_revalidate},
         {"must-understand", &Directives::must_understand},
-        {"only-if-cached", &Directives::only_if_cached}};
+        {"only-if-cached", &Directives::only_if_cached},
+        {"no-transform", &Directives::no_transform}};
     static constexpr std::pair<std::string_view, std::optional<int64_t> Directives::*> numbers[] = {
         {"max-age", &Directives::max_age},
         {"s-maxage", &Directives::shared_max_age},

@@ -23,6 +23,7 @@ struct Directives {
     bool proxy_revalidate = false;
     bool must_understand = false;
     bool only_if_cached = false;
+    bool no_transform = false;
 
   private:
     void take(std::string_view name, std::string_view argument);

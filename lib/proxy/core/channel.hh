@@ -1,8 +1,9 @@
 // A connection as a protocol sees it: two queues of bytes, and no socket.
 #pragma once
 
+#include "proxy/core/memory.hh"
 #include "proxy/core/scheduler.hh"
-#include "weir/slices.hh"
+#include "weir/queue.hh"
 
 namespace weir::proxy {
 
@@ -62,6 +63,9 @@ class Session : public Receiver, public Retirable {
 /// No method but `hand_to` calls the receiver back before it returns.
 class Channel : public Retirable {
   public:
+    static constexpr size_t first_portion = 16 << 10;
+    static constexpr Path unknown_path{};
+
     /// Has `output` written at the end of the round.
     virtual void flush() = 0;
     /// Whether that will happen in this round anyway.
@@ -78,6 +82,16 @@ class Channel : public Retirable {
     /// The bytes that wait to be written.
     virtual size_t backlog() const { return output.size(); }
     virtual size_t memory() const { return input.size() + backlog(); }
+    /// The backlog at which a protocol stops adding to `output`. `on_drained` comes at a quarter.
+    virtual size_t high_water() const { return memory::high_water(); }
+
+    virtual const Path &path() { return unknown_path; }
+    /// Between these two, the channel and the kernel each hold only about one `portion` that is
+    /// unsent, so that the rest stays in the stages' queues. Calls may nest.
+    virtual void begin_pacing() {}
+    virtual void end_pacing() {}
+    virtual size_t portion() const { return first_portion; }
+
     /// The protocol that TLS has negotiated, such as `h2`.
     virtual std::string_view negotiated_protocol() const { return {}; }
     /// Whether the input ended without TLS's closing alert, so that anyone could have cut it.

@@ -38,6 +38,14 @@ const std::array<CounterName, counter_count> counter_names = {{
     {"cache_misses", "Requests that a cache could have answered, and sent to a server."},
     {"cache_revalidations", "Stored replies that a server confirmed with 304."},
     {"cache_stale_hits", "Stale replies that were served because no server answered."},
+    {"refused_programs", "Programs that could not attach, because another user started them."},
+    {"opaque_connections", "Delegated connections that passed no stage, such as those with TLS."},
+    {"compressed_replies", "Replies that CompressHTTP compressed."},
+    {"adapted_images", "Images that AdaptJPEG made smaller."},
+    {"spooled_replies", "Replies of which SpoolBody wrote a part to disk."},
+    {"spool_failures", "Replies that had to wait for their clients because the spool was full."},
+    {"shared_chunks", "Chunks that ShareChunks found in memory already."},
+    {"switched_segments", "Video segments that AdaptHLS took from a lower rendition."},
 }};
 
 } // namespace weir::proxy

@@ -45,8 +45,16 @@ enum class Count : uint8_t {
     cache_misses,
     cache_revalidations,
     cache_stale_hits,
+    refused_programs,
+    opaque_connections,
+    compressed_replies,
+    adapted_images,
+    spooled_replies,
+    spool_failures,
+    shared_chunks,
+    switched_segments,
 };
-constexpr size_t counter_count = static_cast<size_t>(Count::cache_stale_hits) + 1;
+constexpr size_t counter_count = static_cast<size_t>(Count::switched_segments) + 1;
 
 struct CounterName {
     std::string_view name;

@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "proxy/core/client.hh"
 #include "proxy/core/memory.hh"
+#include "proxy/core/run_hook.hh"
 
 namespace weir::proxy {
 namespace {
@@ -16,26 +16,6 @@ size_t index_of(Direction direction) {
 }
 
 } // namespace
-
-/// Calls a hook of a stage, and turns an exception into a 500.
-template <typename Hook>
-Step Exchange::run(size_t hop, Hook hook) {
-    const size_t outer = std::exchange(_current, hop);
-    Step step = Step::reply(500);
-    const auto blame = [&](std::string_view fault) {
-        _client.lane.count(Count::stage_faults);
-        _client.lane.report(fmt::format("{}: {:?}", _hops[hop].node->name, fault));
-    };
-    try {
-        step = hook(*_hops[hop].stage, _hops[hop].state);
-    } catch (const std::exception &fault) {
-        blame(fault.what());
-    } catch (...) {
-        blame("an exception that is no std::exception");
-    }
-    _current = outer;
-    return step;
-}
 
 /// The hop that a head reaches after it has passed so many. The last open hop makes the reply.
 size_t Exchange::hop_at(Direction direction, size_t passed) const {
@@ -156,24 +136,25 @@ void Exchange::receive(Direction direction, Slices &bytes, bool last) {
 /// Returns false if the stage has ended the message, by a reply or otherwise.
 bool Exchange::show_body(Direction direction, size_t hop, Slices &bytes, bool &last) {
     Held *&held = _hops[hop].held[index_of(direction)];
-    if (!held || !held->is_waiting) {
-        if (!_hops[hop].wants_body[index_of(direction)])
-            return true;
+    if (!(held && held->is_waiting) && _hops[hop].wants_body[index_of(direction)]) {
         const Step step = run(hop, [&](StageBase &stage, void *state) {
             return stage.on_body(*this, state, direction, bytes, last);
         });
-        if (step.kind == Step::go_on)
-            return true;
-        if (step.kind != Step::hold) {
+        if (step.kind == Step::hold) {
+            held = held ? held : &make<Held>();
+            held->is_waiting = true;
+        } else if (step.kind != Step::go_on) {
             conclude(hop, step);
             return false;
         }
-        held = held ? held : &make<Held>();
-        held->is_waiting = true;
     }
-    held->bytes.take_from(bytes);
-    held->bytes.compact();
-    held->last = std::exchange(last, false);
+    if (held && held->is_waiting) {
+        held->bytes.take_from(bytes);
+        held->bytes.compact();
+        held->last = std::exchange(last, false);
+    }
+    if (direction == Direction::reply && _hops[hop].queue)
+        pass_queue(hop, bytes, last);
     return true;
 }
 
@@ -290,8 +271,10 @@ void Exchange::reply_from(size_t hops, Step step) {
     request.has_ended |= request.is_complete;
     request.gather_limit = 0;
     request.pending.clear();
-    if (hops != 0)
+    if (hops != 0) {
         _hops[hops - 1].held = {};
+        _hops[hops - 1].queue = nullptr;
+    }
 
     reply = {};
     reply.head = _answer;
@@ -333,6 +316,8 @@ void Exchange::abort() {
     if (was_cut() && !_hops.empty())
         _client.lane.count(Count::cut_exchanges);
     end_hops(0);
+    if (std::exchange(_is_pacing, false))
+        _client.channel->end_pacing();
     _requester.on_done();
 }
 
@@ -356,21 +341,32 @@ void Exchange::end_hops(size_t kept) {
 }
 
 size_t Exchange::backlog(Direction direction) const {
-    size_t size = half(direction).pending.size();
+    return stretch_from_sender(direction).waiting;
+}
+
+Exchange::Stretch Exchange::stretch_from_sender(Direction direction) const {
+    if (direction == Direction::reply)
+        return stretch_before(_open_hops);
+    const Half &request = half(direction);
+    size_t waiting = request.pending.size() + (_responder ? _responder->request_backlog() : 0);
     for (size_t hop = 0; hop < _open_hops; ++hop)
         if (const Held *held = _hops[hop].held[index_of(direction)])
-            size += held->bytes.size();
-    if (direction == Direction::reply)
-        return size + (has_replied() ? _requester.reply_backlog() : 0);
-    return size + (_responder ? _responder->request_backlog() : 0);
+            waiting += held->bytes.size();
+    return {waiting, std::max(request.gather_limit, request.read_ahead)};
+}
+
+/// The backlog at which the sender is paused, unless a stage wants more.
+size_t Exchange::high_water(Direction direction) const {
+    // A framer that reads this exchange in place of the socket must be held back as the socket would.
+    const bool feeds_framer =
+        direction == Direction::reply && _client.framed_channel && !half(direction).head;
+    return feeds_framer ? _client.channel->high_water() : memory::high_water();
 }
 
 bool Exchange::must_pause(Direction direction) {
-    Half &message = half(direction);
-    message.is_paused =
-        !_is_done && backlog(direction) >=
-                         std::max({memory::high_water(), message.gather_limit, message.read_ahead});
-    return message.is_paused;
+    const Stretch ahead = stretch_from_sender(direction);
+    return half(direction).is_paused =
+               !_is_done && ahead.waiting >= std::max(high_water(direction), ahead.wanted);
 }
 
 const Exchange *Exchange::awaited() const {
@@ -382,9 +378,18 @@ bool Exchange::is_unsent() const {
 }
 
 void Exchange::drained(Direction direction) {
+    if (direction == Direction::reply)
+        wake_queues();
+    resume_sender(direction);
+}
+
+void Exchange::resume_sender(Direction direction) {
     Half &message = half(direction);
-    if (_is_done || !message.is_paused ||
-        backlog(direction) >= std::max(memory::low_water(), message.gather_limit))
+    if (_is_done || !message.is_paused)
+        return;
+    if (const Stretch ahead = stretch_from_sender(direction);
+        ahead.waiting >=
+        std::max({high_water(direction) / 4, ahead.wanted / 2, message.gather_limit}))
         return;
     message.is_paused = false;
     if (direction == Direction::request)
@@ -395,7 +400,8 @@ void Exchange::drained(Direction direction) {
 
 Channel *Exchange::bypass(Direction direction) const {
     const auto reads_it = [&](const Hop &hop) {
-        return hop.wants_body[index_of(direction)] || hop.held[index_of(direction)];
+        return hop.wants_body[index_of(direction)] || hop.held[index_of(direction)] ||
+               (direction == Direction::reply && hop.queue);
     };
     if (_is_done || !half(direction).is_through ||
         std::any_of(_hops.begin(), _hops.end(), reads_it))

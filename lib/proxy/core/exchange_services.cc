@@ -87,9 +87,11 @@ size_t Exchange::memory() const {
     size_t size = sizeof *this + _overflow.size + (_responder ? _responder->request_memory() : 0);
     for (const Half &message : _halves)
         size += message.pending.size();
-    for (const Hop &hop : _hops)
+    for (const Hop &hop : _hops) {
+        size += hop.queue ? hop.queue->waiting() : 0;
         for (const Held *held : hop.held)
             size += held ? held->bytes.size() : 0;
+    }
     return size;
 }
 
@@ -123,6 +125,11 @@ void Exchange::want_body(Direction direction) {
 void Exchange::leave() {
     _hops[_current].has_left = true;
     _hops[_current].wants_body = {};
+    if (Queue *queue = _hops[_current].queue) {
+        queue->set_withheld(0);
+        queue->unlock();
+        queue->close();
+    }
 }
 
 void Exchange::add(std::unique_ptr<Pending> work) {
@@ -150,7 +157,7 @@ void Exchange::offload(std::function<std::function<void()>()> work) {
     const auto send = wait->sender();
     add(std::move(wait));
     auto job = std::make_shared<OffloadedJob>(OffloadedJob{_hops[_current].stage, std::move(work)});
-    run_on_worker([send, job = std::move(job)]() mutable {
+    cpu_workers().add([send, job = std::move(job)]() mutable {
         try {
             job->store_result = job->work();
         } catch (...) {

@@ -14,13 +14,9 @@ uint64_t used();
 void set_cap(uint64_t size);
 uint64_t cap();
 
-/// The backlog at which a sender is paused. It shrinks once half of the cap is in use, so that slow
-/// clients are throttled before any must be closed.
+/// The backlog at which a sender is paused, until a quarter of it is left. It shrinks once half of
+/// the cap is in use, so that slow clients are throttled before any must be closed.
 size_t high_water();
-/// The backlog at which the sender is resumed.
-inline size_t low_water() {
-    return high_water() / 4;
-}
 
 /// Counts memory for as long as it exists.
 class Charge {

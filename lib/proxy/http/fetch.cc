@@ -12,13 +12,37 @@ const Protocol &own_call_protocol() {
     return *protocol;
 }
 
+template <typename... Arguments>
+void add_fetch(Exchange &x, Answer &answer, Arguments &...arguments) {
+    // The callback needs the fetch, which does not exist until the callback does.
+    Fetch *&fetch = x.make<Fetch *>();
+    auto work = std::make_unique<Fetch>(arguments..., [&x, &fetch, &answer](Answer &result) {
+        answer = std::move(result);
+        x.complete(*fetch);
+    });
+    fetch = work.get();
+    x.add(std::move(work));
+}
+
 } // namespace
 
 Fetch::Fetch(PoolLane &pool, const Call &call, Callback on_end)
-    : _client(pool.lane, own_call_limits), _exchange(_client, *this, own_call_protocol()),
-      _request(_exchange), _forward(_exchange, pool),
+    : _own_client(std::in_place, pool.lane, own_call_limits),
+      _exchange(*_own_client, *this, own_call_protocol()), _request(_exchange),
+      _forward(std::in_place, _exchange, pool),
       _timer(pool.lane.scheduler, [this] { _exchange.abort(); }), _on_end(std::move(on_end)) {
-    _client.is_internal = true;
+    _own_client->is_internal = true;
+    prepare(call);
+}
+
+Fetch::Fetch(const Exchange &parent, Node &first, const Call &call, Callback on_end)
+    : _exchange(parent.client(), *this, parent.protocol()), _request(_exchange), _first(&first),
+      _timer(parent.client().lane.scheduler, [this] { _exchange.abort(); }),
+      _on_end(std::move(on_end)) {
+    prepare(call);
+}
+
+void Fetch::prepare(const Call &call) {
     _request.set_method(call.method);
     _request.set_target(call.target);
     if (!call.host.empty())
@@ -34,7 +58,7 @@ Fetch::Fetch(PoolLane &pool, const Call &call, Callback on_end)
     Slices body(call.body);
     _exchange.receive(Direction::request, body, true);
     _timer.set_after(call.timeout);
-    pool.lane.scheduler.defer(*this);
+    _exchange.client().lane.scheduler.defer(*this);
 }
 
 void Fetch::cancel() {
@@ -44,7 +68,7 @@ void Fetch::cancel() {
 
 void Fetch::run_deferred() {
     if (!_exchange.is_done() && !std::exchange(_is_started, true))
-        return _exchange.start(_forward);
+        return _first ? _exchange.start(*_first) : _exchange.start(*_forward);
     if (_on_end && _on_progress && _answer.ok())
         _on_progress(_answer);
     if (!_on_end || !_exchange.is_done())
@@ -68,25 +92,22 @@ void Fetch::on_reply_body(Slices &body, bool last) {
     for (const Slice &slice : body)
         _answer.body += slice.text();
     if (_on_progress)
-        _client.lane.scheduler.defer(*this);
+        _exchange.client().lane.scheduler.defer(*this);
 }
 
 void Fetch::on_done() {
     _timer.cancel();
     if (_on_end)
-        _client.lane.scheduler.defer(*this);
+        _exchange.client().lane.scheduler.defer(*this);
 }
 
 void Exchange::call(Pool &pool, const Call &request, Answer &answer) {
-    // The callback needs the fetch, which does not exist until the callback does.
-    Fetch *&fetch = make<Fetch *>();
-    auto work = std::make_unique<Fetch>(static_cast<PoolLane &>(pool), request,
-                                        [this, &fetch, &answer](Answer &result) {
-                                            answer = std::move(result);
-                                            complete(*fetch);
-                                        });
-    fetch = work.get();
-    add(std::move(work));
+    add_fetch(*this, answer, static_cast<PoolLane &>(pool), request);
+}
+
+void Exchange::call_next(const Call &request, Answer &answer) {
+    head<HttpRequest>(); // It throws if the next stage takes another protocol.
+    add_fetch(*this, answer, *this, *node().outputs.at(0), request);
 }
 
 } // namespace weir::proxy

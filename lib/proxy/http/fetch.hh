@@ -13,15 +13,18 @@ class Fetch final : public Pending, private Requester, private Deferred {
 
     /// `on_end` is called once, unless it is cancelled, and may destroy it. Throws `HttpError`.
     Fetch(PoolLane &pool, const Call &call, Callback on_end);
+    /// The request enters a pipeline at `first`, on behalf of the client of `parent`.
+    Fetch(const Exchange &parent, Node &first, const Call &call, Callback on_end);
     ~Fetch() override { Fetch::cancel(); }
 
     /// Uses this server whatever its health, on a new connection, and does not retry.
-    void probe(std::shared_ptr<Server> server) { _forward.probe(std::move(server)); }
+    void probe(std::shared_ptr<Server> server) { _forward->probe(std::move(server)); }
     /// Shows the body as it arrives. The callback may remove bytes from it, and must not destroy this.
     void stream(Callback on_progress) { _on_progress = std::move(on_progress); }
     void cancel() override;
 
   private:
+    void prepare(const Call &call);
     void run_deferred() override;
     void on_reply(Slices &body, bool last) override;
     void on_reply_body(Slices &body, bool last) override;
@@ -29,10 +32,11 @@ class Fetch final : public Pending, private Requester, private Deferred {
     size_t reply_backlog() const override { return 0; }
     void resume_request() override {}
 
-    Client _client;
+    std::optional<Client> _own_client;
     Exchange _exchange;
     HttpRequest _request;
-    Forward _forward;
+    std::optional<Forward> _forward;
+    Node *_first = nullptr;
     Timer _timer;
     Callback _on_end;
     Callback _on_progress;

@@ -273,10 +273,10 @@ void Http2Session::before_write() {
         return;
     ssize_t size = 0;
     const uint8_t *bytes = nullptr;
-    while (_channel.backlog() < memory::high_water() &&
+    while (_channel.backlog() < _channel.high_water() &&
            (size = nghttp2_session_mem_send(_session, &bytes)) > 0)
         _channel.output.append(text_of(bytes, size));
-    _has_more_to_write = _channel.backlog() >= memory::high_water();
+    _has_more_to_write = _channel.backlog() >= _channel.high_water();
     const bool is_over =
         (!nghttp2_session_want_read(_session) || (_has_input_ended && _streams.empty())) &&
         !nghttp2_session_want_write(_session);

@@ -1,7 +1,7 @@
 #include "proxy/net/dialer.hh"
 
 #include <netinet/in.h>
-#include <netinet/tcp.h>
+#include <linux/tcp.h>
 
 #include <system_error>
 

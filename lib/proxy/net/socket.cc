@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
+#include <linux/tcp.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -25,6 +25,9 @@ constexpr size_t head_read_size = 2 << 10;
 constexpr Time max_unwatched_time = 100 * millisecond;
 constexpr size_t many_blocked_sockets = 16;
 constexpr int low_mark = 64 << 10;
+/// While a socket is paced, it holds about 25 ms of unsent bytes.
+constexpr uint64_t portions_per_second = 40;
+constexpr size_t min_portion = 4 << 10;
 constexpr Time linger_time = 5 * second;
 constexpr unsigned checks_per_stall = 4;
 
@@ -306,6 +309,8 @@ void Socket::flush() {
 }
 
 void Socket::write() {
+    if (is_paced())
+        adjust_portion();
     if (_state == State::open)
         receiver->before_write();
     _wants_write = false;
@@ -328,7 +333,7 @@ void Socket::write() {
     } else if (_wants_end && _state != State::closed) {
         finish_output();
     }
-    if (_state == State::open && backlog() < memory::low_water())
+    if (_state == State::open && backlog() < high_water() / 4)
         receiver->on_drained();
 }
 
@@ -346,6 +351,8 @@ bool Socket::send(Slices &bytes, bool has_more) {
         }
         if (size > 0) {
             active_at = _loop.now();
+            if (_pacing)
+                _pacing->meter.add_written(size);
             bytes.drop(size);
         }
         if (size != static_cast<ssize_t>(wanted)) {
@@ -374,8 +381,45 @@ void Socket::set_blocked(bool is_blocked) {
 /// The kernel would take megabytes for each peer that does not read, and run short of memory for all
 /// others. A low mark prevents that, but costs wake-ups, so it is set only when there are many.
 void Socket::limit_kernel_queue() {
-    if (_loop.blocked_sockets >= many_blocked_sockets && !std::exchange(_has_low_mark, true))
-        set_option(_file, IPPROTO_TCP, TCP_NOTSENT_LOWAT, low_mark);
+    if (_loop.blocked_sockets >= many_blocked_sockets && !is_paced() && !_has_low_mark)
+        set_low_mark(low_mark);
+}
+
+/// The kernel takes more only while it holds fewer unsent bytes than this. 0 is its default.
+void Socket::set_low_mark(size_t size) {
+    _has_low_mark = size != 0;
+    set_option(tcp_socket(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, static_cast<int>(size));
+}
+
+const Path &Socket::path() {
+    if (!_pacing)
+        _pacing = std::make_unique<Pacing>();
+    if (std::exchange(_pacing->measured_at, _loop.now()) != _loop.now())
+        _pacing->meter.measure(tcp_socket());
+    _pacing->path = _pacing->meter.path();
+    _pacing->path.unsent += backlog();
+    return _pacing->path;
+}
+
+void Socket::begin_pacing() {
+    path();
+    if (_pacing->users++ == 0)
+        set_low_mark(portion());
+}
+
+void Socket::end_pacing() {
+    if (--_pacing->users == 0 && _state == State::open)
+        set_low_mark(0);
+}
+
+/// Small changes are not worth a call to the kernel.
+void Socket::adjust_portion() {
+    const Path &now = path();
+    const size_t wanted =
+        std::clamp<size_t>(now.rate / portions_per_second,
+                           now.is_saturated ? min_portion : first_portion, memory::high_water());
+    if (wanted > portion() / 2 * 3 || wanted < portion() / 3 * 2)
+        set_low_mark(_pacing->portion = wanted);
 }
 
 void Socket::on_blocked() {

@@ -3,6 +3,7 @@
 
 #include "proxy/core/channel.hh"
 #include "proxy/net/loop.hh"
+#include "proxy/net/path_meter.hh"
 #include "proxy/net/tls_layer.hh"
 
 namespace weir::proxy {
@@ -31,6 +32,11 @@ class Socket : public Channel, private Watcher, private Deferred {
 
     size_t backlog() const final { return output.size() + (_tls ? _tls->sending.size() : 0); }
     size_t memory() const final;
+    size_t high_water() const final { return is_paced() ? portion() : memory::high_water(); }
+    const Path &path() final;
+    void begin_pacing() final;
+    void end_pacing() final;
+    size_t portion() const final { return _pacing ? _pacing->portion : first_portion; }
     std::string_view negotiated_protocol() const final;
     bool has_unproven_end() const final { return _tls && !_has_tls_ended; }
     std::string failure() const final;
@@ -41,6 +47,8 @@ class Socket : public Channel, private Watcher, private Deferred {
     virtual void on_stall() {}
     /// It follows the receiver's `on_closed`.
     virtual void on_gone() {}
+    /// The TCP socket that leads to the peer.
+    virtual const File &tcp_socket() const { return _file; }
     bool has_failed_handshake() const;
     bool is_closing() const { return _state > State::open; }
 
@@ -54,6 +62,19 @@ class Socket : public Channel, private Watcher, private Deferred {
         unsigned quiet_checks = 0;
     };
 
+    /// It is made when a stage first asks for the path or has a queue.
+    struct Pacing {
+        PathMeter meter;
+        Path path;
+        Time measured_at = never;
+        size_t portion = first_portion;
+        /// The exchanges that have called `begin_pacing`.
+        unsigned users = 0;
+    };
+
+    bool is_paced() const { return _pacing && _pacing->users != 0; }
+    void adjust_portion();
+    void set_low_mark(size_t size);
     void watch(bool needs_output);
     void watch_if_needed();
     Watchdog &watchdog();
@@ -79,6 +100,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     Loop &_loop;
     std::unique_ptr<TlsLayer> _tls;
     std::unique_ptr<Watchdog> _watchdog;
+    std::unique_ptr<Pacing> _pacing;
     Time _read_at = 0;
     File _file;
     int _error = 0;

@@ -37,6 +37,9 @@ class ExchangeChannel final : public Channel, public Responder, private Deferred
         return output.size() + (_exchange ? _exchange->backlog(Direction::reply) : 0);
     }
     size_t memory() const override { return input.size() + output.size(); }
+    size_t high_water() const override {
+        return _exchange ? _client.channel->high_water() : memory::high_water();
+    }
     std::string_view negotiated_protocol() const override {
         return _client.channel->negotiated_protocol();
     }

@@ -1,0 +1,82 @@
+#include "proxy/net/path_meter.hh"
+
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <cmath>
+
+namespace weir::proxy {
+namespace {
+
+/// A sample's weight falls by a factor of e in this time, or in two round trips if that is longer.
+constexpr Time fading_time = 200 * millisecond;
+/// The kernel counts the busy time in ticks of up to this length.
+constexpr Time kernel_tick = 4 * millisecond;
+/// A shorter wait may be due to a busy processor.
+constexpr Time min_waiting_time = 30 * millisecond;
+/// The slow-start threshold of a connection that has not left slow start.
+constexpr uint32_t infinite_threshold = 0x7FFF'FFFF;
+
+} // namespace
+
+void PathMeter::measure(const File &socket) {
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    if (getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
+        return;
+    TcpSample sample;
+    sample.segment_size = info.tcpi_snd_mss;
+    sample.window = info.tcpi_snd_cwnd * sample.segment_size;
+    sample.in_flight = info.tcpi_bytes_sent - info.tcpi_bytes_retrans;
+    sample.in_flight -= std::min<uint64_t>(sample.in_flight, info.tcpi_bytes_acked);
+    sample.unsent = info.tcpi_notsent_bytes;
+    sample.acknowledged = info.tcpi_bytes_acked;
+    sample.busy_time = static_cast<Time>(info.tcpi_busy_time) * microsecond;
+    sample.receiver_limited_time = static_cast<Time>(info.tcpi_rwnd_limited) * microsecond;
+    sample.round_trip = info.tcpi_rtt * microsecond;
+    sample.min_round_trip = std::min(info.tcpi_min_rtt, info.tcpi_rtt) * microsecond;
+    sample.is_in_slow_start = info.tcpi_snd_ssthresh >= infinite_threshold;
+    add(sample);
+}
+
+/// Whether the link or the client has held data up since the last sample. In slow start data waits
+/// for the window too, but that says nothing of the link until a queue builds up on it.
+bool PathMeter::has_waited(const TcpSample &sample) const {
+    if (sample.receiver_limited_time > _last.receiver_limited_time)
+        return true;
+    const Time queueing = sample.round_trip - sample.min_round_trip;
+    if (_last.unsent != 0 || sample.unsent != 0)
+        return !sample.is_in_slow_start || queueing > sample.min_round_trip / 2;
+    // A reply that fits the window waits in the network alone. A delayed ACK for a few segments
+    // would look the same.
+    const uint64_t outstanding = sample.acknowledged - _last.acknowledged + sample.in_flight;
+    return queueing > sample.min_round_trip / 2 + 10 * millisecond &&
+           outstanding >= 4 * sample.segment_size;
+}
+
+void PathMeter::add(const TcpSample &sample) {
+    const auto bytes = static_cast<double>(sample.acknowledged - _last.acknowledged);
+    const auto time = static_cast<double>(sample.busy_time - _last.busy_time);
+    const bool is_waiting = has_waited(sample);
+    // Without a wait, a sample shows only what the link can do at least.
+    if (is_waiting || bytes * _time >= _bytes * time) {
+        const double kept =
+            std::exp(-time / static_cast<double>(std::max(fading_time, 2 * sample.min_round_trip)));
+        _bytes = _bytes * kept + bytes;
+        _time = _time * kept + time;
+        _waiting_time = _waiting_time * kept + (is_waiting ? time : 0);
+    }
+    _last = sample;
+
+    _path.window = sample.window;
+    _path.in_flight = sample.in_flight;
+    _path.unsent = sample.unsent;
+    _path.delivered = sample.acknowledged;
+    _path.rate = std::llround(_bytes * second / std::max<double>(_time, kernel_tick));
+    _path.is_saturated =
+        _path.rate != 0 && _waiting_time >= min_waiting_time && _waiting_time >= _time / 2;
+    _path.round_trip = sample.round_trip;
+}
+
+} // namespace weir::proxy

@@ -1,0 +1,46 @@
+// Learns the state and the rate of a connection from the kernel's TCP_INFO.
+#pragma once
+
+#include "base/file.hh"
+#include "weir/queue.hh"
+
+namespace weir::proxy {
+
+/// What the meter reads of TCP_INFO. The times and `acknowledged` count from the connection's start.
+struct TcpSample {
+    uint64_t segment_size = 0;
+    uint64_t window = 0;
+    uint64_t in_flight = 0;
+    uint64_t unsent = 0;
+    uint64_t acknowledged = 0;
+    /// For how long any bytes were unacknowledged, and for how long the peer's window held them up.
+    Time busy_time = 0;
+    Time receiver_limited_time = 0;
+    Time round_trip = 0;
+    Time min_round_trip = 0;
+    bool is_in_slow_start = true;
+};
+
+/// The rate is the growth of the acknowledged bytes, over the time in which the connection was busy.
+/// The kernel's own `delivery_rate` is a single sample, and is often off by a factor of two.
+class PathMeter {
+  public:
+    /// A socket that is not TCP leaves the path as it is.
+    void measure(const File &socket);
+    void add(const TcpSample &sample);
+    /// Bytes that the kernel has taken since the last sample count as unsent until the next one.
+    void add_written(size_t size) { _path.unsent += size; }
+    const Path &path() const { return _path; }
+
+  private:
+    bool has_waited(const TcpSample &sample) const;
+
+    Path _path;
+    TcpSample _last;
+    /// Sums in which older samples fade. `_waiting_time` is the part of `_time` in which data waited.
+    double _bytes = 0;
+    double _time = 0;
+    double _waiting_time = 0;
+};
+
+} // namespace weir::proxy
