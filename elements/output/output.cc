@@ -38,7 +38,7 @@ void fail(Element &owner, const output::FaultHandler &on_fault, const std::strin
 bool is_live(const Element &any) {
     const auto sources = elements_of<SourceElement>(any, "SourceElement");
     return std::any_of(sources.begin(), sources.end(), std::mem_fn(&SourceElement::is_live)) ||
-           !elements_of<Element>(any, "FromClients").empty() ||
+           !elements_of<Element>(any, "ProxySource").empty() ||
            !elements_of<Element>(any, "FromDevice").empty() ||
            !elements_of<Element>(any, "FromDPDKDevice").empty();
 }

@@ -1,8 +1,7 @@
 #ifndef WEIR_FROMCLIENTS_HH
 #define WEIR_FROMCLIENTS_HH
-#include "../base/metricssource.hh"
-#include "../base/proxyport.hh"
-#include "proxysupervisor.hh"
+#include "proxy/net/tcp_entrance.hh"
+#include "proxysource.hh"
 CLICK_DECLS
 
 /*
@@ -107,56 +106,34 @@ Does for the proxy what SIGHUP does.
 
 =a
 
-TerminateTLS, FrameHTTP, FrameRPC, ToServers, ServerPool, ServeMetrics
+TerminateTLS, FrameHTTP, FrameRPC, ToServers, ServerPool, FromProgram, ServeMetrics
 */
-class FromClients : public ProxyElement, public MetricsSource, public ProxyPort {
+class FromClients : public ProxySource, public ProxyPort {
   public:
     const char *class_name() const override { return "FromClients"; }
-    const char *port_count() const override { return PORTS_0_1; }
     void *cast(const char *name) override;
-    /// Its stages have been initialised before it, and are cleaned up after it.
-    int configure_phase() const override { return ProxyPort::phase; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
-    int initialize(ErrorHandler *errh) override;
-    Element *hotswap_element() const override;
-    void take_state(Element *old, ErrorHandler *) override;
-    void cleanup(CleanupStage) override;
     void add_handlers() override;
-    void selected(int descriptor, int) override { _supervisor->driver.selected(descriptor); }
-    void run_timer(Timer *timer) override { _supervisor->run_timer(timer); }
 
-    void add_metrics(weir::output::Page &page, weir::output::Metrics &) const override;
     uint16_t listening_port() const override { return _endpoint.port; }
     bool is_successor() const override { return _is_successor; }
 
-    unsigned threads() const { return _threads; }
-    /// 0 if it was not given.
-    uint64_t memory() const { return _memory; }
-
-    /// The rest is for the supervisor. This sets `relays` if the pipeline has a path with no framer.
-    weir::proxy::Frontend &add_frontend(weir::proxy::ProxyThread &thread, bool &relays);
-    void listen_on_all() const { _listeners->listen_on_all(); }
-    /// Says that it is ready, to the operator and to a predecessor.
-    void announce();
-    bool is_replaced() { return _listeners->poll_successor(); }
-    void stop_listening() { _listeners.reset(); }
+    weir::proxy::Frontend &add_frontend(weir::proxy::ProxyThread &thread, bool &relays) override;
+    void listen_on_all() const override { _listeners->listen_on_all(); }
+    bool is_replaced() override { return _listeners->poll_successor(); }
+    void stop_listening() override { _listeners.reset(); }
 
   private:
+    std::string address() const override { return weir::proxy::endpoint_text(_endpoint); }
+    void relieve_predecessor() override { _listeners->relieve_predecessor(); }
     void listen(const std::string &address, const std::string &handover);
     void refuse_loop() const;
-    weir::host::ProxySupervisor &supervisor() const;
     std::string port() const { return std::to_string(_endpoint.port); }
-    std::string counters() const;
-    void request_reload(const std::string &) { supervisor().reloader.request(); }
 
-    weir::proxy::FrontendSettings _settings;
-    unsigned _threads = 1;
-    uint64_t _memory = 0;
+    weir::proxy::TcpSettings _settings;
     std::shared_ptr<weir::proxy::Listeners> _listeners;
     weir::proxy::Endpoint _endpoint;
     bool _is_successor = false;
-    /// Only the graph's first FromClients has one.
-    std::unique_ptr<weir::host::ProxySupervisor> _supervisor;
 };
 
 CLICK_ENDDECLS

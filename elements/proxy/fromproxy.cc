@@ -2,12 +2,12 @@
 #include "fromproxy.hh"
 #include <click/bitvector.hh>
 #include "../base/topology.hh"
-#include "fromclients.hh"
+#include "proxysource.hh"
 #include "inspectstream.hh"
 CLICK_DECLS
 
 int FromProxy::configure(Vector<String> &conf, ErrorHandler *errh) {
-    for (const FromClients *source : weir::host::elements_of<FromClients>(*this, "FromClients"))
+    for (const ProxySource *source : ProxySource::all_in(*this))
         while (_outlets.size() < source->threads())
             _outlets.emplace_back(*this);
     return Args(conf, this, errh).complete();

@@ -2,9 +2,10 @@
 #include "proxysupervisor.hh"
 #include <sys/resource.h>
 #include <csignal>
+#include "../base/topology.hh"
 #include "base/machine_memory.hh"
-#include "fromclients.hh"
 #include "proxy/core/memory.hh"
+#include "proxysource.hh"
 CLICK_DECLS
 
 namespace weir::host {
@@ -48,16 +49,16 @@ size_t connection_descriptors() {
     return limit.rlim_cur - std::min<size_t>(limit.rlim_cur / 2, spare_descriptors);
 }
 
-unsigned most_threads(const std::vector<FromClients *> &sources) {
+unsigned most_threads(const std::vector<ProxySource *> &sources) {
     unsigned threads = 1;
-    for (const FromClients *source : sources)
+    for (const ProxySource *source : sources)
         threads = std::max(threads, source->threads());
     return threads;
 }
 
 } // namespace
 
-ProxySupervisor::ProxySupervisor(Element &owner, std::vector<FromClients *> sources)
+ProxySupervisor::ProxySupervisor(Element &owner, std::vector<ProxySource *> sources)
     : driver(owner, most_threads(sources)), _owner(owner), _sources(std::move(sources)),
       _elements(elements_of<ProxyElement>(owner, "ProxyElement")), _timer(&owner) {
     build_pipelines();
@@ -74,7 +75,7 @@ ProxySupervisor::ProxySupervisor(Element &owner, std::vector<FromClients *> sour
 void ProxySupervisor::build_pipelines() {
     std::vector<proxy::Frontend *> frontends;
     bool relays = false;
-    for (FromClients *source : _sources)
+    for (ProxySource *source : _sources)
         for (unsigned thread = 0; thread < source->threads(); ++thread)
             frontends.push_back(&source->add_frontend(driver.thread(thread), relays));
 
@@ -101,7 +102,7 @@ void ProxySupervisor::run_timer(const Timer *timer) {
         if (must_terminate)
             drain(nullptr);
         else if (std::any_of(_sources.begin(), _sources.end(),
-                             std::mem_fn(&FromClients::is_replaced)))
+                             std::mem_fn(&ProxySource::is_replaced)))
             drain("a successor has taken the listeners");
     } else if (driver.is_drained() || waited > ProxyDriver::max_drain_time) {
         if (const uint64_t left = connections())
@@ -117,16 +118,16 @@ void ProxySupervisor::run_timer(const Timer *timer) {
 }
 
 void ProxySupervisor::start() try {
-    for (const FromClients *source : _sources)
+    for (const ProxySource *source : _sources)
         source->listen_on_all();
     uint64_t cap = 0;
-    for (const FromClients *source : _sources)
+    for (const ProxySource *source : _sources)
         cap += source->memory();
     proxy::memory::set_cap(cap != 0 ? cap : std::min(default_proxy_memory, default_memory_cap()));
     intercept_terminate();
     for (unsigned thread = 0; thread < driver.threads(); ++thread)
         driver.thread(thread).start();
-    for (FromClients *source : _sources)
+    for (ProxySource *source : _sources)
         source->announce();
     _state = State::serving;
 } catch (const std::system_error &error) {
@@ -136,7 +137,7 @@ void ProxySupervisor::start() try {
 void ProxySupervisor::drain(const char *reason) {
     if (reason)
         click_chatter("%s: %s; draining", _owner.name().c_str(), reason);
-    for (FromClients *source : _sources)
+    for (ProxySource *source : _sources)
         source->stop_listening();
     for (unsigned thread = 0; thread < driver.threads(); ++thread)
         driver.thread(thread).drain();

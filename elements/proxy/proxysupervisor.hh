@@ -4,16 +4,16 @@
 #include "proxydriver.hh"
 #include "proxyelement.hh"
 CLICK_DECLS
-class FromClients;
+class ProxySource;
 
 namespace weir::host {
 
 /// Takes the proxy of one graph through its life: it starts it, reloads it, and drains it at SIGTERM
-/// or when a successor has taken its listeners. The graph's first FromClients owns it.
+/// or when a successor has taken its listeners. The graph's first source owns it.
 class ProxySupervisor {
   public:
     /// Builds every pipeline. Throws `std::runtime_error`.
-    ProxySupervisor(Element &owner, std::vector<FromClients *> sources);
+    ProxySupervisor(Element &owner, std::vector<ProxySource *> sources);
     ProxySupervisor(const ProxySupervisor &) = delete;
     ProxySupervisor &operator=(const ProxySupervisor &) = delete;
     ~ProxySupervisor() { reloader.stop(); }
@@ -34,7 +34,7 @@ class ProxySupervisor {
     void drain(const char *reason);
 
     Element &_owner;
-    std::vector<FromClients *> _sources;
+    std::vector<ProxySource *> _sources;
     std::vector<ProxyElement *> _elements;
     Timer _timer;
     State _state = State::starting;

@@ -19,11 +19,11 @@ using io::snort::Verdict;
 
 /// The listener is shared between graphs, so that a hot-swap that fails does not remove the running
 /// graph's socket.
-std::shared_ptr<io::snort::Listener> listener_for(const io::snort::LinkOptions &options) {
-    static HotswapRegistry<io::snort::Listener> listeners;
-    const io::snort::Access &access = options.access;
+std::shared_ptr<UnixListener> listener_for(const io::snort::LinkOptions &options) {
+    static HotswapRegistry<UnixListener> listeners;
+    const SocketAccess &access = options.access;
     return listeners.get(fmt::format("{}:{}:{}", access.user, access.group, options.socket),
-                         [&] { return io::snort::Listener(options.socket, access); });
+                         [&] { return UnixListener(options.socket, access); });
 }
 
 LateEvent without_packet(bool can_block) {

@@ -29,6 +29,8 @@ class File {
     }
 
     int get() const { return _descriptor; }
+    /// Gives the descriptor up without closing it.
+    int release() { return std::exchange(_descriptor, -1); }
     explicit operator bool() const { return _descriptor >= 0; }
 
   private:

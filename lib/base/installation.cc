@@ -22,6 +22,11 @@ std::vector<std::filesystem::path> layer_folders() {
     return {own / "layers", own / "weir/layers", own / WEIR_LIBDIR / "weir/layers"};
 }
 
+std::vector<std::filesystem::path> delegate_folders() {
+    const std::filesystem::path own = own_folder();
+    return {own, own / WEIR_LIBDIR / "weir"};
+}
+
 std::vector<std::filesystem::path> daq_folders(unsigned version) {
     const std::filesystem::path own = own_folder();
     const char *installed = version == 2 ? WEIR_DAQ2_DIR : WEIR_DAQ3_DIR;

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <stdexcept>
@@ -9,18 +10,18 @@
 namespace weir::base {
 namespace {
 
-/// A message with room for one file.
+/// A message with room for files.
 struct Envelope {
     Envelope(void *bytes, size_t size) : part{bytes, size} {
         header.msg_iov = &part;
         header.msg_iovlen = 1;
         header.msg_control = control.data();
-        header.msg_controllen = CMSG_LEN(sizeof(int));
+        header.msg_controllen = CMSG_LEN(sizeof(PassedFiles));
     }
 
     iovec part;
     msghdr header{};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(PassedFiles))> control{};
 };
 
 } // namespace
@@ -46,18 +47,29 @@ File connect_to(const sockaddr_un &address) {
     return file;
 }
 
-bool send_bytes(int socket, const void *bytes, size_t size, int file) {
+File accept_from(int listener) {
+    return File(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+}
+
+ucred peer_of(int socket) {
+    ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
+    socklen_t size = sizeof peer;
+    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return peer;
+}
+
+bool send_bytes(int socket, const void *bytes, size_t size, const PassedFiles &files) {
     Envelope envelope(const_cast<void *>(bytes), size);
-    if (file >= 0) {
+    if (const size_t count = std::find(files.begin(), files.end(), -1) - files.begin()) {
         cmsghdr *control = CMSG_FIRSTHDR(&envelope.header);
         control->cmsg_level = SOL_SOCKET;
         control->cmsg_type = SCM_RIGHTS;
-        control->cmsg_len = CMSG_LEN(sizeof file);
-        std::memcpy(CMSG_DATA(control), &file, sizeof file);
+        control->cmsg_len = envelope.header.msg_controllen = CMSG_LEN(count * sizeof(int));
+        std::memcpy(CMSG_DATA(control), files.data(), count * sizeof(int));
     } else {
         envelope.header.msg_controllen = 0;
     }
-    return sendmsg(socket, &envelope.header, MSG_NOSIGNAL) >= 0;
+    return sendmsg(socket, &envelope.header, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
 }
 
 Received receive_message(int socket) {
@@ -75,8 +87,11 @@ Received receive_message(int socket) {
         return received;
     received.size = size;
     const cmsghdr *control = CMSG_FIRSTHDR(&envelope.header);
-    if (control && control->cmsg_type == SCM_RIGHTS && control->cmsg_len == CMSG_LEN(sizeof(int)))
-        received.file = File(Bytes{CMSG_DATA(control), sizeof(int)}.load<int>(0));
+    if (!control || control->cmsg_type != SCM_RIGHTS)
+        return received;
+    const Bytes files{CMSG_DATA(control), control->cmsg_len - CMSG_LEN(0)};
+    for (size_t at = 0; at < files.size / sizeof(int); ++at)
+        received.files[at] = File(files.load<int>(at * sizeof(int)));
     return received;
 }
 

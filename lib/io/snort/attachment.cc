@@ -36,10 +36,10 @@ bool Attachment::listen() {
         if (received.as<MessageKind>() == MessageKind::welcome && !_channel) {
             _welcome = received.as<Welcome>();
             _packets = _area.emplace(_welcome.span, area_alignment).data();
-            _channel = std::make_unique<Channel>(received.file.get());
+            _channel = std::make_unique<Channel>(received.files[0].get());
         } else if (received.as<MessageKind>() == MessageKind::segment && _area) {
             const auto segment = received.as<Segment>();
-            _area->map(segment.offset, segment.size, received.file.get(), segment.file_offset);
+            _area->map(segment.offset, segment.size, received.files[0].get(), segment.file_offset);
             ++_segments;
         } else if (received.as<MessageKind>() != MessageKind::wake) {
             throw std::runtime_error("the socket does not belong to a Weir graph");

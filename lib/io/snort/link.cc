@@ -30,10 +30,10 @@ FlowNote note_on(const Flow &flow) {
             0};
 }
 
-Link::Link(const LinkOptions &options, Sink &sink, std::shared_ptr<Listener> listener)
+Link::Link(const LinkOptions &options, Sink &sink, std::shared_ptr<UnixListener> listener)
     : _context(new LinkContext{options, sink, PerFlow<FlowState>(options.flow_slots), {}, {}}),
       _listener(listener ? std::move(listener)
-                         : std::make_shared<Listener>(options.socket, options.access)),
+                         : std::make_shared<UnixListener>(options.socket, options.access)),
       _ticks(start_ticks(options.wait ? 0 : options.timeout / Lane::ticks_per_timeout)) {
     const unsigned slots = options.share == Share::copy ? options.snorts : 1;
     for (unsigned first = 0; first < options.snorts; first += slots)

@@ -19,7 +19,7 @@ struct Record;
 class Link {
   public:
     /// Starts DPDK if nobody has, and opens the socket unless it is given. Throws on failure.
-    Link(const LinkOptions &options, Sink &sink, std::shared_ptr<Listener> listener = {});
+    Link(const LinkOptions &options, Sink &sink, std::shared_ptr<UnixListener> listener = {});
     ~Link();
 
     void submit(const Offer &offer);
@@ -62,7 +62,7 @@ class Link {
 
     std::unique_ptr<LinkContext> _context;
     std::vector<std::unique_ptr<Lane>> _lanes;
-    std::shared_ptr<Listener> _listener;
+    std::shared_ptr<UnixListener> _listener;
     Poller _events;
     File _ticks;
     std::deque<File> _callers; ///< connected, but yet to say hello

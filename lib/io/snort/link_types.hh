@@ -3,7 +3,8 @@
 
 #include <string>
 
-#include "io/snort/listener.hh"
+#include "base/unix_listener.hh"
+#include "io/snort/posix.hh"
 #include "weir/engine.hh"
 
 namespace weir::io::snort {
@@ -17,7 +18,7 @@ struct LinkOptions {
     static constexpr uint32_t max_capacity = 1 << 20;
 
     std::string socket = default_socket;
-    Access access;
+    SocketAccess access;
     uint32_t snorts = 1;
     Share share = Share::split;
     Metadata metadata = Metadata::off;

@@ -2,7 +2,6 @@
 
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -28,12 +27,6 @@ File start_ticks(Time period) {
     if (!timer || timerfd_settime(timer.get(), 0, &schedule, nullptr) != 0)
         throw_errno("cannot start a timer");
     return timer;
-}
-
-pid_t peer_process(int socket) {
-    ucred peer{};
-    socklen_t size = sizeof peer;
-    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
 }
 
 Poller::Poller() : _epoll(epoll_create1(EPOLL_CLOEXEC)) {

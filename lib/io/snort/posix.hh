@@ -14,8 +14,6 @@ namespace weir::io::snort {
 Time steady_now();
 /// A descriptor that is readable once in each period. With a period of 0, it never is.
 File start_ticks(Time period);
-/// The process at the other end of a Unix socket, or 0.
-pid_t peer_process(int socket);
 
 /// One descriptor that is readable whenever any of several is.
 class Poller {

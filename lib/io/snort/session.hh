@@ -58,7 +58,7 @@ class Session {
     File _memory;
     Channel _channel;
     BufferLease _lent;
-    pid_t _process = peer_process(_socket.get());
+    pid_t _process = peer_of(_socket.get()).pid;
     Requests _outgoing{wants_labels()};
     unsigned _outgoing_count = 0;
     uint32_t _injections = 0;

@@ -32,6 +32,11 @@ std::string media_type(const HttpReply &reply) {
     return type;
 }
 
+std::optional<uint64_t> body_size(const Exchange &x) {
+    return x.is_gathered(Direction::reply) ? x.gathered(Direction::reply).size()
+                                           : x.head<HttpReply>().length;
+}
+
 bool allows_transform(const HttpRequest &request) {
     return !request.headers.get("range") && !Directives(request.headers).no_transform;
 }

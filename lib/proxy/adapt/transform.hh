@@ -8,6 +8,9 @@ namespace weir::proxy {
 /// The reply's `Content-Type` in lower case, without its parameters.
 std::string media_type(const HttpReply &reply);
 
+/// The size of the reply's body, if its head tells that or all of it waits with the head.
+std::optional<uint64_t> body_size(const Exchange &x);
+
 /// Whether the request lets its reply be changed: it has no `no-transform` and asks for no range.
 bool allows_transform(const HttpRequest &request);
 /// Whether the reply has a whole body, with no `no-transform`, no content coding, and no digest or

@@ -96,6 +96,8 @@ class Channel : public Retirable {
     virtual std::string_view negotiated_protocol() const { return {}; }
     /// Whether the input ended without TLS's closing alert, so that anyone could have cut it.
     virtual bool has_unproven_end() const { return false; }
+    /// Whether the peer has closed both directions. Only a pair of local sockets can tell.
+    virtual bool has_hung_up() const { return false; }
     /// Why it broke, for a message.
     virtual std::string failure() const { return {}; }
 

@@ -121,6 +121,16 @@ class Client {
     /// It has used a scheme such as NTLM, so its later requests are authorised without any field.
     bool is_authenticated = false;
     bool is_draining = false;
+    /// A program has delegated it, and has only this one connection for all of its requests.
+    bool is_delegated = false;
+    /// No server but that program gets its requests, so they need no forwarded fields.
+    bool reaches_only_program = false;
+    /// The program accepted it with a blocking call, and so is likely to give it a thread or a process.
+    bool holds_worker = false;
+    /// It has sent a request before it had the reply to the one before.
+    bool has_pipelined = false;
+    /// The program has closed its end, or has said that it will, so no further request can be served.
+    bool has_lost_program = false;
 
   private:
     struct Attachment {

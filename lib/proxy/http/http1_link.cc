@@ -32,7 +32,8 @@ class Http1Link final : public ServerLink {
     uint64_t write_head(Exchange &x) override {
         const auto &request = x.head<HttpRequest>();
         // A server that ignores the body of such a request would read it as the next request.
-        const bool closes = request.is_safe() && request.has_body && request.length != 0U;
+        const bool closes = (request.is_safe() && request.has_body && request.length != 0U) ||
+                            (request.is_last && leads_to_program());
         _writer = write_request(request, request.host().empty() ? default_host() : "", closes,
                                 channel().output);
         return (request.method() == "HEAD" ? is_head : 0) | (closes ? ends_connection : 0) |

@@ -47,9 +47,10 @@ void Http1Session::advance() {
 
 bool Http1Session::is_http2() {
     constexpr std::string_view preface = "PRI * HTTP/2.0\r\n";
-    return _protocol.settings.speaks_http2 && (_channel.negotiated_protocol() == "h2" ||
-                                               (_channel.input.front().front() == 'P' &&
-                                                _channel.input.text(preface.size()) == preface));
+    return _protocol.settings.speaks_http2 && !_client.is_delegated &&
+           (_channel.negotiated_protocol() == "h2" ||
+            (_channel.input.front().front() == 'P' &&
+             _channel.input.text(preface.size()) == preface));
 }
 
 /// Returns whether it has put a request in `_next`.
@@ -83,6 +84,7 @@ bool Http1Session::read_head() {
         return false;
     }
     _is_new = false;
+    _client.has_pipelined |= !_turns.empty();
     _head_since = never;
     return true;
 }
@@ -226,6 +228,12 @@ void Http1Session::on_bypassed(size_t size) {
 void Http1Session::drain() {
     if (_is_closed)
         return;
+    if (_client.has_lost_program) {
+        _takes_requests = false;
+        if (_next)
+            _client.lane.scheduler.retire(std::move(_next));
+        return _client.lane.scheduler.defer(*this);
+    }
     if (_turns.empty())
         _channel.active_at = _client.lane.now();
     _timer.set(deadline());

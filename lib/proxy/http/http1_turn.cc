@@ -15,9 +15,10 @@ void Http1Session::Turn::parse(std::string_view head) {
     form = {framing.version, request.method() == "HEAD", !framing.keeps_alive};
     reader = BodyReader(framing.is_chunked ? BodyEnd::chunks : BodyEnd::length,
                         framing.length.value_or(0));
-    is_last_word = form.closes;
+    is_last_word = request.is_last = form.closes;
     offers_upgrade = !request.upgrade.empty();
-    _is_independent = request.is_safe() && !request.has_body && !offers_upgrade;
+    _is_independent =
+        request.is_safe() && !request.has_body && !offers_upgrade && !_session._client.is_delegated;
     _expects_continue = framing.expects_continue;
 }
 
@@ -60,7 +61,8 @@ void Http1Session::Turn::on_reply(Slices &body, bool last) try {
 
     const bool leaves_body_unread = _session._sending == this && !exchange.has_responder();
     const bool is_last = !hook.next() && !_session._next && _session._channel.input.empty();
-    form.closes |= leaves_body_unread || (_session._client.is_draining && is_last);
+    form.closes |= leaves_body_unread || (_session._client.is_draining && is_last) ||
+                   _session._client.has_lost_program;
     writer = write_reply(*reply, form, output());
     if (form.closes)
         _session._takes_requests = false;

@@ -63,6 +63,9 @@ Step HttpProtocol::refusal(Exchange &x, unsigned status) const {
 void HttpProtocol::admit(Exchange &x, HttpRequest &request, std::string_view address) const {
     if (request.host().empty())
         request.set_host(endpoint_text(x.local_address()));
+    // The program sees the client's own address, and decides for itself whose fields it believes.
+    if (x.client().reaches_only_program)
+        return;
     const bool is_trusted = !settings.trusted.empty() && settings.trusted.has(x.client_address());
     Headers &headers = request.headers;
     x.client().is_authenticated |= authenticates_connection(headers);

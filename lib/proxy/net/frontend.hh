@@ -1,42 +1,38 @@
-// Accepts clients on one thread, and keeps them within the limits on connections and memory.
+// The clients of one source on one thread, kept within the limits on connections and memory.
 #pragma once
 
 #include <deque>
 
-#include "proxy/core/client.hh"
-#include "proxy/net/listeners.hh"
-#include "proxy/net/socket.hh"
+#include "proxy/net/client_socket.hh"
 
 namespace weir::proxy {
 
-struct FrontendSettings {
-    ClientLimits limits;
-    /// On each thread. If it is 0, `Frontend::limit_connections` sets it.
-    size_t max_connections = 0;
-    /// If it is empty, everybody is allowed.
-    Networks allowed;
-    /// If it is not empty, only these may connect, and each must send a PROXY header.
-    Networks proxies;
-    Interception interception = Interception::none;
-    std::shared_ptr<const Latest<std::shared_ptr<const TlsServer>>> tls;
-    /// The protocols that TLS offers, as an ALPN list.
-    std::string alpn;
+/// Brings a frontend its clients.
+class Entrance {
+  public:
+    virtual ~Entrance() = default;
+
+    virtual void set_accepting(bool is_accepting) = 0;
+    /// Admits the clients that are waiting, and then no more.
+    virtual void shut() = 0;
 };
 
-class Frontend final : private Watcher {
+class Frontend {
   public:
-    Frontend(Loop &loop, Lane &lane, FrontendSettings settings);
-    ~Frontend();
+    /// If `max_connections` is 0, `limit_connections` sets it.
+    Frontend(Loop &loop, Lane &lane, const ClientLimits &limits, size_t max_connections);
+    ~Frontend() { set_accepting(false); }
 
-    /// Keeps its own descriptor for the socket. Throws `std::system_error`.
-    void add_listener(const File &socket);
-    /// Sets the limit, unless the settings have one.
+    template <typename Kind, typename... Arguments>
+    Kind &make_entrance(Arguments &&...arguments) {
+        _entrance = std::make_unique<Kind>(*this, std::forward<Arguments>(arguments)...);
+        return static_cast<Kind &>(*_entrance);
+    }
     void limit_connections(size_t count) {
-        _settings.max_connections =
-            _settings.max_connections != 0 ? _settings.max_connections : count;
+        _max_connections = _max_connections != 0 ? _max_connections : count;
     }
     /// Begins to accept. The pipeline must be complete, with its first node at the front.
-    void start();
+    void start() { set_accepting(true); }
     /// Stops accepting, and closes each connection once it has no request.
     void drain();
     /// Resets every connection.
@@ -47,28 +43,32 @@ class Frontend final : private Watcher {
     /// Closes the connections that hold the most memory, if the process is near its cap.
     static void enforce_memory_cap(std::deque<Frontend> &frontends);
 
+    /// The rest is for the entrance. This tells whether the client that waits at `descriptor` may be
+    /// admitted, and closes idle ones for it if need be. If not, it pauses the entrance.
+    bool has_room(int descriptor);
+    /// Closes some connections that wait for their clients, and returns whether there were any.
+    bool make_room();
+    /// Stops accepting for a moment.
+    void pause();
+    bool is_draining() const { return _is_draining; }
+    /// Any thread may count clients that are on their way here, so that a drain waits for them.
+    void expect(int change) { _connections += change; }
+
+    Loop &loop;
     Pipeline pipeline;
 
   private:
-    class Connection;
-    class ProxyHeaderSession;
+    friend class ClientSocket;
 
-    void on_events(uint32_t events) override;
-    bool accept_one(const File &listener);
-    void admit(File socket, const Endpoint &peer);
-    void serve(Connection &connection);
-    bool make_room();
     void set_accepting(bool is_accepting);
 
-    Loop &_loop;
-    FrontendSettings _settings;
-    std::vector<File> _listeners;
-    Endpoint _endpoint;
-    List<Connection> _clients;
+    std::unique_ptr<Entrance> _entrance;
+    size_t _max_connections;
+    List<ClientSocket> _clients;
     std::atomic<size_t> _connections = 0;
     Timer _resume_timer;
-    Time _accepted_at = 0;
     bool _is_accepting = false;
+    bool _is_draining = false;
 };
 
 } // namespace weir::proxy

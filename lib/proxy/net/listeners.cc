@@ -25,10 +25,8 @@ enum class HandoverMessage : uint32_t { listener = 0x57454901, handover_socket, 
 }
 
 bool is_trusted(const File &peer) {
-    ucred credentials{};
-    socklen_t size = sizeof credentials;
-    return getsockopt(peer.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) == 0 &&
-           (credentials.uid == 0 || credentials.uid == geteuid());
+    const uid_t user = peer_of(peer.get()).uid;
+    return user == 0 || user == geteuid();
 }
 
 /// Whether an interface of this machine has the address, as all of 127.0.0.0/8 is loopback's.
@@ -117,10 +115,11 @@ void Listeners::take_over(const std::string &path) {
         poll(&readable, 1, handover_patience_msec);
         Received received = receive_message(predecessor.get());
         const auto message = received.as<HandoverMessage>();
-        if (received.file && message == HandoverMessage::listener)
-            _sockets.push_back(std::move(received.file));
-        else if (received.file && message == HandoverMessage::handover_socket && !_sockets.empty())
-            _handover_socket = std::move(received.file);
+        if (received.files[0] && message == HandoverMessage::listener)
+            _sockets.push_back(std::move(received.files[0]));
+        else if (received.files[0] && message == HandoverMessage::handover_socket &&
+                 !_sockets.empty())
+            _handover_socket = std::move(received.files[0]);
         else
             throw std::runtime_error(path + ": the program there did not hand over its listeners");
     }
@@ -164,7 +163,7 @@ bool Listeners::poll_successor() {
     if (!_handover_socket || _predecessor)
         return false;
     if (!_successor) {
-        File peer(accept4(_handover_socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+        File peer = accept_from(_handover_socket.get());
         if (peer && is_trusted(peer) && send_sockets(peer))
             _successor = std::move(peer);
         return false;

@@ -33,12 +33,13 @@ ProxyThread::~ProxyThread() {
     loop.settle();
 }
 
-PoolLane &ProxyThread::pool(const std::shared_ptr<SharedPool> &shared) {
-    return _pools.try_emplace(shared.get(), lane, _dialer, shared).first->second;
+PoolLane &ProxyThread::pool(const std::shared_ptr<SharedPool> &shared, Network *network) {
+    return _pools.try_emplace(shared.get(), lane, network ? *network : _dialer, shared)
+        .first->second;
 }
 
-Frontend &ProxyThread::add_frontend(FrontendSettings settings) {
-    return _frontends.emplace_back(loop, lane, std::move(settings));
+Frontend &ProxyThread::add_frontend(const ClientLimits &limits, size_t max_connections) {
+    return _frontends.emplace_back(loop, lane, limits, max_connections);
 }
 
 void ProxyThread::run(Time slice, bool may_block) {

@@ -18,9 +18,9 @@ class ProxyThread {
     /// Cuts whatever is still open.
     ~ProxyThread();
 
-    /// This thread's view of a pool.
-    PoolLane &pool(const std::shared_ptr<SharedPool> &shared);
-    Frontend &add_frontend(FrontendSettings settings);
+    /// This thread's view of a pool. Without `network`, it reaches its servers by TCP.
+    PoolLane &pool(const std::shared_ptr<SharedPool> &shared, Network *network = nullptr);
+    Frontend &add_frontend(const ClientLimits &limits, size_t max_connections);
     /// It lives as long as the thread.
     template <typename Kind, typename... Arguments>
     Kind &add_service(Arguments &&...arguments) {

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 
 #include <system_error>
+#include <tuple>
 
 #include "proxy/net/dialer.hh"
 
@@ -60,14 +61,14 @@ ssize_t send_front(int socket, const Slices &bytes, bool has_more, size_t &wante
 
 Socket::Socket(Loop &loop, File file, Origin origin)
     : _loop(loop), _file(std::move(file)),
-      _state(origin == Origin::accepted ? State::open : State::connecting),
-      _is_accepted(origin == Origin::accepted) {
+      _state(origin == Origin::connecting ? State::connecting : State::open), _origin(origin),
+      _is_accepted(origin == Origin::accepted || origin == Origin::handed_over) {
     active_at = loop.now();
     _is_readable = _is_accepted;
     if (_is_accepted)
         loop.defer(*this);
     else
-        watch(true);
+        watch(origin == Origin::connecting);
 }
 
 void Socket::watch(bool needs_output) {
@@ -103,8 +104,8 @@ Socket::Watchdog &Socket::watchdog() {
 
 Socket::~Socket() {
     set_blocked(false);
-    if (_file && _is_watched)
-        _loop.forget(_file.get());
+    if (_file)
+        let_go();
 }
 
 void Socket::start_tls(std::unique_ptr<TlsLayer> layer) {
@@ -135,6 +136,7 @@ void Socket::on_events(uint32_t events) {
         return;
     _reads_until_empty |= (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR | EPOLLPRI)) != 0;
     _is_readable |= (events & EPOLLIN) != 0 || _reads_until_empty;
+    _has_hung_up |= _origin == Origin::paired && (events & EPOLLHUP) != 0;
     if ((events & EPOLLOUT) != 0 && _is_blocked) {
         set_blocked(false);
         _watchdog->quiet_checks = 0;
@@ -144,6 +146,8 @@ void Socket::on_events(uint32_t events) {
     // What a server sent before its reset is still wanted, but a client that has gone needs nothing.
     if ((events & EPOLLERR) != 0 && (_is_accepted || _has_input_ended))
         fail(ECONNRESET);
+    else if (_has_hung_up && _has_input_ended)
+        fail(0);
 }
 
 void Socket::finish_connecting(uint32_t events) {
@@ -341,6 +345,7 @@ void Socket::write() {
 /// at once, such as the FIN.
 bool Socket::send(Slices &bytes, bool has_more) {
     while (!bytes.empty() && _error == 0) {
+        before_send();
         if (bytes.size() >= min_splice_size)
             limit_kernel_queue();
         size_t wanted = 0;
@@ -456,6 +461,8 @@ void Socket::end_output() {
 
 void Socket::finish_output() {
     const bool is_over = _state == State::closing && (!_lingers || _has_input_ended);
+    if (ends_abortively())
+        return reset();
     if (is_over)
         return fail(0);
     if (!std::exchange(_has_output_ended, true))
@@ -482,6 +489,7 @@ void Socket::close(bool lingers) {
 void Socket::reset() {
     if (_state == State::closed)
         return;
+    _is_reset = true;
     const linger at_once{1, 0};
     setsockopt(_file.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
     fail(0);
@@ -498,13 +506,24 @@ void Socket::fail(int error) {
 void Socket::finish() {
     if (!_file)
         return;
-    if (_is_watched)
-        _loop.forget(_file.get());
-    _file = File();
+    before_close();
+    let_go();
     if (_watchdog)
         _watchdog->timer.cancel();
     receiver->on_closed();
     on_gone();
+}
+
+/// Closing a descriptor ends neither the watch nor the connection while another process has a copy.
+void Socket::let_go() {
+    const bool is_shared = _origin == Origin::handed_over || _origin == Origin::paired;
+    if (_is_watched)
+        is_shared ? _loop.unwatch(_file.get()) : _loop.forget(_file.get());
+    if (const sockaddr nowhere{AF_UNSPEC, {}}; _origin == Origin::handed_over && _is_reset)
+        std::ignore = connect(_file.get(), &nowhere, sizeof nowhere);
+    else if (_origin == Origin::handed_over && !_has_output_ended)
+        shutdown(_file.get(), SHUT_WR);
+    _file = File();
 }
 
 size_t Socket::memory() const {

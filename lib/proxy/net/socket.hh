@@ -1,4 +1,4 @@
-// A TCP connection, with or without TLS.
+// A TCP connection with or without TLS, or one end of a pair of local sockets.
 #pragma once
 
 #include "proxy/core/channel.hh"
@@ -12,7 +12,9 @@ namespace weir::proxy {
 /// finds the socket empty.
 class Socket : public Channel, private Watcher, private Deferred {
   public:
-    enum class Origin : uint8_t { accepted, connecting };
+    /// Another process has opened the last two, and may still hold them: a client's socket that a
+    /// program has handed over, and the end of a pair that leads to that program.
+    enum class Origin : uint8_t { accepted, connecting, handed_over, paired };
 
     Socket(Loop &loop, File file, Origin origin);
     ~Socket() override;
@@ -39,12 +41,17 @@ class Socket : public Channel, private Watcher, private Deferred {
     size_t portion() const final { return _pacing ? _pacing->portion : first_portion; }
     std::string_view negotiated_protocol() const final;
     bool has_unproven_end() const final { return _tls && !_has_tls_ended; }
+    bool has_hung_up() const final { return _has_hung_up; }
     std::string failure() const final;
 
   protected:
     /// How long the peer may leave output unread.
     virtual Time stall_timeout() const { return 60 * second; }
     virtual void on_stall() {}
+    virtual void before_send() {}
+    virtual void before_close() {}
+    /// Whether the end of the output must be a reset.
+    virtual bool ends_abortively() const { return false; }
     /// It follows the receiver's `on_closed`.
     virtual void on_gone() {}
     /// The TCP socket that leads to the peer.
@@ -96,6 +103,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     void on_blocked();
     void check_progress();
     void finish();
+    void let_go();
 
     Loop &_loop;
     std::unique_ptr<TlsLayer> _tls;
@@ -105,6 +113,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     File _file;
     int _error = 0;
     State _state;
+    Origin _origin;
     bool _is_accepted;
     bool _is_watched = false;
     bool _is_output_watched = false;
@@ -125,6 +134,8 @@ class Socket : public Channel, private Watcher, private Deferred {
     bool _wants_end = false;
     bool _has_output_ended = false;
     bool _lingers = false;
+    bool _is_reset = false;
+    bool _has_hung_up = false;
 };
 
 } // namespace weir::proxy

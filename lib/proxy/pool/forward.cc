@@ -14,7 +14,7 @@ void Forward::on_request(Slices &body, bool last) {
     _traits = exchange.protocol().traits(exchange);
     _traits.is_private |= _probed || _pool.settings.has_private_links();
     _traits.may_pipeline &= !_traits.is_private && _pool.settings.pipeline > 1;
-    _wanted_server = exchange.server();
+    _wanted_server = _pool.settings.is_program ? "" : exchange.server();
     _body.take_from(body);
     _body.compact();
     _is_complete = last;
@@ -34,6 +34,8 @@ void Forward::dispatch() {
     if (exchange.is_done() || !exchange.has_responder())
         return;
     ServerLink *own = ServerLink::private_link(exchange, _pool, _wanted_server);
+    if (_pool.settings.is_program && exchange.client().has_lost_program)
+        return exchange.abort();
     _backend = own ? own->backend() : next_backend();
     if (!_backend) {
         if (_tried.empty())
@@ -161,7 +163,7 @@ void Forward::on_cancel() {
 
 bool Forward::may_retry(Failure failure) {
     const bool is_harmless = failure == Failure::unsent || _traits.is_idempotent;
-    if (!_has_whole_body || !is_harmless || _probed)
+    if (!_has_whole_body || !is_harmless || _probed || _pool.settings.is_program)
         return false;
     if (failure == Failure::unread)
         return true;
@@ -184,7 +186,8 @@ void Forward::on_failure(Failure failure) {
     if (failure == Failure::unsent || failure == Failure::broken)
         _tried.push_back(_backend->server.get());
     detach();
-    if (_has_reply)
+    // A program that closes without a reply looks to its client as it would without a module.
+    if (_has_reply || (_pool.settings.is_program && failure == Failure::stale))
         return exchange.abort();
     exchange.discard_reply();
     _failure_status = failure == Failure::timeout ? 504 : 502;

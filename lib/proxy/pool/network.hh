@@ -6,6 +6,7 @@
 
 namespace weir::proxy {
 
+class Client;
 class TlsClient;
 
 struct Dial {
@@ -18,6 +19,8 @@ struct Dial {
     std::optional<Endpoint> source{};
     /// Connect from a port below 1024, if the process may.
     bool prefers_reserved_port = false;
+    /// The client whose request needs the connection.
+    Client *client = nullptr;
 };
 
 class Network {

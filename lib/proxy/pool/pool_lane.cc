@@ -34,7 +34,8 @@ ServerLink *Backend::link_for(Exchange &x, const Protocol::Traits &traits) {
     if (used && !traits.wants_new_link)
         return used;
     // A server with no connection gets one even if descriptors are short, or it would never have one.
-    const bool lacks_descriptors = pool.lane.server_links >= pool.lane.max_server_links;
+    const bool lacks_descriptors =
+        pool.lane.server_links >= pool.lane.max_server_links && !pool.settings.is_program;
     if (is_at_limit() || (lacks_descriptors && link_count != 0)) {
         ServerLink *idle = idle_link() || is_at_limit() ? idle_link() : pool.idle_link();
         if (!idle)

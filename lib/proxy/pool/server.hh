@@ -18,11 +18,13 @@ struct Server {
 
     /// `host` is the name that the user gave, which a certificate must have.
     Server(const Endpoint &endpoint, std::string host, bool uses_tls);
+    /// One that has no address.
+    explicit Server(std::string name) : name(std::move(name)), uses_tls(false), hash(0) {}
 
     bool is_unreachable() const { return failed_connects >= failures_to_fall; }
     bool is_in_service() const { return !is_unreachable() && !is_unhealthy; }
 
-    const Endpoint endpoint;
+    const Endpoint endpoint{};
     const std::string name; ///< `address:port`
     const std::string host;
     const bool uses_tls;

@@ -40,13 +40,16 @@ ServerLink &ServerLink::open(Exchange &x, std::shared_ptr<Backend> backend, bool
         dial.source = client.peer;
     dial.prefers_reserved_port =
         settings.keeps_reserved_ports && !client.is_internal && client.peer.port < first_user_port;
+    dial.client = &client;
     std::unique_ptr<Channel> channel = pool.network.connect(dial);
 
     ServerLink &link = *x.protocol().make_link(std::move(backend)).release();
     link._protocol = x.protocol().shared_from_this();
     link._channel = std::move(channel);
     link._channel->receiver = &link;
-    link._timer.set_after(settings.connect_timeout);
+    link._is_connected = settings.is_program;
+    if (!link._is_connected)
+        link._timer.set_after(settings.connect_timeout);
     ++link._backend->link_count;
     ++pool.lane.server_links;
     pool.links.push_back(link._pool_hook);
@@ -69,6 +72,14 @@ ServerLink *ServerLink::private_link(Exchange &x, const PoolLane &pool, std::str
             return link;
     }
     return nullptr;
+}
+
+void ServerLink::release_program(Client &client) {
+    const auto *own = static_cast<OwnLinks *>(client.find(typeid(OwnLinks)));
+    for (ServerLink *link = own ? own->links.front() : nullptr; link;
+         link = link->_place_hook.next())
+        if (link->leads_to_program() && link->_requests.empty())
+            return link->close();
 }
 
 template <typename Write>
@@ -168,6 +179,8 @@ void ServerLink::complete(size_t place) {
 
 void ServerLink::end_after_reply() {
     _is_ending = true;
+    if (leads_to_program())
+        _owner->has_lost_program = true;
     if (_replies == 0 && _requests.size() > 1)
         _backend->closes_at_once = true;
 }
@@ -204,7 +217,8 @@ void ServerLink::update() {
         _is_paused || (first && !first->is_request_complete() && backlog() == 0);
     if (_is_paused && first && first->exchange.awaited())
         _timer.set_after(deadlock_check_interval);
-    else if (awaits_client || is_tunnel() || (is_idle && multiplexes() && _owner))
+    else if (awaits_client || is_tunnel() || leads_to_program() ||
+             (is_idle && multiplexes() && _owner))
         _timer.cancel();
     else
         _timer.set(_channel->active_at +
@@ -294,7 +308,7 @@ void ServerLink::lose(const std::string &reason) {
         _backend->note_connect(false, reason);
         return close(Failure::unsent);
     }
-    const bool is_stale = _replies != 0 && !has_partial_reply();
+    const bool is_stale = (_replies != 0 || leads_to_program()) && !has_partial_reply();
     if (!_requests.empty() && !is_tunnel()) {
         lane().count(Count::broken_connections);
         if (!is_stale)
@@ -337,8 +351,10 @@ void ServerLink::close(Failure failure) {
         _channel->reset();
 
     // A client whose session on the server has gone must not go on as if it had not.
-    if (Channel *session = multiplexes() && _owner && _is_connected ? _owner->channel : nullptr)
-        session->session->drain();
+    if (leads_to_program())
+        _owner->has_lost_program = true;
+    if (_owner && _owner->channel && _is_connected && (multiplexes() || leads_to_program()))
+        _owner->channel->session->drain();
     while (!_requests.empty()) {
         Forward *forward = _requests.front().forward;
         _requests.erase(_requests.begin());

@@ -18,6 +18,10 @@ class ServerLink : public Receiver, public Retirable {
     /// empty, it must lead there.
     static ServerLink *private_link(Exchange &x, const PoolLane &pool, std::string_view server);
 
+    /// Closes the client's connection to its program, if that is idle. This frees a worker that
+    /// waits there for another request, and makes the present reply the client's last.
+    static void release_program(Client &client);
+
     explicit ServerLink(std::shared_ptr<Backend> backend);
 
     const std::shared_ptr<Backend> &backend() const { return _backend; }
@@ -60,6 +64,8 @@ class ServerLink : public Receiver, public Retirable {
 
     Lane &lane() const { return _backend->pool.lane; }
     Channel &channel() const { return *_channel; }
+    /// A program's own timeouts apply to such a connection, and it cannot be opened again.
+    bool leads_to_program() const { return _owner && _backend->pool.settings.is_program; }
     bool is_closed() const { return _is_closed; }
     /// The exchange of the oldest request, or null if there is none or it was abandoned.
     Exchange *front_exchange() const;

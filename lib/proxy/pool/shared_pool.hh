@@ -29,12 +29,15 @@ struct PoolSettings {
     unsigned proxy_protocol = 0;
     /// The server is the address to which an intercepted client wanted to connect.
     bool is_original = false;
+    /// The only server is the program that has delegated the client's connection.
+    bool is_program = false;
     bool keeps_source = false;
     bool keeps_reserved_ports = false;
 
     /// Whether a connection tells its server about one client, and so cannot serve another.
     bool has_private_links() const {
-        return proxy_protocol != 0 || is_original || keeps_source || keeps_reserved_ports;
+        return proxy_protocol != 0 || is_original || is_program || keeps_source ||
+               keeps_reserved_ports;
     }
 };
 

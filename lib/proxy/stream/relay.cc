@@ -58,7 +58,7 @@ class RelaySession final : public Session, private Requester {
         if (_exchange.was_cut())
             _channel.reset();
         else
-            _channel.close(!_exchange.has_ended(Direction::request));
+            _channel.close(!_exchange.has_ended(Direction::request) && !_client.has_lost_program);
     }
     size_t reply_backlog() const override { return _channel.backlog(); }
     void resume_request() override { _channel.set_reading(true); }
@@ -98,6 +98,8 @@ class RelayLink final : public ServerLink {
             start_reply();
     }
     bool read_end() override {
+        if (channel().has_hung_up())
+            end_after_reply();
         finish_reply(0, channel().input, !std::exchange(_has_reply, true));
         return true;
     }

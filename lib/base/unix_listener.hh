@@ -1,29 +1,29 @@
-// The socket on which the graph waits for Snort.
+// A Unix socket on which a graph waits for other programs, and its file.
 #pragma once
 
 #include <sys/types.h>
 
 #include <string>
 
-#include "io/snort/posix.hh"
+#include "base/unix_socket.hh"
 
-namespace weir::io::snort {
+namespace weir::base {
 
 /// Who may open the socket, besides root.
-struct Access {
+struct SocketAccess {
     std::string user;  ///< a name or number; empty for the graph's own user
     std::string group; ///< empty for none
 };
 
-class Listener {
+class UnixListener {
   public:
     /// Replaces a socket that a dead graph left behind, and no other file. Throws on failure.
-    Listener(const std::string &path, const Access &access);
-    ~Listener();
+    UnixListener(const std::string &path, const SocketAccess &access);
+    ~UnixListener();
 
     int descriptor() const { return _socket.get(); }
     /// Empty if nobody is waiting.
-    File accept();
+    File accept() const { return accept_from(descriptor()); }
 
   private:
     std::string _path;
@@ -31,4 +31,4 @@ class Listener {
     ino_t _inode = 0;
 };
 
-} // namespace weir::io::snort
+} // namespace weir::base
