@@ -1,5 +1,6 @@
 import os
 import shutil
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -178,6 +179,20 @@ def nginx(servers):
     if not system_tool("nginx"):
         pytest.skip("nginx is not installed")
     return partial(Nginx, servers)
+
+
+@pytest.fixture
+def delegate(weir):
+    """Returns the words that go before a program, to start it under the module at a socket."""
+    program = weir.binary.with_name("weir-delegate")
+    return lambda socket="m.sock", *options: [program, *options, weir.directory / socket]
+
+
+@pytest.fixture
+def socket_path():
+    """The path of a Unix socket must be short."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder) / "socket"
 
 
 @pytest.fixture

@@ -2,10 +2,7 @@
 
 import re
 import shutil
-import socket
-import tempfile
 from contextlib import contextmanager
-from pathlib import Path
 from threading import Event
 
 import pytest
@@ -23,6 +20,7 @@ from support.proxy_load import (
     eventually,
     graph,
     hang_up,
+    hot_swap,
     next_frame,
     open_stream,
     origins_behind,
@@ -43,13 +41,6 @@ def addresses(*origins):
 
 def logged_paths(*logs):
     return sorted(record["http"]["url"] for log in logs for record in records_in(log))
-
-
-@pytest.fixture
-def socket_path():
-    """The path of a Unix socket must be short."""
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder) / "socket"
 
 
 @contextmanager
@@ -139,16 +130,6 @@ def test_a_successor_that_cannot_start_leaves_the_old_process_serving(proxy, ngi
         proxy(BALANCE, **settings)
         assert running.process.wait(20) == 0
         load.advance()
-
-
-def hot_swap(path, text):
-    with socket.socket(socket.AF_UNIX) as control:
-        control.settimeout(20)
-        control.connect(str(path))
-        control.sendall(f"WRITEDATA hotconfig {len(text)}\r\n{text}".encode())
-        with control.makefile() as lines:
-            status = next(line for line in lines if re.match(r"\d{3} ", line))
-        assert status.startswith("2"), status
 
 
 @pytest.mark.skipif(not CLICK, reason="CLICK does not name a FastClick binary")

@@ -1,6 +1,7 @@
 #include <click/config.h>
 #include "fromprogram.hh"
 #include <fmt/format.h>
+#include <filesystem>
 #include "../base/hotswap.hh"
 #include "../base/topology.hh"
 #include "base/process/accounts.hh"
@@ -23,6 +24,10 @@ int FromProgram::configure(Vector<String> &conf, ErrorHandler *errh) {
         _passes_opaque = passes_opaque;
     // The socket is made now, before DropPrivileges takes effect.
     return weir::host::guarded(errh, [&] { listen(user); });
+}
+
+bool FromProgram::listens_at(const std::string &path) const {
+    return std::filesystem::weakly_canonical(path) == std::filesystem::weakly_canonical(_path);
 }
 
 void FromProgram::listen(const std::string &user) {

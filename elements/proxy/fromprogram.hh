@@ -1,6 +1,5 @@
 #ifndef WEIR_FROMPROGRAM_HH
 #define WEIR_FROMPROGRAM_HH
-#include "base/text_file.hh"
 #include "base/unix_listener.hh"
 #include "proxy/delegation/program_entrance.hh"
 #include "proxysource.hh"
@@ -97,7 +96,7 @@ class FromProgram : public ProxySource {
     const char *class_name() const override { return "FromProgram"; }
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
 
-    bool listens_at(const std::string &path) const { return weir::is_same_file(path, _path); }
+    bool listens_at(const std::string &path) const;
 
     weir::proxy::Frontend &add_frontend(weir::proxy::ProxyThread &thread, bool &relays) override;
     void stop_listening() override { _listener.reset(); }

@@ -149,12 +149,12 @@ class Network:
         server = self.chain.start([*self.server, sys.executable, "-c", code])
         until(lambda: server.stdout, "the web server")
 
-    def nginx(self) -> None:
+    def nginx(self, wrapper: Sequence[object] = ()) -> None:
         """Serves the chain's directory on ports 80 to 82. `/peer` gives the client's address."""
         directory = self.chain.directory
         (directory / "nginx.conf").write_text(NGINX)
         options = ["-p", directory, "-c", "nginx.conf", "-e", "stderr"]
-        nginx = self.chain.start([*self.server, system_tool("nginx"), *options])
+        nginx = self.chain.start([*self.server, *wrapper, system_tool("nginx"), *options])
         until(lambda: (directory / "nginx.pid").exists() or nginx.popen.poll() is not None, "nginx")
         assert nginx.popen.poll() is None, nginx.stderr
 

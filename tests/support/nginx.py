@@ -1,11 +1,13 @@
 """nginx as an origin server on loopback."""
 
+from collections.abc import Sequence
+
 from support.certificates import Certificate
 from support.network import system_tool
 from support.proxy import LOOPBACK, Servers, free_port, kill
 
 CONFIG = """
-daemon off; master_process off; user root; pid nginx.pid;
+daemon off; {processes} pid nginx.pid;
 events {{ worker_connections 4096; }}
 http {{
     log_format requests '$connection $status $request';
@@ -31,7 +33,8 @@ class Nginx:
 
     It serves the files in `root`, answers `/up` and `/port`, and gives its port in the `X-Origin`
     field of every reply. `directives` go into the `server` block, and `listen` is added to the
-    `listen` directive, as in `listen="proxy_protocol"`.
+    `listen` directive, as in `listen="proxy_protocol"`. `wrapper` is a command that starts nginx.
+    With `workers`, it has a master process and so many workers, which give up root's rights.
     """
 
     def __init__(
@@ -40,7 +43,10 @@ class Nginx:
         directives: str = "",
         tls: Certificate | None = None,
         listen: str = "",
+        wrapper: Sequence[object] = (),
+        workers: int = 0,
     ) -> None:
+        self._wrapper = wrapper
         self._servers = servers
         self.port = free_port()
         self.address = f"{LOOPBACK}:{self.port}"
@@ -51,13 +57,17 @@ class Nginx:
         if tls:
             listen += " ssl"
             directives += f'\nssl_certificate "{tls.cert}"; ssl_certificate_key "{tls.key}";'
-        config = CONFIG.format(listen=f"{self.address} {listen}", directives=directives)
+        processes = f"worker_processes {workers};" if workers else "master_process off; user root;"
+        config = CONFIG.format(
+            processes=processes, listen=f"{self.address} {listen}", directives=directives
+        )
         (self.directory / "nginx.conf").write_text(config)
         self.start()
 
     def start(self) -> None:
         options = ["-p", self.directory, "-c", "nginx.conf", "-e", "stderr"]
-        self.process = self._servers.start([system_tool("nginx"), *options], self.port)
+        command = [*self._wrapper, system_tool("nginx"), *options]
+        self.process = self._servers.start(command, self.port)
 
     def stop(self) -> None:
         kill(self.process)

@@ -101,17 +101,17 @@ class Servers:
 
 
 class Proxy:
-    """A running graph. `address` is the first one that it said it listens on."""
+    """A running graph. `address` is the first one that it said it listens on, or its socket."""
 
     def __init__(self, started: Process) -> None:
         self._started = started
         self.process = started.popen
-        ready = re.compile(r"listening on (\S+:(\d+))\s")
+        ready = re.compile(r"listening on (\S+?(?::(\d+))?)\s")
         until(lambda: self.process.poll() is not None or ready.search(self.stderr()), "the proxy")
         found = ready.search(self.stderr())
         assert found, f"exit status {self.process.returncode}:\n{self.stderr()}"
         self.address: str = found[1]
-        self.port = int(found[2])
+        self.port = int(found[2] or 0)
         self.url = f"http://{self.address}"
 
     def stdout(self) -> str:
@@ -149,7 +149,8 @@ class Proxies:
         **parameters: object,
     ) -> Proxy:
         """Starts `graph`, with each further keyword as a parameter, and waits until it listens."""
-        parameters.setdefault("LISTEN", f"{LOOPBACK}:0")
+        if "SOCKET" not in parameters:
+            parameters.setdefault("LISTEN", f"{LOOPBACK}:0")
         if "THREADS" in parameters and str(self.host.binary) == CLICK:
             arguments = ("-j", str(parameters["THREADS"]), *arguments)
         command = [*wrapper, *self.host.command(graph, *arguments, **parameters)]

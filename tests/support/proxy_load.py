@@ -45,6 +45,17 @@ def hang_up(running: Proxy) -> None:
     running.process.send_signal(signal.SIGHUP)
 
 
+def hot_swap(path: Path, text: str) -> None:
+    """Replaces the graph of the FastClick that has this control socket."""
+    with socket.socket(socket.AF_UNIX) as control:
+        control.settimeout(20)
+        control.connect(str(path))
+        control.sendall(f"WRITEDATA hotconfig {len(text)}\r\n{text}".encode())
+        with control.makefile() as lines:
+            status = next(line for line in lines if re.match(r"\d{3} ", line))
+        assert status.startswith("2"), status
+
+
 def records_in(path: Path) -> list[Any]:
     """Returns the whole lines that a log has so far."""
     return json_lines(path.read_bytes().rpartition(b"\n")[0].decode()) if path.exists() else []
