@@ -22,7 +22,8 @@ its colour space and its metadata. A client on a fast link gets the original byt
 The rate of a link is the sum over the connections from one address, and is remembered for 30
 seconds, for about 8,000 addresses. While it is unknown, an image under 64KB passes unchanged. A
 larger one starts out as the original, and if the link proves slow, the part that has not been sent
-is replaced: the lower rows lose detail, or a progressive image loses its last scans.
+is replaced: the lower rows lose detail, or a progressive image loses its last scans. That is
+repeated if the link gets much slower.
 
 A reply that is degraded, or that may yet be, is C<private> and fresh for at most an hour. It has no
 C<Last-Modified>, offers no ranges, and has a weak C<ETag> of its own. A revalidation gets 304 while

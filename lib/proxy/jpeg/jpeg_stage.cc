@@ -74,13 +74,23 @@ Step on_shrunk(Exchange &x, ImageState &state) {
 
 Step on_spliced(Exchange &x, ImageState &state) {
     Queue &queue = x.queue();
-    if (!state.result->empty()) {
+    if (const Slices rest = *std::exchange(state.result, std::nullopt); !rest.empty()) {
+        Slices whole;
+        whole.take_from(state.image, queue.sent());
+        whole.append(rest);
+        state.image = whole.flattened();
+        state.layout = read_layout(state.image.front()).value();
+        // The queue shares the image's memory.
+        Slices unsent = state.image;
+        unsent.drop(queue.sent());
         queue.yank();
-        queue.append(std::move(*state.result));
-        x.client().lane.count(Count::adapted_images);
+        queue.append(std::move(unsent));
+        if (!std::exchange(state.is_spliced, true))
+            x.client().lane.count(Count::adapted_images);
     }
     queue.unlock();
-    return pass(x, state);
+    state.phase = Phase::watching;
+    return Step::next();
 }
 
 } // namespace
@@ -138,12 +148,15 @@ Step JpegStage::reply(Exchange &x, ImageState &state) {
     if (!may_adapt(link_rate(x), size) || !has_resources(size))
         return pass(x, state);
     state.phase = Phase::gathering;
-    if (!x.is_gathered(Direction::reply))
+    if (!x.is_gathered(Direction::reply)) {
+        state.reservation.emplace(size);
         x.set_timer(max_gathering_time);
+    }
     return Step::gather(_settings.max_size + 1);
 }
 
 Step JpegStage::on_gathered(Exchange &x, ImageState &state) {
+    state.reservation.reset();
     auto &reply = x.head<HttpReply>();
     const Slices &original = x.gathered(Direction::reply);
     const std::optional<uint64_t> rate = link_rate(x);
@@ -194,10 +207,15 @@ Step JpegStage::drained(Exchange &x, ImageState &state) {
         return Step::next();
     Queue &queue = x.queue();
     const std::optional<Loss> loss = loss_for(link_rate(x), queue.size());
+    // Each splice costs a pass over the image, so the next one waits for twice the strength.
+    if (!loss || loss->strength <= state.strength ||
+        loss->strength < std::min(2 * state.strength, _settings.max_strength))
+        return Step::next();
     const auto job = [loss, sent = queue.sent()](std::string_view file, const Layout &parts) {
         return shrink_rest(file, parts, sent, loss->strength);
     };
-    if (loss && start_job(x, state, job)) {
+    if (start_job(x, state, job)) {
+        state.strength = loss->strength;
         queue.lock();
         state.phase = Phase::splicing;
     }

@@ -1,6 +1,7 @@
 // The stage of AdaptJPEG, which decides what each image loses, and when.
 #pragma once
 
+#include "proxy/core/memory.hh"
 #include "proxy/jpeg/client_rates.hh"
 #include "proxy/jpeg/transcode.hh"
 #include "weir/http_head.hh"
@@ -27,7 +28,7 @@ struct ImageState {
         passing,   ///< There is nothing to decide, or nothing more.
         gathering, ///< The head waits for the whole body.
         shrinking, ///< The head waits for a worker.
-        watching,  ///< The original is leaving through the queue, until the link proves slow.
+        watching,  ///< The image is leaving through the queue, where its rest can be replaced.
         splicing,  ///< The queue is locked, and waits for a worker.
     };
 
@@ -36,10 +37,15 @@ struct ImageState {
     bool is_revalidation = false;
     /// The reply is an image, so its connection is measured.
     bool is_measured = false;
+    bool is_spliced = false;
+    /// The strength of the last attempt to splice.
+    unsigned strength = 0;
+    /// Counts a body before it has come, so that many at once cannot all find memory to be free.
+    std::optional<memory::Charge> reservation;
     /// The body to send, in one piece.
     Slices image;
     Layout layout;
-    /// It is set once a worker has finished, and has no bytes if the original must be sent.
+    /// It is set once a worker has finished, and has no bytes if the image must stay as it is.
     std::optional<Slices> result;
 };
 
