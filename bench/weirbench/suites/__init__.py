@@ -12,6 +12,7 @@ from . import (
     functions,
     halfback,
     ids,
+    jpeg,
     layers,
     link,
     live,
@@ -47,5 +48,6 @@ SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "snort": snort.run,
     "halfback": halfback.run,
     "nfs": nfs.run,
+    "jpeg": jpeg.run,
     "proxy": proxy.run,
 }
