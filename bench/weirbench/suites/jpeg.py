@@ -38,7 +38,8 @@ TARGET = 3
 
 ALONE, PROXIED = "nginx alone", "an nginx proxy"
 ADAPTED, COLD = "AdaptJPEG", "AdaptJPEG, with a new client for each page"
-PORTS = {ALONE: 80, PROXIED: 8000, ADAPTED: 8001, COLD: 8001}
+COARSE = "AdaptJPEG(STRENGTH 32)"
+PORTS = {ALONE: 80, PROXIED: 8000, ADAPTED: 8001, COLD: 8001, COARSE: 8001}
 NGINX_PROXY = f"""
 daemon off; master_process off; user root; pid proxy.pid;
 events {{}}
@@ -96,12 +97,13 @@ class Site:
     def forget_client(self) -> None:
         if self._weir:
             self._weir.stop()
-        self._weir = self._chain.start([*self._link.server, *self._chain.host.command(GRAPH)])
+        graph = GRAPH.replace(ADAPTED, COARSE) if self.name == COARSE else GRAPH
+        self._weir = self._chain.start([*self._link.server, *self._chain.host.command(graph)])
         self._weir.says("listening on")
 
     def load(self, page: str, trace: list[float], is_first: bool) -> None:
         """Fetches a page's images on new connections, as many at once as a browser does."""
-        if self.name == COLD or (self.name == ADAPTED and is_first):
+        if self.name == COLD or (self.name in (ADAPTED, COARSE) and is_first):
             self.forget_client()
         count = len(self._pages[page])
         options = ["--parallel", "--parallel-immediate", "--parallel-max", str(CONNECTIONS)]
@@ -146,22 +148,22 @@ def run(settings: Settings) -> Iterator[Result]:
     yield from figures(*sites)
 
 
-def figures(alone: Site, proxied: Site, adapted: Site, cold: Site) -> Iterator[Figure]:
+def figures(alone: Site, proxied: Site, *adapted: Site) -> Iterator[Figure]:
     for site in (alone, proxied):
         if any(original != reply for original, reply in site.pairs()):
             raise OSError(f"{site.name} changed an image")
-    for site in (alone, proxied, adapted, cold):
+    for site in (alone, proxied, *adapted):
         unit = f"ms, over {len(site.loads)} pages on synthetic 3G traces"
         yield Figure(f"jpeg: mean load time with {site.name}", 1000 * site.seconds(), unit)
-    for site in (adapted, cold):
+    for site in adapted:
         pairs = site.pairs()
         scores = [similarity(*pair) for pair in pairs]
         share = sum(len(reply) for _, reply in pairs) / sum(len(image) for image, _ in pairs)
         each = ", ".join(f"{page} {alone.seconds(page) / site.seconds(page):.2f}" for page in PAGES)
         speedup = alone.seconds() / site.seconds()
-        unit = f"times as fast ({each}), with {share:.0%} of the bytes"
+        unit = f"times as fast ({speedup:.2f} in all; {each}), with {share:.0%} of the bytes"
         unit += f"; mean SSIM {fmean(scores):.3f}, least {min(scores):.3f}"
-        target = TARGET if site is adapted else None
+        target = TARGET if site.name == ADAPTED else None
         yield Figure(f"jpeg: {site.name}, against nginx alone", speedup, unit, least=target)
 
 
