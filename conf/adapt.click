@@ -11,6 +11,7 @@ clients :: FromClients($LISTEN, THREADS $THREADS, MEMORY $MEMORY, HANDOVER "$HAN
   -> TerminateTLS("$CERT", "$KEY", OPTIONAL true)
   -> FrameHTTP
   -> log :: AccessLog("$LOG")
+  -> AdaptJPEG
   -> CompressHTTP(LEVEL $LEVEL)
   -> share :: ShareChunks
   -> spool :: SpoolBody("$SPOOL")

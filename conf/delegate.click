@@ -12,6 +12,7 @@ define($LEVEL adaptive, $SPOOL, $OWNER, $THREADS 1, $MEMORY 0, $LOG, $METRICS no
 clients :: FromProgram("$SOCKET", USER "$OWNER", THREADS $THREADS, MEMORY $MEMORY)
   -> FrameHTTP
   -> log :: AccessLog("$LOG")
+  -> AdaptJPEG
   -> CompressHTTP(LEVEL $LEVEL)
   -> share :: ShareChunks
   -> spool :: SpoolBody("$SPOOL")

@@ -171,6 +171,7 @@ def test_a_program_may_close_the_descriptors_that_it_does_not_know(module, progr
         order(client, "close_unknown_descriptors")
         assert is_delegated(port)
         assert order(client, "hello") == "hello"
+    kill(program.process)
 
 
 def test_only_the_named_ports_are_delegated(module, program, delegate):

@@ -50,8 +50,9 @@ about as long as the originals would at this rate, as far as STRENGTH allows. De
 =item STRENGTH
 
 The floor for the quality, from 1 to 64. A coefficient is only zeroed if it is smaller than this
-times its frequency, which is the sum of its row and column in the block. Default is 16, at which a
-typical photograph has between a third and a quarter of its size.
+times its frequency, which is the sum of its row and column in the block. At 16, which links of
+2.7 Mbit/s get, a typical photograph has under a third of its size. Default is 32, which links of
+1.6 Mbit/s or less get, and at which smooth areas show blocks.
 
 =item KEEP
 

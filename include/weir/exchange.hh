@@ -209,6 +209,8 @@ class Exchange {
     size_t backlog(Direction direction) const;
     /// Whether the sender must stop reading. If so, it is resumed once the backlog is small.
     bool must_pause(Direction direction);
+    /// Has the sender resumed in that way, however small the backlog is now.
+    void await_drain(Direction direction) { half(direction).is_paused = true; }
     /// The earlier exchange whose reply must be written before any of this one's, or null.
     const Exchange *awaited() const;
     /// Whether the request still waits in a stage, or for a connection to a server.
@@ -308,7 +310,6 @@ class Exchange {
     void end_hops(size_t kept);
     void finish_if_ended();
     Stretch stretch_from_sender(Direction direction) const;
-    size_t high_water(Direction direction) const;
     void resume_sender(Direction direction);
 
     Stretch stretch_before(size_t hop) const;

@@ -26,8 +26,11 @@ fcntl.ioctl(socket.socket(), SIOCETHTOOL, struct.pack("16sP16x", b"eth0", reques
 # A socket stays in the namespace that it was made in, whoever holds it.
 LEND_SOCKET = """
 import socket, sys
-made = socket.socket(*map(int, sys.argv[1:]))
-socket.send_fds(socket.socket(fileno=0), [b"."], [made.fileno()])
+count, *numbers = map(int, sys.argv[1:])
+with socket.socket(fileno=0) as borrower:
+    for _ in range(count):
+        with socket.socket(*numbers) as made:
+            socket.send_fds(borrower, [b"."], [made.fileno()])
 """
 NGINX = """
 daemon off; master_process off; user root; pid nginx.pid;
@@ -124,14 +127,18 @@ class Network:
     def open_socket(
         self, where: Namespace, family: int, kind: int = socket.SOCK_STREAM, protocol: int = 0
     ) -> socket.socket:
+        return self.open_sockets(where, 1, family, kind, protocol)[0]
+
+    def open_sockets(self, where: Namespace, count: int, *numbers: int) -> list[socket.socket]:
+        """`numbers` are the arguments of socket(2)."""
         ours, theirs = socket.socketpair()
-        with ours, theirs:
-            numbers = [str(int(number)) for number in (family, kind, protocol)]
-            command = [*where, *PYTHON, LEND_SOCKET, *numbers]
-            subprocess.run(command, stdin=theirs.fileno(), check=True)
-            made = socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
-        made.settimeout(60)
-        self._sockets.append(made)
+        command = [*where, *PYTHON, LEND_SOCKET, *(str(int(each)) for each in (count, *numbers))]
+        with ours, theirs, subprocess.Popen(command, stdin=theirs.fileno()):
+            theirs.close()
+            made = [socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0]) for _ in range(count)]
+        for each in made:
+            each.settimeout(60)
+        self._sockets += made
         return made
 
     def close_sockets(self) -> None:

@@ -106,6 +106,7 @@ class Proxy:
     def __init__(self, started: Process) -> None:
         self._started = started
         self.process = started.popen
+        self.log = started.log.with_suffix(".err")
         ready = re.compile(r"listening on (\S+?(?::(\d+))?)\s")
         until(lambda: self.process.poll() is not None or ready.search(self.stderr()), "the proxy")
         found = ready.search(self.stderr())

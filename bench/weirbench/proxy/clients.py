@@ -32,17 +32,26 @@ class Totals:
     p99_seconds: float
 
 
-def run(load: Load, port: int, seconds: int, cpu: int, directory: Path) -> Totals:
-    url = f"{'https' if load.tls else 'http'}://{LOOPBACK}:{port}{load.path}"
+def run(
+    load: Load,
+    port: int,
+    seconds: int,
+    cpu: int,
+    directory: Path,
+    address: str = LOOPBACK,
+    namespace: Command = (),
+) -> Totals:
+    url = f"{'https' if load.tls else 'http'}://{address}:{port}{load.path}"
     common = ["--threads=1", *([] if load.keep_alive else ["--header=Connection: close"]), url]
     if load.client == "wrk":
         script = directory / "totals.lua"
         script.write_text(WRK_SCRIPT)
         options = [f"--connections={load.clients}", f"--duration={seconds}", "--timeout=10"]
-        return _read_wrk(_output(["wrk", *options, "-s", script, *common], seconds, cpu), load)
+        command = [*namespace, "wrk", *options, "-s", script, *common]
+        return _read_wrk(_output(command, seconds, cpu), load)
     log = directory / "requests.tsv"
     log.unlink(missing_ok=True)
-    command = ["h2load", *_h2load_options(load, seconds), f"--log-file={log}", *common]
+    command = [*namespace, "h2load", *_h2load_options(load, seconds), f"--log-file={log}", *common]
     return _read_h2load(_output(command, seconds, cpu), log, load)
 
 

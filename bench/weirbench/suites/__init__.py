@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from ..results import Result
 from ..settings import Settings
 from . import (
+    compress,
+    delegate,
     engine,
     fast,
     fastclick,
@@ -19,8 +21,10 @@ from . import (
     nfs,
     overload,
     proxy,
+    share,
     small,
     snort,
+    spool,
     threads,
 )
 
@@ -50,4 +54,8 @@ SUITES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "nfs": nfs.run,
     "jpeg": jpeg.run,
     "proxy": proxy.run,
+    "delegate": delegate.run,
+    "compress": compress.run,
+    "spool": spool.run,
+    "share": share.run,
 }

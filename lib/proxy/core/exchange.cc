@@ -355,18 +355,10 @@ Exchange::Stretch Exchange::stretch_from_sender(Direction direction) const {
     return {waiting, std::max(request.gather_limit, request.read_ahead)};
 }
 
-/// The backlog at which the sender is paused, unless a stage wants more.
-size_t Exchange::high_water(Direction direction) const {
-    // A framer that reads this exchange in place of the socket must be held back as the socket would.
-    const bool feeds_framer =
-        direction == Direction::reply && _client.framed_channel && !half(direction).head;
-    return feeds_framer ? _client.channel->high_water() : memory::high_water();
-}
-
 bool Exchange::must_pause(Direction direction) {
     const Stretch ahead = stretch_from_sender(direction);
     return half(direction).is_paused =
-               !_is_done && ahead.waiting >= std::max(high_water(direction), ahead.wanted);
+               !_is_done && ahead.waiting >= std::max(memory::high_water(), ahead.wanted);
 }
 
 const Exchange *Exchange::awaited() const {
@@ -389,7 +381,7 @@ void Exchange::resume_sender(Direction direction) {
         return;
     if (const Stretch ahead = stretch_from_sender(direction);
         ahead.waiting >=
-        std::max({high_water(direction) / 4, ahead.wanted / 2, message.gather_limit}))
+        std::max({memory::high_water() / 4, ahead.wanted / 2, message.gather_limit}))
         return;
     message.is_paused = false;
     if (direction == Direction::request)

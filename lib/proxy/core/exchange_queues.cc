@@ -102,12 +102,13 @@ bool Exchange::release_queue(size_t hop, Slices &bytes) {
     Queue &queue = *_hops[hop].queue;
     const Stretch ahead = stretch_before(hop);
     // A short reply passes without a call to the kernel.
-    if (ahead.waiting + queue.size() > Channel::first_portion && _client.channel &&
+    if (ahead.waiting + queue.size() > queue.portion() && _client.channel &&
         !std::exchange(_is_pacing, true))
         _client.channel->begin_pacing();
     const size_t wanted = std::max(ahead.wanted, queue.portion());
     // Topping up by a few bytes at a time would cost a write, a chunk and a TLS record for each.
-    const bool has_room = ahead.waiting <= wanted / 2 || half(Direction::reply).gather_limit != 0;
+    const bool has_room = ahead.waiting <= wanted / 2 || ahead.waiting + queue.size() <= wanted ||
+                          half(Direction::reply).gather_limit != 0;
     const bool last = queue.release(has_room ? wanted - std::min(wanted, ahead.waiting) : 0, bytes);
     if (queue._has_drained)
         wake_queues();

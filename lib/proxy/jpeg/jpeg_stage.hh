@@ -13,7 +13,7 @@ struct Settings {
     /// A link that carries this many bytes in a second gets the originals.
     uint64_t fast_rate = 1'250'000;
     /// The greatest `Loss::strength`, which is the floor for the quality.
-    unsigned max_strength = 16;
+    unsigned max_strength = 32;
     /// Unless it is 0, every image keeps this many coefficients of each block, whatever the link.
     unsigned keep = 0;
     /// The bytes of the largest image that is adapted.

@@ -95,7 +95,9 @@ class ExchangeChannel final : public Channel, public Responder, private Deferred
         }
         if (_exchange && _wants_close)
             std::exchange(_exchange, nullptr)->release_responder();
-        else if (_exchange && !_exchange->must_pause(Direction::reply))
+        if (_exchange && backlog() != 0)
+            _exchange->await_drain(Direction::reply);
+        if (_exchange && backlog() < high_water() / 4)
             receiver->on_drained();
     }
 
