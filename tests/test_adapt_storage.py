@@ -182,7 +182,7 @@ def test_pages_from_one_template_are_kept_once(proxy, stack, threads):
     clients = stall(stack, running.port, [f"/{number}" for number in range(count)])
     server.wait(count)
 
-    metrics.reaches("shared_chunks", count * 100)
+    metrics.reaches("shared_chunks", count * 5)
     eventually(lambda: metrics["memory_bytes"] < count * len(TEMPLATE) / 4, "the chunks' sharing")
     for target, client in clients.items():
         assert client.read_reply().body == page_of(target)

@@ -1,4 +1,7 @@
-"""An event-driven application that fills in a template for each request. It takes a file and a port."""
+"""An event-driven application that fills in a template for each request.
+
+Its arguments are the template's file and a port.
+"""
 
 import asyncio
 import sys

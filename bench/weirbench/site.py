@@ -97,7 +97,7 @@ class Site:
             commands += [
                 f"class add dev left parent 1: classid 1:{number} htb {shape}",
                 f"qdisc add dev left parent 1:{number} bfifo limit {limit:.0f}",
-                f"filter add dev left parent 1: prio 1 u32 match ip dst {address} flowid 1:{number}",
+                f"filter add dev left prio 1 u32 match ip dst {address} flowid 1:{number}",
             ]
         self.link.tc(*commands)
         return addresses

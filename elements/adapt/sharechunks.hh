@@ -15,7 +15,7 @@ keeps one copy of what the replies to slow clients have in common
 
 =d
 
-Cuts the bodies that wait for their clients into chunks of about 2KB, at places that their content
+Cuts the bodies that wait for their clients into chunks, at places that their content
 chooses, and keeps equal chunks only once. Pages from one template then take little more memory than
 one of them. The kernel is given only what a client is about to take.
 

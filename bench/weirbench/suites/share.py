@@ -20,9 +20,9 @@ from ..settings import Settings
 from ..site import ALONE, ORIGIN_PORT, PROXIED, Site, site_obstacle
 from ..template import fill_in, make_template
 
-CLIENTS = 400
-# They share a link, on which all pages together take about 20 s.
-BITS_PER_CLIENT = 140e3
+CLIENTS = 240
+# Each has a link of its own, on which a page takes about 16 s.
+BITS_PER_SECOND = 175e3
 ARRIVAL_SECONDS = 2
 SAMPLE_SECONDS = (3, 4, 5, 6, 7)
 TARGET = 7
@@ -39,7 +39,7 @@ def run(settings: Settings) -> Iterator[Result]:
     for server in (NGINX, APPLICATION):
         totals = {}
         for name in (ALONE, PROXIED, SHARED):
-            parts = memory_per_client(server, name, template, settings.scaled(CLIENTS))
+            parts = memory_per_client(server, name, template, CLIENTS)
             totals[name] = sum(parts.values())
             unit = "KB a client: " + ", ".join(f"{size:.1f} {part}" for part, size in parts.items())
             yield Figure(f"share: {server} {name}", totals[name], unit)
@@ -54,7 +54,8 @@ def memory_per_client(server: str, name: str, template: bytes, count: int) -> di
         port = servers[-1].port
         first, *sockets = site.link.open_sockets(site.link.client, count + 1, socket.AF_INET)
         download(first, port, template, 0)
-        site.link.set_rate(count * BITS_PER_CLIENT)
+        for client, address in zip(sockets, site.give_links(count, BITS_PER_SECOND), strict=True):
+            client.bind((address, 0))
         before, began = memory(site, servers), time.monotonic()
         downloads = [
             pool.submit(download, client, port, template, ARRIVAL_SECONDS * number / count)
@@ -66,7 +67,7 @@ def memory_per_client(server: str, name: str, template: bytes, count: int) -> di
             waiting = sum(not each.done() for each in downloads)
             now = memory(site, servers)
             samples.append({part: (now[part] - before[part]) / waiting / 1000 for part in now})
-        site.link.set_rate(1e9)
+        site.link.tc("qdisc delete dev left root")
         for each in downloads:
             each.result()
     return {part: median(sample[part] for sample in samples) for part in before}

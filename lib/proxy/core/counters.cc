@@ -44,7 +44,7 @@ const std::array<CounterName, counter_count> counter_names = {{
     {"adapted_images", "Images that AdaptJPEG made smaller."},
     {"spooled_replies", "Replies of which SpoolBody wrote a part to disk."},
     {"spool_failures", "Replies that had to wait for their clients because the spool was full."},
-    {"shared_chunks", "Chunks that ShareChunks found in memory already."},
+    {"shared_chunks", "Runs of chunks that ShareChunks found in memory already."},
     {"switched_segments", "Video segments that AdaptHLS took from a lower rendition."},
 }};
 

@@ -37,8 +37,7 @@ bool must_wait() {
 }
 
 /// Makes one call for as many bytes as it can take, and sets `wanted` to their number.
-ssize_t send_front(int socket, const Slices &bytes, bool has_more, size_t &wanted) {
-    const int flags = MSG_NOSIGNAL | (has_more ? MSG_MORE : 0);
+ssize_t send_front(int socket, const Slices &bytes, int flags, size_t &wanted) {
     wanted = bytes.size();
     if (bytes.front().size() == wanted)
         return send(socket, bytes.front().data(), wanted, flags);
@@ -349,7 +348,9 @@ bool Socket::send(Slices &bytes, bool has_more) {
         if (bytes.size() >= min_splice_size)
             limit_kernel_queue();
         size_t wanted = 0;
-        const ssize_t size = send_front(_file.get(), bytes, has_more, wanted);
+        // Without MSG_EOR the kernel would add up to 64 KB to its last buffer, whatever the low mark.
+        const int flags = MSG_NOSIGNAL | (has_more ? MSG_MORE : 0) | (is_paced() ? MSG_EOR : 0);
+        const ssize_t size = send_front(_file.get(), bytes, flags, wanted);
         if (size < 0 && !must_wait()) {
             _error = errno;
             break;
@@ -409,7 +410,7 @@ const Path &Socket::path() {
 void Socket::begin_pacing() {
     path();
     if (_pacing->users++ == 0)
-        set_low_mark(portion());
+        set_low_mark((_pacing->portion = wanted_portion()) / 2);
 }
 
 void Socket::end_pacing() {
@@ -417,14 +418,18 @@ void Socket::end_pacing() {
         set_low_mark(0);
 }
 
+size_t Socket::wanted_portion() {
+    const Path &now = path();
+    return std::clamp<size_t>(now.rate / portions_per_second,
+                              now.is_saturated ? min_portion : 2 * min_portion,
+                              memory::high_water());
+}
+
 /// Small changes are not worth a call to the kernel.
 void Socket::adjust_portion() {
-    const Path &now = path();
-    const size_t wanted =
-        std::clamp<size_t>(now.rate / portions_per_second,
-                           now.is_saturated ? min_portion : first_portion, memory::high_water());
-    if (wanted > portion() / 2 * 3 || wanted < portion() / 3 * 2)
-        set_low_mark(_pacing->portion = wanted);
+    if (const size_t wanted = wanted_portion();
+        wanted > portion() / 2 * 3 || wanted < portion() / 3 * 2)
+        set_low_mark((_pacing->portion = wanted) / 2);
 }
 
 void Socket::on_blocked() {

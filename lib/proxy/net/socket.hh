@@ -38,7 +38,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     const Path &path() final;
     void begin_pacing() final;
     void end_pacing() final;
-    size_t portion() const final { return _pacing ? _pacing->portion : first_portion; }
+    size_t portion() const final { return is_paced() ? _pacing->portion : first_portion; }
     std::string_view negotiated_protocol() const final;
     bool has_unproven_end() const final { return _tls && !_has_tls_ended; }
     bool has_hung_up() const final { return _has_hung_up; }
@@ -80,6 +80,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     };
 
     bool is_paced() const { return _pacing && _pacing->users != 0; }
+    size_t wanted_portion();
     void adjust_portion();
     void set_low_mark(size_t size);
     void watch(bool needs_output);

@@ -1,6 +1,5 @@
 #include "proxy/share/share_stage.hh"
 
-#include "base/ascii.hh"
 #include "proxy/adapt/transform.hh"
 #include "proxy/core/client.hh"
 
@@ -11,6 +10,8 @@ namespace {
 constexpr size_t max_unshared_size = Channel::first_portion;
 /// Only the bytes that still wait after this long are cut, so a fast client costs next to nothing.
 constexpr Time min_waiting_time = 5 * millisecond;
+/// Fewer bytes would hold too few whole chunks to be found.
+constexpr size_t min_batch_size = 8 << 10;
 constexpr unsigned ticks_per_sweep = 5;
 
 } // namespace
@@ -25,8 +26,7 @@ Step ShareStage::reply(Exchange &x, Sharing &) {
 
 Step ShareStage::body(Exchange &x, Sharing &state, Direction, Slices &bytes, bool last) {
     state.uncut_size += bytes.size();
-    state.has_last = last;
-    if (!std::exchange(state.has_timer, true))
+    if ((last || state.uncut_size >= min_batch_size) && !std::exchange(state.has_timer, true))
         x.set_timer(min_waiting_time);
     return Step::next();
 }
@@ -34,24 +34,15 @@ Step ShareStage::body(Exchange &x, Sharing &state, Direction, Slices &bytes, boo
 /// Takes the uncut bytes back, and puts the table's copies in their place.
 Step ShareStage::resume(Exchange &x, Sharing &state) {
     Queue &queue = x.queue();
-    const std::string bytes = queue.yank(state.uncut_size).text();
-    std::string_view rest = bytes;
-    Slices chunks;
-    size_t found_size = 0;
-    for (size_t size = 0;
-         (size = first_chunk_size(rest)) != 0 || (state.has_last && !rest.empty());) {
-        const std::string_view chunk = ascii::take(rest, size != 0 ? size : rest.size());
-        if (_table->append(chunk, chunks)) {
-            found_size += chunk.size();
-            x.client().lane.count(Count::shared_chunks);
-        }
-    }
-    chunks.append(rest);
-    queue.append(std::move(chunks));
-    state.uncut_size = rest.size();
+    const std::string bytes = queue.yank(std::exchange(state.uncut_size, 0)).text();
+    ChunkTable::Shared shared = _table->share(bytes);
+    queue.append(std::move(shared.bytes));
+    while (shared.matches-- != 0)
+        x.client().lane.count(Count::shared_chunks);
     state.has_timer = false;
     // Once the table is full, only a body that costs little is read ahead.
-    queue.set_capacity(!_table->is_full() || found_size > bytes.size() / 4 * 3 ? _max_body : 0);
+    const bool is_cheap = !_table->is_full() || shared.found_size > bytes.size() / 4 * 3;
+    queue.set_capacity(is_cheap ? _max_body : 0);
     return Step::next();
 }
 

@@ -9,7 +9,6 @@ namespace weir::proxy {
 struct Sharing {
     /// So many bytes at the back of the queue have not been cut into chunks.
     size_t uncut_size = 0;
-    bool has_last = false;
     bool has_timer = false;
 };
 
