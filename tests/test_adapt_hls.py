@@ -204,10 +204,13 @@ def test_it_switches_over_http2(stage, videos, authority, tmp_path):
 def test_ffmpeg_plays_through_a_switch_without_a_message(stage, videos, tmp_path):
     files = videos()
     running = stage(files, DROP_FRAMES="false")
-    # ffmpeg reads the first segment of every rendition, so the switch comes in the second one.
-    for target in (LOW, HIGH):
-        running.site.replies[target] = lambda _, asked: reply(files[asked.target], "Digest: x=y")
-    running.link.set_rate(FAST)
+    # ffmpeg begins by reading a little of every rendition, so the switch is kept for the end.
+    for target in (HIGH, "/1/1.ts"):
+        running.site.replies[target] = lambda _, asked: reply(
+            files[asked.target], "Cache-Control: no-transform"
+        )
+    # From a much faster link, the whole of so small a segment would go to the kernel at once.
+    running.link.set_rate(20 * SLOW)
 
     def slow_down(_, asked):
         running.link.set_rate(SLOW)
