@@ -1,7 +1,7 @@
 """AdaptHLS, through conf/hls.click.
 
-No test depends on how long anything takes. A link stays far too slow for a segment until the server
-sees the request that shows a switch, and is fast from then on.
+No test measures time. A link stays far too slow for a segment until the server sees the request that
+shows a switch, and is fast from then on.
 """
 
 import gzip
@@ -52,7 +52,7 @@ def videos(tmp_path_factory):
         pytest.skip(obstacle)
     made = {}
 
-    def files(key_frame_seconds=1, *options):
+    def files(key_frame_seconds=0.4, *options):
         if (key := (key_frame_seconds, options)) not in made:
             folder = tmp_path_factory.mktemp("video")
             encode(folder, ENCODINGS, 12, 4, key_frame_seconds, *options)
@@ -85,7 +85,7 @@ class Site:
         return reply(body, *fields)
 
 
-class Stage:
+class Setup:
     """A site behind the graph, with a shaped link to the client."""
 
     def __init__(self, link, proxy, stack, files, **parameters):
@@ -131,9 +131,9 @@ class Stage:
 
 
 @pytest.fixture
-def stage(shaped, proxy):
+def start(shaped, proxy):
     with ExitStack() as stack:
-        yield lambda files, **parameters: Stage(shaped, proxy, stack, files, **parameters)
+        yield lambda files, **parameters: Setup(shaped, proxy, stack, files, **parameters)
 
 
 @pytest.fixture
@@ -172,9 +172,9 @@ def is_adaptable(answer):
 
 
 @pytest.mark.parametrize("version", ["1.0", "1.1"])
-def test_a_slow_segment_goes_on_in_the_lower_rendition_with_every_frame(stage, videos, version):
+def test_a_slow_segment_goes_on_in_the_lower_rendition_with_every_frame(start, videos, version):
     files = videos()
-    running = stage(files, DROP_FRAMES="false")
+    running = start(files, DROP_FRAMES="false")
 
     answer = running.fetch_slowly(running.viewer(), "Range: bytes=0-", version=version)
 
@@ -185,10 +185,10 @@ def test_a_slow_segment_goes_on_in_the_lower_rendition_with_every_frame(stage, v
     assert running.switches() == 1
 
 
-def test_it_switches_over_http2(stage, videos, authority, tmp_path):
+def test_it_switches_over_http2(start, videos, authority, tmp_path):
     files = videos()
     certificate = authority.issue("example.test")
-    running = stage(files, CERT=certificate.cert, KEY=certificate.key)
+    running = start(files, CERT=certificate.cert, KEY=certificate.key)
     command = [*running.link.client, "curl", "--silent", "--insecure", "--noproxy", "*", "--http2"]
     for target in [*PLAYLISTS, HIGH]:
         command += ["--output", tmp_path / "body", f"https://{SERVER}:80{target}"]
@@ -201,9 +201,9 @@ def test_it_switches_over_http2(stage, videos, authority, tmp_path):
     check_playable((tmp_path / "body").read_bytes(), files)
 
 
-def test_ffmpeg_plays_through_a_switch_without_a_message(stage, videos, tmp_path):
+def test_ffmpeg_plays_through_a_switch_without_a_message(start, videos, tmp_path):
     files = videos()
-    running = stage(files, DROP_FRAMES="false")
+    running = start(files, DROP_FRAMES="false")
     # ffmpeg begins by reading a little of every rendition, so the switch is kept for the end.
     for target in (HIGH, "/1/1.ts"):
         running.site.replies[target] = lambda _, asked: reply(
@@ -234,9 +234,9 @@ def test_ffmpeg_plays_through_a_switch_without_a_message(stage, videos, tmp_path
     assert running.switches() == 1
 
 
-def test_a_segment_with_one_key_frame_is_cut_and_the_next_is_lower_from_its_start(stage, videos):
+def test_a_segment_with_one_key_frame_is_cut_and_the_next_is_lower_from_its_start(start, videos):
     files = videos(4)
-    running = stage(files)
+    running = start(files)
     client = running.viewer()
 
     first = client.ask(request(HIGH)).body
@@ -252,19 +252,19 @@ def test_a_segment_with_one_key_frame_is_cut_and_the_next_is_lower_from_its_star
     assert running.switches() == 2
 
 
-def test_a_live_playlist_is_matched_by_sequence_number(stage, videos):
+def test_a_live_playlist_is_matched_by_sequence_number(start, videos):
     files = videos()
     head = b"#EXTM3U\r\n#EXT-X-MEDIA-SEQUENCE:%d\r\n"
     entry = b"#EXTINF:4,\r\n%s.ts\r\n"
     files["/1/index.m3u8"] = b"\xef\xbb\xbf" + head % 71 + entry % b"http://example.test/1/0"
     files["/0/index.m3u8"] = head % 70 + entry % b"gone" + entry % b"../0/0"
-    running = stage(files)
+    running = start(files)
 
     assert sources(running.fetch_slowly(running.viewer()).body, files) == ["1", "0"]
 
 
-def test_sub_requests_are_the_clients_own_and_go_one_at_a_time(stage, videos):
-    running = stage(videos())
+def test_sub_requests_are_the_clients_own_and_go_one_at_a_time(start, videos):
+    running = start(videos())
     fields = ["Cookie: id=7", "Authorization: Bearer 8"]
 
     running.fetch_slowly(running.viewer(*fields), *fields, 'If-None-Match: "old"')
@@ -277,29 +277,30 @@ def test_sub_requests_are_the_clients_own_and_go_one_at_a_time(stage, videos):
 
 
 OBSTACLES = {
-    "forbidden": lambda videos, _: reply(videos()[LOW], status=403),
-    "no-transform": lambda videos, _: reply(videos()[LOW], "Cache-Control: no-transform"),
-    "another time": lambda videos, _: reply(videos()["/0/1.ts"]),
-    "truncated": lambda videos, _: reply(videos()[LOW][:-100]),
-    "fragmented MP4": lambda videos, _: reply(videos(1, "-hls_segment_type", "fmp4")[LOW]),
-    "closed": lambda _, wire: wire.close(),
+    "forbidden": lambda videos: reply(videos()[LOW], status=403),
+    "no-transform": lambda videos: reply(videos()[LOW], "Cache-Control: no-transform"),
+    "another time": lambda videos: reply(videos()["/0/1.ts"]),
+    "truncated": lambda videos: reply(videos()[LOW][:-100]),
+    "fragmented MP4": lambda videos: reply(videos(0.4, "-hls_segment_type", "fmp4")[LOW]),
+    "closed": lambda _: None,
 }
 
 
 @pytest.mark.parametrize("obstacle", OBSTACLES)
-def test_the_segment_is_unchanged_if_the_lower_one_does_not_fit(stage, videos, obstacle):
-    running = stage(videos())
-    running.site.replies[LOW] = lambda wire, _: OBSTACLES[obstacle](videos, wire)
+def test_the_segment_is_unchanged_if_the_lower_one_does_not_fit(start, videos, obstacle):
+    running = start(videos())
+    answer = OBSTACLES[obstacle](videos)
+    running.site.replies[LOW] = lambda wire, _: answer or wire.close()
 
     assert running.fetch_slowly(running.viewer()).body == videos()[HIGH]
     assert running.switches() == 0
 
 
-def test_a_segment_that_is_no_transport_stream_is_unchanged_on_a_slow_link(stage, videos):
+def test_a_segment_that_is_no_transport_stream_is_unchanged_on_a_slow_link(start, videos):
     files = videos()
     files[HIGH] = files[HIGH][:99_999]
     files["/1/index.m3u8"] = b"#EXTM3U\n#EXTINF:1,\n0.ts\n"
-    running = stage(files)
+    running = start(files)
     running.link.set_rate(2 * SLOW)
 
     assert running.viewer().ask(request(HIGH)).body == files[HIGH]

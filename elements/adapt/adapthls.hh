@@ -25,12 +25,17 @@ the same reply. That is outside the standard, so try it with your players.
 
 It learns the renditions from the playlists that pass it, and estimates each player's buffer from
 the segments that it has delivered. A segment is late if, at the rate of the last second, its rest
-would use up more than half of that buffer. It then changes at its next key frame to the best
-rendition that is in time, and no frame is lost. If the link was slow during the last segment, that
-can be the first frame. If the next key frame is far off and the player is about to run dry, the
-frames before it are dropped, but only if the player would otherwise stall for at least one and a
-half times as long as they play. The picture then stands still while the sound goes on. A segment
-that arrives in half of its duration, or whose player stops reading it, is not changed.
+would use up more than 70% of that buffer. It then changes to the best rendition that is in time, at
+the last key frame that still allows that, and no frame is lost. If the link was slow during the
+last segment, that can be the first frame. A segment that arrives in half of its duration, or whose
+player stops reading it, is not changed.
+
+If the next key frame is far off and the player has at most 2 seconds left, the frames before it are
+dropped, but only if the player would otherwise stall for one and a half times as long as they play.
+The picture then stands still while the sound goes on.
+
+What TCP has sent cannot be taken back. So a segment has only as much on its way as the link carries
+in two round trips and 0.4 seconds, or 16KB if that is more.
 
 Only the video changes. The audio, the tables and the clock stay those of the segment that was asked
 for, and the continuity counters still fit the next segment. Each switch costs two requests to the

@@ -11,6 +11,8 @@ namespace {
 
 /// The start of a segment is held back for at most this long, while the server sends the rest.
 constexpr Time max_hold = second;
+/// The kernel gives no sign when bytes are acknowledged, so the path is looked at this often.
+constexpr Time poll_interval = 25 * millisecond;
 
 bool is_memory_short() {
     return memory::used() > memory::cap() / 2;
@@ -20,7 +22,9 @@ bool is_memory_short() {
 
 Delivery::Delivery(Exchange &x, const Settings &settings, SubRequests &requests, KnownSegment known)
     : _exchange(x), _settings(settings), _requests(requests), _known(std::move(known)),
-      _requested_at(now()), _link(_known.rate) {}
+      _requested_at(now()), _link(_known.rate), _min_round_trip(x.connection<MinRoundTrip>()) {
+    _min_round_trip.observe(x.path());
+}
 
 Time Delivery::now() const {
     return _exchange.client().lane.now();
@@ -28,15 +32,15 @@ Time Delivery::now() const {
 
 void Delivery::start(HttpReply &reply) {
     _queue = &_exchange.queue();
-    _exchange.set_timer(LinkWatch::sample_interval);
+    _started_at = now();
+    _exchange.set_timer(poll_interval);
     if (_known.lower.empty() || !allows_transform(reply) ||
         reply.length.value_or(0) > _settings.max_segment || is_memory_short())
         return;
 
     if (const auto expected = progress())
         _is_held = !reply.length || is_late(*expected, *reply.length);
-    if (_is_held)
-        _queue->lock();
+    set_lock();
     // The head leaves before it is known whether the body will change, so it must allow for that.
     mark_transformed(reply);
     make_private(reply);
@@ -58,8 +62,8 @@ void Delivery::add_body(Slices &bytes, bool last) {
     // A switch may begin at once, so the queue needs these bytes now and not after the hook.
     _queue->append(std::exchange(bytes, {}));
     _phase = Phase::watching;
-    consider_switch();
-    release();
+    _is_held = false;
+    drained();
 }
 
 void Delivery::resume() {
@@ -69,22 +73,35 @@ void Delivery::resume() {
         on_segment();
     else
         on_timer();
-    consider_switch();
+    drained();
 }
 
-void Delivery::release() {
-    if (std::exchange(_is_held, false))
+void Delivery::drained() {
+    consider_switch();
+    set_lock();
+}
+
+void Delivery::set_lock() {
+    // The end of the body need not wait for the link.
+    const bool must_wait =
+        _is_held || (!_queue->empty() &&
+                     _flight.is_reached(now(), _exchange.path(), _min_round_trip.time, _queue->sent()));
+    if (must_wait)
+        _queue->lock();
+    else if (_is_locked)
         _queue->unlock();
+    _is_locked = must_wait;
 }
 
 void Delivery::on_timer() {
-    if (_is_held || _queue->empty())
+    if (_is_held || _queue->empty()) {
         _link.skip();
-    else
+    } else if (now() >= _sampled_at + LinkWatch::sample_interval) {
+        _sampled_at = now();
         _link.sample(now(), _exchange.path());
-    if (now() >= _requested_at + max_hold)
-        release();
-    _exchange.set_timer(LinkWatch::sample_interval);
+    }
+    _is_held &= now() < _started_at + max_hold;
+    _exchange.set_timer(poll_interval);
 }
 
 std::optional<Progress> Delivery::progress() const {
@@ -180,7 +197,7 @@ void Delivery::stop_adapting() {
     _queue->append(std::exchange(_yanked, {}));
     _queue->set_capacity(0);
     _queue->close();
-    release();
+    _is_held = false;
     _original.clear();
     _segment.reset();
     _charge.reset();

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "proxy/core/memory.hh"
+#include "proxy/hls/flight_limit.hh"
 #include "proxy/hls/link_watch.hh"
 #include "proxy/hls/policy.hh"
 #include "proxy/hls/viewer_request.hh"
@@ -29,7 +30,7 @@ class Delivery {
     void start(HttpReply &reply);
     void add_body(Slices &bytes, bool last);
     void resume();
-    void drained() { consider_switch(); }
+    void drained();
     /// Tells `viewers` when the player will have the segment, and how fast its link was.
     void report(Viewers &viewers, const std::string &key);
 
@@ -46,7 +47,7 @@ class Delivery {
     Time now() const;
     std::optional<Progress> progress() const;
     void on_timer();
-    void release();
+    void set_lock();
     void consider_switch();
     void on_playlist();
     void on_segment();
@@ -61,6 +62,10 @@ class Delivery {
     KnownSegment _known;
     Time _requested_at;
     LinkWatch _link;
+    Time _sampled_at = 0;
+    FlightLimit _flight;
+    MinRoundTrip &_min_round_trip;
+    bool _is_locked = false;
     Queue *_queue = nullptr;
     Phase _phase = Phase::passing;
     /// The server's bytes. They are parsed only once the segment is late.
@@ -70,8 +75,9 @@ class Delivery {
     std::optional<memory::Charge> _charge;
     Switch _switch{};
     Slices _yanked;
-    /// The queue is locked, since the segment is expected to be replaced from its start.
+    /// Nothing may leave yet, since the segment is expected to be replaced from its start.
     bool _is_held = false;
+    Time _started_at = 0;
     bool _has_switched = false;
 };
 

@@ -35,7 +35,7 @@ struct Switch {
     CutKind kind;
 };
 
-/// Whether the rest of a segment of this size would use up more than half of the player's buffer.
+/// Whether the rest of a segment of this size would use up more than 70% of the player's buffer.
 /// A segment that arrives in half of the time that it plays for is never late.
 bool is_late(const Progress &progress, uint64_t size);
 
