@@ -1,7 +1,7 @@
 """AdaptHLS, through conf/hls.click.
 
-No test measures time. A link stays far too slow for a segment until the server sees the request that
-shows a switch, and is fast from then on.
+No test measures time. A link stays far too slow for a segment until the server sees the request
+that shows a switch, and is fast from then on.
 """
 
 import gzip

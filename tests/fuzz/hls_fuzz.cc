@@ -1,7 +1,5 @@
 // The playlists and the MPEG transport streams that AdaptHLS reads, and the splicing of two streams.
 // Instruments: lib/proxy/hls/splice.cc
-#include <utility>
-
 #include "../unit/hls_segments.hh"
 #include "proxy/hls/playlist.hh"
 #include "proxy/hls/splice.hh"
@@ -27,7 +25,7 @@ void check_splices(const Segment &segment, const Segment &lower) {
     for (size_t from = 0; from < segment.frames.size(); ++from)
         for (const CutKind kind : {CutKind::at_key_frame, CutKind::at_once})
             if (const auto spliced = splice(segment, from, lower, kind))
-                sample::checked(segment, from, *spliced);
+                sample::check_splice(segment, from, *spliced);
 }
 
 } // namespace

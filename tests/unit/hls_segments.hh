@@ -99,15 +99,11 @@ inline std::string skeleton(const Segment &segment) {
     return kept + std::to_string(counter);
 }
 
-/// Returns the spliced segment, which must be valid and must fit where the original did.
-inline Segment checked(const Segment &original, size_t from, const std::string &spliced) {
-    Segment result = parse_segment(spliced).value_or(Segment());
-    EXPECT_FALSE(result.frames.empty());
-    EXPECT_EQ(spliced.compare(0, original.offset_of(from), original.bytes, 0,
-                              original.offset_of(from)),
-              0);
-    EXPECT_TRUE(skeleton(result) == skeleton(original));
-    return result;
+/// Requires that the spliced segment begins as the original does, and fits where that did.
+inline void check_splice(const Segment &original, size_t from, const Segment &spliced) {
+    const size_t kept = original.offset_of(from);
+    EXPECT_EQ(spliced.bytes.compare(0, kept, original.bytes, 0, kept), 0);
+    EXPECT_TRUE(skeleton(spliced) == skeleton(original));
 }
 
 } // namespace weir::proxy::hls::sample

@@ -39,7 +39,8 @@ TEST(HlsPlaylist, ListsTheRenditionsThatMayHaveH264) {
         "#EXT-X-STREAM-INF:BANDWIDTH=100\r\nhttp://other.test/lo\r\n",
         site);
 
-    EXPECT_EQ(playlist.renditions, (std::vector<Rendition>{{"/video/lo", 300}, {"/video/hi", 900}}));
+    EXPECT_EQ(playlist.renditions,
+              (std::vector<Rendition>{{"/video/lo", 300}, {"/video/hi", 900}}));
 }
 
 TEST(HlsPlaylist, ListsOnlyPlainSegmentsButNumbersAll) {
@@ -92,11 +93,12 @@ Recipe lower_than(Recipe recipe) {
 /// One letter for each frame of the spliced segment, which says where it came from.
 std::string spliced(const Recipe &high, size_t from, const Recipe &low, CutKind kind) {
     const Segment original = segment_of(high);
-    const auto bytes = splice(original, from, segment_of(low), kind);
-    if (!bytes)
+    const auto result = splice(original, from, segment_of(low), kind);
+    if (!result)
         return "none";
+    sample::check_splice(original, from, *result);
     std::string letters;
-    for (const Frame &frame : sample::checked(original, from, *bytes).frames)
+    for (const Frame &frame : result->frames)
         letters += frame.data[frame.data.find_last_not_of('\0')];
     return letters;
 }
@@ -168,9 +170,10 @@ TEST(HlsSplice, KeepsEveryTimestampWhateverTheSizesAndEvenWhereTheClockWraps) {
         const Segment original = segment_of(high);
         const size_t from = random() % 9;
 
-        const auto bytes = splice(original, from, segment_of(low), CutKind::at_key_frame);
+        const Segment result =
+            splice(original, from, segment_of(low), CutKind::at_key_frame).value_or(Segment());
 
-        const Segment result = sample::checked(original, from, bytes.value_or(""));
+        sample::check_splice(original, from, result);
         ASSERT_EQ(result.frames.size(), original.frames.size());
         for (size_t at = 0; at < result.frames.size(); ++at) {
             EXPECT_EQ(result.frames[at].pts, original.frames[at].pts);

@@ -84,8 +84,8 @@ void Delivery::drained() {
 void Delivery::set_lock() {
     // The end of the body need not wait for the link.
     const bool must_wait =
-        _is_held || (!_queue->empty() &&
-                     _flight.is_reached(now(), _exchange.path(), _min_round_trip.time, _queue->sent()));
+        _is_held || (!_queue->empty() && _flight.is_reached(now(), _exchange.path(),
+                                                            _min_round_trip.time, _queue->sent()));
     if (must_wait)
         _queue->lock();
     else if (_is_locked)
@@ -128,7 +128,9 @@ void Delivery::consider_switch() {
     const auto state = progress();
     if (!state || !is_late(*state, _queue->sent() + _queue->size()))
         return;
-    if (!_segment && !set_segment(std::exchange(_original, {}).text()))
+    if (!_segment)
+        set_segment(parse_segment(std::exchange(_original, {}).text()));
+    if (!_segment)
         return stop_adapting();
     const auto plan =
         plan_switch(*_segment, *state, _known.bandwidth, _known.lower, _settings.may_drop_frames);
@@ -158,31 +160,29 @@ void Delivery::on_playlist() {
 void Delivery::on_segment() {
     if (_requests.has_failed())
         return stop_adapting();
-    auto body = _requests.take_body(_exchange);
-    const auto lower = body && body->size() <= _settings.max_segment
-                           ? parse_segment(std::move(*body))
-                           : std::nullopt;
+    std::string body = _requests.take_body(_exchange).value_or("");
+    const auto lower =
+        body.size() <= _settings.max_segment ? parse_segment(std::move(body)) : std::nullopt;
     auto spliced =
         lower && _segment ? splice(*_segment, _switch.frame, *lower, _switch.kind) : std::nullopt;
-    if (!spliced || spliced->size() >= _segment->bytes.size())
+    if (!spliced || spliced->bytes.size() >= _segment->bytes.size())
         return abandon_switch();
 
-    _queue->append(Slices(std::string_view(*spliced).substr(_segment->offset_of(_switch.frame))));
+    const std::string_view bytes = spliced->bytes;
+    _queue->append(Slices(bytes.substr(_segment->offset_of(_switch.frame))));
     _yanked.clear();
     if (!std::exchange(_has_switched, true))
         _exchange.client().lane.count(Count::switched_segments);
     _known.bandwidth = _known.lower[_switch.rendition].bandwidth;
     _known.lower.resize(_switch.rendition);
     _phase = Phase::watching;
-    if (_known.lower.empty() || !set_segment(std::move(*spliced)))
-        stop_adapting();
+    set_segment(std::move(spliced));
 }
 
-bool Delivery::set_segment(std::string bytes) {
+void Delivery::set_segment(std::optional<Segment> segment) {
     // The frames hold a second copy of the video.
-    _charge.emplace(2 * bytes.size());
-    _segment = parse_segment(std::move(bytes));
-    return _segment.has_value();
+    _charge.emplace(segment ? 2 * segment->bytes.size() : 0);
+    _segment = std::move(segment);
 }
 
 /// The rendition does not fit, but another one may.
@@ -199,8 +199,7 @@ void Delivery::stop_adapting() {
     _queue->close();
     _is_held = false;
     _original.clear();
-    _segment.reset();
-    _charge.reset();
+    set_segment(std::nullopt);
 }
 
 void Delivery::report(Viewers &viewers, const std::string &key) {

@@ -51,7 +51,7 @@ class Delivery {
     void consider_switch();
     void on_playlist();
     void on_segment();
-    bool set_segment(std::string bytes);
+    void set_segment(std::optional<Segment> segment);
     void abandon_switch();
     void stop_adapting();
 

@@ -58,7 +58,8 @@ std::optional<Switch> plan_switch(const Segment &segment, const Progress &progre
     const auto rate = static_cast<double>(progress.rate);
     const auto before_key = static_cast<double>(segment.offset_of(key));
     // A choice holds only up to the key frame after this one, where it can be lowered again.
-    const auto chosen_end = static_cast<double>(segment.offset_of(key_frame_from(segment, key + 1)));
+    const auto chosen_end =
+        static_cast<double>(segment.offset_of(key_frame_from(segment, key + 1)));
     const auto seconds_with = [&](uint64_t chosen) {
         const double rest = static_cast<double>(segment.bytes.size()) - chosen_end;
         const double scaled = (chosen_end - before_key) * static_cast<double>(chosen) +

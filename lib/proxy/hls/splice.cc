@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -159,8 +160,8 @@ void set_counters(std::string &stream, size_t offset, unsigned pid, unsigned cou
 
 } // namespace
 
-std::optional<std::string> splice(const Segment &segment, size_t from, const Segment &lower,
-                                  CutKind kind) {
+std::optional<Segment> splice(const Segment &segment, size_t from, const Segment &lower,
+                              CutKind kind) {
     const std::vector<Frame> &own = segment.frames;
     if (from >= own.size() || !are_aligned(segment, lower))
         return std::nullopt;
@@ -200,7 +201,7 @@ std::optional<std::string> splice(const Segment &segment, size_t from, const Seg
         video.flush_clock();
     }
     set_counters(out, start, segment.video_pid, TsPacket(segment.bytes, start).counter());
-    return out;
+    return parse_segment(std::move(out));
 }
 
 } // namespace weir::proxy::hls

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "proxy/hls/segment.hh"
 
@@ -23,8 +22,9 @@ enum class CutKind : uint8_t {
 /// where it did. The result therefore fits between the same neighbours as `segment`, and nothing
 /// needs to be remembered for the next one.
 ///
-/// Returns nothing if the two do not cover the same time, or if there is no such cut.
-std::optional<std::string> splice(const Segment &segment, size_t from, const Segment &lower,
-                                  CutKind kind);
+/// Returns nothing if the two do not cover the same time, if there is no such cut, or if the result
+/// would not pass `parse_segment`.
+std::optional<Segment> splice(const Segment &segment, size_t from, const Segment &lower,
+                              CutKind kind);
 
 } // namespace weir::proxy::hls
