@@ -34,9 +34,6 @@ If the next key frame is far off and the player has at most 2 seconds left, the 
 dropped, but only if the player would otherwise stall for one and a half times as long as they play.
 The picture then stands still while the sound goes on.
 
-What TCP has sent cannot be taken back. So a segment has only as much on its way as the link carries
-in two round trips and 0.4 seconds, or 16KB if that is more.
-
 Only the video changes. The audio, the tables and the clock stay those of the segment that was asked
 for, and the continuity counters still fit the next segment. Each switch costs two requests to the
 server, for the lower rendition's playlist and segment. They go through the element's output, one

@@ -4,7 +4,6 @@
 #include <random>
 
 #include "hls_segments.hh"
-#include "proxy/hls/flight_limit.hh"
 #include "proxy/hls/link_watch.hh"
 #include "proxy/hls/policy.hh"
 #include "proxy/hls/viewers.hh"
@@ -251,21 +250,6 @@ TEST(HlsLinkWatch, GivesARateOnlyWhileTheLinkHoldsTheBytesUp) {
     EXPECT_EQ(rate_after({0, 100, 0, 200}, path), 1000U);
     path.in_flight = 0;
     EXPECT_EQ(rate_after({0, 100, 0, 200}, path), std::nullopt) << "the player has paused";
-}
-
-TEST(HlsFlightLimit, AllowsWhatKeepsTheLinkBusy) {
-    const auto is_reached = [](uint64_t rate, Time round_trip, uint64_t own, Time silence = 0) {
-        Path path;
-        path.rate = rate;
-        path.in_flight = 100'000;
-        return FlightLimit().is_reached(silence, path, round_trip, own);
-    };
-
-    EXPECT_TRUE(is_reached(200'000, 0, 100'000));
-    EXPECT_FALSE(is_reached(300'000, 0, 100'000));
-    EXPECT_FALSE(is_reached(200'000, 100 * millisecond, 100'000));
-    EXPECT_FALSE(is_reached(200'000, 0, 50'000)) << "the rest belongs to another stream";
-    EXPECT_FALSE(is_reached(200'000, 0, 100'000, 10 * second)) << "the client takes nothing";
 }
 
 void teach(Viewers &viewers, const std::string &key) {

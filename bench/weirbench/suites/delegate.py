@@ -60,7 +60,9 @@ def run(settings: Settings) -> Iterator[Result]:
 
 def start(site: Site, name: str, cpu: int) -> list[Server]:
     """The last of the servers is the one that clients connect to. All share one core."""
-    (site.folder / LOAD.path[1:]).write_bytes(b"x" * LOAD.size)
+    file = site.folder / LOAD.path[1:]
+    file.parent.mkdir(parents=True)
+    file.write_bytes(b"x" * LOAD.size)
     site.link.set_rate(BITS_PER_SECOND)
     on_core = pinned([], cpu)
     if name in STAGES:

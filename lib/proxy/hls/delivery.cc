@@ -11,8 +11,6 @@ namespace {
 
 /// The start of a segment is held back for at most this long, while the server sends the rest.
 constexpr Time max_hold = second;
-/// The kernel gives no sign when bytes are acknowledged, so the path is looked at this often.
-constexpr Time poll_interval = 25 * millisecond;
 
 bool is_memory_short() {
     return memory::used() > memory::cap() / 2;
@@ -22,9 +20,7 @@ bool is_memory_short() {
 
 Delivery::Delivery(Exchange &x, const Settings &settings, SubRequests &requests, KnownSegment known)
     : _exchange(x), _settings(settings), _requests(requests), _known(std::move(known)),
-      _requested_at(now()), _link(_known.rate), _min_round_trip(x.connection<MinRoundTrip>()) {
-    _min_round_trip.observe(x.path());
-}
+      _requested_at(now()), _link(_known.rate) {}
 
 Time Delivery::now() const {
     return _exchange.client().lane.now();
@@ -33,7 +29,7 @@ Time Delivery::now() const {
 void Delivery::start(HttpReply &reply) {
     _queue = &_exchange.queue();
     _started_at = now();
-    _exchange.set_timer(poll_interval);
+    _exchange.set_timer(LinkWatch::sample_interval);
     if (_known.lower.empty() || !allows_transform(reply) ||
         reply.length.value_or(0) > _settings.max_segment || is_memory_short())
         return;
@@ -82,26 +78,20 @@ void Delivery::drained() {
 }
 
 void Delivery::set_lock() {
-    // The end of the body need not wait for the link.
-    const bool must_wait =
-        _is_held || (!_queue->empty() && _flight.is_reached(now(), _exchange.path(),
-                                                            _min_round_trip.time, _queue->sent()));
-    if (must_wait)
+    if (_is_held)
         _queue->lock();
     else if (_is_locked)
         _queue->unlock();
-    _is_locked = must_wait;
+    _is_locked = _is_held;
 }
 
 void Delivery::on_timer() {
-    if (_is_held || _queue->empty()) {
+    if (_is_held || _queue->empty())
         _link.skip();
-    } else if (now() >= _sampled_at + LinkWatch::sample_interval) {
-        _sampled_at = now();
+    else
         _link.sample(now(), _exchange.path());
-    }
     _is_held &= now() < _started_at + max_hold;
-    _exchange.set_timer(poll_interval);
+    _exchange.set_timer(LinkWatch::sample_interval);
 }
 
 std::optional<Progress> Delivery::progress() const {

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "proxy/core/memory.hh"
-#include "proxy/hls/flight_limit.hh"
 #include "proxy/hls/link_watch.hh"
 #include "proxy/hls/policy.hh"
 #include "proxy/hls/viewer_request.hh"
@@ -62,9 +61,6 @@ class Delivery {
     KnownSegment _known;
     Time _requested_at;
     LinkWatch _link;
-    Time _sampled_at = 0;
-    FlightLimit _flight;
-    MinRoundTrip &_min_round_trip;
     bool _is_locked = false;
     Queue *_queue = nullptr;
     Phase _phase = Phase::passing;

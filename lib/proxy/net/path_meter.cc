@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace weir::proxy {
@@ -15,6 +16,13 @@ constexpr Time fading_time = 200 * millisecond;
 constexpr Time kernel_tick = 4 * millisecond;
 /// A shorter wait may be due to a busy processor.
 constexpr Time min_waiting_time = 30 * millisecond;
+/// Delayed ACKs alone can lengthen the mean round trip by less than this.
+constexpr Time min_queueing = 10 * millisecond;
+/// The kernel may hold what the link carries in two round trips and this time, and some segments.
+constexpr Time flight_margin = 400 * millisecond;
+constexpr uint64_t min_flight_segments = 8;
+/// A client that takes nothing for this long is left to the socket's own timeout.
+constexpr Time max_holding_time = 10 * second;
 /// The slow-start threshold of a connection that has not left slow start.
 constexpr uint32_t infinite_threshold = 0x7FFF'FFFF;
 
@@ -51,7 +59,7 @@ bool PathMeter::has_waited(const TcpSample &sample) const {
     // A reply that fits the window waits in the network alone. A delayed ACK for a few segments
     // would look the same.
     const uint64_t outstanding = sample.acknowledged - _last.acknowledged + sample.in_flight;
-    return queueing > sample.min_round_trip / 2 + 10 * millisecond &&
+    return queueing > sample.min_round_trip / 2 + min_queueing &&
            outstanding >= 4 * sample.segment_size;
 }
 
@@ -67,6 +75,7 @@ void PathMeter::add(const TcpSample &sample) {
         _time = _time * kept + time;
         _waiting_time = _waiting_time * kept + (is_waiting ? time : 0);
     }
+    _delivered_at = bytes != 0 ? sample.busy_time : _delivered_at;
     _last = sample;
 
     _path.window = sample.window;
@@ -77,6 +86,22 @@ void PathMeter::add(const TcpSample &sample) {
     _path.is_saturated =
         _path.rate != 0 && _waiting_time >= min_waiting_time && _waiting_time >= _time / 2;
     _path.round_trip = sample.round_trip;
+}
+
+Time PathMeter::time_to_hold_back() const {
+    if (_last.round_trip - _last.min_round_trip < min_queueing || _path.in_flight == 0 ||
+        _last.busy_time - _delivered_at > max_holding_time)
+        return 0;
+    const double bytes_per_nanosecond =
+        static_cast<double>(std::max<uint64_t>(_path.rate, 1)) / second;
+    const double limit =
+        std::max<double>(bytes_per_nanosecond * (flight_margin + 2 * _last.min_round_trip),
+                         min_flight_segments * _last.segment_size);
+    const double excess = static_cast<double>(_path.in_flight + _path.unsent) - limit;
+    // The kernel gives no sign when bytes are acknowledged, and the link may speed up meanwhile.
+    return excess < 0 ? 0
+                      : static_cast<Time>(std::clamp<double>(
+                            excess / bytes_per_nanosecond, flight_margin / 16, flight_margin / 4));
 }
 
 } // namespace weir::proxy

@@ -31,12 +31,17 @@ class PathMeter {
     /// Bytes that the kernel has taken since the last sample count as unsent until the next one.
     void add_written(size_t size) { _path.unsent += size; }
     const Path &path() const { return _path; }
+    /// TCP may put many seconds of data into the buffer before a slow link, where no stage can take it
+    /// back. Once a queue has built up there, this is how long further bytes should wait.
+    Time time_to_hold_back() const;
 
   private:
     bool has_waited(const TcpSample &sample) const;
 
     Path _path;
     TcpSample _last;
+    /// The connection's busy time when it last delivered anything.
+    Time _delivered_at = 0;
     /// Sums in which older samples fade. `_waiting_time` is the part of `_time` in which data waited.
     double _bytes = 0;
     double _time = 0;

@@ -317,7 +317,7 @@ void Socket::write() {
     if (_state == State::open)
         receiver->before_write();
     _wants_write = false;
-    bool is_written = !_is_blocked && _state != State::closed;
+    bool is_written = !_is_blocked && _state != State::closed && !holds_back();
     if (is_written && !_tls)
         is_written = send(output, _wants_end);
     while (is_written && _tls) {
@@ -399,7 +399,7 @@ void Socket::set_low_mark(size_t size) {
 
 const Path &Socket::path() {
     if (!_pacing)
-        _pacing = std::make_unique<Pacing>();
+        _pacing.reset(new Pacing{{_loop, [this] { flush(); }}});
     if (std::exchange(_pacing->measured_at, _loop.now()) != _loop.now())
         _pacing->meter.measure(tcp_socket());
     _pacing->path = _pacing->meter.path();
@@ -430,6 +430,13 @@ void Socket::adjust_portion() {
     if (const size_t wanted = wanted_portion();
         wanted > portion() / 2 * 3 || wanted < portion() / 3 * 2)
         set_low_mark((_pacing->portion = wanted) / 2);
+}
+
+bool Socket::holds_back() {
+    const Time delay = is_paced() && backlog() != 0 ? _pacing->meter.time_to_hold_back() : 0;
+    if (delay != 0 && !_pacing->hold_timer.is_set())
+        _pacing->hold_timer.set_after(delay);
+    return delay != 0;
 }
 
 void Socket::on_blocked() {

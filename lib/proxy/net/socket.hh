@@ -71,8 +71,9 @@ class Socket : public Channel, private Watcher, private Deferred {
 
     /// It is made when a stage first asks for the path or has a queue.
     struct Pacing {
-        PathMeter meter;
-        Path path;
+        Timer hold_timer;
+        PathMeter meter{};
+        Path path{};
         Time measured_at = never;
         size_t portion = first_portion;
         /// The exchanges that have called `begin_pacing`.
@@ -82,6 +83,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     bool is_paced() const { return _pacing && _pacing->users != 0; }
     size_t wanted_portion();
     void adjust_portion();
+    bool holds_back();
     void set_low_mark(size_t size);
     void watch(bool needs_output);
     void watch_if_needed();
