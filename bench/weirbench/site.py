@@ -25,7 +25,6 @@ ALONE, PROXIED = "alone", "behind nginx"
 NGINX_PROXY = f"""
     upstream origin {{ server 127.0.0.1:{ORIGIN_PORT}; keepalive 256; }}
     proxy_http_version 1.1;
-    proxy_set_header Connection "";
     server {{ listen {PROXY_PORT} backlog=4096; location / {{ proxy_pass http://origin; }} }}
 """
 
@@ -65,8 +64,11 @@ class Site:
         listen = f"listen {ORIGIN_PORT} backlog=4096; root {self.folder};"
         return self._start_nginx(f"server {{ {listen} {directives} }}", ORIGIN_PORT, wrapper)
 
-    def nginx_proxy(self, directives: str = "", wrapper: Sequence[object] = ()) -> Server:
-        return self._start_nginx(directives + NGINX_PROXY, PROXY_PORT, wrapper)
+    def nginx_proxy(
+        self, directives: str = "", wrapper: Sequence[object] = (), keeps_alive: bool = True
+    ) -> Server:
+        http = f'proxy_set_header Connection "{"" if keeps_alive else "close"}"; {directives}'
+        return self._start_nginx(http + NGINX_PROXY, PROXY_PORT, wrapper)
 
     def _start_nginx(self, http: str, port: int, wrapper: Sequence[object]) -> Server:
         directory = Path(tempfile.mkdtemp(prefix="nginx", dir=self.folder))

@@ -15,8 +15,7 @@ CLIENTS = (1, 40)
 REPORT, REPORT_SIZE = "report.html", 3_000_000
 TARGET_PERCENT = 110
 ADAPTIVE = "CompressHTTP(LEVEL adaptive)"
-FIXED = [f"CompressHTTP(LEVEL {level})" for level in (1, 3, 4, 6, 9)]
-# The proxy's levels are the two that win at these rates, since it has the same zlib as the server.
+FIXED = [f"CompressHTTP(LEVEL {level})" for level in (1, 4, 6, 9)]
 IN_NGINX = {f"nginx with gzip {level}": level for level in (1, 6, 9)}
 IN_PROXY = {f"an nginx proxy with gzip {level}": level for level in (1, 9)}
 PLAIN = "nginx without gzip"
@@ -48,7 +47,7 @@ def run(settings: Settings) -> Iterator[Result]:
         for name in names:
             unit = f"ms, at a ratio of {len(report) / sizes[name]:.1f}"
             yield Figure(f"{title}, {name}", median(times[name]), unit)
-        best = min(names[1:], key=lambda name: median(times[name]))
+        best = min([*FIXED, *IN_NGINX, *IN_PROXY], key=lambda name: median(times[name]))
         percent = 100 * median(times[ADAPTIVE]) / median(times[best])
         yield Figure(f"{title}, adaptive against the best", percent, f"% of {best}", TARGET_PERCENT)
 

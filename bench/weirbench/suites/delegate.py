@@ -17,6 +17,8 @@ from ..site import ALONE, PROXIED, Site, site_obstacle
 
 RELAYED, FRAMED = "under a module that relays", "under a module that frames HTTP"
 STAGES = {RELAYED: "", FRAMED: "FrameHTTP ->"}
+# By default nginx opens a connection to its server for each request, as a module needs a pair.
+PROXIES = {PROXIED: False, "behind nginx that keeps its connections to the server": True}
 LOAD = Load("delegate", target=None, size=1024, keep_alive=False)
 BITS_PER_SECOND = 1e9
 TARGET_PERCENT = 75
@@ -30,7 +32,7 @@ def run(settings: Settings) -> Iterator[Result]:
     if obstacle:
         yield Missing("delegate", obstacle, failed=False)
         return
-    rates: dict[str, list[float]] = {name: [] for name in (ALONE, PROXIED, *STAGES)}
+    rates: dict[str, list[float]] = {name: [] for name in (ALONE, *PROXIES, *STAGES)}
     costs: dict[str, list[float]] = {name: [] for name in rates}
     with ExitStack() as stack:
         sites = {name: stack.enter_context(Site(offload=True)) for name in rates}
@@ -50,7 +52,7 @@ def run(settings: Settings) -> Iterator[Result]:
         unit = f"connections/s, at {median(costs[name]):.1f} µs of the servers' core each"
         yield Figure(f"delegate: nginx {name}", median(rates[name]), unit)
     for name in STAGES:
-        for peer, least in ((ALONE, TARGET_PERCENT), (PROXIED, 100)):
+        for peer, least in ((ALONE, TARGET_PERCENT), *((proxy, 100) for proxy in PROXIES)):
             percent = 100 * median(
                 ours / its for ours, its in zip(rates[name], rates[peer], strict=True)
             )
@@ -68,4 +70,4 @@ def start(site: Site, name: str, cpu: int) -> list[Server]:
     if name in STAGES:
         return [site.module(STAGES[name], on_core), site.nginx(wrapper=[*on_core, *site.delegated])]
     origin = site.nginx(wrapper=on_core)
-    return [origin, site.nginx_proxy(wrapper=on_core)] if name == PROXIED else [origin]
+    return [origin, site.nginx_proxy("", on_core, PROXIES[name])] if name in PROXIES else [origin]

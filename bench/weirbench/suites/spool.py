@@ -48,7 +48,6 @@ def replies_per_second(name: str, kilobits: int, seconds: int) -> float:
         if name == SPOOLED:
             site.module("FrameHTTP -> SpoolBody ->")
         if name == PROXIED:
-            # A connection that nginx kept open would hold a worker.
             site.nginx_proxy("proxy_buffers 16 16k; proxy_read_timeout 600s;")
         address, directives = f"0.0.0.0:{ORIGIN_PORT}", "KeepAlive Off"
         with apache(site.servers, address, {PAGE: SCRIPT}, WORKERS, directives, wrapper):

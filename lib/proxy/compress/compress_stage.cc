@@ -12,6 +12,8 @@ namespace {
 /// Handing so little to a worker would cost about as much as compressing it.
 constexpr size_t max_inline_size = 16 << 10;
 constexpr size_t first_piece_size = 64 << 10;
+/// The level can first change after two pieces, so those are small.
+constexpr size_t probing_pieces = 2;
 constexpr size_t max_piece_size = 256 << 10;
 /// Small pieces compress worse, so a server's next bytes are waited for, but only briefly.
 constexpr Time max_gathering_time = 2 * millisecond;
@@ -20,7 +22,7 @@ constexpr double max_worker_load = 256;
 
 /// As much input as gives about one portion of output.
 size_t piece_size(const Queue &queue, const Compression &state) {
-    if (state.last_output_size == 0)
+    if (state.pieces < probing_pieces)
         return first_piece_size;
     return std::clamp(queue.portion() * state.last_input_size / state.last_output_size,
                       max_inline_size, max_piece_size);
@@ -86,7 +88,8 @@ Step CompressStage::drained(Exchange &x, Compression &state) {
 }
 
 int CompressStage::level(Exchange &x) const {
-    return _settings.level != 0 ? _settings.level : x.connection<LevelControl>().level();
+    return _settings.level != 0 ? _settings.level
+                                : x.connection<LevelControl>().choose(cpu_workers().load());
 }
 
 /// Compresses the next piece once the last one has left the queue. So the level is chosen late, and a
@@ -116,14 +119,16 @@ void CompressStage::advance(Exchange &x, Compression &state, bool has_waited) co
     } else if (may_start && !std::exchange(state.has_timer, true)) {
         x.set_timer(max_gathering_time);
     }
-    queue.set_capacity(wanted + state.working_size);
-    queue.set_withheld(state.input.size() + state.working_size);
+    // More input comes at half of the capacity, and a whole piece should be ready when a worker is.
+    queue.set_capacity(2 * wanted);
+    queue.set_withheld(state.input.size());
 }
 
 void CompressStage::queue_output(Exchange &x, Compression &state, size_t input_size,
                                  const std::string &output) const {
-    if (_settings.level == 0 && state.last_output_size != 0)
+    if (_settings.level == 0 && state.pieces != 0)
         x.connection<LevelControl>().adjust(x.path(), state.last_output_size, cpu_workers().load());
+    ++state.pieces;
     state.last_input_size = input_size;
     state.last_output_size = output.size();
     x.queue().append(Slices(output));

@@ -27,6 +27,7 @@ struct Compression {
     std::optional<Piece> finished;
     /// The size of the input that a worker has now.
     size_t working_size = 0;
+    size_t pieces = 0;
     size_t last_input_size = 0;
     size_t last_output_size = 0;
     bool has_queue = false;

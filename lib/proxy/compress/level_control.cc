@@ -3,18 +3,28 @@
 #include <array>
 
 namespace weir::proxy {
+namespace {
 
 /// The levels between these differ too little from them to be worth a step.
-constexpr std::array<int, 4> level_steps = {1, 4, 6, 9};
+constexpr std::array<int, 3> level_steps = {1, 6, 9};
+/// At this load, a new piece would wait for a worker.
+constexpr double full_load = 1;
+/// Below this, a connection has only just started, or its link is slow.
+constexpr uint64_t small_window = 32 << 10;
 
-int LevelControl::level() const {
+} // namespace
+
+int LevelControl::choose(double load) {
+    _step -= _step != 0 && load >= full_load;
     return level_steps[_step];
 }
 
 void LevelControl::adjust(const Path &path, size_t previous_size, double load) {
-    const bool is_backed_up = path.unsent != 0;
-    const bool is_idle = path.in_flight < previous_size / 2 || path.in_flight < path.window / 2;
-    if (is_backed_up && load < 2)
+    // A small window will be full in a moment, so it is enough that nothing has been acknowledged.
+    const bool is_small = path.window < small_window;
+    const bool is_backed_up = path.unsent != 0 || (is_small && path.in_flight >= previous_size);
+    const bool is_idle = path.in_flight < (is_small ? previous_size / 8 : path.window / 2);
+    if (is_backed_up && load < full_load / 2)
         _step += _step + 1 < level_steps.size();
     else if (!is_backed_up && is_idle)
         _step -= _step != 0;

@@ -8,13 +8,14 @@ namespace weir::proxy {
 /// A connection has one, so that each reply begins where the last one ended.
 class LevelControl {
   public:
-    int level() const;
+    /// The level for the next piece. `load` is that of the workers.
+    int choose(double load);
     /// Call it when a piece is ready, before that is queued. `previous_size` is that of the piece
-    /// before it, compressed, and `load` is that of the workers.
+    /// before it, compressed, which the link has had the time of one piece to carry.
     void adjust(const Path &path, size_t previous_size, double load);
 
   private:
-    size_t _step = 2;
+    size_t _step = 1;
 };
 
 } // namespace weir::proxy
