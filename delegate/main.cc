@@ -65,15 +65,24 @@ std::optional<Settings> read_options(int count, char **arguments) {
     return settings;
 }
 
-std::string find_library() {
+std::filesystem::path find_library() {
     for (const std::filesystem::path &folder : delegate_folders())
-        if (const auto library = folder / "libweir-delegate.so"; exists(library)) {
-            if (library.native().find_first_of(" :") != std::string::npos)
-                throw std::runtime_error(fmt::format(
-                    "LD_PRELOAD cannot name {}, which has a space or a colon", library.native()));
+        if (const auto library = folder / "libweir-delegate.so"; exists(library))
             return library.lexically_normal();
-        }
     throw std::runtime_error("libweir-delegate.so is not installed beside this program");
+}
+
+void add_to_list(const char *variable, const std::string &item) {
+    const char *old = std::getenv(variable);
+    setenv(variable, (old && *old ? fmt::format("{}:{}", old, item) : item).c_str(), 1);
+}
+
+/// The loader splits LD_PRELOAD at spaces too, but its search path only at colons.
+void preload(const std::filesystem::path &library) {
+    const bool has_space = library.native().find(' ') != std::string::npos;
+    if (has_space)
+        add_to_list("LD_LIBRARY_PATH", library.parent_path());
+    add_to_list("LD_PRELOAD", has_space ? library.filename() : library);
 }
 
 /// The library cannot print, since the program may use any descriptor for a client. So the operator
@@ -93,16 +102,13 @@ void check_module(const Settings &settings) {
             "cannot delegate {}: {}. Put a proxy in front of it instead: a graph with FromClients, "
             "such as adapt.click, runs the same stages",
             command[0], obstacle));
-    const char *preloaded = std::getenv("LD_PRELOAD");
-    const std::string libraries =
-        preloaded ? fmt::format("{}:{}", preloaded, find_library()) : find_library();
+    preload(find_library());
     check_module(settings);
     if (geteuid() == 0) {
         settings.broker =
             fcntl(start_broker(settings.path.c_str()).get(), F_DUPFD, lowest_broker_descriptor);
         settings.broker_cookie = proxy::delegation::cookie_of(settings.broker);
     }
-    setenv("LD_PRELOAD", libraries.c_str(), 1);
     setenv(Settings::variable, settings.text().c_str(), 1);
     execv(program.c_str(), command);
     throw std::system_error(errno, std::generic_category(), "cannot run " + program);

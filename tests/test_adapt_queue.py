@@ -1,10 +1,12 @@
 """What a stage learns of its client's link, and the bytes that it takes back from its queue."""
 
 import random
+import re
 import socket
 
 import pytest
 
+from support.docs import blocks_of
 from support.functions import build_function, put
 from support.host import ROOT
 from support.network import SERVER, system_tool
@@ -138,3 +140,18 @@ def test_the_path_tells_what_a_slow_link_has_delivered(shaped, start):
     assert after["Saturated"] == "1"
     # A busy machine can only make the link slower than its token bucket.
     assert 0 < int(after["Rate"]) < 2 * 4e6 / 8
+
+
+def test_the_manuals_stage_skips_whole_lines(shaped, start, binary, tmp_path):
+    (code,) = [b.text for b in blocks_of(ROOT / "docs/proxy-modules.md") if "SkipAhead" in b.text]
+    (tmp_path / "skip.cc").write_text(code)
+    build_function(tmp_path / "skip.cc", binary.parent, tmp_path / "yanker.so")
+    (tmp_path / "log").write_text("".join(f"line {number:06}\n" for number in range(100_000)))
+    start(PROXY)
+    shaped.set_rate(1e6)
+
+    lines = shaped.curl("log", host=f"{SERVER}:8080").stdout.decode().splitlines()
+
+    assert all(re.fullmatch(r"line \d{6}", line) for line in lines)
+    assert lines == sorted(set(lines))
+    assert 100 < len(lines) < 90_000

@@ -222,7 +222,7 @@ def test_a_loop_of_modules_ends(module, program):
 @pytest.fixture
 def open_folder(weir):
     """A folder that every user can reach, with copies of the programs."""
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory(" with a space") as name:
         folder = Path(name)
         folder.chmod(0o755)
         for file in ("weir-delegate", "libweir-delegate.so"):

@@ -36,6 +36,7 @@ ELSEWHERE = {
     r"quota\.cc|functions\.click|^kill -HUP": "tests/test_functions.py",
     r"RunModule|tenant|lines\.(cc|so|click)": "tests/test_proxy_modules.py",
     r"^(build/)?weir-join|^etcdctl": "tests/test_proxy_control.py",
+    r"^(build/)?weir-delegate": "tests/test_delegate_servers.py",
     r"^(nft|ip (rule|route)) ": "tests/test_proxy_transport.py",
 }
 IMPOSSIBLE = {
@@ -97,6 +98,8 @@ def completed_proxy(code):
 def completed(fragment):
     """A whole graph, with the standard chain in place of what the fragment leaves out."""
     code = re.sub(r"(^|\s)//.*", "", fragment).strip()
+    if "FromProgram" in code:
+        return code
     if re.search(r"FromClients|FromProxy|ToServers|ServerPool", code):
         return completed_proxy(code)
     before = after = ""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from support.chain import chain_on
 from support.host import Host
-from support.network import can_make_namespaces, system_tool
+from support.network import SERVER, can_make_namespaces, system_tool
 from support.proxy import Proxies, Servers
 from support.shaped import FRAME, ShapedLink
 
@@ -78,6 +78,11 @@ class Site:
         prefix = [*self.link.server, *map(str, wrapper)]
         started = self._proxies(graph, wrapper=prefix, env=None, **parameters)
         return Server(started.process, started.port, started.log)
+
+    def weir_proxy(self, graph: str) -> Server:
+        return self.weir(
+            graph, LISTEN=f"{SERVER}:{PROXY_PORT}", BACKENDS=f"127.0.0.1:{ORIGIN_PORT}"
+        )
 
     def module(self, stages: str, wrapper: Sequence[object] = ()) -> Server:
         """Starts a module for the programs whose command begins with `delegated`."""

@@ -14,6 +14,7 @@ fill_venv() {
     # A venv holds its own path and its interpreter's, so it survives a move of neither.
     if ! "$venv/bin/python" -c '' 2>/dev/null || ! grep -qsF "$venv/" "$venv/bin/pip"; then
         need_packages python3 python3-venv
+        [[ ! -L $venv ]] || rm "$venv" # A link leads to an environment that is not ours to clear.
         python3 -m venv --clear "$venv" || die "could not make $venv"
     fi
 

@@ -5,21 +5,19 @@ import socket
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from support.chain import Chain, chain_on, until
-from support.host import Host
-from support.network import SERVER, can_make_namespaces, system_tool
-from support.proxy import listening_ports
+from support.network import SERVER
 from support.shaped import ShapedLink, synthetic_trace
 from support.video import Encoding, decoding_messages, encode, ffmpeg_obstacle
 
 from ..hls_player import Playback, play
 from ..results import Figure, Missing, Result
-from ..settings import BUILD, Settings
+from ..settings import Settings
+from ..site import ALONE, ORIGIN_PORT, PROXIED, PROXY_PORT, Site, site_obstacle
 
 VIDEO_SECONDS = 120
 ENCODINGS = [Encoding(kilobits) for kilobits in (110, 200, 400, 600, 1200)]
@@ -27,28 +25,8 @@ ENCODINGS = [Encoding(kilobits) for kilobits in (110, 200, 400, 600, 1200)]
 VIDEOS = {"6 s segments with 3 key frames": (6, 2), "4 s segments with 1 key frame": (4, 4)}
 TRACES = 6
 TARGET_PERCENT = 50
-ALONE, PROXIED, ADAPTED = SETUPS = ("nginx alone", "behind nginx", "behind conf/hls.click")
-ORIGIN_PORT, PROXY_PORT = 80, 8080
-NGINX = """
-daemon off; master_process off; user root; pid {name}.pid;
-events {{}}
-http {{
-    access_log off; sendfile on;
-    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
-    uwsgi_temp_path .; scgi_temp_path .;
-    {server}
-}}
-"""
-ORIGIN = f"server {{ listen {ORIGIN_PORT}; root .; }}"
-PROXY = f"""
-    upstream origin {{ server 127.0.0.1:{ORIGIN_PORT}; keepalive 4; }}
-    server {{
-        listen {PROXY_PORT};
-        location / {{
-            proxy_pass http://origin; proxy_http_version 1.1; proxy_set_header Connection "";
-        }}
-    }}
-"""
+ADAPTED = "behind conf/hls.click"
+SETUPS = (ALONE, PROXIED, ADAPTED)
 
 
 @dataclass
@@ -75,22 +53,23 @@ def scenarios(seconds: int, seed: int) -> dict[str, list[list[float]]]:
 
 
 def run(settings: Settings) -> Iterator[Result]:
-    obstacle = ffmpeg_obstacle()
-    if not (can_make_namespaces() and system_tool("nginx") and system_tool("tc")):
-        obstacle = "it needs network namespaces, nginx and tc"
-    if obstacle:
+    if obstacle := site_obstacle() or ffmpeg_obstacle():
         yield Missing("hls", obstacle, failed=False)
         return
     seconds = max(24, settings.scaled(VIDEO_SECONDS) // 12 * 12)
     traces = scenarios(seconds, settings.seed)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        chain_on(Host(BUILD / "weir", Path(folder)), BUILD) as chain,
-    ):
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        folder = Path(name)
         for video, layout in VIDEOS.items():
-            encode(chain.directory / folder_of(video), ENCODINGS, seconds, *layout)
+            encode(folder / folder_of(video), ENCODINGS, seconds, *layout)
         sessions = [
-            Session(video, scenario, setup, trace, *start_servers(chain, setup))
+            Session(
+                video,
+                scenario,
+                setup,
+                trace,
+                *start_servers(stack.enter_context(Site()), folder, setup),
+            )
             for video in VIDEOS
             for scenario in traces
             for trace in traces[scenario]
@@ -114,25 +93,14 @@ def folder_of(video: str) -> str:
     return video.replace(" ", "-")
 
 
-def start_servers(chain: Chain, setup: str) -> tuple[ShapedLink, socket.socket]:
-    """Returns a new link, and a client's connection across it."""
-    link = ShapedLink(chain)
-
-    def start_nginx(server: str, port: int) -> None:
-        name = f"nginx-{link.server.pid}-{port}"
-        (chain.directory / f"{name}.conf").write_text(NGINX.format(name=name, server=server))
-        options = ["-p", chain.directory, "-c", f"{name}.conf", "-e", "stderr"]
-        chain.start([*link.server, system_tool("nginx"), *options])
-
-    start_nginx(ORIGIN, ORIGIN_PORT)
+def start_servers(site: Site, videos: Path, setup: str) -> tuple[ShapedLink, socket.socket]:
+    """Returns the site's link, and a client's connection across it."""
+    site.nginx(f"sendfile on; location / {{ root {videos}; }}")
     if setup == PROXIED:
-        start_nginx(PROXY, PROXY_PORT)
+        site.nginx_proxy()
     elif setup == ADAPTED:
-        addresses = {"LISTEN": f"{SERVER}:{PROXY_PORT}", "BACKENDS": f"127.0.0.1:{ORIGIN_PORT}"}
-        chain.start([*link.server, *chain.host.command("conf/hls.click", **addresses)])
-    ports = {ORIGIN_PORT, port_of(setup)}
-    until(lambda: ports <= listening_ports(link.server.pid), setup)
-    return link, link.open_socket(link.client, socket.AF_INET)
+        site.weir_proxy("conf/hls.click")
+    return site.link, site.link.open_socket(site.link.client, socket.AF_INET)
 
 
 def port_of(setup: str) -> int:
@@ -162,7 +130,7 @@ def figures(name: str, group: list[tuple[str, Playback]]) -> Iterator[Figure]:
             f"starts in {fmean(playback.start_seconds for playback in playbacks):.1f} s; "
             f"mean of {len(playbacks)}"
         )
-        yield Figure(f"{name}: stalls, {setup}", stalls[setup], unit)
+        yield Figure(f"{name}: stalls, nginx {setup}", stalls[setup], unit)
     if best := min(stalls[ALONE], stalls[PROXIED]):
         percent = 100 * stalls[ADAPTED] / best
         yield Figure(f"{name}: against the better of the two", percent, "%", TARGET_PERCENT)

@@ -3,7 +3,6 @@
 import io
 import math
 import random
-import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,17 +11,17 @@ from dataclasses import dataclass
 from importlib import import_module, resources
 from importlib.util import find_spec
 from itertools import product
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from support.chain import Process, chain_on, until
-from support.host import Host
-from support.network import SERVER, can_make_namespaces, system_tool
-from support.shaped import ShapedLink, synthetic_trace
+from support.network import SERVER
+from support.proxy_load import graph
+from support.shaped import synthetic_trace
 
+from ..proxy.process import Server
 from ..results import Figure, Missing, Result
-from ..settings import BUILD, Settings
+from ..settings import Settings
+from ..site import ALONE, ORIGIN_PORT, PROXIED, PROXY_PORT, Site, site_obstacle
 
 # The number of images and their kilobytes on each page, from table 3 of the ModNet paper.
 PAGES = {"BBC": (24, 940), "IMDB": (44, 314), "Pinterest": (57, 1082), "Yahoo": (20, 282)}
@@ -36,31 +35,9 @@ CONNECTIONS = 6
 VISITS = 4  # for each trace, so that each page comes first once
 TARGET = 3
 
-ALONE, PROXIED = "nginx alone", "an nginx proxy"
-ADAPTED, COLD = "AdaptJPEG", "AdaptJPEG, with a new client for each page"
-COARSE = "AdaptJPEG(STRENGTH 32)"
-PORTS = {ALONE: 80, PROXIED: 8000, ADAPTED: 8001, COLD: 8001, COARSE: 8001}
-NGINX_PROXY = f"""
-daemon off; master_process off; user root; pid proxy.pid;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
-    uwsgi_temp_path .; scgi_temp_path .;
-    upstream web {{ server 127.0.0.1:80; keepalive 16; }}
-    server {{
-        listen {PORTS[PROXIED]};
-        location / {{
-            proxy_pass http://web; proxy_http_version 1.1; proxy_set_header Connection "";
-        }}
-    }}
-}}
-"""
-GRAPH = f"""
-    require(package "weir");
-    FromClients({SERVER}:{PORTS[ADAPTED]}) -> FrameHTTP -> AdaptJPEG -> ToServers(web);
-    web :: ServerPool(127.0.0.1:80);
-"""
+ADAPTED, COLD = "behind AdaptJPEG", "behind AdaptJPEG, with a new client for each page"
+GENTLE = "behind AdaptJPEG(STRENGTH 16)"
+STAGES = {ADAPTED: "AdaptJPEG", COLD: "AdaptJPEG", GENTLE: "AdaptJPEG(STRENGTH 16)"}
 
 Page = list[bytes]
 
@@ -72,43 +49,38 @@ class Load:
     images: Page
 
 
-class Site:
+class Gallery:
     """nginx with every page, behind a link of its own, and behind a proxy if `name` says so."""
 
     def __init__(self, name: str, pages: dict[str, Page], stack: ExitStack) -> None:
         self.name = name
         self.loads: list[Load] = []
         self._pages = pages
-        self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self._chain = stack.enter_context(chain_on(Host(BUILD / "weir", self._folder), BUILD))
-        self._link = ShapedLink(self._chain)
-        self._weir: Process | None = None
+        self._site = stack.enter_context(Site())
+        self._folder, self._link = self._site.folder, self._site.link
+        self._weir: Server | None = None
         for page, images in pages.items():
             for number, image in enumerate(images):
                 (self._folder / f"{page}-{number}.jpg").write_bytes(image)
-        self._link.nginx()
+        self._site.nginx()
         if name == PROXIED:
-            (self._folder / "proxy.conf").write_text(NGINX_PROXY)
-            options = ["-p", self._folder, "-c", "proxy.conf", "-e", "stderr"]
-            self._chain.start([*self._link.server, system_tool("nginx"), *options])
-            until((self._folder / "proxy.pid").exists, "the nginx proxy")
-        self._link.curl("peer")  # ARP is not part of the first page
+            self._site.nginx_proxy()
+        self._link.curl("", host=f"{SERVER}:{ORIGIN_PORT}")  # ARP is not part of the first page
 
     def forget_client(self) -> None:
         if self._weir:
-            self._weir.stop()
-        graph = GRAPH.replace(ADAPTED, COARSE) if self.name == COARSE else GRAPH
-        self._weir = self._chain.start([*self._link.server, *self._chain.host.command(graph)])
-        self._weir.says("listening on")
+            self._weir.process.terminate()
+            self._weir.process.wait()
+        self._weir = self._site.weir_proxy(graph(f"FrameHTTP -> {STAGES[self.name]}"))
 
     def load(self, page: str, trace: list[float], is_first: bool) -> None:
         """Fetches a page's images on new connections, as many at once as a browser does."""
-        if self.name == COLD or (self.name in (ADAPTED, COARSE) and is_first):
+        if self.name == COLD or (self.name in STAGES and is_first):
             self.forget_client()
         count = len(self._pages[page])
         options = ["--parallel", "--parallel-immediate", "--parallel-max", str(CONNECTIONS)]
         options += ["--fail", "--output", f"{self._folder}/got-#1"]
-        host = f"{SERVER}:{PORTS[self.name]}"
+        host = f"{SERVER}:{ORIGIN_PORT if self.name == ALONE else PROXY_PORT}"
         with self._link.following(trace):
             start = time.monotonic()
             done = self._link.curl(f"{page}-[0-{count - 1}].jpg", *options, seconds=300, host=host)
@@ -129,14 +101,14 @@ class Site:
 
 
 def run(settings: Settings) -> Iterator[Result]:
-    if not (can_make_namespaces() and system_tool("nginx") and find_spec("skimage")):
-        yield Missing("jpeg", "it needs network namespaces, nginx and scikit-image", failed=False)
+    if site_obstacle() or not find_spec("skimage"):
+        yield Missing("jpeg", site_obstacle() or "it needs scikit-image", failed=False)
         return
     generator = random.Random(settings.seed)
     pages = {name: make_page(*shape, generator) for name, shape in PAGES.items()}
     names = list(pages)
-    with ExitStack() as stack, ThreadPoolExecutor(len(PORTS)) as pool:
-        sites = [Site(name, pages, stack) for name in PORTS]
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        sites = [Gallery(name, pages, stack) for name in (ALONE, PROXIED, *STAGES)]
         for shape, visit in product(TRACES, range(settings.scaled(VISITS))):
             trace = synthetic_trace(*shape, TRACE_SECONDS, generator.getrandbits(32))
             for step in range(len(names)):
@@ -148,13 +120,13 @@ def run(settings: Settings) -> Iterator[Result]:
     yield from figures(*sites)
 
 
-def figures(alone: Site, proxied: Site, *adapted: Site) -> Iterator[Figure]:
+def figures(alone: Gallery, proxied: Gallery, *adapted: Gallery) -> Iterator[Figure]:
     for site in (alone, proxied):
         if any(original != reply for original, reply in site.pairs()):
-            raise OSError(f"{site.name} changed an image")
+            raise OSError(f"nginx {site.name} changed an image")
     for site in (alone, proxied, *adapted):
         unit = f"ms, over {len(site.loads)} pages on synthetic 3G traces"
-        yield Figure(f"jpeg: mean load time with {site.name}", 1000 * site.seconds(), unit)
+        yield Figure(f"jpeg: mean load time, nginx {site.name}", 1000 * site.seconds(), unit)
     for site in adapted:
         pairs = site.pairs()
         scores = [similarity(*pair) for pair in pairs]
