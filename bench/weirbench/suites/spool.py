@@ -36,8 +36,9 @@ def run(settings: Settings) -> Iterator[Result]:
         }
         for name, rate in rates.items():
             yield Figure(f"{title}, Apache {name}", rate, "replies/s")
-        ratio = rates[SPOOLED] / rates[ALONE]
-        yield Figure(f"{title}, {SPOOLED} against {ALONE}", ratio, "times", least=TARGET)
+        ratio = rates[SPOOLED] / (rates[ALONE] or 1 / seconds)
+        unit = "times" if rates[ALONE] else "times or more, since Apache alone finished no reply"
+        yield Figure(f"{title}, {SPOOLED} against {ALONE}", ratio, unit, least=TARGET)
 
 
 def replies_per_second(name: str, kilobits: int, seconds: int) -> float:
@@ -53,5 +54,4 @@ def replies_per_second(name: str, kilobits: int, seconds: int) -> float:
         with apache(site.servers, address, {PAGE: SCRIPT}, WORKERS, directives, wrapper):
             port = PROXY_PORT if name == PROXIED else ORIGIN_PORT
             done = site.download(sources, port, PAGE, WARM_UP_SECONDS + seconds)
-    # With none, the true rate is below one in this time.
-    return max(sum(each.ended_at > WARM_UP_SECONDS for each in done), 1) / seconds
+    return sum(each.ended_at > WARM_UP_SECONDS for each in done) / seconds

@@ -58,32 +58,25 @@ Step CompressStage::reply(Exchange &x, Compression &state) {
 
 Step CompressStage::body(Exchange &x, Compression &state, Direction, Slices &bytes, bool last) {
     if (!state.has_queue) {
-        bytes = Slices(state.stream.add(bytes, level(x), true));
+        bytes = state.stream.join(state.stream.cut(bytes, true).compress(level(x)));
         x.head<HttpReply>().length = bytes.size();
         return Step::next();
     }
     state.input.take_from(bytes);
     state.input.compact();
     state.has_last = last;
-    advance(x, state, false);
+    advance(x, state);
     return Step::next();
 }
 
 Step CompressStage::resume(Exchange &x, Compression &state) {
-    if (state.finished) {
-        state.stream = std::move(state.finished->stream);
-        queue_output(x, state, std::exchange(state.working_size, 0), state.finished->output);
-        state.finished.reset();
-        advance(x, state, false);
-    } else {
-        state.has_timer = false;
-        advance(x, state, true);
-    }
+    queue_results(x, state);
+    advance(x, state);
     return Step::next();
 }
 
 Step CompressStage::drained(Exchange &x, Compression &state) {
-    advance(x, state, false);
+    advance(x, state);
     return Step::next();
 }
 
@@ -92,48 +85,68 @@ int CompressStage::level(Exchange &x) const {
                                 : x.connection<LevelControl>().choose(cpu_workers().load());
 }
 
-/// Compresses the next piece once the last one has left the queue. So the level is chosen late, and a
-/// stage nearer to the server can still take back what has not come here.
-void CompressStage::advance(Exchange &x, Compression &state, bool has_waited) const {
-    Queue &queue = x.queue();
-    const size_t wanted = piece_size(queue, state);
-    const bool may_start = state.working_size == 0 && queue.empty() && !state.has_ended &&
-                           (state.has_last || !state.input.empty());
-    if (may_start && (has_waited || state.has_last || state.input.size() >= wanted / 2)) {
-        Slices piece;
-        piece.take_from(state.input, wanted);
-        const bool last = state.has_ended = state.has_last && state.input.empty();
-        const bool is_overloaded = cpu_workers().load() >= max_worker_load;
-        if (piece.size() <= max_inline_size || is_overloaded) {
-            queue_output(x, state, piece.size(),
-                         state.stream.add(piece, is_overloaded ? 1 : level(x), last));
-        } else {
-            state.working_size = piece.size();
-            x.offload(
-                [stream = std::move(state.stream), piece, level = level(x), last]() mutable {
-                    std::string output = stream.add(piece, level, last);
-                    return Compression::Piece{std::move(stream), std::move(output)};
-                },
-                state.finished);
+void CompressStage::advance(Exchange &x, Compression &state) const {
+    const Time now = x.client().lane.now();
+    const size_t wanted = piece_size(x.queue(), state);
+    while (may_begin_piece(x, state)) {
+        if (state.has_last || state.input.size() >= wanted / 2 || now >= state.gathering_ends_at) {
+            begin_piece(x, state);
+            continue;
         }
-    } else if (may_start && !std::exchange(state.has_timer, true)) {
-        x.set_timer(max_gathering_time);
+        if (state.gathering_ends_at == never) {
+            state.gathering_ends_at = now + max_gathering_time;
+            x.set_timer(max_gathering_time);
+        }
+        break;
     }
     // More input comes at half of the capacity, and a whole piece should be ready when a worker is.
-    queue.set_capacity(2 * wanted);
-    queue.set_withheld(state.input.size());
+    x.queue().set_capacity(2 * wanted);
+    x.queue().set_withheld(state.input.size());
 }
 
-void CompressStage::queue_output(Exchange &x, Compression &state, size_t input_size,
-                                 const std::string &output) const {
-    if (_settings.level == 0 && state.pieces != 0)
-        x.connection<LevelControl>().adjust(x.path(), state.last_output_size, cpu_workers().load());
-    ++state.pieces;
-    state.last_input_size = input_size;
-    state.last_output_size = output.size();
-    x.queue().append(Slices(output));
-    if (state.has_ended)
-        x.queue().close();
+/// A piece is compressed only once the last one has left the queue. So the level is chosen late, and
+/// a stage nearer to the server can still take back what has not come here. While the link waits and
+/// a core is free, a second piece is compressed beside the first.
+bool CompressStage::may_begin_piece(Exchange &x, const Compression &state) const {
+    if (state.has_ended || (state.input.empty() && !state.has_last) || !x.queue().empty())
+        return false;
+    return state.results.empty() ||
+           (state.results.size() == 1 && state.pieces >= probing_pieces &&
+            cpu_workers().load() < 1 && x.path().in_flight < state.last_output_size);
+}
+
+void CompressStage::begin_piece(Exchange &x, Compression &state) const {
+    Slices input;
+    input.take_from(state.input, piece_size(x.queue(), state));
+    state.has_ended = state.has_last && state.input.empty();
+    if (x.client().lane.now() >= state.gathering_ends_at)
+        state.gathering_ends_at = never;
+    const GzipStream::Piece piece = state.stream.cut(std::move(input), state.has_ended);
+    auto &result = state.results.emplace_back();
+    const bool is_overloaded = cpu_workers().load() >= max_worker_load;
+    if (piece.input.size() > max_inline_size && !is_overloaded)
+        return x.offload([piece, level = level(x)] { return piece.compress(level); }, result);
+    result = piece.compress(is_overloaded ? 1 : level(x));
+    queue_results(x, state);
+}
+
+void CompressStage::queue_results(Exchange &x, Compression &state) const {
+    while (!state.results.empty()) {
+        const std::optional<GzipStream::Compressed> &piece = state.results.front();
+        if (!piece)
+            return;
+        // A piece that was compressed beside the next has given the link no time to be judged by.
+        if (_settings.level == 0 && state.pieces != 0 && x.queue().empty())
+            x.connection<LevelControl>().adjust(x.path(), state.last_output_size,
+                                                cpu_workers().load());
+        ++state.pieces;
+        state.last_input_size = piece->input_size;
+        state.last_output_size = piece->bytes.size();
+        x.queue().append(state.stream.join(*piece));
+        if (piece->last)
+            x.queue().close();
+        state.results.pop_front();
+    }
 }
 
 } // namespace weir::proxy

@@ -1,6 +1,8 @@
 // The stage of CompressHTTP.
 #pragma once
 
+#include <list>
+
 #include "proxy/compress/gzip_stream.hh"
 #include "weir/stage.hh"
 
@@ -15,25 +17,19 @@ struct CompressSettings {
 };
 
 struct Compression {
-    /// What a worker hands back.
-    struct Piece {
-        GzipStream stream;
-        std::string output;
-    };
-
     GzipStream stream;
     /// It waits uncompressed until the client has taken the earlier output.
     Slices input;
-    std::optional<Piece> finished;
-    /// The size of the input that a worker has now.
-    size_t working_size = 0;
+    /// One for each piece that has been begun and not queued. A worker's result fills it.
+    std::list<std::optional<GzipStream::Compressed>> results;
+    /// Until then, more input is waited for.
+    Time gathering_ends_at = never;
     size_t pieces = 0;
     size_t last_input_size = 0;
     size_t last_output_size = 0;
     bool has_queue = false;
     bool has_last = false;
     bool has_ended = false;
-    bool has_timer = false;
 };
 
 class CompressStage final : public Stage<Compression> {
@@ -47,9 +43,10 @@ class CompressStage final : public Stage<Compression> {
 
   private:
     int level(Exchange &x) const;
-    void advance(Exchange &x, Compression &state, bool has_waited) const;
-    void queue_output(Exchange &x, Compression &state, size_t input_size,
-                      const std::string &output) const;
+    void advance(Exchange &x, Compression &state) const;
+    bool may_begin_piece(Exchange &x, const Compression &state) const;
+    void begin_piece(Exchange &x, Compression &state) const;
+    void queue_results(Exchange &x, Compression &state) const;
 
     const CompressSettings _settings;
 };

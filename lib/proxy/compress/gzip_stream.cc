@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <array>
 #include <new>
 
 #include "base/ascii.hh"
@@ -41,32 +42,46 @@ struct Deflater : z_stream {
     }
 };
 
-void append_little_endian(std::string &output, uint32_t number) {
-    output.append(reinterpret_cast<const char *>(&number), sizeof number);
+void append_little_endian(Slices &output, uint32_t number) {
+    output.append(std::string_view(reinterpret_cast<const char *>(&number), sizeof number));
+}
+
+void keep_last(Slices &bytes, size_t count) {
+    bytes.drop(bytes.size() - std::min(bytes.size(), count));
 }
 
 } // namespace
 
-std::string GzipStream::add(const Slices &piece, int level, bool last) {
+GzipStream::Piece GzipStream::cut(Slices input, bool last) {
+    Piece piece{_history, std::move(input), last};
+    keep_last(piece.dictionary, piece.input.size() * history_per_byte);
+    _history.append(piece.input);
+    keep_last(_history, last ? 0 : window_size);
+    _history.compact();
+    return piece;
+}
+
+GzipStream::Compressed GzipStream::Piece::compress(int level) const {
     static thread_local Deflater deflater;
     deflateReset(&deflater);
     deflateParams(&deflater, level, Z_DEFAULT_STRATEGY);
-    Slices recent = _history;
-    recent.drop(recent.size() - std::min(recent.size(), piece.size() * history_per_byte));
-    if (const std::string dictionary = recent.text(); !dictionary.empty())
-        deflateSetDictionary(&deflater, ascii::bytes_of(dictionary).data, dictionary.size());
-
-    std::string output(_size == 0 ? gzip_header : "");
-    for (const Slice &slice : piece) {
-        deflater.run(slice.text(), Z_NO_FLUSH, output);
-        _checksum = crc32(_checksum, ascii::bytes_of(slice.text()).data, slice.size);
+    if (const std::string text = dictionary.text(); !text.empty())
+        deflateSetDictionary(&deflater, ascii::bytes_of(text).data, text.size());
+    Compressed output{{}, input.size(), 0, last};
+    for (const Slice &slice : input) {
+        deflater.run(slice.text(), Z_NO_FLUSH, output.bytes);
+        output.checksum = crc32(output.checksum, ascii::bytes_of(slice.text()).data, slice.size);
     }
-    deflater.run({}, last ? Z_FINISH : Z_SYNC_FLUSH, output);
-    _size += piece.size();
-    _history.append(piece);
-    _history.drop(_history.size() - std::min(_history.size(), last ? 0 : window_size));
-    _history.compact();
-    if (last) {
+    deflater.run({}, last ? Z_FINISH : Z_SYNC_FLUSH, output.bytes);
+    return output;
+}
+
+Slices GzipStream::join(const Compressed &piece) {
+    Slices output(_size == 0 ? gzip_header : "");
+    output.append(piece.bytes);
+    _size += piece.input_size;
+    _checksum = crc32_combine(_checksum, piece.checksum, static_cast<z_off_t>(piece.input_size));
+    if (piece.last) {
         append_little_endian(output, _checksum);
         append_little_endian(output, static_cast<uint32_t>(_size));
     }

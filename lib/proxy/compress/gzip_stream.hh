@@ -1,4 +1,4 @@
-// Makes a gzip stream from pieces, each of which any thread can compress at any level.
+// Makes a gzip stream from pieces, which any threads can compress side by side, each at any level.
 #pragma once
 
 #include "weir/slices.hh"
@@ -9,8 +9,25 @@ namespace weir::proxy {
 /// reply that waits for its client holds only those bytes, and not the 256 KB of zlib's state.
 class GzipStream {
   public:
-    /// Returns the bytes that follow in the stream. Only the last piece may be empty. Throws `std::bad_alloc`.
-    std::string add(const Slices &piece, int level, bool last);
+    struct Compressed {
+        std::string bytes;
+        size_t input_size;
+        uint32_t checksum;
+        bool last;
+    };
+    struct Piece {
+        /// Throws `std::bad_alloc`.
+        Compressed compress(int level) const;
+
+        Slices dictionary;
+        Slices input;
+        bool last;
+    };
+
+    /// Each of these two takes the pieces in their order. Only the last one may be empty.
+    Piece cut(Slices input, bool last);
+    /// Returns the bytes that follow in the stream.
+    Slices join(const Compressed &piece);
 
   private:
     Slices _history;
