@@ -24,6 +24,7 @@ from support.origin import (
     ask,
     connect,
     final_counters,
+    reply,
     request,
     write_graph,
 )
@@ -281,7 +282,7 @@ def test_apache_with_php(module, php):
 @pytest.mark.parametrize("fields", [["Connection: close"], []], ids=["close", "keep_alive"])
 def test_slow_clients_hold_none_of_apaches_workers(module, php, fields):
     running = module()
-    port = php("KeepAlive On\nKeepAliveTimeout 600")
+    port = php("KeepAlive On\nKeepAliveTimeout 1")
 
     with ExitStack() as stack:
         stalled = [stack.enter_context(slow_reader(port)) for _ in range(5)]
@@ -291,3 +292,94 @@ def test_slow_clients_hold_none_of_apaches_workers(module, php, fields):
         for client in stalled:
             assert client.read_reply().body == LONG
     assert final_counters(running)["spooled_replies"] == 5
+
+
+@pytest.fixture
+def script(module, servers, delegate):
+    """Starts a server that reads a request's head, and then runs these lines with `client`."""
+
+    def start(lines, setup="", **parameters):
+        port = free_port()
+        code = f"""if True:
+            import socket, struct
+            listener = socket.create_server(("{LOOPBACK}", {port}))
+            {setup}
+            while True:
+                with listener.accept()[0] as client:
+                    client.recv(65536)
+                    {"; ".join(lines)}"""
+        module(**parameters)
+        start.process = servers.start([*delegate(), sys.executable, "-u", "-c", code], port)
+        return port
+
+    return start
+
+
+def test_the_program_learns_that_its_client_has_left(script):
+    port = script(['print("asked")', 'print("then", client.recv(1))'])
+
+    with connect(port) as client:
+        client.send(request("/poll"))
+        eventually(lambda: "asked" in script.process.stdout, "the request")
+    eventually(lambda: "then b''" in script.process.stdout, "the end of the client's input")
+
+
+@pytest.mark.parametrize("size", [100, 1_000_000])
+@pytest.mark.parametrize("last_line", ["client.recv(1)", "pass"], ids=["waits", "closes"])
+def test_a_program_that_closes_with_a_reset_loses_no_reply(script, size, last_line):
+    port = script(
+        [
+            'client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))',
+            f"client.sendall({reply(None, 'Connection: close', f'Content-Length: {size}')!r})",
+            f"client.sendall(bytes({size}))",
+            last_line,
+        ]
+    )
+
+    with slow_reader(port) as client:
+        assert client.ask(request("/")).body == bytes(size)
+
+
+def test_a_reply_whose_lines_end_in_a_bare_lf(script):
+    port = script([r'client.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: a/b\n\nbody\n\n")'])
+
+    answer = ask(port, request("/"))
+
+    assert (answer.status, answer["Content-Type"], answer.body) == (200, "a/b", b"body\n\n")
+
+
+@pytest.mark.parametrize("size", [1000, 3_000_000])
+def test_a_reply_that_the_program_cuts_short_keeps_what_was_sent(script, size):
+    head = reply(None, f"Content-Length: {size + 1}")
+    port = script([f"client.sendall({head!r} + bytes({size}))", 'print("sent")'])
+
+    with slow_reader(port) as client:
+        client.send(request("/"))
+        eventually(lambda: script.process.stdout, "the program's end")
+        assert client.read_head()["Content-Length"] == str(size + 1)
+        assert client.read_to_end() == bytes(size)
+
+
+def test_a_socket_inherits_its_listeners_timeout(script):
+    option = "socket.SOL_SOCKET, socket.SO_RCVTIMEO"
+    port = script(
+        [f'print(struct.unpack("ll", client.getsockopt({option}, 16)))'],
+        f'listener.setsockopt({option}, struct.pack("ll", 600, 0))',
+    )
+
+    with connect(port) as client:
+        client.send(request("/"))
+        eventually(lambda: "(600, 0)" in script.process.stdout, "the timeout")
+
+
+def test_one_connection_may_pass_several_ends(proxy, nginx, delegate, tmp_path):
+    text = """FromProgram($SOCKET) -> FrameHTTP -> route :: RouteHTTP(/text, -);
+        route[0] -> CompressHTTP -> ToProgram; route[1] -> ToProgram;"""
+    proxy(write_graph(tmp_path / "ends.click", text), SOCKET="m.sock")
+
+    with connect(nginx(TEXT, wrapper=delegate()).port) as client:
+        codings = [
+            client.ask(request(path, GZIP))["Content-Encoding"] for path in ("/text", "/up") * 2
+        ]
+
+    assert codings == ["gzip", None] * 2

@@ -150,6 +150,30 @@ def test_a_module_that_hangs_is_passed_by(module, program):
         assert all(order(client, "hello") == "hello" for client in waiting)
 
 
+def test_a_module_that_hangs_holds_up_only_one_call(module, program):
+    running = module()
+    port = program("keeping_alive")
+    assert is_delegated(port)
+    running.process.send_signal(signal.SIGSTOP)
+
+    with connect(port) as first:
+        assert not is_delegated(port)
+        running.process.send_signal(signal.SIGCONT)
+        assert order(first, "is_pair")
+    until(lambda: is_delegated(port))
+
+
+def test_options_need_no_room_in_a_full_module(module, program):
+    running = module(CONNECTIONS=2)
+    port = program()
+
+    with connect(port) as silent, connect(port) as client:
+        assert order(client, "set", TCP, socket.TCP_KEEPIDLE, 77) == 0
+        assert order(client, "get", TCP, socket.TCP_KEEPIDLE) == 77
+        assert order(silent, "is_pair")
+    assert final_counters(running)["closed_for_connections"] == 0
+
+
 def test_a_module_that_drains_keeps_its_open_connections(module, program):
     running = module()
     port = program()
@@ -340,6 +364,11 @@ def test_the_program_keeps_its_arguments_and_its_exit_status(delegate):
     [
         ("FromClients(127.0.0.1:0) -> ToProgram", "takes only the connections of a FromProgram"),
         ("FromProgram(m.sock) -> ToProgram(NEXT ./m.sock)", "this graph's own socket"),
+        (
+            "FromProgram(m.sock) -> FrameHTTP -> r :: RouteHTTP(/a, -) -> ToProgram(NEXT n.sock);"
+            "r[1] -> ToProgram",
+            "needs the same NEXT",
+        ),
         ("FromProgram(m.sock, USER no-such-user) -> ToProgram", "no such user"),
         ("FromProgram(graph.click) -> ToProgram", "exists, and is not a socket"),
         ("FromProgram(m.sock) -> ToProgram; FromProgram(m.sock) -> ToProgram", "listens on"),

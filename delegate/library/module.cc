@@ -1,9 +1,9 @@
 #include "module.hh"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
+#include <sys/time.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -25,6 +25,8 @@ constexpr Time patience = second;
 const Settings *settings;
 ModuleLink *module;
 std::mutex module_mutex;
+int unanswered = -1;
+uint64_t unanswered_cookie;
 
 /// Holds the lock. A thread that was cancelled in between would leave half a handover behind.
 class Guard {
@@ -44,25 +46,37 @@ class Guard {
     int _cancel_state = 0;
 };
 
-/// Has `send` pass on a new socket, and waits for the answer that comes back on it.
+/// Has `send` pass on a new socket, and returns the one on which the answer comes back.
 template <typename Send>
-Received ask(Send send) {
+File ask(Send send) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
         return {};
-    const File ours(ends[0]);
-    if (!send(File(ends[1]).get()))
-        return {};
-    pollfd readable{ours.get(), POLLIN, 0};
-    while (poll(&readable, 1, patience / millisecond) < 0 && errno == EINTR)
-        continue;
-    return receive_message(ours.get());
+    File ours(ends[0]);
+    return send(File(ends[1]).get()) ? std::move(ours) : File();
+}
+
+Received answer_on(const File &socket) {
+    return socket && wait_for(socket, POLLIN, patience) ? receive_message(socket.get())
+                                                        : Received();
+}
+
+/// A module that has left one question unanswered is not asked again until it answers that one.
+bool is_module_stuck() {
+    if (unanswered >= 0 && cookie_of(unanswered) == unanswered_cookie) {
+        File socket(unanswered);
+        if (!wait_for(socket, POLLIN, 0))
+            return socket.release() >= 0;
+    }
+    unanswered = -1;
+    return false;
 }
 
 File connect_to_module() {
     if (settings->broker < 0 || cookie_of(settings->broker) != settings->broker_cookie)
         return connect_to_path(settings->path.c_str());
-    Received answer = ask([](int socket) { return send_message(settings->broker, 0, socket); });
+    Received answer =
+        answer_on(ask([](int socket) { return send_message(settings->broker, 0, socket); }));
     errno = answer.as<int>();
     return std::move(answer.files[0]);
 }
@@ -85,6 +99,16 @@ bool is_wanted(const Addresses &addresses) {
            std::count(ports.begin(), ports.end(), ntohs(addresses.local.port)) != 0;
 }
 
+/// An accepted socket inherits these from its listener.
+void copy_timeouts(int from, int to) {
+    for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+        timeval span{};
+        socklen_t size = sizeof span;
+        if (getsockopt(from, SOL_SOCKET, option, &span, &size) == 0 && timerisset(&span))
+            setsockopt(to, SOL_SOCKET, option, &span, size);
+    }
+}
+
 void set_blocking(int socket, bool is_blocking) {
     int is_nonblocking = !is_blocking;
     ioctl(socket, FIONBIO, &is_nonblocking);
@@ -104,7 +128,7 @@ int hand_over(int socket, int flags, const sockaddr_storage &peer) {
 
     const Guard guard;
     int ends[2];
-    if (!is_wanted(message.addresses) || !module->may_be_ready() ||
+    if (!is_wanted(message.addresses) || is_module_stuck() || !module->may_be_ready() ||
         socketpair(AF_UNIX, SOCK_STREAM | flags, 0, ends) != 0)
         return socket;
     File ours(ends[0]);
@@ -116,8 +140,8 @@ int hand_over(int socket, int flags, const sockaddr_storage &peer) {
         return socket;
 
     const bool is_blocking = (flags & SOCK_NONBLOCK) == 0;
-    message.is_blocking = is_blocking;
     if (is_blocking) {
+        copy_timeouts(socket, ours.get());
         set_blocking(socket, false);
         set_blocking(theirs.get(), false);
     }
@@ -137,10 +161,16 @@ void set_option_later(uint64_t cookie, int option, int value) {
 }
 
 File borrow(int pair) {
-    Received answer = ask([&](int socket) {
+    File question = ask([&](int socket) {
         const Guard guard;
-        return module && module->send({protocol_version, Kind::borrow}, pair, socket);
+        return module && !is_module_stuck() &&
+               module->send({protocol_version, Kind::borrow}, pair, socket);
     });
+    Received answer = answer_on(question);
+    if (const Guard guard; question && answer.status == Received::nothing && !is_module_stuck()) {
+        unanswered_cookie = cookie_of(question.get());
+        unanswered = question.release();
+    }
     return std::move(answer.files[0]);
 }
 

@@ -23,10 +23,6 @@ open. The replies of fast clients do not go there. While the spool or the disk i
 is not twice as fast as a client, a reply waits for its client as it would without this element. It
 leaves a twentieth of the disk free, up to 1GB.
 
-A delegated program that blocks in C<accept> usually gives each connection a worker, which waits for
-another request. If a client is still reading half a second after such a program has finished, that
-reply becomes the last of its connection.
-
 Keyword arguments are:
 
 =over 8

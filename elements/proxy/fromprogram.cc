@@ -5,10 +5,13 @@
 #include "../base/hotswap.hh"
 #include "../base/topology.hh"
 #include "base/process/accounts.hh"
-#include "stageelement.hh"
+#include "toprogram.hh"
 CLICK_DECLS
 
 int FromProgram::configure(Vector<String> &conf, ErrorHandler *errh) {
+    // The program's own limits should decide, so these are beyond those of usual servers.
+    _limits.head_timeout = 120 * weir::second;
+    _limits.stall_timeout = 900 * weir::second;
     _limits.idle_timeout = 3600 * weir::second;
     _limits.tunnel_timeout = 365 * 24 * _limits.idle_timeout;
     std::string user;
@@ -52,14 +55,19 @@ weir::proxy::Frontend &FromProgram::add_frontend(weir::proxy::ProxyThread &threa
                 return element;
         return nullptr;
     };
+    auto *end = static_cast<ToProgram *>(first("ToProgram"));
+    for (Element *element : behind)
+        if (const auto *other = static_cast<ToProgram *>(element->cast("ToProgram"));
+            other && other->next_path() != end->next_path())
+            throw std::runtime_error("a client has one connection to its program, so every "
+                                     "ToProgram behind one FromProgram needs the same NEXT");
     weir::proxy::Frontend &frontend = make_frontend(thread);
     weir::host::build_pipeline(*output(0).element(), frontend.pipeline, thread);
     relays = true;
 
     weir::proxy::delegation::ProgramSettings settings;
     settings.reaches_only_program = !first("ToServers");
-    if (auto *end = static_cast<StageElement *>(first("ToProgram"));
-        end && first("FrameHTTP") && _passes_opaque.value_or(!first("InspectStream")))
+    if (end && first("FrameHTTP") && _passes_opaque.value_or(!first("InspectStream")))
         settings.opaque_node = &frontend.pipeline.nodes.emplace_back(end->make_node(thread));
     frontend.make_entrance<weir::proxy::delegation::ProgramEntrance>(_listener->descriptor(), _user,
                                                                      settings, _group);

@@ -59,11 +59,11 @@ As for FromClients.
 
 =item HEAD_TIMEOUT
 
-As for FromClients.
+The time for the whole head of a request. Default is 2 minutes.
 
 =item STALL_TIMEOUT
 
-As for FromClients.
+How long a client may send none of a body, or read none of a reply. Default is 15 minutes.
 
 =item IDLE_TIMEOUT
 

@@ -50,6 +50,8 @@ class ToProgram : public StageElement {
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
     Node make_node(weir::proxy::ProxyThread &thread) override;
 
+    std::string next_path() const { return _next ? _next->path : ""; }
+
   private:
     std::optional<weir::proxy::delegation::NextModule> _next;
 };

@@ -204,6 +204,9 @@ class Exchange {
     /// Like `Step::reply` and `Step::abort`, for either end.
     void refuse(unsigned status);
     void abort();
+    /// The responder has failed in mid-reply, and is not called again. What the stages' queues hold
+    /// is still sent, and then the exchange is aborted.
+    void cut_reply();
 
     /// The bytes that wait for the far side, or for a stage's queue if one comes before that.
     size_t backlog(Direction direction) const;
@@ -317,6 +320,7 @@ class Exchange {
     bool release_queue(size_t hop, Slices &bytes);
     void wake_queues();
     void pump_queues();
+    bool have_queues_work() const;
 
     Client &_client;
     Requester &_requester;
@@ -331,6 +335,7 @@ class Exchange {
     size_t _open_hops = 0; ///< those that have not had their `done`
     bool _is_done = false;
     bool _is_pacing = false;
+    bool _is_reply_cut = false;
     Pump *_pump = nullptr;
     Object *_objects = nullptr;
     std::vector<std::unique_ptr<Pending>> _pending;

@@ -83,7 +83,9 @@ def main(way: str, address: str = "", port: str = "") -> None:
         client, _ = listener.accept()
         if way == "greeting":
             client.sendall(b"220 hello\r\n")
-        if way in ("threads", "greeting"):
+        if way == "keeping_alive":
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        if way in ("threads", "greeting", "keeping_alive"):
             threading.Thread(target=converse, args=[client]).start()
             continue
         if os.fork() == 0:

@@ -76,6 +76,28 @@ TEST(PathMeter, HoldsBytesBackOnlyFromAQueueInTheNetwork) {
     EXPECT_FALSE(holds_back(60'000, second, 0, 6 * second)) << "the socket's timeout takes over";
 }
 
+TEST(PathMeter, StopsHoldingBackFromAQueueThatAnotherConnectionKeepsFull) {
+    const auto holds_back_after = [](Time delay) {
+        MeteredLink link;
+        link.sample.round_trip = 2 * second;
+        link.carry(100'000, second);
+        for (int round = 0; round < 4; ++round) {
+            link.sample.in_flight = 200'000;
+            link.carry(100'000, 20 * millisecond);
+            if (link.meter.time_to_hold_back() == 0)
+                return false;
+            link.sample.in_flight = 30'000;
+            link.carry(100'000, 20 * millisecond);
+            EXPECT_EQ(link.meter.time_to_hold_back(), 0);
+            link.carry(100'000, delay);
+        }
+        return true;
+    };
+
+    EXPECT_TRUE(holds_back_after(400 * millisecond));
+    EXPECT_FALSE(holds_back_after(2 * second));
+}
+
 int level_after(uint64_t window, uint64_t in_flight, uint64_t unsent, double load = 0) {
     Path path;
     path.window = window;
@@ -105,7 +127,9 @@ std::string noise(size_t size, std::minstd_rand &random) {
 TEST(ChunkTable, KeepsLittleMoreOfAPageThanItsOwnBytes) {
     std::minstd_rand random(1);
     ChunkTable table(64 * mebibyte);
-    for (const std::string &page : {noise(300'000, random), std::string(300'000, 'x')}) {
+    // A page without variety has only forced cuts, so each change may cost one chunk of the most size.
+    for (const auto &[page, most_new] : {std::pair(noise(300'000, random), 10'000),
+                                         std::pair(std::string(300'000, 'x'), 25'000)}) {
         const ChunkTable::Shared first = table.share(page);
         for (int round = 0; round < 50; ++round) {
             std::string other = page;
@@ -114,7 +138,7 @@ TEST(ChunkTable, KeepsLittleMoreOfAPageThanItsOwnBytes) {
             const ChunkTable::Shared shared = table.share(other);
 
             ASSERT_EQ(shared.bytes.text(), other);
-            EXPECT_GT(shared.found_size, other.size() - 10'000);
+            EXPECT_GT(shared.found_size, other.size() - most_new);
         }
     }
 }

@@ -51,7 +51,8 @@ Step CompressStage::reply(Exchange &x, Compression &state) {
         return Step::next();
     x.client().lane.count(Count::compressed_replies);
     x.want_body(Direction::reply);
-    if ((state.has_queue = !x.is_gathered(Direction::reply) || size > max_inline_size))
+    state.has_queue = !x.is_gathered(Direction::reply) || size > max_inline_size;
+    if (state.has_queue)
         x.queue().keep_open();
     return Step::next();
 }

@@ -15,7 +15,8 @@ constexpr uint64_t small_window = 32 << 10;
 } // namespace
 
 int LevelControl::choose(double load) {
-    _step -= _step != 0 && load >= full_load;
+    if (load >= full_load && _step != 0)
+        --_step;
     return level_steps[_step];
 }
 
@@ -24,10 +25,10 @@ void LevelControl::adjust(const Path &path, size_t previous_size, double load) {
     const bool is_small = path.window < small_window;
     const bool is_backed_up = path.unsent != 0 || (is_small && path.in_flight >= previous_size);
     const bool is_idle = path.in_flight < (is_small ? previous_size / 8 : path.window / 2);
-    if (is_backed_up && load < full_load / 2)
-        _step += _step + 1 < level_steps.size();
-    else if (!is_backed_up && is_idle)
-        _step -= _step != 0;
+    if (is_backed_up && load < full_load / 2 && _step + 1 < level_steps.size())
+        ++_step;
+    else if (!is_backed_up && is_idle && _step != 0)
+        --_step;
 }
 
 } // namespace weir::proxy

@@ -54,6 +54,7 @@ class Pending : public Retirable {
   public:
     /// After this it must not call `Exchange::complete`.
     virtual void cancel() = 0;
+    virtual bool is_timer() const { return false; }
 
     size_t hop = 0;
 };
@@ -125,12 +126,12 @@ class Client {
     bool is_delegated = false;
     /// No server but that program gets its requests, so they need no forwarded fields.
     bool reaches_only_program = false;
-    /// The program accepted it with a blocking call, and so is likely to give it a thread or a process.
-    bool holds_worker = false;
-    /// It has sent a request before it had the reply to the one before.
-    bool has_pipelined = false;
-    /// The program has closed its end, or has said that it will, so no further request can be served.
-    bool has_lost_program = false;
+    /// The program has closed its end, or has said that it will, or has been shown the client's end.
+    bool program_takes_no_more = false;
+    /// The program has closed its end in both directions.
+    bool program_has_closed = false;
+    /// The client has ended its direction, and each of its requests has begun.
+    bool has_sent_all = false;
 
   private:
     struct Attachment {

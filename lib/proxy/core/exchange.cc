@@ -189,6 +189,8 @@ void Exchange::complete(Pending &work, const std::function<void()> &last_step) {
                                     [&](const auto &other) { return other.get() == &work; });
     _client.lane.scheduler.retire(std::move(*place));
     _pending.erase(place);
+    if (_is_reply_cut)
+        wake_queues();
     resume(work.hop, run(work.hop, [&](StageBase &stage, void *state) {
                if (last_step)
                    last_step();

@@ -50,7 +50,8 @@ bool Queue::release(size_t room, Slices &bytes) {
     bytes.take_from(_bytes, count);
     _sent += count;
     _has_drained |= count != 0;
-    return _has_ended = empty() && _has_last && !_is_open;
+    _has_ended = empty() && _has_last && !_is_open;
+    return _has_ended;
 }
 
 /// Moves the queues' bytes from the scheduler, so that no hook is called from within another.
@@ -141,7 +142,27 @@ void Exchange::pump_queues() {
         if (step.kind != Step::go_on)
             return abort();
     }
+    if (_is_reply_cut && !have_queues_work())
+        return abort();
     resume_sender(Direction::reply);
+}
+
+void Exchange::cut_reply() {
+    _responder = nullptr;
+    _is_reply_cut = true;
+    if (_pump && has_replied())
+        wake_queues();
+    else
+        abort();
+}
+
+/// A timer is no sign of bytes to come, since a stage may set one again and again.
+bool Exchange::have_queues_work() const {
+    const auto has_bytes = [](const Hop &hop) {
+        return hop.queue && !hop.queue->_is_locked && hop.queue->waiting() != 0;
+    };
+    return std::any_of(_hops.begin(), _hops.end(), has_bytes) ||
+           !std::all_of(_pending.begin(), _pending.end(), std::mem_fn(&Pending::is_timer));
 }
 
 } // namespace weir::proxy

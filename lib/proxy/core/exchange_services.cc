@@ -19,6 +19,7 @@ class StageTimer final : public Pending {
         _timer.set_after(delay);
     }
     void cancel() override { _timer.cancel(); }
+    bool is_timer() const override { return true; }
 
   private:
     Timer _timer;

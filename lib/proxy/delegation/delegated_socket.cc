@@ -76,11 +76,12 @@ DelegatedSocket::DelegatedSocket(Frontend &frontend, Handover handover,
     client.peer = endpoint_at(_message.addresses, _message.addresses.peer);
     client.local = endpoint_at(_message.addresses, _message.addresses.local);
     client.is_delegated = true;
-    client.holds_worker = _message.is_blocking != 0;
     client.reaches_only_program = settings.reaches_only_program;
     client.is_draining = frontend.is_draining();
     client.lane.count(Count::connections);
-    if ((_is_sniffing = settings.opaque_node != nullptr))
+    frontend.add_descriptors(_tcp ? 1 : 0);
+    _is_sniffing = settings.opaque_node != nullptr;
+    if (_is_sniffing)
         serve(std::make_unique<Sniffer>(*this));
     else
         start_session(false);
@@ -123,7 +124,7 @@ void DelegatedSocket::on_program_event() {
     // A relay's request only waits in a stage, and will find what the program has sent.
     if (session->is_tunnel())
         return;
-    client.has_lost_program = true;
+    client.program_takes_no_more = true;
     session->drain();
 }
 
@@ -135,7 +136,9 @@ void DelegatedSocket::before_send() {
 }
 
 void DelegatedSocket::before_close() {
+    _real->take_reset_wish();
     _real.reset();
+    _frontend.add_descriptors(_tcp ? -1 : 0);
     _tcp = File();
     take_program();
 }

@@ -45,8 +45,8 @@ class DelegatedSocket final : public ClientSocket {
 
     void before_send() override;
     void before_close() override;
-    bool ends_abortively() const override {
-        return client.has_lost_program && _real->wants_reset();
+    bool ends_abortively() override {
+        return client.program_has_closed && _real->take_reset_wish();
     }
     void watch_program();
     void stop_watching_program();

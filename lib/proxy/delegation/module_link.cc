@@ -47,7 +47,7 @@ void ModuleLink::open() {
 
 /// The greeting stays in the socket, since a forked process may share it.
 void ModuleLink::read_greeting(Time patience) {
-    if (!wait_for(POLLIN, patience))
+    if (!wait_for(_socket, POLLIN, patience))
         return;
     Message greeting;
     if (recv(_socket.get(), &greeting, sizeof greeting, MSG_PEEK) <= 0)
@@ -60,8 +60,8 @@ void ModuleLink::read_greeting(Time patience) {
         _state = State::ready;
 }
 
-bool ModuleLink::wait_for(short events, Time patience) const {
-    pollfd wanted{_socket.get(), events, 0};
+bool wait_for(const File &socket, short events, Time patience) {
+    pollfd wanted{socket.get(), events, 0};
     const Time deadline = monotonic_time() + patience;
     int count = 0;
     do
@@ -86,13 +86,14 @@ bool ModuleLink::send(const Message &message, int first, int second, int third) 
             return true;
         }
         if (errno == EAGAIN || errno == ETOOMANYREFS) {
-            if ((_is_stuck |= monotonic_time() >= deadline))
+            _is_stuck |= monotonic_time() >= deadline;
+            if (_is_stuck)
                 return false;
             // No event tells when the user's count of descriptors in transit has fallen.
             if (errno == ETOOMANYREFS)
                 std::this_thread::sleep_for(std::chrono::milliseconds(1));
             else
-                wait_for(POLLOUT, deadline - monotonic_time());
+                wait_for(_socket, POLLOUT, deadline - monotonic_time());
         } else if ((errno == EPIPE || errno == ECONNRESET || errno == ENOTCONN) &&
                    !std::exchange(has_reconnected, true)) {
             drop(State::absent, 0);

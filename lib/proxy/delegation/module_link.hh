@@ -37,7 +37,6 @@ class ModuleLink {
   private:
     void open();
     void read_greeting(Time patience);
-    bool wait_for(short events, Time patience) const;
     void drop(State state, Time pause);
 
     Connect _connect;
@@ -50,6 +49,8 @@ class ModuleLink {
     bool _is_stuck = false;
 };
 
+/// Returns whether one of these events of `poll` has come in time.
+bool wait_for(const File &socket, short events, Time patience);
 /// Like `connect_to`, for a path of any length.
 File connect_to_path(const char *path);
 /// Why a link in this state takes no connections.

@@ -11,7 +11,16 @@
 
 namespace weir::proxy::delegation {
 
+namespace {
+
 constexpr int messages_per_round = 64;
+
+bool has_handover_next(const File &link) {
+    Message next;
+    return recv(link.get(), &next, sizeof next, MSG_PEEK) > 0 && next.kind == Kind::handover;
+}
+
+} // namespace
 
 ProgramEntrance::ProgramEntrance(Frontend &frontend, int listener, uid_t user,
                                  ProgramSettings settings, std::shared_ptr<EntranceGroup> group)
@@ -76,24 +85,28 @@ void ProgramEntrance::on_events(uint32_t) try {
     Link &link = added.emplace_back(*this, std::move(socket));
     _frontend.loop.watch(link.socket.get(), EPOLLIN, link);
     _links.splice(_links.end(), added);
+    _frontend.add_descriptors(1);
 } catch (const std::system_error &error) {
     _frontend.pipeline.lane.report(error.what());
     _frontend.pause();
 }
 
 void ProgramEntrance::read(Link &link) {
-    for (int left = messages_per_round; left > 0; --left)
-        if (!_frontend.has_room(link.socket.get()) || !read_message(link))
+    for (int left = messages_per_round; left > 0; --left) {
+        const bool needs_room = _frontend.is_full() && has_handover_next(link.socket);
+        if ((needs_room && !_frontend.find_room(link.socket.get())) || !read_message(link))
             break;
-    if (!link.socket)
-        _links.remove_if([&](const Link &other) { return &other == &link; });
+    }
+    if (link.socket)
+        return;
+    _links.remove_if([&](const Link &other) { return &other == &link; });
+    _frontend.add_descriptors(-1);
 }
 
 /// Returns whether there was one. It closes a link that has ended.
 bool ProgramEntrance::read_message(Link &link) {
     Received received = receive_message(link.socket.get());
     const auto message = received.as<Message>();
-    auto &[first, second, third] = received.files;
     if (received.status == Received::nothing)
         return false;
     if (received.status == Received::closed || message.version != protocol_version) {
@@ -102,18 +115,21 @@ bool ProgramEntrance::read_message(Link &link) {
         link.socket = File();
         return false;
     }
-    if (message.kind == Kind::set_option) {
+    if (message.kind == Kind::set_option)
         RealSocket::set_option(message);
-    } else if (message.kind == Kind::borrow) {
-        RealSocket::lend(first, second);
-    } else if (!second) {
-        _frontend.pipeline.lane.report("lost a connection for lack of descriptors");
-    } else {
-        auto real = std::make_unique<RealSocket>(message.cookie, (third ? third : first).get());
-        distribute(
-            {message, std::move(first), std::move(second), std::move(third), std::move(real)});
-    }
+    else if (message.kind == Kind::borrow)
+        RealSocket::lend(received.files[0], received.files[1]);
+    else if (message.kind == Kind::handover)
+        take_handover(message, std::move(received.files));
     return true;
+}
+
+void ProgramEntrance::take_handover(const Message &message, std::array<File, 3> files) {
+    auto &[client, program, tcp] = files;
+    if (!program)
+        return _frontend.pipeline.lane.report("lost a connection for lack of descriptors");
+    auto real = std::make_unique<RealSocket>(message.cookie, (tcp ? tcp : client).get());
+    distribute({message, std::move(client), std::move(program), std::move(tcp), std::move(real)});
 }
 
 /// A threaded program has only one link, so the thread that reads it passes connections on.

@@ -41,6 +41,7 @@ class ProgramEntrance final : public Entrance, private Watcher {
     void on_events(uint32_t events) override;
     void read(Link &link);
     bool read_message(Link &link);
+    void take_handover(const Message &message, std::array<File, 3> files);
     void distribute(Handover handover);
     void admit(Handover handover);
     void leave_group();

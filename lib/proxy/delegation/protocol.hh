@@ -51,11 +51,9 @@ struct Message {
     int32_t option = 0;
     int32_t value = 0;
     Addresses addresses{};
-    /// Whether the program asked `accept` for a blocking socket.
-    uint8_t is_blocking = 0;
     /// The modules that the connection has passed.
     uint8_t hops = 0;
-    std::array<uint8_t, 5> padding{};
+    std::array<uint8_t, 6> padding{};
 };
 
 /// A number that the kernel gives to no other socket, or 0 if the descriptor is no socket.

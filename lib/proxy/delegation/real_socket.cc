@@ -58,11 +58,16 @@ void RealSocket::prefer_no_delay() {
         setsockopt(_descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
-bool RealSocket::wants_reset() const {
+bool RealSocket::take_reset_wish() {
     linger wish{};
     socklen_t size = sizeof wish;
-    return _was_lent && getsockopt(_descriptor, SOL_SOCKET, SO_LINGER, &wish, &size) == 0 &&
-           wish.l_onoff != 0 && wish.l_linger == 0;
+    if (_was_lent && getsockopt(_descriptor, SOL_SOCKET, SO_LINGER, &wish, &size) == 0 &&
+        wish.l_onoff != 0) {
+        _wants_reset = wish.l_linger == 0;
+        wish = {};
+        setsockopt(_descriptor, SOL_SOCKET, SO_LINGER, &wish, sizeof wish);
+    }
+    return _wants_reset;
 }
 
 } // namespace weir::proxy::delegation

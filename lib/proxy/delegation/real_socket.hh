@@ -23,14 +23,16 @@ class RealSocket {
 
     /// Turns Nagle's algorithm off, unless the program has made its own choice.
     void prefer_no_delay();
-    /// Whether the program has asked, by SO_LINGER, that closing sends a reset.
-    bool wants_reset() const;
+    /// Whether the program has asked, by SO_LINGER, that closing sends a reset. The wish is taken off
+    /// the socket, where it would make any close discard what the client has not got yet.
+    bool take_reset_wish();
 
   private:
     const uint64_t _cookie;
     const int _descriptor;
     std::atomic<bool> _was_lent = false;
     bool _has_chosen_delay = false;
+    bool _wants_reset = false;
 };
 
 } // namespace weir::proxy::delegation

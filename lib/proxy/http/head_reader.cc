@@ -159,7 +159,7 @@ bool hides_requests(std::string_view protocols) {
 
 } // namespace
 
-size_t HeadScanner::scan(const Slices &input, size_t max_size) {
+size_t HeadScanner::scan(const Slices &input, size_t max_size, bool allows_bare_lf) {
     size_t offset = 0;
     for (const Slice &slice : input) {
         const size_t start = std::exchange(offset, offset + slice.size);
@@ -167,10 +167,11 @@ size_t HeadScanner::scan(const Slices &input, size_t max_size) {
             continue;
         const std::string_view text = slice.text().substr(0, max_size - start);
         for (size_t at = _scanned - start; (at = text.find('\n', at)) != std::string_view::npos;) {
-            if ((at == 0 ? _previous : text[at - 1]) != '\r')
+            const bool has_cr = (at == 0 ? _previous : text[at - 1]) == '\r';
+            if (!has_cr && !allows_bare_lf)
                 throw HttpError("a line ends in a bare LF");
             const size_t end = start + ++at;
-            if (end - std::exchange(_line_start, end) == 2) {
+            if (end - std::exchange(_line_start, end) == (has_cr ? 2 : 1)) {
                 *this = {};
                 return end;
             }
@@ -188,6 +189,19 @@ std::string_view take_text(Slices &input, size_t size, std::pmr::memory_resource
     input.copy_to(text, size);
     input.drop(size);
     return {text, size};
+}
+
+std::string_view take_head_with_crlf(Slices &input, size_t size, std::pmr::memory_resource &arena) {
+    const std::string_view head = take_text(input, size, arena);
+    auto *text =
+        static_cast<char *>(arena.allocate(size + std::count(head.begin(), head.end(), '\n'), 1));
+    size_t count = 0;
+    for (const char byte : head) {
+        if (byte == '\n' && (count == 0 || text[count - 1] != '\r'))
+            text[count++] = '\r';
+        text[count++] = byte;
+    }
+    return {text, count};
 }
 
 Framing parse_request(std::string_view head, HttpRequest &request, size_t max_fields) {

@@ -10,7 +10,7 @@ class HeadScanner {
   public:
     /// The size of the head at the front of the input, or 0 if it is not complete. Throws
     /// `HttpError`. After a head the scanner is ready for the next.
-    size_t scan(const Slices &input, size_t max_size);
+    size_t scan(const Slices &input, size_t max_size, bool allows_bare_lf = false);
     bool has_begun() const { return _scanned != 0; }
 
   private:
@@ -21,6 +21,9 @@ class HeadScanner {
 
 /// Moves the first bytes of the input to memory of the arena.
 std::string_view take_text(Slices &input, size_t size, std::pmr::memory_resource &arena);
+
+/// The same for a head, in which it puts a CR before each LF that lacks one.
+std::string_view take_head_with_crlf(Slices &input, size_t size, std::pmr::memory_resource &arena);
 
 /// What a head says of its body and its connection.
 struct Framing {

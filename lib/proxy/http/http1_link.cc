@@ -67,7 +67,11 @@ class Http1Link final : public ServerLink {
 
     /// Returns whether there was a whole head, which may be an interim one.
     bool read_head() {
-        const size_t size = _scanner.scan(channel().input, max_reply_head);
+        // CGI scripts often end lines with a bare LF, and their clients accept that. A program's
+        // connection has only one client, so no misreading could give a reply to another.
+        const bool is_lenient = leads_to_program();
+        const auto take_head = is_lenient ? take_head_with_crlf : take_text;
+        const size_t size = _scanner.scan(channel().input, max_reply_head, is_lenient);
         if (size == 0)
             return false;
         Exchange *x = front_exchange();
@@ -76,12 +80,12 @@ class Http1Link final : public ServerLink {
         if (x) {
             auto &reply = x->make<HttpReply>(*x, 200);
             framing =
-                parse_reply(take_text(channel().input, size, x->arena()), line, reply.headers);
+                parse_reply(take_head(channel().input, size, x->arena()), line, reply.headers);
             take_reply(*x, reply, line, framing);
         } else {
             std::pmr::monotonic_buffer_resource scratch;
             Headers unwanted(scratch);
-            framing = parse_reply(take_text(channel().input, size, scratch), line, unwanted);
+            framing = parse_reply(take_head(channel().input, size, scratch), line, unwanted);
         }
         if (line.status >= 200 || line.status == 101)
             begin_body(line.status, framing);
@@ -180,6 +184,9 @@ class Http1Link final : public ServerLink {
     }
 
     bool read_end() override {
+        // No other server could answer in a program's place, so its client gets what there is.
+        if (_is_in_body && leads_to_program() && _reader.end() != BodyEnd::close && !is_closed())
+            release_reply();
         if (!_is_in_body || _reader.end() != BodyEnd::close ||
             (channel().has_unproven_end() && !_is_tunnel))
             return false;

@@ -2,6 +2,7 @@
 
 #include "proxy/core/memory.hh"
 #include "proxy/http/syntax.hh"
+#include "proxy/pool/server_link.hh"
 
 namespace weir::proxy {
 
@@ -39,6 +40,8 @@ void Http1Session::advance() {
         return;
     if (_turns.empty() && !_next && (_has_input_ended || !_takes_requests))
         return close(true);
+    if (_client.is_delegated && _has_input_ended && !_next && _channel.input.empty())
+        ServerLink::pass_end_to_program(_client);
     // A little is read ahead, so that a client which leaves is noticed.
     _channel.set_reading(!_is_paused &&
                          _channel.input.size() <= _protocol.settings.max_head + (64 << 10));
@@ -84,7 +87,6 @@ bool Http1Session::read_head() {
         return false;
     }
     _is_new = false;
-    _client.has_pipelined |= !_turns.empty();
     _head_since = never;
     return true;
 }
@@ -228,7 +230,7 @@ void Http1Session::on_bypassed(size_t size) {
 void Http1Session::drain() {
     if (_is_closed)
         return;
-    if (_client.has_lost_program) {
+    if (_client.program_takes_no_more) {
         _takes_requests = false;
         if (_next)
             _client.lane.scheduler.retire(std::move(_next));

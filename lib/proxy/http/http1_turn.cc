@@ -62,7 +62,7 @@ void Http1Session::Turn::on_reply(Slices &body, bool last) try {
     const bool leaves_body_unread = _session._sending == this && !exchange.has_responder();
     const bool is_last = !hook.next() && !_session._next && _session._channel.input.empty();
     form.closes |= leaves_body_unread || (_session._client.is_draining && is_last) ||
-                   _session._client.has_lost_program;
+                   _session._client.program_takes_no_more;
     writer = write_reply(*reply, form, output());
     if (form.closes)
         _session._takes_requests = false;

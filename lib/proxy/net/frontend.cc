@@ -25,10 +25,15 @@ void Frontend::pause() {
         _resume_timer.set_after(10 * millisecond);
 }
 
-bool Frontend::has_room(int descriptor) {
+bool Frontend::is_full() const {
+    return memory::used() > memory::cap() ||
+           (_max_connections != 0 ? connections() >= _max_connections
+                                  : connections() + _other_descriptors / 2 >= _default_limit);
+}
+
+bool Frontend::find_room(int descriptor) {
     pollfd readable{descriptor, POLLIN, 0};
-    if (memory::used() <= memory::cap() &&
-        (connections() < _max_connections || (poll(&readable, 1, 0) > 0 && make_room())))
+    if (!is_full() || (memory::used() <= memory::cap() && poll(&readable, 1, 0) > 0 && make_room()))
         return true;
     pause();
     return false;

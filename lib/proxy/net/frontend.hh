@@ -19,7 +19,7 @@ class Entrance {
 
 class Frontend {
   public:
-    /// If `max_connections` is 0, `limit_connections` sets it.
+    /// `max_connections` may be 0: see `limit_connections`.
     Frontend(Loop &loop, Lane &lane, const ClientLimits &limits, size_t max_connections);
     ~Frontend() { set_accepting(false); }
 
@@ -28,9 +28,8 @@ class Frontend {
         _entrance = std::make_unique<Kind>(*this, std::forward<Arguments>(arguments)...);
         return static_cast<Kind &>(*_entrance);
     }
-    void limit_connections(size_t count) {
-        _max_connections = _max_connections != 0 ? _max_connections : count;
-    }
+    /// For a frontend without `max_connections`. Each client is taken to need two descriptors at most.
+    void limit_connections(size_t count) { _default_limit = count; }
     /// Begins to accept. The pipeline must be complete, with its first node at the front.
     void start() { set_accepting(true); }
     /// Stops accepting, and closes each connection once it has no request.
@@ -43,9 +42,13 @@ class Frontend {
     /// Closes the connections that hold the most memory, if the process is near its cap.
     static void enforce_memory_cap(std::deque<Frontend> &frontends);
 
-    /// The rest is for the entrance. This tells whether the client that waits at `descriptor` may be
-    /// admitted, and closes idle ones for it if need be. If not, it pauses the entrance.
-    bool has_room(int descriptor);
+    /// The rest is for the entrance.
+    bool is_full() const;
+    /// Makes room for the client that waits at `descriptor`, by closing idle ones if need be. If
+    /// that fails, it pauses the entrance and returns false.
+    bool find_room(int descriptor);
+    /// Counts descriptors beyond the two of each client.
+    void add_descriptors(int change) { _other_descriptors += change; }
     /// Closes some connections that wait for their clients, and returns whether there were any.
     bool make_room();
     /// Stops accepting for a moment.
@@ -63,7 +66,9 @@ class Frontend {
     void set_accepting(bool is_accepting);
 
     std::unique_ptr<Entrance> _entrance;
-    size_t _max_connections;
+    const size_t _max_connections;
+    size_t _default_limit = SIZE_MAX;
+    size_t _other_descriptors = 0;
     List<ClientSocket> _clients;
     std::atomic<size_t> _connections = 0;
     Timer _resume_timer;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace weir::proxy {
 namespace {
@@ -23,6 +24,9 @@ constexpr Time flight_margin = 400 * millisecond;
 constexpr uint64_t min_flight_segments = 8;
 /// A client that takes nothing for this long is left to the socket's own timeout.
 constexpr Time max_holding_time = 10 * second;
+constexpr unsigned late_probes_of_shared_queue = 2;
+/// Each further late probe adds this much to the next span in which nothing is held back.
+constexpr Time shared_queue_time = 20 * second;
 /// The slow-start threshold of a connection that has not left slow start.
 constexpr uint32_t infinite_threshold = 0x7FFF'FFFF;
 
@@ -88,20 +92,39 @@ void PathMeter::add(const TcpSample &sample) {
     _path.round_trip = sample.round_trip;
 }
 
-Time PathMeter::time_to_hold_back() const {
-    if (_last.round_trip - _last.min_round_trip < min_queueing || _path.in_flight == 0 ||
-        _last.busy_time - _delivered_at > max_holding_time)
+Time PathMeter::time_to_hold_back() {
+    check_probe();
+    const bool was_holding_back = std::exchange(_is_holding_back, false);
+    if (_last.round_trip - _last.min_round_trip < min_queueing ||
+        _last.busy_time - _delivered_at > max_holding_time || _last.busy_time < _shared_until)
         return 0;
-    const double bytes_per_nanosecond =
-        static_cast<double>(std::max<uint64_t>(_path.rate, 1)) / second;
-    const double limit =
-        std::max<double>(bytes_per_nanosecond * (flight_margin + 2 * _last.min_round_trip),
-                         min_flight_segments * _last.segment_size);
-    const double excess = static_cast<double>(_path.in_flight + _path.unsent) - limit;
+    const auto time_for = [&](uint64_t bytes) {
+        return static_cast<Time>(static_cast<double>(bytes) * second /
+                                 std::max<uint64_t>(_path.rate, 1));
+    };
+    const Time limit = std::max(flight_margin + 2 * _last.min_round_trip,
+                                time_for(min_flight_segments * _last.segment_size));
+    const uint64_t outstanding = _path.in_flight + _path.unsent;
+    const Time excess = time_for(outstanding) - limit;
+    if (excess < 0 || _path.in_flight == 0) {
+        if (was_holding_back && !_probe)
+            _probe = {_path.delivered + outstanding + 1, _last.busy_time + limit / 2 * 3};
+        return 0;
+    }
+    _is_holding_back = true;
     // The kernel gives no sign when bytes are acknowledged, and the link may speed up meanwhile.
-    return excess < 0 ? 0
-                      : static_cast<Time>(std::clamp<double>(
-                            excess / bytes_per_nanosecond, flight_margin / 16, flight_margin / 4));
+    return std::clamp(excess, flight_margin / 16, flight_margin / 4);
+}
+
+/// If holding back does not shorten the queue, it is another connection's, and this one would only
+/// lose its share of the link. A single late probe may mean that the link has slowed down.
+void PathMeter::check_probe() {
+    if (!_probe || _path.delivered < _probe->offset)
+        return;
+    _late_probes = _last.busy_time > _probe->due ? _late_probes + 1 : 0;
+    _probe.reset();
+    if (_late_probes >= late_probes_of_shared_queue)
+        _shared_until = _last.busy_time + shared_queue_time * (_late_probes - 1);
 }
 
 } // namespace weir::proxy

@@ -1,6 +1,8 @@
 // Learns the state and the rate of a connection from the kernel's TCP_INFO.
 #pragma once
 
+#include <optional>
+
 #include "base/file.hh"
 #include "weir/queue.hh"
 
@@ -33,15 +35,27 @@ class PathMeter {
     const Path &path() const { return _path; }
     /// TCP may put many seconds of data into the buffer before a slow link, where no stage can take it
     /// back. Once a queue has built up there, this is how long further bytes should wait.
-    Time time_to_hold_back() const;
+    Time time_to_hold_back();
 
   private:
+    /// A byte that was sent when the limit allowed it, and the time by which it should have arrived.
+    struct Probe {
+        uint64_t offset;
+        Time due;
+    };
+
     bool has_waited(const TcpSample &sample) const;
+    void check_probe();
 
     Path _path;
     TcpSample _last;
     /// The connection's busy time when it last delivered anything.
     Time _delivered_at = 0;
+    std::optional<Probe> _probe;
+    unsigned _late_probes = 0;
+    bool _is_holding_back = false;
+    /// Until this busy time nothing is held back, since other connections keep the queue full.
+    Time _shared_until = 0;
     /// Sums in which older samples fade. `_waiting_time` is the part of `_time` in which data waited.
     double _bytes = 0;
     double _time = 0;

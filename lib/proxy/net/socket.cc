@@ -30,6 +30,7 @@ constexpr int low_mark = 64 << 10;
 constexpr uint64_t portions_per_second = 40;
 constexpr size_t min_portion = 4 << 10;
 constexpr Time linger_time = 5 * second;
+constexpr Time max_reset_delay = 60 * second;
 constexpr unsigned checks_per_stall = 4;
 
 bool must_wait() {
@@ -319,7 +320,7 @@ void Socket::write() {
     _wants_write = false;
     bool is_written = !_is_blocked && _state != State::closed && !holds_back();
     if (is_written && !_tls)
-        is_written = send(output, _wants_end);
+        is_written = send(output, _wants_end && !ends_abortively());
     while (is_written && _tls) {
         if (!_tls->encrypt(output))
             return fail(EPROTO);
@@ -451,6 +452,8 @@ void Socket::on_blocked() {
 void Socket::check_progress() {
     if (_state == State::lingering)
         return fail(0);
+    if (_state == State::resetting)
+        return reset_once_delivered();
     watch(false);
     if (!_is_blocked)
         return;
@@ -466,6 +469,16 @@ void Socket::check_progress() {
     _watchdog->timer.set_after(stall_timeout() / checks_per_stall);
 }
 
+void Socket::reset_once_delivered() {
+    int unacknowledged = 0;
+    ioctl(_file.get(), SIOCOUTQ, &unacknowledged);
+    const Time waited = _loop.now() - active_at;
+    if (unacknowledged == 0 || waited > max_reset_delay)
+        return reset();
+    _state = State::resetting;
+    watchdog().timer.set_after(std::clamp(waited / 4, millisecond, second));
+}
+
 void Socket::end_output() {
     _wants_end = true;
     flush();
@@ -473,8 +486,10 @@ void Socket::end_output() {
 
 void Socket::finish_output() {
     const bool is_over = _state == State::closing && (!_lingers || _has_input_ended);
-    if (ends_abortively())
-        return reset();
+    if (_state == State::lingering || _state == State::resetting)
+        return;
+    if (!_has_output_ended && ends_abortively())
+        return reset_once_delivered();
     if (is_over)
         return fail(0);
     if (!std::exchange(_has_output_ended, true))

@@ -50,8 +50,8 @@ class Socket : public Channel, private Watcher, private Deferred {
     virtual void on_stall() {}
     virtual void before_send() {}
     virtual void before_close() {}
-    /// Whether the end of the output must be a reset.
-    virtual bool ends_abortively() const { return false; }
+    /// Whether the end of the output must be a reset, once the peer has all that came before it.
+    virtual bool ends_abortively() { return false; }
     /// It follows the receiver's `on_closed`.
     virtual void on_gone() {}
     /// The TCP socket that leads to the peer.
@@ -60,7 +60,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     bool is_closing() const { return _state > State::open; }
 
   private:
-    enum class State : uint8_t { connecting, open, closing, lingering, closed };
+    enum class State : uint8_t { connecting, open, closing, lingering, resetting, closed };
 
     /// It is made when the peer is first waited for, to read or to close.
     struct Watchdog {
@@ -105,6 +105,7 @@ class Socket : public Channel, private Watcher, private Deferred {
     void limit_kernel_queue();
     void on_blocked();
     void check_progress();
+    void reset_once_delivered();
     void finish();
     void let_go();
 

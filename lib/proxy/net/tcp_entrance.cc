@@ -97,7 +97,7 @@ void TcpEntrance::on_events(uint32_t) {
 
 /// Returns whether another client may be waiting.
 bool TcpEntrance::accept_one(const File &listener) {
-    if (!_frontend.has_room(listener.get()))
+    if (!_frontend.find_room(listener.get()))
         return false;
     sockaddr_storage address;
     socklen_t size = sizeof address;

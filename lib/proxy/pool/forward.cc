@@ -34,7 +34,7 @@ void Forward::dispatch() {
     if (exchange.is_done() || !exchange.has_responder())
         return;
     ServerLink *own = ServerLink::private_link(exchange, _pool, _wanted_server);
-    if (_pool.settings.is_program && exchange.client().has_lost_program)
+    if (_pool.settings.is_program && exchange.client().program_takes_no_more)
         return exchange.abort();
     _backend = own ? own->backend() : next_backend();
     if (!_backend) {
@@ -186,8 +186,10 @@ void Forward::on_failure(Failure failure) {
     if (failure == Failure::unsent || failure == Failure::broken)
         _tried.push_back(_backend->server.get());
     detach();
+    if (_has_reply)
+        return exchange.cut_reply();
     // A program that closes without a reply looks to its client as it would without a module.
-    if (_has_reply || (_pool.settings.is_program && failure == Failure::stale))
+    if (_pool.settings.is_program && failure == Failure::stale)
         return exchange.abort();
     exchange.discard_reply();
     _failure_status = failure == Failure::timeout ? 504 : 502;

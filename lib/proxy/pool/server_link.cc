@@ -67,19 +67,23 @@ ServerLink *ServerLink::private_link(Exchange &x, const PoolLane &pool, std::str
          link = link->_place_hook.next()) {
         const Backend &backend = *link->_backend;
         const bool is_free = link->_requests.empty() && !backend.is_removed && !link->_is_ending;
-        if (&backend.pool == &pool && link->speaks(x) && (is_free || link->multiplexes()) &&
+        // Each ToProgram has a pool, and all of them stand for the client's one connection.
+        const bool is_wanted =
+            &backend.pool == &pool || (pool.settings.is_program && link->leads_to_program());
+        if (is_wanted && link->speaks(x) && (is_free || link->multiplexes()) &&
             (server.empty() || server == backend.server->name))
             return link;
     }
     return nullptr;
 }
 
-void ServerLink::release_program(Client &client) {
+void ServerLink::pass_end_to_program(Client &client) {
+    client.has_sent_all = true;
     const auto *own = static_cast<OwnLinks *>(client.find(typeid(OwnLinks)));
     for (ServerLink *link = own ? own->links.front() : nullptr; link;
          link = link->_place_hook.next())
-        if (link->leads_to_program() && link->_requests.empty())
-            return link->close();
+        if (link->leads_to_program())
+            return link->update();
 }
 
 template <typename Write>
@@ -180,7 +184,7 @@ void ServerLink::complete(size_t place) {
 void ServerLink::end_after_reply() {
     _is_ending = true;
     if (leads_to_program())
-        _owner->has_lost_program = true;
+        _owner->program_takes_no_more = true;
     if (_replies == 0 && _requests.size() > 1)
         _backend->closes_at_once = true;
 }
@@ -211,6 +215,11 @@ void ServerLink::update() {
     }
     if (!_is_connected)
         return;
+    if (leads_to_program() && _owner->has_sent_all && !is_idle && !is_tunnel() &&
+        !std::exchange(_has_passed_end, true)) {
+        _channel->end_output();
+        end_after_reply();
+    }
     // While the client holds things up, its own timeouts apply.
     const Forward *first = is_idle ? nullptr : _requests.front().forward;
     const bool awaits_client =
@@ -351,8 +360,10 @@ void ServerLink::close(Failure failure) {
         _channel->reset();
 
     // A client whose session on the server has gone must not go on as if it had not.
-    if (leads_to_program())
-        _owner->has_lost_program = true;
+    if (leads_to_program()) {
+        _owner->program_takes_no_more = true;
+        _owner->program_has_closed = _channel->has_hung_up();
+    }
     if (_owner && _owner->channel && _is_connected && (multiplexes() || leads_to_program()))
         _owner->channel->session->drain();
     while (!_requests.empty()) {

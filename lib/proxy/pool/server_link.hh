@@ -18,9 +18,9 @@ class ServerLink : public Receiver, public Retirable {
     /// empty, it must lead there.
     static ServerLink *private_link(Exchange &x, const PoolLane &pool, std::string_view server);
 
-    /// Closes the client's connection to its program, if that is idle. This frees a worker that
-    /// waits there for another request, and makes the present reply the client's last.
-    static void release_program(Client &client);
+    /// Shows the program the end of the client's input, once the last request has been sent. The
+    /// program then decides whether its client has left, as it does without a module.
+    static void pass_end_to_program(Client &client);
 
     explicit ServerLink(std::shared_ptr<Backend> backend);
 
@@ -113,6 +113,7 @@ class ServerLink : public Receiver, public Retirable {
     uint64_t _discarded = 0;
     bool _is_connected = false;
     bool _is_ending = false;
+    bool _has_passed_end = false;
     bool _is_paused = false;
     bool _is_closed = false;
     /// The oldest request has its whole reply, but is still being written.

@@ -5,7 +5,7 @@
 #include <system_error>
 
 #include "proxy/adapt/transform.hh"
-#include "proxy/pool/server_link.hh"
+#include "proxy/core/client.hh"
 
 namespace weir::proxy {
 namespace {
@@ -20,8 +20,6 @@ constexpr Time check_interval = 10 * millisecond;
 /// In bytes for each second. A faster client holds a worker up for only a few milliseconds.
 constexpr uint64_t fast_client_rate = 32 * mebibyte;
 constexpr Time pause_when_full = second;
-/// A worker that waits for another request is freed if its client still reads after this long.
-constexpr Time max_worker_wait = 500 * millisecond;
 /// Jobs are refused below the workers' own limit, so that a reply waits and does not fail.
 constexpr double max_disk_load = 512;
 
@@ -52,10 +50,7 @@ Step SpoolStage::reply(Exchange &x, Spooling &) {
 Step SpoolStage::body(Exchange &x, Spooling &state, Direction, Slices &bytes, bool last) {
     state.tail.take_from(bytes);
     state.tail.compact();
-    if (last)
-        state.last_arrived_at = x.client().lane.now();
-    if (last && x.client().holds_worker)
-        x.set_timer(max_worker_wait);
+    state.has_last = last;
     advance(x, state);
     return Step::next();
 }
@@ -65,11 +60,8 @@ Step SpoolStage::drained(Exchange &x, Spooling &state) {
     return Step::next();
 }
 
+/// A job on the disk has ended, or the time for measuring the client has, or both.
 Step SpoolStage::resume(Exchange &x, Spooling &state) {
-    Client &client = x.client();
-    if (client.holds_worker && !client.has_pipelined &&
-        client.lane.now() - max_worker_wait >= state.last_arrived_at)
-        ServerLink::release_program(client);
     if (state.outcome && state.outcome->is_ready) {
         const std::shared_ptr<Spooling::Outcome> outcome = std::move(state.outcome);
         if (outcome->is_write) {
@@ -82,7 +74,7 @@ Step SpoolStage::resume(Exchange &x, Spooling &state) {
             x.queue().append(std::move(outcome->bytes));
         }
     }
-    if (client.lane.now() >= state.check_due)
+    if (x.client().lane.now() >= state.check_due)
         check_client(x, state);
     advance(x, state);
     return Step::next();
@@ -118,7 +110,7 @@ void SpoolStage::advance(Exchange &x, Spooling &state) {
     }
     queue.set_capacity(may_spool ? spooling_capacity : 0);
     queue.set_withheld(state.tail.size());
-    if (state.last_arrived_at != never && state.extents.empty() && state.tail.empty())
+    if (state.has_last && state.extents.empty() && state.tail.empty())
         queue.close();
 }
 

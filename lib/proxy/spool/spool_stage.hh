@@ -30,9 +30,9 @@ struct Spooling {
     Time check_began = 0;
     Time check_due = never;
     uint64_t sent_by_then = 0;
-    Time last_arrived_at = never;
     /// Nothing is written before this time, since the spool was full.
     Time blocked_until = 0;
+    bool has_last = false;
     bool is_client_slow = false;
     bool has_written = false;
     bool has_failed = false;

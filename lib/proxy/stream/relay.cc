@@ -58,7 +58,7 @@ class RelaySession final : public Session, private Requester {
         if (_exchange.was_cut())
             _channel.reset();
         else
-            _channel.close(!_exchange.has_ended(Direction::request) && !_client.has_lost_program);
+            _channel.close(!_exchange.has_ended(Direction::request) && !_client.program_has_closed);
     }
     size_t reply_backlog() const override { return _channel.backlog(); }
     void resume_request() override { _channel.set_reading(true); }
