@@ -5,13 +5,14 @@ import re
 import shutil
 import socket
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
 from support.network import SERVER, system_tool
 from support.origin import (
     PRINT_COUNTERS,
+    CutShort,
     Origin,
     Wire,
     ask,
@@ -239,8 +240,10 @@ def test_clients_may_leave_at_any_point(adapt):
     running = adapt(site({"/": LARGE}), "")
     for size in (60_000, 1, 0, 0, 0):
         with SlowWire(running.port) as client:
-            client.send(request())
-            client.read(size)
+            client.send(request("/", "Connection: close"))
+            # The whole reply may be shorter, if the image was spliced early.
+            with suppress(CutShort):
+                client.read(size)
             client.reset()
     assert decode(ask(running.port, request()).body).size == (1200, 900)
 
