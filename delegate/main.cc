@@ -34,6 +34,21 @@ While no module does, they reach the program directly.
 /// Above the descriptors that shells and service managers hand to a program by number.
 constexpr int lowest_broker_descriptor = 100;
 
+std::string socket_path(std::string_view operand) {
+    // The graph is given its socket in this form.
+    if (constexpr std::string_view variable = "SOCKET=";
+        operand.substr(0, variable.size()) == variable)
+        operand.remove_prefix(variable.size());
+    if (operand.empty())
+        return {};
+    std::error_code error;
+    if (const auto status = std::filesystem::status(operand, error);
+        exists(status) && !is_socket(status))
+        throw std::invalid_argument(
+            fmt::format("{} is not a socket; the first argument is the module's SOCKET", operand));
+    return std::filesystem::absolute(operand);
+}
+
 /// Leaves `optind` at the program's name.
 std::optional<Settings> read_options(int count, char **arguments) {
     static const option known[] = {{"port", required_argument, nullptr, 'p'},
@@ -57,11 +72,15 @@ std::optional<Settings> read_options(int count, char **arguments) {
         else
             throw std::invalid_argument(fmt::format("{:?} is not a port", std::string(optarg)));
     }
-    if (optind < count && *arguments[optind] != '\0')
-        settings.path = std::filesystem::absolute(arguments[optind++]);
+    if (optind < count)
+        settings.path = socket_path(arguments[optind++]);
     optind += optind < count && std::string_view(arguments[optind]) == "--";
     if (settings.path.empty() || optind >= count)
         throw std::invalid_argument("it needs a SOCKET and a PROGRAM; see weir-delegate --help");
+    if (*arguments[optind] == '-')
+        throw std::invalid_argument(fmt::format(
+            "{:?} stands where the PROGRAM should; the order is [OPTION...] SOCKET PROGRAM",
+            std::string(arguments[optind])));
     return settings;
 }
 
@@ -90,9 +109,18 @@ void preload(const std::filesystem::path &library) {
 void check_module(const Settings &settings) {
     ModuleLink link([&] { return proxy::delegation::connect_to_path(settings.path.c_str()); },
                     settings.trusted_user, second);
-    if (const ModuleLink::State state = link.state(); state != ModuleLink::State::ready)
-        fmt::print(stderr, "weir-delegate: {}: {}; connections go direct until that changes\n",
-                   settings.path, explain(state));
+    const ModuleLink::State state = link.state();
+    if (state == ModuleLink::State::ready)
+        return;
+    std::string cause = explain(state);
+    std::error_code error;
+    if (state == ModuleLink::State::untrusted)
+        cause += " by --module-user";
+    else if (state == ModuleLink::State::absent &&
+             !is_directory(std::filesystem::path(settings.path).parent_path(), error))
+        cause = "its folder does not exist";
+    fmt::print(stderr, "weir-delegate: {}: {}; connections go direct until that changes\n",
+               settings.path, cause);
 }
 
 [[noreturn]] void run(Settings settings, char **command) {

@@ -30,6 +30,8 @@ String variable_for_operand(const String &operand, bool follows_graph) {
         return {};
     if (extension == ".rules" || extension == ".conf")
         return "RULES";
+    if (extension == ".sock")
+        return "SOCKET";
     const bool is_input = follows_graph || if_nametoindex(operand.c_str()) != 0 ||
                           weir::io::capture::is_capture(operand.c_str());
     return is_input ? "IN" : "";
@@ -92,6 +94,7 @@ String corrected_command(const std::vector<String> &arguments) {
     if (!graph)
         graph = assignments.count("RULES")      ? "ids"
                 : assignments.count("PATTERNS") ? "match"
+                : assignments.count("SOCKET")   ? "delegate"
                                                 : "flows";
     String command = "weir " + for_shell(graph);
     for (const auto &[variable, value] : assignments)

@@ -56,7 +56,9 @@ def test_every_size_and_framing_comes_back_whole(behind, level, threads):
             with open_client(port) as client:
                 got = client.ask(request(f"/{size}", GZIP, f"Framing: {framing}"))
             assert gzip.decompress(got.body) == page(size)
-            assert size < 1000 or len(got.body) < size / 3
+            # On loopback, the adaptive level soon finds that it is quicker not to compress.
+            if size > 1000 and (level != "adaptive" or size <= 65536):
+                assert len(got.body) < size / 3
 
 
 def test_a_higher_level_gives_fewer_bytes(behind):
@@ -174,14 +176,20 @@ def test_a_streamed_reply_is_not_held_back(behind):
         return chunks(b"second")
 
     with connect(behind(answer)) as client:
-        client.send(request("/", GZIP, version="1.0"))
+        client.send(request("/", GZIP))
         client.read_head()
         decoder, text = zlib.decompressobj(wbits=31), b""
         while text != b"first":
-            text += decoder.decompress(client.read_some())
+            text += decoder.decompress(client.read_chunk())
         may_end.set()
-        assert decoder.decompress(client.read_to_end()) == b"second"
+        assert decoder.decompress(b"".join(iter(client.read_chunk, b""))) == b"second"
     assert decoder.eof
+
+
+def test_a_client_of_http_1_0_keeps_the_length_of_its_reply(behind):
+    got = ask(behind(reply(page(400_000), HTML)), request("/", GZIP, version="1.0"))
+
+    assert (got["Content-Length"], got.body) == ("400000", page(400_000))
 
 
 def test_a_reply_that_is_cut_short_looks_so(behind):

@@ -171,12 +171,11 @@ def is_adaptable(answer):
     return answer["Cache-Control"] == "private, max-age=60"
 
 
-@pytest.mark.parametrize("version", ["1.0", "1.1"])
-def test_a_slow_segment_goes_on_in_the_lower_rendition_with_every_frame(start, videos, version):
+def test_a_slow_segment_goes_on_in_the_lower_rendition_with_every_frame(start, videos):
     files = videos()
     running = start(files, DROP_FRAMES="false")
 
-    answer = running.fetch_slowly(running.viewer(), "Range: bytes=0-", version=version)
+    answer = running.fetch_slowly(running.viewer(), "Range: bytes=0-")
 
     assert answer.status == 200
     assert sources(answer.body, files) == ["1", "0"]

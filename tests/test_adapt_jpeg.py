@@ -107,10 +107,11 @@ def test_the_look_of_an_image_is_kept(adapt):
     assert final_counters(running)["adapted_images"] == len(files)
 
 
-def test_a_chunked_image_is_adapted_for_an_old_client(adapt):
+def test_a_chunked_image_is_adapted_unless_the_client_is_of_http_1_0(adapt):
     body = chunks(SMALL[:1], SMALL[1:5000], SMALL[5000:])
     running = adapt(reply(None, JPEG, "Transfer-Encoding: chunked") + body)
-    assert is_degraded(ask(running.port, request(version="1.0")).body, SMALL)
+    assert is_degraded(ask(running.port, request()).body, SMALL)
+    assert ask(running.port, request(version="1.0")).body == SMALL
 
 
 def test_images_that_cannot_be_adapted_safely_pass_unchanged(adapt):
@@ -181,7 +182,7 @@ def test_the_original_passes_when_memory_is_short(adapt):
 def test_a_degraded_image_is_private_and_expires_soon(adapt, fields, expected):
     answer = ask(adapt(site({"/": SMALL}, *fields)).port, request())
     assert answer["Cache-Control"] == expected
-    assert (answer["ETag"], answer["Accept-Ranges"]) == ('W/"degraded-v1"', "none")
+    assert (answer["ETag"], answer["Accept-Ranges"]) == ('W/"adaptive-v1"', "none")
     assert (answer["Last-Modified"], answer["Expires"]) == (None, None)
 
 
@@ -201,7 +202,7 @@ def test_a_slow_client_keeps_degraded_images_only_while_it_is_slow(adapt):
     first = ask_slowly(running.port, request("/large"))
     assert is_degraded(first.body, LARGE)
     assert first.body[:10_000] == LARGE[:10_000]
-    assert (first["ETag"], first["Cache-Control"]) == ('W/"degraded-v1"', "private, max-age=3600")
+    assert (first["ETag"], first["Cache-Control"]) == ('W/"adaptive-v1"', "private, max-age=3600")
 
     # The next connections from this address are known to be slow from their start.
     assert is_degraded(ask_slowly(running.port, request("/small")).body, SMALL)
@@ -221,11 +222,13 @@ def test_a_slow_client_keeps_degraded_images_only_while_it_is_slow(adapt):
 def test_the_loss_grows_when_the_link_gets_slower(adapt):
     running = adapt(reply(LARGE, JPEG), "FAST 2.2")
     with SlowWire(running.port) as client:
-        client.send(request(version="1.0"))
+        client.send(request())
         client.read_head()
-        image = client.read(100_000)
+        image = b""
+        while len(image) < 100_000:
+            image += client.read_chunk()
         client.pause = 0.04
-        image += client.read_to_end()
+        image += b"".join(iter(client.read_chunk, b""))
     assert is_degraded(image, LARGE)
     assert last_noise(image) < last_noise(LARGE) / 3
     assert final_counters(running)["adapted_images"] == 1
@@ -248,7 +251,7 @@ def test_clients_may_leave_at_any_point(adapt):
     assert decode(ask(running.port, request()).body).size == (1200, 900)
 
 
-@pytest.mark.parametrize("version", ["--http1.0", "--http1.1", "--http2-prior-knowledge"])
+@pytest.mark.parametrize("version", ["--http1.1", "--http2-prior-knowledge"])
 def test_the_first_image_on_a_slow_link_is_adapted(shaped, version):
     if not system_tool("nginx"):
         pytest.skip("nginx is not installed")

@@ -3,6 +3,8 @@
 import random
 import re
 import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -155,3 +157,23 @@ def test_the_manuals_stage_skips_whole_lines(shaped, start, binary, tmp_path):
     assert all(re.fullmatch(r"line \d{6}", line) for line in lines)
     assert lines == sorted(set(lines))
     assert 100 < len(lines) < 90_000
+
+
+def test_paced_replies_outlast_drops_on_the_servers_own_interface(shaped, tmp_path):
+    if not system_tool("nginx"):
+        pytest.skip("nginx is not installed")
+    (tmp_path / "body.txt").write_bytes(BODY)
+    graph = f"""require(package "weir"); web :: ServerPool({SERVER}:80);
+        FromClients({SERVER}:8080) -> FrameHTTP -> ShareChunks -> ToServers(web);"""
+    shaped.chain.start([*shaped.server, *shaped.chain.host.command(graph)]).says("listening on")
+    shaped.nginx()
+    shape = "qdisc add dev eth0 root tbf rate 4mbit burst 3k limit 9k"
+    subprocess.run([*shaped.server, system_tool("tc"), *shape.split()], check=True)
+
+    with ThreadPoolExecutor() as pool:
+        fetches = [
+            pool.submit(shaped.curl, "body.txt", seconds=30, host=f"{SERVER}:8080")
+            for _ in range(2)
+        ]
+
+    assert [fetch.result().stdout for fetch in fetches] == [BODY, BODY]

@@ -29,7 +29,7 @@ from support.origin import (
     write_graph,
 )
 from support.proxy import LOOPBACK, free_port
-from support.proxy_load import ECHO, Load, eventually, hot_swap, slow_reader
+from support.proxy_load import ECHO, Load, Metrics, eventually, hot_swap, slow_reader
 
 GRAPH = "conf/delegate.click"
 GZIP = "Accept-Encoding: gzip"
@@ -123,6 +123,24 @@ def test_stopping_and_starting_the_module_loses_no_request(module, nginx, delega
             running = module(THREADS=threads)
             load.advance(400)
     assert final_counters(running)["requests"] > 0
+
+
+def test_a_module_starts_in_the_place_of_one_that_still_drains(module, nginx, delegate, tmp_path):
+    metrics = Metrics()
+    old = module(METRICS=metrics.address)
+    server = nginx(TEXT, wrapper=delegate())
+
+    with connect(server.port) as client:
+        assert client.ask(request("/up")).status == 200
+        client.send(request("/text", GZIP)[:-2])
+        old.process.terminate()
+        module(METRICS=metrics.address)
+        client.send(b"\r\n")
+        assert client.read_reply()["Content-Encoding"] == "gzip"
+    assert old.process.wait(20) == 0
+    assert (tmp_path / "m.sock").is_socket()
+    assert is_compressed(server.port)
+    metrics.reaches("compressed_replies", 1)
 
 
 @pytest.mark.skipif(not CLICK, reason="CLICK does not name a FastClick binary")

@@ -281,6 +281,21 @@ def test_only_the_configured_user_can_attach(module, servers, open_folder):
 
 
 @needs_root
+@pytest.mark.parametrize("owner", ["root", "daemon"])
+def test_a_module_that_an_ordinary_user_starts(weir, servers, open_folder, owner):
+    open_folder.chmod(0o777)
+    (open_folder / "relay.click").write_text(RELAY)
+    command = [shutil.copy(weir.binary, open_folder), "relay.click", "SOCKET=m.sock"]
+    running = servers.start([*NOBODY, *command, f"USER={owner}"], cwd=open_folder)
+    until(lambda: "listening on" in running.stderr)
+    as_owner = ["setpriv", f"--reuid={owner}"]
+
+    assert is_delegated(start_as(as_owner, servers, open_folder, "--module-user", "nobody")[0])
+    assert not is_delegated(start_as(NOBODY, servers, open_folder)[0])
+    assert "--module-user" in start_as(as_owner, servers, open_folder)[1].stderr
+
+
+@needs_root
 def test_a_stranger_at_the_socket_gets_no_connection(servers, open_folder):
     open_folder.chmod(0o777)
     code = """if True:
@@ -351,6 +366,11 @@ def test_mistakes_on_the_command_line(delegate, tmp_path):
     assert '"no-such-server" is not in PATH' in refusal(delegate, "no-such-server")
     assert "cannot run" in refusal(delegate, tmp_path)
     assert '"http" is not a port' in refusal(lambda: delegate("m.sock", "--port", "http"), "true")
+    assert "stands where the PROGRAM should" in refusal(delegate, "--port", "80", "true")
+    assert "/bin/sh is not a socket" in refusal(lambda: [delegate()[0], "/bin/sh"], "true")
+    command = [delegate()[0], f"SOCKET={tmp_path}/none/m.sock", "true"]
+    warning = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert f": {tmp_path}/none/m.sock: its folder does not exist" in warning
 
 
 def test_the_program_keeps_its_arguments_and_its_exit_status(delegate):

@@ -30,9 +30,9 @@ the last key frame that still allows that, and no frame is lost. If the link was
 last segment, that can be the first frame. A segment that arrives in half of its duration, or whose
 player stops reading it, is not changed.
 
-If the next key frame is far off and the player has at most 2 seconds left, the frames before it are
-dropped, but only if the player would otherwise stall for one and a half times as long as they play.
-The picture then stands still while the sound goes on.
+The next key frame may be too far off for a player that has at most 2 seconds left. The frames up to
+it are then dropped, so the picture stands still while the sound goes on. That is done only if the
+stall that it avoids is at least one and a half times as long as the still picture.
 
 Only the video changes. The audio, the tables and the clock stay those of the segment that was asked
 for, and the continuity counters still fit the next segment. Each switch costs two requests to the
@@ -45,7 +45,8 @@ cookies. Clients that have all of these in common count as one viewer.
 
 A reply's head leaves before any switch. So every segment that has a lower rendition is sent as
 C<private>, with a weak C<ETag> and no C<Content-Length>, and a request for C<bytes=0-> gets 200.
-Put CacheHTTP after this element. Other ranges and C<no-transform> are obeyed.
+Put CacheHTTP after this element. Other ranges and C<no-transform> are obeyed, and replies to HTTP/1.0
+pass unchanged.
 
 A segment passes unchanged unless all of this holds:
 

@@ -29,8 +29,8 @@ A reply that is degraded, or that may yet be, is C<private> and fresh for at mos
 C<Last-Modified>, offers no ranges, and has a weak C<ETag> of its own. A revalidation gets 304 while
 the link is known to be slow, and otherwise the image anew. HEAD describes the original.
 
-Downloads and ranges pass unchanged, and so do messages with C<no-transform>, a content coding, a
-digest or trailers. So does an image that is malformed, arithmetic-coded or not 8-bit, that has data
+Attachments, ranges and replies to HTTP/1.0 pass unchanged, and so do messages with C<no-transform>, a
+content coding, a digest or trailers. So does an image that is malformed, arithmetic-coded or not 8-bit, that has data
 after its end, as a motion photo does, or that has APP11 segments, such as content credentials.
 
 An image also passes unchanged if it is under 2KB or over MAX_SIZE, if it has more than 25 million
@@ -44,8 +44,8 @@ Keyword arguments are:
 
 =item FAST
 
-A rate in Mbit/s. Links of this rate or more get the originals. A slower one gets images that take
-about as long as the originals would at this rate, as far as STRENGTH allows. Default is 10.
+A rate in Mbit/s. Links of this rate or more get the originals. On a link that is half as
+fast, images are cut to about half their size, and so on, as far as STRENGTH allows. Default is 10.
 
 =item STRENGTH
 

@@ -17,10 +17,11 @@ compresses replies as hard as each client's link rewards
 
 Compresses text, JSON, XML and similar replies with gzip, for clients that accept it. It raises the
 level while a client's link is the bottleneck, and lowers it while the link waits for the processor.
-The level may change within a reply.
+The level may change within a reply. Above 640 Mbit/s, compressing would only slow a reply down, so
+its further parts are merely stored in the gzip stream.
 
-It leaves a reply alone if either side says C<no-transform>, if the request asks for a range, or if
-the reply is already coded or has a digest. A compressed reply gets a weak C<ETag>, and every reply
+It leaves a reply alone if either side says C<no-transform>, if the request asks for a range or is of
+HTTP/1.0, or if the reply is already coded or has a digest. A compressed reply gets a weak C<ETag>, and every reply
 that could be compressed gets C<Vary: Accept-Encoding>.
 
 Keyword arguments are:

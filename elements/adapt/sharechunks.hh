@@ -20,7 +20,7 @@ chooses, and keeps equal chunks only once. Pages from one template then take lit
 one of them. The kernel is given only what a client is about to take.
 
 It changes no byte of a reply, and two chunks are shared only after all their bytes have been
-compared. Put it behind CompressHTTP, since compressed pages have little in common.
+compared. Put it between CompressHTTP and the server, since compressed pages have little in common.
 
 Keyword arguments are:
 

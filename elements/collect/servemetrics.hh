@@ -20,7 +20,8 @@ serves the counters of a chain or a proxy to Prometheus
 
 Serves C</metrics> over HTTP, in Prometheus's text format. The page has the counters of EVENT's
 chain, summed over its threads, with the drops of the graph's packet sources and the losses of its
-logs and exporters. If the graph has a FromClients, the page has the counters of the proxy too.
+logs and exporters. If the graph has a FromClients or a FromProgram, the page has the counters of the
+proxy too.
 
 The page is made once a second, and served by a thread of its own, so no client can stall packets.
 There is no authentication.

@@ -43,8 +43,19 @@ void FromProgram::listen(const std::string &user) {
             throw std::runtime_error(
                 fmt::format("'{}' listens on {} already", other->name().c_str(), _path));
     _listener = open_listeners.get(fmt::format("{}:{}", _user, _path), [&] {
-        return weir::UnixListener(_path, {user, ""});
+        weir::SocketAccess access;
+        if (geteuid() == 0)
+            access.user = user;
+        else
+            access.is_open = _user != 0 && _user != geteuid();
+        return weir::UnixListener(_path, access, weir::second);
     });
+}
+
+/// After a hot-swap, the new graph shares the listener.
+void FromProgram::stop_listening() {
+    if (_listener.use_count() == 1)
+        _listener->stop();
 }
 
 weir::proxy::Frontend &FromProgram::add_frontend(weir::proxy::ProxyThread &thread, bool &relays) {

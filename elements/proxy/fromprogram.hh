@@ -31,7 +31,8 @@ Keyword arguments are:
 
 =item SOCKET
 
-The path of a Unix socket, which it creates with the mode 0600.
+The path of a Unix socket, which it creates for USER with the mode 0600. Only root can give a file
+away, so another user makes it 0666 if USER is a third one. Every caller's user is checked either way.
 
 =item USER
 
@@ -99,7 +100,8 @@ class FromProgram : public ProxySource {
     bool listens_at(const std::string &path) const;
 
     weir::proxy::Frontend &add_frontend(weir::proxy::ProxyThread &thread, bool &relays) override;
-    void stop_listening() override { _listener.reset(); }
+    void stop_listening() override;
+    bool is_successor() const override { return _listener && _listener->has_predecessor(); }
 
   private:
     std::string address() const override { return _path; }

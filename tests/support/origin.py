@@ -120,7 +120,7 @@ class Wire:
         length, coding = message["Content-Length"], message["Transfer-Encoding"]
         if coding is not None:
             assert (coding, length) == ("chunked", None), message.head
-            message.body = b"".join(iter(self._read_chunk, b""))
+            message.body = b"".join(iter(self.read_chunk, b""))
             message.trailers = self._read_fields()
         elif length is not None:
             assert length.isdigit(), message.head
@@ -149,7 +149,7 @@ class Wire:
             fields.append((found[1].decode(), found[2].decode("latin1")))
         return fields
 
-    def _read_chunk(self) -> bytes:
+    def read_chunk(self) -> bytes:
         line = self.read_line()
         assert re.fullmatch(rb"[0-9a-fA-F]+\r\n", line), line
         data = self.read(int(line, 16))

@@ -117,6 +117,17 @@ TEST(LevelControl, RisesWhileTheLinkIsTheBottleneckAndFallsWhileTheProcessorIs) 
     EXPECT_EQ(level_after(100'000, 100'000, 1, 2), 1);
 }
 
+TEST(LevelControl, OnlyStoresWhileTheLinkIsFasterThanAnyLevel) {
+    LevelControl control;
+    Path path;
+    path.rate = 1'000'000'000 / 8;
+    control.adjust(path, 5000, 0);
+    EXPECT_EQ(control.choose(0), 0);
+    path.rate = 240'000'000 / 8;
+    control.adjust(path, 5000, 0);
+    EXPECT_GT(control.choose(2), 0);
+}
+
 std::string noise(size_t size, std::minstd_rand &random) {
     std::string bytes(size, '\0');
     for (char &byte : bytes)

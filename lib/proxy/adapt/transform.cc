@@ -38,7 +38,8 @@ std::optional<uint64_t> body_size(const Exchange &x) {
 }
 
 bool allows_transform(const HttpRequest &request) {
-    return !request.headers.get("range") && !Directives(request.headers).no_transform;
+    return request.version >= 11 && !request.headers.get("range") &&
+           !Directives(request.headers).no_transform;
 }
 
 bool allows_transform(const HttpReply &reply) {

@@ -12,6 +12,7 @@ std::string media_type(const HttpReply &reply);
 std::optional<uint64_t> body_size(const Exchange &x);
 
 /// Whether the request lets its reply be changed: it has no `no-transform` and asks for no range.
+/// It is not of HTTP/1.0 either, where a body without a length would look whole if it were cut short.
 bool allows_transform(const HttpRequest &request);
 /// Whether the reply has a whole body, with no `no-transform`, no content coding, and no digest or
 /// signature that a change would break.

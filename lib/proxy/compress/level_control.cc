@@ -11,13 +11,15 @@ constexpr std::array<int, 3> level_steps = {1, 6, 9};
 constexpr double full_load = 1;
 /// Below this, a connection has only just started, or its link is slow.
 constexpr uint64_t small_window = 32 << 10;
+/// In bytes for each second. A link of this rate carries text faster than level 1 can compress it.
+constexpr uint64_t storing_rate = 80'000'000;
 
 } // namespace
 
 int LevelControl::choose(double load) {
     if (load >= full_load && _step != 0)
         --_step;
-    return level_steps[_step];
+    return _is_link_faster ? 0 : level_steps[_step];
 }
 
 void LevelControl::adjust(const Path &path, size_t previous_size, double load) {
@@ -29,6 +31,7 @@ void LevelControl::adjust(const Path &path, size_t previous_size, double load) {
         ++_step;
     else if (!is_backed_up && is_idle && _step != 0)
         --_step;
+    _is_link_faster = path.rate >= storing_rate;
 }
 
 } // namespace weir::proxy

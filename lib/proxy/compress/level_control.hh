@@ -8,7 +8,7 @@ namespace weir::proxy {
 /// A connection has one, so that each reply begins where the last one ended.
 class LevelControl {
   public:
-    /// The level for the next piece. `load` is that of the workers.
+    /// The level for the next piece, where 0 only stores it. `load` is that of the workers.
     int choose(double load);
     /// Call it when a piece is ready, before that is queued. `previous_size` is that of the piece
     /// before it, compressed, which the link has had the time of one piece to carry.
@@ -16,6 +16,7 @@ class LevelControl {
 
   private:
     size_t _step = 1;
+    bool _is_link_faster = false;
 };
 
 } // namespace weir::proxy

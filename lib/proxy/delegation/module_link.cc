@@ -122,7 +122,8 @@ const char *explain(ModuleLink::State state) {
     case ModuleLink::State::absent:
         return "no module listens there";
     case ModuleLink::State::forbidden:
-        return "this user may not attach; see the USER of the module's FromProgram";
+        return "this user may not attach; name it in the USER of the module's FromProgram, "
+               "which is OWNER= in delegate.click";
     case ModuleLink::State::untrusted:
         return "another user has started the module there, and is not named as trusted";
     case ModuleLink::State::mismatched:

@@ -10,9 +10,9 @@
 namespace weir::proxy::jpeg {
 namespace {
 
-/// `"abc"` becomes `W/"degraded-abc"`.
+/// `"abc"` becomes `W/"adaptive-abc"`.
 constexpr std::string_view weak_start = "W/\"";
-constexpr std::string_view degraded_start = "W/\"degraded-";
+constexpr std::string_view degraded_start = "W/\"adaptive-";
 
 /// The seconds for which the server lets a browser use the reply. It is 0 if it does not say.
 int64_t stated_lifetime(const Headers &headers) {

@@ -42,6 +42,8 @@ void PathMeter::measure(const File &socket) {
     sample.window = info.tcpi_snd_cwnd * sample.segment_size;
     sample.in_flight = info.tcpi_bytes_sent - info.tcpi_bytes_retrans;
     sample.in_flight -= std::min<uint64_t>(sample.in_flight, info.tcpi_bytes_acked);
+    // The bytes that the host's own queue has refused count as sent, and are never acknowledged.
+    sample.in_flight = std::min(sample.in_flight, info.tcpi_unacked * sample.segment_size);
     sample.unsent = info.tcpi_notsent_bytes;
     sample.acknowledged = info.tcpi_bytes_acked;
     sample.busy_time = static_cast<Time>(info.tcpi_busy_time) * microsecond;
