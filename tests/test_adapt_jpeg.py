@@ -225,7 +225,7 @@ def test_the_loss_grows_when_the_link_gets_slower(adapt):
         client.send(request())
         client.read_head()
         image = b""
-        while len(image) < 100_000:
+        while len(image) < 45_000:
             image += client.read_chunk()
         client.pause = 0.04
         image += b"".join(iter(client.read_chunk, b""))

@@ -28,7 +28,7 @@ from support.origin import (
     request,
     write_graph,
 )
-from support.proxy import LOOPBACK, free_port
+from support.proxy import LOOPBACK, free_port, listening_ports
 from support.proxy_load import ECHO, Load, Metrics, eventually, hot_swap, slow_reader
 
 GRAPH = "conf/delegate.click"
@@ -134,12 +134,13 @@ def test_a_module_starts_in_the_place_of_one_that_still_drains(module, nginx, de
         assert client.ask(request("/up")).status == 200
         client.send(request("/text", GZIP)[:-2])
         old.process.terminate()
-        module(METRICS=metrics.address)
+        new = module(METRICS=metrics.address)
         client.send(b"\r\n")
         assert client.read_reply()["Content-Encoding"] == "gzip"
     assert old.process.wait(20) == 0
     assert (tmp_path / "m.sock").is_socket()
     assert is_compressed(server.port)
+    eventually(lambda: metrics.port in listening_ports(new.process.pid), "the metrics' port")
     metrics.reaches("compressed_replies", 1)
 
 

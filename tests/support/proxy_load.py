@@ -77,7 +77,8 @@ class Metrics:
     """Give `address` to a graph as METRICS. Names here lack `weir_proxy_` and `_total`."""
 
     def __init__(self) -> None:
-        self.address = f"{LOOPBACK}:{free_port()}"
+        self.port = free_port()
+        self.address = f"{LOOPBACK}:{self.port}"
 
     def page(self) -> str:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -164,9 +164,10 @@ TEST(ChunkTable, StopsGrowingAtItsCapacityAndForgetsWhatNoBodyHas) {
     EXPECT_EQ(table.share(large).bytes.text(), large);
     EXPECT_TRUE(table.is_full());
     EXPECT_LT(table.size(), 150'000U);
-    table.sweep();
+    EXPECT_GT(table.sweep(), 40'000U);
     EXPECT_LT(table.size(), 60'000U);
     EXPECT_EQ(table.share(kept).found_size, kept.size());
+    EXPECT_EQ(table.sweep(), kept.size());
     EXPECT_EQ(table.share(large).found_size, 0U);
 }
 

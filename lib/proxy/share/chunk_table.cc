@@ -83,6 +83,7 @@ ChunkTable::Shared ChunkTable::share(std::string_view bytes) {
         bytes.remove_prefix(std::exchange(at, 0) + after);
     }
     store(bytes, shared.bytes);
+    _freed_size += shared.found_size;
     return shared;
 }
 
@@ -112,7 +113,7 @@ size_t ChunkTable::Stored::memory() const {
     return bytes.size() + hashes.size() * entry_size;
 }
 
-void ChunkTable::sweep() {
+uint64_t ChunkTable::sweep() {
     const std::lock_guard lock(_mutex);
     _blocks.remove_if([this](const Stored &block) {
         if (block.bytes.begin()->block->references != 1)
@@ -120,8 +121,10 @@ void ChunkTable::sweep() {
         for (const uint64_t key : block.hashes)
             _chunks.erase(key);
         _size -= block.memory();
+        _freed_size += block.memory();
         return true;
     });
+    return std::exchange(_freed_size, 0);
 }
 
 } // namespace weir::proxy

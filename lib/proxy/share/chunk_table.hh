@@ -30,8 +30,9 @@ class ChunkTable {
     /// Returns the same bytes, in the table's memory. New ones are kept for other bodies if there is
     /// room.
     Shared share(std::string_view bytes);
-    /// Forgets the blocks that no body needs any more.
-    void sweep();
+    /// Forgets the blocks that no body needs any more. Returns how many bytes have been freed since
+    /// the last call, by this or by the finding of copies.
+    uint64_t sweep();
 
     uint64_t size() const { return _size; }
     bool is_full() const { return _size >= _capacity; }
@@ -58,6 +59,7 @@ class ChunkTable {
     std::list<Stored> _blocks;
     std::unordered_map<uint64_t, Place> _chunks;
     std::atomic<uint64_t> _size = 0;
+    uint64_t _freed_size = 0;
 };
 
 } // namespace weir::proxy

@@ -13,6 +13,7 @@ constexpr Time min_waiting_time = 5 * millisecond;
 /// Fewer bytes would hold too few whole chunks to be found.
 constexpr size_t min_batch_size = 8 << 10;
 constexpr unsigned ticks_per_sweep = 5;
+constexpr uint64_t min_trimmed_size = 1 << 20;
 
 } // namespace
 
@@ -47,8 +48,11 @@ Step ShareStage::resume(Exchange &x, Sharing &state) {
 }
 
 void ShareStage::tick() {
-    if (_sweeps && ++_ticks % ticks_per_sweep == 0)
-        _table->sweep();
+    if (!_sweeps || ++_ticks % ticks_per_sweep != 0)
+        return;
+    // The blocks into which a burst of bodies was read are free, but the allocator would keep them.
+    if (_table->sweep() >= min_trimmed_size)
+        _gauge->trim();
 }
 
 } // namespace weir::proxy

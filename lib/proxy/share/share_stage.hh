@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proxy/share/chunk_table.hh"
+#include "weir/memory_gauge.hh"
 #include "weir/stage.hh"
 
 namespace weir::proxy {
@@ -27,6 +28,7 @@ class ShareStage final : public Stage<Sharing> {
     std::shared_ptr<ChunkTable> _table;
     const size_t _max_body;
     const bool _sweeps;
+    const std::shared_ptr<MemoryGauge> _gauge = process_gauge();
     unsigned _ticks = 0;
 };
 
