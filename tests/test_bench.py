@@ -255,5 +255,7 @@ def test_the_benchmark_installs_every_package_that_it_imports():
     sources = [*BENCH.glob("weirbench/**/*.py"), *Path(__file__).parent.glob("support/*.py")]
     text = "".join(source.read_text() for source in sources)
     imported = set(re.findall(r"(?m)^ *(?:import|from(?= \S+ import)) (\w+)", text))
-    installed = re.search(r"(?m)^need_venv (.*)", (BENCH / "run").read_text())[1].split()
-    assert imported - sys.stdlib_module_names - {"support"} == set(installed)
+    packages = " ".join(re.findall(r"need_venv (.*)", (BENCH / "run").read_text())).split()
+    # Only the suite that compares images loads scikit-image, and does so when it runs.
+    installed = {name.replace("pillow", "PIL") for name in packages} - {"scikit_image"}
+    assert imported - sys.stdlib_module_names - {"support"} == installed

@@ -226,7 +226,7 @@ def test_graphs(run, block):
     graph = completed(block.text)
     script = "weir-layers build mine.py\n" * ("mine.so" in graph)
     script += "briefly " * bool(
-        re.search(r"From(Interface|Device|Clients)|ToSnort(?!\(SNORT )", graph)
+        re.search(r"From(Interface|Device|Clients|Program)|ToSnort(?!\(SNORT )", graph)
     )
     script += (
         '"$CLICK" my.click\n' if "FromDump(" in graph else '"$WEIR" my.click --if-used IN=x.pcap\n'

@@ -121,5 +121,6 @@ def test_every_shipped_graph_is_drawn(weir, path):
 
     boxes, edges = picture(weir, path)
 
-    assert any({"FlowClassifier", "FromClients"} & set(texts) for texts in boxes.values())
+    heads = {"FlowClassifier", "FromClients", "FromProgram"}
+    assert any(heads & set(texts) for texts in boxes.values())
     assert "packets" in {kind for _, _, kind, _ in edges}

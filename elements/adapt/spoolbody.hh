@@ -48,7 +48,7 @@ The bytes that the file holds now.
 
 =e
 
-  FromProgram(web.sock) -> FrameHTTP -> SpoolBody(/var/spool/weir) -> ToProgram;
+  FromProgram(web.sock) -> FrameHTTP -> SpoolBody(CAPACITY 20GB) -> ToProgram;
 
 =a
 

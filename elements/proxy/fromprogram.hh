@@ -86,7 +86,7 @@ Does for the proxy what SIGHUP does.
 
 =e
 
-  FromProgram(/run/weir/web.sock) -> FrameHTTP -> CompressHTTP -> SpoolBody -> ToProgram;
+  FromProgram(web.sock) -> FrameHTTP -> CompressHTTP -> SpoolBody -> ToProgram;
 
 =a
 
