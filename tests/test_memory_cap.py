@@ -83,7 +83,7 @@ def test_every_graph_with_threads_or_snort_takes_a_cap_and_a_user():
         return {name for name in long_running if re.search(pattern, texts[name])}
 
     assert "flows.click" in long_running
-    assert having(r"(FlowClassifier|FromClients)\([^)]*MEMORY \$MEMORY") == long_running
+    assert having(r"(FlowClassifier|From(Clients|Program))\([^)]*MEMORY \$MEMORY") == long_running
     assert having(r"DropPrivileges\(\$USER\b") == long_running
 
 
