@@ -14,8 +14,10 @@ std::string Settings::text() const {
 }
 
 std::optional<Settings> Settings::parse(const char *text) {
+    if (!text)
+        return std::nullopt;
     std::vector<long long> numbers;
-    for (char *end = nullptr; text && *text != '/'; text = end + 1) {
+    for (char *end = nullptr; *text != '/'; text = end + 1) {
         numbers.push_back(std::strtoll(text, &end, 10));
         if (end == text || *end != ' ')
             return std::nullopt;

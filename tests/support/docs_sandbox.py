@@ -58,7 +58,8 @@ briefly() {
     stop $!
 }
 weir() {
-    if [[ $* =~ =eth[0-9]|snort-[^c]|BACKENDS=|ETCD= ]] || grep -qsE 'From(Clients|Program)' "$1"; then
+    if [[ $* =~ =eth[0-9]|snort-[^c]|BACKENDS=|ETCD= ]] ||
+        grep -qsE 'From(Clients|Program)' "$1"; then
         briefly "$WEIR" "$@"
     else
         "$WEIR" "$@"

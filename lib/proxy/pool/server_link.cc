@@ -215,7 +215,7 @@ void ServerLink::update() {
     }
     if (!_is_connected)
         return;
-    if (leads_to_program() && _owner->has_sent_all && !is_idle && !is_tunnel() &&
+    if (_owner && _owner->has_sent_all && leads_to_program() && !is_idle && !is_tunnel() &&
         !std::exchange(_has_passed_end, true)) {
         _channel->end_output();
         end_after_reply();

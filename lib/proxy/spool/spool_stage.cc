@@ -28,7 +28,7 @@ void start_job(Exchange &x, Spooling &state, bool is_write, Work work) {
     state.outcome = std::make_shared<Spooling::Outcome>();
     state.outcome->is_write = is_write;
     state.job_began = x.client().lane.now();
-    disk_workers().add([outcome = state.outcome, work, wake = x.waker()] {
+    disk_workers().add([outcome = state.outcome, work = std::move(work), wake = x.waker()] {
         outcome->error = work(outcome->bytes);
         outcome->is_ready = true;
         wake();
