@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <vector>
 
 #include "proxy/compress/level_control.hh"
 #include "proxy/net/path_meter.hh"
@@ -76,26 +77,53 @@ TEST(PathMeter, HoldsBytesBackOnlyFromAQueueInTheNetwork) {
     EXPECT_FALSE(holds_back(60'000, second, 0, 6 * second)) << "the socket's timeout takes over";
 }
 
-TEST(PathMeter, StopsHoldingBackFromAQueueThatAnotherConnectionKeepsFull) {
-    const auto holds_back_after = [](Time delay) {
-        MeteredLink link;
-        link.sample.round_trip = 2 * second;
-        link.carry(100'000, second);
-        for (int round = 0; round < 4; ++round) {
-            link.sample.in_flight = 200'000;
-            link.carry(100'000, 20 * millisecond);
-            if (link.meter.time_to_hold_back() == 0)
-                return false;
-            link.sample.in_flight = 30'000;
-            link.carry(100'000, 20 * millisecond);
-            EXPECT_EQ(link.meter.time_to_hold_back(), 0);
-            link.carry(100'000, delay);
-        }
-        return true;
-    };
+TEST(PathMeter, HoldsBackAReplyThatIsWrittenToAnIdleConnectionAllAtOnce) {
+    MeteredLink link;
+    link.sample.round_trip = second;
+    link.carry(100'000, second);
+    link.sample.unsent = 0;
+    link.meter.add(link.sample);
 
-    EXPECT_TRUE(holds_back_after(400 * millisecond));
-    EXPECT_FALSE(holds_back_after(2 * second));
+    link.meter.add_written(40'000);
+    EXPECT_EQ(link.meter.time_to_hold_back(), 0);
+    link.meter.add_written(20'000);
+    EXPECT_GT(link.meter.time_to_hold_back(), 0);
+
+    link.sample.unsent = 60'000;
+    link.meter.add(link.sample);
+    EXPECT_EQ(link.meter.time_to_hold_back(), 0) << "these bytes wait for the client's window";
+}
+
+/// Whether the meter still holds back, after probes that took so long to arrive. With `is_watching`,
+/// it looks at the link just before each does.
+bool holds_back_after(const std::vector<Time> &delays, bool is_watching = true) {
+    MeteredLink link;
+    link.sample.round_trip = 2 * second;
+    link.carry(100'000, second);
+    const auto holds_back = [&](uint64_t in_flight) {
+        link.sample.in_flight = in_flight;
+        link.carry(100'000, 20 * millisecond);
+        return link.meter.time_to_hold_back() != 0;
+    };
+    for (const Time delay : delays) {
+        EXPECT_TRUE(holds_back(200'000));
+        EXPECT_FALSE(holds_back(30'000));
+        link.carry(30'000 * second / delay, delay);
+        if (is_watching)
+            link.meter.time_to_hold_back();
+        link.carry(100'000, second);
+    }
+    return holds_back(200'000);
+}
+
+TEST(PathMeter, StopsHoldingBackFromAQueueThatAnotherConnectionKeepsFull) {
+    constexpr Time prompt = 400 * millisecond;
+    constexpr Time late = 2 * second;
+
+    EXPECT_FALSE(holds_back_after({late, late, late}));
+    EXPECT_TRUE(holds_back_after({prompt, prompt, prompt}));
+    EXPECT_TRUE(holds_back_after({late, late, prompt, late, late}));
+    EXPECT_TRUE(holds_back_after({late, late, late}, false)) << "none was seen to be late";
 }
 
 int level_after(uint64_t window, uint64_t in_flight, uint64_t unsent, double load = 0) {

@@ -24,7 +24,7 @@ constexpr Time flight_margin = 400 * millisecond;
 constexpr uint64_t min_flight_segments = 8;
 /// A client that takes nothing for this long is left to the socket's own timeout.
 constexpr Time max_holding_time = 10 * second;
-constexpr unsigned late_probes_of_shared_queue = 2;
+constexpr unsigned late_probes_of_shared_queue = 3;
 /// Each further late probe adds this much to the next span in which nothing is held back.
 constexpr Time shared_queue_time = 20 * second;
 /// The slow-start threshold of a connection that has not left slow start.
@@ -108,7 +108,9 @@ Time PathMeter::time_to_hold_back() {
                                 time_for(min_flight_segments * _last.segment_size));
     const uint64_t outstanding = _path.in_flight + _path.unsent;
     const Time excess = time_for(outstanding) - limit;
-    if (excess < 0 || _path.in_flight == 0) {
+    // Bytes that wait for the client's window are in no queue, and the kernel says when they leave.
+    const bool is_window_closed = _last.in_flight == 0 && _last.unsent != 0;
+    if (excess < 0 || is_window_closed) {
         if (was_holding_back && !_probe)
             _probe = {_path.delivered + outstanding + 1, _last.busy_time + limit / 2 * 3};
         return 0;
@@ -119,14 +121,20 @@ Time PathMeter::time_to_hold_back() {
 }
 
 /// If holding back does not shorten the queue, it is another connection's, and this one would only
-/// lose its share of the link. A single late probe may mean that the link has slowed down.
+/// lose its share of the link. One or two late probes may be due to a loss or a slower link.
 void PathMeter::check_probe() {
-    if (!_probe || _path.delivered < _probe->offset)
+    if (!_probe)
         return;
-    _late_probes = _last.busy_time > _probe->due ? _late_probes + 1 : 0;
+    // A probe that has arrived may have done so long before this sample.
+    if (_path.delivered < _probe->offset) {
+        _probe->is_late = _last.busy_time > _probe->due;
+        return;
+    }
+    _late_probes = _probe->is_late ? _late_probes + 1 : 0;
     _probe.reset();
     if (_late_probes >= late_probes_of_shared_queue)
-        _shared_until = _last.busy_time + shared_queue_time * (_late_probes - 1);
+        _shared_until =
+            _last.busy_time + shared_queue_time * (_late_probes - late_probes_of_shared_queue + 1);
 }
 
 } // namespace weir::proxy

@@ -42,6 +42,7 @@ class PathMeter {
     struct Probe {
         uint64_t offset;
         Time due;
+        bool is_late = false;
     };
 
     bool has_waited(const TcpSample &sample) const;
