@@ -122,8 +122,8 @@ class Setup:
         assert target in self.origin.targets
         return outcome
 
-    def fetch_slowly(self, client, *fields, until_asked_for=LOW, **options):
-        asked = request(HIGH, *fields, **options)
+    def fetch_slowly(self, client, *fields, until_asked_for=LOW):
+        asked = request(HIGH, *fields)
         return self.slow_until_asked_for(until_asked_for, lambda: client.ask(asked))
 
     def switches(self):
@@ -356,6 +356,17 @@ def test_a_segment_that_cannot_change_keeps_its_head(local, target, fields, stat
     assert (answer.status, answer["ETag"], is_adaptable(answer)) == (status, '"v1"', False)
     assert site.files[target].endswith(answer.body)
     assert answer["Content-Length"] == str(len(answer.body))
+
+
+def test_a_client_of_http_1_0_keeps_the_length_of_its_segment(local):
+    site, _, port = local
+    learn(port)
+    assert is_adaptable(ask(port, request(HIGH)))
+
+    answer = ask(port, request(HIGH, version="1.0"))
+
+    assert (answer["Content-Length"], answer.body) == (str(len(site.files[HIGH])), site.files[HIGH])
+    assert not is_adaptable(answer)
 
 
 def test_the_servers_no_transform_is_obeyed(local):

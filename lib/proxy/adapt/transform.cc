@@ -37,9 +37,12 @@ std::optional<uint64_t> body_size(const Exchange &x) {
                                            : x.head<HttpReply>().length;
 }
 
+bool accepts_changed_body(const HttpRequest &request) {
+    return request.version >= 11 && !Directives(request.headers).no_transform;
+}
+
 bool allows_transform(const HttpRequest &request) {
-    return request.version >= 11 && !request.headers.get("range") &&
-           !Directives(request.headers).no_transform;
+    return !request.headers.get("range") && accepts_changed_body(request);
 }
 
 bool allows_transform(const HttpReply &reply) {

@@ -11,8 +11,10 @@ std::string media_type(const HttpReply &reply);
 /// The size of the reply's body, if its head tells that or all of it waits with the head.
 std::optional<uint64_t> body_size(const Exchange &x);
 
-/// Whether the request lets its reply be changed: it has no `no-transform` and asks for no range.
-/// It is not of HTTP/1.0 either, where a body without a length would look whole if it were cut short.
+/// Whether the request has no `no-transform`, and is not of HTTP/1.0, where a body without a length
+/// would look whole if it were cut short.
+bool accepts_changed_body(const HttpRequest &request);
+/// Whether the request lets its reply be changed: it accepts a changed body, and asks for no range.
 bool allows_transform(const HttpRequest &request);
 /// Whether the reply has a whole body, with no `no-transform`, no content coding, and no digest or
 /// signature that a change would break.

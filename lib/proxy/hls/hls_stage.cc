@@ -2,7 +2,6 @@
 
 #include "base/ascii.hh"
 #include "proxy/adapt/transform.hh"
-#include "proxy/cache/directives.hh"
 #include "proxy/core/client.hh"
 
 namespace weir::proxy::hls {
@@ -39,7 +38,7 @@ Step HlsStage::request(Exchange &x, RequestState &state) {
     SubRequests &requests = state.requests.emplace(x, request);
 
     if (auto known = _viewers->find_segment(state.viewer, state.target, x.client().lane.now())) {
-        if (Directives(request.headers).no_transform)
+        if (!accepts_changed_body(request))
             known->lower.clear();
         if (!known->lower.empty()) {
             // A server may ignore a range, so the client must accept a 200.
