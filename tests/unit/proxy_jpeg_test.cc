@@ -283,6 +283,8 @@ TEST_F(JpegRates, TheTableHoldsAboutEightThousandAddresses) {
 class JpegStageTest : public testing::Test {
   protected:
     JpegStageTest() {
+        // The workers belong to the process, so an earlier test's jobs may still be finishing.
+        wait_for_idle_workers();
         _client.send("GET / HTTP/1.1\r\nHost: a\r\n\r\n");
         _rig.run();
         _rig.network.peers.at(0).send(
@@ -298,11 +300,13 @@ class JpegStageTest : public testing::Test {
     std::string body() const {
         return _client.received.substr(_client.received.find("\r\n\r\n") + 4);
     }
+    static void wait_for_idle_workers() {
+        while (cpu_workers().load() != 0)
+            std::this_thread::yield();
+    }
     /// Keeps every worker waiting, with this many jobs each, until `_release` is set or destroyed.
     void occupy_workers(double load) {
         const std::shared_future<void> released = _release.get_future();
-        while (cpu_workers().load() != 0)
-            std::this_thread::yield();
         while (cpu_workers().load() < load)
             cpu_workers().add([released] { released.wait(); });
     }
@@ -336,8 +340,7 @@ TEST_F(JpegStageTest, TheTimeLimitForTheServerDoesNotEndTheWaitForAWorker) {
     _rig.run(3 * second);
     EXPECT_EQ(_client.received, "");
     _release.set_value();
-    while (cpu_workers().load() != 0)
-        std::this_thread::yield();
+    wait_for_idle_workers();
     _rig.run();
     _rig.run();
     EXPECT_EQ(body(), shrunk(_file, {3, 0}));
