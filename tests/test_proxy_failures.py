@@ -119,6 +119,36 @@ def test_an_upgrade_loses_no_request_and_no_record(proxy, nginx, tmp_path, socke
     assert logged_paths(log) == sorted(dict(load.answered))
 
 
+def test_the_metrics_pass_to_a_successor_without_a_gap(proxy, socket_path):
+    metrics = Metrics()
+    with held_origin() as (origin, release):
+        settings = {"LISTEN": f"{LOOPBACK}:{free_port()}", "BACKENDS": origin.address}
+        settings |= {"METRICS": metrics.address, "HANDOVER": socket_path}
+        old = proxy(BALANCE, **settings)
+        with connect(old.port) as client:
+            client.send(request("/held"))
+            metrics.reaches("requests", 1)
+            new = proxy(BALANCE, **settings)
+            # The old process is still draining, but its counters must not mix with the new ones.
+            eventually(lambda: {metrics["requests"] for _ in range(30)} == {0}, "the new counters")
+            assert old.process.poll() is None
+            release.set()
+            assert old.process.wait(20) == 0
+        proxy(BALANCE, **settings)
+        assert new.process.wait(20) == 0
+        assert metrics["requests"] == 0
+
+
+def test_a_successor_does_not_keep_a_metrics_port_that_it_does_not_use(proxy, nginx, socket_path):
+    first, second = Metrics(), Metrics()
+    settings = {"LISTEN": f"{LOOPBACK}:{free_port()}", "BACKENDS": nginx(ECHO).address}
+    old = proxy(BALANCE, METRICS=first.address, HANDOVER=socket_path, **settings)
+    new = proxy(BALANCE, METRICS=second.address, HANDOVER=socket_path, **settings)
+    assert old.process.wait(20) == 0
+    assert second["requests"] == 0
+    assert first.port not in listening_ports(new.process.pid)
+
+
 def test_a_successor_that_cannot_start_leaves_the_old_process_serving(proxy, nginx, socket_path):
     settings = {"LISTEN": f"{LOOPBACK}:{free_port()}", "BACKENDS": nginx(ECHO).address}
     settings |= {"HANDOVER": socket_path}

@@ -69,16 +69,39 @@ int ServeMetrics::initialize(ErrorHandler *errh) {
                                _endpoint->name.c_str());
     _timer.initialize(this);
     _timer.schedule_now();
-    return weir::host::guarded(errh, [&] { listen(); });
+    return weir::host::guarded(errh, [&] {
+        listen();
+        if (_server)
+            accept_if_in_charge();
+    });
 }
 
-/// If a predecessor may still hold the port, the timer tries again.
-void ServeMetrics::listen() try {
-    _server = weir::output::PageServer::at(*_endpoint);
-} catch (const std::runtime_error &) {
+/// If a predecessor holds the port and has not handed it over, the timer tries again.
+void ServeMetrics::listen() {
     const std::vector<MetricsSource *> sources = metrics_sources(*this);
-    if (std::none_of(sources.begin(), sources.end(), std::mem_fn(&MetricsSource::is_successor)))
+    weir::File inherited;
+    for (MetricsSource *source : sources)
+        if (!inherited)
+            inherited = source->take_metrics_socket(*_endpoint);
+    try {
+        _server = weir::output::PageServer::at(*_endpoint, std::move(inherited));
+    } catch (const std::runtime_error &) {
+        if (std::any_of(sources.begin(), sources.end(), std::mem_fn(&MetricsSource::is_successor)))
+            return;
         throw;
+    }
+    for (MetricsSource *source : sources)
+        source->offer_metrics_socket({_server, &_server->socket()});
+}
+
+/// A predecessor and its successor share the socket. Only the one in charge accepts, so that a
+/// scraper does not see their counters in turn.
+void ServeMetrics::accept_if_in_charge() {
+    const std::vector<MetricsSource *> sources = metrics_sources(*this);
+    if (std::all_of(sources.begin(), sources.end(), std::mem_fn(&MetricsSource::is_in_charge)))
+        _server->start_accepting();
+    else
+        _server->stop_accepting();
 }
 
 void ServeMetrics::cleanup(CleanupStage) {
@@ -88,8 +111,10 @@ void ServeMetrics::cleanup(CleanupStage) {
 void ServeMetrics::run_timer(Timer *) {
     if (!_server)
         listen();
-    if (_server)
+    if (_server) {
         _server->publish(text());
+        weir::host::guarded(ErrorHandler::default_handler(), [&] { accept_if_in_charge(); });
+    }
     _timer.schedule_after_msec(1000);
 }
 

@@ -75,6 +75,7 @@ class ServeMetrics : public EventElement {
 
   private:
     void listen();
+    void accept_if_in_charge();
     std::string text() const;
     std::string port() const { return std::to_string(_server ? _server->port() : 0); }
 

@@ -55,8 +55,8 @@ address is then the one that the client wanted. Default is C<none>.
 
 =item HANDOVER
 
-The path of a Unix socket. A new process with the same path takes the listeners, and this one then
-drains and exits. Default is none.
+The path of a Unix socket. A new process with the same path takes the listeners and the sockets of
+ServeMetrics, and this one then drains and exits. Default is none.
 
 =item CONNECTIONS
 
@@ -117,10 +117,20 @@ class FromClients : public ProxySource, public ProxyPort {
 
     uint16_t listening_port() const override { return _endpoint.port; }
     bool is_successor() const override { return _is_successor; }
+    weir::File take_metrics_socket(const weir::SocketAddress &address) override {
+        return _listeners ? _listeners->take_metrics_socket(address) : weir::File();
+    }
+    void offer_metrics_socket(const std::shared_ptr<const weir::File> &socket) override {
+        if (_listeners)
+            _listeners->offer_metrics_socket(socket);
+    }
+    bool is_in_charge() const override {
+        return _listeners ? !_listeners->has_predecessor() : !_is_replaced;
+    }
 
     weir::proxy::Frontend &add_frontend(weir::proxy::ProxyThread &thread, bool &relays) override;
     void listen_on_all() const override { _listeners->listen_on_all(); }
-    bool is_replaced() override { return _listeners->poll_successor(); }
+    bool is_replaced() override { return _is_replaced = _listeners->poll_successor(); }
     void stop_listening() override { _listeners.reset(); }
 
   private:
@@ -134,6 +144,7 @@ class FromClients : public ProxySource, public ProxyPort {
     std::shared_ptr<weir::proxy::Listeners> _listeners;
     weir::proxy::Endpoint _endpoint;
     bool _is_successor = false;
+    bool _is_replaced = false;
 };
 
 CLICK_ENDDECLS

@@ -6,7 +6,6 @@
 #include <map>
 #include <utility>
 
-#include "base/file.hh"
 #include "output/sink/fault.hh"
 #include "base/process/threads.hh"
 #include "base/shared_library.hh"
@@ -17,6 +16,7 @@ namespace {
 struct Library : SharedLibrary {
     Library() : SharedLibrary("libmicrohttpd.so.12") {}
     WEIR_IMPORT(MHD_start_daemon);
+    WEIR_IMPORT(MHD_quiesce_daemon);
     WEIR_IMPORT(MHD_stop_daemon);
     WEIR_IMPORT(MHD_create_response_from_buffer);
     WEIR_IMPORT(MHD_add_response_header);
@@ -74,31 +74,43 @@ uint16_t port_of(const File &socket) {
 
 } // namespace
 
-std::shared_ptr<PageServer> PageServer::at(const SocketAddress &endpoint) {
+std::shared_ptr<PageServer> PageServer::at(const SocketAddress &endpoint, File inherited) {
     static std::map<std::string, std::weak_ptr<PageServer>> running;
     std::shared_ptr<PageServer> server = running[endpoint.name].lock();
     if (!server)
-        running[endpoint.name] = server = std::make_shared<PageServer>(endpoint);
+        running[endpoint.name] = server =
+            std::make_shared<PageServer>(endpoint, std::move(inherited));
     return server;
 }
 
-PageServer::PageServer(const SocketAddress &endpoint) {
-    const Library &library = mhd();
-    File socket = listen_at(endpoint);
-    _port = port_of(socket);
-
-    const SignalShield shield; // for the new thread
-    _daemon = library.MHD_start_daemon(
-        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr, answer, this,
-        MHD_OPTION_LISTEN_SOCKET, dup(socket.get()), MHD_OPTION_CONNECTION_LIMIT, max_connections,
-        MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds, MHD_OPTION_END);
-    if (!_daemon)
-        throw file_error("serve on", endpoint.name);
+PageServer::PageServer(const SocketAddress &endpoint, File inherited)
+    : _name(endpoint.name), _socket(inherited ? std::move(inherited) : listen_at(endpoint)),
+      _port(port_of(_socket)) {
+    mhd();
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the library
 PageServer::~PageServer() {
-    mhd().MHD_stop_daemon(_daemon);
+    if (_daemon)
+        mhd().MHD_stop_daemon(_daemon);
+}
+
+/// Without MHD_USE_ITC, the daemon would stop by shutting the socket down, for every process.
+void PageServer::start_accepting() {
+    if (_daemon)
+        return;
+    const SignalShield shield; // for the new thread
+    _daemon = mhd().MHD_start_daemon(
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr, answer, this,
+        MHD_OPTION_LISTEN_SOCKET, dup(_socket.get()), MHD_OPTION_CONNECTION_LIMIT, max_connections,
+        MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds, MHD_OPTION_END);
+    if (!_daemon)
+        throw file_error("serve on", _name);
+}
+
+void PageServer::stop_accepting() {
+    if (_daemon && !_returned_socket)
+        _returned_socket = File(mhd().MHD_quiesce_daemon(_daemon));
 }
 
 void PageServer::publish(std::string text) {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/file.hh"
 #include "base/socket_address.hh"
 
 struct MHD_Daemon;
@@ -18,24 +19,36 @@ class PageServer {
     static constexpr unsigned idle_seconds = 10;
 
     /// Gives a server that is already listening there, as during a hot-swap, or else loads
-    /// libmicrohttpd and starts one. Throws `std::runtime_error`.
-    static std::shared_ptr<PageServer> at(const SocketAddress &endpoint);
+    /// libmicrohttpd and makes one. It listens on `inherited` if that is open. Throws
+    /// `std::runtime_error`.
+    static std::shared_ptr<PageServer> at(const SocketAddress &endpoint, File inherited);
 
-    explicit PageServer(const SocketAddress &endpoint);
+    PageServer(const SocketAddress &endpoint, File inherited);
     PageServer(const PageServer &) = delete;
     PageServer &operator=(const PageServer &) = delete;
     ~PageServer();
+
+    /// Until the server accepts, clients wait, or another process that has the socket answers them.
+    /// Throws `std::runtime_error`.
+    void start_accepting();
+    /// This is final. The clients that are connected are still answered.
+    void stop_accepting();
 
     void publish(std::string text);
     /// Null before the first `publish`.
     std::shared_ptr<const std::string> page() const;
     uint16_t port() const { return _port; }
+    const File &socket() const { return _socket; }
 
   private:
     mutable std::mutex _mutex;
     std::shared_ptr<const std::string> _page;
-    uint16_t _port = 0;
+    std::string _name;
+    File _socket;
+    uint16_t _port;
     MHD_Daemon *_daemon = nullptr;
+    /// The daemon's copy of the socket, which must stay open until the daemon has stopped.
+    File _returned_socket;
 };
 
 } // namespace weir::output

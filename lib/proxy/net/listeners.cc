@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "base/unix_socket.hh"
@@ -18,7 +19,12 @@ constexpr int handover_patience_msec = 5000;
 
 /// Each message of a handover is one of these. The handover's own socket comes last, so that the
 /// successor needs no right to make it again.
-enum class HandoverMessage : uint32_t { listener = 0x57454901, handover_socket, serving };
+enum class HandoverMessage : uint32_t {
+    listener = 0x57454901,
+    handover_socket,
+    serving,
+    metrics_socket
+};
 
 [[noreturn]] void fail_with_errno(const std::string &what) {
     throw std::system_error(errno, std::generic_category(), what);
@@ -117,6 +123,8 @@ void Listeners::take_over(const std::string &path) {
         const auto message = received.as<HandoverMessage>();
         if (received.files[0] && message == HandoverMessage::listener)
             _sockets.push_back(std::move(received.files[0]));
+        else if (received.files[0] && message == HandoverMessage::metrics_socket)
+            _inherited_metrics_sockets.push_back(std::move(received.files[0]));
         else if (received.files[0] && message == HandoverMessage::handover_socket &&
                  !_sockets.empty())
             _handover_socket = std::move(received.files[0]);
@@ -147,7 +155,26 @@ void Listeners::offer_at(const std::string &path) {
         fail_with_errno("cannot make the socket " + path);
 }
 
+void Listeners::offer_metrics_socket(std::weak_ptr<const File> socket) {
+    // After a hot-swap, the same socket is offered again, or the old one is gone.
+    auto &offered = _offered_metrics_sockets;
+    const auto is_outdated = [&](const std::weak_ptr<const File> &other) {
+        return other.expired() || other.lock() == socket.lock();
+    };
+    offered.erase(std::remove_if(offered.begin(), offered.end(), is_outdated), offered.end());
+    offered.push_back(std::move(socket));
+}
+
+File Listeners::take_metrics_socket(const SocketAddress &address) {
+    const std::string wanted = endpoint_text(endpoint_of(address.address));
+    for (File &socket : _inherited_metrics_sockets)
+        if (socket && endpoint_text(local_endpoint(socket)) == wanted)
+            return std::move(socket);
+    return {};
+}
+
 void Listeners::relieve_predecessor() {
+    _inherited_metrics_sockets.clear();
     if (const File predecessor = std::move(_predecessor))
         send_message(predecessor.get(), HandoverMessage::serving);
 }
@@ -155,6 +182,11 @@ void Listeners::relieve_predecessor() {
 bool Listeners::send_sockets(const File &successor) const {
     for (const File &socket : _sockets)
         if (!send_message(successor.get(), HandoverMessage::listener, socket.get()))
+            return false;
+    for (const std::weak_ptr<const File> &offered : _offered_metrics_sockets)
+        if (const std::shared_ptr<const File> socket = offered.lock();
+            socket &&
+            !send_message(successor.get(), HandoverMessage::metrics_socket, socket->get()))
             return false;
     return send_message(successor.get(), HandoverMessage::handover_socket, _handover_socket.get());
 }

@@ -1,6 +1,7 @@
 // The listening sockets of one address, and their handover to a process that takes this one's place.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,8 +29,14 @@ class Listeners {
     const std::vector<File> &sockets() const { return _sockets; }
     const Endpoint &endpoint() const { return _endpoint; }
 
+    /// Offers a successor the socket on which the metrics are served, for as long as it exists.
+    void offer_metrics_socket(std::weak_ptr<const File> socket);
+    /// The predecessor's socket for metrics at this address. It is empty if there was none.
+    File take_metrics_socket(const SocketAddress &address);
+
     bool has_predecessor() const { return static_cast<bool>(_predecessor); }
-    /// Tells the predecessor that this process is serving, so that it drains.
+    /// Tells the predecessor that this process is serving, so that it drains, and closes those of its
+    /// sockets for metrics that nothing has taken.
     void relieve_predecessor();
     /// Offers the sockets to a successor. Call it from a timer. Returns true once one is serving.
     bool poll_successor();
@@ -43,6 +50,8 @@ class Listeners {
     Interception _interception;
     Endpoint _endpoint;
     std::vector<File> _sockets;
+    std::vector<std::weak_ptr<const File>> _offered_metrics_sockets;
+    std::vector<File> _inherited_metrics_sockets;
     File _handover_socket;
     File _predecessor;
     File _successor;
