@@ -1,5 +1,7 @@
 #include "io/capture/distributor.hh"
 
+#include <malloc.h>
+
 #include <random>
 
 #include "capture_files.hh"
@@ -57,6 +59,8 @@ TEST_F(DistributorTest, WhatIsReadAheadFitsInTheMemoryCap) {
     file.close();
 
     for (const uint64_t cap : {128 * mebibyte, 512 * mebibyte}) {
+        // Otherwise memory that earlier tests have freed is used again, and no growth shows.
+        malloc_trim(0);
         Timeline timeline({path("capture")});
         Distributor distributor(timeline, 2, {}, cap);
         const uint64_t before = process_gauge()->resident();
