@@ -186,6 +186,27 @@ def test_a_hot_swap_loses_no_request_and_no_record(proxy, nginx, tmp_path, socke
 
 @pytest.mark.skipif(not CLICK, reason="CLICK does not name a FastClick binary")
 @pytest.mark.parametrize("each_host", ["click"], indirect=True)
+def test_the_metrics_outlive_a_hot_swap_that_takes_over_from_another_process(
+    proxy, nginx, socket_path
+):
+    metrics, origin, handover = Metrics(), nginx(ECHO), socket_path.with_name("handover")
+    listen = f"{LOOPBACK}:{free_port()}"
+
+    def serving(clients):
+        return f"""require(package "weir"); ServeMetrics(LISTEN {metrics.address});
+            FromClients({clients}) -> FrameHTTP -> ToServers(web);
+            web :: ServerPool({origin.address});"""
+
+    old = proxy(BALANCE, LISTEN=listen, BACKENDS=origin.address, HANDOVER=handover)
+    proxy(serving(f"{LOOPBACK}:{free_port()}"), "-R", "-u", str(socket_path))
+    hot_swap(socket_path, serving(f"{listen}, HANDOVER {handover}"))
+    assert old.process.wait(20) == 0
+    assert ask(old.port, request("/echo/")).status == 200
+    assert metrics.reaches("requests") == 1
+
+
+@pytest.mark.skipif(not CLICK, reason="CLICK does not name a FastClick binary")
+@pytest.mark.parametrize("each_host", ["click"], indirect=True)
 @pytest.mark.parametrize("stage", ["AccessLog(access.json)", "CacheHTTP", "RouteHTTP(-)"])
 def test_an_open_request_outlives_a_hot_swap(proxy, socket_path, stage):
     start = f'require(package "weir"); FromClients({LOOPBACK}:{free_port()}) -> FrameHTTP ->'

@@ -97,6 +97,11 @@ PageServer::~PageServer() {
 
 /// Without MHD_USE_ITC, the daemon would stop by shutting the socket down, for every process.
 void PageServer::start_accepting() {
+    // A daemon that has returned its socket cannot accept again, so a new one takes its place.
+    if (_returned_socket) {
+        mhd().MHD_stop_daemon(std::exchange(_daemon, nullptr));
+        _returned_socket = File();
+    }
     if (_daemon)
         return;
     const SignalShield shield; // for the new thread

@@ -31,7 +31,7 @@ class PageServer {
     /// Until the server accepts, clients wait, or another process that has the socket answers them.
     /// Throws `std::runtime_error`.
     void start_accepting();
-    /// This is final. The clients that are connected are still answered.
+    /// The clients that are connected are still answered.
     void stop_accepting();
 
     void publish(std::string text);
