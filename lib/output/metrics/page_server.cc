@@ -65,13 +65,6 @@ File listen_at(const SocketAddress &endpoint) {
     return socket;
 }
 
-uint16_t port_of(const File &socket) {
-    sockaddr_in6 address{}; // the port is at the same place in IPv4's
-    socklen_t size = sizeof address;
-    getsockname(socket.get(), reinterpret_cast<sockaddr *>(&address), &size);
-    return ntohs(address.sin6_port);
-}
-
 } // namespace
 
 std::shared_ptr<PageServer> PageServer::at(const SocketAddress &endpoint, File inherited) {
@@ -84,8 +77,7 @@ std::shared_ptr<PageServer> PageServer::at(const SocketAddress &endpoint, File i
 }
 
 PageServer::PageServer(const SocketAddress &endpoint, File inherited)
-    : _name(endpoint.name), _socket(inherited ? std::move(inherited) : listen_at(endpoint)),
-      _port(port_of(_socket)) {
+    : _name(endpoint.name), _socket(inherited ? std::move(inherited) : listen_at(endpoint)) {
     mhd();
 }
 
@@ -127,6 +119,13 @@ void PageServer::publish(std::string text) {
 std::shared_ptr<const std::string> PageServer::page() const {
     const std::lock_guard lock(_mutex);
     return _page;
+}
+
+uint16_t PageServer::port() const {
+    sockaddr_in6 address{}; // the port is at the same place in IPv4's
+    socklen_t size = sizeof address;
+    getsockname(_socket.get(), reinterpret_cast<sockaddr *>(&address), &size);
+    return ntohs(address.sin6_port);
 }
 
 } // namespace weir::output

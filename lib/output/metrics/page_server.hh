@@ -37,7 +37,7 @@ class PageServer {
     void publish(std::string text);
     /// Null before the first `publish`.
     std::shared_ptr<const std::string> page() const;
-    uint16_t port() const { return _port; }
+    uint16_t port() const;
     const File &socket() const { return _socket; }
 
   private:
@@ -45,7 +45,6 @@ class PageServer {
     std::shared_ptr<const std::string> _page;
     std::string _name;
     File _socket;
-    uint16_t _port;
     MHD_Daemon *_daemon = nullptr;
     /// The daemon's copy of the socket, which must stay open until the daemon has stopped.
     File _returned_socket;
