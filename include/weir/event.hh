@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "weir/flow.hh"
 
@@ -78,6 +80,10 @@ struct Signature {
     uint32_t severity = 3;
     std::string message;
     std::string category;
+    /// The keys and values of a rule's `metadata`, in the rule's order. A key may repeat.
+    std::vector<std::pair<std::string, std::string>> metadata;
+    /// The end of the alert's traffic that is attacked, if the rule has a `target`.
+    enum class Target : uint8_t { unknown, source, destination } target = Target::unknown;
 };
 
 /// The base of what a filter adds to its events, such as a parsed message.

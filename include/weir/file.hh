@@ -27,6 +27,9 @@ struct FileInfo {
     std::string name;
     std::string content_type; ///< as the sender declares it
     std::optional<uint64_t> tx_id;
+    /// The message that carries it, as far as that is known yet, for rules that read both. It may be
+    /// null, and is borrowed for the call of `ParserContext::open_file`.
+    const Transaction *carrier = nullptr;
 
     /// Given if only this part of the file is sent. Offsets of chunks then count from its start.
     std::optional<FileRange> range;

@@ -159,6 +159,9 @@ class Parser {
     /// The latest values of the fields, for `FlowLog(WITH ...)` and for expressions under other
     /// events. It may be null, and need only last until the next call of any parser.
     virtual const Transaction *summary() const { return nullptr; }
+    /// For an alert on the bytes of this direction: a copy, in the arena, of the transaction that is
+    /// being read there, or else of the latest. It may be null, and may be asked for during a call.
+    virtual Transaction *current_transaction(Direction, Arena &) const { return nullptr; }
     virtual ParserPosition position(Direction) const { return {}; }
 
   private:

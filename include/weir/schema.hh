@@ -11,6 +11,7 @@
 
 #include "weir/event.hh"
 #include "weir/fields.hh"
+#include "weir/rule_keyword.hh"
 
 namespace weir::engine {
 
@@ -31,6 +32,9 @@ struct Transaction : Detail {
     /// The transaction of another schema that it came in, as a file comes in an HTTP response. Its
     /// record has that one's object too.
     const Transaction *carrier = nullptr;
+    /// The nested stream that will carry the body of this message, if one follows. Rules read the
+    /// message and that stream together. See `EventSpec::has_body`.
+    StreamId body_stream = own_stream;
 
     /// Calls `write` once for each log record that it gives. Most give one.
     virtual void for_each_record(const std::function<void(const Transaction &)> &write) const {
@@ -107,7 +111,7 @@ struct FieldSpec {
     /// Computes the value. It gives nothing if the transaction lacks the field.
     std::function<void(const Transaction &, FieldValue &)> get;
     std::string_view eve_name = name;
-    std::string_view rule_buffer = {};
+    std::vector<RuleKeyword> buffers = {}; ///< the keywords under which rules search it
     std::string_view eve_default = {};
     bool is_in_flow_record = false;
     bool is_logged_if_empty = false;
@@ -124,9 +128,12 @@ struct FieldSpec {
     }
     /// `FlowLog(WITH ...)` writes its latest value.
     FieldSpec in_flow_record() && { return set(&FieldSpec::is_in_flow_record, true); }
-    /// The keyword under which rules read it.
-    FieldSpec as_buffer(std::string_view keyword) && {
-        return set(&FieldSpec::rule_buffer, keyword);
+    /// Lets rules search it, as in `as_buffer({{"tls.sni", "tls_sni"}, {client_hello}})`. The field
+    /// is a text, or a list of texts of which any one may match. No option holds on a buffer that
+    /// the transaction lacks, not even a negated one, whereas an empty text is a buffer of no bytes.
+    FieldSpec as_buffer(RuleKeyword keyword) && {
+        buffers.push_back(std::move(keyword));
+        return std::move(*this);
     }
 
   private:
@@ -181,6 +188,10 @@ struct EventSpec {
     /// Its subscribers may be there to stop what they find. While it has any, an inline chain
     /// blocks the flows that the parser cannot read as their receiver will.
     bool is_inspected = false;
+    /// Who sends it: `to_server` for a client's message. Rules read only events that say so.
+    std::optional<Direction> sender = {};
+    /// Its transactions may name a `Transaction::body_stream`.
+    bool has_body = false;
 };
 
 struct Schema {
@@ -193,6 +204,8 @@ struct Schema {
     std::vector<FieldSpec> fields;
     /// The event whose transactions ProtocolLog writes when it names the protocol as a whole.
     uint32_t logged_event = every_event;
+    /// The rule keywords that are not buffers.
+    std::vector<TestSpec> tests = {};
 
     bool is_logged(uint32_t event) const {
         return logged_event == every_event || logged_event == event;
@@ -203,7 +216,7 @@ struct Schema {
     /// Null if there is none of this name.
     const FieldSpec *find_field(std::string_view wanted) const;
     /// Null if no field is the rule buffer of this name.
-    const FieldSpec *find_buffer(std::string_view keyword) const;
+    const FieldSpec *find_buffer(std::string_view keyword, Dialect dialect) const;
     /// Gives the field that `out` asks for, or else those of a flow's record. Returns whether the
     /// transaction had any of them.
     bool describe(const Transaction &transaction, Fields &out) const;

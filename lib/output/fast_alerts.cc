@@ -2,7 +2,7 @@
 
 #include <fmt/chrono.h>
 
-#include "engine/event/late_match.hh"
+#include "engine/event/evidence.hh"
 #include "output/eve/eve_alerts.hh"
 #include "packet/decode/flow_key.hh"
 

@@ -234,7 +234,12 @@ void StreamMatcher::raise_matches(const Event &cause, uint64_t forwarded, Contro
         has_late_match |= is_late;
         event.signature = &_current->patterns().entries()[match.number].signature;
         event.match_end = match.end;
-        event.detail = is_late ? &_late : cause.detail;
+        event.detail = cause.detail;
+        if (is_late) {
+            auto &evidence = control.arena().make<Evidence>();
+            evidence.is_late = true;
+            event.detail = &evidence;
+        }
         control.raise(event);
     }
     // The alert of a late match says that its bytes were forwarded. This anomaly says whether the

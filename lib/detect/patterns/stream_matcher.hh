@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/event/late_match.hh"
+#include "engine/event/evidence.hh"
 #include "detect/patterns/retired_sets.hh"
 #include "detect/patterns/stream_scanner.hh"
 #include "weir/subscriber.hh"
@@ -67,7 +67,6 @@ class StreamMatcher final : public Subscriber {
     /// By `StreamIndex`: the stream lost its state, and its flow has not yet been told.
     PerFlow<bool> _evicted;
     size_t _eviction_marks = 0;
-    LateMatch _late;
 };
 
 } // namespace weir::detect

@@ -1,15 +1,13 @@
 // What follows from a match: flowbits, rates, verdicts and records.
 #include <algorithm>
 
-#include "engine/event/late_match.hh"
+#include "engine/event/evidence.hh"
 #include "detect/rules/detector.hh"
 
 namespace weir::detect::rules {
 namespace {
 
 using State = Candidate::State;
-
-const LateMatch late_match;
 
 /// Whether all the bytes that a match needed have gone to their receiver.
 bool is_late(const Extent &extent, const Interpretations &interpretations) {
@@ -132,10 +130,10 @@ void Detector::act(const Queued &queued, Round &round) {
     alert.direction = context.direction;
     alert.signature = &rule.signature;
     alert.match_end = queued.match.extent.stream_end();
-    if (is_late(queued.match.extent, round.interpretations))
-        alert.detail = &late_match;
-    else
-        round.block_is_explained |= blocks;
+    auto &evidence = context.control.arena().make<Evidence>();
+    evidence.is_late = is_late(queued.match.extent, round.interpretations);
+    alert.detail = &evidence;
+    round.block_is_explained |= blocks && !evidence.is_late;
     if (context.is_outer()) { // the record names the addresses that the rule matched
         alert.flow = nullptr;
         alert.packet = context.packet;

@@ -67,7 +67,7 @@ class PartCopier final : public FieldValue {
 
 HeadFields::HeadFields(const Schema &http) {
     for (size_t part = first_part; part < buffer_count; ++part)
-        by_buffer[part] = http.find_buffer(keyword_of(static_cast<Buffer>(part)));
+        by_buffer[part] = http.find_buffer(keyword_of(static_cast<Buffer>(part)), Dialect::snort2);
 }
 
 HeadFields HeadFields::of_request_line() const {

@@ -9,6 +9,23 @@ std::string as_code(std::string_view text) {
     return text.empty() ? "" : fmt::format("`{}`", text);
 }
 
+/// Its names, and the dialects that have it.
+std::string text_of(const RuleKeyword &keyword) {
+    std::vector<std::string_view> dialects;
+    for (const Dialect dialect : all_dialects)
+        if (keyword.dialects.has(dialect))
+            dialects.push_back(title_of(dialect));
+    return fmt::format("`{}` ({})", fmt::join(keyword.names, "`, `"), fmt::join(dialects, ", "));
+}
+
+std::string buffers_of(const FieldSpec &field) {
+    std::vector<std::string> texts;
+    texts.reserve(field.buffers.size());
+    for (const RuleKeyword &buffer : field.buffers)
+        texts.push_back(text_of(buffer));
+    return fmt::format("{}", fmt::join(texts, "; "));
+}
+
 std::string reference_row(const EventSpec &event, bool is_logged) {
     return fmt::format("| `{}` | {} | {} | {} |\n", event.name,
                        event.kind == EventSpec::message ? "" : "yes", is_logged ? "yes" : "",
@@ -20,8 +37,7 @@ std::string reference_row(const FieldSpec &field) {
     return fmt::format("| {} | {} | {} | {} | {} | {} |\n",
                        field.type == FieldType::structure ? "" : as_code(field.name),
                        types[static_cast<size_t>(field.type)], as_code(field.eve_name),
-                       field.is_in_flow_record ? "yes" : "", as_code(field.rule_buffer),
-                       field.meaning);
+                       field.is_in_flow_record ? "yes" : "", buffers_of(field), field.meaning);
 }
 
 } // namespace
@@ -49,10 +65,11 @@ const FieldSpec *Schema::find_field(std::string_view wanted) const {
     return nullptr;
 }
 
-const FieldSpec *Schema::find_buffer(std::string_view keyword) const {
+const FieldSpec *Schema::find_buffer(std::string_view keyword, Dialect dialect) const {
     for (const FieldSpec &field : fields)
-        if (field.rule_buffer == keyword)
-            return &field;
+        for (const RuleKeyword &buffer : field.buffers)
+            if (buffer.is(keyword, dialect))
+                return &field;
     return nullptr;
 }
 
@@ -79,6 +96,11 @@ std::string Schema::reference() const {
             "|---|---|---|---|---|---|\n";
     for (const FieldSpec &field : fields)
         text += reference_row(field);
+    if (!tests.empty())
+        text += "\n| Rule keyword | Example | Meaning |\n|---|---|---|\n";
+    for (const TestSpec &test : tests)
+        text += fmt::format("| {} | `{}:{};` | {} |\n", text_of(test.keyword),
+                            test.keyword.names.front(), test.example, test.meaning);
     return text;
 }
 

@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "engine/event/late_match.hh"
+#include "engine/event/evidence.hh"
 
 namespace weir::output {
 namespace {

@@ -93,11 +93,11 @@ std::vector<FieldSpec> http_fields() {
         request_field("url", "The target of the request, as it was sent.", &HttpMessage::raw_uri)
             .logged_if_empty()
             .in_flow_record()
-            .as_buffer("http_raw_uri"),
+            .as_buffer({{"http_raw_uri"}, {http_event::request}, {Dialect::snort2}}),
         request_field("uri", "The target in its normal form.", &HttpMessage::uri)
             .not_logged()
             .in_flow_record()
-            .as_buffer("http_uri"),
+            .as_buffer({{"http_uri"}, {http_event::request}, {Dialect::snort2}}),
         request_field("user_agent", "The `User-Agent` header.", header_named("user-agent"))
             .logged_as("http_user_agent")
             .in_flow_record(),
@@ -108,7 +108,7 @@ std::vector<FieldSpec> http_fields() {
             .logged_as("http_method")
             .logged_if_empty()
             .in_flow_record()
-            .as_buffer("http_method"),
+            .as_buffer({{"http_method"}, {http_event::request}, {Dialect::snort2}}),
         request_field("protocol", "The request's version, such as `HTTP/1.1`.",
                       &HttpMessage::version),
         response_field("content_type", "The response's `Content-Type`, without its parameters.",
@@ -122,26 +122,32 @@ std::vector<FieldSpec> http_fields() {
         response_field("status_code", "The status code as text, as it was sent.",
                        &HttpMessage::status_code)
             .not_logged()
-            .as_buffer("http_stat_code"),
+            .as_buffer({{"http_stat_code"}, {http_event::response}, {Dialect::snort2}}),
         response_field("status_message", "The words after the status code.",
                        &HttpMessage::status_message)
             .not_logged()
-            .as_buffer("http_stat_msg"),
+            .as_buffer({{"http_stat_msg"}, {http_event::response}, {Dialect::snort2}}),
         response_field("redirect", "The response's `Location` header.", header_named("location")),
         field<HttpDetail>("length",
                           "In a transaction, the size of the response's body without chunk framing "
                           "and before decompression.",
                           body_length),
         head_field("headers", "The headers, without the values of cookies.", &HttpMessage::headers)
-            .as_buffer("http_header"),
+            .as_buffer(
+                {{"http_header"}, {http_event::request, http_event::response}, {Dialect::snort2}}),
         head_field("raw_headers", "The headers as they were sent.", &HttpMessage::raw_headers)
-            .as_buffer("http_raw_header"),
+            .as_buffer({{"http_raw_header"},
+                        {http_event::request, http_event::response},
+                        {Dialect::snort2}}),
         head_field("cookies", "The values of all `Cookie` or `Set-Cookie` headers.",
                    &HttpMessage::cookies)
-            .as_buffer("http_cookie"),
+            .as_buffer(
+                {{"http_cookie"}, {http_event::request, http_event::response}, {Dialect::snort2}}),
         head_field("raw_cookies", "The cookies as they were sent, which `cookies` is too.",
                    &HttpMessage::raw_cookies)
-            .as_buffer("http_raw_cookie"),
+            .as_buffer({{"http_raw_cookie"},
+                        {http_event::request, http_event::response},
+                        {Dialect::snort2}}),
     };
 }
 
@@ -156,10 +162,11 @@ Schema http_schema() {
     return {
         "http",
         "HTTP/1, on any port.",
-        {{"request", "The head of a request is whole, or was cut short.", EventSpec::message, true},
+        {{"request", "The head of a request is whole, or was cut short.", EventSpec::message, true,
+          to_server},
          {"response",
           "The head of a response is whole, or was cut short. `100 Continue` is a response too.",
-          EventSpec::message, true},
+          EventSpec::message, true, to_client},
          {"body",
           "A piece of the body of a request or a response, without chunk framing and codings. "
           "Each body is a stream.",
