@@ -81,7 +81,7 @@ struct Signature {
     std::string message;
     std::string category;
     /// The keys and values of a rule's `metadata`, in the rule's order. A key may repeat.
-    std::vector<std::pair<std::string, std::string>> metadata;
+    std::vector<std::pair<std::string, std::string>> metadata{};
     /// The end of the alert's traffic that is attacked, if the rule has a `target`.
     enum class Target : uint8_t { unknown, source, destination } target = Target::unknown;
 };
