@@ -1,0 +1,24 @@
+// A whole sensor: flows, protocols, files, alerts, anomalies and statistics in one EVE log.
+//   scripts/run conf/sensor.click IN=x.pcap|eth0 [RULES=suricata.rules] [OUT=eve.json]
+//     [DIALECT=snort2|snort3|suricata] [HOME_NET=10.0.0.0/8] [STRICT=false] [PAYLOAD=false]
+//     [FILES=dir] [PCAPS=dir] [THREADS=n] [MEMORY=2GB] [USER=name]
+// Files are hashed, and FILES also gets each content under its SHA-256. PCAPS gets a capture of each
+// flow that alerts. PAYLOAD=true adds the bytes around the match to each alert.
+require(package "weir");
+define($RULES, $DIALECT, $HOME_NET, $STRICT false, $PAYLOAD false, $OUT -, $FILES, $PCAPS,
+       $THREADS 1, $MEMORY 0, $USER "");
+
+FromCapture("$IN", STOP true, THREADS $THREADS)
+  -> flows :: FlowClassifier(MEMORY $MEMORY)
+  -> tcp :: TCPReassembler(OVERLAP first)
+  -> all :: EventDispatcher
+  -> Discard;
+
+app :: ParseProtocol(all.data, any);
+ProtocolLog(app, "$OUT");
+files :: ExtractFiles(all.data, "$FILES");
+ProtocolLog(files, "$OUT");
+FlowLog(all.end, "$OUT");
+anomalies :: AnomalyLog(all.error, "$OUT");
+
+DropPrivileges($USER);
