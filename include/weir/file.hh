@@ -51,6 +51,8 @@ struct FileEnd {
     bool has_loss = false; ///< bytes were lost there, even if it is not known how many
     /// The message that carried the file, for the file's record. It is null or in the arena.
     Transaction *carrier = nullptr;
+    /// The file's name, if that was not yet known when it was opened. It is borrowed for the call.
+    std::string_view name{};
 };
 
 } // namespace weir::proto

@@ -38,6 +38,15 @@ enum class Probe : uint8_t {
     more ///< it does not begin here, but may at a later opening
 };
 
+/// A connection that will be opened between the same two hosts as the one that announces it.
+struct ExpectedFlow {
+    std::string_view protocol; ///< see `Protocol::announced_by`
+    Direction direction;       ///< `to_server` if the client of the announcing connection opens it
+    uint16_t port;             ///< to which it is opened
+    /// For its parser. The announcing parser may keep it, and add what it learns later.
+    std::shared_ptr<Detail> detail;
+};
+
 /// What the parsers of one protocol share in one engine.
 class ParserBudget {
   public:
@@ -80,6 +89,12 @@ class ParserContext {
     virtual void finish() = 0;
     /// Another protocol may begin at this offset, as in a tunnel, so the search starts again.
     virtual void upgrade(Direction, uint64_t offset) = 0;
+    /// Announces another connection. See `ExpectedFlows` for how long it is expected.
+    virtual void expect(const ExpectedFlow &) {}
+    /// The detail with which this connection was announced. Only the first call gets it.
+    virtual std::shared_ptr<Detail> claim_expectation() { return nullptr; }
+    /// The `flow_id` of this flow's records.
+    virtual uint64_t flow_id() const { return 0; }
 
     // Events. Each is numbered by its place in `Protocol::events`.
 
@@ -207,6 +222,11 @@ struct Protocol : Schema {
     bool (*starts_message)(Bytes) = nullptr;
     /// Its parser calls `ParserContext::open_file`, so `ExtractFiles` runs it.
     bool carries_files = false;
+    /// The protocol that announces its connections with `ParserContext::expect`, if any. That one's
+    /// parser then runs whenever this protocol is read, and only expected flows are probed.
+    const Protocol *announced_by = nullptr;
+    /// The `app_proto` of its flows, if that is not its name.
+    std::string_view app_proto{};
 };
 
 /// The number of protocols that a process can have.

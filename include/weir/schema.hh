@@ -115,10 +115,17 @@ struct FieldSpec {
     std::string_view eve_default = {};
     bool is_in_flow_record = false;
     bool is_logged_if_empty = false;
+    bool is_logged_beside = false;
 
     /// Its name in an EVE record, if that differs. Dots nest it, as in `ja3.hash`, and the fields
     /// of one nested object must follow each other in the table.
     FieldSpec logged_as(std::string_view path) && { return set(&FieldSpec::eve_name, path); }
+    /// As `logged_as`, but the path starts at the top of the record and not in the protocol's object,
+    /// as `email.from` does in a record of SMTP.
+    FieldSpec logged_beside(std::string_view path) && {
+        is_logged_beside = true;
+        return set(&FieldSpec::eve_name, path);
+    }
     FieldSpec not_logged() && { return set(&FieldSpec::eve_name, std::string_view()); }
     /// Records leave out empty text and false flags, unless this is called.
     FieldSpec logged_if_empty() && { return set(&FieldSpec::is_logged_if_empty, true); }

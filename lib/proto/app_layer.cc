@@ -34,7 +34,8 @@ void for_each_number(ProtocolSet set, Visitor &&visit) {
 } // namespace
 
 AppLayer::AppLayer(const LayerSetup &setup, const Options &options)
-    : _has_stack(options.stack != nullptr), _streams(options.flows.capacity) {
+    : _has_stack(options.stack != nullptr), _streams(options.flows.capacity),
+      _expected_flows(options.memory_share(2)) {
     install(setup, [&](size_t number) {
         return limits_for(setup.protocols.at(protocols()[number]), options);
     });
@@ -84,6 +85,12 @@ void AppLayer::add_client(NodeId node, Subscriber &subscriber) {
         for (uint32_t event = 0; event < protocol.events.size(); ++event)
             branches[number].push_back(client.branch_of(protocol, event));
     });
+    for (const Protocol *protocol : client._protocols)
+        for_each_number(protocol->announced_by ? set_of(*protocol->announced_by) : 0,
+                        [&](unsigned number) {
+                            read |= 1U << number;
+                            branches[number].resize(protocol->announced_by->events.size());
+                        });
     _has_summary_client |= !client.has_stream_listener();
     _clients.push_back(
         {node, &client, read, std::move(branches), client.has_stream_listener(), nullptr});
@@ -249,7 +256,10 @@ uint64_t AppLayer::section_end(size_t section) const {
                                                       Direction direction, Bytes bytes) {
     const Opening opening{question.kind, direction, bytes, question.number, *_event->flow};
     for_each_number(question.protocols, [&](unsigned number) {
-        const Probe answer = _protocols[number].protocol->probe(opening);
+        const Protocol &protocol = *_protocols[number].protocol;
+        const bool is_unannounced =
+            protocol.announced_by && !_expected_flows.has(opening.flow, protocol, _event->time);
+        const Probe answer = is_unannounced ? Probe::no : protocol.probe(opening);
         if (answer == Probe::yes)
             start_parser(number);
         else if (answer == Probe::no && question.kind == Opening::datagram)

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/slab.hh"
+#include "proto/expected_flows.hh"
 #include "proto/layer_client.hh"
 #include "proto/probe_state.hh"
 #include "weir/per_stream.hh"
@@ -111,6 +112,7 @@ class AppLayer final : public Subscriber {
     std::vector<Client> _clients;
     bool _has_summary_client = false; ///< one without a listener, which needs parsers to the end
     PerStream<Stream> _streams;
+    ExpectedFlows _expected_flows;
     uint32_t _slots_used = 0;
     /// The latest calls of `expect_data`, as a slot and a direction.
     mutable std::array<std::pair<uint32_t, Direction>, 4> _expected{};

@@ -44,7 +44,8 @@ void AppLayer::Context::confirm() {
         return;
     ++budget().counters.flows;
     if (!_layer._setup.is_nested)
-        control().set_app_proto(protocol().name);
+        control().set_app_proto(protocol().app_proto.empty() ? protocol().name
+                                                             : protocol().app_proto);
 }
 
 void AppLayer::Context::finish() {
@@ -63,6 +64,13 @@ void AppLayer::Context::upgrade(Direction direction, uint64_t offset) {
         _layer._upgrades.push_back(offset);
     else
         _layer._stream->probe.start_again(direction);
+}
+
+void AppLayer::Context::expect(const ExpectedFlow &expected) {
+    const Protocol *announced = find_protocol(expected.protocol);
+    if (announced && _layer._setup.protocols.count(announced) != 0 &&
+        !_layer._expected_flows.add(*event().flow, *announced, expected, event().time))
+        report(Anomaly::state_evicted);
 }
 
 bool AppLayer::Context::wanted(uint32_t event) const {

@@ -24,6 +24,11 @@ class AppLayer::Context final : public ParserContext, private MessageListener, p
     void confirm() override;
     void finish() override;
     void upgrade(Direction direction, uint64_t offset) override;
+    void expect(const ExpectedFlow &expected) override;
+    std::shared_ptr<Detail> claim_expectation() override {
+        return _layer._expected_flows.claim(*event().flow, protocol(), event().time);
+    }
+    uint64_t flow_id() const override { return control().flow_id(); }
 
     bool wanted(uint32_t event) const override;
     bool summary_wanted() const override { return (_layer._summarised & _bit) != 0; }

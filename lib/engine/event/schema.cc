@@ -34,9 +34,10 @@ std::string reference_row(const EventSpec &event, bool is_logged) {
 
 std::string reference_row(const FieldSpec &field) {
     static constexpr std::string_view types[] = {"number", "flag", "text", "list or object"};
-    return fmt::format("| {} | {} | {} | {} | {} | {} |\n",
+    return fmt::format("| {} | {} | {}{} | {} | {} | {} |\n",
                        field.type == FieldType::structure ? "" : as_code(field.name),
                        types[static_cast<size_t>(field.type)], as_code(field.eve_name),
+                       field.is_logged_beside ? ", at the top" : "",
                        field.is_in_flow_record ? "yes" : "", buffers_of(field), field.meaning);
 }
 

@@ -70,33 +70,40 @@ class EveFields final : public FieldValue {
     std::string_view _open; ///< the names of the open objects, with a dot after each
 };
 
+void add_some_fields(JsonWriter json, const Schema &schema, const Transaction &transaction,
+                     bool is_beside) {
+    EveFields fields(json);
+    for (const FieldSpec &field : schema.fields)
+        if (!field.eve_name.empty() && field.is_logged_beside == is_beside)
+            fields.add(field, transaction);
+    fields.finish();
+}
+
 } // namespace
 
 void add_eve_fields(JsonWriter json, const Schema &schema, const Transaction &transaction) {
-    EveFields fields(json);
-    for (const FieldSpec &field : schema.fields)
-        if (!field.eve_name.empty())
-            fields.add(field, transaction);
-    fields.finish();
+    add_some_fields(json, schema, transaction, false);
+}
+
+void add_eve_objects(JsonWriter json, const Schema &schema, const Transaction &transaction) {
+    json.open_object(schema.name);
+    add_eve_fields(json, schema, transaction);
+    json.close_object();
+    add_some_fields(json, schema, transaction, true);
 }
 
 void EveTransactionWriter::handle(const Event &event, Control &control) {
     const auto *transaction = event.detail_as<Transaction>();
     if (!transaction || !transaction->schema || (_only_logged && !transaction->is_logged))
         return;
-    const auto add_object = [&](const Schema &schema, const Transaction &record) {
-        json().open_object(schema.name);
-        add_eve_fields(json(), schema, record);
-        json().close_object();
-    };
     const auto write = [&](const Transaction &record) {
         const Schema &schema = *transaction->schema;
         begin(event, control, schema.name, record.orientation);
         if (record.tx_id)
             json().number("tx_id", *record.tx_id);
         if (record.carrier)
-            add_object(*record.carrier->schema, *record.carrier);
-        add_object(schema, record);
+            add_eve_objects(json(), *record.carrier->schema, *record.carrier);
+        add_eve_objects(json(), schema, record);
         finish();
     };
     transaction->for_each_record(std::cref(write));

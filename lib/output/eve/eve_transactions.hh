@@ -8,6 +8,8 @@ namespace weir::output {
 
 /// Adds the members that the schema's table of fields describes to the open JSON object.
 void add_eve_fields(JsonWriter json, const Schema &schema, const Transaction &transaction);
+/// Adds the object that is named after the schema, and the members that go beside it.
+void add_eve_objects(JsonWriter json, const Schema &schema, const Transaction &transaction);
 
 /// Writes the records of the transaction that comes with an event, if any.
 class EveTransactionWriter final : public EveWriter {

@@ -194,6 +194,8 @@ void FileExtractor::close(OpenFiles::iterator place, const FileEnd &end, const E
     const std::optional<RangeTarget> &target = open.target;
     FileRecord &record = control.arena().make<FileRecord>(std::move(open.record));
     record.carrier = end.carrier;
+    if (!end.name.empty())
+        record.name = end.name.substr(0, longest_text);
     record.size += end.gap;
     record.has_gaps |= end.gap != 0 || end.has_loss;
     if (end.is_complete) {
