@@ -30,7 +30,7 @@ class HttpConnection::Handler final : public HttpHandler {
   public:
     Handler(HttpConnection &connection, ParserContext &context)
         : _connection(connection), _context(context), _listener(context.listener()),
-          _raises_events(context.summary_wanted()) {}
+          _raises_events(context.summary_wanted() || context.files_wanted()) {}
 
   private:
     void on_request_line(const HttpMessage &request) override {
@@ -112,9 +112,9 @@ class HttpConnection::Handler final : public HttpHandler {
         if (starts_again)
             files->discard(_context);
         if (starts_again || !files)
-            files = std::make_unique<BodyFiles>(message, request_of(message), _context);
-        files->add(
-            piece, [&]() -> HttpDetail & { return detail_of(message); }, _context);
+            files = std::make_unique<BodyFiles>(message, request_of(message), carrier_of(message),
+                                                _context);
+        files->add(piece, carrier_of(message), _context);
     }
 
     void end_files(const HttpMessage &message, const MessageEnd &end) {
@@ -123,10 +123,14 @@ class HttpConnection::Handler final : public HttpHandler {
         const bool is_unread =
             end.ends_in_gap || (end.body_size != 0 && !end.is_body_intact) || end.body_end.gap != 0;
         if (!files && is_unread && _context.files_wanted())
-            files = std::make_unique<BodyFiles>(message, request_of(message), _context);
+            files = std::make_unique<BodyFiles>(message, request_of(message), carrier_of(message),
+                                                _context);
         if (files)
-            files->end(
-                end, [&]() -> HttpDetail & { return detail_of(message); }, _context);
+            files->end(end, carrier_of(message), _context);
+    }
+
+    BodyFiles::MakeCarrier carrier_of(const HttpMessage &message) {
+        return [this, &message]() -> HttpDetail & { return detail_of(message); };
     }
 
     /// The detail of a response has its request too, if that is known.
@@ -134,6 +138,7 @@ class HttpConnection::Handler final : public HttpHandler {
         if (_detail)
             return *_detail;
         _detail = &lasting_detail(message, _context.arena());
+        _detail->schema = &http_protocol();
         if (const HttpMessage *request = message.is_request() ? nullptr : request_of(message))
             _detail->request = &_context.arena().make<HttpMessage>(*request);
         return *_detail;
@@ -239,6 +244,39 @@ const Transaction *HttpConnection::summary() const {
     _shared.described.request = known->latest_request();
     _shared.described.counts = &known->counts();
     return &_shared.described;
+}
+
+Transaction *HttpConnection::current_transaction(Direction direction, Arena &arena) const {
+    const HttpTransactions *known = _shared.transactions.find(_transactions);
+    const HttpParser::OpenMessage own = _shared.parser.open_message(_flow, direction);
+    const HttpParser::OpenMessage other = _shared.parser.open_message(_flow, opposite(direction));
+    const HttpMessage *message = own.head ? own.head
+                                 : known  ? known->latest_in(direction)
+                                          : nullptr;
+    if (!message)
+        return nullptr;
+
+    HttpDetail &detail = arena.make<HttpDetail>(*message);
+    detail.schema = &http_protocol();
+    if (!message->is_request()) {
+        detail.request = known ? known->request_of(*message) : nullptr;
+        detail.body_size = own.head ? own.body_size : known->latest_body_size();
+    } else if (other.head && !other.head->is_request() && !other.head->unpaired &&
+               other.head->transaction == message->transaction) {
+        detail.response = other.head;
+        detail.body_size = other.body_size;
+    } else if (const HttpMessage *response = known ? known->response_to(*message) : nullptr) {
+        detail.response = response;
+        detail.body_size = known->latest_body_size();
+    }
+    for (const HttpMessage **borrowed : {&detail.request, &detail.response}) {
+        if (!*borrowed)
+            continue;
+        HttpMessage &copy = arena.make<HttpMessage>(**borrowed);
+        copy.keep();
+        *borrowed = &copy;
+    }
+    return &detail;
 }
 
 ParserPosition HttpConnection::position(Direction direction) const {

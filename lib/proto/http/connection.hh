@@ -21,6 +21,7 @@ class HttpConnection final : public Parser {
     void expect_data(Direction direction) const override;
     void early_segment(ParserContext &context) override;
     const Transaction *summary() const override;
+    Transaction *current_transaction(Direction direction, Arena &arena) const override;
     ParserPosition position(Direction direction) const override;
 
   private:

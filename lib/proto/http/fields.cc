@@ -1,6 +1,7 @@
-// The EVE names are those of Suricata's extended logging, and the rule buffers those of Snort 2.9.
+// The EVE names are those of Suricata's extended logging. buffers.hh adds the rule buffers.
 #include "proto/http/fields.hh"
 
+#include "proto/http/buffers.hh"
 #include "proto/http/content_range.hh"
 #include "proto/mime/parameters.hh"
 
@@ -19,16 +20,6 @@ FieldSpec response_field(std::string_view name, std::string_view meaning, Get ge
     return field<HttpDetail>(name, meaning, [get](const HttpDetail &http) {
         return http.response ? std::optional(std::invoke(get, *http.response)) : std::nullopt;
     });
-}
-
-/// A part that both kinds of message have. In a transaction it is the response's.
-template <typename Get>
-FieldSpec head_field(std::string_view name, std::string_view meaning, Get get) {
-    const auto of_message = [get](const HttpDetail &http) {
-        const HttpMessage *message = http.response ? http.response : http.request;
-        return message ? std::optional(std::invoke(get, *message)) : std::nullopt;
-    };
-    return field<HttpDetail>(name, meaning, of_message).not_logged();
 }
 
 FieldSpec http_count(std::string_view name, std::string_view meaning, uint64_t HttpCounts::*count) {
@@ -81,7 +72,7 @@ std::optional<uint64_t> body_length(const HttpDetail &http) {
 }
 
 std::vector<FieldSpec> http_fields() {
-    return {
+    std::vector<FieldSpec> fields = {
         http_count("requests", "The number of requests in the flow.", &HttpCounts::requests),
         http_count("responses", "The number of final responses in the flow.",
                    &HttpCounts::responses),
@@ -92,12 +83,10 @@ std::vector<FieldSpec> http_fields() {
             .logged_as("http_port"),
         request_field("url", "The target of the request, as it was sent.", &HttpMessage::raw_uri)
             .logged_if_empty()
-            .in_flow_record()
-            .as_buffer({{"http_raw_uri"}, {http_event::request}, {Dialect::snort2}}),
+            .in_flow_record(),
         request_field("uri", "The target in its normal form.", &HttpMessage::uri)
             .not_logged()
-            .in_flow_record()
-            .as_buffer({{"http_uri"}, {http_event::request}, {Dialect::snort2}}),
+            .in_flow_record(),
         request_field("user_agent", "The `User-Agent` header.", header_named("user-agent"))
             .logged_as("http_user_agent")
             .in_flow_record(),
@@ -107,8 +96,7 @@ std::vector<FieldSpec> http_fields() {
         request_field("method", "The method, such as `GET`.", &HttpMessage::method)
             .logged_as("http_method")
             .logged_if_empty()
-            .in_flow_record()
-            .as_buffer({{"http_method"}, {http_event::request}, {Dialect::snort2}}),
+            .in_flow_record(),
         request_field("protocol", "The request's version, such as `HTTP/1.1`.",
                       &HttpMessage::version),
         response_field("content_type", "The response's `Content-Type`, without its parameters.",
@@ -119,36 +107,14 @@ std::vector<FieldSpec> http_fields() {
             "The `Content-Range` of a 206 response: `raw`, `start`, `end` and `size`.",
             write_content_range),
         field<HttpDetail>("status", "The status code of the response.", status_of).in_flow_record(),
-        response_field("status_code", "The status code as text, as it was sent.",
-                       &HttpMessage::status_code)
-            .not_logged()
-            .as_buffer({{"http_stat_code"}, {http_event::response}, {Dialect::snort2}}),
-        response_field("status_message", "The words after the status code.",
-                       &HttpMessage::status_message)
-            .not_logged()
-            .as_buffer({{"http_stat_msg"}, {http_event::response}, {Dialect::snort2}}),
         response_field("redirect", "The response's `Location` header.", header_named("location")),
         field<HttpDetail>("length",
                           "In a transaction, the size of the response's body without chunk framing "
                           "and before decompression.",
                           body_length),
-        head_field("headers", "The headers, without the values of cookies.", &HttpMessage::headers)
-            .as_buffer(
-                {{"http_header"}, {http_event::request, http_event::response}, {Dialect::snort2}}),
-        head_field("raw_headers", "The headers as they were sent.", &HttpMessage::raw_headers)
-            .as_buffer({{"http_raw_header"},
-                        {http_event::request, http_event::response},
-                        {Dialect::snort2}}),
-        head_field("cookies", "The values of all `Cookie` or `Set-Cookie` headers.",
-                   &HttpMessage::cookies)
-            .as_buffer(
-                {{"http_cookie"}, {http_event::request, http_event::response}, {Dialect::snort2}}),
-        head_field("raw_cookies", "The cookies as they were sent, which `cookies` is too.",
-                   &HttpMessage::raw_cookies)
-            .as_buffer({{"http_raw_cookie"},
-                        {http_event::request, http_event::response},
-                        {Dialect::snort2}}),
     };
+    add_head_buffers(fields);
+    return fields;
 }
 
 } // namespace

@@ -18,7 +18,7 @@ struct HttpCounts {
 
 /// A `transaction` has whichever of the two messages were seen. Other events have the one that
 /// they are about, and a flow's summary has its latest request.
-struct HttpDetail final : Transaction {
+struct HttpDetail : Transaction {
     HttpDetail() = default;
     /// It borrows the message.
     explicit HttpDetail(const HttpMessage &message) {
@@ -26,6 +26,9 @@ struct HttpDetail final : Transaction {
         tx_id = message.transaction;
         orientation = message.is_request() ? message.direction : opposite(message.direction);
     }
+
+    /// The copy borrows the same messages.
+    virtual HttpDetail &copy(Arena &arena) const { return arena.make<HttpDetail>(*this); }
 
     const HttpMessage *request = nullptr;
     const HttpMessage *response = nullptr;
@@ -37,5 +40,6 @@ struct HttpDetail final : Transaction {
 HttpDetail &lasting_detail(const HttpMessage &message, Arena &arena);
 
 Schema http_schema();
+const Protocol &http_protocol();
 
 } // namespace weir::proto

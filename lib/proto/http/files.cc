@@ -14,14 +14,9 @@ constexpr unsigned status_ok = 200;
 constexpr unsigned status_partial_content = 206;
 constexpr unsigned first_error_status = 400;
 
-std::string path_of_target(std::string_view target) {
-    target = target.substr(0, target.find_first_of("?#"));
-    if (const size_t scheme_end = target.find("://");
-        scheme_end != std::string_view::npos && target.find('/') == scheme_end + 1) {
-        const size_t slash = target.find('/', scheme_end + 3);
-        target = slash == std::string_view::npos ? "/" : target.substr(slash);
-    }
-    return percent_decoded(target);
+std::string path_of_target(std::string_view raw) {
+    const RequestTarget target = RequestTarget::parse(raw, false);
+    return target.path.empty() && !target.scheme.empty() ? "/" : percent_decoded(target.path);
 }
 
 /// The ranges of an encoded body count its encoded bytes, which a file does not have.
@@ -137,14 +132,14 @@ class BodyFiles::PartHandler final : public MultipartReader::Handler {
             bytes = ascii::trim_front(bytes);
             if (bytes.empty())
                 return;
-            _body.open(_body._info, _context);
+            _body.open(_body._info, _carrier, _context);
         }
         if (!_body._base64)
-            return _body.write(ascii::bytes_of(bytes), _context);
+            return _body.write(ascii::bytes_of(bytes), _carrier, _context);
         std::vector<uint8_t> decoded;
         for (const char byte : bytes)
             _body._base64->add(byte, decoded);
-        _body.write({decoded.data(), decoded.size()}, _context);
+        _body.write({decoded.data(), decoded.size()}, _carrier, _context);
     }
 
     void on_boundary() override {
@@ -165,7 +160,7 @@ class BodyFiles::PartHandler final : public MultipartReader::Handler {
         info.content_type = without_parameters(part.header("content-type"));
         if (_body._parts_are_ranges) {
             _body._may_be_whole = set_range(info, part.header("content-range"));
-            return _body.open(info, _context);
+            return _body.open(info, _carrier, _context);
         }
         if (ascii::same(part.header("content-transfer-encoding"), "base64"))
             _body._base64.emplace();
@@ -176,7 +171,7 @@ class BodyFiles::PartHandler final : public MultipartReader::Handler {
             info.kind = kind_of_nameless(info.content_type);
         const bool is_field = info.kind != FileInfo::Kind::file;
         if (!is_field && !(name && name->empty()))
-            _body.open(info, _context);
+            _body.open(info, _carrier, _context);
         else if (!is_field || _body._field_count < most_files)
             _body._unnamed_part = std::move(info);
     }
@@ -186,7 +181,8 @@ class BodyFiles::PartHandler final : public MultipartReader::Handler {
     ParserContext &_context;
 };
 
-BodyFiles::BodyFiles(const HttpMessage &message, const HttpMessage *request, ParserContext &context)
+BodyFiles::BodyFiles(const HttpMessage &message, const HttpMessage *request,
+                     const MakeCarrier &carrier, ParserContext &context)
     : _info(describe_body(message, request)), _is_compressed(!has_plain_bytes(message)),
       _may_be_whole(!message.stray) {
     // A form is split whatever `Content-Range` says.
@@ -230,8 +226,7 @@ BodyFiles::BodyFiles(const HttpMessage &message, const HttpMessage *request, Par
             _info.resource = _info.version = std::string();
     } else {
         _may_be_whole &= !is_form; // its fields must not be stored
-        open(_info, context);
-        _info = {};
+        open(std::exchange(_info, {}), carrier, context);
     }
 }
 
@@ -253,17 +248,17 @@ void BodyFiles::add(const BodyPiece &piece, const MakeCarrier &carrier, ParserCo
     PartHandler handler(*this, carrier, context);
     _is_damaged |= piece.is_damaged;
     const Chunk &chunk = piece.chunk;
-    skip(chunk.gap_after(_body_size), handler, context);
+    skip(chunk.gap_after(_body_size), carrier, context);
     _body_size = chunk.offset + chunk.bytes.size;
     if (_parts)
         _parts->read(chunk.bytes.text(), handler);
     else
-        write(chunk.bytes, context);
+        write(chunk.bytes, carrier, context);
 }
 
 void BodyFiles::end(const MessageEnd &end, const MakeCarrier &carrier, ParserContext &context) {
     PartHandler handler(*this, carrier, context);
-    skip(end.body_end.gap, handler, context);
+    skip(end.body_end.gap, carrier, context);
     if (_parts)
         _parts->finish(handler);
     close_waiting(0, end.is_body_intact, &carrier, context);
@@ -272,7 +267,7 @@ void BodyFiles::end(const MessageEnd &end, const MakeCarrier &carrier, ParserCon
                        (!end.lasts_until_close ||
                         was_closed_by_sender(context.event(), context.event().direction));
     last.has_loss = end.ends_in_gap;
-    HttpDetail &detail = context.arena().make<HttpDetail>(carrier());
+    HttpDetail &detail = carrier().copy(context.arena());
     detail.body_size = detail.response ? end.body_size : 0;
     last.carrier = &detail;
     close(last, context);
@@ -290,7 +285,7 @@ void BodyFiles::discard(ParserContext &context) {
         context.discard_file(std::exchange(_file, own_stream));
 }
 
-void BodyFiles::open(const FileInfo &info, ParserContext &context) {
+void BodyFiles::open(FileInfo info, const MakeCarrier &carrier, ParserContext &context) {
     _is_field = _parts && info.kind != FileInfo::Kind::file;
     const bool is_too_many = ++(_is_field ? _field_count : _file_count) > most_files;
     if (is_too_many) {
@@ -298,13 +293,16 @@ void BodyFiles::open(const FileInfo &info, ParserContext &context) {
         ++context.budget().counters.oversized;
         context.report(Anomaly::message_limit);
     }
-    _file = context.open_file(is_too_many ? _info : info);
+    if (is_too_many)
+        info = _info;
+    info.carrier = &carrier();
+    _file = context.open_file(info);
     _file_size = _gap = 0;
 }
 
-void BodyFiles::write(Bytes bytes, ParserContext &context) {
+void BodyFiles::write(Bytes bytes, const MakeCarrier &carrier, ParserContext &context) {
     if (_unnamed_part)
-        open(*std::exchange(_unnamed_part, std::nullopt), context);
+        open(*std::exchange(_unnamed_part, std::nullopt), carrier, context);
     if (_file == own_stream)
         return;
     context.file_data(_file, {bytes, _file_size, std::exchange(_gap, 0)});
@@ -312,9 +310,10 @@ void BodyFiles::write(Bytes bytes, ParserContext &context) {
 }
 
 // The lost bytes may have held the start of a part, so all up to the next boundary is a file.
-void BodyFiles::skip(uint64_t gap, PartHandler &handler, ParserContext &context) {
+void BodyFiles::skip(uint64_t gap, const MakeCarrier &carrier, ParserContext &context) {
     if (gap == 0)
         return;
+    PartHandler handler(*this, carrier, context);
     if (_parts)
         _parts->flush(handler);
     if (_is_field)
@@ -322,7 +321,7 @@ void BodyFiles::skip(uint64_t gap, PartHandler &handler, ParserContext &context)
     _unnamed_part.reset();
     _base64.reset();
     if (_file == own_stream)
-        open(_info, context);
+        open(_info, carrier, context);
     _file_size += gap;
     _gap += gap;
 }

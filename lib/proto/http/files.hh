@@ -24,7 +24,8 @@ class BodyFiles {
     using MakeCarrier = std::function<HttpDetail &()>;
 
     /// `request` is that of a response, if it is known.
-    BodyFiles(const HttpMessage &message, const HttpMessage *request, ParserContext &context);
+    BodyFiles(const HttpMessage &message, const HttpMessage *request, const MakeCarrier &carrier,
+              ParserContext &context);
 
     /// Withdraws the range that `request` has uploaded, if this response refuses it.
     static void note_response(const HttpMessage &response, const HttpMessage *request,
@@ -40,9 +41,9 @@ class BodyFiles {
   private:
     class PartHandler;
 
-    void open(const FileInfo &info, ParserContext &context);
-    void write(Bytes bytes, ParserContext &context);
-    void skip(uint64_t gap, PartHandler &handler, ParserContext &context);
+    void open(FileInfo info, const MakeCarrier &carrier, ParserContext &context);
+    void write(Bytes bytes, const MakeCarrier &carrier, ParserContext &context);
+    void skip(uint64_t gap, const MakeCarrier &carrier, ParserContext &context);
     void close(FileEnd end, ParserContext &context);
     void close_part(bool is_complete, const MakeCarrier &carrier, ParserContext &context);
     void close_waiting(size_t kept, bool is_intact, const MakeCarrier *carrier,

@@ -84,7 +84,7 @@ bool HttpHeadReader::accept(bool as_request, size_t skipped) {
     const std::string_view line = _message.head();
     if (!(as_request ? accept_request(line) : accept_status(line)))
         return false;
-    _line_begin = _field_begin = line.size();
+    _line_begin = _field_begin = _message._line_size = line.size();
     return true;
 }
 
@@ -158,7 +158,7 @@ void HttpHeadReader::add_field(std::string_view lines) {
     const HttpField field(lines);
     if (same(field.name, "content-type")) {
         _message._content_type = span_of(field.value);
-    } else if (same(field.name, _message.is_request() ? "cookie" : "set-cookie")) {
+    } else if (same(field.name, _message.cookie_name())) {
         _message._cookies.push_back(span_of(field.value));
     } else {
         // Python does not recognise `chunked` if a blank follows it. Any receiver takes a padded length.
@@ -180,8 +180,7 @@ void HttpHeadReader::finish(std::string_view blank_line) {
 }
 
 HttpMessage::Span HttpHeadReader::span_of(std::string_view part) const {
-    return {static_cast<uint32_t>(part.data() - _message.head().data()),
-            static_cast<uint32_t>(part.size())};
+    return HeadSpan::of(part, _message.head());
 }
 
 } // namespace weir::proto

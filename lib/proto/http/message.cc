@@ -1,30 +1,17 @@
 #include "proto/http/message.hh"
 
 #include "base/ascii.hh"
-#include "proto/http/head.hh"
 #include "proto/http/uri.hh"
 #include "base/text_file.hh"
 
 namespace weir::proto {
 namespace {
 
-/// The `host:port` of an absolute URI or of CONNECT; empty for any other request.
-std::string_view authority_of(const HttpMessage &request) {
-    std::string_view uri = request.raw_uri();
-    const size_t scheme_end = uri.substr(0, 8).find("://");
-    if (scheme_end != std::string_view::npos && uri.find_first_of("/?") == scheme_end + 1)
-        uri.remove_prefix(scheme_end + 3);
-    else if (!ascii::same(request.method(), "CONNECT"))
-        return {};
-    uri = uri.substr(0, uri.find_first_of("/?#"));
-    return uri.substr(uri.rfind('@') + 1);
-}
-
 /// The name as it was sent, and the port or 0.
 std::pair<std::string_view, uint16_t> split_host(const HttpMessage &request) {
-    std::string_view name = authority_of(request);
+    std::string_view name = request.target().authority;
     if (name.empty())
-        name = request.header("host");
+        name = request.header(request.host_header_name());
     const size_t colon = name.rfind(':');
     const auto port = colon == std::string_view::npos ? std::nullopt
                                                       : number_in<uint16_t>(name.substr(colon + 1));
@@ -36,6 +23,15 @@ std::pair<std::string_view, uint16_t> split_host(const HttpMessage &request) {
 }
 
 } // namespace
+
+std::string_view HttpMessage::start_line() const {
+    const std::string_view line = head().substr(0, _line_size);
+    return line.substr(0, line.find_last_not_of("\r\n") + 1);
+}
+
+RequestTarget HttpMessage::target() const {
+    return RequestTarget::parse(raw_uri(), ascii::same(method(), "CONNECT"));
+}
 
 std::string_view HttpMessage::uri() const {
     return _normal_uri.empty() ? normalize_uri(raw_uri(), _normal_uri) : _normal_uri;
@@ -65,33 +61,34 @@ std::string_view HttpMessage::raw_cookies() const {
 }
 
 std::string_view HttpMessage::header(std::string_view name) const {
-    for (std::string_view rest = ascii::trim_front(raw_headers()); !rest.empty();) {
-        const char *begin = rest.data();
-        do
-            ascii::take_until(rest, '\n');
-        while (!rest.empty() && (rest.front() == ' ' || rest.front() == '\t'));
-        const std::string_view lines(begin, rest.data() - begin);
-        if (!ascii::starts_with(lines, name))
-            continue;
-        if (const HttpField field(lines); field.name.size() == name.size())
-            return field.value;
-    }
-    return {};
+    const HeaderIndex::Entry *found = index().find(head(), name);
+    return found ? part(found->value) : std::string_view();
+}
+
+const HeaderIndex &HttpMessage::index() const {
+    if (!_index.covers(head()))
+        _index.read_lines(head(), _line_size);
+    return _index;
+}
+
+std::string_view HttpMessage::host_header_name() const {
+    return _is_http2 && index().find(head(), ":authority") ? ":authority" : "host";
 }
 
 size_t HttpMessage::footprint() const {
     return _head.footprint() + _cookies.capacity() * sizeof(Span) + _normal_uri.capacity() +
-           _cookieless_headers.capacity() + _joined_cookies.capacity();
+           _cookieless_headers.capacity() + _joined_cookies.capacity() + _index.footprint();
 }
 
 void HttpMessage::reset(Direction sender, uint64_t offset) {
     direction = sender;
     begin = offset;
-    transaction = status = _headers_begin = 0;
+    transaction = status = _headers_begin = _line_size = 0;
     truncated = stray = precedes_request = unpaired = is_pairing_uncertain = false;
     _method = _uri = _version = _status_code = _status_message = _content_type = {};
     _head.clear();
     _cookies.clear();
+    _index.clear();
     // Clearing a string writes to its buffer, which has probably left the cache.
     for (std::string *made : {&_normal_uri, &_cookieless_headers, &_joined_cookies})
         if (!made->empty())

@@ -1,4 +1,4 @@
-// The head of an HTTP/1 request or response.
+// The head of an HTTP request or response.
 #pragma once
 
 #include <string>
@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "proto/cow_buffer.hh"
+#include "proto/http/header_index.hh"
+#include "proto/http/target.hh"
 #include "weir/event.hh"
 
 namespace weir::proto {
@@ -32,6 +34,9 @@ class HttpMessage {
     /// Requests go `to_server`, unless the client and server of a midstream flow were guessed
     /// wrongly.
     bool is_request() const { return _is_request; }
+    /// The head of an HTTP/2 message is written out as HTTP/1 would have it, with a line for each
+    /// pseudo-header too.
+    bool is_http2() const { return _is_http2; }
     /// `100 Continue` and the like: another response to the same request follows.
     bool is_interim() const { return status / 100 == 1 && status != 101; }
     /// The start line, the headers and the blank line, as they were sent.
@@ -39,8 +44,14 @@ class HttpMessage {
     /// The stream offset just past the head.
     uint64_t head_end() const { return begin + _head.size(); }
 
+    /// Without its line break.
+    std::string_view start_line() const;
+    /// All of the head that follows the start line and its line break.
+    std::string_view header_lines() const { return head().substr(_line_size); }
+
     std::string_view method() const { return part(_method); }
     std::string_view raw_uri() const { return part(_uri); }
+    RequestTarget target() const;
     /// See `normalize_uri`.
     std::string_view uri() const;
     /// As in `HTTP/1.1`. HTTP/0.9 has none.
@@ -59,8 +70,13 @@ class HttpMessage {
     /// The stock snort.conf does not decode cookies, so this is `raw_cookies`.
     std::string_view cookies() const { return raw_cookies(); }
     std::string_view content_type() const { return part(_content_type); }
-    /// The value of the first header of this name, in any letter case. It searches the head.
+    /// The value of the first header of this name, in any letter case.
     std::string_view header(std::string_view name) const;
+    const HeaderIndex &index() const;
+    /// The header in which this kind of message has its cookies.
+    std::string_view cookie_name() const { return _is_request ? "cookie" : "set-cookie"; }
+    /// The header in which this request names its host.
+    std::string_view host_header_name() const;
 
     /// Copies any borrowed bytes, so that the message can outlive the input that it was read from.
     void keep() { _head.keep(); }
@@ -68,22 +84,22 @@ class HttpMessage {
 
   private:
     friend class HttpHeadReader;
+    friend class Http2HeadWriter;
 
-    /// A part of the head. It holds offsets and not pointers, because `keep` moves the head.
-    struct Span {
-        uint32_t begin = 0;
-        uint32_t size = 0;
-    };
-    std::string_view part(Span span) const { return {head().data() + span.begin, span.size}; }
+    using Span = HeadSpan;
+    std::string_view part(Span span) const { return span.in(head()); }
     /// Empties it, and keeps its buffers.
     void reset(Direction sender, uint64_t offset);
 
     CowBuffer _head;
     Span _method, _uri, _version, _status_code, _status_message, _content_type;
     uint32_t _headers_begin = 0;
+    uint32_t _line_size = 0; ///< of the start line with its line break
     bool _is_request = true;
+    bool _is_http2 = false;
     std::vector<Span> _cookies;
     // Each is empty until it is needed.
+    mutable HeaderIndex _index;
     mutable std::string _normal_uri, _cookieless_headers, _joined_cookies;
 };
 

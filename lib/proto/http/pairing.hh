@@ -70,6 +70,10 @@ class HttpPairing {
     void keep_ack(Store &store, Direction direction, MessagePosition position);
     std::optional<uint64_t> take_ack(Store &store, Direction direction, uint64_t begin);
 
+    /// The transaction that the next request will have, unless messages turn out to be lost.
+    uint32_t next_request_number() const {
+        return _count != 0 && !_requests_wait ? _first.transaction : _transactions;
+    }
     bool awaits_response() const { return _count != 0 && _requests_wait; }
     /// Why requests were forgotten, if any were since the last call.
     Anomaly take_loss();

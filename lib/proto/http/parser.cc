@@ -59,6 +59,17 @@ void HttpParser::prefetch(const HttpFlow &flow, Direction direction) const {
     prefetch_lines(side.reader_address, sizeof(HttpReader));
 }
 
+HttpParser::OpenMessage HttpParser::open_message(const HttpFlow &flow, Direction direction) const {
+    const HttpFlow::Side &side = flow._sides[direction];
+    const HttpReader *reader = _shared->readers.find(side.reader);
+    if (!reader || reader->head.message().stray)
+        return {};
+    const HttpMessage &head = reader->head.message();
+    if (side.mode > HttpFlow::Mode::resync)
+        return {&head, reader->body.size()};
+    return {reader->head.accepted() && head.is_request() ? &head : nullptr};
+}
+
 void HttpParser::release(HttpFlow &flow) {
     for (HttpFlow::Side &side : flow._sides) {
         if (HttpReader *reader = _shared->readers.find(side.reader))

@@ -132,6 +132,14 @@ class HttpParser {
     /// Fetches what is kept of this direction's message into the cache.
     void prefetch(const HttpFlow &flow, Direction direction) const;
 
+    struct OpenMessage {
+        const HttpMessage *head = nullptr;
+        uint64_t body_size = 0; ///< so far
+    };
+    /// The message that is being read in this direction, if any. A request counts from its first
+    /// line on, and a response from the end of its head. A handler may ask too.
+    OpenMessage open_message(const HttpFlow &flow, Direction direction) const;
+
   private:
     class Stream;
     struct Shared;

@@ -183,7 +183,7 @@ void HttpParser::Stream::read_head() {
         else if (head.simple())
             begin_message();
         else
-            _saw_start_line = true;
+            note_start_line();
         break;
     case Progress::done:
         if (is_quoted_line())
@@ -201,6 +201,11 @@ void HttpParser::Stream::read_head() {
         }
         break;
     }
+}
+
+void HttpParser::Stream::note_start_line() {
+    _saw_start_line = true;
+    message().transaction = _flow._pairing.next_request_number();
 }
 
 /// A midstream connection may carry anything, such as a log or source code that quotes a start

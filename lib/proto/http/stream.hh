@@ -46,6 +46,7 @@ class HttpParser::Stream {
     bool stops_in_message();
     void read_again(const std::string &bytes);
     void read_head();
+    void note_start_line();
     bool is_quoted_line();
     bool may_be_quoted();
     bool cannot_be_http();
