@@ -75,7 +75,12 @@ class TlsTranscript final : public TlsHandler {
         details += fmt::format("{} {} {};", hello.ja3_text(), hello.of_client ? hello.ja4() : "-",
                                fmt::join(hello.alpns(), ","));
     }
-    void on_certificate(Bytes der) override { text += fmt::format("[{}]", der.text()); }
+    void on_certificates(const CertificateChain &chain, bool of_client) override {
+        text += fmt::format("[{}{}]", of_client ? "client " : "", chain.front().text());
+        for (const Bytes der : chain)
+            details += Certificate::parse(der).value_or(Certificate()).subject;
+    }
+    void on_key_exchange(bool of_client) override { text += of_client ? "k" : "K"; }
     void on_encrypted() override { text += "$"; }
     void on_anomaly(Anomaly anomaly) override { text += mark_of(anomaly); }
 

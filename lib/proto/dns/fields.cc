@@ -70,6 +70,18 @@ std::optional<uint64_t> query_number(const DnsDetail &dns) {
     return dns.flow || is_answer(dns) ? std::nullopt : std::optional(dns.number);
 }
 
+void write_query_names(const DnsDetail &dns, FieldValue &out) {
+    if (!dns.flow && !is_answer(dns))
+        out.list([&] {
+            for (const DnsRecord &question : dns.message.section(DnsMessage::questions))
+                out.text(dns.message.name(question));
+        });
+}
+
+std::optional<unsigned> opcode_of(const DnsDetail &dns) {
+    return dns.flow ? std::nullopt : std::optional(dns.message.opcode());
+}
+
 std::vector<FieldSpec> dns_fields() {
     return {
         dns_count("queries", "The number of queries in the flow.", &DnsSummary::queries),
@@ -86,7 +98,11 @@ std::vector<FieldSpec> dns_fields() {
         answer_flag("rd", 0x0100, "The response says that recursion was desired."),
         answer_flag("ra", 0x0080, "The response says that recursion is available."),
         answer_flag("z", 0x0040, "The response has the reserved bit set."),
-        dns_field("opcode", "The kind of query; 0 is a standard one.", &DnsMessage::opcode),
+        field<DnsDetail>("opcode", "The kind of query; 0 is a standard one.", opcode_of),
+        structured_field<DnsDetail>("query_names", "The name in each question of a query.",
+                                    write_query_names)
+            .not_logged()
+            .as_buffer({{"dns.query", "dns_query"}, {dns_event::query}}),
         field<DnsDetail>("rrname", "The name that is asked for.", question_name)
             .logged_if_empty()
             .in_flow_record(),
@@ -129,8 +145,12 @@ void DnsDetail::for_each_record(const std::function<void(const Transaction &)> &
 Schema dns_schema() {
     return {"dns",
             "DNS over UDP and TCP, on any port. Multicast DNS and LLMNR count as DNS.",
-            {{"query", "A query is whole."}, {"response", "A response is whole."}},
-            dns_fields()};
+            {{"query", "A query is whole.", EventSpec::message, false, to_server},
+             {"response", "A response is whole.", EventSpec::message, false, to_client}},
+            dns_fields(),
+            Schema::every_event,
+            {number_test<DnsDetail>({{"dns.opcode"}}, "The opcode of a query or a response.", "!0",
+                                    opcode_of)}};
 }
 
 } // namespace weir::proto

@@ -18,8 +18,20 @@ struct DnsSummary {
     uint16_t type = 0;
     uint16_t rcode = 0;
 
-    void clear() { queries = responses = type = rcode = 0; }
-    size_t footprint() const { return name.capacity(); }
+    struct Latest {
+        std::string wire;
+        uint64_t number = 0;
+    };
+    std::array<Latest, 2> latest; ///< the latest message in each direction
+
+    void clear() {
+        queries = responses = type = rcode = 0;
+        for (Latest &message : latest)
+            message.wire.clear();
+    }
+    size_t footprint() const {
+        return name.capacity() + latest[0].wire.capacity() + latest[1].wire.capacity();
+    }
 };
 
 /// An event has `message`. A flow's summary has only `flow`.

@@ -1,4 +1,5 @@
 // DNS in the application layer.
+#include "base/ascii.hh"
 #include "proto/dns/fields.hh"
 #include "proto/dns/parser.hh"
 #include "proto/summary_pool.hh"
@@ -30,17 +31,29 @@ class DnsConnection final : public Parser, private DnsHandler {
 
     void data(Direction direction, const Chunk &chunk, ParserContext &context) override {
         _context = &context;
+        _direction = direction;
         _shared.parser.feed(_flow, direction, chunk, *this);
         end_call();
     }
-    void datagram(Direction, Bytes payload, bool is_whole, ParserContext &context) override {
+    void datagram(Direction direction, Bytes payload, bool is_whole,
+                  ParserContext &context) override {
         _context = &context;
+        _direction = direction;
         _shared.parser.datagram(_flow, payload, *this, is_whole);
         end_call();
     }
     const Transaction *summary() const override {
         _shared.described.flow = _shared.summaries.find(_summary);
         return _shared.described.flow ? &_shared.described : nullptr;
+    }
+    Transaction *current_transaction(Direction direction, Arena &arena) const override {
+        const DnsSummary *known = _shared.summaries.find(_summary);
+        if (!known || known->latest[direction].wire.empty())
+            return nullptr;
+        auto &detail = arena.make<DnsDetail>();
+        detail.message.parse(arena.copy(ascii::bytes_of(known->latest[direction].wire)));
+        detail.number = known->latest[direction].number;
+        return &detail;
     }
 
   private:
@@ -58,6 +71,8 @@ class DnsConnection final : public Parser, private DnsHandler {
         DnsSummary &known = _shared.summaries.change(_summary, *_context);
         const uint64_t number = known.queries + known.responses;
         ++(message.is_response() ? known.responses : known.queries);
+        known.latest[_direction].wire = message.wire().text();
+        known.latest[_direction].number = number;
         if (message.is_response())
             known.rcode = message.rcode();
         if (const auto questions = message.section(DnsMessage::questions); !questions.empty()) {
@@ -81,6 +96,7 @@ class DnsConnection final : public Parser, private DnsHandler {
     DnsFlow _flow{};
     PoolHandle _summary{};
     ParserContext *_context = nullptr; ///< of the present call
+    Direction _direction = to_server;  ///< of the present call
 };
 
 Probe probe_dns(const Opening &opening) {

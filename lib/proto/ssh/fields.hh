@@ -31,6 +31,7 @@ struct SshDetail final : Transaction {
 
     std::array<End, 2> ends; ///< by the direction in which each sends
     bool encrypted = false;
+    Direction sender = to_server; ///< the end whose banner rules read
 };
 
 Schema ssh_schema();

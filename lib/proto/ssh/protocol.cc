@@ -66,9 +66,19 @@ class SshConnection final : public Parser {
         _shared.summaries.commit(_summary);
     }
     const Transaction *summary() const override { return _shared.summaries.find(_summary); }
+    Transaction *current_transaction(Direction direction, Arena &arena) const override {
+        const SshDetail *known = _shared.summaries.find(_summary);
+        return known ? &copy_of(*known, direction, arena) : nullptr;
+    }
 
   private:
     using Found = SshStream::Found;
+
+    static SshDetail &copy_of(const SshDetail &known, Direction sender, Arena &arena) {
+        auto &copy = arena.make<SshDetail>(known);
+        copy.sender = sender;
+        return copy;
+    }
 
     /// Deals with evictions, gaps and preambles, and returns the bytes that are left to read.
     std::string_view find_place(Direction direction, const Chunk &chunk) {
@@ -142,7 +152,8 @@ class SshConnection final : public Parser {
         _has_server_banner |= direction == to_client;
         _is_version_1 |= banner->is_version_1();
         change_summary().ends[direction].banner = std::move(banner);
-        raise_message(direction == to_server ? ssh_event::client_banner : ssh_event::server_banner);
+        raise_message(direction == to_server ? ssh_event::client_banner : ssh_event::server_banner,
+                      direction);
     }
 
     void read_kexinit(Direction direction, std::string_view payload) {
@@ -152,7 +163,8 @@ class SshConnection final : public Parser {
         confirm();
         change_summary().ends[direction].hassh_text = std::move(text);
         raise_message(direction == to_server ? ssh_event::client_kexinit
-                                             : ssh_event::server_kexinit);
+                                             : ssh_event::server_kexinit,
+                      direction);
     }
 
     void report_malformed(Direction direction) {
@@ -197,13 +209,13 @@ class SshConnection final : public Parser {
     }
 
     SshDetail &change_summary() { return _shared.summaries.change(_summary, *_context); }
-    void raise_message(uint32_t event) {
+    void raise_message(uint32_t event, Direction sender) {
         ++_context->budget().counters.messages;
-        raise(event);
+        raise(event, sender);
     }
-    void raise(uint32_t event) {
+    void raise(uint32_t event, Direction sender = to_server) {
         if (_context->wanted(event))
-            _context->raise(event, _context->arena().make<SshDetail>(change_summary()));
+            _context->raise(event, copy_of(change_summary(), sender, _context->arena()));
     }
 
     SharedSsh &_shared;

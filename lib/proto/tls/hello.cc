@@ -14,6 +14,8 @@ namespace {
 
 using Numbers = std::vector<uint16_t>;
 
+constexpr uint16_t dtls_1_0 = 0xFEFF, dtls_1_2 = 0xFEFD, dtls_1_3 = 0xFEFC;
+
 Numbers numbers_in(Bytes list) {
     Numbers numbers;
     numbers.reserve(list.size / 2);
@@ -48,6 +50,8 @@ std::string ja4_hash(std::string_view text) {
 
 std::string_view ja4_version(uint16_t version) {
     constexpr std::string_view names[] = {"s3", "10", "11", "12", "13"};
+    if (version == dtls_1_0 || version == dtls_1_2 || version == dtls_1_3)
+        return version == dtls_1_0 ? "d1" : version == dtls_1_2 ? "d2" : "d3";
     return version >= 0x0300 && version <= TlsHello::tls_1_3 ? names[version & 0xFF] : "00";
 }
 
@@ -66,6 +70,8 @@ std::string ja4_alpn(std::string_view first) {
 } // namespace
 
 std::string TlsHello::ja3_text() const {
+    if (carrier == Carrier::ssl2)
+        return {};
     std::string text = fmt::format("{},{},{}", legacy_version, fmt::join(numbers_in(ciphers), "-"),
                                    fmt::join(types_of(extensions), "-"));
     if (of_client)
@@ -75,6 +81,8 @@ std::string TlsHello::ja3_text() const {
 }
 
 std::string TlsHello::ja4() const {
+    if (carrier == Carrier::ssl2)
+        return {};
     Numbers suites = numbers_in(ciphers);
     Numbers types = types_of(extensions);
     std::sort(suites.begin(), suites.end());
@@ -87,8 +95,10 @@ std::string TlsHello::ja4() const {
     std::string details = hex_list(types);
     if (const Numbers algorithms = numbers_in(signature_algorithms); !algorithms.empty())
         details += "_" + hex_list(algorithms);
-    return fmt::format("t{}{}{:02}{:02}{}_{}_{}", ja4_version(version()), named ? 'd' : 'i',
-                       std::min<size_t>(suites.size(), 99), std::min<size_t>(type_count, 99),
+    const char transport = carrier == Carrier::quic ? 'q' : carrier == Carrier::dtls ? 'd' : 't';
+    return fmt::format("{}{}{}{:02}{:02}{}_{}_{}", transport, ja4_version(version()),
+                       named ? 'd' : 'i', std::min<size_t>(suites.size(), 99),
+                       std::min<size_t>(type_count, 99),
                        ja4_alpn(FieldReader(alpn_list).counted(1).text()),
                        ja4_hash(hex_list(suites)), ja4_hash(details));
 }
@@ -97,7 +107,26 @@ std::string tls_version_name(uint16_t version) {
     constexpr const char *names[] = {"SSLv3", "TLSv1", "TLS 1.1", "TLS 1.2", "TLS 1.3"};
     if (version >= 0x0300 && version <= TlsHello::tls_1_3)
         return names[version & 0xFF];
-    return fmt::format("{:#06x}", version);
+    const unsigned major = version >> 8;
+    const unsigned draft = version & 0xFF;
+    if (major == 0x7F && draft != 0 && draft <= 28)
+        return draft < 16 ? "TLS 1.3 draft-<16" : fmt::format("TLS 1.3 draft-{}", draft);
+    if (major == 0xFB && draft >= 20 && draft <= 26) // Facebook's numbers for the drafts
+        return fmt::format("TLS 1.3 draft-{}-fb", draft);
+    if (version == dtls_1_0 || version == dtls_1_2 || version == dtls_1_3)
+        return fmt::format("DTLS 1.{}", dtls_1_0 - version);
+    return version == TlsHello::ssl_2 ? "SSLv2" : fmt::format("{:#06x}", version);
+}
+
+uint16_t logged_version(const TlsHello &hello) {
+    constexpr uint16_t first_draft = 0x7F01;
+    const bool is_early_draft =
+        hello.legacy_version == TlsHello::tls_1_3 && hello.supported_versions.empty();
+    return is_early_draft ? first_draft : hello.version();
+}
+
+bool hides_certificates(uint16_t version) {
+    return version >= TlsHello::tls_1_3 && version != dtls_1_0 && version != dtls_1_2;
 }
 
 } // namespace weir::proto

@@ -1,7 +1,6 @@
 // TLS in the application layer.
-#include "proto/summary_pool.hh"
-#include "proto/tls/fields.hh"
-#include "proto/tls/parser.hh"
+#include "proto/tls/handshake.hh"
+#include "proto/tls/record.hh"
 
 namespace weir::proto {
 namespace {
@@ -14,7 +13,7 @@ struct SharedTls {
     SummaryPool<TlsDetail> summaries;
 };
 
-class TlsConnection final : public Parser, private TlsHandler {
+class TlsConnection final : public Parser {
   public:
     explicit TlsConnection(ParserContext &context)
         : _shared(context.budget().shared<SharedTls>()) {}
@@ -24,8 +23,8 @@ class TlsConnection final : public Parser, private TlsHandler {
     }
 
     void data(Direction direction, const Chunk &chunk, ParserContext &context) override {
-        _context = &context;
-        _shared.parser.feed(_flow, direction, chunk, *this, context.is_midstream());
+        TlsHandshake handshake(_shared.summaries, _summary, context, &_flow);
+        _shared.parser.feed(_flow, direction, chunk, handshake, context.is_midstream());
         _shared.summaries.commit(_summary);
         if (_flow.recognised())
             context.confirm();
@@ -34,66 +33,31 @@ class TlsConnection final : public Parser, private TlsHandler {
     }
     void tunnel_begins(Direction direction) override { _flow.expect_record(direction); }
     void end(ParserContext &context) override {
-        _context = &context;
-        if (TlsDetail *known = _shared.summaries.find(_summary))
-            end_handshake(*known);
+        TlsHandshake(_shared.summaries, _summary, context, &_flow).end();
     }
     const Transaction *summary() const override { return _shared.summaries.find(_summary); }
+    Transaction *current_transaction(Direction direction, Arena &arena) const override {
+        const TlsDetail *known = _shared.summaries.find(_summary);
+        if (!known && _flow.record_version(direction) == 0)
+            return nullptr;
+        TlsDetail &now = known ? arena.make<TlsDetail>(*known) : arena.make<TlsDetail>();
+        now.of_client = _flow.is_client(direction);
+        now.states = _flow.states(direction);
+        now.record_version = _flow.record_version(direction);
+        now.versions_seen = _flow.versions_seen();
+        return &now;
+    }
 
   private:
-    void on_hello(const TlsHello &hello) override {
-        TlsDetail &detail = change_summary();
-        TlsSummary &known = detail.summary;
-        const std::vector<std::string_view> alpns = hello.alpns();
-        if (hello.of_client) {
-            known.client_version = hello.version();
-            known.server_name = hello.server_name;
-            known.client_alpns.assign(alpns.begin(), alpns.end());
-            known.ja3_text = hello.ja3_text();
-            known.ja4 = hello.ja4();
-        } else {
-            known.version = hello.version();
-            known.cipher = hello.ciphers.be16(0);
-            known.alpn = alpns.empty() ? "" : alpns.front();
-            known.ja3s_text = hello.ja3_text();
-        }
-        raise(hello.of_client ? tls_event::client_hello : tls_event::server_hello, detail);
-    }
-    void on_certificate(Bytes certificate) override {
-        if (_context->wanted(tls_event::handshake))
-            change_summary().summary.certificate = certificate.text();
-    }
-    void on_encrypted() override {
-        TlsDetail &known = change_summary();
-        known.summary.encrypted = true;
-        end_handshake(known);
-        raise(tls_event::encrypted, known);
-    }
-    void on_anomaly(Anomaly anomaly) override { _context->report(anomaly); }
-    void on_uninspected(Anomaly anomaly) override { _context->report_uninspected(anomaly); }
-
-    TlsDetail &change_summary() { return _shared.summaries.change(_summary, *_context); }
-    void raise(uint32_t event, const TlsDetail &known) {
-        if (_context->wanted(event))
-            _context->raise(event, _context->arena().make<TlsDetail>(known));
-    }
-    void end_handshake(TlsDetail &known) {
-        if (known.summary.client_version != 0 || known.summary.version != 0)
-            raise(tls_event::handshake, known);
-        known.drop_certificate();
-    }
-
     SharedTls &_shared;
     TlsFlow _flow{};
     PoolHandle _summary{};
-    ParserContext *_context = nullptr; ///< of the present call
 };
 
 /// A handshake may begin at any turn, which finds it after STARTTLS.
 Probe probe_tls(const Opening &opening) {
-    constexpr uint8_t handshake_record = 22;
-    const bool may_begin = opening.kind == Opening::midstream ||
-                           opening.bytes[0] == handshake_record || Preamble::may_begin(opening);
+    const bool may_begin = opening.kind == Opening::midstream || may_begin_hello(opening.bytes) ||
+                           Preamble::may_begin(opening);
     return may_begin ? Probe::yes : Probe::more;
 }
 
