@@ -1,13 +1,12 @@
-"""The community rules, on traffic that is built from them and on the public captures."""
+"""Snort 2's community rules, on traffic that is built from them and on the public captures."""
 
-import os
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import snort_verdicts
+from support import verdicts
 from support.captures import frames_of, pcap
 from support.host import Host, json_lines
 from support.ids import (
@@ -17,12 +16,14 @@ from support.ids import (
     suricata_command,
     unlimited_snort,
 )
+from support.rule_http import Encoding
 from support.rule_text import all_switched_on, parse
 from support.rule_traffic import Disguise, cases_for, fired, frames_for
 from support.shared import EXPECTED
 from support.snort import SNORT
 
 needs_snort = pytest.mark.skipif(not SNORT, reason="SNORT does not name a Snort 2.9 binary")
+RECORDING = verdicts.Recording("snort2-rules")
 # The tunnels that Snort 2.9 has no way to open, and the size of what precedes their inner frames.
 OUTER_SIZES = {"geneve": lambda frame: 50 + 4 * (frame[42] & 63), "erspanIII": lambda _: 54}
 ABOUT_PACKETS = re.compile(
@@ -86,7 +87,7 @@ def test_rules_fire_on_their_traffic_and_not_on_a_wrong_byte(plain, cases):
     hits = set(fired(plain))
     firing = {miss: set() for miss in (None, "spelling", "place")}
     for case in cases:
-        if (case.client, case.rule.sid) in hits:
+        if (case.number, case.rule.sid) in hits:
             firing[case.miss].add(case.rule.sid)
     assert len(firing[None]) > 2800
     # In a few, a pcre or the HTTP around it supplies the content a second time.
@@ -121,9 +122,9 @@ def reads_only_decoded_bytes(rule):
         (Disguise(segment_size=1), 13, is_about_streams),
         (Disguise(segment_size=40, reorder=True, resend=True), 5, is_about_streams),
         (Disguise(fragment=True), 5, is_about_streams),
-        (Disguise(chunk=True, escape=True), 1, reads_only_decoded_bytes),
+        (Disguise(encoding=Encoding(chunk=True, escape=True)), 1, reads_only_decoded_bytes),
         (
-            Disguise(segment_size=9, reorder=True, chunk=True, compress=True),
+            Disguise(segment_size=9, reorder=True, encoding=Encoding(chunk=True, compress=True)),
             5,
             reads_only_decoded_bytes,
         ),
@@ -133,28 +134,23 @@ def reads_only_decoded_bytes(rule):
 def test_a_disguise_changes_no_alert(ids, plain, rules, cases, disguise, every, is_kept):
     sids = {rule.sid for rule in rules if is_kept(rule)}
     chosen = [case for case in cases if case.rule.sid in sids][::every]
-    clients = {case.client for case in chosen}
-    expected = [(client, sid) for client, sid in fired(plain) if client in clients and sid in sids]
+    flows = {case.number for case in chosen}
+    expected = [(flow, sid) for flow, sid in fired(plain) if flow in flows and sid in sids]
     assert len(expected) > 150
     assert [hit for hit in fired(ids(frames_for(chosen, disguise))) if hit[1] in sids] == expected
 
 
 def test_snort_agrees_on_the_traffic_of_the_rules(plain, cases):
-    digest, theirs = snort_verdicts.read()
-    assert digest == snort_verdicts.digest_of(frames_for(cases)), snort_verdicts.__doc__
-    ours = snort_verdicts.verdicts_of(eve_hits(plain))
-    # docs/rules.md explains each difference.
+    ours, theirs = set(fired(plain)), RECORDING.read(frames_for(cases))
+    # docs/agreement.md explains each difference.
     assert (len(ours & theirs), len(ours - theirs), len(theirs - ours)) == (3967, 7, 10)
 
 
 @needs_snort
 def test_the_recorded_verdicts_are_those_of_snort(cases, snort, capture, tmp_path):
     frames = frames_for(cases)
-    digest = snort_verdicts.digest_of(frames)
-    verdicts = snort_verdicts.verdicts_of(run_snort(snort, capture(frames), tmp_path / "logs"))
-    if os.environ.get("WEIR_RECORD"):
-        snort_verdicts.write(digest, verdicts)
-    assert snort_verdicts.read() == (digest, verdicts)
+    hits = run_snort(snort, capture(frames), tmp_path / "logs")
+    RECORDING.check(frames, verdicts.of_cases(hits))
 
 
 def opened_for_snort(path, directory):
@@ -189,5 +185,5 @@ def test_suricata_is_of_much_the_same_opinion(ids, cases, place, tmp_path):
     command = suricata_command(tmp_path / "some.rules", place / "other.pcap")
     subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
     theirs = set(fired(json_lines((tmp_path / "eve.json").read_text())))
-    own = [(case.client, case.rule.sid) for case in chosen]
+    own = [(case.number, case.rule.sid) for case in chosen]
     assert sum((hit in ours) == (hit in theirs) for hit in own) > 0.97 * len(own)

@@ -19,9 +19,14 @@ PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(SETTINGS, 0, 0)
 
 
 def _literal(text: bytes) -> bytes:
-    """Returns a string in HPACK's plain form, in which one byte holds a length below 127."""
-    assert len(text) < 127
-    return bytes([len(text)]) + text
+    """Returns a string in HPACK's plain form, whose length has seven bits in each byte."""
+    if len(text) < 127:
+        return bytes([len(text)]) + text
+    length, rest = [127], len(text) - 127
+    while rest >= 128:
+        length.append(128 | rest % 128)
+        rest //= 128
+    return bytes([*length, rest]) + text
 
 
 def request(fields: Iterable[tuple[bytes, bytes]], body: bytes = b"", stream: int = 1) -> bytes:

@@ -1,6 +1,8 @@
-"""Runs rules on frames: in Weir, in a real Snort 2.9 and in Suricata."""
+"""Runs rules on frames: in Weir, in a real Snort 2.9 or 3, and in Suricata."""
 
 import csv
+import json
+import os
 import re
 import shutil
 import subprocess
@@ -14,7 +16,7 @@ from support.captures import Record, frames_of, pcap
 from support.connection import Connection
 from support.host import ROOT, Host, json_lines
 from support.monitor import REQUIRE, pick
-from support.snort import Snort, configure
+from support.snort import Snort, configure, stock_snort3
 
 SURICATA = shutil.which("suricata")
 COUNTERS = ("count", "blocked", "filtered", "candidates", "limited", "evictions")
@@ -108,6 +110,51 @@ def run_snort(snort: Snort, capture: Path, logs: Path) -> set[Hit]:
     return snort_hits(logs / "alerts.csv")
 
 
+def run_snort3(binary: str, rules: str, capture: Path, logs: Path) -> set[Hit]:
+    """As shipped, but it logs every match of a packet and takes any checksum."""
+    logs.mkdir()
+    changes = """
+        event_queue = { max_queue = 100, log = 100, process_all_events = true }
+        search_engine = { max_queue_events = 100 }
+        alert_csv = { file = true, fields = 'gid sid proto src_addr src_port dst_addr dst_port' }"""
+    options: list[str | Path] = ["--lua", changes, "-k", "none", "-s", "65535", "-q", "-l", logs]
+    command = [*stock_snort3(binary, logs, rules), *options, "-r", capture]
+    subprocess.run(command, capture_output=True, check=True)
+    return snort_hits(logs / "alert_csv.txt")
+
+
+def run_stock_suricata(rules: str, capture: Path, logs: Path) -> set[Hit]:
+    """As shipped, but it logs every match, takes any checksum, picks up midstream, has no limit on
+    depth, and has room for all flows. SURICATA_ETC names the folder with suricata.yaml."""
+    logs.mkdir()
+    (logs / "test.rules").write_text(rules, encoding="latin-1")
+    etc = Path(os.environ.get("SURICATA_ETC") or "/etc/suricata")
+    http = "app-layer.protocols.http.libhtp.default-config"
+    changes = {
+        "packet-alert-max": 200,
+        "stream.midstream": "true",
+        "stream.reassembly.depth": 0,
+        f"{http}.request-body-limit": 0,
+        f"{http}.response-body-limit": 0,
+        **dict.fromkeys(("flow.memcap", "stream.memcap", "stream.reassembly.memcap"), "2gb"),
+        "unix-command.enabled": "no",
+        "classification-file": etc / "classification.config",
+        "reference-config-file": etc / "reference.config",
+        "threshold-file": etc / "threshold.config",
+    }
+    command: list[str | Path] = ["suricata", "-c", etc / "suricata.yaml", "--runmode=single"]
+    command += [f"--set={name}={value}" for name, value in changes.items()]
+    command += ["-k", "none", "-l", logs, "-S", logs / "test.rules", "-r", capture]
+    subprocess.run(command, capture_output=True, check=True)
+    return eve_hits(alerts_in(logs / "eve.json"))
+
+
+def alerts_in(log: Path) -> list[Any]:
+    """The alerts of an EVE log. This is faster than parsing its other records too."""
+    with log.open("rb") as lines:
+        return [json.loads(line) for line in lines if b'"event_type":"alert"' in line]
+
+
 def eve_hits(records: Iterable[Any]) -> set[Hit]:
     alerts = [record for record in records if record["event_type"] == "alert"]
     fields = ("src_ip", "src_port", "dest_ip", "dest_port", "alert.signature_id")
@@ -116,11 +163,11 @@ def eve_hits(records: Iterable[Any]) -> set[Hit]:
 
 def snort_hits(log: Path) -> set[Hit]:
     """Those of text rules, from the fields that `configure` asks for."""
-    rows = csv.reader(log.read_text().splitlines())
+    rows = csv.reader(log.read_text().splitlines(), skipinitialspace=True)
     return {_hit(row[3], row[4], row[5], row[6], row[1]) for row in rows if row[0] == "1"}
 
 
-def agreement(ours: set[Hit], theirs: set[Hit]) -> float:
+def agreement(ours: set[Any], theirs: set[Any]) -> float:
     return len(ours & theirs) / len(ours | theirs)
 
 

@@ -3,6 +3,7 @@
 import importlib
 import re
 import warnings
+from functools import cache
 from typing import Any
 
 _PARSER = importlib.import_module("re._parser")
@@ -10,6 +11,7 @@ _LIKELY_FIRST = [*b"a0 A", *range(33, 127), *range(256)]
 _CATEGORIES = {"DIGIT": rb"\d", "SPACE": rb"\s", "WORD": rb"\w"}
 
 
+@cache
 def sample(pattern: str, *, verbose: bool = False) -> bytes | None:
     """None if Python cannot read the pattern."""
     with warnings.catch_warnings():

@@ -1,5 +1,6 @@
 """Fills a rule's buffers with bytes that are likely to satisfy it, or to miss it narrowly."""
 
+import base64
 import re
 from collections import defaultdict
 from typing import Literal
@@ -7,11 +8,14 @@ from typing import Literal
 from support.regex_sample import sample
 from support.rule_text import Option, Rule
 
-# A wrong byte in the last content, or all of it one byte late.
-Miss = Literal["spelling", "place"] | None
+# The ways in which traffic can narrowly miss a rule:
+#   spelling   the last content has a wrong byte
+#   place      each buffer has one more byte at its start
+#   size       each buffer has one more byte at its end
+#   reach      the last content that has a `within` or a `depth` ends one byte beyond it
+#   negation   a content that the rule negates is there
+Miss = Literal["spelling", "place", "size", "reach", "negation"] | None
 FILLER = ord("x")
-PCRE_BUFFERS = {"U": "uri", "I": "uri", "H": "header", "D": "header", "P": "client_body"}
-PCRE_BUFFERS |= {"C": "cookie", "K": "cookie", "M": "method", "S": "stat_code", "Y": "stat_msg"}
 
 
 class Draft:
@@ -39,34 +43,39 @@ class Draft:
         return bytes(self.fixed.get(at, FILLER) for at in range(self.size))
 
 
-def buffers_for(rule: Rule, miss: Miss = None) -> dict[str, bytes]:
-    """By name: raw, file, and those of HTTP without their `http_` or `raw_`."""
-    drafts: dict[str, Draft] = defaultdict(Draft)
-    contents = [o for o in rule.options if o.name == "content" and not o.negated]
-    sticky = "raw"
-    # What may stand anywhere goes last, so that it is in nothing's way.
-    for option in sorted(rule.options, key=lambda o: o.modifiers.get("fast_pattern") == "only"):
-        if option.name in ("file_data", "pkt_data"):
-            sticky = "file" if option.name == "file_data" else "raw"
-        elif option.name == "content" and not option.negated:
-            named = [re.sub("http_(raw_)?", "", m) for m in option.modifiers if "http_" in m]
-            _content(drafts[named[0] if named else sticky], option)
-        elif option.name == "pcre" and not option.negated:
-            pattern, _, flags = option.text[1:].rpartition("/")
-            named = [PCRE_BUFFERS[flag] for flag in flags if flag in PCRE_BUFFERS]
-            _pcre(drafts[named[0] if named else sticky], pattern, flags)
-        elif option.name in ("byte_test", "byte_jump", "isdataat") and not option.negated:
-            _number(drafts[sticky], option.name, [w.strip() for w in option.value.split(",")])
-    for name, buffer in (("dsize", "raw"), ("urilen", "uri")):
-        if (size := rule.value(name)) and size[0] != "<":
-            drafts[buffer].size = max(drafts[buffer].size, satisfying(size))
+def misses_for(rule: Rule) -> list[Miss]:
+    """Snort 2's rules get only the first two kinds, which are those of its recorded verdicts."""
+    contents = [option for option in rule.options if option.name == "content"]
+    applies: dict[Miss, object] = {
+        "spelling": contents,
+        "place": contents
+        and re.search(r'depth:|,depth |startswith|dotprefix|pcre:"/\^', rule.line),
+    }
+    if rule.dialect != "snort2":
+        applies["size"] = re.search("endswith|bsize|bufferlen|urilen|dsize|isdataat:!", rule.line)
+        applies["reach"] = any(map(_reach, contents))
+        applies["negation"] = any(option.negated for option in contents)
+    return [miss for miss in applies if applies[miss]]
 
-    buffers = {name: bytes(draft) for name, draft in drafts.items()}
+
+def buffers_for(rule: Rule, miss: Miss = None) -> dict[str, bytes]:
+    """The bytes of each buffer, under the names that `Option.buffer` has."""
+    buffers = {name: bytes(draft) for name, draft in _drafts(rule, miss).items()}
+    contents = [o for o in rule.options if o.name == "content" and not o.negated]
     if miss == "spelling" and contents:
         right = contents[-1].content
         wrong = right[:-1] + (b"q" if right[-1:] in b"zZ" else b"z")
-        return {name: data.replace(right, wrong) for name, data in buffers.items()}
-    return {name: b"y" * (miss == "place") + data for name, data in buffers.items()}
+        buffers = {name: data.replace(right, wrong) for name, data in buffers.items()}
+    for option in rule.options:
+        if option.name == "dotprefix" and option.buffer in buffers:
+            buffers[option.buffer] = buffers[option.buffer].removeprefix(b".")
+        elif option.name == "base64_decode" and "base64" in buffers:
+            encoded = base64.b64encode(buffers.pop("base64"))
+            buffers[option.buffer] = buffers.get(option.buffer, b"") + encoded
+    before, after = b"y" * (miss == "place"), b"y" * (miss == "size")
+    # Another method or status would hide what becomes of the buffer that the miss is meant for.
+    kept = () if rule.dialect == "snort2" else ("method", "stat_code", "content_len", "protocol")
+    return {n: data if n in kept else before + data + after for n, data in buffers.items()}
 
 
 def satisfying(test: str) -> int:
@@ -75,12 +84,65 @@ def satisfying(test: str) -> int:
     return number - 1 if test[0] == "<" else number + (">" in test)
 
 
-def _content(draft: Draft, option: Option) -> None:
+def _drafts(rule: Rule, miss: Miss) -> dict[str, Draft]:
+    drafts: dict[str, Draft] = defaultdict(Draft)
+    contents = [option for option in rule.options if option.name == "content"]
+    late = [option for option in contents if _reach(option)][-1:] * (miss == "reach")
+    forbidden = [option for option in contents if option.negated][-1:] * (miss == "negation")
+    sizes = _least_sizes(rule)
+    for option in sorted(rule.options, key=_goes_last):
+        if option.negated and option not in forbidden:
+            continue
+        if option.name == "content":
+            draft = drafts[option.buffer]
+            _content(draft, option, sizes.get(option.buffer, 0), is_late=option in late)
+        elif option.name == "pcre":
+            pattern, _, flags = option.text[1:].rpartition("/")
+            _pcre(drafts[option.buffer], pattern, flags)
+        elif option.name in ("byte_test", "byte_jump", "isdataat"):
+            words = [word.strip() for word in option.value.split(",")]
+            _number(drafts[option.buffer], option.name, words)
+    for name, size in sizes.items():
+        drafts[name].size = max(drafts[name].size, size)
+    return drafts
+
+
+def _goes_last(option: Option) -> bool:
+    """What may stand anywhere, or must stand at the end, is then in nothing's way."""
+    modifiers = option.modifiers
+    ends_buffer = "endswith" in modifiers and not {"distance", "within"} & set(modifiers)
+    return ends_buffer or modifiers.get("fast_pattern") == "only"
+
+
+def _least_sizes(rule: Rule) -> dict[str, int]:
+    sizes = {}
+    for option in reversed(rule.options):
+        buffers = {"dsize": "raw", "urilen": "uri"}
+        if option.name in (*buffers, "bsize", "bufferlen") and option.value[0] not in "<!":
+            sizes[buffers.get(option.name, option.buffer)] = satisfying(option.value)
+    return sizes
+
+
+def _integer(text: str) -> int:
+    """A variable counts as 0."""
+    return int(text) if text.lstrip("-").isdigit() else 0
+
+
+def _reach(option: Option) -> int:
+    """The size of the window in which a content must lie, or 0."""
+    modifiers = {} if option.negated else option.modifiers
+    return _integer(modifiers.get("within") or modifiers.get("depth", ""))
+
+
+def _content(draft: Draft, option: Option, least_size: int, *, is_late: bool) -> None:
     data, modifiers = option.content, option.modifiers
+    delay = _reach(option) - len(data) + 1 if is_late else 0
     if "distance" in modifiers or "within" in modifiers:
-        at = draft.fit(draft.cursor + int(modifiers.get("distance", 0)), data)
-    elif "offset" in modifiers or "depth" in modifiers:
-        at = draft.fit(int(modifiers.get("offset", 0)), data)
+        at = draft.fit(draft.cursor + _integer(modifiers.get("distance", "")) + delay, data)
+    elif {"offset", "depth", "startswith"} & set(modifiers):
+        at = draft.fit(_integer(modifiers.get("offset", "")) + delay, data)
+    elif "endswith" in modifiers:
+        at = draft.fit(max(draft.size, least_size) - len(data), data)
     elif (at := bytes(draft).find(data)) < 0:
         at = draft.size
     draft.put(at, data)
@@ -107,15 +169,15 @@ def _pcre(draft: Draft, pattern: str, flags: str) -> None:
 def _number(draft: Draft, name: str, words: list[str]) -> None:
     base = draft.cursor if "relative" in words else 0
     if name == "isdataat":
-        draft.size = max(draft.size, base + int(words[0]) + 1)
+        draft.size = max(draft.size, base + _integer(words[0]) + 1)
         return
-    size, cursor = int(words[0]), draft.cursor
-    at = base + int(words[3 if name == "byte_test" else 1])
+    size, cursor = _integer(words[0]), draft.cursor
+    at = base + _integer(words[3 if name == "byte_test" else 1])
     order: Literal["little", "big"] = "little" if "little" in words else "big"
     value = 0
     if name == "byte_test":
         now = int.from_bytes([draft.fixed.get(at + i, 0) for i in range(size)], order)
-        given = int(words[2], 16 if "x" in words[2] else 10)
+        given = int(words[2], 16) if words[2].startswith("0x") else _integer(words[2])
         choices = {">": given + 1, "<": min(now, given - 1), "&": now | given, "!&": now & ~given}
         value = choices.get(words[1], given + words[1].startswith("!"))
     if "string" in words:

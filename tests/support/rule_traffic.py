@@ -1,23 +1,32 @@
 """Traffic that is built from rules: a flow that should fire each, and near misses beside it."""
 
-import gzip
 import random
 import re
 import struct
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from ipaddress import ip_address
+from dataclasses import dataclass, field
+from ipaddress import IPv4Address, ip_address, ip_network
 from typing import Any
 
+from support import rule_dialogues
 from support.connection import Connection, End
 from support.headers import ethernet, fragments, icmp_frame, udp_frame
-from support.rule_payloads import Miss, buffers_for, satisfying
-from support.rule_text import HTTP_PORT, Rule
+from support.rule_http import Encoding
+from support.rule_payloads import Miss, buffers_for, misses_for, satisfying
+from support.rule_text import Rule
 
-SERVER = "192.0.2.2"
-FIRST_CLIENT = ip_address("10.1.0.1")
+# A flow's number is added to these addresses, so that a threshold never joins two flows. The first
+# two are in every dialect's stock HOME_NET.
+HOME_CLIENTS, HOME_SERVERS = IPv4Address("10.1.0.1"), IPv4Address("10.129.0.1")
+OUTSIDERS = IPv4Address("198.18.0.1")
+MOST_FLOWS = 100_000
+SNORT2_SERVER = "192.0.2.2"
 ANY_CLIENT_PORT, ANY_SERVER_PORT = 47000, 691
 SEGMENT_SIZE = 1448
+# One HTTP rule in so many gets its flows over HTTP/2 as well.
+HTTP2_SHARE = 8
+# A rule that needs more matches than this before it alerts is sent only one.
+MOST_REPEATS = 5
 
 
 @dataclass(frozen=True)
@@ -28,28 +37,28 @@ class Disguise:
     reorder: bool = False
     resend: bool = False
     fragment: bool = False
-    chunk: bool = False
-    compress: bool = False
-    escape: bool = False
+    encoding: Encoding = field(default_factory=Encoding)
 
 
 @dataclass(frozen=True)
 class Case:
+    number: int
     rule: Rule
     miss: Miss
-    client: str
     setters: tuple[Rule, ...]  # of the flowbits that the rule needs
+    is_http2: bool
 
 
 def cases_for(rules: list[Rule]) -> list[Case]:
     setters = {bit: rule for rule in rules for bit in rule.flowbits("set")}
     cases: list[Case] = []
     for rule in rules:
-        is_placed = re.search(r'depth:|pcre:"/\^', rule.line)
-        misses: list[Miss] = [None, "spelling", "place"] if is_placed else [None, "spelling"]
         needed = tuple(setters[bit] for bit in rule.flowbits("isset") if bit in setters)
-        for miss in misses if "content:" in rule.line else [None]:
-            cases.append(Case(rule, miss, str(FIRST_CLIENT + len(cases)), needed))
+        kinds = [(miss, False) for miss in (None, *misses_for(rule))]
+        if rule.service == "http" and "raw" not in rule.buffers and rule.sid % HTTP2_SHARE == 0:
+            kinds += [(None, True), (kinds[-1][0], True)]
+        for miss, is_http2 in kinds:
+            cases.append(Case(len(cases), rule, miss, needed, is_http2))
     return cases
 
 
@@ -61,104 +70,87 @@ def frames_for(cases: Iterable[Case], disguise: Disguise = Disguise()) -> list[b
     return [piece for number, frame in enumerate(frames) for piece in _pieces(frame, number)]
 
 
-def fired(alerts: Iterable[Any]) -> list[tuple[str, int]]:
-    """The client and the sid of each EVE alert, sorted."""
+def fired(alerts: Iterable[Any]) -> list[tuple[int, int]]:
+    """The flow's number and the sid of each EVE alert, sorted."""
     return sorted(
-        (client_of(alert["src_ip"], alert["dest_ip"]), alert["alert"]["signature_id"])
+        (flow_number(alert["src_ip"], alert["dest_ip"]), alert["alert"]["signature_id"])
         for alert in alerts
     )
 
 
-def client_of(source: str, destination: str) -> str:
-    return destination if source == SERVER else source
+def flow_number(*hosts: str | bytes) -> int:
+    """The number of the case whose flow is between these hosts."""
+    firsts = (HOME_CLIENTS, HOME_SERVERS, OUTSIDERS)
+    offsets = (int(IPv4Address(host)) - int(first) for first in firsts for host in hosts)
+    return next(offset for offset in offsets if 0 <= offset < MOST_FLOWS)
+
+
+def _hosts(case: Case) -> tuple[str, str]:
+    """The client and the server."""
+    rule = case.rule
+    if rule.dialect == "snort2":
+        return str(HOME_CLIENTS + case.number), SNORT2_SERVER
+    client, server = (rule.source, rule.destination)[:: -1 if rule.from_server else 1]
+    if server == "any" and _host(client, HOME_CLIENTS, 0) == str(HOME_CLIENTS):
+        server = "$EXTERNAL_NET"
+    elif client == "any" and _host(server, HOME_SERVERS, 0) == str(HOME_SERVERS):
+        client = "$EXTERNAL_NET"
+    return _host(client, HOME_CLIENTS, case.number), _host(server, HOME_SERVERS, case.number)
+
+
+def _host(addresses: str, first_at_home: IPv4Address, number: int) -> str:
+    """A host that is among the addresses of one side of a rule."""
+    if listed := re.match(r"\[*(\d+\.[\d./]+)", addresses):
+        network = ip_network(listed[1], strict=False)
+        return str(network[min(1, network.num_addresses - 1)])
+    is_outside = re.match(r"\[?(\$EXTERNAL_NET|!)", addresses)
+    return str((OUTSIDERS if is_outside else first_at_home) + number)
 
 
 def _flow(case: Case, disguise: Disguise, choose: random.Random) -> Iterator[bytes]:
     rule = case.rule
     ports = (rule.source_port, rule.destination_port)
     client_port, server_port = reversed(ports) if rule.from_server else ports
-    client = (case.client, client_port or ANY_CLIENT_PORT)
-    server = (SERVER, server_port or ANY_SERVER_PORT)
-    payload = buffers_for(rule, case.miss).get("raw", b"")
+    client_host, server_host = _hosts(case)
+    usual_port = rule_dialogues.USUAL_PORTS.get(rule.service, ANY_SERVER_PORT)
+    client = (client_host, client_port or ANY_CLIENT_PORT)
+    server = (server_host, server_port or usual_port)
+    buffers = buffers_for(rule, case.miss)
     if rule.protocol == "icmp":
-        kind, code, ident, seq = (
-            satisfying(rule.value(name, default))
-            for name, default in (
-                ("itype", "8"),
-                ("icode", "0"),
-                ("icmp_id", "1"),
-                ("icmp_seq", "1"),
-            )
-        )
-        payload += bytes(12 * (kind in (13, 14, 17, 18)))  # timestamps, or a mask
-        yield icmp_frame(case.client, SERVER, kind, code, struct.pack("!HH", ident, seq) + payload)
-    elif rule.protocol != "tcp":
-        yield udp_frame(client, server, b"?" if rule.from_server else payload)
-        if rule.from_server:
-            yield udp_frame(server, client, payload)
+        yield _icmp(rule, client_host, server_host, buffers.get("raw", b""))
+    elif rule.protocol in ("udp", "ip", "dns"):
+        question, answer = rule_dialogues.over_udp(rule, buffers)
+        for _ in range(_repeats(rule)):
+            yield udp_frame(client, server, question)
+            if answer is not None:
+                yield udp_frame(server, client, answer)
     else:
+        steps = [(setter, buffers_for(setter)) for setter in case.setters]
+        steps += [(rule, buffers)] * _repeats(rule)
         c = Connection(client, server)
         yield from c.handshake()
-        for step, miss in [*((setter, None) for setter in case.setters), (rule, case.miss)]:
-            request, reply = _exchange(step, buffers_for(step, miss), server[1], disguise)
+        for request, reply in (
+            rule_dialogues.over_http2(steps)
+            if case.is_http2
+            else rule_dialogues.over_tcp(rule.service, server[1], steps, disguise.encoding)
+        ):
             yield from _segments(c.client, request, disguise, choose)
             yield from _segments(c.server, reply, disguise, choose)
         yield from c.close()
 
 
-def _exchange(
-    rule: Rule, buffers: dict[str, bytes], port: int, disguise: Disguise
-) -> tuple[bytes, bytes]:
-    raw = buffers.get("raw", b"")
-    is_placed = re.search(r'depth:|dsize:|pcre:"/\^', rule.line) or b" HTTP/1." in raw
-    if port != HTTP_PORT or (set(buffers) <= {"raw"} and is_placed):
-        data = raw + buffers.get("file", b"") + buffers.get("uri", b"")
-        return (b"hello\r\n", data) if rule.from_server else (data, b"ok\r\n")
-    if rule.from_server:
-        return _request({}, disguise), _response(buffers, disguise)
-    return _request(buffers, disguise), _response({}, disguise)
+def _repeats(rule: Rule) -> int:
+    """How many matches the rule's threshold needs."""
+    threshold = rule.value("threshold")
+    count = re.search(r"count (\d+)", threshold) if "limit" not in threshold else None
+    return int(count[1]) if count and int(count[1]) <= MOST_REPEATS else 1
 
 
-def _request(buffers: dict[str, bytes], disguise: Disguise) -> bytes:
-    uri = buffers.get("uri", b"/")
-    uri = b"/" * (not uri.startswith(b"/")) + uri
-    # Separators keep their meaning only as they are.
-    escaped = rb"[^!-~]|(?<!%)(?<!%.)[a-z]" if disguise.escape else rb"[^!-~]"
-    uri = re.sub(escaped, lambda found: b"%%%02x" % found[0][0], uri)
-    body = buffers.get("client_body", b"")
-    method = buffers.get("method", b"POST" if body else b"GET")
-    headers = b"Host: example.com\r\n" + _headers(buffers, b"Cookie")
-    return b"%s %s HTTP/1.1\r\n%s%s" % (method, uri, headers, _framed(body, disguise))
-
-
-def _response(buffers: dict[str, bytes], disguise: Disguise) -> bytes:
-    status = buffers.get("stat_code", b"200") + b" " + buffers.get("stat_msg", b"OK")
-    headers, body = _headers(buffers, b"Set-Cookie"), buffers.get("file", b"fine")
-    if disguise.compress:
-        headers, body = b"Content-Encoding: gzip\r\n" + headers, gzip.compress(body, mtime=0)
-    return b"HTTP/1.1 %s\r\n%s%s" % (status, headers, _framed(body, disguise))
-
-
-def _headers(buffers: dict[str, bytes], cookie_name: bytes) -> bytes:
-    text = b"\r\n".join([buffers.get("header", b""), buffers.get("raw", b"")])
-    lines = [line for line in re.split(rb"[\r\n]+", text) if line]
-    lines = [line if re.match(rb"[\w-]+:", line) else b"X-Note: " + line for line in lines]
-    if "cookie" in buffers:
-        lines.append(cookie_name + b": " + buffers["cookie"])
-    framing = rb"(?i)content-length|(transfer|content)-encoding"
-    return b"".join(line + b"\r\n" for line in lines if not re.match(framing, line))
-
-
-def _framed(body: bytes, disguise: Disguise) -> bytes:
-    """The end of a head, and the body."""
-    if not body:
-        return b"\r\n"
-    if not disguise.chunk:
-        return b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
-    chunks = [*(body[at : at + 3] for at in range(0, len(body), 3)), b""]
-    return b"Transfer-Encoding: chunked\r\n\r\n" + b"".join(
-        b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in chunks
-    )
+def _icmp(rule: Rule, source: str, destination: str, payload: bytes) -> bytes:
+    defaults = {"itype": "8", "icode": "0", "icmp_id": "1", "icmp_seq": "1"}
+    kind, code, ident, seq = (satisfying(rule.value(*each)) for each in defaults.items())
+    payload += bytes(12 * (kind in (13, 14, 17, 18)))  # timestamps, or a mask
+    return icmp_frame(source, destination, kind, code, struct.pack("!HH", ident, seq) + payload)
 
 
 def _segments(end: End, data: bytes, disguise: Disguise, choose: random.Random) -> list[bytes]:
