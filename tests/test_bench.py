@@ -20,7 +20,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "bench"))
 from weirbench import checks, report
 from weirbench.measure import Job, measure
 from weirbench.results import Comparison, Measurement, Run, Side
+from weirbench.rule_copies import distinct_rules
 from weirbench.settings import BENCH, WORK, Settings
+from weirbench.suites.sensor import record_counts, same_records
 from weirbench.workloads import SEGMENT_SIZE, Direction, Match, Plan, Stream, generate
 
 LOSSY = Plan("http", connections=12, open=5, size=200_000, late_percent=10)
@@ -214,6 +216,25 @@ def test_stream_check(tmp_path, workload):
         spoil()
         with pytest.raises(checks.Failure):
             checks.stream_files(tmp_path, workload)
+
+
+def test_both_sensors_must_write_the_same_records(tmp_path):
+    def counts(**numbers):
+        lines = (f'{{"event_type":"{name}"}}\n' * count for name, count in numbers.items())
+        (tmp_path / "eve.json").write_text("".join(lines))
+        return record_counts(tmp_path / "eve.json")
+
+    ours = counts(flow=200, http=200, stats=1)
+    assert same_records(ours, counts(flow=200, http=199, stats=9)) == "400 against 399 records"
+    for theirs in (counts(flow=200, http=190), counts(flow=200, http=200, fileinfo=1)):
+        with pytest.raises(checks.Failure):
+            same_records(ours, theirs)
+
+
+def test_copies_of_a_rule_differ_in_their_contents_expressions_and_sids():
+    rule = r'(msg:"ab"; content:"aZ|0d 0a|b"; depth:5; pcre:"/a\/b$/Ri"; sid:7;)'
+    copy = r'(msg:"ab"; content:"bA|0d 0a|c"; depth:5; pcre:"/a\/b$\x01?/Ri"; sid:10000007;)'
+    assert distinct_rules([rule], 2).splitlines() == [rule, copy]
 
 
 @pytest.mark.parametrize(

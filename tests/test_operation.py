@@ -17,6 +17,7 @@ from support.captures import pcap
 from support.chain import until
 from support.connection import TO_SERVER, Connection, capture_r, numbered
 from support.daemon import IS_ROOT, hang_up
+from support.dialogues import http_response
 from support.headers import udp_frame
 from support.host import ROOT
 from support.monitor import REQUIRE, pick, streams_in
@@ -147,6 +148,43 @@ def test_sighup_reloads_snort_rules_and_keeps_what_flows_know(daemons, tmp_path,
 
     process.stop()
     assert sorted(pick(daemons.records(), "alert.signature_id")) == [1, 2, 4]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_reload_of_suricata_rules_under_traffic_loses_no_packet(daemons, tmp_path, count):
+    def write(generation):
+        rule = 'alert http any any -> any any (http.uri; content:"{}"; sid:{};)\n'
+        others = (rule.format(f"/other-{generation}-{sid}", sid) for sid in range(2, 2000))
+        (tmp_path / "x.rules").write_text(rule.format("/wanted", 1) + "".join(others))
+
+    write("old")
+    process = daemons.start("conf/sensor.click", *threads(count), RULES="x.rules")
+    connections, sent = iter(numbered(5000)), 0
+
+    def visit(times, path=b"/wanted"):
+        """Waits for the alerts, so that the bursts cannot overrun the ring of a slow machine."""
+        nonlocal sent
+        request = b"GET %s HTTP/1.1\r\nHost: example.com\r\n\r\n" % path
+        flows = (next(connections).exchange(request, http_response()) for _ in range(times))
+        daemons.send(frame for frames in flows for frame in frames)
+        sent += times
+        log = tmp_path / "log.json"
+        until(lambda: log.read_text().count('"event_type":"alert"') == sent, "the alerts")
+
+    visit(20)
+    write("new")
+    hang_up(process)
+    visit(20)
+    while "reloaded x.rules" not in process.stderr:
+        visit(20)
+    visit(1, b"/other-new-2")
+
+    process.stop()
+    records = daemons.records()
+    flows = [record for record in records if record["event_type"] == "flow"]
+    alerts = [record for record in records if record["event_type"] == "alert"]
+    assert pick(flows, "flow.pkts_toserver", "flow.pkts_toclient") == [(5, 4)] * sent
+    assert sorted(pick(alerts, "alert.signature_id")) == [1] * (sent - 1) + [2]
 
 
 def test_the_reload_handler_and_its_counters(daemons, tmp_path):

@@ -36,6 +36,9 @@ LEAST_AGREEMENT = 0.97
 # busy can use the whole budget of each message, which is sized so that honest traffic never does.
 SCAN_TARGET, BUDGET_TARGET = 10, 500
 
+# A program's runs on a workload, and its runs on one connection.
+Timings = tuple[Measurement, Measurement]
+
 
 @dataclass(frozen=True)
 class Program:
@@ -77,9 +80,9 @@ def run(settings: Settings) -> Iterator[Result]:
         programs = _programs(Path(name), text)
         first = measure([programs[0].job(idle.capture)], Settings([], 1, 1, 0, settings.cpu))
         starts = measure([program.job(idle.capture) for program in programs], settings)
-        yield from _figures("ids.click, first start", first[0])
+        yield from start_figures("ids.click, first start", first[0])
         for program, start in zip(programs, starts, strict=True):
-            yield from _figures(f"{program.name}, start", start)
+            yield from start_figures(f"{program.name}, start", start)
         for workload in ("short", "bulk", "mixed"):
             yield from _compare(workload, programs, starts, idle, settings)
 
@@ -178,7 +181,7 @@ def _programs(folder: Path, text: str) -> list[Program]:
     return programs
 
 
-def _figures(name: str, start: Measurement) -> Iterator[Result]:
+def start_figures(name: str, start: Measurement) -> Iterator[Result]:
     if start.failure:
         yield Missing(name, start.failure, failed=True)
     else:
@@ -204,14 +207,12 @@ def _compare(
     runs = measure([program.job(capture, expected) for program in programs], settings)
     for program, start, loaded in list(zip(programs, starts, runs, strict=True))[1:]:
         title = f"ids.click against {program.name}, {name}"
-        if failure := runs[0].failure or starts[0].failure or loaded.failure or start.failure:
-            yield Missing(title, failure, failed=True)
-            continue
-        memory = f"{runs[0].peak_bytes / 1e6:,.0f} against {loaded.peak_bytes / 1e6:,.0f} MB"
-        yield Speedup(
-            title,
-            packets / _net(runs[0], starts[0]),
-            packets / _net(loaded, start),
-            program.target,
-            f"{loaded.remark}; {memory}",
-        )
+        yield speedup(title, packets, (runs[0], starts[0]), (loaded, start), program.target)
+
+
+def speedup(title: str, packets: int, ours: Timings, theirs: Timings, target: float) -> Result:
+    if failures := [each.failure for each in (*ours, *theirs) if each.failure]:
+        return Missing(title, failures[0], failed=True)
+    memory = f"{ours[0].peak_bytes / 1e6:,.0f} against {theirs[0].peak_bytes / 1e6:,.0f} MB"
+    rates = (packets / _net(*ours), packets / _net(*theirs))
+    return Speedup(title, *rates, target, f"{theirs[0].remark}; {memory}")
