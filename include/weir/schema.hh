@@ -55,6 +55,15 @@ class FieldValue {
     void list(Fill &&fill) {
         nest(Nesting::list, fill);
     }
+    /// Gives a list of these texts, or nothing if there are none.
+    template <typename Texts>
+    void texts(const Texts &items) {
+        if (!items.empty())
+            list([&] {
+                for (const auto &item : items)
+                    text(item);
+            });
+    }
     /// `fill` gives each member of the object, as in `member("ttl").number(60)`.
     template <typename Fill>
     void object(Fill &&fill) {

@@ -23,6 +23,11 @@ static std::vector<const Protocol *> &registry() {
     static std::vector<const Protocol *> all = {
         BUILT_IN(mime),
         BUILT_IN(http),
+        BUILT_IN(smtp),
+        BUILT_IN(ftp),
+        BUILT_IN(ftp_data),
+        BUILT_IN(dhcp),
+        BUILT_IN(sip),
         BUILT_IN(tls),
         BUILT_IN(dns),
         BUILT_IN(ssh),

@@ -28,10 +28,7 @@ size_t AttachmentReader::read(Bytes bytes, std::vector<uint8_t> &decoded) {
             _line = "--";
             return at + 1;
         }
-        if (_coding == Coding::base64)
-            _base64.add(c, decoded);
-        else
-            unquote(c, decoded);
+        _decoder.add(bytes.text().substr(at, 1), decoded);
         if (c == '\n')
             _line.clear();
     }
@@ -41,30 +38,9 @@ size_t AttachmentReader::read(Bytes bytes, std::vector<uint8_t> &decoded) {
 /// Returns whether a part begins.
 bool AttachmentReader::end_header_line() {
     const std::string line = lower_case(std::exchange(_line, {}));
-    if (std::string_view value = line; skip_prefix(value, "content-transfer-encoding:")) {
-        value = trimmed(value);
-        _coding = value == "base64"             ? Coding::base64
-                  : value == "quoted-printable" ? Coding::quoted_printable
-                                                : Coding::none;
-    }
-    return _in_part = line.empty() && _coding != Coding::none;
-}
-
-void AttachmentReader::unquote(uint8_t c, std::vector<uint8_t> &decoded) {
-    if (_escape.empty() && c != '=') {
-        decoded.push_back(c);
-        return;
-    }
-    _escape += static_cast<char>(c);
-    if (c != '\n' && _escape.size() < 3)
-        return;
-    uint8_t byte = 0;
-    const char *end = _escape.data() + _escape.size();
-    if (std::from_chars(_escape.data() + 1, end, byte, 16).ptr == end)
-        decoded.push_back(byte);
-    else if (c != '\n') // `=` at the end of a line only joins two lines
-        decoded.insert(decoded.end(), _escape.begin(), _escape.end());
-    _escape.clear();
+    if (std::string_view value = line; skip_prefix(value, "content-transfer-encoding:"))
+        _decoder = TransferDecoder(TransferDecoder::coding_of(value));
+    return _in_part = line.empty() && _decoder.coding() != TransferDecoder::Coding::none;
 }
 
 } // namespace weir::proto

@@ -1,9 +1,10 @@
-// Finds and decodes the base64 and quoted-printable parts of mail.
+// Finds and decodes the base64 and quoted-printable parts of mail, as Snort does for its rules.
+// It needs no well-formed mail, and so reads POP3 and IMAP too.
 #pragma once
 
 #include <string>
 
-#include "base/base64.hh"
+#include "proto/mime/transfer_decoder.hh"
 #include "weir/bytes.hh"
 
 namespace weir::proto {
@@ -15,15 +16,10 @@ class AttachmentReader {
     bool in_part() const { return _in_part; }
 
   private:
-    enum class Coding : uint8_t { none, base64, quoted_printable };
-
     bool end_header_line();
-    void unquote(uint8_t c, std::vector<uint8_t> &decoded);
 
-    std::string _line;   ///< the start of the present line
-    std::string _escape; ///< an unfinished `=XX`
-    Base64 _base64;
-    Coding _coding = Coding::none;
+    std::string _line; ///< the start of the present line
+    TransferDecoder _decoder;
     bool _in_part = false;
 };
 

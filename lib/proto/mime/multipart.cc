@@ -21,9 +21,9 @@ void MultipartReader::flush(Handler &handler) {
 }
 
 void MultipartReader::finish(Handler &handler) {
-    if (!_is_in_head && !_line_break.empty() &&
-        match(_held + std::string(_line_break)) == Match::last_part)
-        read(_line_break, handler);
+    if (!_is_in_head && (!_line_break.empty() || _style == Style::mail) &&
+        match(_held + std::string(line_break())) == Match::last_part)
+        read(line_break(), handler);
     flush(handler);
 }
 
@@ -50,18 +50,17 @@ MultipartReader::Match MultipartReader::match(std::string_view text) const {
         text.remove_prefix(fits ? found.size() : 0);
         return fits;
     };
-    const std::string_view line_break = _line_break.empty() ? "\n" : _line_break;
     if (_line_break.empty())
         skip("\r");
-    if (!skip(line_break) || !skip(_delimiter))
+    if (!skip(line_break()) || !skip(_delimiter))
         return Match::no;
     const bool is_last = skip("--");
     ascii::take(text,
                 std::min(text.substr(0, most_padding).find_first_not_of(" \t"), most_padding));
     if (_line_break.empty())
         skip("\r");
-    const bool is_unfinished = text.size() < line_break.size();
-    if (!skip(line_break))
+    const bool is_unfinished = text.size() < line_break().size();
+    if (!skip(line_break()))
         return Match::no;
     if (is_unfinished)
         return Match::so_far;
@@ -93,12 +92,13 @@ void MultipartReader::read_content(std::string_view &input, Handler &handler) {
         release_held(1 + find_possible_boundary(std::string_view(_held).substr(1)), handler);
     if (found == Match::no || found == Match::so_far)
         return;
-    if (_line_break.empty())
+    if (_line_break.empty() && _style == Style::form)
         _line_break = _held[_held.size() - 2] == '\r' ? "\r\n" : "\n";
     _held.clear();
     _head.clear();
     _implied = 0;
-    _is_in_head = found == Match::next_part;
+    _is_closed = found == Match::last_part;
+    _is_in_head = !_is_closed && _style == Style::form;
     if (!_is_in_head)
         begin_content();
     _is_line_empty = true;
@@ -107,7 +107,7 @@ void MultipartReader::read_content(std::string_view &input, Handler &handler) {
 
 void MultipartReader::begin_content() {
     _is_in_head = false;
-    _held = _line_break;
+    _held = line_break();
     _implied = _held.size();
 }
 

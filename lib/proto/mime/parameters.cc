@@ -1,6 +1,10 @@
 #include "proto/mime/parameters.hh"
 
+#include <map>
+
 #include "base/ascii.hh"
+#include "base/text_file.hh"
+#include "proto/mime/encoded_words.hh"
 
 namespace weir::proto {
 namespace {
@@ -21,14 +25,38 @@ std::string take_parameter_value(std::string_view &text) {
     return value;
 }
 
-std::string utf8_of_latin1(std::string_view text) {
-    std::string converted;
-    for (const uint8_t byte : ascii::bytes_of(text)) {
-        if (byte >= 0x80)
-            converted += static_cast<char>(0xC0 | byte >> 6);
-        converted += static_cast<char>(byte >= 0x80 ? byte & 0xBF : byte);
+/// Calls `visit(key, value)` for each parameter.
+template <typename Visit>
+void for_each_parameter(std::string_view text, Visit &&visit) {
+    while (!text.empty()) {
+        const std::string_view key = ascii::trim(ascii::take(text, text.find_first_of(";=")));
+        if (ascii::take(text, 1) == "=")
+            visit(key, take_parameter_value(text));
     }
-    return converted;
+}
+
+/// One of the numbered pieces of a long parameter.
+struct ParameterSection {
+    std::string text;
+    bool is_encoded;
+};
+
+bool has_charset(const ParameterSection &section) {
+    return section.is_encoded && std::count(section.text.begin(), section.text.end(), '\'') >= 2;
+}
+
+std::string joined_sections(const std::map<unsigned, ParameterSection> &sections) {
+    std::string joined;
+    std::string_view charset;
+    for (const auto &[number, section] : sections) {
+        std::string_view rest = section.text;
+        if (number == 0 && has_charset(section)) {
+            charset = ascii::take_until(rest, '\'');
+            ascii::take_until(rest, '\''); // the language
+        }
+        joined += section.is_encoded ? percent_decoded(rest) : std::string(rest);
+    }
+    return utf8_of_charset(charset, joined);
 }
 
 } // namespace
@@ -38,28 +66,39 @@ std::string_view without_parameters(std::string_view value) {
 }
 
 std::optional<std::string> header_parameter(std::string_view value, std::string_view name) {
-    while (!value.empty()) {
-        const std::string_view key = ascii::trim(ascii::take(value, value.find_first_of(";=")));
-        if (ascii::take(value, 1) != "=")
-            continue;
-        std::string text = take_parameter_value(value);
-        if (ascii::same(key, name))
-            return text;
-    }
-    return std::nullopt;
+    std::optional<std::string> found;
+    for_each_parameter(value, [&](std::string_view key, std::string text) {
+        if (!found && ascii::same(key, name))
+            found = std::move(text);
+    });
+    return found;
+}
+
+std::optional<std::string> extended_parameter(std::string_view value, std::string_view name) {
+    std::optional<std::string> plain;
+    std::optional<std::string> malformed;
+    std::map<unsigned, ParameterSection> sections;
+    for_each_parameter(value, [&](std::string_view key, std::string text) {
+        if (!plain && ascii::same(key, name))
+            plain = text;
+        const bool is_encoded = !key.empty() && key.back() == '*';
+        if (key.size() <= name.size() || !ascii::same(ascii::take_until(key, '*'), name))
+            return;
+        ParameterSection section{std::move(text), is_encoded};
+        if (const auto number = number_in<unsigned>(ascii::take(key, key.find('*'))))
+            sections.emplace(*number, std::move(section));
+        else if (has_charset(section))
+            sections.emplace(0, std::move(section));
+        else if (!malformed)
+            malformed = std::move(section.text);
+    });
+    if (!sections.empty())
+        return joined_sections(sections);
+    return plain ? plain : malformed;
 }
 
 std::optional<std::string> disposition_filename(std::string_view value) {
-    const std::optional<std::string> extended = header_parameter(value, "filename*");
-    if (!extended || std::count(extended->begin(), extended->end(), '\'') < 2) {
-        const std::optional<std::string> plain = header_parameter(value, "filename");
-        return plain ? plain : extended;
-    }
-    std::string_view rest = *extended;
-    const std::string_view charset = ascii::take_until(rest, '\'');
-    ascii::take_until(rest, '\''); // the language
-    const std::string name = percent_decoded(rest);
-    return ascii::same(charset, "iso-8859-1") ? utf8_of_latin1(name) : name;
+    return extended_parameter(value, "filename");
 }
 
 std::string percent_decoded(std::string_view text) {
