@@ -98,7 +98,7 @@ def mixed(planted: list[str], settings: Settings) -> tuple[Path, int]:
             secure = Connection((client, 40002), ("10.2.0.1", 443))
             yield provoke.tls(secure, choose.randint(2000, 100_000), choose)
 
-    path = WORK / "workloads" / f"mixed-{settings.seed}-{settings.scale}.pcap"
+    path = WORK / "workloads" / f"visits-{settings.seed}-{settings.scale}.pcap"
     if not path.exists():
         path.with_suffix(".partial").write_bytes(interleaved(connections(), choose))
         path.with_suffix(".partial").rename(path)

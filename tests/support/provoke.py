@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from support.connection import Connection
 from support.headers import TCP, UDP, ethernet, fragments, ip, ipv4, tcp, udp, udp_frame
+from support.rule_messages import certificate_chain
 
 SERVER = "10.200.0.1"
 
@@ -76,7 +77,8 @@ def tls(
     client, server = connection.client, connection.server
     hello = b"\3\3" + choose.randbytes(32) + b"\0"
     finished = record(20, b"\1") + record(22, choose.randbytes(40))
-    offer = handshake(2, hello + b"\xc0\x2f\0") + handshake(11, choose.randbytes(900))
+    chain = certificate_chain({}, choose.randbytes(650))
+    offer = handshake(2, hello + b"\xc0\x2f\0") + handshake(11, chain)
     frames = [
         *connection.handshake(),
         client.send(handshake(1, hello + b"\0\2\xc0\x2f\1\0")),

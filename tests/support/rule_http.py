@@ -85,6 +85,9 @@ def in_basic_buffers(buffers: Buffers, *, is_request: bool) -> Buffers:
             lines.append(name + b": example.com")
     order = buffers.get("header_names", b"")
     lines.sort(key=lambda line: order.find(b"\n" + line.partition(b":")[0]) % (len(order) + 1))
+    # Snort 3's headers lack the last line's end, so a rule that has one needs another line.
+    if re.search(rb"[^\n]\r\n\Z", buffers.get("header", b"")) and not order:
+        lines.append(b"X-Last: 1")
     buffers["header"] = b"\r\n".join(lines)
     if re.search(rb"(?im)^host:", buffers["header"] + b"\n" + buffers.get("raw", b"")):
         buffers["has_host"] = b""

@@ -44,8 +44,13 @@ def client_hello(buffers: Buffers, raw: bytes = b"") -> bytes:
 def server_hello(buffers: Buffers, raw: bytes = b"") -> bytes:
     """The server's first turn. `raw` goes into an extension of the certificate."""
     hello = _handshake(2, TLS_1_2 + bytes(range(32)) + b"\0" + TLS_CIPHER + b"\0")
-    chain = sized(sized(_certificate(buffers, buffers.get("tls_certs", b"") + raw), 3), 3)
+    chain = certificate_chain(buffers, buffers.get("tls_certs", b"") + raw)
     return hello + _handshake(11, chain) + _handshake(14, b"")
+
+
+def certificate_chain(buffers: Buffers, extension: bytes) -> bytes:
+    """The body of TLS 1.2's Certificate message."""
+    return sized(sized(_certificate(buffers, extension), 3), 3)
 
 
 def _handshake(kind: int, body: bytes) -> bytes:

@@ -14,7 +14,8 @@ from support.rule_text import Option, Rule
 #   size       each buffer has one more byte at its end
 #   reach      the last content that has a `within` or a `depth` ends one byte beyond it
 #   negation   a content that the rule negates is there
-Miss = Literal["spelling", "place", "size", "reach", "negation"] | None
+#   head       the raw bytes that Snort 3 seeks in an HTTP body are among the headers
+Miss = Literal["spelling", "place", "size", "reach", "negation", "head"] | None
 FILLER = ord("x")
 
 
@@ -55,6 +56,7 @@ def misses_for(rule: Rule) -> list[Miss]:
         applies["size"] = re.search("endswith|bsize|bufferlen|urilen|dsize|isdataat:!", rule.line)
         applies["reach"] = any(map(_reach, contents))
         applies["negation"] = any(option.negated for option in contents)
+        applies["head"] = _has_raw_body(rule)
     return [miss for miss in applies if applies[miss]]
 
 
@@ -72,6 +74,8 @@ def buffers_for(rule: Rule, miss: Miss = None) -> dict[str, bytes]:
         elif option.name == "base64_decode" and "base64" in buffers:
             encoded = base64.b64encode(buffers.pop("base64"))
             buffers[option.buffer] = buffers.get(option.buffer, b"") + encoded
+    if _has_raw_body(rule) and miss != "head" and "raw" in buffers:
+        buffers["file"] = buffers.get("file", b"") + buffers.pop("raw")
     before, after = b"y" * (miss == "place"), b"y" * (miss == "size")
     # Another method or status would hide what becomes of the buffer that the miss is meant for.
     kept = () if rule.dialect == "snort2" else ("method", "stat_code", "content_len", "protocol")
@@ -82,6 +86,12 @@ def satisfying(test: str) -> int:
     """A number for a test such as `5`, `>5` or `1<>5`."""
     number = int(re.findall(r"\d+", test)[0])
     return number - 1 if test[0] == "<" else number + (">" in test)
+
+
+def _has_raw_body(rule: Rule) -> bool:
+    """Once Snort 3 has recognised HTTP, its raw bytes are those of bodies."""
+    is_raw_http = (rule.dialect, rule.service) == ("snort3", "http") and "raw" in rule.buffers
+    return is_raw_http and (rule.from_server or any("http_" in o.name for o in rule.options))
 
 
 def _drafts(rule: Rule, miss: Miss) -> dict[str, Draft]:
