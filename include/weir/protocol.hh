@@ -89,6 +89,8 @@ class ParserContext {
     virtual void finish() = 0;
     /// Another protocol may begin at this offset, as in a tunnel, so the search starts again.
     virtual void upgrade(Direction, uint64_t offset) = 0;
+    /// The `Parser::current_transaction` that `Protocol::upgrades_from` has in this stream, or null.
+    virtual Transaction *upgraded_transaction(Direction) { return nullptr; }
     /// Announces another connection. See `ExpectedFlows` for how long it is expected.
     virtual void expect(const ExpectedFlow &) {}
     /// The detail with which this connection was announced. Only the first call gets it.
@@ -225,8 +227,14 @@ struct Protocol : Schema {
     /// The protocol that announces its connections with `ParserContext::expect`, if any. That one's
     /// parser then runs whenever this protocol is read, and only expected flows are probed.
     const Protocol *announced_by = nullptr;
+    /// The protocol in which a connection may agree to change to this one, if any. That one's parser
+    /// then runs whenever this protocol is read, and calls `ParserContext::upgrade`.
+    const Protocol *upgrades_from = nullptr;
     /// The `app_proto` of its flows, if that is not its name.
     std::string_view app_proto{};
+
+    /// The protocol whose parser must run for this one to be found, or null.
+    const Protocol *prerequisite() const { return announced_by ? announced_by : upgrades_from; }
 };
 
 /// The number of protocols that a process can have.

@@ -213,7 +213,7 @@ struct EventSpec {
 struct Schema {
     static constexpr uint32_t every_event = UINT32_MAX;
 
-    /// The `event_type` of its records. It has only letters, digits and underscores.
+    /// It has only letters, digits and underscores.
     std::string_view name;
     std::string_view meaning; ///< a sentence for the reference
     std::vector<EventSpec> events;
@@ -222,7 +222,10 @@ struct Schema {
     uint32_t logged_event = every_event;
     /// The rule keywords that are not buffers.
     std::vector<TestSpec> tests = {};
+    /// The `event_type` of its records and the name of their object, if that is not `name`.
+    std::string_view record_type = {};
 
+    std::string_view event_type() const { return record_type.empty() ? name : record_type; }
     bool is_logged(uint32_t event) const {
         return logged_event == every_event || logged_event == event;
     }

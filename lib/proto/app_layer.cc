@@ -86,10 +86,10 @@ void AppLayer::add_client(NodeId node, Subscriber &subscriber) {
             branches[number].push_back(client.branch_of(protocol, event));
     });
     for (const Protocol *protocol : client._protocols)
-        for_each_number(protocol->announced_by ? set_of(*protocol->announced_by) : 0,
+        for_each_number(protocol->prerequisite() ? set_of(*protocol->prerequisite()) : 0,
                         [&](unsigned number) {
                             read |= 1U << number;
-                            branches[number].resize(protocol->announced_by->events.size());
+                            branches[number].resize(protocol->prerequisite()->events.size());
                         });
     _has_summary_client |= !client.has_stream_listener();
     _clients.push_back(

@@ -116,8 +116,8 @@ NodeId add_layer_client(Plan &plan, NodeId parent, Subscription client,
         if (request.settings)
             use.settings = request.settings;
         use.has_stream_listener |= request.has_stream_listener;
-        if (protocol->announced_by)
-            setup.protocols.try_emplace(protocol->announced_by);
+        if (protocol->prerequisite())
+            setup.protocols.try_emplace(protocol->prerequisite());
     }
     plan.also_needs(client.provider, builtins_for(setup, request));
     return plan.add(parent, std::move(client));

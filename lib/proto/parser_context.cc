@@ -66,6 +66,12 @@ void AppLayer::Context::upgrade(Direction direction, uint64_t offset) {
         _layer._stream->probe.start_again(direction);
 }
 
+Transaction *AppLayer::Context::upgraded_transaction(Direction direction) {
+    const Protocol *earlier = protocol().upgrades_from;
+    const Parser *parser = earlier ? _layer.find_parser(*_layer._stream, *earlier) : nullptr;
+    return parser ? parser->current_transaction(direction, arena()) : nullptr;
+}
+
 void AppLayer::Context::expect(const ExpectedFlow &expected) {
     const Protocol *announced = find_protocol(expected.protocol);
     if (announced && _layer._setup.protocols.count(announced) != 0 &&

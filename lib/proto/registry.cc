@@ -23,6 +23,7 @@ static std::vector<const Protocol *> &registry() {
     static std::vector<const Protocol *> all = {
         BUILT_IN(mime),
         BUILT_IN(http),
+        BUILT_IN(http2),
         BUILT_IN(smtp),
         BUILT_IN(ftp),
         BUILT_IN(ftp_data),
@@ -62,6 +63,7 @@ void register_protocol(const Protocol &protocol) {
     if (find_protocol(protocol.name) == &protocol)
         return;
     check_name(protocol.name);
+    check_name(protocol.event_type());
     for (const FieldSpec &field : protocol.fields)
         check_name(field.eve_name.empty() ? field.name : field.eve_name);
     // A record has its fields under the protocol's name, beside these members.

@@ -86,7 +86,7 @@ void add_eve_fields(JsonWriter json, const Schema &schema, const Transaction &tr
 }
 
 void add_eve_objects(JsonWriter json, const Schema &schema, const Transaction &transaction) {
-    json.open_object(schema.name);
+    json.open_object(schema.event_type());
     add_eve_fields(json, schema, transaction);
     json.close_object();
     add_some_fields(json, schema, transaction, true);
@@ -98,7 +98,7 @@ void EveTransactionWriter::handle(const Event &event, Control &control) {
         return;
     const auto write = [&](const Transaction &record) {
         const Schema &schema = *transaction->schema;
-        begin(event, control, schema.name, record.orientation);
+        begin(event, control, schema.event_type(), record.orientation);
         if (record.tx_id)
             json().number("tx_id", *record.tx_id);
         if (record.carrier)

@@ -21,6 +21,18 @@ constexpr bool ends_with(uint64_t recent, std::string_view text) {
 
 } // namespace
 
+size_t admit_decompressed(size_t size, uint64_t stream_end, uint64_t &decompressed,
+                          const ParserLimits &limits) {
+    uint64_t ratio_budget = 0;
+    if (__builtin_mul_overflow(stream_end, limits.inflate_ratio, &ratio_budget))
+        ratio_budget = UINT64_MAX;
+    const uint64_t allowance = std::max(ratio_budget, ratio_budget + limits.inflate_allowance);
+    const uint64_t admitted =
+        std::min<uint64_t>(size, allowance - std::min(allowance, decompressed));
+    decompressed += admitted;
+    return admitted;
+}
+
 /// Takes what the decoder makes of the bytes before `stream_end`, and gives it to the handler.
 class HttpBodyReader::Output final : public ContentDecoder::Output {
   public:
@@ -52,18 +64,10 @@ class HttpBodyReader::Output final : public ContentDecoder::Output {
                                                                  : Anomaly::bad_encoding);
     }
 
-    // The allowance is shared by all bodies of the stream, so that many small compression bombs
-    // cost no more than one large one.
     size_t admit(size_t size, uint64_t so_far) override {
         const ParserLimits &limits = _sink.tools.limits;
-        uint64_t ratio_budget = 0;
-        if (__builtin_mul_overflow(_stream_end, limits.inflate_ratio, &ratio_budget))
-            ratio_budget = UINT64_MAX;
-        const uint64_t allowance = std::max(ratio_budget, ratio_budget + limits.inflate_allowance);
-        const uint64_t admitted = std::min({uint64_t{size}, limits.inflate_size - so_far,
-                                            allowance - std::min(allowance, _sink.decompressed)});
-        _sink.decompressed += admitted;
-        return admitted;
+        return admit_decompressed(std::min<uint64_t>(size, limits.inflate_size - so_far),
+                                  _stream_end, _sink.decompressed, limits);
     }
 
     std::vector<uint8_t> &buffer(size_t stage) override {

@@ -18,6 +18,12 @@ struct HttpBodyTools {
     std::array<std::vector<uint8_t>, Codings::limit> decompressed{};
 };
 
+/// How many of `size` more decompressed bytes a stream may give, where it has been read up to
+/// `stream_end`. They are added to `decompressed`. All messages of a stream share this allowance, so
+/// that many small compression bombs cost no more than one large one.
+size_t admit_decompressed(size_t size, uint64_t stream_end, uint64_t &decompressed,
+                          const ParserLimits &limits);
+
 class HttpBodyReader {
   public:
     enum class Progress : uint8_t { more, done, corrupt };

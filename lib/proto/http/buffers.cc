@@ -31,9 +31,9 @@ void add_snort2_buffers(std::vector<FieldSpec> &fields) {
     share_as("http.stat_code");
     add("status_message", "http_stat_msg", HeadOf::response, &HttpMessage::status_message,
         "The words after the status code.");
-    add("headers", "http_header", HeadOf::either, &HttpMessage::headers,
+    add("headers", "http_header", HeadOf::any_block, &HttpMessage::headers,
         "The headers, without the values of cookies.");
-    add("raw_headers", "http_raw_header", HeadOf::either, &HttpMessage::raw_headers,
+    add("raw_headers", "http_raw_header", HeadOf::any_block, &HttpMessage::raw_headers,
         "The headers as they were sent.");
     add("cookies", "http_cookie", HeadOf::either, &HttpMessage::cookies,
         "The values of all `Cookie` or `Set-Cookie` headers.");
@@ -45,16 +45,21 @@ void add_snort2_buffers(std::vector<FieldSpec> &fields) {
 
 FieldSpec head_buffer(std::string_view name, std::string_view meaning, HeadOf source,
                       Dialect dialect, std::vector<std::string_view> keywords, HeadBuffer give) {
+    const bool of_requests = source != HeadOf::response && source != HeadOf::response_block;
+    const bool of_responses = source != HeadOf::request && source != HeadOf::request_block;
+    const bool of_other_headers = source > HeadOf::either;
     EventNumbers events;
-    if (source != HeadOf::response)
+    if (of_requests)
         events.add(http_event::request);
-    if (source != HeadOf::request)
+    if (of_responses)
         events.add(http_event::response);
-    auto get = [source, give = std::move(give)](const Transaction &transaction, FieldValue &out) {
+    auto get = [=, give = std::move(give)](const Transaction &transaction, FieldValue &out) {
         const auto &http = static_cast<const HttpDetail &>(transaction);
-        const bool is_response =
-            source == HeadOf::response || (source == HeadOf::either && http.response);
-        if (const HttpMessage *message = is_response ? http.response : http.request)
+        const HttpMessage *message = of_other_headers && http.other_headers ? http.other_headers
+                                     : of_responses && http.response        ? http.response
+                                     : of_requests                          ? http.request
+                                                                            : nullptr;
+        if (message)
             give(*message, out);
     };
     return FieldSpec{name, FieldType::text, meaning, std::move(get)}.not_logged().as_buffer(

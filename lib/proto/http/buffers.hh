@@ -30,7 +30,11 @@ class BufferText {
 enum class HeadOf : uint8_t {
     request,
     response,
-    either ///< the response if there is one
+    either, ///< the response if there is one
+    // As the three above, but `HttpDetail::other_headers` if there are any.
+    request_block,
+    response_block,
+    any_block
 };
 
 /// Gives the buffer, or nothing if the message lacks it.

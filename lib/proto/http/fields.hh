@@ -32,6 +32,8 @@ struct HttpDetail : Transaction {
 
     const HttpMessage *request = nullptr;
     const HttpMessage *response = nullptr;
+    /// In HTTP/2: trailers or a pushed request. Only the buffers of headers read them.
+    const HttpMessage *other_headers = nullptr;
     uint64_t body_size = 0;             ///< of a transaction's response; see `MessageEnd`
     const HttpCounts *counts = nullptr; ///< only in a flow's summary
 };

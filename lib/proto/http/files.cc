@@ -81,7 +81,7 @@ bool is_part_of_file(const HttpMessage &response, std::optional<uint64_t> length
 
 /// Whether a response whose request was lost looks like the answer to a CONNECT.
 bool may_open_tunnel(const HttpMessage &response) {
-    return !response.head().empty() && response.status == status_ok &&
+    return !response.head().empty() && !response.is_http2() && response.status == status_ok &&
            response.content_type().empty() && response.header("content-length").empty() &&
            response.header("transfer-encoding").empty();
 }
@@ -283,6 +283,13 @@ void BodyFiles::discard(ParserContext &context) {
         context.discard_file(part.file);
     if (_file != own_stream)
         context.discard_file(std::exchange(_file, own_stream));
+}
+
+void BodyFiles::list_open_files(std::vector<StreamId> &files) const {
+    for (const WaitingPart &part : _waiting)
+        files.push_back(part.file);
+    if (_file != own_stream)
+        files.push_back(_file);
 }
 
 void BodyFiles::open(FileInfo info, const MakeCarrier &carrier, ParserContext &context) {

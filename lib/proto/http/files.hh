@@ -37,6 +37,8 @@ class BodyFiles {
     void abandon(ParserContext &context);
     /// The body starts again, so what was read of it was wrong.
     void discard(ParserContext &context);
+    /// For an owner that will call none of those, and must close the files itself.
+    void list_open_files(std::vector<StreamId> &files) const;
 
   private:
     class PartHandler;

@@ -73,6 +73,11 @@ void give_uri(const HttpMessage &request, FieldValue &out) {
     out.text(suricata_uri(request.target(), text));
 }
 
+void give_reason(const HttpMessage &response, FieldValue &out) {
+    if (response.is_http2() || !response.status_message().empty())
+        out.text(response.status_message());
+}
+
 void give_start_line(const HttpMessage &message, FieldValue &out) {
     const std::string_view line = message.start_line();
     give_if_any(message.is_http2() ? message.head().substr(0, line.size() + 2) : line, out);
@@ -186,6 +191,7 @@ void add_suricata_buffers(std::vector<FieldSpec> &fields) {
     constexpr HeadOf request = HeadOf::request;
     constexpr HeadOf response = HeadOf::response;
     constexpr HeadOf either = HeadOf::either;
+    constexpr HeadOf any_block = HeadOf::any_block;
 
     add("suricata_uri", {"http.uri", "http.uri.normalized"}, request, give_uri,
         "The path, query and fragment of the target, decoded once, with the path simplified.");
@@ -193,8 +199,8 @@ void add_suricata_buffers(std::vector<FieldSpec> &fields) {
         "The first line of the request.");
     add("response_line", {"http.response_line", "http_response_line"}, response, give_start_line,
         "The first line of the response.");
-    add("reason", {"http.stat_msg"}, response, head_part(&HttpMessage::status_message),
-        "The words after the status code, if there are any.");
+    add("reason", {"http.stat_msg"}, response, give_reason,
+        "The words after the status code, if there are any. In HTTP/2 it is empty.");
     fields.back().buffers.push_back({{"http_stat_msg"}, {http_event::response}, {Dialect::snort3}});
     add("message_version", {"http.protocol", "http_protocol"}, either,
         head_part(&HttpMessage::version), "The version in the first line of the message.");
@@ -202,24 +208,24 @@ void add_suricata_buffers(std::vector<FieldSpec> &fields) {
         {{"http_version"}, {http_event::request, http_event::response}, {Dialect::snort3}});
     add("start", {"http.start", "http_start"}, either, give_start,
         "The first line, all headers in the form of `suricata_headers`, and a blank line.");
-    add("suricata_headers", {"http.header"}, either, give_headers,
+    add("suricata_headers", {"http.header"}, any_block, give_headers,
         "A line `Name: value` for each header but the cookies. HTTP/1 has one line for each name, "
         "with commas between its values.");
-    add("suricata_raw_headers", {"http.header.raw"}, either, give_raw_headers,
+    add("suricata_raw_headers", {"http.header.raw"}, any_block, give_raw_headers,
         "All of the head after its first line.");
-    add("header_names", {"http.header_names", "http_header_names"}, either, give_header_names,
+    add("header_names", {"http.header_names", "http_header_names"}, any_block, give_header_names,
         "A line break, a line with the name of each header, and a blank line.");
-    add("request_header", {"http.request_header"}, request, give_each_header,
+    add("request_header", {"http.request_header"}, HeadOf::request_block, give_each_header,
         "Each header of the request, as `Name: value`.");
     fields.back().type = FieldType::structure;
-    add("response_header", {"http.response_header"}, response, give_each_header,
+    add("response_header", {"http.response_header"}, HeadOf::response_block, give_each_header,
         "Each header of the response, as `Name: value`.");
     fields.back().type = FieldType::structure;
     add("host", {"http.host"}, request, give_host,
         "The host that the request names, in lower case. An IPv6 address has its brackets.");
     add("raw_host", {"http.host.raw"}, request, give_raw_host,
         "The host in the target, or else the `Host` header as it was sent.");
-    add("cookie_header", {"http.cookie"}, either, give_cookie,
+    add("cookie_header", {"http.cookie"}, any_block, give_cookie,
         "The `Cookie` or `Set-Cookie` headers, with commas between them.");
     add("user_agent_header", {"http.user_agent"}, request, joined_header("user-agent"),
         "The `User-Agent` headers.");

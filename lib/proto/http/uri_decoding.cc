@@ -87,8 +87,8 @@ char take_narrowed(std::string_view &text) {
     return look_alike(code_point);
 }
 
-/// Joins the slashes of a path, and resolves its `.` and `..` segments. A path that ends in such a
-/// segment names a directory.
+/// Joins the slashes of a path, and resolves its `.` and `..` segments. If it ends in such a segment,
+/// the result ends in a slash only with `marks_directory`.
 void simplify_path(BufferText &path, bool marks_directory) {
     std::string_view rest = path.view();
     const bool is_rooted = rest.substr(0, 1) == "/";
@@ -99,7 +99,8 @@ void simplify_path(BufferText &path, bool marks_directory) {
         if (segment == "." || segment == "..") {
             if (segment == ".." && size > size_t{is_rooted})
                 size = path.view().substr(0, size - 1).rfind('/') + 1;
-            if (slash == std::string_view::npos && !marks_directory && size != 0)
+            if (!marks_directory && size != 0 &&
+                rest.find_first_not_of('/') == std::string_view::npos)
                 --size;
         } else if (!segment.empty()) {
             const size_t kept = segment.size() + (slash != std::string_view::npos);
