@@ -14,6 +14,7 @@ namespace weir::proto {
 /// Views into the message. Lists are without their lengths, and empty if they were not sent.
 struct TlsHello {
     static constexpr uint16_t ssl_2 = 0x0002, ssl_3 = 0x0300, tls_1_3 = 0x0304;
+    static constexpr uint16_t early_dtls = 0x0100; ///< OpenSSL's version from before RFC 4347
 
     /// What carries the handshake.
     enum class Carrier : uint8_t { tls, dtls, quic, ssl2 };
@@ -98,7 +99,6 @@ inline bool TlsHello::read_tls() {
     constexpr std::string_view retry_random =
         "\xCF\x21\xAD\x74\xE5\x9A\x61\x11\xBE\x1D\x8C\x02\x1E\x65\xB8\x91"
         "\xC2\xA2\x11\x16\x7A\xBB\x8C\x5E\x07\x9E\x09\xE2\xC8\xA8\x33\x9C";
-    constexpr uint16_t early_dtls = 0x0100; // OpenSSL's version from before RFC 4347
 
     FieldReader cursor(body);
     legacy_version = cursor.number(2);

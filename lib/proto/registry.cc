@@ -32,6 +32,8 @@ static std::vector<const Protocol *> &registry() {
         BUILT_IN(tls),
         BUILT_IN(dns),
         BUILT_IN(ssh),
+        BUILT_IN(quic),
+        BUILT_IN(dtls),
     };
     // clang-format on
     return all;

@@ -26,7 +26,7 @@ GROUPS: dict[str, set[str]] = {
 PUBLIC_HEADERS = {
     "base": {"arena", "byte_reader", "bytes", "memory_gauge", "module", "namespaces", "per_flow"},
     "packet": {"anomaly", "decode_options", "flow_key", "packet", "tcp_header"},
-    "proto": {"parser_limits", "protocol", "tls_hello"},
+    "proto": {"parser_limits", "protocol", "quic_keys", "tls_hello"},
     "proxy": {"exchange", "framer", "http_head", "proxy", "queue", "slices", "stage"},
 }
 # Each folder of elements/ may include those before it, and all of lib/.

@@ -77,6 +77,7 @@ std::string attribute_name(const X509Element &type) {
         {NID_dnQualifier, "dnQualifier"},
         {NID_pkcs9_unstructuredName, "unstructuredName"},
         {NID_userId, "uid"},
+        {NID_subject_alt_name, "subjectAltName"},
         {NID_jurisdictionLocalityName, "msJurisdictionLocality"},
         {NID_jurisdictionStateOrProvinceName, "msJurisdictionStateOrProvince"},
         {NID_jurisdictionCountryName, "msJurisdictionCountry"}};
