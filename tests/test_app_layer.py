@@ -178,4 +178,4 @@ def test_a_filter_under_datagrams_chooses_what_is_parsed(run):
 def test_an_unknown_protocol_is_refused_with_the_known_ones(run, each_host):
     stderr = run([], "ParseProtocol(all.data, htp);", runner=each_host.fails).stderr
     assert "there is no protocol 'htp'" in stderr
-    assert "http, tls, dns" in stderr
+    assert {"http", "tls", "dns"} <= set(stderr.split("PROTOCOL: ")[1].strip().split(", "))

@@ -29,20 +29,13 @@ void FtpSession::data(Direction direction, const Chunk &chunk, ParserContext &co
     _context = &context;
     _has_missed |= context.is_midstream() || (chunk.gap != 0 && !_is_confirmed);
     LineReader &lines = _lines[direction];
-    if (chunk.gap != 0) {
-        context.budget().counters.resumed += _is_confirmed;
-        lines.restart();
-        // The latest command may still get its reply. Those of the others were lost.
-        while (direction == to_client && _pending.size() > 1)
-            retire(_pending.begin());
-        if (direction == to_client)
-            _replied_to.reset();
-    }
+    if (chunk.gap != 0)
+        skip_gap(direction);
     std::string_view input = chunk.bytes.text();
     const auto offset = [&] { return chunk.offset + chunk.bytes.size - input.size(); };
     while (!input.empty() && !_is_over) {
         // If the server is not seen, only the client's next byte shows that it has agreed to TLS.
-        if (direction == to_server && !_has_reply && !lines.is_in_line() &&
+        if (direction == to_server && (!_has_reply || _has_gap) && !lines.is_in_line() &&
             input.front() == tls_handshake_byte && !_pending.empty() &&
             _pending.back().detail.is_auth_tls)
             return begin_tls(direction, offset());
@@ -51,6 +44,20 @@ void FtpSession::data(Direction direction, const Chunk &chunk, ParserContext &co
         if (_is_tls_agreed)
             return begin_tls(direction, offset());
     }
+}
+
+// Bytes wait behind a hole for a while, so the other end's may have overtaken them.
+void FtpSession::skip_gap(Direction direction) {
+    _context->budget().counters.resumed += _is_confirmed;
+    _lines[direction].restart();
+    _has_gap = true;
+    if (direction == to_server)
+        return;
+    _replied_to.reset();
+    // Of one or two commands, the next reply is for the last. Of more, it is not known for which.
+    const size_t kept = _pending.size() <= 2 ? 1 : 0;
+    while (_pending.size() > kept)
+        retire(_pending.begin());
 }
 
 void FtpSession::close(Direction direction, const Chunk &, ParserContext &context) {
@@ -69,6 +76,9 @@ void FtpSession::read_command(const TextLine &line) {
     if (argument.empty())
         return note_stray_line();
     _has_command = true;
+    // Clients wait for each reply, so after a gap an earlier command has most likely missed its own.
+    while (_has_gap && !_pending.empty() && !_pending.back().has_begun)
+        retire(std::prev(_pending.end()));
     const FtpVerb *verb = FtpVerb::find(ascii::take_word(argument));
     Pending &pending = *add(_pending.end());
     FtpDetail &command = pending.detail;

@@ -34,6 +34,7 @@ class FtpSession {
     };
     using Queue = std::list<Pending>;
 
+    void skip_gap(Direction direction);
     void read_command(const TextLine &line);
     void recognise(const FtpDetail &command);
     void read_reply_line(const TextLine &line);
@@ -64,6 +65,7 @@ class FtpSession {
     bool _is_over = false;
     bool _is_tls_agreed = false;
     bool _has_missed = false; ///< the start of the connection
+    bool _has_gap = false;
     bool _has_command = false;
     bool _has_reply = false;
     bool _has_pop3_command = false; ///< one that both protocols have

@@ -20,6 +20,15 @@ std::optional<std::string_view> path_after(std::string_view keyword, std::string
 
 } // namespace
 
+bool SmtpSession::is_command(std::string_view line) {
+    const std::string_view verb = ascii::take_word(line);
+    const auto is = [&](std::string_view name) { return ascii::same(verb, name); };
+    if (line.empty())
+        return is("DATA") || is("QUIT") || is("RSET") || is("NOOP") || is("STARTTLS");
+    return is("EHLO") || is("HELO") || (is("MAIL") && path_after("FROM", line)) ||
+           (is("RCPT") && path_after("TO", line));
+}
+
 void SmtpSession::read_command(const TextLine &line) {
     _has_command = true;
     std::string_view argument = ascii::trim(line.text);

@@ -8,7 +8,6 @@ namespace smtp_code {
 constexpr unsigned ready = 220;
 constexpr unsigned challenge = 334;
 constexpr unsigned start_mail = 354;
-constexpr unsigned closing = 421;
 constexpr unsigned unrecognised = 500;
 constexpr unsigned not_implemented = 502;
 } // namespace smtp_code
@@ -50,12 +49,8 @@ void SmtpSession::read_reply(const ReplyLine &reply, uint64_t end_offset) {
         return begin_tls(to_client, end_offset);
     if (reply.code == smtp_code::start_mail)
         return accept_data();
-    if (_answered == _pending.size()) {
-        _has_unasked_reply = _mode == Mode::data && reply.code != smtp_code::closing;
-        if (_has_unasked_reply && _has_mail_gap)
-            end_transaction();
+    if (_answered == _pending.size())
         return;
-    }
     const Awaited awaited = _pending[_answered++];
     const bool is_latest = _answered == _pending.size();
     _is_end_doubtful &= !is_latest;
@@ -71,15 +66,9 @@ void SmtpSession::accept_data() {
     while (_answered < _pending.size())
         if (_pending[_answered++] == Awaited::data)
             return;
-    if (_mode == Mode::data || _context->offset(to_server) == 0)
-        return;
-    // The command was lost.
-    _lines[to_server].restart();
-    end_mail(false);
-    begin_transaction();
-    begin_mail();
-    _mode = Mode::data;
-    _dots = DotReader();
+    _is_data_unseen = _mode == Mode::commands;
+    if (_is_data_unseen && _has_missed && !_has_command && !_lines[to_server].is_in_line())
+        _mode = Mode::commands_or_data;
 }
 
 /// The server reads what follows the command as further commands.

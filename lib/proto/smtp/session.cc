@@ -5,6 +5,7 @@ namespace weir::proto {
 void SmtpSession::data(Direction direction, const Chunk &chunk, ParserContext &context) {
     _context = &context;
     _has_missed |= context.is_midstream() || (chunk.gap != 0 && !_is_confirmed);
+    _has_gap |= chunk.gap != 0;
     std::string_view input = chunk.bytes.text();
     if (direction == to_server) {
         if (chunk.gap != 0)
@@ -25,13 +26,14 @@ void SmtpSession::data(Direction direction, const Chunk &chunk, ParserContext &c
 void SmtpSession::read_client(std::string_view input, uint64_t end_offset) {
     LineReader &lines = _lines[to_server];
     while (!input.empty() && _mode != Mode::over) {
-        if (lines.is_in_line() || _mode == Mode::commands) {
+        if (lines.is_in_line() || _mode == Mode::commands || _mode == Mode::commands_or_data) {
             // If the server is not seen, only the client's next byte shows that it has agreed.
-            if (!_has_reply && !lines.is_in_line() && input.front() == tls_handshake_byte &&
-                !_pending.empty() && _pending.back() == Awaited::starttls)
+            if ((!_has_reply || _has_gap) && !lines.is_in_line() &&
+                input.front() == tls_handshake_byte && !_pending.empty() &&
+                _pending.back() == Awaited::starttls)
                 return begin_tls(to_server, end_offset - input.size());
             if (const std::optional<TextLine> line = lines.read(input))
-                read_command(*line);
+                _mode == Mode::commands ? read_command(*line) : resume_at(*line);
         } else if (_mode == Mode::data) {
             read_data(input);
         } else {
@@ -78,14 +80,32 @@ void SmtpSession::skip_client_gap(uint64_t size) {
     }
     if (_mail)
         _mail->skip_gap(size, *_context);
-    if (_mode != Mode::data) {
-        _answered = _pending.size();
-    } else if (_has_unasked_reply) {
-        end_transaction();
-    } else {
-        _has_mail_gap = true;
-        _dots = DotReader();
+    _answered = _pending.size();
+    if (_mode == Mode::data || _is_data_unseen)
+        _mode = Mode::commands_or_data;
+}
+
+/// The gap may have held DATA, or the end of a mail. Replies cannot tell, since bytes wait behind a
+/// hole for a while, and the server's overtake them.
+void SmtpSession::resume_at(const TextLine &line) {
+    _is_data_unseen = false;
+    if (is_command(line.text)) {
+        if (_mail)
+            end_transaction();
+        _mode = Mode::commands;
+        return read_command(line);
     }
+    if (!_mail) {
+        begin_transaction();
+        begin_mail();
+    }
+    _mode = Mode::data;
+    _dots = DotReader();
+    const std::string text = std::string(line.text) + (line.ends_in_crlf ? "\r\n" : "\n");
+    for (std::string_view rest = text; !rest.empty();)
+        read_data(rest);
+    if (line.is_truncated)
+        _mail->skip_gap(1, *_context);
 }
 
 void SmtpSession::close(Direction direction, const Chunk &end, ParserContext &context) {
@@ -118,7 +138,7 @@ void SmtpSession::begin_mail() {
     confirm();
     end_envelope();
     _mail = std::make_unique<MailReader>(_transaction);
-    _has_mail_gap = _has_unasked_reply = false;
+    _is_data_unseen = false;
 }
 
 void SmtpSession::end_mail(bool is_complete) {

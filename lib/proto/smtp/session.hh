@@ -26,8 +26,8 @@ class SmtpSession {
     size_t footprint() const;
 
   private:
-    /// What the client's next bytes are.
-    enum class Mode : uint8_t { commands, data, chunk, over };
+    /// What the client's next bytes are. After a gap, the next line may have to show that.
+    enum class Mode : uint8_t { commands, data, chunk, commands_or_data, over };
     /// What a reply answers.
     enum class Awaited : uint8_t { other, data, chunk, starttls };
 
@@ -36,6 +36,7 @@ class SmtpSession {
     void read_data(std::string_view &input);
     void read_chunk(std::string_view &input);
     void skip_client_gap(uint64_t size);
+    void resume_at(const TextLine &line);
     void begin_transaction();
     void begin_mail();
     void end_mail(bool is_complete);
@@ -50,6 +51,7 @@ class SmtpSession {
     void report_ambiguity();
 
     // commands.cc
+    static bool is_command(std::string_view line);
     void read_command(const TextLine &line);
     Awaited obey(std::string_view verb, std::string_view argument, const TextLine &line);
     void greet(std::string_view name);
@@ -87,10 +89,10 @@ class SmtpSession {
     bool _has_other_reply = false; ///< than a greeting
     bool _has_bad_reply = false;
     bool _has_too_many_recipients = false;
-    bool _expects_secret = false;    ///< the next line answers a challenge of AUTH
-    bool _is_end_doubtful = false;   ///< the server may still be reading the last mail
-    bool _has_mail_gap = false;      ///< the end of the mail may have been lost
-    bool _has_unasked_reply = false; ///< the server seems to have seen the end of the mail
+    bool _expects_secret = false;  ///< the next line answers a challenge of AUTH
+    bool _is_end_doubtful = false; ///< the server may still be reading the last mail
+    bool _is_data_unseen = false;  ///< the server has accepted a DATA that was not read
+    bool _has_gap = false;
 };
 
 } // namespace weir::proto
