@@ -9,7 +9,7 @@ define($RULES, $DIALECT, $HOME_NET, $STRICT false, $PAYLOAD false, $OUT -, $FILE
        $THREADS 1, $MEMORY 0, $USER "");
 
 FromCapture("$IN", STOP true, THREADS $THREADS)
-  -> flows :: FlowClassifier(MEMORY $MEMORY)
+  -> flows :: FlowClassifier(MEMORY $MEMORY, INFER_ICMP_CLIENT false)
   -> tcp :: TCPReassembler(OVERLAP first)
   -> all :: EventDispatcher
   -> Discard;
@@ -18,7 +18,8 @@ app :: ParseProtocol(all.data, any);
 ProtocolLog(app, "$OUT");
 files :: ExtractFiles(all.data, "$FILES");
 ProtocolLog(files, "$OUT");
-FlowLog(all.end, "$OUT");
+FlowLog(all.end, "$OUT", MARK_FAILED true);
 anomalies :: AnomalyLog(all.error, "$OUT");
+StatsLog(all.end, "$OUT");
 
 DropPrivileges($USER);

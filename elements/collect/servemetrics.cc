@@ -1,33 +1,18 @@
 #include <click/config.h>
 #include "servemetrics.hh"
-#include <click/handlercall.hh>
 #include "../base/eventdispatcher.hh"
 #include "../base/metricssource.hh"
 #include "../output/logelement.hh"
 #include "base/text_file.hh"
+#include "missedpackets.hh"
 CLICK_DECLS
 
+using weir::host::number_from;
 using weir::host::to_std;
 
 namespace {
 
 constexpr uint16_t default_port = 9347;
-
-/// Where packets are lost before a chain.
-constexpr struct {
-    std::string_view element;
-    const char *handler;
-    const char *reason;
-} losses[] = {{"FromCapture", "drops", "kernel"},
-              {"FromInterface", "drops", "kernel"},
-              {"FromDevice", "kernel_drops", "kernel"},
-              {"FromDPDKDevice", "hw_dropped", "nic"},
-              {"RemoveDuplicates", "count", "duplicate"}};
-
-/// 0 if the element does not know, as FastClick's FromDevice may not.
-uint64_t number_from(Element *element, const char *handler) {
-    return weir::number_in<uint64_t>(to_std(HandlerCall::call_read(element, handler))).value_or(0);
-}
 
 std::vector<MetricsSource *> metrics_sources(const Element &any) {
     return weir::host::elements_of<MetricsSource>(any, "MetricsSource");
@@ -120,11 +105,9 @@ void ServeMetrics::run_timer(Timer *) {
 
 std::string ServeMetrics::text() const {
     weir::output::Metrics metrics;
+    metrics.missed = weir::host::missed_packets(*this);
     for (int i = 0; i < router()->nelements(); ++i) {
         Element *element = router()->element(i);
-        for (const auto &loss : losses)
-            if (loss.element == element->class_name())
-                metrics.missed[loss.reason] += number_from(element, loss.handler);
         if (dynamic_cast<LogElement *>(element)) {
             metrics.lost_records[to_std(element->name())] = number_from(element, "lost");
             metrics.records[to_std(element->name())] = number_from(element, "count");

@@ -85,6 +85,7 @@ int FlowClassifier::configure(Vector<String> &conf, ErrorHandler *errh) {
             .read_status(has_tunnel_id)
             .read("TEREDO_ANY_PORT", decode.teredo_on_any_port)
             .read("VLAN", decode.key_on_vlan)
+            .read("INFER_ICMP_CLIENT", flows.infers_icmp_client)
             .read("CHECKSUM", ChoiceArg{{"ignore", "count", "require"}}, checksums)
             .read("FRAGMENT_TIMEOUT", SpanArg(), decode.fragment_timeout)
             .read("FRAGMENT_MEMORY", SizeArg(), decode.fragment_memory)

@@ -117,6 +117,11 @@ payload. Default is false: only port 3544 is opened, as in Wireshark and Suricat
 
 Boolean. Whether VLAN IDs tell flows apart. Default is true.
 
+=item INFER_ICMP_CLIENT
+
+Boolean. Whether an ICMP flow that starts with a reply has that reply's receiver as its client. If
+false, the client is whoever sends first, as in Suricata. Default is true.
+
 =item CHECKSUM
 
 C<ignore>, C<count> or C<require>. With C<count>, a wrong checksum is a C<bad_checksum> error. With

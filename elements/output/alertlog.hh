@@ -1,12 +1,13 @@
 #ifndef WEIR_ALERTLOG_HH
 #define WEIR_ALERTLOG_HH
 #include "logelement.hh"
+#include "output/eve/eve_alerts.hh"
 CLICK_DECLS
 
 /*
 =c
 
-AlertLog(EVENT [, FILENAME, I<keywords> FORMAT, SEED, APPEND, HOOK])
+AlertLog(EVENT [, FILENAME, I<keywords> FORMAT, PAYLOAD, PASSWORDS, CAPTURE, SEED, APPEND, HOOK])
 
 =s flow
 
@@ -17,6 +18,9 @@ writes an alert for each event
 Writes a Suricata EVE C<alert> record each time EVENT is raised, and marks the flow as alerted. The
 addresses are in the direction of the stream or packet. The action is C<blocked> if a verdict has
 dropped the packet or blocked the flow, and C<allowed> otherwise.
+
+A record has the flow's counts so far, and the transaction that the alert is about, such as its
+C<http> object. docs/formats.md lists the members.
 
 A filter such as SnortRules supplies the signature. For any other event, C<signature_id> is 0 and
 C<signature> is the event's name, followed by its anomaly if it has one.
@@ -38,6 +42,20 @@ Keyword arguments are:
 =item FORMAT
 
 C<eve>, or C<fast> for the lines of Snort's C<alert_fast>, with times in UTC. Default is C<eve>.
+
+=item PAYLOAD
+
+Boolean. Whether a record has the bytes around the match, up to 4,096 of them. They may hold
+passwords. For C<eve> only. Default is false.
+
+=item PASSWORDS
+
+Boolean. Whether URLs keep their passwords, which otherwise read C<***>. Default is false.
+
+=item CAPTURE
+
+The name of a FlowDump that has the same EVENT. Each record then has the file that holds its flow's
+packets, as C<capture_file>. For C<eve> only.
 
 =item SEED
 
@@ -73,13 +91,14 @@ FILENAME. Write another name to have later records appended to that file.
 
 =a
 
-SnortRules, StreamMatch, FlowLog, EventLog
+SnortRules, StreamMatch, FlowDump, FlowLog, EventLog
 */
 class AlertLog : public LogElement {
   public:
     const char *class_name() const override { return "AlertLog"; }
 
     int configure(Vector<String> &conf, ErrorHandler *errh) override;
+    int initialize(ErrorHandler *errh) override;
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
 
     void declare(weir::Subscription &subscription) const override { subscription.stateless = true; }
@@ -88,7 +107,9 @@ class AlertLog : public LogElement {
     enum class Format : uint8_t { eve, fast };
 
     Format _format = Format::eve;
-    uint16_t _seed = 0;
+    weir::output::AlertSettings _settings;
+    String _capture_name;
+    const EventElement *_capture = nullptr;
 };
 
 CLICK_ENDDECLS

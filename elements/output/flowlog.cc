@@ -12,6 +12,7 @@ int FlowLog::configure(Vector<String> &conf, ErrorHandler *errh) {
     return read_log(args)
         .read("FORMAT", weir::host::ChoiceArg{{"eve", "zeek", "zeek_json"}}, _format)
         .read("WITH", AnyArg(), _with)
+        .read("MARK_FAILED", _marks_failed)
         .read("SEED", _seed)
         .complete();
 }
@@ -71,7 +72,7 @@ std::unique_ptr<weir::Subscriber> FlowLog::make_subscriber(const weir::Options &
         for (const EventElement *peer : _additions)
             additions.push_back({weir::host::to_std(peer->name()), peer->node()});
         return std::make_unique<weir::output::EveFlowWriter>(log(options), _seed,
-                                                             std::move(additions));
+                                                             std::move(additions), _marks_failed);
     }
     using Syntax = weir::output::ConnLogWriter::Syntax;
     return std::make_unique<weir::output::ConnLogWriter>(

@@ -6,7 +6,7 @@ CLICK_DECLS
 /*
 =c
 
-FlowLog(EVENT [, FILENAME, I<keywords> FORMAT, WITH, SEED, APPEND, HOOK])
+FlowLog(EVENT [, FILENAME, I<keywords> FORMAT, WITH, MARK_FAILED, SEED, APPEND, HOOK])
 
 =s flow
 
@@ -33,6 +33,11 @@ C<zeek_json> for conn.log as JSON. Default is C<eve>.
 
 Names of elements, separated by spaces, such as a FlowAccount or a MeasureTCP. Each adds an object,
 under its own name, with what it knows of the flow. For C<eve> only.
+
+=item MARK_FAILED
+
+Boolean. Whether a flow that no parser has recognised gets the C<app_proto> C<failed>, as in Suricata.
+That applies to UDP, and to connections with bytes in both directions. For C<eve> only. Default is false.
 
 =item SEED
 
@@ -92,6 +97,7 @@ class FlowLog : public LogElement {
 
     Format _format = Format::eve;
     uint16_t _seed = 0;
+    bool _marks_failed = false;
     String _with;
     std::vector<const EventElement *> _additions;
 };

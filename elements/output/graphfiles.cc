@@ -67,7 +67,7 @@ bool is_within(const std::string &path, const std::string &folder) {
     return !relative.empty() && *relative.begin() != "..";
 }
 
-std::string folder_of_stream_dump(Element &element) {
+std::string folder_of_dump(Element &element) {
     Vector<String> arguments;
     cp_argvec(HandlerCall::call_read(&element, "config"), arguments);
     String event;
@@ -94,7 +94,8 @@ const Element *dump_within(const Element &any, const std::string &folder) {
         Element &element = *router.element(i);
         if ((is_stock_dump(element, "To") &&
              is_within(output::Destination(file_of(element)).path(), folder)) ||
-            (element.cast("StreamDump") && is_within(folder_of_stream_dump(element), folder)))
+            ((element.cast("StreamDump") || element.cast("FlowDump")) &&
+             is_within(folder_of_dump(element), folder)))
             return &element;
     }
     return nullptr;

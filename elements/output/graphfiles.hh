@@ -22,7 +22,7 @@ const Element *stock_writer_of(const Element &other_than, const output::Destinat
 /// Finds the ExtractFiles whose directory is or holds `path`. Null if there is none.
 const Element *file_store_around(const Element &any, const std::string &path);
 
-/// Finds a StreamDump, or one of Click's own elements, that writes within `folder`. Null if there
+/// Finds a StreamDump, a FlowDump, or one of Click's own elements, that writes within `folder`. Null if there
 /// is none.
 const Element *dump_within(const Element &any, const std::string &folder);
 

@@ -24,6 +24,8 @@ class LogElement : public EventElement {
     const weir::host::Output &output() const { return _output; }
     /// See `Log::add_header`. Call it only while no engine runs.
     void add_header(std::string_view bytes) { _output.log().add_header(bytes); }
+    /// For records that no engine writes. Use it only while no engine runs.
+    weir::output::Log &own_log() { return _output.log(); }
     virtual const weir::output::FileKind &file_kind() const { return weir::output::log_kind; }
     /// A log for the engine that `make_subscriber` is called for.
     weir::output::Log &log(const weir::Options &options);

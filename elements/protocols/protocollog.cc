@@ -5,7 +5,7 @@ CLICK_DECLS
 
 int ProtocolLog::configure(Vector<String> &conf, ErrorHandler *errh) {
     Args args(conf, this, errh);
-    return read_log(args).complete();
+    return read_log(args).read("SEED", _seed).read("PASSWORDS", _logs_passwords).complete();
 }
 
 int ProtocolLog::initialize(ErrorHandler *errh) {
@@ -27,7 +27,9 @@ std::unique_ptr<weir::Subscriber> ProtocolLog::make_subscriber(const weir::Optio
         first = first->parent();
     const bool names_all = first->subscription().branch == weir::Subscription::every_branch;
     const bool only_logged = names_all && first->parent()->logged_branch();
-    return std::make_unique<weir::output::EveTransactionWriter>(log(options), only_logged);
+    return std::make_unique<weir::output::EveTransactionWriter>(
+        log(options), only_logged, _seed,
+        _logs_passwords ? weir::output::Passwords::logged : weir::output::Passwords::hidden);
 }
 
 void ProtocolLog::declare(weir::Subscription &subscription) const {

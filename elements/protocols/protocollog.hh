@@ -6,7 +6,7 @@ CLICK_DECLS
 /*
 =c
 
-ProtocolLog(EVENT [, FILENAME, I<keywords> APPEND])
+ProtocolLog(EVENT [, FILENAME, I<keywords> PASSWORDS, SEED, APPEND])
 
 =s flow
 
@@ -25,6 +25,14 @@ share it, with their lines in the order of the events.
 Keyword arguments are:
 
 =over 8
+
+=item PASSWORDS
+
+Boolean. Whether URLs keep their passwords, which otherwise read C<***>. Default is false.
+
+=item SEED
+
+Integer from 0 to 65535. The seed of the Community ID. Default is 0.
 
 =item APPEND
 
@@ -63,6 +71,10 @@ class ProtocolLog : public LogElement {
 
     std::unique_ptr<weir::Subscriber> make_subscriber(const weir::Options &options) override;
     void declare(weir::Subscription &subscription) const override;
+
+  private:
+    uint16_t _seed = 0;
+    bool _logs_passwords = false;
 };
 
 CLICK_ENDDECLS

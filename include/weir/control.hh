@@ -79,6 +79,8 @@ class Control {
     /// Paints this packet and all later ones of its flow.
     virtual void paint_flow(uint8_t color) = 0;
     virtual void mark_alerted() = 0;
+    /// Sets the `flow.action` of the flow's record. It is no verdict, and stops no packet.
+    virtual void mark_action(FlowAction) {}
     /// Whether the verdicts so far drop this packet or block its flow.
     virtual bool dropping() const = 0;
 
@@ -129,6 +131,8 @@ class Control {
     virtual uint64_t flow_id() const { return 0; }
     /// The flow's application protocol, for its logs; empty if it is not known.
     virtual std::string_view app_proto() const { return {}; }
+    /// The protocol that the flow had before its present one, as before STARTTLS; else empty.
+    virtual std::string_view former_app_proto() const { return {}; }
     /// Sets the flow's application protocol. The name is cut to 32 bytes and put in lower case, and
     /// `_` replaces every character but letters, digits and `.+-`.
     virtual void set_app_proto(std::string_view) {}

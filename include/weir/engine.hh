@@ -95,6 +95,9 @@ struct Counters {
     uint64_t history_memory = 0;
     uint64_t forests = 0; ///< different sets of subscriptions
     uint64_t forest_memory = 0;
+    uint64_t bytes = 0; ///< of frames on the wire; fragments count once their datagram is whole
+    /// The datagrams of flows: for IPv4 and then IPv6, by the number of their protocol.
+    std::array<std::array<uint64_t, 256>, 2> datagrams{};
 
     uint64_t of(Anomaly anomaly) const { return anomalies[static_cast<size_t>(anomaly)]; }
 };

@@ -30,6 +30,9 @@ enum class Phase : uint8_t {
     closed       ///< TCP: a RST, or a FIN from each end
 };
 
+/// What a rule has decided for the whole of a flow.
+enum class FlowAction : uint8_t { none, pass, drop };
+
 struct IcmpMessage {
     uint8_t type;
     uint8_t code;
@@ -47,7 +50,8 @@ struct Flow {
         std::array<IcmpMessage, 2> icmp; ///< if `key.is_icmp()`: each direction's first message
     };
     uint8_t client; ///< which end of `key` is the client
-    Phase phase : 7;
+    Phase phase : 5;
+    FlowAction action : 2;       ///< see `Control::mark_action`
     bool blocked_downstream : 1; ///< a function behind the chain, such as Snort, blocked a packet
     uint8_t paint;
     bool tracked : 1; ///< TCP, in a chain that follows its state

@@ -37,6 +37,8 @@ struct FlowOptions {
     /// The source writes the segments itself, so none is damaged or sent twice. TCP then checks no
     /// checksum and keeps no copy, and an inline chain lets no retransmission pass.
     bool reliable_source = false;
+    /// An ICMP flow that starts with a reply has that reply's receiver as its client.
+    bool infers_icmp_client = true;
 };
 
 /// Which bytes win where a segment overlaps others that wait behind a hole.

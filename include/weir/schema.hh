@@ -16,6 +16,7 @@
 namespace weir::engine {
 
 class Subscriber;
+class FieldValue;
 struct Schema;
 
 /// The base of what comes with a protocol's events: a message, or a request with its response.
@@ -40,6 +41,11 @@ struct Transaction : Detail {
     virtual void for_each_record(const std::function<void(const Transaction &)> &write) const {
         write(*this);
     }
+    /// The `tx_id` of an alert about it.
+    virtual std::optional<uint64_t> id_in_alert() const { return tx_id; }
+    /// Gives the members of its object in an alert, and returns true, if they differ from those in
+    /// its own record.
+    virtual bool describe_in_alert(FieldValue & /*object*/) const { return false; }
 };
 
 /// Takes the value of one field.

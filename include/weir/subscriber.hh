@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "weir/control.hh"
 #include "weir/event.hh"
@@ -11,6 +12,17 @@
 #include "weir/per_flow.hh"
 
 namespace weir::engine {
+
+struct Counters;
+
+/// The state of an engine, at a moment that depends only on the timestamps that it has been given.
+struct EngineStatus {
+    Time clock;   ///< the engine's time, which never runs backwards
+    Time stamp;   ///< the same moment, as the packets' timestamps have it
+    bool is_last; ///< every flow has been ended
+    const Counters &counters;
+    const std::vector<Subscriber *> &subscribers;
+};
 
 /// Each engine has its own instance of every subscriber, and calls it from one thread.
 class Subscriber {
@@ -27,6 +39,10 @@ class Subscriber {
     virtual void restart(uint32_t slot) { forget(slot); }
     /// Write out what is buffered. Called about once a second of a live run, and at its end.
     virtual void flush() {}
+    /// Called about four times a second of the engine's time, and after `Engine::finish`.
+    virtual void on_tick(const EngineStatus &) {}
+    /// Gives its numbers for `stats` records, under names with dots, such as `detect.alert`.
+    virtual void add_stats(Fields &) const {}
     /// Tells what it knows of the flow in `slot`, which may be one that it never saw.
     virtual void describe(uint32_t /*slot*/, Fields &) const {}
     /// Like `describe`, for an expression about one event. A filter that raises several events for

@@ -50,6 +50,7 @@ struct TcpEnd {
     bool good_checksums : 1; ///< it has sent a right checksum, so a wrong one means damage
     /// a segment with a wrong checksum was acknowledged, so this end's checksums are ignored
     bool bad_checksums : 1;
+    uint8_t most_holes : 2; ///< the most that its stream has had at once, up to 3
 
     /// The stream's length so far, gaps and undelivered bytes included.
     uint64_t length() const { return offset + std::max<int64_t>(highest - next, 0); }

@@ -5,7 +5,7 @@
 
 namespace weir::output {
 
-/// Any bytes as a JSON string, with its quotes. Each byte that is not valid UTF-8 becomes U+FFFD.
+/// Any bytes as a JSON string, with its quotes. Invalid UTF-8 is escaped as in a record.
 std::string json_string(std::string_view bytes);
 
 /// Adds JSON to a line. A `name` is one of Weir's own and is not escaped. It is empty inside an
@@ -22,7 +22,9 @@ class JsonWriter {
         _line.clear();
         _line.add("{");
     }
-    void end_record() { close("}\n"); }
+    /// If any string is not valid UTF-8, the record gets the member `escaped`. In its strings, each
+    /// invalid byte then reads `\xNN`, and so does a backslash that could be mistaken for one.
+    void end_record();
 
     [[gnu::always_inline]] void open_object(std::string_view name) { start(name, "{"); }
     void close_object() { close("},"); }

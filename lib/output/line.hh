@@ -65,6 +65,8 @@ class Line {
     size_t _size = 0;
 };
 
+/// The size of the first character, or 0 if the bytes do not start with valid UTF-8.
+size_t utf8_character_size(std::string_view bytes);
 /// Each byte that is not part of valid UTF-8 becomes U+FFFD.
 std::string valid_utf8(std::string_view bytes);
 

@@ -70,7 +70,7 @@ TEST_F(EveTest, ListsEveryVlanAndNumbersAnUnnamedProtocol) {
 }
 
 TEST_F(EveTest, ASignatureThatChangesUnderOneIdIsDescribedAfresh) {
-    EveAlertWriter writer(log, 0, "hit");
+    EveAlertWriter writer(log, {}, "hit");
     Signature signature;
     Event event = event_on(flow, EventKind::data);
     event.signature = &signature;
@@ -81,7 +81,7 @@ TEST_F(EveTest, ASignatureThatChangesUnderOneIdIsDescribedAfresh) {
 }
 
 TEST_F(EveTest, AnAlertShowsTheVerdictAndMarksItsFlow) {
-    EveAlertWriter writer(log, 0, "web.error");
+    EveAlertWriter writer(log, {}, "web.error");
     Event event = event_on(flow, EventKind::error);
     event.anomaly = Anomaly::overlap_conflict;
     control.drop_packet();

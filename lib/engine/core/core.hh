@@ -31,6 +31,7 @@ class Engine::Core final : private Shrinkable {
     void hand_over();
     void report_dropped(const Frame &frame, Anomaly reason);
     void finish(EndReason reason);
+    void last_tick() { _events.tick(stamp(), true); }
     void block(Slot slot);
     void ignore(Slot slot);
 
@@ -158,6 +159,8 @@ class Engine::Core final : private Shrinkable {
         const Direction direction = flow.direction_of(packet);
         flow.packets[direction] += packet.frames;
         flow.bytes[direction] += packet.frame_bytes;
+        _counters.bytes += packet.frame_bytes;
+        ++_counters.datagrams[packet.key.ip_version == 6][packet.key.protocol];
         flow.last_time = std::max(flow.last_time, packet.frame.time);
         _expiry.touch(flow);
         return {flow, slot, packet.frame.time, &packet, direction, flow.blocked};

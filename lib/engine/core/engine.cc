@@ -110,6 +110,7 @@ void Engine::clear_sent() {
 void Engine::finish(EndReason reason) {
     _core->tx_queue().clear();
     _core->finish(reason);
+    _core->last_tick();
     flush();
 }
 

@@ -5,7 +5,9 @@
 namespace weir::engine {
 
 Slot Engine::Core::start_flow(const Packet &packet, uint32_t hash) {
-    const Slot slot = add_flow(packet, hash, _arrival ? _arrival_client : client_end(packet));
+    const bool is_inferred = _options.flows.infers_icmp_client || !packet.key.is_icmp();
+    const uint8_t client = is_inferred ? client_end(packet) : packet.sender;
+    const Slot slot = add_flow(packet, hash, _arrival ? _arrival_client : client);
     if (_arrival)
         bind(slot);
     _flows[slot].tracked = _options.tcp && packet.key.protocol == protocol::tcp;

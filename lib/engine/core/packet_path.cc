@@ -150,6 +150,8 @@ void Engine::Core::process_inner(Packet &packet, Outcome &outcome) {
 
 [[gnu::noinline]] bool Engine::Core::process_orphan(const Packet &packet, Decoded decoded) {
     ++(decoded == Decoded::fragment ? _counters.fragments : _counters.orphans);
+    if (decoded != Decoded::fragment)
+        _counters.bytes += packet.frame.wire_length;
     if (packet.anomaly == Anomaly::not_ip)
         ++_counters.anomalies[static_cast<size_t>(Anomaly::not_ip)];
     if (packet.anomaly == Anomaly::unknown_link)

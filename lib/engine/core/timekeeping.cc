@@ -79,6 +79,7 @@ bool Engine::Core::has_wrong_stamp(Slot slot, const Packet &packet) const {
 }
 
 void Engine::Core::run_timers(Time now) {
+    const bool is_tick = now >= _next_sweep;
     // The clock stops at each alarm and expires flows first, so that a flow which timed out before
     // its alarm gets no event from it.
     while (_alarms.next() <= now) {
@@ -87,6 +88,8 @@ void Engine::Core::run_timers(Time now) {
             ring(_alarms.pop(), now);
     }
     sweep(now, now);
+    if (is_tick)
+        _events.tick(stamp(), false);
 }
 
 // What expires is stamped `now`, so that no record depends on another flow's alarms.

@@ -62,6 +62,11 @@ void Dispatcher::mark_alerted() {
         _context->flow.alerted = true;
 }
 
+void Dispatcher::mark_action(FlowAction action) {
+    if (_context)
+        _context->flow.action = action;
+}
+
 bool Dispatcher::dropping() const {
     return _context ? _context->drop || _context->flow.blocked : _drop_orphan;
 }
@@ -108,15 +113,20 @@ std::string_view Dispatcher::app_proto() const {
     return _context ? label_of(_context->flow, _context->slot) : std::string_view();
 }
 
+std::string_view Dispatcher::former_app_proto() const {
+    return _context && _context->flow.labelled ? _labels.former(_context->slot)
+                                               : std::string_view();
+}
+
 void Dispatcher::set_app_proto(std::string_view name) {
     if (_context)
         label(_context->flow, _context->slot, name);
 }
 
 void Dispatcher::label(FlowRecord &flow, Slot slot, std::string_view app_proto) {
+    if (!app_proto.empty())
+        _labels.set(slot, app_proto, flow.labelled);
     flow.labelled = !app_proto.empty();
-    if (flow.labelled)
-        _labels.set(slot, app_proto);
 }
 
 } // namespace weir::engine

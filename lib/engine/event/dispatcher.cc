@@ -37,6 +37,15 @@ void Dispatcher::flush() {
             subscriber->flush();
 }
 
+void Dispatcher::tick(Time stamp, bool is_last) {
+    std::vector<Subscriber *> all;
+    for (NodeId node = 0; node < _forests.trees().size(); ++node)
+        if (Subscriber *subscriber = peer(node))
+            all.push_back(subscriber);
+    for (Subscriber *subscriber : all)
+        subscriber->on_tick({_parts.clock, stamp, is_last, _parts.counters, all});
+}
+
 void Dispatcher::emit_error(PacketContext &context, Anomaly anomaly, Direction direction,
                             const Chunk &chunk) {
     count(anomaly);

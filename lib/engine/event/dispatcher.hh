@@ -47,6 +47,8 @@ class Dispatcher final : private Control {
     void restart_streams(const PacketContext &context);
     void ignore(FlowRecord &flow, Slot slot);
     void flush();
+    /// Calls `Subscriber::on_tick`.
+    void tick(Time stamp, bool is_last);
     /// Prefetches the subscribers' `hot_state` entries for a flow, ahead of its packet.
     void prefetch(Slot slot) const {
         for (const auto &[array, subscriber] : _hot_states) {
@@ -212,6 +214,7 @@ class Dispatcher final : private Control {
     void ignore_side(Direction direction) override;
     void paint_flow(uint8_t color) override;
     void mark_alerted() override;
+    void mark_action(FlowAction action) override;
     bool dropping() const override;
     Chunk peek(Direction direction, uint64_t offset) const override;
     StreamOptions stream_options(Direction direction) const override;
@@ -221,6 +224,7 @@ class Dispatcher final : private Control {
     void send_segment(const Outgoing &segment) override;
     uint64_t flow_id() const override { return _context ? _parts.ids[_context->slot] : 0; }
     std::string_view app_proto() const override;
+    std::string_view former_app_proto() const override;
     void set_app_proto(std::string_view name) override;
     bool in_tracked_flow() const { return _context && _context->flow.tracked; }
     bool has_streams() const { return _context && _context->flow.has_streams(); }

@@ -28,6 +28,7 @@ class ForwardingControl : public Control {
     void ignore_side(Direction direction) override { _engine.ignore_side(direction); }
     void paint_flow(uint8_t color) override { _engine.paint_flow(color); }
     void mark_alerted() override { _engine.mark_alerted(); }
+    void mark_action(FlowAction action) override { _engine.mark_action(action); }
     bool dropping() const override { return _engine.dropping(); }
 
     NodeId self() const override { return _engine.self(); }
@@ -57,6 +58,7 @@ class ForwardingControl : public Control {
 
     uint64_t flow_id() const override { return _engine.flow_id(); }
     std::string_view app_proto() const override { return _engine.app_proto(); }
+    std::string_view former_app_proto() const override { return _engine.former_app_proto(); }
     void set_app_proto(std::string_view name) override { _engine.set_app_proto(name); }
 
   protected:

@@ -20,7 +20,7 @@ std::string cleaned(std::string_view name) {
 
 } // namespace
 
-void Labels::set(uint32_t slot, std::string_view name) {
+void Labels::set(uint32_t slot, std::string_view name, bool has_label) {
     auto known = _known.find(name);
     if (known == _known.end()) {
         std::string word = cleaned(name);
@@ -30,7 +30,10 @@ void Labels::set(uint32_t slot, std::string_view name) {
             known = _known.emplace(_names.back(), _names.size() - 1).first;
         }
     }
-    _numbers[slot] = known == _known.end() ? 0 : known->second;
+    const uint16_t number = known == _known.end() ? 0 : known->second;
+    Numbers &numbers = _numbers[slot];
+    if (!has_label || number != numbers.present)
+        numbers = {number, has_label ? numbers.present : number};
 }
 
 } // namespace weir::engine

@@ -73,6 +73,9 @@ bool from_server(const Packet &packet) {
         if (rest.size > first_chunk && (rest[first_chunk] == init || rest[first_chunk] == init_ack))
             return rest[first_chunk] == init_ack;
     }
+    // No service answers with an empty datagram, but scanners send those from the ports of services.
+    if (key.protocol == protocol::udp && packet.payload_length == 0)
+        return false;
     // The first datagram is usually the request, so only a known service overrules it.
     if (!key.has_ports() || use_of(from) < PortUse::registered_service)
         return false;

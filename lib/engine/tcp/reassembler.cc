@@ -163,6 +163,9 @@ void Reassembler::hold(const Outflow &stream, uint64_t offset, Bytes bytes) {
         if (!was_present || options_of(stream).overlap == Overlap::last)
             waiting.bytes.write(readable(stream, piece), bytes.data + (piece.begin - offset));
     });
+    const size_t holes =
+        waiting.ranges.count() - (waiting.ranges.front().begin == stream.end.offset);
+    stream.end.most_holes = std::clamp<size_t>(holes, stream.end.most_holes, 3);
     _backlogs.recharge(waiting);
 }
 

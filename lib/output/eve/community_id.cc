@@ -1,6 +1,6 @@
 #include "output/eve/community_id.hh"
 
-#include <utility>
+#include <tuple>
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -10,21 +10,18 @@
 namespace weir::output {
 namespace {
 
-/// The direction whose source is hashed first.
-Direction hashed_direction(const Flow &flow) {
-    if (flow.key.is_icmp() && !icmp_counterpart(flow.key.ip_version, flow.source_port(to_server)))
-        return to_server;
-    const auto source = [&](Direction direction) {
-        return std::pair(flow.source(direction), flow.source_port(direction));
-    };
-    return source(to_server) < source(to_client) ? to_server : to_client;
+/// The end of the key that is hashed first.
+uint8_t first_hashed_end(const FlowKey &key, uint8_t client) {
+    if (key.is_icmp() && !icmp_counterpart(key.ip_version, key.port[client]))
+        return client;
+    return std::tie(key.address[1], key.port[1]) < std::tie(key.address[0], key.port[0]);
 }
 
 } // namespace
 
-CommunityId::CommunityId(const Flow &flow, uint16_t seed) {
-    const Direction direction = hashed_direction(flow);
-    const size_t address_size = flow.key.ip_version == 4 ? 4 : 16;
+CommunityId::CommunityId(const FlowKey &key, uint8_t client, uint16_t seed) {
+    const uint8_t first = first_hashed_end(key, client);
+    const size_t address_size = key.ip_version == 4 ? 4 : 16;
 
     std::array<uint8_t, 40> input;
     uint8_t *end = input.data();
@@ -33,12 +30,12 @@ CommunityId::CommunityId(const Flow &flow, uint16_t seed) {
         *end++ = value & 0xff;
     };
     add16(seed);
-    end = std::copy_n(flow.source(direction).data(), address_size, end);
-    end = std::copy_n(flow.destination(direction).data(), address_size, end);
-    add16(flow.key.protocol << 8);
-    if (flow.key.has_ports() || flow.key.is_icmp()) {
-        add16(flow.source_port(direction));
-        add16(flow.destination_port(direction));
+    end = std::copy_n(key.address[first].data(), address_size, end);
+    end = std::copy_n(key.address[first ^ 1].data(), address_size, end);
+    add16(key.protocol << 8);
+    if (key.has_ports() || key.is_icmp()) {
+        add16(key.port[first]);
+        add16(key.port[first ^ 1]);
     }
 
     SHA_CTX context;

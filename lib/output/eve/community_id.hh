@@ -11,7 +11,9 @@ namespace weir::output {
 
 class CommunityId {
   public:
-    CommunityId(const Flow &flow, uint16_t seed);
+    /// `client` is the end of `key` that has sent first.
+    CommunityId(const FlowKey &key, uint8_t client, uint16_t seed);
+    CommunityId(const Flow &flow, uint16_t seed) : CommunityId(flow.key, flow.client, seed) {}
 
     std::string_view text() const { return {_text.data(), _text.size() - 1}; }
 

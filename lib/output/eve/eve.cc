@@ -16,7 +16,7 @@ class JsonFields final : public Fields {
     void number(std::string_view name, uint64_t value) override { named(name).number({}, value); }
     void flag(std::string_view name, bool value) override { named(name).flag({}, value); }
     void text(std::string_view name, std::string_view value) override {
-        named(name).text({}, value);
+        add_traffic_text(named(name), {}, value, Passwords::hidden);
     }
 
   private:
@@ -47,6 +47,13 @@ std::string_view protocol_name(uint8_t number) {
     return {};
 }
 
+void add_traffic_text(JsonWriter json, std::string_view name, std::string_view text,
+                      Passwords passwords) {
+    const std::optional<std::string> hidden =
+        passwords == Passwords::hidden ? hide_passwords(text) : std::nullopt;
+    json.text(name, hidden ? *hidden : text);
+}
+
 void EveRecord::begin(const Event &event, const Control &control, std::string_view type,
                       Direction direction) {
     json().begin_record();
@@ -58,8 +65,14 @@ void EveRecord::begin(const Event &event, const Control &control, std::string_vi
     if (event.flow) {
         add_vlans(event.flow->key);
         add_ends(*event.flow, direction);
-        if (event.flow->labelled)
-            json().word("app_proto", control.app_proto());
+        if (event.flow->key.is_icmp())
+            add_icmp(event, type, direction);
+        json().word("community_id", CommunityId(*event.flow, _seed).text());
+    }
+    if (event.flow && event.flow->labelled) {
+        json().word("app_proto", control.app_proto());
+        if (const std::string_view former = control.former_app_proto(); !former.empty())
+            json().word("app_proto_orig", former);
     }
 }
 
@@ -82,6 +95,11 @@ void EveRecord::add_fields(std::string_view name, const std::function<void(Field
     json().close_object();
 }
 
+void EveRecord::add_description(const Subscriber &source, uint32_t slot) {
+    JsonFields fields(json());
+    source.describe(slot, fields);
+}
+
 void EveRecord::finish() {
     json().end_record();
     _record.bytes = _line.text();
@@ -100,13 +118,27 @@ void EveRecord::format_time(Time time) {
 }
 
 void EveRecord::add_hosts(const Packet &packet) {
-    json().address("src_ip", packet.key.address[packet.sender], packet.key.ip_version);
-    json().address("dest_ip", packet.key.address[packet.sender ^ 1], packet.key.ip_version);
-    if (knows_ports(packet.key)) {
-        json().number("src_port", packet.key.port[packet.sender]);
-        json().number("dest_port", packet.key.port[packet.sender ^ 1]);
+    add_tuple(packet.key, packet.sender);
+    if (knows_ports(packet.key) || !(packet.key.has_ports() || packet.key.is_icmp()))
+        json().word("community_id", CommunityId(packet.key, packet.sender, _seed).text());
+}
+
+void EveRecord::add_tuple(const FlowKey &key, uint8_t sender) {
+    json().address("src_ip", key.address[sender], key.ip_version);
+    json().address("dest_ip", key.address[sender ^ 1], key.ip_version);
+    if (knows_ports(key)) {
+        json().number("src_port", key.port[sender]);
+        json().number("dest_port", key.port[sender ^ 1]);
     }
-    add_protocol(packet.key.protocol);
+    add_protocol(key.protocol);
+}
+
+void EveRecord::add_flow_counts(const Flow &flow) {
+    json().number("pkts_toserver", flow.packets[to_server]);
+    json().number("pkts_toclient", flow.packets[to_client]);
+    json().number("bytes_toserver", flow.bytes[to_server]);
+    json().number("bytes_toclient", flow.bytes[to_client]);
+    add_time("start", flow.first_time);
 }
 
 void EveRecord::add_protocol(uint8_t number) {
@@ -114,10 +146,6 @@ void EveRecord::add_protocol(uint8_t number) {
         json().word("proto", name);
     else
         json().word("proto", std::to_string(number));
-}
-
-void EveRecord::add_community_id(const Flow &flow, uint16_t seed) {
-    json().word("community_id", CommunityId(flow, seed).text());
 }
 
 void EveRecord::add_vlans(const FlowKey &key) {
@@ -139,12 +167,19 @@ void EveRecord::add_ends(const Flow &flow, Direction direction) {
         json().number("dest_port", flow.destination_port(direction));
 
     add_protocol(key.protocol);
+}
 
-    if (key.is_icmp()) {
-        // The port is the type, even of a request that only its reply gave away.
-        json().number("icmp_type", flow.source_port(direction));
-        json().number("icmp_code", flow.packets[direction] != 0 ? flow.icmp[direction].code : 0);
-    }
+void EveRecord::add_icmp(const Event &event, std::string_view type, Direction direction) {
+    const Flow &flow = *event.flow;
+    // The port is the type, even of a request that only its reply gave away.
+    IcmpMessage message{static_cast<uint8_t>(flow.source_port(direction)), 0};
+    if (type == "alert" && event.packet && event.packet->key == flow.key &&
+        event.packet->transport.size >= 2)
+        message = {event.packet->transport[0], event.packet->transport[1]};
+    else if (flow.packets[direction] != 0)
+        message.code = flow.icmp[direction].code;
+    json().number("icmp_type", message.type);
+    json().number("icmp_code", message.code);
 }
 
 } // namespace weir::output

@@ -14,11 +14,11 @@ std::string_view type_of(Anomaly anomaly) {
 
 void EveAnomalyWriter::write(const Event &error, const Control &control) {
     begin(error, control, "anomaly", error.direction);
-    if (error.flow)
-        add_community_id(*error.flow, _seed);
-    else if (names_hosts(error))
+    if (!error.flow && names_hosts(error))
         add_hosts(*error.packet);
     open_anomaly(error.anomaly, control.dropping());
+    if (error.flow && error.flow->labelled && type_of(error.anomaly) == "applayer")
+        json().word("app_proto", control.app_proto());
     if (const Chunk &lost = error.chunk; error.anomaly == Anomaly::gap) {
         json().number("offset", lost.offset - lost.gap);
         json().number("length", lost.gap);
@@ -32,8 +32,6 @@ void EveAnomalyWriter::write(const Event &error, const Control &control) {
 void EveAnomalyWriter::write_verdict(const Event &event, const Control &control,
                                      std::string_view element) {
     begin(event, control, "anomaly", event.direction);
-    if (event.flow)
-        add_community_id(*event.flow, _seed);
     json().open_object("anomaly");
     json().word("type", "policy");
     json().word("event", "verdict");

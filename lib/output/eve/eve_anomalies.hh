@@ -8,7 +8,7 @@ namespace weir::output {
 
 class EveAnomalyWriter final : public AnomalyWriter, private EveRecord {
   public:
-    EveAnomalyWriter(Log &log, uint16_t seed) : EveRecord(log), _seed(seed) {}
+    EveAnomalyWriter(Log &log, uint16_t seed) : EveRecord(log, seed) {}
 
     void write(const Event &error, const Control &control) override;
     void write_verdict(const Event &event, const Control &control,
@@ -18,8 +18,6 @@ class EveAnomalyWriter final : public AnomalyWriter, private EveRecord {
 
   private:
     void open_anomaly(Anomaly anomaly, bool blocked);
-
-    uint16_t _seed;
 };
 
 } // namespace weir::output

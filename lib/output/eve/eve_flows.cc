@@ -35,12 +35,20 @@ std::string_view connection_state(const Flow &flow) {
         return "fin_wait1";
     case TcpState::fin_wait_2:
         return "fin_wait2";
+    case TcpState::closing:
+        return "last_ack";
     default:
         return name_of(state);
     }
 }
 
 } // namespace
+
+bool could_be_named(const Flow &flow) {
+    if (flow.tracked)
+        return flow.tcp[to_server].offset != 0 && flow.tcp[to_client].offset != 0;
+    return flow.key.protocol == protocol::udp;
+}
 
 bool EveFlowWriter::uses(std::string_view name) {
     static constexpr std::string_view members[] = {"timestamp",
@@ -57,6 +65,8 @@ bool EveFlowWriter::uses(std::string_view name) {
                                                    "response_icmp_type",
                                                    "response_icmp_code",
                                                    "app_proto",
+                                                   "app_proto_orig",
+                                                   "escaped",
                                                    "flow",
                                                    "community_id",
                                                    "tcp"};
@@ -72,8 +82,9 @@ void EveFlowWriter::handle(const Event &event, Control &control) {
         json().number("response_icmp_type", flow.icmp[to_client].type);
         json().number("response_icmp_code", flow.icmp[to_client].code);
     }
+    if (_marks_failed && !flow.labelled && could_be_named(flow))
+        json().word("app_proto", "failed");
     add_flow(event);
-    add_community_id(flow, _seed);
     if (flow.tracked)
         add_tcp(flow);
     for (const auto &[name, node] : _additions)
@@ -84,19 +95,17 @@ void EveFlowWriter::handle(const Event &event, Control &control) {
 void EveFlowWriter::add_flow(const Event &event) {
     const Flow &flow = *event.flow;
     json().open_object("flow");
-    json().number("pkts_toserver", flow.packets[to_server]);
-    json().number("pkts_toclient", flow.packets[to_client]);
-    json().number("bytes_toserver", flow.bytes[to_server]);
-    json().number("bytes_toclient", flow.bytes[to_client]);
-    add_time("start", flow.first_time);
+    add_flow_counts(flow);
     add_time("end", flow.last_time);
     json().number("age", std::max<Time>(flow.last_time / second - flow.first_time / second, 0));
     json().word("state", flow_state(flow));
     if (event.kind == EventKind::end)
         json().word("reason", name_of(event.reason));
     json().flag("alerted", flow.alerted);
-    if (flow.blocked || flow.blocked_downstream)
+    if (flow.blocked || flow.blocked_downstream || flow.action == FlowAction::drop)
         json().word("action", "drop");
+    else if (flow.action == FlowAction::pass)
+        json().word("action", "pass");
     json().close_object();
 }
 
@@ -118,6 +127,8 @@ void EveFlowWriter::add_tcp(const Flow &flow) {
         json().flag("ts_gap", true);
     if (server.had_gap)
         json().flag("tc_gap", true);
+    json().number("ts_max_regions", client.most_holes + 1);
+    json().number("tc_max_regions", server.most_holes + 1);
     json().close_object();
 }
 

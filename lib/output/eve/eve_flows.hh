@@ -5,6 +5,10 @@
 
 namespace weir::output {
 
+/// Whether the flow has shown enough for a parser to name its protocol, as Suricata sees it: any UDP
+/// datagram, or bytes in both streams.
+bool could_be_named(const Flow &flow);
+
 /// Describes the flow of each event, as it is at that moment.
 class EveFlowWriter final : public EveWriter {
   public:
@@ -17,8 +21,10 @@ class EveFlowWriter final : public EveWriter {
     /// Whether a record may have a member of this name already.
     static bool uses(std::string_view name);
 
-    EveFlowWriter(Log &log, uint16_t seed, std::vector<Addition> additions = {})
-        : EveWriter(log), _seed(seed), _additions(std::move(additions)) {}
+    /// With `marks_failed`, a flow whose protocol nothing has named gets the `app_proto` `failed`.
+    EveFlowWriter(Log &log, uint16_t seed, std::vector<Addition> additions = {},
+                  bool marks_failed = false)
+        : EveWriter(log, seed), _additions(std::move(additions)), _marks_failed(marks_failed) {}
 
     void handle(const Event &event, Control &control) override;
 
@@ -26,8 +32,8 @@ class EveFlowWriter final : public EveWriter {
     void add_flow(const Event &event);
     void add_tcp(const Flow &flow);
 
-    uint16_t _seed;
     std::vector<Addition> _additions;
+    bool _marks_failed;
 };
 
 } // namespace weir::output

@@ -1,5 +1,8 @@
 #include "output/eve/eve_transactions.hh"
 
+#include "output/eve/stats_names.hh"
+#include "output/nested_names.hh"
+
 namespace weir::output {
 namespace {
 
@@ -7,7 +10,7 @@ namespace {
 /// that one without values is left out.
 class EveFields final : public FieldValue {
   public:
-    explicit EveFields(JsonWriter json) : _json(json) {}
+    EveFields(JsonWriter json, Passwords passwords) : _json(json), _passwords(passwords) {}
 
     void add(const FieldSpec &field, const Transaction &transaction) {
         _field = &field;
@@ -15,7 +18,7 @@ class EveFields final : public FieldValue {
         if (_field && !field.eve_default.empty())
             text(field.eve_default);
     }
-    void finish() { enter({}); }
+    void finish() { _names.leave(); }
 
     void number(uint64_t value) override { _json.number(next_name(), value); }
     void flag(bool value) override {
@@ -24,7 +27,7 @@ class EveFields final : public FieldValue {
     }
     void text(std::string_view value) override {
         if (!value.empty() || keeps_empty())
-            _json.text(next_name(), value);
+            add_traffic_text(_json, next_name(), value, _passwords);
     }
     FieldValue &member(std::string_view name) override {
         _member = name;
@@ -44,69 +47,94 @@ class EveFields final : public FieldValue {
     std::string_view next_name() {
         if (!_field)
             return std::exchange(_member, {});
-        const std::string_view path = std::exchange(_field, nullptr)->eve_name;
-        const size_t name_at = path.rfind('.') + 1;
-        if (name_at != 0 || !_open.empty())
-            enter(path.substr(0, name_at));
-        return path.substr(name_at);
-    }
-
-    /// Closes and opens objects until exactly those of `prefix` are open.
-    void enter(std::string_view prefix) {
-        while (prefix.substr(0, _open.size()) != _open) {
-            _json.close_object();
-            _open = _open.substr(0, _open.rfind('.', _open.size() - 2) + 1);
-        }
-        while (_open.size() < prefix.size()) {
-            const size_t dot = prefix.find('.', _open.size());
-            _json.open_object(prefix.substr(_open.size(), dot - _open.size()));
-            _open = prefix.substr(0, dot + 1);
-        }
+        return _names.enter(std::exchange(_field, nullptr)->eve_name);
     }
 
     JsonWriter _json;
+    Passwords _passwords;
     const FieldSpec *_field = nullptr; ///< null once its value has begun
     std::string_view _member;
-    std::string_view _open; ///< the names of the open objects, with a dot after each
+    NestedNames _names{_json};
 };
 
 void add_some_fields(JsonWriter json, const Schema &schema, const Transaction &transaction,
-                     bool is_beside) {
-    EveFields fields(json);
+                     bool is_beside, Passwords passwords) {
+    EveFields fields(json, passwords);
     for (const FieldSpec &field : schema.fields)
         if (!field.eve_name.empty() && field.is_logged_beside == is_beside)
             fields.add(field, transaction);
     fields.finish();
 }
 
-} // namespace
-
-void add_eve_fields(JsonWriter json, const Schema &schema, const Transaction &transaction) {
-    add_some_fields(json, schema, transaction, false);
+bool is_file(const Schema &schema) {
+    return schema.name == "fileinfo";
 }
 
-void add_eve_objects(JsonWriter json, const Schema &schema, const Transaction &transaction) {
+} // namespace
+
+void add_eve_fields(JsonWriter json, const Schema &schema, const Transaction &transaction,
+                    Passwords passwords) {
+    add_some_fields(json, schema, transaction, false, passwords);
+}
+
+void add_eve_objects(JsonWriter json, const Schema &schema, const Transaction &transaction,
+                     Passwords passwords) {
     json.open_object(schema.event_type());
-    add_eve_fields(json, schema, transaction);
+    add_eve_fields(json, schema, transaction, passwords);
     json.close_object();
-    add_some_fields(json, schema, transaction, true);
+    add_some_fields(json, schema, transaction, true, passwords);
+}
+
+void add_alert_objects(JsonWriter json, const Transaction &transaction, Passwords passwords) {
+    if (transaction.carrier)
+        add_alert_objects(json, *transaction.carrier, passwords);
+    if (!transaction.schema)
+        return;
+    const Schema &schema = *transaction.schema;
+    if (is_file(schema))
+        json.open_array("files");
+    json.open_object(is_file(schema) ? std::string_view() : schema.event_type());
+    if (EveFields own_form(json, passwords); !transaction.describe_in_alert(own_form))
+        add_eve_fields(json, schema, transaction, passwords);
+    json.close_object();
+    if (is_file(schema))
+        json.close_array();
+    add_some_fields(json, schema, transaction, true, passwords);
 }
 
 void EveTransactionWriter::handle(const Event &event, Control &control) {
     const auto *transaction = event.detail_as<Transaction>();
     if (!transaction || !transaction->schema || (_only_logged && !transaction->is_logged))
         return;
+    const Schema &schema = *transaction->schema;
     const auto write = [&](const Transaction &record) {
-        const Schema &schema = *transaction->schema;
         begin(event, control, schema.event_type(), record.orientation);
         if (record.tx_id)
             json().number("tx_id", *record.tx_id);
         if (record.carrier)
-            add_eve_objects(json(), *record.carrier->schema, *record.carrier);
-        add_eve_objects(json(), schema, record);
+            add_eve_objects(json(), *record.carrier->schema, *record.carrier, _passwords);
+        add_eve_objects(json(), schema, record, _passwords);
         finish();
     };
     transaction->for_each_record(std::cref(write));
+    if (event.flow)
+        count(schema, event.flow->key.protocol);
+}
+
+void EveTransactionWriter::count(const Schema &schema, uint8_t transport) {
+    for (Count &known : _counts) {
+        if (known.schema == &schema && known.transport == transport) {
+            ++known.transactions;
+            return;
+        }
+    }
+    _counts.push_back({&schema, transport, 1});
+}
+
+void EveTransactionWriter::add_stats(Fields &stats) const {
+    for (const auto &[schema, transport, transactions] : _counts)
+        if (!is_file(*schema))
+            stats.number("app_layer.tx." + stats_name_of(schema->name, transport), transactions);
 }
 
 } // namespace weir::output

@@ -86,6 +86,12 @@ bool is_own_capture(std::string_view start) {
 
 const FileKind capture_kind{"capture", is_own_capture, nullptr};
 
+std::string pcap_header(uint16_t link) {
+    std::string bytes = pcap_header_without_link();
+    append(bytes, uint32_t{link});
+    return bytes;
+}
+
 Record capture_record(const Frame &frame, std::string &buffer) {
     buffer.clear();
     append(buffer, PcapRecordHeader{static_cast<uint32_t>(frame.time / second),
@@ -143,11 +149,8 @@ void CaptureSink::add_link(uint16_t link) {
 }
 
 std::string CaptureSink::header() const {
-    if (_format == Format::pcap) {
-        std::string bytes = pcap_header_without_link();
-        append(bytes, uint32_t{_links.front()});
-        return bytes;
-    }
+    if (_format == Format::pcap)
+        return pcap_header(_links.front());
     std::string bytes = section_header_block();
     for (const uint16_t link : _links)
         append_interface_block(bytes, link);

@@ -14,6 +14,8 @@ namespace weir::output {
 
 extern const FileKind capture_kind;
 
+/// The start of a pcap file whose records `capture_record` makes.
+std::string pcap_header(uint16_t link);
 /// A frame as a record for a `CaptureSink`. It points into `buffer`.
 Record capture_record(const Frame &frame, std::string &buffer);
 

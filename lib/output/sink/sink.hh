@@ -22,6 +22,10 @@ class RecordBatch {
         _bytes += record.bytes;
         _entries.push_back({record.type, record.key, _bytes.size(), record.count});
     }
+    void add_all(const RecordBatch &other) {
+        for (size_t index = 0; index < other.size(); ++index)
+            add(other[index]);
+    }
     void clear() {
         _bytes.clear();
         _entries.clear();
@@ -38,6 +42,8 @@ class RecordBatch {
         return std::string_view(_bytes).substr(start_of(first), start_of(last) - start_of(first));
     }
     size_t memory() const { return _bytes.size() + _entries.size() * sizeof(Entry); }
+    /// What it takes on the heap, with the room that it has not used.
+    size_t capacity() const { return _bytes.capacity() + _entries.capacity() * sizeof(Entry); }
 
   private:
     struct Entry {

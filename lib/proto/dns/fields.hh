@@ -42,6 +42,9 @@ struct DnsDetail final : Transaction {
 
     /// A query gives a record for each question.
     void for_each_record(const std::function<void(const Transaction &)> &write) const override;
+    std::optional<uint64_t> id_in_alert() const override { return number; }
+    /// An alert has the questions of a query as the list `query`, or a response as `answer`.
+    bool describe_in_alert(FieldValue &object) const override;
     /// The first question, or the one whose record is being written. Null if there is none.
     const DnsRecord *question() const;
 
