@@ -6,6 +6,7 @@
 
 #include "output/eve/eve.hh"
 #include "weir/plan.hh"
+#include "weir/schema.hh"
 
 namespace weir::output {
 
