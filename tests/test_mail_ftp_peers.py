@@ -51,7 +51,8 @@ for mode in --epsv --disable-epsv '-P 127.0.0.1' '-P 127.0.0.1 --disable-eprt'; 
 done
 """
 MAIL_CLIENT = """
-curl smtp://127.0.0.1/me --mail-from a@example.org --mail-rcpt b@example.org -H 'To: b@example.org' \
+curl smtp://127.0.0.1/me --mail-from a@example.org --mail-rcpt b@example.org \
+    -H 'To: b@example.org' \
     -F '=see http://example.org/x' -F '=(;type=multipart/mixed' -F '=@down.bin;encoder=base64' \
     -F '=@text.txt;encoder=quoted-printable' -F '=)' -F '=@text.txt;filename=raw.txt;encoder=8bit'
 """

@@ -9,7 +9,7 @@ from random import Random
 
 import pytest
 
-from support.connection import Connection
+from support.connection import Connection, numbered
 from support.dialogues import client_hello, spoken
 from support.files import files_of, sha256
 from support.monitor import pick
@@ -273,6 +273,29 @@ def test_a_mail_that_is_cut_short_has_a_truncated_file(logged):
 )
 def test_what_the_server_may_read_otherwise_is_reported(logged, turns, errors):
     assert errors_of(logged(HELLO + exchanges(*turns))) == errors
+
+
+def test_junk_before_the_greeting_hides_no_mail_silently(logged):
+    early = [("client", b"Ex\r\n"), *only("client", SESSION), *HELLO[:1]]
+    turns = early + exchanges((b"", b"500 what")) + only("server", SESSION[1:])
+
+    assert_has_the_mail(logged(turns, size=1))
+    assert errors_of(logged(turns)) == ["bad_message"]
+
+
+def test_an_evicted_mail_is_reported_and_the_next_one_is_read(weir, capture):
+    first, *others = numbered(100)
+    frames = first.handshake() + said(first, [*SESSION[:-2], ("client", MAIL[:1000])])
+    for other in others:
+        frames += other.handshake() + said(other, HELLO)
+    frames += said(first, [("client", stuffed(MAIL)[1000:] + b".\r\n"), *SESSION[-1:], *SESSION[3:]])
+    graph = GRAPH.replace("all.data, any", "all.data, smtp, MEMORY 40000")
+
+    result = weir(graph, IN=capture(frames))
+
+    of_first = [record for record in result.records if record["src_ip"] == first.client.address[0]]
+    assert "state_evicted" in pick(of_first, "anomaly.event")
+    assert [r.get("email") for r in of_first if r["event_type"] == "smtp"] == [EMAIL]
 
 
 @pytest.mark.parametrize(("depth", "errors"), [(64, []), (65, ["message_limit"])])

@@ -28,8 +28,21 @@ Probe probe_numbered_replies(const Opening &opening,
 /// ones of the other direction.
 void hand_over_to_tls(Direction direction, uint64_t offset, ParserContext &context);
 
-/// A parser that has picked a connection up gives it this many lines to show its protocol.
 constexpr unsigned most_stray_lines = 16;
+
+/// Counts the lines that come before any reply and do not show the protocol.
+class StrayLines {
+  public:
+    /// Whether this one shows that the protocol is another. If the start of the connection was seen,
+    /// only the server's first line can, or a client could escape the parser by sending junk first.
+    bool rules_out(Direction direction, bool has_missed_start) {
+        return has_missed_start ? ++_count > most_stray_lines : direction == to_client;
+    }
+
+  private:
+    unsigned _count = 0;
+};
+
 /// The first byte of a TLS handshake.
 constexpr char tls_handshake_byte = 22;
 

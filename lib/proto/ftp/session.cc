@@ -74,7 +74,7 @@ void FtpSession::end(ParserContext &context) {
 void FtpSession::read_command(const TextLine &line) {
     std::string_view argument = ascii::trim(line.text);
     if (argument.empty())
-        return note_stray_line();
+        return note_stray_line(to_server);
     _has_command = true;
     // Clients wait for each reply, so after a gap an earlier command has most likely missed its own.
     while (_has_gap && !_pending.empty() && !_pending.back().has_begun)
@@ -91,11 +91,8 @@ void FtpSession::read_command(const TextLine &line) {
         recognise(command);
         pending.intent = _transfers.on_command(command, *_context);
     }
-    if (!_is_confirmed) {
-        if (!_has_pop3_command || _pending.size() > most_stray_lines) // a reply may still tell
-            note_stray_line();
-        return;
-    }
+    if (!_is_confirmed)
+        return note_stray_line(to_server);
     if (line.is_truncated)
         report_limit();
     if (_context->wanted(ftp_event::command))
@@ -114,7 +111,7 @@ void FtpSession::recognise(const FtpDetail &command) {
 void FtpSession::read_reply_line(const TextLine &line) {
     const std::optional<ReplyLine> reply = ReplyLine::parse(line.text);
     if (!reply && !_is_confirmed && !_has_reply)
-        return note_stray_line();
+        return note_stray_line(to_client);
     if (ascii::trim(line.text).empty())
         return;
     const auto command = _replied_to ? *_replied_to : command_for(reply);
@@ -232,10 +229,8 @@ void FtpSession::stop() {
     _context->finish();
 }
 
-/// A line that does not show the protocol. Behind a reply there may be any number of those, or a
-/// client could escape the parser by sending some first.
-void FtpSession::note_stray_line() {
-    if (!_is_confirmed && !_has_reply && (!_has_missed || ++_stray_lines > most_stray_lines))
+void FtpSession::note_stray_line(Direction direction) {
+    if (!_is_confirmed && !_has_reply && _stray_lines.rules_out(direction, _has_missed))
         stop();
 }
 

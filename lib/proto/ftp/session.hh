@@ -47,7 +47,7 @@ class FtpSession {
     void begin_tls(Direction direction, uint64_t offset);
     void confirm();
     void stop();
-    void note_stray_line();
+    void note_stray_line(Direction direction);
     void report_limit();
 
     ParserContext *_context = nullptr; ///< of the present call
@@ -60,7 +60,7 @@ class FtpSession {
     size_t _text_size = 0;          ///< of `_pending` and `_early`
     uint64_t _transactions = 0;
     unsigned _reply_code = 0; ///< of `_replied_to`
-    unsigned _stray_lines = 0;
+    StrayLines _stray_lines;
     bool _is_confirmed = false;
     bool _is_over = false;
     bool _is_tls_agreed = false;

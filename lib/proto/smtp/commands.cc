@@ -44,7 +44,7 @@ void SmtpSession::read_command(const TextLine &line) {
         ++_context->budget().counters.oversized;
         _context->report_uninspected(Anomaly::message_limit);
     }
-    note_stray_line();
+    note_stray_line(to_server);
 }
 
 SmtpSession::Awaited SmtpSession::obey(std::string_view verb, std::string_view argument,

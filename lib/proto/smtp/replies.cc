@@ -26,7 +26,7 @@ void SmtpSession::read_reply_line(const TextLine &line, uint64_t end_offset) {
             ++_context->budget().counters.malformed;
             _context->report(Anomaly::bad_message);
         }
-        return note_stray_line();
+        return note_stray_line(to_client);
     }
     _has_reply = true;
     if (reply->code == smtp_code::start_mail || reply->greets_as("smtp", "ftp"))
@@ -66,6 +66,12 @@ void SmtpSession::accept_data() {
     while (_answered < _pending.size())
         if (_pending[_answered++] == Awaited::data)
             return;
+    // Unless bytes were lost, the client has hidden the command, as by sending before the greeting.
+    const Flow &flow = *_context->event().flow;
+    const TcpEnd &client = flow.tcp[to_server];
+    const bool has_hole = flow.tracked && client.ack_seen && client.acked - client.next > 0;
+    if (!_has_gap && !_has_missed && !has_hole && _context->offset(to_server) != 0)
+        report_ambiguity();
     _is_data_unseen = _mode == Mode::commands;
     if (_is_data_unseen && _has_missed && !_has_command && !_lines[to_server].is_in_line())
         _mode = Mode::commands_or_data;

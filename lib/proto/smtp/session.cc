@@ -184,10 +184,8 @@ void SmtpSession::stop() {
     _context->finish();
 }
 
-/// A line that does not show the protocol. Behind a reply there may be any number of those, or a
-/// client could escape the parser by sending some first.
-void SmtpSession::note_stray_line() {
-    if (!_is_confirmed && !_has_reply && (!_has_missed || ++_stray_lines > most_stray_lines))
+void SmtpSession::note_stray_line(Direction direction) {
+    if (!_is_confirmed && !_has_reply && _stray_lines.rules_out(direction, _has_missed))
         stop();
 }
 

@@ -47,7 +47,7 @@ class SmtpSession {
     void begin_tls(Direction direction, uint64_t offset);
     void confirm();
     void stop();
-    void note_stray_line();
+    void note_stray_line(Direction direction);
     void report_ambiguity();
 
     // commands.cc
@@ -76,7 +76,7 @@ class SmtpSession {
     size_t _answered = 0;          ///< so many of those have their reply
     uint64_t _chunk_left = 0;
     uint64_t _transactions = 0;
-    unsigned _stray_lines = 0;
+    StrayLines _stray_lines;
     Mode _mode = Mode::commands;
     bool _is_confirmed = false;
     bool _is_open = false;
