@@ -288,7 +288,9 @@ def test_an_evicted_mail_is_reported_and_the_next_one_is_read(weir, capture):
     frames = first.handshake() + said(first, [*SESSION[:-2], ("client", MAIL[:1000])])
     for other in others:
         frames += other.handshake() + said(other, HELLO)
-    frames += said(first, [("client", stuffed(MAIL)[1000:] + b".\r\n"), *SESSION[-1:], *SESSION[3:]])
+    frames += said(
+        first, [("client", stuffed(MAIL)[1000:] + b".\r\n"), *SESSION[-1:], *SESSION[3:]]
+    )
     graph = GRAPH.replace("all.data, any", "all.data, smtp, MEMORY 40000")
 
     result = weir(graph, IN=capture(frames))

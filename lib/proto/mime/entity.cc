@@ -5,8 +5,6 @@
 #include "base/ascii.hh"
 #include "proto/mime/parameters.hh"
 
-// An entity calls the one that it holds, down to `MimeEntity::deepest`.
-// NOLINTBEGIN(misc-no-recursion)
 namespace weir::proto {
 
 /// Starts a child at each boundary. What precedes the first one or follows the last is in no part.
@@ -130,4 +128,3 @@ size_t MimeEntity::footprint() const {
 }
 
 } // namespace weir::proto
-// NOLINTEND(misc-no-recursion)
