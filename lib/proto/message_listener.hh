@@ -44,7 +44,7 @@ struct MessageEnd {
     /// False if some of the body was not decoded, or if its compressed stream ended early.
     bool is_body_intact = true;
     bool lasts_until_close = false; ///< the body has no length, so any `close` completes it
-    bool ends_in_gap = false;       ///< its end was lost, so `body_end` does not count that gap
+    bool ends_in_gap = false; ///< its end was lost, so `body_end` may not count all of the gap
 };
 
 /// A piece of an encoded part of a mail. It comes from at most one line.

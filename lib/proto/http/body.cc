@@ -115,8 +115,10 @@ void HttpBodyReader::extend() {
 bool HttpBodyReader::skip(uint64_t count) {
     _ends_in_gap = is_chunked() ? !_dechunker.skip(count)
                                 : _framing.length && count > *_framing.length - _consumed;
-    if (_ends_in_gap)
+    if (_ends_in_gap && is_chunked())
         return false;
+    if (_ends_in_gap)
+        count = *_framing.length - _consumed;
     if (_chunks == Chunks::possible)
         _chunks = Chunks::none;
     _consumed += count;
@@ -127,7 +129,7 @@ bool HttpBodyReader::skip(uint64_t count) {
         _readable = false;
         abandon();
     }
-    return true;
+    return !_ends_in_gap;
 }
 
 void HttpBodyReader::finish(const Sink &sink) {

@@ -42,6 +42,8 @@ class HttpConnection::Handler final : public HttpHandler {
         _context.confirm();
         if (_listener)
             _listener->on_head(head_of(message, HttpDetail(message)));
+        if (!_raises_events && message.is_request())
+            _connection._shared.transactions.release(_connection._transactions);
         if (!_raises_events)
             return;
         _detail = nullptr;
@@ -84,6 +86,8 @@ class HttpConnection::Handler final : public HttpHandler {
             _listener->on_end(end);
         if (end.opens_tunnel)
             _context.upgrade(message.direction, end.stream_end);
+        if (!_raises_events && end.opens_tunnel && message.is_request())
+            transactions().add_request(message, _context); // for the protocol that may follow
         if (!_raises_events)
             return;
         _connection._bodies.end(message.direction, end, _context);

@@ -43,8 +43,7 @@ std::string_view media_type(const HttpMessage &response) {
 }
 
 void write_content_range(const HttpDetail &http, FieldValue &out) {
-    const std::string_view header =
-        http.response && http.response->status == 206 ? http.response->header("content-range") : "";
+    const std::string_view header = http.response ? http.response->header("content-range") : "";
     if (header.empty())
         return;
     out.object([&] {
@@ -104,7 +103,7 @@ std::vector<FieldSpec> http_fields() {
             .logged_as("http_content_type"),
         structured_field<HttpDetail>(
             "content_range",
-            "The `Content-Range` of a 206 response: `raw`, `start`, `end` and `size`.",
+            "The `Content-Range` of the response: `raw`, `start`, `end` and `size`.",
             write_content_range),
         field<HttpDetail>("status", "The status code of the response.", status_of).in_flow_record(),
         response_field("redirect", "The response's `Location` header.", header_named("location")),

@@ -23,7 +23,7 @@ struct HttpDetail : Transaction {
     /// It borrows the message.
     explicit HttpDetail(const HttpMessage &message) {
         (message.is_request() ? request : response) = &message;
-        tx_id = message.transaction;
+        tx_id = message.tx_id();
         orientation = message.is_request() ? message.direction : opposite(message.direction);
     }
 

@@ -90,7 +90,7 @@ bool may_open_tunnel(const HttpMessage &response) {
 FileInfo describe_body(const HttpMessage &message, const HttpMessage *request) {
     FileInfo info;
     info.direction = message.direction;
-    info.tx_id = message.transaction;
+    info.tx_id = message.tx_id();
     info.content_type = without_parameters(message.content_type());
     info.name = disposition_filename(message.header("content-disposition")).value_or("");
     if (message.is_request() &&

@@ -83,7 +83,7 @@ size_t HttpMessage::footprint() const {
 void HttpMessage::reset(Direction sender, uint64_t offset) {
     direction = sender;
     begin = offset;
-    transaction = status = _headers_begin = _line_size = 0;
+    transaction = first_transaction = status = _headers_begin = _line_size = 0;
     truncated = stray = precedes_request = unpaired = is_pairing_uncertain = false;
     _method = _uri = _version = _status_code = _status_message = _content_type = {};
     _head.clear();

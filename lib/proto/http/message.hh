@@ -18,9 +18,11 @@ class HttpMessage {
   public:
     Direction direction = to_server; ///< of its stream
     uint32_t transaction = 0;        ///< from 0; a response has the number of its request
-    uint64_t begin = 0;              ///< the stream offset of the start line
-    unsigned status = 0;             ///< of a response; 0 if it is not a number
-    bool truncated = false;          ///< a gap, the stream's end or the size limit cut the head
+    /// The first `transaction` in the tunnel that carries it, or 0 outside a tunnel.
+    uint32_t first_transaction = 0;
+    uint64_t begin = 0;     ///< the stream offset of the start line
+    unsigned status = 0;    ///< of a response; 0 if it is not a number
+    bool truncated = false; ///< a gap, the stream's end or the size limit cut the head
     /// This is not a real message. Its body holds bytes that followed the end of a response. Its
     /// head is empty, or repeats that response's head if the response was not allowed a body.
     bool stray = false;
@@ -31,6 +33,8 @@ class HttpMessage {
     /// A response that follows lost messages, so it may answer another request than it seems to.
     bool is_pairing_uncertain = false;
 
+    /// Its number in records. HTTP inside a tunnel is a connection of its own, so it counts from 0.
+    uint32_t tx_id() const { return transaction - first_transaction; }
     /// Requests go `to_server`, unless the client and server of a midstream flow were guessed
     /// wrongly.
     bool is_request() const { return _is_request; }

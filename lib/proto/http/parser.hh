@@ -100,6 +100,7 @@ class HttpFlow {
     std::array<Side, 2> _sides;
     HttpPairing _pairing;
     Preamble _preamble;
+    uint32_t _first_in_tunnel; ///< the number of the first transaction in the latest tunnel
     Extra _extra_response;
     bool _recognised;
     bool _saw_request;

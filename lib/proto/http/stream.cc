@@ -205,7 +205,7 @@ void HttpParser::Stream::read_head() {
 
 void HttpParser::Stream::note_start_line() {
     _saw_start_line = true;
-    message().transaction = _flow._pairing.next_request_number();
+    set_transaction(_flow._pairing.next_request_number());
 }
 
 /// A midstream connection may carry anything, such as a log or source code that quotes a start
@@ -304,13 +304,18 @@ void HttpParser::Stream::begin_message() {
     }
 }
 
+void HttpParser::Stream::set_transaction(uint32_t number) {
+    message().transaction = number;
+    message().first_transaction = number >= _flow._first_in_tunnel ? _flow._first_in_tunnel : 0;
+}
+
 void HttpParser::Stream::pair_request() {
     HttpReader *response = _shared.readers.find(_other.reader);
     if (response && _flow._saw_request && !_flow._pairing.awaits_response())
         note_excess_bytes(*response);
     const RequestKind kind = kind_of(message(), _reader->head.framing());
     const HttpPairing::Match match = _flow._pairing.add_request(_shared.backlogs, position(), kind);
-    message().transaction = match.transaction;
+    set_transaction(match.transaction);
     _flow._simple = _reader->head.simple();
     _flow._saw_request = true;
     if (_flow._extra_response == HttpFlow::Extra::seen)
@@ -350,7 +355,7 @@ bool HttpParser::Stream::pair_response() {
          (place.acked > _other.offset || (!_flow._saw_request && _flow._synchronized)));
     const HttpPairing::Match match = _flow._pairing.add_response(
         _shared.backlogs, place, response.is_interim(), request_may_follow);
-    response.transaction = match.transaction;
+    set_transaction(match.transaction);
     response.is_pairing_uncertain = match.is_uncertain;
     response.precedes_request = !match.found && request_may_follow && !awaited();
     response.unpaired = !match.found && !response.precedes_request;

@@ -54,6 +54,7 @@ class HttpParser::Stream {
     void refuse_line();
     bool cut_head();
     void begin_message();
+    void set_transaction(uint32_t number);
     void pair_request();
     void note_excess_bytes(HttpReader &response);
     bool pair_response();

@@ -173,6 +173,7 @@ void HttpParser::Stream::end_message(bool complete, uint64_t stream_end,
         return enter_mode(Mode::resync);
     if (_reader->opens_tunnel && !sends_requests()) {
         _handler.on_tunnel(message());
+        _flow._first_in_tunnel = _flow._pairing.next_request_number();
         if (_other.mode == Mode::between)
             _other.mode = Mode::fresh;
     }

@@ -90,14 +90,14 @@ Http2FrameReader::Found Http2FrameReader::read(std::string_view &input) {
 }
 
 Http2FrameReader::Found Http2FrameReader::read_preface(std::string_view &input) {
-    const std::string_view piece = ascii::take(input, Http2Frame::preface.size() - _filled);
-    if (piece != Http2Frame::preface.substr(_filled, piece.size())) {
-        _state = State::stopped;
-        return Found::other;
+    for (; _filled < Http2Frame::preface.size(); ++_filled, input.remove_prefix(1)) {
+        if (input.empty())
+            return Found::nothing;
+        if (input.front() != Http2Frame::preface[_filled]) {
+            search();
+            return Found::other;
+        }
     }
-    _filled += piece.size();
-    if (_filled < Http2Frame::preface.size())
-        return Found::nothing;
     _filled = 0;
     _state = State::header;
     _has_frames = true;
@@ -127,16 +127,17 @@ bool Http2FrameReader::is_usual() const {
            (!is_searched || (_frame.length != 0 && _frame.type != Http2Frame::continuation));
 }
 
+bool Http2FrameReader::may_be_first() const {
+    if (_start == Start::settings)
+        return _frame.type == Http2Frame::settings && _frame.is_valid();
+    return _start == Start::frame || is_usual();
+}
+
 Http2FrameReader::Found Http2FrameReader::read_header(std::string_view &input) {
     while (fill_header(input)) {
         const bool is_first = !_has_frames && _state == State::header;
-        const bool lacks_settings =
-            _start == Start::settings && _frame.type != Http2Frame::settings;
-        if (is_first && (lacks_settings || !is_usual())) {
-            _state = State::stopped;
-            return Found::other;
-        }
-        if (_doubt == 0 || is_usual()) {
+        const bool is_other = is_first && !may_be_first();
+        if (!is_other && (_doubt == 0 || is_usual())) {
             _doubt -= _doubt != 0;
             _filled = _padding = 0;
             _left = _frame.length;
@@ -151,7 +152,7 @@ Http2FrameReader::Found Http2FrameReader::read_header(std::string_view &input) {
         const auto *next = std::find(_header.cbegin() + 1, _header.cend(), 0);
         _filled = std::copy(next, _header.cend(), _header.begin()) - _header.begin();
         if (!was_searching)
-            return Found::lost;
+            return is_other ? Found::other : Found::lost;
     }
     return Found::nothing;
 }

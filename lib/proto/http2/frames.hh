@@ -60,13 +60,14 @@ class Http2FrameReader {
     enum class Start : uint8_t {
         preface,  ///< the client's preface comes first
         settings, ///< a SETTINGS frame comes first
+        frame,    ///< any frame comes first
         either,   ///< the preface or any usual frame comes first
         search    ///< the next frame may begin anywhere
     };
     enum class Found : uint8_t {
         nothing,     ///< the input is used up
         preface,     ///< the client's preface is whole
-        other,       ///< the stream does not start as it must, so nothing more is read
+        other,       ///< the stream does not start as it must, so a search begins
         header,      ///< a frame begins
         content,     ///< a piece of its payload, without any padding
         bad_padding, ///< it has more padding than payload, so it is read as if it had none
@@ -80,6 +81,8 @@ class Http2FrameReader {
 
     void start(Start start);
     void stop() { _state = State::stopped; }
+    /// If a SETTINGS frame must come first, any other frame may from now on.
+    void accept_any_frame() { _start = _start == Start::settings ? Start::frame : _start; }
     /// Call it until it finds nothing.
     Found read(std::string_view &input);
     /// Passes over lost bytes.
@@ -107,6 +110,7 @@ class Http2FrameReader {
     Found read_payload(std::string_view &input);
     bool fill_header(std::string_view &input);
     bool is_usual() const;
+    bool may_be_first() const;
     void search();
 
     Http2Frame _frame;

@@ -5,11 +5,6 @@
 namespace weir::proto {
 namespace {
 
-void report_unreadable(Http2Call &call) {
-    ++call.tools.counters.malformed;
-    call.context.report_uninspected(Anomaly::bad_message);
-}
-
 void report_over_limit(uint64_t &counter, Http2Call &call) {
     ++counter;
     call.context.report_uninspected(Anomaly::message_limit);
@@ -57,7 +52,7 @@ void Http2Session::begin_frame(Direction sender, const Http2Frame &frame, Http2C
     }
     // Receivers must close the connection if a header block is interrupted, or has no start.
     if (side.block || (is_continuation && !side.hpack.has_lost_entries()))
-        report_unreadable(call);
+        call.report_unreadable();
     else if (!frame.is_valid())
         call.report_malformed();
     end_block(sender, call);
@@ -105,7 +100,7 @@ void Http2Session::end_block(Direction sender, Http2Call &call) {
     const Bytes prefix = ascii::bytes_of(content).first(frame.block_offset());
     if (prefix.size < frame.block_offset()) {
         if (!side.is_cut)
-            report_unreadable(call);
+            call.report_unreadable();
         return side.hpack.forget_table();
     }
     if (frame.type == Http2Frame::push_promise)
@@ -121,7 +116,7 @@ void Http2Session::end_block(Direction sender, Http2Call &call) {
         side.hpack.forget_table();
     else if (result == HpackDecoder::Result::corrupt ||
              (result == HpackDecoder::Result::unknown_entry && !had_lost_entries))
-        report_unreadable(call);
+        call.report_unreadable();
     headers.is_truncated = side.is_cut || result != HpackDecoder::Result::whole;
     streams.add_headers(sender, headers, call);
 }

@@ -14,6 +14,10 @@ struct Http2Call {
         ++tools.counters.malformed;
         context.report(Anomaly::bad_message);
     }
+    void report_unreadable() const {
+        ++tools.counters.malformed;
+        context.report_uninspected(Anomaly::bad_message);
+    }
 
     ParserContext &context;
     HttpBodyTools &tools;
