@@ -11,7 +11,7 @@ fuzz_sources := $(call sources,tests/fuzz/*_fuzz.cc)
 ifeq ($(have_dpdk),)
 fuzz_sources := $(filter-out %/alert_fuzz.cc %/ring_fuzz.cc,$(fuzz_sources))
 endif
-other_sources += $(fuzz_sources) $(srcdir)/tests/fuzz/support.cc
+other_sources += $(fuzz_sources) $(call sources,tests/fuzz/support.cc tests/fuzz/null_ciphers.cc)
 fuzzers := $(patsubst $(srcdir)/tests/fuzz/%_fuzz.cc,fuzz/%,$(fuzz_sources))
 
 in_lib = $(filter $(srcdir)/lib/%,$(1))

@@ -1,8 +1,7 @@
 // Every generated stack, and the runtime under them. part.mk adds their C++.
 // Instruments: lib/engine/layers/[!s]*.cc lib/engine/layers/se*.cc
 // Instruments: lib/engine/tcp/*.cc lib/engine/core/*.cc lib/engine/flow/*.cc
-#include <openssl/evp.h>
-
+// Instruments: tests/fuzz/null_ciphers.cc
 #include <set>
 
 #include "engine/layers/flow_data.hh"
@@ -12,21 +11,6 @@
 
 extern "C" const weir::layers::Stack tcpip_stack, gtp_stack, pptp_stack, quic_stack, sctp_stack,
     tftp_stack, mixed_stack;
-
-// No mutation would pass QUIC's authentication, so its ciphers touch their bytes but hide nothing.
-int EVP_EncryptUpdate(EVP_CIPHER_CTX *, uint8_t *out, int *, const uint8_t *in, int size) {
-    std::memset(std::memmove(out, in, size), 0, size);
-    return 1;
-}
-int EVP_DecryptUpdate(EVP_CIPHER_CTX *, uint8_t *out, int *, const uint8_t *in, int size) {
-    const std::vector<uint8_t> read(in, in + size);
-    if (out)
-        std::copy(read.begin(), read.end(), out);
-    return 1;
-}
-int EVP_DecryptFinal(EVP_CIPHER_CTX *, uint8_t *, int *) {
-    return 1;
-}
 
 namespace weir::fuzz {
 namespace {

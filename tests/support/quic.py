@@ -2,6 +2,7 @@
 
 import hmac
 import struct
+from itertools import accumulate
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -10,6 +11,7 @@ from support.headers import udp_frame
 
 CLIENT, SERVER = ("10.0.0.1", 40000), ("10.0.0.2", 443)
 VERSION_1, VERSION_2 = 1, 0x6B3343CF
+DRAFT_27, DRAFT_29, GOOGLE_50 = 0xFF00001B, 0xFF00001D, int.from_bytes(b"Q050")
 INITIAL, ZERO_RTT, HANDSHAKE, RETRY = range(4)
 SMALLEST_DATAGRAM = 1200
 CIPHER = 0x1301
@@ -17,6 +19,9 @@ NOISE = bytes(range(40))
 SALTS = {
     VERSION_1: bytes.fromhex("38762cf7f55934b34d179ae6a4c80cadccbb7f0a"),
     VERSION_2: bytes.fromhex("0dede3def700a6db819381be6e269dcbf9bd2ed9"),
+    DRAFT_27: bytes.fromhex("c3eef712c72ebb5a11a7d2432bb46365bef9f502"),
+    DRAFT_29: bytes.fromhex("afbfec289993d24c9e9786f19c6111e04390a899"),
+    GOOGLE_50: bytes.fromhex("504574efd066fe2f9d945cfcdbd3a7f0d3b56b45"),
 }
 
 
@@ -50,6 +55,24 @@ def client_hello(name: str, alpn: str = "h3", padding: int = 0) -> bytes:
 
 def server_hello() -> bytes:
     return _hello(2, CIPHER.to_bytes(2) + b"\0", extension(43, b"\3\4"))
+
+
+def google_hello(**values: bytes) -> bytes:
+    """A CHLO message with these tags."""
+    ends = accumulate(map(len, values.values()))
+    table = (struct.pack("<4sI", tag.encode(), end) for tag, end in zip(values, ends, strict=True))
+    return b"CHLO" + struct.pack("<I", len(values)) + b"".join([*table, *values.values()])
+
+
+def google_packet(version: int, data: bytes, offset: int = 0, before: bytes = b"") -> bytes:
+    """A client's datagram of version 39 to 46, with `data` in the handshake's stream."""
+    name = b"Q0%d" % version
+    if version < 44:
+        header = b"\x09original" + name + b"\1"
+    else:
+        header = (b"\xff" if version < 46 else b"\xc3") + name + b"\x50original\0\0\0\1"
+    frame = b"\xa4\1" + offset.to_bytes(2) + _sized(2, data)
+    return udp_frame(CLIENT, SERVER, header + NOISE[:12] + before + frame)
 
 
 def crypto(data: bytes, offset: int = 0) -> bytes:

@@ -95,6 +95,36 @@ TEST(Tls, ReportsFaultsOfItsOwnFlowsOnly) {
               "<TLS 1.2>(limit)");
 }
 
+TEST(Tls, ReadsBothEndsCertificatesAndKeyExchanges) {
+    const Turn flight =
+        server(handshake(server_hello(0x0303) + certificates("own") + tls_message(12, "k")));
+    const std::string key = tls_message(16, "k");
+    EXPECT_EQ(tls({hello(), flight, client(handshake(certificates("mine") + key))}),
+              "<example.org><TLS 1.2>[own]K[client mine]k");
+    EXPECT_EQ(tls({hello(), flight, client(handshake(tls_message(11, counted(3, "")) + key))}),
+              "<example.org><TLS 1.2>[own]Kk");
+}
+
+TEST(Tls, ReadsTheHellosOfSsl2) {
+    const Turn key = client(ssl2_record(2, "key") + "cipher text");
+    EXPECT_EQ(tls({client(ssl2_client_hello(2)), server(ssl2_server_hello("own")), key}),
+              "<><SSLv2>[own]k");
+    EXPECT_EQ(tls({client(ssl2_client_hello(0x0301)), server(ssl2_server_hello("own")), key,
+                   server("cipher text")}),
+              "<><SSLv2>[own]k$");
+    EXPECT_EQ(tls({client(ssl2_client_hello(0x0301)), server(handshake(server_hello(0x0301))),
+                   client(data()), server(data())}),
+              "<><TLSv1>$");
+    EXPECT_EQ(tls({client(ssl2_record(1, number(2, 2) + std::string(30, 'x')))}), "");
+}
+
+TEST(Tls, ACertificateThatIsCutShortIsMalformed) {
+    const std::string der = x509("own");
+    EXPECT_EQ(Certificate::parse(ascii::bytes_of(der)).value_or(Certificate()).subject, "CN=own");
+    for (size_t size = 0; size < der.size(); ++size)
+        EXPECT_FALSE(Certificate::parse(ascii::bytes_of(der).first(size)));
+}
+
 std::string datagrams(std::initializer_list<std::string> payloads) {
     DnsTranscript seen;
     for (const std::string &payload : payloads)

@@ -57,6 +57,33 @@ inline std::string certificates(const std::string &first) {
     return tls_message(11, counted(3, counted(3, first) + counted(3, "issuer")));
 }
 
+/// Has only the elements that are read, and a subject of one common name.
+inline std::string x509(const std::string &subject) {
+    const auto element = [](uint8_t tag, const std::string &contents) {
+        return number(1, tag) + counted(1, contents);
+    };
+    const auto name = [&](const std::string &text) {
+        return element(0x30, element(0x31, element(0x30, element(6, number(3, 0x550403)) +
+                                                             element(12, text))));
+    };
+    const std::string date = element(23, "200101000000Z");
+    return element(0x30, element(0x30, element(2, "1") + element(0x30, "") + name("issuer") +
+                                           element(0x30, date + date) + name(subject)));
+}
+
+inline std::string ssl2_record(uint8_t type, const std::string &body) {
+    return number(2, 0x8000 + 1 + body.size()) + number(1, type) + body;
+}
+inline std::string ssl2_client_hello(uint16_t version) {
+    return ssl2_record(1,
+                       tls_list({version, 3, 0, 16}) + number(3, 0x010080) + std::string(16, 'c'));
+}
+inline std::string ssl2_server_hello(const std::string &certificate) {
+    const auto size = static_cast<uint16_t>(certificate.size());
+    return ssl2_record(4, tls_list({1, 2, size, 3, 16}) + certificate + number(3, 0x010080) +
+                              std::string(16, 'i'));
+}
+
 class TlsTranscript final : public TlsHandler {
   public:
     explicit TlsTranscript(const ParserLimits &limits = {}) : parser(limits, counters) {}

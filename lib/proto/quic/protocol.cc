@@ -52,10 +52,11 @@ class QuicConnection final : public Parser, private QuicHandler {
     ParserContext *_context = nullptr; ///< of the present call
 };
 
+constexpr size_t shortest_first_datagram = 1200;
+
 /// A client that tests the server with a version that nobody has picks one of this form (RFC 9000,
 /// section 15), and pads its datagram like any other first one.
 bool forces_version_negotiation(const QuicPacket &packet) {
-    constexpr size_t shortest_first_datagram = 1200;
     return (packet.version.number & 0x0F0F0F0F) == 0x0A0A0A0A &&
            packet.whole.size >= shortest_first_datagram;
 }
@@ -67,7 +68,8 @@ Probe probe_quic(const Opening &opening) {
         return Probe::more;
     // Without the fixed bit, the header of RTP could pass for one of version 1.
     const bool is_plain =
-        (opening.bytes[0] & fixed_bit) != 0 || (packet->is_initial && !packet->is_cut);
+        (opening.bytes[0] & fixed_bit) != 0 ||
+        (packet->is_initial && !packet->is_cut && opening.bytes.size >= shortest_first_datagram);
     return (packet->version.is_known() && is_plain) || forces_version_negotiation(*packet)
                ? Probe::yes
                : Probe::more;
