@@ -18,6 +18,8 @@ struct ParserLimits {
     uint32_t inflate_ratio = 1100;
     /// How far into a midstream flow the first HTTP message is searched for.
     uint64_t search_depth = 64 * uint64_t{1024};
+    /// Each packet is forwarded once it has been read, so subscribers must not wait for its bytes.
+    bool is_inline = false;
 };
 
 struct ParserCounters {

@@ -19,7 +19,8 @@ ParserLimits limits_for(const LayerSetup::Use &use, const Options &options) {
     limits.head_size = settings.head_size;
     limits.inflate_size = settings.inflate_size;
     limits.inflate_ratio = settings.inflate_ratio;
-    if (options.flows.forwarding)
+    limits.is_inline = options.flows.forwarding;
+    if (limits.is_inline)
         limits.search_depth = UINT64_MAX;
     return limits;
 }
