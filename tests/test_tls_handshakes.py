@@ -89,6 +89,16 @@ def test_ssl_2_has_a_certificate_and_no_fingerprints(logged):
     assert pick([found], "version", "subject", "ja3", "ja4") == [("SSLv2", "CN=own", None, None)]
 
 
+def test_a_handshake_in_a_tunnel_names_the_protocol_before_it(weir, capture):
+    dialogue = [
+        ("client", b"CONNECT example.org:443 HTTP/1.1\r\n\r\n"),
+        ("server", b"HTTP/1.1 200 OK\r\n\r\n"),
+        ("client", record(client_hello())),
+    ]
+    results = [weir(GRAPH, IN=capture(spoken(Connection(), dialogue[at:]))) for at in (0, 2)]
+    assert [pick(each.of_type("tls"), "tls.from_proto") for each in results] == [["http"], [None]]
+
+
 def dtls_record(body, epoch=0):
     return b"\x16\xfe\xfd" + epoch.to_bytes(2) + bytes(6) + sized(2, body)
 

@@ -19,8 +19,8 @@ SOCKS or a PROXY protocol header. It sets the flow's C<app_proto> to C<tls>, and
 ends encrypt. EVENT is a dispatcher's C<data> event, a nested stream such as C<http.tunnel>, or an
 EventFilter under either.
 
-Its events are C<client_hello>, C<server_hello>, C<handshake> and C<encrypted>. docs/fields.md
-describes each event and each field.
+Its events are C<client_hello>, C<server_hello>, C<server_certificate>, C<client_certificate>,
+C<handshake>, C<encrypted>, C<client_state> and C<server_state>. docs/fields.md describes each event and each field.
 
 Keyword arguments are:
 

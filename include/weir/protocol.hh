@@ -97,6 +97,8 @@ class ParserContext {
     virtual std::shared_ptr<Detail> claim_expectation() { return nullptr; }
     /// The `flow_id` of this flow's records.
     virtual uint64_t flow_id() const { return 0; }
+    /// The protocol that the flow had before its present one, as before STARTTLS; else empty.
+    virtual std::string_view former_app_proto() const { return {}; }
 
     // Events. Each is numbered by its place in `Protocol::events`.
 

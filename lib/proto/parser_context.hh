@@ -30,6 +30,7 @@ class AppLayer::Context final : public ParserContext, private MessageListener, p
         return _layer._expected_flows.claim(*event().flow, protocol(), event().time);
     }
     uint64_t flow_id() const override { return control().flow_id(); }
+    std::string_view former_app_proto() const override { return control().former_app_proto(); }
 
     bool wanted(uint32_t event) const override;
     bool summary_wanted() const override { return (_layer._summarised & _bit) != 0; }

@@ -123,6 +123,7 @@ size_t QuicDetail::footprint() const {
 }
 
 void QuicDetail::update(const QuicDetail &later) {
+    number = later.number;
     if (later.version.number != 0)
         version = later.version;
     for (const auto text : summarised_texts)

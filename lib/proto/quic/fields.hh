@@ -15,9 +15,11 @@ enum : uint8_t { client_packet, server_packet };
 struct QuicDetail final : Transaction {
     void clear() { *this = {}; }
     size_t footprint() const;
+    std::optional<uint64_t> id_in_alert() const override { return number; }
     /// Takes over the values that a later packet has, other than `extensions`.
     void update(const QuicDetail &later);
 
+    uint64_t number = 0; ///< of the packet among those of its flow that have an event, from 0
     QuicVersion version;
     bool has_long_header = false;
     std::string server_name, user_agent;

@@ -38,6 +38,7 @@ class QuicConnection final : public Parser, private QuicHandler {
 
   private:
     void on_packet(QuicDetail packet, bool of_client) override {
+        packet.number = _packets++;
         _shared.summaries.change(_summary, *_context).update(packet);
         const uint32_t event = of_client ? quic_event::client_packet : quic_event::server_packet;
         if (_context->wanted(event))
@@ -49,6 +50,7 @@ class QuicConnection final : public Parser, private QuicHandler {
     SharedQuic &_shared;
     QuicFlow _flow{};
     PoolHandle _summary{};
+    uint64_t _packets = 0;
     ParserContext *_context = nullptr; ///< of the present call
 };
 

@@ -28,6 +28,7 @@ struct SshDetail final : Transaction {
 
     void clear() { *this = {}; }
     size_t footprint() const;
+    std::optional<uint64_t> id_in_alert() const override { return 0; }
 
     std::array<End, 2> ends; ///< by the direction in which each sends
     bool encrypted = false;

@@ -201,6 +201,9 @@ std::vector<FieldSpec> hello_fields() {
                                     write_client_alpns),
         structured_field<TlsDetail>("server_alpns", "A list that holds `alpn`.",
                                     write_server_alpns),
+        tls_text("from_proto",
+                 "The protocol that the connection began with, such as `smtp` before STARTTLS.",
+                 &TlsSummary::former_protocol),
         field<TlsDetail>("encrypted", "Both ends have begun to encrypt.",
                          [](const TlsDetail &tls) { return tls.summary.encrypted; })
             .not_logged()

@@ -46,6 +46,7 @@ struct TlsSummary {
     std::vector<std::string> client_alpns;
     std::string alpn;            ///< the server's choice, which TLS 1.3 hides
     std::string offered_session; ///< the client's session ID
+    std::string former_protocol; ///< set when the handshake is over
     std::array<End, 2> ends;
     bool offers_ticket = false;
     bool is_resumed = false;
@@ -55,6 +56,7 @@ struct TlsSummary {
 struct TlsDetail final : Transaction {
     void clear() { *this = {}; }
     size_t footprint() const;
+    std::optional<uint64_t> id_in_alert() const override { return 0; }
 
     TlsSummary summary;
     Time time = 0; ///< of the latest message

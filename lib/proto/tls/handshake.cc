@@ -63,9 +63,11 @@ void TlsHandshake::on_encrypted() {
 }
 
 void TlsHandshake::end() {
-    const TlsDetail *known = _summaries.find(_summary);
-    if (known && (known->summary.client_version != 0 || known->summary.version != 0))
-        raise(tls_event::handshake, false);
+    TlsDetail *known = _summaries.find(_summary);
+    if (!known || (known->summary.client_version == 0 && known->summary.version == 0))
+        return;
+    known->summary.former_protocol = _context.former_app_proto();
+    raise(tls_event::handshake, false);
 }
 
 TlsSummary &TlsHandshake::change_summary() {
