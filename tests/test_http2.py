@@ -228,7 +228,7 @@ def test_secrets_are_not_logged(run):
     result = run(lossy([*HELLO, ("client", get(b"/", 1, *secrets)), ("server", reply)]))
 
     logged = dict(headers(result.of_type("http")[0]["http"]["request_headers"]))
-    assert (logged["authorization"], logged["cookie"]) == ("Basic [redacted]", "[redacted]")
+    assert (logged["authorization"], logged["cookie"]) == ("Basic ***", "***")
     assert "s3cret" not in result.stdout
 
 

@@ -304,3 +304,24 @@ def test_memory_is_capped(run):
 )
 def test_config_errors(weir, run, body, message):
     assert message in run([], body, runner=weir.fails).stderr
+
+
+def test_http_in_a_tunnel_counts_its_transactions_from_0(weir, capture):
+    connect, refused = b"CONNECT h:80 HTTP/1.1\r\n\r\n", ok(b"").replace(b"200", b"407")
+    turns = [connect, refused, connect, b"HTTP/1.1 200 OK\r\n\r\n", GET, ok(b"a"), GET, ok(b"b")]
+
+    records = weir("conf/protocols.click", IN=capture(talk(*turns))).records
+
+    assert pick(records, "tx_id", "http.http_method") == [
+        *[(0, "CONNECT"), (1, "CONNECT"), (0, "GET"), (1, "GET")]
+    ]
+
+
+def test_a_body_whose_end_is_lost_has_its_declared_length(weir, capture):
+    c = Connection()
+    frames = [*c.handshake(), c.client.send(GET * 3), c.server.send(ok(b"0123456789")[:-6])]
+    c.server.send(b"456789" + ok(b"lost"))
+
+    found = logged(weir, capture, [*frames, c.server.send(ok(b"abc")), *c.close()])
+
+    assert (found[0]["status"], found[0]["length"]) == (200, 10)

@@ -19,8 +19,8 @@ struct SharedHttp2 {
 };
 
 /// The client's preface confirms the protocol. So does a server's first SETTINGS frame, if it has any
-/// settings or follows an upgrade. In midstream, a HEADERS frame does if it begins with a pseudo-header. No state is kept before
-/// that but the position in the frames.
+/// settings or follows an upgrade. In midstream, a HEADERS frame does if it begins with a
+/// pseudo-header. No state is kept before that but the position in the frames.
 class Http2Connection final : public Parser {
   public:
     explicit Http2Connection(ParserContext &context);

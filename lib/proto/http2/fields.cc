@@ -21,7 +21,7 @@ FieldSpec sent_field(Direction sender, std::string_view name, std::string_view m
 /// What a record shows of a header's value. It keeps the scheme of an authorization.
 std::string_view loggable_value(std::string_view name, std::string_view value,
                                 std::string &storage) {
-    constexpr std::string_view redacted = "[redacted]";
+    constexpr std::string_view redacted = "***";
     constexpr std::string_view secret_words[] = {"cookie",  "token",  "secret",  "password",
                                                  "api-key", "apikey", "session", "authorization"};
     constexpr std::string_view schemes[] = {"Basic", "Bearer", "Digest", "Negotiate", "NTLM"};
