@@ -212,10 +212,10 @@ def test_other_protocols_are_not_taken_for_it(run):
     firsts = [PREFACE[:20] + b"x" * 9, bytes(40), settings({}), b"\0\0\0\x04\xffSMB" + bytes(20)]
     frames = [
         segment
-        for c, first in zip(numbered(len(firsts)), firsts)
+        for c, first in zip(numbered(4), firsts, strict=True)
         for segment in spoken(c, [("server", first), ("client", first)])
     ]
-    midstream = [c.client.send(first) for c, first in zip(numbered(9)[5:], firsts)]
+    midstream = [c.client.send(first) for c, first in zip(numbered(9)[5:], firsts, strict=True)]
 
     assert "http2" not in pick(run(frames + midstream).of_type("flow"), "app_proto")
 

@@ -54,7 +54,9 @@ def headers_of_tshark(capture):
     command = ["tshark", "-r", capture, "-d", "tcp.port==80,http2", "-T", "json"]
     output = subprocess.check_output([*command, *(f"-e{field}" for field in fields)])
     packets = [packet["_source"]["layers"] for packet in json.loads(output)]
-    return Counter(pair for p in packets for pair in zip(*(p.get(field, []) for field in fields)))
+    return Counter(
+        pair for p in packets for pair in zip(*(p.get(f, []) for f in fields), strict=True)
+    )
 
 
 def headers_of_weir(records):

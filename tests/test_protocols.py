@@ -321,7 +321,8 @@ def test_a_body_whose_end_is_lost_has_its_declared_length(weir, capture):
     c = Connection()
     frames = [*c.handshake(), c.client.send(GET * 3), c.server.send(ok(b"0123456789")[:-6])]
     c.server.send(b"456789" + ok(b"lost"))
+    frames += [c.server.send(ok(b"abc")), *c.close()]
 
-    found = logged(weir, capture, [*frames, c.server.send(ok(b"abc")), *c.close()])
+    first = weir("conf/protocols.click", IN=capture(frames)).of_type("http")[0]["http"]
 
-    assert (found[0]["status"], found[0]["length"]) == (200, 10)
+    assert (first["status"], first["length"]) == (200, 10)
