@@ -99,6 +99,13 @@ def test_a_handshake_in_a_tunnel_names_the_protocol_before_it(weir, capture):
     assert [pick(each.of_type("tls"), "tls.from_proto") for each in results] == [["http"], [None]]
 
 
+@pytest.mark.parametrize(("size", "expected"), [(8, None), (9, "tls")])
+def test_the_headers_of_a_hello_name_its_flow(weir, capture, size, expected):
+    frames = spoken(Connection(), [("client", record(client_hello())[:size])], 3)
+    records = weir(GRAPH + "FlowLog(all.end);", IN=capture(frames)).records
+    assert pick(records, "event_type", "app_proto") == [("flow", expected)]
+
+
 def dtls_record(body, epoch=0):
     return b"\x16\xfe\xfd" + epoch.to_bytes(2) + bytes(6) + sized(2, body)
 

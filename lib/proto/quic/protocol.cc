@@ -70,7 +70,7 @@ Probe probe_quic(const Opening &opening) {
         return Probe::more;
     // Without the fixed bit, the header of RTP could pass for one of version 1.
     const bool is_plain =
-        (opening.bytes[0] & fixed_bit) != 0 ||
+        (opening.bytes[0] & fixed_bit) != 0 || packet->version.is_in_clear() ||
         (packet->is_initial && !packet->is_cut && opening.bytes.size >= shortest_first_datagram);
     return (packet->version.is_known() && is_plain) || forces_version_negotiation(*packet)
                ? Probe::yes

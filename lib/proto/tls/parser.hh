@@ -54,6 +54,8 @@ class TlsHandler {
 class TlsFlow {
   public:
     bool recognised() const { return _recognised; }
+    /// A turn has opened with the headers of a record and a hello, which may yet prove malformed.
+    bool has_begun_hello() const { return _has_begun_hello; }
     /// It is encrypted or it is not TLS, so `feed` returns at once.
     bool finished() const { return _finished; }
     /// Whether the end that sends in this direction has the client's role.
@@ -106,7 +108,8 @@ class TlsFlow {
         bool sent_certificates : 1;
         bool sent_key_exchange : 1;
         bool in_ssl2_hello : 1;
-        bool lost_handshake : 1; ///< where its next message starts is unknown
+        bool in_opening_record : 1; ///< the first of a turn, in the format of TLS
+        bool lost_handshake : 1;    ///< where its next message starts is unknown
     };
 
     std::array<Side, 2> _sides;
@@ -116,6 +119,7 @@ class TlsFlow {
     uint8_t _turns;
     Direction _speaker;
     bool _recognised : 1;
+    bool _has_begun_hello : 1;
     bool _finished : 1;
     bool _saw_client_hello : 1;
     bool _is_ssl2 : 1; ///< the latest hello allows no later version

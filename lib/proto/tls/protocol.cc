@@ -26,7 +26,7 @@ class TlsConnection final : public Parser {
         TlsHandshake handshake(_shared.summaries, _summary, context, &_flow);
         _shared.parser.feed(_flow, direction, chunk, handshake, context.is_midstream());
         _shared.summaries.commit(_summary);
-        if (_flow.recognised())
+        if (_flow.recognised() || _flow.has_begun_hello())
             context.confirm();
         if (_flow.finished())
             context.finish();
