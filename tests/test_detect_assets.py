@@ -171,7 +171,7 @@ def test_bytes_from_the_wire_stay_text(assets):
 
     (found,) = assets(frames, "server", signatures=b"server tcp product=$1 /^v(.*)/")
 
-    assert found["product"] == '"\x1b\ufffd\\' + "x" * 124
+    assert found["product"] == '"\x1b\\xff\\' + "x" * 124
 
 
 def test_a_logged_fingerprint_is_a_signature(assets):

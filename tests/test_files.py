@@ -502,7 +502,7 @@ def test_the_parts_of_a_form_repeat_little_of_its_head(run):
     result = run(upload(request.replace(b"/form", b"/" + b"\xff" * 7000, 1), pieces=50))
 
     assert len(result.records) == 1000
-    assert len(result.stdout) < 2_000_000
+    assert len(result.stdout) < 2_100_000
 
 
 @pytest.mark.parametrize("pieces", [1, 10_000])

@@ -277,9 +277,9 @@ def test_lists_and_each_kind_of_field(toys):
     common = {"source": NEAR[0]}
     assert raised(seen, "probe.probe") == [
         {"trailer": "0001", "name": "me", "cookie": "beef", "is_me": True, "ratio": 3} | common,
-        {"trailer": "", "name": '"\ufffd\n<>', "cookie": "", "is_me": False, "ratio": 0} | common,
+        {"trailer": "", "name": '"\\xff\n<>', "cookie": "", "is_me": False, "ratio": 0} | common,
     ]
-    assert pick(seen.of("flow"), "app_proto", "probe") == [("probe", {"name": '"\ufffd\n<'})]
+    assert pick(seen.of("flow"), "app_proto", "probe") == [("probe", {"name": '"\\xff\n<'})]
 
 
 @pytest.mark.parametrize("options", [b"\x01\x09me", b"\x03", b"\x02\xbe"])

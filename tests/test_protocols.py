@@ -94,7 +94,7 @@ def test_every_request_is_logged_once_answered_or_not(weir, capture, count):
 def test_bytes_from_the_wire_stay_text(weir, capture):
     (found,) = logged(weir, capture, talk(b'GET http://[::1]:8/"\\\x1b\xff HTTP/1.1\nHost: b\n\n'))
     assert pick([found], "hostname", "http_port", "url") == [
-        ("::1", 8, 'http://[::1]:8/"\\\x1b\ufffd')
+        ("::1", 8, 'http://[::1]:8/"\\\x1b\\xff')
     ]
 
 

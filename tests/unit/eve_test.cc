@@ -30,9 +30,20 @@ class EveTest : public OutputTest {
 TEST(JsonString, EscapesAndRepairs) {
     EXPECT_EQ(json_string(std::string("a\"\\\n\0", 5)), R"("a\"\\\n\u0000")");
     EXPECT_EQ(json_string("é€😀"), R"("é€😀")");
-    EXPECT_EQ(json_string("\xe9t\xe2\x82"), "\"\uFFFDt\uFFFD\uFFFD\"");
-    EXPECT_EQ(json_string("\xed\xa0\x80"), "\"\uFFFD\uFFFD\uFFFD\""); // a surrogate
-    EXPECT_EQ(json_string("\xc0\xa2"), "\"\uFFFD\uFFFD\"");           // an overlong quote
+    EXPECT_EQ(json_string("\xe9t\xe2\x82é"), R"("\\xe9t\\xe2\\x82é")");
+    EXPECT_EQ(json_string("\xed\xa0\x80"), R"("\\xed\\xa0\\x80")"); // a surrogate
+    EXPECT_EQ(json_string("\xc0\xa2"), R"("\\xc0\\xa2")");          // an overlong quote
+}
+
+TEST(JsonString, EscapesAtEveryPlaceInALongText) {
+    for (size_t place = 0; place < 20; ++place) {
+        const std::string before(place, 'a');
+        const std::string after(20 - place, '~');
+        for (const auto &[byte, escape] :
+             {std::pair("\"", R"(\")"), std::pair("\\", R"(\\)"), std::pair("\x1f", R"(\u001f)")})
+            EXPECT_EQ(json_string(fmt::format("{}{}{}", before, byte, after)),
+                      fmt::format("\"{}{}{}\"", before, escape, after));
+    }
 }
 
 TEST(JsonString, AnyBytesGiveValidJson) {
