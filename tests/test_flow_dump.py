@@ -1,6 +1,5 @@
 """FlowDump: a capture of each flow that alerts, from its first packet."""
 
-import os
 import stat
 import struct
 from itertools import chain, zip_longest
@@ -65,7 +64,7 @@ def test_each_flow_that_alerts_is_saved_whole_and_no_other(each_host, capture, t
 
     alerts = result.of_type("alert")
     assert sorted(saved(each_host, alert) for alert in alerts) == sorted(flows[::2])
-    assert len(os.listdir(each_host.directory / "pcaps")) == counts(result)["saved"] == 150
+    assert len(list(each_host.directory.glob("pcaps/*"))) == counts(result)["saved"] == 150
     assert set(pick(alerts, "capture_missed", "capture_error")) == {(None, None)}
 
 

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from support.captures import LINK_RAW_IP
+from support.captures import LINK_RAW_IP, frames_of
 from support.chain import until
 from support.connection import TO_SERVER, Connection, capture_r, numbered
 from support.daemon import IS_ROOT
@@ -259,6 +259,18 @@ def test_a_compressed_file_that_spans_a_swap_is_whole(daemons, tmp_path):
     across_a_swap(daemons, graph, graph, *cut_in_two(head + body, 300))
 
     assert [path.read_bytes() for path in (tmp_path / "files").iterdir()] == [content]
+
+
+def test_the_capture_and_the_stats_of_a_flow_span_a_swap(daemons, tmp_path):
+    (tmp_path / "evil.txt").write_text("1:/evil/\n")
+    graph = f"""{GRAPH} hit :: StreamMatch(all.data, PATTERNS evil.txt);
+        dump :: FlowDump(hit, pcaps); stats :: StatsLog(all.end, stats.json, INTERVAL 0);"""
+
+    across_a_swap(daemons, graph, graph, *cut_in_two(b"good evil", 4))
+
+    (saved,) = (tmp_path / "pcaps").iterdir()
+    assert len(list(frames_of(saved.read_bytes()))) == 5
+    assert pick(daemons.records("stats.json", 1), "stats.tcp.sessions") == [1]
 
 
 def test_a_flow_keeps_what_it_was_subscribed_to(daemons):

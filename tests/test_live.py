@@ -551,3 +551,27 @@ def test_the_monitor_counts_each_packet_once(each_host, capture, copies, hosts, 
         )
 
     assert pick(result.records, "flow.pkts_toserver", "flow.pkts_toclient") == [(6, 5)]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_stats_and_the_capture_of_an_alert_come_while_the_link_is_open(box, threads):
+    (box.directory / "patterns").write_text("1:/evil/\n")
+    graph = """FromCapture(left, THREADS $THREADS) -> FlowClassifier -> TCPReassembler
+          -> all :: EventDispatcher -> Discard;
+        hit :: StreamMatch(all.data, PATTERNS patterns);
+        dump :: FlowDump(hit, pcaps);
+        AlertLog(hit, eve.json, CAPTURE dump);
+        StatsLog(all.end, stats.json, INTERVAL 1s);"""
+    frames = Connection().exchange(b"evil", b"ok")
+    process = box.start(graph, THREADS=threads)
+
+    box.send(frames)
+    until(lambda: lines_of(box.directory / "eve.json"), "the alert")
+    saved = box.directory / lines_of(box.directory / "eve.json")[0]["capture_file"]
+    until(lambda: saved.exists() and list(frames_of(saved.read_bytes())) == frames, "the capture")
+    stats = box.directory / "stats.json"
+    until(lambda: (9, 1) in pick(lines_of(stats), "stats.decoder.tcp", "stats.flow.active"))
+    process.stop()
+
+    last = lines_of(stats)[-1]["stats"]
+    assert pick([last], "flow.active", "detect.alert", "capture.kernel_drops") == [(0, 1, 0)]

@@ -77,7 +77,7 @@ TEST_F(EveTest, ListsEveryVlanAndNumbersAnUnnamedProtocol) {
     flow.key.vlan = {30, 20, 10};
     EXPECT_HOLDS(line_for(writer, event_on(flow, EventKind::end)),
                  R"("vlan":[30,20,10],"src_ip":"2001:db8::2","dest_ip":"2001:db8::1",)"
-                 R"("proto":"253","flow")");
+                 R"("proto":"253","community_id")");
 }
 
 TEST_F(EveTest, ASignatureThatChangesUnderOneIdIsDescribedAfresh) {

@@ -12,6 +12,10 @@ constexpr uint64_t fragment_share = 8;
 /// A backlog's batch takes no more packets at this size, which leaves room for one in 64 KiB.
 constexpr size_t backlog_batch_size = 48 << 10;
 
+uint64_t frames_of(const Flow &flow) {
+    return flow.packets[to_server] + flow.packets[to_client];
+}
+
 } // namespace
 
 FlowRecorder::FlowRecorder(Output output, uint64_t memory, const Options &options,
@@ -25,13 +29,15 @@ void FlowRecorder::handle(const Event &event, Control &control) {
         if (event.flow && !_flows[event.slot].is_chosen)
             choose(event, control.flow_id());
     } else if (event.kind == EventKind::packet) {
-        on_packet(event.slot, *event.packet);
+        on_packet(event);
     } else if (event.kind == EventKind::orphan && event.anomaly == Anomaly::none) {
         _fragments.add(*event.packet);
     }
 }
 
-void FlowRecorder::on_packet(uint32_t slot, const Packet &packet) {
+void FlowRecorder::on_packet(const Event &event) {
+    const Packet &packet = *event.packet;
+    const uint32_t slot = event.slot;
     if (packet.frame.subframe == 0)
         _frame_slots.clear();
     else if (std::find(_frame_slots.begin(), _frame_slots.end(), slot) != _frame_slots.end())
@@ -42,7 +48,7 @@ void FlowRecorder::on_packet(uint32_t slot, const Packet &packet) {
     if (FlowState &flow = _flows[slot]; flow.is_chosen)
         save(_chosen[slot], packet);
     else
-        keep(flow, packet);
+        keep(flow, event);
 }
 
 void FlowRecorder::add_frames(const Packet &packet, RecordBatch &batch) {
@@ -51,7 +57,8 @@ void FlowRecorder::add_frames(const Packet &packet, RecordBatch &batch) {
     batch.add(capture_record(packet.frame, _record));
 }
 
-void FlowRecorder::keep(FlowState &flow, const Packet &packet) {
+void FlowRecorder::keep(FlowState &flow, const Event &event) {
+    const Packet &packet = *event.packet;
     const uint64_t evictions = _counts.evictions;
     Backlog *backlog = _backlogs.find(flow.backlog);
     if (!backlog) {
@@ -59,11 +66,15 @@ void FlowRecorder::keep(FlowState &flow, const Packet &packet) {
         backlog->batches.resize(1);
         backlog->batches.back().clear();
         backlog->full_capacity = 0;
+        backlog->missed = frames_of(*event.flow) - packet.frames;
     } else if (backlog->batches.back().memory() >= backlog_batch_size) {
         backlog->full_capacity += backlog->batches.back().capacity();
         backlog->batches.emplace_back();
     }
-    add_frames(packet, backlog->batches.back());
+    RecordBatch &batch = backlog->batches.back();
+    const size_t expected = batch.size() + packet.frames;
+    add_frames(packet, batch);
+    backlog->missed += expected - std::min(expected, batch.size());
     _backlogs.touch(flow.backlog);
     if (_backlogs.is_over_cap()) {
         _backlogs.destroy(flow.backlog);
@@ -93,24 +104,23 @@ void FlowRecorder::choose(const Event &event, uint64_t flow_id) {
     FlowState &state = _flows[event.slot];
     state.is_chosen = true;
     std::vector<RecordBatch> batches;
-    if (Backlog *backlog = _backlogs.find(state.backlog))
+    uint64_t missed = frames_of(*event.flow);
+    if (Backlog *backlog = _backlogs.find(state.backlog)) {
         batches = std::move(backlog->batches);
+        missed = backlog->missed;
+    }
     _backlogs.destroy(state.backlog);
 
     uint64_t bytes = CaptureDirectory::file_overhead;
-    uint64_t frames = 0;
-    for (const RecordBatch &batch : batches) {
+    for (const RecordBatch &batch : batches)
         bytes += Records(batch).bytes().size();
-        frames += batch.size();
-    }
     Chosen &flow = _chosen[event.slot];
     if (!_output.directory->reserve(bytes)) {
         ++_counts.refused;
         return;
     }
-    const uint64_t seen = event.flow->packets[to_server] + event.flow->packets[to_client];
     flow.name = _output.directory->free_name(event.flow->first_time, flow_id);
-    flow.missed = seen - std::min(seen, frames);
+    flow.missed = missed;
     ++_counts.saved;
     _counts.partial += flow.missed != 0;
     if (batches.empty()) { // it gets a file even so, since its alert names one

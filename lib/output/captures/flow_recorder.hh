@@ -53,6 +53,7 @@ class FlowRecorder final : public Subscriber {
     struct Backlog {
         std::vector<RecordBatch> batches;
         size_t full_capacity = 0; ///< of all but the last batch
+        uint64_t missed = 0;      ///< the flow's earlier frames that it lacks
 
         size_t footprint() const {
             return full_capacity + batches.capacity() * sizeof(RecordBatch) +
@@ -70,9 +71,9 @@ class FlowRecorder final : public Subscriber {
         bool is_cut = false;
     };
 
-    void on_packet(uint32_t slot, const Packet &packet);
+    void on_packet(const Event &event);
     void add_frames(const Packet &packet, RecordBatch &batch);
-    void keep(FlowState &flow, const Packet &packet);
+    void keep(FlowState &flow, const Event &event);
     void save(Chosen &flow, const Packet &packet);
     void choose(const Event &event, uint64_t flow_id);
     void submit(RecordBatch &batch);
