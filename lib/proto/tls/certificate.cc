@@ -4,6 +4,7 @@
 
 #include <array>
 #include <memory>
+#include <utility>
 
 #include <fmt/chrono.h>
 #include <openssl/asn1.h>
@@ -11,46 +12,23 @@
 #include <openssl/objects.h>
 #include <openssl/sha.h>
 
+#include "base/der.hh"
 #include "weir/byte_reader.hh"
 
 namespace weir::proto {
 namespace {
 
-struct X509Element {
-    int tag = -1; ///< -1 if the element is malformed, or not of the universal class
-    Bytes whole, contents;
-};
-
-/// After a malformed element, nothing is left in `rest`.
-X509Element take_x509_element(Bytes &rest) {
-    constexpr int malformed = 0x80, indefinite = 0x01;
-    const uint8_t *contents = rest.data;
-    long size = 0;
-    int tag = 0, tag_class = 0;
-    if (rest.empty() ||
-        (ASN1_get_object(&contents, &size, &tag, &tag_class, static_cast<long>(rest.size)) &
-         (malformed | indefinite)) != 0) {
-        rest = {};
-        return {};
-    }
-    const Bytes whole = rest.first(contents - rest.data + size);
-    rest = rest.after(whole.size);
-    return {tag_class == V_ASN1_UNIVERSAL ? tag : -1, whole, whole.after(whole.size - size)};
+/// For OpenSSL's functions that convert a text or a time. Null if there is no memory for it.
+auto as_asn1_string(DerElement element) {
+    std::unique_ptr<ASN1_STRING, decltype(&ASN1_STRING_free)> copy(
+        ASN1_STRING_type_new(element.tag()), ASN1_STRING_free);
+    if (copy && ASN1_STRING_set(copy.get(), element.content().data,
+                                static_cast<int>(element.content().size)) != 1)
+        copy.reset();
+    return copy;
 }
 
-/// Null if OpenSSL finds the element malformed.
-template <typename Object>
-auto decode_x509_element(const X509Element &element,
-                         Object *(*decode)(Object **, const uint8_t **, long),
-                         void (*free)(Object *)) {
-    const uint8_t *next = element.whole.data;
-    return std::unique_ptr<Object, void (*)(Object *)>(
-        element.whole.empty() ? nullptr
-                              : decode(nullptr, &next, static_cast<long>(element.whole.size)),
-        free);
-}
-
-std::string attribute_name(const X509Element &type) {
+std::string attribute_name(DerElement type) {
     static constexpr std::pair<int, const char *> names[] = {
         {NID_commonName, "CN"},
         {NID_countryName, "C"},
@@ -81,23 +59,29 @@ std::string attribute_name(const X509Element &type) {
         {NID_jurisdictionLocalityName, "msJurisdictionLocality"},
         {NID_jurisdictionStateOrProvinceName, "msJurisdictionStateOrProvince"},
         {NID_jurisdictionCountryName, "msJurisdictionCountry"}};
-    const auto object = decode_x509_element(type, d2i_ASN1_OBJECT, ASN1_OBJECT_free);
+    constexpr size_t longest_oid = 64;
+    std::array<uint8_t, longest_oid> oid{};
+    const Bytes sent = type.content().first(oid.size());
+    std::copy(sent.begin(), sent.end(), oid.begin());
+    const std::unique_ptr<ASN1_OBJECT, decltype(&ASN1_OBJECT_free)> object(
+        ASN1_OBJECT_create(NID_undef, oid.data(), static_cast<int>(sent.size), nullptr, nullptr),
+        ASN1_OBJECT_free);
     const int number = OBJ_obj2nid(object.get());
     for (const auto &[known, name] : names)
         if (known == number)
             return name;
     std::array<char, 128> dotted{};
-    if (object && type.contents.size < dotted.size())
+    if (object)
         OBJ_obj2txt(dotted.data(), dotted.size(), object.get(), 1);
     return fmt::format("OID({})", dotted.data());
 }
 
-std::string attribute_value(const X509Element &value) {
-    if (value.tag == V_ASN1_UTF8STRING || value.tag == V_ASN1_OBJECT_DESCRIPTOR ||
-        (value.tag >= V_ASN1_NUMERICSTRING && value.tag <= V_ASN1_GENERALSTRING))
-        return std::string(value.contents.text());
-    if (value.tag == V_ASN1_BMPSTRING) {
-        const auto wide = decode_x509_element(value, d2i_ASN1_BMPSTRING, ASN1_BMPSTRING_free);
+std::string attribute_value(DerElement value) {
+    if (value.tag() == V_ASN1_UTF8STRING || value.tag() == V_ASN1_OBJECT_DESCRIPTOR ||
+        (value.tag() >= V_ASN1_NUMERICSTRING && value.tag() <= V_ASN1_GENERALSTRING))
+        return std::string(value.content().text());
+    if (value.tag() == V_ASN1_BMPSTRING) {
+        const auto wide = as_asn1_string(value);
         uint8_t *utf8 = nullptr;
         if (const int size = wide ? ASN1_STRING_to_UTF8(&utf8, wide.get()) : -1; size >= 0) {
             std::string text(utf8, utf8 + size);
@@ -105,25 +89,24 @@ std::string attribute_value(const X509Element &value) {
             return text;
         }
     }
-    return fmt::format("{:02X}", fmt::join(value.contents, ""));
+    return fmt::format("{:02X}", fmt::join(value.content(), ""));
 }
 
 /// A name is a sequence of sets, and each set has one or more attributes.
-std::string distinguished_name(Bytes sets) {
+std::string distinguished_name(DerElement name) {
     std::string text;
-    while (!sets.empty()) {
+    for (DerElement set = name.first(); set; set = set.next()) {
         const char *separator = text.empty() ? "" : ", ";
-        for (Bytes set = take_x509_element(sets).contents; !set.empty(); separator = " + ") {
-            Bytes attribute = take_x509_element(set).contents;
-            text.append(separator).append(attribute_name(take_x509_element(attribute)));
-            text.append("=").append(attribute_value(take_x509_element(attribute)));
+        for (DerElement attribute = set.first(); attribute; attribute = attribute.next()) {
+            text.append(std::exchange(separator, " + ")).append(attribute_name(attribute.first()));
+            text.append("=").append(attribute_value(attribute.first().next()));
         }
     }
     return text;
 }
 
-std::optional<int64_t> read_validity(const X509Element &date, std::string &text) {
-    const auto time = decode_x509_element(date, d2i_ASN1_TIME, ASN1_TIME_free);
+std::optional<int64_t> read_validity(DerElement date, std::string &text) {
+    const auto time = as_asn1_string(date);
     std::tm parts{};
     if (!time || ASN1_TIME_to_tm(time.get(), &parts) != 1)
         return std::nullopt;
@@ -132,30 +115,24 @@ std::optional<int64_t> read_validity(const X509Element &date, std::string &text)
 }
 
 std::optional<Certificate> read_certificate(Bytes der) {
-    constexpr uint8_t version_tag = 0xA0;
-    Bytes rest = der;
-    rest = take_x509_element(rest).contents;
-    rest = take_x509_element(rest).contents; // the part that is signed
-    if (!rest.empty() && rest[0] == version_tag)
-        take_x509_element(rest);
-    const X509Element serial = take_x509_element(rest);
-    take_x509_element(rest); // the algorithm of the signature
-    const X509Element issuer = take_x509_element(rest);
-    Bytes validity = take_x509_element(rest).contents;
-    const X509Element subject = take_x509_element(rest);
-    if (serial.tag != V_ASN1_INTEGER || issuer.tag != V_ASN1_SEQUENCE ||
-        subject.tag != V_ASN1_SEQUENCE)
+    const DerElement start = DerElement(der).first().first();
+    const DerElement serial = start.tag() == DerElement::context_tag(0) ? start.next() : start;
+    const DerElement issuer = serial.next().next(); // it follows the algorithm of the signature
+    const DerElement validity = issuer.next();
+    const DerElement subject = validity.next();
+    if (serial.tag() != DerElement::integer_tag || issuer.tag() != DerElement::sequence_tag ||
+        subject.tag() != DerElement::sequence_tag)
         return std::nullopt;
 
     Certificate found;
-    found.subject = distinguished_name(subject.contents);
-    found.issuer = distinguished_name(issuer.contents);
-    found.serial = fmt::format("{:02X}", fmt::join(serial.contents, ":"));
+    found.subject = distinguished_name(subject);
+    found.issuer = distinguished_name(issuer);
+    found.serial = fmt::format("{:02X}", fmt::join(serial.content(), ":"));
     std::array<uint8_t, SHA_DIGEST_LENGTH> digest{};
     SHA1(der.data, der.size, digest.data());
     found.fingerprint = fmt::format("{:02x}", fmt::join(digest, ":"));
-    found.valid_from = read_validity(take_x509_element(validity), found.not_before);
-    found.valid_until = read_validity(take_x509_element(validity), found.not_after);
+    found.valid_from = read_validity(validity.first(), found.not_before);
+    found.valid_until = read_validity(validity.first().next(), found.not_after);
     return found;
 }
 
