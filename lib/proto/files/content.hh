@@ -1,27 +1,10 @@
 // Hashes and stores the bytes of one file, as they come in order.
 #pragma once
 
+#include "base/digest.hh"
 #include "proto/files/record.hh"
 
-struct evp_md_ctx_st;
-
 namespace weir::proto {
-
-class Digest {
-  public:
-    enum Algorithm : uint8_t { md5, sha1, sha256 };
-
-    /// Throws `std::runtime_error` unless OpenSSL offers every algorithm.
-    static void check_algorithms();
-
-    explicit Digest(Algorithm algorithm);
-    void add(Bytes bytes);
-    /// It is the last call. A shorter digest is padded with zeros.
-    Sha256 finish();
-
-  private:
-    std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st *)> _context;
-};
 
 class FileContent {
   public:
