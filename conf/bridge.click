@@ -1,9 +1,11 @@
-// An inline IDS between two interfaces, with Snort's rules, patterns or both. The packet that
+// An inline IDS between two interfaces, with rules, patterns or both. The packet that
 // completes a pattern or a `drop` rule is the first one dropped.
 //   scripts/run conf/bridge.click A=eth1 B=eth2 RULES=snort.rules|PATTERNS=p.txt [OUT=alerts.json]
+//       [DIALECT=snort2|snort3|suricata] [HOME_NET=10.0.0.0/8]
 //       [STRICT=true] [THREADS=n] [MEMORY=2GB] [USER=name]
 require(package "weir");
-define($RULES, $PATTERNS, $OUT -, $STRICT false, $THREADS 1, $MEMORY 0, $USER "");
+define($RULES, $PATTERNS, $OUT -, $STRICT false, $DIALECT, $HOME_NET,
+       $THREADS 1, $MEMORY 0, $USER "");
 
 flows :: FlowClassifier(INLINE true, MEMORY $MEMORY)
   -> tcp :: TCPReassembler(OVERLAP first)
@@ -24,7 +26,8 @@ hit :: StreamMatch(all.data, PATTERNS "$PATTERNS", OPTIONAL true);
 AlertLog(hit, "$OUT");
 BlockFlow(hit);
 
-ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT, OPTIONAL true);
+ids :: SnortRules(all.data, RULES "$RULES", DIALECT "$DIALECT", HOME_NET "$HOME_NET",
+                  STRICT $STRICT, OPTIONAL true);
 AlertLog(ids, "$OUT");
 
 FlowLog(all.end, "$OUT");

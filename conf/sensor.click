@@ -18,6 +18,11 @@ app :: ParseProtocol(all.data, any);
 ProtocolLog(app, "$OUT");
 files :: ExtractFiles(all.data, "$FILES");
 ProtocolLog(files, "$OUT");
+ids :: SnortRules(all.data, RULES "$RULES", DIALECT "$DIALECT", HOME_NET "$HOME_NET",
+                  STRICT $STRICT, OPTIONAL true);
+pcaps :: FlowDump(ids.alert, "$PCAPS");
+AlertLog(ids.alert, "$OUT", PAYLOAD $PAYLOAD, CAPTURE pcaps);
+AlertLog(ids.log, "$OUT", PAYLOAD $PAYLOAD);
 FlowLog(all.end, "$OUT", MARK_FAILED true);
 anomalies :: AnomalyLog(all.error, "$OUT");
 StatsLog(all.end, "$OUT");

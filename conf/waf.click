@@ -1,11 +1,11 @@
-// A web firewall: Snort's rules on decrypted requests and replies. A `drop` rule gives 403.
+// A web firewall: rules on decrypted requests and replies. A `drop` rule gives 403.
 //   scripts/run conf/waf.click LISTEN=127.0.0.1:8080 BACKENDS="127.0.0.1:9001 127.0.0.1:9002"
-//     RULES=snort.rules [OUT=alerts.json]
+//     RULES=snort.rules [DIALECT=snort2|snort3|suricata] [HOME_NET=10.0.0.0/8] [OUT=alerts.json]
 //     [CERT=site.pem KEY=site.key] [CA=ca.pem] [POLICY=least] [HEALTH=/up] [PIPELINE=n]
 //     [THREADS=n] [MEMORY=1GB] [LOG=access.json] [METRICS=host:port] [HANDOVER=x.sock] [USER=name]
 require(package "weir");
 define($CERT, $KEY, $CA, $POLICY round_robin, $HEALTH, $PIPELINE 1,
-       $OUT -, $FORMAT eve, $STRICT false,
+       $OUT -, $FORMAT eve, $STRICT false, $DIALECT, $HOME_NET,
        $THREADS 1, $MEMORY 0, $LOG, $METRICS none, $HANDOVER, $USER "");
 
 clients :: FromClients($LISTEN, THREADS $THREADS, MEMORY $MEMORY, HANDOVER "$HANDOVER")
@@ -23,7 +23,8 @@ tap :: FromProxy
   -> all :: EventDispatcher
   -> ToProxy(tap);
 
-ids :: SnortRules(all.data, RULES "$RULES", STRICT $STRICT);
+ids :: SnortRules(all.data, RULES "$RULES", DIALECT "$DIALECT", HOME_NET "$HOME_NET",
+                  STRICT $STRICT);
 alerts :: AlertLog(ids.alert, "$OUT", FORMAT $FORMAT);
 AlertLog(ids.log, "$OUT", FORMAT $FORMAT);
 

@@ -1,5 +1,6 @@
 #include <click/config.h>
 #include "inspectorelement.hh"
+#include "eventdispatcher.hh"
 #include <click/confparse.hh>
 #include <cstring>
 #include "perengine.hh"
@@ -40,6 +41,9 @@ int InspectorElement::initialize(ErrorHandler *errh) {
         return 0;
     if (!_optional)
         return errh->error("%s is empty; name a file", _keyword);
+    // A passive graph may be there for its logs, but an inline one must not forward all unseen.
+    if (!dispatcher()->chain_options().flows.forwarding)
+        return 0;
 
     String choices;
     for (const auto *other : weir::host::elements_of<InspectorElement>(*this, "InspectorElement")) {

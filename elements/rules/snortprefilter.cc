@@ -25,7 +25,8 @@ int SnortPrefilter::configure(Vector<String> &conf, ErrorHandler *errh) {
 }
 
 std::shared_ptr<const Policy> SnortPrefilter::compile(const std::string &file) const {
-    const weir::detect::rules::RuleSet set = weir::detect::rules::read_rules(file);
+    const weir::detect::rules::RuleSet set =
+        weir::detect::rules::read_rules(file, {weir::Dialect::snort2});
     if (!_policy)
         weir::output::check_standard_error(
             [&](const std::string &other) { return set.came_from(other); });

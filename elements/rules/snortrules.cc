@@ -29,8 +29,11 @@ std::vector<uint16_t> SnortRules::proxied_ports() const {
 
 int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
     _cache = weir::host::to_click(weir::detect::rules::usual_cache_folder());
+    String dialect;
     Args args(conf, this, errh);
     if (read_inspector(args, "RULES")
+            .read("DIALECT", StringArg(), dialect)
+            .read("HOME_NET", StringArg(), _home_net)
             .read("STRICT", _strict)
             .read("CHECK", _check)
             .read("CACHE", StringArg(), _cache)
@@ -42,6 +45,9 @@ int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
         return -1;
     if (_limits.match_limit == 0)
         return errh->error("MATCH_LIMIT 0 would let no rule match");
+    _dialect = weir::detect::rules::parse_dialect(to_std(dialect));
+    if (dialect && !_dialect)
+        return errh->error("DIALECT is snort2, snort3 or suricata, not '%s'", dialect.c_str());
     if (!is_enabled())
         return 0;
     return weir::host::guarded(errh, [&] { _index = compile(to_std(path()), nullptr); });
@@ -50,8 +56,7 @@ int SnortRules::configure(Vector<String> &conf, ErrorHandler *errh) {
 std::shared_ptr<const RuleIndex> SnortRules::compile(const std::string &file,
                                                      const RuleIndex *earlier) const {
     weir::detect::rules::RuleSet set = weir::detect::rules::read_rules(
-        file, earlier ? earlier->set().bit_numbers : weir::detect::rules::BitNumbers{},
-        proxied_ports());
+        file, {_dialect, to_std(_home_net), proxied_ports(), earlier ? &earlier->set() : nullptr});
     if (!earlier)
         weir::output::check_standard_error(
             [&](const std::string &other) { return set.came_from(other); });
@@ -67,7 +72,7 @@ std::shared_ptr<const RuleIndex> SnortRules::compile(const std::string &file,
 
     auto index = std::make_shared<const RuleIndex>(std::move(set), to_std(_cache));
     if (!_quiet)
-        click_chatter("%s: %s", name().c_str(), index->set().summary().c_str());
+        click_chatter("%s: %s", name().c_str(), index->set().announcement().c_str());
     if (const std::string &warning = index->databases().warning; !warning.empty())
         click_chatter("%s: %s", name().c_str(), warning.c_str());
     return index;
@@ -91,10 +96,10 @@ void SnortRules::check_inline(const weir::detect::rules::RuleSet &set) const {
 
 std::unique_ptr<weir::Subscriber> SnortRules::make_subscriber(const weir::Options &options) {
     constexpr unsigned percent_for_rates = 20;
-    if (!_rates)
-        _rates = std::make_shared<weir::detect::rules::Rates>(
+    if (!_hosts)
+        _hosts = std::make_shared<weir::detect::rules::HostState>(
             options.memory_share(percent_for_rates) * options.threads);
-    auto engine = std::make_unique<weir::detect::rules::RuleEngine>(_index, _rates, options,
+    auto engine = std::make_unique<weir::detect::rules::RuleEngine>(_index, _hosts, options,
                                                                     _limits, _counters.add());
     _engines.push_back(engine.get());
     return engine;
@@ -139,14 +144,16 @@ std::function<void()> SnortRules::inherit(EventElement &old) {
     auto &other = static_cast<SnortRules &>(old);
     if (_limits.memory != other._limits.memory)
         return {};
-    // Open flows know their flowbits by number.
-    const bool has_same_bits = _index->set().bit_numbers == other._index->set().bit_numbers;
-    const auto adopt =
-        prepare(has_same_bits ? _index : compile(to_std(path()), other._index.get()));
+    // Open flows know their flowbits and buffers by number, and datasets keep their values.
+    const weir::detect::rules::RuleSet &own = _index->set();
+    const weir::detect::rules::RuleSet &earlier = other._index->set();
+    const bool fits = own.bit_numbers == earlier.bit_numbers && own.buffers == earlier.buffers &&
+                      earlier.datasets.empty();
+    const auto adopt = prepare(fits ? _index : compile(to_std(path()), other._index.get()));
     return [this, &other, adopt] {
         std::swap(_engines, other._engines);
         std::swap(_counters, other._counters);
-        std::swap(_rates, other._rates);
+        std::swap(_hosts, other._hosts);
         adopt();
     };
 }
@@ -157,20 +164,25 @@ bool SnortRules::reads(const String &file) const {
 
 uint64_t SnortRules::limit_count() const {
     uint64_t sum = 0;
-    _counters.for_each([&](const Counters &share) { sum += share.limited + share.http.limited(); });
+    _counters.for_each(
+        [&](const Counters &share) { sum += share.limited + share.parsers.limited(); });
     return sum;
 }
 
 std::string SnortRules::evictions() {
     uint64_t sum = 0;
     _counters.for_each(
-        [&](const Counters &share) { sum += share.evictions + share.http.evictions; });
+        [&](const Counters &share) { sum += share.evictions + share.parsers.evictions; });
     return std::to_string(sum);
 }
 
 void SnortRules::cleanup(CleanupStage stage) {
-    if (stage != CLEANUP_ROUTER_INITIALIZED || !is_enabled() || _quiet || has_heir() ||
-        weir::host::run_failed())
+    if (stage != CLEANUP_ROUTER_INITIALIZED || !is_enabled() || has_heir())
+        return;
+    if (!_check)
+        weir::host::guarded(ErrorHandler::default_handler(),
+                            [&] { _index->set().save_datasets(); });
+    if (_quiet || weir::host::run_failed())
         return;
     std::string text = weir::counted(_counters.total<&Counters::alerts>(), "alert");
     if (limit_count() != 0)

@@ -12,13 +12,14 @@ SnortRules(EVENT, RULES [, I<keywords>])
 
 =s flow
 
-raises an event for each Snort rule that matches
+raises an event for each rule of Snort or Suricata that matches
 
 =d
 
-A filter that applies rules in the language of Snort 2.9 to the packets, streams and HTTP messages
-of a dispatcher's flows. C<NAME.alert> is raised by C<alert>, C<drop> and C<reject> rules, and
-C<NAME.log> by C<log> rules. A match is found however a stream was cut, reordered or resent, and
+A filter that applies rules in the language of Snort 2, Snort 3 or Suricata to the packets, streams,
+transactions and files of a dispatcher's flows. C<NAME.alert> is raised by C<alert>, C<drop> and
+C<reject> rules, C<NAME.log> by C<log> rules, and C<NAME.tagged> by each later packet that a rule's
+C<tag> asks for. A match is found however a stream was cut, reordered or resent, and
 however far apart its contents lie in a message.
 
 In a chain with INLINE, C<drop>, C<sdrop> and C<reject> block the flow, beginning with the packet
@@ -32,8 +33,8 @@ chain blocks the flow if a blocking rule could be affected.
 
 A rule that cannot be honoured in full is not applied, and is listed on standard error with its file,
 line and option. The graph does not start if no rule is left, or if its chain is inline and a
-blocking rule was refused; a reload then keeps the old rules. docs/rules.md has the language, the
-limits and the differences from Snort.
+blocking rule was refused; a reload then keeps the old rules. docs/rules.md has the languages
+and the limits.
 
 Keyword arguments are:
 
@@ -47,7 +48,17 @@ A dispatcher's C<data> event. The filter gets that dispatcher's packets too.
 
 A file of rules, a F<snort.conf> that includes them, a folder, a glob, or an archive such as a
 F<.tar.gz>. Of a folder or an archive, every F<*.rules> is read. A variable that is not defined has
-the value that Snort ships.
+the value that the dialect's program ships.
+
+=item DIALECT
+
+C<snort2>, C<snort3> or C<suricata>. By default, or if it is empty, the syntax of the rules decides,
+and a set with no sign of the other two is read as Snort 2's.
+
+=item HOME_NET
+
+The addresses of the protected network, such as C<"10.0.0.0/8,192.168.1.0/24">. Unless it is empty,
+it overrides the definition in any file.
 
 =item STRICT
 
@@ -80,8 +91,8 @@ process's cap.
 
 =item OPTIONAL
 
-Boolean. An empty RULES disables this element and all below it, provided that a StreamMatch or
-another SnortRules in the graph has a file. Default is false.
+Boolean. An empty RULES disables this element and all below it, provided that the chain is
+passive, or that a StreamMatch or another SnortRules in the graph has a file. Default is false.
 
 =item QUIET
 
@@ -150,7 +161,7 @@ class SnortRules : public InspectorElement {
     weir::NodeId join(weir::Plan &plan, weir::NodeId parent) override;
     std::function<void()> reload() override;
     bool reads(const String &file) const override;
-    std::vector<std::string> branches() const override { return {"alert", "log"}; }
+    std::vector<std::string> branches() const override { return {"alert", "log", "tagged"}; }
     weir::EventSet also_needs() const override {
         return weir::detect::rules::RuleEngine::also_needs;
     }
@@ -176,6 +187,8 @@ class SnortRules : public InspectorElement {
     uint64_t limit_count() const;
 
     String _cache;
+    String _home_net;
+    std::optional<weir::Dialect> _dialect;
     bool _strict = false;
     bool _check = false;
     bool _quiet = false;
@@ -183,7 +196,7 @@ class SnortRules : public InspectorElement {
     bool _resets = false;
     weir::detect::rules::RuleLimits _limits;
     std::shared_ptr<const weir::detect::rules::RuleIndex> _index;
-    std::shared_ptr<weir::detect::rules::Rates> _rates;
+    std::shared_ptr<weir::detect::rules::HostState> _hosts;
     std::vector<weir::detect::rules::RuleEngine *> _engines;
     weir::host::PerEngine<Counters> _counters;
 };

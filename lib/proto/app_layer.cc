@@ -53,7 +53,7 @@ void AppLayer::stand_in_for(const Subscriber &successor) {
 /// A protocol's number is its place in the registry, so it stays the same when the setup changes.
 void AppLayer::install(const LayerSetup &setup, const std::function<ParserLimits(size_t)> &limits) {
     _setup = setup;
-    _stream_protocols = _datagram_protocols = _early_segment_protocols = 0;
+    _stream_protocols = _datagram_protocols = _early_segment_protocols = _announced_protocols = 0;
     for (size_t number = 0; number < protocols().size(); ++number) {
         const Protocol *protocol = protocols()[number];
         if (number == _protocols.size())
@@ -63,6 +63,7 @@ void AppLayer::install(const LayerSetup &setup, const std::function<ParserLimits
         if (!_protocols[number].budget)
             _protocols[number].budget = &_budgets.emplace_back(limits(number));
         const ProtocolSet bit = 1U << number;
+        _announced_protocols |= protocol->announced_by ? bit : 0;
         _stream_protocols |= setup.has_streams && protocol->reads_streams ? bit : 0;
         _datagram_protocols |= setup.has_datagrams && protocol->reads_datagrams ? bit : 0;
         _early_segment_protocols |= setup.has_streams && protocol->reads_early_segments ? bit : 0;
@@ -94,7 +95,7 @@ void AppLayer::add_client(NodeId node, Subscriber &subscriber) {
                         });
     _has_summary_client |= !client.has_stream_listener();
     _clients.push_back(
-        {node, &client, read, std::move(branches), client.has_stream_listener(), nullptr});
+        {node, &client, read, std::move(branches), client.has_stream_listener(), nullptr, 0});
 }
 
 [[gnu::flatten]] void AppLayer::handle(const Event &event, Control &control) {
@@ -134,22 +135,31 @@ void AppLayer::begin_event(const Event &event, Control &control) {
     ProtocolSet listened_to = 0;
     ProtocolSet summarised = 0;
     _has_reached_copy_limit = false;
-    const bool is_of_stream = event.kind == EventKind::data || event.kind == EventKind::close;
     for (Client &client : _clients) {
-        if (!control.act_for(client.node))
+        if (!control.act_for(client.node) ||
+            (client.has_listener && !starts_listening(client, event, control)))
             continue;
-        if (client.has_listener) {
-            client.listener =
-                is_of_stream ? client.subscriber->before_parsing(event, control) : nullptr;
-            if (!client.listener)
-                continue;
-        }
         _active.push_back(&client);
-        (client.listener ? listened_to : summarised) |= client.protocols;
+        listened_to |= client.listened_to;
+        summarised |= client.has_listener ? 0 : client.protocols;
     }
     _listened_to = listened_to;
     _summarised = summarised;
     _wanted = listened_to | summarised;
+}
+
+/// Returns false if the client has no use for this event.
+bool AppLayer::starts_listening(Client &client, const Event &event, Control &control) {
+    LayerClient &subscriber = *client.subscriber;
+    const bool is_of_stream = event.kind == EventKind::data || event.kind == EventKind::close;
+    client.listener = is_of_stream ? subscriber.before_parsing(event, control) : nullptr;
+    if (!client.listener && !parses_datagram(event, subscriber))
+        return false;
+    client.listened_to = client.protocols & subscriber._transactions->protocols();
+    for_each_number(client.listened_to & _announced_protocols, [&](unsigned number) {
+        client.listened_to |= set_of(*_protocols[number].protocol->announced_by);
+    });
+    return true;
 }
 
 void AppLayer::end_event() {
@@ -159,6 +169,9 @@ void AppLayer::end_event() {
         if (client->listener) {
             _control->act_for(client->node);
             client->listener->after_parsing();
+        } else if (client->has_listener) {
+            _control->act_for(client->node);
+            client->subscriber->after_datagram(*_event, *_control);
         } else if (frees_clients) {
             _control->unsubscribe(client->node);
         }
@@ -300,7 +313,7 @@ void AppLayer::call_parsers(ProtocolSet protocols, Call &&call) {
 [[gnu::noinline]] void AppLayer::pass_on_counts(unsigned number) {
     const ParserCounters counts = std::exchange(_protocols[number].budget->counters, {});
     for (const Client *client : _active)
-        if ((client->protocols >> number & 1) != 0)
+        if (((client->has_listener ? client->listened_to : client->protocols) >> number & 1) != 0)
             client->subscriber->_counters += counts;
 }
 
@@ -370,6 +383,21 @@ void AppLayer::pass_on_expectations() {
             parser->expect_data(direction);
     }
     _expected_count = 0;
+}
+
+const Transaction *AppLayer::current_transaction(uint32_t slot, ProtocolSet protocols,
+                                                 Direction direction, Arena &arena) const {
+    Transaction *innermost = nullptr;
+    for (const Parser *parser = _streams.own(slot).parsers; parser; parser = parser->_next) {
+        if ((protocols >> parser->_protocol & 1) == 0)
+            continue;
+        if (Transaction *current = parser->current_transaction(direction, arena)) {
+            current->schema = _protocols[parser->_protocol].protocol;
+            current->source = this;
+            innermost = current;
+        }
+    }
+    return innermost;
 }
 
 const Transaction *AppLayer::summary(uint32_t slot, const Protocol &protocol) const {

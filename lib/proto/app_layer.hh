@@ -45,6 +45,23 @@ class AppLayer final : public Subscriber {
     SlotArray hot_state() const override;
     void expect_data(uint32_t slot, Direction) const override;
 
+    struct Spoken {
+        ProtocolSet confirmed;
+        ProtocolSet running; ///< their parsers have begun, and have not ruled themselves out
+    };
+    Spoken spoken_in(uint32_t slot) const {
+        const Stream &stream = _streams.own(slot);
+        return {stream.confirmed, stream.started};
+    }
+    /// Whether this event of a flow is a datagram that the layer parses for a client's transaction
+    /// listener. If so, it calls `after_datagram`.
+    bool parses_datagram(const Event &event, const LayerClient &client) const {
+        return event.flow->key.protocol == protocol::udp && event.kind == EventKind::packet &&
+               (client._transactions->protocols() & _datagram_protocols) != 0;
+    }
+    /// See `Parser::current_transaction`. Of these protocols, the one that is nested deepest gives it.
+    const Transaction *current_transaction(uint32_t slot, ProtocolSet protocols,
+                                           Direction direction, Arena &arena) const;
     /// See `Parser::summary`.
     const Transaction *summary(uint32_t slot, const Protocol &protocol) const;
     ParserPosition position(uint32_t slot, const Protocol &protocol, Direction direction) const;
@@ -56,6 +73,7 @@ class AppLayer final : public Subscriber {
         Parser *parsers;              ///< a list, in the order of the registry
         std::array<uint64_t, 2> next; ///< by direction: the offset just past the bytes so far
         ProtocolSet started;          ///< the protocols of `parsers`
+        ProtocolSet confirmed;        ///< those that have called `confirm`, even if they are gone
         ProbeState probe;
         bool is_upgraded;
         std::array<bool, 2> is_closed; ///< by direction
@@ -73,12 +91,14 @@ class AppLayer final : public Subscriber {
         std::vector<std::vector<std::optional<uint32_t>>> branches;
         bool has_listener;
         StreamListener *listener; ///< for the event that is being handled
+        ProtocolSet listened_to;  ///< what its listeners read of that event
     };
 
     void install(const LayerSetup &setup, const std::function<ParserLimits(size_t)> &limits);
     bool concerns(const Event &event) const;
     void pass_on_expectations();
     void begin_event(const Event &event, Control &control);
+    bool starts_listening(Client &client, const Event &event, Control &control);
     void end_event();
     void read_chunk(Direction direction, Chunk chunk);
     void read_tunnels(Direction direction, const Chunk &chunk);
@@ -109,6 +129,7 @@ class AppLayer final : public Subscriber {
     ProtocolSet _stream_protocols = 0;
     ProtocolSet _datagram_protocols = 0;
     ProtocolSet _early_segment_protocols = 0;
+    ProtocolSet _announced_protocols = 0; ///< see `Protocol::announced_by`
     std::vector<Client> _clients;
     bool _has_summary_client = false; ///< one without a listener, which needs parsers to the end
     PerStream<Stream> _streams;

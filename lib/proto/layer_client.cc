@@ -90,13 +90,12 @@ EventSet builtins_for(const LayerSetup &setup, const LayerRequest &request) {
         return events;
     if (setup.has_streams)
         events |= EventKind::close;
-    if (request.has_stream_listener)
-        return events;
-    events |= EventKind::end;
+    if (!request.has_stream_listener)
+        events |= EventKind::end;
     for (const Protocol *protocol : request.protocols) {
         if (setup.has_streams && setup.has_datagrams && protocol->reads_datagrams)
             events |= {EventKind::packet, setup.datagram_hook};
-        if (setup.has_streams && protocol->reads_early_segments)
+        if (setup.has_streams && protocol->reads_early_segments && !request.has_stream_listener)
             events |= {EventKind::packet, Hook::receiver};
     }
     return events;

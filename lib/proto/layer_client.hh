@@ -5,6 +5,7 @@
 
 #include "proto/file_listener.hh"
 #include "proto/message_listener.hh"
+#include "proto/transaction_listener.hh"
 #include "weir/plan.hh"
 
 namespace weir::proto {
@@ -15,7 +16,8 @@ class AppLayer;
 class StreamListener : public MessageListener {
   public:
     virtual void after_parsing() = 0;
-    /// Whether an inline chain must block the flow, now that a parser could not read some bytes.
+    /// Whether an inline chain must block the flow, now that the parser of HTTP/1 or of a
+    /// mail's parts could not read some bytes.
     virtual bool must_block(Anomaly anomaly) = 0;
 
   protected:
@@ -37,6 +39,8 @@ class LayerClient : public Subscriber {
     virtual bool has_stream_listener() const { return false; }
     /// If so, a `data` or `close` event is about to be parsed. Null means that it needs no parsing.
     virtual StreamListener *before_parsing(const Event &, Control &) { return nullptr; }
+    /// The parsers have read a UDP packet. See `AppLayer::parses_datagram`.
+    virtual void after_datagram(const Event &, Control &) {}
     /// It follows `expect_data`, once what that has asked for is in the cache.
     virtual void expect_parsing(uint32_t /*slot*/, Direction) const {}
 
@@ -46,6 +50,8 @@ class LayerClient : public Subscriber {
   protected:
     /// Call it from the constructor, to get the files of its protocols.
     void listen_to_files(FileListener &listener) { _file_listener = &listener; }
+    /// A client that has a stream listener calls it from its constructor.
+    void listen_to_transactions(TransactionListener &listener) { _transactions = &listener; }
 
   private:
     friend class AppLayer;
@@ -54,6 +60,7 @@ class LayerClient : public Subscriber {
     ParserCounters &_counters; ///< for the flows that it is subscribed to
     const AppLayer *_layer = nullptr;
     FileListener *_file_listener = nullptr;
+    TransactionListener *_transactions = nullptr;
 };
 
 /// The limits that an element sets for a parser.

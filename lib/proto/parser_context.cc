@@ -1,5 +1,7 @@
 #include "proto/parser_context.hh"
 
+#include <algorithm>
+
 namespace weir::proto {
 
 /// Calls `visit(branch)` on behalf of each client that raises this event.
@@ -18,11 +20,30 @@ void AppLayer::Context::for_each_branch(uint32_t event, Visitor &&visit) const {
 template <typename Visitor>
 void AppLayer::Context::for_each_listener(Visitor &&visit) const {
     for (const Client *client : _layer._active) {
-        if (client->listener && (client->protocols & _bit) != 0) {
+        if (client->listener && (client->listened_to & _bit) != 0) {
             control().act_for(client->node);
             visit(*client->listener);
         }
     }
+}
+
+template <typename Visitor>
+void AppLayer::Context::for_each_transaction_listener(Visitor &&visit) const {
+    if ((_layer._listened_to & _bit) == 0)
+        return;
+    for (const Client *client : _layer._active) {
+        if ((client->listened_to & _bit) != 0) {
+            control().act_for(client->node);
+            visit(*client->subscriber->_transactions);
+        }
+    }
+}
+
+bool AppLayer::Context::is_listened_to(uint32_t event) const {
+    return std::any_of(_layer._active.begin(), _layer._active.end(), [&](const Client *client) {
+        return (client->listened_to & _bit) != 0 &&
+               client->subscriber->_transactions->wants(_number, event);
+    });
 }
 
 template <typename Visit>
@@ -40,6 +61,7 @@ void AppLayer::Context::confirm() {
     if (!_parser)
         return;
     _parser->_is_confirmed = true;
+    _layer._stream->confirmed |= _bit;
     if (!summary_wanted() || std::exchange(_parser->_is_announced, true))
         return;
     ++budget().counters.flows;
@@ -80,6 +102,10 @@ void AppLayer::Context::expect(const ExpectedFlow &expected) {
 }
 
 bool AppLayer::Context::wanted(uint32_t event) const {
+    return is_listened_to(event) || is_subscribed_to(event);
+}
+
+bool AppLayer::Context::is_subscribed_to(uint32_t event) const {
     bool is_wanted = false;
     for_each_branch(event, [&](uint32_t branch) { is_wanted |= control().wanted(branch); });
     return is_wanted;
@@ -100,17 +126,24 @@ Event AppLayer::Context::event_with(uint32_t number, Transaction *transaction) c
 void AppLayer::Context::raise(uint32_t event, Transaction &transaction) {
     const Event raised = event_with(event, &transaction);
     for_each_branch(event, [&](uint32_t branch) { control().raise_on(branch, raised); });
+    for_each_transaction_listener([&](TransactionListener &listener) {
+        if (listener.wants(_number, event))
+            listener.on_transaction(call(), event, transaction);
+    });
 }
 
 void AppLayer::Context::report_uninspected(Anomaly anomaly) {
     bool must_block = false;
-    for_each_listener(
-        [&](StreamListener &listener) { must_block |= listener.must_block(anomaly); });
+    if (protocol().name == "http" || protocol().name == "mime")
+        for_each_listener(
+            [&](StreamListener &listener) { must_block |= listener.must_block(anomaly); });
+    for_each_transaction_listener(
+        [&](TransactionListener &listener) { must_block |= listener.must_block(call(), anomaly); });
     for_each_file_listener(
         [&](FileListener &listener) { must_block |= listener.is_inspecting(control()); });
     for (uint32_t event = 0; event < protocol().events.size(); ++event)
-        must_block |=
-            stream_wanted(event) || (protocol().events[event].is_inspected && wanted(event));
+        must_block |= is_read_as_stream(event) ||
+                      (protocol().events[event].is_inspected && is_subscribed_to(event));
     if (must_block)
         control().report_uninspected(anomaly);
     else
@@ -118,6 +151,11 @@ void AppLayer::Context::report_uninspected(Anomaly anomaly) {
 }
 
 bool AppLayer::Context::stream_wanted(uint32_t event) const {
+    return (protocol().events[event].kind == EventSpec::stream && is_listened_to(event)) ||
+           is_read_as_stream(event);
+}
+
+bool AppLayer::Context::is_read_as_stream(uint32_t event) const {
     const bool raises_pieces = protocol().events[event].kind == EventSpec::stream;
     bool is_wanted = false;
     for_each_branch(event, [&](uint32_t branch) {
@@ -134,7 +172,11 @@ StreamId AppLayer::Context::open_stream() {
 
 void AppLayer::Context::stream_data(uint32_t event, StreamId stream, Direction direction,
                                     const Chunk &chunk, Transaction *transaction) {
-    if (chunk.bytes.empty() || !stream_wanted(event))
+    if (chunk.bytes.empty())
+        return;
+    for_each_transaction_listener(
+        [&](TransactionListener &listener) { listener.on_data(call(), stream, chunk); });
+    if (!is_read_as_stream(event))
         return;
     if (const std::optional<Bytes> bytes = lasting_copy(chunk.bytes))
         raise_stream(event, EventKind::data, stream, direction, {*bytes, chunk.offset, chunk.gap},
@@ -143,10 +185,15 @@ void AppLayer::Context::stream_data(uint32_t event, StreamId stream, Direction d
 
 void AppLayer::Context::close_stream(uint32_t event, StreamId stream, Direction direction,
                                      const Chunk &end) {
+    for_each_transaction_listener([&](TransactionListener &listener) {
+        listener.on_close(call(), stream, {true, end.gap});
+    });
     raise_stream(event, EventKind::close, stream, direction, end, nullptr);
 }
 
 void AppLayer::Context::end_stream(uint32_t event, StreamId stream) {
+    for_each_transaction_listener(
+        [&](TransactionListener &listener) { listener.on_close(call(), stream, {}); });
     raise_stream(event, EventKind::end, stream, this->event().direction, {}, nullptr);
 }
 
@@ -183,20 +230,28 @@ std::optional<Bytes> AppLayer::Context::lasting_copy(Bytes bytes) {
 bool AppLayer::Context::files_wanted() const {
     bool is_wanted = false;
     for_each_file_listener([&](FileListener &) { is_wanted = true; });
+    for_each_transaction_listener(
+        [&](TransactionListener &listener) { is_wanted |= listener.wants_files(_number); });
     return is_wanted;
 }
 
 StreamId AppLayer::Context::open_file(const FileInfo &info) {
     const StreamId file = open_stream();
     for_each_file_listener([&](FileListener &listener) { listener.on_open(file, info, *this); });
+    for_each_transaction_listener([&](TransactionListener &listener) {
+        if (listener.wants_files(_number))
+            listener.on_file(call(), file, info);
+    });
     return file;
 }
 
 // At the limit, `lasting_copy` acts for other clients, so a listener raises nothing after that.
 void AppLayer::Context::file_data(StreamId file, const Chunk &chunk) {
-    if (!chunk.bytes.empty())
-        for_each_file_listener(
-            [&](FileListener &listener) { listener.on_data(file, chunk, *this); });
+    if (chunk.bytes.empty())
+        return;
+    for_each_transaction_listener(
+        [&](TransactionListener &listener) { listener.on_data(call(), file, chunk); });
+    for_each_file_listener([&](FileListener &listener) { listener.on_data(file, chunk, *this); });
 }
 
 void AppLayer::Context::close_file(StreamId file, const FileEnd &end) {
@@ -204,10 +259,14 @@ void AppLayer::Context::close_file(StreamId file, const FileEnd &end) {
         end.carrier->schema = &protocol();
         end.carrier->source = &_layer;
     }
+    for_each_transaction_listener(
+        [&](TransactionListener &listener) { listener.on_close(call(), file, end); });
     for_each_file_listener([&](FileListener &listener) { listener.on_close(file, end, *this); });
 }
 
 void AppLayer::Context::discard_file(StreamId file) {
+    for_each_transaction_listener(
+        [&](TransactionListener &listener) { listener.on_discard(call(), file); });
     for_each_file_listener([&](FileListener &listener) { listener.on_discard(file, *this); });
 }
 

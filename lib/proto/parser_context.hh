@@ -70,6 +70,11 @@ class AppLayer::Context final : public ParserContext, private MessageListener, p
     void for_each_branch(uint32_t event, Visitor &&visit) const;
     template <typename Visitor>
     void for_each_listener(Visitor &&visit) const;
+    template <typename Visitor>
+    void for_each_transaction_listener(Visitor &&visit) const;
+    bool is_listened_to(uint32_t event) const;
+    bool is_subscribed_to(uint32_t event) const;
+    bool is_read_as_stream(uint32_t event) const;
     template <typename Visit>
     void for_each_file_listener(Visit &&visit) const;
     Event event_with(uint32_t number, Transaction *transaction) const;
@@ -77,6 +82,7 @@ class AppLayer::Context final : public ParserContext, private MessageListener, p
                       const Chunk &chunk, Transaction *transaction);
     std::optional<Bytes> lasting_copy(Bytes bytes) override;
 
+    ParserCall call() const { return {event(), control(), static_cast<uint8_t>(_number)}; }
     Control &control() const override { return *_layer._control; }
     const Protocol &protocol() const { return *_installed.protocol; }
 

@@ -106,7 +106,7 @@ class Inspection {
         limits.memory = (_settings & no_memory) != 0 ? 1 : limits.memory;
         filter.make = [this, limits](const Options &engine_options) {
             auto made = std::make_unique<rules::RuleEngine>(
-                index(), std::make_shared<rules::Rates>(mebibyte), engine_options, limits,
+                index(), std::make_shared<rules::HostState>(mebibyte), engine_options, limits,
                 _counters);
             _rules = made.get();
             return made;

@@ -1,7 +1,7 @@
 // Rule files, and the rules in them on the file's own text. Regular expressions are PCRE2's to parse.
-// Instruments: lib/detect/rules/config_reader.cc lib/detect/rules/rule_parser.cc lib/detect/rules/*_options.cc
+// Instruments: lib/detect/rules/config_reader.cc lib/detect/rules/rule_parser.cc lib/detect/rules/keywords/*.cc
 // Instruments: lib/detect/rules/syntax.cc lib/detect/rules/value_set.cc lib/detect/rules/definitions.cc
-// Instruments: lib/base/ip_address.cc
+// Instruments: lib/base/ip_address.cc lib/detect/rules/rule_lines.cc lib/detect/rules/rule_header.cc lib/detect/rules/dialect_survey.cc
 // Instruments: lib/detect/rules/settings.cc lib/detect/rules/flowbits.cc lib/detect/rules/fast_pattern.cc
 // Instruments: lib/detect/rules/option_syntax.cc lib/detect/rules/rule_list.cc lib/detect/rules/chains.cc
 // Instruments: lib/detect/rules/matcher*.cc lib/detect/rules/find.cc lib/detect/rules/regex.cc

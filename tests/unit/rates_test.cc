@@ -10,8 +10,8 @@ using Verdict = Rates::Verdict;
 Verdict match(Rates &rates, uint32_t source, int64_t seconds) {
     Ends ends;
     ends.source = source;
-    return rates.admit(Signature{}, {Rate::Kind::detection, true, 2, 60}, ends, seconds * second,
-                       0);
+    return rates.admit(Signature{}, {Rate::Kind::detection, Track::source, 2, 60}, ends,
+                       seconds * second, 0);
 }
 
 TEST(Rates, AFloodOfOtherHostsDoesNotResetARunningCount) {

@@ -81,7 +81,7 @@ Normaliser normaliser(const std::string &name, std::string_view type, std::strin
     if (!kind || has_variable(arguments))
         return everywhere(name + ", which is not understood");
     const bool is_dce = type.substr(0, 7) == "dcerpc2";
-    std::string ports = Definitions().expand(kind->usual_ports);
+    std::string ports = Definitions(Dialect::snort2).expand(kind->usual_ports);
     std::string server_ports = is_dce ? "1025:" : ports;
     if (type == "rpc_decode")
         add_numbers(arguments, ports);

@@ -18,6 +18,7 @@ void add_outline(RuleSet &outlines, const Header &header, const Place &place, ui
             continue;
         Rule &rule = outlines.rules.emplace_back();
         rule.header = header;
+        rule.header.applications = 0;
         rule.header.protocols.reset().set(number);
         if (number == protocol::udp)
             rule.header.direction.reset();
@@ -40,7 +41,9 @@ RuleSet outlines_of(const RuleSet &set) {
         const Content *longest = nullptr;
         bool needs_http = false;
         for (const Step &step : rule.steps) {
-            needs_http |= is_http(step.buffer);
+            needs_http |=
+                step.buffer == Buffer::client_body ||
+                (is_field(step.buffer) && set.buffers[step.buffer].keyword.substr(0, 5) == "http_");
             const Content *content = step.content();
             if (content && !step.negated && !step.is_implied && step.buffer <= Buffer::file &&
                 (!longest || content->bytes.size() > longest->bytes.size()))
@@ -99,7 +102,7 @@ Treatment Policy::treatment_of(const Flow &flow) const {
         for (const RuleId rule : rules.unfiltered)
             if (_index[rule].header.covers(ends))
                 return Treatment::inspect;
-        has_rules |= !rules.in(Buffer::raw).empty();
+        has_rules |= !rules.literals.empty();
     }
     return has_rules ? Treatment::watch : Treatment::skip;
 }
@@ -128,7 +131,7 @@ std::string Policy::describe(uint8_t number, uint16_t port) const {
             if (exception.empty())
                 exception = "; some flows are inspected for " + rule.signature.message;
         }
-        has_rules |= !rules.in(Buffer::raw).empty();
+        has_rules |= !rules.literals.empty();
     }
     return (has_rules ? "prefiltered" : "skipped") + exception;
 }

@@ -116,7 +116,7 @@ bool Prefilter::has_content(const Flow &flow, Direction direction, Bytes bytes) 
     const rules::RuleGroup &group =
         _policy->group(flow.key.protocol, direction, flow.destination_port(to_server));
     const rules::Ends ends(flow.key, flow.client ^ direction);
-    for (const rules::Scanner::Hit &hit : _scanner.scan(group.in(rules::Buffer::raw), bytes))
+    for (const rules::Scanner::Hit &hit : _scanner.scan(group.literals, bytes))
         for (const rules::LiteralSet::User &user : *hit.users)
             if (_policy->index()[user.rule].header.covers(ends))
                 return true;

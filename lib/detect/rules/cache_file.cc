@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/file.hh"
+#include "detect/rules/replace_file.hh"
 
 namespace weir::detect::rules {
 namespace {
@@ -66,20 +67,7 @@ std::string CacheFile::read() const {
 void CacheFile::write(std::string_view bytes) const {
     // The temporary file has the cache's extension, so `remove_oldest` eventually removes one that
     // a crash left behind.
-    std::string partial = fmt::format("{}/XXXXXX{}", _path.parent_path().string(), extension);
-    const File file(mkostemps(partial.data(), extension.size(), O_CLOEXEC));
-    const auto put = [&](std::string_view part) {
-        for (ssize_t size = 0; !part.empty(); part.remove_prefix(size))
-            if (size = ::write(file.get(), part.data(), part.size()); size <= 0)
-                return false;
-        return true;
-    };
-    if (!file || !put(bytes) || !put(checksum(bytes)) ||
-        rename(partial.c_str(), _path.c_str()) != 0) {
-        const int error = errno;
-        unlink(partial.c_str());
-        throw std::system_error(error, std::generic_category(), _path);
-    }
+    replace_file(_path, {bytes, checksum(bytes)});
     remove_oldest();
 }
 

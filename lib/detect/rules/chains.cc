@@ -7,6 +7,7 @@
 #include "base/ascii.hh"
 #include "detect/rules/fast_pattern.hh"
 #include "detect/rules/regex.hh"
+#include "detect/rules/syntax.hh"
 #include "detect/rules/window.hh"
 
 namespace weir::detect::rules {
@@ -34,11 +35,11 @@ Operands operands_of(const Step &step) {
     if (const Content *content = step.content())
         return {{content->start}, {content->span.value_or(Operand{})}};
     if (const auto *test = test_of<ByteTest>(step))
-        return {{test->field.offset}, {test->value}};
+        return {{test->field.offset}, {test->value, test->field.size}};
     if (const auto *jump = test_of<ByteJump>(step))
-        return {{jump->field.offset, jump->post_offset}, {}};
+        return {{jump->field.offset, jump->post_offset}, {jump->field.size}};
     if (const auto *extract = test_of<ByteExtract>(step))
-        return {{extract->field.offset}, {extract->operand}};
+        return {{extract->field.offset}, {extract->operand, extract->field.size}};
     if (const auto *test = test_of<IsDataAt>(step))
         return {{test->offset}, {}};
     return {};
@@ -59,12 +60,14 @@ bool is_unbounded(const Step &step) {
     return step.content() && !step.content()->span;
 }
 
-/// `file_data` and its like, and a negated content with no `distance`, send the cursor to the start.
-bool rewinds(const Step &step) {
-    return test_of<Rewind>(step) || (step.content() && step.negated && !step.relative);
+/// `file_data` and its like send the cursor to the start. In Snort 2, so does a negated content with
+/// no `distance`.
+bool rewinds(const Step &step, Dialect dialect) {
+    return test_of<Rewind>(step) ||
+           (dialect == Dialect::snort2 && step.content() && step.negated && !step.relative);
 }
 
-bool sets_cursor(const std::vector<Step> &steps, size_t at) {
+bool sets_cursor(const std::vector<Step> &steps, size_t at, Dialect dialect) {
     const Step &step = steps[at];
     if (const Content *content = step.content())
         return !content->only && !step.negated;
@@ -72,10 +75,10 @@ bool sets_cursor(const std::vector<Step> &steps, size_t at) {
         return extract->moves_cursor;
     if (!step.regex() || step.negated)
         return test_of<ByteJump>(step);
-    // After a `pcre` in an HTTP buffer, Snort does not move the cursor. The exceptions are a
+    // After a `pcre` in an HTTP buffer, Snort 2 does not move the cursor. The exceptions are a
     // relative step, and one that is followed by a `pcre` with the flag `R` in the same buffer.
     const Step *next = at + 1 < steps.size() ? &steps[at + 1] : nullptr;
-    return step.relative || !is_http(step.buffer) ||
+    return dialect != Dialect::snort2 || step.relative || !step.names_buffer ||
            (next && next->regex() && next->relative && next->buffer == step.buffer);
 }
 
@@ -91,7 +94,7 @@ bool needs_retries(const std::vector<Step> &steps, size_t at) {
 
 /// Works out which steps set and read the cursor. Returns, for each step, the index of the first
 /// step of its chain.
-std::vector<size_t> find_dependencies(std::vector<Step> &steps) {
+std::vector<size_t> find_dependencies(std::vector<Step> &steps, Dialect dialect) {
     std::vector<size_t> firsts(steps.size());
     std::iota(firsts.begin(), firsts.end(), 0);
     const auto join = [&](size_t a, size_t b) {
@@ -100,25 +103,37 @@ std::vector<size_t> find_dependencies(std::vector<Step> &steps) {
         std::replace(firsts.begin(), firsts.end(), replaced, kept);
     };
 
-    Buffer cursor_buffer = Buffer::raw;
+    const Step *with_cursor = nullptr; // the step in whose buffer the cursor is
     std::optional<size_t> setter;
     size_t decoder = 0;
-    std::array<size_t, max_variables> writers{};
+    std::array<std::optional<size_t>, max_variables> writers{};
     for (size_t at = 0; at < steps.size(); ++at) {
         Step &step = steps[at];
-        // A relative option that cannot name an HTTP buffer itself reads the buffer that the cursor
-        // is in.
-        if (step.relative && !step.content() && !is_http(step.buffer) && is_http(cursor_buffer))
-            step.buffer = cursor_buffer;
-        if (setter && step.relative && step.buffer == cursor_buffer) {
+        // In Snort 2, a relative option that cannot name an HTTP buffer itself reads the buffer
+        // that the cursor is in.
+        if (dialect == Dialect::snort2 && step.relative && !step.content() && !step.names_buffer &&
+            with_cursor && with_cursor->names_buffer) {
+            step.buffer = with_cursor->buffer;
+            step.is_in_request_line = with_cursor->is_in_request_line;
+            step.names_buffer = true;
+        }
+        if (at != 0 && step.value_group != 0 && steps[at - 1].value_group == step.value_group)
+            join(at - 1, at);
+        if (setter && step.relative && step.buffer == steps[*setter].buffer &&
+            step.value_group == steps[*setter].value_group) {
             step.follows_cursor = true;
             join(*setter, at);
             for (size_t between = *setter; between < at; ++between)
                 steps[between].cursor_is_read |=
                     between == *setter || steps[between].follows_cursor;
         }
-        for (const uint8_t variable : variables_of(step))
-            join(writers[variable], at);
+        for (const uint8_t variable : variables_of(step)) {
+            const std::optional<size_t> writer = writers[variable];
+            if (!writer)
+                reject("a variable is used in a buffer that comes before the one that it is read "
+                       "from");
+            join(*writer, at);
+        }
         if (step.buffer == Buffer::base64)
             join(decoder, at);
 
@@ -126,24 +141,24 @@ std::vector<size_t> find_dependencies(std::vector<Step> &steps) {
             writers[extract->variable] = at;
         if (test_of<Base64Decode>(step))
             decoder = at;
-        step.sets_cursor = sets_cursor(steps, at);
-        if (step.sets_cursor || rewinds(step)) {
-            cursor_buffer = step.buffer;
+        step.sets_cursor = sets_cursor(steps, at, dialect);
+        if (step.sets_cursor || rewinds(step, dialect)) {
+            with_cursor = &step;
             setter = step.sets_cursor ? std::optional(at) : std::nullopt;
         }
     }
     return firsts;
 }
 
-std::vector<Chain> make_chains(std::vector<Step> &steps) {
-    const std::vector<size_t> firsts = find_dependencies(steps);
+std::vector<Chain> make_chains(std::vector<Step> &steps, Dialect dialect) {
+    const std::vector<size_t> firsts = find_dependencies(steps, dialect);
     std::vector<Chain> chains;
     std::vector<size_t> chain_of(steps.size());
     for (size_t at = 0; at < steps.size(); ++at) {
         // A `file_data` only requires that its buffer exists. If the next step reads the same
         // buffer, it checks that too, so no chain is needed here.
         if (test_of<Rewind>(steps[at]) && firsts[at] == at && at + 1 < steps.size() &&
-            steps[at + 1].buffer == steps[at].buffer)
+            steps[at + 1].buffer == steps[at].buffer && steps[at].value_group == 0)
             continue;
         if (firsts[at] == at) {
             chain_of[at] = chains.size();
@@ -202,7 +217,7 @@ size_t near_steps(const Rule &rule, const Chain &chain, size_t index) {
 
 Trigger trigger_of(const Rule &rule, const Chain &chain, size_t index) {
     const Step &step = rule.steps[chain.steps[index]];
-    if (is_in_head(step.buffer) || step.buffer == Buffer::base64)
+    if (is_field(step.buffer) || step.buffer == Buffer::base64)
         return {};
     if (const Regex *regex = step.regex()) {
         const std::string &literal = regex->leading_literal();
@@ -227,12 +242,12 @@ Tracking tracking_of(const Rule &rule, const Chain &chain) {
     const Step &first = rule.steps[chain.steps.front()];
     const auto outlasts_window = [&](size_t at) {
         const Step &step = rule.steps[at];
-        return is_in_head(step.buffer) || test_of<Length>(step) || test_of<IsDataAt>(step) ||
+        return is_field(step.buffer) || test_of<Length>(step) || test_of<IsDataAt>(step) ||
                test_of<Rewind>(step);
     };
     // A rule with no fast pattern, or with one in the HTTP head, is a candidate from the start of
     // the message and needs no tracking.
-    if (!rule.fast || is_in_head(rule.steps[rule.fast->step].buffer) ||
+    if (!rule.fast || is_field(rule.steps[rule.fast->step].buffer) ||
         std::all_of(chain.steps.begin(), chain.steps.end(), outlasts_window))
         return Tracking::none;
     if (chain.fast && (chain.fast == 0U || *chain.fast < near_steps(rule, chain, 0)))
@@ -270,7 +285,25 @@ void note_decoded_literal(Rule &rule, const Chain &chain) {
     }
 }
 
+/// A chain that is tried on each value of a buffer starts afresh for each, so it cannot also wait for
+/// a stream.
+std::optional<Buffer> list_of(const Rule &rule, const Chain &chain) {
+    const Step *listed = nullptr;
+    bool reads_stream = false;
+    for (const size_t at : chain.steps) {
+        const Step &step = rule.steps[at];
+        reads_stream |= !is_field(step.buffer) && step.buffer != Buffer::base64;
+        if (listed && step.value_group != 0 && step.value_group != listed->value_group)
+            reject("a variable joins two buffers that may each have several values");
+        listed = step.value_group != 0 ? &step : listed;
+    }
+    if (listed && reads_stream)
+        reject("a variable joins a stream and a buffer that may have several values");
+    return listed ? std::optional(listed->buffer) : std::nullopt;
+}
+
 void describe(Rule &rule, Chain &chain) {
+    chain.list = list_of(rule, chain);
     for (size_t index = 0; index < chain.steps.size(); ++index)
         if (rule.fast && rule.fast->step == chain.steps[index])
             chain.fast = index;
@@ -282,7 +315,7 @@ void describe(Rule &rule, Chain &chain) {
         step.retry_distance = retry_distance(rule, chain, index);
         step.decided_by = decided_by(step);
         repeats |= step.retry_distance == 1;
-        chain.reads_body |= step.buffer == Buffer::file || step.buffer == Buffer::client_body;
+        chain.reads_body |= is_body(step.buffer);
         if (test_of<Base64Decode>(step))
             chain.base64_begin = index + 1;
         if (step.buffer == Buffer::base64)
@@ -314,8 +347,9 @@ void add_required_literals(Rule &rule) {
     for (size_t at = 0, count = rule.steps.size(); at < count; ++at) {
         const Regex *regex = rule.steps[at].regex();
         const Buffer buffer = rule.steps[at].buffer;
+        const bool is_in_request_line = rule.steps[at].is_in_request_line;
         if (!regex || rule.steps[at].negated || buffer == Buffer::base64 ||
-            (regex->is_regular() && !rule.blocks()))
+            rule.steps[at].value_group != 0 || (regex->is_regular() && !rule.blocks()))
             continue;
         for (std::string &literal : regex->required_literals()) {
             literal.resize(std::min(literal.size(), max_literal_size));
@@ -326,18 +360,19 @@ void add_required_literals(Rule &rule) {
             chain.steps.push_back(rule.steps.size());
             rule.steps.push_back({Content{std::move(literal), true, false, {}, {}}, buffer});
             rule.steps.back().is_implied = true;
+            rule.steps.back().is_in_request_line = is_in_request_line;
             rule.chains.insert(rule.chains.begin(), std::move(chain));
         }
     }
 }
 
 bool is_placed(const Step &step) {
-    if (is_http(step.buffer) || step.buffer == Buffer::base64 || test_of<Rewind>(step))
+    if (step.buffer > Buffer::file || test_of<Rewind>(step))
         return false;
     if (const Regex *regex = step.regex())
         return regex->depends_on_end() || (!step.follows_cursor && regex->depends_on_start());
     if (step.follows_cursor)
-        return step.negated && test_of<IsDataAt>(step);
+        return test_of<Length>(step) || (step.negated && test_of<IsDataAt>(step));
     const Content *content = step.content();
     return !content || content->span || content->start.constant != 0 || content->start.variable;
 }
@@ -357,8 +392,8 @@ int64_t look_behind(const Step &step) {
 
 } // namespace
 
-void link_steps(Rule &rule) {
-    rule.chains = make_chains(rule.steps);
+void link_steps(Rule &rule, Dialect dialect) {
+    rule.chains = make_chains(rule.steps, dialect);
     add_required_literals(rule);
     for (Chain &chain : rule.chains)
         describe(rule, chain);

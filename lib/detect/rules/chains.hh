@@ -7,6 +7,6 @@ namespace weir::detect::rules {
 
 /// Fills in `Rule::chains`, and the fields of each step that depend on other steps. The rule's fast
 /// pattern must have been chosen already.
-void link_steps(Rule &rule);
+void link_steps(Rule &rule, Dialect dialect);
 
 } // namespace weir::detect::rules

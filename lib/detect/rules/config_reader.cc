@@ -4,8 +4,10 @@
 #include <set>
 #include <utility>
 
+#include "detect/rules/dialect_survey.hh"
 #include "detect/rules/option_syntax.hh"
 #include "detect/rules/rule_files.hh"
+#include "detect/rules/rule_lines.hh"
 #include "detect/rules/rule_list.hh"
 #include "detect/rules/rule_parser.hh"
 #include "detect/rules/rule_set.hh"
@@ -48,10 +50,28 @@ fs::path included_path(std::string_view name) {
     return path;
 }
 
+/// What the survey has read, since a pipe can be read only once.
+using UnpackedFiles = std::map<fs::path, Unpacked>;
+
 class ConfigReader {
   public:
-    explicit ConfigReader(std::vector<uint16_t> http_ports = {}) {
-        _definitions.known_http_ports = std::move(http_ports);
+    /// With a `survey`, rules are only shown to that.
+    ConfigReader(Dialect dialect, const ReadOptions &options, UnpackedFiles &unpacked,
+                 DialectSurvey *survey = nullptr)
+        : _definitions(dialect), _context{_set, _definitions, options.earlier}, _unpacked(unpacked),
+          _survey(survey) {
+        _set.dialect = dialect;
+        _definitions.known_http_ports = options.http_ports;
+        if (options.earlier) {
+            _set.bit_numbers = options.earlier->bit_numbers;
+            _set.buffers = options.earlier->buffers;
+        }
+        try {
+            if (!options.home_net.empty())
+                _definitions.fix_home_net(options.home_net);
+        } catch (const std::invalid_argument &error) {
+            throw std::runtime_error(fmt::format("HOME_NET: {}", cut(error.what(), ';').first));
+        }
     }
 
     /// Reads a file, a folder, or all that a glob matches.
@@ -72,25 +92,18 @@ class ConfigReader {
     }
 
     void read_text(std::string_view text, const std::string &name) {
-        std::string joined;
-        Place place{name};
-        for_each_line(text, name, [&](std::string_view line, size_t number) {
-            if (joined.empty())
-                place.line = number;
-            joined += line;
-            if (line.back() == '\\')
-                joined.pop_back(); // with no blank in its place, since it may be inside a string
-            else
-                read_line(std::exchange(joined, {}), place);
+        const auto is_action = [&](std::string_view word) {
+            return _definitions.actions.count(lower_case(word)) != 0;
+        };
+        for_each_statement(text, name, _set.dialect, is_action, [&](const Statement &statement) {
+            _has_several_lines = statement.has_several_lines;
+            read_line(statement.text, {name, statement.line});
         });
-        if (!trimmed(joined).empty())
-            read_line(joined, place);
     }
 
-    RuleSet finish(BitNumbers bit_numbers) {
+    RuleSet finish() {
         if (!_understood && !_set.refused.empty())
             throw std::runtime_error(_set.refused.front().text());
-        _set.bit_numbers = std::move(bit_numbers);
         _rules.finish();
         for (Rule &rule : _set.rules)
             apply_filters(rule);
@@ -123,7 +136,10 @@ class ConfigReader {
             return;
         if (const auto member = _members.extract(path.lexically_normal()))
             return read_open_file(member.mapped(), path);
-        Unpacked unpacked = unpack(path);
+        auto surveyed = _unpacked.extract(path);
+        Unpacked unpacked = surveyed ? std::move(surveyed.mapped()) : unpack(path);
+        if (_survey)
+            _unpacked[path] = unpacked;
         _set.files.push_back(path);
         if (const auto whole = unpacked.texts.extract(path))
             return read_open_file(whole.mapped(), path);
@@ -235,11 +251,12 @@ class ConfigReader {
         const Identity identity{decimal(settings.take("gen_id"), 0, UINT32_MAX),
                                 decimal(settings.take("sig_id"), 0, UINT32_MAX)};
         if (word != "suppress") {
-            _event_filters[identity] = settings.take_rate(true);
+            _event_filters[identity] = settings.take_rate(true, _set.dialect);
             return;
         }
         const bool everywhere = settings.empty();
-        const Suppression suppression{everywhere || settings.take_tracking(),
+        const Suppression suppression{everywhere ? Track::source
+                                                 : settings.take_track({Track::either}),
                                       _definitions.hosts(everywhere ? "any" : settings.take("ip"))};
         settings.finish();
         _suppressions.emplace(identity, suppression);
@@ -291,11 +308,21 @@ class ConfigReader {
         _understood = true;
         if (text.substr(0, 1) == "(" && text.find("gid") != std::string_view::npos)
             return note_decoder_rule(action, place);
+        if (_survey)
+            return _survey->note(text, _has_several_lines);
         if (++_count > max_rules)
             throw std::runtime_error(
                 fmt::format("{}: more than {} rules", printable(place.file), max_rules));
 
-        ParsedRule parsed = parse_rule(action, text, _definitions);
+        if (!_open.empty())
+            _context.folder = _open.back().parent_path();
+        ParsedRule parsed = parse_rule(action, text, _context);
+        if (!parsed.unmet_requirement.empty())
+            return _set.passed_over.push_back(
+                {place,
+                 fmt::format("sid {}, which {}", parsed.rule.signature.id,
+                             parsed.unmet_requirement),
+                 {}});
         parsed.rule.place = place;
         if (parsed.refusal.empty() && !parsed.warning.empty())
             _set.warnings.push_back(
@@ -316,6 +343,10 @@ class ConfigReader {
 
     RuleSet _set;
     Definitions _definitions;
+    ReadingContext _context;
+    UnpackedFiles &_unpacked;
+    DialectSurvey *_survey;
+    bool _has_several_lines = false; ///< of the statement that is being read
     RuleList _rules{_set};
     std::vector<fs::path> _open;
     std::set<fs::path> _seen;
@@ -328,19 +359,29 @@ class ConfigReader {
     bool _understood = false;
 };
 
-} // namespace
-
-RuleSet read_rules(const std::string &path, BitNumbers bit_numbers,
-                   std::vector<uint16_t> http_ports) {
-    ConfigReader reader(std::move(http_ports));
-    reader.read_name(path);
-    return reader.finish(std::move(bit_numbers));
+/// `read` gives a reader its input, once for the survey and once for good.
+template <typename Read>
+RuleSet read_in_dialect(const ReadOptions &options, Read &&read) {
+    UnpackedFiles unpacked;
+    DialectSurvey survey;
+    if (!options.dialect) {
+        // Snort 3's way of cutting a file into rules does for the other dialects too.
+        ConfigReader surveyor(Dialect::snort3, options, unpacked, &survey);
+        read(surveyor);
+    }
+    ConfigReader reader(options.dialect.value_or(survey.result()), options, unpacked);
+    read(reader);
+    return reader.finish();
 }
 
-RuleSet parse_rules(std::string_view text, const std::string &name) {
-    ConfigReader reader;
-    reader.read_text(text, name);
-    return reader.finish({});
+} // namespace
+
+RuleSet read_rules(const std::string &path, const ReadOptions &options) {
+    return read_in_dialect(options, [&](ConfigReader &reader) { reader.read_name(path); });
+}
+
+RuleSet parse_rules(std::string_view text, const std::string &name, const ReadOptions &options) {
+    return read_in_dialect(options, [&](ConfigReader &reader) { reader.read_text(text, name); });
 }
 
 } // namespace weir::detect::rules

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "detect/rules/stock_definitions.hh"
 #include "detect/rules/syntax.hh"
 #include "base/spelling.hh"
 
@@ -17,45 +18,6 @@ namespace {
 /// The most bytes that all variables and sets may expand to together, so that a short file cannot
 /// fill the memory.
 constexpr size_t max_total_expansion = 64 << 20;
-
-constexpr std::pair<std::string_view, std::string_view> usual_variables[] = {
-    {"HOME_NET", "any"},
-    {"EXTERNAL_NET", "any"},
-    {"DNS_SERVERS", "$HOME_NET"},
-    {"FTP_SERVERS", "$HOME_NET"},
-    {"HTTP_SERVERS", "$HOME_NET"},
-    {"SIP_SERVERS", "$HOME_NET"},
-    {"SMTP_SERVERS", "$HOME_NET"},
-    {"SQL_SERVERS", "$HOME_NET"},
-    {"SSH_SERVERS", "$HOME_NET"},
-    {"TELNET_SERVERS", "$HOME_NET"},
-    {"AIM_SERVERS", "[64.12.24.0/23,64.12.28.0/23,64.12.161.0/24,64.12.163.0/24,64.12.200.0/24,"
-                    "205.188.3.0/24,205.188.5.0/24,205.188.7.0/24,205.188.9.0/24,205.188.153.0/24,"
-                    "205.188.179.0/24,205.188.248.0/24]"},
-    {"HTTP_PORTS", "[80:81,311,383,591,593,901,1220,1414,1741,1830,2301,2381,2809,3037,3128,3702,"
-                   "4343,4848,5250,6988,7000:7001,7144:7145,7510,7777,7779,8000,8008,8014,8028,"
-                   "8080,8085,8088,8090,8118,8123,8180:8181,8243,8280,8300,8800,8888,8899,9000,"
-                   "9060,9080,9090:9091,9443,9999,11371,34443:34444,41080,50002,55555]"},
-    {"FILE_DATA_PORTS", "[$HTTP_PORTS,110,143]"},
-    {"FTP_PORTS", "[21,2100,3535]"},
-    {"GTP_PORTS", "[2123,2152,3386]"},
-    {"ORACLE_PORTS", "1024:"},
-    {"SHELLCODE_PORTS", "!80"},
-    {"SIP_PORTS", "[5060:5061,5600]"},
-    {"SSH_PORTS", "22"}};
-
-/// The stock class names. The first string has those of priority 1, the next those of 2, and so on.
-constexpr std::string_view usual_classes[] = {
-    "attempted-admin attempted-user client-side-exploit file-format inappropriate-content "
-    "malware-cnc policy-violation shellcode-detect successful-admin successful-user "
-    "trojan-activity unsuccessful-user web-application-attack",
-    "attempted-dos attempted-recon bad-unknown default-login-attempt denial-of-service misc-attack "
-    "non-standard-protocol rpc-portmap-decode sdf successful-dos successful-recon-largescale "
-    "successful-recon-limited suspicious-filename-detect suspicious-login system-call-detect "
-    "unusual-client-port-connection web-application-activity",
-    "icmp-event misc-activity network-scan not-suspicious protocol-command-decode string-detect "
-    "unknown",
-    "tcp-connection"};
 
 struct Reference {
     std::string_view name;
@@ -79,13 +41,6 @@ Reference take_reference(std::string_view &text) {
     return reference;
 }
 
-std::vector<std::string_view> usual_names() {
-    std::vector<std::string_view> names;
-    for (const auto &[name, value] : usual_variables)
-        names.push_back(name);
-    return names;
-}
-
 /// Path variables get no warnings: a stock snort.conf defines paths that it does not use, and other
 /// configurations redefine a path between includes.
 bool is_path(std::string_view name) {
@@ -102,25 +57,39 @@ void append_origins(std::string &origins, const std::string &more) {
 
 } // namespace
 
-Definitions::Definitions()
+Definitions::Definitions(Dialect dialect)
     : actions{{"alert", Action::alert},        {"log", Action::log},
               {"pass", Action::pass},          {"drop", Action::drop},
               {"block", Action::drop},         {"sdrop", Action::silent_drop},
-              {"sblock", Action::silent_drop}, {"reject", Action::reject}} {
-    uint32_t priority = 0;
-    for (const std::string_view names : usual_classes) {
-        ++priority;
-        for (const std::string_view name : split(names, ' '))
-            classes[std::string(name)] = {std::string(name), priority};
-    }
+              {"sblock", Action::silent_drop}, {"reject", Action::reject},
+              {"rejectsrc", Action::reject},   {"rejectdst", Action::reject},
+              {"rejectboth", Action::reject}},
+      _dialect(dialect) {
+    // Snort shows no description of a class unless a file gives one.
+    for (const StockClass &stock : stock_classes())
+        classes[std::string(stock.name)] = {
+            std::string(dialect == Dialect::snort2 ? stock.name : stock.category), stock.priority};
+}
+
+void Definitions::fix_home_net(std::string_view value) {
+    enter({"HOME_NET"});
+    const std::vector<std::string> items = words_in(value);
+    define("HOME_NET",
+           items.size() == 1 ? items.front() : fmt::format("[{}]", fmt::join(items, ",")));
+    hosts("$HOME_NET");
+    _first_uses.clear();
+    _is_home_net_fixed = true;
 }
 
 void Definitions::define(std::string_view name, std::string_view value) {
     reject_look_alikes(name);
     if (name.empty() || value.empty())
         reject("a variable needs a name and a value");
+    if (name == "HOME_NET" && _is_home_net_fixed)
+        return;
     warn_if_late(name, value);
     _host_sets.clear();
+    _negations.clear();
     _port_sets.clear();
     // Start with the unexpanded `$NAME`, which no address or port list accepts. If the value is
     // refused, the rules that use the variable are then refused too, and do not silently get an
@@ -163,7 +132,7 @@ std::vector<Warning> Definitions::warnings() const {
     for (const auto &[name, place] : _first_uses)
         if (_variables.count(name) == 0 && meant.size() < most_candidates)
             meant.push_back(name);
-    for (const std::string_view name : usual_names())
+    for (const std::string_view name : stock_variable_names(_dialect))
         if (_variables.count(name) == 0)
             meant.push_back(name);
 
@@ -172,7 +141,7 @@ std::vector<Warning> Definitions::warnings() const {
     for (const Warning &warning : _late_definitions)
         late.emplace(warning.place.file, warning.place.line);
     for (const auto &[name, variable] : _variables)
-        if (_first_uses.count(name) == 0 && !look_up(usual_variables, name) && !is_path(name) &&
+        if (_first_uses.count(name) == 0 && !stock_variable(name, _dialect) && !is_path(name) &&
             late.count({variable.place.file, variable.place.line}) == 0)
             all.push_back(
                 {variable.place, fmt::format("the variable {} is never used{}", quote(name),
@@ -187,8 +156,11 @@ std::optional<Definitions::Expansion> Definitions::use(std::string_view name) {
     Expansion value;
     if (const auto found = _variables.find(name); found != _variables.end()) {
         value = found->second.value;
-    } else if (const std::string_view *usual = look_up(usual_variables, name)) {
+    } else if (const std::optional<std::string_view> usual = stock_variable(name, _dialect)) {
         value = expand_with_origins(*usual);
+        // If every address is at home, the outside is everywhere too.
+        if (lower_case(value.text) == "!any")
+            value.text = "any";
         const std::string inner =
             std::exchange(value.origins, fmt::format("{} is {} by default", name, quote(*usual)));
         append_origins(value.origins, inner);
@@ -233,7 +205,7 @@ Definitions::Expansion Definitions::expand_with_origins(std::string_view text) {
             result.text += otherwise;
         } else {
             reject("the variable {} is not defined{}", quote(name),
-                   suggestion(name, usual_names()));
+                   suggestion(name, stock_variable_names(_dialect)));
         }
         if (result.text.size() > max_expansion)
             reject("its variables come to more than {} bytes", max_expansion);
@@ -268,6 +240,14 @@ std::shared_ptr<const Set> Definitions::set_of(std::string_view text,
 
 std::shared_ptr<const HostSet> Definitions::hosts(std::string_view text) {
     return set_of(text, parse_hosts, _host_sets);
+}
+
+bool Definitions::negates(std::string_view text) {
+    if (text.find('$') == std::string_view::npos)
+        return text.find('!') != std::string_view::npos;
+    if (const auto known = _negations.find(text); known != _negations.end())
+        return known->second;
+    return _negations[std::string(text)] = expand(text).find('!') != std::string::npos;
 }
 
 std::shared_ptr<const PortSet> Definitions::ports(std::string_view text) {

@@ -14,12 +14,15 @@ struct AlertClass {
     uint32_t priority;
 };
 
-/// Starts out with the definitions of a stock snort.conf. Errors throw `std::invalid_argument`.
+/// Starts out with the definitions of the dialect's stock configuration. Errors throw `std::invalid_argument`.
 class Definitions {
   public:
     static constexpr size_t max_expansion = 1 << 20;
 
-    Definitions();
+    explicit Definitions(Dialect dialect);
+
+    /// Defines `HOME_NET` for good, from a list with or without brackets. A file cannot change it.
+    void fix_home_net(std::string_view value);
 
     /// Says which line the following calls are about.
     void enter(const Place &place) { _place = place; }
@@ -31,6 +34,8 @@ class Definitions {
     /// Rules that spell a set in the same way share it.
     std::shared_ptr<const HostSet> hosts(std::string_view text);
     std::shared_ptr<const PortSet> ports(std::string_view text);
+    /// Whether a set of hosts has a `!`, once its variables are replaced.
+    bool negates(std::string_view text);
 
     /// Returns a warning for each variable that was defined after its use, or never used.
     std::vector<Warning> warnings() const;
@@ -64,6 +69,8 @@ class Definitions {
                                       ByText<std::shared_ptr<const Set>> &known);
     void spend(size_t size);
 
+    Dialect _dialect;
+    bool _is_home_net_fixed = false;
     Place _place;
     ByText<Variable> _variables;
     /// Where each variable was first used since its latest definition.
@@ -71,6 +78,7 @@ class Definitions {
     std::vector<Warning> _late_definitions;
     ByText<std::shared_ptr<const HostSet>> _host_sets;
     ByText<std::shared_ptr<const PortSet>> _port_sets;
+    ByText<bool> _negations;
     size_t _expanded = 0;
 };
 

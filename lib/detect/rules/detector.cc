@@ -4,8 +4,6 @@
 #include <tuple>
 #include <utility>
 
-#include "detect/rules/packet_fields.hh"
-
 namespace weir::detect::rules {
 namespace {
 
@@ -22,35 +20,17 @@ bool is_pending(const Candidate &candidate) {
 /// Whether the rule's evaluation may be put off. A rule with flowbits cannot wait, because bits
 /// must be tested and changed in the order of the matches.
 bool can_wait(const Rule &rule) {
-    return !rule.blocks() && rule.action != Action::pass && rule.flowbits.empty();
-}
-
-bool has_answered(const Flow &flow) {
-    if (!flow.tracked)
-        return flow.phase != Phase::fresh;
-    const uint8_t client = flow.tcp[to_server].flags;
-    const uint8_t server = flow.tcp[to_client].flags;
-    return (client & server & tcp_flag::ack) != 0;
-}
-
-/// The receiver of TCP data reads it whether or not the chain saw the handshake, as with Fast Open,
-/// after a restart, or where only one direction passes here. So `established` holds for any.
-bool has_state(const Header &header, const MatchContext &context) {
-    if (!header.established)
-        return true;
-    const Flow *flow = context.event.flow;
-    const Packet *packet = context.packet;
-    const bool is_data =
-        !packet || (flow && packet->key.protocol == protocol::tcp && !packet->payload.empty());
-    return (*header.established && is_data) || *header.established == (flow && has_answered(*flow));
+    return !rule.blocks() && rule.action != Action::pass && rule.state_options.empty();
 }
 
 } // namespace
 
-Detector::Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
-                   const Options &options, const RuleLimits &limits, RuleCounters &counters)
-    : _index(std::move(index)), _rates(std::move(rates)), _scanner(*_index),
-      _bits(options.flows.capacity), _inline(options.flows.forwarding), _thread(options.thread),
+Detector::Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<HostState> hosts,
+                   const LayerClient &client, const Options &options, const RuleLimits &limits,
+                   RuleCounters &counters)
+    : _index(std::move(index)), _hosts(std::move(hosts)), _client(client), _scanner(*_index),
+      _variables(options.flows.capacity), _passed_flows(options.flows.capacity),
+      _inline(options.flows.forwarding), _thread(options.thread),
       _budgets(limits.match_limit, limits.work_per_byte), _counters(counters),
       _candidate_index(_index->set().rules.size()) {}
 
@@ -74,46 +54,43 @@ void Detector::renew(MatchState &match_state, const RuleGroup &group) const {
     match_state.generation = _generation;
 }
 
-bool Detector::admits(const Rule &rule, const MatchContext &context) const {
-    if (!admits_packet(rule, context))
-        return false;
-    // A rule that applies to the inner packet of a tunnel does not fire again on the outer packet.
-    // Inline, a blocking rule inspects both, because a receiver that is not a tunnel endpoint reads
-    // the outer payload as plain data.
-    if (!context.is_outer() || (_inline && rule.blocks()))
-        return true;
-    MatchContext inner = context;
-    for (inner.packet = context.event.packet; inner.packet != context.packet;
-         inner.packet = inner.packet->outer)
-        if (admits_packet(rule, inner))
-            return false;
-    return true;
-}
-
-bool Detector::admits_packet(const Rule &rule, const MatchContext &context) const {
-    const Header &header = rule.header;
-    const Flow *flow = context.event.flow;
-    const FlowKey &key = context.packet ? context.packet->key : flow->key;
-    if (!header.protocols[key.protocol] ||
-        (context.packet && !passes(rule.fields, *context.packet)))
-        return false;
-    if (header.direction && flow && *header.direction != context.role)
-        return false;
-    return has_state(header, context) && header.covers(context.ends());
-}
-
 void Detector::begin(MatchState &match_state, const MatchContext &context) const {
-    const size_t known = match_state.candidates.size();
-    const auto is_new = [&](RuleId rule) {
-        return std::none_of(match_state.candidates.begin(), match_state.candidates.begin() + known,
-                            [&](const Candidate &candidate) { return candidate.rule == rule; });
-    };
     match_state.charge_round(0);
     match_state.budgets.fill(_budgets.first());
-    for (const RuleId rule : match_state.group->unfiltered)
-        if (admits(index()[rule], context) && is_new(rule))
-            match_state.candidates.push_back({rule, index()[rule].signature.id});
-    match_state.active = !match_state.candidates.empty();
+    add_unfiltered(match_state, *match_state.group, context);
+}
+
+void Detector::add_unfiltered(MatchState &match_state, const RuleGroup &group,
+                              const MatchContext &context) const {
+    std::vector<Candidate> &candidates = match_state.candidates;
+    const size_t known = candidates.size();
+    const auto add = [&](RuleId rule) {
+        const auto is_same = [&](const Candidate &candidate) { return candidate.rule == rule; };
+        if (admits(index()[rule], context) &&
+            std::none_of(candidates.begin(), candidates.begin() + known, is_same))
+            candidates.push_back({rule, index()[rule].signature.id});
+    };
+    std::for_each(group.unfiltered.begin(), group.unfiltered.end(), add);
+    if (!group.listing.empty())
+        if (const Ends ends = context.ends(); group.listed_sources.has(ends.source) ||
+                                              group.listed_destinations.has(ends.destination))
+            std::for_each(group.listing.begin(), group.listing.end(), add);
+    match_state.active = !candidates.empty();
+}
+
+void Detector::read_head(MatchState &match_state, Head &head, const FieldSource &source,
+                         const MatchContext &context) {
+    const RuleGroup &group = *match_state.group;
+    head.assign(source, group.fields, index().set().buffers, _transform_scratch);
+    check_transforms(group, context);
+    collect(match_state, head, context);
+}
+
+void Detector::check_transforms(const RuleGroup &group, const MatchContext &context) {
+    if (!std::exchange(_transform_scratch.has_reached_limit, false))
+        return;
+    ++_counters.limited;
+    report_limit(Anomaly::match_limit, group, context);
 }
 
 void Detector::list_candidates(const MatchState &match_state) {
@@ -122,10 +99,29 @@ void Detector::list_candidates(const MatchState &match_state) {
         _candidate_index[match_state.candidates[place].rule] = {_collect_count, place, 0};
 }
 
-void Detector::collect(MatchState &match_state, Buffer buffer, const View &view,
-                       const MatchContext &context, uint64_t old, bool stays) {
-    const std::vector<Scanner::Hit> &hits =
-        _scanner.scan(match_state.group->in(buffer), view.bytes);
+void Detector::collect(MatchState &match_state, const RuleGroup::Literals &literals,
+                       const View &view, const MatchContext &context, uint64_t old, bool stays) {
+    add_candidates(match_state, _scanner.scan(literals, view.bytes), view, context, old, stays);
+}
+
+void Detector::collect(MatchState &match_state, const Head &head, const MatchContext &context) {
+    const RuleGroup &group = *match_state.group;
+    auto literals = group.field_literals.begin();
+    for (const Head::Value &value : head.values()) {
+        const View view{head.bytes_of(value), 0, 0, Edge::closed, Source::head};
+        while (literals != group.field_literals.end() && literals->first < value.buffer)
+            ++literals;
+        if (value.buffer == Buffer::raw)
+            collect(match_state, group.literals, view, context);
+        else if (literals != group.field_literals.end() && literals->first == value.buffer)
+            add_candidates(match_state, _scanner.scan_field(*literals->second, view.bytes), view,
+                           context, 0, false);
+    }
+}
+
+void Detector::add_candidates(MatchState &match_state, const std::vector<Scanner::Hit> &hits,
+                              const View &view, const MatchContext &context, uint64_t old,
+                              bool stays) {
     if (hits.empty())
         return;
 
@@ -182,12 +178,12 @@ bool Detector::decide(MatchState &match_state, const Interpretations &interpreta
     for (Candidate &candidate : match_state.candidates) {
         const Rule &rule = index()[candidate.rule];
         if (candidate.state != State::pending || rule.changes_bits ||
-            (only_bits && rule.flowbits.empty()))
+            (only_bits && rule.state_options.empty()))
             continue;
         candidate.may_carry = false;
         if (round_plan.rules == RoundPlan::Rules::urgent && can_wait(rule))
             round.waiting = true;
-        else if (bits_may_change || bits_allow(rule, context.event))
+        else if (bits_may_change || bits_allow(rule, context))
             evaluate(candidate, round);
     }
 

@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "detect/rules/flowbits.hh"
+#include "detect/rules/host_state.hh"
 #include "detect/rules/match_state.hh"
-#include "detect/rules/rates.hh"
 #include "detect/rules/scanner.hh"
+#include "engine/event/evidence.hh"
+#include "proto/app_layer.hh"
 #include "weir/monitor.hh"
 
 namespace weir::detect::rules {
@@ -31,15 +33,31 @@ struct RuleCounters {
 };
 
 /// The events of the filter.
-enum Branch : uint32_t { alert_branch, log_branch };
+enum Branch : uint32_t { alert_branch, log_branch, tagged_branch };
 
 /// What is being inspected, and how to act on it.
 struct MatchContext {
     const Event &event;
     Control &control;
     Direction direction;
-    Direction role;       ///< the direction as `flow` options see it
-    const Packet *packet; ///< whose headers the rules test; null for a stream
+    Direction role;                  ///< the direction as `flow` options see it
+    const Packet *packet;            ///< whose headers the rules test; null for a stream
+    std::optional<uint8_t> parser{}; ///< the protocol that has found what is being inspected
+    const Transaction *transaction = nullptr; ///< for `Rule::protocol_tests`, if it is at hand
+    const Transaction *evidence = nullptr;    ///< the same, if it lasts as long as an alert does
+    const std::string *file_name = nullptr;
+
+    /// For something that `sender` has sent. A datagram goes the way that its packet does.
+    static MatchContext of(const ParserCall &call, Direction sender) {
+        const Event &event = call.event;
+        const bool is_datagram = event.flow->key.protocol == protocol::udp && event.packet;
+        return {event,
+                call.control,
+                is_datagram ? event.direction : sender,
+                sender,
+                is_datagram ? event.packet : nullptr,
+                call.protocol};
+    }
 
     /// Whether `packet` is the outer packet of a tunnel, which encloses the event's packet.
     bool is_outer() const { return packet && packet != event.packet; }
@@ -69,8 +87,9 @@ struct RoundPlan {
 /// Evaluates rules and acts on their matches. Each engine has one.
 class Detector {
   public:
-    Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
-             const Options &options, const RuleLimits &limits, RuleCounters &counters);
+    Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<HostState> hosts,
+             const LayerClient &client, const Options &options, const RuleLimits &limits,
+             RuleCounters &counters);
 
     const RuleIndex &index() const { return *_index; }
     bool is_inline() const { return _inline; }
@@ -81,22 +100,42 @@ class Detector {
     /// have fired is kept.
     void renew(MatchState &match_state, const RuleGroup &group) const;
 
-    /// Whether the rule's header, `flow` and header tests hold.
+    // Which rules apply: detector_admission.cc
+
+    /// Whether the rule's header and its tests of packets, flows and protocols hold. In a stream, an
+    /// application protocol counts until its parser has ruled it out.
     bool admits(const Rule &rule, const MatchContext &context) const;
+    /// Whether the header of any of the group's guards covers the flow.
+    bool has_guard_for(const RuleGroup &group, const MatchContext &context) const;
+    /// Reports that some of the group's rules could not read all that they should.
+    void report_limit(Anomaly anomaly, const RuleGroup &group, const MatchContext &context) const;
+    /// Whether a pass rule has silenced the rest of the event's flow.
+    bool has_passed(const Event &event) const {
+        return index().passes_flows() && event.flow && _passed_flows[event.slot];
+    }
 
     /// Starts a message: gives it a budget, and adds the group's rules that have no fast pattern.
     void begin(MatchState &match_state, const MatchContext &context) const;
+    void add_unfiltered(MatchState &match_state, const RuleGroup &group,
+                        const MatchContext &context) const;
+    /// Copies the fields that the group's rules read, and collects the candidates in them.
+    void read_head(MatchState &match_state, Head &head, const FieldSource &source,
+                   const MatchContext &context);
+    TransformScratch &transform_scratch() { return _transform_scratch; }
+    /// Reports it if a transform has reached a limit since the last call.
+    void check_transforms(const RuleGroup &group, const MatchContext &context);
     /// Adds the budget and the round credit that a segment or a datagram of this size brings.
     void add_bytes(MatchState &match_state, size_t size) const {
         match_state.credit_segment(size);
         for (Budget &budget : match_state.budgets)
             _budgets.add_segment(budget, size);
     }
-    /// Makes candidates of the rules whose fast patterns for `buffer` occur in `view`. Occurrences
+    /// Makes candidates of the rules whose fast patterns occur in `view`. Occurrences
     /// that end at or before the position `old` were evaluated earlier, and are not searched again.
     /// `stays` says that the bytes of `view` will still be in the window after it next slides.
-    void collect(MatchState &match_state, Buffer buffer, const View &view,
+    void collect(MatchState &match_state, const RuleGroup::Literals &literals, const View &view,
                  const MatchContext &context, uint64_t old = 0, bool stays = false);
+    void collect(MatchState &match_state, const Head &head, const MatchContext &context);
     /// Notes which of the group's `late_triggers` are in `bytes`.
     void collect_triggers(MatchState &match_state, Bytes bytes);
     /// Evaluates the pending candidates, and acts on matches in the order of the stream. Returns
@@ -123,7 +162,13 @@ class Detector {
     /// The sender starts another write at this position, in which each rule may fire again.
     void start_write(MatchState &match_state, uint64_t position) const;
 
-    void forget(uint32_t slot) { _bits.erase(slot); }
+    /// Raises `tagged` if an earlier alert has tagged the event's packet.
+    void check_tags(const MatchContext &context);
+    void forget(uint32_t slot) {
+        _variables.erase(slot);
+        if (_has_passed_flows)
+            _passed_flows[slot] = false;
+    }
 
   private:
     struct Round {
@@ -147,7 +192,8 @@ class Detector {
 
     static bool reads_from(Interpretations::Start start, const Rule &rule,
                            const Interpretations &interpretations);
-    bool admits_packet(const Rule &rule, const MatchContext &context) const;
+    void add_candidates(MatchState &match_state, const std::vector<Scanner::Hit> &hits,
+                        const View &view, const MatchContext &context, uint64_t old, bool stays);
     void list_candidates(const MatchState &match_state);
     void evaluate(Candidate &candidate, Round &round);
     Queued best_match(Candidate &candidate, const Round &round);
@@ -161,8 +207,15 @@ class Detector {
     /// Whether the rule may lead to a block in this chain.
     bool is_guard(RuleId rule) const { return _inline && index().guards(rule); }
 
+    // detector_admission.cc
+    bool admits_packet(const Rule &rule, const MatchContext &context) const;
+    bool covers(const Header &header, const MatchContext &context, bool needs_proof) const;
+    bool passes_protocol_tests(const Rule &rule, const MatchContext &context) const;
+
     // detector_actions.cc
-    bool bits_allow(const Rule &rule, const Event &event) const;
+    bool bits_allow(const Rule &rule, const MatchContext &context) const;
+    bool change_state(const Rule &rule, const MatchContext &context);
+    const Evidence &evidence_for(const Queued &queued, const Round &round) const;
     void take_effect(const Queued &queued, Round &round);
     void carry_out(Round &round);
     void note_limit(RuleId rule, Round &round);
@@ -175,11 +228,15 @@ class Detector {
     void block(const Rule &rule, const MatchContext &context);
 
     std::shared_ptr<const RuleIndex> _index;
-    std::shared_ptr<Rates> _rates;
+    std::shared_ptr<HostState> _hosts;
+    const LayerClient &_client;
     uint32_t _generation = 0;
     Scanner _scanner;
     Matcher _matcher;
-    Contexts<BitSet> _bits;
+    TransformScratch _transform_scratch;
+    Contexts<FlowVariables> _variables;
+    PerFlow<bool> _passed_flows;
+    bool _has_passed_flows = false; ///< if not, `_passed_flows` has never been touched
     const bool _inline;
     const uint32_t _thread;
     BudgetPolicy _budgets;

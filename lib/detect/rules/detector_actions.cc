@@ -1,7 +1,6 @@
 // What follows from a match: flowbits, rates, verdicts and records.
 #include <algorithm>
 
-#include "engine/event/evidence.hh"
 #include "detect/rules/detector.hh"
 
 namespace weir::detect::rules {
@@ -15,20 +14,76 @@ bool is_late(const Extent &extent, const Interpretations &interpretations) {
     return forwarded && extent.end[0] <= (*forwarded)[0] && extent.end[1] <= (*forwarded)[1];
 }
 
+/// Makes the changes of a rule's `dataset` options. Returns false if a set was full.
+bool change_sets(const Rule &rule, const Views &views) {
+    bool has_room = true;
+    for (const Step &step : rule.steps) {
+        const auto *lookup = std::get_if<Lookup>(&step.test);
+        if (!lookup || lookup->change == Lookup::Change::none)
+            continue;
+        for (size_t number = 0; number == 0 || views.of(step.buffer, number).exists; ++number) {
+            const std::string_view value = views.of(step.buffer, number).bytes.text();
+            if (lookup->change == Lookup::Change::remove)
+                lookup->set->remove(value);
+            else if (lookup->set->fits(value))
+                has_room &= lookup->set->add(value);
+        }
+    }
+    return has_room;
+}
+
+/// The bytes around a match, most of which precede its end.
+Bytes excerpt_of(const Views &views, const Extent &extent) {
+    const View &raw = views[Buffer::raw];
+    const bool is_in_body = raw.source == Source::head || raw.bytes.empty();
+    const View &view = is_in_body ? views[Buffer::sent_file] : raw;
+    constexpr auto size = static_cast<int64_t>(Evidence::max_payload);
+    const uint64_t position = extent.end[is_in_body];
+    const int64_t wanted_end = position == 0 ? view.end() : view.offset_of(position) + size / 4;
+    const int64_t end = std::min(view.end(), std::max(wanted_end, view.begin() + size));
+    return view.between(end - size, end);
+}
+
 } // namespace
 
-bool Detector::bits_allow(const Rule &rule, const Event &event) const {
-    if (rule.flowbits.empty())
-        return true;
-    const BitSet *bits = event.flow ? _bits.find(event.slot) : nullptr;
-    return bits ? bits->satisfies(rule) : BitSet().satisfies(rule);
+bool Detector::bits_allow(const Rule &rule, const MatchContext &context) const {
+    static const FlowVariables none;
+    const Event &event = context.event;
+    return std::all_of(
+        rule.state_options.begin(), rule.state_options.end(), [&](const StateOption &option) {
+            if (!option.is_test())
+                return true;
+            if (option.is_of_hosts())
+                return _hosts->bits.passes(option, context.ends(), event.time);
+            const FlowVariables *variables = event.flow ? _variables.find(event.slot) : nullptr;
+            return (variables ? *variables : none).passes(option);
+        });
+}
+
+/// Returns false if the table of hosts was full.
+bool Detector::change_state(const Rule &rule, const MatchContext &context) {
+    bool has_room = true;
+    for (const StateOption &option : rule.state_options) {
+        if (option.is_test())
+            continue;
+        if (option.is_of_hosts())
+            has_room &= _hosts->bits.apply(option, context.ends(), context.event.time);
+        else if (context.event.flow)
+            _variables[context.event.slot].apply(option);
+    }
+    return has_room;
 }
 
 void Detector::take_effect(const Queued &queued, Round &round) {
     Candidate &candidate = *queued.candidate;
     const Rule &rule = index()[candidate.rule];
-    const Event &event = round.context.event;
-    if (!bits_allow(rule, event)) {
+    const MatchContext &context = round.context;
+    const Event &event = context.event;
+    // The match waits until a parser has confirmed the rule's protocol.
+    if (rule.header.named_protocols() != 0 && !rule.reads_parser &&
+        !covers(rule.header, context, true))
+        return;
+    if (!bits_allow(rule, context)) {
         if (!rule.fast) {
             candidate.state = State::failed;
         } else if (!queued.is_assumed) {
@@ -49,11 +104,20 @@ void Detector::take_effect(const Queued &queued, Round &round) {
         note_limit(candidate.rule, round);
     if (verdict != Rates::Verdict::admitted)
         return;
-    if (rule.changes_bits && event.flow)
-        _bits[event.slot].apply(rule);
+    if (rule.changes_bits && !change_state(rule, context))
+        note_limit(candidate.rule, round);
+    if (rule.changes_sets && !change_sets(rule, *round.interpretations.views[queued.start]))
+        note_limit(candidate.rule, round);
+    if (rule.bypasses)
+        context.control.ignore_flow();
     if (rule.action == Action::pass)
         round.match_state.passed |= !rule.silent;
-    else if (!rule.silent)
+    // A segment may lie outside its stream, so only the stream's own match passes the flow.
+    const bool is_in_lone_segment = !rule.per_packet && context.packet && !context.parser &&
+                                    context.packet->key.protocol == protocol::tcp;
+    if (rule.passes_flow && event.flow && !is_in_lone_segment)
+        _has_passed_flows = _passed_flows[event.slot] = true;
+    if (rule.action == Action::pass ? rule.alerts_on_pass : !rule.silent)
         _fired.push_back(queued);
 }
 
@@ -62,7 +126,7 @@ void Detector::take_effect(const Queued &queued, Round &round) {
 void Detector::note_limit(RuleId rule, Round &round) {
     ++_counters.limited;
     round.limited = true;
-    round.limited_guard |= is_guard(rule) && bits_allow(index()[rule], round.context.event);
+    round.limited_guard |= is_guard(rule) && bits_allow(index()[rule], round.context);
 }
 
 /// Acts on the rules that have fired in a round, and leaves a record of all else that it did.
@@ -75,11 +139,13 @@ void Detector::carry_out(Round &round) {
         std::sort(_fired.begin(), _fired.end(), [](const Queued &a, const Queued &b) {
             return a.candidate->rule < b.candidate->rule;
         });
-    if (round.match_state.passed)
-        _counters.filtered += _fired.size();
-    else
-        for (const Queued &fired : _fired)
+    round.match_state.passed |= has_passed(round.context.event);
+    for (const Queued &fired : _fired) {
+        if (round.match_state.passed && index()[fired.candidate->rule].action != Action::pass)
+            ++_counters.filtered;
+        else
             act(fired, round);
+    }
     _fired.clear();
 
     if (round.has_blocked && !round.block_is_explained)
@@ -95,7 +161,7 @@ Rates::Verdict Detector::count(const Rule &rule, const std::optional<Rate> &rate
     if (!rate)
         return Rates::Verdict::admitted;
     const Rates::Verdict verdict =
-        _rates->admit(rule.signature, *rate, context.ends(), context.event.time, _thread);
+        _hosts->rates.admit(rule.signature, *rate, context.ends(), context.event.time, _thread);
     _counters.filtered += verdict == Rates::Verdict::held_back;
     return verdict;
 }
@@ -104,8 +170,7 @@ Rates::Verdict Detector::count(const Rule &rule, const std::optional<Rate> &rate
 /// count the alert, it is raised.
 bool Detector::is_silenced(const Rule &rule, const MatchContext &context) {
     for (const Suppression &suppression : rule.suppressions) {
-        const Ends ends = context.ends();
-        if (suppression.hosts->has(suppression.by_source ? ends.source : ends.destination)) {
+        if (suppression.covers(context.ends())) {
             ++_counters.filtered;
             return true;
         }
@@ -123,15 +188,16 @@ void Detector::act(const Queued &queued, Round &round) {
         block(rule, context);
         round.has_blocked |= !was_dropping && context.control.dropping();
     }
-    if (rule.action == Action::silent_drop || is_silenced(rule, context))
+    if (rule.action == Action::silent_drop || rule.is_quiet || is_silenced(rule, context))
         return;
+    if (rule.tag && !_hosts->tags.add(*rule.tag, context.ends(), context.event.time))
+        round.limited = true;
 
     Event alert = context.event;
     alert.direction = context.direction;
     alert.signature = &rule.signature;
     alert.match_end = queued.match.extent.stream_end();
-    auto &evidence = context.control.arena().make<Evidence>();
-    evidence.is_late = is_late(queued.match.extent, round.interpretations);
+    const Evidence &evidence = evidence_for(queued, round);
     alert.detail = &evidence;
     round.block_is_explained |= blocks && !evidence.is_late;
     if (context.is_outer()) { // the record names the addresses that the rule matched
@@ -142,14 +208,42 @@ void Detector::act(const Queued &queued, Round &round) {
     context.control.raise_on(rule.action == Action::log ? log_branch : alert_branch, alert);
 }
 
+const Evidence &Detector::evidence_for(const Queued &queued, const Round &round) const {
+    const MatchContext &context = round.context;
+    Arena &arena = context.control.arena();
+    auto &evidence = arena.make<Evidence>();
+    evidence.is_late = is_late(queued.match.extent, round.interpretations);
+    evidence.is_of_stream = context.packet == nullptr;
+    evidence.payload =
+        arena.copy(excerpt_of(*round.interpretations.views[queued.start], queued.match.extent));
+    evidence.transaction = context.evidence;
+    if (!evidence.transaction && context.event.flow && !context.is_outer()) {
+        const AppLayer &layer = _client.layer();
+        const uint32_t slot = context.event.slot;
+        evidence.transaction = layer.current_transaction(
+            slot, context.parser ? 1U << *context.parser : layer.spoken_in(slot).confirmed,
+            context.direction, arena);
+    }
+    if (context.file_name)
+        evidence.transaction = &file_transaction(*context.file_name, evidence.transaction, arena);
+    return evidence;
+}
+
+void Detector::check_tags(const MatchContext &context) {
+    const Event &event = context.event;
+    if (_hosts->tags.may_have_any(event.time) &&
+        _hosts->tags.take(context.ends(), event.packet->frame_bytes, event.time))
+        context.control.raise_on(tagged_branch, event);
+}
+
 void Detector::block(const Rule &rule, const MatchContext &context) {
     ++_counters.blocked;
     const Flow *flow = context.event.flow;
     const bool is_tcp = flow && flow->key.protocol == protocol::tcp;
     if (is_tcp && rule.action == Action::reject)
         context.control.reset_flow();
-    // Snort keeps sessions only for TCP and UDP.
-    if (is_tcp || (flow && flow->key.protocol == protocol::udp))
+    // Snort keeps sessions only for TCP and UDP. A rule that is evaluated once stands for every packet.
+    if (is_tcp || (flow && (flow->key.protocol == protocol::udp || rule.once != Rule::Once::no)))
         context.control.block_flow();
     else
         context.control.drop_packet();

@@ -27,7 +27,7 @@ int rarity(std::string_view bytes) {
 
 bool is_eligible(const Step &step) {
     const Content *content = step.content();
-    if (!content || step.negated || step.buffer == Buffer::base64 || step.buffer >= Buffer::method)
+    if (!content || step.negated || step.buffer == Buffer::base64)
         return false;
     // A short content at a fixed offset is quicker to check in place than to scan for everywhere.
     return content->bytes.size() >= 4 || !content->span || step.relative;
@@ -60,7 +60,9 @@ FastPattern rarest_part(const std::vector<Step> &steps, const FastPattern &whole
 
 std::optional<FastPattern> choose_fast_pattern(const std::vector<Step> &steps,
                                                std::optional<FastPattern> asked) {
-    if (asked && is_eligible(steps[asked->step]))
+    // A short literal in a buffer with few values, such as `GET`, would be found all the time.
+    if (asked && is_eligible(steps[asked->step]) &&
+        (steps[asked->step].selectivity != 0 || asked->size >= tail_size))
         return rarest_part(steps, *asked);
 
     std::optional<FastPattern> best;
@@ -69,9 +71,7 @@ std::optional<FastPattern> choose_fast_pattern(const std::vector<Step> &steps,
         if (!is_eligible(steps[at]))
             continue;
         const FastPattern part = rarest_part(steps, {at, 0, steps[at].content()->bytes.size()});
-        // A URI is short and seldom the same, while header names are in every message.
-        const Buffer buffer = steps[at].buffer;
-        const int score = rarity(bytes_of(steps, part)) * (buffer == Buffer::uri ? 2 : 1);
+        const int score = rarity(bytes_of(steps, part)) << steps[at].selectivity;
         if (score > highest)
             std::tie(best, highest) = std::tie(part, score);
     }

@@ -11,7 +11,7 @@
 namespace weir::detect::rules {
 namespace {
 
-using Verb = Flowbits::Verb;
+using Verb = StateOption::Verb;
 
 /// The limit on the total size of the groups, summed over all options that name a whole group.
 constexpr size_t max_group_members = 1 << 24;
@@ -19,7 +19,7 @@ constexpr size_t max_group_members = 1 << 24;
 /// Calls `visit(flowbits, name)` for each bit that a rule names.
 template <typename Visitor>
 void for_each_bit(const Rule &rule, Visitor &&visit) {
-    for (const Flowbits &flowbits : rule.flowbits)
+    for (const StateOption &flowbits : rule.state_options)
         for (const std::string &name : flowbits.names)
             visit(flowbits, name);
 }
@@ -30,15 +30,16 @@ class Dependents {
   public:
     explicit Dependents(RuleSet &set) : _set(set), _is_refused(set.rules.size()) {
         for (size_t number = 0; number < set.rules.size(); ++number)
-            for_each_bit(set.rules[number], [&](const Flowbits &flowbits, const std::string &name) {
-                Bit &bit = _bits[name];
-                if (flowbits.verb == Verb::is_set)
-                    bit.need_any_change.push_back(number);
-                else if (flowbits.verb == Verb::is_not_set)
-                    bit.need_every_change.push_back(number);
-                else
-                    ++bit.changes;
-            });
+            for_each_bit(set.rules[number],
+                         [&](const StateOption &flowbits, const std::string &name) {
+                             Bit &bit = _bits[name];
+                             if (flowbits.verb == Verb::is_set)
+                                 bit.need_any_change.push_back(number);
+                             else if (flowbits.is_test())
+                                 bit.need_every_change.push_back(number);
+                             else
+                                 ++bit.changes;
+                         });
     }
 
     void refuse(const ChangedBits &lost) {
@@ -74,7 +75,7 @@ class Dependents {
             _is_refused[number] = true;
             const Rule &rule = _set.rules[number];
             _set.refused.push_back(Refusal::of(rule, reason));
-            for_each_bit(rule, [&](const Flowbits &flowbits, const std::string &name) {
+            for_each_bit(rule, [&](const StateOption &flowbits, const std::string &name) {
                 if (flowbits.is_test())
                     return;
                 --_bits[name].changes;
@@ -96,7 +97,7 @@ void warn_of_unset_bits(RuleSet &set) {
     for (const Rule &rule : set.rules)
         note_changes(rule, changed);
     for (const Rule &rule : set.rules)
-        for_each_bit(rule, [&](const Flowbits &test, const std::string &name) {
+        for_each_bit(rule, [&](const StateOption &test, const std::string &name) {
             if (is_blocking(rule.action) && test.verb == Verb::is_set && changed.count(name) == 0)
                 set.warnings.push_back({rule.place, fmt::format("sid {}: flowbits: no rule sets {}",
                                                                 rule.signature.id, quote(name))});
@@ -106,7 +107,7 @@ void warn_of_unset_bits(RuleSet &set) {
 } // namespace
 
 void note_changes(const Rule &rule, ChangedBits &changed) {
-    for_each_bit(rule, [&](const Flowbits &flowbits, const std::string &name) {
+    for_each_bit(rule, [&](const StateOption &flowbits, const std::string &name) {
         if (!flowbits.is_test())
             changed.emplace(name, rule.signature.id);
     });
@@ -120,16 +121,18 @@ void link_flowbits(RuleSet &set, const ChangedBits &lost) {
     BitNumbers &numbers = set.bit_numbers;
     std::map<std::string, std::set<uint32_t>> groups; // the one with no name has every bit
     for (Rule &rule : set.rules)
-        for (Flowbits &flowbits : rule.flowbits)
+        for (StateOption &flowbits : rule.state_options)
             for (const std::string &name : flowbits.names) {
                 const uint32_t bit = numbers.emplace(name, numbers.size()).first->second;
                 flowbits.bits.push_back(bit);
+                if (flowbits.scope != StateOption::Scope::flow)
+                    continue;
                 groups[flowbits.group].insert(bit);
                 groups[""].insert(bit);
             }
     size_t members = 0;
     for (Rule &rule : set.rules)
-        for (Flowbits &flowbits : rule.flowbits) {
+        for (StateOption &flowbits : rule.state_options) {
             const std::set<uint32_t> &group = groups[flowbits.group];
             if (flowbits.names.empty() || flowbits.verb == Verb::set_only)
                 members += group.size();
@@ -144,28 +147,51 @@ void link_flowbits(RuleSet &set, const ChangedBits &lost) {
         }
 }
 
-bool BitSet::satisfies(const Rule &rule) const {
-    return std::all_of(rule.flowbits.begin(), rule.flowbits.end(), [&](const Flowbits &test) {
-        if (!test.is_test())
-            return true;
+bool FlowVariables::passes(const StateOption &test) const {
+    if (test.scope == StateOption::Scope::flow) {
         const size_t set = std::count_if(test.bits.begin(), test.bits.end(),
                                          [&](uint32_t bit) { return has(bit); });
         return (test.any ? set != 0 : set == test.bits.size()) == (test.verb == Verb::is_set);
-    });
+    }
+    const std::optional<uint32_t> value = integer_of(test.bits.front());
+    if (test.verb != Verb::compare)
+        return value.has_value() == (test.verb == Verb::is_set);
+    const uint32_t operand = operand_of(test);
+    return value && test.relation[*value < operand ? 0 : *value == operand ? 1 : 2];
 }
 
-void BitSet::apply(const Rule &rule) {
-    for (const Flowbits &change : rule.flowbits) {
-        if (change.is_test())
-            continue;
+void FlowVariables::apply(const StateOption &change) {
+    if (change.scope == StateOption::Scope::flow) {
         for (const uint32_t bit : change.group_bits)
             put(bit, false);
         for (const uint32_t bit : change.bits)
             put(bit, change.verb == Verb::toggle ? !has(bit) : change.verb != Verb::unset);
+        return;
     }
+    const uint32_t number = change.bits.front();
+    const uint32_t operand = operand_of(change);
+    auto entry = std::find_if(_integers.begin(), _integers.end(),
+                              [&](const auto &known) { return known.first == number; });
+    if (entry == _integers.end())
+        entry = _integers.emplace(entry, number, 0);
+    uint32_t &value = entry->second;
+    value = change.verb == Verb::add        ? value + operand
+            : change.verb == Verb::subtract ? value - operand
+                                            : operand;
 }
 
-void BitSet::put(uint32_t bit, bool value) {
+std::optional<uint32_t> FlowVariables::integer_of(uint32_t number) const {
+    for (const auto &[known, value] : _integers)
+        if (known == number)
+            return value;
+    return std::nullopt;
+}
+
+uint32_t FlowVariables::operand_of(const StateOption &option) const {
+    return option.bits.size() > 1 ? integer_of(option.bits[1]).value_or(0) : option.operand;
+}
+
+void FlowVariables::put(uint32_t bit, bool value) {
     if (bit >= _bits.size())
         _bits.resize(bit + 1);
     _bits[bit] = value;

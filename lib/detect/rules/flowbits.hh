@@ -1,4 +1,4 @@
-// Named bits that rules set and test on a flow.
+// The named bits and integers that rules change and test.
 #pragma once
 
 #include <map>
@@ -17,18 +17,20 @@ void note_changes(const Rule &rule, ChangedBits &changed);
 /// the memory.
 void link_flowbits(RuleSet &set, const ChangedBits &lost);
 
-/// The bits that are set on one flow.
-class BitSet {
+/// The bits that are set on one flow, and its integers.
+class FlowVariables {
   public:
-    /// Whether all of the rule's tests hold.
-    bool satisfies(const Rule &rule) const;
-    void apply(const Rule &rule);
+    bool passes(const StateOption &test) const;
+    void apply(const StateOption &change);
 
   private:
     bool has(uint32_t bit) const { return bit < _bits.size() && _bits[bit]; }
     void put(uint32_t bit, bool value);
+    std::optional<uint32_t> integer_of(uint32_t number) const;
+    uint32_t operand_of(const StateOption &option) const;
 
     std::vector<bool> _bits;
+    std::vector<std::pair<uint32_t, uint32_t>> _integers; ///< the number of each, and its value
 };
 
 } // namespace weir::detect::rules

@@ -83,6 +83,7 @@ Match Matcher::suppose(Assumption assumption, const Request &request, const Chai
 void Matcher::run(const Chain &chain, ChainProgress &progress) {
     _chain = &chain;
     _progress = &progress;
+    _value = 0;
     _keeps_alternatives = chain.fast && _request->rule.tests_bits();
     static constexpr Memo no_memo{};
     _memos.assign(chain.steps.size() + 1, no_memo);
@@ -98,19 +99,7 @@ void Matcher::run(const Chain &chain, ChainProgress &progress) {
     if (const Step &step = step_at(0); chain.steps.size() == 1 && step.content())
         _budget.work += lone_content_work * static_cast<int64_t>(view_of(step).bytes.size);
 
-    bool found = false;
-    if (progress.status == Status::fresh) {
-        Path path;
-        found = follow(path);
-        // Snort checks a `fast_pattern:only` content only in its multi-pattern search, which also
-        // reads decoded bodies. So look for it in the decoded body too.
-        if (const Step &step = step_at(0);
-            !found && step.content() && step.content()->only && step.buffer == Buffer::raw) {
-            Path in_file;
-            in_file.in_file = true;
-            found = resume(in_file);
-        }
-    }
+    bool found = progress.status == Status::fresh && start(chain);
     for (Path &path : progress.paths) {
         if (!found)
             found = resume(path);
@@ -130,6 +119,24 @@ void Matcher::run(const Chain &chain, ChainProgress &progress) {
     else
         progress.paths = std::vector<Path>();
     _waiting.clear();
+}
+
+bool Matcher::start(const Chain &chain) {
+    if (Path path; follow(path))
+        return true;
+    while (chain.list && _budget.work >= 0 && _request->views.field(*chain.list, ++_value).exists) {
+        std::fill(_memos.begin(), _memos.end(), Memo());
+        if (Path path; follow(path))
+            return true;
+    }
+    // Snort checks a `fast_pattern:only` content only in its multi-pattern search, which also reads
+    // decoded bodies. So look for it in the decoded body too.
+    const Step &step = step_at(0);
+    if (!step.content() || !step.content()->only || step.buffer != Buffer::raw)
+        return false;
+    Path in_file;
+    in_file.in_file = true;
+    return resume(in_file);
 }
 
 bool Matcher::resume(Path &path) {
@@ -154,7 +161,8 @@ bool Matcher::follow(Path &path) {
     const View view = view_of(step, path.in_file);
     // As in Snort, every test on a missing buffer fails. The exception is an empty raw payload, on
     // which tests other than contents, such as `dsize`, still run.
-    if (view.bytes.empty() && (step.buffer != Buffer::raw || step.content()))
+    if (view.bytes.empty() && !(view.exists && step.reads_empty) &&
+        (step.buffer != Buffer::raw || step.content()))
         return wait(view, path, {INT64_MAX, false, true});
     if (step.content())
         return step.negated ? lacks(step, view, path) : seek(step, view, path);
@@ -264,7 +272,8 @@ bool Matcher::merge(const Path &path) {
 View Matcher::view_of(const Step &step, bool in_file) const {
     View view = step.buffer == Buffer::base64
                     ? _base64
-                    : _request->views[in_file ? Buffer::file : step.buffer];
+                    : _request->views.of(in_file ? Buffer::file : step.buffer,
+                                         step.value_group != 0 ? _value : 0);
     if (in_file && view.source != Source::decoded)
         view = {{}, 0, 0, _request->views[Buffer::raw].edge};
     if (view.edge == Edge::open && _assumption >= step.decided_by)
@@ -277,7 +286,7 @@ int64_t Matcher::first_offset(const View &view, const Path &path) const {
     const SearchStart &search_start = _request->search_start;
     const bool is_leading_step = _request->rule.fast ? _chain->fast == path.index : path.index == 0;
     const int64_t from = std::max(path.from, view.begin());
-    return is_leading_step && search_start.source == view.source
+    return is_leading_step && search_start.source == view.source && view.source != Source::head
                ? std::max(from, view.offset_of(search_start.from))
                : from;
 }
@@ -366,7 +375,7 @@ bool Matcher::lacks(const Step &step, const View &view, Path &path) {
         return go_on(path);
     }
     // Snort wants at least a byte to search, unless the cursor is at the very end.
-    if ((begin >= view.end() && origin(step, path) != view.end()) ||
+    if ((begin >= view.end() && origin(step, path) != view.end() && !step.reads_empty) ||
         (view.edge == Edge::cut && content.span))
         return wait(view, path, {});
     rely_on_end(view, path);

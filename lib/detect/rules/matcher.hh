@@ -88,11 +88,12 @@ class Matcher {
         bool may_sleep = false;   ///< the path needs no bytes until its step's trigger occurs
     };
     struct Number {
-        uint32_t value;
+        uint64_t value;
         int64_t end;
     };
 
     void run(const Chain &chain, ChainProgress &progress);
+    bool start(const Chain &chain);
     bool resume(Path &path);
     bool follow(Path &path);
     bool go_on(Path &path);
@@ -127,6 +128,7 @@ class Matcher {
     bool check(const Base64Decode &decode, const Step &step, const View &view, Path &path);
     int64_t skip_base64(const Base64Decode &decode, const View &view, int64_t begin, int64_t end,
                         const Path &path);
+    bool check(const Lookup &lookup, const Step &step, const View &view, Path &path);
     bool check(const Rewind &, const Step &step, const View &view, Path &path);
     std::optional<Number> read(const Field &field, const Step &step, const View &view, Path &path);
 
@@ -137,7 +139,11 @@ class Matcher {
         return step.follows_cursor ? path.cursor : 0;
     }
     static int64_t value_of(const Operand &operand, const Path &path) {
-        return operand.variable ? path.variables[*operand.variable] : operand.constant;
+        // No buffer is anywhere near this long, and sums of such numbers do not overflow.
+        constexpr uint64_t largest = uint64_t{1} << 48;
+        return operand.variable
+                   ? static_cast<int64_t>(std::min(path.variables[*operand.variable], largest))
+                   : operand.constant;
     }
     static bool leaps_too_far(const Step &step, int64_t distance) {
         return step.repeats && distance > max_jump;
@@ -167,6 +173,7 @@ class Matcher {
     Budget _budget;
     int64_t _unspent = 0; ///< the work that was left when the current chain gave up
     const Chain *_chain = nullptr;
+    size_t _value = 0; ///< the number of the value of `Chain::list` that is being tried
     ChainProgress *_progress = nullptr;
     std::vector<Path> _waiting;
     std::vector<Memo> _memos;

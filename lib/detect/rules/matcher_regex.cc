@@ -41,8 +41,9 @@ bool tries_once(const Regex &regex, const Path &path) {
 
 bool Matcher::search(const Step &step, const View &view, Path &path) {
     const Regex &regex = *step.regex();
-    if (origin(step, path) >= view.end())
-        return wait(view, path, {});
+    if (origin(step, path) >= view.end() + (step.reads_empty && view.edge != Edge::open))
+        return wait(view, path,
+                    {step.reads_empty ? origin(step, path) - 1 : INT64_MAX, step.reads_empty});
     if (!std::exchange(path.started, true) && !start_search(step, path))
         return false;
     if (path.stream)

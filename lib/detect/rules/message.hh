@@ -1,5 +1,6 @@
 // The unit in which rules inspect a TCP stream. It is an HTTP message or, in other protocols, a
-// turn: the bytes that one side sends before the other side answers.
+// turn: the bytes that one side sends before the other side answers. A body or a
+// file that is inspected by itself is a message too.
 #pragma once
 
 #include "detect/rules/detector.hh"
@@ -7,37 +8,6 @@
 #include "detect/rules/window.hh"
 
 namespace weir::detect::rules {
-
-/// The fields of the HTTP protocol that hold the parts of a head.
-struct HeadFields {
-    explicit HeadFields(const Schema &http);
-    /// Returns a copy with only the fields that come from the request line.
-    HeadFields of_request_line() const;
-
-    std::array<const FieldSpec *, buffer_count> by_buffer{}; ///< null for the other buffers
-};
-
-/// A copy of the parts of an HTTP head.
-class Head {
-  public:
-    void assign(const MessageHead &message, const HeadFields &fields);
-    void clear() { _present = false; }
-    void show(Views &views) const;
-
-    Bytes operator[](Buffer buffer) const { return _parts[static_cast<size_t>(buffer)]; }
-    bool present() const { return _present; }
-    uint64_t begin() const { return _begin; }
-    bool is_request() const { return _is_request; }
-    size_t footprint() const { return _copy.capacity(); }
-
-  private:
-    std::array<Bytes, buffer_count> _parts;
-    std::vector<uint8_t> _copy;
-    uint64_t _begin = 0;
-    uint64_t _end = 0;
-    bool _present = false;
-    bool _is_request = false;
-};
 
 /// How far a message is read, and what follows.
 struct ReadLimit {
@@ -56,7 +26,17 @@ struct LastSegment {
     bool is_short = false;
 };
 
+/// What is known of a message's stream.
+struct Surroundings {
+    Direction direction;
+    bool may_be_http;  ///< an HTTP head may still arrive
+    bool is_of_frames; ///< it is HTTP/2, whose files are inspected apart from its raw bytes
+};
+
 struct Message {
+    /// How long a message that is not known to be over may keep a match waiting.
+    static constexpr Time idle_timeout = 5 * second;
+
     /// Where a body or an attachment is to be found.
     enum class Body : uint8_t { none, on_wire, decoded };
 
@@ -77,11 +57,17 @@ struct Message {
     Positions forwarded{};      ///< inline: where the windows ended before the present packet
     uint64_t packet_number = 0; ///< the number of the present packet in its flow
     Head head;
+    /// The stream offsets of an HTTP head.
+    uint64_t head_begin = 0, head_end = 0;
+    bool is_request = false;
     NarrowedBody text;
+    std::unique_ptr<StreamTransformer> transformer; ///< only for a `BodyInspector`
 
     /// Fills `views` with the message's buffers, reading `wire` from the position `start`.
-    /// `http_possible` says that an HTTP head may still arrive.
-    void show(Views &views, uint64_t start, const ReadLimit &read_limit, bool http_possible) const;
+    void show(Views &views, uint64_t start, const ReadLimit &read_limit,
+              const Surroundings &surroundings) const;
+    /// Drops its bytes and its candidates, before it goes back to the pool.
+    void empty();
     size_t footprint() const;
 };
 

@@ -1,5 +1,6 @@
 #include "detect/rules/packet_fields.hh"
 
+#include "packet/decode/checksum.hh"
 #include "packet/decode/ip.hh"
 
 namespace weir::detect::rules {
@@ -60,13 +61,54 @@ std::optional<uint32_t> ip_field(Name name, const Packet &packet) {
     }
 }
 
-std::optional<uint32_t> field_of(Name name, const Packet &packet) {
+Bytes address_of(const Packet &packet, unsigned end) {
+    return {packet.key.address[end].data(), packet.key.ip_version == 4 ? 4U : 16U};
+}
+
+/// The transport header with the payload.
+Bytes segment_of(const Packet &packet) {
+    return {packet.transport.data, packet.transport.size + packet.payload.size};
+}
+
+std::optional<uint32_t> has_good_checksum(uint8_t number, const Packet &packet) {
+    if (number == 0)
+        return internet_checksum(packet.ip.first((packet.ip[0] & 0x0f) * 4)) == 0;
+    if (packet.key.protocol != number || packet.transport.empty() ||
+        packet.payload.size != packet.payload_length)
+        return std::nullopt;
+    if (number == protocol::udp && packet.transport.be16(6) == 0) // the sender has left it out
+        return packet.key.ip_version == 4;
+    const Bytes segment = segment_of(packet);
+    InternetChecksum sum;
+    if (number != protocol::icmp)
+        sum.add_pseudo_header(address_of(packet, 0), address_of(packet, 1), number, segment.size);
+    return sum.add(segment).value() == 0;
+}
+
+std::optional<uint32_t> mss_of(Bytes tcp) {
+    constexpr size_t fixed_size = 20;
+    constexpr uint8_t mss_option = 2;
+    for (Bytes rest = tcp.after(fixed_size); rest.size >= 4 && rest[0] != 0;) {
+        if (rest[0] == mss_option && rest[1] == 4)
+            return rest.be16(2);
+        rest = rest.after(rest[0] == 1 ? 1 : std::max<size_t>(rest[1], 2));
+    }
+    return std::nullopt;
+}
+
+std::optional<uint32_t> field_of(const FieldTest &test, const Packet &packet) {
+    constexpr uint8_t packet_too_big = 2;
+    const Name name = test.name;
     const Bytes header = packet.transport;
+    if (name == Name::good_checksum)
+        return has_good_checksum(test.protocol, packet);
     if (name < Name::tcp_flags)
         return ip_field(name, packet);
     if (name < Name::icmp_type) {
         if (packet.key.protocol != protocol::tcp || header.empty())
             return std::nullopt;
+        if (name == Name::mss)
+            return mss_of(header);
         const TcpHeader tcp{header};
         return name == Name::tcp_flags ? tcp.flags()
                : name == Name::seq     ? tcp.seq().value()
@@ -77,7 +119,13 @@ std::optional<uint32_t> field_of(Name name, const Packet &packet) {
         return std::nullopt;
     if (name <= Name::icmp_code)
         return header[name == Name::icmp_code];
-    if (header.size < icmp_header_size || !is_echo(packet))
+    if (header.size < icmp_header_size)
+        return std::nullopt;
+    if (name == Name::icmp_mtu)
+        return packet.key.ip_version == 6 && header[0] == packet_too_big
+                   ? std::optional(header.be32(4))
+                   : std::nullopt;
+    if (!is_echo(packet))
         return std::nullopt;
     return header.be16(name == Name::icmp_id ? 4 : 6);
 }
@@ -92,9 +140,60 @@ uint32_t ip_option_bit(uint8_t type) {
 
 bool passes(const std::vector<FieldTest> &tests, const Packet &packet) {
     return std::all_of(tests.begin(), tests.end(), [&](const FieldTest &test) {
-        const std::optional<uint32_t> value = field_of(test.name, packet);
+        const std::optional<uint32_t> value = field_of(test, packet);
         return value && test.accepts(*value);
     });
+}
+
+bool passes(const std::vector<FlowTest> &tests, const Flow &flow, Time time) {
+    return std::all_of(tests.begin(), tests.end(), [&](const FlowTest &test) {
+        if (test.name == FlowTest::Name::age)
+            return test.wanted.accepts(time / second - flow.first_time / second);
+        if (test.name == FlowTest::Name::stream_size && !flow.tracked)
+            return false;
+        // A stream's size counts its SYN.
+        const auto holds = [&](Direction side) {
+            return test.wanted.accepts(test.name == FlowTest::Name::packets ? flow.packets[side]
+                                       : test.name == FlowTest::Name::bytes
+                                           ? flow.bytes[side]
+                                           : flow.tcp[side].length() + 1);
+        };
+        switch (test.sides) {
+        case FlowTest::Sides::both:
+            return holds(to_server) && holds(to_client);
+        case FlowTest::Sides::either:
+            return holds(to_server) || holds(to_client);
+        default:
+            return holds(test.sides == FlowTest::Sides::client ? to_server : to_client);
+        }
+    });
+}
+
+Bytes part_of(const Packet &packet, PacketPart part) {
+    const FlowKey &key = packet.key;
+    const auto header_of = [&](uint8_t number) {
+        return key.protocol == number ? packet.transport : Bytes();
+    };
+    const Bytes rest = packet.transport.empty() ? packet.payload : packet.transport;
+    switch (part) {
+    case PacketPart::ipv4:
+        return key.ip_version == 4 ? packet.ip.first((packet.ip[0] & 0x0f) * 4) : Bytes();
+    case PacketPart::ipv6: // with its extension headers
+        if (key.ip_version != 6)
+            return {};
+        return rest.data && packet.ip.holds(rest) ? packet.ip.first(rest.data - packet.ip.data)
+                                                  : packet.ip;
+    case PacketPart::tcp:
+        return header_of(protocol::tcp);
+    case PacketPart::udp:
+        return header_of(protocol::udp);
+    case PacketPart::icmp4:
+        return header_of(protocol::icmp);
+    case PacketPart::icmp6:
+        return header_of(protocol::icmp6);
+    default:
+        return address_of(packet, packet.sender ^ (part == PacketPart::destination));
+    }
 }
 
 Bytes payload_of(const Packet &packet) {
@@ -102,7 +201,7 @@ Bytes payload_of(const Packet &packet) {
     const bool is_sctp = key.protocol == protocol::sctp;
     if ((!key.is_icmp() && !is_sctp) || packet.transport.empty())
         return packet.payload;
-    const Bytes whole{packet.transport.data, packet.transport.size + packet.payload.size};
+    const Bytes whole = segment_of(packet);
     if (is_sctp)
         return whole;
     const uint8_t type = whole[0];

@@ -1,6 +1,7 @@
-// What rules see of one packet.
+// What rules see of one packet, and of its flow's counts.
 #pragma once
 
+#include "detect/rules/buffer_table.hh"
 #include "detect/rules/rule.hh"
 
 namespace weir::detect::rules {
@@ -14,6 +15,11 @@ uint32_t ip_option_bit(uint8_t type);
 
 /// Whether the packet has each of the fields, with a value that its test accepts.
 bool passes(const std::vector<FieldTest> &tests, const Packet &packet);
+
+bool passes(const std::vector<FlowTest> &tests, const Flow &flow, Time time);
+
+/// Empty if the packet has no such part.
+Bytes part_of(const Packet &packet, PacketPart part);
 
 /// Where Snort takes the payload to start, which for some ICMP messages is within the header.
 Bytes payload_of(const Packet &packet);

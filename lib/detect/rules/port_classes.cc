@@ -10,6 +10,9 @@ void add_port_uses(RuleId rule, const Header &header, Direction direction,
                    std::vector<PortUse> &port_uses) {
     if (header.direction.value_or(direction) != direction)
         return;
+    static const PortSet all_ports(std::vector{PortRange{0, UINT16_MAX}});
+    if (header.services != 0)
+        return port_uses.push_back({rule, &all_ports});
     if (direction == to_server || header.both_ways)
         port_uses.push_back({rule, header.destination.ports.get()});
     if (direction == to_client || header.both_ways)

@@ -36,7 +36,7 @@ struct Exclusion {
 struct Path {
     Extent extent;
     int64_t cursor = 0;
-    std::array<uint32_t, max_variables> variables{};
+    std::array<uint64_t, max_variables> variables{};
     std::vector<Exclusion> exclusions;
     size_t index = 0; ///< the position in the chain of the path's current step
 

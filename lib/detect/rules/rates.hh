@@ -1,18 +1,14 @@
 // Counts matches by rule and host, for `detection_filter` and thresholds.
 #pragma once
 
-#include <functional>
 #include <mutex>
-#include <queue>
-#include <unordered_map>
-#include <vector>
 
+#include "detect/rules/expiring_table.hh"
 #include "detect/rules/rule.hh"
 
 namespace weir::detect::rules {
 
-/// All engines share one table, because a host's flows may go to any thread. Its lock is taken only
-/// when a rule matches.
+/// Its lock is taken only when a rule matches.
 class Rates {
   public:
     enum class Verdict : uint8_t {
@@ -22,7 +18,7 @@ class Rates {
     };
 
     /// The table grows up to `memory` bytes. A count is never evicted before it expires.
-    explicit Rates(uint64_t memory);
+    explicit Rates(uint64_t memory) : _tallies(memory) {}
 
     /// Counts a match that the thread `thread` found, and says whether the rate lets it through.
     Verdict admit(const Signature &signature, const Rate &rate, const Ends &ends, Time time,
@@ -39,17 +35,11 @@ class Rates {
 
         bool add(const Rate &rate, int64_t now);
     };
-    /// A time before which the tally with this key does not expire.
-    using Deadline = std::pair<int64_t, uint64_t>;
 
-    Tally *find(uint64_t key, int64_t now);
-    void remove_one_expired(int64_t now);
+    uint64_t key_of(const Signature &signature, const Rate &rate, const Ends &ends) const;
 
     std::mutex _mutex;
-    std::unordered_map<uint64_t, Tally> _tallies;
-    std::priority_queue<Deadline, std::vector<Deadline>, std::greater<>> _deadlines;
-    size_t _capacity;
-    uint64_t _seed;
+    ExpiringTable<Tally> _tallies;
 };
 
 } // namespace weir::detect::rules

@@ -34,15 +34,14 @@ uint32_t options_of(std::string_view flags) {
     return options;
 }
 
-/// An expression that matches the content, whatever flags are in force around it.
+} // namespace
+
 std::string pattern_of(const Content &content) {
     std::string pattern = content.nocase ? "(?i:" : "(?-i:";
     for (const uint8_t byte : content.bytes)
         pattern += fmt::format("\\x{:02x}", byte);
     return pattern + ")";
 }
-
-} // namespace
 
 Regex::Regex(std::string_view pattern, std::string_view flags)
     : _pattern(portable_form(pattern)), _flags(flags) {
@@ -89,9 +88,8 @@ void Regex::compile() {
                                 reason.size());
         reject("{}", reason.data());
     }
-    uint32_t groups = 0;
-    pcre2_pattern_info(_code.get(), PCRE2_INFO_CAPTURECOUNT, &groups);
-    _callout_cost = least_item_cost + groups; // PCRE2 copies each group for each callout
+    pcre2_pattern_info(_code.get(), PCRE2_INFO_CAPTURECOUNT, &_group_count);
+    _callout_cost = least_item_cost + _group_count; // PCRE2 copies each group for each callout
     if (!_meters_items)
         _callout_cost += std::count(_pattern.begin(), _pattern.end(), '|');
 }
@@ -138,7 +136,7 @@ const Automaton &Regex::automaton_behind(const Content &content) const {
 }
 
 struct RegexRunner::State {
-    pcre2_match_data *match = pcre2_match_data_create(1, nullptr);
+    pcre2_match_data *match = pcre2_match_data_create(2, nullptr);
     pcre2_match_context *context = pcre2_match_context_create(nullptr);
     pcre2_jit_stack *stack = pcre2_jit_stack_create(32 << 10, max_stack, nullptr);
     int64_t work = 0;
@@ -170,6 +168,11 @@ RegexRunner::~RegexRunner() {
     pcre2_jit_stack_free(_state->stack);
     pcre2_match_context_free(_state->context);
     pcre2_match_data_free(_state->match);
+}
+
+std::string_view RegexRunner::first_group(std::string_view subject) const {
+    const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(_state->match);
+    return ends[2] == PCRE2_UNSET ? "" : subject.substr(ends[2], ends[3] - ends[2]);
 }
 
 RegexRunner::Result RegexRunner::run(const Regex &regex, const Subject &subject, int64_t &work) {

@@ -16,6 +16,9 @@ struct pcre2_real_code_8;
 
 namespace weir::detect::rules {
 
+/// An expression that matches the content, whatever flags are in force around it.
+std::string pattern_of(const Content &content);
+
 /// A compiled `pcre`. All engines share it.
 class Regex {
   public:
@@ -30,6 +33,7 @@ class Regex {
     bool depends_on_end() const { return _depends_on_end; }
     /// Whether it is free of back references and lookaround, which an automaton only approximates.
     bool is_regular() const { return _is_regular; }
+    uint32_t group_count() const { return _group_count; }
     bool is_caseless() const { return has_flag('i'); }
     /// Bytes with which every match starts, in lower case if it is caseless; perhaps none.
     const std::string &leading_literal() const { return _leading_literal; }
@@ -74,6 +78,7 @@ class Regex {
     bool _can_follow_content = false;
     bool _is_regular = true;
     bool _meters_items = true; ///< if not, only the start of each attempt is metered
+    uint32_t _group_count = 0;
     int64_t _callout_cost = 0;
     mutable std::array<Lazy<Code>, 2> _machine_code;
     mutable std::array<Lazy<Automaton>, 2> _automata;
@@ -103,6 +108,8 @@ class RegexRunner {
 
     /// Takes its cost from `work`, and gives up when that falls below zero.
     Result run(const Regex &regex, const Subject &subject, int64_t &work);
+    /// What the first group has captured in the latest run, which matched `subject`.
+    std::string_view first_group(std::string_view subject) const;
 
   private:
     struct State;

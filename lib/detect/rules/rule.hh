@@ -1,13 +1,15 @@
-// One of Snort's rules, as it was understood.
+// One rule of any dialect, as it was understood.
 #pragma once
 
 #include <algorithm>
 #include <bitset>
 #include <memory>
+#include <tuple>
 #include <vector>
 
 #include "detect/rules/step.hh"
 #include "detect/rules/value_set.hh"
+#include "proto/probe_state.hh"
 #include "weir/event.hh"
 
 namespace weir::detect::rules {
@@ -34,8 +36,6 @@ struct Ends {
 struct Endpoint {
     std::shared_ptr<const HostSet> hosts;
     std::shared_ptr<const PortSet> ports;
-
-    bool has(Host host, uint16_t port) const { return ports->has(port) && hosts->has(host); }
 };
 
 /// What a rule asks of a flow: its header, `ip_proto` and `flow`.
@@ -46,11 +46,25 @@ struct Header {
     bool both_ways = false;
     std::optional<Direction> direction;
     std::optional<bool> established;
+    uint8_t ip_version = 0; ///< 0 for both
+    /// If there are any, the flow must speak one of these application protocols.
+    ProtocolSet applications = 0;
+    /// If there are any, the flow must speak some application protocol, and none of these.
+    ProtocolSet excluded_applications = 0;
+    /// Snort 3's `service`: in a flow that speaks one of these, the ports do not matter.
+    ProtocolSet services = 0;
 
-    bool covers(const Ends &ends) const {
+    /// The protocols whose parsers must run to tell whether a flow fits.
+    ProtocolSet named_protocols() const {
+        return excluded_applications != 0 ? ~ProtocolSet{0} : applications | services;
+    }
+    /// `spoken` has the flow's application protocols.
+    bool covers(const Ends &ends, ProtocolSet spoken = 0) const {
+        const bool has_service = (spoken & services) != 0;
         const auto leads = [&](const Endpoint &from, const Endpoint &to) {
-            return from.has(ends.source, ends.source_port) &&
-                   to.has(ends.destination, ends.destination_port);
+            return (has_service ||
+                    (to.ports->has(ends.destination_port) && from.ports->has(ends.source_port))) &&
+                   from.hosts->has(ends.source) && to.hosts->has(ends.destination);
         };
         return leads(source, destination) || (both_ways && leads(destination, source));
     }
@@ -67,47 +81,124 @@ struct FieldTest {
         ip_options, ///< a bit for each option's number
         same_ip,
         reassembled,
+        good_checksum, ///< 1 or 0
         tcp_flags,
         seq,
         ack,
         window,
+        mss,
         icmp_type,
         icmp_code,
         icmp_id,
-        icmp_seq
+        icmp_seq,
+        icmp_mtu
     };
     Name name;
     Interval<int64_t> allowed{0, INT64_MAX};
     bool negated = false;
     uint32_t mask = UINT32_MAX;
+    uint8_t protocol = 0; ///< whose checksum it tests, or 0 for that of the IPv4 header
 
     bool accepts(uint32_t value) const { return allowed.has(value & mask) != negated; }
 };
 
-struct Flowbits {
-    enum class Verb : uint8_t { is_set, is_not_set, set, set_only, unset, toggle };
+/// A test of a number that grows with a flow.
+struct FlowTest {
+    enum class Name : uint8_t { stream_size, packets, bytes, age };
+    enum class Sides : uint8_t { client, server, both, either };
+
+    Name name;
+    Sides sides;
+    Comparison wanted;
+};
+
+/// `flowbits`, `flowint`, `xbits` or `hostbits`: a test or a change of something that has a name.
+struct StateOption {
+    enum class Verb : uint8_t {
+        is_set,
+        is_not_set,
+        compare, ///< an integer, with `relation`
+        set,
+        set_only,
+        unset,
+        toggle,
+        add,
+        subtract
+    };
+    enum class Scope : uint8_t { flow, flow_integer, source, destination, pair };
+
     Verb verb = Verb::set;
-    bool any = false;               ///< a test needs one of its bits, not all
-    std::vector<std::string> names; ///< if empty, the option is for every bit of `group`
-    std::string group;              ///< if this is empty too, the option is for all bits
+    Scope scope = Scope::flow;
+    bool any = false; ///< a test needs one of its bits, not all
+    /// If it is empty, the option is for every bit of `group`. A name that is not that of a flowbit
+    /// begins with its keyword and a space. A second integer is the operand.
+    std::vector<std::string> names;
+    std::string group; ///< if this is empty too, the option is for all bits
     /// The numbers of `names`, and those that `set_only` clears, once every rule is known.
     std::vector<uint32_t> bits, group_bits;
+    uint32_t operand = 0;
+    /// For `compare`: whether it holds for an integer below, at and above the operand.
+    std::array<bool, 3> relation{};
+    uint32_t seconds = 0; ///< for which a host's bit stays set
 
-    bool is_test() const { return verb <= Verb::is_not_set; }
+    bool is_test() const { return verb <= Verb::compare; }
+    bool is_of_hosts() const { return scope >= Scope::source; }
 };
+
+/// What a rate is counted for, or a suppression looks at.
+enum class Track : uint8_t { source, destination, either, pair, flow, rule };
 
 /// `detection_filter`, `threshold` or `event_filter`.
 struct Rate {
     enum class Kind : uint8_t { detection, limit, threshold, both };
     Kind kind = Kind::detection;
-    bool by_source = true;
+    Track track = Track::source;
     int64_t count = 0; ///< -1 lets everything through
     uint32_t seconds = 0;
 };
 
 struct Suppression {
-    bool by_source = true;
+    Track track = Track::source;
     std::shared_ptr<const HostSet> hosts;
+
+    bool covers(const Ends &ends) const {
+        return (track != Track::destination && hosts->has(ends.source)) ||
+               (track != Track::source && hosts->has(ends.destination));
+    }
+};
+
+/// The packets that follow an alert and are of interest too, until any of the limits is reached.
+struct Tag {
+    enum class Scope : uint8_t { flow, source, destination };
+
+    Scope scope = Scope::flow;
+    int64_t packets = INT64_MAX;
+    int64_t bytes = INT64_MAX;
+    int64_t seconds = 600;
+};
+
+/// Something that a parser finds, and on which a rule is evaluated.
+struct Route {
+    enum class Kind : uint8_t {
+        transaction,  ///< that of `event`
+        request_body, ///< with the transaction of `event`
+        file          ///< with the transaction that carries it
+    };
+
+    Kind kind;
+    uint8_t protocol; ///< its place in the registry
+    Direction sender;
+    uint8_t event; ///< 0 for a file
+
+    auto parts() const { return std::tie(kind, protocol, sender, event); }
+    bool operator<(const Route &other) const { return parts() < other.parts(); }
+    bool operator==(const Route &other) const { return parts() == other.parts(); }
+};
+
+/// A keyword of `Schema::tests`, as one protocol reads it.
+struct ProtocolTest {
+    uint8_t protocol;
+    TransactionTest passes;
 };
 
 /// The literal that Hyperscan looks for on a rule's behalf: a part of one of its contents.
@@ -123,12 +214,27 @@ struct Place {
 };
 
 struct Rule {
+    /// A rule that tests no more than addresses, or the application protocol, is evaluated on only
+    /// one packet in each direction of a flow.
+    enum class Once : uint8_t { no, on_first_packet, on_detection };
+
     Header header;
     Action action = Action::alert;
-    bool silent = false;     ///< `flowbits:noalert`
+    bool silent = false;         ///< `noalert`
+    bool is_quiet = false;       ///< it blocks without an alert
+    bool alerts_on_pass = false; ///< it is a pass rule with the option `alert`
+    bool passes_flow = false;    ///< it is a pass rule that silences the rest of its flow too
+    bool bypasses = false;       ///< once it has matched, the flow is ignored
+    /// It is evaluated on packets or on the messages of streams, and not only along its `routes`.
+    bool reads_wire = true;
+    /// It reads a buffer that only a parser fills, so a match shows that the flow has that protocol.
+    bool reads_parser = false;
     bool per_packet = false; ///< on TCP, it reads segments and not the stream
-    bool monotone = true;    ///< more bytes never undo a match
+    Once once = Once::no;
+    bool monotone = true; ///< more bytes never undo a match
     bool changes_bits = false;
+    bool changes_sets = false;     ///< it adds to a dataset or removes from one
+    bool reads_byte_order = false; ///< that of a DCERPC message
     bool has_regex = false;
     bool position_dependent = false; ///< it depends on where a message starts or ends
     /// A content has bytes after a line feed, and the rule may match anywhere in a message.
@@ -138,7 +244,12 @@ struct Rule {
     std::vector<FieldTest> fields;
     std::vector<Step> steps;
     std::vector<Chain> chains;
-    std::vector<Flowbits> flowbits;
+    std::vector<StateOption> state_options;
+    std::vector<FlowTest> flow_tests;
+    std::vector<Route> routes;
+    std::vector<ProtocolTest> protocol_tests;
+    std::optional<Buffer> body_transforms; ///< the table's entry for `Buffer::transformed`
+    std::optional<Tag> tag;
     std::optional<Rate> detection_filter;
     std::optional<Rate> event_filter;
     std::vector<Suppression> suppressions;
@@ -147,8 +258,8 @@ struct Rule {
 
     bool blocks() const { return action >= Action::drop && !silent; }
     bool tests_bits() const {
-        return std::any_of(flowbits.begin(), flowbits.end(),
-                           [](const Flowbits &option) { return option.is_test(); });
+        return std::any_of(state_options.begin(), state_options.end(),
+                           [](const StateOption &option) { return option.is_test(); });
     }
     /// Only rules for which this holds are evaluated on the single fragments of a datagram.
     bool tests_fragments() const {

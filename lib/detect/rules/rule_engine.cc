@@ -9,35 +9,68 @@ using Traffic = RuleIndex::Traffic;
 LayerRequest RuleEngine::layer_request(const RuleLimits &limits) {
     ParserSettings settings;
     settings.memory = limits.memory;
-    return {{find_protocol("http"), find_protocol("mime")}, settings, true};
+    return {protocols(), settings, true};
 }
 
-RuleEngine::RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
+RuleEngine::RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<HostState> hosts,
                        const Options &options, const RuleLimits &limits, Counters &counters)
-    : LayerClient(layer_request(limits).protocols, counters.http),
-      _detector(std::move(index), std::move(rates), options, limits, counters),
-      _streams(_detector, *this, options, limits, counters),
-      _first_directions(options.flows.capacity), _counters(counters) {}
+    : LayerClient(layer_request(limits).protocols, counters.parsers),
+      _detector(std::move(index), std::move(hosts), *this, options, limits, counters),
+      _streams(_detector, *this, options, limits, counters), _transactions(_detector, _streams),
+      _first_directions(options.flows.capacity), _occasions(options.flows.capacity),
+      _counters(counters) {
+    listen_to_transactions(_transactions);
+}
 
 void RuleEngine::handle(const Event &event, Control &control) {
     if (event.kind == EventKind::timer)
         return _streams.on_timer(event, control);
+    // A datagram is inspected once the parsers have read it.
+    if (!event.flow || !layer().parses_datagram(event, *this))
+        inspect_packet(event, control);
+}
+
+void RuleEngine::inspect_packet(const Event &event, Control &control) {
     if (event.flow ? event.flow->blocked : event.packet->ip.empty())
         return;
 
     // An orphan with an IP header is a piece of a datagram, or has a bad transport header.
     const Direction role = event.flow ? role_of(event) : to_server;
     const MatchContext context{event, control, event.direction, role, event.packet};
+    _detector.check_tags(context);
+    if (_detector.has_passed(event))
+        return;
+    const OnceGroups once = take_occasions(event);
     if (event.flow)
-        inspect_in_flow(context);
+        inspect_in_flow(context, once);
     else
         inspect(_detector.index().group(event.anomaly == Anomaly::none ? Traffic::fragment
                                                                        : Traffic::other,
                                         to_server, 0),
-                context);
+                context, once);
     for (const Packet *outer = event.packet->outer; outer && !control.dropping();
          outer = outer->outer)
-        inspect(group_for(*outer, role), {event, control, event.direction, role, outer});
+        inspect(group_for(*outer, role), {event, control, event.direction, role, outer}, once);
+}
+
+/// The groups of the rules that are evaluated once for each direction, if this packet is theirs.
+RuleEngine::OnceGroups RuleEngine::take_occasions(const Event &event) {
+    const RuleIndex &index = _detector.index();
+    if (!index.has_once_rules() || (!event.flow && event.anomaly == Anomaly::none))
+        return {};
+    const RuleGroup &first = index.group(Traffic::first_packet, to_server, 0);
+    const RuleGroup &detection = index.group(Traffic::detection, to_server, 0);
+    if (!event.flow)
+        return {&first};
+    _has_used_occasions = true;
+    Occasions &had = _occasions[event.slot];
+    const auto now = static_cast<uint8_t>(_detector.generation() % UINT8_MAX + 1);
+    const auto take = [&](uint8_t &mark, const RuleGroup &group) {
+        return std::exchange(mark, now) != now && !group.empty ? &group : nullptr;
+    };
+    const bool is_detected = !detection.empty && layer().spoken_in(event.slot).confirmed != 0;
+    return {take(had.first_packet[event.direction], first),
+            is_detected ? take(had.detection[event.direction], detection) : nullptr};
 }
 
 void RuleEngine::adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner) {
@@ -47,6 +80,8 @@ void RuleEngine::adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner) 
 void RuleEngine::forget(uint32_t slot) {
     _streams.forget(slot);
     _detector.forget(slot);
+    if (_has_used_occasions)
+        _occasions[slot] = {};
 }
 
 const RuleGroup &RuleEngine::group_for(const Packet &packet, Direction role) const {
@@ -58,14 +93,15 @@ const RuleGroup &RuleEngine::group_for(const Packet &packet, Direction role) con
     return _detector.index().group(traffic, role, key.port[packet.sender ^ (role == to_server)]);
 }
 
-void RuleEngine::inspect_in_flow(const MatchContext &context) {
+void RuleEngine::inspect_in_flow(const MatchContext &context, const OnceGroups &once) {
     const Packet &packet = *context.packet;
     const bool is_tcp = packet.key.protocol == protocol::tcp;
     const RuleGroup &group = group_for(packet, context.role);
-    if (group.empty ||
-        (is_tcp && !group.segments.passes(packet.key, TcpHeader{packet.transport}.flags())))
+    if (once == OnceGroups() &&
+        (group.empty ||
+         (is_tcp && !group.segments.passes(packet.key, TcpHeader{packet.transport}.flags()))))
         return;
-    inspect(group, context);
+    inspect(group, context, once);
     if (!is_tcp)
         _counters.bytes += packet.payload.size;
     else if (_match_state.passed && !packet.payload.empty())
@@ -84,15 +120,22 @@ Direction RuleEngine::role_of(const Event &event) {
     return event.direction == first ? to_server : to_client;
 }
 
-void RuleEngine::inspect(const RuleGroup &group, const MatchContext &context) {
+void RuleEngine::inspect(const RuleGroup &group, const MatchContext &context,
+                         const OnceGroups &once) {
     const View payload{payload_of(*context.packet)};
     _match_state.clear();
     _match_state.group = &group;
     _detector.begin(_match_state, context);
+    for (const RuleGroup *other : once)
+        if (other)
+            _detector.add_unfiltered(_match_state, *other, context);
     _detector.add_bytes(_match_state, payload.bytes.size);
-    _detector.collect(_match_state, Buffer::raw, payload, context);
+    _detector.collect(_match_state, group.literals, payload, context);
+    if (!group.fields.empty())
+        _detector.read_head(_match_state, _head, {0, nullptr, {}, {}, context.packet}, context);
     if (_match_state.active) {
         _views[Buffer::raw] = _views[Buffer::file] = payload;
+        _views.head = &_head;
         _detector.decide(_match_state, {{&_views}}, {}, context);
     }
 }

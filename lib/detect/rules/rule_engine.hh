@@ -1,7 +1,7 @@
-// A filter that raises an event for each of Snort's rules that matches.
+// A filter that raises an event for each rule that matches.
 #pragma once
 
-#include "detect/rules/stream_inspector.hh"
+#include "detect/rules/transaction_inspector.hh"
 
 namespace weir::detect::rules {
 
@@ -12,19 +12,22 @@ class RuleEngine final : public LayerClient {
         EventSet(EventKind::packet, Hook::sender) | EventKind::orphan;
 
     struct Counters : RuleCounters {
-        ParserCounters http;
+        ParserCounters parsers;
     };
 
     /// What it asks of the application layer.
     static LayerRequest layer_request(const RuleLimits &limits);
 
-    RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<Rates> rates,
+    RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<HostState> hosts,
                const Options &options, const RuleLimits &limits, Counters &counters);
 
     void handle(const Event &event, Control &control) override;
     bool has_stream_listener() const override { return true; }
     StreamListener *before_parsing(const Event &event, Control &control) override {
         return _streams.before_parsing(event, control);
+    }
+    void after_datagram(const Event &event, Control &control) override {
+        inspect_packet(event, control);
     }
     void forget(uint32_t slot) override;
     void stand_in_for(const Subscriber &successor) override {
@@ -42,15 +45,28 @@ class RuleEngine final : public LayerClient {
     void adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner);
 
   private:
+    /// The generation of rules, plus one, under which each direction has had its packet for the rules
+    /// that are evaluated once.
+    struct Occasions {
+        std::array<uint8_t, 2> first_packet, detection;
+    };
+    using OnceGroups = std::array<const RuleGroup *, 2>; ///< either may be null
+
+    void inspect_packet(const Event &event, Control &control);
     const RuleGroup &group_for(const Packet &packet, Direction role) const;
-    void inspect_in_flow(const MatchContext &context);
+    void inspect_in_flow(const MatchContext &context, const OnceGroups &once);
     Direction role_of(const Event &event);
-    void inspect(const RuleGroup &group, const MatchContext &context);
+    OnceGroups take_occasions(const Event &event);
+    void inspect(const RuleGroup &group, const MatchContext &context, const OnceGroups &once);
 
     Detector _detector;
     StreamInspector _streams;
+    TransactionInspector _transactions;
     PerFlow<Direction> _first_directions; ///< of flows that are not TCP
+    PerFlow<Occasions> _occasions;
+    bool _has_used_occasions = false;
     MatchState _match_state;
+    Head _head;
     Views _views;
     Counters &_counters;
 };

@@ -6,6 +6,7 @@
 
 #include "base/ascii.hh"
 #include "detect/rules/fast_pattern.hh"
+#include "detect/rules/keywords/protocol_keywords.hh"
 #include "detect/rules/port_classes.hh"
 
 namespace weir::detect::rules {
@@ -27,14 +28,35 @@ bool is_busy(const PortClass &ports) {
            ports.ports.has(443);
 }
 
+/// A rule that needs nothing but an application protocol would first fire on the packet after the
+/// one that showed the protocol. Inline, it must stop that one too, so it also reads the stream.
+bool blocks_protocol(const Rule &rule) {
+    return rule.blocks() && rule.header.named_protocols() != 0 && rule.steps.empty() &&
+           rule.fields.empty();
+}
+
+/// A pass rule that matches within a segment also silences the rules that read that segment alone.
+bool passes_segments(const Rule &rule) {
+    return rule.passes_flow && !rule.alerts_on_pass && rule.monotone && !rule.position_dependent &&
+           rule.state_options.empty() && !rule.reads_parser && !rule.steps.empty();
+}
+
 bool applies(const Rule &rule, Traffic traffic) {
+    if (traffic == Traffic::tcp_stream && blocks_protocol(rule))
+        return rule.header.protocols[protocol::tcp];
+    if (rule.once != Rule::Once::no || traffic >= Traffic::first_packet)
+        return rule.once != Rule::Once::no &&
+               traffic == (rule.once == Rule::Once::on_first_packet ? Traffic::first_packet
+                                                                    : Traffic::detection);
+    if (!rule.reads_wire || (rule.reads_parser && traffic != Traffic::tcp_stream))
+        return false;
     const std::bitset<256> &protocols = rule.header.protocols;
     const bool has_icmp = protocols[protocol::icmp] || protocols[protocol::icmp6];
     switch (traffic) {
     case Traffic::tcp_stream:
         return protocols[protocol::tcp] && !rule.per_packet;
     case Traffic::tcp_segment:
-        return protocols[protocol::tcp] && rule.per_packet;
+        return protocols[protocol::tcp] && (rule.per_packet || passes_segments(rule));
     case Traffic::udp:
         return protocols[protocol::udp];
     case Traffic::icmp:
@@ -52,7 +74,7 @@ std::vector<bool> find_guards(const RuleSet &set) {
     std::vector<std::vector<RuleId>> changers(set.bit_numbers.size());
     std::vector<RuleId> found;
     for (RuleId id = 0; id < set.rules.size(); ++id) {
-        for (const Flowbits &option : set.rules[id].flowbits)
+        for (const StateOption &option : set.rules[id].state_options)
             for (const std::vector<uint32_t> *bits : {&option.bits, &option.group_bits})
                 for (const uint32_t bit : *bits)
                     if (!option.is_test())
@@ -66,7 +88,7 @@ std::vector<bool> find_guards(const RuleSet &set) {
         if (guards[id])
             continue;
         guards[id] = true;
-        for (const Flowbits &option : set.rules[id].flowbits)
+        for (const StateOption &option : set.rules[id].state_options)
             for (const uint32_t bit : option.bits)
                 if (option.is_test())
                     for (const RuleId changer : std::exchange(changers[bit], {}))
@@ -90,6 +112,25 @@ void for_each_trigger(const Rule &rule, Visitor &&visit) {
                 visit(chain.steps[index]);
 }
 
+/// How many addresses the set has, roughly.
+double breadth_of(const HostSet &hosts) {
+    double sum = 0;
+    for (const Interval<Host> &interval : hosts.intervals())
+        sum += static_cast<double>(interval.high - interval.low) + 1;
+    return sum;
+}
+
+void insert_sorted(std::vector<Buffer> &buffers, Buffer buffer) {
+    const auto place = std::lower_bound(buffers.begin(), buffers.end(), buffer);
+    if (place == buffers.end() || *place != buffer)
+        buffers.insert(place, buffer);
+}
+
+Buffer fast_buffer_of(const Rule &rule) {
+    const Buffer buffer = rule.fast ? rule.steps[rule.fast->step].buffer : Buffer::raw;
+    return is_field(buffer) ? buffer : Buffer::raw;
+}
+
 std::pair<std::string_view, bool> key_of(std::string_view literal, bool nocase) {
     return {literal, nocase && std::any_of(literal.begin(), literal.end(), ascii::is_lower)};
 }
@@ -102,8 +143,12 @@ RuleIndex::RuleIndex(RuleSet set, const std::string &cache_folder) : _set(std::m
     for (size_t traffic = 0; traffic < _tables.size(); ++traffic)
         for (const Direction direction : {to_server, to_client})
             index(static_cast<Traffic>(traffic), direction);
-    for (RuleId rule = 0; rule < _set.rules.size(); ++rule)
+    index_routes();
+    _protocols = protocols_named("http1") | protocols_named("mime");
+    for (RuleId rule = 0; rule < _set.rules.size(); ++rule) {
         _by_sid.emplace(_set.rules[rule].signature.id, rule);
+        note_needs(_set.rules[rule]);
+    }
     _databases = compile_literals(_lists, cache_folder);
     auto compiled = _databases.compiled.begin();
     for (LiteralSet &literals : _literal_sets)
@@ -121,12 +166,23 @@ std::optional<RuleId> RuleIndex::find(uint32_t sid) const {
 
 void RuleIndex::index(Traffic traffic, Direction direction) {
     std::vector<uint16_t> &table = _tables[static_cast<size_t>(traffic)][direction];
-    std::vector<RuleId> rules;
-    for (RuleId rule = 0; rule < _set.rules.size(); ++rule)
-        if (applies(_set.rules[rule], traffic))
-            rules.push_back(rule);
+    // A literal in a field is seldom found, so the rules that have one are the same for all ports.
+    // That spares each port its own copy of the largest databases.
+    std::vector<RuleId> rules, with_fields;
+    for (RuleId id = 0; id < _set.rules.size(); ++id) {
+        const Rule &rule = _set.rules[id];
+        if (!applies(rule, traffic))
+            continue;
+        if (fast_buffer_of(rule) == Buffer::raw)
+            rules.push_back(id);
+        else if (traffic > Traffic::udp || rule.header.direction.value_or(direction) == direction)
+            with_fields.push_back(id);
+    }
+    RuleGroup common;
+    add_rules(common, traffic, direction, with_fields, {});
+    _known_groups.clear();
     if (traffic > Traffic::udp) {
-        table = {group_of(traffic, direction, rules)};
+        table = {group_of(traffic, direction, rules, common)};
         return;
     }
 
@@ -145,61 +201,140 @@ void RuleIndex::index(Traffic traffic, Direction direction) {
     for (size_t at = own; at < classes.size(); ++at)
         rest.insert(classes[at].rules.begin(), classes[at].rules.end());
 
-    table.assign(port_count, group_of(traffic, direction, {rest.begin(), rest.end()}));
+    table.assign(port_count, group_of(traffic, direction, {rest.begin(), rest.end()}, common));
     for (size_t at = 0; at < own; ++at) {
-        const uint16_t group = is_busy(classes[at])
-                                   ? group_of(traffic, direction, classes[at].rules)
-                                   : group_of(traffic, direction, classes[at].rules, is_local);
+        const uint16_t group =
+            is_busy(classes[at])
+                ? group_of(traffic, direction, classes[at].rules, common)
+                : group_of(traffic, direction, classes[at].rules, common, is_local);
         for (const PortRange &span : classes[at].ports.intervals())
             std::fill(&table[span.low], &table[span.high] + 1, group);
     }
 }
 
-/// The rules that are marked in `apart` get databases of their own.
+void RuleIndex::index_routes() {
+    std::map<std::pair<Route, std::optional<Buffer>>, std::vector<RuleId>> lists;
+    for (RuleId id = 0; id < _set.rules.size(); ++id)
+        for (const Route &route : _set.rules[id].routes)
+            lists[{route, _set.rules[id].body_transforms}].push_back(id);
+    _known_groups.clear();
+    for (const auto &[key, rules] : lists) {
+        // A body may be long, as a server's message may.
+        const Traffic like =
+            key.first.kind == Route::Kind::transaction ? Traffic::udp : Traffic::tcp_stream;
+        _routed[key.first.protocol].push_back(
+            {key.first, key.second, group_of(like, to_client, rules)});
+    }
+}
+
+const RuleGroup *RuleIndex::find_group(const Route &route, std::optional<Buffer> transforms) const {
+    for (const RoutedGroup &routed : _routed[route.protocol])
+        if (routed.route == route && routed.transforms == transforms)
+            return &group(routed);
+    return nullptr;
+}
+
+void RuleIndex::note_needs(const Rule &rule) {
+    _protocols |= rule.header.named_protocols();
+    _reads_protocols |= rule.header.named_protocols() != 0 || !rule.routes.empty();
+    _passes_flows |= rule.passes_flow;
+    _has_once_rules |= rule.once != Rule::Once::no;
+    for (const Route &route : rule.routes) {
+        const Protocol &protocol = *proto::protocols()[route.protocol];
+        _protocols |= 1U << route.protocol;
+        if (route.kind == Route::Kind::file) {
+            _file_protocols |= 1U << route.protocol;
+        } else if (protocol.name != "http") { // the messages of HTTP/1 come with their stream
+            _events[route.protocol].add(route.event);
+            for (uint32_t event = 0; event < protocol.events.size(); ++event)
+                if (route.kind == Route::Kind::request_body &&
+                    protocol.events[event].kind == EventSpec::stream)
+                    _events[route.protocol].add(event);
+        }
+    }
+}
+
 uint16_t RuleIndex::group_of(Traffic traffic, Direction direction, const std::vector<RuleId> &rules,
-                             const std::vector<bool> &apart) {
-    const bool is_stream = traffic == Traffic::tcp_stream;
-    const auto [known, is_new] = _known_groups.try_emplace(
-        {is_stream ? std::optional(direction) : std::nullopt, rules}, _groups.size());
+                             const RuleGroup &common, const std::vector<bool> &apart) {
+    const auto [known, is_new] = _known_groups.try_emplace(rules, _groups.size());
     if (!is_new)
         return known->second;
+    if (_groups.size() > UINT16_MAX)
+        throw std::runtime_error("the rules transform bodies in too many different ways");
+    RuleGroup &group = _groups.emplace_back(common);
+    add_rules(group, traffic, direction, rules, apart);
+    if (traffic == Traffic::first_packet)
+        set_listing_apart(group);
+    return known->second;
+}
 
-    RuleGroup &group = _groups.emplace_back();
+/// The rules that are marked in `apart` get databases of their own.
+void RuleIndex::add_rules(RuleGroup &group, Traffic traffic, Direction direction,
+                          const std::vector<RuleId> &rules, const std::vector<bool> &apart) {
+    const bool is_stream = traffic == Traffic::tcp_stream;
     std::map<std::pair<Buffer, bool>, std::vector<RuleId>> lists;
     for (const RuleId id : rules) {
         const Rule &rule = _set.rules[id];
-        if (rule.fast) {
-            const Buffer buffer = rule.steps[rule.fast->step].buffer;
-            lists[{is_in_head(buffer) ? buffer : Buffer::raw, !apart.empty() && apart[id]}]
-                .push_back(id);
-        } else {
+        if (rule.fast)
+            lists[{fast_buffer_of(rule), !apart.empty() && apart[id]}].push_back(id);
+        else
             group.unfiltered.push_back(id);
-        }
-        if (rule.action == Action::pass)
-            group.passes.push_back(id);
-        if (guards(id))
-            group.guards.push_back(id);
-        group.spans_lines |= guards(id) && rule.spans_lines;
-        add_tracking(group, id);
-        group.segments.add(rule);
-        for (const Step &step : rule.steps)
-            group.reads_files |= step.buffer == Buffer::file;
+        describe(group, id);
     }
     // A server's messages are often long, and a second scan for triggers would cost nearly as much
     // as the first, so one scan looks for both kinds of literal. A client's messages seldom fill a
     // window, and its heads hold many triggers, so those are scanned for only when a window slides.
     const Literals at_once = is_stream && direction == to_client ? both : fast_patterns;
     for (const auto &[kind, list] : lists) {
-        group.literals[static_cast<size_t>(kind.first)].push_back(literals_of(list, at_once));
-        if (is_stream && at_once != both && kind.first == Buffer::raw)
+        if (kind.first != Buffer::raw) {
+            group.field_literals.emplace_back(kind.first, literals_of(list, fast_patterns));
+            continue;
+        }
+        group.literals.push_back(literals_of(list, at_once));
+        if (is_stream && at_once != both)
             group.late_triggers.push_back(literals_of(list, triggers));
     }
-    group.empty = rules.empty();
-    return known->second;
 }
 
-void RuleIndex::add_tracking(RuleGroup &group, RuleId id) const {
+void RuleIndex::set_listing_apart(RuleGroup &group) const {
+    constexpr double few_hosts = 1 << 24;
+    std::vector<Interval<Host>> sources, destinations;
+    for (const RuleId id : std::exchange(group.unfiltered, {})) {
+        const Header &header = _set.rules[id].header;
+        const bool by_source =
+            breadth_of(*header.source.hosts) <= breadth_of(*header.destination.hosts);
+        const HostSet &hosts = *(by_source ? header.source : header.destination).hosts;
+        const bool is_listing = breadth_of(hosts) < few_hosts;
+        (is_listing ? group.listing : group.unfiltered).push_back(id);
+        for (auto *list : {&sources, &destinations})
+            if (is_listing && (header.both_ways || by_source == (list == &sources)))
+                list->insert(list->end(), hosts.intervals().begin(), hosts.intervals().end());
+    }
+    group.listed_sources = HostSet(std::move(sources));
+    group.listed_destinations = HostSet(std::move(destinations));
+}
+
+/// Notes in the group what it must know of one of its rules.
+void RuleIndex::describe(RuleGroup &group, RuleId id) const {
     const Rule &rule = _set.rules[id];
+    group.empty = false;
+    if (rule.action == Action::pass)
+        group.passes.push_back(id);
+    if (guards(id))
+        group.guards.push_back(id);
+    group.spans_lines |= guards(id) && rule.spans_lines;
+    group.reads_byte_order |= rule.reads_byte_order;
+    if (rule.per_packet || passes_segments(rule))
+        group.segments.add(rule);
+    for (const Step &step : rule.steps) {
+        group.reads_raw |= step.buffer == Buffer::raw;
+        group.reads_body |= is_body(step.buffer) && step.buffer != Buffer::transformed;
+        group.reads_files |= step.buffer == Buffer::file || step.buffer == Buffer::sent_file;
+        if (is_field(step.buffer))
+            insert_sorted(group.fields, step.buffer);
+        if (step.is_in_request_line)
+            insert_sorted(group.request_line_fields, step.buffer);
+    }
     if (has_chain(rule, Chain::Tracking::from_start))
         group.with_placed_chains.push_back(id);
     if (has_chain(rule, Chain::Tracking::costly) && guards(id))

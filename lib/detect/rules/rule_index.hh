@@ -36,34 +36,57 @@ struct LiteralSet {
 };
 
 struct RuleGroup {
-    /// Indexed by buffer. The sets for `raw` are also used for bodies, since most bodies are a part
-    /// of the raw bytes.
-    std::array<std::vector<const LiteralSet *>, buffer_count> literals;
+    using Literals = std::vector<const LiteralSet *>;
+
+    /// The fast patterns of the raw bytes and of bodies, since most bodies are a part of the raw bytes.
+    Literals literals;
+    std::vector<std::pair<Buffer, const LiteralSet *>> field_literals; ///< sorted
+    /// The fields that its rules read, sorted, and those of them that lie in a request line.
+    std::vector<Buffer> fields, request_line_fields;
     std::vector<RuleId> unfiltered; ///< with no fast pattern
+    /// Rules with no fast pattern that name few hosts, as those from a list of addresses do. They can
+    /// apply only if the source is in the first set or the destination in the second.
+    std::vector<RuleId> listing;
+    HostSet listed_sources, listed_destinations;
     std::vector<RuleId> passes;
     std::vector<RuleId> guards; ///< see `RuleIndex::guards`
 
     // For messages that outgrow a window. See `Chain::Tracking`.
 
     /// Triggers that are not among `literals`, and are scanned for only when a window slides.
-    std::vector<const LiteralSet *> late_triggers;
+    Literals late_triggers;
     std::vector<RuleId> with_placed_chains;
     std::vector<RuleId> with_costly_chains; ///< only guards
     int64_t look_behind = 0;                ///< the longest of any rule
 
     SegmentPrefilter segments;
+    bool reads_raw = false;
+    bool reads_body = false; ///< without transforms
     bool reads_files = false;
+    bool reads_byte_order = false;
     bool spans_lines = false; ///< some guard has `Rule::spans_lines`
     bool empty = true;
+};
 
-    const std::vector<const LiteralSet *> &in(Buffer buffer) const {
-        return literals[static_cast<size_t>(buffer)];
-    }
+/// The rules of one route that transform a body in the same way, or not at all.
+struct RoutedGroup {
+    Route route;
+    std::optional<Buffer> transforms;
+    uint16_t group;
 };
 
 class RuleIndex {
   public:
-    enum class Traffic : uint8_t { tcp_stream, tcp_segment, udp, icmp, other, fragment };
+    enum class Traffic : uint8_t {
+        tcp_stream,
+        tcp_segment,
+        udp,
+        icmp,
+        other,
+        fragment,
+        first_packet,
+        detection
+    };
 
     /// Throws `std::runtime_error`.
     RuleIndex(RuleSet set, const std::string &cache_folder);
@@ -83,6 +106,21 @@ class RuleIndex {
         return _groups[table[traffic <= Traffic::udp ? server_port : 0]];
     }
 
+    const std::vector<RoutedGroup> &groups_of(uint8_t protocol) const { return _routed[protocol]; }
+    const RuleGroup &group(const RoutedGroup &routed) const { return _groups[routed.group]; }
+    /// Null if no rule has this route and these transforms.
+    const RuleGroup *find_group(const Route &route, std::optional<Buffer> transforms) const;
+
+    /// The protocols whose parsers must run.
+    ProtocolSet protocols() const { return _protocols; }
+    /// Whether any rule has a route, or names an application protocol.
+    bool reads_protocols() const { return _reads_protocols; }
+    EventNumbers events_of(uint8_t protocol) const { return _events[protocol]; }
+    ProtocolSet file_protocols() const { return _file_protocols; }
+    bool passes_flows() const { return _passes_flows; }
+    /// Whether any rule is in the groups of `first_packet` or `detection`.
+    bool has_once_rules() const { return _has_once_rules; }
+
   private:
     /// By a literal's bytes, and whether it is caseless.
     using UsersByLiteral =
@@ -92,23 +130,35 @@ class RuleIndex {
     enum Literals : uint8_t { fast_patterns = 1, triggers = 2, both = fast_patterns | triggers };
 
     void index(Traffic traffic, Direction direction);
+    void index_routes();
+    void note_needs(const Rule &rule);
     uint16_t group_of(Traffic traffic, Direction direction, const std::vector<RuleId> &rules,
-                      const std::vector<bool> &apart = {});
-    void add_tracking(RuleGroup &group, RuleId id) const;
+                      const RuleGroup &common = {}, const std::vector<bool> &apart = {});
+    void add_rules(RuleGroup &group, Traffic traffic, Direction direction,
+                   const std::vector<RuleId> &rules, const std::vector<bool> &apart);
+    void describe(RuleGroup &group, RuleId id) const;
+    void set_listing_apart(RuleGroup &group) const;
     const LiteralSet *literals_of(const std::vector<RuleId> &rules, Literals which);
     const LiteralSet *add_literals(UsersByLiteral by_literal);
 
     RuleSet _set;
     std::map<uint32_t, RuleId> _by_sid;
     std::vector<bool> _guards;
-    std::array<std::array<std::vector<uint16_t>, 2>, 6> _tables;
+    std::array<std::array<std::vector<uint16_t>, 2>, 8> _tables;
+    std::array<std::vector<RoutedGroup>, max_protocols> _routed;
+    std::array<EventNumbers, max_protocols> _events{};
+    ProtocolSet _protocols = 0;
+    ProtocolSet _file_protocols = 0;
+    bool _reads_protocols = false;
+    bool _passes_flows = false;
+    bool _has_once_rules = false;
     std::vector<RuleGroup> _groups;
     std::deque<LiteralSet> _literal_sets;
     Databases _databases;
 
     // The remaining members are used only during construction.
-    /// The groups so far, keyed by their rules and, for streams, by the direction.
-    std::map<std::pair<std::optional<Direction>, std::vector<RuleId>>, uint16_t> _known_groups;
+    /// The groups of the table that is being made, by their rules.
+    std::map<std::vector<RuleId>, uint16_t> _known_groups;
     std::map<std::pair<Literals, std::vector<RuleId>>, const LiteralSet *> _known_literals;
     std::vector<std::vector<Literal>> _lists;
 };

@@ -1,7 +1,7 @@
 // Reads one rule.
 #pragma once
 
-#include "detect/rules/definitions.hh"
+#include "detect/rules/keywords/draft.hh"
 
 namespace weir::detect::rules {
 
@@ -11,6 +11,8 @@ struct ParsedRule {
     bool has_header = false;
     /// Why it cannot be honoured, starting with the option's name; empty if it can.
     std::string refusal;
+    /// Why its own options leave it out, as `requires` may; usually empty.
+    std::string unmet_requirement;
     /// What looks wrong with it although it can be honoured; usually empty.
     std::string warning;
     /// It was refused, and its line runs on into a blocking rule, which is lost with it.
@@ -18,7 +20,7 @@ struct ParsedRule {
 };
 
 /// `text` is what follows the action.
-ParsedRule parse_rule(Action action, std::string_view text, Definitions &definitions);
+ParsedRule parse_rule(Action action, std::string_view text, ReadingContext &context);
 
 /// The strongest action of the rules that start in the middle of `text`, as one does after a stray
 /// `\` or a lost line break. Empty if there is none.

@@ -13,6 +13,13 @@ std::string text_of(const Place &place) {
     return printable(place.file) + (place.line ? fmt::format(":{}", place.line) : "");
 }
 
+std::optional<Dialect> parse_dialect(std::string_view name) {
+    static constexpr std::pair<std::string_view, Dialect> names[] = {
+        {"snort2", Dialect::snort2}, {"snort3", Dialect::snort3}, {"suricata", Dialect::suricata}};
+    const Dialect *dialect = look_up(names, lower_case(name));
+    return dialect ? std::optional(*dialect) : std::nullopt;
+}
+
 Refusal Refusal::of(const Rule &rule, std::string reason) {
     return {rule.place, rule.signature.id, std::move(reason),
             true,       rule.header,       is_blocking(rule.action)};
@@ -76,6 +83,17 @@ std::string RuleSet::summary() const {
     return text;
 }
 
+std::string RuleSet::announcement() const {
+    return summary() +
+           (dialect == Dialect::snort2 ? "" : fmt::format("; dialect: {}", title_of(dialect)));
+}
+
+void RuleSet::save_datasets() const {
+    for (const auto &[name, dataset] : datasets)
+        if (dataset)
+            dataset->save();
+}
+
 std::string RuleSet::coverage() const {
     std::string text;
     for (const Directive &directive : passed_over)
@@ -83,7 +101,7 @@ std::string RuleSet::coverage() const {
                             printable(directive.name));
     for (const Refusal &refusal : refused)
         text += refusal.text() + "\n";
-    return text + summary() + "\n";
+    return fmt::format("{}dialect: {}\n{}\n", text, title_of(dialect), summary());
 }
 
 } // namespace weir::detect::rules

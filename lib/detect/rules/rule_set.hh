@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "detect/rules/buffer_table.hh"
+#include "detect/rules/dataset.hh"
 #include "detect/rules/rule.hh"
 
 namespace weir::detect::rules {
@@ -48,12 +50,16 @@ struct Directive {
 using BitNumbers = std::map<std::string, uint32_t>;
 
 struct RuleSet {
+    Dialect dialect = Dialect::snort2;
     std::vector<Rule> rules;
     std::vector<Refusal> refused;
     std::vector<Directive> passed_over;
     std::vector<Warning> warnings;
     std::vector<std::string> files; ///< every file, folder and glob that was read
     BitNumbers bit_numbers;
+    BufferTable buffers;
+    /// By name. One whose definition was refused is null.
+    std::map<std::string, std::shared_ptr<Dataset>> datasets;
 
     /// Whether it has no rule at all, not even a refused one.
     bool empty() const { return rules.empty() && refused.empty(); }
@@ -66,16 +72,31 @@ struct RuleSet {
     bool came_from(const std::string &path) const;
     /// One line with the counts.
     std::string summary() const;
-    /// A line for each refusal and each directive, and then the summary.
+    /// The same, with the dialect unless that is Snort 2.
+    std::string announcement() const;
+    /// Writes the datasets that have `save` or `state`. Throws `std::system_error`.
+    void save_datasets() const;
+    /// A line for each refusal and each directive, one with the dialect, and then the summary.
     std::string coverage() const;
 };
 
+struct ReadOptions {
+    std::optional<Dialect> dialect{};   ///< without one, the rules' own syntax decides
+    std::string home_net{};             ///< unless it is empty, it overrides every other `HOME_NET`
+    std::vector<uint16_t> http_ports{}; ///< `$HTTP_PORTS` gets these too
+    /// The set that the new one replaces. Bits and buffers keep their numbers, and datasets their
+    /// values.
+    const RuleSet *earlier = nullptr;
+};
+
+/// Reads `snort2`, `snort3` or `suricata`, in any letter case.
+std::optional<Dialect> parse_dialect(std::string_view name);
+
 /// `path` is a file, which may be compressed or an archive, a folder, or a glob for any of these.
-/// Throws `std::runtime_error` if a file cannot be read, or the first is not in Snort's language.
-/// Flowbits keep the numbers that they have in `bit_numbers`, and `$HTTP_PORTS` gets `http_ports` too.
-RuleSet read_rules(const std::string &path, BitNumbers bit_numbers = {},
-                   std::vector<uint16_t> http_ports = {});
-/// Like `read_rules`, but for text in memory, which cannot `include` files.
-RuleSet parse_rules(std::string_view text, const std::string &name);
+/// Throws `std::runtime_error` if a file cannot be read, or the first is not in a rule language.
+RuleSet read_rules(const std::string &path, const ReadOptions &options = {});
+/// Like `read_rules`, but for text in memory, which cannot name files.
+RuleSet parse_rules(std::string_view text, const std::string &name,
+                    const ReadOptions &options = {});
 
 } // namespace weir::detect::rules

@@ -21,6 +21,12 @@ class Scanner {
     /// Returns the first occurrence of each literal, and perhaps later ones. The result is valid
     /// until the next call.
     const std::vector<Hit> &scan(const std::vector<const LiteralSet *> &sets, Bytes bytes);
+    /// The same for a field, which is seldom long enough for a run of one byte to matter.
+    const std::vector<Hit> &scan_field(const LiteralSet &literals, Bytes bytes) {
+        _hits.clear();
+        scan(literals, bytes, 0);
+        return _hits;
+    }
 
   private:
     void scan(const LiteralSet &literals, Bytes bytes, size_t at);

@@ -26,8 +26,9 @@ PortRange narrower_ports(const Header &header) {
 } // namespace
 
 void SegmentPrefilter::add(const Rule &rule) {
-    const PortRange ports =
-        _exemptions.size() < max_exemptions ? narrower_ports(rule.header) : every_port;
+    const PortRange ports = _exemptions.size() < max_exemptions && rule.header.services == 0
+                                ? narrower_ports(rule.header)
+                                : every_port;
     auto exemption =
         std::find_if(_exemptions.begin(), _exemptions.end(), [&](const Exemption &other) {
             return other.ports.low == ports.low && other.ports.high == ports.high;

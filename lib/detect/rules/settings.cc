@@ -15,21 +15,30 @@ Settings::Settings(std::string_view text) {
     }
 }
 
-std::string_view Settings::take(const std::string &name) {
+std::optional<std::string_view> Settings::take_optional(const std::string &name) {
     const auto node = _values.extract(name);
-    if (!node)
-        reject("lacks '{}'", name);
-    return node.mapped();
+    return node ? std::optional(node.mapped()) : std::nullopt;
 }
 
-bool Settings::take_tracking() {
-    const std::string track = lower_case(take("track"));
-    if (track != "by_src" && track != "by_dst")
-        reject("{} is neither by_src nor by_dst", quote(track));
-    return track == "by_src";
+std::string_view Settings::take(const std::string &name) {
+    if (const std::optional<std::string_view> value = take_optional(name))
+        return *value;
+    reject("lacks '{}'", name);
 }
 
-Rate Settings::take_rate(bool has_type) {
+Track Settings::take_track(SmallSet<Track> others) {
+    static constexpr std::pair<std::string_view, Track> tracks[] = {
+        {"by_src", Track::source}, {"by_dst", Track::destination}, {"by_either", Track::either},
+        {"by_both", Track::pair},  {"by_flow", Track::flow},       {"by_rule", Track::rule}};
+    const std::string word = lower_case(take("track"));
+    const Track *track = look_up(tracks, word);
+    if (!track || (*track > Track::destination && !others.has(*track)))
+        reject("{} is neither by_src nor by_dst{}", quote(word),
+               others.empty() ? "" : ", nor another way to track that fits here");
+    return *track;
+}
+
+Rate Settings::take_rate(bool has_type, Dialect dialect) {
     static constexpr std::pair<std::string_view, Rate::Kind> kinds[] = {
         {"limit", Rate::Kind::limit},
         {"threshold", Rate::Kind::threshold},
@@ -42,7 +51,9 @@ Rate Settings::take_rate(bool has_type) {
             reject("{} is not limit, threshold or both", quote(type));
         rate.kind = *kind;
     }
-    rate.by_source = take_tracking();
+    rate.track = take_track(dialect == Dialect::suricata
+                                ? SmallSet<Track>{Track::pair, Track::flow, Track::rule}
+                                : SmallSet<Track>());
     rate.count = decimal(take("count"), has_type ? -1 : 1, INT32_MAX);
     rate.seconds = decimal(take("seconds"), 0, INT32_MAX);
     finish();

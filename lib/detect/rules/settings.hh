@@ -1,4 +1,4 @@
-// The `name value, name value` lists of thresholds and suppressions.
+// The `name value, name value` lists of thresholds, datasets and other options.
 #pragma once
 
 #include <map>
@@ -15,10 +15,11 @@ class Settings {
 
     bool empty() const { return _values.empty(); }
     std::string_view take(const std::string &name);
-    /// Whether `track` says `by_src`.
-    bool take_tracking();
+    std::optional<std::string_view> take_optional(const std::string &name);
+    /// Takes `track`, which may have these values besides `by_src` and `by_dst`.
+    Track take_track(SmallSet<Track> others);
     /// Takes all that is left.
-    Rate take_rate(bool has_type);
+    Rate take_rate(bool has_type, Dialect dialect);
     /// Refuses what has not been taken.
     void finish() const;
 

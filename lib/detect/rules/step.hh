@@ -9,34 +9,26 @@
 #include <vector>
 
 #include "base/interval_set.hh"
+#include "weir/rule_keyword.hh"
 
 namespace weir::detect::rules {
 
-enum class Buffer : uint8_t {
+/// The values after the last of these are the numbers of a `BufferTable`. Such a buffer is a *field*:
+/// it is short, and arrives whole.
+enum class Buffer : uint16_t {
     raw,
-    file,
+    file, ///< Snort 2's `file_data`, which is the raw message where there is no file
     client_body,
-    base64,
-    // The parts of an HTTP head
-    uri,
-    raw_uri,
-    header,
-    raw_header,
-    cookie,
-    raw_cookie,
-    method,
-    status_code,
-    status_message
+    sent_file,   ///< a response's body or another file, and nothing where there is none
+    transformed, ///< a body after the transforms of `Rule::body_transforms`
+    base64
 };
-constexpr size_t buffer_count = static_cast<size_t>(Buffer::status_message) + 1;
-constexpr bool is_in_head(Buffer buffer) {
-    return buffer >= Buffer::uri;
+constexpr size_t stream_buffer_count = static_cast<size_t>(Buffer::base64) + 1;
+constexpr bool is_field(Buffer buffer) {
+    return buffer > Buffer::base64;
 }
-constexpr bool is_in_request_line(Buffer buffer) {
-    return buffer == Buffer::uri || buffer == Buffer::raw_uri || buffer == Buffer::method;
-}
-constexpr bool is_http(Buffer buffer) {
-    return is_in_head(buffer) || buffer == Buffer::client_body;
+constexpr bool is_body(Buffer buffer) {
+    return buffer >= Buffer::file && buffer <= Buffer::transformed;
 }
 
 constexpr size_t max_steps = 256;
@@ -63,12 +55,19 @@ struct Pcre {
 
 /// Where a number stands in a buffer, and how it is written.
 struct Field {
-    uint8_t size = 0;
+    enum class Order : uint8_t { big_endian, little_endian, of_dcerpc };
+
+    Operand size;
     Operand offset;
-    bool little_endian = false;
+    Order order = Order::big_endian;
     /// The base, if the number is written as text. With 0, its prefix gives the base, as in C.
     std::optional<uint8_t> base;
-    uint32_t mask = 0;
+    uint64_t mask = 0;
+    /// Numbers have 64 bits in Suricata, and wrap around at 32 bits in Snort.
+    bool is_wide = false;
+    bool takes_all_digits = false; ///< as a text of size 0 does in Suricata
+
+    int64_t max_size() const { return is_wide ? (base ? 23 : 8) : (base ? 10 : 4); }
 };
 
 struct ByteTest {
@@ -85,6 +84,8 @@ struct ByteJump {
     uint8_t align = 1;
     From from = From::field;
     Operand post_offset;
+    bool stops_at_start =
+        false; ///< a jump to before the buffer leads to its start, and does not fail
 };
 
 /// `byte_extract`, which multiplies, and `byte_math`.
@@ -99,9 +100,22 @@ struct ByteExtract {
 
 struct IsDataAt {
     Operand offset;
+    /// A relative offset counts from 1 in Suricata, and from 0 in Snort.
+    bool counts_from_one = false;
 };
 
-/// `dsize` and `urilen`.
+class Dataset;
+/// `dataset`, `datarep` and the lists of file hashes. The step is negated if it holds for a value
+/// that is not in the set.
+struct Lookup {
+    enum class Change : uint8_t { none, add, remove };
+
+    std::shared_ptr<Dataset> set;
+    Change change = Change::none; ///< what becomes of the value if the whole rule matches
+    Comparison reputation{};
+};
+
+/// `dsize`, `bsize`, `urilen` and their like.
 struct Length {
     Interval<int64_t> allowed{0, INT64_MAX};
 };
@@ -109,6 +123,8 @@ struct Length {
 struct Base64Decode {
     uint32_t size = 0; ///< 0 is up to the end of the line
     uint32_t offset = 0;
+    bool is_strict =
+        false; ///< the text ends at the first byte that is not of base64, as in Suricata
     /// The last bytes of a literal that the later steps need, as `link_steps` finds it. The mask has
     /// the bits that count, and is 0 if there is no such literal.
     uint64_t literal = 0, literal_mask = 0;
@@ -135,11 +151,20 @@ struct Trigger {
 
 struct Step {
     std::variant<Content, Pcre, ByteTest, ByteJump, ByteExtract, IsDataAt, Length, Base64Decode,
-                 Rewind>
+                 Rewind, Lookup>
         test;
     Buffer buffer = Buffer::raw;
     bool relative = false;
     bool negated = false;
+    /// The option names its own buffer, as `content:"x"; http_uri;` does.
+    bool names_buffer = false;
+    /// It is tried on a buffer that exists and has no bytes, and at the very end of one.
+    bool reads_empty = false;
+    bool is_in_request_line = false;
+    /// How much a literal in its buffer says, from 0 for a buffer with few values to 2 for a URI.
+    uint8_t selectivity = 1;
+    /// In a buffer with several values, the steps with the same number above 0 read the same value.
+    uint16_t value_group = 0;
 
     // `link_steps` works out the rest.
     bool is_implied = false;     ///< a content that a `pcre` needs, and that the rule does not name
@@ -177,6 +202,7 @@ struct Chain {
     std::vector<uint16_t> steps; ///< positions in `Rule::steps`
     Tracking tracking = Tracking::none;
     bool reads_body = false;
+    std::optional<Buffer> list; ///< it is tried on each value of this buffer
     std::optional<size_t> fast; ///< the position in `steps` of the fast pattern's content
     /// The positions in `steps` from just behind `base64_decode` to just behind its last reader.
     size_t base64_begin = 0, base64_end = 0;

@@ -1,8 +1,7 @@
 // Cuts TCP streams into messages, and has each inspected as it arrives.
 #pragma once
 
-#include "base/lru_pool.hh"
-#include "detect/rules/message.hh"
+#include "detect/rules/body_inspector.hh"
 #include "proto/layer_client.hh"
 
 namespace weir::detect::rules {
@@ -11,8 +10,6 @@ namespace weir::detect::rules {
 /// messages and the parts of mail lie.
 class StreamInspector {
   public:
-    /// How long a message that is not known to be over may keep a match waiting.
-    static constexpr Time idle_timeout = 5 * second;
     /// How many bytes are kept from a turn that ends in mid-line, for a match that continues in the
     /// next turn.
     static constexpr size_t carry = 1 << 10;
@@ -24,6 +21,10 @@ class StreamInspector {
     /// See `LayerClient::before_parsing`.
     StreamListener *before_parsing(const Event &event, Control &control);
     void on_timer(const Event &event, Control &control);
+    /// During the parsing of an event: what one end has sent of its present turn, as far as it is
+    /// still in the window. `scratch` holds it if it is in two pieces.
+    View turn_so_far(const Event &event, Direction direction, std::vector<uint8_t> &scratch) const;
+    BodyInspector &bodies() { return _bodies; }
     /// A pass rule has matched a segment, which silences the message that it is a part of.
     void pass(uint32_t slot, Direction direction) { _flows[slot].passed[direction] = true; }
     void forget(uint32_t slot);
@@ -46,11 +47,18 @@ class StreamInspector {
         std::array<bool, 2> open;
     };
 
+    const RuleGroup &group_for(const Event &event, Direction direction) const {
+        return _detector.index().group(RuleIndex::Traffic::tcp_stream, direction,
+                                       event.flow->destination_port(to_server));
+    }
+
     Detector &_detector;
     const LayerClient &_client;
+    const uint8_t _http_number; ///< the protocol's place in the registry
     const Protocol &_http;
-    const HeadFields _head_fields;
+    const ProtocolSet _http2;
     LruPool<Message> _messages;
+    BodyInspector _bodies;
     PerFlow<FlowState> _flows;
     std::array<Views, Interpretations::count> _views;
     RuleCounters &_counters;

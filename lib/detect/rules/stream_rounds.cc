@@ -1,6 +1,5 @@
 // When the candidates of a message are evaluated.
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "detect/rules/stream_side.hh"
@@ -12,42 +11,10 @@ namespace {
 bool reads_only_request_line(const Rule &rule) {
     return !rule.tests_bits() && !rule.steps.empty() &&
            std::all_of(rule.steps.begin(), rule.steps.end(),
-                       [](const Step &step) { return is_in_request_line(step.buffer); });
+                       [](const Step &step) { return step.is_in_request_line; });
 }
 
 } // namespace
-
-void StreamInspector::Side::scan() {
-    scan(_message->wire);
-    scan(_message->decoded);
-}
-
-// A scan reports each literal only once. So the bytes that will stay in the window when it slides
-// are scanned separately, to learn whether a literal also occurs in them.
-void StreamInspector::Side::scan(Window &window) {
-    const View fresh = window.take_unscanned();
-    if (fresh.bytes.empty())
-        return;
-    MatchState &match_state = _message->match_state;
-    const size_t leaving = window.next_mark() - std::min(window.next_mark(), fresh.at);
-    const auto collect = [&](size_t from, size_t size, bool stays) {
-        const View part{
-            {fresh.bytes.data + from, size}, fresh.at + from, 0, Edge::open, window.source()};
-        _detector.collect(match_state, Buffer::raw, part, _context, _message->write_origin, stays);
-    };
-    if (leaving != 0)
-        collect(0, std::min(leaving + max_literal_size - 1, fresh.bytes.size), false);
-    if (leaving < fresh.bytes.size)
-        collect(leaving, fresh.bytes.size - leaving, true);
-}
-
-void StreamInspector::Side::scan_head() {
-    Message &message = *_message;
-    for (auto part = static_cast<size_t>(Buffer::uri); part < buffer_count; ++part)
-        if (const auto buffer = static_cast<Buffer>(part); !_group.in(buffer).empty())
-            _detector.collect(message.match_state, buffer,
-                              {message.head[buffer], 0, 0, Edge::closed, Source::head}, _context);
-}
 
 /// Makes candidates of the rules that need no fast pattern.
 void StreamInspector::Side::add_candidates() {
@@ -59,10 +26,12 @@ void StreamInspector::Side::add_candidates() {
 
 Interpretations StreamInspector::Side::interpretations_for(const ReadLimit &read_limit) {
     const Message &message = *_message;
+    const Surroundings surroundings{_context.direction, !http().is_ruled_out,
+                                    (spoken().confirmed & _owner._http2) != 0};
     Interpretations interpretations;
     const auto add = [&](Interpretations::Start start, uint64_t position) {
         Views &views = _owner._views[start];
-        message.show(views, position, read_limit, !http().is_ruled_out);
+        message.show(views, position, read_limit, surroundings);
         interpretations.views[start] = &views;
     };
     // Until an HTTP head is complete, rules read from the message's origin and may fire. They must
@@ -71,7 +40,7 @@ Interpretations StreamInspector::Side::interpretations_for(const ReadLimit &read
     add(Interpretations::turn, message.origin);
     interpretations.inner_is_write = !message.head.present();
     const uint64_t inner =
-        interpretations.inner_is_write ? message.write_origin : message.head.begin();
+        interpretations.inner_is_write ? message.write_origin : message.head_begin;
     if (inner != message.origin)
         add(Interpretations::inner, inner);
     if (message.earlier_origin != message.origin && message.wire.mark() < message.origin)
@@ -81,13 +50,6 @@ Interpretations StreamInspector::Side::interpretations_for(const ReadLimit &read
     if (message.forwarded[0] > message.origin)
         interpretations.forwarded = message.forwarded;
     return interpretations;
-}
-
-void StreamInspector::Side::decide(const ReadLimit &read_limit, const RoundPlan &round_plan) {
-    MatchState &match_state = _message->match_state;
-    if (match_state.active &&
-        _detector.decide(match_state, interpretations_for(read_limit), round_plan, _context))
-        _context.control.set_timer(idle_timeout);
 }
 
 /// What precedes a head is first read alone, as if the message ended there.
@@ -111,12 +73,11 @@ void StreamInspector::Side::decide_request_line(const MessageHead &request) {
     line.budgets = match_state.budgets;
     Views views;
     Head head;
-    head.assign(request, _owner._head_fields.of_request_line());
+    head.assign({_owner._http_number, &request.fields}, _group.request_line_fields,
+                _detector.index().set().buffers, _detector.transform_scratch());
+    _detector.collect(line, head, _context);
+    views.head = &head;
     views.head_end = request.end();
-    for (const Buffer buffer : {Buffer::uri, Buffer::raw_uri, Buffer::method}) {
-        views[buffer] = {head[buffer], 0, 0, Edge::closed, Source::head};
-        _detector.collect(line, buffer, views[buffer], _context);
-    }
     const auto must_wait = [&](const Candidate &candidate) {
         const Rule &rule = _detector.index()[candidate.rule];
         return !rule.blocks() || !reads_only_request_line(rule);
@@ -159,7 +120,7 @@ void StreamInspector::Side::decide_so_far(bool may_be_whole_write) {
         round_plan.rules = can_wait ? RoundPlan::Rules::urgent : RoundPlan::Rules::all;
         round_plan.for_blockers = assumption_for_blockers();
     } else if (can_wait || bits_await_head()) {
-        return _context.control.set_timer(idle_timeout);
+        return _context.control.set_timer(Message::idle_timeout);
     }
     decide({Edge::open, Edge::open}, round_plan);
 }
@@ -195,51 +156,8 @@ bool StreamInspector::Side::uses_bits() const {
     const std::vector<Candidate> &candidates = _message->match_state.candidates;
     return std::any_of(candidates.begin(), candidates.end(), [&](const Candidate &candidate) {
         return candidate.state == Candidate::State::pending &&
-               !_detector.index()[candidate.rule].flowbits.empty();
+               !_detector.index()[candidate.rule].state_options.empty();
     });
-}
-
-/// Makes room in a full window, once every rule has taken from it what it will need later.
-void StreamInspector::Side::slide(Window &window) {
-    MatchState &match_state = _message->match_state;
-    const ReadLimit read_limit{Edge::open, Edge::open, UINT64_MAX, true};
-    scan();
-    RoundPlan round_plan;
-    round_plan.catches_up = true;
-    decide(read_limit, round_plan);
-    for (Window *either : {&_message->wire, &_message->decoded})
-        _detector.collect_triggers(match_state, either->take_for_late_triggers().bytes);
-    const SearchStart search_start{window.source(), window.next_mark()};
-    _detector.track(match_state, interpretations_for(read_limit), search_start, _context);
-    // A retired rule may also have its fast pattern in the other window. That occurrence was not
-    // recorded while the rule was a candidate, so scan that window again.
-    if (_detector.retire(match_state, window.source()))
-        (window.source() == Source::wire ? _message->decoded : _message->wire).scan_again();
-
-    const uint64_t needed =
-        std::min(_detector.first_needed(match_state, window.source()), window.end());
-    window.slide(needed - std::min<uint64_t>(needed, _group.look_behind + Window::overlap / 2));
-}
-
-/// Drops all of a window, and what rules have found in it.
-void StreamInspector::Side::clear(Window &window) {
-    MatchState &match_state = _message->match_state;
-    std::vector<Candidate> &candidates = match_state.candidates;
-    const auto was_found_here = [&](const Candidate &candidate) {
-        return candidate.state != Candidate::State::fired &&
-               candidate.search_start.source == window.source() &&
-               _detector.index()[candidate.rule].fast;
-    };
-    if (window.source() == Source::wire)
-        match_state.restart();
-    else
-        _detector.restart_body(match_state);
-    const auto removed =
-        std::stable_partition(candidates.begin(), candidates.end(), std::not_fn(was_found_here));
-    if (removed != candidates.end())
-        (window.source() == Source::wire ? _message->decoded : _message->wire).scan_again();
-    candidates.erase(removed, candidates.end());
-    window.keep_last(0);
 }
 
 /// At the end of a turn, keeps only the candidates that a later turn may complete, and whose fast
@@ -258,8 +176,8 @@ void StreamInspector::Side::carry_candidates() {
     // `search_start` records only the first occurrence of a fast pattern. If that has left the
     // window, scan the kept bytes for a later one.
     if (std::any_of(candidates.begin(), candidates.end(), is_behind))
-        _detector.collect(_message->match_state, Buffer::raw, wire.view(0, Edge::open), _context, 0,
-                          true);
+        _detector.collect(_message->match_state, _group.literals, wire.view(0, Edge::open),
+                          _context, 0, true);
     for (Candidate &candidate : candidates) {
         const std::optional<uint64_t> next_search_start =
             std::exchange(candidate.next_search_start, {});

@@ -33,7 +33,7 @@ bool needs_parser(const Rule &rule) {
 /// Whether the rule reads the decoded body of a request or, without `of_request`, of a response.
 bool reads_body(const Rule &rule, bool of_request) {
     return std::any_of(rule.steps.begin(), rule.steps.end(), [&](const Step &step) {
-        return step.buffer == (of_request ? Buffer::client_body : Buffer::file) ||
+        return (is_body(step.buffer) && (step.buffer == Buffer::client_body) == of_request) ||
                (step.buffer == Buffer::raw && step.content() && step.content()->only);
     });
 }
@@ -42,10 +42,10 @@ bool reads_body(const Rule &rule, bool of_request) {
 
 StreamInspector::Side::Side(StreamInspector &owner, const Event &event, Control &control,
                             Direction direction)
-    : _owner(owner),
-      _detector(owner._detector), _context{event, control, direction, direction, nullptr},
-      _state(owner._flows[event.slot]), _message(owner._messages.find(handle())),
-      _group(group_for(direction)) {
+    : MessageReader(owner._detector, {event, control, direction, direction, nullptr},
+                    owner.group_for(event, direction),
+                    owner._messages.find(owner._flows[event.slot].messages[direction])),
+      _owner(owner), _state(owner._flows[event.slot]) {
     if (!_message) {
         note_eviction();
         return;
@@ -71,13 +71,7 @@ void StreamInspector::Side::note_eviction() {
     if (!_state.open[_context.direction] && speaks_http() &&
         _owner._http.starts_message(event.chunk.bytes))
         return;
-    const auto applies = [&](RuleId id) {
-        return _detector.admits(_detector.index()[id], _context);
-    };
-    if (std::any_of(_group.guards.begin(), _group.guards.end(), applies))
-        _context.control.report_uninspected(Anomaly::state_evicted);
-    else
-        _context.control.report(Anomaly::state_evicted);
+    _detector.report_limit(Anomaly::state_evicted, _group, _context);
 }
 
 void StreamInspector::Side::note_forwarded() {
@@ -95,11 +89,14 @@ void StreamInspector::Side::adopt_rules() {
     if (!is_open())
         return;
     add_candidates();
-    _message->wire.scan_again();
-    _message->decoded.scan_again();
-    scan();
-    if (_message->head.present())
-        scan_head();
+    // The new rules may read fields that the old ones did not.
+    if (_message->head.present() && (spoken().confirmed >> _owner._http_number & 1) != 0)
+        if (const Transaction *current = _owner._client.layer().current_transaction(
+                _context.event.slot, 1U << _owner._http_number, _context.direction,
+                _context.control.arena()))
+            _message->head.assign({_owner._http_number, current}, _group.fields,
+                                  _detector.index().set().buffers, _detector.transform_scratch());
+    scan_again();
 }
 
 bool StreamInspector::Side::before_parsing() {
@@ -107,7 +104,9 @@ bool StreamInspector::Side::before_parsing() {
     _rest = event.chunk;
     if (event.kind == EventKind::close)
         return true;
-    if (_group.empty && group_for(opposite(event.direction)).empty && !_message)
+    if (!_message && (_detector.has_passed(event) ||
+                      (_group.empty && group_for(opposite(event.direction)).empty &&
+                       !_detector.index().reads_protocols())))
         return false;
     _owner._counters.bytes += event.chunk.bytes.size;
     if (_message)
@@ -220,7 +219,7 @@ bool StreamInspector::Side::must_block(Anomaly anomaly) {
     const auto is_affected = [&](const Rule &rule, Direction direction) {
         if (!hides_only_body)
             return needs_parser(rule);
-        return direction == _context.direction && reads_body(rule, _message->head.is_request());
+        return direction == _context.direction && reads_body(rule, _message->is_request);
     };
     for (const Direction direction : {to_server, to_client}) {
         const MatchContext context{_context.event, _context.control, direction, direction, nullptr};
@@ -268,8 +267,11 @@ void StreamInspector::Side::on_head(const MessageHead &head) {
     message.body = Message::Body::none;
     message.text.abandon();
     message.has_length = _detector.is_inline() && head.has_plain_length(head.fields);
-    message.head.assign(head, _owner._head_fields);
-    scan_head();
+    message.head_begin = head.begin;
+    message.head_end = head.end();
+    message.is_request = head.is_request;
+    _detector.read_head(message.match_state, message.head,
+                        {_owner._http_number, &head.fields, head.text}, _context);
     // The window slid past the start of the head before the head was complete. Refill it from the
     // parser's copy.
     if (head.begin < message.wire.mark() && message.wire.end() == head.end()) {
@@ -282,8 +284,28 @@ void StreamInspector::Side::on_head(const MessageHead &head) {
 void StreamInspector::Side::on_body(const MessageHead &head, const BodyPiece &piece) {
     if (!is_open() || !_message->head.present())
         on_head(head); // the message was evicted, so rebuild it
-    _message->text.add(piece, head.content_type, head.is_request, _owner._parsing->narrowed,
-                       [&](const BodyPiece &narrow) { add_to_body(narrow); });
+    if (_detector.index().set().dialect != Dialect::suricata)
+        return _message->text.add(piece, head.content_type, head.is_request,
+                                  _owner._parsing->narrowed,
+                                  [&](const BodyPiece &narrow) { add_to_body(narrow); });
+    add_to_body(piece);
+    if (head.is_request)
+        pass_on_request_body(head, piece);
+}
+
+/// Lets the rules that transform a request's body read it.
+void StreamInspector::Side::pass_on_request_body(const MessageHead &head, const BodyPiece &piece) {
+    BodyInspector &bodies = _owner._bodies;
+    if (piece.chunk.offset == 0 || !bodies.is_open(_context.event.slot, request_body_id()))
+        bodies.open(http_call(), request_body_id(),
+                    {Route::Kind::request_body, _owner._http_number, to_server, 0},
+                    {_owner._http_number,
+                     &head.fields,
+                     head.text,
+                     {},
+                     nullptr,
+                     ascii::bytes_of(head.text)});
+    bodies.add(http_call(), request_body_id(), piece.chunk);
 }
 
 void StreamInspector::Side::add_to_body(const BodyPiece &body) {
@@ -315,6 +337,7 @@ void StreamInspector::Side::on_declared_end(uint64_t stream_end) {
 }
 
 void StreamInspector::Side::on_end(const MessageEnd &end) {
+    _owner._bodies.close(http_call(), request_body_id(), {end.complete, end.body_end.gap});
     if (is_open() && _message->head.present())
         _message->text.finish([&](const BodyPiece &narrow) { add_to_body(narrow); });
     take(end.stream_end);
@@ -388,24 +411,6 @@ void StreamInspector::Side::replace_part(Message::Body next) {
     message.body = next;
 }
 
-void StreamInspector::Side::add(Window &window, Bytes bytes) {
-    _detector.add_bytes(_message->match_state, bytes.size);
-    while (!bytes.empty()) {
-        if (window.room() == 0)
-            slide(window);
-        const Bytes part = bytes.first(window.room());
-        window.append(part);
-        bytes = bytes.after(part.size);
-    }
-}
-
-void StreamInspector::Side::skip_gap(Window &window, uint64_t position) {
-    scan();
-    decide({window.source() == Source::wire ? Edge::cut : Edge::open, Edge::cut});
-    clear(window);
-    window.restart(position);
-}
-
 void StreamInspector::Side::open() {
     if (is_open())
         return;
@@ -442,9 +447,7 @@ void StreamInspector::Side::finish(Edge edge) {
         scan();
         decide({edge, edge});
     }
-    _message->match_state.clear();
-    _message->wire.restart(0);
-    _message->decoded.restart(0);
+    _message->empty();
     _owner._messages.release(handle());
     _message = nullptr;
 }

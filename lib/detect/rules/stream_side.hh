@@ -4,12 +4,13 @@
 
 #include <optional>
 
+#include "detect/rules/message_reader.hh"
 #include "detect/rules/stream_inspector.hh"
 #include "proto/app_layer.hh"
 
 namespace weir::detect::rules {
 
-class StreamInspector::Side final : public StreamListener {
+class StreamInspector::Side final : public StreamListener, private MessageReader {
   public:
     Side(StreamInspector &owner, const Event &event, Control &control, Direction direction);
 
@@ -22,6 +23,8 @@ class StreamInspector::Side final : public StreamListener {
     void flush_flowbits();
     /// Nothing has come for a while, so what has come is taken to be all.
     void on_timeout();
+    /// The bytes of the event that the message has not taken yet.
+    const Chunk &rest() const { return _rest; }
 
   private:
     void on_request_line(const MessageHead &request) override;
@@ -37,6 +40,7 @@ class StreamInspector::Side final : public StreamListener {
     void note_eviction();
     void note_forwarded();
     void adopt_rules();
+    void pass_on_request_body(const MessageHead &head, const BodyPiece &piece);
     bool starts_write() const;
     void note_segment();
     void save_state();
@@ -46,19 +50,13 @@ class StreamInspector::Side final : public StreamListener {
     void take_parts(uint64_t until);
     void replace_part(Message::Body next);
     void add_to_body(const BodyPiece &piece);
-    void add(Window &window, Bytes bytes);
     void open();
     void add_candidates();
     void finish(Edge edge);
     void finish_and_carry(Edge body_edge);
-    void skip_gap(Window &window, uint64_t position);
 
     // stream_rounds.cc
-    void scan();
-    void scan(Window &window);
-    void scan_head();
-    Interpretations interpretations_for(const ReadLimit &read_limit);
-    void decide(const ReadLimit &read_limit, const RoundPlan &round_plan = {});
+    Interpretations interpretations_for(const ReadLimit &read_limit) override;
     void decide_so_far(bool may_be_whole_write);
     Assumption assumption_for_blockers() const;
     void end_write();
@@ -66,8 +64,6 @@ class StreamInspector::Side final : public StreamListener {
     void decide_request_line(const MessageHead &request);
     bool bits_await_head() const;
     bool uses_bits() const;
-    void slide(Window &window);
-    void clear(Window &window);
     void carry_candidates();
 
     bool is_open() const { return _message && _message->open; }
@@ -84,18 +80,18 @@ class StreamInspector::Side final : public StreamListener {
         const ParserPosition position = http();
         return position.is_confirmed && !position.is_ruled_out && !position.is_undecided;
     }
-    const RuleGroup &group_for(Direction direction) const {
-        return _detector.index().group(RuleIndex::Traffic::tcp_stream, direction,
-                                       _context.event.flow->destination_port(to_server));
+    AppLayer::Spoken spoken() const {
+        return _owner._client.layer().spoken_in(_context.event.slot);
     }
+    const RuleGroup &group_for(Direction direction) const {
+        return _owner.group_for(_context.event, direction);
+    }
+    ParserCall http_call() const { return {_context.event, _context.control, _owner._http_number}; }
+    BodyInspector::BodyId request_body_id() const { return uint64_t{1} << 32 | _context.direction; }
     PoolHandle &handle() { return _state.messages[_context.direction]; }
 
     StreamInspector &_owner;
-    Detector &_detector;
-    const MatchContext _context;
     FlowState &_state;
-    Message *_message;
-    const RuleGroup &_group;
     Chunk _rest; ///< the event's bytes that are not yet in a window
     size_t _parts_taken = 0;
     bool _is_new_write = false;

@@ -11,16 +11,6 @@ int64_t in_range(std::optional<int64_t> number, std::string_view text, int64_t l
     return *number;
 }
 
-void append_hex(std::string_view digits, std::string &bytes) {
-    for (digits = trimmed(digits); !digits.empty(); digits = trimmed(digits.substr(2))) {
-        uint8_t byte = 0;
-        const char *begin = digits.data();
-        if (digits.size() < 2 || std::from_chars(begin, begin + 2, byte, 16).ptr != begin + 2)
-            reject("{} is not a byte in hexadecimal", quote(digits.substr(0, 2)));
-        bytes += static_cast<char>(byte);
-    }
-}
-
 } // namespace
 
 std::string printable(std::string_view text) {
@@ -103,6 +93,18 @@ std::string message_text(std::string_view text) {
     return plain;
 }
 
+std::string hex_bytes(std::string_view digits) {
+    std::string bytes;
+    for (digits = trimmed(digits); !digits.empty(); digits = trimmed(digits.substr(2))) {
+        uint8_t byte = 0;
+        const char *begin = digits.data();
+        if (digits.size() < 2 || std::from_chars(begin, begin + 2, byte, 16).ptr != begin + 2)
+            reject("{} is not a byte in hexadecimal", quote(digits.substr(0, 2)));
+        bytes += static_cast<char>(byte);
+    }
+    return bytes;
+}
+
 std::string content_bytes(std::string_view text) {
     text = unquoted(text);
     std::string bytes;
@@ -111,7 +113,7 @@ std::string content_bytes(std::string_view text) {
             const size_t end = text.find('|', at + 1);
             if (end == std::string_view::npos)
                 reject("a '|' is not closed");
-            append_hex(text.substr(at + 1, end - at - 1), bytes);
+            bytes += hex_bytes(text.substr(at + 1, end - at - 1));
             at = end;
         } else if (text[at] == '\\') {
             if (++at == text.size() || std::string_view("\";:\\|").find(text[at]) == text.npos)

@@ -1,4 +1,4 @@
-// The words, numbers and strings of Snort's language. Faults throw `std::invalid_argument`.
+// The words, numbers and strings of rules. Faults throw `std::invalid_argument`.
 #pragma once
 
 #include <cctype>
@@ -48,6 +48,8 @@ int64_t integer(std::string_view text, int64_t low, int64_t high);
 std::string_view unquoted(std::string_view text);
 /// Without quotes, if it has them, and without the backslashes of escapes.
 std::string message_text(std::string_view text);
+/// The bytes for pairs of hexadecimal digits, which may have spaces between them.
+std::string hex_bytes(std::string_view digits);
 /// The bytes of a quoted string with escapes and `|0d 0a|` parts.
 std::string content_bytes(std::string_view text);
 

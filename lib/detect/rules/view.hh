@@ -5,7 +5,7 @@
 #include <array>
 #include <optional>
 
-#include "detect/rules/step.hh"
+#include "detect/rules/head.hh"
 #include "weir/bytes.hh"
 
 namespace weir::detect::rules {
@@ -27,6 +27,7 @@ struct View {
     uint64_t skipped = 0; ///< how many earlier bytes of the buffer are no longer available
     Edge edge = Edge::closed;
     Source source = Source::wire;
+    bool exists = false; ///< it is a field that is present, even if it has no bytes
 
     /// The offsets in the buffer of the first byte in view, and just past the last.
     int64_t begin() const { return static_cast<int64_t>(skipped); }
@@ -49,10 +50,24 @@ struct View {
 using Positions = std::array<uint64_t, 2>;
 
 struct Views {
-    std::array<View, buffer_count> buffers;
-    /// The stream offset that stands for any place in an HTTP head.
+    std::array<View, stream_buffer_count> buffers;
+    const Head *head = nullptr;      ///< it has the fields
+    Edge fields_edge = Edge::closed; ///< without a head: whether one may still come
+    /// The stream offset that stands for any place in a field.
     uint64_t head_end = 0;
+    bool is_little_endian = false; ///< for numbers in the byte order of DCERPC
 
+    /// One of a field's values.
+    View field(Buffer buffer, size_t number = 0) const {
+        const Head::Value *value = head ? head->find(buffer, number) : nullptr;
+        if (!value)
+            return {{}, 0, 0, head ? Edge::closed : fields_edge, Source::head};
+        return {head->bytes_of(*value), 0, 0, Edge::closed, Source::head, true};
+    }
+    View of(Buffer buffer, size_t number = 0) const {
+        return is_field(buffer) ? field(buffer, number) : (*this)[buffer];
+    }
+    /// Only for a buffer that is not a field.
     View &operator[](Buffer buffer) { return buffers[static_cast<size_t>(buffer)]; }
     const View &operator[](Buffer buffer) const { return buffers[static_cast<size_t>(buffer)]; }
 };

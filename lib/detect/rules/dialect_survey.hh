@@ -1,0 +1,24 @@
+// Tells the dialect of a rule set from its syntax.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "weir/rule_keyword.hh"
+
+namespace weir::detect::rules {
+
+class DialectSurvey {
+  public:
+    /// `text` is what follows a rule's action.
+    void note(std::string_view text, bool has_several_lines);
+    /// The dialect that the fewest rules contradict. A tie goes to Snort 2, and then to Suricata.
+    Dialect result() const;
+
+  private:
+    std::array<size_t, std::size(all_dialects)> _misfits{};
+    size_t _rules = 0;
+    size_t _rules_on_several_lines = 0;
+};
+
+} // namespace weir::detect::rules
