@@ -88,8 +88,8 @@ void EveAlertWriter::handle(const Event &event, Control &control) {
     if (const Transaction *transaction = transaction_of(event))
         add_transaction(*transaction);
     if (event.flow) {
-        json().word("direction", name_of(event.direction));
         add_flow(*event.flow);
+        json().word("direction", name_of(event.direction));
     }
     if (event.signature && event.match_end != no_offset)
         json().number("stream_offset", event.match_end);
