@@ -1,8 +1,6 @@
 """HTTP/2's records, files and errors, in scripted connections."""
 
-import gzip
 import random
-import struct
 
 import pytest
 
@@ -11,6 +9,7 @@ from support.connection import Connection, numbered
 from support.dialogues import spoken
 from support.files import files_of, sha256
 from support.http2 import PREFACE, frame, get, head, header_block, literal, ok, settings
+from support.http2_dialogue import END, EVERYTHING, TEXT
 from support.monitor import REQUIRE, pick
 
 CHAIN = f"""{REQUIRE}
@@ -23,13 +22,6 @@ ProtocolLog(files); files :: ExtractFiles(all.data);
 AnomalyLog(all.error); FlowLog(all.end);
 """
 HELLO = [("client", PREFACE), ("server", settings({}))]
-TEXT = b"".join(b"line %d\n" % n for n in range(900))
-ZIPPED = gzip.compress(TEXT, mtime=0)
-END = h2.END_HEADERS | h2.END_STREAM
-
-
-def padded(kind, flags, stream, payload):
-    return frame(kind, flags | h2.PADDED, stream, b"\5" + payload + bytes(5))
 
 
 def added(name, value):
@@ -38,27 +30,6 @@ def added(name, value):
 
 def get_with(block, stream):
     return frame(h2.HEADERS, END, stream, b"\x82\x04" + literal(b"/%d" % stream) + block)
-
-
-UPLOAD = b"\x3f\xe1\x3f" + header_block([(b":method", b"PUT"), (b":path", b"/up")], added=True)
-PUSHED = struct.pack("!I", 2) + b"\x82\x04" + literal(b"/pushed")
-EVERYTHING = [
-    ("client", PREFACE[:24] + settings({1: 8192, 0x0A0A: 1, 2: 1})),
-    ("server", settings({3: 100}) + frame(h2.SETTINGS, 1, 0)),
-    ("client", get(b"/zip", 1, (b"user-agent", b"u/1")) + frame(0x42, 0xFF, 1, b"unknown")),
-    ("client", padded(h2.HEADERS, h2.HAS_PRIORITY, 3, b"\0\0\0\0\x0f" + UPLOAD[:9])),
-    ("client", frame(h2.CONTINUATION, 0, 3, UPLOAD[9:12])),
-    ("client", frame(h2.CONTINUATION, h2.END_HEADERS, 3, UPLOAD[12:]) + get(b"/cut", 5)),
-    ("server", head(3, status=b"100") + padded(h2.PUSH_PROMISE, h2.END_HEADERS, 1, PUSHED)),
-    ("client", padded(h2.DATA, 0, 3, b"up") + frame(h2.DATA, h2.END_STREAM, 3, b"load")),
-    ("server", head(1, (b"content-encoding", b"gzip")) + head(5) + head(2)),
-    ("server", frame(h2.DATA, 0, 1, ZIPPED[:99]) + frame(h2.DATA, 0, 5, b"part")),
-    ("server", frame(h2.DATA, h2.END_STREAM, 2, b"pushed") + padded(h2.DATA, 0, 1, ZIPPED[99:])),
-    ("server", frame(h2.HEADERS, END, 1, header_block([(b"grpc-status", b"0")]))),
-    ("client", h2.cancel(5) + frame(h2.PING, 0, 0, bytes(8))),
-    ("server", frame(h2.DATA, 0, 5, b"late") + frame(h2.HEADERS, END, 3, b"\x89")),
-    ("client", frame(h2.GOAWAY, 0, 0, struct.pack("!II", 2, 11))),
-]
 
 
 @pytest.fixture
