@@ -1,19 +1,25 @@
-// The base of a parser that keeps all of its state in one object, under the memory cap.
+// The base of a parser of requests and responses that keeps all of its state in one object.
 #pragma once
 
 #include "base/lru_pool.hh"
+#include "proto/segment_order.hh"
+#include "proto/turn_order.hh"
 #include "weir/protocol.hh"
 
 namespace weir::proto {
 
-/// `State` has `footprint()`, `resync()` for when it replaces one that was evicted, and `evict()`
-/// for just before it is.
+/// It keeps the state under the memory cap, and the two streams in the order in which they were sent.
+/// `State` has `footprint()`, `resync()` for when it replaces one that was evicted, and `evict()` for
+/// just before it is.
 ///
 /// It also decides when a stream is some other protocol. Until the protocol is confirmed, a direction
 /// is ruled out by its first fault, or by a search that goes beyond `ParserLimits::search_depth`.
 template <typename State>
 class PooledParser : public Parser {
   public:
+    /// How much of one direction may wait for the other.
+    static constexpr uint64_t most_waiting_bytes = 16 * mebibyte;
+
     explicit PooledParser(ParserContext &context) : _pool(context.budget().shared<Shared>().pool) {}
     ~PooledParser() override { _pool.destroy(_handle); }
 
@@ -21,22 +27,41 @@ class PooledParser : public Parser {
         Side &side = _sides[direction];
         if (side.is_ruled_out && !_is_confirmed)
             return;
-        const bool is_first = std::exchange(side.searched, side.searched + chunk.bytes.size) == 0;
-        const bool is_lost =
-            std::exchange(side.is_ruled_out, false) || (is_first && context.is_midstream());
-        const bool may_be_ours = read(state(context), direction, chunk, is_lost, context);
+        Entry &entry = find_or_make(context);
+        const uint64_t awaited = awaited_offset(direction, context);
+        if (entry.order.holds(direction) || (entry.order.empty() && awaited != 0))
+            entry.order.hold(direction, chunk, awaited);
+        else
+            entry.order.pass(direction, chunk, reader(entry, context));
+        if (entry.order.footprint() >
+            std::min(most_waiting_bytes, context.budget().limits.memory / 4))
+            entry.order.release_all(reader(entry, context));
         commit();
-        if (_is_confirmed)
-            return;
-        side.is_ruled_out = !may_be_ours || side.searched > search_depth(context);
-        if (_sides[to_server].is_ruled_out && _sides[to_client].is_ruled_out)
+        if (!_is_confirmed && _sides[to_server].is_ruled_out && _sides[to_client].is_ruled_out)
             context.finish();
+    }
+    void close(Direction direction, const Chunk &last, ParserContext &context) final {
+        if (last.gap != 0 && _is_confirmed)
+            data(direction, {{}, last.offset, last.gap}, context);
+        _sides[direction].is_closed = true;
+        if (_sides[opposite(direction)].is_closed)
+            end(context);
+    }
+    void end(ParserContext &context) final {
+        Entry *entry = _pool.find(_handle);
+        if (entry)
+            entry->order.release_all(reader(*entry, context));
+        flush(entry ? &entry->state : nullptr, context);
+        if (entry)
+            commit();
     }
 
   protected:
     /// Reads a chunk. If `is_lost`, that need not begin where a message does. The result matters only
     /// before `confirm`, and is false if this direction is some other protocol.
     virtual bool read(State &, Direction, const Chunk &, bool is_lost, ParserContext &) = 0;
+    /// Raises whatever waits for more. The state is null if there is none, or if it was evicted.
+    virtual void flush(State *, ParserContext &) {}
     virtual uint64_t search_depth(ParserContext &context) const {
         return context.budget().limits.search_depth;
     }
@@ -47,43 +72,77 @@ class PooledParser : public Parser {
     }
     bool is_confirmed() const { return _is_confirmed; }
 
-    /// Null if there is none yet, or if it was evicted.
-    State *find_state() const { return _pool.find(_handle); }
-    /// Makes it if need be, and reports if an earlier one was evicted. Call `commit` afterwards.
-    State &state(ParserContext &context) {
-        if (State *known = find_state())
-            return *known;
-        const bool was_evicted = static_cast<bool>(_handle);
-        State &fresh = _pool.acquire(_handle);
-        if (was_evicted)
-            fresh.resync();
-        if (was_evicted && _is_confirmed)
-            context.report_uninspected(Anomaly::state_evicted);
-        return fresh;
+    const State *find_state() const {
+        const Entry *entry = _pool.find(_handle);
+        return entry ? &entry->state : nullptr;
     }
+    /// Makes it if need be, and reports if an earlier one was evicted. Call `commit` afterwards.
+    State &state(ParserContext &context) { return find_or_make(context).state; }
     /// Weighs the state, which may evict others. It is evicted itself if it alone is over the cap.
     void commit() {
-        _pool.touch(_handle, [](State &other) { other.evict(); });
+        _pool.touch(_handle, [](Entry &other) { other.state.evict(); });
         if (!_pool.is_over_cap())
             return;
-        find_state()->evict();
+        _pool.find(_handle)->state.evict();
         PoolHandle stale = _handle;
         _pool.destroy(stale);
     }
 
   private:
+    struct Entry {
+        State state;
+        TurnOrder order;
+
+        size_t footprint() const { return state.footprint() + order.footprint(); }
+    };
     struct Shared {
         explicit Shared(ParserBudget &budget)
             : pool(budget.limits.memory, budget.counters.evictions) {}
 
-        LruPool<State> pool;
+        LruPool<Entry> pool;
     };
     struct Side {
-        uint64_t searched = 0;
+        uint64_t bytes = 0; ///< that have been read
         bool is_ruled_out = false;
+        bool is_closed = false;
     };
 
-    LruPool<State> &_pool;
+    Entry &find_or_make(ParserContext &context) {
+        if (Entry *known = _pool.find(_handle))
+            return *known;
+        const bool was_evicted = static_cast<bool>(_handle);
+        Entry &fresh = _pool.acquire(_handle);
+        if (was_evicted)
+            fresh.state.resync();
+        if (was_evicted && _is_confirmed)
+            context.report_uninspected(Anomaly::state_evicted);
+        return fresh;
+    }
+
+    /// How far the present packet acknowledges the other stream, or 0 if that has been read so far.
+    /// Inline, nothing may wait.
+    uint64_t awaited_offset(Direction direction, ParserContext &context) const {
+        const Event &event = context.event();
+        const Direction other = opposite(direction);
+        if (!_is_confirmed || _sides[other].is_closed || context.budget().limits.is_inline ||
+            event.stream != own_stream || !event.flow->tracked || !carries_chunk(event))
+            return 0;
+        const uint64_t offset = acknowledged(event).value_or(0);
+        return offset > context.offset(other) ? offset : 0;
+    }
+
+    auto reader(Entry &entry, ParserContext &context) {
+        return [this, &entry, &context](Direction direction, const Chunk &chunk) {
+            Side &side = _sides[direction];
+            const bool is_lost = side.is_ruled_out || (side.bytes == 0 && context.is_midstream());
+            side.bytes += chunk.bytes.size;
+            const bool may_be_ours = read(entry.state, direction, chunk, is_lost, context);
+            side.is_ruled_out =
+                !_is_confirmed && (!may_be_ours || side.bytes > search_depth(context));
+        };
+    }
+
+    LruPool<Entry> &_pool;
     PoolHandle _handle{};
     std::array<Side, 2> _sides;
     bool _is_confirmed = false;

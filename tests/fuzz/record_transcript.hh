@@ -34,6 +34,13 @@ class RecordTranscript : public ParserContext {
     void run_datagram(Bytes payload) {
         with_parser([&](Parser &parser) { parser.datagram(to_server, payload, true, *this); });
     }
+    void run_datagrams(const std::vector<test::Turn> &turns) {
+        with_parser([&](Parser &parser) {
+            for (const test::Turn &turn : turns)
+                if (!_is_finished)
+                    parser.datagram(turn.direction, ascii::bytes_of(turn.bytes), true, *this);
+        });
+    }
 
     std::string text, details;
     std::vector<ExpectedFlow> expected; ///< by the parser
@@ -96,7 +103,8 @@ class RecordTranscript : public ParserContext {
     }
     void close_file(StreamId id, const FileEnd &end) override {
         details += fmt::format("{} {} {}", _files.at(id).content, end.is_complete, end.has_loss);
-        describe(*end.carrier);
+        if (end.carrier)
+            describe(*end.carrier);
         _files.erase(id);
     }
     void discard_file(StreamId id) override { EXPECT_EQ(_files.erase(id), 1U); }

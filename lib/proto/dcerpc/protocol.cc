@@ -37,11 +37,6 @@ class DcerpcConnection final : public PooledParser<DcerpcState>, private DcerpcC
         }
         commit();
     }
-    void end(ParserContext &context) override {
-        _context = &context;
-        if (DcerpcState *association = find_state())
-            association->flush(*this);
-    }
     Transaction *current_transaction(Direction, Arena &arena) const override {
         const DcerpcState *association = find_state();
         const DcerpcCall *call = association ? association->current_call() : nullptr;
@@ -58,6 +53,11 @@ class DcerpcConnection final : public PooledParser<DcerpcState>, private DcerpcC
         if (association.is_recognised())
             confirm(context);
         return may_be_ours;
+    }
+    void flush(DcerpcState *association, ParserContext &context) override {
+        _context = &context;
+        if (association)
+            association->flush(*this);
     }
 
     ParserContext &context() override { return *_context; }

@@ -136,8 +136,10 @@ void SmbHandles::end_close(SmbHandleNumber number) {
 void SmbHandles::refuse_calls(SmbHandleNumber number, const SmbHeader &response) {
     update(number, [&](Handle &handle) {
         handle.rpc_header.status = response.status;
-        if (handle.rpc)
-            handle.rpc->flush(*this);
+        if (!handle.rpc)
+            return;
+        handle.rpc->flush(*this);
+        handle.rpc->skip(to_server, UINT64_MAX);
     });
 }
 

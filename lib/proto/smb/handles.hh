@@ -69,7 +69,7 @@ class SmbHandles final : private DcerpcCarrier {
     void begin_close(SmbHandleNumber number);
     /// The server has closed it, or could not open it.
     void end_close(SmbHandleNumber number);
-    /// The server has refused an exchange on a pipe, so its calls get no response.
+    /// The server has refused data for a pipe, so that begins no PDU, and its calls get no response.
     void refuse_calls(SmbHandleNumber number, const SmbHeader &response);
 
     /// Returns whether the data belongs to a remote procedure call.

@@ -26,24 +26,16 @@ struct SmbState {
         for (SmbFramer &framer : framers)
             framer.skip(UINT64_MAX);
     }
-    void evict() const { session.handles.list_open_files(*orphans); }
+    void evict() const {
+        if (orphans)
+            session.handles.list_open_files(*orphans);
+    }
 };
 
 class SmbConnection final : public PooledParser<SmbState> {
   public:
     using PooledParser::PooledParser;
 
-    void close(Direction direction, const Chunk &end, ParserContext &context) override {
-        if (end.gap != 0 && is_confirmed())
-            data(direction, {{}, end.offset, end.gap}, context);
-    }
-    void end(ParserContext &context) override {
-        end_orphans(context);
-        if (SmbState *state = find_state()) {
-            state->session.reporter.context = &context;
-            state->session.finish();
-        }
-    }
     Transaction *current_transaction(Direction, Arena &arena) const override {
         const SmbState *state = find_state();
         const SmbTransaction *current = state ? state->session.current_transaction() : nullptr;
@@ -86,6 +78,14 @@ class SmbConnection final : public PooledParser<SmbState> {
         }
         framer.keep();
         return true;
+    }
+
+    void flush(SmbState *state, ParserContext &context) override {
+        end_orphans(context);
+        if (!state)
+            return;
+        state->session.reporter.context = &context;
+        state->session.finish();
     }
 
     void read_message(SmbState &state, Direction direction, ParserContext &context) {

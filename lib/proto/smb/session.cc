@@ -204,6 +204,14 @@ bool SmbSession::pass_data(const SmbMessage &message, const SmbHeader &header, s
     return is_rpc;
 }
 
+void SmbSession::write(SmbRequest &request, const SmbMessage &message, const SmbHeader &header,
+                       size_t data_at, const SmbHandles::Piece &piece) {
+    if (!pass_data(message, header, data_at, piece))
+        return;
+    request.effect = Effect::exchanges;
+    request.handle = piece.handle;
+}
+
 void SmbSession::read_rest(Direction direction, Bytes bytes, uint64_t gap) {
     Data &data = _data[direction];
     if (data.size == 0)

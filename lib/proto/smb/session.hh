@@ -69,6 +69,9 @@ class SmbSession {
     /// `read_rest`. Returns whether it belongs to a remote procedure call.
     bool pass_data(const SmbMessage &message, const SmbHeader &header, size_t data_at,
                    SmbHandles::Piece piece);
+    /// The same for a write. One to a pipe awaits its response, since the server may refuse it.
+    void write(SmbRequest &request, const SmbMessage &message, const SmbHeader &header,
+               size_t data_at, const SmbHandles::Piece &piece);
     /// The next bytes of a message, after its head and after `gap` lost ones.
     void read_rest(Direction direction, Bytes bytes, uint64_t gap);
     void note_lost_messages(Direction direction);

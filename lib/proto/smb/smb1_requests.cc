@@ -166,7 +166,8 @@ class Smb1RequestReader {
             size -= 2;
         }
         const uint64_t offset = long_offset(6, _command.word_count == 14 ? 24 : 0);
-        _session.pass_data(_command.message, _header, data_at, {handle(4), offset, size, false});
+        _session.write(_request, _command.message, _header, data_at,
+                       {handle(4), offset, size, false});
     }
 
     /// One without data sets the size of the file.
@@ -174,7 +175,7 @@ class Smb1RequestReader {
         const SmbHandles::Piece piece{handle(0), _command.u32(4), _command.u16(2), false};
         if (piece.size == 0)
             _session.handles.set_size(piece.handle, piece.offset);
-        _session.pass_data(_command.message, _header, _command.position + prefix_size, piece);
+        _session.write(_request, _command.message, _header, _command.position + prefix_size, piece);
     }
 
     /// The request's `offset` counts the data that it has had.

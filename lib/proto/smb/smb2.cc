@@ -108,8 +108,8 @@ class Smb2RequestReader {
             _request.offset = _view.u64(72);
             return;
         case smb2_command::write:
-            _session.pass_data(_message, _header, _view.u16(66),
-                               {handle(), _view.u64(72), _view.u32(68), false});
+            _session.write(_request, _message, _header, _view.u16(66),
+                           {handle(), _view.u64(72), _view.u32(68), false});
             return;
         case smb2_command::ioctl:
             return read_ioctl();
@@ -206,7 +206,7 @@ void read_smb2_result(const SmbMessage &message, StructView &view, const SmbHead
     } else if (header.command == smb2_command::read) {
         session.pass_data(message, header, view.u8(66),
                           {request.handle, request.offset, view.u32(68), false});
-    } else if (request.effect == SmbRequest::Effect::exchanges) {
+    } else if (header.command == smb2_command::ioctl && request.handle != 0) {
         session.pass_data(message, header, view.u32(96), {request.handle, 0, view.u32(100), true});
     }
 }
