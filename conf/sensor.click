@@ -20,7 +20,7 @@ files :: ExtractFiles(all.data, "$FILES");
 ProtocolLog(files, "$OUT");
 ids :: SnortRules(all.data, RULES "$RULES", DIALECT "$DIALECT", HOME_NET "$HOME_NET",
                   STRICT $STRICT, OPTIONAL true);
-pcaps :: FlowDump(ids.alert, "$PCAPS");
+pcaps :: FlowDump(ids, "$PCAPS");
 AlertLog(ids.alert, "$OUT", PAYLOAD $PAYLOAD, CAPTURE pcaps);
 AlertLog(ids.log, "$OUT", PAYLOAD $PAYLOAD);
 FlowLog(all.end, "$OUT", MARK_FAILED true);

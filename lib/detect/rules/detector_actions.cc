@@ -115,8 +115,10 @@ void Detector::take_effect(const Queued &queued, Round &round) {
     // A segment may lie outside its stream, so only the stream's own match passes the flow.
     const bool is_in_lone_segment = !rule.per_packet && context.packet && !context.parser &&
                                     context.packet->key.protocol == protocol::tcp;
-    if (rule.passes_flow && event.flow && !is_in_lone_segment)
+    if (rule.passes_flow && event.flow && !is_in_lone_segment) {
         _has_passed_flows = _passed_flows[event.slot] = true;
+        context.control.mark_action(FlowAction::pass);
+    }
     if (rule.action == Action::pass ? rule.alerts_on_pass : !rule.silent)
         _fired.push_back(queued);
 }

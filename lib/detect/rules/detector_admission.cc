@@ -7,9 +7,12 @@
 namespace weir::detect::rules {
 namespace {
 
-bool has_answered(const Flow &flow) {
+bool has_answered(const Flow &flow, Dialect dialect) {
     if (!flow.tracked)
         return flow.phase != Phase::fresh;
+    // For Suricata, the ACK that completes a handshake is still a part of that.
+    if (dialect == Dialect::suricata && flow.tcp[to_client].state == TcpState::syn_received)
+        return false;
     const uint8_t client = flow.tcp[to_server].flags;
     const uint8_t server = flow.tcp[to_client].flags;
     return (client & server & tcp_flag::ack) != 0;
@@ -17,14 +20,16 @@ bool has_answered(const Flow &flow) {
 
 /// The receiver of TCP data reads it whether or not the chain saw the handshake, as with Fast Open,
 /// after a restart, or where only one direction passes here. So `established` holds for any.
-bool has_state(const Header &header, const MatchContext &context) {
+bool has_state(const Header &header, const MatchContext &context, Dialect dialect) {
     if (!header.established)
         return true;
     const Flow *flow = context.event.flow;
     const Packet *packet = context.packet;
     const bool is_data =
         !packet || (flow && packet->key.protocol == protocol::tcp && !packet->payload.empty());
-    return (*header.established && is_data) || *header.established == (flow && has_answered(*flow));
+    if (is_data && (*header.established || dialect == Dialect::suricata))
+        return *header.established;
+    return *header.established == (flow && has_answered(*flow, dialect));
 }
 
 } // namespace
@@ -55,7 +60,8 @@ bool Detector::admits_packet(const Rule &rule, const MatchContext &context) cons
         return false;
     if (!rule.flow_tests.empty() && !(flow && passes(rule.flow_tests, *flow, context.event.time)))
         return false;
-    return has_state(header, context) && covers(header, context, context.packet != nullptr);
+    return has_state(header, context, index().set().dialect) &&
+           covers(header, context, context.packet != nullptr);
 }
 
 /// With `needs_proof`, only an application protocol that its parser has confirmed counts.
@@ -102,7 +108,8 @@ bool Detector::has_guard_for(const RuleGroup &group, const MatchContext &context
            std::any_of(group.guards.begin(), group.guards.end(), [&](RuleId id) {
                const Header &header = index()[id].header;
                return header.direction.value_or(context.role) == context.role &&
-                      has_state(header, context) && covers(header, context, false);
+                      has_state(header, context, index().set().dialect) &&
+                      covers(header, context, false);
            });
 }
 

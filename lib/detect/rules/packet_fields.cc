@@ -85,6 +85,18 @@ std::optional<uint32_t> has_good_checksum(uint8_t number, const Packet &packet) 
     return sum.add(segment).value() == 0;
 }
 
+/// Some types of ICMPv4 have fixed fields beyond the first eight bytes.
+Bytes icmp_header_of(const Packet &packet) {
+    constexpr uint8_t router_advertisement = 9;
+    const Bytes message = segment_of(packet);
+    const uint8_t type = message[0];
+    if (type == router_advertisement && message.size >= icmp_header_size)
+        return message.first(icmp_header_size + size_t{4} * message[4] * message[5]);
+    const bool is_timestamp = type == 13 || type == 14;
+    const bool is_address_mask = type == 17 || type == 18;
+    return message.first(is_timestamp ? 20 : is_address_mask ? 12 : icmp_header_size);
+}
+
 std::optional<uint32_t> mss_of(Bytes tcp) {
     constexpr size_t fixed_size = 20;
     constexpr uint8_t mss_option = 2;
@@ -188,7 +200,7 @@ Bytes part_of(const Packet &packet, PacketPart part) {
     case PacketPart::udp:
         return header_of(protocol::udp);
     case PacketPart::icmp4:
-        return header_of(protocol::icmp);
+        return header_of(protocol::icmp).empty() ? Bytes() : icmp_header_of(packet);
     case PacketPart::icmp6:
         return header_of(protocol::icmp6);
     default:

@@ -43,7 +43,11 @@ class RuleParser {
     /// Reads the text between two semicolons. It is one option, unless a semicolon is missing.
     void read_options(std::string_view text) {
         while (!trimmed(text).empty()) {
-            const std::string_view option = text.substr(0, find_swallowed_option(text));
+            std::string_view option = text.substr(0, find_swallowed_option(text));
+            // Suricata's metadata may be written as `key:value`, even if an option has that name.
+            if (_draft.is_suricata() && cut(option, ':').first == "metadata" &&
+                option.back() == ',')
+                option = text;
             text.remove_prefix(option.size());
             const auto parts = cut(option, ':');
             const std::string name = lower_case(parts.first);
