@@ -100,8 +100,9 @@ std::string Schema::reference() const {
     if (!tests.empty())
         text += "\n| Rule keyword | Example | Meaning |\n|---|---|---|\n";
     for (const TestSpec &test : tests)
-        text += fmt::format("| {} | `{}:{};` | {} |\n", text_of(test.keyword),
-                            test.keyword.names.front(), test.example, test.meaning);
+        text += fmt::format("| {} | `{}{}{};` | {} |\n", text_of(test.keyword),
+                            test.keyword.names.front(), test.example.empty() ? "" : ":",
+                            test.example, test.meaning);
     return text;
 }
 
