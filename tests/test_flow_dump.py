@@ -185,6 +185,13 @@ def test_without_a_directory_nothing_is_kept(weir, capture, tmp_path):
     assert "pcaps" not in result.of_type("stats")[0]["stats"]
 
 
+def test_the_sensor_warns_of_a_directory_without_rules(weir, capture):
+    result = weir("conf/sensor.click", IN=capture(dialogue(Connection())), PCAPS="pcaps")
+
+    assert "no flow will be saved" in result.stderr
+    assert result.of_type("flow")
+
+
 @pytest.mark.parametrize(
     ("graph", "folder", "message"),
     [

@@ -46,6 +46,7 @@ def test_flows(weir, capture):
             **dict.fromkeys(["tcp_flags", "tcp_flags_ts", "tcp_flags_tc"], "1b"),
             **dict.fromkeys(["syn", "fin", "psh", "ack"], True),
             "state": "closed",
+            **dict.fromkeys(["ts_max_regions", "tc_max_regions"], 1),
         },
     }
 
@@ -158,4 +159,5 @@ def test_the_first_command_in_the_readme(weir, tmp_path):
 
     result = weir(None, *shlex.split(command, comments=True))
 
-    assert set(pick(result.records, "proto")) == {"TCP", "UDP", "ICMP"}
+    assert set(pick(result.of_type("flow"), "proto")) == {"TCP", "UDP", "ICMP"}
+    assert set(pick(result.records, "event_type")) >= {"alert", "dns", "http", "fileinfo", "stats"}

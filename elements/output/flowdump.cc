@@ -34,8 +34,8 @@ int FlowDump::initialize(ErrorHandler *errh) {
     if (!is_enabled())
         return 0;
     if (!parent()->is_enabled())
-        return errh->error("'%s' has no rules, so no flow would be saved in %s",
-                           parent()->name().c_str(), _path.c_str());
+        errh->warning("'%s' has no rules, so no flow will be saved in %s", parent()->name().c_str(),
+                      _path.c_str());
     return weir::host::guarded(errh, [&] {
         const std::string path = weir::host::to_std(_path);
         if (weir::host::graph_reads(*this, path + "/1-1.pcap"))

@@ -28,6 +28,24 @@ class JsonFields final : public Fields {
     JsonWriter _json;
 };
 
+/// In Suricata's words.
+std::string_view source_of(const Packet &packet) {
+    constexpr uint8_t gre = 47;
+    static constexpr std::pair<uint16_t, std::string_view> udp_tunnels[] = {
+        {4789, "vxlan encapsulation"}, {6081, "geneve encapsulation"}, {3544, "teredo tunnel"}};
+    if (!packet.outer)
+        return packet.frames > 1 ? "defrag" : "wire/pcap";
+    const FlowKey &tunnel = packet.outer->key;
+    if (tunnel.protocol == gre)
+        return "gre tunnel";
+    if (tunnel.protocol != protocol::udp)
+        return tunnel.ip_version == 4 ? "ipv4 tunnel" : "ipv6 tunnel";
+    for (const auto &[port, name] : udp_tunnels)
+        if (tunnel.port[0] == port || tunnel.port[1] == port)
+            return name;
+    return "udp tunnel";
+}
+
 } // namespace
 
 std::string_view protocol_name(uint8_t number) {
@@ -115,6 +133,11 @@ void EveRecord::format_time(Time time) {
     }
     _line.add(std::string_view(recent.text.data(), recent.text.size()));
     _line.format(FMT_COMPILE(".{:06}+0000"), static_cast<uint32_t>(time % second / microsecond));
+}
+
+void EveRecord::add_packet_source(const Event &event) {
+    if (event.flow)
+        json().word("pkt_src", event.packet ? source_of(*event.packet) : "stream (flow timeout)");
 }
 
 void EveRecord::add_hosts(const Packet &packet) {

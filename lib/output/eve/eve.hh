@@ -44,6 +44,8 @@ class EveRecord {
     void add_description(const Subscriber &source, uint32_t slot);
     /// An object with the fields that `describe` gives.
     void add_fields(std::string_view name, const std::function<void(Fields &)> &describe);
+    /// `pkt_src`, which says how the event's packet arrived.
+    void add_packet_source(const Event &event);
     /// For a packet that is in no flow.
     void add_hosts(const Packet &packet);
     /// The members of a `flow` object that count its packets so far, and its `start`.

@@ -82,6 +82,7 @@ void EveAlertWriter::handle(const Event &event, Control &control) {
     begin(event, control, "alert", event.direction);
     if (has_only_packet(event))
         add_hosts(*event.packet);
+    add_packet_source(event);
     add_alert(event, control);
     if (event.packet && (event.flow || has_only_packet(event)))
         add_tunnel(*event.packet);

@@ -109,6 +109,7 @@ void EveTransactionWriter::handle(const Event &event, Control &control) {
     const Schema &schema = *transaction->schema;
     const auto write = [&](const Transaction &record) {
         begin(event, control, schema.event_type(), record.orientation);
+        add_packet_source(event);
         if (record.tx_id)
             json().number("tx_id", *record.tx_id);
         if (record.carrier)
