@@ -65,8 +65,9 @@ size_t find_swallowed_option(std::string_view option) {
         } else if (option[at] == '"') {
             in_string = !in_string;
         } else if (!in_string && is_name_letter(option[at])) {
-            const size_t end = std::find_if_not(option.begin() + at, option.end(), is_name_letter) -
-                               option.begin();
+            size_t end = at;
+            while (end < option.size() && (is_name_letter(option[end]) || option[end] == '.'))
+                ++end;
             if (at != first && starts_option(option.substr(0, at), option.substr(at, end - at),
                                              option.substr(end)))
                 return at;

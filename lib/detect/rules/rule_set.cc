@@ -101,7 +101,9 @@ std::string RuleSet::coverage() const {
                             printable(directive.name));
     for (const Refusal &refusal : refused)
         text += refusal.text() + "\n";
-    return fmt::format("{}dialect: {}\n{}\n", text, title_of(dialect), summary());
+    if (dialect != Dialect::snort2)
+        text += fmt::format("dialect: {}\n", title_of(dialect));
+    return text + summary() + "\n";
 }
 
 } // namespace weir::detect::rules

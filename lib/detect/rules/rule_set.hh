@@ -76,7 +76,7 @@ struct RuleSet {
     std::string announcement() const;
     /// Writes the datasets that have `save` or `state`. Throws `std::system_error`.
     void save_datasets() const;
-    /// A line for each refusal and each directive, one with the dialect, and then the summary.
+    /// A line for each refusal and each directive, one with any dialect but Snort 2, and then the summary.
     std::string coverage() const;
 };
 
