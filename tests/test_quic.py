@@ -6,9 +6,10 @@ import random
 import pytest
 
 from support import quic
-from support.handshakes import GRAPH, LOOPBACK, program, relayed, tshark_values
+from support.handshakes import GRAPH, LOOPBACK, relayed, tshark_values
 from support.headers import udp_frame
 from support.monitor import pick
+from support.network import system_tool
 from support.quic import CLIENT, SERVER, Quic, client_hello, crypto, google_hello, google_packet
 
 HELLO = client_hello("example.org", padding=300)
@@ -179,8 +180,12 @@ def test_a_flows_record_has_both_hellos(weir, capture):
     assert sorted(flow["quic"]) == ["ja3", "ja3s", "ja4", "sni", "version"]
 
 
+@pytest.mark.skipif(
+    not all(map(system_tool, ["gtlsclient", "gtlsserver", "tshark"])),
+    reason="needs ngtcp2-client, ngtcp2-server and tshark",
+)
 def test_ngtcp2_with_a_retry_agrees_with_tshark(read, capture, authority):
-    client, server = program("gtlsclient", "ngtcp2-client"), program("gtlsserver", "ngtcp2-server")
+    client, server = system_tool("gtlsclient"), system_tool("gtlsserver")
     own = authority.issue()
     serving = ["--quiet", "--validate-addr", "--htdocs", own.cert.parent, LOOPBACK]
     asking = ["--quiet", "--exit-on-all-streams-close", LOOPBACK]

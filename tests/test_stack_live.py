@@ -10,10 +10,9 @@ import pytest
 
 from support.captures import pcap
 from support.chain import chain_on, until
-from support.handshakes import program
 from support.headers import udp_frame
 from support.monitor import pick
-from support.network import CLIENT, PYTHON, SERVER, Network, can_make_namespaces
+from support.network import CLIENT, PYTHON, SERVER, Network, can_make_namespaces, system_tool
 from support.stack_peer import findings
 from support.stacks import packet_counts, raised, sctp_messages
 from support.tunnels import ppp
@@ -22,6 +21,10 @@ pytestmark = pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark
 
 ALL_PROTOCOLS = 3
 BODY = random.Random(1).randbytes(20_000)
+
+
+def program(name, package):
+    return system_tool(name) or pytest.skip(f"{name} is not installed: it is in {package}")
 
 
 class Wire(Network):

@@ -1,6 +1,7 @@
 """The records of rarer handshakes: client certificates, resumption, drafts, SSL 2 and DTLS."""
 
 import random
+import shutil
 
 import pytest
 
@@ -178,15 +179,15 @@ def test_dtls_faults_and_limits(weir, capture):
     assert anomalies(dtls_record(b"\1\x10\0\1" + bytes(5) + sized(3, b"x"))) == ["message_limit"]
 
 
+@pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")
 def test_openssls_dtls_with_a_cookie_and_fragments_agrees_with_tshark(weir, capture, authority):
-    openssl = tls.program("openssl", "openssl")
     own, mine = authority.issue("server.test"), authority.issue("client.test")
     shared = ["-dtls1_2", "-mtu", 300, "-CAfile", authority.cert]
     serving = [*shared, "-listen", "-Verify", 1, "-cert", own.cert, "-key", own.key]
     asking = [*shared, "-servername", "server.test", "-cert", mine.cert, "-key", mine.key]
     frames = tls.relayed(
-        lambda port: [openssl, "s_server", *serving, "-accept", f"{LOOPBACK}:{port}"],
-        lambda port: [openssl, "s_client", *asking, "-connect", f"{LOOPBACK}:{port}"],
+        lambda port: ["openssl", "s_server", *serving, "-accept", f"{LOOPBACK}:{port}"],
+        lambda port: ["openssl", "s_client", *asking, "-connect", f"{LOOPBACK}:{port}"],
     )
 
     (found,) = weir(GRAPH, IN=capture(frames)).records

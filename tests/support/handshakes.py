@@ -1,16 +1,12 @@
 """Hellos and certificates of TLS and DTLS, and real handshakes over UDP on loopback."""
 
-import shutil
 import socket
 import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import pytest
-
 from support.headers import udp_frame
 from support.host import TIMEOUT_SECONDS
-from support.network import system_tool
 from support.proxy import free_port
 from support.quic import CLIENT, SERVER, extension
 
@@ -84,13 +80,7 @@ def certificates(*chain: bytes) -> bytes:
     return message(CERTIFICATE, sized(3, b"".join(sized(3, each) for each in chain)))
 
 
-def program(name: str, package: str) -> str:
-    return system_tool(name) or pytest.skip(f"{name} is not installed: it is in {package}")
-
-
 def tshark_values(capture: Path, field: str, *options: str) -> set[str]:
-    if not shutil.which("tshark"):
-        pytest.skip("needs tshark")
     command = ["tshark", "-nr", str(capture), "-Tfields", "-e", field, *options]
     return set(subprocess.check_output(command, text=True).replace(",", " ").split())
 
