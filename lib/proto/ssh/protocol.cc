@@ -16,8 +16,8 @@ struct SharedSsh {
     SummaryPool<SshDetail> summaries;
 };
 
-/// The client's banner or any KEXINIT confirms the protocol. The server's banner does so only once
-/// the connection closes, and only if it is the first line, since other text may quote a banner.
+/// The client's banner or any KEXINIT confirms the protocol. The server's banner does so only if
+/// it is the first line, since other text may quote a banner.
 class SshConnection final : public Parser {
   public:
     explicit SshConnection(ParserContext &context)
@@ -54,11 +54,6 @@ class SshConnection final : public Parser {
             return;
         _preamble.start_again(direction);
         start_again(direction);
-    }
-    void close(Direction, const Chunk &, ParserContext &context) override {
-        _context = &context;
-        if (is_ssh())
-            confirm();
     }
     void end(ParserContext &context) override {
         _context = &context;
@@ -147,9 +142,8 @@ class SshConnection final : public Parser {
         }
         if (is_cut)
             report_oversized();
-        if (direction == to_server)
+        if (direction == to_server || !_streams[to_client].has_greeting())
             confirm();
-        _has_server_banner |= direction == to_client;
         _is_version_1 |= banner->is_version_1();
         change_summary().ends[direction].banner = std::move(banner);
         raise_message(direction == to_server ? ssh_event::client_banner : ssh_event::server_banner,
@@ -187,18 +181,15 @@ class SshConnection final : public Parser {
         return _preamble.finished(direction) &&
                (!stream.is_reading() || (_is_version_1 && stream.is_in_packets()));
     }
-    bool is_ssh() const {
-        return _is_confirmed || (_has_server_banner && !_streams[to_client].has_greeting());
-    }
     void confirm() {
         _is_confirmed = true;
         _context->confirm();
     }
 
     void end_handshake() {
-        if (!is_ssh())
+        if (!_is_confirmed)
             return;
-        confirm();
+        confirm(); // an element may have subscribed since
         const bool is_encrypted =
             _streams[to_server].is_encrypted() && _streams[to_client].is_encrypted();
         if (is_encrypted)
@@ -225,7 +216,6 @@ class SshConnection final : public Parser {
     PoolHandle _summary{};
     std::array<bool, 2> _lacks_banner{};
     bool _preamble_was_seen = false;
-    bool _has_server_banner = false;
     bool _is_version_1 = false;
     bool _is_confirmed = false;
 };

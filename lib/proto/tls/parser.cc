@@ -177,6 +177,7 @@ class TlsParser::Stream {
         _side.record_left = start.bytes_left();
         _side.in_ssl2_hello = true;
         _side.in_opening_record = false;
+        _flow._has_begun_hello |= start.of_client();
         note_version(TlsHello::ssl_2);
         begin_message(start.of_client() ? tls_handshake::client_hello : tls_handshake::server_hello,
                       start.bytes_left());
