@@ -17,6 +17,8 @@ bool is_unmistakable(std::string_view word) {
 
 /// Whether `word` is an option's name, going by the text on each side of it.
 bool starts_option(std::string_view before, std::string_view word, std::string_view after) {
+    if (before.back() == '.' && before.find(':') == std::string_view::npos)
+        return false; // it ends a name such as `tls.subject`
     const bool stands_apart = before.back() == ' ' || before.back() == '\t' || before.back() == '"';
     after = trimmed(after);
     // After a comma or a colon, a word such as `rawbytes` is an argument.
