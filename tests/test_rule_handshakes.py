@@ -11,7 +11,17 @@ from support.connection import Connection
 from support.dialogues import dns_query, spoken
 from support.handshakes import attribute, certificate, certificates, message, record, sized
 from support.headers import udp_frame
-from support.quic import CLIENT, SERVER, VERSION_2, Quic, google_hello, google_packet
+from support.quic import (
+    CLIENT,
+    SERVER,
+    VERSION_2,
+    Quic,
+    client_hello,
+    crypto,
+    google_hello,
+    google_packet,
+)
+from support.rule_graphs import judge
 
 UP, DOWN = ["to_server"], ["to_client"]
 BOTH, NONE = DOWN + UP, []
@@ -140,6 +150,16 @@ def test_googles_quic(check):
         f'quic.cyu.hash; content:"{md5("46,SNI-UAID")}"': UP,
     }
     check("quic", [google_packet(46, google_hello(SNI=b"a.b", UAID=b"Chrome"))], expected)
+
+
+def test_inline_a_quic_hello_that_cannot_be_read_is_blocked(weir):
+    rule = 'drop quic any any -> any any (quic.sni; content:"forbidden"; sid:1;)'
+    link = Quic()
+    hello = client_hello("example.org")
+    conflict = link.client.initial(crypto(hello[:-1]) + crypto(b"forbidden", 50))
+    flows = [Quic().handshake(), Quic().handshake("forbidden"), [link.client.send(conflict)]]
+    passed = [len(judge(weir, rule, frames, inline=True).passed) for frames in flows]
+    assert passed == [4, 0, 0]
 
 
 def test_ssh(check):
