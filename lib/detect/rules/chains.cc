@@ -82,7 +82,7 @@ bool sets_cursor(const std::vector<Step> &steps, size_t at, Dialect dialect) {
            (next && next->regex() && next->relative && next->buffer == step.buffer);
 }
 
-/// Whether the step must try its next occurrence when a later step fails. As in Snort, only a
+/// Whether the step must try its next occurrence when a later step fails. In Snort 2, only a
 /// relative step that comes directly after it causes a retry. A content without `within` never
 /// does, even if it is negated.
 bool needs_retries(const std::vector<Step> &steps, size_t at) {
@@ -169,7 +169,7 @@ std::vector<Chain> make_chains(std::vector<Step> &steps, Dialect dialect) {
     return chains;
 }
 
-uint16_t retry_distance(const Rule &rule, const Chain &chain, size_t index) {
+uint16_t retry_distance(const Rule &rule, const Chain &chain, size_t index, Dialect dialect) {
     const size_t at = chain.steps[index];
     const Step &step = rule.steps[at];
     // If the rule's flowbit tests fail at one occurrence of the fast pattern, they may hold at a
@@ -180,10 +180,12 @@ uint16_t retry_distance(const Rule &rule, const Chain &chain, size_t index) {
         return 0;
     if (needs_retries(rule.steps, at))
         return 1;
-    // Snort tries the first occurrence in each packet. Retry at intervals, so that one early decoy
-    // does not hide every later occurrence in the stream.
     const Step &next = rule.steps[chain.steps[index + 1]];
-    return is_unbounded(next) && !next.negated ? 0 : Window::overlap;
+    if (is_unbounded(next) && !next.negated)
+        return 0;
+    // Snort 2 tries only the first occurrence in each packet. Retry at intervals, so that one early
+    // decoy does not hide every later occurrence in the stream.
+    return dialect == Dialect::snort2 ? Window::overlap : 1;
 }
 
 Assumption decided_by(const Step &step) {
@@ -302,7 +304,7 @@ std::optional<Buffer> list_of(const Rule &rule, const Chain &chain) {
     return listed ? std::optional(listed->buffer) : std::nullopt;
 }
 
-void describe(Rule &rule, Chain &chain) {
+void describe(Rule &rule, Chain &chain, Dialect dialect) {
     chain.list = list_of(rule, chain);
     for (size_t index = 0; index < chain.steps.size(); ++index)
         if (rule.fast && rule.fast->step == chain.steps[index])
@@ -312,7 +314,7 @@ void describe(Rule &rule, Chain &chain) {
     for (size_t index = 0; index < chain.steps.size(); ++index) {
         Step &step = rule.steps[chain.steps[index]];
         step.repeats = repeats;
-        step.retry_distance = retry_distance(rule, chain, index);
+        step.retry_distance = retry_distance(rule, chain, index, dialect);
         step.decided_by = decided_by(step);
         repeats |= step.retry_distance == 1;
         chain.reads_body |= is_body(step.buffer);
@@ -396,7 +398,7 @@ void link_steps(Rule &rule, Dialect dialect) {
     rule.chains = make_chains(rule.steps, dialect);
     add_required_literals(rule);
     for (Chain &chain : rule.chains)
-        describe(rule, chain);
+        describe(rule, chain, dialect);
     for (const Step &step : rule.steps) {
         rule.position_dependent |= is_placed(step);
         rule.look_behind += look_behind(step);

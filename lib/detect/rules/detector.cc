@@ -283,7 +283,8 @@ Detector::Queued Detector::match_from(Interpretations::Start start, Candidate &c
                                    round_plan.catches_up ? Matcher::Scope::all
                                                          : Matcher::Scope::needed,
                                    0,
-                                   is_guard(candidate.rule)};
+                                   is_guard(candidate.rule),
+                                   payload_of(rule, round.context)};
     Budget &budget = budget_of(candidate.rule, round.match_state);
     const Match match = advance(request, candidate.progress, start, budget);
     if (match.outcome != Outcome::provisional)

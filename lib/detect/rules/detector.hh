@@ -203,13 +203,16 @@ class Detector {
     }
     bool comes_later(const Queued &a, const Queued &b) const;
     void advance_tracked(TrackedRule &tracked, MatchState &match_state,
-                         const Interpretations &interpretations, SearchStart search_start);
+                         const Interpretations &interpretations, SearchStart search_start,
+                         const MatchContext &context);
     /// Whether the rule may lead to a block in this chain.
     bool is_guard(RuleId rule) const { return _inline && index().guards(rule); }
 
     // detector_admission.cc
     bool admits_packet(const Rule &rule, const MatchContext &context) const;
     bool covers(const Header &header, const MatchContext &context, bool needs_proof) const;
+    /// The buffer that the steps of a rule read if they name none.
+    static Buffer payload_of(const Rule &rule, const MatchContext &context);
     bool passes_protocol_tests(const Rule &rule, const MatchContext &context) const;
 
     // detector_actions.cc

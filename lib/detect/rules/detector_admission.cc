@@ -38,6 +38,9 @@ bool Detector::admits(const Rule &rule, const MatchContext &context) const {
     if (!admits_packet(rule, context) || has_passed(context.event) ||
         (!rule.protocol_tests.empty() && !passes_protocol_tests(rule, context)))
         return false;
+    // On its own ports, such a rule finds a body of HTTP/2 among the raw frames.
+    if (rule.reads_body_by_service && context.parser && payload_of(rule, context) == Buffer::raw)
+        return false;
     // A rule that applies to the inner packet of a tunnel does not fire again on the outer packet.
     // Inline, a blocking rule inspects both, because a receiver that is not a tunnel endpoint reads
     // the outer payload as plain data.
@@ -83,6 +86,11 @@ bool Detector::covers(const Header &header, const MatchContext &context, bool ne
         (counted == 0 || (spoken.confirmed & header.excluded_applications) != 0))
         return false;
     return header.covers(context.ends(), counted);
+}
+
+Buffer Detector::payload_of(const Rule &rule, const MatchContext &context) {
+    return rule.reads_body_by_service && !rule.header.covers(context.ends()) ? Buffer::client_body
+                                                                             : Buffer::raw;
 }
 
 bool Detector::passes_protocol_tests(const Rule &rule, const MatchContext &context) const {

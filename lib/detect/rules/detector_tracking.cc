@@ -71,7 +71,7 @@ void Detector::track(MatchState &match_state, const Interpretations &interpretat
 
     match_state.tracked_footprint = match_state.tracked.capacity() * sizeof(TrackedRule);
     for (TrackedRule &tracked : match_state.tracked) {
-        advance_tracked(tracked, match_state, interpretations, search_start);
+        advance_tracked(tracked, match_state, interpretations, search_start, context);
         match_state.tracked_footprint += tracked.progress.footprint();
     }
     for (const RuleId rule : _triggered)
@@ -80,7 +80,8 @@ void Detector::track(MatchState &match_state, const Interpretations &interpretat
 }
 
 void Detector::advance_tracked(TrackedRule &tracked, MatchState &match_state,
-                               const Interpretations &interpretations, SearchStart search_start) {
+                               const Interpretations &interpretations, SearchStart search_start,
+                               const MatchContext &context) {
     const Rule &rule = index()[tracked.rule];
     Progress &progress = tracked.progress;
     const Matcher::Scope scope =
@@ -89,10 +90,10 @@ void Detector::advance_tracked(TrackedRule &tracked, MatchState &match_state,
         if (progress.has_failed(start) || !reads_from(start, rule, interpretations))
             continue;
 
-        const Match match =
-            advance({rule, *interpretations.views[start], search_start, scope,
-                     _candidate_index[tracked.rule].triggers, is_guard(tracked.rule)},
-                    progress, start, budget_of(tracked.rule, match_state));
+        const Match match = advance({rule, *interpretations.views[start], search_start, scope,
+                                     _candidate_index[tracked.rule].triggers,
+                                     is_guard(tracked.rule), payload_of(rule, context)},
+                                    progress, start, budget_of(tracked.rule, match_state));
         if (match.outcome == Match::Outcome::no)
             progress.fail(start, rule.chains.size(), match.failed_in_body);
     }

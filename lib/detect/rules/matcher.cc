@@ -161,7 +161,8 @@ bool Matcher::follow(Path &path) {
     const View view = view_of(step, path.in_file);
     // As in Snort, every test on a missing buffer fails. The exception is an empty raw payload, on
     // which tests other than contents, such as `dsize`, still run.
-    if (view.bytes.empty() && !(view.exists && step.reads_empty) &&
+    const bool exists = view.exists || (step.holds_without_bytes && _request->rule.per_packet);
+    if (view.bytes.empty() && !(exists && step.reads_empty) &&
         (step.buffer != Buffer::raw || step.content()))
         return wait(view, path, {INT64_MAX, false, true});
     if (step.content())
@@ -270,10 +271,10 @@ bool Matcher::merge(const Path &path) {
 }
 
 View Matcher::view_of(const Step &step, bool in_file) const {
-    View view = step.buffer == Buffer::base64
-                    ? _base64
-                    : _request->views.of(in_file ? Buffer::file : step.buffer,
-                                         step.value_group != 0 ? _value : 0);
+    const Buffer buffer = step.buffer == Buffer::raw ? _request->payload : step.buffer;
+    View view = buffer == Buffer::base64 ? _base64
+                                         : _request->views.of(in_file ? Buffer::file : buffer,
+                                                              step.value_group != 0 ? _value : 0);
     if (in_file && view.source != Source::decoded)
         view = {{}, 0, 0, _request->views[Buffer::raw].edge};
     if (view.edge == Edge::open && _assumption >= step.decided_by)
@@ -364,7 +365,7 @@ bool Matcher::lacks(const Step &step, const View &view, Path &path) {
 
     if (limit <= view.end()) {
         reach(step, view, limit, path);
-        return limit > std::max<int64_t>(begin, 0) && go_on(path);
+        return (limit > std::max<int64_t>(begin, 0) || step.holds_without_bytes) && go_on(path);
     }
     if (view.edge == Edge::open) {
         if (content.span || begin >= view.end() || _chain->needs_base64(path.index))

@@ -57,6 +57,7 @@ class Matcher {
         /// decide. Such automata are the slowest to compile, so they are used only where an
         /// undecided rule would block the flow.
         bool may_approximate = false;
+        Buffer payload = Buffer::raw; ///< what the steps read that name no buffer
     };
 
     /// `chains` has the progress of each of the rule's chains.

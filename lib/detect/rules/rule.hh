@@ -229,6 +229,8 @@ struct Rule {
     bool reads_wire = true;
     /// It reads a buffer that only a parser fills, so a match shows that the flow has that protocol.
     bool reads_parser = false;
+    /// Where only its `service` makes it apply, and not its ports, its raw steps read a request's body.
+    bool reads_body_by_service = false;
     bool per_packet = false; ///< on TCP, it reads segments and not the stream
     Once once = Once::no;
     bool monotone = true; ///< more bytes never undo a match

@@ -324,6 +324,7 @@ void RuleIndex::describe(RuleGroup &group, RuleId id) const {
         group.guards.push_back(id);
     group.spans_lines |= guards(id) && rule.spans_lines;
     group.reads_byte_order |= rule.reads_byte_order;
+    group.reads_body |= rule.reads_body_by_service;
     if (rule.per_packet || passes_segments(rule))
         group.segments.add(rule);
     for (const Step &step : rule.steps) {

@@ -32,6 +32,8 @@ bool needs_parser(const Rule &rule) {
 
 /// Whether the rule reads the decoded body of a request or, without `of_request`, of a response.
 bool reads_body(const Rule &rule, bool of_request) {
+    if (of_request && rule.reads_body_by_service)
+        return true;
     return std::any_of(rule.steps.begin(), rule.steps.end(), [&](const Step &step) {
         return (is_body(step.buffer) && (step.buffer == Buffer::client_body) == of_request) ||
                (step.buffer == Buffer::raw && step.content() && step.content()->only);
@@ -284,12 +286,13 @@ void StreamInspector::Side::on_head(const MessageHead &head) {
 void StreamInspector::Side::on_body(const MessageHead &head, const BodyPiece &piece) {
     if (!is_open() || !_message->head.present())
         on_head(head); // the message was evicted, so rebuild it
-    if (_detector.index().set().dialect != Dialect::suricata)
-        return _message->text.add(piece, head.content_type, head.is_request,
-                                  _owner._parsing->narrowed,
-                                  [&](const BodyPiece &narrow) { add_to_body(narrow); });
-    add_to_body(piece);
-    if (head.is_request)
+    const Dialect dialect = _detector.index().set().dialect;
+    if (dialect == Dialect::suricata)
+        add_to_body(piece);
+    else
+        _message->text.add(piece, head.content_type, head.is_request, _owner._parsing->narrowed,
+                           [&](const BodyPiece &narrow) { add_to_body(narrow); });
+    if (head.is_request && dialect != Dialect::snort2)
         pass_on_request_body(head, piece);
 }
 

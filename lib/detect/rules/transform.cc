@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/ascii.hh"
+#include "proto/http/uri_decoding.hh"
 
 namespace weir::detect::rules {
 namespace {
@@ -65,6 +66,11 @@ void TransformStage::add(std::string_view input, std::string &output, TransformS
     } else if (_transform->kind >= TransformKind::first_group) {
         scratch.has_reached_limit |= _held.size() + input.size() > max_held;
         _held += input.substr(0, max_held - _held.size());
+    } else if (_transform->kind == TransformKind::snort3_unescape) {
+        decode_as_snort3(input, false, output);
+    } else if (_transform->kind == TransformKind::unescape && _held.empty() &&
+               input.find('%') == std::string_view::npos) {
+        output += input;
     } else if (_transform->kind == TransformKind::dot_prefix) {
         output.append(_count == 0 && !input.empty() ? "." : "").append(input);
         _count += input.size();
@@ -121,8 +127,21 @@ void TransformStage::decode_url(char byte, std::string &output) {
         output += _held;
         _held = byte == '%' ? "%" : "";
         if (byte != '%')
-            output += byte == '+' ? ' ' : byte;
+            output += byte == '+' && _transform->kind == TransformKind::url_decode ? ' ' : byte;
     }
+}
+
+/// `_held` has the escapes whose meaning the next bytes may change.
+void TransformStage::decode_as_snort3(std::string_view input, bool is_last, std::string &output) {
+    const std::string joined = _held.empty() ? "" : _held.append(input);
+    std::string_view rest = joined.empty() ? input : joined;
+    while (true) {
+        output += ascii::take(rest, std::min(rest.find('%'), rest.size()));
+        if (rest.empty() || (!is_last && proto::is_unfinished_snort3_escape(rest)))
+            break;
+        output += proto::take_snort3_escape(rest);
+    }
+    _held = rest;
 }
 
 bool TransformStage::finish(std::string &output, TransformScratch &scratch) {
@@ -134,6 +153,8 @@ bool TransformStage::finish(std::string &output, TransformScratch &scratch) {
         output += first_group_of(*_transform->regex, _held, scratch);
     } else if (_transform->kind == TransformKind::header_value) {
         return append_header_values(_held, _transform->argument, output);
+    } else if (_transform->kind == TransformKind::snort3_unescape) {
+        decode_as_snort3({}, true, output);
     } else {
         output += _held;
     }

@@ -19,7 +19,9 @@ struct Transform {
         to_lower_case,
         to_upper_case,
         url_decode,
-        exclusive_or, ///< with the key in `argument`
+        unescape,        ///< as `url_decode`, but a `+` stays
+        snort3_unescape, ///< the first of Snort 3's two rounds of decoding
+        exclusive_or,    ///< with the key in `argument`
         header_lower_case,
         strip_pseudo_headers,
         // These need the whole buffer.
@@ -65,6 +67,7 @@ class TransformStage {
   private:
     void add(char byte, std::string &output);
     void decode_url(char byte, std::string &output);
+    void decode_as_snort3(std::string_view input, bool is_last, std::string &output);
 
     const Transform *_transform;
     std::optional<Digest> _digest;

@@ -123,26 +123,6 @@ bool is_plain_path(std::string_view path) {
     return path.substr(0, 1) != ".";
 }
 
-/// Snort 3's first round of decoding.
-char take_snort3_escape(std::string_view &text) {
-    const std::optional<unsigned> lead = take_escape(text);
-    if (!lead)
-        return ascii::take(text, text.substr(0, 2) == "%%" ? 2 : 1).front();
-    const size_t count = continuation_count(*lead);
-    if (count == 0 || count == 3)
-        return static_cast<char>(*lead);
-    std::string_view ahead = text;
-    unsigned code_point = *lead & (0x3F >> count);
-    for (size_t at = 0; at < count; ++at) {
-        const std::optional<unsigned> next = take_escape(ahead);
-        if (!next || !is_continuation(*next))
-            return static_cast<char>(*lead);
-        code_point = code_point << 6 | (*next & 0x3F);
-    }
-    text = ahead;
-    return static_cast<char>(std::min<unsigned>(code_point, UINT8_MAX));
-}
-
 void append_snort3_unescaped(std::string_view text, BufferText &out) {
     const size_t from = out.size();
     while (!text.empty())
@@ -183,6 +163,37 @@ std::string_view suricata_uri(const RequestTarget &target, BufferText &storage) 
     simplify_path(storage, false);
     append_query_and_fragment(target, storage, append_unescaped);
     return storage.view();
+}
+
+char take_snort3_escape(std::string_view &text) {
+    const std::optional<unsigned> lead = take_escape(text);
+    if (!lead)
+        return ascii::take(text, text.substr(0, 2) == "%%" ? 2 : 1).front();
+    const size_t count = continuation_count(*lead);
+    if (count == 0 || count == 3)
+        return static_cast<char>(*lead);
+    std::string_view ahead = text;
+    unsigned code_point = *lead & (0x3F >> count);
+    for (size_t at = 0; at < count; ++at) {
+        const std::optional<unsigned> next = take_escape(ahead);
+        if (!next || !is_continuation(*next))
+            return static_cast<char>(*lead);
+        code_point = code_point << 6 | (*next & 0x3F);
+    }
+    text = ahead;
+    return static_cast<char>(std::min<unsigned>(code_point, UINT8_MAX));
+}
+
+bool is_unfinished_snort3_escape(std::string_view text) {
+    constexpr size_t escape_size = 3;
+    std::string_view rest = text;
+    const std::optional<unsigned> lead = take_escape(rest);
+    const size_t following = lead && continuation_count(*lead) < 3 ? continuation_count(*lead) : 0;
+    for (size_t count = lead.has_value(); count <= following; ++count)
+        if (!take_escape(rest))
+            return rest.size() < escape_size && (rest.empty() || rest.front() == '%') &&
+                   (rest.size() < 2 || ascii::hex_value(rest[1]));
+    return false;
 }
 
 std::string_view snort3_unescaped(std::string_view text, BufferText &storage) {

@@ -53,6 +53,29 @@ void select_stream(RuleDraft &draft, const Option &) {
     draft.select_and_rewind({Selected});
 }
 
+/// Snort 3 decodes the escapes in a request's body twice, as it does in a URI.
+void select_unescaped_body(RuleDraft &draft, const Option &) {
+    draft.select({Buffer::client_body});
+    draft.transform({Kind::snort3_unescape});
+    draft.transform({Kind::unescape});
+    draft.add(Rewind{});
+}
+
+/// Whose body it is follows from the rule's direction, which may come later.
+void select_raw_body(RuleDraft &draft, const Option &) {
+    if (draft.reads_raw_data)
+        reject("the rule has raw_data too");
+    draft.reads_raw_body = true;
+    draft.select_and_rewind({Buffer::raw});
+}
+
+void select_raw_data(RuleDraft &draft, const Option &) {
+    if (draft.reads_raw_body)
+        reject("the rule has http_raw_body too");
+    draft.reads_raw_data = true;
+    draft.select_and_rewind({Buffer::raw});
+}
+
 void select_file(RuleDraft &draft, const Option &option) {
     if (!option.value.empty() && option.value != "mime")
         reject("takes no value");
@@ -130,13 +153,14 @@ std::vector<Keyword> buffer_keywords() {
             {"http_raw_host", in_suricata, none, read_modifier},
             {"http_client_body", not_in_snort3, none, read_modifier},
             {"http_server_body", in_suricata, none, read_modifier},
-            {"http_client_body", in_snort3, none, select_stream<Buffer::client_body>},
+            {"http_client_body", in_snort3, none, select_unescaped_body},
+            {"http_raw_body", in_snort3, none, select_raw_body},
             {"http.request_body", in_suricata, none, select_stream<Buffer::client_body>},
             {"http.response_body", in_suricata, none, select_response_body},
             {"file_data", in_all, Argument::optional, select_file},
             {"file.data", in_suricata, none, select_file},
             {"pkt_data", in_all, none, select_stream<Buffer::raw>},
-            {"raw_data", in_snort3, none, select_stream<Buffer::raw>},
+            {"raw_data", in_snort3, none, select_raw_data},
             {"base64_data", in_all, none, select_stream<Buffer::base64>},
             {"ipv4.hdr", in_suricata, none, select_part<PacketPart::ipv4>},
             {"ipv6.hdr", in_suricata, none, select_part<PacketPart::ipv6>},

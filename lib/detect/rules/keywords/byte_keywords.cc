@@ -72,7 +72,8 @@ Number number(RuleDraft &draft, std::string_view size, std::string_view offset,
         const auto says = [&](const std::string &name) {
             return number.take(name) || base == name;
         };
-        field.base = says("hex") ? 16 : says("dec") ? 10 : says("oct") ? 8 : 0;
+        const uint8_t usual_base = draft.dialect == Dialect::snort3 ? 10 : 0;
+        field.base = says("hex") ? 16 : says("dec") ? 10 : says("oct") ? 8 : usual_base;
     }
     field.size = draft.operand(size, 0, field.max_size());
     field.takes_all_digits = field.is_wide && field.base && size == "0";

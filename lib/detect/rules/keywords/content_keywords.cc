@@ -96,7 +96,10 @@ void read_content(RuleDraft &draft, const Option &option) {
     const std::string_view modifiers = take_comma_modifiers(draft, value);
     Content content;
     content.bytes = content_bytes(value);
-    draft.add(std::move(content)).negated = negated;
+    Step &step = draft.add(std::move(content));
+    step.negated = negated;
+    step.holds_without_bytes = negated && draft.dialect == Dialect::snort3;
+    step.reads_empty |= step.holds_without_bytes;
     draft.is_anchored = false;
     read_comma_modifiers(draft, modifiers);
 }
@@ -165,6 +168,11 @@ void read_isdataat(RuleDraft &draft, const Option &option) {
             reject("{} is neither 'relative' nor 'rawbytes'", quote(word));
         (word == "relative" ? is_relative : is_raw) = true;
     }
+    // Suricata takes `isdataat:!1,relative` for `endswith`. That differs only after a negated content.
+    const std::vector<Step> &steps = draft.rule.steps;
+    if (draft.is_suricata() && negated && is_relative && offset == "1" && !steps.empty() &&
+        steps.back().content() && steps.back().negated && !steps.back().relative)
+        return read_endswith(draft, option);
     const IsDataAt test{draft.operand(offset, 0, draft.max_offset()),
                         is_relative && draft.is_suricata()};
     Step &step = draft.add(test, is_relative);

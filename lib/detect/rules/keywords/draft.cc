@@ -4,6 +4,7 @@
 
 #include "detect/rules/keywords/lowering.hh"
 #include "detect/rules/keywords/routes.hh"
+#include "detect/rules/keywords/snort3_payload.hh"
 #include "detect/rules/syntax.hh"
 
 namespace weir::detect::rules {
@@ -169,6 +170,8 @@ void RuleDraft::finish() {
         reject("it has no sid");
     check_selection_is_used();
     rule.signature.severity = priority.value_or(rule.signature.severity);
+    if (dialect == Dialect::snort3)
+        move_payload_to_body(*this);
     lower_steps(*this);
     choose_routes(*this);
     // In Suricata, a blocking rule with `noalert` still blocks.

@@ -78,6 +78,8 @@ class RuleDraft {
     std::vector<size_t> endings;   ///< the contents that have `endswith`
     bool is_anchored = false;      ///< the latest content has `offset` or `depth`
     bool only_stream = false;
+    bool reads_raw_data = false;    ///< it has Snort 3's `raw_data`
+    bool reads_raw_body = false;    ///< it has Snort 3's `http_raw_body`
     bool tests_application = false; ///< it has `app-layer-protocol`
     bool negates_hosts = false;     ///< its header has a `!` before an address
 

@@ -38,7 +38,7 @@ constexpr Unsupported unsupported_keywords[] = {
      "activated_by activates count file_group hash http_encode length logto protected_content "
      "session",
      ""},
-    {in_snort3, "appids ber_data ber_skip http_param http_raw_body md5 sha256 sha512", ""},
+    {in_snort3, "appids ber_data ber_skip http_param md5 sha256 sha512", ""},
     {in_suricata, "config flowvar frame nfq_set_mark pktvar tls.store tls_store", ""}};
 
 /// All that is known about one name.
