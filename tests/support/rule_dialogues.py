@@ -107,6 +107,10 @@ def _tls(rule: Rule, buffers: Buffers) -> Iterator[Exchange]:
     asked, answered = _one_way(rule, b"" if is_alone else raw)
     yield rule_messages.client_hello(buffers, asked), rule_messages.server_hello(buffers, answered)
     if is_alone:
+        yield (
+            rule_messages.CHANGE_CIPHER_SPEC,
+            b"" if rule.from_server else rule_messages.CHANGE_CIPHER_SPEC,
+        )
         yield _one_way(rule, raw)
 
 

@@ -11,6 +11,7 @@ NAME_ATTRIBUTES = {b"CN": 3, b"C": 6, b"L": 7, b"ST": 8, b"O": 10, b"OU": 11}
 SEQUENCE, SET = 0x30, 0x31
 TLS_1_2, TLS_CIPHER = b"\3\3", b"\xc0\x2f"
 TLS_PRIVATE_EXTENSION = b"\xff\x20"
+CHANGE_CIPHER_SPEC = b"\x14" + TLS_1_2 + b"\0\1\1"
 
 
 def sized(body: bytes, width: int) -> bytes:
