@@ -47,16 +47,20 @@ read only = no
 """
 DIALECTS = {"NT1": "NT LANMAN 1.0", "SMB2_10": "2.10", "SMB3_11": "3.11"}
 # Samba's own folders are hidden behind empty ones, and every process ends with the script. The last
-# connection is refused, and shows that the capture has all that came before.
+# datagram shows that the capture has all that came before.
 SESSION = f"""
 set -e
-for folder in /run /var/lib/samba /var/cache/samba /var/log/samba; do mount -t tmpfs none $folder; done
+for folder in /run /var/lib/samba /var/cache/samba /var/log/samba; do
+    mount -t tmpfs none $folder
+done
 mkdir /run/samba /var/lib/samba/private
 ip link set lo up
 dumpcap -q -B 64 -i lo -P -w - > session.pcap 2> dumpcap.log &
 printf '{PASSWORD}\\n{PASSWORD}\\n' | smbpasswd -c smb.conf -s -a root
 "$0" -s "$PWD/smb.conf" --foreground --no-process-group < /dev/null &
-until grep -q File: dumpcap.log && grep -q ':01BD 00000000:0000 0A' /proc/net/tcp; do sleep 0.1; done
+until grep -q File: dumpcap.log && grep -q ':01BD 00000000:0000 0A' /proc/net/tcp; do
+    sleep 0.1
+done
 client() {{ smbclient -s smb.conf -U 'root%{PASSWORD}' "$@"; }}
 for dialect in {" ".join(DIALECTS)}; do
     client -m $dialect //127.0.0.1/docs -c "put sent $dialect.bin; get served got;
@@ -64,7 +68,10 @@ for dialect in {" ".join(DIALECTS)}; do
     client -m $dialect -L 127.0.0.1
 done
 client --client-protection=encrypt //127.0.0.1/docs -c "put sent hidden.bin"
-until grep -qa end-of-session session.pcap; do echo end-of-session > /dev/udp/127.0.0.1/9; sleep 0.1; done
+until grep -qa end-of-session session.pcap; do
+    echo end-of-session > /dev/udp/127.0.0.1/9
+    sleep 0.1
+done
 """
 
 

@@ -42,7 +42,9 @@ def call(order):
 
 def carried(carrier, order="<"):
     if carrier == "tcp":
-        return [turn for pair in call(order) for turn in zip(("client", "server"), pair, strict=True)]
+        return [
+            turn for pair in call(order) for turn in zip(("client", "server"), pair, strict=True)
+        ]
     talk = connected(r"\\files\IPC$")
     pipe = talk.open("svcctl")
     for request, response in call(order):
@@ -74,7 +76,12 @@ def test_suricatas_keywords_of_dcerpc(alerts, carrier, order):
     ("dialect", "interface", "opnums", "content"),
     [
         ("snort2", SVCCTL + ", <3", "3,10-12", 'content:"evil"; offset:2; depth:4;'),
-        ("snort3", f"uuid {SVCCTL}, version 1<=>2", '"3 10-12"', 'content:"evil",offset 2,depth 4;'),
+        (
+            "snort3",
+            f"uuid {SVCCTL}, version 1<=>2",
+            '"3 10-12"',
+            'content:"evil",offset 2,depth 4;',
+        ),
     ],
 )
 def test_snorts_keywords_of_dcerpc(alerts, carrier, dialect, interface, opnums, content):

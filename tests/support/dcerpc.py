@@ -37,7 +37,9 @@ def bind(contexts: dict[int, str], call: int = 1, kind: int = BIND, order: str =
     return pdu(kind, call, body, order=order)
 
 
-def bind_ack(results: Sequence[int], call: int = 1, kind: int = BIND_ACK, order: str = "<") -> bytes:
+def bind_ack(
+    results: Sequence[int], call: int = 1, kind: int = BIND_ACK, order: str = "<"
+) -> bytes:
     body = struct.pack(order + "HHIH4s2xB3x", 4280, 4280, 1, 4, b"135", len(results))
     body += b"".join(struct.pack(order + "HH20x", result, bool(result)) for result in results)
     return pdu(kind, call, body, order=order)
@@ -54,7 +56,9 @@ def request(
     auth: bytes = b"",
 ) -> bytes:
     body = struct.pack(order + "IHH", len(stub), context, opnum)
-    return pdu(REQUEST, call, body + b"o" * (16 if flags & OBJECT else 0) + stub, flags, order, auth)
+    return pdu(
+        REQUEST, call, body + b"o" * (16 if flags & OBJECT else 0) + stub, flags, order, auth
+    )
 
 
 def response(stub: bytes, call: int = 2, flags: int = WHOLE, order: str = "<") -> bytes:

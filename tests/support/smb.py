@@ -60,7 +60,9 @@ def file_id(number: int) -> bytes:
     return struct.pack("<QQ", number, number)
 
 
-def smb2(command: int, number: int, body: bytes, status: int | None = None, flags: int = 0) -> bytes:
+def smb2(
+    command: int, number: int, body: bytes, status: int | None = None, flags: int = 0
+) -> bytes:
     """A command with a status is a response."""
     flags |= status is not None
     tree = 0xABCD if flags & ASYNC else TREE
@@ -104,10 +106,14 @@ class Smb2:
         self.turns.append(("client", frame(smb2(command, self.number, body))))
         return self.number
 
-    def answer(self, command: int, number: int, body: bytes, status: int = 0, flags: int = 0) -> None:
+    def answer(
+        self, command: int, number: int, body: bytes, status: int = 0, flags: int = 0
+    ) -> None:
         self.turns.append(("server", frame(smb2(command, number, body, status, flags))))
 
-    def exchange(self, command: int, body: bytes, answer: bytes = bytes(9), status: int = 0) -> None:
+    def exchange(
+        self, command: int, body: bytes, answer: bytes = bytes(9), status: int = 0
+    ) -> None:
         self.answer(command, self.ask(command, body), answer, status)
 
     def negotiate(self) -> None:
@@ -137,7 +143,9 @@ class Smb2:
         self.exchange(CLOSE, close_body(file))
 
     def set_info(self, file: bytes, level: int, info: bytes) -> None:
-        self.exchange(SET_INFO, struct.pack("<HBBIH6x16s", 33, 1, level, len(info), 96, file) + info)
+        self.exchange(
+            SET_INFO, struct.pack("<HBBIH6x16s", 33, 1, level, len(info), 96, file) + info
+        )
 
     def ioctl(
         self, file: bytes, data: bytes, answer: bytes, status: int = 0, function: int = 0x11C017
