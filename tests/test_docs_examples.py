@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 import subprocess
-import tomllib
 
 import pytest
 
@@ -249,9 +248,17 @@ def test_the_files_that_cover_commands_exist():
     assert [file for file in ELSEWHERE.values() if not (ROOT / file).exists()] == []
 
 
-def test_the_example_of_each_rule_keyword_loads(weir, tmp_path):
-    groups = tomllib.loads((ROOT / "scripts/manual/keywords.toml").read_text())
-    examples = [example for group in groups.values() for _, example in group.values()]
+@pytest.mark.parametrize("dialect", ["snort2", "suricata", "snort3"])
+def test_the_example_of_each_rule_keyword_loads(weir, tmp_path, dialect):
+    first_fits = {
+        "snort2": "All|Snort 2.*",
+        "suricata": "(?:Snort 3, )?Suricata",
+        "snort3": "Snort 3",
+    }
+    row = rf"^\| `\S+` \| (?:{first_fits[dialect]}) \| .* \| `(.*)` \|$"
+    examples = re.findall(row, (ROOT / "docs/rule-keywords.md").read_text(), re.M)
+    assert examples
+    (tmp_path / "hashes.txt").touch()
     rules = []
     for sid, options in enumerate(examples, 1):
         protocol = "icmp" if re.match("itype|icode|icmp_", options) else "tcp"
@@ -260,7 +267,10 @@ def test_the_example_of_each_rule_keyword_loads(weir, tmp_path):
     (tmp_path / "examples.rules").write_text("".join(rules))
 
     result = weir(
-        "conf/snort-check.click", RULES="examples.rules", env={"XDG_CACHE_HOME": tmp_path}
+        "conf/snort-check.click",
+        RULES="examples.rules",
+        DIALECT=dialect,
+        env={"XDG_CACHE_HOME": tmp_path},
     )
 
     assert f"loaded {len(examples)} of {len(examples)} rules" in result.stdout

@@ -119,8 +119,8 @@ def test_a_file_as_people_save_it(weir, saved):
 @pytest.mark.parametrize(
     ("rule", "reason"),
     [
-        ('(content:"ping"; dce_opnum:1; sid:2;)', "dce_opnum: this option is not supported"),
-        ("(byte_test:1,>,0,0,dce; sid:2;)", "byte_test: 'dce' is not supported"),
+        ('(content:"ping"; gtp_type:1; sid:2;)', "gtp_type: this option is not supported"),
+        ("(byte_test:1,>,0,0,middle; sid:2;)", "byte_test: 'middle' is not supported"),
         ('(content:"|7|"; sid:2;)', "content: '7' is not a byte in hexadecimal"),
         ('(content:"p" nocase; sid:2;)', "content: a ';' is missing before 'nocase'"),
         ("(content:p; sid:2;)", "content: 'p' is not in double quotes"),

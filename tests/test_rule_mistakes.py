@@ -167,7 +167,8 @@ def test_an_option_does_not_swallow_the_next(weir):
     ("options", "reason"),
     [
         ('msg:"m", content:"x";', "a ';' is missing before 'content'"),
-        ("flowbits:set,a noalert;", "'a noalert' is not the name of a bit"),
+        ("flowbits:set,a noalert;", "a ';' is missing before 'noalert'"),
+        ("flowbits:set,a b;", "'a b' is not the name of a bit"),
         ('msg:"m"content:"x";', "a ';' is missing before 'content'"),
         ('msg:"m" contnet:"x";', "a ';' is missing before 'contnet'"),
         ('msg:"m"\\; content:"x";', "a ';' is missing before 'content'"),

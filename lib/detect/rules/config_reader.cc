@@ -218,6 +218,8 @@ class ConfigReader {
         } else if (word == "event_filter" || word == "threshold" || word == "suppress") {
             read_filter(word, Settings(rest));
         } else if (is_among(other_directives, word)) {
+            if (_survey && word == "preprocessor")
+                _survey->note_snort_conf();
             _definitions.mention(rest);
             std::string_view name = subject;
             _set.passed_over.push_back(

@@ -66,6 +66,8 @@ Dialect DialectSurvey::result() const {
     const auto misfits = [&](Dialect dialect) {
         return _misfits[static_cast<size_t>(dialect)] + (dialect == Dialect::snort3 ? 0 : wrapped);
     };
+    if (_is_snort_conf || 20 * misfits(Dialect::snort2) <= _rules)
+        return Dialect::snort2;
     return std::min({Dialect::snort2, Dialect::suricata, Dialect::snort3},
                     [&](Dialect a, Dialect b) { return misfits(a) < misfits(b); });
 }
