@@ -1,4 +1,4 @@
-// One EVE record for each file that HTTP carries, with its hashes. Stores each content once.
+// One EVE record for each file of HTTP, mail, FTP or SMB, with its hashes. Stores each content once.
 //   scripts/run conf/files.click IN=x.pcap|eth0 [FILES=dir] [OUT=eve.json] [DISK=10GB]
 //     [CAPACITY=500000] [POST_DATA=false] [THREADS=n] [MEMORY=2GB] [USER=name]
 // FILES gets each content under its SHA-256, up to DISK bytes in CAPACITY files. Without FILES, files

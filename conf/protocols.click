@@ -1,4 +1,4 @@
-// One EVE record for each HTTP transaction, TLS or SSH handshake and DNS message, on any port.
+// One EVE record for each transaction or handshake of every protocol that Weir parses, on any port.
 //   scripts/run conf/protocols.click IN=x.pcap|eth0 [OUT=eve.json] [THREADS=n] [MEMORY=2GB] [USER=name]
 require(package "weir");
 define($OUT -, $THREADS 1, $MEMORY 0, $USER "");

@@ -53,19 +53,49 @@ std::vector<std::string> seeds() {
     return {
         header + R"(msg:"a\;b"; flow:to_server,established; content:"al|65|rt"; nocase; depth:9; \
             content:!"x"; distance:-2; within:5; pcre:"/^ t\w+/R"; isdataat:!900,relative;))",
-        header + R"(content:"tcp"; http_uri; fast_pattern:1,2; urilen:3<>900,norm; file_data; \
+            header + R"(content:"tcp"; http_uri; fast_pattern:1,2; urilen:3<>900,norm; file_data; \
             content:"sid"; fast_pattern:only; base64_decode:bytes 9,offset 1,relative; \
             base64_data; pcre:!"m,a,smi"; pkt_data; dsize:>3; classtype:unknown; priority:1;))",
-        header + R"(content:"sid:"; byte_extract:1,0,n,relative,string,dec,align 2; \
+            header + R"(content:"sid:"; byte_extract:1,0,n,relative,string,dec,align 2; \
             byte_test:2,!&,0x80,n,little,bitmask 0xff; byte_jump:0,0,from_end,post_offset -9; \
             byte_math:bytes 1,offset 0,oper <<,rvalue n,result m; content:"r"; offset:m; rpc:1,*;))",
-        "drop ip any any <> any any (sid:2; ttl:1-5; flags:SF+,12; fragbits:!M; ipopts:rr; \\\n"
-        "itype:1<>4; ip_proto:!6; flowbits:set,a&b,g; flowbits:isnotset,any,g; \\\n"
-        "detection_filter:track by_src, count 1, seconds 2; metadata:service http;)",
-        "\xef\xbb\xbfipvar A [1.2.3.4/31]\r\nportvar P $(Q:-![1:2])\r\nruletype t\n{\ntype log\n}\n"
-        "config classification: c,C,1\npreprocessor x: y\nt udp $A $P -> any any (sid:3)\n"
-        "event_filter gen_id 1, sig_id 3, type both, track by_dst, count 1, seconds 1\n"
-        "suppress gen_id 1, sig_id 3, track by_src, ip [$A,::/0]\ninclude x"};
+            "drop ip any any <> any any (sid:2; ttl:1-5; flags:SF+,12; fragbits:!M; ipopts:rr; \\\n"
+            "itype:1<>4; ip_proto:!6; flowbits:set,a&b,g; flowbits:isnotset,any,g; \\\n"
+            "detection_filter:track by_src, count 1, seconds 2; metadata:service http;)",
+            "\xef\xbb\xbfipvar A [1.2.3.4/31]\r\nportvar P $(Q:-![1:2])\r\nruletype t\n{\ntype "
+            "log\n}\n"
+            "config classification: c,C,1\npreprocessor x: y\nt udp $A $P -> any any (sid:3)\n"
+            "event_filter gen_id 1, sig_id 3, type both, track by_dst, count 1, seconds 1\n"
+            "suppress gen_id 1, sig_id 3, track by_src, ip [$A,::/0]\ninclude x",
+            R"(alert http any any -> any any (sid:4; http.uri; to_lowercase; pcrexform:"a(b)";
+    content:
+        !"b";
+        endswith;
+    bsize:
+        1 < > 9;
+        http.request_header;
+    content:
+        "h";
+        startswith;
+        file.data;
+        xor : "0d";
+    byte_test:
+        0, >, 1, 0, string, dec;
+    fileext:
+        "exe";
+    filesize:
+        > 1kb;
+    xbits:
+        set, a, track ip_pair, expire 5;
+    flowint:
+        n, +, m;
+    requires:
+        version >= 7 < 8;))",
+        R"(alert dns any any -> any any (sid:5; dns.query; to_md5; dataset:set,a,type md5; \
+            dns.opcode:!0; stream_size:both,<,9; tag:host,5,seconds,src; target:dest_ip;))",
+        "alert http\n( # c\n sid:6; /* d */ http_header:field host; content:\"a;\",nocase,depth 4;\n"
+        "bufferlen:1<=>9,relative; regex:\"a+\",dotall; service:http,ssl;\n)"
+    };
 }
 // NOLINTEND(bugprone-suspicious-missing-comma)
 

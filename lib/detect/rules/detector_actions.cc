@@ -233,9 +233,15 @@ const Evidence &Detector::evidence_for(const Queued &queued, const Round &round)
 
 void Detector::check_tags(const MatchContext &context) {
     const Event &event = context.event;
-    if (_hosts->tags.may_have_any(event.time) &&
-        _hosts->tags.take(context.ends(), event.packet->frame_bytes, event.time))
-        context.control.raise_on(tagged_branch, event);
+    if (!_hosts->tags.may_have_any(event.time) ||
+        !_hosts->tags.take(context.ends(), event.packet->frame_bytes, event.time))
+        return;
+    // Snort logs tagged packets under these numbers.
+    static const Signature signature{2, 1, 1, 3, "Tagged packet", ""};
+    Event tagged = event;
+    tagged.signature = &signature;
+    tagged.match_end = no_offset;
+    context.control.raise_on(tagged_branch, tagged);
 }
 
 void Detector::block(const Rule &rule, const MatchContext &context) {

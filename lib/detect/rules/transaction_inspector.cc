@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "detect/rules/keywords/protocol_keywords.hh"
+
 namespace weir::detect::rules {
 namespace {
 
@@ -81,15 +83,15 @@ void TransactionInspector::open(const ParserCall &call, StreamId stream, const R
                            !info.range || info.range->end + 1 == info.total_size);
 }
 
-// A bad content coding hides only the body that has it.
 bool TransactionInspector::must_block(const ParserCall &call, Anomaly anomaly) {
     const RuleIndex &index = _detector.index();
     const std::vector<RoutedGroup> &groups = index.groups_of(call.protocol);
+    const bool hides_only_body =
+        anomaly == Anomaly::bad_encoding && (protocols_named("http") >> call.protocol & 1) != 0;
     return std::any_of(groups.begin(), groups.end(), [&](const RoutedGroup &routed) {
         const Route &route = routed.route;
-        const bool is_affected =
-            anomaly != Anomaly::bad_encoding ||
-            (route.kind != Route::Kind::transaction && route.sender == call.event.direction);
+        const bool is_affected = !hides_only_body || (route.kind != Route::Kind::transaction &&
+                                                      route.sender == call.event.direction);
         MatchContext context = MatchContext::of(call, route.sender);
         context.direction = route.sender;
         return is_affected && _detector.has_guard_for(index.group(routed), context);

@@ -119,7 +119,7 @@ class SmbConnection final : public PooledParser<SmbState> {
         if (std::exchange(_has_compression, true))
             return;
         ++context.budget().counters.undecoded;
-        context.report(Anomaly::bad_encoding);
+        context.report_uninspected(Anomaly::bad_encoding);
     }
 
     /// One read or write may have megabytes, so the search is not limited on SMB's own ports.
