@@ -14,7 +14,7 @@ import pytest
 
 from support import verdicts
 from support.captures import frames_of, pcap
-from support.host import Host
+from support.host import Host, json_lines
 from support.ids import SURICATA, agreement, alerts_in, eve_hits, run_snort3, run_stock_suricata
 from support.rule_sets import ET_OPEN, SNORT3_COMMUNITY, RuleSet
 from support.rule_text import parse
@@ -61,6 +61,12 @@ class Trial:
         return alerts_in(log)
 
     @cached_property
+    def report(self):
+        """It names each rule that is refused, and ends with a count of those that load."""
+        rules = self.promise.rules.path(self.shared)
+        return self.host("conf/snort-check.click", RULES=rules, DIALECT=self.dialect).stdout
+
+    @cached_property
     def frames(self):
         return frames_for(self.cases)
 
@@ -98,9 +104,7 @@ def trial(request, binary, shared, tmp_path_factory):
 
 
 def test_nearly_all_rules_load(trial):
-    rules = trial.promise.rules.path(trial.shared)
-    report = trial.host("conf/snort-check.click", RULES=rules, DIALECT=trial.dialect).stdout
-    loaded, total = map(int, re.search(r"loaded (\d+) of (\d+) rules", report).groups())
+    loaded, total = map(int, re.search(r"loaded (\d+) of (\d+) rules", trial.report).groups())
     assert total == len(trial.rules)
     assert loaded >= trial.promise.least_loaded * total
 
@@ -146,6 +150,8 @@ def test_a_disguise_changes_no_alert(trial, disguise, share):
 
 def test_inline_a_match_is_blocked_and_a_near_miss_passes(trial):
     blocking = {rule.sid for rule in trial.rules if not SILENT.search(rule.line)}
+    # An inline graph does not start without one of its blocking rules.
+    blocking -= set(map(int, re.findall(r"sid (\d+):", trial.report)))
     lines = (
         rule.line.replace("alert", "drop", 1) if rule.sid in blocking else rule.line
         for rule in trial.rules
@@ -158,8 +164,17 @@ def test_inline_a_match_is_blocked_and_a_near_miss_passes(trial):
     passed = frames_of((trial.host.directory / "passed.pcap").read_bytes())
     dropped = Counter(frames) - Counter(passed)
     blocked = {flow_number(frame[26:30], frame[30:34]) for frame in dropped}
-    assert blocked == {number for number, sid in only_of(chosen, trial.ours) if sid in blocking}
-    assert len(chosen) / 4 < len(blocked) < len(chosen) * 3 / 4
+    matching = {number for number, sid in only_of(chosen, trial.ours) if sid in blocking}
+    assert len(chosen) / 4 < len(matching) < len(chosen) * 3 / 4
+    assert matching <= blocked
+    # A few near misses are not valid in their protocol, and what cannot be read must not pass.
+    malformed = {
+        flow_number(record["src_ip"], record["dest_ip"])
+        for record in json_lines((trial.host.directory / "eve.json").read_text())
+        if record.get("anomaly", {}).get("action") == "blocked"
+    }
+    assert blocked - matching <= malformed
+    assert len(blocked - matching) < len(chosen) / 40
 
 
 @pytest.mark.parametrize("traffic", ["rules", "captures"])

@@ -41,6 +41,7 @@ BESIDE_URI = f'80 ({UP} http_uri; content:"/form"; pkt_data; content:"a%41",dept
 BY_SERVICE = f'81 ({UP} content:"word"; service:http;'
 ON_ITS_PORT = f'80 ({UP} content:"word"; service:http;'
 IN_RESPONSE = f'any ({DOWN} content:"word",depth 4; service:http;'
+BESIDE_FILE = f'any ({DOWN} content:"wo"; file_data; content:"rd"; service:http;'
 UNESCAPED = f'80 ({UP} http_client_body; content:"aA+%z|E9|",depth 6; service:http;'
 LAST_SLASH = 'any (content:"/"; content:!"/"{} content:"x"{}'
 
@@ -48,19 +49,17 @@ LAST_SLASH = 'any (content:"/"; content:!"/"{} content:"x"{}'
 OF_SNORT3 = [
     (BESIDE_URI, post(b"a%41"), 1),
     (BESIDE_URI, chunked_post(b"a%", b"41"), 1),
-    (BESIDE_URI, over_http2(b"a%41"), 1),
     (BESIDE_URI, post(b"-", note=b"a%41"), 0),
     (BY_SERVICE, post(b"a word"), 1),
     (BY_SERVICE, chunked_post(b"wo", b"rd"), 1),
-    (BY_SERVICE, over_http2(b"word"), 1),
     (BY_SERVICE, post(b"-", note=b"word"), 0),
     (BY_SERVICE, [b"\0word", b"\0"], 0),
     (ON_ITS_PORT, post(b"-", note=b"word"), 1),
-    (ON_ITS_PORT, over_http2(b"word"), 1),
     (IN_RESPONSE, page(b"word"), 1),
-    (IN_RESPONSE, over_http2(answered=b"word"), 1),
     (IN_RESPONSE, [b"\0", b"word\0"], 1),
     (f'any ({DOWN} content:"word"; service:http;', page(b"-", note=b"word"), 0),
+    (BESIDE_FILE, page(b"word"), 1),
+    (BESIDE_FILE, page(b"rd", note=b"wo"), 0),
     (UNESCAPED, post(b"a%2541+%%z%c3%a9"), 1),
     (UNESCAPED, post(b"a%41%20%z%e9"), 0),
     (f'80 ({UP} http_client_body; content:"%41"; service:http;', post(b"%41"), 0),
@@ -72,6 +71,13 @@ OF_SNORT3 = [
     ('any (content:"ab"; content:!"cd",distance 5,within 2;', [b"abc", b"-"], 1),
     (LAST_SLASH.format(",distance 0;", ",within 1;"), [b"/a/x", b"-"], 1),
     (LAST_SLASH.format(",distance 0;", ",within 1;"), [b"/x/a", b"-"], 0),
+]
+# Snort 3 has no `pkt_data` in HTTP/2, where Weir applies the same rules as in HTTP/1.
+BEYOND_SNORT3 = [
+    (BESIDE_URI, over_http2(b"a%41"), 1),
+    (BY_SERVICE, over_http2(b"word"), 1),
+    (ON_ITS_PORT, over_http2(b"word"), 1),
+    (IN_RESPONSE, over_http2(answered=b"word"), 1),
 ]
 NOT_AT_END = 'any (http.uri; content:!"{}"; isdataat:!1,relative;'
 OF_SURICATA = [
@@ -88,7 +94,8 @@ def rule(ending):
 
 @pytest.mark.parametrize(
     ("dialect", "ending", "turns", "alerts"),
-    [("snort3", *row) for row in OF_SNORT3] + [("suricata", *row) for row in OF_SURICATA],
+    [("snort3", *row) for row in OF_SNORT3 + BEYOND_SNORT3]
+    + [("suricata", *row) for row in OF_SURICATA],
     ids=lambda value: "" if isinstance(value, list) else None,
 )
 def test_a_rule_has_the_meaning_of_its_dialect(weir, dialect, ending, turns, alerts):

@@ -164,7 +164,13 @@ def eve_hits(records: Iterable[Any]) -> set[Hit]:
 def snort_hits(log: Path) -> set[Hit]:
     """Those of text rules, from the fields that `configure` asks for."""
     rows = csv.reader(log.read_text().splitlines(), skipinitialspace=True)
-    return {_hit(row[3], row[4], row[5], row[6], row[1]) for row in rows if row[0] == "1"}
+    hits = set()
+    for gid, sid, protocol, source, source_port, target, target_port in rows:
+        if protocol == "ICMP":  # Snort 3 gives it the ports of a tunnel that carries it
+            source_port = target_port = ""
+        if gid == "1":
+            hits.add(_hit(source, source_port, target, target_port, sid))
+    return hits
 
 
 def agreement(ours: set[Any], theirs: set[Any]) -> float:

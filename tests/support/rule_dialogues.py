@@ -14,6 +14,7 @@ Step = tuple[Rule, Buffers]
 
 USUAL_PORTS = {"http": HTTP_PORT, "tls": 443, "dns": 53, "ftp": 21, "smtp": 25, "ssh": 22}
 USUAL_PORTS |= {"pop3": 110, "imap": 143, "smb": 445}
+SMB_PORTS = (139, 445)
 # The exchanges by which each engine recognises a protocol.
 OPENINGS: dict[str, list[Exchange]] = {
     "ftp": [
@@ -24,12 +25,7 @@ OPENINGS: dict[str, list[Exchange]] = {
     "smtp": [(b"", b"220 example.com ESMTP\r\n"), (b"EHLO example.org\r\n", b"250 Hello\r\n")],
     "pop3": [(b"", b"+OK ready\r\n")],
     "imap": [(b"", b"* OK ready\r\n")],
-    "smb": [
-        (
-            rule_messages.smb2_negotiate(is_response=False),
-            rule_messages.smb2_negotiate(is_response=True),
-        )
-    ],
+    "smb": [rule_messages.SMB2_NEGOTIATE],
 }
 # A harmless exchange in each protocol that is made of lines.
 NO_OPERATIONS = {
@@ -55,13 +51,17 @@ def over_tcp(service: str, port: int, steps: Sequence[Step], encoding: Encoding)
         elif service in NO_OPERATIONS:
             exchanges += _lines(service, rule, buffers)
         elif service == "smb":
-            exchanges.append(_one_way(rule, rule_messages.smb_message(buffers.get("raw", b""))))
+            message = rule_messages.smb_message(buffers.get("raw", b""))
+            request, reply = rule_messages.SMB2_ECHO
+            exchanges.append((request, message) if rule.from_server else (message, reply))
         elif (service == "http" or port == HTTP_PORT) and not _stands_alone(rule, buffers):
             asked, answered = _sides(rule, buffers)
             request = rule_http.request(asked, encoding)
             exchanges.append((request, rule_http.response(answered, encoding)))
         else:
             data = b"".join(buffers.get(name, b"") for name in ("raw", "file", "uri"))
+            if port in SMB_PORTS and rule.dialect != "snort2":
+                data = rule_messages.smb_message(data)
             exchanges.append((b"hello\r\n", data) if rule.from_server else (data, b"ok\r\n"))
     return exchanges
 

@@ -3,6 +3,7 @@
 import base64
 import re
 import struct
+from functools import partial
 
 from support.rule_http import Buffers
 
@@ -115,8 +116,12 @@ def smb_message(raw: bytes) -> bytes:
     return sized(raw[4:].ljust(64, b"\0"), 4)
 
 
-def smb2_negotiate(*, is_response: bool) -> bytes:
-    header = struct.pack("<4sH10xI44x", b"\xfeSMB", 64, is_response)
-    if is_response:
-        return sized(header + struct.pack("<3H58x", 65, 1, 0x0210), 4)
-    return sized(header + struct.pack("<3H30xH", 36, 1, 1, 0x0210), 4)
+def _smb2(command: int, request: bytes, response: bytes) -> tuple[bytes, bytes]:
+    header = partial(struct.pack, "<4sH6xH2xI44x", b"\xfeSMB", 64, command)
+    return sized(header(0) + request, 4), sized(header(1) + response, 4)
+
+
+SMB2_NEGOTIATE = _smb2(
+    0, struct.pack("<3H30xH", 36, 1, 1, 0x0210), struct.pack("<3H58x", 65, 1, 0x0210)
+)
+SMB2_ECHO = _smb2(13, b"\4\0\0\0", b"\4\0\0\0")

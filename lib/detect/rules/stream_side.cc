@@ -24,7 +24,7 @@ bool is_in_own_segment(const Event &event) {
 
 /// Whether the rule can miss a match if the HTTP parser does not follow the stream.
 bool needs_parser(const Rule &rule) {
-    return rule.position_dependent ||
+    return rule.position_dependent || rule.reads_body_by_service ||
            std::any_of(rule.steps.begin(), rule.steps.end(), [](const Step &step) {
                return step.buffer != Buffer::raw || (step.content() && step.content()->only);
            });

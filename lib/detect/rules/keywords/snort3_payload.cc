@@ -22,9 +22,11 @@ uint8_t number_of_protocol(std::string_view name) {
 /// Whether the rule can match in no other protocol.
 bool needs_http(const RuleDraft &draft) {
     const ParserNeeds &needs = draft.needs;
+    const ProtocolSet http = protocols_named("http");
     return needs.request_body || draft.reads_raw_body ||
            !needs.events[number_of_protocol("http1")].empty() ||
-           draft.rule.header.applications == protocols_named("http");
+           draft.rule.header.applications == http ||
+           (needs.file && draft.rule.header.services == http);
 }
 
 /// The bodies of HTTP/2 are not a part of their stream's messages.
