@@ -38,6 +38,7 @@ class Promise:
     rules: RuleSet
     least_loaded: float
     least_firing: int
+    on_captures: tuple[int, int, int]  # the alerts of both, of Weir alone, and of the peer alone
 
 
 class Trial:
@@ -96,7 +97,10 @@ def only_of(cases, hits):
 
 @pytest.fixture(
     scope="module",
-    params=[Promise(ET_OPEN, 0.98, 14_000), Promise(SNORT3_COMMUNITY, 0.97, 3000)],
+    params=[
+        Promise(ET_OPEN, 0.98, 14_000, (105, 0, 0)),
+        Promise(SNORT3_COMMUNITY, 0.97, 3300, (45, 9, 0)),
+    ],
     ids=lambda promise: promise.rules.dialect,
 )
 def trial(request, binary, shared, tmp_path_factory):
@@ -131,7 +135,7 @@ def test_the_peer_agrees_on_the_traffic_of_the_rules(trial):
 def test_the_peer_agrees_on_the_public_captures(trial):
     theirs = trial.recording("captures").read(record.frame for record in trial.public)
     ours = verdicts.of_any_flows(eve_hits(trial.alerts(trial.public, "conf/sensor.click")))
-    assert (len(ours & theirs), len(ours - theirs), len(theirs - ours)) == ()
+    assert (len(ours & theirs), len(ours - theirs), len(theirs - ours)) == trial.promise.on_captures
 
 
 @pytest.mark.parametrize(

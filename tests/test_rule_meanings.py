@@ -43,6 +43,7 @@ ON_ITS_PORT = f'80 ({UP} content:"word"; service:http;'
 IN_RESPONSE = f'any ({DOWN} content:"word",depth 4; service:http;'
 BESIDE_FILE = f'any ({DOWN} content:"wo"; file_data; content:"rd"; service:http;'
 UNESCAPED = f'80 ({UP} http_client_body; content:"aA+%z|E9|",depth 6; service:http;'
+LACKS_IN_HEADER = f'80 ({UP} http_header:field referer; content:!"x"; service:http;'
 LAST_SLASH = 'any (content:"/"; content:!"/"{} content:"x"{}'
 
 # The end of a rule from its destination port on, the turns of a flow to port 80, and the alerts.
@@ -68,6 +69,8 @@ OF_SNORT3 = [
     (f'any ({DOWN} http_raw_body; content:"%41",depth 3; service:http;', page(b"%41"), 1),
     (f'80 ({UP} http_raw_body; content:"%41"; service:http;', post(b"-", note=b"%41"), 0),
     ('any (content:"n="; byte_test:4,=,257,0,relative,string;', [b"n=0257", b"-"], 1),
+    (LACKS_IN_HEADER, post(note=b"-\r\nReferer: y"), 1),
+    (LACKS_IN_HEADER, post(note=b"-\r\nReferer:"), 0),
     ('any (content:"ab"; content:!"cd",distance 5,within 2;', [b"abc", b"-"], 1),
     (LAST_SLASH.format(",distance 0;", ",within 1;"), [b"/a/x", b"-"], 1),
     (LAST_SLASH.format(",distance 0;", ",within 1;"), [b"/x/a", b"-"], 0),

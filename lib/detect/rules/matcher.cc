@@ -161,9 +161,9 @@ bool Matcher::follow(Path &path) {
     const View view = view_of(step, path.in_file);
     // As in Snort, every test on a missing buffer fails. The exception is an empty raw payload, on
     // which tests other than contents, such as `dsize`, still run.
-    const bool exists = view.exists || (step.holds_without_bytes && _request->rule.per_packet);
-    if (view.bytes.empty() && !(exists && step.reads_empty) &&
-        (step.buffer != Buffer::raw || step.content()))
+    const bool reads_empty = (view.exists && step.reads_empty) ||
+                             (step.holds_without_bytes && _request->rule.per_packet);
+    if (view.bytes.empty() && !reads_empty && (step.buffer != Buffer::raw || step.content()))
         return wait(view, path, {INT64_MAX, false, true});
     if (step.content())
         return step.negated ? lacks(step, view, path) : seek(step, view, path);
@@ -376,7 +376,8 @@ bool Matcher::lacks(const Step &step, const View &view, Path &path) {
         return go_on(path);
     }
     // Snort wants at least a byte to search, unless the cursor is at the very end.
-    if ((begin >= view.end() && origin(step, path) != view.end() && !step.reads_empty) ||
+    if ((begin >= view.end() && origin(step, path) != view.end() && !step.reads_empty &&
+         !step.holds_without_bytes) ||
         (view.edge == Edge::cut && content.span))
         return wait(view, path, {});
     rely_on_end(view, path);

@@ -160,7 +160,7 @@ struct Step {
     bool names_buffer = false;
     /// It is tried on a buffer that exists and has no bytes, and at the very end of one.
     bool reads_empty = false;
-    /// It is a negated content that holds even if there is nothing to search, as in Snort 3.
+    /// It is a negated content that holds even if its window or its packet is empty, as in Snort 3.
     bool holds_without_bytes = false;
     bool is_in_request_line = false;
     /// How much a literal in its buffer says, from 0 for a buffer with few values to 2 for a URI.

@@ -99,7 +99,6 @@ void read_content(RuleDraft &draft, const Option &option) {
     Step &step = draft.add(std::move(content));
     step.negated = negated;
     step.holds_without_bytes = negated && draft.dialect == Dialect::snort3;
-    step.reads_empty |= step.holds_without_bytes;
     draft.is_anchored = false;
     read_comma_modifiers(draft, modifiers);
 }
