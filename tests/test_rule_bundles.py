@@ -121,6 +121,29 @@ def test_messages_name_the_member_and_what_was_left_out(weir, tmp_path):
     assert result.stderr.startswith("x.tgz/snort.conf: warning: it is not read")
 
 
+def test_thresholds_that_lie_in_a_folder_are_not_passed_over_in_silence(weir, tmp_path):
+    files = {"r/a.rules": rule(1), "r/threshold.config": b"suppress gen_id 1, sig_id 1\n"}
+    write_folder(tmp_path, files)
+
+    result = weir("conf/snort-check.click", RULES="r")
+
+    assert result.stderr.startswith("r/threshold.config: warning: it is not read")
+
+
+def test_a_rule_that_needs_a_list_says_to_unpack_its_archive(weir, tmp_path):
+    text = b"alert http any any -> any any (filemd5:list; sid:1;)\n"
+    write_archive(tmp_path / "x.tgz", {"r/a.rules": text, "r/list": b""})
+
+    assert "unpack the archive" in weir("conf/snort-check.click", RULES="x.tgz").stdout
+
+
+@pytest.mark.parametrize("name", ["suricata.yaml", "snort.lua"])
+def test_the_configuration_of_another_program_is_named_as_such(weir, tmp_path, name):
+    (tmp_path / name).write_text("HOME_NET = 'any'\n")
+
+    assert "name its rule files" in weir.fails("conf/snort-check.click", RULES=name).stderr
+
+
 def header_of(name, size):
     member = tarfile.TarInfo(name)
     member.size = size

@@ -46,6 +46,13 @@ def test_a_stray_rule_does_not_change_the_meaning_of_the_others(weir, others):
     lines = check(weir, SURICATA % 1 + others)
     assert any("sid 1: header: 'http' is not tcp" in line and "Snort 2" in line for line in lines)
     assert not any(line.startswith("dialect") for line in lines)
+    assert any(line.endswith("DIALECT changes that") for line in lines)
+
+
+def test_a_refused_option_is_given_to_every_dialect_that_has_it(weir):
+    stray = "alert tcp any any -> any any (target:dest_ip; sid:1;)\n"
+    lines = check(weir, stray + "preprocessor frag3_global\n")
+    assert any("is Snort 3's or Suricata's, and the rules are" in line for line in lines)
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from random import Random
 
 import pytest
 from support import http2
-from support.captures import SECOND, START, Record
+from support.captures import SECOND, START, Record, pcap
 from support.connection import Connection
-from support.dialects import alert_counts, forwarded, run_rules
+from support.dialects import alert_counts, forwarded, rule_file, run_rules
 from support.dialogues import client_hello, dns_query, spoken
 from support.files import form, get, message, multipart, ok
 from support.headers import icmp_frame, udp_frame
@@ -140,7 +140,7 @@ def test_files_are_tested_by_name_size_and_hash(weir):
         return b'Content-Disposition: form-data; name="f"; filename="%s"' % name, content
 
     listed = hashlib.sha256(b"MZ evil").hexdigest().upper()
-    (weir.directory / "bad.sha256").write_text(f"\ufeff# bad\r\n{listed}  evil.exe\r\n\r\n")
+    (weir.directory / "bad.sha256").write_text(f"\ufeff# bad\r\n{listed}  evil, too.exe\r\n\r\n")
     expected = {
         'fileext:"exe";': 1,
         'fileext:!"exe"; filename:"notes";': 1,
@@ -209,6 +209,39 @@ def test_datasets_are_loaded_changed_and_saved(weir):
     digests = sorted(hashlib.md5(name).hexdigest() for name in (b"a.example", b"b.example"))
     assert (weir.directory / "seen.lst").read_text().split() == digests
     assert list(alert_counts(weir, expected, frames).values())[-1] == 0
+
+
+def test_checking_a_graph_does_not_empty_a_saved_dataset(weir):
+    run_rules(weir, ["dns (dns.query; dataset:set,a,type string,save a.lst;)"], [lookup("a.b")])
+
+    weir("conf/sensor.click", "-q", IN="in.pcap", RULES="test.rules")
+    weir("conf/snort-check.click", RULES="test.rules")
+
+    assert (weir.directory / "a.lst").read_bytes() == b64encode(b"a.b") + b"\n"
+
+
+def test_a_dataset_does_not_replace_the_log_of_its_run(weir):
+    rule = "dns (dns.query; dataset:set,a,type string,save out;)"
+    (weir.directory / "a.rules").write_text(rule_file([rule]))
+    (weir.directory / "in.pcap").write_bytes(pcap([lookup("a.b")]))
+
+    weir.fails("conf/ids.click", IN="in.pcap", RULES="a.rules", OUT="out")
+
+    assert '"event_type":"alert"' in (weir.directory / "out").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("dns.query; dataset:set,a,type string,save no/a.lst;", "its folder does not exist"),
+        ("filesha256:list;", "list:1: '00ff' is not a SHA-256 hash"),
+    ],
+)
+def test_a_mistake_in_a_list_is_named_at_the_start(weir, options, reason):
+    (weir.directory / "list").write_text("00ff\n")
+    (weir.directory / "a.rules").write_text(rule_file([options]))
+
+    assert reason in weir("conf/snort-check.click", RULES="a.rules").stdout
 
 
 def test_a_full_dataset_is_reported(weir):

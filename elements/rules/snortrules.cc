@@ -179,7 +179,8 @@ std::string SnortRules::evictions() {
 void SnortRules::cleanup(CleanupStage stage) {
     if (stage != CLEANUP_ROUTER_INITIALIZED || !is_enabled() || has_heir())
         return;
-    if (!_check)
+    // A graph that is only checked must not empty the files that a real run has saved.
+    if (_counters.total<&Counters::packets>() != 0)
         weir::host::guarded(ErrorHandler::default_handler(),
                             [&] { _index->set().save_datasets(); });
     if (_quiet || weir::host::run_failed())

@@ -379,6 +379,12 @@ RuleSet read_in_dialect(const ReadOptions &options, Read &&read) {
 } // namespace
 
 RuleSet read_rules(const std::string &path, const ReadOptions &options) {
+    if (const std::string type = lower_case(fs::path(path).extension().native());
+        type == ".yaml" || type == ".yml" || type == ".lua")
+        throw std::runtime_error(
+            fmt::format("{}: Weir does not read the configuration of Suricata or Snort 3; name "
+                        "its rule files instead, and give HOME_NET",
+                        printable(path)));
     return read_in_dialect(options, [&](ConfigReader &reader) { reader.read_name(path); });
 }
 

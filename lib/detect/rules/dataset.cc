@@ -51,8 +51,10 @@ std::string Dataset::value_of(std::string_view text) const {
     std::string value = _type == Type::string ? decoded_base64(text)
                         : _type >= Type::ipv4 ? address_bytes(text)
                                               : hex_bytes(text);
+    constexpr std::string_view names[] = {"a string",       "an MD5 hash",     "a SHA-1 hash",
+                                          "a SHA-256 hash", "an IPv4 address", "an IP address"};
     if (!fits(value))
-        reject("{} is not of the dataset's type", quote(text));
+        reject("{} is not {}", quote(text), names[static_cast<size_t>(_type)]);
     return value;
 }
 
@@ -75,8 +77,10 @@ void Dataset::load(const std::filesystem::path &path) {
     try {
         for_each_line(read_text_file(path), path, [&](std::string_view line, size_t) {
             auto [text, reputation] = cut(line, ',');
-            if (_type != Type::string)
-                text = take_word(text);
+            if (std::string_view name = text; _type != Type::string) {
+                text = take_word(name);
+                reputation = name.empty() ? reputation : ""; // the comma is part of the name
+            }
             _values[value_of(text)] = reputation.empty() ? 0 : decimal(reputation, 0, UINT16_MAX);
         });
     } catch (const std::runtime_error &error) {
@@ -84,9 +88,16 @@ void Dataset::load(const std::filesystem::path &path) {
     }
 }
 
-void Dataset::save_to(const std::filesystem::path &path) {
-    if (std::error_code missing; std::filesystem::exists(path, missing))
+void Dataset::check_replaceable(const std::filesystem::path &path) const {
+    std::error_code missing;
+    if (std::filesystem::exists(path, missing))
         Dataset(_type).load(path);
+    else if (path.has_parent_path() && !std::filesystem::is_directory(path.parent_path(), missing))
+        reject("{} cannot be saved, because its folder does not exist", quote(path.native()));
+}
+
+void Dataset::save_to(const std::filesystem::path &path) {
+    check_replaceable(path);
     const std::unique_lock lock(_mutex);
     _path = path;
 }
@@ -95,6 +106,7 @@ void Dataset::save() const {
     const std::shared_lock lock(_mutex);
     if (_path.empty())
         return;
+    check_replaceable(_path); // again, since the run may have put its log there
     std::vector<std::string> lines;
     lines.reserve(_values.size());
     for (const auto &[value, reputation] : _values)

@@ -24,9 +24,9 @@ class Dataset {
     /// Adds the values of a file in Suricata's form. Throws `std::invalid_argument`.
     void load(const std::filesystem::path &path);
     /// Names the file that `save` writes. Throws `std::invalid_argument` if that is something other
-    /// than a dataset now.
+    /// than a dataset now, or has no folder.
     void save_to(const std::filesystem::path &path);
-    /// Does nothing without `save_to`. Throws `std::system_error`.
+    /// Does nothing without `save_to`. Throws as that does, or `std::system_error`.
     void save() const;
 
     /// The value's reputation, which is 0 unless its file gives one; empty if it is not in the set.
@@ -38,6 +38,7 @@ class Dataset {
     void remove(std::string_view value);
 
   private:
+    void check_replaceable(const std::filesystem::path &path) const;
     std::string value_of(std::string_view text) const;
     std::string text_of(const std::string &value) const;
 

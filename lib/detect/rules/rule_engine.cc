@@ -25,6 +25,7 @@ RuleEngine::RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<H
 void RuleEngine::handle(const Event &event, Control &control) {
     if (event.kind == EventKind::timer)
         return _streams.on_timer(event, control);
+    ++_counters.packets;
     // A datagram is inspected once the parsers have read it.
     if (!event.flow || !layer().parses_datagram(event, *this))
         inspect_packet(event, control);

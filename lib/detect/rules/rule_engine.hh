@@ -13,6 +13,7 @@ class RuleEngine final : public LayerClient {
 
     struct Counters : RuleCounters {
         ParserCounters parsers;
+        uint64_t packets = 0;
     };
 
     /// What it asks of the application layer.

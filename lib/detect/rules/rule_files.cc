@@ -30,7 +30,8 @@ bool is_wanted(const fs::path &path) {
 }
 
 bool is_configuration(const fs::path &path) {
-    return lower_case(path.extension().native()) == ".conf";
+    return lower_case(path.extension().native()) == ".conf" ||
+           path.filename() == "threshold.config";
 }
 
 /// Such as `.git`, an editor's lock file, or the `._a.rules` that macOS adds to archives.

@@ -31,7 +31,8 @@ bool read_suricata_transport(RuleDraft &draft, std::string_view name) {
 void read_application_protocol(RuleDraft &draft, std::string_view name) {
     Header &header = draft.rule.header;
     if (draft.dialect == Dialect::snort2)
-        reject("{} is not tcp, udp, icmp or ip, and the rules are read as Snort 2's", quote(name));
+        reject("{} is not tcp, udp, icmp or ip, and the rules are read as Snort 2's{}", quote(name),
+               protocols_named(name) != 0 ? "; DIALECT changes that" : "");
     header.applications = protocols_named(name);
     if (header.applications == 0)
         reject("{} is no protocol that Weir has a parser for", quote(name));

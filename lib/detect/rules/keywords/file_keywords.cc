@@ -60,6 +60,9 @@ fs::path path_beside_rules(RuleDraft &draft, std::string_view name, bool is_writ
     const fs::path path = fs::path(name).lexically_normal();
     if (!draft.context.folder)
         reject("these rules cannot name files");
+    if (std::error_code missing; path.is_relative() && !draft.context.folder->empty() &&
+                                 !fs::is_directory(*draft.context.folder, missing))
+        reject("a rule in an archive cannot name a file beside it; unpack the archive");
     if (is_written && (path.is_absolute() || path.empty() || *path.begin() == ".."))
         reject("a rule may write only below its own folder, and not to {}", quote(name));
     return draft.context.set.files.emplace_back(*draft.context.folder / path);

@@ -82,10 +82,13 @@ const Entry *find_entry(std::string_view name) {
         const std::string_view reason = entry->unsupported->reason;
         reject("{}{}{}", refusal, reason.empty() ? "" : ": ", reason);
     }
+    std::string owners;
     for (const Dialect other : all_dialects)
         if (known.has(other))
-            reject("this option is {}'s, and the rules are read as {}'s; DIALECT changes that",
-                   title_of(other), title_of(dialect));
+            owners += fmt::format("{}{}'s", owners.empty() ? "" : " or ", title_of(other));
+    if (!owners.empty())
+        reject("this option is {}, and the rules are read as {}'s; DIALECT changes that", owners,
+               title_of(dialect));
     std::vector<std::string_view> names;
     for (const auto &[other, its] : keyword_table())
         if (its.dialects.has(dialect))
