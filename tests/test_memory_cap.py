@@ -34,6 +34,32 @@ def test_a_flood_stays_within_the_cap_and_spares_honest_streams(
     assert outcome.sent == outcome.counters["packets"] == outcome.accounted
 
 
+def test_the_parsers_of_all_protocols_together_leave_room_for_flows(unsanitized, capture):
+    unfinished = [
+        b"GET / HTTP/1.1\r\nName: ",
+        b"INVITE sip:bob SIP/2.0\r\nName: ",
+        b"\xff\xff\0\1\1\0\0\1\0\0\0\0\0\0\1a\0\0\1\0\1",  # DNS
+        b"\0\1\0\0\xfeSMB\x40" + bytes(59),
+        b"\5\0\x0b\3\x10\0\0\0\xff\xff" + bytes(6),  # DCERPC
+        b"\0\0\xff\4\x6a\x82\xff\0\x30\x82\xfe\xfc",  # Kerberos
+    ]
+    frames = []
+    for number in range(220 * len(unfinished)):
+        c = Connection(("10.0.0.1", 1024 + number), ("10.0.0.2", 53))
+        start = unfinished[number % len(unfinished)]
+        frames += [*c.handshake(), c.client.send(start + b"x" * 60_000), c.server.ack()]
+    graph = f"""{REQUIRE}
+        FromCapture("$IN", STOP true) -> flows :: FlowClassifier(MEMORY {CAP}, QUIET true)
+          -> TCPReassembler -> every :: EventDispatcher -> Discard;
+        app :: ParseProtocol(every.data, any);
+        ProtocolLog(app, /dev/null);
+        DriverManager(pause, print flows.evicted, print app.evictions);"""
+
+    flows, messages = map(int, unsanitized(graph, IN=capture(frames)).stdout.split())
+
+    assert flows == 0 < messages
+
+
 def test_a_thread_that_has_gone_quiet_frees_its_holes_before_flows_are_evicted(
     unsanitized, capture
 ):

@@ -5,6 +5,10 @@
 
 #include "weir/options.hh"
 
+namespace weir::base {
+class PoolGroup;
+} // namespace weir::base
+
 namespace weir::proto {
 
 struct ParserLimits {
@@ -20,6 +24,8 @@ struct ParserLimits {
     uint64_t search_depth = 64 * uint64_t{1024};
     /// Each packet is forwarded once it has been read, so subscribers must not wait for its bytes.
     bool is_inline = false;
+    /// The pools of all protocols that have the default memory, which are limited together. Or null.
+    base::PoolGroup *pools = nullptr;
 };
 
 struct ParserCounters {

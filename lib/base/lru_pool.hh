@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/pool_group.hh"
 #include "base/prefetch.hh"
 
 namespace weir::base {
@@ -22,9 +23,21 @@ struct PoolHandle {
 
 /// `T::footprint()` gives the bytes that an object has on the heap.
 template <typename T>
-class LruPool {
+class LruPool final : public PoolGroup::Member {
   public:
-    LruPool(uint64_t memory, uint64_t &evictions) : _memory(memory), _evictions(evictions) {}
+    /// `on_eviction` is called before each object that a flow holds is evicted.
+    LruPool(uint64_t memory, uint64_t &evictions, PoolGroup *group = nullptr,
+            void (*on_eviction)(T &) = nullptr)
+        : _memory(memory), _evictions(evictions), _group(group), _on_eviction(on_eviction) {
+        if (_group)
+            _group->join(*this);
+    }
+    LruPool(const LruPool &) = delete;
+    LruPool &operator=(const LruPool &) = delete;
+    ~LruPool() {
+        if (_group)
+            _group->leave(*this);
+    }
 
     /// Returns a new object, or a recycled one that still has its old contents, and sets `handle`.
     T &acquire(PoolHandle &handle) {
@@ -67,17 +80,8 @@ class LruPool {
         end_use(kept);
         weigh(kept);
         note_use(handle.place);
-        while (_used > _memory) {
-            const bool has_small = _small_count > !is_large(kept);
-            const bool has_large = _large.size() > is_large(kept);
-            if (!_spare.empty())
-                remove_spare();
-            else if (has_small && (!has_large || _large_used <= _memory / 2))
-                evict(oldest_small(), on_eviction);
-            else if (has_large)
-                evict(_large.begin()->second, on_eviction);
-            else
-                break;
+        const bool is_kept_large = is_large(kept);
+        while (_used > _memory && free_one(!is_kept_large, is_kept_large, on_eviction)) {
         }
     }
 
@@ -102,7 +106,11 @@ class LruPool {
         handle = {};
     }
 
-    uint64_t used() const { return _used; }
+    uint64_t used() const override { return _used; }
+    void shrink() override {
+        const auto ignore = [](const T &) {};
+        free_one(0, 0, ignore);
+    }
     /// This can be true after `touch` only if the touched object alone is larger than the cap.
     bool is_over_cap() const { return _used > _memory; }
 
@@ -121,6 +129,22 @@ class LruPool {
     static constexpr uint64_t large_weight = 1 << 20;
 
     static bool is_large(const Place &place) { return place.weight > large_weight; }
+
+    /// It spares so many of the newest small and large objects. Returns false if no other is left.
+    template <typename OnEviction>
+    bool free_one(size_t small_spared, size_t large_spared, OnEviction &on_eviction) {
+        const bool has_small = _small_count > small_spared;
+        const bool has_large = _large.size() > large_spared;
+        if (!_spare.empty())
+            remove_spare();
+        else if (has_small && (!has_large || _large_used <= std::min(_memory, _used) / 2))
+            evict(oldest_small(), on_eviction);
+        else if (has_large)
+            evict(_large.begin()->second, on_eviction);
+        else
+            return false;
+        return true;
+    }
 
     void note_use(uint32_t index) {
         Place &place = _places[index];
@@ -183,6 +207,8 @@ class LruPool {
     template <typename OnEviction>
     void evict(uint32_t index, OnEviction &on_eviction) {
         on_eviction(*_places[index].object);
+        if (_on_eviction)
+            _on_eviction(*_places[index].object);
         ++_evictions;
         make_spare(index);
         remove_spare();
@@ -192,6 +218,8 @@ class LruPool {
         set_weight(place, overhead + sizeof(T) + place.object->footprint());
     }
     void set_weight(Place &place, uint64_t weight) {
+        if (_group)
+            _group->reweigh(place.weight, weight);
         _used += weight - place.weight;
         _large_used -= is_large(place) ? place.weight : 0;
         place.weight = weight;
@@ -209,6 +237,8 @@ class LruPool {
     uint64_t _large_used = 0;
     uint64_t _memory;
     uint64_t &_evictions;
+    PoolGroup *_group;
+    void (*_on_eviction)(T &);
 };
 
 } // namespace weir::base

@@ -61,13 +61,22 @@ void AppLayer::install(const LayerSetup &setup, const std::function<ParserLimits
         if (setup.protocols.count(protocol) == 0)
             continue;
         if (!_protocols[number].budget)
-            _protocols[number].budget = &_budgets.emplace_back(limits(number));
+            _protocols[number].budget = &add_budget(limits(number), setup.protocols.at(protocol));
         const ProtocolSet bit = 1U << number;
         _announced_protocols |= protocol->announced_by ? bit : 0;
         _stream_protocols |= setup.has_streams && protocol->reads_streams ? bit : 0;
         _datagram_protocols |= setup.has_datagrams && protocol->reads_datagrams ? bit : 0;
         _early_segment_protocols |= setup.has_streams && protocol->reads_early_segments ? bit : 0;
     }
+}
+
+/// The protocols that have no `MEMORY` of their own take together no more than one of them may.
+ParserBudget &AppLayer::add_budget(ParserLimits limits, const LayerSetup::Use &use) {
+    const bool has_own_memory = use.settings && use.settings->memory != 0;
+    limits.pools = has_own_memory ? nullptr : &_pools;
+    if (!has_own_memory)
+        _pools.allow(limits.memory + limits.summary_memory);
+    return _budgets.emplace_back(limits);
 }
 
 AppLayer::~AppLayer() {
@@ -101,6 +110,7 @@ void AppLayer::add_client(NodeId node, Subscriber &subscriber) {
 [[gnu::flatten]] void AppLayer::handle(const Event &event, Control &control) {
     if (!concerns(event))
         return;
+    _pools.enforce(); // here, where no parser or subscriber is using what it evicts
     pass_on_expectations();
     begin_event(event, control);
     if (event.kind == EventKind::data) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 
+#include "base/pool_group.hh"
 #include "base/slab.hh"
 #include "proto/expected_flows.hh"
 #include "proto/layer_client.hh"
@@ -95,6 +96,7 @@ class AppLayer final : public Subscriber {
     };
 
     void install(const LayerSetup &setup, const std::function<ParserLimits(size_t)> &limits);
+    ParserBudget &add_budget(ParserLimits limits, const LayerSetup::Use &use);
     bool concerns(const Event &event) const;
     void pass_on_expectations();
     void begin_event(const Event &event, Control &control);
@@ -123,7 +125,8 @@ class AppLayer final : public Subscriber {
     void free_parsers(Stream &stream);
 
     LayerSetup _setup;
-    const bool _has_stack; ///< so that other flows than those of TCP may have streams
+    const bool _has_stack;  ///< so that other flows than those of TCP may have streams
+    base::PoolGroup _pools; ///< it outlives the budgets, whose pools are in it
     std::deque<ParserBudget> _budgets;
     std::vector<Installed> _protocols; ///< by their bits in a `ProtocolSet`
     ProtocolSet _stream_protocols = 0;

@@ -80,7 +80,7 @@ class PooledParser : public Parser {
     State &state(ParserContext &context) { return find_or_make(context).state; }
     /// Weighs the state, which may evict others. It is evicted itself if it alone is over the cap.
     void commit() {
-        _pool.touch(_handle, [](Entry &other) { other.state.evict(); });
+        _pool.touch(_handle);
         if (!_pool.is_over_cap())
             return;
         _pool.find(_handle)->state.evict();
@@ -97,7 +97,8 @@ class PooledParser : public Parser {
     };
     struct Shared {
         explicit Shared(ParserBudget &budget)
-            : pool(budget.limits.memory, budget.counters.evictions) {}
+            : pool(budget.limits.memory, budget.counters.evictions, budget.limits.pools,
+                   [](Entry &evicted) { evicted.state.evict(); }) {}
 
         LruPool<Entry> pool;
     };

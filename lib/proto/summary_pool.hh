@@ -10,8 +10,9 @@ namespace weir::proto {
 template <typename Summary>
 class SummaryPool {
   public:
-    explicit SummaryPool(ParserBudget &budget)
-        : _pool(budget.limits.summary_memory, budget.counters.evictions) {}
+    explicit SummaryPool(ParserBudget &budget, void (*on_eviction)(Summary &) = nullptr)
+        : _pool(budget.limits.summary_memory, budget.counters.evictions, budget.limits.pools,
+                on_eviction) {}
 
     /// Null if there is none, or if it was evicted.
     Summary *find(PoolHandle handle) const { return _pool.find(handle); }

@@ -55,7 +55,7 @@ class DnsFlow {
 class DnsParser {
   public:
     DnsParser(const ParserLimits &limits, ParserCounters &counters)
-        : _counters(counters), _partial(limits.memory, counters.evictions) {}
+        : _counters(counters), _partial(limits.memory, counters.evictions, limits.pools) {}
 
     /// `whole` is false if the capture cut the datagram short. It is then not reported as
     /// malformed.

@@ -9,8 +9,8 @@ namespace weir::proto {
 // An eighth of the memory is for deep pipelines, and the rest for unfinished messages.
 HttpParser::HttpParser(const ParserLimits &limits, ParserCounters &counters)
     : _shared(new Shared{{limits, counters},
-                         {limits.memory - limits.memory / 8, counters.evictions},
-                         {limits.memory / 8, counters.evictions}}) {}
+                         {limits.memory - limits.memory / 8, counters.evictions, limits.pools},
+                         {limits.memory / 8, counters.evictions, limits.pools}}) {}
 
 HttpParser::~HttpParser() = default;
 

@@ -141,9 +141,7 @@ void Http2Connection::weigh() {
     if (!_session)
         return;
     _transaction_count = session().streams.count();
-    _shared.sessions.touch(_session, [](const Http2Session &evicted) {
-        evicted.streams.list_outputs(*evicted.orphans);
-    });
+    _shared.sessions.touch(_session);
 }
 
 std::shared_ptr<const Http2Exchange> Http2Connection::latest(Direction sender) const {

@@ -10,7 +10,8 @@ namespace weir::proto {
 struct SharedHttp2 {
     explicit SharedHttp2(ParserBudget &budget)
         : tools{budget.limits, budget.counters},
-          sessions(budget.limits.memory, budget.counters.evictions) {}
+          sessions(budget.limits.memory, budget.counters.evictions, budget.limits.pools,
+                   [](Http2Session &evicted) { evicted.streams.list_outputs(*evicted.orphans); }) {}
 
     HttpBodyTools tools;
     LruPool<Http2Session> sessions;

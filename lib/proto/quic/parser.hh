@@ -45,7 +45,7 @@ class QuicParser {
     static constexpr size_t most_attempts = 8;
 
     QuicParser(const ParserLimits &limits, ParserCounters &counters)
-        : _counters(counters), _attempts(limits.memory, counters.evictions) {}
+        : _counters(counters), _attempts(limits.memory, counters.evictions, limits.pools) {}
 
     /// `is_whole` is false if the capture cut the datagram short, which is then no fault.
     void datagram(QuicFlow &flow, Direction direction, Bytes payload, QuicHandler &handler,

@@ -10,7 +10,8 @@ namespace {
 
 struct SharedSsh {
     explicit SharedSsh(ParserBudget &budget)
-        : messages(budget.limits.memory, budget.counters.evictions), summaries(budget) {}
+        : messages(budget.limits.memory, budget.counters.evictions, budget.limits.pools),
+          summaries(budget) {}
 
     SshStream::Pool messages;
     SummaryPool<SshDetail> summaries;

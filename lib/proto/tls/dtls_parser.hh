@@ -45,7 +45,8 @@ class DtlsParser {
     static constexpr size_t most_pending = 8;
 
     DtlsParser(const ParserLimits &limits, ParserCounters &counters)
-        : _limits(limits), _counters(counters), _pending(limits.memory, counters.evictions) {}
+        : _limits(limits), _counters(counters),
+          _pending(limits.memory, counters.evictions, limits.pools) {}
 
     /// Whether it starts with a handshake record that is in the clear.
     static bool may_begin(Bytes datagram);

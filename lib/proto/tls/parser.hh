@@ -131,7 +131,8 @@ class TlsFlow {
 class TlsParser {
   public:
     TlsParser(const ParserLimits &limits, ParserCounters &counters)
-        : _limits(limits), _counters(counters), _messages(limits.memory, counters.evictions) {}
+        : _limits(limits), _counters(counters),
+          _messages(limits.memory, counters.evictions, limits.pools) {}
 
     /// `midstream` says that the stream's start was not seen.
     void feed(TlsFlow &flow, Direction direction, const Chunk &chunk, TlsHandler &handler,
