@@ -246,6 +246,14 @@ def test_reading_resumes_after_a_gap(logged, lossy):
     assert pick(logged(HELLO + ENVELOPE + lossy).of_type("smtp"), "email")[-1] == EMAIL
 
 
+def test_a_gap_that_hides_the_end_of_a_head_spoils_the_attachment(logged):
+    mail = multipart(b"b", attached(b"filename=a"), attached(b"filename=b")) + b".\r\n"
+    start = mail.index(b"BASE64")
+    lossy = [("client", mail[:start]), ("client", 500), ("client", mail[start + 500 :])]
+
+    assert hashes(logged(SESSION[:-2] + lossy + SESSION[-1:])) == {"a": None, "b": sha256(BINARY)}
+
+
 def test_a_connection_is_picked_up_inside_a_mail(weir, capture):
     turns = [("client", b"the end\r\n.\r\n"), ("server", b"250 queued\r\n"), *SESSION[3:]]
     result = weir(GRAPH, IN=capture(said(Connection(), turns)))
@@ -298,6 +306,8 @@ def test_an_evicted_mail_is_reported_and_the_next_one_is_read(weir, capture):
     of_first = [record for record in result.records if record["src_ip"] == first.client.address[0]]
     assert "state_evicted" in pick(of_first, "anomaly.event")
     assert [r.get("email") for r in of_first if r["event_type"] == "smtp"] == [EMAIL]
+    # The evicted mail's file is ended at once, and does not wait for the end of the flow.
+    assert pick(files_of(of_first), "filename", "state")[0] == ("a.bin", "TRUNCATED")
 
 
 @pytest.mark.parametrize(("depth", "errors"), [(64, []), (65, ["message_limit"])])

@@ -8,12 +8,12 @@ namespace weir::proto {
 /// `Session` has `clear` and `footprint` for the pool, the calls that are passed on below, and:
 ///
 /// - `latest(direction)`: a pointer to the transaction that is being read, or else the last one.
+/// - `list_open_files(files)`, for when it is evicted.
 /// - `is_confirmed()`, and `resume(is_confirmed)` for a session that replaces an evicted one.
 template <typename Session>
 class SessionParser : public Parser {
   public:
-    explicit SessionParser(ParserContext &context)
-        : _sessions(context.budget().shared<SummaryPool<Session>>()) {}
+    explicit SessionParser(ParserContext &context) : _sessions(context.budget().shared<Pool>()) {}
     ~SessionParser() override { _sessions.release(_handle); }
 
     void data(Direction direction, const Chunk &chunk, ParserContext &context) override {
@@ -43,8 +43,11 @@ class SessionParser : public Parser {
             _handle = {};
             if (_was_confirmed)
                 context.report_uninspected(Anomaly::state_evicted);
+            for (const StreamId file : std::exchange(_orphans, {}))
+                context.close_file(file, {});
         }
-        Session &session = _sessions.change(_handle, context);
+        Entry &session = _sessions.change(_handle, context);
+        session.orphans = &_orphans;
         if (was_evicted)
             session.resume(_was_confirmed);
         call(session);
@@ -55,7 +58,17 @@ class SessionParser : public Parser {
     }
 
   private:
-    SummaryPool<Session> &_sessions;
+    struct Entry : Session {
+        std::vector<StreamId> *orphans = nullptr; ///< its parser's
+    };
+    struct Pool : SummaryPool<Entry> {
+        explicit Pool(ParserBudget &budget)
+            : SummaryPool<Entry>(
+                  budget, [](Entry &evicted) { evicted.list_open_files(*evicted.orphans); }) {}
+    };
+
+    Pool &_sessions;
+    std::vector<StreamId> _orphans; ///< the files that an evicted session has left open
     PoolHandle _handle{};
     bool _was_confirmed = false;
 };

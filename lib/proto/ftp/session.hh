@@ -23,6 +23,7 @@ class FtpSession {
     const FtpDetail *latest(Direction direction) const;
     bool is_confirmed() const { return _is_confirmed; }
     void resume(bool is_confirmed) { _is_confirmed = _has_missed = is_confirmed; }
+    void list_open_files(std::vector<StreamId> &) const {}
     void clear() { *this = {}; }
     size_t footprint() const;
 

@@ -88,8 +88,10 @@ void MimeEntity::pass_on(Bytes decoded, Handler &handler) {
 }
 
 void MimeEntity::skip_gap(uint64_t size, Handler &handler) {
-    if (!_is_in_body)
+    if (!_is_in_body) {
+        _has_gap_in_head = true;
         return _head.skip_gap();
+    }
     _is_out_of_step = _decoder.coding() == TransferDecoder::Coding::base64;
     _decoder = TransferDecoder(_decoder.coding());
     const uint64_t decoded_size = _is_out_of_step ? size - size / 4 : size;
@@ -113,7 +115,7 @@ void MimeEntity::finish(bool is_complete, Handler &handler) {
         _parts->finish(splitter);
     }
     finish_child(is_complete, handler);
-    handler.on_end(_depth, is_complete, _gap != 0);
+    handler.on_end(_depth, is_complete, _gap != 0 || _has_gap_in_head);
 }
 
 void MimeEntity::finish_child(bool is_complete, Handler &handler) {

@@ -24,7 +24,8 @@ class MimeEntity {
         virtual void on_head(unsigned depth, const MimeHead &head, bool is_leaf) = 0;
         /// The next decoded bytes of its body. The size of a gap in an encoded body is an estimate.
         virtual void on_body(unsigned depth, const Chunk &chunk) = 0;
-        /// `is_complete` says that its end was reached, and `has_loss` that bytes were lost just before.
+        /// `is_complete` says that its end was reached, and `has_loss` that bytes were lost
+        /// which no chunk has shown.
         virtual void on_end(unsigned depth, bool is_complete, bool has_loss) = 0;
         /// A part is beyond a limit, so it may hold others that are not found.
         virtual void on_limit() = 0;
@@ -64,7 +65,8 @@ class MimeEntity {
     bool _is_in_digest;
     bool _is_digest = false;
     bool _is_in_body = false;
-    bool _is_out_of_step = false; ///< base64 cannot be decoded until the next line
+    bool _has_gap_in_head = false; ///< it may have held the coding, or the start of the body
+    bool _is_out_of_step = false;  ///< base64 cannot be decoded until the next line
 };
 
 } // namespace weir::proto

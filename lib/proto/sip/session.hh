@@ -30,6 +30,7 @@ class SipSession {
         _is_confirmed = is_confirmed;
         _sides[to_server].is_searching = _sides[to_client].is_searching = true;
     }
+    void list_open_files(std::vector<StreamId> &) const {}
     void clear() { *this = {}; }
     size_t footprint() const {
         return _sides[to_server].text.capacity() + _sides[to_client].text.capacity();

@@ -121,6 +121,14 @@ void MailReader::on_limit() {
     _context->report_uninspected(Anomaly::message_limit);
 }
 
+void MailReader::list_open_files(std::vector<StreamId> &files) const {
+    for (const WaitingFile &waiting : _waiting)
+        files.push_back(waiting.file);
+    for (const StreamId file : _files)
+        if (file != own_stream)
+            files.push_back(file);
+}
+
 size_t MailReader::footprint() const {
     constexpr size_t open_file_size = 2048; // what is kept elsewhere for it, with its digests
     return sizeof(MailReader) + _mail.footprint() + _urls.footprint() +

@@ -27,6 +27,7 @@ class MailReader final : private MimeEntity::Handler {
     void finish(bool is_complete, ParserContext &context);
 
     bool has_bytes() const { return _has_bytes; }
+    void list_open_files(std::vector<StreamId> &files) const;
     size_t footprint() const;
 
   private:

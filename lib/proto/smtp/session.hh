@@ -22,6 +22,10 @@ class SmtpSession {
     const SmtpDetail *latest(Direction) const { return &_transaction; }
     bool is_confirmed() const { return _is_confirmed; }
     void resume(bool is_confirmed) { _is_confirmed = _has_missed = is_confirmed; }
+    void list_open_files(std::vector<StreamId> &files) const {
+        if (_mail)
+            _mail->list_open_files(files);
+    }
     void clear() { *this = {}; }
     size_t footprint() const;
 
