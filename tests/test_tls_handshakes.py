@@ -168,6 +168,17 @@ def test_dtls_1_3_after_stun_with_the_roles_reversed(weir, capture):
     assert (found["version"], found["ja4"][:3]) == ("DTLS 1.3", "dd3")
 
 
+def test_a_dtls_fragment_takes_memory_for_its_bytes_and_not_for_its_offset(weir, capture):
+    graph = GRAPH + "dtls :: ParseProtocol(all.data, MEMORY 1MB);"
+    graph += "DriverManager(pause, print dtls.evictions);"
+    last_byte = dtls_record(b"\1\x0f\0\1\0\0\x0f\0\0" + sized(3, b"x"))
+    frames = [
+        udp_frame(("10.0.0.1", port), ("10.0.0.2", 443), last_byte) for port in range(2000, 2009)
+    ]
+
+    assert weir(graph, IN=capture(frames)).stdout.split() == ["0"]
+
+
 def test_dtls_faults_and_limits(weir, capture):
     def anomalies(*payloads):
         return pick(weir(GRAPH, IN=capture(up(*payloads))).of_type("anomaly"), "anomaly.event")

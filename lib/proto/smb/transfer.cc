@@ -38,7 +38,7 @@ void SmbTransfer::add(Bytes bytes) {
     if (!_is_wanted || bytes.empty())
         return;
     if (_is_piece_early) {
-        hold(offset, bytes);
+        _held.write(offset, bytes.text(), SparseBytes::Overlap::keep_last); // as in the file
         if (_reporter.context->budget().limits.is_inline)
             pass_aside(offset, bytes);
         return;
@@ -91,9 +91,9 @@ void SmbTransfer::list_open_files(std::vector<SmbOpenFile> &files) const {
 }
 
 size_t SmbTransfer::footprint() const {
-    constexpr size_t digests_size = 2048, node_size = 96;
-    return sizeof *this + _transaction.footprint() + (_is_wanted ? digests_size : 0) + _held_size +
-           _held.size() * node_size;
+    constexpr size_t digests_size = 2048;
+    return sizeof *this + _transaction.footprint() + (_is_wanted ? digests_size : 0) +
+           _held.footprint();
 }
 
 StreamId SmbTransfer::open_file() {
@@ -128,29 +128,12 @@ void SmbTransfer::pass_aside(uint64_t offset, Bytes bytes) {
     _side_next = offset + bytes.size;
 }
 
-/// Later bytes replace earlier ones, as they do in the file.
-void SmbTransfer::hold(uint64_t offset, Bytes bytes) {
-    for (std::string_view rest = bytes.text(); !rest.empty();) {
-        const auto after = _held.upper_bound(offset);
-        auto place = after == _held.begin() ? _held.end() : std::prev(after);
-        if (place == _held.end() || place->first + place->second.size() < offset)
-            place = _held.try_emplace(after, offset);
-        std::string &held = place->second;
-        const std::string_view part =
-            ascii::take(rest, after == _held.end() ? rest.size() : after->first - offset);
-        _held_size -= held.size();
-        held.replace(offset - place->first, part.size(), part);
-        _held_size += held.size();
-        offset += part.size();
-    }
-}
-
 void SmbTransfer::release_held(bool skips_holes) {
-    while (!_held.empty() && (skips_holes || _held.begin()->first <= _next)) {
-        const auto held = _held.extract(_held.begin());
-        _held_size -= held.mapped().size();
-        const uint64_t offset = std::max(_next, held.key());
-        pass(offset, ascii::bytes_of(held.mapped()).after(offset - held.key()));
+    while (!_held.empty() && (skips_holes || _held.first_offset() <= _next)) {
+        const uint64_t start = _held.first_offset();
+        const uint64_t offset = std::max(_next, start);
+        const std::string piece = _held.take_first();
+        pass(offset, ascii::bytes_of(piece).after(offset - start));
     }
 }
 

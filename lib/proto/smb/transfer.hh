@@ -1,8 +1,7 @@
 // Turns the reads of one open file, or its writes, into a stream of the file's bytes.
 #pragma once
 
-#include <map>
-
+#include "base/sparse_bytes.hh"
 #include "proto/smb/reporter.hh"
 
 namespace weir::proto {
@@ -43,7 +42,6 @@ class SmbTransfer {
     StreamId open_file();
     void pass(uint64_t offset, Bytes bytes);
     void pass_aside(uint64_t offset, Bytes bytes);
-    void hold(uint64_t offset, Bytes bytes);
     void release_held(bool skips_holes);
     void close_file(bool is_complete);
 
@@ -52,13 +50,12 @@ class SmbTransfer {
     SmbReporter &_reporter;
     const bool _is_wanted;
     std::optional<StreamId> _file, _side_stream;
-    uint64_t _next = 0;                    ///< just past the bytes that the file has had
-    uint64_t _side_next = 0;               ///< just past those of the side stream
-    uint64_t _position = 0;                ///< of the next byte of the present piece
-    uint64_t _furthest = 0;                ///< just past the furthest byte of any piece
-    uint64_t _lost_end = 0;                ///< just past the furthest byte that is known to be lost
-    std::map<uint64_t, std::string> _held; ///< by offset; they do not overlap
-    size_t _held_size = 0;
+    uint64_t _next = 0;      ///< just past the bytes that the file has had
+    uint64_t _side_next = 0; ///< just past those of the side stream
+    uint64_t _position = 0;  ///< of the next byte of the present piece
+    uint64_t _furthest = 0;  ///< just past the furthest byte of any piece
+    uint64_t _lost_end = 0;  ///< just past the furthest byte that is known to be lost
+    SparseBytes _held;
     bool _is_piece_early = false;
     bool _has_holes = false;
     bool _may_lack_pieces = false;
