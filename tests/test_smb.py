@@ -157,6 +157,21 @@ def test_a_part_of_a_file_shows_the_size_of_the_whole(run):
     assert pick(run(talk.turns).of_type("fileinfo"), "fileinfo.size", "smb.size") == [(3000, 9000)]
 
 
+@pytest.mark.parametrize(("size", "errors"), [(4096, []), (4097, ["message_limit"] * 2)])
+def test_names_that_later_records_repeat_have_a_limit(run, size, errors):
+    talk = connected("s" * size)
+    file = talk.open("n" * size)
+    talk.write(file, 0, CONTENT)
+    talk.close(file)
+
+    result = run(talk.turns)
+
+    assert pick(result.of_type("fileinfo"), "smb.share", "smb.filename") == [
+        ("s" * 4096, "n" * 4096)
+    ]
+    assert anomalies(result) == errors
+
+
 @pytest.mark.parametrize("offsets", [(0, 6000), (0, 3000, 6000, 0)], ids=["hole", "overwritten"])
 def test_a_file_whose_content_is_not_known_has_no_hash(run, offsets):
     assert files(run(written(offsets).turns)) == [("a.bin", "TRUNCATED", None)]
@@ -393,8 +408,8 @@ def test_an_evicted_connection_is_reported_and_read_again(run):
     talk = connected()
     first = talk.open("first.bin")
     talk.write(first, 0, b"start")
-    for _ in range(30):
-        talk.open("n" * 30000)
+    for _ in range(210):
+        talk.open("n" * 4000)
     file = talk.open("a.bin")
     talk.write(file, 0, CONTENT)
     talk.close(file)

@@ -10,6 +10,8 @@ namespace weir::proto {
 /// not seen, that may be the flow's `to_client`.
 class SmbReporter {
   public:
+    static constexpr size_t longest_name = 4096;
+
     ParserContext *context = nullptr; ///< of the present call
     Direction client = to_server;     ///< the flow's direction in which the SMB client sends
     std::string dialect = "unknown";
@@ -38,6 +40,14 @@ class SmbReporter {
     void report_oversized() const {
         ++context->budget().counters.oversized;
         context->report_uninspected(Anomaly::message_limit);
+    }
+
+    /// Cuts a name that will be copied into the transactions of later messages, however small those are.
+    std::string limited(std::string name) const {
+        if (name.size() <= longest_name)
+            return name;
+        report_oversized();
+        return name.substr(0, longest_name);
     }
 
   private:

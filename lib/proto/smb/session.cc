@@ -118,7 +118,7 @@ void SmbSession::log(SmbRequest &request) {
 void SmbSession::open(SmbRequest &request, const SmbHeader &header, std::string name) {
     record(request, header).filename = name.empty() ? "<share_root>" : name;
     request.effect = Effect::opens;
-    request.handle = handles.add(std::move(name), find_tree(header));
+    request.handle = handles.add(reporter.limited(std::move(name)), find_tree(header));
 }
 
 void SmbSession::create(SmbRequest &request, const SmbHeader &header, std::string name,
@@ -168,7 +168,8 @@ void SmbSession::note_tree(SmbTransaction &transaction, const SmbHeader &respons
         ++reporter.context->budget().counters.oversized;
         reporter.context->report(Anomaly::message_limit);
     }
-    const SmbTree &tree = _trees[tree_key_of(response)] = {transaction.share.value_or(""), is_pipe};
+    const SmbTree &tree =
+        _trees[tree_key_of(response)] = {reporter.limited(transaction.share.value_or("")), is_pipe};
     _trees_footprint += tree_overhead + tree.path.size();
 }
 

@@ -10,7 +10,7 @@ void read_smb1_negotiated(Smb1Command &command, SmbTransaction &transaction, Smb
     constexpr size_t nt_word_count = 17;
     constexpr uint32_t extended_security = 0x80000000;
     if (const size_t chosen = command.u16(0); chosen < transaction.client_dialects.size())
-        session.reporter.dialect = transaction.client_dialects[chosen];
+        session.reporter.dialect = session.reporter.limited(transaction.client_dialects[chosen]);
     // Without extended security, these bytes are the challenge.
     if (command.word_count == nt_word_count && (command.u32(19) & extended_security) != 0)
         transaction.server_guid =
