@@ -1,21 +1,12 @@
 #include "proto/numbered_replies.hh"
 
 #include "base/ascii.hh"
+#include "proto/probing.hh"
 
 namespace weir::proto {
 namespace {
 
 constexpr size_t reply_code_size = 3;
-
-/// Whether the two agree as far as both go.
-bool may_start_with(std::string_view text, std::string_view prefix) {
-    return ascii::starts_with(text, prefix.substr(0, text.size()));
-}
-
-bool may_start_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
-    return std::any_of(prefixes.begin(), prefixes.end(),
-                       [&](std::string_view prefix) { return may_start_with(text, prefix); });
-}
 
 bool may_be_reply(std::string_view text) {
     const std::string_view code = ascii::take(text, reply_code_size);

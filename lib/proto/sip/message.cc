@@ -2,6 +2,7 @@
 
 #include "base/ascii.hh"
 #include "base/text_file.hh"
+#include "proto/probing.hh"
 
 namespace weir::proto {
 namespace {
@@ -16,10 +17,6 @@ bool is_sip_version(std::string_view word) {
 bool is_sip_token_byte(char byte) {
     return ascii::is_lower(ascii::to_lower(byte)) || ascii::is_digit(byte) ||
            std::string_view("-.!%*_+`'~").find(byte) != std::string_view::npos;
-}
-
-bool agrees_with(std::string_view text, std::string_view prefix) {
-    return ascii::starts_with(text, prefix.substr(0, text.size()));
 }
 
 } // namespace
@@ -58,14 +55,13 @@ std::optional<SipMessage> SipMessage::parse(std::string_view text) {
 
 bool SipMessage::may_begin(std::string_view text) {
     constexpr size_t longest_method = 32;
-    if (agrees_with(text, sip_prefix))
+    if (may_start_with_any(text, {sip_prefix}))
         return true;
     const std::string_view start = text.substr(0, longest_method);
     const size_t size =
         std::find_if_not(start.begin(), start.end(), is_sip_token_byte) - start.begin();
     text.remove_prefix(size);
-    return size != 0 && (agrees_with(text, " sip:") || agrees_with(text, " sips:") ||
-                         agrees_with(text, " tel:") || agrees_with(text, " urn:"));
+    return size != 0 && may_start_with_any(text, {" sip:", " sips:", " tel:", " urn:"});
 }
 
 std::optional<uint64_t> SipMessage::content_length() const {

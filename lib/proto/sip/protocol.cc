@@ -1,5 +1,6 @@
 // SIP in the application layer.
 #include "base/ascii.hh"
+#include "proto/probing.hh"
 #include "proto/session_parser.hh"
 #include "proto/sip/fields.hh"
 #include "proto/sip/session.hh"
@@ -8,8 +9,7 @@ namespace weir::proto {
 namespace {
 
 bool has_sip_port(const Flow &flow) {
-    const auto is_usual = [](uint16_t port) { return port == 5060 || port == 5061; };
-    return is_usual(flow.key.port[0]) || is_usual(flow.key.port[1]);
+    return has_port(flow, 5060) || has_port(flow, 5061);
 }
 
 class SipParser final : public SessionParser<SipSession> {

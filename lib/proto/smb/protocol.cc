@@ -1,5 +1,6 @@
 // SMB in the application layer.
 #include "proto/pooled_parser.hh"
+#include "proto/probing.hh"
 #include "proto/smb/framer.hh"
 #include "proto/smb/smb1.hh"
 #include "proto/smb/smb2.hh"
@@ -8,8 +9,7 @@ namespace weir::proto {
 namespace {
 
 bool has_smb_port(const Flow &flow) {
-    const auto is_usual = [](uint16_t port) { return port == 445 || port == 139; };
-    return is_usual(flow.key.port[0]) || is_usual(flow.key.port[1]);
+    return has_port(flow, 445) || has_port(flow, 139);
 }
 
 struct SmbState {
