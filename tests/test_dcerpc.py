@@ -7,7 +7,7 @@ import pytest
 from support import dcerpc
 from support.connection import CLIENT, SERVER, Connection
 from support.dcerpc import FIRST, LAST, SAMR, SVCCTL, bind, bind_ack, datagram, request, response
-from support.dialogues import spoken
+from support.dialogues import dns_query, spoken
 from support.headers import udp_frame
 from support.monitor import pick
 from support.smb import frames_of
@@ -151,6 +151,21 @@ def test_too_many_open_calls_are_reported_with_the_next_response(run):
 
 def test_other_protocols_are_left_alone(run):
     assert run([("client", b"\5\0 is how this begins"), ("server", b"\5\1\0")]).records == []
+
+
+@pytest.mark.parametrize("bound", [bytes(4), bytes([10, 0, 0, 40])])
+def test_socks_is_not_taken_for_dcerpc(run, bound):
+    turns = [("client", b"\5\1\0"), ("server", b"\5\0")]
+    turns += [("client", b"\5\1\0\1\xc0\0\x40\1\0\x50"), ("server", b"\5\0\0\1" + bound + b"ab")]
+    turns += [("client", b"x" * 200), ("server", b"y" * 200)]
+
+    assert run(turns).records == []
+
+
+def test_dns_is_not_taken_for_dcerpc(weir, capture):
+    query = b"\4\0" + dns_query("example.org")[2:] + bytes(99)  # with padding
+
+    assert weir(GRAPH, IN=capture([udp_frame(CLIENT, SERVER, query)])).records == []
 
 
 def test_datagrams_are_joined_in_the_order_of_their_numbers(weir, capture):

@@ -13,6 +13,12 @@ bool is_from_server(const DcerpcPdu &pdu) {
            pdu.type == dcerpc_type::reject || pdu.answers_proposal();
 }
 
+/// Both sides of a SOCKS 5 handshake read as a header with an unusual data representation. So only a
+/// bind may have one, if it is to show the protocol. No call can succeed before a bind.
+bool shows_dcerpc(const DcerpcPdu &pdu, Bytes wire) {
+    return DcerpcPdu::has_usual_representation(wire) || pdu.proposes_contexts();
+}
+
 void report_bad_pdu(DcerpcCarrier &carrier) {
     ++carrier.context().budget().counters.malformed;
     carrier.context().report_uninspected(Anomaly::bad_message);
@@ -35,7 +41,7 @@ bool DcerpcAssociation::read_stream(Direction direction, Bytes bytes, DcerpcCarr
             std::optional<DcerpcPdu> pdu = DcerpcPdu::parse(reader.bytes());
             if (pdu && pdu->type == dcerpc_type::response && carrier.has_long_response_body())
                 pdu->body = reader.bytes().after(DcerpcPdu::header_size);
-            if (pdu)
+            if (pdu && (_is_recognised || shows_dcerpc(*pdu, reader.bytes())))
                 read_pdu(direction, *pdu, reader.bytes(), carrier);
             is_malformed = !pdu;
             reader.drop();

@@ -6,15 +6,10 @@
 #include "base/ascii.hh"
 #include "base/text_file.hh"
 #include "proto/dcerpc/fields.hh"
+#include "proto/rule_argument.hh"
 
 namespace weir::proto {
 namespace {
-
-std::string_view without_quotes(std::string_view text) {
-    text = trimmed(text);
-    const bool is_quoted = text.size() >= 2 && text.front() == '"' && text.back() == '"';
-    return is_quoted ? trimmed(text.substr(1, text.size() - 2)) : text;
-}
 
 uint16_t short_number(std::string_view text) {
     if (const std::optional<uint16_t> number = number_in<uint16_t>(text))
@@ -39,14 +34,14 @@ struct InterfaceTest {
     bool is_snort = false;
 
     void set_uuid(std::string_view text) {
-        uuid = parse_uuid(without_quotes(text));
+        uuid = parse_uuid(trimmed(unquoted_argument(text)));
         if (!uuid)
             throw std::invalid_argument(fmt::format("'{}' is no UUID", trimmed(text)));
     }
     void set_version(std::string_view text) {
         if (version)
             throw std::invalid_argument("has more than one version");
-        text = without_quotes(text);
+        text = trimmed(unquoted_argument(text));
         const bool is_closed = is_snort && text.find("<=>") != std::string_view::npos;
         version = is_closed ? closed_range(text, "<=>") : Comparison::parse(text, UINT32_MAX);
     }
@@ -69,7 +64,7 @@ TransactionTest interface_test(std::string_view argument, Dialect dialect) {
     InterfaceTest test;
     test.is_snort = dialect != Dialect::suricata;
     const bool has_names = dialect == Dialect::snort3;
-    for (std::string_view rest = without_quotes(argument); !rest.empty();) {
+    for (std::string_view rest = trimmed(unquoted_argument(argument)); !rest.empty();) {
         std::string_view part = trimmed(ascii::take_until(rest, ','));
         if (part == "any_frag")
             test.takes_any_fragment = true;
@@ -87,7 +82,7 @@ TransactionTest interface_test(std::string_view argument, Dialect dialect) {
 }
 
 TransactionTest opnum_test(std::string_view argument, Dialect dialect) {
-    argument = without_quotes(argument);
+    argument = trimmed(unquoted_argument(argument));
     std::vector<Comparison> ranges;
     if (dialect == Dialect::suricata && argument.find_first_of("<>!=") == 0) {
         ranges.push_back(Comparison::parse(argument, UINT16_MAX));

@@ -97,6 +97,10 @@ bool DcerpcPdu::may_begin(Bytes start) {
            (start.size < 3 || start[2] <= dcerpc_type::last) && is_representation(start.after(4));
 }
 
+bool DcerpcPdu::has_usual_representation(Bytes wire) {
+    return (wire[4] & ~little_endian_bit) == 0 && wire[5] == 0;
+}
+
 std::optional<size_t> DcerpcPdu::size_of(Bytes header, bool is_search) {
     if (!may_begin(header))
         return std::nullopt;

@@ -74,6 +74,8 @@ struct DcerpcPdu {
 
     /// Whether the bytes, however few, could begin a PDU on a connection.
     static bool may_begin(Bytes start);
+    /// Whether a PDU of a stream or a datagram declares ASCII and IEEE numbers, as real ones do.
+    static bool has_usual_representation(Bytes wire);
     /// The size of the PDU on a connection, if this is its header.
     static std::optional<size_t> size_of(Bytes header, bool is_search);
     /// The bytes have the size that `size_of` gave. The result is empty if they are malformed.

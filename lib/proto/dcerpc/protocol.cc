@@ -2,6 +2,7 @@
 #include "proto/dcerpc/association.hh"
 #include "proto/dcerpc/fields.hh"
 #include "proto/pooled_parser.hh"
+#include "proto/probing.hh"
 
 namespace weir::proto {
 namespace {
@@ -74,12 +75,20 @@ class DcerpcConnection final : public PooledParser<DcerpcState>, private DcerpcC
     uint64_t _calls = 0;
 };
 
+/// The first bytes of some DNS messages read as a header with an unusual data representation. Such a
+/// header counts only on the usual port, or if its length is just that of the datagram.
+bool is_dcerpc_datagram(const Opening &opening) {
+    constexpr uint16_t endpoint_mapper_port = 135;
+    const std::optional<DcerpcPdu> pdu = DcerpcPdu::parse_datagram(opening.bytes);
+    return pdu && (DcerpcPdu::has_usual_representation(opening.bytes) ||
+                   has_port(opening.flow, endpoint_mapper_port) ||
+                   (!pdu->body.empty() && pdu->body.end() == opening.bytes.end()));
+}
+
 Probe probe_dcerpc(const Opening &opening) {
     if (opening.kind != Opening::datagram)
         return probe_answer(opening, DcerpcPdu::may_begin(opening.bytes));
-    return DcerpcPdu::parse_datagram(opening.bytes) ? Probe::yes
-           : opening.number == 0                    ? Probe::more
-                                                    : Probe::no;
+    return is_dcerpc_datagram(opening) ? Probe::yes : opening.number == 0 ? Probe::more : Probe::no;
 }
 
 } // namespace
