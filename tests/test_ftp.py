@@ -92,6 +92,7 @@ def test_commands_pair_with_replies_however_they_are_cut(run, seed):
         b"ACCT secret",
         b"ADAT secret",
         b"SITE PSWD a secret",
+        b"SITE ADDUSER bob secret",
         b"AUTH X secret",
         b"secret",
     ],
@@ -101,6 +102,12 @@ def test_secrets_are_not_logged(run, line):
 
     assert len(objects(result, "ftp")) == 4
     assert "secret" not in result.stdout.lower()
+
+
+def test_a_reply_that_quotes_a_secret_is_cut(run):
+    result = run(whole(LOGIN + exchanges((b"ACCT secret", b"500 'ACCT secret': not understood"))))
+
+    assert objects(result, "ftp")[-1]["reply"] == ["'ACCT"]
 
 
 @pytest.mark.parametrize("size", [100, 9000])

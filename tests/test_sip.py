@@ -54,6 +54,24 @@ def test_each_datagram_has_a_record(weir, capture, port, first):
     assert_has_the_call(weir(GRAPH, IN=capture(frames)))
 
 
+@pytest.mark.parametrize(
+    ("sent", "logged"),
+    [("sip:bob:secret@host:5060", "sip:bob:***@host:5060"), ("sip:bob@host:5060",) * 2],
+)
+def test_a_password_in_a_uri_is_hidden_from_records_but_not_from_filters(
+    weir, capture, sent, logged
+):
+    frames = whole([("client", f"BYE {sent} SIP/2.0\r\n\r\n".encode())])
+    graph = f"""{GRAPH} sip :: ParseProtocol(all.data);
+        found :: EventFilter(sip.to_server, "sip.raw_uri == '{sent}'"); AlertLog(found);"""
+
+    result = weir(graph, IN=capture(frames))
+
+    assert objects(result, "sip") == [request("BYE", logged)]
+    assert len(result.of_type("alert")) == 1
+    assert "secret" not in result.stdout
+
+
 @pytest.mark.parametrize("pieces", [1, 9, 999])
 def test_a_stream_is_divided_into_messages(weir, capture, pieces):
     assert_has_the_call(weir(GRAPH, IN=capture(spoken(Connection(), CALL, pieces, Random(pieces)))))

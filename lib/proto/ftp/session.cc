@@ -1,5 +1,7 @@
 #include "proto/ftp/session.hh"
 
+#include "base/text_file.hh"
+
 namespace weir::proto {
 namespace {
 
@@ -10,7 +12,8 @@ bool is_any_of(unsigned code, std::initializer_list<unsigned> codes) {
     return std::count(codes.begin(), codes.end(), code) != 0;
 }
 
-/// Servers change passwords with commands such as SITE PSWD, SITE CPWD and SITE CHPASS.
+/// Servers change passwords with commands such as SITE PSWD, SITE CPWD, SITE CHPASS, SITE ADDUSER
+/// and SITE CHANGE.
 std::string_view without_secrets(const FtpVerb &verb, std::string_view argument) {
     if (verb.role == FtpVerb::secret)
         return {};
@@ -18,9 +21,22 @@ std::string_view without_secrets(const FtpVerb &verb, std::string_view argument)
     const std::string_view word = ascii::take_word(rest);
     const bool sets_password = verb.role == FtpVerb::site &&
                                (ascii::contains(word, "pass") || ascii::contains(word, "pswd") ||
-                                ascii::contains(word, "pw"));
+                                ascii::contains(word, "pw") || ascii::contains(word, "adduser") ||
+                                ascii::same(word, "change"));
     // SMTP has AUTH too, and puts credentials behind the name of the mechanism.
     return sets_password || verb.role == FtpVerb::auth ? word : argument;
+}
+
+/// Some servers quote a command that they do not understand, as in `500 'ACCT x': not understood`.
+/// Such a reply is cut behind the verb, if the argument may be a secret.
+std::string_view without_quoted_secret(const FtpVerb *verb, std::string_view line) {
+    const bool may_have_secret =
+        verb && (verb->role == FtpVerb::secret || verb->role == FtpVerb::site ||
+                 verb->role == FtpVerb::auth);
+    if (!may_have_secret || !ascii::starts_with(line, "50"))
+        return line;
+    const size_t at = ascii::find(line, lower_case(verb->name) + ' ');
+    return at == std::string_view::npos ? line : line.substr(0, at + verb->name.size());
 }
 
 } // namespace
@@ -116,8 +132,9 @@ void FtpSession::read_reply_line(const TextLine &line) {
         return;
     const auto command = _replied_to ? *_replied_to : command_for(reply);
     FtpDetail &detail = command->detail;
-    const std::string_view text =
-        line.text.substr(0, std::max<size_t>(line.text.find_last_not_of(" \t\r") + 1, 4));
+    const std::string_view text = without_quoted_secret(
+        detail.verb,
+        line.text.substr(0, std::max<size_t>(line.text.find_last_not_of(" \t\r") + 1, 4)));
     const bool has_room = detail.replies.size() + text.size() < longest_replies;
     if (has_room) {
         detail.replies.append(text) += '\n';

@@ -19,14 +19,37 @@ FieldSpec sip_line_field(bool is_of_requests, std::string_view name, std::string
     });
 }
 
+/// A part of a request's line, with `***` for the password in `sip:user:password@host`.
+FieldSpec sip_logged_field(std::string_view name, std::string_view meaning,
+                           std::string_view SipMessage::*part) {
+    return field<SipMessage>(name, meaning,
+                             [=](const SipMessage &message) -> std::optional<std::string> {
+                                 if (!message.is_request())
+                                     return std::nullopt;
+                                 std::string text(message.*part);
+                                 const size_t colon = text.find(':', text.find(':') + 1);
+                                 if (const size_t at_sign = text.find('@');
+                                     at_sign != std::string::npos && colon < at_sign)
+                                     text.replace(colon + 1, at_sign - colon - 1, "***");
+                                 return text;
+                             });
+}
+
 std::vector<FieldSpec> sip_fields() {
     return {
         sip_line_field(true, "method", "A request's method.", &SipMessage::method)
             .as_buffer({{"sip.method"}}),
-        sip_line_field(true, "uri", "A request's URI.", &SipMessage::uri).as_buffer({{"sip.uri"}}),
+        sip_logged_field("uri", "A request's URI, with `***` for a password.", &SipMessage::uri),
+        sip_line_field(true, "raw_uri", "A request's URI, as it was sent.", &SipMessage::uri)
+            .not_logged()
+            .as_buffer({{"sip.uri"}}),
         field<SipMessage>("version", "As in `SIP/2.0`.", &SipMessage::version)
             .as_buffer({{"sip.protocol"}}),
-        sip_line_field(true, "request_line", "A request's first line.", &SipMessage::start_line)
+        sip_logged_field("request_line", "A request's first line, with `***` for a password.",
+                         &SipMessage::start_line),
+        sip_line_field(true, "raw_request_line", "A request's first line, as it was sent.",
+                       &SipMessage::start_line)
+            .not_logged()
             .as_buffer({{"sip.request_line"}}),
         sip_line_field(false, "code", "A response's status code.", &SipMessage::code)
             .as_buffer({{"sip.stat_code"}}),
