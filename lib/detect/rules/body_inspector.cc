@@ -11,7 +11,8 @@ class BodyInspector::Reader final : public MessageReader {
   public:
     Reader(BodyInspector &owner, const MatchContext &context, const RuleGroup &group,
            Message &message)
-        : MessageReader(owner._detector, context, group, &message), _views(owner._views) {}
+        : MessageReader(owner._detector, context, group, &message), _owner(owner),
+          _views(owner._views) {}
 
     void begin(const FieldSource &source, std::optional<Buffer> transforms) {
         Message &message = *_message;
@@ -80,6 +81,10 @@ class BodyInspector::Reader final : public MessageReader {
         _detector.check_transforms(_group, _context);
     }
 
+    void before_round() override {
+        _message->match_state.passed |= _owner._decide_leading(_context);
+    }
+
     Interpretations interpretations_for(const ReadLimit &read_limit) override {
         const Message &message = *_message;
         _views.head = &message.head;
@@ -90,6 +95,7 @@ class BodyInspector::Reader final : public MessageReader {
         return {{&_views}};
     }
 
+    BodyInspector &_owner;
     Views &_views;
 };
 

@@ -2,6 +2,7 @@
 // every protocol, and bodies that rules transform.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "base/lru_pool.hh"
@@ -16,9 +17,13 @@ class BodyInspector {
   public:
     /// A `StreamId`, or a larger number for a body that has none.
     using BodyId = uint64_t;
+    /// See `StreamInspector::decide_leading`.
+    using DecideLeading = std::function<bool(const MatchContext &)>;
 
-    BodyInspector(Detector &detector, uint64_t memory, uint64_t &evictions)
-        : _detector(detector), _messages(memory, evictions) {}
+    BodyInspector(Detector &detector, uint64_t memory, uint64_t &evictions,
+                  DecideLeading decide_leading)
+        : _detector(detector), _decide_leading(std::move(decide_leading)),
+          _messages(memory, evictions) {}
 
     bool is_open(uint32_t slot, BodyId id) const { return _bodies.count({slot, id}) != 0; }
     /// If only a part of a file is sent, `first_offset` and `reaches_end` say where it lies.
@@ -50,6 +55,7 @@ class BodyInspector {
     Bodies::iterator erase(Bodies::iterator body);
 
     Detector &_detector;
+    const DecideLeading _decide_leading;
     /// Streams have another pool, so that making room for a body never evicts the message that is
     /// being parsed.
     LruPool<Message> _messages;

@@ -23,6 +23,11 @@ bool can_wait(const Rule &rule) {
     return !rule.blocks() && rule.action != Action::pass && rule.state_options.empty();
 }
 
+bool goes_first(const Rule &rule, RoundPlan::Rules rules) {
+    return (rule.changes_bits && rules != RoundPlan::Rules::passing) ||
+           (rule.action == Action::pass && rules >= RoundPlan::Rules::leading);
+}
+
 } // namespace
 
 Detector::Detector(std::shared_ptr<const RuleIndex> index, std::shared_ptr<HostState> hosts,
@@ -167,9 +172,13 @@ bool Detector::may_block(const MatchState &match_state) const {
 bool Detector::decide(MatchState &match_state, const Interpretations &interpretations,
                       const RoundPlan &round_plan, const MatchContext &context) {
     Round round{match_state, interpretations, round_plan, context};
-    for (Candidate &candidate : match_state.candidates)
-        if (candidate.state == State::pending && index()[candidate.rule].changes_bits)
+    const bool only_first = round_plan.rules >= RoundPlan::Rules::leading;
+    for (Candidate &candidate : match_state.candidates) {
+        const Rule &rule = index()[candidate.rule];
+        if (candidate.state == State::pending && goes_first(rule, round_plan.rules) &&
+            (!only_first || bits_allow(rule, context)))
             evaluate(candidate, round);
+    }
     // Rules whose flowbit tests fail now are skipped, unless the bits may be about to change. In
     // that case they are evaluated, so that a later change cannot make them fire on bytes that came
     // before it.
@@ -177,7 +186,7 @@ bool Detector::decide(MatchState &match_state, const Interpretations &interpreta
     const bool bits_may_change = !_queue.empty() || only_bits || round_plan.catches_up;
     for (Candidate &candidate : match_state.candidates) {
         const Rule &rule = index()[candidate.rule];
-        if (candidate.state != State::pending || rule.changes_bits ||
+        if (candidate.state != State::pending || rule.changes_bits || only_first ||
             (only_bits && rule.state_options.empty()))
             continue;
         candidate.may_carry = false;

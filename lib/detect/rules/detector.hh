@@ -73,8 +73,12 @@ struct MatchContext {
 struct RoundPlan {
     enum class Rules : uint8_t {
         all,
-        urgent,       ///< only rules that block, pass or use flowbits
-        with_flowbits ///< only rules with flowbits, which the other direction is about to use
+        urgent,        ///< only rules that block, pass or use flowbits
+        with_flowbits, ///< only rules with flowbits, which the other direction is about to use
+        /// Only rules that pass or change bits. A transaction or a body that lies within these bytes
+        /// is about to be evaluated, and depends on them.
+        leading,
+        passing ///< only pass rules
     };
     Rules rules = Rules::all;
     Assumption for_blockers = Assumption::none;

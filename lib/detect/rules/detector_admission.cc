@@ -32,11 +32,26 @@ bool has_state(const Header &header, const MatchContext &context, Dialect dialec
     return *header.established == (flow && has_answered(*flow, dialect));
 }
 
+/// Whether the packet is a segment whose bytes its stream is about to deliver.
+bool continues_stream(const MatchContext &context) {
+    const Flow *flow = context.event.flow;
+    const Packet *packet = context.packet;
+    if (!packet || context.is_outer() || !flow || !flow->tracked || packet->payload.empty())
+        return false;
+    const TcpEnd &sender = flow->tcp[context.direction];
+    const TcpHeader header{packet->transport};
+    return sender.certain && !sender.past_depth && header.seq() == sender.next &&
+           !header.has(tcp_flag::syn) && !header.has(tcp_flag::rst) && header.has(tcp_flag::ack);
+}
+
 } // namespace
 
 bool Detector::admits(const Rule &rule, const MatchContext &context) const {
     if (!admits_packet(rule, context) || has_passed(context.event) ||
         (!rule.protocol_tests.empty() && !passes_protocol_tests(rule, context)))
+        return false;
+    // A pass rule may match these very bytes, as in an allow list of server names.
+    if (rule.yields_to_stream && _inline && index().passes_flows() && continues_stream(context))
         return false;
     // On its own ports, such a rule finds a body of HTTP/2 among the raw frames.
     if (rule.reads_body_by_service && context.parser && payload_of(rule, context) == Buffer::raw)

@@ -50,8 +50,10 @@ void MessageReader::scan(Window &window) {
 
 void MessageReader::decide(const ReadLimit &read_limit, const RoundPlan &round_plan) {
     MatchState &match_state = _message->match_state;
-    if (match_state.active &&
-        _detector.decide(match_state, interpretations_for(read_limit), round_plan, _context))
+    if (!match_state.active)
+        return;
+    before_round();
+    if (_detector.decide(match_state, interpretations_for(read_limit), round_plan, _context))
         _context.control.set_timer(Message::idle_timeout);
 }
 

@@ -14,6 +14,8 @@ class MessageReader {
     ~MessageReader() = default;
 
     virtual Interpretations interpretations_for(const ReadLimit &read_limit) = 0;
+    /// Some candidates are about to be evaluated.
+    virtual void before_round() {}
 
     void add(Window &window, Bytes bytes);
     void skip_gap(Window &window, uint64_t position);

@@ -232,6 +232,8 @@ struct Rule {
     /// Where only its `service` makes it apply, and not its ports, its raw steps read a request's body.
     bool reads_body_by_service = false;
     bool per_packet = false; ///< on TCP, it reads segments and not the stream
+    /// It blocks any segment whatever its bytes, so it can leave one that has some to the stream.
+    bool yields_to_stream = false;
     Once once = Once::no;
     bool monotone = true; ///< more bytes never undo a match
     bool changes_bits = false;

@@ -16,7 +16,11 @@ RuleEngine::RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<H
                        const Options &options, const RuleLimits &limits, Counters &counters)
     : LayerClient(layer_request(limits).protocols, counters.parsers),
       _detector(std::move(index), std::move(hosts), *this, options, limits, counters),
-      _streams(_detector, *this, options, limits, counters), _transactions(_detector, _streams),
+      _streams(_detector, *this, options, limits, counters),
+      _transactions(_detector, _streams,
+                    [this](const MatchContext &context) {
+                        return decide_leading(context.event, context.control);
+                    }),
       _first_directions(options.flows.capacity), _occasions(options.flows.capacity),
       _counters(counters) {
     listen_to_transactions(_transactions);
@@ -31,6 +35,21 @@ void RuleEngine::handle(const Event &event, Control &control) {
         inspect_packet(event, control);
 }
 
+/// Carries out the datagram's rules that pass or change bits, ahead of the rules on its transactions.
+/// Returns whether a pass rule has silenced it.
+bool RuleEngine::decide_leading(const Event &event, Control &control) {
+    if (!_led) {
+        const MatchContext context{event, control, event.direction, role_of(event), event.packet};
+        inspect(group_for(*event.packet, context.role), context, occasions_of(event, false),
+                {RoundPlan::Rules::leading});
+        _led = Lead{{}, _match_state.passed};
+        for (const Candidate &candidate : _match_state.candidates)
+            if (candidate.state == Candidate::State::fired)
+                _led->fired.push_back(candidate.rule);
+    }
+    return _led->passed;
+}
+
 void RuleEngine::inspect_packet(const Event &event, Control &control) {
     if (event.flow ? event.flow->blocked : event.packet->ip.empty())
         return;
@@ -41,7 +60,7 @@ void RuleEngine::inspect_packet(const Event &event, Control &control) {
     _detector.check_tags(context);
     if (_detector.has_passed(event))
         return;
-    const OnceGroups once = take_occasions(event);
+    const OnceGroups once = occasions_of(event, true);
     if (event.flow)
         inspect_in_flow(context, once);
     else
@@ -55,7 +74,7 @@ void RuleEngine::inspect_packet(const Event &event, Control &control) {
 }
 
 /// The groups of the rules that are evaluated once for each direction, if this packet is theirs.
-RuleEngine::OnceGroups RuleEngine::take_occasions(const Event &event) {
+RuleEngine::OnceGroups RuleEngine::occasions_of(const Event &event, bool uses_up) {
     const RuleIndex &index = _detector.index();
     if (!index.has_once_rules() || (!event.flow && event.anomaly == Anomaly::none))
         return {};
@@ -67,7 +86,8 @@ RuleEngine::OnceGroups RuleEngine::take_occasions(const Event &event) {
     Occasions &had = _occasions[event.slot];
     const auto now = static_cast<uint8_t>(_detector.generation() % UINT8_MAX + 1);
     const auto take = [&](uint8_t &mark, const RuleGroup &group) {
-        return std::exchange(mark, now) != now && !group.empty ? &group : nullptr;
+        return (uses_up ? std::exchange(mark, now) : mark) != now && !group.empty ? &group
+                                                                                  : nullptr;
     };
     const bool is_detected = !detection.empty && layer().spoken_in(event.slot).confirmed != 0;
     return {take(had.first_packet[event.direction], first),
@@ -122,7 +142,7 @@ Direction RuleEngine::role_of(const Event &event) {
 }
 
 void RuleEngine::inspect(const RuleGroup &group, const MatchContext &context,
-                         const OnceGroups &once) {
+                         const OnceGroups &once, const RoundPlan &round_plan) {
     const View payload{payload_of(*context.packet)};
     _match_state.clear();
     _match_state.group = &group;
@@ -134,10 +154,16 @@ void RuleEngine::inspect(const RuleGroup &group, const MatchContext &context,
     _detector.collect(_match_state, group.literals, payload, context);
     if (!group.fields.empty())
         _detector.read_head(_match_state, _head, {0, nullptr, {}, {}, context.packet}, context);
+    if (_led && !context.is_outer()) {
+        _match_state.passed = _led->passed;
+        for (Candidate &candidate : _match_state.candidates)
+            if (std::count(_led->fired.begin(), _led->fired.end(), candidate.rule) != 0)
+                candidate.state = Candidate::State::fired;
+    }
     if (_match_state.active) {
         _views[Buffer::raw] = _views[Buffer::file] = payload;
         _views.head = &_head;
-        _detector.decide(_match_state, {{&_views}}, {}, context);
+        _detector.decide(_match_state, {{&_views}}, round_plan, context);
     }
 }
 

@@ -29,6 +29,7 @@ class RuleEngine final : public LayerClient {
     }
     void after_datagram(const Event &event, Control &control) override {
         inspect_packet(event, control);
+        _led.reset();
     }
     void forget(uint32_t slot) override;
     void stand_in_for(const Subscriber &successor) override {
@@ -53,12 +54,20 @@ class RuleEngine final : public LayerClient {
     };
     using OnceGroups = std::array<const RuleGroup *, 2>; ///< either may be null
 
+    /// What `decide_leading` has done for the datagram that is being parsed.
+    struct Lead {
+        std::vector<RuleId> fired;
+        bool passed;
+    };
+
+    bool decide_leading(const Event &event, Control &control);
     void inspect_packet(const Event &event, Control &control);
     const RuleGroup &group_for(const Packet &packet, Direction role) const;
     void inspect_in_flow(const MatchContext &context, const OnceGroups &once);
     Direction role_of(const Event &event);
-    OnceGroups take_occasions(const Event &event);
-    void inspect(const RuleGroup &group, const MatchContext &context, const OnceGroups &once);
+    OnceGroups occasions_of(const Event &event, bool uses_up);
+    void inspect(const RuleGroup &group, const MatchContext &context, const OnceGroups &once,
+                 const RoundPlan &round_plan = {});
 
     Detector _detector;
     StreamInspector _streams;
@@ -66,6 +75,7 @@ class RuleEngine final : public LayerClient {
     PerFlow<Direction> _first_directions; ///< of flows that are not TCP
     PerFlow<Occasions> _occasions;
     bool _has_used_occasions = false;
+    std::optional<Lead> _led;
     MatchState _match_state;
     Head _head;
     Views _views;

@@ -42,7 +42,7 @@ bool passes_segments(const Rule &rule) {
 }
 
 bool applies(const Rule &rule, Traffic traffic) {
-    if (traffic == Traffic::tcp_stream && blocks_protocol(rule))
+    if (traffic == Traffic::tcp_stream && (blocks_protocol(rule) || rule.yields_to_stream))
         return rule.header.protocols[protocol::tcp];
     if (rule.once != Rule::Once::no || traffic >= Traffic::first_packet)
         return rule.once != Rule::Once::no &&

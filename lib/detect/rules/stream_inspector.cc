@@ -14,7 +14,8 @@ StreamInspector::StreamInspector(Detector &detector, const LayerClient &client,
       _http(*protocols()[_http_number]), _http2(protocols_named("http2")),
       _messages(options.memory_limit(limits.memory, message_memory_percent), counters.evictions),
       _bodies(detector, options.memory_limit(limits.memory, message_memory_percent) / 2,
-              counters.evictions),
+              counters.evictions,
+              [this](const MatchContext &context) { return decide_leading(context); }),
       _flows(options.flows.capacity), _counters(counters), _parsing(std::make_unique<Parsing>()) {}
 
 StreamInspector::~StreamInspector() = default;
@@ -53,6 +54,15 @@ View StreamInspector::turn_so_far(const Event &event, Direction direction,
         view.bytes = {scratch.data(), scratch.size()};
     }
     return view;
+}
+
+bool StreamInspector::decide_leading(const MatchContext &context) {
+    const Event &event = context.event;
+    if (context.packet || context.direction != event.direction || !_parsing->side)
+        return false;
+    // The parsers that cut a stream into messages and parts come first. Once they have read the
+    // segment, the message can take all of it.
+    return _parsing->side->decide_leading(context.parser > _http_number);
 }
 
 void StreamInspector::forget(uint32_t slot) {

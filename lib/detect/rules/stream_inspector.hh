@@ -24,6 +24,10 @@ class StreamInspector {
     /// During the parsing of an event: what one end has sent of its present turn, as far as it is
     /// still in the window. `scratch` holds it if it is in two pieces.
     View turn_so_far(const Event &event, Direction direction, std::vector<uint8_t> &scratch) const;
+    /// Call it before rules are evaluated on something that a parser has found. It carries out the
+    /// sender's rules that pass or change bits, which would else wait for the end of the segment.
+    /// Returns whether a pass rule has silenced the sender's message.
+    bool decide_leading(const MatchContext &context);
     BodyInspector &bodies() { return _bodies; }
     /// A pass rule has matched a segment, which silences the message that it is a part of.
     void pass(uint32_t slot, Direction direction) { _flows[slot].passed[direction] = true; }

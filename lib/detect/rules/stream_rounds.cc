@@ -125,6 +125,16 @@ void StreamInspector::Side::decide_so_far(bool may_be_whole_write) {
     decide({Edge::open, Edge::open}, round_plan);
 }
 
+bool StreamInspector::Side::decide_leading(bool takes_rest) {
+    if (takes_rest)
+        take(UINT64_MAX);
+    if (!is_open())
+        return _state.passed[_context.direction];
+    scan();
+    decide({Edge::open, Edge::open}, {RoundPlan::Rules::leading});
+    return _message->match_state.passed;
+}
+
 /// What blocking rules may assume about later bytes. Unless HTTP says that more will come, this
 /// segment may be the last, so the verdict cannot wait for another.
 Assumption StreamInspector::Side::assumption_for_blockers() const {

@@ -21,6 +21,8 @@ class StreamInspector::Side final : public StreamListener, private MessageReader
     /// Evaluates this direction's rules with flowbits now, although its message is unfinished,
     /// because the other direction is about to test or change the bits.
     void flush_flowbits();
+    /// See `StreamInspector::decide_leading`.
+    bool decide_leading(bool takes_rest);
     /// Nothing has come for a while, so what has come is taken to be all.
     void on_timeout();
     /// The bytes of the event that the message has not taken yet.

@@ -55,6 +55,11 @@ void TransactionInspector::inspect(const RuleGroup &group, const MatchContext &c
     _views.head_end = raw.at + raw.bytes.size;
     _views[Buffer::raw] = raw;
     _views.is_little_endian = group.reads_byte_order && is_little_endian(*context.transaction);
+    if (!group.passes.empty())
+        _detector.decide(_match_state, {{&_views}}, {RoundPlan::Rules::passing}, context);
+    _match_state.passed |=
+        context.packet ? _decide_leading_in_datagram(context) : _streams.decide_leading(context);
+    _views[Buffer::raw] = raw_view(context); // the window may have moved
     _detector.decide(_match_state, {{&_views}}, {}, context);
 }
 

@@ -7,8 +7,11 @@ namespace weir::detect::rules {
 
 class TransactionInspector final : public TransactionListener {
   public:
-    TransactionInspector(Detector &detector, StreamInspector &streams)
-        : _detector(detector), _streams(streams) {}
+    /// The function does for a datagram what `StreamInspector::decide_leading` does for a stream.
+    TransactionInspector(Detector &detector, StreamInspector &streams,
+                         BodyInspector::DecideLeading decide_leading_in_datagram)
+        : _detector(detector), _streams(streams),
+          _decide_leading_in_datagram(std::move(decide_leading_in_datagram)) {}
 
     ProtocolSet protocols() const override { return _detector.index().protocols(); }
     bool wants(uint8_t protocol, uint32_t event) const override {
@@ -41,6 +44,7 @@ class TransactionInspector final : public TransactionListener {
 
     Detector &_detector;
     StreamInspector &_streams;
+    const BodyInspector::DecideLeading _decide_leading_in_datagram;
     MatchState _match_state;
     Head _head;
     Views _views;

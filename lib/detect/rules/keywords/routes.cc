@@ -139,6 +139,8 @@ void note_suricata_occasion(RuleDraft &draft) {
         rule.once = Rule::Once::on_detection;
     else if (is_of_addresses && !draft.negates_hosts)
         rule.once = Rule::Once::on_first_packet;
+    rule.yields_to_stream = is_bare && is_blocking(rule.action) && rule.once == Rule::Once::no &&
+                            !rule.detection_filter;
     rule.passes_flow = rule.action == Action::pass &&
                        (!rule.per_packet || is_of_addresses || rule.once != Rule::Once::no);
 }
