@@ -49,6 +49,7 @@ HTTP_RULES = {
     'http.host; dotprefix; content:".www."; startswith;': 1,
     'http.host; to_uppercase; content:"WWW"; http.host; content:"www";': 1,
     "http.host; to_md5; " + hex_content(hashlib.md5(b"www.example.org").digest()): 1,
+    'http.host; content:"www"; to_uppercase;': 1,
     'http.host; xor:"0102"; content:"vuv,"; depth:4;': 1,
     'http.uri.raw; pcrexform:"q=(.*)"; url_decode; content:"A b"; bsize:3;': 1,
     'http.header_names; header_lowercase; content:"|0a|x-one|0d|";': 1,
@@ -101,9 +102,18 @@ def test_numbers_and_headers_of_packets(weir):
         "ip (udpv4-csum:invalid;)": 0,
         "ipv6 (dsize:>0;)": 0,
         "ip any any -> any 54 (dsize:>0;)": 0,
+        'udp (content:"|3 2,78|"; offset:0xb; depth:0x2; byte_test:1,=,0x78,0xc; tos:!x20;)': 1,
+        "udp 10.0.0.0-10.0.0.1 any -> 10.0.0.48/255.255.255.248 any (dsize:>0;)": 1,
+        "udp 10.0.0.2-10.0.0.9 any -> any any (dsize:>0;)": 0,
+        "udp any any -> 10.0.0.48/255.255.255.252 any (dsize:>0;)": 0,
     }
     frames = [udp_frame(CLIENT, RESOLVER, b"123456789012x")]
     assert alert_counts(weir, expected, frames) == expected
+
+
+def test_a_packet_without_ports_matches_no_rule_that_names_some(weir):
+    expected = {"ip any any -> any !53 ()": 0, "ip any any -> any any ()": 1}
+    assert alert_counts(weir, expected, [icmp_frame(CLIENT[0], RESOLVER[0], 8)]) == expected
 
 
 def test_a_rule_on_a_transaction_may_read_the_raw_bytes_too(weir):
@@ -242,6 +252,24 @@ def test_a_mistake_in_a_list_is_named_at_the_start(weir, options, reason):
     (weir.directory / "a.rules").write_text(rule_file([options]))
 
     assert reason in weir("conf/snort-check.click", RULES="a.rules").stdout
+
+
+def test_only_the_value_that_matched_is_added_to_a_dataset(weir):
+    rule = 'http.request_header; content:"X-Two"; dataset:set,seen,type string,save seen.lst;'
+    run_rules(weir, [rule], talk(POST))
+    assert (weir.directory / "seen.lst").read_bytes().split() == [b64encode(b"X-Two: second")]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reason"),
+    [("", ",load a.lst", "has other files"), (",load missing.lst", "", "could not be loaded")],
+)
+def test_a_rule_never_gets_a_dataset_without_its_file(weir, first, second, reason):
+    (weir.directory / "a.lst").write_bytes(b64encode(b"a.example"))
+    rules = [f"dns.query; dataset:isnotset,known,type string{one};" for one in (first, second)]
+    (weir.directory / "test.rules").write_text(rule_file(rules))
+    result = weir("conf/snort-check.click", RULES="test.rules", DIALECT="suricata")
+    assert f"sid 2: dataset: the set 'known' {reason}" in result.stdout
 
 
 def test_a_full_dataset_is_reported(weir):

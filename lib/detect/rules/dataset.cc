@@ -129,7 +129,7 @@ bool Dataset::add(std::string_view value) {
     const std::unique_lock lock(_mutex);
     const uint64_t size = dataset_entry_size + value.size();
     if (_used + size > _memory)
-        return false;
+        return _values.count(std::string(value)) != 0;
     if (_values.emplace(value, 0).second)
         _used += size;
     return true;

@@ -15,13 +15,15 @@ bool is_late(const Extent &extent, const Interpretations &interpretations) {
 }
 
 /// Makes the changes of a rule's `dataset` options. Returns false if a set was full.
-bool change_sets(const Rule &rule, const Views &views) {
+bool change_sets(const Rule &rule, const ChainProgress *chains, const Views &views) {
     bool has_room = true;
-    for (const Step &step : rule.steps) {
-        const auto *lookup = std::get_if<Lookup>(&step.test);
-        if (!lookup || lookup->change == Lookup::Change::none)
-            continue;
-        for (size_t number = 0; number == 0 || views.of(step.buffer, number).exists; ++number) {
+    for (size_t chain = 0; chain < rule.chains.size(); ++chain) {
+        for (const size_t at : rule.chains[chain].steps) {
+            const Step &step = rule.steps[at];
+            const auto *lookup = std::get_if<Lookup>(&step.test);
+            if (!lookup || lookup->change == Lookup::Change::none)
+                continue;
+            const size_t number = step.value_group != 0 ? chains[chain].value : 0;
             const std::string_view value = views.of(step.buffer, number).bytes.text();
             if (lookup->change == Lookup::Change::remove)
                 lookup->set->remove(value);
@@ -98,7 +100,7 @@ void Detector::take_effect(const Queued &queued, Round &round) {
     }
 
     candidate.state = State::fired;
-    candidate.progress = {};
+    Progress progress = std::exchange(candidate.progress, {});
     const Rates::Verdict verdict = count(rule, rule.detection_filter, round.context);
     if (verdict == Rates::Verdict::uncounted)
         note_limit(candidate.rule, round);
@@ -106,7 +108,8 @@ void Detector::take_effect(const Queued &queued, Round &round) {
         return;
     if (rule.changes_bits && !change_state(rule, context))
         note_limit(candidate.rule, round);
-    if (rule.changes_sets && !change_sets(rule, *round.interpretations.views[queued.start]))
+    if (rule.changes_sets && !change_sets(rule, progress.chains(queued.start, rule.chains.size()),
+                                          *round.interpretations.views[queued.start]))
         note_limit(candidate.rule, round);
     if (rule.bypasses)
         context.control.ignore_flow();

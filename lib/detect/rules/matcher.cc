@@ -199,6 +199,7 @@ bool Matcher::finish(Path &path) {
         rely_on_end(view, path);
     }
     _progress->extent = path.extent;
+    _progress->value = _value;
     return true;
 }
 

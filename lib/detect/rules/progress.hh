@@ -56,6 +56,7 @@ struct ChainProgress {
 
     std::vector<Path> paths; ///< the paths that wait for more bytes
     Extent extent;           ///< once it has matched
+    uint32_t value = 0;      ///< which of a list's values it has matched
     Status status = Status::fresh;
     bool may_hold = false;     ///< it may match if no more bytes follow
     bool is_busy = false;      ///< some path has to see the next bytes, whatever they are

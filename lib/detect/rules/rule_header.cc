@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "detect/rules/port_classes.hh"
 #include "detect/rules/syntax.hh"
 
 namespace weir::detect::rules {
@@ -78,12 +79,17 @@ void read_header(RuleDraft &draft, std::string_view text) {
     read_header_protocol(draft, lower_case(name));
     Header &header = draft.rule.header;
     Definitions &definitions = draft.context.definitions;
-    // Snort ignores the ports of an `ip` rule, and Suricata tests them where a packet has any.
+    // Snort ignores the ports of an `ip` rule. In Suricata, only a packet that has ports can match them.
     const bool has_ports = !header.protocols[protocol::icmp] ||
                            (draft.is_suricata() && header.protocols[protocol::tcp]);
     header.source = {definitions.hosts(source), definitions.ports(has_ports ? source_port : "any")};
     header.destination = {definitions.hosts(destination),
                           definitions.ports(has_ports ? destination_port : "any")};
+    if (draft.is_suricata() && has_ports &&
+        (header.source.ports->size() != port_count ||
+         header.destination.ports->size() != port_count))
+        header.protocols &=
+            std::bitset<256>().set(protocol::tcp).set(protocol::udp).set(protocol::sctp);
     header.both_ways = arrow == "<>";
     draft.negates_hosts = definitions.negates(source) || definitions.negates(destination);
 }

@@ -1,5 +1,6 @@
 #include "detect/rules/syntax.hh"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace weir::detect::rules {
@@ -105,7 +106,7 @@ std::string hex_bytes(std::string_view digits) {
     return bytes;
 }
 
-std::string content_bytes(std::string_view text) {
+std::string content_bytes(std::string_view text, Dialect dialect) {
     text = unquoted(text);
     std::string bytes;
     for (size_t at = 0; at < text.size(); ++at) {
@@ -113,7 +114,13 @@ std::string content_bytes(std::string_view text) {
             const size_t end = text.find('|', at + 1);
             if (end == std::string_view::npos)
                 reject("a '|' is not closed");
-            bytes += hex_bytes(text.substr(at + 1, end - at - 1));
+            std::string digits(text.substr(at + 1, end - at - 1));
+            // Suricata skips spaces and commas, even within a byte.
+            const auto is_skipped = [](char c) { return c == ' ' || c == ','; };
+            if (dialect == Dialect::suricata)
+                digits.erase(std::remove_if(digits.begin(), digits.end(), is_skipped),
+                             digits.end());
+            bytes += hex_bytes(digits);
             at = end;
         } else if (text[at] == '\\') {
             if (++at == text.size() || std::string_view("\";:\\|").find(text[at]) == text.npos)

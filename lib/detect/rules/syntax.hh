@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/text_file.hh"
+#include "weir/rule_keyword.hh"
 
 namespace weir::detect::rules {
 
@@ -51,7 +52,7 @@ std::string message_text(std::string_view text);
 /// The bytes for pairs of hexadecimal digits, which may have spaces between them.
 std::string hex_bytes(std::string_view digits);
 /// The bytes of a quoted string with escapes and `|0d 0a|` parts.
-std::string content_bytes(std::string_view text);
+std::string content_bytes(std::string_view text, Dialect dialect);
 
 /// The value that a table of `{name, value}` has for `name`, or null.
 template <typename Table>

@@ -90,15 +90,37 @@ class ListReader {
     Span (*_read_value)(std::string_view);
 };
 
+/// The length of a prefix, from a number or from a netmask such as `255.255.0.0`.
+unsigned prefix_length(std::string_view text, unsigned width) {
+    const std::optional<IpNumber> mask = parse_ip_address(text);
+    if (!mask || mask->width() != 32 || width != 32)
+        return decimal(text, 0, width);
+    const auto host_bits = ~static_cast<uint32_t>(mask->bits);
+    if ((host_bits & (host_bits + 1)) != 0)
+        reject("the netmask {} has a hole", quote(text));
+    return width - __builtin_popcount(host_bits);
+}
+
 /// Like Snort, it ignores bits beyond the prefix length.
 Interval<Host> read_prefix(std::string_view text) {
     std::optional<IpPrefix> prefix = parse_ip_prefix(text);
     if (!prefix)
         reject("{} is not an address", quote(text));
     if (!prefix->length) // `decimal` takes a plus sign too, and says what is wrong with the rest
-        prefix->length = decimal(cut(text, '/').second, 0, prefix->address.width());
+        prefix->length = prefix_length(cut(text, '/').second, prefix->address.width());
     const auto [low, high] = prefix->range();
     return {host_of(low), host_of(high)};
+}
+
+/// A prefix, or a range such as `10.0.0.5-10.0.0.9`.
+Interval<Host> read_hosts(std::string_view text) {
+    const std::optional<IpNumber> first = parse_ip_address(cut(text, '-').first);
+    const std::optional<IpNumber> last = parse_ip_address(cut(text, '-').second);
+    if (!first || !last || first->width() != last->width())
+        return read_prefix(text);
+    if (first->bits > last->bits)
+        reject("the range {} runs backwards", quote(text));
+    return {host_of(*first), host_of(*last)};
 }
 
 PortRange read_port_range(std::string_view text) {
@@ -117,7 +139,7 @@ PortRange read_port_range(std::string_view text) {
 } // namespace
 
 HostSet parse_hosts(std::string_view text) {
-    return ListReader<Host>(text, read_prefix).read();
+    return ListReader<Host>(text, read_hosts).read();
 }
 
 PortSet parse_ports(std::string_view text) {

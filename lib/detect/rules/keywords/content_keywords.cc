@@ -95,7 +95,7 @@ void read_content(RuleDraft &draft, const Option &option) {
     const bool negated = take_negation(value);
     const std::string_view modifiers = take_comma_modifiers(draft, value);
     Content content;
-    content.bytes = content_bytes(value);
+    content.bytes = content_bytes(value, draft.dialect);
     Step &step = draft.add(std::move(content));
     step.negated = negated;
     step.holds_without_bytes = negated && draft.dialect == Dialect::snort3;

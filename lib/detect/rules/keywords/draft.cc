@@ -84,7 +84,6 @@ void RuleDraft::transform(Transform transform) {
         reject("a buffer has more than {} transforms", max_transforms);
     transforms->push_back(std::move(transform));
     _selected.named->transforms = std::move(transforms);
-    _is_selection_used = false;
 }
 
 void RuleDraft::place(Step &step, const BufferChoice &choice) {
@@ -150,7 +149,8 @@ Operand RuleDraft::operand(std::string_view text, int64_t low, int64_t high, boo
     const auto found = std::find(_variables.begin(), _variables.end(), text);
     if (found != _variables.end())
         return {0, found - _variables.begin()};
-    return {like_c ? integer(text, low, high) : decimal(text, low, high), {}};
+    const bool is_hex = dialect != Dialect::snort2 && text.find_first_of("xX") != text.npos;
+    return {like_c || is_hex ? integer(text, low, high) : decimal(text, low, high), {}};
 }
 
 uint8_t RuleDraft::declare(std::string_view name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "detect/rules/definitions.hh"
 #include "detect/rules/keywords/protocol_keywords.hh"
@@ -15,6 +16,8 @@ struct ReadingContext {
     const RuleSet *earlier = nullptr; ///< the set that this one replaces
     /// Where the files that a rule names lie. Without it, rules may name none.
     std::optional<std::filesystem::path> folder{};
+    /// The files that the first rule to name each dataset gives it, even if that rule is refused.
+    std::map<std::string, std::string> dataset_files{};
 };
 
 /// A buffer as an option names it.

@@ -26,7 +26,7 @@ void read_filename(RuleDraft &draft, const Option &option) {
     const bool negated = take_negation(value);
     const bool is_extension = option.name == "fileext";
     Content content;
-    content.bytes = (is_extension ? "." : "") + lower_case(content_bytes(value));
+    content.bytes = (is_extension ? "." : "") + lower_case(content_bytes(value, draft.dialect));
     content.nocase = true;
     Step &step = draft.add_in(file_name_buffer(), std::move(content));
     step.negated = negated;
@@ -110,6 +110,22 @@ std::shared_ptr<Dataset> make_dataset(RuleDraft &draft, const std::string &name,
     return set;
 }
 
+/// A later rule may repeat a set's files or leave them out. It must not get a set that lacks the
+/// values of its own file, or an empty one in place of a set that could not be loaded.
+void check_files(RuleDraft &draft, std::string_view name, Settings settings, bool exists) {
+    const std::string_view state = settings.take_optional("state").value_or("");
+    const std::string_view load = settings.take_optional("load").value_or(state);
+    const std::string_view save = settings.take_optional("save").value_or(state);
+    const std::string files = load.empty() && save.empty() ? "" : fmt::format("{},{}", load, save);
+    const auto [first, is_first] = draft.context.dataset_files.emplace(name, files);
+    if (is_first || first->second == files)
+        return;
+    if (!files.empty())
+        reject("the set {} has other files, or none, in an earlier rule", quote(name));
+    if (!exists)
+        reject("the set {} could not be loaded for an earlier rule", quote(name));
+}
+
 /// The first rule that names a set defines it.
 std::shared_ptr<Dataset> dataset_named(RuleDraft &draft, std::string_view name, Settings settings) {
     using Type = Dataset::Type;
@@ -123,6 +139,7 @@ std::shared_ptr<Dataset> dataset_named(RuleDraft &draft, std::string_view name, 
         reject("the set {} needs a type: string, md5, sha256, ipv4 or ip", quote(name));
     if (set && type && set->type() != *type)
         reject("the set {} has another type in an earlier rule", quote(name));
+    check_files(draft, name, settings, set != nullptr);
     if (!set)
         set = make_dataset(draft, std::string(name), *type, settings);
     if (const std::optional<std::string_view> cap = settings.take_optional("memcap")) {

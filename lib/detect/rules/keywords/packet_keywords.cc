@@ -75,6 +75,15 @@ void read_ttl(RuleDraft &draft, const Option &option) {
                                   high.empty() ? UINT8_MAX : decimal(high, 0, UINT8_MAX)}});
 }
 
+/// Suricata also takes hexadecimal without the leading zero, as in `x20`.
+void read_tos(RuleDraft &draft, const Option &option) {
+    std::string value(option.value);
+    const size_t digits = value.find_first_not_of("! ");
+    if (draft.is_suricata() && digits != value.npos && value.find_first_of("xX") == digits)
+        value.insert(digits, "0");
+    read_field<Name::tos, UINT8_MAX>(draft, {option.name, value});
+}
+
 void require_ip_version(Header &header, uint8_t version) {
     if (header.ip_version != 0 && header.ip_version != version)
         reject("the rule is for both IPv4 and IPv6 at once");
@@ -115,7 +124,7 @@ void read_ip_proto(RuleDraft &draft, const Option &option) {
 std::vector<Keyword> packet_keywords() {
     constexpr Argument needed = Argument::needed;
     return {{"ttl", in_all, needed, read_ttl},
-            {"tos", in_all, needed, read_field<Name::tos, UINT8_MAX>},
+            {"tos", in_all, needed, read_tos},
             {"id", in_all, needed, read_field<Name::id, UINT16_MAX>},
             {"ipopts", in_all, needed, read_ipopts},
             {"fragbits", in_all, needed, read_fragbits},

@@ -38,7 +38,11 @@ constexpr Unsupported unsupported_keywords[] = {
      "activated_by activates count file_group hash http_encode length logto protected_content "
      "session",
      ""},
-    {in_snort3, "appids ber_data ber_skip http_param md5 sha256 sha512", ""},
+    {in_snort3,
+     "appids ber_data ber_skip http_header_test http_max_header_line http_max_trailer_line "
+     "http_num_cookies http_num_headers http_num_trailers http_param http_raw_trailer http_trailer "
+     "http_trailer_test http_version_match md5 sha256 sha512",
+     ""},
     {in_suricata, "config flowvar frame nfq_set_mark pktvar tls.store tls_store", ""}};
 
 /// All that is known about one name.
