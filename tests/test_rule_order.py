@@ -1,6 +1,7 @@
 """Pass rules and flowbits hold between raw bytes, heads, transactions and files of one packet."""
 
 import pytest
+
 from support.dialects import alert_counts, forwarded
 from support.dialogues import client_hello, dns_query
 from support.files import form, get, multipart, ok
