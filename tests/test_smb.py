@@ -404,6 +404,17 @@ def test_records_do_not_depend_on_segments(weir, capture, seed):
     assert records(40, random.Random(seed)) == records(1) != []
 
 
+@pytest.mark.parametrize(("memory", "errors"), [("4MB", ["message_limit"]), ("64MB", [])])
+def test_the_transactions_of_bytes_that_have_waited_have_a_limit(run, memory, errors):
+    talk = connected()
+    file = talk.open("n" * 4000)
+    write = ("client", frame(smb2(smb.WRITE, 9, smb.write_body(file, 0, b"x"))))
+    # Each write acknowledges the lost bytes, so it waits until the connection ends.
+    result = run([*talk.turns, ("server", 100), *[write] * 1000], with_memory(memory))
+
+    assert anomalies(result) == errors
+
+
 def test_an_evicted_connection_is_reported_and_read_again(run):
     talk = connected()
     first = talk.open("first.bin")

@@ -62,6 +62,8 @@ class PooledParser : public Parser {
     virtual bool read(State &, Direction, const Chunk &, bool is_lost, ParserContext &) = 0;
     /// Raises whatever waits for more. The state is null if there is none, or if it was evicted.
     virtual void flush(State *, ParserContext &) {}
+    /// A running total of what the transactions in the arena have had on the heap.
+    virtual uint64_t raised_footprint(const State &) const { return 0; }
     virtual uint64_t search_depth(ParserContext &context) const {
         return context.budget().limits.search_depth;
     }
@@ -132,8 +134,23 @@ class PooledParser : public Parser {
         return offset > context.offset(other) ? offset : 0;
     }
 
+    uint64_t raised_size(const Entry &entry, ParserContext &context) const {
+        return context.arena().used() + raised_footprint(entry.state);
+    }
+
+    /// The transactions of chunks that have waited are all in the arena at once, and may be far larger
+    /// than their messages. So once they fill the parser's memory, the other chunks become a gap.
     auto reader(Entry &entry, ParserContext &context) {
-        return [this, &entry, &context](Direction direction, const Chunk &chunk) {
+        const uint64_t limit = raised_size(entry, context) + context.budget().limits.memory;
+        return [this, &entry, &context, limit, is_full = false](Direction direction,
+                                                                Chunk chunk) mutable {
+            if (!is_full && raised_size(entry, context) > limit) {
+                is_full = true;
+                ++context.budget().counters.oversized;
+                context.report_uninspected(Anomaly::message_limit);
+            }
+            if (is_full)
+                chunk = {{}, chunk.offset + chunk.bytes.size, chunk.gap + chunk.bytes.size};
             Side &side = _sides[direction];
             const bool is_lost = side.is_ruled_out || (side.bytes == 0 && context.is_midstream());
             side.bytes += chunk.bytes.size;

@@ -88,6 +88,10 @@ class SmbConnection final : public PooledParser<SmbState> {
         state->session.finish();
     }
 
+    uint64_t raised_footprint(const SmbState &state) const override {
+        return state.session.reporter.published_size();
+    }
+
     void read_message(SmbState &state, Direction direction, ParserContext &context) {
         confirm(context);
         ++context.budget().counters.messages;

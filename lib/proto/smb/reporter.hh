@@ -27,8 +27,11 @@ class SmbReporter {
         auto &copy = arena.make<SmbTransaction>(std::move(transaction));
         copy.dialect = dialect;
         copy.orientation = client;
+        _published_size += copy.footprint();
         return copy;
     }
+    /// The footprints of all those copies so far.
+    uint64_t published_size() const { return _published_size; }
     void raise(uint32_t event, const SmbTransaction &transaction) const {
         if (context->wanted(event))
             context->raise(event, publish(transaction, context->arena()));
@@ -52,6 +55,7 @@ class SmbReporter {
 
   private:
     uint64_t _transactions = 0;
+    mutable uint64_t _published_size = 0;
 };
 
 } // namespace weir::proto
