@@ -75,7 +75,8 @@ std::unique_ptr<weir::Subscriber> ExtractFiles::make_subscriber(const weir::Opti
             _range_memory != 0 ? _range_memory
                                : options.memory_share(range_percent) * options.threads);
     return std::make_unique<weir::FileExtractor>(_directory ? make_store(options) : nullptr,
-                                                 _settings, _counters.add());
+                                                 _settings, options.flows.capacity,
+                                                 _counters.add());
 }
 
 std::unique_ptr<weir::ContentStore> ExtractFiles::make_store(const weir::Options &options) {

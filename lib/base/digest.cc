@@ -1,45 +1,38 @@
 #include "base/digest.hh"
 
-#include <openssl/evp.h>
-
-#include <stdexcept>
-
 namespace weir::base {
-namespace {
 
-/// OpenSSL would otherwise look the algorithm up for each file, under a lock.
-const std::array<const EVP_MD *, 3> &digest_algorithms() {
-    static const std::array<const EVP_MD *, 3> algorithms = {
-        EVP_MD_fetch(nullptr, "MD5", nullptr), EVP_MD_fetch(nullptr, "SHA1", nullptr),
-        EVP_MD_fetch(nullptr, "SHA256", nullptr)};
-    return algorithms;
-}
-
-} // namespace
-
-void Digest::check_algorithms() {
-    for (const EVP_MD *algorithm : digest_algorithms())
-        if (!algorithm)
-            throw std::runtime_error("OpenSSL's configuration lacks MD5, SHA-1 or SHA-256");
-}
-
-Digest::Digest(Algorithm algorithm) : _context(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-    if (!_context ||
-        EVP_DigestInit_ex(_context.get(), digest_algorithms()[algorithm], nullptr) != 1)
-        throw std::bad_alloc();
+Digest::Digest(Algorithm algorithm) : _sha256(), _algorithm(algorithm) {
+    if (algorithm == md5)
+        MD5_Init(&_md5);
+    else if (algorithm == sha1)
+        SHA1_Init(&_sha1);
+    else
+        SHA256_Init(&_sha256);
 }
 
 size_t Digest::size() const {
-    return EVP_MD_CTX_get_size(_context.get());
+    constexpr size_t sizes[] = {MD5_DIGEST_LENGTH, SHA_DIGEST_LENGTH, SHA256_DIGEST_LENGTH};
+    return sizes[_algorithm];
 }
 
 void Digest::add(Bytes bytes) {
-    EVP_DigestUpdate(_context.get(), bytes.data, bytes.size);
+    if (_algorithm == md5)
+        MD5_Update(&_md5, bytes.data, bytes.size);
+    else if (_algorithm == sha1)
+        SHA1_Update(&_sha1, bytes.data, bytes.size);
+    else
+        SHA256_Update(&_sha256, bytes.data, bytes.size);
 }
 
 Sha256 Digest::finish() {
     Sha256 digest{};
-    EVP_DigestFinal_ex(_context.get(), digest.data(), nullptr);
+    if (_algorithm == md5)
+        MD5_Final(digest.data(), &_md5);
+    else if (_algorithm == sha1)
+        SHA1_Final(digest.data(), &_sha1);
+    else
+        SHA256_Final(digest.data(), &_sha256);
     return digest;
 }
 

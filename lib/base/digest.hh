@@ -1,20 +1,17 @@
 // MD5, SHA-1 and SHA-256 of bytes that come in pieces.
 #pragma once
 
-#include <memory>
+#include <openssl/md5.h>
+#include <openssl/sha.h>
 
 #include "base/content_store.hh"
 
-struct evp_md_ctx_st;
-
 namespace weir::base {
 
+/// It allocates nothing, since every open file has three.
 class Digest {
   public:
     enum Algorithm : uint8_t { md5, sha1, sha256 };
-
-    /// Throws `std::runtime_error` unless OpenSSL offers every algorithm.
-    static void check_algorithms();
 
     explicit Digest(Algorithm algorithm);
     /// The number of bytes in the result.
@@ -24,7 +21,12 @@ class Digest {
     Sha256 finish();
 
   private:
-    std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st *)> _context;
+    union {
+        MD5_CTX _md5;
+        SHA_CTX _sha1;
+        SHA256_CTX _sha256;
+    };
+    Algorithm _algorithm;
 };
 
 } // namespace weir::base

@@ -76,10 +76,11 @@ void Detector::add_unfiltered(MatchState &match_state, const RuleGroup &group,
             candidates.push_back({rule, index()[rule].signature.id});
     };
     std::for_each(group.unfiltered.begin(), group.unfiltered.end(), add);
-    if (!group.listing.empty())
-        if (const Ends ends = context.ends(); group.listed_sources.has(ends.source) ||
-                                              group.listed_destinations.has(ends.destination))
-            std::for_each(group.listing.begin(), group.listing.end(), add);
+    if (!group.by_source.empty() || !group.by_destination.empty()) {
+        const Ends ends = context.ends();
+        group.by_source.for_each_rule(ends.source, add);
+        group.by_destination.for_each_rule(ends.destination, add);
+    }
     match_state.active = !candidates.empty();
 }
 

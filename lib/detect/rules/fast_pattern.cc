@@ -29,8 +29,9 @@ bool is_eligible(const Step &step) {
     const Content *content = step.content();
     if (!content || step.negated || step.buffer == Buffer::base64)
         return false;
-    // A short content at a fixed offset is quicker to check in place than to scan for everywhere.
-    return content->bytes.size() >= 4 || !content->span || step.relative;
+    // A short content at a fixed offset is quicker to check in place than to scan for all over a
+    // stream.
+    return content->bytes.size() >= 4 || is_field(step.buffer) || !content->span || step.relative;
 }
 
 std::string_view bytes_of(const std::vector<Step> &steps, const FastPattern &fast) {

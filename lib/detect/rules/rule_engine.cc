@@ -82,6 +82,14 @@ RuleEngine::OnceGroups RuleEngine::occasions_of(const Event &event, bool uses_up
     const RuleGroup &detection = index.group(Traffic::detection, to_server, 0);
     if (!event.flow)
         return {&first};
+    // A mark costs a cache miss, so it is used only where the flow's own counts cannot tell.
+    const Flow &flow = *event.flow;
+    if (std::exchange(_is_reloaded, false))
+        _reload_time = event.time;
+    const bool is_first = flow.packets[event.direction] <= event.packet->frames;
+    const bool is_detected = !detection.empty && layer().spoken_in(event.slot).confirmed != 0;
+    if (!is_detected && flow.first_time > _reload_time)
+        return {is_first && !first.empty ? &first : nullptr};
     _has_used_occasions = true;
     Occasions &had = _occasions[event.slot];
     const auto now = static_cast<uint8_t>(_detector.generation() % UINT8_MAX + 1);
@@ -89,13 +97,14 @@ RuleEngine::OnceGroups RuleEngine::occasions_of(const Event &event, bool uses_up
         return (uses_up ? std::exchange(mark, now) : mark) != now && !group.empty ? &group
                                                                                   : nullptr;
     };
-    const bool is_detected = !detection.empty && layer().spoken_in(event.slot).confirmed != 0;
-    return {take(had.first_packet[event.direction], first),
+    const bool may_be_first = is_first || flow.first_time <= _reload_time;
+    return {may_be_first ? take(had.first_packet[event.direction], first) : nullptr,
             is_detected ? take(had.detection[event.direction], detection) : nullptr};
 }
 
 void RuleEngine::adopt(std::shared_ptr<const RuleIndex> index, Scanner scanner) {
     _detector.adopt(std::move(index), std::move(scanner));
+    _is_reloaded = true;
 }
 
 void RuleEngine::forget(uint32_t slot) {

@@ -76,6 +76,9 @@ class RuleEngine final : public LayerClient {
     PerFlow<Occasions> _occasions;
     bool _has_used_occasions = false;
     std::optional<Lead> _led;
+    bool _is_reloaded = false; ///< since the latest packet
+    /// The flows that began until then have their next packets taken for first ones.
+    Time _reload_time = -1;
     MatchState _match_state;
     Head _head;
     Views _views;

@@ -297,21 +297,23 @@ void RuleIndex::add_rules(RuleGroup &group, Traffic traffic, Direction direction
 }
 
 void RuleIndex::set_listing_apart(RuleGroup &group) const {
-    constexpr double few_hosts = 1 << 24;
-    std::vector<Interval<Host>> sources, destinations;
+    constexpr double few_hosts = 1 << 26;
     for (const RuleId id : std::exchange(group.unfiltered, {})) {
         const Header &header = _set.rules[id].header;
-        const bool by_source =
-            breadth_of(*header.source.hosts) <= breadth_of(*header.destination.hosts);
-        const HostSet &hosts = *(by_source ? header.source : header.destination).hosts;
-        const bool is_listing = breadth_of(hosts) < few_hosts;
-        (is_listing ? group.listing : group.unfiltered).push_back(id);
-        for (auto *list : {&sources, &destinations})
-            if (is_listing && (header.both_ways || by_source == (list == &sources)))
-                list->insert(list->end(), hosts.intervals().begin(), hosts.intervals().end());
+        // The end with more ranges has the list. The other is usually the home network.
+        const auto rank = [&](const HostSet &hosts) {
+            const double breadth = breadth_of(hosts);
+            return std::tuple(breadth<few_hosts, hosts.intervals().size()> 3, -breadth);
+        };
+        const bool is_source = rank(*header.source.hosts) >= rank(*header.destination.hosts);
+        const HostSet &hosts = *(is_source ? header.source : header.destination).hosts;
+        if (header.both_ways || breadth_of(hosts) >= few_hosts)
+            group.unfiltered.push_back(id);
+        else
+            (is_source ? group.by_source : group.by_destination).add(hosts, id);
     }
-    group.listed_sources = HostSet(std::move(sources));
-    group.listed_destinations = HostSet(std::move(destinations));
+    group.by_source.sort();
+    group.by_destination.sort();
 }
 
 /// Notes in the group what it must know of one of its rules.

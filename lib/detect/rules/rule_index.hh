@@ -5,6 +5,7 @@
 #include <map>
 
 #include "detect/rules/databases.hh"
+#include "detect/rules/host_index.hh"
 #include "detect/rules/repeats.hh"
 #include "detect/rules/rule_set.hh"
 #include "detect/rules/segment_prefilter.hh"
@@ -44,10 +45,9 @@ struct RuleGroup {
     /// The fields that its rules read, sorted, and those of them that lie in a request line.
     std::vector<Buffer> fields, request_line_fields;
     std::vector<RuleId> unfiltered; ///< with no fast pattern
-    /// Rules with no fast pattern that name few hosts, as those from a list of addresses do. They can
-    /// apply only if the source is in the first set or the destination in the second.
-    std::vector<RuleId> listing;
-    HostSet listed_sources, listed_destinations;
+    /// The rules for a flow's first packets that name few hosts, as those from a list of addresses
+    /// do. They are not in `unfiltered`.
+    HostIndex by_source, by_destination;
     std::vector<RuleId> passes;
     std::vector<RuleId> guards; ///< see `RuleIndex::guards`
 

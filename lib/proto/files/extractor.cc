@@ -27,11 +27,11 @@ std::vector<const Protocol *> FileExtractor::protocols() {
 }
 
 FileExtractor::FileExtractor(std::unique_ptr<ContentStore> store, FileSettings settings,
-                             FileCounters &counters)
+                             uint32_t flow_capacity, FileCounters &counters)
     : LayerClient(protocols(), counters.parsers), _store(std::move(store)),
       _settings(std::move(settings)), _counts(counters),
-      _ranges(_store.get(), *_settings.range_budget, _settings.range_timeout, counters) {
-    Digest::check_algorithms();
+      _ranges(_store.get(), *_settings.range_budget, _settings.range_timeout, counters),
+      _files(flow_capacity) {
     listen_to_files(*this);
 }
 
@@ -41,7 +41,7 @@ void FileExtractor::on_open(StreamId id, const FileInfo &info, FileContext &cont
         return withdraw(info, context.event());
     if (info.kind == FileInfo::Kind::post_data && !_settings.takes_post_data)
         return;
-    OpenFile &file = _files[{context.event().slot, id}];
+    OpenFile &file = _files[context.event().slot][id];
     file.needs_binary =
         info.kind == FileInfo::Kind::post_data_if_text && !_settings.takes_post_data;
     if (!info.range || info.range->start == 0)
@@ -70,15 +70,16 @@ void FileExtractor::withdraw(const FileInfo &info, const Event &event) {
     if (!target)
         return;
     _ranges.drop(*target);
-    for (auto place = first_file_of(event.slot); place != first_file_of(event.slot + 1); ++place)
-        if (auto &own = place->second.target; own && own->key == target->key)
-            own.reset();
+    for (auto &[id, file] : _files[event.slot])
+        if (file.target && file.target->key == target->key)
+            file.target.reset();
 }
 
 void FileExtractor::on_data(StreamId id, const Chunk &chunk, FileContext &context) {
     const Event &event = context.event();
-    const auto place = _files.find({event.slot, id});
-    if (place == _files.end())
+    OpenFiles &files = _files[event.slot];
+    const auto place = files.find(id);
+    if (place == files.end())
         return;
     OpenFile &file = place->second;
     FileRecord &record = file.record;
@@ -98,7 +99,7 @@ void FileExtractor::on_data(StreamId id, const Chunk &chunk, FileContext &contex
             return;
         }
         if (!release_opening(id, file, event, context.control())) {
-            _files.erase(place);
+            files.erase(place);
             return;
         }
     }
@@ -168,12 +169,12 @@ void FileExtractor::raise_piece(StreamId id, const FileRecord &record, const Chu
 }
 
 void FileExtractor::on_close(StreamId id, const FileEnd &end, FileContext &context) {
-    if (const auto place = _files.find({context.event().slot, id}); place != _files.end())
-        close(place, end, context.event(), context.control());
+    if (const auto file = _files[context.event().slot].extract(id))
+        close(id, file.mapped(), end, context.event(), context.control());
 }
 
 void FileExtractor::on_discard(StreamId id, FileContext &context) {
-    if (const auto file = _files.extract({context.event().slot, id}))
+    if (const auto file = _files[context.event().slot].extract(id))
         context.control().raise_stream(
             file_event::data,
             file_stream_event(context.event(), EventKind::end, id, file.mapped().record));
@@ -183,11 +184,8 @@ bool FileExtractor::is_inspecting(const Control &control) const {
     return control.stream_wanted(file_event::data) || control.wanted(file_event::data);
 }
 
-void FileExtractor::close(OpenFiles::iterator place, const FileEnd &end, const Event &event,
+void FileExtractor::close(StreamId id, OpenFile &open, const FileEnd &end, const Event &event,
                           Control &control) {
-    const auto file = _files.extract(place);
-    const StreamId id = file.key().second;
-    OpenFile &open = file.mapped();
     if (!release_opening(id, open, event, control))
         return;
     std::unique_ptr<FileContent> &content = open.content;
@@ -252,19 +250,20 @@ void FileExtractor::raise_record(FileRecord &record, const Event &event, Control
 void FileExtractor::handle(const Event &event, Control &control) {
     if (event.kind != EventKind::end)
         return;
-    for (auto file = first_file_of(event.slot);
-         file != _files.end() && file->first.first == event.slot;)
-        close(file++, {}, event, control);
+    if (OpenFiles *files = _files.find(event.slot))
+        for (auto &[id, file] : std::exchange(*files, {}))
+            close(id, file, {}, event, control);
     _ranges.expire(event.time);
 }
 
 void FileExtractor::forget(uint32_t slot) {
-    _counts.abandoned += std::distance(first_file_of(slot), first_file_of(slot + 1));
+    if (const OpenFiles *files = _files.find(slot))
+        _counts.abandoned += files->size();
     restart(slot);
 }
 
 void FileExtractor::restart(uint32_t slot) {
-    _files.erase(first_file_of(slot), first_file_of(slot + 1));
+    _files.erase(slot);
 }
 
 void FileExtractor::flush() {

@@ -3,6 +3,7 @@
 
 #include "proto/files/range_assembler.hh"
 #include "proto/layer_client.hh"
+#include "weir/monitor.hh"
 
 namespace weir::proto {
 
@@ -34,7 +35,7 @@ class FileExtractor final : public LayerClient, private FileListener {
 
     /// `store` may be null.
     FileExtractor(std::unique_ptr<ContentStore> store, FileSettings settings,
-                  FileCounters &counters);
+                  uint32_t flow_capacity, FileCounters &counters);
 
     void handle(const Event &event, Control &control) override;
     void forget(uint32_t slot) override;
@@ -54,8 +55,8 @@ class FileExtractor final : public LayerClient, private FileListener {
         size_t passed = 0; ///< how many of them have been passed on early, which happens inline
         bool needs_binary = false; ///< it is no file if it turns out to be text
     };
-    /// By the flow's slot and the file's stream.
-    using OpenFiles = std::map<std::pair<uint32_t, StreamId>, OpenFile>;
+    /// Those of one flow.
+    using OpenFiles = std::map<StreamId, OpenFile>;
 
     void on_open(StreamId id, const FileInfo &info, FileContext &context) override;
     void on_data(StreamId id, const Chunk &chunk, FileContext &context) override;
@@ -63,14 +64,14 @@ class FileExtractor final : public LayerClient, private FileListener {
     void on_discard(StreamId id, FileContext &context) override;
     bool is_inspecting(const Control &control) const override;
 
-    OpenFiles::iterator first_file_of(uint32_t slot) { return _files.lower_bound({slot, 0}); }
     void withdraw(const FileInfo &info, const Event &event);
     bool pass_opening(StreamId id, OpenFile &file, const Event &event, Control &control);
     bool release_opening(StreamId id, OpenFile &file, const Event &event, Control &control);
     void add_bytes(OpenFile &file, const Chunk &chunk, Time now);
     void raise_piece(StreamId id, const FileRecord &record, const Chunk &chunk, const Event &event,
                      Control &control);
-    void close(OpenFiles::iterator place, const FileEnd &end, const Event &event, Control &control);
+    void close(StreamId id, OpenFile &open, const FileEnd &end, const Event &event,
+               Control &control);
     void raise_if_joined(const RangeTarget &target, const FileRecord &last_part, const Event &event,
                          Control &control);
     void raise_record(FileRecord &record, const Event &event, Control &control);
@@ -79,7 +80,7 @@ class FileExtractor final : public LayerClient, private FileListener {
     const FileSettings _settings;
     FileCounters &_counts;
     RangeAssembler _ranges;
-    OpenFiles _files;
+    Contexts<OpenFiles> _files;
 };
 
 } // namespace weir::proto
