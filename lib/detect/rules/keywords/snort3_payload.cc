@@ -64,8 +64,11 @@ void move_payload_to_body(RuleDraft &draft) {
     }
     // The remaining rules also read traffic on their ports that is not HTTP. Snort takes a flow's
     // first request for such traffic, and so a request keeps its head on those ports.
-    if (!sender || needs.file || !needs.first_keyword.empty() || !rule.fields.empty() ||
-        rule.header.services != protocols_named("http"))
+    const bool searches = std::any_of(rule.steps.begin(), rule.steps.end(), [](const Step &step) {
+        return step.content() || step.regex();
+    });
+    if (!sender || !searches || needs.file || !needs.first_keyword.empty() ||
+        !rule.fields.empty() || rule.header.services != protocols_named("http"))
         return;
     if (sender == to_client)
         move_raw_steps(rule, Buffer::file);
