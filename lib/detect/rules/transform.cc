@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/ascii.hh"
-#include "proto/http/uri_decoding.hh"
+#include "base/percent_escape.hh"
 
 namespace weir::detect::rules {
 namespace {
@@ -137,9 +137,9 @@ void TransformStage::decode_as_snort3(std::string_view input, bool is_last, std:
     std::string_view rest = joined.empty() ? input : joined;
     while (true) {
         output += ascii::take(rest, std::min(rest.find('%'), rest.size()));
-        if (rest.empty() || (!is_last && proto::is_unfinished_snort3_escape(rest)))
+        if (rest.empty() || (!is_last && percent::is_unfinished_snort3_escape(rest)))
             break;
-        output += proto::take_snort3_escape(rest);
+        output += percent::take_snort3_escape(rest);
     }
     _held = rest;
 }

@@ -4,37 +4,15 @@
 #include <cstring>
 
 #include "base/ascii.hh"
+#include "base/percent_escape.hh"
 #include "proto/http/best_fit.hh"
 
 namespace weir::proto {
 namespace {
 
-/// The number in the first `count` characters, if they are all hexadecimal digits.
-std::optional<unsigned> leading_hex(std::string_view text, size_t count) {
-    if (text.size() < count)
-        return std::nullopt;
-    unsigned value = 0;
-    for (const char byte : text.substr(0, count)) {
-        const std::optional<unsigned> digit = ascii::hex_value(byte);
-        if (!digit)
-            return std::nullopt;
-        value = value << 4 | *digit;
-    }
-    return value;
-}
-
-/// Consumes a `%XX`, if the text begins with one.
-std::optional<unsigned> take_escape(std::string_view &text) {
-    const auto value =
-        !text.empty() && text.front() == '%' ? leading_hex(text.substr(1), 2) : std::nullopt;
-    if (value)
-        text.remove_prefix(3);
-    return value;
-}
-
 /// Consumes a `%XX` or else one byte, of text that is not empty.
 char take_unescaped(std::string_view &text) {
-    const std::optional<unsigned> value = take_escape(text);
+    const std::optional<unsigned> value = percent::take_escape(text);
     return value ? static_cast<char>(*value) : ascii::take(text, 1).front();
 }
 
@@ -51,15 +29,6 @@ void rewrite_from(size_t from, BufferText &text, Take take) {
     text.resize(from);
 }
 
-/// How many bytes follow this one in a UTF-8 sequence. Overlong sequences count too.
-size_t continuation_count(uint8_t lead) {
-    return lead < 0xC0 || lead > 0xF7 ? 0 : lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
-}
-
-bool is_continuation(unsigned byte) {
-    return (byte & 0xC0) == 0x80;
-}
-
 char look_alike(unsigned code_point) {
     return static_cast<char>(code_point <= UINT8_MAX ? code_point
                                                      : best_fit(code_point).value_or('?'));
@@ -67,7 +36,7 @@ char look_alike(unsigned code_point) {
 
 char take_path_escape(std::string_view &text) {
     const auto wide =
-        ascii::starts_with(text, "%u") ? leading_hex(text.substr(2), 4) : std::nullopt;
+        ascii::starts_with(text, "%u") ? percent::leading_hex(text.substr(2), 4) : std::nullopt;
     if (wide)
         text.remove_prefix(6);
     return wide ? look_alike(*wide) : take_unescaped(text);
@@ -75,12 +44,12 @@ char take_path_escape(std::string_view &text) {
 
 char take_narrowed(std::string_view &text) {
     const uint8_t lead = ascii::take(text, 1).front();
-    const size_t count = continuation_count(lead);
+    const size_t count = percent::continuation_count(lead);
     if (count == 0)
         return lead < 0x80 ? static_cast<char>(lead) : '?';
     unsigned code_point = lead & (0x3F >> count);
     for (size_t at = 0; at < count; ++at) {
-        if (text.empty() || !is_continuation(static_cast<uint8_t>(text.front())))
+        if (text.empty() || !percent::is_continuation(static_cast<uint8_t>(text.front())))
             return '?';
         code_point = code_point << 6 | (ascii::take(text, 1).front() & 0x3F);
     }
@@ -126,7 +95,7 @@ bool is_plain_path(std::string_view path) {
 void append_snort3_unescaped(std::string_view text, BufferText &out) {
     const size_t from = out.size();
     while (!text.empty())
-        out.push_back(take_snort3_escape(text));
+        out.push_back(percent::take_snort3_escape(text));
     rewrite_from(from, out, take_unescaped);
 }
 
@@ -163,37 +132,6 @@ std::string_view suricata_uri(const RequestTarget &target, BufferText &storage) 
     simplify_path(storage, false);
     append_query_and_fragment(target, storage, append_unescaped);
     return storage.view();
-}
-
-char take_snort3_escape(std::string_view &text) {
-    const std::optional<unsigned> lead = take_escape(text);
-    if (!lead)
-        return ascii::take(text, text.substr(0, 2) == "%%" ? 2 : 1).front();
-    const size_t count = continuation_count(*lead);
-    if (count == 0 || count == 3)
-        return static_cast<char>(*lead);
-    std::string_view ahead = text;
-    unsigned code_point = *lead & (0x3F >> count);
-    for (size_t at = 0; at < count; ++at) {
-        const std::optional<unsigned> next = take_escape(ahead);
-        if (!next || !is_continuation(*next))
-            return static_cast<char>(*lead);
-        code_point = code_point << 6 | (*next & 0x3F);
-    }
-    text = ahead;
-    return static_cast<char>(std::min<unsigned>(code_point, UINT8_MAX));
-}
-
-bool is_unfinished_snort3_escape(std::string_view text) {
-    constexpr size_t escape_size = 3;
-    std::string_view rest = text;
-    const std::optional<unsigned> lead = take_escape(rest);
-    const size_t following = lead && continuation_count(*lead) < 3 ? continuation_count(*lead) : 0;
-    for (size_t count = lead.has_value(); count <= following; ++count)
-        if (!take_escape(rest))
-            return rest.size() < escape_size && (rest.empty() || rest.front() == '%') &&
-                   (rest.size() < 2 || ascii::hex_value(rest[1]));
-    return false;
 }
 
 std::string_view snort3_unescaped(std::string_view text, BufferText &storage) {

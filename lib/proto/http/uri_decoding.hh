@@ -13,11 +13,6 @@ namespace weir::proto {
 /// slashes, and resolves `.` and `..`. A character with no look-alike in one byte becomes `?`.
 std::string_view suricata_uri(const RequestTarget &target, BufferText &storage);
 
-/// One step of Snort 3's first round of decoding. It consumes an escape, the escapes of one UTF-8
-/// character, or else one byte, of text that is not empty.
-char take_snort3_escape(std::string_view &text);
-/// Whether more bytes after the text, which begins with `%`, could change what that step gives.
-bool is_unfinished_snort3_escape(std::string_view text);
 /// Decodes `%XX` twice, and escaped UTF-8. A character above U+00FF becomes the byte 0xFF.
 std::string_view snort3_unescaped(std::string_view text, BufferText &storage);
 /// Unescapes one part of a URI, and turns `\` into `/` and `+` into a space. In a path, it then joins
