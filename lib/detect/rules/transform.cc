@@ -1,6 +1,7 @@
 #include "detect/rules/transform.hh"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/ascii.hh"
 #include "base/percent_escape.hh"
