@@ -75,6 +75,14 @@ def test_a_pass_rule_on_a_datagram_overrides_a_block_on_its_transaction(weir, al
     assert forwarded(weir, rules, [lookup("good.example"), other]) == [lookup("good.example")]
 
 
+@pytest.mark.parametrize("form", ["pass {} ()", "pass ip (app-layer-protocol:{};)"])
+@pytest.mark.parametrize(("passed", "counts"), [("tls", [0, 0, 1]), ("dns", [0, 1, 0])])
+def test_passing_a_protocol_covers_the_packet_that_shows_it(weir, form, passed, counts):
+    rules = [form.format(passed), 'tls.sni; content:"good";', 'dns (dns.query; content:"good";)']
+    frames = [*talk(HELLO), lookup("good.example")]
+    assert list(alert_counts(weir, rules, frames).values()) == counts
+
+
 def test_a_pass_rule_on_a_transaction_precedes_a_block_that_sets_a_bit(weir):
     rules = [
         'pass tls (tls.sni; content:"good";)',

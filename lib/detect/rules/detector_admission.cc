@@ -74,7 +74,8 @@ bool Detector::admits_packet(const Rule &rule, const MatchContext &context) cons
     const Flow *flow = context.event.flow;
     if (header.direction && flow && *header.direction != context.role)
         return false;
-    if (context.packet ? !passes(rule.fields, *context.packet) : rule.per_packet && !_inline)
+    if (context.packet ? !passes(rule.fields, *context.packet)
+                       : rule.per_packet && !_inline && rule.action != Action::pass)
         return false;
     if (!rule.flow_tests.empty() && !(flow && passes(rule.flow_tests, *flow, context.event.time)))
         return false;

@@ -18,9 +18,7 @@ RuleEngine::RuleEngine(std::shared_ptr<const RuleIndex> index, std::shared_ptr<H
       _detector(std::move(index), std::move(hosts), *this, options, limits, counters),
       _streams(_detector, *this, options, limits, counters),
       _transactions(_detector, _streams,
-                    [this](const MatchContext &context) {
-                        return decide_leading(context.event, context.control);
-                    }),
+                    [this](const MatchContext &context) { return decide_leading(context); }),
       _first_directions(options.flows.capacity), _occasions(options.flows.capacity),
       _counters(counters) {
     listen_to_transactions(_transactions);
@@ -37,9 +35,11 @@ void RuleEngine::handle(const Event &event, Control &control) {
 
 /// Carries out the datagram's rules that pass or change bits, ahead of the rules on its transactions.
 /// Returns whether a pass rule has silenced it.
-bool RuleEngine::decide_leading(const Event &event, Control &control) {
+bool RuleEngine::decide_leading(MatchContext context) {
     if (!_led) {
-        const MatchContext context{event, control, event.direction, role_of(event), event.packet};
+        const Event &event = context.event;
+        context.role = role_of(event);
+        context.transaction = nullptr;
         inspect(group_for(*event.packet, context.role), context, occasions_of(event, false),
                 {RoundPlan::Rules::leading});
         _led = Lead{{}, _match_state.passed};
@@ -87,7 +87,9 @@ RuleEngine::OnceGroups RuleEngine::occasions_of(const Event &event, bool uses_up
     if (std::exchange(_is_reloaded, false))
         _reload_time = event.time;
     const bool is_first = flow.packets[event.direction] <= event.packet->frames;
-    const bool is_detected = !detection.empty && layer().spoken_in(event.slot).confirmed != 0;
+    // Rules are evaluated ahead of time only for a transaction, which shows its protocol.
+    const bool is_detected =
+        !detection.empty && (!uses_up || layer().spoken_in(event.slot).confirmed != 0);
     if (!is_detected && flow.first_time > _reload_time)
         return {is_first && !first.empty ? &first : nullptr};
     _has_used_occasions = true;

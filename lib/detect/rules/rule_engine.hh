@@ -60,7 +60,7 @@ class RuleEngine final : public LayerClient {
         bool passed;
     };
 
-    bool decide_leading(const Event &event, Control &control);
+    bool decide_leading(MatchContext context);
     void inspect_packet(const Event &event, Control &control);
     const RuleGroup &group_for(const Packet &packet, Direction role) const;
     void inspect_in_flow(const MatchContext &context, const OnceGroups &once);

@@ -35,6 +35,13 @@ bool blocks_protocol(const Rule &rule) {
            rule.fields.empty();
 }
 
+/// A pass rule of that kind also reads the stream, to silence the bytes that showed the protocol.
+bool passes_protocol(const Rule &rule) {
+    return rule.action == Action::pass && !rule.alerts_on_pass && rule.per_packet &&
+           rule.header.applications != 0 && rule.steps.empty() && rule.fields.empty() &&
+           rule.state_options.empty();
+}
+
 /// A pass rule that matches within a segment also silences the rules that read that segment alone.
 bool passes_segments(const Rule &rule) {
     return rule.passes_flow && !rule.alerts_on_pass && rule.monotone && !rule.position_dependent &&
@@ -42,7 +49,8 @@ bool passes_segments(const Rule &rule) {
 }
 
 bool applies(const Rule &rule, Traffic traffic) {
-    if (traffic == Traffic::tcp_stream && (blocks_protocol(rule) || rule.yields_to_stream))
+    if (traffic == Traffic::tcp_stream &&
+        (blocks_protocol(rule) || passes_protocol(rule) || rule.yields_to_stream))
         return rule.header.protocols[protocol::tcp];
     if (rule.once != Rule::Once::no || traffic >= Traffic::first_packet)
         return rule.once != Rule::Once::no &&

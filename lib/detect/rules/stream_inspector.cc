@@ -60,9 +60,7 @@ bool StreamInspector::decide_leading(const MatchContext &context) {
     const Event &event = context.event;
     if (context.packet || context.direction != event.direction || !_parsing->side)
         return false;
-    // The parsers that cut a stream into messages and parts come first. Once they have read the
-    // segment, the message can take all of it.
-    return _parsing->side->decide_leading(context.parser > _http_number);
+    return _parsing->side->decide_leading(context.parser);
 }
 
 void StreamInspector::forget(uint32_t slot) {

@@ -125,13 +125,17 @@ void StreamInspector::Side::decide_so_far(bool may_be_whole_write) {
     decide({Edge::open, Edge::open}, round_plan);
 }
 
-bool StreamInspector::Side::decide_leading(bool takes_rest) {
-    if (takes_rest)
+bool StreamInspector::Side::decide_leading(std::optional<uint8_t> parser) {
+    // The parsers that cut a stream into messages and parts come first. Once they have read the
+    // segment, the message can take all of it.
+    if (parser > _owner._http_number)
         take(UINT64_MAX);
     if (!is_open())
         return _state.passed[_context.direction];
     scan();
+    _context.parser = parser; // what it has found shows its protocol, even before it confirms that
     decide({Edge::open, Edge::open}, {RoundPlan::Rules::leading});
+    _context.parser.reset();
     return _message->match_state.passed;
 }
 

@@ -22,7 +22,7 @@ class StreamInspector::Side final : public StreamListener, private MessageReader
     /// because the other direction is about to test or change the bits.
     void flush_flowbits();
     /// See `StreamInspector::decide_leading`.
-    bool decide_leading(bool takes_rest);
+    bool decide_leading(std::optional<uint8_t> parser);
     /// Nothing has come for a while, so what has come is taken to be all.
     void on_timeout();
     /// The bytes of the event that the message has not taken yet.
