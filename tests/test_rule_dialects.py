@@ -1,6 +1,7 @@
 """Each dialect keeps its own meaning, and a rule set's syntax says which one it is in."""
 
 import pytest
+
 from support.captures import pcap
 from support.dialects import alert_counts, rule_file
 from support.files import get, ok

@@ -7,6 +7,7 @@ from base64 import b64encode
 from random import Random
 
 import pytest
+
 from support import http2
 from support.captures import SECOND, START, Record, pcap
 from support.connection import Connection

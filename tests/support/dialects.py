@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from support.captures import Record, frames_of, pcap
 from support.host import Host, Result
@@ -30,7 +31,7 @@ def run_rules(
     dialect: str = "suricata",
     *,
     graph: str = "ids",
-    **parameters: object,
+    **parameters: Any,
 ) -> Result:
     """Every rule must load. In the graph `ips`, each blocks."""
     text = rule_file(rules, "drop" if graph == "ips" else "alert")
