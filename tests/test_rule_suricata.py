@@ -335,3 +335,11 @@ def test_inline_the_bytes_that_complete_a_match_never_pass(weir, rule, turns, fo
 def test_inline_a_rule_about_addresses_stops_every_packet(weir):
     pings = [icmp_frame(CLIENT[0], RESOLVER[0], 8)] * 3
     assert forwarded(weir, ["ip 10.0.0.1 any -> any any ()"], pings) == []
+
+
+@pytest.mark.parametrize(("omit", "is_logged"), [({}, False), ({"OMIT": ""}, True)])
+def test_the_sensor_has_ja4_in_alerts_and_on_request_in_all_records(weir, omit, is_logged):
+    rule = 'tls (ja4.hash; content:"t"; startswith;)'
+    result = run_rules(weir, [rule], talk(BAD_HELLO), graph="sensor", **omit)
+    assert ["ja4" in one["tls"] for one in result.of_type("alert")] == [True]
+    assert ["ja4" in one["tls"] for one in result.of_type("tls")] == [is_logged]

@@ -1,12 +1,13 @@
 #ifndef WEIR_PROTOCOLLOG_HH
 #define WEIR_PROTOCOLLOG_HH
 #include "../output/logelement.hh"
+#include "weir/schema.hh"
 CLICK_DECLS
 
 /*
 =c
 
-ProtocolLog(EVENT [, FILENAME, I<keywords> PASSWORDS, SEED, APPEND])
+ProtocolLog(EVENT [, FILENAME, I<keywords> OMIT, PASSWORDS, SEED, APPEND])
 
 =s flow
 
@@ -25,6 +26,11 @@ share it, with their lines in the order of the events.
 Keyword arguments are:
 
 =over 8
+
+=item OMIT
+
+Fields to leave out of the records, such as C<"tls.ja4 http.referer">. docs/fields.md has their
+names. Default is none.
 
 =item PASSWORDS
 
@@ -73,6 +79,7 @@ class ProtocolLog : public LogElement {
     void declare(weir::Subscription &subscription) const override;
 
   private:
+    std::vector<const weir::FieldSpec *> _omitted;
     uint16_t _seed = 0;
     bool _logs_passwords = false;
 };

@@ -31,7 +31,7 @@ enum class Phase : uint8_t {
 };
 
 /// What a rule has decided for the whole of a flow.
-enum class FlowAction : uint8_t { none, pass, drop };
+enum class FlowAction : uint8_t { none, pass };
 
 struct IcmpMessage {
     uint8_t type;

@@ -1,4 +1,4 @@
-"""The reference of rule keywords. The table in the source says which exist, and in which dialects."""
+"""The reference of rule keywords. The table in the source says which exist in each dialect."""
 
 import re
 import sys

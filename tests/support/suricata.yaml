@@ -49,8 +49,7 @@ stream:
   reassembly:
     memcap: 4gb
     depth: 0
-detect:
-  packet-alert-max: 100
+packet-alert-max: 100
 mpm-algo: hs
 spm-algo: hs
 app-layer:

@@ -102,7 +102,7 @@ void EveFlowWriter::add_flow(const Event &event) {
     if (event.kind == EventKind::end)
         json().word("reason", name_of(event.reason));
     json().flag("alerted", flow.alerted);
-    if (flow.blocked || flow.blocked_downstream || flow.action == FlowAction::drop)
+    if (flow.blocked || flow.blocked_downstream)
         json().word("action", "drop");
     else if (flow.action == FlowAction::pass)
         json().word("action", "pass");

@@ -1,5 +1,7 @@
 #include "output/eve/eve_transactions.hh"
 
+#include <algorithm>
+
 #include "output/eve/stats_names.hh"
 #include "output/nested_names.hh"
 
@@ -58,10 +60,11 @@ class EveFields final : public FieldValue {
 };
 
 void add_some_fields(JsonWriter json, const Schema &schema, const Transaction &transaction,
-                     bool is_beside, Passwords passwords) {
+                     bool is_beside, Passwords passwords, const OmittedFields &omitted = {}) {
     EveFields fields(json, passwords);
     for (const FieldSpec &field : schema.fields)
-        if (!field.eve_name.empty() && field.is_logged_beside == is_beside)
+        if (!field.eve_name.empty() && field.is_logged_beside == is_beside &&
+            std::find(omitted.begin(), omitted.end(), &field) == omitted.end())
             fields.add(field, transaction);
     fields.finish();
 }
@@ -78,11 +81,11 @@ void add_eve_fields(JsonWriter json, const Schema &schema, const Transaction &tr
 }
 
 void add_eve_objects(JsonWriter json, const Schema &schema, const Transaction &transaction,
-                     Passwords passwords) {
+                     Passwords passwords, const OmittedFields &omitted) {
     json.open_object(schema.event_type());
-    add_eve_fields(json, schema, transaction, passwords);
+    add_some_fields(json, schema, transaction, false, passwords, omitted);
     json.close_object();
-    add_some_fields(json, schema, transaction, true, passwords);
+    add_some_fields(json, schema, transaction, true, passwords, omitted);
 }
 
 void add_alert_objects(JsonWriter json, const Transaction &transaction, Passwords passwords) {
@@ -113,8 +116,8 @@ void EveTransactionWriter::handle(const Event &event, Control &control) {
         if (record.tx_id)
             json().number("tx_id", *record.tx_id);
         if (record.carrier)
-            add_eve_objects(json(), *record.carrier->schema, *record.carrier, _passwords);
-        add_eve_objects(json(), schema, record, _passwords);
+            add_eve_objects(json(), *record.carrier->schema, *record.carrier, _passwords, _omitted);
+        add_eve_objects(json(), schema, record, _passwords, _omitted);
         finish();
     };
     transaction->for_each_record(std::cref(write));

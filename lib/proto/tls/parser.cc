@@ -147,6 +147,8 @@ class TlsParser::Stream {
     // Five bytes can look like a header by chance, but hardly twice in a row.
     void begin_record(const TlsRecordHeader &header) {
         _side.in_opening_record = _side.mode == Mode::trying;
+        _flow._has_begun_hello |=
+            _side.in_opening_record && _flow._turns == 1 && header.type == tls_content::handshake;
         _counters.resumed += _side.mode == Mode::resync && _flow._recognised;
         if (_side.mode == Mode::guessing || (_side.mode == Mode::trying && _flow._recognised))
             recognise();

@@ -54,7 +54,8 @@ class TlsHandler {
 class TlsFlow {
   public:
     bool recognised() const { return _recognised; }
-    /// A turn has opened with the headers of a record and a hello, which may yet prove malformed.
+    /// The first turn has opened with a record of the handshake, or a later one with the header of a
+    /// hello too. The hello may yet prove malformed.
     bool has_begun_hello() const { return _has_begun_hello; }
     /// It is encrypted or it is not TLS, so `feed` returns at once.
     bool finished() const { return _finished; }
