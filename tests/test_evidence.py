@@ -6,9 +6,11 @@ import re
 
 import pytest
 
+from support.captures import pcap
 from support.connection import Connection
 from support.dialogues import dns_query, http_request, http_response
 from support.headers import ethernet, icmp_frame, ip, udp, udp_frame
+from support.ids import talk
 from support.monitor import pick
 
 CLIENT, SERVER = ("10.0.0.1", 40000), ("10.0.0.2", 80)
@@ -210,3 +212,20 @@ def test_the_client_of_a_lone_reply_or_of_an_empty_datagram(sensor, weir, captur
     assert pick(inferred, "src_ip") == [CLIENT[0], SERVER[0]]
     assert pick(as_suricata, "src_ip") == [SERVER[0], SERVER[0]]
     assert pick(as_suricata, "community_id") == pick(inferred, "community_id")
+
+
+@pytest.mark.parametrize(
+    ("status", "inside", "names"),
+    [
+        (b"200", b"\0\1\2\3", ("failed", "http")),
+        (b"200", b"\x16\3\1\0\x20", ("tls", "http")),
+        (b"200", b"GET / HTTP/1.1\r\n\r\n", ("http", None)),
+        (b"200", b"", ("http", None)),
+        (b"403", b"\0\1\2\3", ("http", None)),
+    ],
+)
+def test_a_flow_is_named_after_what_its_tunnel_carried(weir, status, inside, names):
+    turns = b"CONNECT a:443 HTTP/1.1\r\n\r\n", b"HTTP/1.1 %s X\r\n\r\n" % status, inside
+    (weir.directory / "in.pcap").write_bytes(pcap(talk(*turns)))
+    [flow] = weir("conf/sensor.click", IN="in.pcap").of_type("flow")
+    assert (flow["app_proto"], flow.get("app_proto_orig")) == names

@@ -113,7 +113,7 @@ def test_the_keywords_of_smb(alerts):
     expected = {
         'smb.ntlmssp_user; content:"ann"; bsize:3; smb.ntlmssp_domain; content:"CORP";': 1,
         'smb.ntlmssp_user; content:"CORP";': 0,
-        'smb.share; content:"files";': 2,
+        'smb.share; content:"files";': 1,
         'smb_share; content:"docs"; endswith;': 1,
         'smb.named_pipe; content:"IPC$";': 1,
         'smb_named_pipe; content:"docs";': 0,

@@ -100,8 +100,8 @@ def test_a_handshake_in_a_tunnel_names_the_protocol_before_it(weir, capture):
     assert [pick(each.of_type("tls"), "tls.from_proto") for each in results] == [["http"], [None]]
 
 
-@pytest.mark.parametrize(("size", "expected"), [(8, None), (9, "tls")])
-def test_the_headers_of_a_hello_name_its_flow(weir, capture, size, expected):
+@pytest.mark.parametrize(("size", "expected"), [(4, None), (5, "tls")])
+def test_the_header_of_a_handshake_record_names_its_flow(weir, capture, size, expected):
     frames = spoken(Connection(), [("client", record(client_hello())[:size])], 3)
     records = weir(GRAPH + "FlowLog(all.end);", IN=capture(frames)).records
     assert pick(records, "event_type", "app_proto") == [("flow", expected)]

@@ -89,6 +89,9 @@ class ParserContext {
     virtual void finish() = 0;
     /// Another protocol may begin at this offset, as in a tunnel, so the search starts again.
     virtual void upgrade(Direction, uint64_t offset) = 0;
+    /// A tunnel that it opened has carried bytes which were not of this protocol. Unless another
+    /// parser has named them, the flow's `app_proto` becomes `failed`.
+    virtual void note_foreign_tunnel() {}
     /// The `Parser::current_transaction` that `Protocol::upgrades_from` has in this stream, or null.
     virtual Transaction *upgraded_transaction(Direction) { return nullptr; }
     /// Announces another connection. See `ExpectedFlows` for how long it is expected.

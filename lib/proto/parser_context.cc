@@ -94,6 +94,11 @@ Transaction *AppLayer::Context::upgraded_transaction(Direction direction) {
     return parser ? parser->current_transaction(direction, arena()) : nullptr;
 }
 
+void AppLayer::Context::note_foreign_tunnel() {
+    if (summary_wanted() && !_layer._setup.is_nested && control().app_proto() == protocol().name)
+        control().set_app_proto("failed");
+}
+
 void AppLayer::Context::expect(const ExpectedFlow &expected) {
     const Protocol *announced = find_protocol(expected.protocol);
     if (announced && _layer._setup.protocols.count(announced) != 0 &&

@@ -24,6 +24,7 @@ class AppLayer::Context final : public ParserContext, private MessageListener, p
     void confirm() override;
     void finish() override;
     void upgrade(Direction direction, uint64_t offset) override;
+    void note_foreign_tunnel() override;
     Transaction *upgraded_transaction(Direction direction) override;
     void expect(const ExpectedFlow &expected) override;
     std::shared_ptr<Detail> claim_expectation() override {

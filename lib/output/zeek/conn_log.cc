@@ -142,7 +142,9 @@ void ConnLogWriter::write_record(const Flow &flow, uint32_t slot, const Control 
         row.count(flow.source_port(direction));
     }
     row.word(transport_of(flow.key));
-    row.word(zeek_service(flow, control.app_proto()));
+    // Zeek names a tunnel of unknown content after the protocol that opened it.
+    const std::string_view app_proto = control.app_proto();
+    row.word(zeek_service(flow, app_proto == "failed" ? control.former_app_proto() : app_proto));
 
     // Zeek gives no sizes for a flow that took no time.
     const Time duration = summary.duration(flow);

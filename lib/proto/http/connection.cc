@@ -40,6 +40,7 @@ class HttpConnection::Handler final : public HttpHandler {
 
     void on_head(const HttpMessage &message) override {
         _context.confirm();
+        _connection._tunnel_starts = {};
         if (_listener)
             _listener->on_head(head_of(message, HttpDetail(message)));
         if (!_raises_events && message.is_request())
@@ -86,6 +87,11 @@ class HttpConnection::Handler final : public HttpHandler {
             _listener->on_end(end);
         if (end.opens_tunnel)
             _context.upgrade(message.direction, end.stream_end);
+        if (end.opens_tunnel && message.status / 100 == 2) {
+            const Direction other = opposite(message.direction);
+            _connection._tunnel_starts[message.direction] = end.stream_end;
+            _connection._tunnel_starts[other] = _context.offset(other);
+        }
         if (!_raises_events && end.opens_tunnel && message.is_request())
             transactions().add_request(message, _context); // for the protocol that may follow
         if (!_raises_events)
@@ -203,6 +209,8 @@ void HttpConnection::close(Direction direction, const Chunk &end, ParserContext 
     _shared.transactions.commit(_transactions);
     if (_tunnel)
         _tunnel->close(direction, end, context);
+    if (_tunnel_starts[direction] != 0 && end.offset > _tunnel_starts[direction])
+        context.note_foreign_tunnel();
 }
 
 void HttpConnection::end(ParserContext &context) {

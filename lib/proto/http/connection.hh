@@ -41,6 +41,9 @@ class HttpConnection final : public Parser {
     Shared &_shared;
     HttpFlow _flow{};
     PoolHandle _transactions{};
+    /// By direction: where the tunnel of an accepted CONNECT begins, until a head shows that it carries
+    /// HTTP; otherwise 0.
+    std::array<uint64_t, 2> _tunnel_starts{};
     BodyStreams _bodies;
     std::unique_ptr<TunnelStream> _tunnel;            ///< null until a message asks for one
     std::array<std::unique_ptr<BodyFiles>, 2> _files; ///< by direction, while a body is being read

@@ -129,9 +129,7 @@ std::vector<FieldSpec> session_fields() {
         text_field("server_software", "In SMB 1, the server's program.", &Smb::server_software)
             .logged_as("response.native_lm"),
         tree_field("share", "The path of the share that is connected, or that holds the file.",
-                   false),
-        text_field("any_share", "`share` or `named_pipe`.", &Smb::share)
-            .not_logged()
+                   false)
             .as_buffer({{"smb.share", "smb_share"}, request}),
         tree_field("named_pipe", "The path of a share of pipes, which ends in `IPC$`.", true)
             .as_buffer({{"smb.named_pipe", "smb_named_pipe"}, request}),

@@ -7,7 +7,6 @@ namespace weir::proto {
 namespace {
 
 constexpr uint8_t message_header_size = 4;
-constexpr uint32_t shortest_hello = 38;
 /// A handshake must begin within this many turns, and this many bytes of its stream.
 constexpr uint8_t most_turns = 16;
 constexpr uint64_t latest_start = 64 * uint64_t{1024};
@@ -146,9 +145,8 @@ class TlsParser::Stream {
 
     // Five bytes can look like a header by chance, but hardly twice in a row.
     void begin_record(const TlsRecordHeader &header) {
-        _side.in_opening_record = _side.mode == Mode::trying;
         _flow._has_begun_hello |=
-            _side.in_opening_record && _flow._turns == 1 && header.type == tls_content::handshake;
+            _side.mode == Mode::trying && header.type == tls_content::handshake;
         _counters.resumed += _side.mode == Mode::resync && _flow._recognised;
         if (_side.mode == Mode::guessing || (_side.mode == Mode::trying && _flow._recognised))
             recognise();
@@ -178,7 +176,6 @@ class TlsParser::Stream {
         _side.record_type = tls_content::handshake;
         _side.record_left = start.bytes_left();
         _side.in_ssl2_hello = true;
-        _side.in_opening_record = false;
         _flow._has_begun_hello |= start.of_client();
         note_version(TlsHello::ssl_2);
         begin_message(start.of_client() ? tls_handshake::client_hello : tls_handshake::server_hello,
@@ -252,8 +249,6 @@ class TlsParser::Stream {
             note_key_exchange(type == tls_handshake::client_key_exchange);
         if (!is_wanted(type))
             return;
-        _flow._has_begun_hello |=
-            _side.in_opening_record && size >= shortest_hello && size <= UINT16_MAX;
         if (size <= _parser._limits.head_size) {
             _parser._messages.acquire(_side.message).clear();
         } else if (_side.mode == Mode::sure) {

@@ -54,8 +54,7 @@ class TlsHandler {
 class TlsFlow {
   public:
     bool recognised() const { return _recognised; }
-    /// The first turn has opened with a record of the handshake, or a later one with the header of a
-    /// hello too. The hello may yet prove malformed.
+    /// A turn has opened with a record of the handshake, which may yet prove malformed.
     bool has_begun_hello() const { return _has_begun_hello; }
     /// It is encrypted or it is not TLS, so `feed` returns at once.
     bool finished() const { return _finished; }
@@ -109,8 +108,7 @@ class TlsFlow {
         bool sent_certificates : 1;
         bool sent_key_exchange : 1;
         bool in_ssl2_hello : 1;
-        bool in_opening_record : 1; ///< the first of a turn, in the format of TLS
-        bool lost_handshake : 1;    ///< where its next message starts is unknown
+        bool lost_handshake : 1; ///< where its next message starts is unknown
     };
 
     std::array<Side, 2> _sides;
