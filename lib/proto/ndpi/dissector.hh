@@ -41,7 +41,7 @@ class Dissector {
         std::array<uint32_t, 2> _addresses{};
         std::array<uint16_t, 2> _ports{};
         std::array<uint32_t, 2> _numbers{};
-        Evidence _evidence;
+        NameEvidence _evidence;
         size_t _memory = 0;
         unsigned _messages = 0;
         Application _application;

@@ -162,8 +162,8 @@ bool uses_usual_port(const Flow &flow, const WeakDissector &dissector) {
 
 } // namespace
 
-void Evidence::add_message(const Flow &flow, Direction direction, Bytes bytes,
-                           ndpi_flow_struct &state) {
+void NameEvidence::add_message(const Flow &flow, Direction direction, Bytes bytes,
+                               ndpi_flow_struct &state) {
     auto &head = _heads[direction];
     const Message message{bytes, {head.data(), head.size()}, flow.key.protocol == protocol::tcp};
     for (size_t i = 0; i < std::size(weak_dissectors); ++i) {

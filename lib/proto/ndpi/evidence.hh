@@ -14,7 +14,7 @@ namespace weir::proto {
 /// message whose second byte is its length, as LDAP's is. Each of them is kept away from a flow
 /// unless the flow uses the protocol's usual port, or until it shows a distinctive message.
 /// One of these belongs to each flow.
-class Evidence {
+class NameEvidence {
   public:
     /// Call it before nDPI reads these bytes, which are one message.
     void add_message(const Flow &flow, Direction direction, Bytes bytes, ndpi_flow_struct &state);
