@@ -1,7 +1,8 @@
 #include "detect/rules/fast_pattern.hh"
 
 #include <climits>
-#include <unordered_map>
+
+#include "base/ascii.hh"
 
 namespace weir::detect::rules {
 namespace {
@@ -10,8 +11,26 @@ namespace {
 constexpr size_t tail_size = 8;
 constexpr size_t most_tries = 256;
 
-/// How often each sequence of `tail_size` bytes occurs in the contents.
-using TailCounts = std::unordered_map<std::string_view, int>;
+/// How often each sequence of `tail_size` bytes occurs in the contents. Sequences with the same hash
+/// share a count, which at worst makes another part of a content its fast pattern.
+class TailCounts {
+  public:
+    /// It has room for about this many sequences.
+    explicit TailCounts(size_t expected) : _counts(4 * expected + 1) {}
+
+    void add(std::string_view tail) { ++_counts[place_of(tail)]; }
+    int of(std::string_view tail) const {
+        return tail.size() == tail_size ? _counts[place_of(tail)] : 0;
+    }
+
+  private:
+    size_t place_of(std::string_view tail) const {
+        const uint64_t hash = ascii::bytes_of(tail).load<uint64_t>(0) * 0x9E3779B97F4A7C15;
+        return (hash >> 32) * _counts.size() >> 32;
+    }
+
+    std::vector<int> _counts;
+};
 
 /// How rare some bytes are likely to be. Repeats and padding add little, and letters less than
 /// other bytes.
@@ -19,7 +38,9 @@ int rarity(std::string_view bytes) {
     std::bitset<256> seen;
     int sum = 0;
     for (const unsigned char byte : bytes) {
-        sum += seen[byte] || byte == 0 || byte == ' ' ? 1 : std::isalpha(byte) ? 3 : 4;
+        sum += seen[byte] || byte == 0 || byte == ' '            ? 1
+               : ascii::is_lower(static_cast<char>(byte | 0x20)) ? 3
+                                                                 : 4;
         seen[byte] = true;
     }
     return sum;
@@ -39,7 +60,7 @@ std::string_view bytes_of(const std::vector<Step> &steps, const FastPattern &fas
 }
 
 FastPattern rarest_part(const std::vector<Step> &steps, const FastPattern &whole,
-                        const TailCounts &counts = {}) {
+                        const TailCounts *counts = nullptr) {
     FastPattern part{whole.step, whole.offset, std::min(whole.size, max_literal_size)};
     FastPattern best = part;
     int highest = INT_MIN;
@@ -47,9 +68,7 @@ FastPattern rarest_part(const std::vector<Step> &steps, const FastPattern &whole
         const std::string_view bytes = bytes_of(steps, part);
         const std::string_view tail =
             bytes.substr(bytes.size() - std::min(bytes.size(), tail_size));
-        const auto sharers = counts.find(tail);
-        const int score =
-            rarity(bytes) + rarity(tail) - (sharers == counts.end() ? 0 : sharers->second);
+        const int score = rarity(bytes) + rarity(tail) - (counts ? counts->of(tail) : 0);
         if (score >= highest)
             std::tie(best, highest) = std::tie(part, score);
         ++part.offset;
@@ -81,17 +100,22 @@ std::optional<FastPattern> choose_fast_pattern(const std::vector<Step> &steps,
 
 void spread_fast_patterns(std::vector<Rule> &rules) {
     std::vector<std::pair<Rule *, FastPattern>> movable;
-    TailCounts counts;
+    size_t tails = 0;
     for (Rule &rule : rules) {
         if (!rule.fast || rule.fast->size < max_literal_size)
             continue;
-        const std::string_view bytes = rule.steps[rule.fast->step].content()->bytes;
-        movable.push_back({&rule, {rule.fast->step, 0, bytes.size()}});
-        for (size_t at = 0; at + tail_size <= std::min(bytes.size(), most_tries); ++at)
-            ++counts[bytes.substr(at, tail_size)];
+        const size_t size = rule.steps[rule.fast->step].content()->bytes.size();
+        movable.push_back({&rule, {rule.fast->step, 0, size}});
+        tails += std::min(size, most_tries);
+    }
+    TailCounts counts(tails);
+    for (const auto &[rule, whole] : movable) {
+        const std::string_view bytes = bytes_of(rule->steps, whole).substr(0, most_tries);
+        for (size_t at = 0; at + tail_size <= bytes.size(); ++at)
+            counts.add(bytes.substr(at, tail_size));
     }
     for (const auto &[rule, whole] : movable)
-        rule->fast = rarest_part(rule->steps, whole, counts);
+        rule->fast = rarest_part(rule->steps, whole, &counts);
 }
 
 } // namespace weir::detect::rules

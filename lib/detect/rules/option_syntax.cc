@@ -80,6 +80,8 @@ size_t find_swallowed_option(std::string_view option) {
 }
 
 std::string outside_strings(std::string_view text) {
+    if (text.find('"') == std::string_view::npos && text.find('\\') == std::string_view::npos)
+        return std::string(text);
     std::string outside;
     bool in_string = false;
     for (size_t at = 0; at < text.size(); ++at) {

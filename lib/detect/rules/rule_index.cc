@@ -143,10 +143,31 @@ std::pair<std::string_view, bool> key_of(std::string_view literal, bool nocase) 
     return {literal, nocase && std::any_of(literal.begin(), literal.end(), ascii::is_lower)};
 }
 
+/// `list` gets the literals that Hyperscan looks for.
+void add_literal(LiteralSet &set, const Literal &literal, std::vector<LiteralSet::User> users,
+                 std::vector<Literal> &list) {
+    if (literal.bytes.size() == 1 && !literal.nocase) {
+        set.single_bytes.emplace_back(literal.bytes.front(), std::move(users));
+    } else if (const size_t period = Repeats::period_of(literal.bytes)) {
+        const LiteralSet::Repeating none{Repeats(period)};
+        LiteralSet::Repeating &repeating = set.by_period.try_emplace(period, none).first->second;
+        repeating.literals.add(literal);
+        repeating.users.push_back(std::move(users));
+    } else if (literal.bytes.find_first_not_of(literal.bytes.front()) == std::string_view::npos) {
+        Content &run = set.short_runs.emplace_back(Content{}, std::move(users)).first;
+        run.bytes = literal.bytes;
+        run.nocase = literal.nocase;
+    } else {
+        list.push_back(literal);
+        set.users.push_back(std::move(users));
+    }
+}
+
 } // namespace
 
 RuleIndex::RuleIndex(RuleSet set, const std::string &cache_folder) : _set(std::move(set)) {
     spread_fast_patterns(_set.rules);
+    number_literals();
     _guards = find_guards(_set);
     for (size_t traffic = 0; traffic < _tables.size(); ++traffic)
         for (const Direction direction : {to_server, to_client})
@@ -165,6 +186,8 @@ RuleIndex::RuleIndex(RuleSet set, const std::string &cache_folder) : _set(std::m
     _known_groups.clear();
     _known_literals.clear();
     _lists.clear();
+    _literal_keys = {};
+    _literal_uses = {};
 }
 
 std::optional<RuleId> RuleIndex::find(uint32_t sid) const {
@@ -353,55 +376,57 @@ void RuleIndex::describe(RuleGroup &group, RuleId id) const {
     group.look_behind = std::max(group.look_behind, rule.look_behind);
 }
 
+/// A rule is in many groups, so its literals are looked up only once.
+void RuleIndex::number_literals() {
+    std::map<LiteralKey, uint32_t> numbers;
+    _literal_uses.resize(_set.rules.size());
+    for (RuleId id = 0; id < _set.rules.size(); ++id) {
+        const Rule &rule = _set.rules[id];
+        if (!rule.fast)
+            continue;
+        const auto add = [&](const LiteralKey &key, const LiteralSet::User &user) {
+            const auto [known, is_new] = numbers.try_emplace(key, _literal_keys.size());
+            if (is_new)
+                _literal_keys.push_back(key);
+            _literal_uses[id].push_back({known->second, user});
+        };
+        const FastPattern &fast = *rule.fast;
+        const Content &content = *rule.steps[fast.step].content();
+        add(key_of(std::string_view(content.bytes).substr(fast.offset, fast.size), content.nocase),
+            {id, static_cast<uint32_t>(fast.offset + fast.size), 0});
+        for_each_trigger(rule, [&](uint32_t step) {
+            const Trigger &trigger = rule.steps[step].trigger;
+            add(key_of(trigger.bytes, trigger.nocase), {id, 0, step});
+        });
+    }
+}
+
 const LiteralSet *RuleIndex::literals_of(const std::vector<RuleId> &rules, Literals which) {
     const LiteralSet *&known = _known_literals[{which, rules}];
     if (known)
         return known;
-    UsersByLiteral by_literal;
-    for (const RuleId id : rules) {
-        const Rule &rule = _set.rules[id];
-        const FastPattern fast = rule.fast.value_or(FastPattern{});
-        const Content &content = *rule.steps[fast.step].content();
-        const std::string_view bytes =
-            std::string_view(content.bytes).substr(fast.offset, fast.size);
-        if ((which & fast_patterns) != 0)
-            by_literal[key_of(bytes, content.nocase)].push_back(
-                {id, static_cast<uint32_t>(fast.offset + fast.size), 0});
-        if ((which & triggers) != 0)
-            for_each_trigger(rule, [&](uint32_t step) {
-                const Trigger &trigger = rule.steps[step].trigger;
-                by_literal[key_of(trigger.bytes, trigger.nocase)].push_back({id, 0, step});
-            });
-    }
-    return known = add_literals(std::move(by_literal));
-}
+    std::vector<LiteralUse> uses;
+    for (const RuleId id : rules)
+        for (const LiteralUse &use : _literal_uses[id])
+            if ((which & (use.user.is_trigger() ? triggers : fast_patterns)) != 0)
+                uses.push_back(use);
+    std::stable_sort(uses.begin(), uses.end(), [](const LiteralUse &a, const LiteralUse &b) {
+        return a.literal < b.literal;
+    });
 
-const LiteralSet *RuleIndex::add_literals(UsersByLiteral by_literal) {
     LiteralSet &set = _literal_sets.emplace_back();
     std::vector<Literal> list;
-    for (auto &[key, users] : by_literal) {
-        const Literal literal{key.first, key.second};
-        if (literal.bytes.size() == 1 && !literal.nocase) {
-            set.single_bytes.emplace_back(literal.bytes.front(), std::move(users));
-        } else if (const size_t period = Repeats::period_of(literal.bytes)) {
-            const LiteralSet::Repeating none{Repeats(period)};
-            LiteralSet::Repeating &repeating =
-                set.by_period.try_emplace(period, none).first->second;
-            repeating.literals.add(literal);
-            repeating.users.push_back(std::move(users));
-        } else if (literal.bytes.find_first_not_of(literal.bytes.front()) ==
-                   std::string_view::npos) {
-            Content &run = set.short_runs.emplace_back(Content{}, std::move(users)).first;
-            run.bytes = literal.bytes;
-            run.nocase = literal.nocase;
-        } else {
-            list.push_back(literal);
-            set.users.push_back(std::move(users));
-        }
+    for (auto use = uses.begin(); use != uses.end();) {
+        const uint32_t number = use->literal;
+        std::vector<LiteralSet::User> users;
+        for (; use != uses.end() && use->literal == number; ++use)
+            users.push_back(use->user);
+        const auto [bytes, nocase] = _literal_keys[number];
+        add_literal(set, {bytes, nocase}, std::move(users), list);
     }
     if (!list.empty())
         _lists.push_back(std::move(list));
-    return &set;
+    return known = &set;
 }
 
 } // namespace weir::detect::rules

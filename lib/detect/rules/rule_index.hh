@@ -122,9 +122,12 @@ class RuleIndex {
     bool has_once_rules() const { return _has_once_rules; }
 
   private:
-    /// By a literal's bytes, and whether it is caseless.
-    using UsersByLiteral =
-        std::map<std::pair<std::string_view, bool>, std::vector<LiteralSet::User>>;
+    /// A literal's bytes, and whether it is caseless.
+    using LiteralKey = std::pair<std::string_view, bool>;
+    struct LiteralUse {
+        uint32_t literal; ///< its place in `_literal_keys`
+        LiteralSet::User user;
+    };
 
     /// Which of its rules' literals a set holds.
     enum Literals : uint8_t { fast_patterns = 1, triggers = 2, both = fast_patterns | triggers };
@@ -139,7 +142,7 @@ class RuleIndex {
     void describe(RuleGroup &group, RuleId id) const;
     void set_listing_apart(RuleGroup &group) const;
     const LiteralSet *literals_of(const std::vector<RuleId> &rules, Literals which);
-    const LiteralSet *add_literals(UsersByLiteral by_literal);
+    void number_literals();
 
     RuleSet _set;
     std::map<uint32_t, RuleId> _by_sid;
@@ -160,6 +163,8 @@ class RuleIndex {
     /// The groups of the table that is being made, by their rules.
     std::map<std::vector<RuleId>, uint16_t> _known_groups;
     std::map<std::pair<Literals, std::vector<RuleId>>, const LiteralSet *> _known_literals;
+    std::vector<LiteralKey> _literal_keys;
+    std::vector<std::vector<LiteralUse>> _literal_uses; ///< by rule
     std::vector<std::vector<Literal>> _lists;
 };
 

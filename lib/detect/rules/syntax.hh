@@ -10,13 +10,14 @@
 #include <utility>
 #include <vector>
 
+#include "base/ascii.hh"
 #include "base/text_file.hh"
 #include "weir/rule_keyword.hh"
 
 namespace weir::detect::rules {
 
-inline bool is_name_letter(unsigned char c) {
-    return std::isalnum(c) || c == '_';
+inline bool is_name_letter(char c) {
+    return ascii::is_digit(c) || ascii::is_lower(ascii::to_lower(c)) || c == '_';
 }
 
 template <typename... Values>
