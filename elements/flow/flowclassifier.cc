@@ -337,10 +337,11 @@ void FlowClassifier::flush(weir::EndReason reason) {
         _threads.all()[i]->complete(sent[i]);
 }
 
-void FlowClassifier::end_classified(const weir::Ending &ending, std::string_view app_proto) {
+void FlowClassifier::end_classified(const weir::Ending &ending, std::string_view app_proto,
+                                    std::string_view former_app_proto) {
     if (!_settings.upstream)
         return;
-    call([&](weir::Engine &engine) { engine.end(ending, app_proto); });
+    call([&](weir::Engine &engine) { engine.end(ending, app_proto, former_app_proto); });
     weir::host::PacketList none;
     _threads.own().complete(none);
 }

@@ -272,7 +272,8 @@ class FlowClassifier : public ChainHead {
         _threads.own().call(job);
     }
     /// For a source that `classifies`: see `Engine::end`.
-    void end_classified(const weir::Ending &ending, std::string_view app_proto);
+    void end_classified(const weir::Ending &ending, std::string_view app_proto,
+                        std::string_view former_app_proto);
     /// For a source that `classifies`: the other graph has gone.
     void end_all_classified() {
         if (_settings.upstream)

@@ -113,14 +113,14 @@ weir::Classification FromChain::classification_of(const Packet &packet) const {
     const weir::io::snort::Label &label = _labels[position];
     const bool is_from_server = (packet.anno_u8(_flags_offset) & anno::from_server) != 0;
     return {weir::FlowId{label.flow}, label.flow_id, label.app_proto(),
-            is_from_server ? weir::to_client : weir::to_server};
+            is_from_server ? weir::to_client : weir::to_server, label.former_app_proto()};
 }
 
 void FromChain::end_flow(const Delivery &note) {
     const weir::io::snort::Label &label = _reader->label();
     const weir::Ending ending{weir::FlowId{label.flow}, note.descriptor.time, note.end_reason()};
     for (FlowClassifier *chain : _chains)
-        chain->end_classified(ending, label.app_proto());
+        chain->end_classified(ending, label.app_proto(), label.former_app_proto());
 }
 
 void FromChain::wait() {

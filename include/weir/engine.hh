@@ -52,6 +52,7 @@ struct Classification {
     uint64_t flow_id = 0; ///< of its records; 0 if the frame is in no flow
     std::string_view app_proto;
     Direction direction = to_server;
+    std::string_view former_app_proto{};
 };
 
 /// A flow that takes no more packets.
@@ -118,7 +119,8 @@ class Engine {
     /// without a search, and have that engine's IDs. Switch the timeouts off, and call `end`.
     void process(const Frame *frames, const Classification *known, Outcome *outcomes, size_t count);
     /// Ends a flow as the earlier engine has. `ending.flow` is that engine's ID.
-    void end(const Ending &ending, std::string_view app_proto);
+    void end(const Ending &ending, std::string_view app_proto,
+             std::string_view former_app_proto = {});
     /// Raises `error`, as blocked and outside any flow, for a frame that was dropped before or
     /// behind the engine. The frame may be empty, and changes no state.
     void report_dropped(const Frame &frame, Anomaly reason);
@@ -176,6 +178,7 @@ class Engine {
     /// As in `Control`, for a flow that `find` finds.
     uint64_t flow_id(FlowId id) const;
     std::string_view app_proto(FlowId id) const;
+    std::string_view former_app_proto(FlowId id) const;
 
     const Counters &counters() const;
     /// The link types of the frames that were counted as `unknown_link`.

@@ -26,7 +26,8 @@ class Engine::Core final : private Shrinkable {
 
     void process(const Frame *frames, Outcome *outcomes, size_t count);
     void process(const Frame *frames, const Classification *known, Outcome *outcomes, size_t count);
-    void end_classified(const Ending &ending, std::string_view app_proto);
+    void end_classified(const Ending &ending, std::string_view app_proto,
+                        std::string_view former_app_proto);
     void set_time(Time now);
     void hand_over();
     void report_dropped(const Frame &frame, Anomaly reason);

@@ -65,9 +65,10 @@ void Engine::process(const Frame *frames, const Classification *known, Outcome *
         cap->check(counters().packets);
 }
 
-void Engine::end(const Ending &ending, std::string_view app_proto) {
+void Engine::end(const Ending &ending, std::string_view app_proto,
+                 std::string_view former_app_proto) {
     _core->tx_queue().clear();
-    _core->end_classified(ending, app_proto);
+    _core->end_classified(ending, app_proto, former_app_proto);
 }
 
 void Engine::report_dropped(const Frame &frame, Anomaly reason) {
@@ -174,6 +175,10 @@ uint64_t Engine::flow_id(FlowId id) const {
 
 std::string_view Engine::app_proto(FlowId id) const {
     return _core->events().label_of(_core->flows()[slot_of(id)], slot_of(id));
+}
+
+std::string_view Engine::former_app_proto(FlowId id) const {
+    return _core->events().former_label_of(_core->flows()[slot_of(id)], slot_of(id));
 }
 
 const std::set<uint16_t> &Engine::unknown_links() const {

@@ -70,9 +70,8 @@ void Engine::Core::process(const Frame *frames, Outcome *outcomes, size_t count)
                 slot != no_slot && !_flows.is_retired(slot) && _flows[slot].key == next.packet.key;
             next.guess = is_found ? slot : 0;
             next.hash = is_found ? _flows[slot].hash : _flows.hash(next.packet.key);
-            if (is_found && !known[i].app_proto.empty() &&
-                known[i].app_proto != _events.label_of(_flows[slot], slot))
-                _events.label(_flows[slot], slot, known[i].app_proto);
+            if (is_found)
+                _events.label_as(_flows[slot], slot, known[i].app_proto, known[i].former_app_proto);
             _arrival = slot == no_slot && known[i].flow_id != 0 ? &known[i] : nullptr;
             process(next, outcomes[i]);
             if (_arrival && outcomes[i].in_flow)

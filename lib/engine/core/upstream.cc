@@ -10,7 +10,7 @@ namespace weir::engine {
     // The earlier engine has given its slot to another flow, so it must have evicted this one.
     if (const FlowId evicted = binding_of(_arrival->flow).upstream; evicted != _arrival->flow) {
         const bool is_same = bound_slot(evicted) == slot;
-        end_classified({evicted, stamp(), EndReason::forced}, {});
+        end_classified({evicted, stamp(), EndReason::forced}, {}, {});
         slot = is_same ? no_slot : slot;
     }
     _arrival_client = packet.sender ^ _arrival->direction;
@@ -26,17 +26,16 @@ void Engine::Core::bind(Slot slot) {
     const Classification &known = *std::exchange(_arrival, nullptr);
     binding_of(known.flow) = {known.flow, id_of(_flows[slot], slot)};
     _ids.replace(slot, known.flow_id);
-    if (!known.app_proto.empty())
-        _events.label(_flows[slot], slot, known.app_proto);
+    _events.label_as(_flows[slot], slot, known.app_proto, known.former_app_proto);
 }
 
-void Engine::Core::end_classified(const Ending &ending, std::string_view app_proto) {
+void Engine::Core::end_classified(const Ending &ending, std::string_view app_proto,
+                                  std::string_view former_app_proto) {
     const Slot slot = bound_slot(ending.flow);
     if (slot == no_slot)
         return;
     binding_of(ending.flow) = {};
-    if (!app_proto.empty())
-        _events.label(_flows[slot], slot, app_proto);
+    _events.label_as(_flows[slot], slot, app_proto, former_app_proto);
     if (!_flows.is_retired(slot)) {
         _expiry.remove(slot);
         retire(slot, ending.reason);

@@ -114,8 +114,7 @@ std::string_view Dispatcher::app_proto() const {
 }
 
 std::string_view Dispatcher::former_app_proto() const {
-    return _context && _context->flow.labelled ? _labels.former(_context->slot)
-                                               : std::string_view();
+    return _context ? former_label_of(_context->flow, _context->slot) : std::string_view();
 }
 
 void Dispatcher::set_app_proto(std::string_view name) {
@@ -127,6 +126,15 @@ void Dispatcher::label(FlowRecord &flow, Slot slot, std::string_view app_proto) 
     if (!app_proto.empty())
         _labels.set(slot, app_proto, flow.labelled);
     flow.labelled = !app_proto.empty();
+}
+
+void Dispatcher::label_as(FlowRecord &flow, Slot slot, std::string_view present,
+                          std::string_view former) {
+    if (present.empty() || present == label_of(flow, slot))
+        return;
+    if (!former.empty())
+        label(flow, slot, former);
+    label(flow, slot, present);
 }
 
 } // namespace weir::engine

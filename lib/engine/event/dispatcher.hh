@@ -112,6 +112,11 @@ class Dispatcher final : private Control {
     std::string_view label_of(const FlowRecord &flow, Slot slot) const {
         return flow.labelled ? _labels.of(slot) : std::string_view();
     }
+    std::string_view former_label_of(const FlowRecord &flow, Slot slot) const {
+        return flow.labelled ? _labels.former(slot) : std::string_view();
+    }
+    /// Gives a flow the names that an earlier engine has for it, if that has any.
+    void label_as(FlowRecord &flow, Slot slot, std::string_view present, std::string_view former);
     /// `context` is null outside any flow. Returns whether to drop the packet.
     bool emit_late(PacketContext *context, const LateEvent &late);
 

@@ -195,6 +195,8 @@ Label Lane::label_of(const Record &record) const {
     if (engine.find(flow)) {
         label.flow_id = engine.flow_id(flow);
         engine.app_proto(flow).copy(label.application.data(), label.application.size());
+        engine.former_app_proto(flow).copy(label.former_application.data(),
+                                           label.former_application.size());
     }
     return label;
 }

@@ -14,7 +14,7 @@ namespace weir::io::snort {
 constexpr const char *default_socket = "/run/weir-snort.sock";
 
 /// Raise it with any change to this file or to channel.hh.
-constexpr uint32_t protocol_version = 2;
+constexpr uint32_t protocol_version = 3;
 
 /// The most packets that one Snort has at a time. Later ones wait in the graph, where a verdict
 /// on their flow can still spare Snort the work.
@@ -99,18 +99,24 @@ struct [[gnu::may_alias]] Descriptor {
 };
 static_assert(sizeof(Descriptor) == 32);
 
+using ProtocolName = std::array<char, 32>; ///< padded with NULs
+
+inline std::string_view text_of(const ProtocolName &name) {
+    return {name.data(), strnlen(name.data(), name.size())};
+}
+
 /// What the graph knows of a descriptor's flow. It is all zeros outside any flow, but for the paint.
 struct [[gnu::may_alias]] Label {
     uint64_t flow : 56; ///< a `FlowId`
     uint64_t paint : 8;
-    uint64_t flow_id;                 ///< of the graph's records
-    std::array<char, 32> application; ///< padded with NULs
+    uint64_t flow_id; ///< of the graph's records
+    ProtocolName application;
+    ProtocolName former_application;
 
-    std::string_view app_proto() const {
-        return {application.data(), strnlen(application.data(), application.size())};
-    }
+    std::string_view app_proto() const { return text_of(application); }
+    std::string_view former_app_proto() const { return text_of(former_application); }
 };
-static_assert(sizeof(Label) == 48);
+static_assert(sizeof(Label) == 80);
 
 /// A flow that has started or ended. Arrays have the client first.
 struct FlowNote {
