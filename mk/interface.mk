@@ -38,7 +38,7 @@ install-interface: libweir.a generated/weir/version.hh
 	install -D -m 644 -t '$(DESTDIR)$(libdir)' libweir.a
 	install -D -m 644 -t '$(DESTDIR)$(includedir)/weir' $(engine_headers) generated/weir/version.hh
 	install -D -m 644 -t '$(DESTDIR)$(includedir)/weir/click' $(element_headers)
-	$(call install_pc,weir,The flow engine of Weir,fmt libxxhash,,-L"$${libdir}" -lweir)
+	$(call install_pc,weir,The flow engine of Weir,fmt libcrypto libxxhash,,-L"$${libdir}" -lweir)
 
 uninstall: uninstall-interface
 uninstall-interface:
