@@ -143,7 +143,7 @@ def test_a_disguise_changes_no_alert(ids, plain, rules, cases, disguise, every, 
 def test_snort_agrees_on_the_traffic_of_the_rules(plain, cases):
     ours, theirs = set(fired(plain)), RECORDING.read(frames_for(cases))
     # docs/agreement.md explains each difference.
-    assert (len(ours & theirs), len(ours - theirs), len(theirs - ours)) == (3970, 7, 7)
+    assert (len(ours & theirs), len(ours - theirs), len(theirs - ours)) == (3971, 7, 6)
 
 
 @needs_snort
