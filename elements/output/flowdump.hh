@@ -75,6 +75,7 @@ The number of packets that were left out because the disk did not take them.
 
 =e
 
+  ids :: SnortRules(all.data, RULES snort.conf);
   pcaps :: FlowDump(ids.alert, pcaps);
   AlertLog(ids.alert, eve.json, CAPTURE pcaps);
 

@@ -50,8 +50,8 @@ void check_prefixes(const rules::Rule &rule, std::string_view text) {
 // NOLINTBEGIN(bugprone-suspicious-missing-comma): long seeds span lines
 std::vector<std::string> seeds() {
     const std::string header = "alert tcp $HOME_NET any -> [10.0.0.0/8,!::1] [80,1024:] (sid:1; ";
-    return {
-        header + R"(msg:"a\;b"; flow:to_server,established; content:"al|65|rt"; nocase; depth:9; \
+    return {header +
+                R"(msg:"a\;b"; flow:to_server,established; content:"al|65|rt"; nocase; depth:9; \
             content:!"x"; distance:-2; within:5; pcre:"/^ t\w+/R"; isdataat:!900,relative;))",
             header + R"(content:"tcp"; http_uri; fast_pattern:1,2; urilen:3<>900,norm; file_data; \
             content:"sid"; fast_pattern:only; base64_decode:bytes 9,offset 1,relative; \
@@ -67,35 +67,15 @@ std::vector<std::string> seeds() {
             "config classification: c,C,1\npreprocessor x: y\nt udp $A $P -> any any (sid:3)\n"
             "event_filter gen_id 1, sig_id 3, type both, track by_dst, count 1, seconds 1\n"
             "suppress gen_id 1, sig_id 3, track by_src, ip [$A,::/0]\ninclude x",
-            R"(alert http any any -> any any (sid:4; http.uri; to_lowercase; pcrexform:"a(b)";
-    content:
-        !"b";
-        endswith;
-    bsize:
-        1 < > 9;
-        http.request_header;
-    content:
-        "h";
-        startswith;
-        file.data;
-        xor : "0d";
-    byte_test:
-        0, >, 1, 0, string, dec;
-    fileext:
-        "exe";
-    filesize:
-        > 1kb;
-    xbits:
-        set, a, track ip_pair, expire 5;
-    flowint:
-        n, +, m;
-    requires:
-        version >= 7 < 8;))",
-        R"(alert dns any any -> any any (sid:5; dns.query; to_md5; dataset:set,a,type md5; \
+            R"rule(alert http any any -> any any (sid:4; http.uri; to_lowercase; pcrexform:"a(b)"; \
+            content:!"b"; endswith; bsize:1<>9; http.request_header; content:"h"; startswith; \
+            file.data; xor:"0d"; byte_test:0,>,1,0,string,dec; fileext:"exe"; filesize:>1kb; \
+            xbits:set,a,track ip_pair,expire 5; flowint:n,+,m; requires:version >= 7 < 8;))rule",
+            R"(alert dns any any -> any any (sid:5; dns.query; to_md5; dataset:set,a,type md5; \
             dns.opcode:!0; stream_size:both,<,9; tag:host,5,seconds,src; target:dest_ip;))",
-        "alert http\n( # c\n sid:6; /* d */ http_header:field host; content:\"a;\",nocase,depth 4;\n"
-        "bufferlen:1<=>9,relative; regex:\"a+\",dotall; service:http,ssl;\n)"
-    };
+            "alert http\n( # c\n sid:6; /* d */ http_header:field host; "
+            "content:\"a;\",nocase,depth 4;\n"
+            "bufferlen:1<=>9,relative; regex:\"a+\",dotall; service:http,ssl;\n)"};
 }
 // NOLINTEND(bugprone-suspicious-missing-comma)
 

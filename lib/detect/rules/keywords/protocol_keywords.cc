@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "detect/rules/keywords/draft.hh"
 #include "detect/rules/syntax.hh"
 
@@ -16,8 +18,9 @@ void select_with_arguments(RuleDraft &draft, const Option &option) {
         const std::string word = lower_case(take_word(argument));
         if (word == "field" && name.find("header") != std::string::npos)
             header = lower_case(message_text(argument));
-        else if (find_protocol_keyword(name + ":" + word, draft.dialect))
-            name += ":" + word;
+        else if (std::string longer = fmt::format("{}:{}", name, word);
+                 find_protocol_keyword(longer, draft.dialect))
+            name = std::move(longer);
         // A message's head is read together with its body anyway.
         else if (word != "with_header" && word != "with_body")
             reject("{} is not supported", quote(word));
@@ -34,7 +37,7 @@ void select_with_arguments(RuleDraft &draft, const Option &option) {
 const std::map<std::string_view, std::array<ProtocolUses, std::size(all_dialects)>> &
 protocol_keywords() {
     thread_local std::map<std::string_view, std::array<ProtocolUses, std::size(all_dialects)>> all;
-    thread_local uint8_t known = 0;
+    thread_local size_t known = 0;
     const auto add = [&](const ProtocolUse &use) {
         for (const std::string_view name : use.keyword->names)
             for (const Dialect dialect : all_dialects)
@@ -42,11 +45,12 @@ protocol_keywords() {
                     all[name][static_cast<size_t>(dialect)].push_back(use);
     };
     for (; known < protocols().size(); ++known) {
+        const auto protocol = static_cast<uint8_t>(known);
         for (const FieldSpec &field : protocols()[known]->fields)
             for (const RuleKeyword &keyword : field.buffers)
-                add({known, &keyword, &field, nullptr});
+                add({protocol, &keyword, &field, nullptr});
         for (const TestSpec &test : protocols()[known]->tests)
-            add({known, &test.keyword, nullptr, &test});
+            add({protocol, &test.keyword, nullptr, &test});
     }
     return all;
 }
