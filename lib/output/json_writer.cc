@@ -9,7 +9,7 @@ namespace weir::output {
 namespace {
 
 constexpr uint64_t in_each_byte(uint8_t byte) {
-    return 0x0101'0101'0101'0101 * byte;
+    return uint64_t{0x0101'0101'0101'0101} * byte;
 }
 
 uint64_t word_at(std::string_view bytes, size_t at) {
