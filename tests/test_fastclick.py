@@ -30,6 +30,7 @@ GRAPHS = {
     "match": {"PATTERNS": "../patterns.txt"},
     "ids": {"RULES": ROOT / "examples" / "web.rules"},
     "ips": {"RULES": ROOT / "examples" / "web.rules"},
+    "sensor": {"RULES": ROOT / "examples" / "web.rules", "FILES": "files", "PCAPS": "pcaps"},
     "inline": {"PATTERNS": "../patterns.txt", "PASSED": "passed.pcap"},
 }
 PATTERNS = "1:/HTTP\\/1\\.[01] 200/\n2:/\\x17\\x03[\\x01-\\x03]/\n3:/^SSH-/\n4:/\\n$/\n"
@@ -70,6 +71,7 @@ def test_every_graph_is_compared():
     names -= {"bridge", "firewall", "nat", "halfback", "reset"}
     names -= {"monitor"}  # it needs a collector: see test_metrics.py
     names -= {"balance", "relay", "cache", "waf", "s3", "nfs"}  # see test_proxy_*.py
+    names -= {"delegate", "adapt", "hls"}  # see test_delegate_*.py and test_adapt_*.py
     # The others need a consumer: see test_snort_elements.py.
     assert set(GRAPHS) == {name for name in names if not name.startswith("snort")}
 
