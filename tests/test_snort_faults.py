@@ -184,7 +184,7 @@ def test_readers_of_copies_must_be_passive(chain):
     ("hello", "reason"),
     [
         (b"riew" + struct.pack("<I", 99), "speaks version 99 and the graph version 3"),
-        (b"riew" + struct.pack("<II", 2, 7), "DPDKs whose rings differ"),
+        (b"riew" + struct.pack("<II", 3, 7), "DPDKs whose rings differ"),
         (b"GET / HTTP/1.1", "does not speak"),
     ],
 )
